@@ -1,0 +1,9 @@
+"""The errors that users see as one line, without a traceback."""
+
+
+class InputError(ValueError):
+    """The data, a name or a setting is at fault. The message names the cause."""
+
+
+class UnsupportedError(InputError):
+    """Two valid things, such as a penalty and a solver, cannot work together."""
