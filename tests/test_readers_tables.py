@@ -36,6 +36,8 @@ SPELLINGS = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "comment and spaces": "# made on a wet Monday\n" + CLEAN.replace(",", " "),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", "   "),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
@@ -57,6 +59,18 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_spellings_of_one_table(read, spelling):
     assert_clean(read(SPELLINGS[spelling]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_accents(read, encoding):
+    text = CLEAN.replace("yes", "Soë Lämé-Leçlömâ")
+    assert read(text.encode(encoding)).classes == ("no", "Soë Lämé-Leçlömâ")
+
+
+def test_spellings_of_one_label(read):
+    data = read(CLEAN + "7,50,YES\n8,60,no.\n")
+    assert data.classes == ("no", "yes")
+    assert "'YES', 'no.' as other spellings" in data.description
 
 
 def test_typed_formats(read, tmp_path):
@@ -137,6 +151,8 @@ def test_options_settle_ambiguity(read):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
+        (CLEAN.replace("40,", '40,"'), {}, "a quote is left open near line 4"),
+        ("a,y\n1,p\n2,q\n4,p\n" + "low,q\n" * 5, {}, "'low' is not a number"),
         ("", {}, "t.csv is empty"),
         ("a,b,y\n", {}, "has a header but no rows"),
         (CLEAN.replace("40", "lots"), {}, "line 4, column 'b': 'lots' is not a number.*--categor"),

@@ -72,8 +72,8 @@ def spell(value: float) -> str:
 
 
 def fold(text: str) -> str:
-    """What is left of a name or label without its letter case and stray spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """What is left of a name or label without its case, stray spaces and final stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".") or text
 
 
 def natural(text: str) -> tuple[int, float, str]:

@@ -25,11 +25,14 @@ def split(text: str, path: str, decimal: str | None = None) -> tuple[list[Row], 
     except csv.Error as error:
         line = rows[-1].line if rows else 0
         raise InputError(f"{path}: {error} after line {line}; is a quote left open?") from None
+    if rows and "\n" in rows[-1].cells[-1] and not text.rstrip().endswith('"'):
+        line = rows[-1].line - rows[-1].cells[-1].count("\n")
+        raise InputError(f"{path}: a quote is left open near line {line}")
     return rows, separator
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
-    lines: Iterator[str] = io.StringIO(text, newline=None)
+    lines: Iterator[str] = io.StringIO(text)
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -41,7 +44,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
 def _separator(text: str, path: str, decimal: str | None) -> str:
     """The first that splits most rows evenly. Commas come late, as numbers and names hold them."""
     head = text[:1_000_000]
-    if re.fullmatch(r"[^,\n]*(\r?\n-?\d+(,\d+)?)+\s*", head[:2000].rpartition("\n")[0]):
+    if re.fullmatch(r"[^,\n]*(\n-?\d+(,\d+)?)+\s*", head[:2000].rpartition("\n")[0]):
         return ";"  # one named column, perhaps with decimal commas
     for separator in "\t;| ," if decimal == "," else "\t;,| ":
         try:

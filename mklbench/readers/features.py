@@ -62,7 +62,7 @@ def read_features(
                 levels = cells.levels_of(labels)
                 values = cells.code(labels, levels)
                 if respelt := sorted(set(labels) - {"", *levels}):
-                    notes.append(f"ignored case and spaces in {some(respelt)} of {name!r}")
+                    notes.append(f"took {some(respelt)} in {name!r} as other spellings")
             else:
                 remedy = "correct it, or give the column to --categorical or --drop"
                 values = table.numbers(j, remedy)[joined.rows[view]]

@@ -25,6 +25,10 @@ from mklbench.source import Source
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 1_000_000
 
+# A table has too few letters to choose among all code pages: good UTF-8 then passes for Korean.
+# Nor is it prose, so no threshold of oddness rules one of these out.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
 _ARFF = re.compile(r"^[ \t]*@relation\s", re.I | re.M)
 _LIBSVM = re.compile(r"^[-+\d.eE]+( +qid:\d+)?([ \t]+\d+:[-+\d.eE]+)+\s*(#.*)?$", re.M)
 
@@ -85,10 +89,10 @@ def parsing(path: str, kind: str) -> Iterator[None]:
 
 
 def _decode(content: bytes, path: str) -> str:
-    text = charset_normalizer.from_bytes(content).best()
+    text = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
     if text is None:
-        raise InputError(f"{path} is not text, xlsx or Parquet; unpack it or save it as CSV")
-    return str(text)
+        raise InputError(f"{path} is not text, xlsx or Parquet; save it as CSV in UTF-8")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _is_workbook(content: bytes) -> bool:
@@ -133,7 +137,7 @@ def _arff(text: str, path: str) -> Table:
     from sklearn.externals import _arff
 
     with parsing(path, "ARFF"):
-        content = _arff.load(io.StringIO(text, newline=None))
+        content = _arff.load(io.StringIO(text))
     attributes = content["attributes"]
     columns = [
         np.array(values, float) if kind in ("NUMERIC", "REAL", "INTEGER") else _strings(values)

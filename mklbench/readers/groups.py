@@ -1,6 +1,7 @@
 """Named, possibly overlapping sets of features, such as pathways."""
 
 from mklbench.errors import InputError
+from mklbench.readers.cells import fold, levels_of
 from mklbench.readers.features import Features
 from mklbench.readers.formats import read_rows, read_text
 from mklbench.readers.join import Tables, matches
@@ -15,10 +16,12 @@ def read_groups(
     covariates = set(features.covariates)
     groups: dict[str, set[int]] = {}
     unknown: dict[str, None] = {}
-    for column, group in _gmt(path) if path.lower().endswith(".gmt") else _pairs(path, tables):
+    pairs = _gmt(path) if path.lower().endswith(".gmt") else _pairs(path, tables)
+    spelling = {fold(group): group for group in levels_of(group for _, group in pairs)}
+    for column, group in pairs:
         found = {positions[place] for place in matches(tables, column) if place in positions}
         if found := found - covariates:
-            groups.setdefault(group, set()).update(found)
+            groups.setdefault(spelling[fold(group)], set()).update(found)
         else:
             unknown[column] = None
     if not groups:
@@ -38,7 +41,7 @@ def read_groups(
 def _gmt(path: str) -> list[tuple[str, str]]:
     """Each line is a group, a description and the members."""
     lines = [[cell.strip() for cell in line.split("\t")] for line in read_text(path).splitlines()]
-    return [(member, line[0]) for line in lines for member in line[2:] if member]
+    return [(member, line[0]) for line in lines for member in line[2:] if member and line[0]]
 
 
 def _pairs(path: str, tables: Tables) -> list[tuple[str, str]]:

@@ -50,7 +50,8 @@ def block(rows: list[Row], path: str, titles: bool = True) -> tuple[list[Row], l
     if not rows:
         raise InputError(f"{path} is empty")
     filled = median_high(map(_filled, rows[-SAMPLE:]))
-    kept = [row for row in rows if not _is_remark(row, filled)] or rows
+    typical = median_high(len(row.cells) for row in rows[-SAMPLE:])
+    kept = [row for row in rows if not _is_remark(row, filled, typical)] or rows
     if titles:
         kept = kept[_start(kept, filled) :]
     skipped = sorted({row.line for row in rows} - {row.line for row in kept})
@@ -84,7 +85,9 @@ def _extent(cells: list[str]) -> int:
     return next((j for j in range(len(cells), 0, -1) if cells[j - 1]), 0)
 
 
-def _is_remark(row: Row, filled: int) -> bool:
+def _is_remark(row: Row, filled: int, width: int) -> bool:
+    if row.cells[0] == "#" and len(row.cells) not in (width, width + 1):
+        return True  # a comment that was split at its spaces
     if row.cells[0].startswith("#") and 2 * _filled(row) <= filled:
         return True
     return all(re.fullmatch(r"([-=_*]{3,})?", cell) for cell in row.cells)

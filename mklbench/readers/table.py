@@ -102,9 +102,8 @@ class Table:
             return True
         counts = Counter(sample)
         numeric = [cell for cell in counts if cells.is_number(cell)]
-        if 2 * sum(counts[cell] for cell in numeric) > len(sample) or 2 * len(numeric) > len(
-            counts
-        ):
+        mostly = 2 * sum(counts[cell] for cell in numeric) > len(sample)
+        if mostly or len(numeric) >= max(3, len(counts) / 5):
             return True
         # A few such values, like 1st, 2nd and 3rd, are levels. Many are measurements.
         return sum(map(cells.is_decorated_number, counts)) > max(5, len(counts) / 2)

@@ -80,7 +80,7 @@ def read_target(parts: Sequence[Cells], source: Source) -> Target:
     listed += ", ..." if len(classes) > FEW else ""
     summary = f"classification of {table.names[j]!r} into {len(classes)} classes ({listed})"
     if respelt := sorted(set(labels) - set(levels)):
-        summary += f", ignoring case and spaces in {some(respelt)}"
+        summary += f", taking {some(respelt)} as other spellings"
     return Target(values, classes, original, summary)
 
 
