@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -17,6 +16,10 @@ class Column:
     name: str
     levels: tuple[str, ...] = ()
     view: str = ""
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.view}: {self.name}" if self.view else self.name
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class Dataset:
     clusters: Array | None = None  # (n,) integers; a split keeps equal ones on one side
     is_test: Array | None = None  # (n,) booleans, when the test rows are fixed
     description: str = ""  # one line: what was read, and what was left out and why
+    weights: Array | None = None  # (n,) of each row in the loss
 
     def __len__(self) -> int:
         return len(self.target)
@@ -77,7 +81,6 @@ class Dataset:
         return "classification" if self.classes else "regression"
 
     def take(self, rows: Array) -> "Dataset":
-        clusters = None if self.clusters is None else self.clusters[rows]
-        return Dataset(
-            self.samples.take(rows), self.schema, self.target[rows], self.classes, clusters
-        )
+        clusters, weights = (None if a is None else a[rows] for a in (self.clusters, self.weights))
+        samples, target = self.samples.take(rows), self.target[rows]
+        return Dataset(samples, self.schema, target, self.classes, clusters, weights=weights)

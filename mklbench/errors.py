@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class UnsupportedError(InputError):
     """Two valid things, such as a penalty and a solver, cannot work together."""
+
+
+class EmptyModelWarning(UserWarning):
+    """No kernel was selected."""

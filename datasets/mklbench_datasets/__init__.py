@@ -1,0 +1,1 @@
+"""The built-in datasets. They use only the public API, and load like any other plugin."""

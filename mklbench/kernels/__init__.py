@@ -1,0 +1,1 @@
+"""Kernels, dictionaries of them, and their low-rank factors."""

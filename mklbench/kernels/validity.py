@@ -5,8 +5,7 @@ import numpy as np
 from mklbench.data import Array
 from mklbench.errors import InputError
 
-# Errors of this size in each entry, relative to the mean diagonal, count as rounding. It covers
-# single precision, and six decimals for entries down to about 0.01.
+# Errors of this size in each entry, relative to the mean diagonal, count as rounding.
 ROUNDING = 5e-5
 
 
@@ -16,6 +15,8 @@ def checked_spectrum(gram: Array, name: str, remedy: str) -> tuple[Array, Array]
         row, column = np.argwhere(~np.isfinite(gram))[0] + 1
         raise InputError(f"{name} holds NaN or infinity at row {row}, column {column}")
     noise = ROUNDING * np.abs(np.diag(gram)).mean()
+    if np.array_equal(gram, gram.round(6)):  # saved with six decimals, however small its entries
+        noise = max(noise, 1e-6)
     asymmetry = np.abs(gram - gram.T)
     if asymmetry.max() > 2 * noise:
         row, column = np.unravel_index(asymmetry.argmax(), gram.shape)

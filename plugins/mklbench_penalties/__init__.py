@@ -1,0 +1,1 @@
+"""The built-in penalties. They use only the public API, and load like any other plugin."""

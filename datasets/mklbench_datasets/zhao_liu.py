@@ -1,0 +1,41 @@
+"""The two simulations of Zhao and Liu: correlated features, of which two matter."""
+
+import numpy as np
+from pydantic import Field
+
+from mklbench import Array, Design, hookimpl
+
+
+class ZhaoLiuA(Design):
+    """Zhao and Liu's sign(sin(2 pi (x1 - 0.2)) - 20 (x2 - 0.5)^3), with 10% of labels flipped"""
+
+    name = "zhao-liu-a"
+    task = "classification"
+    n: int = Field(default=100, ge=10)
+    M: int = Field(default=25, ge=2)
+
+    def inputs(self, n: int, rng: np.random.Generator) -> Array:
+        return (rng.random((n, self.M)) + rng.random((n, 1))) / 2
+
+    def signal(self, x: Array) -> Array:
+        return np.asarray(np.sin(2 * np.pi * (x[:, 0] - 0.2)) - 20 * (x[:, 1] - 0.5) ** 3)
+
+    def mean(self, x: Array) -> Array:
+        return np.where(self.signal(x) > 0, 0.8, -0.8)
+
+    def support(self) -> Array:
+        return np.arange(self.M) < 2
+
+
+class ZhaoLiuB(ZhaoLiuA):
+    """Zhao and Liu's sign((x1 - 0.5)^2 + (x2 - 0.5)^2 - 0.08), with 10% of labels flipped"""
+
+    name = "zhao-liu-b"
+
+    def signal(self, x: Array) -> Array:
+        return np.asarray((x[:, 0] - 0.5) ** 2 + (x[:, 1] - 0.5) ** 2 - 0.08)
+
+
+@hookimpl
+def mklbench_datasets() -> list[type]:
+    return [ZhaoLiuA, ZhaoLiuB]

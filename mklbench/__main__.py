@@ -1,0 +1,3 @@
+from mklbench.cli import main
+
+main()

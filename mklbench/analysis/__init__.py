@@ -1,0 +1,1 @@
+"""From stored results to estimates, intervals and verdicts."""

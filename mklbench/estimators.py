@@ -1,0 +1,178 @@
+"""scikit-learn estimators, on the same code as the harness."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+)
+
+from mklbench import arrays
+from mklbench.data import Array, Dataset
+from mklbench.errors import InputError
+from mklbench.kernels.dictionaries import Default
+from mklbench.metrics import predicted_class
+from mklbench.model import probabilities
+from mklbench.options import Options, Recipe, make_kernels, make_loss, make_metric, make_solvers
+from mklbench.penalty import Penalty
+from mklbench.registry import registry
+from mklbench.training import Fit
+from mklbench.tuning import learn
+
+DEFAULT_PENALTY = "mixed"
+
+
+class _MKL(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        penalty: Any = DEFAULT_PENALTY,
+        *,
+        penalty_params: dict[str, Any] | None = None,
+        lam: Any = None,
+        loss: Any = None,
+        kernels: Any = "default",
+        groups: dict[str, Any] | None = None,
+        covariates: Any = None,
+        normalize: Any = True,
+        fit_intercept: bool = True,
+        solver: Any = "auto",
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+        max_rank: int = 1000,
+        rank_tol: float = 1e-6,
+        memory_limit: float | None = None,
+        folds: int = 3,
+        n_lams: int = 8,
+        metric: Any = "loss",
+        class_weight: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.penalty, self.penalty_params, self.lam, self.loss = penalty, penalty_params, lam, loss
+        self.kernels, self.groups, self.covariates = kernels, groups, covariates
+        self.normalize, self.fit_intercept = normalize, fit_intercept
+        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+        self.max_rank, self.rank_tol, self.memory_limit = max_rank, rank_tol, memory_limit
+        self.folds, self.n_lams, self.metric = folds, n_lams, metric
+        self.class_weight, self.random_state = class_weight, random_state
+
+    @property
+    def precomputed(self) -> bool:
+        return isinstance(self.kernels, str) and self.kernels == "precomputed"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.precomputed
+        tags.input_tags.allow_nan = not self.precomputed
+        return tags
+
+    def _target(self, y: Array) -> tuple[Array, tuple[str, ...]]:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        samples, schema = arrays.training_samples(self, X)
+        if y is None:
+            raise InputError("the estimator requires y to be passed, but the target y is None")
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(samples.table, y)
+        weights = _check_sample_weight(sample_weight, y, dtype=float, ensure_non_negative=True)
+        data = Dataset(samples, schema, *self._target(y), weights=weights)
+        penalty: Penalty = registry().create("penalties", self.penalty)
+        penalty, solvers = penalty.but(**self.penalty_params or {}), make_solvers(self.solver)
+
+        lam = np.asarray(self.lam, float) if np.ndim(self.lam) else self.lam
+        if lam is not None and not np.all(np.isfinite(lam) & (lam > 0)):
+            raise InputError(f"lam must be positive, got {lam}")
+        seed = check_random_state(self.random_state).randint(2**31)
+        learnt = learn(data, self._recipe(data), penalty, lam, solvers, seed)
+        self.model_, self.tuning_, self.status_ = learnt.model, learnt.tuning, learnt.status
+        self._describe(fit := learnt.fit)
+        if self.status_ == "unconverged":
+            message = f"a fit stopped short of its tolerance; the final gap is {fit.gap:.1e}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _recipe(self, data: Dataset) -> Recipe:
+        given = {key: value for key, value in vars(self).items() if key in Options.model_fields}
+        if isinstance(self.class_weight, dict):
+            labels = {label: str(label) for label in self.classes_}
+            given["class_weight"] = {labels.get(k, str(k)): w for k, w in self.class_weight.items()}
+        return Recipe(
+            Options(**given),
+            make_kernels(Default() if self.precomputed else self.kernels, data.schema),
+            make_loss(self.loss, data.task),
+            make_metric(self.metric, data.task),
+        )
+
+    def _describe(self, fit: Fit) -> None:
+        def each(values: Any) -> Any:
+            return values[0] if len(values) == 1 else np.array(values)
+
+        factors = fit.space.factors
+        self.penalty_, self.lam_ = fit.penalty, fit.lam
+        self.objective_ = each([solution.objective for solution in fit.solutions])
+        self.duality_gap_, self.trace_ = fit.gap, fit.solutions[0].trace
+        self.intercept_ = each(self.model_.free[:, 0])
+        self.kernel_names_ = np.array([kernel.name for kernel in fit.space.kernels], dtype=object)
+        rkhs = [factors.spectra.norms(v) for v in fit.v]
+        self.norms_, self.rkhs_norms_ = each(fit.norms), each(rkhs)
+        self.support_ = fit.norms.any(axis=0)
+        weights = [fit.penalty.kernel_weights(norms) for norms in rkhs]
+        self.kernel_weights_ = None if any(w is None for w in weights) else each(weights)
+        self.ranks_, self.factor_errors_ = factors.spectra.ranks, factors.errors
+
+    def _scores(self, X: Any) -> Array:
+        check_is_fitted(self, "model_")
+        return self.model_.scores(arrays.new_samples(self, X, self.model_.schema))
+
+
+class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]
+    """Minimises mean loss(y, b + f_1 + ... + f_M) + lam Omega(f), by default with the hinge loss.
+
+    Without `lam` it tunes itself by cross-validation. Three or more classes are fitted each
+    against the rest, with their own kernels. docs/estimators.md lists parameters and attributes.
+    """
+
+    def _target(self, y: Array) -> tuple[Array, tuple[str, ...]]:
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"the target has only one class, {self.classes_[0]}")
+        return codes, tuple(map(str, self.classes_))
+
+    def decision_function(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> Array:
+        positions = predicted_class(self._scores(X))
+        return np.asarray(self.classes_[positions])
+
+    @available_if(lambda self: getattr(self.loss, "name", self.loss) == "logistic")  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        return probabilities(self._scores(X))
+
+
+class MKLRegressor(RegressorMixin, _MKL):  # type: ignore[misc]
+    """Minimises mean loss(y, b + f_1 + ... + f_M) + lam Omega(f), by default with squared loss.
+
+    Without `lam` it tunes itself by cross-validation. docs/estimators.md lists parameters and
+    attributes.
+    """
+
+    def _target(self, y: Array) -> tuple[Array, tuple[str, ...]]:
+        if self.class_weight is not None:
+            raise InputError("class_weight is for classification")
+        return check_array(y, ensure_2d=False, dtype=float, input_name="y"), ()
+
+    def predict(self, X: Any) -> Array:
+        return self._scores(X)[:, 0]

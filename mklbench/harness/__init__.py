@@ -1,0 +1,1 @@
+"""From a study's settings to stored results."""

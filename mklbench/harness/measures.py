@@ -1,0 +1,89 @@
+"""What is recorded of a fit."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mklbench.data import Array, Dataset
+from mklbench.designs import Design
+from mklbench.harness import importance
+from mklbench.harness.repeat import Repeat
+from mklbench.harness.unit import Record
+from mklbench.metrics import Accuracy, Metric, Mse, support_scores
+from mklbench.training import Fit
+from mklbench.tuning import Tuning
+
+
+def rowwise_metric(data: Dataset) -> Metric:
+    return Accuracy() if data.classes else Mse()
+
+
+def describe(fit: Fit) -> dict[str, Any]:
+    factors, solutions = fit.space.factors, fit.solutions
+    scalars = {key: value for key, value in fit.penalty.given.items() if np.ndim(value) == 0}
+    return {
+        "status": fit.status,
+        "reason": "" if fit.converged else f"stopped at a gap of {fit.gap:.1e}",
+        "n_selected": int(fit.norms.any(axis=0).sum()),
+        "n_kernels": len(factors.spectra),
+        "gap": fit.gap,
+        "objective": float(np.mean([solution.objective for solution in solutions])),
+        "iterations": sum(solution.trace[-1].iteration for solution in solutions if solution.trace),
+        "lam": float(np.median(fit.lam)),
+        "parameters": type(fit.penalty)(**scalars).spec.partition(":")[2],
+        "solver": fit.solver.name,
+        "rank": int(factors.spectra.ranks.max()),
+        "factor_error": float(factors.errors.max()),
+    }
+
+
+def recovery(rows: Repeat, fit: Fit) -> dict[str, float]:
+    design, names = rows.case.source, [kernel.name for kernel in rows.case.recipe.kernels]
+    if not (isinstance(design, Design) and rows.case.knows_support):
+        return {}
+    if not {kernel.name for kernel in fit.space.kernels} <= set(names):
+        return {}
+    norms = fit.components
+    return support_scores(design.support(), np.array([norms.get(name, 0.0) for name in names]))
+
+
+def reliance(rows: Repeat, fit: Fit, scores: Array) -> Record:
+    training, test, metric = rows.training, rows.test, rowwise_metric(rows.test)
+    found: Record = {
+        "components": fit.components,
+        "views": importance.views(training, fit, test, metric),
+        "effects": importance.effects(training, fit),
+    }
+    if len(fit.solutions) > 1:
+        found["classes"] = dict(zip(test.classes, map(fit.by_name, fit.norms)))
+    if getattr(rows.case.source, "is_test", None) is not None:
+        # With one fixed test set, its rows are all there is to measure uncertainty on.
+        found["test_rows"] = [metric(test.target[[i]], scores[[i]]) for i in range(len(test))]
+    return found
+
+
+def path(rows: Repeat, fit: Fit, tuning: Tuning, row: dict[str, Any]) -> Record:
+    """The tuned penalty over its whole grid. Adds the recovery of other choices of lam to `row`."""
+    training, (variant, chosen) = rows.training, tuning.best
+    stop = replace(training.recipe.options.tuning_stop, settle_support=True)
+    fits = list(training.path(fit.penalty, tuning.lams[variant], [fit.solver], stop))
+    fits[chosen] = fit
+    if not all(other.converged for other in fits) and fit.converged:
+        row |= {"status": "unconverged", "reason": "a fit on the path fell short"}
+    if "support_f1" in row:
+        along = [recovery(rows, other) for other in fits]
+        row["support_f1_one_se"] = along[tuning.within_one_error]["support_f1"]
+        row["support_f1_best"] = max(point["support_f1"] for point in along)
+    norms = np.array([other.sizes for other in fits])
+    largest = np.argsort(-norms[chosen] - 1e-3 * norms.max(axis=0), kind="stable")[:30]
+    metric, test = rowwise_metric(rows.test), rows.test
+    return {
+        "lam": tuning.lams[variant].tolist(),
+        "chosen": chosen,
+        "kept": (norms > 0).sum(axis=1).tolist(),
+        "score": [metric(test.target, scores) for scores in training.scores(fits, test.samples)],
+        "norms": {
+            fit.space.kernels[m].name: norms[:, m].tolist() for m in largest if norms[:, m].any()
+        },
+    }

@@ -1,0 +1,63 @@
+"""The quantities that the papers' schedules and assumptions are stated in."""
+
+import numpy as np
+
+from mklbench.data import Array
+from mklbench.designs import Design
+from mklbench.kernels.factors import Factors
+from mklbench.spectra import Spectra
+from mklbench.theory import Regime
+from mklbench.training import Space
+
+
+def regime(design: Design, space: Space, constant: float, from_spectra: bool) -> Regime:
+    problem, tau = space.problems[0], design.tau()
+    n, M = len(problem.y), len(problem.spectra)
+    floor = float(np.sqrt(np.log(max(M, 2)) / n))
+    order = max(floor, n ** (-1 / (2 * (1 + tau))))
+    epsilon = np.maximum(critical_radii(problem.spectra, n), floor) if from_spectra else order
+    unit, sparsity = constant * space.nulls[0].slope, int(design.support().sum())
+    return Regime(
+        n, M, sparsity, tau, design.task, epsilon, unit, problem.scale, design.truth_norms()
+    )
+
+
+def critical_radii(spectra: Spectra, n: int) -> Array:
+    """(M,) The least epsilon with omega(delta) <= epsilon delta + epsilon^2 on (0, 1].
+
+    omega(delta)^2 is the sum of min(mu, delta^2) over the kernel's eigenvalues, divided by n.
+    """
+    deltas = np.geomspace(1e-4, 1, 200)[:, None]
+    omegas = np.sqrt([spectra.sums(np.minimum(spectra.mu, delta**2)) / n for delta in deltas])
+    return np.asarray(((np.sqrt(deltas**2 + 4 * omegas) - deltas) / 2).max(axis=0))
+
+
+def estimated_decay(spectra: Spectra, n: int) -> float:
+    """The median tau with mu_l ~ l^(-1/tau), over the eigenvalues that n rows can estimate."""
+    taus = []
+    for m in range(min(len(spectra), 200)):
+        mu = spectra.mu[spectra.block(m)][: max(4, int(np.sqrt(n)))]
+        falls = len(mu) >= 3 and mu[-1] < 0.99 * mu[0]
+        slope = (
+            np.polyfit(np.log(np.arange(1, len(mu) + 1)), np.log(mu), 1)[0] if falls else -np.inf
+        )
+        taus.append(-1 / slope)
+    return float(np.median(taus))
+
+
+def correlations(factors: Factors, support: Array, leading: int = 3) -> dict[str, float]:
+    """How far the kernels are from independent, judged by their leading eigenfunctions.
+
+    `incoherence` is the least |sum f_m|_n^2 / sum |f_m|_n^2 over the true kernels: 1 if they are
+    orthogonal, and 0 if they cannot be told apart. `coherence` is the greatest cosine between an
+    eigenfunction of a true kernel and one of a false kernel.
+    """
+    spectra = factors.spectra
+    rows = np.arange(len(spectra.mu)) - spectra.starts[spectra.owner] < leading
+    basis = factors.matrix[rows] / np.sqrt(spectra.mu[rows] * factors.matrix.shape[1])[:, None]
+    true = support[spectra.owner[rows]]
+    cosines = basis[true] @ basis.T
+    return {
+        "incoherence": float(max(np.linalg.eigvalsh(cosines[:, true]).min(initial=1), 0)),
+        "coherence": float(np.abs(cosines[:, ~true]).max(initial=0)),
+    }

@@ -1,0 +1,114 @@
+"""A study's settings. Each field is a command-line option, a study file's key and a keyword."""
+
+import tomllib
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import tomli_w
+from pydantic import Field, field_validator
+
+from mklbench.errors import InputError
+from mklbench.options import Options
+from mklbench.settings import unknown
+from mklbench.source import Source
+
+StudyKind = Literal["compare", "rates", "recovery"]
+LamRule = Literal["cv", "holdout", "schedule", "spectrum", "fixed"]
+
+
+class Protocol(Options):
+    """All that decides a result, apart from its dataset, method and repeat."""
+
+    kernels: Any = None  # by default the design's own dictionary, or else `default`
+    loss: tuple[Any, ...] = ()  # at most one for each task
+    metric: Any = "loss"
+    seed: int = Field(default=0, ge=0)
+    split: Literal["random", "loo"] = "random"
+    test_size: float = Field(default=0.3, gt=0)  # a share of the rows, or their number
+    test_rows: int = Field(default=10_000, ge=10)  # drawn from a design
+    validation_rows: int = Field(default=2000, ge=10)  # drawn from a design, for `holdout`
+    lam_rule: LamRule | None = None
+    lam: float | None = Field(default=None, gt=0)
+    constant: float = Field(default=0.5, gt=0)  # before a schedule
+
+
+class Study(Protocol):
+    kind: StudyKind = "compare"
+    datasets: tuple[Any, ...] = ()
+    files: Source = Source()
+    penalties: tuple[Any, ...] = ("all",)
+    baselines: tuple[Any, ...] | None = None
+    solvers: tuple[Any, ...] = ("auto",)
+    plugins: tuple[str, ...] = ()
+    repeats: int = Field(default=5, ge=1)
+    sizes: tuple[int, ...] | None = None  # training rows along a curve
+    vary: dict[str, tuple[int | float, ...]] = {}  # a design's parameters to sweep
+
+    @field_validator("loss", "datasets", "penalties", "baselines", "solvers", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return [part.strip() for part in value.split(",") if part.strip()]
+        return value if value is None or isinstance(value, list | tuple) else [value]
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _known_keys(cls, value: Any) -> Any:
+        names = [field.name for field in fields(Source)]
+        for key in value.keys() - set(names) if isinstance(value, dict) else ():
+            raise unknown("key under [files]", key, names)
+        return value
+
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol(**{key: getattr(self, key) for key in Protocol.model_fields})
+
+    def anchored(self, folder: Path) -> "Study":
+        """With every path made absolute, relative ones being under `folder`."""
+
+        def anchor(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: anchor(path) for name, path in value.items()}
+            return (
+                value
+                if not value or value.startswith("openml:")
+                else str((folder / value).resolve())
+            )
+
+        paths = ("data", "test", "groups", "view", "gram", "test_view")
+        files = replace(self.files, **{key: anchor(getattr(self.files, key)) for key in paths})
+        return self.but(files=files, plugins=tuple(map(anchor, self.plugins)))
+
+    def to_toml(self) -> str:
+        files = {key: value for key, value in asdict(self.files).items() if value}
+        settings = plain(dict(self) | {"files": files or None, "vary": self.vary or None})
+        first = ("kind", "datasets", "penalties", "baselines", "solvers", "repeats", "seed")
+        return tomli_w.dumps({key: settings[key] for key in first if key in settings} | settings)
+
+
+def plain(value: Any) -> Any:
+    """As TOML or JSON can hold it: objects by their spelling, and nothing for None."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, str | int | float):
+        return value
+    return value.spec if hasattr(value, "spec") else repr(value)
+
+
+def read_study(path: Path, **defaults: Any) -> Study:
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Study(**defaults | settings).anchored(path.parent)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, InputError) as error:
+        raise InputError(f"{path.name}: {error}") from None
+
+
+def with_defaults(study: Study) -> Study:
+    """A map of recovery needs a finer path than a comparison, and something to sweep."""
+    if study.kind != "recovery":
+        return study
+    sweep = {} if study.datasets else {"M": (20, 100), "sparsity": (2, 6), "correlation": (0, 0.7)}
+    return Study(**{"n_lams": 16, "vary": sweep} | study.given)

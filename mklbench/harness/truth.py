@@ -1,0 +1,93 @@
+"""Measurements that need a design's known truth."""
+
+from functools import cached_property
+
+import numpy as np
+
+from mklbench.data import Array, Dataset
+from mklbench.designs import Design
+from mklbench.formula import Components, Expression
+from mklbench.model import Model
+from mklbench.options import Options, Recipe, make_kernels
+from mklbench.penalty import Penalty
+from mklbench.solvers.native import Native
+from mklbench.spectra import Spectra
+from mklbench.terms import Terms
+from mklbench.training import Training
+
+ORACLE_ROWS = 20_000
+
+
+def outcomes(design: Design, data: Dataset) -> tuple[Array, Array]:
+    """(2, n) Two targets for each row, and their probabilities.
+
+    Averaging over both labels, or over the noise and its mirror image, takes most of the sampling
+    noise out of a risk.
+    """
+    mean = design.mean(data.samples.table)
+    if design.task == "regression":
+        return np.array([data.target, 2 * mean - data.target]), np.full((2, len(data)), 0.5)
+    return np.array([[1.0], [-1.0]]) * np.ones(len(data)), np.array([1 + mean, 1 - mean]) / 2
+
+
+class Oracle:
+    """The best function in the design's own dictionary."""
+
+    def __init__(self, design: Design, recipe: Recipe) -> None:
+        self.design, self.recipe = design, recipe
+
+    def __call__(self, data: Dataset) -> Array:
+        exact = self.design.oracle(data.samples.table, self.recipe.loss)
+        return self._large_fit.scores(data.samples)[:, 0] if exact is None else exact
+
+    @cached_property
+    def _large_fit(self) -> Model:
+        """An almost unpenalised fit of the true kernels, to both outcomes of many rows."""
+        design = self.design
+        drawn = design.draw(ORACLE_ROWS, np.random.default_rng(2**40))
+        targets, chances = (a.ravel() for a in outcomes(design, drawn))
+        doubled = drawn.take(np.tile(np.arange(ORACLE_ROWS), 2))
+        target = (targets > 0).astype(int) if drawn.classes else targets
+        weights = np.where(chances > 1e-9, chances, 0)
+        data = Dataset(doubled.samples, drawn.schema, target, drawn.classes, weights=weights)
+        kernels = make_kernels(design.dictionary(), drawn.schema)
+        true = tuple(kernel for kernel, is_true in zip(kernels, design.support()) if is_true)
+        training = Training(data, Recipe(Options(), true, self.recipe.loss))
+        fit = training.fit(_Ridge(), 1e-7, [Native()])
+        if fit.status != "ok":
+            raise ArithmeticError(f"the oracle's fit stopped at a gap of {fit.gap:.1e}")
+        return training.model(fit)
+
+
+class _Ridge(Penalty):
+    name = "ridge"
+
+    def formula(self, f: Components) -> Expression:
+        return f.rkhs**2
+
+    def regulariser(self, spectra: Spectra) -> Terms:
+        return Terms(spectra, ridge=1)
+
+
+class Judge:
+    """Compares predictions on one test set with the oracle's."""
+
+    def __init__(self, oracle: Oracle, test: Dataset) -> None:
+        self.loss, self.best = oracle.recipe.loss, oracle(test)
+        self.targets, self.chances = outcomes(oracle.design, test)
+        self.mean = oracle.design.mean(test.samples.table)
+
+    def _risk(self, f: Array) -> float:
+        return float(
+            sum(p @ self.loss.value(y, f) for y, p in zip(self.targets, self.chances)) / len(f)
+        )
+
+    def __call__(self, f: Array) -> dict[str, float]:
+        errors = {"excess_risk": self._risk(f) - self._risk(self.best)}
+        if np.isfinite(self.best).all():
+            errors["l2_error"] = float(np.mean((f - self.best) ** 2))
+        if self.loss.task == "classification":  # over the Bayes rule
+            errors["excess_error"] = float(
+                np.mean(np.abs(self.mean) * ((f > 0) != (self.mean > 0)))
+            )
+        return errors

@@ -1,0 +1,55 @@
+"""Low-rank factors from a kernel's pivot columns alone, so that no Gram matrix is formed."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from mklbench.data import Array
+
+
+class LowRank(NamedTuple):
+    """K is about rows' rows, where rows = projection @ (the kernel between anchors and samples)."""
+
+    rows: Array  # (r, n)
+    anchors: Array
+    projection: Array  # (r, anchors)
+    residual: float = 0.0  # the mean diagonal of K - rows' rows
+
+
+def pivoted_cholesky(
+    entries: Callable[[Array, Array | slice], Array], diagonal: Array, tol: float, max_rank: int
+) -> LowRank:
+    """Stop when the residual is `tol` of the centred trace. The anchors are row numbers.
+
+    Candidate pivots are drawn a block at a time, in proportion to the residual diagonal. Taking
+    the largest instead would spend a limited rank on outliers.
+    """
+    n, rng = len(diagonal), np.random.default_rng(0)
+    residual, floor = np.array(diagonal, dtype=float), 4e-15 * diagonal.max()
+    rows, pivots, variance = np.empty((0, n)), np.empty(0, dtype=int), 0.0
+    while len(pivots) < max_rank and residual.mean() > max(tol * variance, floor):
+        draws = max(24, min(len(pivots), 128))
+        marks = (np.arange(draws) + rng.random()) / draws * residual.sum()
+        drawn = np.minimum(np.searchsorted(np.cumsum(residual), marks), n - 1)
+        drawn = np.union1d(drawn, residual.argmax())
+        known = rows[:, drawn]
+        # A pivot far below the largest residual would amplify rounding in the other rows.
+        least = max(1e-5 * residual.max(), floor, 0.1 * tol * variance)
+        block, order, rank, _ = lapack.dpstrf(
+            entries(drawn, drawn) - known.T @ known, tol=least, lower=1
+        )
+        if (rank := min(rank, max_rank - len(pivots))) == 0:
+            break
+        chosen = drawn[order[:rank] - 1]
+        columns = entries(chosen, slice(None)) - rows[:, chosen].T @ rows
+        new = blas.dtrsm(1.0, block[:rank, :rank], columns.T, side=1, lower=1, trans_a=1).T
+        rows, pivots = np.concatenate([rows, new]), np.concatenate([pivots, chosen])
+        squares = np.einsum("ij,ij->j", new, new)
+        residual = np.maximum(residual - squares, 0)
+        residual[chosen] = 0
+        variance += squares.mean() - np.square(new.mean(axis=1)).sum()
+    corner = np.tril(rows[:, pivots].T)
+    inverse = lapack.dtrtri(corner, lower=1)[0] if len(pivots) else corner
+    return LowRank(rows, pivots, inverse, float(residual.mean()))

@@ -1,0 +1,145 @@
+"""From kernels and training rows to orthogonal factors, and the maps that extend them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from mklbench.data import Array, Samples
+from mklbench.kernels.cholesky import LowRank, pivoted_cholesky
+from mklbench.kernels.encoder import Encoder
+from mklbench.kernels.kernel import Kernel
+from mklbench.kernels.validity import checked_spectrum
+from mklbench.settings import Settings
+from mklbench.spectra import Spectra
+
+# A user's own matrix is factored to its rounding, and not approximated.
+EXACT = 1e-12
+
+
+class Factoring(Settings):
+    # True centres each kernel and scales it to mean diagonal 1; "scale" does not centre.
+    normalize: bool | Literal["scale"] = True
+    rank_tol: float = Field(default=1e-6, gt=0, lt=1)
+    max_rank: int = Field(default=1000, ge=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """Functions of new rows: projection @ (the kernel at the anchors) - offset."""
+
+    kernel: Kernel
+    anchors: Array
+    projection: Array  # (functions, anchors)
+    offset: Array  # (functions,)
+
+    def __call__(self, samples: Samples, encoder: Encoder) -> Array:
+        """(functions, n)"""
+        if self.kernel.function is None:
+            assert samples.grams is not None
+            values = samples.grams[:, self.anchors, self.kernel.gram]
+        elif self.projection.size:
+            values = self.kernel.function(_inputs(self.kernel, samples, encoder), self.anchors)
+        else:
+            values = np.empty((len(samples), self.projection.shape[1]))
+        return np.asarray(self.projection @ values.T - self.offset[:, None])
+
+    def combined(self, coefficients: Array) -> "Embedding":
+        """The embedding whose functions are these (outputs, functions) combinations."""
+        projection, offset = coefficients @ self.projection, coefficients @ self.offset
+        return Embedding(self.kernel, self.anchors, projection, offset)
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    matrix: Array  # (R, n)
+    spectra: Spectra
+    embeddings: tuple[Embedding, ...]
+    errors: Array  # (M,) the share of each kernel's trace that its factor leaves out
+
+    def only(self, kept: Array) -> "Factors":
+        """With rank 0 for the kernels not marked in `kept`."""
+        rows = kept[self.spectra.owner]
+        spectra = Spectra(self.spectra.mu[rows], self.spectra.ranks * kept)
+        return Factors(self.matrix[rows], spectra, self.embeddings, self.errors)
+
+
+def _inputs(kernel: Kernel, samples: Samples, encoder: Encoder) -> Array:
+    assert kernel.function is not None
+    return encoder.encode(samples.table, kernel.columns, kernel.scaling or kernel.function.scaling)
+
+
+def factorise(
+    kernels: tuple[Kernel, ...], samples: Samples, encoder: Encoder, settings: Factoring
+) -> Factors:
+    grams = _Grams(samples) if any(kernel.function is None for kernel in kernels) else None
+    parts = []
+    for kernel in kernels:
+        if kernel.leading == 0:
+            low_rank = LowRank(np.empty((0, len(samples))), np.empty(0, int), np.empty((0, 0)))
+        elif kernel.function is None:
+            assert grams is not None
+            low_rank = grams.factor(kernel)
+        else:
+            x = _inputs(kernel, samples, encoder)
+            tol = min(settings.rank_tol, EXACT) if kernel.leading else settings.rank_tol
+            low_rank = kernel.function.factor(x, tol, settings.max_rank)
+        parts.append(_orthogonalise(kernel, low_rank, settings))
+    rows, mus, embeddings, errors = zip(*parts)
+    spectra = Spectra(np.concatenate(mus), np.array([len(mu) for mu in mus]))
+    return Factors(np.concatenate(rows), spectra, embeddings, np.array(errors))
+
+
+def _orthogonalise(
+    kernel: Kernel, low_rank: LowRank, settings: Factoring
+) -> tuple[Array, Array, Embedding, float]:
+    rows, n = low_rank.rows, low_rank.rows.shape[1]
+    centre = settings.normalize is True or (kernel.function and kernel.function.centred)
+    mean = rows.mean(axis=1) if centre else np.zeros(len(rows))
+    rows = rows - mean[:, None]
+    mu, rotation = np.linalg.eigh(rows @ rows.T / n)
+    mu, rotation = mu[::-1], rotation[:, ::-1]
+    trace = mu.sum() + low_rank.residual
+    # Centring a constant leaves rounding noise, which scaling would blow up into a kernel.
+    noise = (1e-13 if len(rows) > 1 else 1e-26) * (mean @ mean)
+    tol = EXACT if kernel.function is None or not low_rank.residual else settings.rank_tol
+    tail = np.cumsum(mu[::-1])[::-1] + low_rank.residual
+    rank = int(((mu > max(noise, 1e-14 * trace)) & (tail > tol * trace)).sum())
+    error = float(max(1 - mu[:rank].sum() / trace, 0)) if rank else 0.0
+    rank = min(rank, rank if kernel.leading is None else kernel.leading)
+    scale = 1 / np.sqrt(trace) if settings.normalize and rank else 1.0
+    turn = scale * rotation[:, :rank].T
+    embedding = Embedding(kernel, low_rank.anchors, turn @ low_rank.projection, turn @ mean)
+    return turn @ rows, scale**2 * mu[:rank], embedding, error
+
+
+class _Grams:
+    """The users' matrices on the training rows."""
+
+    def __init__(self, samples: Samples) -> None:
+        assert samples.grams is not None and samples.positions is not None
+        self.grams, self.positions = samples.grams, samples.positions
+        n, width, count = self.grams.shape
+        # One pass over all matrices. A factor that reproduces K times a random vector shows that
+        # K is finite, symmetric and semidefinite, with no eigendecomposition.
+        self.probe = np.random.default_rng(0).standard_normal(n)
+        products = self.probe @ self.grams.reshape(n, width * count)
+        self.products = products.reshape(width, count)[self.positions]
+        self.diagonals = self.grams[np.arange(n), self.positions]
+
+    def factor(self, kernel: Kernel) -> LowRank:
+        gram, at = self.grams[:, :, kernel.gram], self.positions
+        diagonal, product = self.diagonals[:, kernel.gram], self.products[:, kernel.gram]
+        if np.isfinite(product).all() and diagonal.min() >= 0:
+            low_rank = pivoted_cholesky(
+                lambda i, j: gram[i[:, None], at[j]], diagonal, EXACT, len(at)
+            )
+            miss = product - (low_rank.rows @ self.probe) @ low_rank.rows
+            if np.abs(miss).max() <= 1e-9 * diagonal.mean() * np.sqrt(len(at)):
+                return low_rank._replace(anchors=at[low_rank.anchors])
+        remedy = "symmetrise it and set its negative eigenvalues to zero, if that is what you mean"
+        values, vectors = checked_spectrum(gram[:, at], f"Gram matrix {kernel.name}", remedy)
+        roots = np.sqrt(values)[:, None]
+        residual = max(diagonal.mean() - values.sum() / len(at), 0)
+        return LowRank(vectors.T * roots, at, vectors.T / roots, residual)

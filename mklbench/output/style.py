@@ -1,0 +1,108 @@
+"""The look that all figures and the dashboard share."""
+
+import io
+import re
+import warnings
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from mklbench.output.text import plot_label
+
+# Paul Tol's colour-blind safe tones, for methods that bring no colour of their own.
+SPARE = ("#882255", "#117733", "#44AA99", "#AA4499", "#CC6677", "#DDCC77", "#6699CC", "#661100")
+MARKERS = "osD^vPX*<>ph"
+
+
+def colours(methods: dict[str, dict[str, Any]]) -> dict[str, str]:
+    """Each method's own colour. One without, or a second of the same name, gets a spare."""
+    chosen: dict[str, str] = {}
+    for label, method in methods.items():
+        first = zlib.crc32(label.encode()) % len(SPARE)
+        own = [method["colour"]] if re.fullmatch(r"#[0-9A-Fa-f]{6}", method["colour"]) else []
+        options = [*own, *SPARE[first:], *SPARE[:first]]
+        chosen[label] = next((c for c in options if c not in chosen.values()), options[0])
+    return chosen
+
+
+def line_styles(methods: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Markers and dashes tell the methods apart without colour too."""
+    return {
+        label: {
+            "color": colour,
+            "marker": MARKERS[position % len(MARKERS)],
+            "markersize": 4.5,
+            "linewidth": 1.2,
+            "linestyle": "--" if methods[label]["role"] == "baseline" else "-",
+        }
+        for position, (label, colour) in enumerate(colours(methods).items())
+    }
+
+
+def panels(
+    count: int, columns: int = 3, height: float = 2.8, **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    columns = min(count, columns)
+    rows = -(-count // columns)
+    figure = Figure(
+        figsize=(min(9.5, 3 + 3.2 * columns), height * rows + 0.5), layout="constrained"
+    )
+    grid = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    for spare in grid[count:]:
+        spare.remove()
+    for axes in grid[:count]:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=8)
+    return figure, grid[:count]
+
+
+def plain_log_axis(axis: Any) -> None:
+    """Ticks as ordinary numbers, and enough of them when the range is short."""
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_locator(
+        LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5) if high > 4 * low else "all")
+    )
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
+    handles = [Line2D([], [], **style) for style in styles.values()]
+    labels = [plot_label(label) for label in styles]
+    figure.legend(
+        handles,
+        labels,
+        loc="outside lower center",
+        ncols=min(len(labels), 5),
+        frameon=False,
+        fontsize=9,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    name: str
+    caption: str
+    figure: Figure
+
+    def render(self, kind: str = "svg") -> bytes:
+        """The same bytes each time. In SVG, text stays text."""
+        buffer, metadata = (
+            io.BytesIO(),
+            {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind),
+        )
+        with (
+            matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "mklbench"}),
+            warnings.catch_warnings(),
+        ):
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing"
+            )  # the viewer's fonts draw the text
+            self.figure.savefig(buffer, format=kind, metadata=metadata, dpi=110)
+        return buffer.getvalue()

@@ -1,0 +1,84 @@
+"""The interface that every solver implements."""
+
+import time
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from mklbench.data import Array
+from mklbench.penalty import Penalty
+from mklbench.problem import Checkpoint, Problem, Solution, Status
+from mklbench.settings import Named
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Stop at the relative gap `tol`, or after `seconds` with the best iterate so far."""
+
+    tol: float = 1e-6
+    seconds: float | None = None
+    # Go on until it is clear which kernels are zero. Tuning needs only the predictions.
+    settle_support: bool = True
+
+
+class Solver(Named):
+    # `auto` takes the solver of highest positive priority that accepts the penalty.
+    priority: ClassVar[int] = 0
+
+    def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
+        """Why this solver cannot take the problem, if it cannot."""
+        return None
+
+    @abstractmethod
+    def solve(
+        self,
+        problem: Problem,
+        penalty: Penalty,
+        lam: float | Array,
+        stop: Stop,
+        start: Solution | None = None,
+    ) -> Solution:
+        """`start` is the solution of a nearby problem, and may be ignored."""
+
+
+class Progress:
+    """Keeps a solver's clock, its best iterate and its best lower bound, and judges the status."""
+
+    def __init__(self, problem: Problem, stop: Stop) -> None:
+        self.problem, self.stop = problem, stop
+        self.began = time.perf_counter()
+        self.objective, self.bound, self.gap = np.inf, 0.0, np.inf
+        self.trace: list[Checkpoint] = []
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.began
+
+    @property
+    def late(self) -> bool:
+        return self.stop.seconds is not None and self.seconds >= self.stop.seconds
+
+    @property
+    def converged(self) -> bool:
+        return self.gap <= self.stop.tol
+
+    def record(
+        self, iteration: int, v: Array, b: Array, alpha: Array, objective: float, bound: float
+    ) -> None:
+        if bound > self.bound:
+            self.bound = bound
+        # Among iterates within the tolerance the latest is best: its support is the surest.
+        if (
+            not self.trace
+            or objective <= self.objective
+            or self.problem.gap(objective, self.bound) <= self.stop.tol
+        ):
+            self.objective, self.best = objective, (v, b, alpha)
+        self.gap = self.problem.gap(self.objective, self.bound)
+        self.trace.append(Checkpoint(iteration, self.seconds, self.gap))
+
+    def solution(self) -> Solution:
+        status: Status = "ok" if self.converged else "unconverged"
+        return Solution(*self.best, self.objective, self.gap, status, self.trace)

@@ -1,0 +1,123 @@
+"""The reference solver: the penalty's own formula, handed to Clarabel through cvxpy."""
+
+import warnings
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from mklbench.data import Array
+from mklbench.errors import UnsupportedError
+from mklbench.formula import Components, Expression
+from mklbench.penalty import Penalty
+from mklbench.problem import Problem, Solution
+from mklbench.solvers.base import Progress, Solver, Stop
+from mklbench.solvers.native import fit_without_kernels
+
+
+def penalised(penalty: Penalty, f: Components, lam: float | Array) -> Expression:
+    """lam Omega(f)"""
+    omega = penalty.formula(f)
+    if np.ndim(lam) and omega.shape != (len(f),):
+        raise UnsupportedError(f"{penalty.name} takes one lam, not one for each kernel")
+    return cp.sum(cp.multiply(f.spectra.each(lam) if np.ndim(lam) else lam, omega))
+
+
+def run_clarabel(program: Any, **settings: Any) -> Any:
+    """Solve in place, and return Clarabel's own result, which has the dual objective."""
+    data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts=settings)
+    raw = chain.solve_via_data(program, data, solver_opts=settings)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # inaccuracy shows in the gap
+        program.unpack_results(raw, chain, inverse)
+    return raw
+
+
+class Reference(Solver):
+    """cvxpy with Clarabel, for any convex formula; slow"""
+
+    name = "cvxpy"
+    priority = 10
+
+    def solve(
+        self,
+        problem: Problem,
+        penalty: Penalty,
+        lam: float | Array,
+        stop: Stop,
+        start: Solution | None = None,
+    ) -> Solution:
+        progress = Progress(problem, stop)
+        null = fit_without_kernels(problem)
+        unit = problem.risk(problem.predict(null.v, null.b))
+        if unit <= problem.rounding or not len(null.v):
+            bound = problem.weights @ problem.loss.dual(problem.y, null.alpha)
+            progress.record(0, *null, unit, bound)
+            return progress.solution()
+        progress.record(0, *null, unit, 0.0)
+        program = Program(problem, penalty, lam, unit)
+        # Clarabel's tolerances are not our gap, so ask for more, and again if that falls short.
+        for tighter, step in ((1e-3, 0.99), (1e-6, 0.8)):
+            if progress.converged or progress.late:
+                break
+            tol = max(min(stop.tol, 1e-6 if stop.settle_support else 1) * tighter, 1e-13)
+            seconds = np.inf if stop.seconds is None else stop.seconds - progress.seconds
+            try:
+                raw = program.run(tol, max_step_fraction=step, time_limit=seconds)
+            except cp.SolverError:
+                continue
+            program.record(raw, progress)
+        return progress.solution()
+
+
+class Program:
+    """The problem in cvxpy, with the objective in units of `unit`."""
+
+    def __init__(self, problem: Problem, penalty: Penalty, lam: float | Array, unit: float) -> None:
+        self.problem, self.unit = problem, unit
+        omega = penalty.regulariser(problem.spectra)
+        self.omega = None if omega is None else omega.scaled(lam)
+        self.f, predictions = Components(problem.spectra), cp.Variable(len(problem.y))
+        self.b = cp.Variable(len(problem.free)) if len(problem.free) else None
+        fitted = problem.factors.T @ self.f.v + (0 if self.b is None else problem.free.T @ self.b)
+        self.link = predictions == fitted
+        self.penalty = penalised(penalty, self.f, lam)
+        risk = problem.weights @ problem.loss.formula(problem.y, predictions)
+        constraints = [self.link, *penalty.constraints(self.f)]
+        self.program = cp.Problem(cp.Minimize((risk + self.penalty) / unit), constraints)
+
+    def run(self, tol: float, **settings: Any) -> Any:
+        return run_clarabel(
+            self.program, tol_gap_rel=tol, tol_gap_abs=tol, tol_feas=tol, **settings
+        )
+
+    def record(self, raw: Any, progress: Progress) -> None:
+        problem, spectra = self.problem, self.problem.spectra
+        if self.f.v.value is None:
+            return
+        v, b = self.f.v.value, np.empty(0) if self.b is None else self.b.value
+        alpha = problem.feasible(self.link.dual_value * self.unit / problem.weights)
+        if self.omega is not None:
+            v = self.omega.project(v)
+            bound = problem.lower_bound(self.omega, alpha, problem.correlations(alpha))
+        elif str(raw.status) in ("Solved", "AlmostSolved") and raw.r_dual <= progress.stop.tol:
+            # A formula has no conjugate, so only Clarabel's dual objective bounds it.
+            bound = (
+                self.program.solution.opt_val - abs(raw.obj_val - raw.obj_val_dual)
+            ) * self.unit
+        else:
+            bound = 0.0
+        # An interior point has no exact zeros. Drop the most that the objective does not miss.
+        allowed = self._objective(v, b) * (1 + 1e-2 * progress.stop.tol)
+        sizes = spectra.empirical_norms(v) / problem.scale
+        for cut in (1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 0):
+            sparse = v * (sizes > cut)[spectra.owner]
+            if (objective := self._objective(sparse, b)) <= allowed:
+                break
+        steps = progress.trace[-1].iteration + raw.iterations
+        progress.record(steps, sparse, b, alpha, objective, bound)
+
+    def _objective(self, v: Array, b: Array) -> float:
+        self.f.v.value = v
+        penalty = self.penalty.value if self.omega is None else self.omega.value(v)
+        return self.problem.risk(self.problem.predict(v, b)) + float(penalty)

@@ -1,0 +1,1 @@
+"""MLflow: its store, the runs of a study, the dashboard and saved models."""

@@ -1,0 +1,93 @@
+"""What one would do without MKL. Each is tuned by the same protocol as the penalties."""
+
+from typing import Self
+
+import cvxpy as cp
+from pydantic import Field
+
+from mklbench import (
+    Baseline,
+    Components,
+    Expression,
+    Gaussian,
+    Kernel,
+    Linear,
+    Penalty,
+    Schema,
+    Spectra,
+    Terms,
+    UnsupportedError,
+    hookimpl,
+)
+
+
+def features(schema: Schema) -> tuple[int, ...]:
+    if not schema.features:
+        raise UnsupportedError("it needs features, and the data has only Gram matrices")
+    return schema.features
+
+
+class Ridge(Baseline):
+    def formula(self, f: Components) -> Expression:
+        return cp.square(f.rkhs)
+
+    def regulariser(self, spectra: Spectra) -> Terms:
+        return Terms(spectra, ridge=1)
+
+
+class Uniform(Ridge):
+    """An SVM or kernel ridge on the sum of the kernels"""
+
+    name = "uniform"
+    colour = "#000000"
+    by_default = True
+
+
+class BestSingle(Ridge):
+    """An SVM or kernel ridge on the one kernel that tunes best"""
+
+    name = "best-single"
+    colour = "#555555"
+    kernel: int = Field(default=0, ge=0)
+
+    def variants(self, kernels: tuple[Kernel, ...]) -> list[Self]:
+        return [self] if self.given else [self.but(kernel=m) for m in range(len(kernels))]
+
+    def space(self, kernels: tuple[Kernel, ...], schema: Schema) -> tuple[Kernel, ...]:
+        return (kernels[self.kernel],)
+
+
+class TunedGaussian(Ridge):
+    """An SVM or kernel ridge on one Gaussian kernel of tuned width"""
+
+    name = "gaussian"
+    colour = "#888888"
+    by_default = True
+    grid = {"width": (0.125, 0.25, 0.5, 1.0, 2.0)}
+
+    width: float = Field(default=1.0, gt=0)  # times the root of the number of features
+
+    def space(self, kernels: tuple[Kernel, ...], schema: Schema) -> tuple[Kernel, ...]:
+        columns = features(schema)
+        return (Kernel("Gaussian", Gaussian(width=self.width * len(columns) ** 0.5), columns),)
+
+
+class LinearL1(Baseline):
+    """The linear L1-SVM, or the lasso"""
+
+    name = "linear-l1"
+    colour = "#B0B0B0"
+
+    def space(self, kernels: tuple[Kernel, ...], schema: Schema) -> tuple[Kernel, ...]:
+        return tuple(Kernel(schema.columns[j].full_name, Linear(), (j,)) for j in features(schema))
+
+    def formula(self, f: Components) -> Expression:
+        return f.rkhs
+
+    def regulariser(self, spectra: Spectra) -> Terms:
+        return Terms(spectra, slope=1)
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [Uniform, BestSingle, TunedGaussian, LinearL1]

@@ -1,0 +1,30 @@
+import cvxpy as cp
+from pydantic import Field
+
+from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+
+
+class ElasticNet(Penalty):
+    """sum_m (a |f_m|_K + (1 - a) |f_m|_K^2)"""
+
+    name = "elastic-net"
+    colour = "#56B4E9"
+    source = "Tomioka and Suzuki 2009"
+    grid = {"a": (0.5, 0.9, 0.99)}
+
+    a: float = Field(default=0.9, ge=0, le=1)
+
+    def formula(self, f: Components) -> Expression:
+        return self.a * f.rkhs + (1 - self.a) * cp.square(f.rkhs)
+
+    def regulariser(self, spectra: Spectra) -> Terms:
+        return Terms(spectra, slope=self.a, ridge=1 - self.a)
+
+    def theory(self, regime: Regime) -> Theory:
+        """The usual lasso schedule. No rate is claimed for it."""
+        return Theory(regime.unit * (regime.log_M / regime.n) ** 0.5)
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [ElasticNet]

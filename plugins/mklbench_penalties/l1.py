@@ -1,0 +1,24 @@
+from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+
+
+class L1(Penalty):
+    """sum_m |f_m|_K"""
+
+    name = "l1"
+    colour = "#0072B2"
+    source = "Lanckriet et al. 2004; Bach et al. 2004; eq. 4 of Lv et al."
+
+    def formula(self, f: Components) -> Expression:
+        return f.rkhs
+
+    def regulariser(self, spectra: Spectra) -> Terms:
+        return Terms(spectra, slope=1)
+
+    def theory(self, regime: Regime) -> Theory:
+        rate = (regime.log_M / regime.n) ** 0.5
+        return Theory(regime.unit * rate, exponent=-1 / 2, bound=regime.sparsity * rate)
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [L1]

@@ -1,0 +1,47 @@
+import cvxpy as cp
+import numpy as np
+from pydantic import Field
+
+from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+from mklbench_penalties.squared_norm import SquaredNorm, p_norm
+
+
+class Lp(Penalty):
+    """(sum_m |f_m|_K^p)^(2/p)"""
+
+    name = "lp"
+    colour = "#D55E00"
+    source = "Suzuki, eq. 1; Kloft et al. 2011, whose norm on the kernel weights is p/(2-p)"
+    grid = {"p": (1.0, 4 / 3, 2.0)}
+
+    p: float = Field(default=4 / 3, ge=1)
+
+    def formula(self, f: Components) -> Expression:
+        return cp.square(cp.pnorm(f.rkhs, self.p))
+
+    def regulariser(self, spectra: Spectra) -> Terms:
+        if self.p == 2:
+            return Terms(spectra, ridge=1)
+        return Terms(spectra, coupling=SquaredNorm(self.p))
+
+    def kernel_weights(self, norms: np.ndarray) -> np.ndarray | None:
+        """Suzuki's eq. 2, which holds for p <= 2."""
+        if self.p > 2 or not norms.any():
+            return None
+        return np.asarray((norms / p_norm(norms, self.p)) ** (2 - self.p))
+
+    def theory(self, regime: Regime) -> Theory:
+        """Suzuki's rate is for regression. For classifiers the known bound is n^(-1/2)."""
+        s, norms = regime.tau, regime.truth_norms
+        size = 1.0 if norms is None else p_norm(norms, self.p) / regime.scale
+        growth = regime.n ** (-1 / (1 + s)) * regime.M ** (1 - 2 * s / (self.p * (1 + s)))
+        lam = regime.unit / regime.scale * growth * size ** (-2 / (1 + s))
+        if regime.task == "classification":
+            return Theory(lam, exponent=-1 / 2)
+        bound = growth * (size * regime.scale) ** (2 * s / (1 + s))
+        return Theory(lam, exponent=-1 / (1 + s), bound=bound)
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [Lp]

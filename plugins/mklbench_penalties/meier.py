@@ -1,0 +1,31 @@
+import cvxpy as cp
+from pydantic import Field
+
+from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+from mklbench_penalties.mixed import Mixed
+
+
+class Meier(Mixed):
+    """sum_m (sqrt(|f_m|_n^2 + gamma |f_m|_K^2) + c |f_m|_K^2)"""
+
+    name = "meier"
+    colour = "#999933"
+    source = "Meier, van de Geer and Bühlmann 2009"
+
+    c: float = Field(default=0.01, ge=0)
+
+    def formula(self, f: Components) -> Expression:
+        return super().formula(f) + self.c * cp.square(f.rkhs)
+
+    def regulariser(self, spectra: Spectra) -> Terms:
+        return Terms(spectra, weights=self.weights(spectra), ridge=self.c, radius=self.radius)
+
+    def theory(self, regime: Regime) -> Theory:
+        """The mixed norm's schedule. No rate is claimed for it."""
+        mixed = super().theory(regime)
+        return Theory(mixed.lam, mixed.parameters)
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [Meier]

@@ -1,0 +1,40 @@
+import numpy as np
+from pydantic import Field, NonNegativeFloat
+
+from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+
+
+class Mixed(Penalty):
+    """sum_m sqrt(|f_m|_n^2 + gamma |f_m|_K^2), with each |f_m|_K <= radius"""
+
+    name = "mixed"
+    colour = "#009E73"
+    source = "Lv, Wang, Liu and Liu, eq. 5"
+    grid = {"gamma": (0.003, 0.05, 1.0)}
+
+    gamma: NonNegativeFloat | tuple[NonNegativeFloat, ...] = 0.05  # or one for each kernel
+    radius: float | None = Field(default=None, gt=0)
+
+    def weights(self, spectra: Spectra) -> np.ndarray:
+        return np.sqrt(spectra.mu + spectra.spread(np.array(self.gamma)))
+
+    def formula(self, f: Components) -> Expression:
+        return f.weighted(self.weights(f.spectra))
+
+    def constraints(self, f: Components) -> list[Expression]:
+        return [f.rkhs <= self.radius] if self.radius else []
+
+    def regulariser(self, spectra: Spectra) -> Terms:
+        return Terms(spectra, weights=self.weights(spectra), radius=self.radius)
+
+    def theory(self, regime: Regime) -> Theory:
+        """Corollary 1, with the Bernstein parameter kappa = 1."""
+        exponent = -1 / (1 + regime.tau)
+        bound = regime.sparsity * (regime.n**exponent + regime.log_M / regime.n)
+        gamma = np.square(regime.epsilon).tolist()
+        return Theory(regime.unit * regime.epsilon, {"gamma": gamma}, exponent, bound)
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [Mixed]

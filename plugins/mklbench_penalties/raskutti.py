@@ -1,0 +1,38 @@
+import cvxpy as cp
+import numpy as np
+from pydantic import Field, NonNegativeFloat
+
+from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+
+
+class Raskutti(Penalty):
+    """sum_m (|f_m|_n + rho |f_m|_K), with each |f_m|_K <= radius"""
+
+    name = "raskutti"
+    colour = "#E69F00"
+    source = "Raskutti, Wainwright and Yu 2012; Koltchinskii and Yuan 2010"
+    grid = {"rho": (0.05, 0.25, 1.0)}
+
+    rho: NonNegativeFloat | tuple[NonNegativeFloat, ...] = 0.25  # or one for each kernel
+    radius: float | None = Field(default=None, gt=0)
+
+    def formula(self, f: Components) -> Expression:
+        return f.empirical + cp.multiply(f.spectra.each(np.array(self.rho)), f.rkhs)
+
+    def constraints(self, f: Components) -> list[Expression]:
+        return [f.rkhs <= self.radius] if self.radius else []
+
+    def regulariser(self, spectra: Spectra) -> Terms:
+        rho = np.array(self.rho)
+        return Terms(spectra, weights=np.sqrt(spectra.mu), slope=rho, radius=self.radius)
+
+    def theory(self, regime: Regime) -> Theory:
+        exponent = -1 / (1 + regime.tau)
+        bound = regime.sparsity * (regime.n**exponent + regime.log_M / regime.n)
+        rho = np.array(regime.epsilon).tolist()
+        return Theory(regime.unit * regime.epsilon, {"rho": rho}, exponent, bound)
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [Raskutti]

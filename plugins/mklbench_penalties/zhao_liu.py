@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from mklbench import (
+    Components,
+    Expression,
+    Kernel,
+    Penalty,
+    Regime,
+    Schema,
+    Spectra,
+    Splines,
+    Terms,
+    Theory,
+    hookimpl,
+)
+
+
+class ZhaoLiu(Penalty):
+    """sum_m |f_m|_n, with each f_m in a space of n_basis functions"""
+
+    name = "zhao-liu"
+    colour = "#CC79A7"
+    source = "Zhao and Liu 2012, Sparse Additive Machine"
+    grid = {"n_basis": (3, 5, 8)}
+
+    n_basis: int = Field(default=3, ge=1)
+
+    def space(self, kernels: tuple[Kernel, ...], schema: Schema) -> tuple[Kernel, ...]:
+        """Splines of a single feature, and otherwise the kernel's leading eigenfunctions."""
+        splines, seen, space = Splines(size=self.n_basis), set(), []
+        for kernel in kernels:
+            if not kernel.is_univariate(schema):
+                space.append(replace(kernel, leading=self.n_basis))
+                continue
+            # Further kernels on a feature would repeat its basis, and count as selected with it.
+            size = 0 if kernel.columns in seen else self.n_basis
+            space.append(replace(kernel, function=splines, scaling=None, leading=size))
+            seen.add(kernel.columns)
+        return tuple(space)
+
+    def formula(self, f: Components) -> Expression:
+        return f.empirical
+
+    def regulariser(self, spectra: Spectra) -> Terms:
+        return Terms(spectra, weights=np.sqrt(spectra.mu))
+
+    def theory(self, regime: Regime) -> Theory:
+        """The rate as Lv et al. tabulate it, with n^(1/5) basis functions."""
+        rate = (regime.log_M / regime.n**0.8) ** 0.5
+        size = max(3, round(regime.n**0.2))
+        return Theory(regime.unit * rate, {"n_basis": size}, -2 / 5, regime.sparsity * rate)
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [ZhaoLiu]
