@@ -21,6 +21,7 @@ from mklbench import arrays
 from mklbench.data import Array, Dataset
 from mklbench.errors import InputError
 from mklbench.kernels.dictionaries import Default
+from mklbench.kernels.factors import MAX_RANK, RANK_TOL
 from mklbench.metrics import predicted_class
 from mklbench.model import probabilities
 from mklbench.options import Options, Recipe, make_kernels, make_loss, make_metric, make_solvers
@@ -48,8 +49,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         solver: Any = "auto",
         tol: float = 1e-6,
         time_limit: float | None = None,
-        max_rank: int = 1000,
-        rank_tol: float = 1e-6,
+        max_rank: int = MAX_RANK,
+        rank_tol: float = RANK_TOL,
         memory_limit: float | None = None,
         folds: int = 3,
         n_lams: int = 8,

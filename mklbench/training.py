@@ -1,7 +1,7 @@
 """One set of training rows: everything learnt from them, and the fits made on them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -128,7 +128,14 @@ class Training:
         """Factored once, and then shared by every penalty and lam that uses the same kernels."""
         if (space := self._spaces.get(kernels)) is None:
             memory.require(self.data, kernels, len(self.data), self.recipe.options)
-            factors = factorise(kernels, self.data.samples, self.encoder, self.recipe.options)
+            own = self.recipe.kernels
+            shared = kernels != own and not set(own).isdisjoint(
+                replace(k, leading=None) for k in kernels
+            )
+            known = self.factored(own).factors if shared else None
+            factors = factorise(
+                kernels, self.data.samples, self.encoder, self.recipe.options, known
+            )
             space = self._spaces[kernels] = self._pose(kernels, factors)
         return space
 

@@ -94,7 +94,7 @@ fitting = _together(
     _option("--n-lams", "N", "Values of lam [8; 16 in recovery].", type=int),
     _option("--tol", "X", "Relative duality gap of a final fit [1e-6].", type=float),
     _option("--time-limit", "SECONDS", "For one fit; it then ends unconverged.", type=float),
-    _option("--max-rank", "N", "Of a computed kernel's factor [1000].", type=int),
+    _option("--max-rank", "N", "Of a computed kernel's factor [500].", type=int),
     _option("--memory-limit", "GB", "[what is free]", type=float),
     _option("--seed", "N", "[0]", type=int),
     plugin_files,

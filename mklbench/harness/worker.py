@@ -71,7 +71,8 @@ class Worker:
         if unit.part == "comparison":
             record |= reliance(rows, fit, scores)
         if tuning:
-            record["path"] = path(rows, fit, tuning, row)
+            if method.role == "penalty":
+                record["path"] = path(rows, fit, tuning, row)
             if tuning.unconverged:
                 row |= {
                     "status": "unconverged",

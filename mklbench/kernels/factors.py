@@ -1,7 +1,8 @@
 """From kernels and training rows to orthogonal factors, and the maps that extend them."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -16,13 +17,14 @@ from mklbench.spectra import Spectra
 
 # A user's own matrix is factored to its rounding, and not approximated.
 EXACT = 1e-12
+RANK_TOL, MAX_RANK = 1e-4, 500
 
 
 class Factoring(Settings):
     # True centres each kernel and scales it to mean diagonal 1; "scale" does not centre.
     normalize: bool | Literal["scale"] = True
-    rank_tol: float = Field(default=1e-6, gt=0, lt=1)
-    max_rank: int = Field(default=1000, ge=1)
+    rank_tol: float = Field(default=RANK_TOL, gt=0, lt=1)
+    max_rank: int = Field(default=MAX_RANK, ge=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +53,30 @@ class Embedding:
         return Embedding(self.kernel, self.anchors, projection, offset)
 
 
+class Part(NamedTuple):
+    """One kernel's factor, with the largest eigenvalue first."""
+
+    rows: Array
+    mu: Array
+    embedding: Embedding
+    error: float
+
+    def cut(self, kernel: Kernel) -> "Part":
+        kept, old = slice(kernel.leading), self.embedding
+        embedding = Embedding(kernel, old.anchors, old.projection[kept], old.offset[kept])
+        return Part(self.rows[kept], self.mu[kept], embedding, self.error)
+
+
 @dataclass(frozen=True, eq=False)
 class Factors:
     matrix: Array  # (R, n)
     spectra: Spectra
     embeddings: tuple[Embedding, ...]
     errors: Array  # (M,) the share of each kernel's trace that its factor leaves out
+
+    def part(self, m: int) -> Part:
+        block = self.spectra.block(m)
+        return Part(self.matrix[block], self.spectra.mu[block], self.embeddings[m], self.errors[m])
 
     def only(self, kept: Array) -> "Factors":
         """With rank 0 for the kernels not marked in `kept`."""
@@ -71,29 +91,36 @@ def _inputs(kernel: Kernel, samples: Samples, encoder: Encoder) -> Array:
 
 
 def factorise(
-    kernels: tuple[Kernel, ...], samples: Samples, encoder: Encoder, settings: Factoring
+    kernels: tuple[Kernel, ...],
+    samples: Samples,
+    encoder: Encoder,
+    settings: Factoring,
+    known: Factors | None = None,
 ) -> Factors:
-    grams = _Grams(samples) if any(kernel.function is None for kernel in kernels) else None
+    """`known` holds factors on the same rows, which are taken over where they serve."""
+    places = {e.kernel: m for m, e in enumerate(known.embeddings)} if known else {}
+    grams = cache(lambda: _Grams(samples))
     parts = []
     for kernel in kernels:
+        whole = replace(kernel, leading=None)
         if kernel.leading == 0:
-            low_rank = LowRank(np.empty((0, len(samples))), np.empty(0, int), np.empty((0, 0)))
+            nothing = LowRank(np.empty((0, len(samples))), np.empty(0, int), np.empty((0, 0)))
+            part = _orthogonalise(whole, nothing, settings)
+        elif known and whole in places:
+            part = known.part(places[whole])
         elif kernel.function is None:
-            assert grams is not None
-            low_rank = grams.factor(kernel)
+            part = _orthogonalise(whole, grams().factor(kernel), settings)
         else:
             x = _inputs(kernel, samples, encoder)
-            tol = min(settings.rank_tol, EXACT) if kernel.leading else settings.rank_tol
-            low_rank = kernel.function.factor(x, tol, settings.max_rank)
-        parts.append(_orthogonalise(kernel, low_rank, settings))
+            low_rank = kernel.function.factor(x, settings.rank_tol, settings.max_rank)
+            part = _orthogonalise(whole, low_rank, settings)
+        parts.append(part if kernel.leading is None else part.cut(kernel))
     rows, mus, embeddings, errors = zip(*parts)
     spectra = Spectra(np.concatenate(mus), np.array([len(mu) for mu in mus]))
     return Factors(np.concatenate(rows), spectra, embeddings, np.array(errors))
 
 
-def _orthogonalise(
-    kernel: Kernel, low_rank: LowRank, settings: Factoring
-) -> tuple[Array, Array, Embedding, float]:
+def _orthogonalise(kernel: Kernel, low_rank: LowRank, settings: Factoring) -> Part:
     rows, n = low_rank.rows, low_rank.rows.shape[1]
     centre = settings.normalize is True or (kernel.function and kernel.function.centred)
     mean = rows.mean(axis=1) if centre else np.zeros(len(rows))
@@ -107,11 +134,10 @@ def _orthogonalise(
     tail = np.cumsum(mu[::-1])[::-1] + low_rank.residual
     rank = int(((mu > max(noise, 1e-14 * trace)) & (tail > tol * trace)).sum())
     error = float(max(1 - mu[:rank].sum() / trace, 0)) if rank else 0.0
-    rank = min(rank, rank if kernel.leading is None else kernel.leading)
     scale = 1 / np.sqrt(trace) if settings.normalize and rank else 1.0
     turn = scale * rotation[:, :rank].T
     embedding = Embedding(kernel, low_rank.anchors, turn @ low_rank.projection, turn @ mean)
-    return turn @ rows, scale**2 * mu[:rank], embedding, error
+    return Part(turn @ rows, scale**2 * mu[:rank], embedding, error)
 
 
 class _Grams:

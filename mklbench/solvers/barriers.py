@@ -37,20 +37,20 @@ class Pairs(NamedTuple):
 
 
 class LossBarrier:
-    def __init__(self, problem: Problem, alpha: Array, f: Array, gap: float, objective: float):
+    """The slacks of alpha to its bounds, on the rows marked in `kept`."""
+
+    def __init__(
+        self, problem: Problem, kept: Array, alpha: Array, f: Array, gap: float, objective: float
+    ) -> None:
         """Move `alpha` inside, to where its complementarity is the share `gap` of `objective`."""
         self.problem = problem
-        low, high = problem.domain
-        bounds = np.stack([low, high])
-        sides, self.rows = np.nonzero(np.isfinite(bounds))
-        self.signs, bound = 1.0 - 2 * sides, bounds[sides, self.rows]
-        self.weights = problem.weights[self.rows]
-        self.count = float(self.weights.sum())
-
+        low, high = bounds = self._lay_out(kept)
+        sides = (self.signs < 0).astype(int)
+        bound = bounds[sides, self.rows]
         alpha = np.clip(alpha, low, high)
         size = min(np.abs(alpha).max() or objective / problem.scale, (high - low).min())
-        product = gap / max(self.count, 1)
-        residual = f - problem.loss.dual_derivatives(problem.y, alpha)[0]
+        product = gap / (self.count or 1)
+        residual = f - problem.loss.dual_derivatives(self.y, alpha)[0]
         slack = self.signs * (alpha[self.rows] - bound) / size
         excess = slack - np.maximum(self.signs * residual[self.rows], 0) * size / objective
         root = np.sqrt(excess**2 + 4 * product)
@@ -63,15 +63,30 @@ class LossBarrier:
         slack = np.maximum(self.signs * (self.alpha[self.rows] - bound), 1e-15 * size)
         self.pairs = Pairs(slack, product * objective / slack)
 
+    def _lay_out(self, kept: Array) -> Array:
+        problem = self.problem
+        self.y, self.row_weights = problem.y[kept], problem.weights[kept]
+        bounds = np.stack([side[kept] for side in problem.domain])
+        sides, self.rows = np.nonzero(np.isfinite(bounds))
+        self.signs, self.weights = 1.0 - 2 * sides, self.row_weights[self.rows]
+        self.count = float(self.weights.sum())
+        return bounds
+
+    def restrict(self, kept: Array, staying: Array) -> None:
+        """Go on with fewer rows. `staying` marks them among the present ones."""
+        self.alpha = self.alpha[staying]
+        self.pairs = Pairs(*(x[staying[self.rows]] for x in self.pairs))
+        self._lay_out(kept)
+
     def gather(self, values: Array) -> Array:
-        return np.bincount(self.rows, values, len(self.problem.y)).astype(float, copy=False)
+        return np.bincount(self.rows, values, len(self.y)).astype(float, copy=False)
 
     def complementarity(self, pairs: Pairs) -> float:
         return float(self.weights @ (pairs.slack * pairs.price))
 
     def linearise(self, f: Array) -> tuple[Array, Array]:
         """(residual, stiffness): a step has  stiffness d_alpha + df = residual."""
-        wanted, curvature = self.problem.loss.dual_derivatives(self.problem.y, self.alpha)
+        wanted, curvature = self.problem.loss.dual_derivatives(self.y, self.alpha)
         return wanted - f, curvature + self.gather(self.pairs.price / self.pairs.slack)
 
 

@@ -1,4 +1,4 @@
-"""A primal-dual interior point method for `Terms`, on a working set of kernels.
+"""A primal-dual interior point method for `Terms`, on a subset of the kernels and rows.
 
 Each step is Mehrotra's predictor and corrector with one Cholesky factorisation. The number of
 steps hardly depends on how correlated or badly scaled the kernels are.
@@ -39,12 +39,19 @@ class Direction(NamedTuple):
     caps: Pairs
 
 
+class Subset(NamedTuple):
+    """The part of a problem that is being solved. Outside it, v and alpha are zero."""
+
+    kernels: Array  # (M,) booleans
+    rows: Array  # (n,) booleans
+
+
 class InteriorPoint:
     def __init__(
         self,
         problem: Problem,
         terms: Terms,
-        working: Array,
+        subset: Subset,
         start: Point,
         gap: float,
         other_form: bool = False,
@@ -53,39 +60,49 @@ class InteriorPoint:
 
         `other_form` takes the larger form of the Newton system, which rounds differently.
         """
-        self.other_form = other_form
-        self.problem, self.infeasibility, self.stalls = problem, gap, 0
-        self._select(working)
+        self.problem, self.other_form = problem, other_form
+        self.infeasibility, self.stalls = gap, 0
+        self.columns = np.empty(0, dtype=bool)
+        self._select(subset)
         self.b, v = start.b, start.v[self.columns]
-        f = self.predict(v)
+        f, rows = self.predict(v), subset.rows
         self.objective = problem.risk(f) + terms.value(start.v)
-        self.loss = LossBarrier(problem, start.alpha, f, gap, self.objective)
-        self.penalty = PenaltyBarrier(terms, working, v, gap * self.objective)
+        self.loss = LossBarrier(problem, rows, start.alpha[rows], f[rows], gap, self.objective)
+        self.penalty = PenaltyBarrier(terms, subset.kernels, v, gap * self.objective)
 
-    def _select(self, working: Array) -> None:
-        problem = self.problem
-        self.columns = working[problem.spectra.owner]
-        self.rank, k = int(self.columns.sum()), len(problem.free)
-        self.design = np.empty((self.rank + k, len(problem.y)))
-        np.compress(self.columns, problem.factors, axis=0, out=self.design[: self.rank])
-        self.design[self.rank :] = problem.free
-        n = len(problem.y)
+    def _select(self, subset: Subset) -> None:
+        problem, k = self.problem, len(self.problem.free)
+        columns, self.rows = subset.kernels[problem.spectra.owner], subset.rows
+        if not np.array_equal(columns, self.columns) or not len(columns):
+            self.columns, self.rank = columns, int(columns.sum())
+            self.all_rows = np.empty((self.rank + k, len(problem.y)))
+            problem.factors.take(np.flatnonzero(columns), 0, self.all_rows[: self.rank], "clip")
+            self.all_rows[self.rank :] = problem.free
+        self.design = self.all_rows if self.rows.all() else self.all_rows.compress(self.rows, 1)
+        n = self.design.shape[1]
         swap = self.other_form and 0 < self.rank <= 3000 and n <= 3000
-        self.system = (ByCoefficients if (self.rank <= n) != swap else BySamples)(self.design, k)
+        self.system: ByCoefficients | BySamples
+        if (self.rank <= n) != swap:
+            self.system = ByCoefficients(self.design, k)
+        else:
+            self.system = BySamples(self.design, k, problem.spectra.ranks[subset.kernels])
 
-    def restrict(self, working: Array) -> None:
-        """Go on with a part of the working set. The next step makes up for what is removed."""
-        self.penalty.restrict(working, working[self.problem.spectra.owner][self.columns])
-        self._select(working)
+    def restrict(self, subset: Subset) -> None:
+        """Go on with a part of the present subset. The next step makes up for what is removed."""
+        staying = subset.kernels[self.problem.spectra.owner][self.columns]
+        self.penalty.restrict(subset.kernels, staying)
+        self.loss.restrict(subset.rows, subset.rows[self.rows])
+        self._select(subset)
 
     def predict(self, v: Array) -> Array:
-        return np.asarray(np.concatenate([v, self.b]) @ self.design)
+        """On all rows, from the coefficients of the subset's kernels."""
+        return np.asarray(np.concatenate([v, self.b]) @ self.all_rows)
 
     @property
     def point(self) -> Point:
-        v = np.zeros(len(self.columns))
-        v[self.columns] = self.penalty.v
-        return Point(v, self.b, self.loss.alpha)
+        v, alpha = np.zeros(len(self.columns)), np.zeros(len(self.rows))
+        v[self.columns], alpha[self.rows] = self.penalty.v, self.loss.alpha
+        return Point(v, self.b, alpha)
 
     def remaining(self, objective: float) -> float:
         """A cheap estimate of the working set's relative gap."""
@@ -131,10 +148,13 @@ class InteriorPoint:
         self.stalls = self.stalls + 1 if length < 0.05 else 0
 
     def _linearise(self) -> None:
-        problem, penalty = self.problem, self.penalty
-        self.residual, self.stiffness = self.loss.linearise(self.predict(penalty.v))
-        self.system.factor(penalty.linearise(), problem.weights / self.stiffness)
-        pulls = self.design @ (problem.weights * self.loss.alpha)
+        weights, penalty = self.loss.row_weights, self.penalty
+        f = np.concatenate([penalty.v, self.b]) @ self.design
+        self.residual, self.stiffness = self.loss.linearise(f)
+        self.system.factor(
+            penalty.linearise(), weights / self.stiffness, 0 if self.refine else 0.05
+        )
+        pulls = self.design @ (weights * self.loss.alpha)
         self.pull = pulls[: self.rank] - penalty.ridge * penalty.v
         self.imbalance = -pulls[self.rank :]
         self.coupled = None
@@ -144,9 +164,9 @@ class InteriorPoint:
     def _solve(self, r_v: Array, r_t: Array, rho: Array, imbalance: Array) -> Move:
         dv, db, beta = self.system.solve(r_v + self.penalty.pull(r_t), rho, imbalance)
         if self.refine:
-            missed = rho - self.stiffness * beta / self.problem.weights
+            missed = rho - self.stiffness * beta / self.loss.row_weights
             missed -= np.concatenate([dv, db]) @ self.design
-            more = self.system.solve(0 * r_v, missed, imbalance - self.problem.free @ beta)
+            more = self.system.solve(0 * r_v, missed, imbalance - self.design[self.rank :] @ beta)
             dv, db, beta = dv + more[0], db + more[1], beta + more[2]
         return Move(dv, db, beta, self.penalty.head_step(r_t, dv))
 
@@ -163,7 +183,7 @@ class InteriorPoint:
             size = penalty.right @ move.t / (1 - penalty.right @ self.coupled.t)
             move = Move(*(own + size * other for own, other in zip(move, self.coupled)))
 
-        d_alpha = move.beta / self.problem.weights
+        d_alpha = move.beta / self.loss.row_weights
         ds = penalty.scales * move.v[penalty.index]
         ds[penalty.heads] = move.t
         response = cones.dual_response(penalty.w, penalty.eta, ds, penalty.starts)

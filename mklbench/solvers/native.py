@@ -11,15 +11,16 @@ from mklbench.data import Array
 from mklbench.losses import Hinge
 from mklbench.penalty import Penalty
 from mklbench.problem import Problem, Solution
+from mklbench.solvers import working_sets
 from mklbench.solvers.base import Progress, Solver, Stop
-from mklbench.solvers.interior import InteriorPoint, Point
+from mklbench.solvers.interior import InteriorPoint, Point, Subset
 from mklbench.spectra import Spectra
 from mklbench.terms import Terms
 
 MAX_STEPS, MAX_SETBACKS = 500, 6
 # The relative gap at which the interior point begins. Starting closer to the boundary costs more
 # steps than it saves, even from a neighbouring solution.
-START_GAP = 0.3
+START_GAP = 0.45
 # A kernel is in or out beyond doubt when its size and its slack differ by this factor.
 CLEAR = 30
 
@@ -57,7 +58,13 @@ def fit_without_kernels(problem: Problem) -> Point:
     shift = 1e-3 * problem.scale
     below, above = (problem.loss.value(problem.y, f + h) for h in (-shift, shift))
     start = Point(v, problem.baseline, (below - above) / (2 * shift))
-    method = InteriorPoint(problem, Terms(problem.spectra), nothing, start, START_GAP)
+    method = InteriorPoint(
+        problem,
+        Terms(problem.spectra),
+        Subset(nothing, np.ones(len(f), dtype=bool)),
+        start,
+        START_GAP,
+    )
     with suppress(np.linalg.LinAlgError):  # any feasible dual point is a valid start
         for _ in range(50):
             method.step()
@@ -71,7 +78,6 @@ def minimise(problem: Problem, terms: Terms, stop: Stop, start: Solution | None 
     search = _Search(problem, terms, stop, point._replace(v=terms.project(point.v)))
     with np.errstate(all="ignore"):  # a step that overflows raises LinAlgError
         while not search.finished:
-            search.grow()
             search.descend()
     return search.progress.solution()
 
@@ -80,55 +86,47 @@ class _Search:
     def __init__(self, problem: Problem, terms: Terms, stop: Stop, point: Point) -> None:
         self.problem, self.terms, self.stop = problem, terms, stop
         self.progress = Progress(problem, stop)
-        self.steps, self.setbacks, self.gap, self.point = 0, 0, START_GAP, point
-        self.working = problem.spectra.norms(point.v) > 0
-        self.dismissed = np.zeros_like(self.working)  # each only once, so that it cannot cycle
-        self._price()
-        objective = problem.risk(problem.predict(point.v, point.b)) + terms.value(point.v)
+        self.steps, self.setbacks, self.gap = 0, 0, START_GAP
+        self.kernels = problem.spectra.norms(point.v) > 0
+        self.dismissed = np.zeros_like(self.kernels)  # each only once, so that it cannot cycle
+        self._price(point, problem.predict(point.v, point.b))
+        self.rows, self.may_shrink = working_sets.near_rows(problem, self.f, self.alpha), True
+        objective = problem.risk(self.f) + terms.value(point.v)
         self.progress.record(0, point.v, point.b, self.alpha, objective, self.bound)
-        self.settled = objective <= problem.rounding or (
-            not self.working.any() and self.scores.max() <= 1 + 1e-9
-        )
+        nothing_to_add = not self.kernels.any() and self.scores.max() <= 1 + 1e-9
+        self.settled = nothing_to_add or objective <= problem.rounding
 
     @property
     def finished(self) -> bool:
-        done = self.progress.converged and (self.settled or not self.stop.settle_support)
-        return done or self.progress.late or self.steps >= MAX_STEPS or self.setbacks > MAX_SETBACKS
+        if self.progress.converged and (self.settled or not self.stop.settle_support):
+            return True
+        return self.progress.late or self.steps >= MAX_STEPS or self.setbacks > MAX_SETBACKS
 
-    def _price(self) -> None:
+    def _price(self, point: Point, f: Array) -> None:
         """Make the dual point feasible, and score each kernel: above 1, it should grow."""
         problem, terms = self.problem, self.terms
-        self.alpha = problem.feasible(self.point.alpha)
+        self.point, self.f, self.alpha = point, f, problem.feasible(point.alpha)
         self.u = problem.correlations(self.alpha)
         self.bound = problem.lower_bound(terms, self.alpha, self.u)
-        self.scores = terms.dual_norms(self.u, terms.slopes(problem.spectra.norms(self.point.v)))
-
-    def grow(self) -> None:
-        """Admit the most promising kernels, until a step costs about twice as much."""
-        ranks, n = self.problem.spectra.ranks, len(self.problem.y)
-        scores = np.where(self.working, 0, self.scores)
-        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0.8)]
-        # Below some size the fixed costs of a step outweigh its linear algebra.
-        budget = max(ranks @ self.working, min(2 * n, 8000 / np.sqrt(n)))
-        count = max(np.searchsorted(np.cumsum(ranks[order]), budget), 10)
-        self.working[order[:count]] = True
-        self.working |= np.isinf(scores) | (self.terms.flat_at_zero & (ranks > 0))
+        self.scores = terms.dual_norms(self.u, terms.slopes(problem.spectra.norms(point.v)))
 
     def descend(self) -> None:
-        """Run the interior point until the fit is done or the working set holds it back."""
+        """Grow the working sets, and run the interior point until they hold it back."""
+        problem, terms = self.problem, self.terms
+        self.kernels = working_sets.more_kernels(terms, self.kernels, self.scores, len(self.f))
+        self.rows = self.rows | working_sets.near_rows(problem, self.f, self.alpha)
         # Shrinking alpha makes the start dual feasible, which saves steps.
-        excess = self.scores[self.working].max(initial=1)
-        if self.terms.radius or self.terms.ridge.any() or excess > 1e8:
+        excess = self.scores[self.kernels].max(initial=1)
+        if terms.radius or terms.ridge.any() or excess > 1e8:
             excess = 1
         start = self.point._replace(alpha=self.point.alpha / excess)
-        method = InteriorPoint(
-            self.problem, self.terms, self.working, start, self.gap, self.setbacks % 2 == 1
-        )
+        subset, other_form = Subset(self.kernels, self.rows), self.setbacks % 2 == 1
+        method = InteriorPoint(problem, terms, subset, start, self.gap, other_form)
         next_check = 0.1
         while True:
             self.steps += 1
             try:
-                method.step(refine=next_check < 1e-4)
+                method.step(refine=next_check < 1e-5)
             except np.linalg.LinAlgError:
                 return self._start_over(Point(*self.progress.best))
             remaining = method.remaining(min(self.progress.objective, method.objective))
@@ -140,47 +138,55 @@ class _Search:
             self.settled &= remaining < 10 * self.stop.tol
             self.settled |= remaining < max(1e-5 * self.stop.tol, 1e-12)
             if self.finished or held_back:
-                return
+                return None
             if stuck:
                 return self._start_over(self.point)
 
     def _start_over(self, point: Point) -> None:
         self.setbacks += 1
-        self.point, self.gap, self.settled = point, START_GAP, self.progress.converged
-        self._price()
+        self.gap, self.settled = START_GAP, self.progress.converged
+        self._price(point, self.problem.predict(point.v, point.b))
 
     def _check(self, method: InteriorPoint) -> bool:
-        """Record the iterate with exact zeros. True if kernels outside cause most of its gap."""
+        """Record the iterate with exact zeros. True if what is left out causes most of its gap."""
         problem, terms, spectra = self.problem, self.terms, self.problem.spectra
-        self.point = method.point
-        self._price()
-        v = self.point.v
-        objective = raw = problem.risk(method.predict(v[method.columns])) + terms.value(v)
+        self._price(method.point, method.predict(method.penalty.v))
+        v, losses = self.point.v, problem.weights * problem.loss.value(problem.y, self.f)
+        objective = raw = float(losses.sum()) + terms.value(v)
         # At the optimum each kernel has either no size or no slack.
-        size = np.maximum(
-            spectra.empirical_norms(v) / problem.scale, spectra.sums(self.u * v) / raw
-        )
-        slack = np.where(self.terms.flat_at_zero, -np.inf, 1 - self.scores)
-        out = self.working & (CLEAR * size < slack)
-        if out.any():
-            v = v * ~out[spectra.owner]
+        share = spectra.sums(self.u * v) / raw
+        size = np.maximum(spectra.empirical_norms(v) / problem.scale, share)
+        slack = np.where(terms.flat_at_zero, -np.inf, 1 - self.scores)
+        zero = self.kernels & (CLEAR * size < slack)
+        if zero.any():
+            v = v * ~zero[spectra.owner]
             objective = problem.risk(method.predict(v[method.columns])) + terms.value(v)
         self.progress.record(self.steps, v, self.point.b, self.alpha, objective, self.bound)
-        missing = (self.scores[~self.working] > 1).any()
-        doubtful = (self.working & ~out & (size < CLEAR * slack)).any()
-        self.settled = not (missing or doubtful) and self.progress.best[0] is v
+
+        missing, neglected = (self.scores[~self.kernels] > 1).any(), losses[~self.rows].sum()
+        doubtful = (self.kernels & ~zero & (size < CLEAR * slack)).any()
+        self.settled = not (missing or neglected or doubtful) and self.progress.best[0] is v
         gap = problem.gap(raw, self.bound)
-        if missing:
-            own = problem.gap(raw, problem.lower_bound(terms, self.alpha, self.u * method.columns))
+        if missing or neglected:
+            bound = problem.lower_bound(terms, self.alpha, self.u * method.columns)
+            own = problem.gap(raw - neglected, bound)
             self.gap = float(np.clip(gap, 1e-4, START_GAP))
+            self.may_shrink &= not neglected
             return gap > 2 * own or own < self.stop.tol
-        # Where zeroing is what spoils the fit, the other kernels must be refitted without these.
-        out &= ~self.dismissed
-        if gap < 1e-2 and problem.gap(objective, self.bound) > 3 * gap and out.any():
-            self.dismissed |= out
-            self.working &= ~out
-            method.restrict(self.working)
+        if not self.finished:
+            # Where zeroing is what spoils the fit, the others must be refitted without these.
+            spoilt = gap < 1e-2 and problem.gap(objective, self.bound) > 3 * gap
+            self._shrink(method, zero & ~self.dismissed & spoilt, gap)
         return False
+
+    def _shrink(self, method: InteriorPoint, dismissed: Array, gap: float) -> None:
+        rows = self.rows
+        if self.may_shrink and gap < 1e-2:
+            rows = rows & working_sets.near_rows(self.problem, self.f, self.alpha)
+        if dismissed.any() or rows.sum() < 0.7 * self.rows.sum():
+            self.dismissed |= dismissed
+            self.kernels, self.rows = self.kernels & ~dismissed, rows
+            method.restrict(Subset(self.kernels, self.rows))
 
 
 def warm_up() -> None:

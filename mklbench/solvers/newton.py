@@ -7,6 +7,7 @@
 F is (R, n), W is diagonal, and P is a diagonal plus one rank-one term for each cone.
 """
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +32,9 @@ class Curvature(NamedTuple):
 
 def _cholesky(matrix: Array) -> Array:
     """Factor the lower triangle. Near the optimum rounding can make it indefinite."""
-    diagonal = matrix.diagonal().copy()
+    diagonal = np.einsum("ii->i", matrix)
     for boost in (1e-15, 1e-13, 1e-11, 1e-9, 1e-7):
-        np.fill_diagonal(matrix, diagonal * (1 + boost))
+        diagonal *= 1 + boost
         factor, failed = lapack.dpotrf(matrix, lower=1, clean=0)
         if not failed:
             return np.asarray(factor)
@@ -64,7 +65,7 @@ class ByCoefficients:
         self.design, self.rank = design, len(design) - k
         self.weights = np.empty(0)
 
-    def factor(self, p: Curvature, weights: Array) -> None:
+    def factor(self, p: Curvature, weights: Array, slack: float) -> None:
         if not np.array_equal(weights, self.weights):  # they never change under a quadratic loss
             self.weights = weights
             self.gram = np.zeros((len(self.design),) * 2, order="F")
@@ -83,79 +84,106 @@ class ByCoefficients:
 
 
 @compiled
-def _inverse_root(p: Curvature) -> Curvature:
-    """T with T'T = P^-1, as a diagonal followed by factors I + kappa_j y_j y_j' with unit y_j."""
-    root, kappa, unit = 1 / np.sqrt(p.diagonal), np.zeros_like(p.kappa), np.zeros_like(p.y)
+def _invert(p: Curvature) -> Curvature:
+    """P^-1 in the same form, by the Sherman-Morrison formula."""
+    diagonal, kappa, g = 1 / p.diagonal, np.zeros_like(p.kappa), np.zeros_like(p.y)
     for j in range(len(kappa)):
-        a, b = p.starts[j] + 1, p.starts[j + 1]
-        y = p.y[a:b] * root[p.first[j] : p.first[j] + b - a]
-        if j and p.first[j] == p.first[j - 1]:  # a kernel's second cone
-            earlier = unit[p.starts[j - 1] + 1 : a - 1]
-            y += kappa[j - 1] * (earlier * y).sum() * earlier
-        square = (y * y).sum()
-        if square > 0:
-            unit[a:b] = y / np.sqrt(square)
-            kappa[j] = 1 / np.sqrt(max(1 + p.kappa[j] * square, 1e-15)) - 1
-    return Curvature(root, kappa, unit, p.starts, p.first)
+        a, b, first = p.starts[j] + 1, p.starts[j + 1], p.first[j]
+        g[a:b] = p.y[a:b] * diagonal[first : first + b - a]
+        if j and first == p.first[j - 1]:  # a kernel's second cone
+            earlier = g[p.starts[j - 1] + 1 : a - 1]
+            g[a:b] += kappa[j - 1] * (earlier * p.y[a:b]).sum() * earlier
+        kappa[j] = -p.kappa[j] / max(1 + p.kappa[j] * (g[a:b] * p.y[a:b]).sum(), 1e-15)
+        if b - a == 1:
+            diagonal[first] += kappa[j] * g[a] ** 2
+            kappa[j] = 0
+    return Curvature(diagonal, kappa, g, p.starts, p.first)
 
 
 @compiled
-def _whiten_matrix(t: Curvature, factors: Array, scales: Array, out: Array) -> None:
-    """out = T F diag(scales)"""
-    n = len(scales)
-    for row in range(len(factors)):
-        for i in range(n):
-            out[row, i] = t.diagonal[row] * factors[row, i] * scales[i]
-    along = np.empty(n)
-    for j in range(len(t.kappa)):
-        y, first = t.y[t.starts[j] + 1 : t.starts[j + 1]], t.first[j]
-        along[:] = 0
-        for row in range(len(y)):
-            for i in range(n):
-                along[i] += y[row] * out[first + row, i]
-        for row in range(len(y)):
-            size = t.kappa[j] * y[row]
-            for i in range(n):
-                out[first + row, i] += size * along[i]
-
-
-@compiled
-def _apply_inverse(t: Curvature, x: Array) -> Array:
-    """T'T x"""
-    out, cones = t.diagonal * x, len(t.kappa)
-    for turn in range(2 * cones):
-        j = min(turn, 2 * cones - 1 - turn)
-        y, first = t.y[t.starts[j] + 1 : t.starts[j + 1]], t.first[j]
+def _multiply(p: Curvature, x: Array) -> Array:
+    out = p.diagonal * x
+    for j in range(len(p.kappa)):
+        y, first = p.y[p.starts[j] + 1 : p.starts[j + 1]], p.first[j]
         along = 0.0
         for i in range(len(y)):
-            along += y[i] * out[first + i]
+            along += y[i] * x[first + i]
         for i in range(len(y)):
-            out[first + i] += t.kappa[j] * along * y[i]
-    return out * t.diagonal
+            out[first + i] += p.kappa[j] * along * y[i]
+    return out
+
+
+@compiled
+def _square_roots(p: Curvature, factors: Array, rows: Array, cones: Array, out: Array) -> None:
+    """Fill `out` with vectors whose outer products are these rows' and cones' parts of F'PF."""
+    for k, row in enumerate(rows):
+        root = np.sqrt(p.diagonal[row])
+        for i in range(factors.shape[1]):
+            out[k, i] = root * factors[row, i]
+    for k, j in enumerate(cones):
+        total, y = out[len(rows) + k], p.y[p.starts[j] + 1 : p.starts[j + 1]]
+        total[:] = 0
+        for row in range(len(y)):
+            weight, source = np.sqrt(abs(p.kappa[j])) * y[row], factors[p.first[j] + row]
+            for i in range(len(total)):
+                total[i] += weight * source[i]
 
 
 class BySamples:
     """Eliminate dv, leaving n unknowns."""
 
-    def __init__(self, design: Array, k: int) -> None:
+    def __init__(self, design: Array, k: int, ranks: Array) -> None:
         self.factors, self.free = design[: len(design) - k], design[len(design) - k :]
-        self.whitened = np.empty_like(self.factors)
+        self.roots = np.empty((len(self.factors) + 2 * len(ranks), design.shape[1]))
+        ends, large = np.cumsum(ranks), ranks > max(design.shape[1] / 4, 16)
+        self.large = [slice(end - rank, end) for end, rank in zip(ends[large], ranks[large])]
+        self.small = np.flatnonzero(~np.repeat(large, ranks))
+        self.known = [deque[tuple[Array, Array]](maxlen=3) for _ in self.large]
 
-    def factor(self, p: Curvature, weights: Array) -> None:
-        self.t, self.roots = _inverse_root(p), np.sqrt(weights)
-        _whiten_matrix(self.t, self.factors, self.roots, self.whitened)
-        matrix = blas.dsyrk(1.0, self.whitened.T, lower=1)
-        np.fill_diagonal(matrix, matrix.diagonal() + 1)
+    def factor(self, p: Curvature, weights: Array, slack: float) -> None:
+        """P may be off by the share `slack`, which the next step corrects."""
+        self.inverse = inverse = _invert(p)
+        matrix = self._gram(self.small, np.flatnonzero(inverse.kappa > 0))
+        if (stiff := np.flatnonzero(inverse.kappa < 0)).size:
+            matrix -= self._gram(self.small[:0], stiff)
+            slack = 0  # what is subtracted must be there exactly
+        for block, known in zip(self.large, self.known):
+            for size, gram in self._parts(block, known, slack):
+                blas.daxpy(gram.ravel("K"), matrix.ravel("K"), a=size)
+        np.einsum("ii->i", matrix)[:] += 1 / weights
         self.cholesky = _cholesky(matrix)
-        self.responses = np.array([self._beta(row) for row in self.free]).reshape(self.free.shape)
+        self.responses = np.array([_solve(self.cholesky, row) for row in self.free])
+        self.responses = self.responses.reshape(self.free.shape)
         self.border = np.linalg.inv(self.free @ self.responses.T)
 
-    def _beta(self, right: Array) -> Array:
-        return np.asarray(self.roots * _solve(self.cholesky, self.roots * right))
+    def _parts(
+        self, block: slice, known: deque[tuple[Array, Array]], slack: float
+    ) -> list[tuple[float, Array]]:
+        """A large kernel's F' diag F, as a combination of those from earlier steps if possible.
+
+        The diagonal mostly changes only in size, and otherwise within a narrow family.
+        """
+        diagonal = self.inverse.diagonal[block]
+        if known:
+            ratios = np.array([shape for shape, _ in known]) / diagonal
+            sizes = np.linalg.lstsq(ratios.T, np.ones(len(diagonal)), 1e-6)[0]
+            if np.abs(sizes @ ratios - 1).max() <= max(slack, 1e-13):
+                diagonal *= sizes @ ratios
+                return [(size, gram) for size, (_, gram) in zip(sizes, known)]
+        gram = self._gram(np.arange(block.start, block.stop), self.small[:0])
+        known.append((diagonal.copy(), gram))
+        return [(1.0, gram)]
+
+    def _gram(self, rows: Array, cones: Array) -> Array:
+        """Its lower triangle."""
+        roots = self.roots[: len(rows) + len(cones)]
+        if not len(roots):
+            return np.zeros((roots.shape[1],) * 2, order="F")
+        _square_roots(self.inverse, self.factors, rows, cones, roots)
+        return np.asarray(blas.dsyrk(1.0, roots.T, lower=1))
 
     def solve(self, r: Array, rho: Array, imbalance: Array) -> tuple[Array, Array, Array]:
-        beta = self._beta(rho - _apply_inverse(self.t, r) @ self.factors)
+        beta = _solve(self.cholesky, rho - _multiply(self.inverse, r) @ self.factors)
         db = self.border @ (self.free @ beta - imbalance)
         beta -= db @ self.responses
-        dv = _apply_inverse(self.t, r + self.factors @ beta)
-        return dv, db, beta
+        return _multiply(self.inverse, r + self.factors @ beta), db, beta
