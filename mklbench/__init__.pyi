@@ -1,3 +1,6 @@
+from .analysis.curves import verdict
+from .analysis.results import Results
+from .analysis.statistics import half_width, slope_interval
 from .api import compare, rates, recovery
 from .checks import check_penalty
 from .data import Array, Column, Dataset, Samples, Schema
@@ -20,6 +23,8 @@ from .kernels.functions import (
 from .kernels.kernel import Kernel
 from .losses import Loss, PiecewiseQuadratic
 from .metrics import Metric
+from .output.style import Picture, panels, plain_log_axis
+from .output.tables import Table
 from .penalty import Baseline, NonConvex, NullFit, Penalty
 from .problem import Problem, Solution
 from .readers import read_dataset
@@ -29,6 +34,7 @@ from .source import Source
 from .spectra import Spectra
 from .terms import Coupling, Terms
 from .theory import Regime, Theory
+from .tracking.saved_model import load_model
 
 __all__ = [
     "Array",
@@ -57,6 +63,7 @@ __all__ = [
     "NonConvex",
     "NullFit",
     "Penalty",
+    "Picture",
     "PiecewiseQuadratic",
     "Polynomial",
     "Problem",
@@ -65,6 +72,7 @@ __all__ = [
     "Regime",
     "Regulariser",
     "Repeated",
+    "Results",
     "Samples",
     "Schema",
     "Sobolev",
@@ -76,13 +84,20 @@ __all__ = [
     "Splines",
     "Stop",
     "Suite",
+    "Table",
     "Terms",
     "Theory",
     "UnsupportedError",
     "check_penalty",
     "compare",
+    "half_width",
     "hookimpl",
+    "load_model",
+    "panels",
+    "plain_log_axis",
     "rates",
     "read_dataset",
     "recovery",
+    "slope_interval",
+    "verdict",
 ]

@@ -41,7 +41,11 @@ class Registry:
         self.entries: dict[Kind, dict[str, list[Entry]]] = {k: defaultdict(list) for k in KINDS}
         self.faults: list[str] = []
         self._files: dict[Path, str] = {}
-        points = entry_points(group="mklbench")
+        self.load_group("mklbench")
+
+    def load_group(self, group: str) -> None:
+        """Experiments have a group of their own, since they import plotting and much else."""
+        points = entry_points(group=group)
         for point in sorted(points, key=lambda e: (_origin(e) != "mklbench", e.name)):
             self._load(point.load, _origin(point), f"{point.name} of {_origin(point)}")
 

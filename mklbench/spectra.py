@@ -18,6 +18,7 @@ class Spectra:
 
     mu: Array  # (R,)
     ranks: Array  # (M,) may hold zeros
+    labels: Array | None = None  # (M,) equal for kernels on the same view, group or columns
 
     def __len__(self) -> int:
         return len(self.ranks)
@@ -31,6 +32,13 @@ class Spectra:
     def owner(self) -> Array:
         """(R,) The kernel of each coefficient."""
         return np.repeat(np.arange(len(self)), self.ranks)
+
+    @cached_property
+    def groups(self) -> list[Array]:
+        """The kernels of each view, named group or set of columns."""
+        labels = np.arange(len(self)) if self.labels is None else self.labels
+        order = np.argsort(labels, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
     def block(self, m: int) -> slice:
         return slice(self.starts[m], self.starts[m + 1])

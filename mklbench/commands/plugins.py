@@ -17,6 +17,7 @@ def list_registered(plugins: tuple[str, ...]) -> None:
     from mklbench.registry import KINDS, registry
     from mklbench.settings import spell, summary_line
 
+    registry().load_group("mklbench.experiments")
     registry().load_files(plugins)
     sections: dict[str, list[str]] = {kind: [] for kind in (KINDS[0], "baselines", *KINDS[1:])}
     for kind in KINDS:

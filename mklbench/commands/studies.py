@@ -85,6 +85,7 @@ def reproduce(
     from mklbench.registry import registry
     from mklbench.runner import Runner
 
+    registry().load_group("mklbench.experiments")
     registry().load_files(plugins)
     experiment = registry().create("experiments", name)
     folder = Path("mklbench-results", experiment.name + "-quick" * quick)

@@ -78,9 +78,9 @@ class Judge:
         self.mean = oracle.design.mean(test.samples.table)
 
     def _risk(self, f: Array) -> float:
-        return float(
-            sum(p @ self.loss.value(y, f) for y, p in zip(self.targets, self.chances)) / len(f)
-        )
+        losses = np.array([self.loss.value(y, f) for y in self.targets])
+        possible = self.chances > 0
+        return float(self.chances[possible] @ losses[possible] / len(f))
 
     def __call__(self, f: Array) -> dict[str, float]:
         errors = {"excess_risk": self._risk(f) - self._risk(self.best)}

@@ -71,7 +71,9 @@ class Worker:
         if unit.part == "comparison":
             record |= reliance(rows, fit, scores)
         if tuning:
-            if method.role == "penalty":
+            # A design's recovery is judged along the path. On real data it is only a picture.
+            wanted = rows.case.knows_support or (unit.part, unit.repeat) == ("comparison", 0)
+            if wanted and method.role == "penalty":
                 record["path"] = path(rows, fit, tuning, row)
             if tuning.unconverged:
                 row |= {

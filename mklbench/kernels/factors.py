@@ -81,7 +81,7 @@ class Factors:
     def only(self, kept: Array) -> "Factors":
         """With rank 0 for the kernels not marked in `kept`."""
         rows = kept[self.spectra.owner]
-        spectra = Spectra(self.spectra.mu[rows], self.spectra.ranks * kept)
+        spectra = Spectra(self.spectra.mu[rows], self.spectra.ranks * kept, self.spectra.labels)
         return Factors(self.matrix[rows], spectra, self.embeddings, self.errors)
 
 
@@ -116,7 +116,9 @@ def factorise(
             part = _orthogonalise(whole, low_rank, settings)
         parts.append(part if kernel.leading is None else part.cut(kernel))
     rows, mus, embeddings, errors = zip(*parts)
-    spectra = Spectra(np.concatenate(mus), np.array([len(mu) for mu in mus]))
+    seen: dict[object, int] = {}
+    labels = [seen.setdefault(kernel.view or kernel.columns, len(seen)) for kernel in kernels]
+    spectra = Spectra(np.concatenate(mus), np.array([len(mu) for mu in mus]), np.array(labels))
     return Factors(np.concatenate(rows), spectra, embeddings, np.array(errors))
 
 

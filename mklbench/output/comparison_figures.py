@@ -44,7 +44,7 @@ def accuracy(comparison: Comparison) -> Picture:
     )
     if len(comparison.results.datasets[comparison.dataset]["kernels"]) > 100:
         right.set_xscale("symlog", linthresh=1)
-    caption = "Test score of each method, and against the number of kernels kept as lam falls (means over repeats)."
+    caption = "Test score of each method, and against the number of kernels kept as lam falls (on real data, in the first repeat)."
     return Picture("accuracy", caption, figure)
 
 

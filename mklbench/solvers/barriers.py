@@ -12,7 +12,7 @@ import numpy as np
 from mklbench.data import Array
 from mklbench.problem import Problem
 from mklbench.solvers import cones
-from mklbench.solvers.newton import Curvature
+from mklbench.solvers.curvature import Curvature
 from mklbench.terms import Terms
 
 

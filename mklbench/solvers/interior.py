@@ -64,6 +64,8 @@ class InteriorPoint:
         self.infeasibility, self.stalls = gap, 0
         self.columns = np.empty(0, dtype=bool)
         self._select(subset)
+        # Single precision halves the cost of early steps, where the matrix is large enough to tell.
+        self.single = min(self.design.shape) > 100 and not other_form
         self.b, v = start.b, start.v[self.columns]
         f, rows = self.predict(v), subset.rows
         self.objective = problem.risk(f) + terms.value(start.v)
@@ -151,9 +153,14 @@ class InteriorPoint:
         weights, penalty = self.loss.row_weights, self.penalty
         f = np.concatenate([penalty.v, self.b]) @ self.design
         self.residual, self.stiffness = self.loss.linearise(f)
-        self.system.factor(
-            penalty.linearise(), weights / self.stiffness, 0 if self.refine else 0.05
-        )
+        system = penalty.linearise(), weights / self.stiffness
+        slack = 0 if self.refine else 0.05
+        self.single &= self.remaining(self.objective) > 1e-3
+        try:
+            self.system.factor(*system, np.float32 if self.single else np.float64, slack)
+        except np.linalg.LinAlgError:
+            self.single = False
+            self.system.factor(*system, np.float64, 0)
         pulls = self.design @ (weights * self.loss.alpha)
         self.pull = pulls[: self.rank] - penalty.ridge * penalty.v
         self.imbalance = -pulls[self.rank :]

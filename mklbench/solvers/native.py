@@ -190,13 +190,10 @@ class _Search:
 
 
 def warm_up() -> None:
-    """Load or compile every compiled loop, by solving two tiny problems."""
-    rng = np.random.default_rng(0)
-    for n in (4, 12):
-        spectra, y = Spectra(np.ones(6), np.array([3, 3])), np.resize([1.0, -1.0], n)
-        problem = Problem(
-            rng.normal(size=(6, n)), spectra, np.ones((1, n)), y, np.full(n, 1 / n), Hinge()
-        )
-        minimise(
-            problem, Terms(spectra, weights=np.full(6, 1e-3), slope=1e-3, radius=10), Stop(1e-2)
-        )
+    """Load or compile every compiled loop, by solving a wide and a tall problem."""
+    spectra = Spectra(np.ones(120), np.array([60, 60]))
+    terms = Terms(spectra, weights=np.full(120, 0.03), slope=0.03, radius=10)
+    for n in (110, 130):
+        factors, y = np.random.default_rng(0).normal(size=(120, n)), np.resize([1.0, -1.0], n)
+        problem = Problem(factors, spectra, np.ones((1, n)), y, np.full(n, 1 / n), Hinge())
+        minimise(problem, terms, Stop())

@@ -33,12 +33,12 @@ class Lp(Penalty):
     def theory(self, regime: Regime) -> Theory:
         """Suzuki's rate is for regression. For classifiers the known bound is n^(-1/2)."""
         s, norms = regime.tau, regime.truth_norms
-        size = 1.0 if norms is None else p_norm(norms, self.p) / regime.scale
+        size = 1.0 if norms is None else p_norm(norms, self.p)
         growth = regime.n ** (-1 / (1 + s)) * regime.M ** (1 - 2 * s / (self.p * (1 + s)))
         lam = regime.unit / regime.scale * growth * size ** (-2 / (1 + s))
         if regime.task == "classification":
             return Theory(lam, exponent=-1 / 2)
-        bound = growth * (size * regime.scale) ** (2 * s / (1 + s))
+        bound = growth * size ** (2 * s / (1 + s))
         return Theory(lam, exponent=-1 / (1 + s), bound=bound)
 
 

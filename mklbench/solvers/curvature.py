@@ -1,0 +1,80 @@
+"""The penalty's part of the Newton matrix: a diagonal plus one rank-one term for each cone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mklbench.compiled import compiled
+from mklbench.data import Array
+
+
+class Curvature(NamedTuple):
+    """P = diag(diagonal) + sum_j kappa_j y_j y_j'.
+
+    y_j is the tail of cone j in `y`, and acts on the coefficients from first[j] on.
+    """
+
+    diagonal: Array
+    kappa: Array
+    y: Array
+    starts: Array
+    first: Array
+
+
+@compiled
+def add_to(matrix: Array, p: Curvature) -> None:
+    for i in range(len(p.diagonal)):
+        matrix[i, i] += p.diagonal[i]
+    for j in range(len(p.kappa)):
+        y, first = p.y[p.starts[j] + 1 : p.starts[j + 1]], p.first[j]
+        for column in range(len(y)):
+            for row in range(column, len(y)):
+                matrix[first + row, first + column] += p.kappa[j] * y[column] * y[row]
+
+
+@compiled
+def invert(p: Curvature) -> Curvature:
+    """P^-1 in the same form, by the Sherman-Morrison formula."""
+    diagonal, kappa, g = 1 / p.diagonal, np.zeros_like(p.kappa), np.zeros_like(p.y)
+    for j in range(len(kappa)):
+        a, b, first = p.starts[j] + 1, p.starts[j + 1], p.first[j]
+        g[a:b] = p.y[a:b] * diagonal[first : first + b - a]
+        if j and first == p.first[j - 1]:  # a kernel's second cone
+            earlier = g[p.starts[j - 1] + 1 : a - 1]
+            g[a:b] += kappa[j - 1] * (earlier * p.y[a:b]).sum() * earlier
+        kappa[j] = -p.kappa[j] / max(1 + p.kappa[j] * (g[a:b] * p.y[a:b]).sum(), 1e-15)
+        if b - a == 1:
+            diagonal[first] += kappa[j] * g[a] ** 2
+            kappa[j] = 0
+    return Curvature(diagonal, kappa, g, p.starts, p.first)
+
+
+@compiled
+def multiply(p: Curvature, x: Array) -> Array:
+    out = p.diagonal * x
+    for j in range(len(p.kappa)):
+        y, first = p.y[p.starts[j] + 1 : p.starts[j + 1]], p.first[j]
+        along = 0.0
+        for i in range(len(y)):
+            along += y[i] * x[first + i]
+        for i in range(len(y)):
+            out[first + i] += p.kappa[j] * along * y[i]
+    return out
+
+
+@compiled
+def square_roots(p: Curvature, factors: Array, rows: Array, cones: Array, out: Array) -> None:
+    """Fill `out` with vectors whose outer products are these rows' and cones' parts of F'PF."""
+    for k, row in enumerate(rows):
+        root = np.sqrt(p.diagonal[row])
+        for i in range(factors.shape[1]):
+            out[k, i] = root * factors[row, i]
+    for k, j in enumerate(cones):
+        total, y = out[len(rows) + k], p.y[p.starts[j] + 1 : p.starts[j + 1]]
+        total[:] = 0
+        for row in range(len(y)):
+            weight, source = np.sqrt(abs(p.kappa[j])) * y[row], factors[p.first[j] + row]
+            for i in range(len(total)):
+                total[i] += weight * source[i]
+
+

@@ -1,0 +1,143 @@
+"""Our solver beside others, on the same factors and one thread."""
+
+import time
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+from workloads import WORKLOADS, breast_cancer, ten_lams, training
+
+from mklbench import MKLClassifier, Progress, Stop
+from mklbench.options import make_solvers
+from mklbench.registry import registry
+from mklbench.solvers.reference import Program
+
+NATIVE = make_solvers("native")
+MIDDLE = 5  # the point of the path at which Clarabel is timed
+
+
+def penalty_called(spec):
+    return registry().create("penalties", spec)
+
+
+def timed(function):
+    began = time.perf_counter()
+    result = function()
+    return time.perf_counter() - began, result
+
+
+def clarabel(problem, penalty, lam):
+    """Its own solve time, without cvxpy's compilation, asked for 1e-6; and the fit's true gap."""
+    program, progress = Program(problem, penalty, lam, 1.0), Progress(problem, Stop())
+    raw = program.run(1e-6, max_threads=1)
+    progress.record(0, np.zeros(len(problem.factors)), None, None, np.inf, 0.0)
+    program.record(raw, progress)
+    return raw.solve_time, progress.objective, progress.gap
+
+
+def our_path(benchmark, rows, penalty, lams, rounds=3):
+    fits = benchmark.pedantic(lambda: list(rows.path(penalty, lams, NATIVE, Stop())), rounds=rounds)
+    assert max(fit.gap for fit in fits) <= 1e-6
+    return benchmark.stats["median"], fits
+
+
+@pytest.mark.parametrize("spec", ["l1", "raskutti", "mixed", "lp", "zhao-liu"])
+@pytest.mark.parametrize("loss", ["hinge", "squared"])
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_path_against_clarabel(benchmark, record, workload, loss, spec):
+    rows, penalty = training(workload, loss), penalty_called(spec)
+    lams = ten_lams(rows, penalty)
+    ours, fits = our_path(benchmark, rows, penalty, lams, rounds=1)
+    seconds, objective, gap = clarabel(fits[0].space.problems[0], penalty, lams[MIDDLE])
+    assert fits[MIDDLE].solutions[0].objective <= objective * (1 + 1e-6)
+    gaps = {"our_gap": max(fit.gap for fit in fits), "clarabel_gap": gap}
+    record(ratio=10 * seconds / ours, our_path=ours, clarabel_point=seconds, **gaps)
+
+
+def test_cold_fit_against_clarabel(benchmark, record):
+    rows, penalty, lam = training("b", "hinge"), penalty_called("l1"), 2 / 398
+    problem = rows.space(penalty).problems[0]
+    ours, (fit,) = our_path(benchmark, rows, penalty, [lam])
+    seconds, objective, gap = clarabel(problem, penalty, lam)
+
+    data, kernels, _ = breast_cancer()
+    x = rows.encoder.encode(data.samples.table, data.schema.features, "standard")
+    grams = np.stack([k.function(x[:, k.columns], x[:, k.columns]) for k in kernels], axis=2)
+    model = MKLClassifier("l1", lam=lam, kernels="precomputed", normalize="scale")
+    from_grams = np.median([timed(lambda: model.fit(grams, data.target))[0] for _ in range(3)])
+    assert model.objective_ == pytest.approx(objective, rel=1e-4)
+    record(
+        ratio=seconds / ours,
+        ratio_from_grams=seconds / from_grams,
+        ours=ours,
+        from_grams=from_grams,
+        clarabel=seconds,
+        our_gap=fit.gap,
+        clarabel_gap=gap,
+    )
+
+
+def _group_lasso_path(library, design, y, ranks, lams, tol):
+    module = pytest.importorskip(library)
+    groups = [list(range(end - rank, end)) for end, rank in zip(np.cumsum(ranks), ranks) if rank]
+    settings = {"tol": tol, "fit_intercept": False, "warm_start": True}
+    if ranks.max() == 1:
+        model = module.Lasso(**settings)
+    else:
+        model = module.GroupLasso(groups=groups, **settings)
+    return [model.set_params(alpha=lam / 2).fit(design, y).coef_.copy() for lam in lams]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("spec", ["l1", "mixed"])
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_squared_path_against_coordinate_descent(benchmark, record, workload, spec):
+    """Each rival gets the loosest tolerance at which our certificate gives it 1e-6."""
+    rows, penalty = training(workload, "squared"), penalty_called(spec)
+    lams = ten_lams(rows, penalty)
+    ours, fits = our_path(benchmark, rows, penalty, lams)
+    problem = fits[0].space.problems[0]
+    omega = penalty.regulariser(problem.spectra)
+    weights = np.ones(len(problem.factors)) if omega.weights is None else omega.weights
+    centred = problem.factors - problem.factors.mean(axis=1, keepdims=True)
+    design, y = (centred / weights[:, None]).T, problem.y - problem.y.mean()
+
+    def gap(coefficients, lam):
+        residual, scaled = y - design @ coefficients, omega.scaled(lam)
+        objective = np.mean(residual**2) + scaled.value(coefficients / weights)
+        bound = problem.lower_bound(scaled, 2 * residual, problem.correlations(2 * residual))
+        return problem.gap(objective, bound)
+
+    figures = {"ours": ours}
+    for library in ("celer", "skglm"):
+        _group_lasso_path(library, design, y, problem.spectra.ranks, lams[:2], 1e-2)  # compile
+        for tol in 10.0 ** -np.arange(5, 12):
+            arguments = (library, design, y, problem.spectra.ranks, lams, tol)
+            seconds, path = timed(lambda arguments=arguments: _group_lasso_path(*arguments))
+            reached = max(map(gap, path, lams))
+            if reached <= 1e-6 or seconds > 20:
+                break
+        figures |= {library: seconds, f"{library}_gap": reached}
+    record(ratio=min(figures["celer"], figures["skglm"]) / ours, **figures)
+
+
+def test_ridge_against_svc(benchmark, record):
+    rows, penalty = training("d", "hinge"), penalty_called("lp:p=2")
+    problem = rows.space(penalty).problems[0]
+    summed, n = problem.factors.T @ problem.factors, len(problem.y)
+    lam = 1 / (2 * n)  # C = 1
+    ours, (fit,) = our_path(benchmark, rows, penalty, [lam])
+    svc = SVC(kernel="precomputed")
+    seconds = np.median([timed(lambda: svc.fit(summed, problem.y))[0] for _ in range(5)])
+    beta = np.zeros(n)
+    beta[svc.support_] = svc.dual_coef_[0]
+    objective = problem.risk(svc.decision_function(summed)) + lam * beta @ summed @ beta
+    bound = np.abs(beta).mean() - lam * beta @ summed @ beta
+    assert bound <= fit.solutions[0].objective <= objective * (1 + 1e-6)
+    record(
+        times_slower=ours / seconds,
+        ours=ours,
+        svc=seconds,
+        our_gap=fit.gap,
+        svc_gap=1 - bound / objective,
+    )
