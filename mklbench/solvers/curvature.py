@@ -76,5 +76,3 @@ def square_roots(p: Curvature, factors: Array, rows: Array, cones: Array, out: A
             weight, source = np.sqrt(abs(p.kappa[j])) * y[row], factors[p.first[j] + row]
             for i in range(len(total)):
                 total[i] += weight * source[i]
-
-

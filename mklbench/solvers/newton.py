@@ -80,7 +80,9 @@ class BySamples:
         ends, large = np.cumsum(ranks), ranks > max(design.shape[1] / 8, 16)
         # Each large kernel's rows are one block, and all other rows together are another.
         blocks = [np.arange(end - rank, end) for end, rank in zip(ends[large], ranks[large])]
-        self.blocks = [rows for rows in (*blocks, np.flatnonzero(~np.repeat(large, ranks))) if len(rows)]
+        self.blocks = [
+            rows for rows in (*blocks, np.flatnonzero(~np.repeat(large, ranks))) if len(rows)
+        ]
         self.memories = [3] * len(blocks) + [1]
         self.dtype: Any = None
 

@@ -1,6 +1,9 @@
+import numpy as np
 import pandas as pd
+from sklearn.svm import LinearSVC
 
-from mklbench import Experiment, Finding, Lab
+from mklbench import Design, Experiment, Finding, Lab
+from mklbench_datasets.zhao_liu import ZhaoLiuA, ZhaoLiuB
 from mklbench_papers.tabulated import against_paper, agreement, measured_errors, side_by_side
 
 FEATURES = (25, 50, 100, 200, 400, 800)
@@ -47,7 +50,18 @@ class ZhaoLiu(Experiment):
         )
         series = list(cells["series"].unique())
         return Finding(
-            [agreement(cells, "features", 0.03)],
+            [
+                *(
+                    f"{method[0].upper()}{method[1:]}. "
+                    + agreement(cells[cells["series"].str.endswith(method)], "features", 0.03)
+                    for method in METHODS
+                ),
+                "Two checks on the linear baseline, which use none of our fitting code. "
+                + " ".join(
+                    _linear_checks(*pair, repeats)
+                    for pair in (("A", ZhaoLiuA()), ("B", ZhaoLiuB()))
+                ),
+            ],
             [
                 side_by_side(cells, "features", "Test error, published / measured"),
                 against_paper(cells, "features", [series[:2], series[2:]]),
@@ -57,3 +71,24 @@ class ZhaoLiu(Experiment):
             "those three numbers are our choices. The authors' SAM package smooths the hinge and does "
             "not orthonormalise its basis, so its objective differs from the one solved here.",
         )
+
+
+def _linear_checks(name: str, design: Design, repeats: int) -> str:
+    """What a constant rule scores, and what liblinear's L1-SVM does under the same protocol."""
+    rng, errors = np.random.default_rng(0), []
+    test = design.draw(20_000, rng)
+    for _ in range(repeats):
+        train, held_out = design.draw(100, rng), design.draw(1000, rng)
+        fits = (
+            LinearSVC(penalty="l1", C=C, max_iter=100_000, random_state=0).fit(
+                train.samples.table - 0.5, train.target
+            )
+            for C in np.geomspace(0.02, 10, 16)
+        )
+        best = max(fits, key=lambda fit: fit.score(held_out.samples.table - 0.5, held_out.target))
+        errors.append(1 - best.score(test.samples.table - 0.5, test.target))
+    constant = min(test.target.mean(), 1 - test.target.mean())
+    return (
+        f"On {name} with 25 features, always predicting the larger class errs {constant:.3f} and scikit-learn's "
+        f"L1 LinearSVC errs {np.mean(errors):.3f}, where the paper has {PUBLISHED[name, 'linear L1-SVM'][0]:.3f}."
+    )
