@@ -87,6 +87,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(samples.table, y)
         weights = _check_sample_weight(sample_weight, y, dtype=float, ensure_non_negative=True)
         data = Dataset(samples, schema, *self._target(y), weights=weights)
+        if data.classes and len(np.unique(data.target[weights > 0])) == 1:
+            raise InputError("only one class has any weight")
         penalty: Penalty = registry().create("penalties", self.penalty)
         penalty, solvers = penalty.but(**self.penalty_params or {}), make_solvers(self.solver)
 

@@ -40,7 +40,7 @@ class Registry:
     def __init__(self) -> None:
         self.entries: dict[Kind, dict[str, list[Entry]]] = {k: defaultdict(list) for k in KINDS}
         self.faults: list[str] = []
-        self._files: dict[Path, str] = {}
+        self.files: dict[Path, str] = {}
         self.load_group("mklbench")
 
     def load_group(self, group: str) -> None:
@@ -59,10 +59,10 @@ class Registry:
             raise InputError(f"the plugin file {path} does not exist")
         source = path.read_bytes()
         module = ModuleType(FILE_PREFIX + hashlib.sha256(source).hexdigest()[:16])
-        if self._files.get(path.resolve()) == module.__name__:
+        if self.files.get(path.resolve()) == module.__name__:
             return
         # In a notebook, an edited file replaces its earlier self.
-        earlier, self._files[path.resolve()] = self._files.get(path.resolve()), module.__name__
+        earlier, self.files[path.resolve()] = self.files.get(path.resolve()), module.__name__
         for by_name in self.entries.values():
             for name in list(by_name):
                 by_name[name] = [e for e in by_name[name] if e.cls.__module__ != earlier]

@@ -12,7 +12,7 @@ from mklbench.errors import InputError
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
-    choices = list(choices)
+    choices = sorted(choices)
     close = get_close_matches(name, choices, 1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     return InputError(f"unknown {kind} {name!r}{hint}; choices: {', '.join(choices) or 'none'}")

@@ -33,7 +33,7 @@ class Tuning:
         with the larger lam wins.
         """
         means = self.costs.mean(axis=2)
-        tied = means <= means.min() + 1e-3 * np.ptp(means)
+        tied = means <= means.min() + 1e-3 * min(np.ptp(means), abs(means.min()))
         position = int(tied.any(axis=0).argmax())
         return int(means[:, position].argmin()), position
 

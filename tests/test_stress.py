@@ -99,6 +99,6 @@ def test_support_is_that_of_a_much_tighter_fit(target, seed):
             with blas().limit(limits=1):
                 paths = [list(rows.path(penalty, lams, solvers, Stop(tol))) for tol in (1e-6, 1e-9)]
             for i, (usual, tight) in enumerate(zip(*paths)):
-                if tight.gap > 1e-9 or not np.array_equal(usual.norms > 0, tight.norms > 0):
+                if not usual.converged or not np.array_equal(usual.norms > 0, tight.norms > 0):
                     differing.append((loss, spec, i, tight.gap))
     assert not differing, differing

@@ -126,7 +126,7 @@ class Comparison:
     def views(self) -> pd.DataFrame:
         """For each method and view: the same, and what a refit without the view loses."""
         rows = [
-            {"penalty": label, "selected": found["norm"] > 0, **found}
+            {"penalty": label, **found}
             for label in self.methods
             for found in self.results.details[self.dataset, label].views
         ]

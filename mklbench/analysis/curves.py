@@ -86,7 +86,7 @@ def _slopes(dataset: str, label: str, curve: pd.DataFrame, axis: str) -> Iterato
             theory = float(last["exponent"].astype(float).mean())
         else:
             theory = statistics.log_slope(x, curve.groupby(axis)["bound"].mean().to_numpy(float))
-        if metric == "excess_error":  # measured from the Bayes rule, which no claim here reaches
+        if metric != "excess_risk":  # the one quantity that every plugin's claim is about
             theory = np.nan
         yield {
             "dataset": dataset,

@@ -7,11 +7,11 @@ from mklbench.analysis.comparison import Comparison, ranking
 from mklbench.analysis.results import Results, converged
 
 NAMES = {
-    "accuracy": "accuracy",
+    "accuracy": "Accuracy",
     "rmse": "RMSE",
     "mse": "MSE",
-    "support_f1": "support F1",
-    "support_ap": "ranking of kernels (AP)",
+    "support_f1": "Support F1",
+    "support_ap": "Ranking of kernels (AP)",
 }
 
 
@@ -20,20 +20,24 @@ def listed(names: list[str]) -> str:
 
 
 def answers(comparison: Comparison) -> Iterator[str]:
+    if len(comparison.scores(comparison.headline)) < 2:
+        yield "One repeat cannot show whether the methods differ; raise --repeats."
+        return
     for metric in (comparison.headline, "support_f1", "support_ap"):
         if (standing := comparison.standing(metric)) is None:
             continue
         mean = comparison.summary.loc[(metric, standing.leader), "mean"]
-        lead = f"{NAMES[metric][0].upper()}{NAMES[metric][1:]}: "
+        leader = f"{standing.leader} ({mean:#.3g})"
         if standing.winner:
-            yield f"{lead}{standing.winner} is best ({mean:.3g}), clearly ahead of every other penalty."
+            answer = f"{leader} is clearly ahead of every other penalty"
         elif standing.behind:
-            yield (
-                f"{lead}no single winner. {standing.leader} has the best mean ({mean:.3g}), within "
-                f"noise of {listed(standing.level)}, and clearly ahead of {listed(standing.behind)}."
+            answer = (
+                f"no single winner. {leader} leads, within noise of {listed(standing.level)}, "
+                f"and clearly ahead of {listed(standing.behind)}"
             )
         else:
-            yield f"{lead}no winner. Every penalty is within noise of the best mean ({standing.leader}, {mean:.3g})."
+            answer = f"no winner; all penalties are within noise of {leader}"
+        yield f"{NAMES[metric]}: {answer}."
     yield from _against_baselines(comparison)
 
 

@@ -33,7 +33,6 @@ class Details:
         default_factory=lambda: defaultdict(float)
     )
     views: list[dict[str, Any]] = field(default_factory=list)
-    paths: list[dict[str, Any]] = field(default_factory=list)
     test_rows: list[list[float]] = field(default_factory=list)
 
     def add(self, record: Record) -> None:
@@ -41,12 +40,10 @@ class Details:
         self.selected.update(record["components"].keys())
         for name, norm in record["components"].items():
             self.norms[name] += norm
-        for label, norms in record.get("classes", {}).items():
+        for label, norms in record["classes"].items():
             for name, norm in norms.items():
                 self.by_class[label, name] += norm
         self.views += [{"view": name, **found} for name, found in record["views"].items()]
-        if "path" in record and len(self.paths) < 100:
-            self.paths.append({key: record["path"][key] for key in ("kept", "score")})
         if "test_rows" in record:
             self.test_rows.append(record["test_rows"])
 

@@ -22,7 +22,9 @@ def standard_error(values: Array, overlap: float) -> float:
 
 
 def half_width(values: Array, overlap: float) -> float:
-    """Of the 95% interval of the mean."""
+    """Of the 95% interval of the mean. A few equal values do not show that there is no spread."""
+    if len(values) < 2 or np.ptp(values) == 0:
+        return np.nan
     return float(stats.t.isf(LEVEL / 2, len(values) - 1) * standard_error(values, overlap))
 
 

@@ -61,7 +61,7 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     norms = sorted(result.components.items(), key=lambda item: -item[1])
     click.echo(
         f"{result.penalty.spec} at lam {result.lam:.3g}: {learnt.status}, gap {result.gap:.0e}, "
-        f"{len(norms)} of {len(result.space.kernels)} kernels selected."
+        f"{len(norms)} of {len(result.space.kernels)} kernels selected. Norms on these rows:"
     )
     for name, norm in norms[:10]:
         click.echo(f"  {norm:9.3g}  {printable(name)}")

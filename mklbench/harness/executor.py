@@ -60,6 +60,12 @@ class _Slot:
         self.pool = loky.ProcessPoolExecutor(
             1, initializer=_start_worker, initargs=(self.payload, os.getpid()), env=ONE_THREAD
         )
+        self.ready = self.pool.submit(int)
+
+    def is_late(self, timeout: float) -> bool:
+        if not self.ready.done():  # the worker's start is on no unit's clock
+            self.began = time.monotonic()
+        return time.monotonic() - self.began > timeout
 
     def start(self, unit: Unit) -> "Future[Record]":
         self.unit, self.began = unit, time.monotonic()
@@ -104,7 +110,7 @@ class LocalExecutor:
             while running:
                 wait(running, 1, FIRST_COMPLETED)
                 for future, slot in list(running.items()):
-                    if not future.done() and time.monotonic() - slot.began < self.timeout:
+                    if not future.done() and not slot.is_late(self.timeout):
                         continue
                     unit, record = running.pop(future).unit, None
                     if future.done() and future.exception() is None:

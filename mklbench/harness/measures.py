@@ -50,13 +50,13 @@ def recovery(rows: Repeat, fit: Fit) -> dict[str, float]:
 
 def reliance(rows: Repeat, fit: Fit, scores: Array) -> Record:
     training, test, metric = rows.training, rows.test, rowwise_metric(rows.test)
-    found: Record = {
-        "components": fit.components,
-        "views": importance.views(training, fit, test, metric),
-        "effects": importance.effects(training, fit),
-    }
-    if len(fit.solutions) > 1:
-        found["classes"] = dict(zip(test.classes, map(fit.by_name, fit.norms)))
+    model = training.model(fit)
+    found = importance.norms(model, test.samples)
+    found["views"] = importance.views(training, fit, test, metric, found["views"])
+    if rows.unit.repeat == 0:
+        found["effects"] = importance.effects(
+            model, training.data.samples.table, found["components"]
+        )
     if getattr(rows.case.source, "is_test", None) is not None:
         # With one fixed test set, its rows are all there is to measure uncertainty on.
         found["test_rows"] = [metric(test.target[[i]], scores[[i]]) for i in range(len(test))]

@@ -30,12 +30,8 @@ def accuracy(comparison: Comparison) -> Picture:
     summary = comparison.summary.loc[metric]
     for place, (label, line) in enumerate(styles.items()):
         left.errorbar(summary["mean"][label], -place, xerr=summary["half_width"][label], **line)
-        if paths := comparison.results.details[comparison.dataset, label].paths:
-            kept, score = (
-                np.mean([path[key] for path in paths], axis=0) for key in ("kept", "score")
-            )
-            if label in _penalties(comparison):
-                right.plot(kept, score, **line)
+        if path := comparison.results.details[comparison.dataset, label].first.get("path"):
+            right.plot(path["kept"], path["score"], **line)
     left.set_yticks(-np.arange(len(styles)), map(plot_label, styles))
     left.set_xlabel(f"test {tables.HEADINGS[metric]} at the tuned lam, 95% interval")
     right.set(
@@ -44,7 +40,7 @@ def accuracy(comparison: Comparison) -> Picture:
     )
     if len(comparison.results.datasets[comparison.dataset]["kernels"]) > 100:
         right.set_xscale("symlog", linthresh=1)
-    caption = "Test score of each method, and against the number of kernels kept as lam falls (on real data, in the first repeat)."
+    caption = "Left: means over repeats. Right: the first repeat's path, as lam falls."
     return Picture("accuracy", caption, figure)
 
 
@@ -66,7 +62,8 @@ def selection(comparison: Comparison) -> Picture | None:
     axes.invert_yaxis()
     figure.colorbar(mesh, label="share of repeats")
     truth = " Stars mark the true ones." if info["truth"] else ""
-    caption = f"How often each of the {len(names)} leading kernels, of {len(info['kernels'])}, is selected.{truth}"
+    which = "each kernel" if len(names) == len(info["kernels"]) else "each leading kernel"
+    caption = f"How often {which} is selected.{truth}"
     return Picture("selection", caption, figure)
 
 
@@ -94,7 +91,7 @@ def paths(comparison: Comparison) -> Picture | None:
         )
         axes.invert_xaxis()
         _label(axes, label, "log10 lam")
-    figure.supylabel("norm of the component", fontsize=10)
+    figure.supylabel("norm on the training rows", fontsize=10)
     style.legend(figure, lines | {"tuned lam": {"color": "black", "linestyle": ":"}})
     return Picture(
         "paths", "Regularisation paths in the first repeat. Grey lines are other kernels.", figure
@@ -104,7 +101,7 @@ def paths(comparison: Comparison) -> Picture | None:
 def effects(comparison: Comparison) -> Picture | None:
     styles = {label: line | {"marker": ""} for label, line in _styles(comparison).items()}
     found = {
-        label: comparison.results.details[comparison.dataset, label].first["effects"]
+        label: comparison.results.details[comparison.dataset, label].first.get("effects", {})
         for label in _penalties(comparison)
     }
     names = [
@@ -191,5 +188,6 @@ def critical_difference(ranking: Ranking) -> Picture:
     axes.spines["top"].set_visible(True)
     axes.xaxis.tick_top()
     axes.set_title(f"mean rank over {ranking.datasets} datasets (1 is best)", fontsize=10)
-    caption = f"A bar joins methods whose ranks differ by less than the critical difference, {ranking.critical_difference:.1f}."
+    distance = f"{ranking.critical_difference:.1f}"
+    caption = f"A bar joins methods whose ranks are within the critical difference, {distance}."
     return Picture("ranks", caption, figure)

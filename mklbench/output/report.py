@@ -42,7 +42,9 @@ def _dataset_section(comparison: Comparison, number: int) -> Section:
     recovery = ["support_precision", "support_recall", "support_f1", "support_ap"]
     items = [
         tables.scores(comparison, [*scores, "n_selected", "gap", "seconds"]),
-        tables.scores(comparison, recovery, "recovery") if info["truth"] else None,
+        tables.scores(comparison, recovery, "recovery")
+        if "support_f1" in comparison.metrics
+        else None,
         comparison_figures.accuracy(comparison),
         tables.views(comparison),
         tables.kernels(comparison),
@@ -57,7 +59,8 @@ def _dataset_section(comparison: Comparison, number: int) -> Section:
         info["description"]
         or f"{info['rows']:,} rows, {info['features']:,} features, {info['task']}"
     )
-    words = f"{about.rstrip('.')}. {len(info['kernels']):,} kernels, {info['loss']} loss. {RESAMPLING[info['resampling']]}"
+    kernels = f"{len(info['kernels']):,} kernels, {info['loss']} loss"
+    words = f"{about.rstrip('.')}. {kernels}. {RESAMPLING[info['resampling']]}"
     return Section(
         comparison.dataset, f"{number}-{text.slug(comparison.dataset)}-", words, _present(items)
     )
@@ -90,8 +93,9 @@ def _sections(results: Results, each: list[Comparison]) -> Iterator[Section]:
             tables.assumptions(rates),
         ]
         words = (
-            "A claim is an upper bound for large n. It is consistent if the whole interval is at most "
-            f"{curves.MARGIN} above it, and the measurement is slower if the whole interval is above it."
+            "A claim is an upper bound on the excess risk, for large n. The measurement is slower "
+            "if its whole interval lies above the claim, and else consistent if no part of the "
+            f"interval lies more than {curves.MARGIN} above it."
         )
         prefix = f"{number}-{text.slug(dataset)}-"
         yield Section(

@@ -77,6 +77,8 @@ def scores(comparison: Comparison, metrics: Iterable[str], name: str = "scores")
     results, summary = comparison.results, comparison.summary
     everyone = results.comparison[results.comparison["dataset"] == comparison.dataset]
     labels = sorted(results.methods, key=lambda label: results.methods[label]["role"] == "baseline")
+    if name == "recovery":  # a baseline with kernels of its own has none
+        labels = [label for label in labels if ("support_f1", label) in summary.index]
     cells = pd.DataFrame({"method": labels}, index=labels)
     metrics = [metric for metric in metrics if metric in comparison.metrics]
     for metric in metrics:
@@ -100,7 +102,7 @@ def scores(comparison: Comparison, metrics: Iterable[str], name: str = "scores")
     if (good < tried).any():
         cells["converged"] = good.astype(str) + "/" + tried.astype(str)
     penalties = sum(results.methods[label]["role"] == "penalty" for label in labels)
-    caption = f"{comparison.dataset}: means with 95% intervals"
+    caption = f"{name.capitalize()} on {comparison.dataset}: means over repeats, with 95% intervals"
     rule = penalties if 0 < penalties < len(labels) else None
     return Table(name, caption, cells, summary.loc[metrics].reset_index(), rule)
 
@@ -163,7 +165,7 @@ def kernels(comparison: Comparison) -> Table:
     cells = cells.reindex(index=top_kernels(comparison, 15), columns=comparison.methods).dropna(
         axis=1, how="all"
     )
-    caption = "The leading kernels: mean norm of the component, and how often it is selected"
+    caption = "The leading kernels: mean norm on the test rows, and how often selected"
     return Table(
         "kernels", caption, cells.fillna("0").rename_axis(columns=None).reset_index(), found
     )

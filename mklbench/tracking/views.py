@@ -56,7 +56,7 @@ def saved_view(name: str, created: int, search: str, keys: Collection[str]) -> s
         "selectedColumns": [f"metrics.`{chart[1]}`" for chart in shown if chart[0] == "bar"],
         "groupBy": None,
         "isAccordionReordered": True,
-        "compareRunSections": [section | common | {"columns": 3, "cardHeight": 330}],
+        "compareRunSections": [section | common | {"columns": 2, "cardHeight": 330}],
         "compareRunCharts": [
             _chart(*chart)
             | common

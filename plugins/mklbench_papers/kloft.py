@@ -1,6 +1,13 @@
-import pandas as pd
+from typing import Any
 
-from mklbench import Experiment, Finding, Lab
+import numpy as np
+import pandas as pd
+from scipy.optimize import linprog
+from scipy.stats import norm
+from sklearn.svm import SVC
+
+from mklbench import Array, Experiment, Finding, Lab
+from mklbench_datasets.gaussian import Kloft as Toy
 from mklbench_papers.tabulated import against_paper, agreement, measured_errors, side_by_side
 
 INFORMATIVE = (50, 28, 18, 9, 4, 1)
@@ -55,6 +62,7 @@ class Kloft(Experiment):
                 agreement(cells, x, 0.03),
                 f"The p with the least error is the paper's at {same} of {len(INFORMATIVE)} sparsities. "
                 f"From {INFORMATIVE[0]} informative features down to 1 it is: {', '.join(best['measured'])}.",
+                _independent_checks(repeats),
             ],
             [
                 side_by_side(cells, x, "Test error, published / measured"),
@@ -64,3 +72,44 @@ class Kloft(Experiment):
             "the best of 12 by accuracy on 10,000 held-out rows, and errors are on 10,000 more. p is the "
             "block norm. The published errors are read off a figure, to about 0.005. The Bayes error is 0.040.",
         )
+
+
+def _l1_svm(x: Array, y: Array, lam: float) -> tuple[Array, float]:
+    signed, (n, d) = y[:, None] * x, x.shape
+    costs, rows = (
+        np.r_[np.full(2 * d, lam), 0, np.full(n, 1 / n)],
+        np.c_[signed, -signed, y, np.eye(n)],
+    )
+    bounds = [(0, None)] * (2 * d) + [(None, None)] + [(0, None)] * n
+    solution = linprog(costs, -rows, -np.ones(n), bounds=bounds).x
+    return solution[:d] - solution[d : 2 * d], solution[2 * d]
+
+
+def _l2_svm(x: Array, y: Array, lam: float) -> tuple[Array, float]:
+    svm = SVC(kernel="linear", C=1 / (20 * len(y) * lam)).fit(x, y)
+    return svm.coef_[0], svm.intercept_[0]
+
+
+def _error(fit: Any, sparsity: int, scaled: bool, repeats: int) -> float:
+    """The mean exact error of a linear rule, at its best lam in each repeat."""
+    design, rng, best = Toy(sparsity=sparsity), np.random.default_rng(0), []
+    for data in (design.draw(50, rng) for _ in range(repeats)):
+        x, errors = data.samples.table, []
+        scale = x.std(axis=0) if scaled else np.ones(x.shape[1])
+        for lam in np.geomspace(0.3, 0.003, 8):
+            w, b = fit(x / scale, 2.0 * data.target - 1, lam)
+            margin, size = design.centre() @ (w / scale), np.linalg.norm(w / scale) + 1e-12
+            errors.append(norm.cdf((np.array([b, -b]) - margin) / size).mean())
+        best.append(min(errors))
+    return float(np.mean(best))
+
+
+def _independent_checks(repeats: int) -> str:
+    return (
+        "The two hardest cells, by other solvers on fresh draws: for p = 1 with 50 informative "
+        f"features, SciPy's linear program errs {_error(_l1_svm, 50, True, repeats):.3f}; for p = 2 "
+        f"with one, scikit-learn's SVC errs {_error(_l2_svm, 1, True, repeats):.3f}. Where these agree "
+        "with ours and not with the paper, the difference lies in the protocol and not in the "
+        "solver. The second cell depends strongly on how kernels are scaled: without scaling, SVC "
+        f"errs {_error(_l2_svm, 1, False, repeats):.3f}."
+    )

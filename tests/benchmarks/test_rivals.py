@@ -1,7 +1,9 @@
-"""Our solver beside others, on the same factors and one thread."""
+"""Our solver beside others, on the same factors, in CPU seconds of one thread."""
 
 import time
+from contextlib import suppress
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from sklearn.svm import SVC
@@ -12,6 +14,9 @@ from mklbench.options import make_solvers
 from mklbench.registry import registry
 from mklbench.solvers.reference import Program
 
+pytestmark = [pytest.mark.benchmark(timer=time.process_time), pytest.mark.filterwarnings("ignore")]
+
+CLARABEL_LIMIT = 60  # seconds; where it is stopped, its gap shows it and the ratio is a lower bound
 NATIVE = make_solvers("native")
 MIDDLE = 5  # the point of the path at which Clarabel is timed
 
@@ -21,18 +26,23 @@ def penalty_called(spec):
 
 
 def timed(function):
-    began = time.perf_counter()
+    began = time.process_time()
     result = function()
-    return time.perf_counter() - began, result
+    return time.process_time() - began, result
 
 
 def clarabel(problem, penalty, lam):
-    """Its own solve time, without cvxpy's compilation, asked for 1e-6; and the fit's true gap."""
+    """Its time without cvxpy's compilation, its objective, and its gap by our certificate."""
     program, progress = Program(problem, penalty, lam, 1.0), Progress(problem, Stop())
-    raw = program.run(1e-6, max_threads=1)
+    settings = dict.fromkeys(("tol_gap_rel", "tol_gap_abs", "tol_feas"), 1e-6)
+    settings |= {"max_threads": 1, "time_limit": CLARABEL_LIMIT}
+    data, chain, inverse = program.program.get_problem_data(cp.CLARABEL, solver_opts=settings)
+    seconds, raw = timed(lambda: chain.solve_via_data(program.program, data, solver_opts=settings))
     progress.record(0, np.zeros(len(problem.factors)), None, None, np.inf, 0.0)
-    program.record(raw, progress)
-    return raw.solve_time, progress.objective, progress.gap
+    with suppress(cp.SolverError):
+        program.program.unpack_results(raw, chain, inverse)
+        program.record(raw, progress)
+    return seconds, progress.objective, progress.gap
 
 
 def our_path(benchmark, rows, penalty, lams, rounds=3):
@@ -88,7 +98,6 @@ def _group_lasso_path(library, design, y, ranks, lams, tol):
     return [model.set_params(alpha=lam / 2).fit(design, y).coef_.copy() for lam in lams]
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("spec", ["l1", "mixed"])
 @pytest.mark.parametrize("workload", WORKLOADS)
 def test_squared_path_against_coordinate_descent(benchmark, record, workload, spec):
@@ -115,7 +124,7 @@ def test_squared_path_against_coordinate_descent(benchmark, record, workload, sp
             arguments = (library, design, y, problem.spectra.ranks, lams, tol)
             seconds, path = timed(lambda arguments=arguments: _group_lasso_path(*arguments))
             reached = max(map(gap, path, lams))
-            if reached <= 1e-6 or seconds > 20:
+            if reached <= 1e-6 or seconds > 10:
                 break
         figures |= {library: seconds, f"{library}_gap": reached}
     record(ratio=min(figures["celer"], figures["skglm"]) / ours, **figures)

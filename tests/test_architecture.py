@@ -1,0 +1,43 @@
+import ast
+from pathlib import Path
+
+import mklbench
+from mklbench.registry import registry
+
+ROOT = Path(__file__).parents[1]
+
+
+def nodes(*folders):
+    for path in (path for folder in folders for path in (ROOT / folder).rglob("*.py")):
+        yield from ((path, node) for node in ast.walk(ast.parse(path.read_text())))
+
+
+def test_the_framework_names_no_penalty_but_the_estimators_default():
+    names = set(registry().names("penalties")) - set(registry().names("kernels"))
+    found = [
+        (path.name, node.value)
+        for path, node in nodes("mklbench")
+        if isinstance(node, ast.Constant) and node.value in names
+    ]
+    assert found == [("estimators.py", "mixed")]
+
+
+def test_built_in_plugins_import_only_the_public_api():
+    for path, node in nodes("plugins", "datasets"):
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "mklbench":
+            assert node.module == "mklbench", path
+            assert {alias.name for alias in node.names} <= set(mklbench.__all__), path
+
+
+def test_one_module_imports_mlflow():
+    def imported(node):
+        return [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+
+    imports = [
+        (path, node)
+        for path, node in nodes("mklbench")
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    assert {
+        path.name for path, node in imports if "mlflow" in {n.split(".")[0] for n in imported(node)}
+    } == {"client.py"}

@@ -1,0 +1,186 @@
+"""Real processes, killed at awkward moments. A rerun must give an undisturbed run's results."""
+
+import shutil
+import signal
+import subprocess
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+from support import free_port, gone, numbers, runs, started, wait_for
+
+from mklbench.tracking import dashboard
+from mklbench.tracking.client import Location
+
+PLUGIN = Path(__file__).with_name("gate_plugin.py")
+STUDY = "compare --datasets additive:n=40:M=4 --sizes none --baselines none --n-lams 3 --folds 2 --repeats 3"
+
+
+def study(folder, *penalties):
+    names = ",".join(["l1", *(penalties or [f"gated:gate={folder / 'gate'}"])])
+    return [*STUDY.split(), "--plugin", str(PLUGIN), "--penalties", names]
+
+
+def waiting_worker(folder):
+    return psutil.Process(int(wait_for(lambda: next(folder.glob("gate-*"), None)).name[5:]))
+
+
+def assert_one_finished_run_each(uri=None, studies=1):
+    logged = runs(uri)
+    assert {run.info.status for run in logged} == {"FINISHED"}
+    assert set(Counter(run.info.run_name for run in logged).values()) == {studies}
+    assert len(logged) == studies * (6 + 2 + 1)
+
+
+@pytest.fixture
+def undisturbed(cli, folder, empty_store):
+    shutil.copy(empty_store, "calm.db")
+    cli("", *study(folder), "--out", "calm", "--jobs", 1, "--tracking-uri", "sqlite:///calm.db")
+    return numbers("calm/results.csv")
+
+
+def test_signals_lose_nothing_and_leave_nothing(folder, undisturbed):
+    words = [*study(folder), "--out", "out", "--jobs", 1]
+    Path("mlflow.db").unlink()
+    Path("gate").touch()
+    with started("mklbench", *words) as process:  # while the store is being created
+        wait_for(Path("mlflow.db.lock").exists)
+        family = process.children(recursive=True)
+        process.kill()
+        wait_for(lambda: gone(family))
+    for sent in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+        for marker in folder.glob("gate-*"):
+            marker.unlink()
+        with started("mklbench", *words) as process:
+            waiting_worker(folder)
+            family = process.children(recursive=True)
+            process.send_signal(sent)
+            assert process.wait() != 0
+            wait_for(lambda family=family: gone(family))
+    Path("gate").unlink()
+    with started("mklbench", *words) as process:
+        assert "1 of 6 units are already done" in process.stdout.read()
+        assert process.wait() == 0
+    assert numbers("out/results.csv").equals(undisturbed)
+    assert_one_finished_run_each()
+
+
+def test_a_run_left_running_is_replaced(cli, here, folder):
+    cli("", *study(folder), "--out", "out")
+    Location().client().update_run(runs()[3].info.run_id, "RUNNING")
+    cli("sync out")
+    assert_one_finished_run_each()
+
+
+def test_a_worker_that_dies_or_hangs_costs_only_its_own_unit(cli, folder):
+    for fault, more, reason in (
+        ("die", [], "its worker died"),
+        ("hang", ["--unit-timeout", 1], "it ran for over 1 s"),
+    ):
+        cli(
+            "",
+            *study(folder, f"gated:fault={fault}", "mixed"),
+            "--repeats",
+            1,
+            "--jobs",
+            2,
+            "--out",
+            fault,
+            *more,
+            status=1,
+        )
+        found = pd.read_csv(f"{fault}/results.csv")
+        assert found["status"].tolist() == ["ok", "failed", "ok"]
+        assert reason in found["reason"][1]
+
+
+def test_a_full_disk_is_a_clear_error_and_corrupts_nothing(cli, here, folder, undisturbed):
+    cli("", *study(folder), "--out", "out", "--repeats", 1)
+    before = Path("out/results.csv").read_bytes()
+    Path("out/.results.csv.partial").symlink_to("/dev/full")
+    assert cli("", *study(folder), "--out", "out", status=1).endswith(
+        "Error: No space left on device: out/results.csv\n"
+    )
+    assert Path("out/results.csv").read_bytes() == before
+    cli("", *study(folder), "--out", "out")
+    assert numbers("out/results.csv").equals(undisturbed)
+    assert_one_finished_run_each()
+
+
+def test_two_studies_at_once_on_a_new_store_in_an_awkward_folder(tmp_path, monkeypatch):
+    folder = tmp_path / "a?b %20"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    with ExitStack() as stack:
+        both = [
+            stack.enter_context(started("mklbench", *study(tmp_path), "--seed", s, "--jobs", 1))
+            for s in (1, 2)
+        ]
+        assert [process.wait() for process in both] == [0, 0]
+    assert_one_finished_run_each(studies=2)
+    assert [path.name for path in tmp_path.iterdir()] == [folder.name]
+
+
+def test_a_server_that_is_down_is_reported_at_the_start_without_its_password(cli):
+    output = cli(f"compare --tracking-uri http://me:s3cr%40t@127.0.0.1:{free_port()}", status=1)
+    assert output.startswith("Error: the tracking server http://127.0.0.1:")
+    assert "s3cr" not in output
+    assert not Path("mklbench-results").exists()
+
+
+def test_cluster_and_server_with_a_worker_the_server_and_the_parent_killed(
+    cli, folder, undisturbed
+):
+    port, address = free_port(), f"tcp://127.0.0.1:{free_port()}"
+    uri = f"http://me:s3cret@127.0.0.1:{port}"
+    words = [*study(folder), "--out", "out", "--scheduler", address, "--tracking-uri", uri]
+    (folder / "elsewhere").mkdir()
+    quiet = {"stdout": subprocess.DEVNULL, "cwd": folder / "elsewhere"}
+    with ExitStack() as stack:
+        scheduler = ["--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        stack.enter_context(started("distributed.cli.dask_scheduler", *scheduler, **quiet))
+        worker = [
+            address,
+            "--nworkers",
+            2,
+            "--nthreads",
+            1,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+        ]
+        stack.enter_context(started("distributed.cli.dask_worker", *worker, **quiet))
+        Path("gate").touch()
+        with dashboard.serving(Location(), port):
+            with started("mklbench", *words) as process:
+                waiting_worker(folder).kill()
+                wait_for(lambda: runs(uri))
+                process.kill()
+            process = stack.enter_context(started("mklbench", *words))
+            assert "already done" in process.stdout.readline()
+        Path("gate").unlink()
+        output = process.stdout.read()
+        assert process.wait() == 0
+        assert "The results are safe" in output
+        assert numbers("out/results.csv").equals(undisturbed)
+
+        hanging = [
+            *study(folder, "gated:fault=hang"),
+            "--repeats",
+            1,
+            "--unit-timeout",
+            3,
+            "--scheduler",
+            address,
+        ]
+        cli("", *hanging, "--out", "hang", "--tracking-uri", "sqlite:///calm.db", status=1)
+        assert pd.read_csv("hang/results.csv")["status"].tolist() == ["ok", "failed"]
+    with dashboard.serving(Location(), port):
+        output += cli("sync out --tracking-uri", uri) + cli("ui --no-browser --tracking-uri", uri)
+        assert f"http://127.0.0.1:{port}/#/experiments/" in output
+        assert_one_finished_run_each(uri)
+    assert "s3cret" not in output
+    assert not any(b"s3cret" in path.read_bytes() for path in folder.rglob("*") if path.is_file())
