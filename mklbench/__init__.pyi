@@ -3,7 +3,7 @@ from .analysis.results import Results
 from .analysis.statistics import half_width, slope_interval
 from .api import compare, rates, recovery
 from .checks import check_penalty
-from .data import Array, Column, Dataset, Samples, Schema
+from .data import Array, Column, Dataset, Samples, Schema, Task
 from .designs import Design, RealData, SparseDesign, Suite
 from .errors import EmptyModelWarning, InputError, UnsupportedError
 from .estimators import MKLClassifier, MKLRegressor
@@ -85,6 +85,7 @@ __all__ = [
     "Stop",
     "Suite",
     "Table",
+    "Task",
     "Terms",
     "Theory",
     "UnsupportedError",

@@ -47,8 +47,8 @@ def _run(kind: StudyKind, penalties: Any, datasets: Any, settings: dict[str, Any
         datasets = [
             _in_memory(settings.pop("X", None), settings.pop("y", None), files.pop("task", None))
         ]
-    study = Study(kind=kind, penalties=penalties, datasets=datasets, files=files, **settings)
-    runner = Runner(**where | {"out": Path(where["out"]) if where.get("out") else None})
+    study = Study(kind=kind).but(penalties=penalties, datasets=datasets, files=files, **settings)
+    runner = Runner(out=Path(out) if (out := where.pop("out", None)) else None, **where)
     results = runner.run(study.anchored(Path.cwd()))
     for sentence in [*findings.notes(results), *findings.problems(results)]:
         runner.say(sentence)

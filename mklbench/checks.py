@@ -109,8 +109,8 @@ class _Checks:
                     middle, ends = function((a + b) / 2), (function(a) + function(b)) / 2
                     if not -1e-12 <= middle <= ends * (1 + 1e-9) + 1e-12:
                         raise Fault(
-                            f"`{method}` is not convex, or is negative: it is {middle:.6g} midway between "
-                            f"{_show(a)} and {_show(b)}, where it averages {ends:.6g}"
+                            f"`{method}` is not convex, or is negative: it is {middle:.6g} midway "
+                            f"between {_show(a)} and {_show(b)}, where it averages {ends:.6g}"
                         )
         if not penalised(self.penalty, self.f, 1.0).is_convex():
             raise Fault("cvxpy cannot prove `formula` convex; write it by cvxpy's DCP rules")
@@ -121,7 +121,8 @@ class _Checks:
                 got := self.omega.value(v), wanted := self._formula_at(v), rtol=1e-6, atol=1e-12
             ):
                 raise Fault(
-                    f"the regulariser's `value` at {_show(v)} is {got:.6g}, and `formula` gives {wanted:.6g}"
+                    f"the regulariser's `value` at {_show(v)} is {got:.6g}, and `formula` gives "
+                    f"{wanted:.6g}"
                 )
 
     def prox(self) -> None:
@@ -130,7 +131,8 @@ class _Checks:
             got, wanted = self.omega.prox(v.copy(), step), self._true_prox(v, step)
             if not np.abs(got - wanted).max() <= 1e-3 * np.abs(v).max():
                 raise Fault(
-                    f"`prox`({_show(v)}, {step}) is {_show(got)}, and cvxpy finds {_show(wanted.round(5))}"
+                    f"`prox`({_show(v)}, {step}) is {_show(got)}, and cvxpy finds "
+                    f"{_show(wanted.round(5))}"
                 )
 
     def conjugate(self) -> None:
@@ -166,8 +168,8 @@ class _Checks:
             wanted = np.array([(lower(t + h) - lower(t - h)) / 2e-6 for h in steps])
             if not np.allclose(got, wanted, rtol=1e-4, atol=1e-6 * np.abs(wanted).max() + 1e-8):
                 raise Fault(
-                    f"the coupling's `{method}` at {_show(t)} is {_show(got.ravel())}, and differences "
-                    f"give {_show(wanted.ravel())}"
+                    f"the coupling's `{method}` at {_show(t)} is {_show(got.ravel())}, and "
+                    f"differences give {_show(wanted.ravel())}"
                 )
 
     def tangent(self) -> None:
@@ -207,8 +209,9 @@ class _Checks:
             wanted = Reference().solve(problem, plain, lam, Stop()).objective
             if got.status != "ok" or not np.isclose(got.objective, wanted, rtol=1e-5, atol=0):
                 raise Fault(
-                    f"with the {name} loss at lam = {lam:.4g}, the {solver.name} solver ends {got.status} at "
-                    f"{got.objective:.8g} with `regulariser`, and cvxpy at {wanted:.8g} with `formula`"
+                    f"with the {name} loss at lam = {lam:.4g}, the {solver.name} solver ends "
+                    f"{got.status} at {got.objective:.8g} with `regulariser`, and cvxpy at "
+                    f"{wanted:.8g} with `formula`"
                 )
 
     def pickling(self) -> None:

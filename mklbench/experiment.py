@@ -36,7 +36,7 @@ class Lab:
     studies: dict[str, Results] = field(default_factory=dict)
 
     def study(self, name: str, **settings: Any) -> Results:
-        study = Study(**{"baselines": ()} | settings).anchored(Path.cwd())
+        study = Study(baselines=()).but(**settings).anchored(Path.cwd())
         runner = replace(self.runner, out=self.folder / f"{self.folder.name}-{name}")
         self.studies[name] = runner.run(study)
         return self.studies[name]

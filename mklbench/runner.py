@@ -43,9 +43,9 @@ class Runner:
     def _prepare(self, study: Study) -> tuple[Plan, Store]:
         plan = Plan(study)
         manifest = plan.manifest()
-        for label, dataset in manifest["datasets"].items():
+        for dataset in manifest["datasets"].values():
             if dataset["description"]:
-                self.say(f"{label}: {dataset['description']}")
+                self.say(dataset["description"])
         plan.check_pairs()
         hashes = {label: dataset["hash"] for label, dataset in manifest["datasets"].items()}
         store = Store(
@@ -60,7 +60,8 @@ class Runner:
         todo = [unit for unit in plan.units if not store.is_done(unit.key)]
         return (
             f"{len(todo):,} of {len(plan.units):,} units are left to run in {store.folder}: "
-            f"{plan.count_fits(todo):,} fits, and about {plan.gigabytes():.2g} GB for each worker's kernels."
+            f"{plan.count_fits(todo):,} fits, and about {plan.gigabytes():.2g} GB for each "
+            "worker's kernels."
         )
 
     def run(self, study: Study) -> Results:
@@ -79,7 +80,8 @@ class Runner:
                     todo.append(unit)
             if len(todo) < len(plan.units):
                 self.say(
-                    f"{len(plan.units) - len(todo):,} of {len(plan.units):,} units are already done."
+                    f"{len(plan.units) - len(todo):,} of {len(plan.units):,} units are already "
+                    "done."
                 )
             if todo:
                 self._execute(executor, plan, todo, store, tracker)

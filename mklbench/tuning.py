@@ -47,7 +47,7 @@ class Tuning:
 
     @property
     def at_edge(self) -> bool:
-        return self.best[1] == self.lams.shape[1] - 1
+        return self.best[1] == len(self.lams[0]) - 1
 
     @property
     def within_one_error(self) -> int:

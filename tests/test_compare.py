@@ -24,7 +24,10 @@ def data(folder):
 
 
 def test_a_comparison_writes_its_files_and_runs_and_any_jobs_give_the_same_numbers(cli):
-    words = "compare --penalties l1,lp:p=4/3,lp:p=2 --datasets additive:n=60:M=5 --sizes 30,60 --repeats 2 --n-lams 4"
+    words = (
+        "compare --penalties l1,lp:p=4/3,lp:p=2 --datasets additive:n=60:M=5 --sizes 30,60 "
+        "--repeats 2 --n-lams 4"
+    )
     output = cli(f"{words} --jobs 2 --out two")
     assert max(map(len, output.splitlines())) <= 80
     found = pd.read_csv("two/results.csv")
@@ -122,7 +125,8 @@ def test_unconverged_fits_are_visible_and_retried(cli, here):
 
 def test_rates_sweep_a_parameter_and_draw_plain_curves_on_real_data(cli, here):
     cli(
-        "rates --datasets sobolev:sparsity=1 --vary M=2,4 --sizes 40,80 --penalties lp:p=2 --repeats 2 --out M"
+        "rates --datasets sobolev:sparsity=1 --vary M=2,4 --sizes 40,80 --penalties lp:p=2 "
+        "--repeats 2 --out M"
     )
     found = pd.read_csv("M/rates.csv").query("metric == 'excess_risk'")
     assert found["axis"].tolist() == ["n", "n", "M"]
@@ -134,7 +138,8 @@ def test_rates_sweep_a_parameter_and_draw_plain_curves_on_real_data(cli, here):
 
 def test_recovery_shows_that_tuning_keeps_noise_kernels(cli, here):
     cli(
-        "recovery --datasets additive-regression:M=10 --vary sparsity=2,3 --sizes 40,150 --penalties l1 --repeats 2 --out out"
+        "recovery --datasets additive-regression:M=10 --vary sparsity=2,3 --sizes 40,150 "
+        "--penalties l1 --repeats 2 --out out"
     )
     large = pd.read_csv("out/recovery.csv").query("n_train == 150")
     assert large["support_f1_best"].tolist() == [1, 1]
@@ -146,7 +151,8 @@ def test_a_fixed_test_set_gets_its_interval_from_its_rows(cli, here, data):
     data[:25].to_csv("train.csv", index=False)
     data[25:].assign(y=["up", "down", "up"] * 5).to_csv("test.csv", index=False)
     cli(
-        f"compare --data train.csv --test test.csv --target y --penalties l1 {SMALL} --lam 0.1 --out out"
+        f"compare --data train.csv --test test.csv --target y --penalties l1 {SMALL} --lam 0.1 "
+        "--out out"
     )
     mean, width = pd.read_csv("out/tables/1-train-scores.csv", index_col=0).loc[
         "accuracy", ["mean", "half_width"]

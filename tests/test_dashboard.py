@@ -42,7 +42,10 @@ def page():
 
 
 def test_the_printed_link_shows_every_penalty_after_more_than_100_runs(cli, here, page):
-    words = f"compare --penalties {','.join(PENALTIES)} --baselines none --datasets additive:n=40:M=4 --lam 0.05"
+    words = (
+        f"compare --penalties {','.join(PENALTIES)} --baselines none --datasets additive:n=40:M=4 "
+        "--lam 0.05"
+    )
     cli(f"{words} --seed 1 --repeats 2 --sizes none --out other")
     cli(f"{words} --repeats 21 --sizes 20,40 --out out")
     assert len(runs()) > 100 + 16

@@ -16,7 +16,10 @@ from mklbench.tracking import dashboard
 from mklbench.tracking.client import Location
 
 PLUGIN = Path(__file__).with_name("gate_plugin.py")
-STUDY = "compare --datasets additive:n=40:M=4 --sizes none --baselines none --n-lams 3 --folds 2 --repeats 3"
+STUDY = (
+    "compare --datasets additive:n=40:M=4 --sizes none --baselines none --n-lams 3 --folds 2 "
+    "--repeats 3"
+)
 
 
 def study(folder, *penalties):

@@ -15,7 +15,7 @@ N, LAM = 50, 0.02
 rng = np.random.default_rng(0)
 X = rng.normal(size=(N + 20, 4)) * [1, 2, 0.5, 1] + [0, 1, 0, -1]
 VALUES = (np.sin(X[:, 0]) + X[:, 1] / 2 + 0.3 * rng.normal(size=len(X)))[:N]
-LABELS = np.where(VALUES > np.median(VALUES) + 0.2, 1, -1)
+LABELS = np.where(np.median(VALUES) + 0.2 < VALUES, 1, -1)
 GRAMS = np.stack([rbf_kernel(X[:, [j]], X[:N, [j]], gamma=0.5) for j in range(4)], axis=2)
 K, K_NEW = GRAMS[:N], GRAMS[N:]
 RAW = {"kernels": "precomputed", "normalize": False, "tol": 1e-9}

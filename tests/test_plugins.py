@@ -78,7 +78,10 @@ def test_the_tutorials_other_hooks_run_in_a_worker(cli, examples):
 
 
 def test_a_formula_runs_in_rates_and_the_output_names_the_slow_path(cli, here, examples):
-    words = "rates --plugin power.py --penalties power:c=1 --datasets additive-regression:M=4 --sizes 20,40 --repeats 1 --n-lams 3 --out out"
+    words = (
+        "rates --plugin power.py --penalties power:c=1 --datasets additive-regression:M=4 "
+        "--sizes 20,40 --repeats 1 --n-lams 3 --out out"
+    )
     assert "power:c=1 took the slow path through cvxpy" in cli(words)
     cli(words)
     assert len(here) == 2

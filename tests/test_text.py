@@ -32,7 +32,10 @@ def test_awkward_names_are_harmless_and_legible(cli, here):
     pd.DataFrame(x, columns=NAMES).assign(y=np.sin(x).sum(axis=1)).to_csv(
         "=a'b [c] <i>.csv", index=False
     )
-    words = "compare --target y --penalties l1 --baselines none --kernels additive --repeats 2 --out out --data"
+    words = (
+        "compare --target y --penalties l1 --baselines none --kernels additive --repeats 2 --out "
+        "out --data"
+    )
     terminal = " ".join(cli(words, "=a'b [c] <i>.csv").split())
 
     page = Page(Path("out/report.html").read_text())

@@ -2,12 +2,23 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 from scipy.special import ndtr
 
-from mklbench import Array, Dictionary, Gaussian, Kernel, Schema, SparseDesign, hookimpl
+from mklbench import (
+    Array,
+    Dictionary,
+    Gaussian,
+    InputError,
+    Kernel,
+    Schema,
+    SparseDesign,
+    Task,
+    hookimpl,
+)
 
 # Each has mean 0 and variance 1 when x is uniform on [-1, 1].
 SHAPES = (
@@ -22,7 +33,7 @@ class AdditiveRegression(SparseDesign):
     """A sum of smooth effects with variance 1, plus Gaussian noise"""
 
     name = "additive-regression"
-    task = "regression"
+    task: ClassVar[Task] = "regression"
     noise: float = Field(default=0.5, gt=0)
     correlation: float = Field(default=0.0, ge=0, lt=1)  # of the normals behind every two features
 
@@ -74,7 +85,7 @@ class Interactions(AdditiveRegression):
 
     def model_post_init(self, context: object) -> None:
         if 2 * self.sparsity > self.M:
-            raise ValueError(f"{self.sparsity} pairs need M >= {2 * self.sparsity}")
+            raise InputError(f"{self.sparsity} pairs need M >= {2 * self.sparsity}")
 
     def signal(self, x: Array) -> Array:
         products = 3 * x[:, 0 : 2 * self.sparsity : 2] * x[:, 1 : 2 * self.sparsity : 2]

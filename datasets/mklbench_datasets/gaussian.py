@@ -1,5 +1,7 @@
 """Two Gaussian classes, X | y ~ N(y m, I), with one linear kernel on each feature."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 from scipy.optimize import brentq
@@ -13,7 +15,7 @@ class GaussianClasses(SparseDesign):
 
     name = "gaussian-classes"
     task = "classification"
-    sizes = (200, 400, 800, 1600, 3200, 6400)
+    sizes: ClassVar[tuple[int, ...]] = (200, 400, 800, 1600, 3200, 6400)
     M: int = Field(default=200, ge=1)
     sparsity: int = Field(default=5, ge=1)
     shift: float = Field(default=0.45, gt=0)  # each non-zero entry of m

@@ -44,7 +44,7 @@ class Splines(SparseDesign):
         return np.where(x[:, : self.sparsity] @ weights > np.median(grid @ weights), 1.0, -1.0)
 
     def oracle(self, x: Array, loss: Loss) -> Array:
-        """The classes are separable, so the risk tends to 0 along multiples of f*, with no minimiser."""
+        """The classes are separable: the risk tends to 0 along multiples of f*."""
         return np.inf * self.mean(x)
 
     def dictionary(self) -> Dictionary:

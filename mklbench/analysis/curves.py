@@ -37,7 +37,7 @@ def error_metrics(rows: pd.DataFrame) -> list[str]:
 
 def rates(results: Results) -> pd.DataFrame:
     """One row for each dataset, method, metric and swept quantity."""
-    rows, found = converged(results.curves), []
+    rows, found = converged(results.curves), list[dict[str, Any]]()
     for (dataset, label), curve in rows.groupby(["dataset", "penalty"], sort=False):
         found += _slopes(dataset, label, curve, "n_train")
     for axis, dataset, sweep in _sweeps(results, rows):

@@ -71,18 +71,24 @@ def across_datasets(each: list[Comparison]) -> str | None:
         if behind
         else "but within the critical difference of all"
     )
-    return f"{opening} finds differences (p = {ranks.p:.2g}). {ranks.ranks.index[0]} ranks first, {ending}."
+    return (
+        f"{opening} finds differences (p = {ranks.p:.2g}). {ranks.ranks.index[0]} ranks first, "
+        f"{ending}."
+    )
 
 
 def notes(results: Results) -> Iterator[str]:
     rows = converged(results.rows)
     if results.missing:
-        yield f"The study is unfinished: {results.missing} units are missing. Run it again to resume."
+        yield (
+            f"The study is unfinished: {results.missing} units are missing. Run it again to resume."
+        )
     if edges := int(rows["lam_at_edge"].eq(True).sum()):
         where = rows.loc[rows["lam_at_edge"].eq(True), "dataset"].unique()[:5]
         yield (
-            f"Tuning chose the smallest lam in {edges} of {len(rows)} units ({listed(list(where))}), "
-            "where a smaller one might do better. The column lam_at_edge marks them."
+            f"Tuning chose the smallest lam in {edges} of {len(rows)} units "
+            f"({listed(list(where))}), where a smaller one might do better. The column "
+            "lam_at_edge marks them."
         )
     for dataset, group in rows.groupby("dataset", sort=False):
         if (worst := group["factor_error"].max()) > 1e-3:
@@ -92,9 +98,9 @@ def notes(results: Results) -> Iterator[str]:
             )
     if linear := [label for label, info in results.datasets.items() if info["rank_one"]]:
         yield (
-            f"The kernels of {listed(linear[:3])}{' and others' * (len(linear) > 3)} have rank one. "
-            "There, penalties that add up norms of the components are one estimator up to the "
-            "scale of lam, so these data cannot rank them."
+            f"The kernels of {listed(linear[:3])}{' and others' * (len(linear) > 3)} have rank "
+            "one. There, penalties that add up norms of the components are one estimator up to "
+            "the scale of lam, so these data cannot rank them."
         )
     for label, solver in rows.groupby("penalty", sort=False)["solver"].first().items():
         if results.methods[label]["auto"] and solver == "cvxpy":
@@ -112,7 +118,8 @@ def opening(results: Results, each: list[Comparison]) -> dict[str, list[str]]:
         for family, cells in curves.recovery(results).groupby("family", sort=False):
             means = cells.groupby("penalty", sort=False)[["support_f1", "support_f1_best"]].mean()
             found[family] = [
-                f"{label}: mean support F1 {tuned:.2f} at the tuned lam, and {best:.2f} at the best point on the path."
+                f"{label}: mean support F1 {tuned:.2f} at the tuned lam, and {best:.2f} at the "
+                "best point on the path."
                 for label, (tuned, best) in means.iterrows()
             ]
     else:

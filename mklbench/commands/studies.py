@@ -11,7 +11,7 @@ from mklbench.commands import options
 from mklbench.errors import InputError
 
 
-def _run(kind: str, dry_run: bool, config: Path | None, **given: Any) -> None:
+def _run(kind: Any, dry_run: bool, config: Path | None, **given: Any) -> None:
     from rich.console import Console
 
     from mklbench.harness.study import Study, read_study

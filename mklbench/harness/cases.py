@@ -1,7 +1,7 @@
 """From the names and files in a study to its datasets."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -62,7 +62,7 @@ class Planned:
     def describe(self, study: Study) -> dict[str, Any]:
         data, kernels, design = self.example, self.case.recipe.kernels, self.design
         resampling = "draws" if design else "fixed" if data.is_test is not None else study.split
-        true = design.support() if design and self.case.knows_support else []
+        true = design.support() if design and self.case.knows_support else np.empty(0)
         return {
             "hash": self.content(),
             "family": self.family,
@@ -98,7 +98,9 @@ def planned_cases(study: Study) -> Iterator[Planned]:
     if study.files != Source():
         name = study.files.data or next(iter(study.files.view | study.files.gram), "data")
         label = name if name.startswith("openml:") else Path(name).stem
-        yield _plan(study, label, read_dataset(study.files), label)
+        data = read_dataset(study.files)
+        short = data.description.replace(name, Path(name).name)  # reports get shared
+        yield _plan(study, label, replace(data, description=short), label)
     for spec in study.datasets:
         made = spec if isinstance(spec, Dataset) else registry().create("datasets", spec)
         if isinstance(made, Design):

@@ -31,7 +31,7 @@ def data_hash(data: Dataset) -> str:
         data.weights,
     ):
         if array is not None:
-            hashed.update(np.ascontiguousarray(array, dtype=float))
+            hashed.update(np.ascontiguousarray(array, dtype=float).data)
         hashed.update(str(np.shape(array)).encode())  # type: ignore[arg-type]
     return hashed.hexdigest()[:24]
 

@@ -67,7 +67,8 @@ def effects(model: Model, table: Array, sizes: dict[str, float]) -> dict[str, di
     single = [c for c in model.components if c.kernel.is_univariate(model.schema)]
     found = {}
     for component in sorted(single, key=lambda c: -sizes[c.kernel.name])[:MOST_EFFECTS]:
-        x = np.linspace(*np.nanquantile(table[:, component.kernel.columns[0]], [0.01, 0.99]), 30)
+        low, high = np.nanquantile(table[:, component.kernel.columns[0]], [0.01, 0.99])
+        x = np.linspace(low, high, 30)
         grid = Samples(np.broadcast_to(x[:, None], (len(x), table.shape[1])))
         f = component(grid, model.encoder)
         found[component.kernel.name] = {"x": x.tolist(), "f": f.tolist()}

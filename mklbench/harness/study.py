@@ -111,4 +111,4 @@ def with_defaults(study: Study) -> Study:
     if study.kind != "recovery":
         return study
     sweep = {} if study.datasets else {"M": (20, 100), "sparsity": (2, 6), "correlation": (0, 0.7)}
-    return Study(**{"n_lams": 16, "vary": sweep} | study.given)
+    return study.but(**{"n_lams": 16, "vary": sweep} | study.given)

@@ -45,6 +45,7 @@ class Worker:
     def _measure(self, unit: Unit, rows: Repeat, method: Method) -> Record:
         training, record = rows.training, unit.record(self.kit, "ok")
         row, tuning = record["row"], None
+        lam: float | Array
         if unit.rule in ("cv", "holdout"):
             folds = rows.folds if unit.rule == "cv" else rows.holdout
             for variant in method.penalty.variants(training.recipe.kernels):

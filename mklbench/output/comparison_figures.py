@@ -99,7 +99,9 @@ def paths(comparison: Comparison) -> Picture | None:
 
 
 def effects(comparison: Comparison) -> Picture | None:
-    styles = {label: line | {"marker": ""} for label, line in _styles(comparison).items()}
+    styles = _styles(comparison)
+    for line in styles.values():
+        line["marker"] = ""
     found = {
         label: comparison.results.details[comparison.dataset, label].first.get("effects", {})
         for label in _penalties(comparison)
@@ -161,10 +163,10 @@ def critical_difference(ranking: Ranking) -> Picture:
     groups = [(i, j) for i, j in enumerate(reaches) if j > i and (i == 0 or j > reaches[i - 1])]
     figure, (axes,) = style.panels(1, height=0.8 + 0.13 * count + 0.1 * len(groups))
     figure.set_figwidth(8)
-    for depth, (i, j) in enumerate(groups, start=1):
+    for level, (i, j) in enumerate(groups, start=1):
         axes.plot(
             [ranks.iloc[i] - 0.05, ranks.iloc[j] + 0.05],
-            [-depth / 2] * 2,
+            [-level / 2] * 2,
             color="black",
             linewidth=3,
         )

@@ -34,7 +34,7 @@ def learning_curves(results: Results, dataset: str) -> Picture | None:
             exponent = curve["exponent"].astype(float).mean() if "exponent" in curve else np.nan
             if metric == "excess_risk" and np.isfinite(exponent) and means.iloc[0] > 0:
                 claimed = means.iloc[0] * (means.index / means.index[0]) ** exponent
-                axes.plot(means.index, claimed, **styles[label] | {"linestyle": ":", "marker": ""})
+                axes.plot(means.index, claimed, ":", color=styles[label]["color"])
         style.plain_log_axis(axes.xaxis)
         style.plain_log_axis(axes.yaxis)
     style.legend(figure, {label: styles[label] for label in rows["penalty"].unique()})

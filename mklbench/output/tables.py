@@ -93,7 +93,7 @@ def scores(comparison: Comparison, metrics: Iterable[str], name: str = "scores")
         else:
             size = column["mean"].abs().max()
             cells[HEADINGS.get(metric, metric)] = [
-                estimate(*pair, size) for pair in column.to_numpy()
+                estimate(mean, width, size) for mean, width in column.to_numpy()
             ]
     good, tried = (
         rows.groupby("penalty").size().reindex(labels, fill_value=0)
@@ -112,7 +112,8 @@ def pairs(comparison: Comparison) -> Table:
     found, size = comparison.pairs(metric), comparison.summary["mean"][metric].abs().max()
     cells = found[["first", "second"]].assign(
         difference=[
-            estimate(*pair, size) for pair in found[["difference", "half_width"]].to_numpy()
+            estimate(mean, width, size)
+            for mean, width in found[["difference", "half_width"]].to_numpy()
         ],
         p=found["p"].map("{:.2g}".format),
         **{"p (Holm)": found["p_holm"].map("{:.2g}".format)},
@@ -138,7 +139,8 @@ def views(comparison: Comparison) -> Table | None:
             "norm": shown["norm"].map("{:.3g}".format),
             "selected": shown["selected"].map("{:.0%}".format),
             heading: [
-                estimate(*p, size) for p in shown[[lost, "score_lost_half_width"]].to_numpy(float)
+                estimate(mean, width, size)
+                for mean, width in shown[[lost, "score_lost_half_width"]].to_numpy(float)
             ],
             "loss added": shown["loss_added"].map("{:.3g}".format, na_action="ignore").fillna(""),
         }

@@ -96,6 +96,10 @@ class PenaltyBarrier:
     A kernel has one cone for |weights v| and, next to it, one for the terms in |v|.
     """
 
+    v: Array
+    cones: Pairs
+    caps: Pairs  # the slacks to the radius
+
     def __init__(self, terms: Terms, working: Array, v: Array, complementarity: float):
         """Start near `v`, which has the working kernels' coefficients only."""
         self.terms = terms

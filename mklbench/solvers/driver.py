@@ -100,13 +100,12 @@ def path_start(penalty: Penalty, null: NullFit) -> tuple[float, float]:
     if (lam := penalty.lam_max(null)) is not None:
         return lam, 1.0
     gain, omega = FIRST_GAIN * null.risk, penalty.regulariser(null.spectra)
-    if isinstance(omega, Terms):
-        if np.isfinite(lam := float(omega.dual_norms(null.u).max())):
-            return lam, 1.0
-    if omega is not None and np.isfinite(conjugate := omega.conjugate(null.u)) and conjugate > 0:
-        # At lam, the linearised problem gains lam conjugate(u / lam), which is a power of lam.
-        if np.isclose(omega.conjugate(2 * null.u), 4 * conjugate):
-            return 2 * conjugate / gain, 2.0
+    if isinstance(omega, Terms) and np.isfinite(top := float(omega.dual_norms(null.u).max())):
+        return top, 1.0
+    # The linearised problem gains lam conjugate(u / lam), which for a squared norm is c / lam.
+    conjugate = omega.conjugate(null.u) if omega else 0.0
+    if omega and 0 < conjugate < np.inf and abs(omega.conjugate(2 * null.u) / conjugate - 4) < 1e-6:
+        return 2 * conjugate / gain, 2.0
     # In general: the rate at which Omega must grow to buy that gain.
     f = Components(null.spectra)
     size = gain / np.linalg.norm(null.u)

@@ -50,11 +50,11 @@ class Reference(Solver):
         progress = Progress(problem, stop)
         null = fit_without_kernels(problem)
         unit = problem.risk(problem.predict(null.v, null.b))
-        if unit <= problem.rounding or not len(null.v):
-            bound = problem.weights @ problem.loss.dual(problem.y, null.alpha)
-            progress.record(0, *null, unit, bound)
+        trivial = unit <= problem.rounding or not len(null.v)
+        bound = float(problem.weights @ problem.loss.dual(problem.y, null.alpha)) if trivial else 0
+        progress.record(0, null.v, null.b, null.alpha, unit, bound)
+        if trivial:
             return progress.solution()
-        progress.record(0, *null, unit, 0.0)
         program = Program(problem, penalty, lam, unit)
         # Clarabel's tolerances are not our gap, so ask for more, and again if that falls short.
         for tighter, step in ((1e-3, 0.99), (1e-6, 0.8)):

@@ -88,7 +88,8 @@ def _read(data: Path) -> Model:
 
 def _kernel(saved: dict[str, Any]) -> Kernel:
     function = saved["function"] and registry().create("kernels", saved["function"])
-    return Kernel(**saved | {"function": function, "columns": tuple(saved["columns"])})
+    saved.update(function=function, columns=tuple(saved["columns"]))
+    return Kernel(**saved)
 
 
 def predictions(model: Model, samples: Samples) -> pd.DataFrame:

@@ -53,7 +53,7 @@ class Mirror:
         return str(found[0].experiment_id)
 
     def _survey(self) -> None:
-        """Note the finished runs. Only the holder of the folder's lock writes, so others are stale."""
+        """Note the finished runs. We hold the folder's lock, so any others are stale."""
         stale = []
         for run in pages(
             self.client.search_runs, experiment_ids=[self.experiment], max_results=200

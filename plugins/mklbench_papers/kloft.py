@@ -60,17 +60,19 @@ class Kloft(Experiment):
         return Finding(
             [
                 agreement(cells, x, 0.03),
-                f"The p with the least error is the paper's at {same} of {len(INFORMATIVE)} sparsities. "
-                f"From {INFORMATIVE[0]} informative features down to 1 it is: {', '.join(best['measured'])}.",
+                f"The p with the least error is the paper's at {same} of {len(INFORMATIVE)} "
+                f"sparsities. From {INFORMATIVE[0]} informative features down to 1 it is: "
+                f"{', '.join(best['measured'])}.",
                 _independent_checks(repeats),
             ],
             [
                 side_by_side(cells, x, "Test error, published / measured"),
                 against_paper(cells, x, [list(cells["series"].unique())]),
             ],
-            f"50 training rows, 50 features with a linear kernel each, hinge loss, {repeats} repeats. lam is "
-            "the best of 12 by accuracy on 10,000 held-out rows, and errors are on 10,000 more. p is the "
-            "block norm. The published errors are read off a figure, to about 0.005. The Bayes error is 0.040.",
+            f"50 training rows, 50 features with a linear kernel each, hinge loss, {repeats} "
+            "repeats. lam is the best of 12 by accuracy on 10,000 held-out rows, and errors are "
+            "on 10,000 more. p is the block norm. The published errors are read off a figure, to "
+            "about 0.005. The Bayes error is 0.040.",
         )
 
 
@@ -107,9 +109,9 @@ def _error(fit: Any, sparsity: int, scaled: bool, repeats: int) -> float:
 def _independent_checks(repeats: int) -> str:
     return (
         "The two hardest cells, by other solvers on fresh draws: for p = 1 with 50 informative "
-        f"features, SciPy's linear program errs {_error(_l1_svm, 50, True, repeats):.3f}; for p = 2 "
-        f"with one, scikit-learn's SVC errs {_error(_l2_svm, 1, True, repeats):.3f}. Where these agree "
-        "with ours and not with the paper, the difference lies in the protocol and not in the "
-        "solver. The second cell depends strongly on how kernels are scaled: without scaling, SVC "
-        f"errs {_error(_l2_svm, 1, False, repeats):.3f}."
+        f"features, SciPy's linear program errs {_error(_l1_svm, 50, True, repeats):.3f}; for p = "
+        f"2 with one, scikit-learn's SVC errs {_error(_l2_svm, 1, True, repeats):.3f}. Where "
+        "these agree with ours and not with the paper, the difference lies in the protocol and "
+        "not in the solver. The second cell depends strongly on how kernels are scaled: without "
+        f"scaling, SVC errs {_error(_l2_svm, 1, False, repeats):.3f}."
     )

@@ -56,7 +56,10 @@ class Lv(Experiment):
         for axes, dataset in zip(grid, others.datasets):
             designs.add_all(axes, dataset, others, dataset, {name: name for name in RIVALS})
 
-        caption = "Mean excess hinge risk. Dotted lines have the claimed slopes, from each curve's first point."
+        caption = (
+            "Mean excess hinge risk. Dotted lines have the claimed slopes, from each curve's "
+            "first point."
+        )
         return Finding(
             _verdict(splines, designs, own),
             [
@@ -65,11 +68,14 @@ class Lv(Experiment):
                 designs.table("Two other designs, each penalty on its own schedule"),
                 Picture("others", caption, second),
             ],
-            f"{repeats} repeats. The paper's design has {M:,} rank-one kernels from the spline kernel as printed. It "
-            "leaves q, the sparsity, the weights and the label rule open, so these are ours: one draw of normal "
-            "weights, and labels that part at the median of f*. The fit is its eq. 5, with no intercept and no "
-            "normalisation, at lam = n^(-1/(2(1+tau))) and gamma = lam^2. The claim is Corollary 1 with kappa = 1. "
-            "The other designs use the defaults of `mklbench rates`.",
+            f"{repeats} repeats. The paper's design has {M:,} rank-one kernels from the spline "
+            "kernel as printed. It leaves q, the sparsity, the weights and the label rule open, "
+            "so these are ours: one draw of normal weights, and labels that part at the median "
+            "of f*. The fit is its eq. 5, with no intercept and no normalisation, at lam = "
+            "n^(-1/(2(1+tau))) and gamma = lam^2. The claim is Corollary 1 with kappa = 1. The "
+            "other designs use the defaults of `mklbench rates`. Gaussian classes has rank-one "
+            "kernels, on which `l1`, `mixed` and `raskutti` are one estimator up to the scale of "
+            "lam.",
         )
 
 
@@ -85,15 +91,18 @@ def _verdict(splines: Slopes, designs: Slopes, own: Results) -> list[str]:
     )
     separable = frame["claim"] / 4
     return [
-        f"On the paper's own design the claimed rate is {confirmed}. The slope is {span(free)} without the radius "
-        f"and {span(bounded)} with it, where {span(frame['claim'])} is claimed ({tally(frame)}).",
-        "This does not refute the theorem. Noise-free labels have no finite hinge minimiser, so its assumptions "
-        "fail. A margin of width 1/c costs a hinge risk of about 1/c and a penalty of about lam c, which gives a "
-        f"risk near sqrt(lam), a slope of {span(separable)}.",
-        f"The design cannot measure recovery either. Its kernels are nearly collinear (cosine "
-        f"{largest['coherence'].mean():.4f} between a true and a false one), and at the largest n the support F1 is "
-        f"{largest['support_f1'].mean():.2f}. Since they have rank one, it also cannot tell `mixed` from `l1`.",
-        f"On Gaussian classes, where the Bernstein condition holds, `mixed` has the slope {gaussian.slope:.2f} "
-        f"({gaussian.low:.2f} to {gaussian.high:.2f}) against a claim of {gaussian.claim:.2f}. On the nonlinear additive "
-        f"design it has {additive.slope:.2f} ({additive.low:.2f} to {additive.high:.2f}) against {additive.claim:.2f}.",
+        f"On the paper's own design the claimed rate is {confirmed}. The slope is {span(free)} "
+        f"without the radius and {span(bounded)} with it, where {span(frame['claim'])} is claimed "
+        f"({tally(frame)}).",
+        "This does not refute the theorem. Noise-free labels have no finite hinge minimiser, so "
+        "its assumptions fail. A margin of width 1/c costs a hinge risk of about 1/c and a "
+        f"penalty of about lam c, which gives a risk near sqrt(lam), a slope of {span(separable)}.",
+        "The design cannot measure recovery either. Its kernels are nearly collinear (cosine "
+        f"{largest['coherence'].max():.2f} between a true and a false one), and at the largest n "
+        f"the support F1 is {largest['support_f1'].mean():.2f}. Since they have rank one, it also "
+        "cannot tell `mixed` from `l1`.",
+        "On Gaussian classes, where the Bernstein condition holds, `mixed` has the slope "
+        f"{gaussian.slope:.2f} ({gaussian.low:.2f} to {gaussian.high:.2f}) against a claim of "
+        f"{gaussian.claim:.2f}. On the nonlinear additive design it has {additive.slope:.2f} "
+        f"({additive.low:.2f} to {additive.high:.2f}) against {additive.claim:.2f}.",
     ]

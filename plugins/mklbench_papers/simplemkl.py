@@ -62,8 +62,9 @@ class SimpleMKL(Experiment):
         )
         distance = (cells["ours"] - cells["paper"]).abs()
         verdict = (
-            f"{'Reproduced' if (distance <= 3).all() else 'Not wholly reproduced'}: {(distance <= 3).sum()} of "
-            f"{len(cells)} accuracies are within 3 points of the paper's; the largest difference is {distance.max():.1f}."
+            f"{'Reproduced' if (distance <= 3).all() else 'Not wholly reproduced'}: "
+            f"{(distance <= 3).sum()} of {len(cells)} accuracies are within 3 points of the "
+            f"paper's; the largest difference is {distance.max():.1f}."
         )
         left_out = (
             []
@@ -73,11 +74,13 @@ class SimpleMKL(Experiment):
         return Finding(
             [verdict, *left_out],
             [_table(cells), _figure(cells)],
-            f"{repeats} stratified splits of 70/30, standardised features, C = {C}, hinge loss, `lp` at p = 1. On all "
-            "features and on each one: ten Gaussian kernels and three polynomials, of unit trace and not centred. "
-            "The paper stops at a gap of 0.01 and we at 1e-6, which changes how many kernels are kept. DIR holds "
-            "bupa.data (BUPA Medical Research; its last column is a selector, not a diagnosis), ionosphere.csv "
-            "(Sigillito, Wing, Hutton and Baker) and sonar.csv (Gorman and Sejnowski), from the UCI repository.",
+            f"{repeats} stratified splits of 70/30, standardised features, C = {C}, hinge loss, "
+            "`lp` at p = 1. On all features and on each one: ten Gaussian kernels and three "
+            "polynomials, of unit trace and not centred. The paper stops at a gap of 0.01 and we "
+            "at 1e-6, which changes how many kernels are kept. DIR holds bupa.data (BUPA Medical "
+            "Research; its last column is a selector, not a diagnosis), ionosphere.csv "
+            "(Sigillito, Wing, Hutton and Baker) and sonar.csv (Gorman and Sejnowski), from the "
+            "UCI repository.",
         )
 
 

@@ -5,8 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mklbench import Results, Table, plain_log_axis, slope_interval, verdict
+from mklbench_papers.tabulated import converged_rows
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")
+# Open markers stay visible where curves coincide.
+STYLES = (("#0072B2", "s"), ("#D55E00", "x"), ("#009E73", "o"), ("#CC79A7", "+"))
 
 
 class Slopes:
@@ -20,9 +22,9 @@ class Slopes:
     ) -> None:
         errors = rows.pivot(index="repeat", columns=x, values="excess_risk").dropna()
         sizes, means = errors.columns.to_numpy(float), errors.mean().to_numpy()
-        colour = COLOURS[sum(row[0] == title for row in self.rows)]
+        colour, marker = STYLES[sum(row[0] == title for row in self.rows)]
         self.rows.append((title, label, *slope_interval(sizes, errors.to_numpy()), claim))
-        axes.loglog(sizes, means, color=colour, marker="o", markersize=4, label=label)
+        axes.loglog(sizes, means, color=colour, marker=marker, fillstyle="none", label=label)
         axes.loglog(sizes, means[0] * (sizes / sizes[0]) ** claim, color=colour, linestyle=":")
         axes.set(xlabel="training rows" if x == "n_train" else "kernels", ylabel="excess risk")
         axes.set_title(title, fontsize=10)
@@ -35,9 +37,7 @@ class Slopes:
     ) -> None:
         """Each method's curve in n, with its plugin's claim."""
         for method, label in labels.items():
-            rows = results.rows.query(
-                "dataset == @dataset and penalty == @method and status == 'ok'"
-            )
+            rows = converged_rows(results, [dataset], method)
             self.add(axes, title, label, rows, "n_train", rows["exponent"].mean())
 
     @property

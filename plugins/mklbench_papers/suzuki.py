@@ -3,6 +3,7 @@ import pandas as pd
 
 from mklbench import Experiment, Finding, Lab, Picture, Results, Table, half_width, panels
 from mklbench_papers.slopes import Slopes, tally
+from mklbench_papers.tabulated import converged_rows
 
 NORMS = {"1": 1, "4/3": 4 / 3, "2": 2, "4": 4}
 LABELS = {f"lp:p={p}": f"p = {p}" for p in NORMS}
@@ -39,28 +40,26 @@ class Suzuki(Experiment):
         slopes.add_all(grid[0], "in n, dense, M = 4", in_n, "sobolev", LABELS)
         for axes, truth in zip(grid[1:], truths):
             for (method, label), p in zip(LABELS.items(), NORMS.values()):
-                datasets = [_design(truth, M) for M in counts]
-                rows = in_M.rows[
-                    in_M.rows["dataset"].isin(datasets) & (in_M.rows["penalty"] == method)
-                ]
+                rows = converged_rows(in_M, [_design(truth, M) for M in counts], method)
                 claim = 1.0 if truth == "dense" else 1 - 2 * DECAY / (p * (1 + DECAY))
-                slopes.add(
-                    axes, f"in M, {truth}", label, rows.query("status == 'ok'"), "n_kernels", claim
-                )
+                slopes.add(axes, f"in M, {truth}", label, rows, "n_kernels", claim)
         table, means = _over_p(tuned, dict(zip(truths, wide)))
-        by_design = {design: frame for design, frame in slopes.frame.groupby("design", sort=False)}
+        by_design = dict(iter(slopes.frame.groupby("design", sort=False)))
         rate = by_design["in n, dense, M = 4"].set_index("method").loc["p = 2"]
         return Finding(
             [
-                f"In n, the slope at p = 2 is {rate.slope:.2f} ({rate.low:.2f} to {rate.high:.2f}), where the bound has "
-                f"{rate.claim:.2f}. Over the four p: {tally(by_design['in n, dense, M = 4'])}.",
-                f"In M, against the bound's exponents: for a sparse truth {tally(by_design['in M, sparse'])}; for a "
-                f"dense truth {tally(by_design['in M, dense'])}.",
-                f"With lam tuned, a sparse truth is fitted best by {means['sparse'].idxmin()}, and the worst p has "
-                f"{means['sparse'].max() / means['sparse'].min():.1f} times its error. A dense truth is fitted best by "
-                f"{means['dense'].idxmin()}, and the worst p has {means['dense'].max() / means['dense'].min():.2f} times "
-                "its error. The paper says that sparsity favours p = 1, and that for a dense truth p does not "
-                "change the rate.",
+                f"In n, the slope at p = 2 is {rate.slope:.2f} ({rate.low:.2f} to "
+                f"{rate.high:.2f}), where the bound has {rate.claim:.2f}. Over the four p: "
+                f"{tally(by_design['in n, dense, M = 4'])}.",
+                "In M, against the bound's exponents: for a sparse truth "
+                f"{tally(by_design['in M, sparse'])}; for a dense truth "
+                f"{tally(by_design['in M, dense'])}.",
+                f"With lam tuned, a sparse truth is fitted best by {means['sparse'].idxmin()}, "
+                f"and the worst p has {means['sparse'].max() / means['sparse'].min():.1f} times "
+                f"its error. A dense truth is fitted best by {means['dense'].idxmin()}, and the "
+                f"worst p has {means['dense'].max() / means['dense'].min():.2f} times its error. "
+                "The paper says that sparsity favours p = 1, and that for a dense truth p does "
+                "not change the rate.",
             ],
             [
                 slopes.table("Slopes of the squared L2 error"),
@@ -69,11 +68,12 @@ class Suzuki(Experiment):
                 ),
                 table,
             ],
-            f"{repeats} repeats on `sobolev`: independent uniform features, each with a zero-mean RKHS of decay "
-            f"s = {DECAY} (100 cosines), true components of norm 1 at its edge, and uniform noise of deviation 0.5. "
-            "The paper has no experiment, so this design is ours, after its section 4. A sparse truth has one "
-            f"component and a dense one M. Slopes use the paper's lam with constant 1; those in M are at n = {n}. The "
-            f"last table has M = {counts[-2]} and n = {n // 2}, with lam tuned on 2,000 held-out rows.",
+            f"{repeats} repeats on `sobolev`: independent uniform features, each with a zero-mean "
+            f"RKHS of decay s = {DECAY} (100 cosines), true components of norm 1 at its edge, and "
+            "uniform noise of deviation 0.5. The paper has no experiment, so this design is "
+            "ours, after its section 4. A sparse truth has one component and a dense one M. "
+            f"Slopes use the paper's lam with constant 1; those in M are at n = {n}. The last "
+            f"table has M = {counts[-2]} and n = {n // 2}, with lam tuned on 2,000 held-out rows.",
         )
 
 

@@ -7,9 +7,14 @@ import pandas as pd
 from mklbench import Picture, Results, Table, half_width, panels
 
 
+def converged_rows(results: Results, datasets: list[str], method: str) -> pd.DataFrame:
+    rows = results.rows.query("status == 'ok'")
+    return rows[rows["dataset"].isin(datasets) & (rows["penalty"] == method)]
+
+
 def measured_errors(results: Results, dataset: str, method: str) -> tuple[float, float]:
     """The mean test error over independent draws, and the half-width of its 95% interval."""
-    rows = results.rows.query("dataset == @dataset and penalty == @method and status == 'ok'")
+    rows = converged_rows(results, [dataset], method)
     return 1 - rows["accuracy"].mean(), half_width(rows["accuracy"].to_numpy(), 0.0)
 
 
@@ -50,7 +55,7 @@ def agreement(cells: pd.DataFrame, x: str, margin: float) -> str:
     worst = cells.loc[distance.idxmax()]
     opening = "Reproduced" if (distance <= margin).all() else "Not wholly reproduced"
     return (
-        f"{opening}: {(distance <= margin).sum()} of {len(cells)} errors are within {margin} of the "
-        f"paper's. The farthest is {worst['series']} at {x} {worst[x]}: {worst['measured']:.3f} "
-        f"against {worst['published']:.3f}."
+        f"{opening}: {(distance <= margin).sum()} of {len(cells)} errors are within {margin} of "
+        f"the paper's. The farthest is {worst['series']} at {x} {worst[x]}: "
+        f"{worst['measured']:.3f} against {worst['published']:.3f}."
     )

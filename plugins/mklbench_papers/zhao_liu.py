@@ -66,10 +66,11 @@ class ZhaoLiu(Experiment):
                 side_by_side(cells, "features", "Test error, published / measured"),
                 against_paper(cells, "features", [series[:2], series[2:]]),
             ],
-            f"100 training rows, hinge loss, three spline functions for each feature, {repeats} repeats. "
-            "lam is the best of 16 by accuracy on 1,000 held-out rows, and errors are on 2,000 more; "
-            "those three numbers are our choices. The authors' SAM package smooths the hinge and does "
-            "not orthonormalise its basis, so its objective differs from the one solved here.",
+            f"100 training rows, hinge loss, three spline functions for each feature, {repeats} "
+            "repeats. lam is the best of 16 by accuracy on 1,000 held-out rows, and errors are "
+            "on 2,000 more; those three numbers are our choices. The authors' SAM package "
+            "smooths the hinge and does not orthonormalise its basis, so its objective differs "
+            "from the one solved here.",
         )
 
 
@@ -89,6 +90,7 @@ def _linear_checks(name: str, design: Design, repeats: int) -> str:
         errors.append(1 - best.score(test.samples.table - 0.5, test.target))
     constant = min(test.target.mean(), 1 - test.target.mean())
     return (
-        f"On {name} with 25 features, always predicting the larger class errs {constant:.3f} and scikit-learn's "
-        f"L1 LinearSVC errs {np.mean(errors):.3f}, where the paper has {PUBLISHED[name, 'linear L1-SVM'][0]:.3f}."
+        f"On {name} with 25 features, always predicting the larger class errs {constant:.3f} and "
+        f"scikit-learn's L1 LinearSVC errs {np.mean(errors):.3f}, where the paper has "
+        f"{PUBLISHED[name, 'linear L1-SVM'][0]:.3f}."
     )

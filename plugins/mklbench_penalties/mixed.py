@@ -16,7 +16,7 @@ class Mixed(Penalty):
     radius: float | None = Field(default=None, gt=0)
 
     def weights(self, spectra: Spectra) -> np.ndarray:
-        return np.sqrt(spectra.mu + spectra.spread(np.array(self.gamma)))
+        return np.asarray(np.sqrt(spectra.mu + spectra.spread(np.array(self.gamma))))
 
     def formula(self, f: Components) -> Expression:
         return f.weighted(self.weights(f.spectra))

@@ -76,7 +76,10 @@ def test_spambase(benchmark, record, tmp_path, real_data):
 
 
 def test_first_run_compiles(benchmark, record, tmp_path):
-    script = "import time; from mklbench.solvers.native import warm_up as w; t = time.time(); w(); print(time.time() - t)"
+    script = (
+        "import time; from mklbench.solvers.native import warm_up as w; t = time.time(); w(); "
+        "print(time.time() - t)"
+    )
 
     def warm_up():
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

@@ -1,0 +1,27 @@
+"""The tutorial's fast penalty beside the built-in one that is nearest to it."""
+
+import time
+
+import pytest
+from test_plugins import EXAMPLES
+from test_rivals import our_path, penalty_called, timed
+from workloads import ten_lams, training
+
+from mklbench import Stop
+from mklbench.options import make_solvers
+from mklbench.registry import registry
+
+
+@pytest.mark.benchmark(timer=time.process_time)
+def test_a_strangers_penalty_against_a_built_in(benchmark, record, tmp_path):
+    (tmp_path / "fast_power.py").write_text(EXAMPLES["fast_power.py"])
+    registry().load_files([tmp_path / "fast_power.py"])
+    rows, theirs, ours = (
+        training("a", "hinge"),
+        penalty_called("fast-power"),
+        penalty_called("raskutti"),
+    )
+    seconds, _ = our_path(benchmark, rows, theirs, ten_lams(rows, theirs))
+    lams = ten_lams(rows, ours)
+    built_in, _ = timed(lambda: list(rows.path(ours, lams, make_solvers("native"), Stop())))
+    record(times_slower=seconds / built_in, plugin=seconds, built_in=built_in)
