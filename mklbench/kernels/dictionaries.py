@@ -63,7 +63,8 @@ class Default(Dictionary):
 
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
         named, loose = _blocks(schema)
-        yield from (on_feature(schema, j, Gaussian()) for j in loose)
+        # Narrower kernels on single features overfit where the joint kernels would do better.
+        yield from (on_feature(schema, j, Gaussian(width=2)) for j in loose)
         if loose:
             yield from _joint("other features" if named else "all features", loose, "")
         for name, columns in named.items():
