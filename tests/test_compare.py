@@ -50,7 +50,10 @@ def test_a_comparison_writes_its_files_and_runs_and_any_jobs_give_the_same_numbe
     assert {"lam_rule", "slope_low", "slope_high", "theory"} < set(rates)
 
     logged = {run.info.run_name: run for run in runs()}
-    one, summary = logged["l1 | additive:n=60:M=5 | 1"].data, logged["l1 | additive:n=60:M=5"].data
+    one, summary = (
+        logged["l1 | additive:n=60:M=5 | 1"].data,
+        logged["l1 | additive:n=60:M=5 | two"].data,
+    )
     own = found.query("penalty == 'l1'")
     assert one.metrics["test/accuracy"] == own["accuracy"].iloc[1]
     assert summary.metrics["support/f1"] == pytest.approx(own["support_f1"].mean())

@@ -27,7 +27,7 @@ def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
         page = browser.new_page(viewport={"width": 1700, "height": 1600})
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(60_000)
         page.outside = []
 
         def only_local(route):
@@ -75,11 +75,10 @@ def test_the_printed_link_shows_every_penalty_after_more_than_100_runs(cli, here
             page.goto(summary)
             charts = page.locator(".js-plotly-plot")
             wait_for(lambda: page.wait_for_timeout(200) or charts.count() >= 6)
-            wait_for(
-                lambda: (
-                    page.wait_for_timeout(200) or charts.nth(4).locator("path.js-line").count() == 5
-                )
-            )
+            for curves in (charts.nth(4), charts.nth(5)):
+                curves.locator("path.js-line").nth(4).wait_for(state="attached")
+                drawn = curves.evaluate("plot => plot.data.map(trace => trace.name).join()")
+                assert all(f"{name} | " in drawn for name in PENALTIES), drawn
             assert charts.first.locator(".bars .point").count() == 5
             colours = charts.first.evaluate(
                 "plot => plot.data.flatMap(trace => trace.marker.color)"
@@ -103,7 +102,7 @@ def test_the_printed_link_shows_every_penalty_after_more_than_100_runs(cli, here
 
             for link, text in (
                 (repeats, "l1 | additive:n=40:M=4 | 1"),
-                (together, "zhao-liu | additive"),
+                (together, "zhao-liu | additive:n=40:M=4 | other"),
             ):
                 page.goto("about:blank")
                 page.goto(link)

@@ -34,7 +34,7 @@ def waiting_worker(folder):
 def assert_one_finished_run_each(uri=None, studies=1):
     logged = runs(uri)
     assert {run.info.status for run in logged} == {"FINISHED"}
-    assert set(Counter(run.info.run_name for run in logged).values()) == {studies}
+    assert set(Counter(run.data.tags["mklbench.slot"] for run in logged).values()) == {studies}
     assert len(logged) == studies * (6 + 2 + 1)
 
 

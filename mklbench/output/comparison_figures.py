@@ -33,13 +33,16 @@ def accuracy(comparison: Comparison) -> Picture:
         if path := comparison.results.details[comparison.dataset, label].first.get("path"):
             right.plot(path["kept"], path["score"], **line)
     left.set_yticks(-np.arange(len(styles)), map(plot_label, styles))
-    left.set_xlabel(f"test {tables.HEADINGS[metric]} at the tuned lam, 95% interval")
+    left.set_xlabel(f"test {tables.HEADINGS[metric]} with its 95% interval")
     right.set(
         xlabel="kernels kept, along the path",
         ylabel="test accuracy" if metric == "accuracy" else "test MSE",
     )
     if len(comparison.results.datasets[comparison.dataset]["kernels"]) > 100:
         right.set_xscale("symlog", linthresh=1)
+    if not right.lines:  # nothing was tuned, so there is no path
+        right.remove()
+        return Picture("accuracy", "Means over repeats.", figure)
     caption = "Left: means over repeats. Right: the first repeat's path, as lam falls."
     return Picture("accuracy", caption, figure)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -121,7 +121,7 @@ def repeat_run(manifest: dict[str, Any], record: Record) -> Run:
 
 def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
     """One for each dataset and method, so that no chart has to average over runs."""
-    rates = curves.rates(results)
+    rates, study = curves.rates(results), printable(results.folder.resolve().name)[:30]
     by_pair = dict(iter(converged(results.curves).groupby(["dataset", "penalty"])))
     for dataset in results.datasets:
         comparison = Comparison(results, dataset)
@@ -131,10 +131,9 @@ def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
                 for metric, (mean, width) in comparison.summary.xs(
                     label, level="penalty"
                 ).iterrows():
-                    metrics += [
-                        (metric_key(metric), mean, 0),
-                        (f"interval/{metric_key(metric)}", width, 0),
-                    ]
+                    metrics.append((key := metric_key(metric), mean, 0))
+                    if key.startswith(("test/", "support/")):
+                        metrics.append((f"uncertainty/{key}", width, 0))
                 metrics += _trace(results.details[dataset, label].first)
             if (dataset, label) in by_pair:
                 metrics += _curves(by_pair[dataset, label])
@@ -144,7 +143,9 @@ def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
                     (f"slope/{rate.metric}", rate.slope, 0),
                     (f"theory/{rate.metric}", rate.theory, 0),
                 ]
-            yield dataset, _run(results.manifest, "summary", dataset, label, "", metrics=metrics)
+            run = _run(results.manifest, "summary", dataset, label, "", metrics=metrics)
+            # The folder's name tells studies apart when they are shown together.
+            yield dataset, replace(run, name=f"{run.name} | {study}")
 
 
 def _curves(rows: pd.DataFrame) -> Iterator[tuple[str, float, int]]:

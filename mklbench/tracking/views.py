@@ -77,6 +77,7 @@ def comparison_link(experiments: list[str], dataset_id: str) -> str:
     query = {
         "experiments": json.dumps(experiments, separators=(",", ":")),
         "searchFilter": search("summary", dataset_id),
+        "viewStateShareKey": f"{dataset_id}summary",
         "workflowType": "machine_learning",
         "compareRunsMode": "CHART",
     }

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from mklbench import Experiment, Finding, Lab, Picture, Results, Table, half_width, panels
-from mklbench_papers.slopes import Slopes, tally
+from mklbench_papers.slopes import Slopes, span, tally
 from mklbench_papers.tabulated import converged_rows
 
 NORMS = {"1": 1, "4/3": 4 / 3, "2": 2, "4": 4}
@@ -51,9 +51,12 @@ class Suzuki(Experiment):
                 f"In n, the slope at p = 2 is {rate.slope:.2f} ({rate.low:.2f} to "
                 f"{rate.high:.2f}), where the bound has {rate.claim:.2f}. Over the four p: "
                 f"{tally(by_design['in n, dense, M = 4'])}.",
-                "In M, against the bound's exponents: for a sparse truth "
-                f"{tally(by_design['in M, sparse'])}; for a dense truth "
-                f"{tally(by_design['in M, dense'])}.",
+                *(
+                    f"In M, for a {truth} truth, the slopes are {span(frame['slope'])}, where the "
+                    f"bound has {span(frame['claim'])}: {tally(frame)}."
+                    for truth in truths
+                    for frame in [by_design[f"in M, {truth}"]]
+                ),
                 f"With lam tuned, a sparse truth is fitted best by {means['sparse'].idxmin()}, "
                 f"and the worst p has {means['sparse'].max() / means['sparse'].min():.1f} times "
                 f"its error. A dense truth is fitted best by {means['dense'].idxmin()}, and the "
