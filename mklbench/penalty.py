@@ -32,6 +32,7 @@ class Penalty(Named):
     colour: ClassVar[str] = ""  # #rrggbb, in every figure and dashboard
     # The values that tuning tries for each parameter that the user has not fixed.
     grid: ClassVar[dict[str, Sequence[Any]]] = {}
+    depth: ClassVar[float] = 1.0  # scales the number of decades that the grid of lam covers
 
     @abstractmethod
     def formula(self, f: Components) -> Expression:

@@ -68,6 +68,18 @@ def test_the_tutorials_penalties_pass_and_agree(examples):
     assert fixed["n_selected"][0] == fixed["n_selected"][1]
 
 
+def test_a_coupling_that_is_flat_at_zero_gets_the_support_of_the_optimality_conditions(examples):
+    """There a kernel enters when the residual's projection on it exceeds lam, however slightly."""
+    registry().load_files(EXAMPLES)
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(80, 40))
+    y = x[:, 0] + rng.normal(size=80)
+    model = mb.MKLRegressor("fast-power:c=1", lam=0.2, kernels="linear").fit(x, y)
+    pulls = 2 * np.abs((y - model.predict(x)) @ ((x - x.mean(axis=0)) / x.std(axis=0))) / 80
+    assert model.support_.tolist() == (pulls > 0.2).tolist()
+    assert 5 < model.support_.sum() < 35
+
+
 def test_the_tutorials_other_hooks_run_in_a_worker(cli, examples):
     (command,) = re.findall(r"^mklbench (compare --plugin extras.*)", TUTORIAL, re.M)
     cli(f"{command} --jobs 1 --out out")

@@ -146,7 +146,8 @@ class PenaltyBarrier:
         if self.terms.coupling and len(norms):
             level = 1.0
             for _ in range(3):  # exact at once if the coupling is homogeneous of degree 2
-                level *= np.sqrt(mu / level / self.costs(np.full(len(norms), level)).mean())
+                cost = self.costs(np.full(len(norms), level))[self.plain].mean()
+                level *= np.sqrt(mu / (level * cost))
             ceiling[self.plain] = norms[self.plain] + level
         costs = self.costs(ceiling)
         with np.errstate(divide="ignore", over="ignore"):

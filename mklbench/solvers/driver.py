@@ -121,4 +121,6 @@ def lam_grid(penalty: Penalty, nulls: Sequence[NullFit], n: int, count: int) -> 
     """`count` values from near the path's start. More rows can use a smaller lam."""
     top, degree = max(path_start(penalty, null) for null in nulls)
     depth = min(0.25 / n, 0.005)
-    return np.asarray(top * np.geomspace(0.7, depth ** (0.4 + 0.6 * degree), count))
+    return np.asarray(
+        top * np.geomspace(0.7, depth ** (penalty.depth * (0.4 + 0.6 * degree)), count)
+    )

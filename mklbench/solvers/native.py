@@ -157,6 +157,10 @@ class _Search:
         share = spectra.sums(self.u * v) / raw
         size = np.maximum(spectra.empirical_norms(v) / problem.scale, share)
         slack = np.where(terms.flat_at_zero, -np.inf, 1 - self.scores)
+        if terms.coupling and (small := self.kernels & (size < CLEAR * slack)).any():
+            # What counts is the slope at zero, which can be far below that at a small norm.
+            slopes = terms.slopes(spectra.norms(v) * ~small)
+            slack[small] = 1 - terms.dual_norms(self.u, slopes)[small]
         zero = self.kernels & (CLEAR * size < slack)
         if zero.any():
             v = v * ~zero[spectra.owner]
@@ -170,7 +174,7 @@ class _Search:
         if missing or neglected:
             bound = problem.lower_bound(terms, self.alpha, self.u * method.columns)
             own = problem.gap(raw - neglected, bound)
-            self.gap = float(np.clip(gap, 1e-4, START_GAP))
+            self.gap = float(np.clip(gap, 0.1 if terms.coupling else 1e-4, START_GAP))
             self.may_shrink &= not neglected
             return gap > 2 * own or own < self.stop.tol
         if not self.finished:

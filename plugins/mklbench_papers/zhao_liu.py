@@ -56,9 +56,9 @@ class ZhaoLiu(Experiment):
                     + agreement(cells[cells["series"].str.endswith(method)], "features", 0.03)
                     for method in METHODS
                 ),
-                "A published linear error near that of a constant rule, and above what two independent "
-                "linear solvers reach, points to a baseline that had learnt almost nothing. These "
-                "checks use none of our fitting code. "
+                "A published linear error near that of a constant rule, and above what two "
+                "independent linear solvers reach, points to a baseline that had learnt almost "
+                "nothing. These checks use none of our fitting code. "
                 + " ".join(
                     _linear_checks(*pair, repeats)
                     for pair in (("A", ZhaoLiuA()), ("B", ZhaoLiuB()))

@@ -15,6 +15,7 @@ class Scad(Mixed, NonConvex):
     name = "scad"
     colour = "#332288"
     source = "Fan and Li 2001, on the mixed norm"
+    depth = 0.5  # at smaller lam every component is past the flat point, and the fit interpolates
 
     a: float = Field(default=3.7, gt=2)
 

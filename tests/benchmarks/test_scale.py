@@ -10,14 +10,14 @@ import pytest
 
 MAIN = "l1,raskutti,mixed,lp,zhao-liu"
 FIT = """
-import json, resource, sys, time
+import json, re, sys, time
 import numpy as np
 from mklbench import MKLClassifier
 from mklbench.solvers.native import warm_up
 from mklbench_datasets.additive import Additive
 
-def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+def peak():  # GB; ru_maxrss would include the parent's
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1e6
 
 n, M = map(int, sys.argv[1:])
 warm_up()
