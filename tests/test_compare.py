@@ -168,7 +168,8 @@ def test_gram_matrices_alone_skip_the_baseline_that_needs_features(cli, here, da
     np.save("k.npy", x @ x.T)
     data[["y"]].to_csv("y.csv", index=False)
     words = "compare --data y.csv --target y --gram k=k.npy --penalties zhao-liu --repeats 2"
-    assert "skipped: gaussian" in cli(words)
+    assert "skipped: gaussian" in cli(f"{words} --out out")
+    assert "skipped: gaussian" in cli("compare --config out/study.toml --out out")
     assert "gaussian cannot run on y: it needs features" in cli(
         f"{words} --baselines gaussian", status=1
     )

@@ -40,6 +40,7 @@ class Plan:
         self.study = study.but(
             penalties=[m.penalty for m in chosen.values() if m.role == "penalty"],
             baselines=[m.penalty for m in chosen.values() if m.role == "baseline"],
+            may_skip=[spec for spec, method in chosen.items() if not method.named],
         )
         metrics = tuple(registry().create("metrics", name) for name in registry().names("metrics"))
         cases = {label: planned.case for label, planned in self.cases.items()}
@@ -226,6 +227,7 @@ def _methods(study: Study) -> Iterator[tuple[str, Method]]:
         raise InputError("there is no penalty to run")
     for spec, named in wanted:
         penalty = known.create("penalties", spec)
+        named = named and penalty.spec not in study.may_skip
         for choice in study.solvers:
             solvers = make_solvers(choice)
             suffix = f" [{'auto' if choice == 'auto' else solvers[0].spec}]" * (

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import tomli_w
 from pydantic import Field, field_validator
 
+from mklbench.data import Dataset
 from mklbench.errors import InputError
 from mklbench.options import Options
 from mklbench.settings import unknown
@@ -39,6 +40,7 @@ class Study(Protocol):
     files: Source = Source()
     penalties: tuple[Any, ...] = ("all",)
     baselines: tuple[Any, ...] | None = None
+    may_skip: tuple[str, ...] = ()  # methods that came from `all`, and need not suit every dataset
     solvers: tuple[Any, ...] = ("auto",)
     plugins: tuple[str, ...] = ()
     repeats: int = Field(default=5, ge=1)
@@ -95,6 +97,8 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, str | int | float):
         return value
+    if isinstance(value, Dataset):
+        return "in-memory"
     return value.spec if hasattr(value, "spec") else repr(value)
 
 
