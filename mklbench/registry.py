@@ -39,7 +39,6 @@ class Entry(NamedTuple):
 class Registry:
     def __init__(self) -> None:
         self.entries: dict[Kind, dict[str, list[Entry]]] = {k: defaultdict(list) for k in KINDS}
-        self.faults: list[str] = []
         self.files: dict[Path, str] = {}
         self.load_group("mklbench")
 
@@ -81,8 +80,8 @@ class Registry:
         try:
             found = _provided(load())
         except (Exception, SystemExit) as error:
-            self.faults.append(f"plugin {label} was not loaded: {type(error).__name__}: {error}")
-            warnings.warn(self.faults[-1], PluginWarning, stacklevel=2)
+            fault = f"plugin {label} was not loaded: {type(error).__name__}: {error}"
+            warnings.warn(fault, PluginWarning, stacklevel=2)
             return
         for kind, cls in found:
             entries = self.entries[kind][cls.name]
