@@ -150,7 +150,10 @@ def convergence(comparison: Comparison) -> Picture:
     by_step.set(xlabel="iteration", ylabel="log10 relative duality gap")
     by_time.set(xlabel="milliseconds")
     style.legend(figure, styles)
-    return Picture("convergence", "The final fit of the first repeat, from a cold start.", figure)
+    caption = "The final fit of the first repeat, from a cold start."
+    if comparison.rows["status"].eq("stationary").any():
+        caption += " A non-convex penalty's gap starts again at each reweighting."
+    return Picture("convergence", caption, figure)
 
 
 def _label(axes: Axes, title: str, x: str) -> None:
