@@ -2,14 +2,16 @@ from .analysis.curves import verdict
 from .analysis.results import Results
 from .analysis.statistics import half_width, slope_interval
 from .api import compare, rates, recovery
-from .checks import check_penalty
-from .data import Array, Column, Dataset, Samples, Schema, Task
-from .designs import Design, RealData, SparseDesign, Suite
-from .errors import EmptyModelWarning, InputError, UnsupportedError
+from .authoring.checks import check_penalty
+from .core.arrays import Array
+from .core.errors import EmptyModelWarning, InputError, UnsupportedError
+from .data.dataset import Column, Dataset, Samples, Schema, Task
+from .data.readers import read_dataset
+from .data.source import Source
 from .estimators import MKLClassifier, MKLRegressor
-from .experiment import Experiment, Finding, Lab
-from .formula import Components, Expression
-from .hooks import hookimpl
+from .extension.hooks import hookimpl
+from .fitting.metrics import Metric
+from .harness.designs import Design, RealData, SparseDesign, Suite
 from .kernels.dictionaries import Dictionary, Repeated
 from .kernels.functions import (
     Gaussian,
@@ -21,19 +23,18 @@ from .kernels.functions import (
     Splines,
 )
 from .kernels.kernel import Kernel
-from .losses import Loss, PiecewiseQuadratic
-from .metrics import Metric
+from .kernels.spectra import Spectra
+from .objective.formula import Components, Expression
+from .objective.losses import Loss, PiecewiseQuadratic
+from .objective.penalty import Baseline, NonConvex, NullFit, Penalty
+from .objective.problem import Problem, Solution
+from .objective.regulariser import Regulariser
+from .objective.terms import Coupling, Terms
+from .objective.theory import Regime, Theory
 from .output.style import Picture, panels, plain_log_axis
 from .output.tables import Table
-from .penalty import Baseline, NonConvex, NullFit, Penalty
-from .problem import Problem, Solution
-from .readers import read_dataset
-from .regulariser import Regulariser
 from .solvers.base import Progress, Solver, Stop
-from .source import Source
-from .spectra import Spectra
-from .terms import Coupling, Terms
-from .theory import Regime, Theory
+from .studies.experiment import Experiment, Finding, Lab
 from .tracking.saved_model import load_model
 
 __all__ = [

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mklbench import arrays
 from mklbench.analysis import curves, findings
 from mklbench.analysis.results import Results
-from mklbench.data import Dataset
-from mklbench.errors import InputError
+from mklbench.core.errors import InputError
+from mklbench.data import frames
+from mklbench.data.dataset import Dataset
+from mklbench.data.source import Source
 from mklbench.estimators import MKLRegressor
 from mklbench.harness.study import Study, StudyKind
-from mklbench.runner import Runner
-from mklbench.source import Source
+from mklbench.studies.runner import Runner
 
 
 def compare(penalties: Any = "all", datasets: Any = (), **settings: Any) -> pd.DataFrame:
@@ -59,7 +59,7 @@ def _run(kind: StudyKind, penalties: Any, datasets: Any, settings: dict[str, Any
 def _in_memory(X: Any, y: Any, task: str | None) -> Dataset:
     if X is None or y is None or len(X) != len(y):
         raise InputError("X and y go together, with the same number of rows")
-    samples, schema = arrays.training_samples(
+    samples, schema = frames.training_samples(
         MKLRegressor(kernels="precomputed" if np.ndim(X) == 3 else "default"), X
     )
     target = pd.Series(np.asarray(y)).infer_objects()

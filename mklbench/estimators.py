@@ -17,18 +17,26 @@ from sklearn.utils.validation import (
     column_or_1d,
 )
 
-from mklbench import arrays
-from mklbench.data import Array, Dataset
-from mklbench.errors import InputError
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.data import frames
+from mklbench.data.dataset import Dataset
+from mklbench.extension.registry import registry
+from mklbench.fitting.metrics import predicted_class
+from mklbench.fitting.model import probabilities
+from mklbench.fitting.recipe import (
+    Options,
+    Recipe,
+    make_kernels,
+    make_loss,
+    make_metric,
+    make_solvers,
+)
+from mklbench.fitting.training import Fit
+from mklbench.fitting.tuning import learn
 from mklbench.kernels.dictionaries import Default
 from mklbench.kernels.factors import MAX_RANK, RANK_TOL
-from mklbench.metrics import predicted_class
-from mklbench.model import probabilities
-from mklbench.options import Options, Recipe, make_kernels, make_loss, make_metric, make_solvers
-from mklbench.penalty import Penalty
-from mklbench.registry import registry
-from mklbench.training import Fit
-from mklbench.tuning import learn
+from mklbench.objective.penalty import Penalty
 
 DEFAULT_PENALTY = "mixed"
 
@@ -80,7 +88,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        samples, schema = arrays.training_samples(self, X)
+        samples, schema = frames.training_samples(self, X)
         if y is None:
             raise InputError("the estimator requires y to be passed, but the target y is None")
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
@@ -135,7 +143,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self, "model_")
-        return self.model_.scores(arrays.new_samples(self, X, self.model_.schema))
+        return self.model_.scores(frames.new_samples(self, X, self.model_.schema))
 
 
 class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]

@@ -19,7 +19,7 @@ def real_data():
 @pytest.fixture(autouse=True)
 def fresh_registry():
     """Plugin files that one test loads must not reach the next."""
-    from mklbench.registry import registry
+    from mklbench.extension.registry import registry
 
     yield
     if registry.cache_info().currsize and registry().files:

@@ -2,7 +2,7 @@ import ast
 from pathlib import Path
 
 import mklbench
-from mklbench.registry import registry
+from mklbench.extension.registry import registry
 
 ROOT = Path(__file__).parents[1]
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mklbench.harness.store import Store
 from mklbench.harness.unit import Record
-from mklbench.problem import CONVERGED
+from mklbench.objective.problem import CONVERGED
 
 COLUMNS = [
     *("dataset", "penalty", "role", "repeat", "status", "accuracy", "balanced_accuracy", "auc"),

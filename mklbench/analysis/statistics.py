@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mklbench.data import Array
+from mklbench.core.arrays import Array
 
 LEVEL = 0.05
 

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from mklbench import splits
-from mklbench.data import Dataset
-from mklbench.designs import Design, RealData, Suite
-from mklbench.errors import InputError, UnsupportedError
+from mklbench.core.errors import InputError, UnsupportedError
+from mklbench.data import splits
+from mklbench.data.dataset import Dataset
+from mklbench.data.readers import read_dataset
+from mklbench.data.source import Source
+from mklbench.extension.registry import registry
+from mklbench.fitting.recipe import Recipe, class_weights, make_kernels, make_loss, make_metric
+from mklbench.harness.designs import Design, RealData, Suite
 from mklbench.harness.fingerprint import code_hash, data_hash, digest
 from mklbench.harness.study import Study, plain
 from mklbench.harness.unit import Case
 from mklbench.kernels.functions import Linear
-from mklbench.options import Recipe, class_weights, make_kernels, make_loss, make_metric
-from mklbench.readers import read_dataset
-from mklbench.registry import registry
-from mklbench.source import Source
 
 DEFAULT_DATASETS = {
     "compare": ("additive", "breast-cancer", "diabetes"),

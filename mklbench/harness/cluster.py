@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 import distributed
 
-from mklbench.errors import InputError
+from mklbench.core.errors import InputError
 from mklbench.harness.executor import DIED, timed_out
 from mklbench.harness.fingerprint import kit_code
 from mklbench.harness.unit import Kit, Record, Unit

@@ -10,9 +10,9 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from mklbench.data import Dataset
+from mklbench.data.dataset import Dataset
+from mklbench.extension.registry import FILE_PREFIX
 from mklbench.harness.unit import Kit
-from mklbench.registry import FILE_PREFIX
 
 
 def digest(*parts: Any) -> str:

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mklbench.data import Array, Dataset, Samples
-from mklbench.metrics import Metric
-from mklbench.model import Model
-from mklbench.training import Fit, Training
-from mklbench.tuning import held_out_cost
+from mklbench.core.arrays import Array
+from mklbench.data.dataset import Dataset, Samples
+from mklbench.fitting.metrics import Metric
+from mklbench.fitting.model import Model
+from mklbench.fitting.training import Fit, Training
+from mklbench.fitting.tuning import held_out_cost
 
 MOST_EFFECTS = 12
 MOST_REFITS = 20  # dropping each of hundreds of groups would cost more than the study

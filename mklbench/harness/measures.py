@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from mklbench.data import Array, Dataset
-from mklbench.designs import Design
+from mklbench.core.arrays import Array
+from mklbench.data.dataset import Dataset
+from mklbench.fitting.metrics import Accuracy, Metric, Mse, support_scores
+from mklbench.fitting.training import Fit
+from mklbench.fitting.tuning import Tuning
 from mklbench.harness import importance
+from mklbench.harness.designs import Design
 from mklbench.harness.repeat import Repeat
 from mklbench.harness.unit import Record
-from mklbench.metrics import Accuracy, Metric, Mse, support_scores
-from mklbench.training import Fit
-from mklbench.tuning import Tuning
 
 
 def rowwise_metric(data: Dataset) -> Metric:

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from mklbench import memory
-from mklbench.errors import InputError, UnsupportedError
+from mklbench.core.errors import InputError, UnsupportedError
+from mklbench.core.settings import summary_line
+from mklbench.extension.registry import registry
+from mklbench.fitting import memory
+from mklbench.fitting.recipe import make_solvers
+from mklbench.fitting.training import Training
 from mklbench.harness.cases import Planned, dataset_specs, planned_cases
 from mklbench.harness.fingerprint import code_hash, digest
 from mklbench.harness.study import LamRule, Protocol, Study, plain, with_defaults
 from mklbench.harness.unit import FORMAT, Kit, Method, Unit
-from mklbench.options import make_solvers
-from mklbench.penalty import Baseline, Penalty
-from mklbench.registry import registry
-from mklbench.settings import summary_line
+from mklbench.objective.penalty import Baseline, Penalty
 from mklbench.solvers import driver
-from mklbench.training import Training
 
 LIBRARIES = ("mklbench", "numpy", "scipy", "scikit-learn", "cvxpy", "clarabel", "numba", "mlflow")
 RECOVERY_SIZES = (50, 100, 200, 400)

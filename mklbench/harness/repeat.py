@@ -4,14 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from mklbench import splits
-from mklbench.data import Dataset
-from mklbench.designs import Design
-from mklbench.errors import InputError
+from mklbench.core.errors import InputError
+from mklbench.data import splits
+from mklbench.data.dataset import Dataset
+from mklbench.fitting.training import Training
+from mklbench.fitting.tuning import Fold, inner_folds
+from mklbench.harness.designs import Design
 from mklbench.harness.truth import Judge
 from mklbench.harness.unit import Kit, Unit
-from mklbench.training import Training
-from mklbench.tuning import Fold, inner_folds
 
 TRAIN, TEST, VALIDATION, FOLDS = range(4)  # independent streams of random numbers
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mklbench.data import Array
-from mklbench.designs import Design
+from mklbench.core.arrays import Array
+from mklbench.fitting.training import Space
+from mklbench.harness.designs import Design
 from mklbench.kernels.factors import Factors
-from mklbench.spectra import Spectra
-from mklbench.theory import Regime
-from mklbench.training import Space
+from mklbench.kernels.spectra import Spectra
+from mklbench.objective.theory import Regime
 
 
 def regime(design: Design, space: Space, constant: float, from_spectra: bool) -> Regime:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mklbench.errors import InputError
+from mklbench.core.errors import InputError
 from mklbench.harness.unit import FORMAT, Record
 
 RETRIED = ("failed", "unconverged")

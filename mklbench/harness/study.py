@@ -8,11 +8,11 @@ from typing import Any, Literal
 import tomli_w
 from pydantic import Field, field_validator
 
-from mklbench.data import Dataset
-from mklbench.errors import InputError
-from mklbench.options import Options
-from mklbench.settings import unknown
-from mklbench.source import Source
+from mklbench.core.errors import InputError
+from mklbench.core.settings import unknown
+from mklbench.data.dataset import Dataset
+from mklbench.data.source import Source
+from mklbench.fitting.recipe import Options
 
 StudyKind = Literal["compare", "rates", "recovery"]
 LamRule = Literal["cv", "holdout", "schedule", "spectrum", "fixed"]

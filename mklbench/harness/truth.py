@@ -4,16 +4,17 @@ from functools import cached_property
 
 import numpy as np
 
-from mklbench.data import Array, Dataset
-from mklbench.designs import Design
-from mklbench.formula import Components, Expression
-from mklbench.model import Model
-from mklbench.options import Options, Recipe, make_kernels
-from mklbench.penalty import Penalty
+from mklbench.core.arrays import Array
+from mklbench.data.dataset import Dataset
+from mklbench.fitting.model import Model
+from mklbench.fitting.recipe import Options, Recipe, make_kernels
+from mklbench.fitting.training import Training
+from mklbench.harness.designs import Design
+from mklbench.kernels.spectra import Spectra
+from mklbench.objective.formula import Components, Expression
+from mklbench.objective.penalty import Penalty
+from mklbench.objective.terms import Terms
 from mklbench.solvers.native import Native
-from mklbench.spectra import Spectra
-from mklbench.terms import Terms
-from mklbench.training import Training
 
 ORACLE_ROWS = 20_000
 

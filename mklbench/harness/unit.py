@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from mklbench.data import Dataset
-from mklbench.designs import Design
+from mklbench.data.dataset import Dataset
+from mklbench.fitting.metrics import Metric
+from mklbench.fitting.recipe import Recipe
+from mklbench.harness.designs import Design
 from mklbench.harness.study import LamRule, Protocol
-from mklbench.metrics import Metric
-from mklbench.options import Recipe
-from mklbench.penalty import Baseline, Penalty
+from mklbench.objective.penalty import Baseline, Penalty
 from mklbench.solvers.base import Solver
 
 FORMAT = 1  # of a stored record, and of the manifest that lists the records

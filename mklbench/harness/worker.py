@@ -3,18 +3,18 @@
 import time
 from typing import Any
 
-from mklbench.data import Array
-from mklbench.designs import Design
-from mklbench.errors import InputError, UnsupportedError
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError, UnsupportedError
+from mklbench.fitting.training import blas
+from mklbench.fitting.tuning import held_out_cost, tune
 from mklbench.harness import schedules
+from mklbench.harness.designs import Design
 from mklbench.harness.measures import describe, path, recovery, reliance
 from mklbench.harness.repeat import Repeat
 from mklbench.harness.truth import Judge, Oracle
 from mklbench.harness.unit import Kit, Method, Record, Unit
-from mklbench.penalty import Penalty
+from mklbench.objective.penalty import Penalty
 from mklbench.solvers.native import warm_up
-from mklbench.training import blas
-from mklbench.tuning import held_out_cost, tune
 
 
 class Worker:

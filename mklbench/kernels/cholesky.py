@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from mklbench.data import Array
+from mklbench.core.arrays import Array
 
 
 class LowRank(NamedTuple):

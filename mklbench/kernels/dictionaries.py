@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from math import sqrt
 from typing import Literal
 
-from mklbench.data import Schema
-from mklbench.errors import InputError
+from mklbench.core.errors import InputError
+from mklbench.core.settings import Named
+from mklbench.data.dataset import Schema
 from mklbench.kernels.functions import Gaussian, KernelFunction, Linear, Polynomial
 from mklbench.kernels.kernel import Kernel
-from mklbench.settings import Named
 
 
 class Dictionary(Named):

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mklbench.data import Array, Schema
+from mklbench.core.arrays import Array
+from mklbench.data.dataset import Schema
 from mklbench.kernels.functions import Scaling
 
 

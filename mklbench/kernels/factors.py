@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from mklbench.data import Array, Samples
+from mklbench.core.arrays import Array
+from mklbench.core.settings import Settings
+from mklbench.data.dataset import Samples
+from mklbench.data.validity import checked_spectrum
 from mklbench.kernels.cholesky import LowRank, pivoted_cholesky
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.kernel import Kernel
-from mklbench.kernels.validity import checked_spectrum
-from mklbench.settings import Settings
-from mklbench.spectra import Spectra
+from mklbench.kernels.spectra import Spectra
 
 # A user's own matrix is factored to its rounding, and not approximated.
 EXACT = 1e-12

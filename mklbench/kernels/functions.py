@@ -10,10 +10,10 @@ from scipy.interpolate import BSpline
 from scipy.spatial.distance import cdist
 from scipy.special import bernoulli, comb
 
-from mklbench.data import Array
-from mklbench.errors import UnsupportedError
+from mklbench.core.arrays import Array
+from mklbench.core.errors import UnsupportedError
+from mklbench.core.settings import Named
 from mklbench.kernels.cholesky import LowRank, pivoted_cholesky
-from mklbench.settings import Named
 
 # How numeric features are mapped first: to mean 0 and variance 1, onto [0, 1], or not at all.
 Scaling = Literal["standard", "range", "none"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mklbench.data import Schema
+from mklbench.data.dataset import Schema
 from mklbench.kernels.functions import KernelFunction, Scaling
 
 

@@ -6,11 +6,11 @@ loss and the prox of the penalty. Anderson extrapolation speeds up its slow fina
 
 import numpy as np
 
-from mklbench.data import Array
-from mklbench.losses import PiecewiseQuadratic
-from mklbench.penalty import Penalty
-from mklbench.problem import Problem, Solution
-from mklbench.regulariser import Regulariser
+from mklbench.core.arrays import Array
+from mklbench.objective.losses import PiecewiseQuadratic
+from mklbench.objective.penalty import Penalty
+from mklbench.objective.problem import Problem, Solution
+from mklbench.objective.regulariser import Regulariser
 from mklbench.solvers.base import Progress, Solver, Stop
 from mklbench.solvers.native import fit_without_kernels
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mklbench.data import Array
-from mklbench.problem import Problem
+from mklbench.core.arrays import Array
+from mklbench.objective.problem import Problem
+from mklbench.objective.terms import Terms
 from mklbench.solvers import cones
 from mklbench.solvers.curvature import Curvature
-from mklbench.terms import Terms
 
 
 class Pairs(NamedTuple):

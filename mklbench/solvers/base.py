@@ -7,10 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from mklbench.data import Array
-from mklbench.penalty import Penalty
-from mklbench.problem import Checkpoint, Problem, Solution, Status
-from mklbench.settings import Named
+from mklbench.core.arrays import Array
+from mklbench.core.settings import Named
+from mklbench.objective.penalty import Penalty
+from mklbench.objective.problem import Checkpoint, Problem, Solution, Status
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ Many cones share one flat vector. Cone j lies from starts[j] up to starts[j + 1]
 
 import numpy as np
 
-from mklbench.compiled import compiled
-from mklbench.data import Array
+from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 
 
 @compiled

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mklbench.compiled import compiled
-from mklbench.data import Array
+from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 
 
 class Curvature(NamedTuple):

@@ -7,15 +7,15 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 
-from mklbench.data import Array
-from mklbench.errors import UnsupportedError
-from mklbench.formula import Components
-from mklbench.penalty import NonConvex, NullFit, Penalty
-from mklbench.problem import Checkpoint, Problem, Solution
+from mklbench.core.arrays import Array
+from mklbench.core.errors import UnsupportedError
+from mklbench.objective.formula import Components
+from mklbench.objective.penalty import NonConvex, NullFit, Penalty
+from mklbench.objective.problem import Checkpoint, Problem, Solution
+from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Solver, Stop
 from mklbench.solvers.native import fit_without_kernels
 from mklbench.solvers.reference import penalised, run_clarabel
-from mklbench.terms import Terms
 
 MAX_REWEIGHTINGS = 200
 # A penalty that never selects nothing starts its path where the risk has fallen by this share.

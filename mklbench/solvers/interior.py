@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mklbench.data import Array
-from mklbench.problem import Problem
+from mklbench.core.arrays import Array
+from mklbench.objective.problem import Problem
+from mklbench.objective.terms import Terms
 from mklbench.solvers import cones
 from mklbench.solvers.barriers import LossBarrier, Pairs, PenaltyBarrier
 from mklbench.solvers.newton import ByCoefficients, BySamples
-from mklbench.terms import Terms
 
 
 class Point(NamedTuple):

@@ -7,15 +7,15 @@ from contextlib import suppress
 
 import numpy as np
 
-from mklbench.data import Array
-from mklbench.losses import Hinge
-from mklbench.penalty import Penalty
-from mklbench.problem import Problem, Solution
+from mklbench.core.arrays import Array
+from mklbench.kernels.spectra import Spectra
+from mklbench.objective.losses import Hinge
+from mklbench.objective.penalty import Penalty
+from mklbench.objective.problem import Problem, Solution
+from mklbench.objective.terms import Terms
 from mklbench.solvers import working_sets
 from mklbench.solvers.base import Progress, Solver, Stop
 from mklbench.solvers.interior import InteriorPoint, Point, Subset
-from mklbench.spectra import Spectra
-from mklbench.terms import Terms
 
 MAX_STEPS, MAX_SETBACKS = 500, 6
 # The relative gap at which the interior point begins. Starting closer to the boundary costs more

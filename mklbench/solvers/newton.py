@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from mklbench.data import Array
+from mklbench.core.arrays import Array
 from mklbench.solvers import curvature
 from mklbench.solvers.curvature import Curvature
 

@@ -6,11 +6,11 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from mklbench.data import Array
-from mklbench.errors import UnsupportedError
-from mklbench.formula import Components, Expression
-from mklbench.penalty import Penalty
-from mklbench.problem import Problem, Solution
+from mklbench.core.arrays import Array
+from mklbench.core.errors import UnsupportedError
+from mklbench.objective.formula import Components, Expression
+from mklbench.objective.penalty import Penalty
+from mklbench.objective.problem import Problem, Solution
 from mklbench.solvers.base import Progress, Solver, Stop
 from mklbench.solvers.native import fit_without_kernels
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mklbench.data import Array
-from mklbench.problem import Problem
-from mklbench.terms import Terms
+from mklbench.core.arrays import Array
+from mklbench.objective.problem import Problem
+from mklbench.objective.terms import Terms
 
 
 def more_kernels(terms: Terms, kernels: Array, scores: Array, n: int) -> Array:

@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 import sqlalchemy
 from filelock import FileLock
 
-from mklbench.errors import InputError
+from mklbench.core.errors import InputError
 
 # Nothing leaves the machine, and a server that is down costs seconds. A user's own values win.
 ENVIRONMENT = {

@@ -13,7 +13,7 @@ from typing import Any
 
 import psutil
 
-from mklbench.errors import InputError
+from mklbench.core.errors import InputError
 from mklbench.tracking import views
 from mklbench.tracking.client import ENVIRONMENT, Location
 from mklbench.tracking.tracker import STUDY_TAG, pages

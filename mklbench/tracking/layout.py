@@ -12,9 +12,9 @@ from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.results import Results, converged
 from mklbench.harness.fingerprint import digest
 from mklbench.harness.unit import Record
+from mklbench.objective.problem import CONVERGED
 from mklbench.output.style import colours
 from mklbench.output.text import printable, slug
-from mklbench.problem import CONVERGED
 
 KEYS = {
     "n_selected": "sparsity/kernels_kept",

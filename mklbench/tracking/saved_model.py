@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mklbench.arrays import coded
-from mklbench.data import Array, Column, Samples, Schema
-from mklbench.errors import InputError
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.data.dataset import Column, Samples, Schema
+from mklbench.data.frames import coded
+from mklbench.extension.registry import registry
+from mklbench.fitting.metrics import predicted_class
+from mklbench.fitting.model import Model, probabilities
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Embedding
 from mklbench.kernels.kernel import Kernel
-from mklbench.metrics import predicted_class
-from mklbench.model import Model, probabilities
-from mklbench.registry import registry
 from mklbench.tracking.client import mlflow
 
 FORMAT = 1

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mklbench.analysis.results import Results
-from mklbench.errors import InputError
+from mklbench.core.errors import InputError
 from mklbench.harness.store import Store
 from mklbench.output.text import printable
 from mklbench.tracking import layout, views

@@ -11,7 +11,7 @@ MANY = """
 import json, sys, time, psutil
 from mklbench.harness.store import Store
 from mklbench.harness.study import Study
-from mklbench.runner import Runner
+from mklbench.studies.runner import Runner
 
 save, marks, me = Store.save, [], psutil.Process()
 

@@ -3,13 +3,13 @@
 import time
 
 import pytest
-from test_plugins import EXAMPLES
+from authoring.test_plugins import EXAMPLES
 from test_rivals import our_path, penalty_called, timed
 from workloads import ten_lams, training
 
 from mklbench import Stop
-from mklbench.options import make_solvers
-from mklbench.registry import registry
+from mklbench.extension.registry import registry
+from mklbench.fitting.recipe import make_solvers
 
 
 @pytest.mark.benchmark(timer=time.process_time)

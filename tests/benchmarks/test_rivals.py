@@ -10,8 +10,8 @@ from sklearn.svm import SVC
 from workloads import WORKLOADS, breast_cancer, ten_lams, training
 
 from mklbench import MKLClassifier, Progress, Stop
-from mklbench.options import make_solvers
-from mklbench.registry import registry
+from mklbench.extension.registry import registry
+from mklbench.fitting.recipe import make_solvers
 from mklbench.solvers.reference import Program
 
 pytestmark = [pytest.mark.benchmark(timer=time.process_time), pytest.mark.filterwarnings("ignore")]

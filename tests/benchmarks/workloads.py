@@ -7,10 +7,10 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
 
 from mklbench import Column, Dataset, Gaussian, Kernel, Samples, Schema
-from mklbench.options import Options, Recipe, make_kernels, make_loss
-from mklbench.registry import registry
+from mklbench.extension.registry import registry
+from mklbench.fitting.recipe import Options, Recipe, make_kernels, make_loss
+from mklbench.fitting.training import Training
 from mklbench.solvers.driver import path_start
-from mklbench.training import Training
 
 
 def table(x, y):

@@ -1,0 +1,1 @@
+"""What the author of a plugin needs: a scaffold, and checks."""

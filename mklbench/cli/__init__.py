@@ -1,0 +1,54 @@
+"""The `mklbench` command. Its modules import the numerical code only when run."""
+
+import signal
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from mklbench.cli import models, plugins, stored, studies
+from mklbench.core.errors import InputError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            message = str(error)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            message = f"{error.strerror}: {error.filename}" if error.filename else str(error)
+        from mklbench.output.text import printable
+
+        raise click.ClickException(printable(message))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mklbench")
+def commands() -> None:
+    """Compare multiple kernel learning penalties fairly and fast."""
+
+
+for command in (
+    studies.compare,
+    studies.rates,
+    studies.recovery,
+    studies.reproduce,
+    models.fit,
+    models.predict,
+    stored.report,
+    stored.ui,
+    stored.sync,
+    plugins.list_registered,
+    plugins.plugin,
+):
+    commands.add_command(command)
+
+
+def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that we clean up
+    commands(prog_name="mklbench")

@@ -1,0 +1,104 @@
+"""fit and predict."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mklbench.cli import options
+from mklbench.core.errors import InputError
+
+
+@click.command()
+@click.option("--penalty", metavar="NAME", help="Such as l1 or lp:p=4/3 [the estimators' default].")
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A new folder for the model.",
+)
+@click.option("--solver", default="auto", metavar="NAME", help="[auto]")
+@options.training_files
+@options.fitting
+def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
+    """Tune and fit one penalty on all rows, and save the model."""
+    from mklbench.data.readers import read_dataset
+    from mklbench.data.source import Source
+    from mklbench.estimators import DEFAULT_PENALTY
+    from mklbench.extension.registry import registry
+    from mklbench.fitting.recipe import make_solvers
+    from mklbench.fitting.tuning import learn
+    from mklbench.harness.cases import make_recipe
+    from mklbench.harness.study import Study
+    from mklbench.output.text import printable
+    from mklbench.tracking.saved_model import save_model
+
+    if out.exists():
+        raise InputError(f"{out} exists; choose another --out")
+    settings = options.given(given)
+    source, study = Source(**options.take(settings, Source)), Study(**settings)
+    registry().load_files(study.plugins)
+    chosen, data = registry().create("penalties", penalty or DEFAULT_PENALTY), read_dataset(source)
+    click.echo(printable(data.description), err=True)
+    learnt = learn(
+        data,
+        make_recipe(study, data, "default"),
+        chosen,
+        study.lam,
+        make_solvers(solver),
+        study.seed,
+    )
+    result = learnt.fit
+    about = {
+        "penalty": result.penalty.spec,
+        "lam": result.lam,
+        "gap": result.gap,
+        "status": learnt.status,
+    }
+    save_model(learnt.model, out, about)
+    norms = sorted(result.components.items(), key=lambda item: -item[1])
+    click.echo(
+        f"{result.penalty.spec} at lam {result.lam:.3g}: {learnt.status}, gap {result.gap:.0e}, "
+        f"{len(norms)} of {len(result.space.kernels)} kernels selected. Norms on these rows:"
+    )
+    for name, norm in norms[:10]:
+        click.echo(f"  {norm:9.3g}  {printable(name)}")
+    click.echo(f"Model: {out}")
+    sys.exit(1 if learnt.status == "unconverged" else 0)
+
+
+@click.command()
+@click.argument("model", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="A new CSV file [standard output].",
+)
+@options.new_files
+@options.plugin_files
+def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: Any) -> None:
+    """Apply a saved model to new files."""
+    from mklbench.data.readers import read_samples
+    from mklbench.data.source import Source
+    from mklbench.extension.registry import registry
+    from mklbench.fitting.training import blas
+    from mklbench.harness.store import write_atomically
+    from mklbench.output.text import printable, to_csv
+    from mklbench.tracking.saved_model import load_model, predictions
+
+    if out and out.exists():
+        raise InputError(f"{out} exists; choose another --out")
+    registry().load_files(plugins)
+    loaded = load_model(model)
+    new = read_samples(Source(**options.given(given)), loaded.schema)
+    click.echo(printable(new.description), err=True)
+    with blas().limit(limits=1):
+        table = predictions(loaded, new.samples)
+    table.insert(0, "id", new.ids)
+    if out:
+        write_atomically(out, to_csv(table))
+    else:
+        click.echo(to_csv(table), nl=False)

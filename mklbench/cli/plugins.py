@@ -1,0 +1,78 @@
+"""list, plugin new and plugin check."""
+
+import sys
+import textwrap
+from pathlib import Path
+
+import click
+
+from mklbench.cli import options
+
+
+@click.command("list")
+@options.plugin_files
+def list_registered(plugins: tuple[str, ...]) -> None:
+    """Show every registered penalty, dataset, loss and so on."""
+    from mklbench.core.settings import spell, summary_line
+    from mklbench.extension.registry import KINDS, registry
+    from mklbench.objective.penalty import Baseline
+
+    registry().load_group("mklbench.experiments")
+    registry().load_files(plugins)
+    sections: dict[str, list[str]] = {kind: [] for kind in (KINDS[0], "baselines", *KINDS[1:])}
+    for kind in KINDS:
+        for name, entries in registry().entries[kind].items():
+            for cls, origin in entries:
+                grid, parameters = getattr(cls, "grid", {}), []
+                for key, field in cls.model_fields.items():
+                    tuned = (
+                        f" (tuned over {', '.join(map(spell, grid[key]))})" if key in grid else ""
+                    )
+                    parameters.append(
+                        f"{key}={'?' if field.is_required() else spell(field.default)}{tuned}"
+                    )
+                clash = ", NAME TAKEN TWICE" * (len(entries) > 1)
+                details = filter(
+                    None, [summary_line(cls), ", ".join(parameters), getattr(cls, "source", "")]
+                )
+                sections["baselines" if issubclass(cls, Baseline) else kind] += [
+                    f"  {click.style(name, bold=True)} [{origin}{clash}]",
+                    *(
+                        textwrap.fill(line, 80, initial_indent=" " * 6, subsequent_indent=" " * 6)
+                        for line in details
+                    ),
+                ]
+    click.echo("\n\n".join("\n".join([f"{title}:", *lines]) for title, lines in sections.items()))
+
+
+@click.group()
+def plugin() -> None:
+    """Start or check a penalty plugin."""
+
+
+@plugin.command()
+@click.argument("name")
+def new(name: str) -> None:
+    """Write an installable package with a penalty called NAME."""
+    from mklbench.authoring.scaffold import write_package
+
+    module = write_package(name, Path(name))
+    click.echo(
+        f"Edit {module}, then run:\n  pip install -e ./{name}\n  mklbench plugin check {name}"
+    )
+
+
+@plugin.command()
+@click.argument("name")
+@options.plugin_files
+def check(name: str, plugins: tuple[str, ...]) -> None:
+    """Check the mathematics of the penalty NAME."""
+    from mklbench.authoring.checks import run_checks
+    from mklbench.extension.registry import registry
+
+    registry().load_files(plugins)
+    failed = False
+    for outcome in run_checks(registry().create("penalties", name)):
+        click.echo(str(outcome))
+        failed |= outcome.status == "FAILED"
+    sys.exit(int(failed))

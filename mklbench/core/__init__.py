@@ -1,0 +1,1 @@
+"""Arrays, errors and named settings."""

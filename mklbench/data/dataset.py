@@ -1,0 +1,85 @@
+"""What every source of data is turned into."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mklbench.core.arrays import Array
+
+Task = Literal["classification", "regression"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One feature. A categorical one has `levels`, and its values are positions among them."""
+
+    name: str
+    levels: tuple[str, ...] = ()
+    view: str = ""
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.view}: {self.name}" if self.view else self.name
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What the features are. Groups and covariates hold positions in `columns`."""
+
+    columns: tuple[Column, ...] = ()
+    groups: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    covariates: tuple[int, ...] = ()
+    grams: tuple[str, ...] = ()
+    gram_ids: tuple[str, ...] = ()  # the sample that each column of the Gram matrices stands for
+
+    @property
+    def features(self) -> tuple[int, ...]:
+        """The columns that kernels may use: all but the unpenalised covariates."""
+        return tuple(j for j in range(len(self.columns)) if j not in self.covariates)
+
+    @property
+    def views(self) -> dict[str, tuple[int, ...]]:
+        members: dict[str, list[int]] = {}
+        for j in self.features:
+            if self.columns[j].view:
+                members.setdefault(self.columns[j].view, []).append(j)
+        return {view: tuple(columns) for view, columns in members.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Rows of features, of similarities to a fixed set of N samples, or of both."""
+
+    table: Array  # (n, columns), NaN where missing
+    grams: Array | None = None  # (n, N, matrices)
+    positions: Array | None = None  # (n,) each row's own place among the N; training needs it
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: Array) -> "Samples":
+        grams, positions = (None if a is None else a[rows] for a in (self.grams, self.positions))
+        return Samples(self.table[rows], grams, positions)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    samples: Samples
+    schema: Schema
+    target: Array  # (n,) values, or integer positions in `classes`
+    classes: tuple[str, ...] = ()  # empty for regression; of two, the second is the positive one
+    clusters: Array | None = None  # (n,) integers; a split keeps equal ones on one side
+    is_test: Array | None = None  # (n,) booleans, when the test rows are fixed
+    description: str = ""  # one line: what was read, and what was left out and why
+    weights: Array | None = None  # (n,) of each row in the loss
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.classes else "regression"
+
+    def take(self, rows: Array) -> "Dataset":
+        clusters, weights = (None if a is None else a[rows] for a in (self.clusters, self.weights))
+        samples, target = self.samples.take(rows), self.target[rows]
+        return Dataset(samples, self.schema, target, self.classes, clusters, weights=weights)

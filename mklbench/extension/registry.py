@@ -1,0 +1,154 @@
+"""Finds plugins, one at a time so that a broken one harms no other, and builds things by name."""
+
+import hashlib
+import inspect
+import sys
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Literal, NamedTuple, get_args
+
+import cloudpickle
+import pluggy
+
+from mklbench.core.errors import InputError
+from mklbench.core.settings import Named, parse_spec, unknown
+from mklbench.extension import hooks
+
+Kind = Literal["penalties", "losses", "kernels", "datasets", "solvers", "metrics", "experiments"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+SINGULAR = dict(
+    zip(KINDS, ("penalty", "loss", "kernel", "dataset", "solver", "metric", "experiment"))
+)
+FILE_PREFIX = "mklbench_file_"
+
+
+class PluginWarning(UserWarning):
+    """A plugin could not be loaded."""
+
+
+class Entry(NamedTuple):
+    cls: Any
+    origin: str  # the distribution, or the file
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.entries: dict[Kind, dict[str, list[Entry]]] = {k: defaultdict(list) for k in KINDS}
+        self.files: dict[Path, str] = {}
+        self.load_group("mklbench")
+
+    def load_group(self, group: str) -> None:
+        """Experiments have a group of their own, since they import plotting and much else."""
+        points = entry_points(group=group)
+        for point in sorted(points, key=lambda e: (_origin(e) != "mklbench", e.name)):
+            self._load(point.load, _origin(point), f"{point.name} of {_origin(point)}")
+
+    def load_files(self, paths: Iterable[str | Path]) -> None:
+        for path in paths:
+            self._load_file(Path(path))
+
+    def _load_file(self, path: Path) -> None:
+        """Load a plugin that is not installed. Its classes travel to workers by value."""
+        if not path.is_file():
+            raise InputError(f"the plugin file {path} does not exist")
+        source = path.read_bytes()
+        module = ModuleType(FILE_PREFIX + hashlib.sha256(source).hexdigest()[:16])
+        if self.files.get(path.resolve()) == module.__name__:
+            return
+        # In a notebook, an edited file replaces its earlier self.
+        earlier, self.files[path.resolve()] = self.files.get(path.resolve()), module.__name__
+        for by_name in self.entries.values():
+            for name in list(by_name):
+                by_name[name] = [e for e in by_name[name] if e.cls.__module__ != earlier]
+                if not by_name[name]:
+                    del by_name[name]
+
+        def execute() -> ModuleType:
+            module.__file__, sys.modules[module.__name__] = str(path), module
+            cloudpickle.register_pickle_by_value(module)
+            exec(compile(source, path, "exec"), vars(module))
+            return module
+
+        self._load(execute, path.name, path.name)
+
+    def _load(self, load: Callable[[], Any], origin: str, label: str) -> None:
+        try:
+            found = _provided(load())
+        except (Exception, SystemExit) as error:
+            fault = f"plugin {label} was not loaded: {type(error).__name__}: {error}"
+            warnings.warn(fault, PluginWarning, stacklevel=2)
+            return
+        for kind, cls in found:
+            entries = self.entries[kind][cls.name]
+            if all(entry.cls is not cls for entry in entries):
+                entries.append(Entry(cls, origin))
+
+    def names(self, kind: Kind) -> list[str]:
+        return list(self.entries[kind])
+
+    def entry(self, kind: Kind, name: str) -> Entry:
+        if name not in self.entries[kind]:
+            raise unknown(SINGULAR[kind], name, self.names(kind))
+        first, *others = self.entries[kind][name]
+        if others:
+            raise InputError(
+                f"the {SINGULAR[kind]} {name!r} is registered by both {first.origin} and "
+                f"{others[0].origin}; rename or remove one"
+            )
+        return first
+
+    def create(self, kind: Kind, spec: Any) -> Any:
+        """An instance, from `name:key=value`, a class or an instance."""
+        if isinstance(spec, str):
+            name, parameters = parse_spec(spec)
+            return self.entry(kind, name).cls(**parameters)
+        instance = spec() if inspect.isclass(spec) else spec
+        if not isinstance(instance, Named):
+            raise InputError(f"{spec!r} is not a {SINGULAR[kind]}, nor the name of one")
+        return instance
+
+    def origin(self, kind: Kind, thing: Named) -> str:
+        entries = self.entries[kind].get(thing.name, [])
+        return next((e.origin for e in entries if e.cls is type(thing)), type(thing).__module__)
+
+
+def _origin(point: Any) -> str:
+    return str(point.dist.name)
+
+
+def _provided(module: Any) -> list[tuple[Kind, Any]]:
+    manager = pluggy.PluginManager("mklbench")
+    manager.add_hookspecs(hooks)
+    manager.register(module)
+    names = [f"mklbench_{kind}" for kind in KINDS]
+    for caller in manager.get_hookcallers(module) or []:
+        if caller.name not in names:
+            raise unknown("hook", caller.name, names)
+    found = [
+        (kind, cls)
+        for kind, name in zip(KINDS, names)
+        for classes in getattr(manager.hook, name)()
+        for cls in classes
+    ]
+    if not found:
+        raise InputError(
+            f"it registers nothing; it needs a function such as {names[0]}, with @hookimpl"
+        )
+    for _, cls in found:
+        if not (inspect.isclass(cls) and issubclass(cls, Named) and hasattr(cls, "name")):
+            raise InputError(
+                f"a hook must return mklbench subclasses that have a name, not {cls!r}"
+            )
+        if inspect.isabstract(cls):
+            raise InputError(f"{cls.name} lacks {', '.join(sorted(cls.__abstractmethods__))}")
+    return found
+
+
+@cache
+def registry() -> Registry:
+    return Registry()

@@ -1,0 +1,53 @@
+"""Registers the framework's own losses, kernels, solvers and metrics."""
+
+from mklbench.extension.hooks import hookimpl
+from mklbench.fitting import metrics
+from mklbench.kernels import dictionaries, functions
+from mklbench.objective import losses
+from mklbench.solvers.admm import ADMM
+from mklbench.solvers.native import Native
+from mklbench.solvers.reference import Reference
+
+
+@hookimpl
+def mklbench_losses() -> list[type]:
+    return [
+        losses.Hinge,
+        losses.SquaredHinge,
+        losses.Logistic,
+        losses.Squared,
+        losses.Huber,
+        losses.Quantile,
+    ]
+
+
+@hookimpl
+def mklbench_kernels() -> list[type]:
+    return [
+        dictionaries.Default,
+        dictionaries.Additive,
+        dictionaries.SimpleMKL,
+        functions.Linear,
+        functions.Polynomial,
+        functions.Gaussian,
+        functions.Laplacian,
+        functions.Sobolev,
+        functions.Splines,
+    ]
+
+
+@hookimpl
+def mklbench_solvers() -> list[type]:
+    return [Native, ADMM, Reference]
+
+
+@hookimpl
+def mklbench_metrics() -> list[type]:
+    return [
+        metrics.Accuracy,
+        metrics.BalancedAccuracy,
+        metrics.Auc,
+        metrics.Rmse,
+        metrics.Mse,
+        metrics.R2,
+    ]

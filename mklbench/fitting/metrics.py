@@ -1,0 +1,108 @@
+"""Scores of predictions, and of the recovered support."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+from sklearn import metrics
+
+from mklbench.core.arrays import Array
+from mklbench.core.settings import Named
+from mklbench.data.dataset import Task
+
+
+class Metric(Named):
+    """Every registered metric is a column of the results, and can be used for tuning."""
+
+    task: ClassVar[Task]
+    greater_is_better: ClassVar[bool] = True
+    rowwise: ClassVar[bool] = False  # a mean over rows, so that it is defined on a single row
+
+    @abstractmethod
+    def __call__(self, target: Array, scores: Array) -> float:
+        """`target` (n,) has values or class numbers. `scores` is (n, 1), or (n, classes) for three
+        classes or more. NaN means that the metric is not defined on these rows.
+        """
+
+
+def predicted_class(scores: Array) -> Array:
+    return np.asarray(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1), int)
+
+
+class Accuracy(Metric):
+    """The share of rows classified correctly"""
+
+    name = "accuracy"
+    task = "classification"
+    rowwise = True
+
+    def __call__(self, target: Array, scores: Array) -> float:
+        return float(np.mean(predicted_class(scores) == target))
+
+
+class BalancedAccuracy(Metric):
+    """The mean recall of the classes present"""
+
+    name = "balanced_accuracy"
+    task = "classification"
+
+    def __call__(self, target: Array, scores: Array) -> float:
+        present, predicted = np.unique(target), predicted_class(scores)
+        return float(metrics.recall_score(target, predicted, labels=present, average="macro"))
+
+
+class Auc(Metric):
+    """The area under the ROC curve; with more classes, the mean of each against the rest"""
+
+    name = "auc"
+    task = "classification"
+
+    def __call__(self, target: Array, scores: Array) -> float:
+        if len(present := np.unique(target)) < 2:
+            return np.nan
+        if scores.shape[1] == 1:
+            return float(metrics.roc_auc_score(target, scores[:, 0]))
+        return float(np.mean([metrics.roc_auc_score(target == c, scores[:, c]) for c in present]))
+
+
+class Mse(Metric):
+    """The mean squared error"""
+
+    name = "mse"
+    task = "regression"
+    greater_is_better = False
+    rowwise = True
+
+    def __call__(self, target: Array, scores: Array) -> float:
+        return float(np.mean((target - scores[:, 0]) ** 2))
+
+
+class Rmse(Mse):
+    """The root of the mean squared error"""
+
+    name = "rmse"
+    rowwise = False
+
+    def __call__(self, target: Array, scores: Array) -> float:
+        return float(np.sqrt(super().__call__(target, scores)))
+
+
+class R2(Metric):
+    """The share of the test rows' variance that is explained"""
+
+    name = "r2"
+    task = "regression"
+
+    def __call__(self, target: Array, scores: Array) -> float:
+        return float(metrics.r2_score(target, scores[:, 0])) if np.ptp(target) else np.nan
+
+
+def support_scores(truth: Array, norms: Array) -> dict[str, float]:
+    """How well the non-zero `norms`, and their ranking, find the true kernels."""
+    found, kept = int(np.sum(truth & (norms > 0))), int(np.sum(norms > 0))
+    return {
+        "support_precision": found / kept if kept else 0.0,
+        "support_recall": found / int(truth.sum()),
+        "support_f1": 2 * found / (kept + int(truth.sum())),
+        "support_ap": float(metrics.average_precision_score(truth, norms)),
+    }

@@ -1,0 +1,74 @@
+"""How a coefficient vector divides among kernels, and the two norms of each component."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """Kernel m owns `ranks[m]` consecutive coefficients v_m, each with an eigenvalue in `mu`.
+
+    Then |f_m|_K = |v_m| and |f_m|_n = |sqrt(mu_m) v_m|.
+    """
+
+    mu: Array  # (R,)
+    ranks: Array  # (M,) may hold zeros
+    labels: Array | None = None  # (M,) equal for kernels on the same view, group or columns
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    @cached_property
+    def starts(self) -> Array:
+        """(M + 1,) Kernel m owns the coefficients from starts[m] up to starts[m + 1]."""
+        return np.concatenate([[0], np.cumsum(self.ranks)])
+
+    @cached_property
+    def owner(self) -> Array:
+        """(R,) The kernel of each coefficient."""
+        return np.repeat(np.arange(len(self)), self.ranks)
+
+    @cached_property
+    def groups(self) -> list[Array]:
+        """The kernels of each view, named group or set of columns."""
+        labels = np.arange(len(self)) if self.labels is None else self.labels
+        order = np.argsort(labels, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+
+    def block(self, m: int) -> slice:
+        return slice(self.starts[m], self.starts[m + 1])
+
+    def each(self, value: float | Array) -> Array:
+        """(M,) One number for all kernels, or one for each, as the latter."""
+        if np.ndim(value) == 0:
+            return np.full(len(self), value, dtype=float)
+        if np.shape(value) != (len(self),):
+            raise InputError(f"got {np.size(value)} values for {len(self)} kernels")
+        return np.asarray(value, dtype=float)
+
+    def spread(self, value: float | Array) -> Array:
+        """(R,) Each kernel's number, repeated for its coefficients."""
+        return np.repeat(self.each(value), self.ranks)
+
+    def sums(self, values: Array) -> Array:
+        """(M,) The sum of `values` (R,) over each kernel."""
+        return np.bincount(self.owner, values, len(self)).astype(float, copy=False)
+
+    def norms(self, v: Array) -> Array:
+        """(M,) |v_m|, which is the RKHS norm."""
+        norms: Array = np.sqrt(self.sums(v * v))
+        return norms
+
+    def empirical_norms(self, v: Array) -> Array:
+        return self.norms(np.sqrt(self.mu) * v)
+
+    def rescale(self, v: Array, norms: Array) -> Array:
+        """(R,) `v` with each block stretched to the given norm. A zero block stays zero."""
+        old = self.norms(v)
+        stretched: Array = v * self.spread(norms / np.where(old > 0, old, 1))
+        return stretched

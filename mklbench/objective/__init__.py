@@ -1,0 +1,1 @@
+"""Losses, penalties, the problem that they pose, and its certificate."""

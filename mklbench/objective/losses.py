@@ -1,0 +1,170 @@
+"""Losses, each with the dual form that the solvers and the certificate work in:
+
+loss(y, f) = max over alpha in domain(y) of  dual(y, alpha) - alpha f
+"""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import cvxpy as cp
+import numpy as np
+from pydantic import Field
+from scipy.special import entr, logit
+
+from mklbench.core.arrays import Array
+from mklbench.core.settings import Named
+from mklbench.data.dataset import Task
+
+
+class Loss(Named):
+    """Methods act on each row. Classification labels are -1 and +1."""
+
+    task: ClassVar[Task]
+
+    @abstractmethod
+    def value(self, y: Array, f: Array) -> Array: ...
+
+    @abstractmethod
+    def formula(self, y: Array, f: Any) -> Any:
+        """`value` as a cvxpy expression."""
+
+    @abstractmethod
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        """The least and greatest alpha. They may be infinite, and must enclose 0."""
+
+    @abstractmethod
+    def dual(self, y: Array, alpha: Array) -> Array: ...
+
+    @abstractmethod
+    def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
+        """The first derivative of `dual`, and minus the second."""
+
+
+class PiecewiseQuadratic(Loss):
+    """A loss whose dual is alpha y - curvature alpha^2 / 2."""
+
+    curvature: ClassVar[float]
+
+    def dual(self, y: Array, alpha: Array) -> Array:
+        return np.asarray(alpha * (y - self.curvature / 2 * alpha))
+
+    def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
+        return y - self.curvature * alpha, np.full(len(y), self.curvature)
+
+
+def _towards_label(y: Array, limit: float) -> tuple[Array, Array]:
+    return np.where(y > 0, 0.0, -limit), np.where(y > 0, limit, 0.0)
+
+
+class Hinge(PiecewiseQuadratic):
+    """max(0, 1 - y f)"""
+
+    name = "hinge"
+    task = "classification"
+    curvature = 0.0
+
+    def value(self, y: Array, f: Array) -> Array:
+        return np.asarray(np.maximum(0, 1 - y * f))
+
+    def formula(self, y: Array, f: Any) -> Any:
+        return cp.pos(1 - cp.multiply(y, f))
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        return _towards_label(y, 1.0)
+
+
+class SquaredHinge(Hinge):
+    """max(0, 1 - y f)^2"""
+
+    name = "squared_hinge"
+    curvature = 0.5
+
+    def value(self, y: Array, f: Array) -> Array:
+        return super().value(y, f) ** 2
+
+    def formula(self, y: Array, f: Any) -> Any:
+        return cp.square(super().formula(y, f))
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        return _towards_label(y, np.inf)
+
+
+class Logistic(Loss):
+    """log(1 + exp(-y f))"""
+
+    name = "logistic"
+    task = "classification"
+
+    def value(self, y: Array, f: Array) -> Array:
+        return np.asarray(np.logaddexp(0, -y * f))
+
+    def formula(self, y: Array, f: Any) -> Any:
+        return cp.logistic(-cp.multiply(y, f))
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        return _towards_label(y, 1.0)
+
+    def dual(self, y: Array, alpha: Array) -> Array:
+        return np.asarray(entr(y * alpha) + entr(1 - y * alpha))
+
+    def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
+        miss = np.clip(y * alpha, 1e-300, 1 - 1e-16)
+        return -y * logit(miss), 1 / (miss * (1 - miss))
+
+
+class Squared(PiecewiseQuadratic):
+    """(y - f)^2"""
+
+    name = "squared"
+    task = "regression"
+    curvature = 0.5
+
+    def value(self, y: Array, f: Array) -> Array:
+        return np.asarray((y - f) ** 2)
+
+    def formula(self, y: Array, f: Any) -> Any:
+        return cp.square(y - f)
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        return np.full(len(y), -np.inf), np.full(len(y), np.inf)
+
+
+class Huber(PiecewiseQuadratic):
+    """r^2 up to |r| = delta, then 2 delta |r| - delta^2, where r = y - f"""
+
+    name = "huber"
+    task = "regression"
+    curvature = 0.5
+    delta: float = Field(default=1.0, gt=0)
+
+    def value(self, y: Array, f: Array) -> Array:
+        size = np.abs(y - f)
+        inner = np.minimum(size, self.delta)
+        return np.asarray(inner * (2 * size - inner))
+
+    def formula(self, y: Array, f: Any) -> Any:
+        return cp.huber(y - f, self.delta)
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        return np.full(len(y), -2.0 * self.delta), np.full(len(y), 2.0 * self.delta)
+
+
+class Quantile(PiecewiseQuadratic):
+    """max(level r, (level - 1) r), where r = y - f"""
+
+    name = "quantile"
+    task = "regression"
+    curvature = 0.0
+    level: float = Field(default=0.5, gt=0, lt=1)
+
+    def value(self, y: Array, f: Array) -> Array:
+        return np.asarray(np.maximum(self.level * (y - f), (self.level - 1) * (y - f)))
+
+    def formula(self, y: Array, f: Any) -> Any:
+        return cp.maximum(self.level * (y - f), (self.level - 1) * (y - f))
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        return np.full(len(y), self.level - 1), np.full(len(y), self.level)
+
+
+DEFAULT_LOSS = {"classification": "hinge", "regression": "squared"}

@@ -1,0 +1,102 @@
+"""The factored problem, its solution, and the certificate that every solver answers to."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.kernels.spectra import Spectra
+from mklbench.objective.losses import Loss
+from mklbench.objective.regulariser import Regulariser
+
+Status = Literal["ok", "stationary", "skipped", "unconverged", "failed"]
+CONVERGED = ("ok", "stationary")
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Minimise  sum_i weights_i loss(y_i, (v @ factors + b @ free)_i) + lam Omega(v)."""
+
+    factors: Array  # (R, n); within a kernel the rows are orthogonal, with mean squares mu
+    spectra: Spectra
+    free: Array  # (k, n) independent unpenalised rows: the intercept and any covariates
+    y: Array  # (n,)
+    weights: Array  # (n,) sum to 1
+    loss: Loss
+
+    @cached_property
+    def domain(self) -> tuple[Array, Array]:
+        return self.loss.domain(self.y)
+
+    @cached_property
+    def baseline(self) -> Array:
+        """(k,) A first guess of b, by least squares."""
+        root = np.sqrt(self.weights)
+        return np.asarray(np.linalg.lstsq((self.free * root).T, self.y * root)[0])
+
+    @cached_property
+    def scale(self) -> float:
+        """The size of a useful f."""
+        if self.loss.task == "classification":
+            return 1.0
+        return float(np.sqrt(self.weights @ (self.y - self.baseline @ self.free) ** 2)) or 1.0
+
+    @cached_property
+    def rounding(self) -> float:
+        """An objective this small is zero, as far as y's digits can tell."""
+        return float(self.risk(self.y * (1 - 1e-13))) if self.loss.task == "regression" else 0.0
+
+    def predict(self, v: Array, b: Array) -> Array:
+        return np.asarray(v @ self.factors + b @ self.free)
+
+    def risk(self, f: Array) -> float:
+        return float(self.weights @ self.loss.value(self.y, f))
+
+    def correlations(self, alpha: Array) -> Array:
+        """(R,) u, which is minus the risk's gradient in v when alpha is the loss's."""
+        return np.asarray(self.factors @ (self.weights * alpha))
+
+    def feasible(self, alpha: Array) -> Array:
+        """A nearby alpha that is in the loss's domain and orthogonal to the free rows."""
+        low, high = self.domain
+        alpha = np.clip(alpha, low, high)
+        # Moving each entry in proportion to its size keeps its sign, unless the move is large.
+        room = np.abs(alpha)
+        weighted = self.free * self.weights
+        shift = np.linalg.lstsq((weighted * room) @ self.free.T, weighted @ alpha)[0] @ self.free
+        moved = alpha - room * shift
+        moved[np.abs(moved) < 1e-14 * room] = 0
+        outside = (moved < low) | (moved > high)
+        shrink = np.min(np.clip(moved, low, high)[outside] / moved[outside], initial=1.0)
+        return np.asarray(np.clip(shrink * moved, low, high))
+
+    def lower_bound(self, omega: Regulariser, alpha: Array, u: Array) -> float:
+        """No fit has a smaller objective. `alpha` must be feasible, and `u` its correlations."""
+        return max(
+            float(self.weights @ self.loss.dual(self.y, multiple * alpha)) - conjugate
+            for multiple, conjugate in omega.feasible_multiples(u)
+        )
+
+    def gap(self, objective: float, lower_bound: float) -> float:
+        if objective <= self.rounding:
+            return 0.0
+        return float(np.maximum(1 - lower_bound / objective, 0.0))
+
+
+class Checkpoint(NamedTuple):
+    iteration: int
+    seconds: float
+    gap: float
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    v: Array  # (R,) exactly zero on the kernels left out
+    b: Array  # (k,)
+    alpha: Array  # (n,) the dual point
+    objective: float
+    gap: float  # relative to the objective
+    status: Status
+    trace: list[Checkpoint] = field(default_factory=list)

@@ -1,0 +1,146 @@
+"""The family of penalties that the native solver handles."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError, UnsupportedError
+from mklbench.kernels.spectra import Spectra
+from mklbench.objective import ellipsoids
+from mklbench.objective.regulariser import Regulariser
+
+
+class Coupling(ABC):
+    """A convex, increasing g(t) of the M RKHS norms: smooth for t > 0, and superlinear."""
+
+    @abstractmethod
+    def value(self, t: Array) -> float: ...
+
+    @abstractmethod
+    def gradient(self, t: Array) -> Array: ...
+
+    @abstractmethod
+    def hessian(self, t: Array) -> tuple[Array, float, Array]:
+        """(d, c, e), for the matrix diag(d) + c e e'. Entries where t = 0 are ignored."""
+
+    @abstractmethod
+    def conjugate(self, s: Array) -> float:
+        """The maximum of s.t - g(t) over t >= 0, for s >= 0."""
+
+    def prox(self, t: Array, step: float) -> Array:
+        """The x >= 0 that minimises step g(x) + |x - t|^2 / 2."""
+        raise UnsupportedError(f"the first-order solver needs {type(self).__name__}.prox")
+
+
+class Terms(Regulariser):
+    """sum_m ( |weights_m v_m| + slope_m t_m + ridge_m t_m^2 ) + strength coupling(t)
+
+    where t_m = |v_m| is at most `radius`. `weights` has one positive entry for each coefficient;
+    `slope` and `ridge` are one number, or one for each kernel.
+    """
+
+    def __init__(
+        self,
+        spectra: Spectra,
+        *,
+        weights: Array | None = None,
+        slope: float | Array = 0.0,
+        ridge: float | Array = 0.0,
+        radius: float | None = None,
+        coupling: Coupling | None = None,
+        strength: float = 1.0,
+    ) -> None:
+        self.spectra = spectra
+        self.weights = None if weights is None else np.asarray(weights, dtype=float)
+        self.slope, self.ridge = spectra.each(slope), spectra.each(ridge)
+        self.radius, self.coupling, self.strength = radius, coupling, strength
+        if self.weights is not None and (
+            self.weights.shape != spectra.mu.shape or not (self.weights > 0).all()
+        ):
+            raise InputError("weights needs one positive number for each entry of spectra.mu")
+        if not ((self.slope >= 0).all() and (self.ridge >= 0).all()):
+            raise InputError("slope and ridge cannot be negative")
+        if radius is not None and not radius > 0:
+            raise InputError(f"radius must be positive, got {radius}")
+        if coupling and (radius or self.ridge.any()):
+            raise UnsupportedError("a coupling cannot be combined with a ridge or a radius")
+
+    def scaled(self, lam: float | Array) -> "Terms":
+        if self.coupling and np.ndim(lam):
+            raise UnsupportedError("this penalty takes one lam, not one for each kernel")
+        each = self.spectra.each(lam)
+        return Terms(
+            self.spectra,
+            weights=None if self.weights is None else self.weights * self.spectra.spread(each),
+            slope=self.slope * each,
+            ridge=self.ridge * each,
+            radius=self.radius,
+            coupling=self.coupling,
+            strength=self.strength * float(each[0]),
+        )
+
+    def value(self, v: Array) -> float:
+        t = self.spectra.norms(v)
+        if self.radius and t.max() > self.radius * (1 + 1e-12):
+            return np.inf
+        total = self.slope @ t + self.ridge @ t**2
+        if self.weights is not None:
+            total += self.spectra.norms(self.weights * v).sum()
+        return float(total + (self.strength * self.coupling.value(t) if self.coupling else 0))
+
+    def prox(self, v: Array, step: float) -> Array:
+        # The remaining terms only rescale blocks, which leaves the subgradient of |D v| alone.
+        v = self._outside(v, step)
+        t = np.maximum(self.spectra.norms(v) - step * self.slope, 0) / (1 + 2 * step * self.ridge)
+        if self.coupling:
+            t = self.coupling.prox(t, step * self.strength)
+        return self.spectra.rescale(v, np.minimum(t, self.radius or np.inf))
+
+    def project(self, v: Array) -> Array:
+        if self.radius is None:
+            return v
+        return self.spectra.rescale(v, np.minimum(self.spectra.norms(v), self.radius))
+
+    def conjugate(self, u: Array) -> float:
+        excess = np.maximum(self.spectra.norms(self._outside(u, 1.0)) - self.slope, 0)
+        if self.coupling:
+            return self.strength * self.coupling.conjugate(excess / self.strength)
+        excess, ridge = excess[excess > 0], self.ridge[excess > 0]
+        with np.errstate(divide="ignore"):
+            t = np.minimum(excess / (2 * ridge), self.radius or np.inf)
+        return float(t @ (excess - ridge * t)) if np.isfinite(t).all() else np.inf
+
+    def feasible_multiples(self, u: Array) -> list[tuple[float, float]]:
+        pairs = [(1 / max(1.0, self.dual_norms(u).max()), 0.0)]
+        if self.coupling or self.radius or self.ridge.any():
+            pairs.append((1.0, self.conjugate(u)))
+        return pairs
+
+    def slopes(self, t: Array) -> Array:
+        """(M,) The derivative, in the norms t, of the slope term and the coupling."""
+        if self.coupling is None:
+            return self.slope
+        return np.asarray(self.slope + self.strength * self.coupling.gradient(t))
+
+    @cached_property
+    def flat_at_zero(self) -> Array:
+        """(M,) The kernels that are never left out, as the penalty has no kink there."""
+        even = np.arange(len(self.spectra)) % 2 == 0
+        slopes = np.where(even, self.slopes(1.0 * ~even), self.slopes(1.0 * even))
+        return np.asarray((slopes == 0) & (self.weights is None))
+
+    def dual_norms(self, u: Array, slopes: Array | None = None) -> Array:
+        """(M,) A kernel can be zero at the optimum only if its dual norm is at most 1."""
+        slopes = self.slope if slopes is None else slopes
+        if self.weights is not None:
+            return ellipsoids.gauges(u, self.weights, slopes, self.spectra.starts)
+        norms = self.spectra.norms(u)
+        with np.errstate(divide="ignore", over="ignore"):
+            return np.divide(norms, slopes, out=np.zeros_like(norms), where=norms != 0)
+
+    def _outside(self, u: Array, step: float) -> Array:
+        if self.weights is None:
+            return u
+        return ellipsoids.residuals(u, step * self.weights, self.spectra.starts)
