@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from mklbench.cli import options
+from mklbench.cli import file_options, options
 from mklbench.core.errors import InputError
 
 
@@ -20,7 +20,7 @@ from mklbench.core.errors import InputError
     help="A new folder for the model.",
 )
 @click.option("--solver", default="auto", metavar="NAME", help="[auto]")
-@options.training_files
+@file_options.training_files
 @options.fitting
 def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     """Tune and fit one penalty on all rows, and save the model."""
@@ -77,7 +77,7 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     metavar="FILE",
     help="A new CSV file [standard output].",
 )
-@options.new_files
+@file_options.new_files
 @options.plugin_files
 def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: Any) -> None:
     """Apply a saved model to new files."""

@@ -49,16 +49,20 @@ class Schema:
 class Samples:
     """Rows of features, of similarities to a fixed set of N samples, or of both."""
 
-    table: Array  # (n, columns), NaN where missing
+    table: Array  # (n, columns), NaN where missing; may be a SciPy csr_array
     grams: Array | None = None  # (n, N, matrices)
     positions: Array | None = None  # (n,) each row's own place among the N; training needs it
+    # For each view or Gram matrix that some rows lack, (n,) booleans that mark those rows. Their
+    # cells are ignored.
+    absent: dict[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.table)
+        return int(self.table.shape[0])
 
     def take(self, rows: Array) -> "Samples":
         grams, positions = (None if a is None else a[rows] for a in (self.grams, self.positions))
-        return Samples(self.table[rows], grams, positions)
+        absent = {name: lacking[rows] for name, lacking in self.absent.items()}
+        return Samples(self.table[rows], grams, positions, absent)
 
 
 @dataclass(frozen=True, eq=False)
