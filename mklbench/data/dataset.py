@@ -15,6 +15,7 @@ class Column:
     name: str
     levels: tuple[str, ...] = ()
     view: str = ""
+    declared: bool = False  # its levels were declared, so other spellings are other levels
 
     @property
     def full_name(self) -> str:
