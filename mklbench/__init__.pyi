@@ -6,6 +6,8 @@ from .authoring.checks import check_penalty
 from .core.arrays import Array
 from .core.errors import EmptyModelWarning, InputError, UnsupportedError
 from .data.dataset import Column, Dataset, Samples, Schema, Task
+from .data.frames import UnseenLevelWarning
+from .data.in_memory import make_dataset
 from .data.readers import read_dataset
 from .data.source import Source
 from .estimators import MKLClassifier, MKLRegressor
@@ -89,12 +91,14 @@ __all__ = [
     "Task",
     "Terms",
     "Theory",
+    "UnseenLevelWarning",
     "UnsupportedError",
     "check_penalty",
     "compare",
     "half_width",
     "hookimpl",
     "load_model",
+    "make_dataset",
     "panels",
     "plain_log_axis",
     "rates",

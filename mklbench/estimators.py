@@ -15,12 +15,14 @@ from sklearn.utils.validation import (
     check_consistent_length,
     check_is_fitted,
     column_or_1d,
+    validate_data,
 )
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import frames
-from mklbench.data.dataset import Dataset
+from mklbench.data.alignment import aligned
+from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.extension.registry import registry
 from mklbench.fitting.metrics import predicted_class
 from mklbench.fitting.model import probabilities
@@ -84,11 +86,35 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = not self.precomputed
         return tags
 
+    def _training_samples(self, X: Any, y: Any) -> tuple[Samples, Schema]:
+        self.__dict__.pop("feature_names_in_", None)
+        if self.precomputed:
+            samples, schema = frames.training_grams(X)
+            self.n_features_in_ = len(samples)
+            return samples, schema
+        views = frames.tables(X, y)
+        samples, schema = frames.training_samples(views, self.groups, self.covariates)
+        if not isinstance(samples.table, np.ndarray):
+            raise InputError("sparse input is not supported")
+        if list(views) == [""]:
+            validate_data(self, views[""], skip_check_array=True)
+        self.n_features_in_ = len(schema.columns)
+        return samples, schema
+
+    def _new_samples(self, X: Any) -> Samples:
+        schema = self.model_.schema
+        if self.precomputed:
+            return frames.new_grams(X, schema, self.n_features_in_)
+        views = frames.tables(X)
+        if list(views) == [""] and not schema.views:
+            validate_data(self, views[""], reset=False, skip_check_array=True)
+        return frames.new_samples(views, schema)
+
     def _target(self, y: Array) -> tuple[Array, tuple[str, ...]]:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        samples, schema = frames.training_samples(self, X)
+        samples, schema = self._training_samples(X, y)
         if y is None:
             raise InputError("the estimator requires y to be passed, but the target y is None")
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
@@ -102,7 +128,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
 
         lam = np.asarray(self.lam, float) if np.ndim(self.lam) else self.lam
         if lam is not None and not np.all(np.isfinite(lam) & (lam > 0)):
-            raise InputError(f"lam must be positive, got {lam}")
+            hint = "; `covariates` leaves columns unpenalised" if np.any(lam == 0) else ""
+            raise InputError(f"lam must be positive, got {lam}{hint}")
         seed = check_random_state(self.random_state).randint(2**31)
         learnt = learn(data, self._recipe(data), penalty, lam, solvers, seed)
         self.model_, self.tuning_, self.status_ = learnt.model, learnt.tuning, learnt.status
@@ -143,7 +170,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self, "model_")
-        return self.model_.scores(frames.new_samples(self, X, self.model_.schema))
+        return self.model_.scores(self._new_samples(X))
 
 
 class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]
@@ -168,6 +195,10 @@ class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]
         positions = predicted_class(self._scores(X))
         return np.asarray(self.classes_[positions])
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, with a dict of views matched to `y` by index."""
+        return float(super().score(aligned(X, y), y, sample_weight))
+
     @available_if(lambda self: getattr(self.loss, "name", self.loss) == "logistic")  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         return probabilities(self._scores(X))
@@ -187,3 +218,7 @@ class MKLRegressor(RegressorMixin, _MKL):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         return self._scores(X)[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R2, with a dict of views matched to `y` by index."""
+        return float(super().score(aligned(X, y), y, sample_weight))

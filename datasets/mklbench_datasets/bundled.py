@@ -2,15 +2,17 @@
 
 from typing import Any
 
+import pandas as pd
 from sklearn import datasets
 
-from mklbench import Column, Dataset, RealData, Samples, Schema, Source, hookimpl, read_dataset
+from mklbench import Dataset, RealData, Source, hookimpl, make_dataset, read_dataset
 
 
 def from_bunch(bunch: Any) -> Dataset:
-    schema = Schema(tuple(Column(str(name)) for name in bunch.feature_names))
-    classes = tuple(map(str, bunch.get("target_names", ())))
-    return Dataset(Samples(bunch.data), schema, bunch.target, classes)
+    target = bunch.target
+    if "target_names" in bunch:
+        target = pd.Categorical.from_codes(target, bunch.target_names)
+    return make_dataset(pd.DataFrame(bunch.data, columns=bunch.feature_names), target)
 
 
 class BreastCancer(RealData):

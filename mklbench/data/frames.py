@@ -1,50 +1,94 @@
-"""From what scikit-learn passes to an estimator, to samples."""
+"""From arrays, sparse matrices, DataFrames and dicts of them, to samples."""
 
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_array, validate_data
+from scipy import sparse
+from sklearn.utils.validation import check_array
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.core.settings import unknown
+from mklbench.data import levels
+from mklbench.data.alignment import aligned, is_views
 from mklbench.data.dataset import Column, Samples, Schema
+from mklbench.data.readers.wording import count, some
+from mklbench.data.selection import Selector
 
 
-def training_samples(estimator: Any, X: Any) -> tuple[Samples, Schema]:
-    if estimator.precomputed:
-        grams = _grams(X)
-        if grams.shape[0] != grams.shape[1]:
-            raise InputError(f"precomputed kernels must have shape (n, n, M), not {grams.shape}")
-        n, _, count = grams.shape
-        estimator.n_features_in_ = n
-        names = tuple(f"K{m}" for m in range(count))
-        return Samples(np.empty((n, 0)), grams, np.arange(n)), Schema(grams=names)
-    levels = {}
-    if isinstance(X, pd.DataFrame):
-        levels = {j: _levels(X.iloc[:, j]) for j in range(X.shape[1]) if _is_text(X.iloc[:, j])}
-    table = _table(estimator, X, levels, reset=True)
-    names = tuple(getattr(estimator, "feature_names_in_", (f"x{j}" for j in range(table.shape[1]))))
-
-    def positions(columns: Any) -> tuple[int, ...]:
-        for column in columns:
-            if column not in names and column not in range(len(names)):
-                raise unknown("column", str(column), names[:20])
-        return tuple(names.index(c) if isinstance(c, str) else int(c) for c in columns)
-
-    return Samples(table), Schema(
-        tuple(Column(name, levels.get(j, ())) for j, name in enumerate(names)),
-        {name: positions(columns) for name, columns in (estimator.groups or {}).items()},
-        positions(() if estimator.covariates is None else estimator.covariates),
-    )
+class UnseenLevelWarning(UserWarning):
+    """New rows hold a category that the training rows did not."""
 
 
-def new_samples(estimator: Any, X: Any, schema: Schema) -> Samples:
-    if not estimator.precomputed:
-        levels = {j: column.levels for j, column in enumerate(schema.columns) if column.levels}
-        return Samples(_table(estimator, X, levels, reset=False))
-    grams, wanted = _grams(X), (estimator.n_features_in_, len(schema.grams))
+def tables(X: Any, y: Any = None) -> dict[str, Any]:
+    """Each view's table, all with the same rows. A lone table is the view with no name."""
+    if isinstance(X, pd.DataFrame) and X.columns.nlevels == 2:
+        X = {view: X[view] for view in X.columns.unique(level=0)}
+    elif not is_views(X):
+        return {"": _checked(X)}
+    found = {
+        str(view): table.to_frame() if isinstance(table, pd.Series) else _checked(table)
+        for view, table in aligned(X, y).items()
+    }
+    sizes = {view: table.shape[0] for view, table in found.items()}
+    if len(set(sizes.values())) != 1:
+        raise InputError(
+            f"X needs views with equally many rows, not {sizes}; "
+            "if samples lack a view, give DataFrames indexed by sample"
+        )
+    return found
+
+
+def training_samples(
+    views: dict[str, Any], groups: Any = None, covariates: Any = None
+) -> tuple[Samples, Schema]:
+    """`views` come from `tables`."""
+    columns = tuple(column for view, table in views.items() for column in _columns(view, table))
+    selector = Selector(columns)
+    unpenalised = selector.positions(covariates, "covariates")
+    schema = Schema(columns, selector.groups(groups, unpenalised), unpenalised)
+    samples = _samples(views, schema)
+    if empty := [view for view, lacking in samples.absent.items() if lacking.all()]:
+        raise InputError(f"view {empty[0]!r} holds none of the samples; check its index")
+    return samples, schema
+
+
+def new_samples(views: dict[str, Any], schema: Schema) -> Samples:
+    """In the form that the training samples had. A view that is left out is absent in every row."""
+    known = _by_view(schema)
+    if views.keys() - known.keys() or "" in known.keys() - views.keys():
+        form = f"a dict with the views {some(known)}" if any(known) else "one table"
+        given = f"the views {some(views)}" if any(views) else "one table"
+        raise InputError(f"X must be {form}, as in training, not {given}")
+    samples = _samples({v: _matched(v, table, known[v]) for v, table in views.items()}, schema)
+    for name, rows in unseen_levels(samples, schema).items():
+        message = f"{name!r} has a new level in {count(rows.sum(), 'row')}"
+        warnings.warn(f"{message}, which counts as missing", UnseenLevelWarning, stacklevel=2)
+    return samples
+
+
+def unseen_levels(samples: Samples, schema: Schema) -> dict[str, Array]:
+    """For each column that has a level unknown to `schema`, (n,) booleans that mark those rows."""
+    coded = [j for j, column in enumerate(schema.columns) if column.levels]
+    codes = samples.table[:, coded]
+    unseen = (codes.toarray() if sparse.issparse(codes) else codes) == -1  # type: ignore[attr-defined]
+    return {schema.columns[j].full_name: rows for j, rows in zip(coded, unseen.T) if rows.any()}
+
+
+def training_grams(X: Any) -> tuple[Samples, Schema]:
+    grams = _grams(X)
+    n, width, matrices = grams.shape
+    if n != width:
+        raise InputError(f"precomputed kernels must have shape (n, n, M), not {grams.shape}")
+    names = tuple(f"K{m}" for m in range(matrices))
+    return Samples(np.empty((n, 0)), grams, np.arange(n)), Schema(grams=names)
+
+
+def new_grams(X: Any, schema: Schema, training_rows: int) -> Samples:
+    grams, wanted = _grams(X), (training_rows, len(schema.grams))
     if grams.shape[1:] != wanted:
         raise InputError(
             f"precomputed kernels must have shape (rows, *{wanted}), not {grams.shape}"
@@ -55,15 +99,45 @@ def new_samples(estimator: Any, X: Any, schema: Schema) -> Samples:
 
 
 def _grams(X: Any) -> Array:
+    if is_views(X):
+        raise InputError("precomputed kernels are one array: np.dstack(list(X.values()))")
     grams = check_array(X, dtype=float, allow_nd=True, ensure_all_finite=False, order="C")
     return np.atleast_3d(grams)
 
 
+def _checked(table: Any) -> Any:
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(table, "to_pandas"):  # Polars and Arrow
+        return table.to_pandas()
+    return check_array(table, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+
+
+def _names(view: str, table: Any) -> list[str] | None:
+    """As in scikit-learn, only text names a lone table's columns."""
+    if not isinstance(table, pd.DataFrame) or table.columns.equals(pd.RangeIndex(table.shape[1])):
+        return None
+    if not view and not all(isinstance(name, str) for name in table.columns):
+        return None
+    if table.columns.has_duplicates:
+        raise InputError(
+            f"two columns are called {some(table.columns[table.columns.duplicated()])}"
+        )
+    return [str(name) for name in table.columns]
+
+
+def _columns(view: str, table: Any) -> list[Column]:
+    names = _names(view, table) or [f"x{j}" for j in range(table.shape[1])]
+    columns = [Column(name, view=view) for name in names]
+    for j, dtype in enumerate(table.dtypes if isinstance(table, pd.DataFrame) else ()):
+        declared = isinstance(dtype, pd.CategoricalDtype)
+        if declared or (not pd.api.types.is_numeric_dtype(dtype) and _is_text(table.iloc[:, j])):
+            found = levels.levels_of(table.iloc[:, j], declared)
+            columns[j] = Column(names[j], found, view, declared=declared)
+    return columns
+
+
 def _is_text(column: Any) -> bool:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return True
-    if pd.api.types.is_numeric_dtype(column):
-        return False
     present = column.dropna()
     words = pd.to_numeric(present.astype(str), errors="coerce").isna()
     if 0 < words.mean() < 0.5:
@@ -74,31 +148,84 @@ def _is_text(column: Any) -> bool:
     return bool(words.any())
 
 
-def _levels(column: Any) -> tuple[str, ...]:
-    return tuple(sorted(set(_labels(column).dropna())))
+def _by_view(schema: Schema) -> dict[str, list[Column]]:
+    """A view's columns lie side by side in the schema."""
+    views = defaultdict(list)
+    for column in schema.columns:
+        views[column.view].append(column)
+    return dict(views)
 
 
-def _labels(column: Any) -> Any:
-    """As text, with 1 and 1.0 alike: a missing value turns a column of integers into floats."""
-    return column.astype(object).map(
-        lambda value: str(value).removesuffix(".0"), na_action="ignore"
-    )
-
-
-def coded(frame: pd.DataFrame, levels: dict[int, tuple[str, ...]]) -> pd.DataFrame:
-    """With each categorical column as positions among its levels, and -1 for an unseen one."""
-    frame = frame.copy()
-    for j, known in levels.items():
-        labels = _labels(frame.iloc[:, j])
-        frame.isetitem(j, np.where(labels.isna(), np.nan, pd.Index(known).get_indexer(labels)))
-    return frame
-
-
-def _table(estimator: Any, X: Any, levels: dict[int, tuple[str, ...]], reset: bool) -> Array:
-    if levels:
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-        X = coded(pd.DataFrame(X), levels)
-    table: Array = validate_data(
-        estimator, X, reset=reset, dtype=float, ensure_all_finite="allow-nan"
-    )
+def _matched(view: str, table: Any, columns: Sequence[Column]) -> Any:
+    """A view's columns go by name if they have names, and all others by position."""
+    if view and (names := _names(view, table)):
+        wanted = [column.name for column in columns]
+        found = pd.Index(names).get_indexer(wanted)
+        if missing := [name for name, j in zip(wanted, found) if j < 0]:
+            raise InputError(f"view {view!r} lacks the columns {some(missing)}")
+        return table.iloc[:, found]
+    if table.shape[1] != len(columns):
+        owner = f"view {view!r}" if view else "X"
+        raise InputError(
+            f"{owner} has {table.shape[1]} columns, and had {len(columns)} in training"
+        )
     return table
+
+
+def _samples(views: dict[str, Any], schema: Schema) -> Samples:
+    known, n = _by_view(schema), next(iter(views.values())).shape[0]
+    if not known:
+        raise InputError("X has no columns")
+    given = {view: _numbers(table, known[view]) for view, table in views.items()}
+    is_sparse = any(map(sparse.issparse, given.values()))
+    blocks, absent = [], {}
+    for view, columns in known.items():
+        if view in given:
+            block, lacking = given[view], _empty_rows(given[view])
+        else:
+            shape, lacking = (n, len(columns)), np.ones(n, bool)
+            block = sparse.csr_array(shape) if is_sparse else np.full(shape, np.nan)
+        blocks.append(sparse.csr_array(block) if is_sparse else block)
+        if view and lacking.any():
+            absent[view] = lacking
+    if len(blocks) == 1:
+        return Samples(blocks[0], absent=absent)
+    return Samples(sparse.hstack(blocks, "csr") if is_sparse else np.hstack(blocks), absent=absent)
+
+
+def _numbers(table: Any, columns: Sequence[Column]) -> Any:
+    """Floats, with each category as its position among the levels, and -1 for an unseen one."""
+    if not sparse.issparse(table) and any(column.levels for column in columns):
+        table = pd.DataFrame(table).copy()
+        for j, column in enumerate(columns):
+            if column.levels:
+                table.isetitem(j, levels.code(table.iloc[:, j], column.levels, column.declared))
+    if isinstance(table, pd.DataFrame):
+        table = table.copy(deep=False)
+        for j, dtype in enumerate(table.dtypes):
+            if not pd.api.types.is_numeric_dtype(dtype):
+                table.isetitem(j, _parsed(table.iloc[:, j], columns[j]))
+    values = check_array(
+        table, accept_sparse="csr", dtype=float, order="C", ensure_all_finite="allow-nan"
+    )
+    if sparse.issparse(values):
+        values = sparse.csr_array(values, copy=True)
+        values.sum_duplicates()
+    return values
+
+
+def _parsed(cells: Any, column: Column) -> Any:
+    """A numeric column that came as text or as objects."""
+    cells = cells.astype(object).mask(lambda cell: cell.isin(levels.MISSING))
+    values = pd.to_numeric(cells, errors="coerce").astype(float)
+    if len(words := cells[values.isna() & cells.notna()]):
+        raise InputError(f"column {column.full_name!r} is numeric but holds {words.iloc[0]!r}")
+    return values
+
+
+def _empty_rows(block: Any) -> Array:
+    if sparse.issparse(block):
+        gaps = sparse.csr_array((np.isnan(block.data), block.indices, block.indptr), block.shape)
+    else:
+        gaps = np.isnan(block)
+    return np.asarray(gaps.sum(axis=1) == block.shape[1])

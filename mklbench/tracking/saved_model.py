@@ -13,7 +13,7 @@ import pandas as pd
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Column, Samples, Schema
-from mklbench.data.frames import coded
+from mklbench.data.frames import new_samples
 from mklbench.extension.registry import registry
 from mklbench.fitting.metrics import predicted_class
 from mklbench.fitting.model import Model, probabilities
@@ -121,9 +121,11 @@ class _PyfuncModel:
         names = [column.full_name for column in schema.columns]
         if missing := [name for name in names if name not in model_input]:
             raise InputError(f"the column {missing[0]!r} is missing")
-        levels = {j: column.levels for j, column in enumerate(schema.columns) if column.levels}
-        table = coded(model_input[names], levels).to_numpy(float, na_value=np.nan)
-        return predictions(self.model, Samples(table)).set_index(model_input.index)
+        views: dict[str, dict[str, Any]] = {}
+        for column in schema.columns:
+            views.setdefault(column.view, {})[column.name] = model_input[column.full_name]
+        samples = new_samples({view: pd.DataFrame(cells) for view, cells in views.items()}, schema)
+        return predictions(self.model, samples).set_index(model_input.index)
 
 
 def _load_pyfunc(data: str) -> _PyfuncModel:

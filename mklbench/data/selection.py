@@ -1,0 +1,89 @@
+"""Columns and groups of columns, as Python calls give them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mklbench.core.errors import InputError
+from mklbench.core.settings import unknown
+from mklbench.data.dataset import Column
+
+
+class Selector:
+    """Finds columns by name, by `VIEW: COLUMN`, by their view's name, or by position from 0."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns = columns
+        self.named: dict[str, list[int]] = defaultdict(list)
+        for j, column in enumerate(columns):
+            for name in {column.name, column.full_name, column.view} - {""}:
+                self.named[name].append(j)
+
+    def positions(self, chosen: Any, role: str) -> tuple[int, ...]:
+        """`chosen` is None, one column, several, a slice or a boolean mask."""
+        if chosen is None:
+            return ()
+        if isinstance(chosen, slice):
+            return tuple(range(len(self.columns))[chosen])
+        items = [chosen] if isinstance(chosen, str | Integral) else list(chosen)
+        if items and all(isinstance(item, bool | np.bool_) for item in items):
+            return tuple(np.flatnonzero(self._each(chosen, f"the mask of {role}")).tolist())
+        found = [j for item in items for j in self._find(item)]
+        if len(set(found)) < len(found):
+            raise InputError(f"{role} names a column twice; a mask must be of True and False")
+        return tuple(sorted(found) if isinstance(chosen, set | frozenset) else found)
+
+    def groups(self, given: Any, covariates: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
+        """From {name: columns}, a list of such columns, or one label for each column."""
+        if given is None:
+            return {}
+        if isinstance(given, str) or not np.iterable(given):
+            raise InputError("groups must be {name: columns}, or one label for each column")
+        if not isinstance(given, Mapping) and all(map(pd.api.types.is_list_like, given)):
+            given = {f"group {k}": members for k, members in enumerate(given)}
+        if isinstance(given, Mapping):
+            groups = {str(k): self.positions(v, f"group {k!r}") for k, v in given.items()}
+        else:
+            groups = self._by_label(given, covariates)
+        views = {column.view for column in self.columns if column.view}
+        for name, members in groups.items():
+            if not members:
+                raise InputError(f"group {name!r} has no column")
+            if name in views:
+                raise InputError(f"a group and a view are both called {name!r}")
+        return groups
+
+    def _by_label(self, labels: Any, covariates: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
+        groups = defaultdict(list)
+        remedy = "; to keep rows together, use the `groups` of `fit`, or `split_by`"
+        for j, label in enumerate(self._each(labels, "groups", remedy)):
+            if not pd.isna(label) and j not in covariates:
+                name = label if isinstance(label, str) else f"group {label}".removesuffix(".0")
+                groups[str(name)].append(j)
+        return {name: tuple(members) for name, members in groups.items()}
+
+    def _each(self, values: Any, role: str, remedy: str = "") -> list[Any]:
+        """One value for each column. A Series that is indexed by their names goes by name."""
+        if isinstance(values, pd.Series) and any(key in self.named for key in values.index):
+            by_position = {
+                j: value for key, value in values.items() for j in self.named.get(key, ())
+            }
+            return [by_position.get(j) for j in range(len(self.columns))]
+        if np.size(values) != len(self.columns):
+            raise InputError(
+                f"{role} has {np.size(values)} entries for {len(self.columns)} columns{remedy}"
+            )
+        return list(values)
+
+    def _find(self, item: Any) -> list[int]:
+        if isinstance(item, tuple):
+            item = ": ".join(map(str, item))
+        if isinstance(item, str) and item in self.named:
+            return self.named[item]
+        if not isinstance(item, str) and item in range(len(self.columns)):
+            return [int(item)]
+        raise unknown("column", str(item), (column.full_name for column in self.columns[:20]))
