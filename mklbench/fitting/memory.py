@@ -7,6 +7,7 @@ import psutil
 
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
+from mklbench.fitting.limits import Room, rooms
 from mklbench.fitting.recipe import Options
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import factorise
@@ -38,8 +39,15 @@ def _total_rank(data: Dataset, kernels: tuple[Kernel, ...], n: int, options: Opt
     return total
 
 
+def _room(options: Options) -> Room:
+    """A `memory_limit` stands in for the free memory, but cannot lift a cap."""
+    own = options.memory_limit or float(psutil.virtual_memory().available / 1e9)
+    return min([Room(own), *rooms()])
+
+
 def available(options: Options) -> float:
-    return options.memory_limit or float(psutil.virtual_memory().available / 1e9)
+    """GB that a fit may take."""
+    return _room(options).gigabytes
 
 
 def require(
@@ -54,7 +62,7 @@ def require(
 
     Unless `exact`, a job that would fit even at full rank is not looked at more closely.
     """
-    limit = available(options)
+    limit, cap = _room(options)
     if not exact and (worst := _gigabytes(n, len(kernels) * n, copies)) <= limit:
         return worst
 
@@ -71,5 +79,5 @@ def require(
     )
     raise InputError(
         f"{len(kernels):,} kernels on {n:,} rows need about {needed:.3g} GB, "
-        f"and {limit:.3g} GB is available; {remedy}"
+        f"and {limit:.3g} GB is available{cap and ' under '}{cap}; {remedy}"
     )
