@@ -31,6 +31,8 @@ class Schema:
     covariates: tuple[int, ...] = ()
     grams: tuple[str, ...] = ()
     gram_ids: tuple[str, ...] = ()  # the sample that each column of the Gram matrices stands for
+    reordered_grams: tuple[str, ...] = ()  # those whose files had another order than `gram_ids`
+    missing: tuple[str, ...] = ()  # the user's own codes for a missing value
 
     @property
     def features(self) -> tuple[int, ...]:
@@ -76,6 +78,7 @@ class Dataset:
     is_test: Array | None = None  # (n,) booleans, when the test rows are fixed
     description: str = ""  # one line: what was read, and what was left out and why
     weights: Array | None = None  # (n,) of each row in the loss
+    ids: tuple[str, ...] = ()  # (n,) what the files call each row, if not its position
 
     def __len__(self) -> int:
         return len(self.target)

@@ -33,3 +33,10 @@ def checked_spectrum(gram: Array, name: str, remedy: str) -> tuple[Array, Array]
         )
     clear = values > max(-2 * values[0], 1e-13 * values[-1])
     return values[clear], vectors[:, clear]
+
+
+def clipped_spectrum(gram: Array) -> tuple[Array, Array]:
+    """The positive eigenvalues of a symmetric matrix that may be indefinite, and their vectors."""
+    values, vectors = np.linalg.eigh(gram)
+    positive = values > 1e-10 * np.abs(values).max()
+    return values[positive], vectors[:, positive]

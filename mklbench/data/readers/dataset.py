@@ -65,7 +65,9 @@ def read_dataset(source: Source) -> Dataset:
     headline = f"{source.data}: {rows}, {_contents(schema, values)}, {target.summary}"
     description = "; ".join(dict.fromkeys([headline, *notes]))
     clusters = _clusters(sets, roles)
-    return Dataset(samples, schema, target.values, target.classes, clusters, is_test, description)
+    data = Dataset(samples, schema, target.values, target.classes, clusters, is_test, description)
+    named = all(part.ids for part in sets)
+    return replace(data, ids=tuple(i for part in sets for i in part.ids or () if named))
 
 
 def _check_options(source: Source) -> None:
