@@ -7,12 +7,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.losses import Loss
 from mklbench.objective.regulariser import Regulariser
 
 Status = Literal["ok", "stationary", "skipped", "unconverged", "failed"]
 CONVERGED = ("ok", "stationary")
+
+
+class CertificateError(InputError):
+    """A lower bound lies above an objective, so a plugin's mathematics is wrong."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +83,18 @@ class Problem:
             float(self.weights @ self.loss.dual(self.y, multiple * alpha)) - conjugate
             for multiple, conjugate in omega.feasible_multiples(u)
         )
+
+    def check_bound(self, objective: float, lower_bound: float, alpha: Array, tol: float) -> None:
+        """No true bound lies above an objective, beyond the tolerance and rounding."""
+        if lower_bound <= objective * (1 + tol):
+            return
+        # The dual sums terms alpha y, which cancel where the target lies far from zero.
+        if lower_bound - objective > self.rounding + 1e-12 * self.weights @ np.abs(alpha * self.y):
+            raise CertificateError(
+                f"the lower bound {lower_bound:.7g} exceeds the objective {objective:.7g}, so the "
+                "penalty's `conjugate` or the loss's `dual` is wrong; `mklbench plugin check` "
+                "tests a penalty"
+            )
 
     def gap(self, objective: float, lower_bound: float) -> float:
         if objective <= self.rounding:

@@ -69,6 +69,8 @@ class Progress:
     ) -> None:
         if bound > self.bound:
             self.bound = bound
+        least = min(objective, self.objective)
+        self.problem.check_bound(least, self.bound, alpha, min(max(self.stop.tol, 1e-7), 1e-4))
         # Among iterates within the tolerance the latest is best: its support is the surest.
         if (
             not self.trace

@@ -90,7 +90,7 @@ def test_every_fit_converges(target, kernels, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("target", ["noisy", "separable", "1", "1e6", "1e-6"])
 def test_support_is_that_of_a_much_tighter_fit(target, seed):
-    differing = []
+    differing, gaps = [], []
     for loss in TARGETS[target]:
         rows = training("plain", target, loss, seed)
         for spec in PENALTIES:
@@ -101,4 +101,6 @@ def test_support_is_that_of_a_much_tighter_fit(target, seed):
             for i, (usual, tight) in enumerate(zip(*paths)):
                 if not usual.converged or not np.array_equal(usual.norms > 0, tight.norms > 0):
                     differing.append((loss, spec, i, tight.gap))
+                gaps.append(tight.gap)
+    assert max(gaps) <= 1e-8  # rounding keeps a few fits from the 1e-9 that they aim at
     assert not differing, differing
