@@ -1,5 +1,6 @@
 """The `mklbench` command. Its modules import the numerical code only when run."""
 
+import os
 import signal
 import sys
 import warnings
@@ -8,10 +9,11 @@ from typing import Any
 import click
 
 from mklbench.cli import models, plugins, stored, studies
+from mklbench.cli.repeats import StrictGroup
 from mklbench.core.errors import InputError
 
 
-class Commands(click.Group):
+class Commands(StrictGroup):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -49,6 +51,8 @@ for command in (
 
 
 def main() -> None:
+    # Apple's BLAS cannot be limited once it is loaded, as the others are during a fit.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that we clean up
     commands(prog_name="mklbench")

@@ -8,6 +8,7 @@ import click
 
 from mklbench.cli.declare import listed, named, option, together
 from mklbench.cli.file_options import test_files, training_files
+from mklbench.core.errors import InputError
 
 plugin_files = click.option(
     "--plugin",
@@ -97,9 +98,10 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
             for key, values in found["vary"].items()
         }
     if "=" in found.get("class_weight", ""):
-        found["class_weight"] = dict(
-            pair.rpartition("=")[::2] for pair in found["class_weight"].split(",")
-        )
+        pairs = [pair.rpartition("=")[::2] for pair in found["class_weight"].split(",")]
+        found["class_weight"] = dict(pairs)
+        if len(found["class_weight"]) < len(pairs):
+            raise InputError("--class-weight has the same class twice")
     return found
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from mklbench.cli import options
+from mklbench.cli.repeats import StrictGroup
 
 
 @click.command("list")
@@ -45,7 +46,7 @@ def list_registered(plugins: tuple[str, ...]) -> None:
     click.echo("\n\n".join("\n".join([f"{title}:", *lines]) for title, lines in sections.items()))
 
 
-@click.group()
+@click.group(cls=StrictGroup)
 def plugin() -> None:
     """Start or check a penalty plugin."""
 

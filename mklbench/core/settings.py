@@ -81,7 +81,10 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
     name, *pairs = (part.strip() for part in spec.split(":"))
     if not all("=" in pair for pair in pairs):
         raise InputError(f"write parameters as NAME:KEY=VALUE, not {spec!r}")
-    return name, {key: parse_value(value) for key, value in (p.split("=", 1) for p in pairs)}
+    parameters = {key: parse_value(value) for key, value in (p.split("=", 1) for p in pairs)}
+    if len(parameters) < len(pairs):
+        raise InputError(f"{spec!r} sets a parameter twice")
+    return name, parameters
 
 
 def summary_line(cls: type) -> str:

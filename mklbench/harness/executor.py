@@ -16,7 +16,9 @@ import psutil
 from mklbench.harness.unit import Kit, Record, Unit
 from mklbench.harness.worker import Worker
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 DIED = "its worker died, perhaps for lack of memory"
 
 

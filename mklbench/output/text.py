@@ -37,8 +37,10 @@ def plot_label(text: object, longest: int = 32) -> str:
 
 
 def spreadsheet(cell: object) -> object:
-    """A leading apostrophe stops a spreadsheet from running text as a formula."""
-    if not isinstance(cell, str) or re.fullmatch(r"[+-]?[\d.]+(e[+-]?\d+)?", cell):
+    """A leading apostrophe stops a spreadsheet from running text as a formula. Numbers and
+    bare signs are none.
+    """
+    if not isinstance(cell, str) or re.fullmatch(r"[+-]?[\d.]+(e[+-]?\d+)?|[-+/ ]+", cell):
         return cell
     return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 

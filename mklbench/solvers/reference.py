@@ -25,6 +25,7 @@ def penalised(penalty: Penalty, f: Components, lam: float | Array) -> Expression
 
 def run_clarabel(program: Any, **settings: Any) -> Any:
     """Solve in place, and return Clarabel's own result, which has the dual objective."""
+    settings["max_threads"] = 1  # it has its own threads, which no limit on BLAS reaches
     data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts=settings)
     raw = chain.solve_via_data(program, data, solver_opts=settings)
     with warnings.catch_warnings():

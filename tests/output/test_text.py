@@ -73,4 +73,5 @@ def test_numbers_are_not_taken_for_formulas_and_control_characters_go():
         "'@x",
         "' =x",
     ]
+    assert [text.spreadsheet(c) for c in ("+", "-", "+/-")] == ["+", "-", "+/-"]
     assert text.printable("a\x1b[31m\nb") == "a [31m b"

@@ -12,7 +12,8 @@ from support import numbers, runs
 
 import mklbench
 
-SMALL = "--repeats 2 --n-lams 3 --folds 2 --baselines none --sizes none"
+FEW = "--n-lams 3 --folds 2 --baselines none --sizes none"
+SMALL = f"--repeats 2 {FEW}"
 
 
 @pytest.fixture
@@ -68,10 +69,10 @@ def test_a_comparison_writes_its_files_and_runs_and_any_jobs_give_the_same_numbe
 
 
 def test_only_missing_work_is_done(cli, here, data):
-    words = f"compare --data d.csv --target y --out out {SMALL} --kernels linear"
-    assert "2 of 2 units are left to run" in cli(f"{words} --penalties l1 --dry-run")
+    words = f"compare --data d.csv --target y --out out {FEW} --kernels linear"
+    assert "2 of 2 units are left to run" in cli(f"{words} --penalties l1 --repeats 2 --dry-run")
     assert not Path("out").exists()
-    cli(f"{words} --penalties l1")
+    cli(f"{words} --penalties l1 --repeats 2")
     first = pd.read_csv("out/results.csv")
     here.clear()
     cli(f"{words} --penalties mixed,l1 --repeats 3")
@@ -194,6 +195,10 @@ def test_gram_matrices_alone_skip_the_baseline_that_needs_features(cli, here, da
         ("compare --repeats 0", "repeats: Input should be greater than or equal to 1"),
         ("compare --datasets additive:n=1000000:M=5000", "GB is available"),
         ("recovery --datasets diabetes", "needs a synthetic dataset"),
+        ("compare --seed 1 --dry-run --seed=2", "--seed takes one value, but got 1 and 2"),
+        ("fit --out m --data d.csv --data e.csv", "--data takes one value"),
+        ("compare --penalties lp:p=1:p=2", "sets a parameter twice"),
+        ("compare --class-weight up=1,up=2", "the same class twice"),
         ("report", "there is no study"),
         ("ui", "holds no study"),
     ],

@@ -16,15 +16,12 @@ from mklbench.tracking import dashboard
 from mklbench.tracking.client import Location
 
 PLUGIN = Path(__file__).with_name("gate_plugin.py")
-STUDY = (
-    "compare --datasets additive:n=40:M=4 --sizes none --baselines none --n-lams 3 --folds 2 "
-    "--repeats 3"
-)
+STUDY = "compare --datasets additive:n=40:M=4 --sizes none --baselines none --n-lams 3 --folds 2"
 
 
-def study(folder, *penalties):
+def study(folder, *penalties, repeats=3):
     names = ",".join(["l1", *(penalties or [f"gated:gate={folder / 'gate'}"])])
-    return [*STUDY.split(), "--plugin", str(PLUGIN), "--penalties", names]
+    return [*STUDY.split(), "--plugin", str(PLUGIN), "--penalties", names, f"--repeats={repeats}"]
 
 
 def waiting_worker(folder):
@@ -85,9 +82,7 @@ def test_a_worker_that_dies_or_hangs_costs_only_its_own_unit(cli, folder):
     ):
         cli(
             "",
-            *study(folder, f"gated:fault={fault}", "mixed"),
-            "--repeats",
-            1,
+            *study(folder, f"gated:fault={fault}", "mixed", repeats=1),
             "--jobs",
             2,
             "--out",
@@ -101,7 +96,7 @@ def test_a_worker_that_dies_or_hangs_costs_only_its_own_unit(cli, folder):
 
 
 def test_a_full_disk_is_a_clear_error_and_corrupts_nothing(cli, here, folder, undisturbed):
-    cli("", *study(folder), "--out", "out", "--repeats", 1)
+    cli("", *study(folder, repeats=1), "--out", "out")
     before = Path("out/results.csv").read_bytes()
     Path("out/.results.csv.partial").symlink_to("/dev/full")
     assert cli("", *study(folder), "--out", "out", status=1).endswith(
@@ -171,9 +166,7 @@ def test_cluster_and_server_with_a_worker_the_server_and_the_parent_killed(
         assert numbers("out/results.csv").equals(undisturbed)
 
         hanging = [
-            *study(folder, "gated:fault=hang"),
-            "--repeats",
-            1,
+            *study(folder, "gated:fault=hang", repeats=1),
             "--unit-timeout",
             3,
             "--scheduler",
