@@ -2,7 +2,8 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,15 +43,43 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
     return found
 
 
+def selector(views: dict[str, Any]) -> Selector:
+    """`views` come from `tables`, here and below."""
+    return Selector([column for view, table in views.items() for column in _named(view, table)])
+
+
 def training_samples(
-    views: dict[str, Any], groups: Any = None, covariates: Any = None
+    views: dict[str, Any],
+    groups: Any = None,
+    covariates: Any = None,
+    categorical: Collection[int] = (),
+    drop: Collection[int] = (),
 ) -> tuple[Samples, Schema]:
-    """`views` come from `tables`."""
-    columns = tuple(column for view, table in views.items() for column in _columns(view, table))
-    selector = Selector(columns)
-    unpenalised = selector.positions(covariates, "covariates")
-    schema = Schema(columns, selector.groups(groups, unpenalised), unpenalised)
-    samples = _samples(views, schema)
+    """Every choice of columns counts them as they are given, before any is dropped."""
+    given = selector(views)
+    kept = {j: k for k, j in enumerate(j for j in range(len(given.columns)) if j not in drop)}
+    columns, remaining, start = [], {}, 0
+    for view, table in views.items():
+        own = [i for i in range(table.shape[1]) if start + i in kept]
+        cells = table.iloc if isinstance(table, pd.DataFrame) else table
+        is_object = _may_be_text(table)
+        for i in own:
+            column, declared = given.columns[start + i], start + i in categorical
+            columns.append(
+                _typed(column, cells[:, i], declared) if declared or is_object[i] else column
+            )
+        if own:
+            remaining[view] = table if len(own) == table.shape[1] else cells[:, own]
+        start += table.shape[1]
+
+    def renumbered(positions: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(kept[j] for j in positions if j in kept)
+
+    unpenalised = given.positions(covariates, "covariates")
+    named = {name: renumbered(js) for name, js in given.groups(groups, unpenalised).items()}
+    named = {name: members for name, members in named.items() if members}
+    schema = Schema(tuple(columns), named, renumbered(unpenalised))
+    samples = _samples(remaining, schema)
     if empty := [view for view, lacking in samples.absent.items() if lacking.all()]:
         raise InputError(f"view {empty[0]!r} holds none of the samples; check its index")
     return samples, schema
@@ -58,7 +87,7 @@ def training_samples(
 
 def new_samples(views: dict[str, Any], schema: Schema) -> Samples:
     """In the form that the training samples had. A view that is left out is absent in every row."""
-    known = _by_view(schema)
+    known = by_view(schema)
     if views.keys() - known.keys() or "" in known.keys() - views.keys():
         form = f"a dict with the views {some(known)}" if any(known) else "one table"
         given = f"the views {some(views)}" if any(views) else "one table"
@@ -126,15 +155,24 @@ def _names(view: str, table: Any) -> list[str] | None:
     return [str(name) for name in table.columns]
 
 
-def _columns(view: str, table: Any) -> list[Column]:
+def _named(view: str, table: Any) -> list[Column]:
     names = _names(view, table) or [f"x{j}" for j in range(table.shape[1])]
-    columns = [Column(name, view=view) for name in names]
-    for j, dtype in enumerate(table.dtypes if isinstance(table, pd.DataFrame) else ()):
-        declared = isinstance(dtype, pd.CategoricalDtype)
-        if declared or (not pd.api.types.is_numeric_dtype(dtype) and _is_text(table.iloc[:, j])):
-            found = levels.levels_of(table.iloc[:, j], declared)
-            columns[j] = Column(names[j], found, view, declared=declared)
-    return columns
+    return [Column(name, view=view) for name in names]
+
+
+def _may_be_text(table: Any) -> list[bool]:
+    if isinstance(table, pd.DataFrame):
+        return [not pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
+    return [False] * int(table.shape[1])
+
+
+def _typed(column: Column, cells: Any, declared: bool) -> Column:
+    if sparse.issparse(cells):
+        raise InputError(f"{column.full_name!r} is sparse, so it cannot be categorical")
+    declared = declared or isinstance(cells.dtype, pd.CategoricalDtype)
+    if declared or _is_text(cells):
+        return replace(column, levels=levels.levels_of(cells, declared), declared=declared)
+    return column
 
 
 def _is_text(column: Any) -> bool:
@@ -148,7 +186,7 @@ def _is_text(column: Any) -> bool:
     return bool(words.any())
 
 
-def _by_view(schema: Schema) -> dict[str, list[Column]]:
+def by_view(schema: Schema) -> dict[str, list[Column]]:
     """A view's columns lie side by side in the schema."""
     views = defaultdict(list)
     for column in schema.columns:
@@ -173,7 +211,7 @@ def _matched(view: str, table: Any, columns: Sequence[Column]) -> Any:
 
 
 def _samples(views: dict[str, Any], schema: Schema) -> Samples:
-    known, n = _by_view(schema), next(iter(views.values())).shape[0]
+    known, n = by_view(schema), next(iter(views.values())).shape[0]
     if not known:
         raise InputError("X has no columns")
     given = {view: _numbers(table, known[view]) for view, table in views.items()}
@@ -202,9 +240,8 @@ def _numbers(table: Any, columns: Sequence[Column]) -> Any:
                 table.isetitem(j, levels.code(table.iloc[:, j], column.levels, column.declared))
     if isinstance(table, pd.DataFrame):
         table = table.copy(deep=False)
-        for j, dtype in enumerate(table.dtypes):
-            if not pd.api.types.is_numeric_dtype(dtype):
-                table.isetitem(j, _parsed(table.iloc[:, j], columns[j]))
+        for j in np.flatnonzero(_may_be_text(table)).tolist():
+            table.isetitem(j, _parsed(table.iloc[:, j], columns[j]))
     values = check_array(
         table, accept_sparse="csr", dtype=float, order="C", ensure_all_finite="allow-nan"
     )

@@ -11,11 +11,16 @@ from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
 from mklbench.data import frames, levels
 from mklbench.data.alignment import is_views
-from mklbench.data.dataset import Dataset, Samples, Schema, Task
+from mklbench.data.dataset import Column, Dataset, Samples, Schema, Task
 from mklbench.data.readers.target import FEW
 from mklbench.data.readers.wording import count, some
+from mklbench.data.subjects import subject_columns, subject_error
 
 OPTIONS = ("task", "groups", "covariates", "categorical", "drop", "split_by")
+SUBJECT_REMEDY = (
+    "give split_by='{name}' to keep each one's rows together, or categorical='{name}' if it is a "
+    "feature"
+)
 
 
 def make_dataset(
@@ -25,74 +30,71 @@ def make_dataset(
     task: Task | None = None,
     groups: Any = None,
     covariates: Any = None,
-    categorical: Any = (),
-    drop: Any = (),
+    categorical: Any = None,
+    drop: Any = None,
     split_by: Any = None,
 ) -> Dataset:
     """`X` is a table, a dict of tables (the views), or Gram matrices of shape (n, n, M).
 
-    `groups` and `covariates` are as for the estimators. `categorical` and `drop` name columns.
+    `groups`, `covariates`, `categorical` and `drop` choose columns as for the estimators.
     `split_by` is a column's name, or one label for each row: equal ones are never split apart.
     """
     if X is None or y is None:
         raise InputError("X and y go together")
-    if getattr(X, "ndim", 2) == 3:
-        if any(given is not None for given in (groups, covariates)):
-            raise InputError("Gram matrices have no columns for `groups` or `covariates`")
-        views = {}
-    else:
-        views = frames.tables(X, y)
+    views = {} if getattr(X, "ndim", 2) == 3 else frames.tables(X, y)
+    columns = frames.selector(views)
+    declared = columns.positions(categorical, "categorical")
+    left_out = set(columns.positions(drop, "drop"))
     if isinstance(split_by, str):
-        drop, split_by = [*_listed(drop), split_by], _column(views, split_by)
+        places = columns.positions(split_by, "split_by")
+        left_out.update(places)
+        split_by = _first_known(views, [columns.columns[j] for j in places])
     elif is_views(X) and isinstance(split_by, pd.Series) and isinstance(y, pd.Series):
-        split_by = split_by.loc[y.index] if _same_samples(split_by, y) else split_by
-    for name in _listed(categorical):
-        views |= {v: views[v].astype({c: "category"}) for v, c in _places(views, name)}
-    for name in dict.fromkeys(_listed(drop)):
-        views |= {v: views[v].drop(columns=c) for v, c in _places(views, name)}
-    views = {view: table for view, table in views.items() if table.shape[1]} or views
+        split_by = split_by.loc[y.index] if _covers(split_by.index, y.index) else split_by
 
-    samples, schema = (
-        frames.training_samples(views, groups, covariates) if views else frames.training_grams(X)
-    )
+    if views:
+        samples, schema = frames.training_samples(views, groups, covariates, declared, left_out)
+    elif groups is None and covariates is None:
+        samples, schema = frames.training_grams(X)
+    else:
+        raise InputError("Gram matrices have no columns for `groups` or `covariates`")
     target, classes, summary = _target(_vector(y, len(samples), "y"), task)
+    ids = _ids(views)
+    is_unique = len(set(ids)) == len(ids)
+    if split_by is None and not is_unique:
+        split_by = list(ids)
+    clusters = None
     if split_by is not None:
         clusters = pd.factorize(_vector(split_by, len(samples), "split_by"))[0]
-    else:
-        clusters = _repeated_ids(views)
     description = _describe(samples, schema, summary, clusters)
-    return Dataset(samples, schema, target, classes, clusters, description=description)
+    ids = ids if is_unique else ()
+    data = Dataset(samples, schema, target, classes, clusters, description=description, ids=ids)
+
+    asked = {columns.columns[j].full_name for j in declared}
+    for name in (schema.columns[j].full_name for j in subject_columns(data)):
+        if name not in asked:
+            raise subject_error(name, SUBJECT_REMEDY)
+    return data
 
 
-def _listed(names: Any) -> list[Any]:
-    return [names] if isinstance(names, str) else list(names)
+def _covers(index: Any, other: Any) -> bool:
+    return bool(index.is_unique and other.isin(index).all())
 
 
-def _same_samples(one: Any, other: Any) -> bool:
-    return bool(one.index.is_unique and other.index.isin(one.index).all())
+def _first_known(views: dict[str, Any], copies: list[Column]) -> Any:
+    """A column that several views may hold, from whichever has it for each sample."""
+    if not all(isinstance(views[column.view], pd.DataFrame) for column in copies):
+        raise InputError("with an array, give `split_by` one label for each row")
+    cells = [views[column.view][column.name].reset_index(drop=True) for column in copies]
+    return pd.concat(cells, axis=1).astype(object).bfill(axis=1).iloc[:, 0]
 
 
-def _places(views: dict[str, Any], name: str) -> list[tuple[str, Any]]:
-    """The views and columns that `COLUMN` or `VIEW: COLUMN` stands for."""
-    places = [(view, c) for view, table in views.items() for c in getattr(table, "columns", ())]
-    if found := [(view, c) for view, c in places if name in (c, f"{view}: {c}")]:
-        return found
-    raise unknown("column", str(name), (str(column) for _, column in places[:20]))
-
-
-def _column(views: dict[str, Any], name: str) -> Any:
-    """From whichever view holds it for each sample."""
-    copies = [views[view][column].reset_index(drop=True) for view, column in _places(views, name)]
-    return pd.concat(copies, axis=1).astype(object).bfill(axis=1).iloc[:, 0]
-
-
-def _repeated_ids(views: dict[str, Any]) -> Array | None:
+def _ids(views: dict[str, Any]) -> tuple[str, ...]:
     """An index of names, or one that has a name, holds ids. Any other only counts rows."""
-    for table in views.values():
-        index = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(0)
-        if index.has_duplicates and (index.name or not pd.api.types.is_numeric_dtype(index)):
-            return np.asarray(pd.factorize(index, use_na_sentinel=False)[0])
-    return None
+    for index in (table.index for table in views.values() if isinstance(table, pd.DataFrame)):
+        if index.name is not None or not pd.api.types.is_numeric_dtype(index):
+            return tuple(map(str, index))
+    return ()
 
 
 def _vector(values: Any, rows: int, role: str) -> Any:

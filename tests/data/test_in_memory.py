@@ -214,6 +214,25 @@ def test_subjects_come_from_a_column_a_vector_or_the_index():
     assert make_dataset(pd.concat([A.reset_index(drop=True)] * 2), [*Y, *Y]).clusters is None
 
 
+def test_an_undeclared_subject_stops_a_comparison():
+    patient = np.arange(60) // 3
+    x, y = A.assign(patient=[f"p{k}" for k in patient]), rng.integers(0, 2, 20)[patient]
+    with pytest.raises(InputError, match=r"split_by='patient'.*categorical='patient'"):
+        mklbench.compare(["l1"], X=x, y=y)
+    assert len(make_dataset(x, y, categorical="patient").schema.columns) == 5
+    assert make_dataset(x, y, split_by="patient").ids == tuple(IDS)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.array])
+def test_columns_are_counted_before_any_is_dropped(form):
+    x = A.assign(a2=np.arange(60) % 3)
+    data = make_dataset(form(x), Y, drop=0, covariates=[1], categorical=[2], groups=list("uuvv"))
+    assert np.array_equal(data.samples.table, x.iloc[:, 1:])
+    assert [column.name[1] for column in data.schema.columns] == ["1", "2", "3"]
+    assert (data.schema.covariates, data.schema.groups) == ((0,), {"v": (1, 2)})
+    assert data.schema.columns[1].levels == ("0", "1", "2")
+
+
 def test_compare_takes_classes_groups_and_covariates(folder, here):
     x, y = datasets.load_iris(return_X_y=True)
     rows = mklbench.compare(["l1"], X=x, y=y, groups=list("sspp"), covariates=[0], **QUICK)
