@@ -33,6 +33,7 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     from mklbench.harness.cases import make_recipe
     from mklbench.harness.study import Study
     from mklbench.output.text import printable
+    from mklbench.tracking.bundle import kernel_plugins
     from mklbench.tracking.saved_model import save_model
 
     if out.exists():
@@ -42,14 +43,9 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     registry().load_files(study.plugins)
     chosen, data = registry().create("penalties", penalty or DEFAULT_PENALTY), read_dataset(source)
     click.echo(printable(data.description), err=True)
-    learnt = learn(
-        data,
-        make_recipe(study, data, "default"),
-        chosen,
-        study.lam,
-        make_solvers(solver),
-        study.seed,
-    )
+    recipe = make_recipe(study, data, "default")
+    kernel_plugins(recipe.kernels)  # refuses, before the fit, what could not be saved
+    learnt = learn(data, recipe, chosen, study.lam, make_solvers(solver), study.seed)
     result = learnt.fit
     about = {
         "penalty": result.penalty.spec,
@@ -75,7 +71,7 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="A new CSV file [standard output].",
+    help="A new CSV or .parquet file [standard output].",
 )
 @file_options.new_files
 @options.plugin_files
@@ -85,9 +81,9 @@ def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: An
     from mklbench.data.source import Source
     from mklbench.extension.registry import registry
     from mklbench.fitting.training import blas
-    from mklbench.harness.store import write_atomically
-    from mklbench.output.text import printable, to_csv
-    from mklbench.tracking.saved_model import load_model, predictions
+    from mklbench.output.text import printable
+    from mklbench.tracking.saved_model import load_model
+    from mklbench.tracking.serving import predictions
 
     if out and out.exists():
         raise InputError(f"{out} exists; choose another --out")
@@ -98,6 +94,23 @@ def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: An
     with blas().limit(limits=1):
         table = predictions(loaded, new.samples)
     table.insert(0, "id", new.ids)
+    _write(table, out)
+
+
+def _write(table: Any, out: Path | None) -> None:
+    from mklbench.harness.store import write_atomically
+    from mklbench.output.text import spreadsheet, to_csv
+
+    if out and out.suffix == ".parquet":
+        write_atomically(out, table.to_parquet(index=False))
+        return
+    texts = [*table["id"], *table["prediction"].unique()]
+    if formula := next((text for text in texts if spreadsheet(text) is not text), None):
+        click.echo(
+            f"A spreadsheet would run {formula!r}, so the CSV has an apostrophe before such text; "
+            "--out FILE.parquet keeps it as it is.",
+            err=True,
+        )
     if out:
         write_atomically(out, to_csv(table))
     else:

@@ -1,4 +1,5 @@
 import io
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mklbench import MKLClassifier, MKLRegressor
+from mklbench import InputError, MKLClassifier, MKLRegressor, UnseenLevelWarning
 from mklbench.tracking.client import mlflow
 
 STORED = Path(__file__).parents[1] / "stored"
+OTHER_ARRAYS = STORED / "model-1-splines/data/mklbench/arrays.npz"
 
 
 def frame(n=60):
@@ -29,12 +31,9 @@ def test_a_new_process_predicts_identically_with_columns_in_any_order(cli):
     data.to_csv("train.csv", index=False)
     data[::-1][["kind", "b", "id", "a"]].to_csv("new.csv", index=False)
     cli("fit --data train.csv --target y --penalty mixed --lam 0.02 --loss logistic --out model")
-    assert {path.suffix for path in Path("model").rglob("*")} <= {
-        "",
-        ".json",
-        ".npz",
-        ".yaml",
-        ".txt",
+    assert {path.name for path in Path("model/data/mklbench").iterdir()} == {
+        "model.json",
+        "arrays.npz",
     }
     cli("predict model --data new.csv --out here.csv")
     words = [sys.executable, "-m", "mklbench", "predict", "model", "--data", "new.csv"]
@@ -70,6 +69,8 @@ def test_gram_models_match_new_rows_by_id(cli):
         .predict(values[40:, :40])
     )
     assert pd.read_csv("out.csv")["prediction"].to_numpy() == pytest.approx(wanted, abs=1e-6)
+    served = mlflow().pyfunc.load_model("model").predict(gram.iloc[40:, ::-1].add_prefix("k: "))
+    assert served["prediction"].to_numpy() == pytest.approx(wanted, abs=1e-6)
 
 
 @pytest.mark.parametrize("name", ["model-1", "model-1-splines"])
@@ -78,4 +79,75 @@ def test_models_saved_in_format_1_predict_as_they_did(cli, name):
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(output)), pd.read_csv(STORED / f"{name}.csv")
     )
-    assert len(mlflow().pyfunc.load_model(str(STORED / name)).predict(frame())) == 60
+    rows = pd.read_csv(STORED / "rows.csv", index_col="id")
+    pd.testing.assert_frame_equal(
+        mlflow().pyfunc.load_model(str(STORED / name)).predict(rows),
+        pd.read_csv(STORED / f"{name}.csv", index_col="id"),
+    )
+
+
+def test_every_route_codes_levels_alike_and_reports_new_ones(cli):
+    data = frame().assign(kind=["TRUE", "FALSE", "FALSE"] * 20, dose=["01", "02"] * 30)
+    data["y"] = 3 * (data["kind"] == "TRUE") + (data["dose"] == "02") + data["b"].round()
+    data.astype({"b": int}).to_csv("t.csv", index=False)
+    cli("fit --data t.csv --target y --categorical dose --penalty l1 --lam 0.01 --out m")
+    cli("predict m --data t.csv --out p.csv")
+    served, parsed = mlflow().pyfunc.load_model("m"), pd.read_csv("t.csv", index_col="id")
+    assert parsed.dtypes[["b", "kind", "dose"]].tolist() == [int, bool, int]
+    wanted = pd.read_csv("p.csv", index_col="id")
+    assert wanted["prediction"].corr(parsed["y"]) > 0.95
+    pd.testing.assert_frame_equal(served.predict(parsed), wanted)
+
+    new = data[:2].assign(kind=["TRUE", "maybe"])
+    new.to_csv("new.csv", index=False)
+    assert "'kind' has a new level in 1 row" in cli("predict m --data new.csv")
+    with pytest.warns(UnseenLevelWarning, match="'kind' has a new level in 1 row"):
+        assert served.predict(new)["note"].tolist() == ["", "new level in 'kind'"]
+
+
+def test_a_served_model_needs_only_the_views_that_it_uses(cli):
+    data = frame().set_index("id")
+    (data["a"] - data["b"]).rename("y").to_csv("y.csv")
+    data[["a", "b"]].to_csv("real.csv")
+    data[["kind"]].to_csv("noise.csv")
+    views = "--view real=real.csv --view noise=noise.csv"
+    cli(f"fit --data y.csv {views} --kernels linear --penalty l1 --lam 0.1 --out m")
+    cli(f"predict m {views} --out p.csv")
+    served, real = mlflow().pyfunc.load_model("m"), data[["b", "a"]].add_prefix("real: ")
+    pd.testing.assert_frame_equal(served.predict(real), pd.read_csv("p.csv", index_col="id"))
+    assert served.predict(real[:1].reindex(["s00", "new"]))["note"].tolist() == ["", "lacks 'real'"]
+    for short in (real[["real: a"]], data):
+        with pytest.raises(InputError, match=r"lacks the columns .*'real: b'"):
+            served.predict(short)
+
+
+def test_labels_read_back_as_they_were_given_and_never_run(cli):
+    data = frame()
+    data["y"] = data["y"].map({"high": "+", "rest": "-", "u-ish": "=1+1"})
+    data.to_csv("t.csv", index=False)
+    cli("fit --data t.csv --target y --penalty l1 --lam 0.001 --out m")
+    assert "apostrophe" in cli("predict m --data t.csv --out p.csv")
+    assert "apostrophe" not in cli("predict m --data t.csv --out p.parquet")
+    assert pd.read_parquet("p.parquet")["prediction"].tolist() == data["y"].tolist()
+    assert pd.read_csv("p.csv")["prediction"].tolist() == list(data["y"].replace("=1+1", "'=1+1"))
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "message"),
+    [
+        ("arrays.npz", lambda old: old[:500], "damaged (arrays.npz"),
+        ("arrays.npz", lambda old: b"", "damaged (arrays.npz"),
+        ("arrays.npz", lambda old: old[:3000] + bytes(50) + old[3050:], "damaged (arrays.npz"),
+        ("arrays.npz", None, "damaged (arrays.npz"),
+        ("arrays.npz", lambda _: OTHER_ARRAYS.read_bytes(), "damaged (model.json against"),
+        ("model.json", lambda old: old[:100], "damaged (model.json"),
+        ("model.json", lambda old: b"[]", "damaged (model.json"),
+        ("model.json", lambda old: old.replace(b'"classes"', b'"klasses"'), "damaged (model.json"),
+        ("model.json", lambda old: old.replace(b'"format": 1', b'"format": 99'), "newer mklbench"),
+    ],
+)
+def test_a_damaged_model_gets_one_line(cli, name, spoil, message):
+    file = Path(shutil.copytree(STORED / "model-1", "m"), "data/mklbench", name)
+    file.write_bytes(spoil(file.read_bytes())) if spoil else file.unlink()
+    [line] = cli("predict m --data", STORED / "rows.csv", status=1).splitlines()
+    assert message in line
