@@ -6,6 +6,7 @@ discrete columns repeat by chance, and their rows are as independent as any othe
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -91,9 +92,9 @@ def _bytes(values: Array) -> bytes:
     return np.where(np.isnan(values), np.nan, values + 0.0).tobytes()
 
 
-def _table(samples: Samples, schema: Schema) -> Array:
+def _table(samples: Samples, schema: Schema) -> Any:
     """With zeros in the cells of absent views, which hold nothing."""
-    table = samples.table
+    table: Any = samples.table
     for view, lacking in samples.absent.items():
         inside = np.array([column.view == view for column in schema.columns], dtype=bool)
         table = table.copy()

@@ -105,7 +105,7 @@ def _test_groups(data: Dataset, wanted: float, seed: int) -> Array:
     if wanted >= len(data):
         raise InputError(f"{len(data)} rows cannot be split: {wanted:g} would be test rows")
     groups, strata, rng = group_labels(data), _strata(data), np.random.default_rng(seed)
-    sizes, classes = np.bincount(groups), np.unique(data.target) if data.classes else []
+    sizes, classes = np.bincount(groups), np.unique(data.target) if data.classes else np.empty(0)
     for _ in range(DRAWS):
         # Spread each stratum evenly along a line, so that any beginning of it has its share.
         places = np.empty(len(sizes))
