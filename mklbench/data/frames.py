@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
@@ -35,7 +36,9 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
         for view, table in aligned(X, y).items()
     }
     sizes = {view: table.shape[0] for view, table in found.items()}
-    if len(set(sizes.values())) != 1:
+    if not sizes:
+        raise InputError("X has no views")
+    if len(set(sizes.values())) > 1:
         raise InputError(
             f"X needs views with equally many rows, not {sizes}; "
             "if samples lack a view, give DataFrames indexed by sample"
@@ -58,19 +61,8 @@ def training_samples(
     """Every choice of columns counts them as they are given, before any is dropped."""
     given = selector(views)
     kept = {j: k for k, j in enumerate(j for j in range(len(given.columns)) if j not in drop)}
-    columns, remaining, start = [], {}, 0
-    for view, table in views.items():
-        own = [i for i in range(table.shape[1]) if start + i in kept]
-        cells = table.iloc if isinstance(table, pd.DataFrame) else table
-        is_object = _may_be_text(table)
-        for i in own:
-            column, declared = given.columns[start + i], start + i in categorical
-            columns.append(
-                _typed(column, cells[:, i], declared) if declared or is_object[i] else column
-            )
-        if own:
-            remaining[view] = table if len(own) == table.shape[1] else cells[:, own]
-        start += table.shape[1]
+    places = [(table, i) for table in views.values() for i in range(table.shape[1])]
+    columns = tuple(_typed(given.columns[j], *places[j], j in categorical) for j in kept)
 
     def renumbered(positions: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(kept[j] for j in positions if j in kept)
@@ -78,8 +70,8 @@ def training_samples(
     unpenalised = given.positions(covariates, "covariates")
     named = {name: renumbered(js) for name, js in given.groups(groups, unpenalised).items()}
     named = {name: members for name, members in named.items() if members}
-    schema = Schema(tuple(columns), named, renumbered(unpenalised))
-    samples = _samples(remaining, schema)
+    schema = Schema(columns, named, renumbered(unpenalised))
+    samples = _samples(_without(views, drop) if drop else views, schema)
     if empty := [view for view, lacking in samples.absent.items() if lacking.all()]:
         raise InputError(f"view {empty[0]!r} holds none of the samples; check its index")
     return samples, schema
@@ -160,17 +152,24 @@ def _named(view: str, table: Any) -> list[Column]:
     return [Column(name, view=view) for name in names]
 
 
-def _may_be_text(table: Any) -> list[bool]:
-    if isinstance(table, pd.DataFrame):
-        return [not pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
-    return [False] * int(table.shape[1])
+def _without(views: dict[str, Any], drop: Collection[int]) -> dict[str, Any]:
+    remaining, start = {}, 0
+    for view, table in views.items():
+        if own := [i for i in range(table.shape[1]) if start + i not in drop]:
+            remaining[view] = getattr(table, "iloc", table)[:, own]
+        start += table.shape[1]
+    return remaining
 
 
-def _typed(column: Column, cells: Any, declared: bool) -> Column:
-    if sparse.issparse(cells):
+def _typed(column: Column, table: Any, i: int, declared: bool) -> Column:
+    """With its levels, if column `i` of the table is categorical."""
+    if not declared and not isinstance(table, pd.DataFrame):
+        return column
+    if sparse.issparse(table):
         raise InputError(f"{column.full_name!r} is sparse, so it cannot be categorical")
+    cells = getattr(table, "iloc", table)[:, i]
     declared = declared or isinstance(cells.dtype, pd.CategoricalDtype)
-    if declared or _is_text(cells):
+    if declared or (not is_numeric_dtype(cells) and _is_text(cells)):
         return replace(column, levels=levels.levels_of(cells, declared), declared=declared)
     return column
 
@@ -211,9 +210,9 @@ def _matched(view: str, table: Any, columns: Sequence[Column]) -> Any:
 
 
 def _samples(views: dict[str, Any], schema: Schema) -> Samples:
-    known, n = by_view(schema), next(iter(views.values())).shape[0]
-    if not known:
+    if not schema.columns:
         raise InputError("X has no columns")
+    known, n = by_view(schema), next(iter(views.values())).shape[0]
     given = {view: _numbers(table, known[view]) for view, table in views.items()}
     is_sparse = any(map(sparse.issparse, given.values()))
     blocks, absent = [], {}
@@ -240,8 +239,9 @@ def _numbers(table: Any, columns: Sequence[Column]) -> Any:
                 table.isetitem(j, levels.code(table.iloc[:, j], column.levels, column.declared))
     if isinstance(table, pd.DataFrame):
         table = table.copy(deep=False)
-        for j in np.flatnonzero(_may_be_text(table)).tolist():
-            table.isetitem(j, _parsed(table.iloc[:, j], columns[j]))
+        for j, dtype in enumerate(table.dtypes):
+            if not is_numeric_dtype(dtype):
+                table.isetitem(j, _parsed(table.iloc[:, j], columns[j]))
     values = check_array(
         table, accept_sparse="csr", dtype=float, order="C", ensure_all_finite="allow-nan"
     )

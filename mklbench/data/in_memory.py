@@ -41,7 +41,7 @@ def make_dataset(
     """
     if X is None or y is None:
         raise InputError("X and y go together")
-    views = {} if getattr(X, "ndim", 2) == 3 else frames.tables(X, y)
+    views = {} if np.ndim(X) == 3 else frames.tables(X, y)
     columns = frames.selector(views)
     declared = columns.positions(categorical, "categorical")
     left_out = set(columns.positions(drop, "drop"))
@@ -61,6 +61,7 @@ def make_dataset(
     target, classes, summary = _target(_vector(y, len(samples), "y"), task)
     ids = _ids(views)
     is_unique = len(set(ids)) == len(ids)
+    _require_same_order(ids, y)
     if split_by is None and not is_unique:
         split_by = list(ids)
     clusters = None
@@ -75,6 +76,15 @@ def make_dataset(
         if name not in asked:
             raise subject_error(name, SUBJECT_REMEDY)
     return data
+
+
+def _require_same_order(ids: tuple[str, ...], y: Any) -> None:
+    own = tuple(map(str, y.index)) if isinstance(y, pd.Series) else ids
+    if own != ids and set(own) == set(ids):
+        raise InputError(
+            "X and y have the same ids in different orders; give y.loc[X.index] to match them by "
+            "id, or y.to_numpy() to match them by position"
+        )
 
 
 def _covers(index: Any, other: Any) -> bool:
