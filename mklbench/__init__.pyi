@@ -4,7 +4,13 @@ from .analysis.statistics import half_width, slope_interval
 from .api import compare, rates, recovery
 from .authoring.checks import check_penalty
 from .core.arrays import Array
-from .core.errors import EmptyModelWarning, InputError, UnsupportedError
+from .core.errors import (
+    EmptyModelWarning,
+    InputError,
+    RankWarning,
+    SeparationWarning,
+    UnsupportedError,
+)
 from .data.dataset import Column, Dataset, Samples, Schema, Task
 from .data.frames import UnseenLevelWarning
 from .data.in_memory import make_dataset
@@ -16,6 +22,8 @@ from .fitting.metrics import Metric
 from .harness.designs import Design, RealData, SparseDesign, Suite
 from .kernels.dictionaries import Dictionary, Repeated
 from .kernels.functions import (
+    Chi2,
+    Cosine,
     Gaussian,
     KernelFunction,
     Laplacian,
@@ -42,8 +50,10 @@ from .tracking.saved_model import load_model
 __all__ = [
     "Array",
     "Baseline",
+    "Chi2",
     "Column",
     "Components",
+    "Cosine",
     "Coupling",
     "Dataset",
     "Design",
@@ -71,6 +81,7 @@ __all__ = [
     "Polynomial",
     "Problem",
     "Progress",
+    "RankWarning",
     "RealData",
     "Regime",
     "Regulariser",
@@ -78,6 +89,7 @@ __all__ = [
     "Results",
     "Samples",
     "Schema",
+    "SeparationWarning",
     "Sobolev",
     "Solution",
     "Solver",

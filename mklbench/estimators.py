@@ -1,16 +1,18 @@
 """scikit-learn estimators, on the same code as the harness."""
 
 import warnings
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
-    _check_sample_weight,
     check_array,
     check_consistent_length,
     check_is_fitted,
@@ -23,9 +25,10 @@ from mklbench.core.errors import InputError
 from mklbench.data import frames
 from mklbench.data.alignment import aligned
 from mklbench.data.dataset import Dataset, Samples, Schema
+from mklbench.data.splits import Split
 from mklbench.extension.registry import registry
+from mklbench.fitting.learning import learn
 from mklbench.fitting.metrics import predicted_class
-from mklbench.fitting.model import probabilities
 from mklbench.fitting.recipe import (
     Options,
     Recipe,
@@ -35,12 +38,30 @@ from mklbench.fitting.recipe import (
     make_solvers,
 )
 from mklbench.fitting.training import Fit
-from mklbench.fitting.tuning import learn
-from mklbench.kernels.dictionaries import Default
-from mklbench.kernels.factors import MAX_RANK, RANK_TOL
+from mklbench.kernels.default import Default
+from mklbench.kernels.factors import RANK_TOL
 from mklbench.objective.penalty import Penalty
 
 DEFAULT_PENALTY = "mixed"
+
+
+def _weights(sample_weight: Any, y: Array) -> Array:
+    if np.ndim(given := np.asarray(1.0 if sample_weight is None else sample_weight)) == 0:
+        given = np.full(len(y), given)
+    weights: Array = check_array(
+        given, ensure_2d=False, dtype=float, ensure_non_negative=True, input_name="sample_weight"
+    )
+    if weights.shape != y.shape:
+        raise InputError(f"sample_weight has the shape {weights.shape}, for {len(y)} rows")
+    return weights
+
+
+def _clusters(groups: Any, y: Array) -> Array | None:
+    if groups is None:
+        return None
+    if np.shape(groups) != y.shape or pd.isna(np.asarray(groups)).any():
+        raise InputError(f"the `groups` of fit need one label for each of the {len(y)} rows")
+    return np.asarray(pd.factorize(np.asarray(groups), sort=True)[0])
 
 
 class _MKL(BaseEstimator):  # type: ignore[misc]
@@ -59,12 +80,12 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         solver: Any = "auto",
         tol: float = 1e-6,
         time_limit: float | None = None,
-        max_rank: int = MAX_RANK,
+        max_rank: int | None = None,
         rank_tol: float = RANK_TOL,
         memory_limit: float | None = None,
-        folds: int = 3,
+        folds: Any = 3,
         n_lams: int = 8,
-        metric: Any = "loss",
+        metric: Any = "auto",
         class_weight: Any = None,
         random_state: Any = 0,
     ) -> None:
@@ -83,7 +104,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.precomputed
-        tags.input_tags.allow_nan = not self.precomputed
+        tags.input_tags.allow_nan = tags.input_tags.sparse = not self.precomputed
         return tags
 
     def _training_samples(self, X: Any, y: Any) -> tuple[Samples, Schema]:
@@ -94,8 +115,6 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             return samples, schema
         views = frames.tables(X, y)
         samples, schema = frames.training_samples(views, self.groups, self.covariates)
-        if not isinstance(samples.table, np.ndarray):
-            raise InputError("sparse input is not supported")
         if list(views) == [""]:
             validate_data(self, views[""], skip_check_array=True)
         self.n_features_in_ = len(schema.columns)
@@ -113,14 +132,15 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
     def _target(self, y: Array) -> tuple[Array, tuple[str, ...]]:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Tuning keeps rows with equal `groups`, such as one subject's, in the same fold."""
         samples, schema = self._training_samples(X, y)
         if y is None:
             raise InputError("the estimator requires y to be passed, but the target y is None")
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(samples.table, y)
-        weights = _check_sample_weight(sample_weight, y, dtype=float, ensure_non_negative=True)
-        data = Dataset(samples, schema, *self._target(y), weights=weights)
+        weights, clusters = _weights(sample_weight, y), _clusters(groups, y)
+        data = Dataset(samples, schema, *self._target(y), clusters, weights=weights)
         if data.classes and len(np.unique(data.target[weights > 0])) == 1:
             raise InputError("only one class has any weight")
         penalty: Penalty = registry().create("penalties", self.penalty)
@@ -131,7 +151,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             hint = "; `covariates` leaves columns unpenalised" if np.any(lam == 0) else ""
             raise InputError(f"lam must be positive, got {lam}{hint}")
         seed = check_random_state(self.random_state).randint(2**31)
-        learnt = learn(data, self._recipe(data), penalty, lam, solvers, seed)
+        learnt = learn(data, self._recipe(data), penalty, lam, solvers, seed, self._splits(data))
         self.model_, self.tuning_, self.status_ = learnt.model, learnt.tuning, learnt.status
         self._describe(fit := learnt.fit)
         if self.status_ == "unconverged":
@@ -139,17 +159,27 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
+    def _splits(self, data: Dataset) -> list[Split] | None:
+        """The folds, if they come from a splitter or a list."""
+        if isinstance(self.folds, Integral) or self.lam is not None:
+            return None
+        splits = list(check_cv(self.folds).split(data.samples.table, data.target, data.clusters))
+        if (clusters := data.clusters) is not None and any(
+            np.isin(clusters[train], clusters[held_out]).any() for train, held_out in splits
+        ):
+            raise InputError("`folds` divides one of the groups; give a number, or a GroupKFold")
+        return splits
+
     def _recipe(self, data: Dataset) -> Recipe:
         given = {key: value for key, value in vars(self).items() if key in Options.model_fields}
+        if not isinstance(self.folds, Integral):
+            del given["folds"]
         if isinstance(self.class_weight, dict):
             labels = {label: str(label) for label in self.classes_}
             given["class_weight"] = {labels.get(k, str(k)): w for k, w in self.class_weight.items()}
-        return Recipe(
-            Options(**given),
-            make_kernels(Default() if self.precomputed else self.kernels, data.schema),
-            make_loss(self.loss, data.task),
-            make_metric(self.metric, data.task),
-        )
+        kernels = make_kernels(Default() if self.precomputed else self.kernels, data)
+        loss, metric = make_loss(self.loss, data.task), make_metric(self.metric, data.task)
+        return Recipe(Options(**given), kernels, loss, metric, calibrated=self.metric != "loss")
 
     def _describe(self, fit: Fit) -> None:
         def each(values: Any) -> Any:
@@ -174,7 +204,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
 
 
 class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]
-    """Minimises mean loss(y, b + f_1 + ... + f_M) + lam Omega(f), by default with the hinge loss.
+    """Minimises mean loss(y, b + f_1 + ... + f_M) + lam Omega(f), by default with logistic loss.
 
     Without `lam` it tunes itself by cross-validation. Three or more classes are fitted each
     against the rest, with their own kernels. docs/estimators.md lists parameters and attributes.
@@ -199,9 +229,10 @@ class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]
         """Accuracy, with a dict of views matched to `y` by index."""
         return float(super().score(aligned(X, y), y, sample_weight))
 
-    @available_if(lambda self: getattr(self.loss, "name", self.loss) == "logistic")  # type: ignore[untyped-decorator]
+    @available_if(lambda self: make_loss(self.loss, "classification").log_odds)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
-        return probabilities(self._scores(X))
+        scores = self._scores(X)
+        return self.model_.probabilities(scores)
 
 
 class MKLRegressor(RegressorMixin, _MKL):  # type: ignore[misc]

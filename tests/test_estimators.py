@@ -28,7 +28,9 @@ WEIGHTS = "weights weigh the loss only; scaling and |f|_n count every row once"
         MKLRegressor(lam=0.05),
         MKLRegressor("l1", kernels="linear", n_lams=3),
     ],
-    expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": WEIGHTS},
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": WEIGHTS for kind in ("dense", "sparse")
+    },
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

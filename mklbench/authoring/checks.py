@@ -21,7 +21,7 @@ from mklbench.objective.penalty import NonConvex, Penalty
 from mklbench.objective.problem import Problem
 from mklbench.objective.regulariser import Regulariser
 from mklbench.objective.terms import Terms
-from mklbench.solvers import driver
+from mklbench.solvers import driver, entry
 from mklbench.solvers.base import Stop
 from mklbench.solvers.reference import Reference, penalised, run_clarabel
 
@@ -185,7 +185,7 @@ class _Checks:
 
     def lam_max(self) -> None:
         problem = _problem(Squared())
-        null = driver.null_fit(problem)
+        null = entry.null_fit(problem)
         if (claimed := self.penalty.lam_max(null)) is None:
             raise UnsupportedError("it is left to the framework")
         for factor in (1.01, 0.98):
@@ -204,7 +204,7 @@ class _Checks:
         for name in registry().names("losses"):
             problem = _problem(registry().create("losses", name))
             solver = driver.choose(make_solvers("auto"), problem, self.penalty)
-            lam = 0.2 * driver.path_start(plain, driver.null_fit(problem))[0]
+            lam = 0.2 * entry.path_start(plain, entry.null_fit(problem))[0]
             got = driver.solve(solver, problem, self.penalty, lam, Stop())
             wanted = Reference().solve(problem, plain, lam, Stop()).objective
             if got.status != "ok" or not np.isclose(got.objective, wanted, rtol=1e-5, atol=0):

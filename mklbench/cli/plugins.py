@@ -16,7 +16,7 @@ def list_registered(plugins: tuple[str, ...]) -> None:
     """Show every registered penalty, dataset, loss and so on."""
     from mklbench.core.settings import spell, summary_line
     from mklbench.extension.registry import KINDS, registry
-    from mklbench.objective.penalty import Baseline
+    from mklbench.objective.penalty import Baseline, Penalty
 
     registry().load_group("mklbench.experiments")
     registry().load_files(plugins)
@@ -26,6 +26,8 @@ def list_registered(plugins: tuple[str, ...]) -> None:
             for cls, origin in entries:
                 grid, parameters = getattr(cls, "grid", {}), []
                 for key, field in cls.model_fields.items():
+                    if key in Penalty.model_fields:  # every penalty has these
+                        continue
                     tuned = (
                         f" (tuned over {', '.join(map(spell, grid[key]))})" if key in grid else ""
                     )

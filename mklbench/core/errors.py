@@ -11,3 +11,11 @@ class UnsupportedError(InputError):
 
 class EmptyModelWarning(UserWarning):
     """No kernel was selected."""
+
+
+class RankWarning(UserWarning):
+    """A kernel was cut to a rank that may change the result."""
+
+
+class SeparationWarning(UserWarning):
+    """Unpenalised covariates classify some rows without error."""

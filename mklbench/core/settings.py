@@ -55,6 +55,19 @@ class Named(Settings):
         return ":".join([self.name, *(f"{k}={spell(v)}" for k, v in self.given.items())])
 
 
+class Dimensioned(Named):
+    """A loss or a penalty, some of whose parameters may be in the units of the target."""
+
+    in_target_units: ClassVar[tuple[str, ...]] = ()
+
+    def in_units_of(self, unit: float) -> Self:
+        """For the target divided by `unit`. A parameter that was set keeps its meaning."""
+        given = {key: value for key in self.in_target_units if (value := self.given.get(key))}
+        if unit == 1 or not given:
+            return self
+        return self.but(**{key: value / unit for key, value in given.items()})
+
+
 def spell(value: Any) -> str:
     """The text that `parse_value` turns back into exactly `value`."""
     if isinstance(value, tuple | list):

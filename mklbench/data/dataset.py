@@ -58,6 +58,7 @@ class Samples:
     # For each view or Gram matrix that some rows lack, (n,) booleans that mark those rows. Their
     # cells are ignored.
     absent: dict[str, Array] = field(default_factory=dict)
+    clip: bool = False  # each fit drops the negative eigenvalues of its own Gram blocks
 
     def __len__(self) -> int:
         return int(self.table.shape[0])
@@ -65,7 +66,7 @@ class Samples:
     def take(self, rows: Array) -> "Samples":
         grams, positions = (None if a is None else a[rows] for a in (self.grams, self.positions))
         absent = {name: lacking[rows] for name, lacking in self.absent.items()}
-        return Samples(self.table[rows], grams, positions, absent)
+        return Samples(self.table[rows], grams, positions, absent, self.clip)
 
 
 @dataclass(frozen=True, eq=False)

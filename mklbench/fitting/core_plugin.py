@@ -2,7 +2,7 @@
 
 from mklbench.extension.hooks import hookimpl
 from mklbench.fitting import metrics
-from mklbench.kernels import dictionaries, functions
+from mklbench.kernels import default, dictionaries, functions
 from mklbench.objective import losses
 from mklbench.solvers.admm import ADMM
 from mklbench.solvers.native import Native
@@ -24,10 +24,12 @@ def mklbench_losses() -> list[type]:
 @hookimpl
 def mklbench_kernels() -> list[type]:
     return [
-        dictionaries.Default,
+        default.Default,
         dictionaries.Additive,
         dictionaries.SimpleMKL,
         functions.Linear,
+        functions.Cosine,
+        functions.Chi2,
         functions.Polynomial,
         functions.Gaussian,
         functions.Laplacian,

@@ -25,7 +25,7 @@ def _total_rank(data: Dataset, kernels: tuple[Kernel, ...], n: int, options: Opt
     """On n rows, judged from a few kernels of each kind on a few rows."""
     rows = np.unique(np.linspace(0, len(data) - 1, PILOT_ROWS).astype(int))
     samples = data.samples.take(rows)
-    encoder = Encoder.fit(samples.table, data.schema)
+    encoder = Encoder.fit(samples, data.schema)
     kinds = [(kernel.function, len(kernel.columns), kernel.leading) for kernel in kernels]
     examples: dict[object, list[Kernel]] = {}
     for kind, kernel in zip(kinds, kernels):
@@ -34,7 +34,7 @@ def _total_rank(data: Dataset, kernels: tuple[Kernel, ...], n: int, options: Opt
     for kind, count in Counter(kinds).items():
         few = tuple(examples[kind][:: -(-count // 5)])
         ranks = factorise(few, samples, encoder, pilot).spectra.ranks
-        limit = n if few[0].function is None else min(n, options.max_rank)
+        limit = n if few[0].function is None else min(n, options.rank)
         total += count * np.minimum(np.where(ranks > len(rows) / 2, n, 1.3 * ranks), limit).mean()
     return total
 
@@ -69,9 +69,9 @@ def require(
     def need(max_rank: int) -> float:
         return _gigabytes(n, _total_rank(data, kernels, n, options.but(max_rank=max_rank)), copies)
 
-    if (needed := need(options.max_rank)) <= limit:
+    if (needed := need(options.rank)) <= limit:
         return needed
-    rank = min(options.max_rank, n)
+    rank = min(options.rank, n)
     while (rank := rank * 2 // 3) and need(rank) > limit:
         pass
     remedy = (

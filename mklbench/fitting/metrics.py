@@ -1,6 +1,7 @@
 """Scores of predictions, and of the recovered support."""
 
 from abc import abstractmethod
+from inspect import signature
 from typing import ClassVar
 
 import numpy as np
@@ -24,6 +25,16 @@ class Metric(Named):
         classes or more. NaN means that the metric is not defined on these rows.
         """
 
+    def weighted(self, target: Array, scores: Array, weights: Array | None) -> float:
+        """A metric with no parameter `weights` sees each row repeated in proportion."""
+        if weights is None or not np.ptp(weights):
+            return self(target, scores)
+        if "weights" in signature(self).parameters:
+            return self(target, scores, weights=weights)  # type: ignore[call-arg]
+        times = weights / max(weights[weights > 0].min(), weights.mean() / 5)
+        rows = np.repeat(np.arange(len(target)), np.round(10 * times).astype(int))
+        return self(target[rows], scores[rows])
+
 
 def predicted_class(scores: Array) -> Array:
     return np.asarray(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1), int)
@@ -36,8 +47,8 @@ class Accuracy(Metric):
     task = "classification"
     rowwise = True
 
-    def __call__(self, target: Array, scores: Array) -> float:
-        return float(np.mean(predicted_class(scores) == target))
+    def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
+        return float(np.average(predicted_class(scores) == target, weights=weights))
 
 
 class BalancedAccuracy(Metric):
@@ -46,9 +57,13 @@ class BalancedAccuracy(Metric):
     name = "balanced_accuracy"
     task = "classification"
 
-    def __call__(self, target: Array, scores: Array) -> float:
+    def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
         present, predicted = np.unique(target), predicted_class(scores)
-        return float(metrics.recall_score(target, predicted, labels=present, average="macro"))
+        return float(
+            metrics.recall_score(
+                target, predicted, labels=present, average="macro", sample_weight=weights
+            )
+        )
 
 
 class Auc(Metric):
@@ -57,12 +72,15 @@ class Auc(Metric):
     name = "auc"
     task = "classification"
 
-    def __call__(self, target: Array, scores: Array) -> float:
+    def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
         if len(present := np.unique(target)) < 2:
             return np.nan
         if scores.shape[1] == 1:
-            return float(metrics.roc_auc_score(target, scores[:, 0]))
-        return float(np.mean([metrics.roc_auc_score(target == c, scores[:, c]) for c in present]))
+            return float(metrics.roc_auc_score(target, scores[:, 0], sample_weight=weights))
+        each = [
+            metrics.roc_auc_score(target == c, scores[:, c], sample_weight=weights) for c in present
+        ]
+        return float(np.mean(each))
 
 
 class Mse(Metric):
@@ -73,8 +91,8 @@ class Mse(Metric):
     greater_is_better = False
     rowwise = True
 
-    def __call__(self, target: Array, scores: Array) -> float:
-        return float(np.mean((target - scores[:, 0]) ** 2))
+    def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
+        return float(np.average((target - scores[:, 0]) ** 2, weights=weights))
 
 
 class Rmse(Mse):
@@ -83,8 +101,8 @@ class Rmse(Mse):
     name = "rmse"
     rowwise = False
 
-    def __call__(self, target: Array, scores: Array) -> float:
-        return float(np.sqrt(super().__call__(target, scores)))
+    def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
+        return float(np.sqrt(super().__call__(target, scores, weights)))
 
 
 class R2(Metric):
@@ -93,8 +111,10 @@ class R2(Metric):
     name = "r2"
     task = "regression"
 
-    def __call__(self, target: Array, scores: Array) -> float:
-        return float(metrics.r2_score(target, scores[:, 0])) if np.ptp(target) else np.nan
+    def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
+        if not np.ptp(target):
+            return np.nan
+        return float(metrics.r2_score(target, scores[:, 0], sample_weight=weights))
 
 
 def support_scores(truth: Array, norms: Array) -> dict[str, float]:

@@ -7,20 +7,15 @@ from scipy.special import log_expit, softmax
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples, Schema
+from mklbench.fitting.calibration import Calibration
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Embedding
 
 
 def free_rows(samples: Samples, schema: Schema, encoder: Encoder) -> Array:
     """(1 + covariates, n) The constant, and the coded covariates."""
-    covariates = encoder.encode(samples.table, schema.covariates, "standard")
+    covariates = encoder.encode(samples, schema.covariates, "standard")
     return np.vstack([np.ones(len(samples)), covariates.T])
-
-
-def probabilities(scores: Array) -> Array:
-    """(n, classes) From logistic scores. Those of each class against the rest are normalised."""
-    logits = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
-    return np.asarray(softmax(log_expit(logits), axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +25,27 @@ class Model:
     schema: Schema
     classes: tuple[str, ...]
     loss: str
+    log_odds: bool  # whether the loss gives probabilities
     encoder: Encoder
     components: tuple[Embedding, ...]  # the selected kernels only
     free: Array  # (outputs, 1 + covariates)
+    calibration: Calibration | None = None  # of a tuned classifier
 
-    def scores(self, samples: Samples) -> Array:
-        """(n, outputs)"""
+    def outputs(self, samples: Samples) -> Array:
+        """(n, outputs) The functions that minimise the objective."""
         total = self.free @ free_rows(samples, self.schema, self.encoder)
         for component in self.components:
             total += component(samples, self.encoder)
         return np.asarray(total.T)
+
+    def scores(self, samples: Samples) -> Array:
+        """(n, outputs) The predicted values, or what decides the class."""
+        outputs = self.outputs(samples)
+        return self.calibration.scores(outputs) if self.calibration else outputs
+
+    def probabilities(self, scores: Array) -> Array:
+        """(n, classes) Without a calibration, the scores are taken as log-odds against the rest."""
+        if self.calibration:
+            return np.asarray(np.exp(self.calibration.log_probabilities(scores)))
+        logits = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+        return np.asarray(softmax(log_expit(logits), axis=1))

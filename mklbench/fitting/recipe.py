@@ -7,7 +7,7 @@ from pydantic import Field
 
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.settings import parse_spec, unknown
-from mklbench.data.dataset import Schema, Task
+from mklbench.data.dataset import Dataset, Task
 from mklbench.extension.registry import registry
 from mklbench.fitting.metrics import Metric
 from mklbench.kernels.dictionaries import Dictionary, Repeated
@@ -43,14 +43,11 @@ class Recipe:
     options: Options
     kernels: tuple[Kernel, ...]
     loss: Loss
-    metric: Metric | None = None  # what tuning optimises; by default the held-out loss
-
-    @property
-    def by_loss(self) -> "Recipe":
-        return Recipe(self.options, self.kernels, self.loss)
+    metric: Metric | None = None  # what tuning optimises, in place of the held-out loss
+    calibrated: bool = True  # whether tuning rescales a classifier's outputs before it judges them
 
 
-def make_kernels(spec: Any, schema: Schema) -> tuple[Kernel, ...]:
+def make_kernels(spec: Any, data: Dataset) -> tuple[Kernel, ...]:
     """From a dictionary, from a function to put on each block, or from a list of kernels."""
     if isinstance(spec, list | tuple):
         return tuple(spec)
@@ -63,7 +60,8 @@ def make_kernels(spec: Any, schema: Schema) -> tuple[Kernel, ...]:
         spec = cls(**parameters)
     made = registry().create("kernels", spec)
     dictionary = made if isinstance(made, Dictionary) else Repeated(function=made, **placement)
-    return dictionary.build(schema)
+    samples = data.samples if data.is_test is None else data.samples.take(~data.is_test)
+    return dictionary.adapted(samples, data.schema).build(data.schema)
 
 
 def make_loss(spec: Any, task: Task) -> Loss:
@@ -74,7 +72,7 @@ def make_loss(spec: Any, task: Task) -> Loss:
 
 
 def make_metric(spec: Any, task: Task) -> Metric | None:
-    if spec in (None, "loss"):
+    if spec in (None, "auto", "loss"):
         return None
     metric: Metric = registry().create("metrics", spec)
     if metric.task != task:

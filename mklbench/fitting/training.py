@@ -6,46 +6,34 @@ from functools import cache, cached_property
 
 import numpy as np
 from scipy.linalg import orth
-from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import ThreadpoolController
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset, Samples
 from mklbench.fitting import memory
+from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.model import Model, free_rows
-from mklbench.fitting.recipe import Recipe, class_weights
+from mklbench.fitting.recipe import Recipe
+from mklbench.fitting.rows import loss_rows, row_weights, signed_targets
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factors, factorise
 from mklbench.kernels.kernel import Kernel
 from mklbench.objective.penalty import NullFit, Penalty
 from mklbench.objective.problem import CONVERGED, Problem, Solution, Status
-from mklbench.solvers import driver
+from mklbench.solvers import driver, entry
 from mklbench.solvers.base import Solver, Stop
+
+Kernels = tuple[Kernel, ...]
+# A fit's cost grows as the cube of the rank, so only `max_rank` takes it higher.
+HIGHEST_RANK = 4000
+RANK_GAIN = 0.01  # the share of the objective that doubling the rank must save
 
 
 @cache
 def blas() -> ThreadpoolController:
     """Fits use one thread: their matrices are small, and results then never depend on the count."""
     return ThreadpoolController()
-
-
-def signed_targets(data: Dataset) -> Array:
-    """(outputs, n) The values, or each class against the rest as +1 and -1."""
-    if not data.classes:
-        return data.target[None].astype(float)
-    positives = [1] if len(data.classes) == 2 else range(len(data.classes))
-    return np.array([np.where(data.target == c, 1.0, -1.0) for c in positives])
-
-
-def row_weights(data: Dataset, recipe: Recipe) -> Array:
-    """Sample weights times class weights."""
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    if data.classes and recipe.options.class_weight == "balanced":
-        return np.asarray(weights * compute_sample_weight("balanced", data.target))
-    if data.classes and (by_class := class_weights(recipe.options, data.classes)):
-        return np.asarray(weights * np.array(by_class)[data.target])
-    return weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +43,12 @@ class Space:
     kernels: tuple[Kernel, ...]
     factors: Factors
     problems: list[Problem]
+    rank: int  # the limit on each computed factor
+    unit: float  # the problems hold the target divided by this
 
     @cached_property
     def nulls(self) -> list[NullFit]:
-        return [driver.null_fit(problem) for problem in self.problems]
+        return [entry.null_fit(problem) for problem in self.problems]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +58,28 @@ class Fit:
     lam: float | Array
     solver: Solver
     solutions: list[Solution]  # one for each output
+    calibration: Calibration | None = None  # of a tuned classifier
+    rank_is_enough: bool = False  # a higher rank was tried, and changed little
 
     @property
     def v(self) -> Array:
         """(outputs, R)"""
-        return np.array([solution.v for solution in self.solutions])
+        return np.array([self.space.unit * solution.v for solution in self.solutions])
+
+    @property
+    def b(self) -> Array:
+        """(outputs, k)"""
+        return np.array([self.space.unit * solution.b for solution in self.solutions])
+
+    @property
+    def objective(self) -> float:
+        return float(np.mean([solution.objective for solution in self.solutions]))
+
+    @property
+    def interpolates(self) -> bool:
+        """Whether the penalty is nearly all of the objective."""
+        pairs = zip(self.space.problems, self.solutions)
+        return all(p.risk(p.predict(s.v, s.b)) < 0.3 * s.objective for p, s in pairs)
 
     @property
     def norms(self) -> Array:
@@ -109,58 +116,90 @@ class Fit:
 class Training:
     def __init__(self, data: Dataset, recipe: Recipe) -> None:
         self.data, self.recipe = data, recipe
-        self.encoder = Encoder.fit(data.samples.table, data.schema)
+        self.encoder = Encoder.fit(data.samples, data.schema)
         self.weights = row_weights(data, recipe)
         if not self.weights.any():
             raise InputError("every sample weight is zero")
-        self.counted = np.flatnonzero(self.weights) if not self.weights.all() else slice(None)
         # Coded covariates may repeat each other or the constant, so fit a basis of their span.
-        free = free_rows(data.samples, data.schema, self.encoder)[:, self.counted]
+        free = free_rows(data.samples, data.schema, self.encoder)
         free[0] *= recipe.options.fit_intercept
-        self.free_basis = orth(free, 1e-10).T
+        self.free_basis = orth(free[:, self.weights > 0], 1e-10).T
         self.free_basis *= np.where(self.free_basis[:, :1] < 0, -1, 1)
         self.free = self.free_basis @ free
-        self._spaces: dict[tuple[Kernel, ...], Space] = {}
+        self.loss_rows = [
+            loss_rows(y, self.weights, self.free, bool(data.classes)) for y in signed_targets(data)
+        ]
+        self._factors: dict[tuple[Kernels, int], Factors] = {}
+        self._spaces: dict[tuple[Kernels, int, float], Space] = {}
 
-    def space(self, penalty: Penalty) -> Space:
-        return self.factored(penalty.space(self.recipe.kernels, self.data.schema))
+    def space(self, penalty: Penalty, rank: int | None = None) -> Space:
+        kernels = penalty.space(self.recipe.kernels, self.data.schema)
+        return self.factored(kernels, rank, penalty.target_scale)
 
-    def factored(self, kernels: tuple[Kernel, ...]) -> Space:
+    def factored(self, kernels: Kernels, rank: int | None = None, unit: float = 1.0) -> Space:
         """Factored once, and then shared by every penalty and lam that uses the same kernels."""
-        if (space := self._spaces.get(kernels)) is None:
-            memory.require(self.data, kernels, len(self.data), self.recipe.options)
-            own = self.recipe.kernels
+        key = kernels, rank or self.recipe.options.rank, unit
+        if (space := self._spaces.get(key)) is None:
+            space = self._spaces[key] = self._pose(self._factorise(*key[:2]), *key)
+        return space
+
+    def _factorise(self, kernels: Kernels, rank: int) -> Factors:
+        if (kernels, rank) not in self._factors:
+            options, own = self.recipe.options.but(max_rank=rank), self.recipe.kernels
+            memory.require(self.data, kernels, len(self.data), options)
             shared = kernels != own and not set(own).isdisjoint(
                 replace(k, leading=None) for k in kernels
             )
-            known = self.factored(own).factors if shared else None
-            factors = factorise(
-                kernels, self.data.samples, self.encoder, self.recipe.options, known
+            known = self._factorise(own, rank) if shared else None
+            self._factors[kernels, rank] = factorise(
+                kernels, self.data.samples, self.encoder, options, known
             )
-            space = self._spaces[kernels] = self._pose(kernels, factors)
-        return space
+        return self._factors[kernels, rank]
 
-    def _pose(self, kernels: tuple[Kernel, ...], factors: Factors) -> Space:
-        matrix = np.ascontiguousarray(factors.matrix[:, self.counted])
-        weights = self.weights[self.counted] / self.weights.sum()
-        problems = [
-            Problem(matrix, factors.spectra, self.free, y, weights, self.recipe.loss)
-            for y in signed_targets(self.data)[:, self.counted]
-        ]
-        return Space(kernels, factors, problems)
+    def _pose(self, factors: Factors, kernels: Kernels, rank: int, unit: float) -> Space:
+        loss, problems = self.recipe.loss.in_units_of(unit), []
+        taken = {np.arange(len(self.data)).tobytes(): (factors.matrix, self.free)}
+        for rows, y, weights, _ in self.loss_rows:
+            if rows.tobytes() not in taken:
+                taken[rows.tobytes()] = factors.matrix.take(rows, 1), self.free.take(rows, 1)
+            matrix, free = taken[rows.tobytes()]
+            problems.append(Problem(matrix, factors.spectra, free, y / unit, weights, loss))
+        return Space(kernels, factors, problems, rank, unit)
 
-    def refit(self, fit: Fit, kept: Array) -> Fit:
-        """The same penalty and lam, with only the kernels marked in `kept`."""
-        space = self._pose(fit.space.kernels, fit.space.factors.only(kept))
-        stop = self.recipe.options.tuning_stop
-        solutions = [
-            driver.solve(fit.solver, p, fit.penalty, fit.lam, stop) for p in space.problems
-        ]
-        return Fit(space, fit.penalty, fit.lam, fit.solver, solutions)
+    def higher_rank(self, penalty: Penalty, rank: int, copies: int = 1) -> int | None:
+        """The next limit to try, if `rank` cuts a kernel and may grow."""
+        space, options = self.space(penalty, rank), self.recipe.options
+        if options.max_rank or not space.factors.cut.any() or 2 * rank > HIGHEST_RANK:
+            return None
+        try:
+            higher = options.but(max_rank=2 * rank)
+            memory.require(self.data, space.kernels, len(self.data), higher, copies)
+        except InputError:
+            return None
+        return 2 * rank
 
-    def lams(self, penalty: Penalty) -> Array:
-        nulls = self.space(penalty).nulls
-        return driver.lam_grid(penalty, nulls, len(self.data), self.recipe.options.n_lams)
+    def lams(self, penalty: Penalty, solvers: Sequence[Solver]) -> Array:
+        space = self.space(penalty)
+        penalty = penalty.in_units_of(space.unit)
+        solver, count = (
+            driver.choose(solvers, space.problems[0], penalty),
+            self.recipe.options.n_lams,
+        )
+        return entry.lam_grid(solver, space.problems, space.nulls, penalty, count)
+
+    def solve(
+        self,
+        penalty: Penalty,
+        lam: float | Array,
+        solvers: Sequence[Solver],
+        stop: Stop,
+        rank: int | None = None,
+        start: Fit | None = None,
+    ) -> Fit:
+        """`start` is a fit of the same penalty and rank, at another lam."""
+        space = start.space if start else self.space(penalty, rank)
+        solver = start.solver if start else driver.choose(solvers, space.problems[0], penalty)
+        return _solve(space, penalty, lam, solver, stop, start)
 
     def path(
         self,
@@ -168,36 +207,65 @@ class Training:
         lams: Sequence[float | Array] | Array,
         solvers: Sequence[Solver],
         stop: Stop,
+        rank: int | None = None,
     ) -> Iterator[Fit]:
         """Each fit starts from the one before."""
-        space = self.space(penalty)
-        solver = driver.choose(solvers, space.problems[0], penalty)
-        starts: Sequence[Solution | None] = [None] * len(space.problems)
+        fit = None
         for lam in lams:
-            starts = solutions = [
-                driver.solve(solver, problem, penalty, lam, stop, start)
-                for problem, start in zip(space.problems, starts)
-            ]
-            yield Fit(space, penalty, lam, solver, solutions)
+            fit = self.solve(penalty, lam, solvers, stop, rank, fit)
+            yield fit
 
     def fit(self, penalty: Penalty, lam: float | Array, solvers: Sequence[Solver]) -> Fit:
-        return next(self.path(penalty, [lam], solvers, self.recipe.options.stop))
+        """Where a kernel is cut, its rank grows until that hardly lowers the objective."""
+        stop = self.recipe.options.stop
+        fit = self.solve(penalty, lam, solvers, stop)
+        while fit.converged and (rank := self.higher_rank(penalty, fit.space.rank)):
+            before, fit = fit.objective, self.solve(penalty, lam, solvers, stop, rank)
+            if fit.objective > (1 - RANK_GAIN) * before:
+                return replace(fit, rank_is_enough=True)
+        return fit
+
+    def refit(self, fit: Fit, kept: Array) -> Fit:
+        """The same penalty and lam, with only the kernels marked in `kept`."""
+        old, stop = fit.space, self.recipe.options.tuning_stop
+        space = self._pose(old.factors.only(kept), old.kernels, old.rank, old.unit)
+        refitted = _solve(space, fit.penalty, fit.lam, fit.solver, stop)
+        return replace(refitted, calibration=fit.calibration)
 
     def model(self, *fits: Fit) -> Model:
         """The fits, which share a space, as the consecutive outputs of one model."""
         factors, v = fits[0].space.factors, np.concatenate([fit.v for fit in fits])
         used = np.unique(factors.spectra.owner[v.any(axis=0)])
         components = (factors.embeddings[m].combined(v[:, factors.spectra.block(m)]) for m in used)
-        b = np.array([solution.b for fit in fits for solution in fit.solutions])
         return Model(
             self.data.schema,
             self.data.classes,
             self.recipe.loss.spec,
+            self.recipe.loss.log_odds,
             self.encoder,
             tuple(components),
-            b @ self.free_basis,
+            np.concatenate([fit.b for fit in fits]) @ self.free_basis,
+            fits[0].calibration if len(fits) == 1 else None,
         )
 
     def scores(self, fits: Sequence[Fit], samples: Samples) -> list[Array]:
         """Each fit's (n, outputs) scores, evaluating every kernel only once."""
-        return list(np.split(self.model(*fits).scores(samples), len(fits), axis=1))
+        outputs = np.split(self.model(*fits).outputs(samples), len(fits), axis=1)
+        return [f.calibration.scores(x) if f.calibration else x for f, x in zip(fits, outputs)]
+
+
+def _solve(
+    space: Space,
+    penalty: Penalty,
+    lam: float | Array,
+    solver: Solver,
+    stop: Stop,
+    start: Fit | None = None,
+) -> Fit:
+    starts = start.solutions if start else [None] * len(space.problems)
+    scaled = penalty.in_units_of(space.unit)
+    solutions = [
+        driver.solve(solver, problem, scaled, lam, stop, near)
+        for problem, near in zip(space.problems, starts)
+    ]
+    return Fit(space, penalty, lam, solver, solutions)

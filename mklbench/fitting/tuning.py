@@ -1,42 +1,39 @@
-"""Choosing lam and the other parameters on held-out rows."""
+"""Choosing lam and the other parameters on held-out rows, alike for every penalty."""
 
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from numbers import Real
 
 import numpy as np
+from cvxpy.error import DCPError
 
 from mklbench.core.arrays import Array
-from mklbench.core.errors import EmptyModelWarning, InputError
-from mklbench.data import splits
-from mklbench.data.dataset import Dataset
-from mklbench.fitting.model import Model
-from mklbench.fitting.recipe import Recipe
-from mklbench.fitting.training import Fit, Training, blas, row_weights, signed_targets
+from mklbench.core.errors import InputError
+from mklbench.fitting.calibration import Calibration
+from mklbench.fitting.folds import Fold
+from mklbench.fitting.search import PLAINLY, Path, first_best
+from mklbench.fitting.training import Fit, Training
+from mklbench.fitting.units import unit_free
 from mklbench.objective.penalty import Penalty
-from mklbench.objective.problem import Status
 from mklbench.solvers.base import Solver
 
-Fold = tuple[Training, Dataset]
+FURTHER = 2  # values of a parameter that may be tried beyond an end of its grid
 
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
+    """What was tried. A variant whose path was shorter than the longest is padded with NaN."""
+
     variants: Sequence[Penalty]
     lams: Array  # (variants, lams), falling
     costs: Array  # (variants, lams, folds); smaller is better
     errors: Array  # (variants, lams) the standard errors of the mean costs
+    best: tuple[int, int]  # (variant, lam)
+    rank: int  # the limit on the kernels' factors
+    rank_is_enough: bool  # a higher one was tried, and predicted no better
+    calibration: Calibration | None
     unconverged: int
-
-    @property
-    def best(self) -> tuple[int, int]:
-        """(variant, lam). Of settings that the solver's tolerance cannot tell apart, the one
-        with the larger lam wins.
-        """
-        means = self.costs.mean(axis=2)
-        tied = means <= means.min() + 1e-3 * min(np.ptp(means), abs(means.min()))
-        position = int(tied.any(axis=0).argmax())
-        return int(means[:, position].argmin()), position
 
     @property
     def penalty(self) -> Penalty:
@@ -47,97 +44,107 @@ class Tuning:
         return float(self.lams[self.best])
 
     @property
+    def path(self) -> Array:
+        """The values of lam that the best variant was tried at."""
+        lams = self.lams[self.best[0]]
+        return np.asarray(lams[~np.isnan(lams)])
+
+    @property
     def at_edge(self) -> bool:
-        return self.best[1] == len(self.lams[0]) - 1
+        return self.best[1] == len(self.path) - 1
 
     @property
     def within_one_error(self) -> int:
         """The position of the largest lam whose cost is within one standard error of the best."""
-        means = self.costs[self.best[0]].mean(axis=1)
+        means = np.nanmean(self.costs[self.best[0], : len(self.path)], axis=1)
         return int(np.argmax(means <= means[self.best[1]] + self.errors[self.best]))
 
-
-def inner_folds(training: Training, seed: int) -> list[Fold]:
-    """Each fold learns its own imputation, scaling and factors."""
-    data, recipe = training.data, training.recipe
-    data = data if training.weights.all() else data.take(np.flatnonzero(training.weights))
-    return [
-        (Training(data.take(train), recipe), data.take(held_out))
-        for train, held_out in splits.folds(data, recipe.options.folds, seed)
-    ]
-
-
-def held_out_cost(recipe: Recipe, held_out: Dataset, scores: Array) -> tuple[float, float]:
-    """The cost, and its standard error over the rows where it is a mean loss."""
-    if recipe.metric:
-        value = recipe.metric(held_out.target, scores)
-        return -value if recipe.metric.greater_is_better else value, 0.0
-    losses = np.mean(
-        [recipe.loss.value(y, f) for y, f in zip(signed_targets(held_out), scores.T)], 0
-    )
-    weights = row_weights(held_out, recipe)
-    weights = weights / weights.sum()
-    mean = float(weights @ losses)
-    return mean, float(np.linalg.norm(weights * (losses - mean)))
+    def fit(self, training: Training, solvers: Sequence[Solver]) -> Fit:
+        """The chosen setting, on all training rows."""
+        rank = self.rank
+        if not self.rank_is_enough:  # the folds have fewer rows, and may have needed no cut
+            rank = training.higher_rank(self.penalty, rank) or rank
+        stop = training.recipe.options.stop
+        fit = training.solve(self.penalty, self.lam, solvers, stop, rank)
+        return replace(fit, calibration=self.calibration, rank_is_enough=self.rank_is_enough)
 
 
 def tune(
     training: Training, folds: Sequence[Fold], penalty: Penalty, solvers: Sequence[Solver]
 ) -> Tuning:
-    variants = penalty.variants(training.recipe.kernels)
-    lams = np.array([training.lams(variant) for variant in variants])
-    results, unconverged = np.empty((*lams.shape, len(folds), 2)), 0
-    for k, (inner, held_out) in enumerate(folds):
-        for i, variant in enumerate(variants):
-            fits = list(inner.path(variant, lams[i], solvers, training.recipe.options.tuning_stop))
-            unconverged += sum(not fit.converged for fit in fits)
-            scores = inner.scores(fits, held_out.samples)
-            results[i, :, k] = [held_out_cost(inner.recipe, held_out, s) for s in scores]
-    costs = results[..., np.isfinite(results[..., 0]).all(axis=(0, 1)), 0]
-    if not costs.size:
-        raise InputError("the tuning metric is not defined on any fold")
-    count = costs.shape[2]
-    errors = costs.std(axis=2, ddof=1) / np.sqrt(count) if count > 1 else results[:, :, 0, 1]
-    return Tuning(variants, lams, costs, errors, unconverged)
+    variants = unit_free(training, penalty.variants(training.recipe.kernels))
+
+    def search(variant: Penalty) -> Path:
+        path = Path(folds, variant, solvers, training.recipe.options.rank)
+        return path.descend(training.lams(variant, solvers)).refine()
+
+    paths = [search(variant) for variant in variants]
+    for key in (key for key in penalty.grid if key not in penalty.given):
+        for value in _beyond(penalty.grid[key], getattr(_leader(paths).penalty, key)):
+            # The penalty's own checks say where a parameter's range ends.
+            with suppress(InputError, DCPError):
+                paths.append(search(_leader(paths).penalty.but(**{key: value})))
+            if getattr(_leader(paths).penalty, key) != value:
+                break
+    leader = _leader(paths)
+    chosen, enough = _with_enough_rank(training, leader)
+    paths[paths.index(leader)] = chosen.refine()
+    return _summary(paths, chosen, enough)
 
 
-@dataclass(frozen=True, eq=False)
-class Learnt:
-    fit: Fit
-    model: Model
-    tuning: Tuning | None
-
-    @property
-    def status(self) -> Status:
-        return "unconverged" if self.tuning and self.tuning.unconverged else self.fit.status
+def _leader(paths: Sequence[Path]) -> Path:
+    bests = [path.best for path in paths]
+    return paths[bests.index(first_best(bests))]
 
 
-def learn(
-    data: Dataset,
-    recipe: Recipe,
-    penalty: Penalty,
-    lam: float | Array | None,
-    solvers: Sequence[Solver],
-    seed: int,
-) -> Learnt:
-    """Fit on all of `data`, after tuning if there is no `lam`."""
-    with blas().limit(limits=1):
-        training, tuning = Training(data, recipe), None
-        if lam is None:
-            tuning = tune(training, inner_folds(training, seed), penalty, solvers)
-            penalty, lam = tuning.penalty, tuning.lam
-        fit = training.fit(penalty, lam, solvers)
-        if fit.converged and not fit.norms.any():
-            warnings.warn(_advice(training, fit), EmptyModelWarning, stacklevel=3)
-        return Learnt(fit, training.model(fit), tuning)
+def _beyond(grid: Sequence[object], best: object) -> Iterator[float]:
+    """Values that continue a grid of positive numbers past the end where the best one lies."""
+    values = sorted({float(x) for x in grid if isinstance(x, Real) and not isinstance(x, bool)})
+    if len(values) < max(len(grid), 2) or best not in (values[0], values[-1]):
+        return
+    end, inner = values[:2] if best == values[0] else values[:-3:-1]
+    if min(end, inner) <= 0:
+        return
+    # A grid inside (0, 1) may be of a share, which means nothing above 1.
+    ceiling, last = 1.0 if values[-1] < 1 else np.inf, end
+    for step in range(1, FURTHER + 1):
+        value = min(float(f"{end * (end / inner) ** step:.3g}"), ceiling)
+        value = round(value) if all(isinstance(x, int) for x in grid) else value
+        if value not in (last, 0):
+            yield value
+        last = value
 
 
-def _advice(training: Training, fit: Fit) -> str:
-    stop = training.recipe.options.stop
-    path = training.path(fit.penalty, training.lams(fit.penalty), [fit.solver], stop)
-    if (useful := next((other for other in path if other.norms.any()), None)) is None:
-        return "no kernel was selected, and no lam selects one: the kernels cannot fit this target"
-    return (
-        f"no kernel was selected: lam={np.max(fit.lam):.3g} is too large, and "
-        f"lam={useful.lam:.3g} selects {useful.norms.any(axis=0).sum()}"
+def _with_enough_rank(training: Training, path: Path) -> tuple[Path, bool]:
+    """Raise the rank of the kernels that are cut, for as long as that predicts better."""
+    largest = max((fold.training for fold in path.folds), key=lambda rows: len(rows.data))
+    while rank := largest.higher_rank(path.penalty, path.rank, copies=len(path.folds) + 2):
+        # A richer space has its best lam nearby, or lower.
+        lams = training.lams(path.penalty, path.solvers)
+        lams = lams[min(max(int(np.sum(lams > path.best.lam)) - 1, 0), len(lams) - 2) :]
+        richer = Path(path.folds, path.penalty, path.solvers, rank).descend(lams).refine()
+        if richer.best.loss > (1 - PLAINLY) * path.best.loss:
+            return path, True
+        path = richer
+    return path, False
+
+
+def _summary(paths: Sequence[Path], chosen: Path, rank_is_enough: bool) -> Tuning:
+    shape = len(paths), max(len(path.trials) for path in paths)
+    lams, errors = np.full((2, *shape), np.nan)
+    costs = np.full((*shape, len(chosen.folds)), np.nan)
+    for i, path in enumerate(paths):
+        for j, trial in enumerate(path.trials):
+            lams[i, j], costs[i, j], errors[i, j] = trial.lam, trial.costs, trial.error
+    fits = (fit for path in paths for trial in path.trials for fit in trial.fits)
+    return Tuning(
+        [path.penalty for path in paths],
+        lams,
+        costs,
+        errors,
+        (paths.index(chosen), chosen.trials.index(chosen.best)),
+        chosen.rank,
+        rank_is_enough,
+        chosen.best.calibration,
+        sum(not fit.converged for fit in fits),
     )

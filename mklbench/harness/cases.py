@@ -125,7 +125,7 @@ def _plan(
             raise InputError("leave-one-out cannot be combined with a separate test file")
         own = design.dictionary() if design else "default"
         recipe = make_recipe(study, data, own)
-        knows_support = bool(design) and recipe.kernels == make_kernels(own, data.schema)
+        knows_support = bool(design) and recipe.kernels == make_kernels(own, data)
         if study.kind == "recovery" and not knows_support:
             raise InputError("recovery is measured in the dataset's own dictionary; drop --kernels")
         planned = Planned(label, Case(source, recipe, knows_support), data, family, setting or {})
@@ -144,7 +144,8 @@ def make_recipe(study: Study, data: Dataset, own_kernels: Any) -> Recipe:
         class_weights(study, data.classes)
     return Recipe(
         study.protocol,
-        make_kernels(study.kernels or own_kernels, data.schema),
+        make_kernels(study.kernels or own_kernels, data),
         make_loss(next(iter(suited + losses), None), data.task),
         make_metric(study.metric, data.task),
+        calibrated=study.metric != "loss",
     )

@@ -10,10 +10,10 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset, Samples
+from mklbench.fitting.folds import mean_loss
 from mklbench.fitting.metrics import Metric
 from mklbench.fitting.model import Model
 from mklbench.fitting.training import Fit, Training
-from mklbench.fitting.tuning import held_out_cost
 
 MOST_EFFECTS = 12
 MOST_REFITS = 20  # dropping each of hundreds of groups would cost more than the study
@@ -51,9 +51,10 @@ def views(
         return found
 
     def costs(fitted: Fit) -> Array:
-        scores = training.model(fitted).scores(test.samples)
+        model = training.model(fitted)
+        scores, outputs = model.scores(test.samples), model.outputs(test.samples)
         score = metric(test.target, scores) * (-1 if metric.greater_is_better else 1)
-        return np.array([score, held_out_cost(training.recipe.by_loss, test, scores)[0]])
+        return np.array([score, mean_loss(training.recipe, test, outputs)])
 
     with_all = costs(fit)
     for name in names:

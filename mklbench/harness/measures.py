@@ -29,7 +29,7 @@ def describe(fit: Fit) -> dict[str, Any]:
         "n_selected": int(fit.norms.any(axis=0).sum()),
         "n_kernels": len(factors.spectra),
         "gap": fit.gap,
-        "objective": float(np.mean([solution.objective for solution in solutions])),
+        "objective": fit.objective,
         "iterations": sum(solution.trace[-1].iteration for solution in solutions if solution.trace),
         "lam": float(np.median(fit.lam)),
         "parameters": type(fit.penalty)(**scalars).spec.partition(":")[2],
@@ -66,9 +66,10 @@ def reliance(rows: Repeat, fit: Fit, scores: Array) -> Record:
 
 def path(rows: Repeat, fit: Fit, tuning: Tuning, row: dict[str, Any]) -> Record:
     """The tuned penalty over its whole grid. Adds the recovery of other choices of lam to `row`."""
-    training, (variant, chosen) = rows.training, tuning.best
+    training, chosen = rows.training, tuning.best[1]
     stop = replace(training.recipe.options.tuning_stop, settle_support=True)
-    fits = list(training.path(fit.penalty, tuning.lams[variant], [fit.solver], stop))
+    fits = list(training.path(fit.penalty, tuning.path, [fit.solver], stop, fit.space.rank))
+    fits = [replace(other, calibration=fit.calibration) for other in fits]
     fits[chosen] = fit
     if not all(other.converged for other in fits) and fit.converged:
         row |= {"status": "unconverged", "reason": "a fit on the path fell short"}
@@ -80,7 +81,7 @@ def path(rows: Repeat, fit: Fit, tuning: Tuning, row: dict[str, Any]) -> Record:
     largest = np.argsort(-norms[chosen] - 1e-3 * norms.max(axis=0), kind="stable")[:30]
     metric, test = rowwise_metric(rows.test), rows.test
     return {
-        "lam": tuning.lams[variant].tolist(),
+        "lam": tuning.path.tolist(),
         "chosen": chosen,
         "kept": (norms > 0).sum(axis=1).tolist(),
         "score": [metric(test.target, scores) for scores in training.scores(fits, test.samples)],

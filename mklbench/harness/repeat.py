@@ -7,8 +7,8 @@ import numpy as np
 from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
+from mklbench.fitting.folds import Fold, inner_folds
 from mklbench.fitting.training import Training
-from mklbench.fitting.tuning import Fold, inner_folds
 from mklbench.harness.designs import Design
 from mklbench.harness.truth import Judge
 from mklbench.harness.unit import Kit, Unit
@@ -53,4 +53,6 @@ class Repeat:
     def holdout(self) -> list[Fold]:
         design = self.case.source
         assert isinstance(design, Design)
-        return [(self.training, design.draw(self.protocol.validation_rows, self.rng(VALIDATION)))]
+        return [
+            Fold(self.training, design.draw(self.protocol.validation_rows, self.rng(VALIDATION)))
+        ]

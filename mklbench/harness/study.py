@@ -23,7 +23,7 @@ class Protocol(Options):
 
     kernels: Any = None  # by default the design's own dictionary, or else `default`
     loss: tuple[Any, ...] = ()  # at most one for each task
-    metric: Any = "loss"
+    metric: Any = "auto"
     seed: int = Field(default=0, ge=0)
     split: Literal["random", "loo"] = "random"
     test_size: float = Field(default=0.3, gt=0)  # a share of the rows, or their number

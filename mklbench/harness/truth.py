@@ -51,7 +51,7 @@ class Oracle:
         target = (targets > 0).astype(int) if drawn.classes else targets
         weights = np.where(chances > 1e-9, chances, 0)
         data = Dataset(doubled.samples, drawn.schema, target, drawn.classes, weights=weights)
-        kernels = make_kernels(design.dictionary(), drawn.schema)
+        kernels = make_kernels(design.dictionary(), drawn)
         true = tuple(kernel for kernel, is_true in zip(kernels, design.support()) if is_true)
         training = Training(data, Recipe(Options(), true, self.recipe.loss))
         fit = training.fit(_Ridge(), 1e-7, [Native()])

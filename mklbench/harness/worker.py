@@ -5,8 +5,9 @@ from typing import Any
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError, UnsupportedError
+from mklbench.fitting.folds import mean_loss
 from mklbench.fitting.training import blas
-from mklbench.fitting.tuning import held_out_cost, tune
+from mklbench.fitting.tuning import tune
 from mklbench.harness import schedules
 from mklbench.harness.designs import Design
 from mklbench.harness.measures import describe, path, recovery, reliance
@@ -49,8 +50,9 @@ class Worker:
         if unit.rule in ("cv", "holdout"):
             folds = rows.folds if unit.rule == "cv" else rows.holdout
             for variant in method.penalty.variants(training.recipe.kernels):
-                for part in (training, *(inner for inner, _ in folds)):
-                    part.space(variant)  # factoring is shared, so it is on no method's clock
+                training.space(variant)  # factoring is shared, so it is on no method's clock
+                for fold in folds:
+                    fold.extended(fold.training.space(variant).factors)
             began = time.perf_counter()
             tuning = tune(training, folds, method.penalty, method.solvers)
             penalty, lam = tuning.penalty, tuning.lam
@@ -61,13 +63,16 @@ class Worker:
             penalty, lam = self._by_theory(unit, rows, penalty, lam, row)
         training.space(penalty)
         began = time.perf_counter()
-        fit = training.fit(penalty, lam, method.solvers)
+        solvers = method.solvers
+        fit = tuning.fit(training, solvers) if tuning else training.fit(penalty, lam, solvers)
         row["fit_seconds"] = time.perf_counter() - began
         row |= {"seconds": row["fit_seconds"] + row.get("tuning_seconds", 0)} | describe(fit)
         row["n_train"], row["n_test"] = len(training.data), len(rows.test)
 
-        scores = training.model(fit).scores(rows.test.samples)
-        row |= self._scores(unit, rows, scores) | recovery(rows, fit)
+        model = training.model(fit)
+        outputs = model.outputs(rows.test.samples)
+        scores = fit.calibration.scores(outputs) if fit.calibration else outputs
+        row |= self._scores(unit, rows, scores, outputs) | recovery(rows, fit)
         record["trace"] = [list(point) for point in fit.solutions[0].trace]
         if unit.part == "comparison":
             record |= reliance(rows, fit, scores)
@@ -102,7 +107,7 @@ class Worker:
             return penalty, lam
         return penalty.but(**theory.parameters | penalty.given), theory.lam
 
-    def _scores(self, unit: Unit, rows: Repeat, scores: Array) -> dict[str, float]:
+    def _scores(self, unit: Unit, rows: Repeat, scores: Array, outputs: Array) -> dict[str, float]:
         test, source = rows.test, rows.case.source
         pooled = self.kit.protocol.split != "loo" or isinstance(source, Design)
         found = {
@@ -110,7 +115,7 @@ class Worker:
             for metric in self.kit.metrics
             if metric.task == test.task and (metric.rowwise or pooled)
         }
-        found["test_loss"] = held_out_cost(rows.case.recipe.by_loss, test, scores)[0]
+        found["test_loss"] = mean_loss(rows.case.recipe, test, outputs)
         if unit.part == "curve" and isinstance(source, Design):
             oracle = self.oracles.setdefault(unit.dataset, Oracle(source, rows.case.recipe))
             if rows.judge is None:

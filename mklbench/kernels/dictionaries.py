@@ -3,12 +3,11 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
-from math import sqrt
-from typing import Literal
+from typing import Literal, Self
 
 from mklbench.core.errors import InputError
 from mklbench.core.settings import Named
-from mklbench.data.dataset import Schema
+from mklbench.data.dataset import Samples, Schema
 from mklbench.kernels.functions import Gaussian, KernelFunction, Linear, Polynomial
 from mklbench.kernels.kernel import Kernel
 
@@ -17,6 +16,10 @@ class Dictionary(Named):
     @abstractmethod
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
         """The kernels on the table's columns."""
+
+    def adapted(self, samples: Samples, schema: Schema) -> Self:
+        """The dictionary for values of this kind. It never sees the target."""
+        return self
 
     def build(self, schema: Schema) -> tuple[Kernel, ...]:
         """`kernels`, then the Gram matrices."""
@@ -42,33 +45,11 @@ def on_feature(schema: Schema, j: int, function: KernelFunction, suffix: str = "
     return Kernel(name + suffix, function, (j,), view=column.view, scaling="none" if raw else None)
 
 
-def _blocks(schema: Schema) -> tuple[dict[str, tuple[int, ...]], tuple[int, ...]]:
+def blocks(schema: Schema) -> tuple[dict[str, tuple[int, ...]], tuple[int, ...]]:
     """The named views and groups, and the features in none of them."""
     named = schema.views | schema.groups
     taken = {j for columns in named.values() for j in columns}
     return named, tuple(j for j in schema.features if j not in taken)
-
-
-def _joint(name: str, columns: tuple[int, ...], view: str) -> Iterator[Kernel]:
-    yield Kernel(f"{name} (linear)", Linear(), columns, view=view)
-    for label, width in {"wide": 1.0, "medium": 0.5, "narrow": 0.25}.items():
-        function = Gaussian(width=width * sqrt(len(columns)))
-        yield Kernel(f"{name} ({label})", function, columns, view=view)
-
-
-class Default(Dictionary):
-    """A Gaussian on each feature; a linear and three Gaussians on all, or on each view or group"""
-
-    name = "default"
-
-    def kernels(self, schema: Schema) -> Iterator[Kernel]:
-        named, loose = _blocks(schema)
-        # Narrower kernels on single features overfit where the joint kernels would do better.
-        yield from (on_feature(schema, j, Gaussian(width=2)) for j in loose)
-        if loose:
-            yield from _joint("other features" if named else "all features", loose, "")
-        for name, columns in named.items():
-            yield from _joint(name, columns, name)
 
 
 class Additive(Dictionary):
@@ -106,6 +87,9 @@ class Repeated(Dictionary):
         if self.on == "all":
             yield Kernel("all features", self.function, schema.features)
             return
-        named, loose = _blocks(schema) if self.on == "blocks" else ({}, schema.features)
-        yield from (on_feature(schema, j, self.function) for j in loose)
+        named, loose = blocks(schema) if self.on == "blocks" else ({}, schema.features)
+        if not (self.function.compares_rows and self.on == "blocks"):
+            yield from (on_feature(schema, j, self.function) for j in loose)
+        elif loose:
+            yield Kernel("other features" if named else "all features", self.function, loose)
         yield from (Kernel(name, self.function, named[name], view=name) for name in named)

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.settings import Settings
 from mklbench.data.dataset import Samples
-from mklbench.data.validity import checked_spectrum
+from mklbench.data.validity import checked_spectrum, clipped_spectrum
 from mklbench.kernels.cholesky import LowRank, pivoted_cholesky
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.kernel import Kernel
@@ -18,14 +19,20 @@ from mklbench.kernels.spectra import Spectra
 
 # A user's own matrix is factored to its rounding, and not approximated.
 EXACT = 1e-12
-RANK_TOL, MAX_RANK = 1e-4, 500
+RANK_TOL, FIRST_RANK = 1e-4, 500
+CUT = 1e-3  # a rank limit that leaves out more of a kernel's trace may matter
 
 
 class Factoring(Settings):
     # True centres each kernel and scales it to mean diagonal 1; "scale" does not centre.
     normalize: bool | Literal["scale"] = True
     rank_tol: float = Field(default=RANK_TOL, gt=0, lt=1)
-    max_rank: int = Field(default=MAX_RANK, ge=1)
+    max_rank: int | None = Field(default=None, ge=1)  # by default it grows as needed
+
+    @property
+    def rank(self) -> int:
+        """The limit to begin with."""
+        return self.max_rank or FIRST_RANK
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +40,7 @@ class Embedding:
     """Functions of new rows: projection @ (the kernel at the anchors) - offset."""
 
     kernel: Kernel
-    anchors: Array
+    anchors: Any  # coded rows, dense or sparse, or positions in a Gram matrix
     projection: Array  # (functions, anchors)
     offset: Array  # (functions,)
 
@@ -43,10 +50,14 @@ class Embedding:
             assert samples.grams is not None
             values = samples.grams[:, self.anchors, self.kernel.gram]
         elif self.projection.size:
-            values = self.kernel.function(_inputs(self.kernel, samples, encoder), self.anchors)
+            x = _inputs(self.kernel, samples, encoder, sparse.issparse(self.anchors))
+            values = self.kernel.function(x, self.anchors)
         else:
             values = np.empty((len(samples), self.projection.shape[1]))
-        return np.asarray(self.projection @ values.T - self.offset[:, None])
+        functions: Array = self.projection @ values.T - self.offset[:, None]
+        if (lacking := _lacking(self.kernel, samples, encoder)) is not None:
+            functions[:, lacking] = 0
+        return functions
 
     def combined(self, coefficients: Array) -> "Embedding":
         """The embedding whose functions are these (outputs, functions) combinations."""
@@ -67,6 +78,12 @@ class Part(NamedTuple):
         embedding = Embedding(kernel, old.anchors, old.projection[kept], old.offset[kept])
         return Part(self.rows[kept], self.mu[kept], embedding, self.error)
 
+    def padded(self, present: Array) -> "Part":
+        """On all rows, given that it was made on those marked in `present`."""
+        rows = np.zeros((len(self.rows), len(present)))
+        rows[:, present] = self.rows
+        return self._replace(rows=rows, mu=self.mu * present.mean())
+
 
 @dataclass(frozen=True, eq=False)
 class Factors:
@@ -74,6 +91,7 @@ class Factors:
     spectra: Spectra
     embeddings: tuple[Embedding, ...]
     errors: Array  # (M,) the share of each kernel's trace that its factor leaves out
+    cut: Array  # (M,) the kernels that a higher limit on the rank would change
 
     def part(self, m: int) -> Part:
         block = self.spectra.block(m)
@@ -83,12 +101,20 @@ class Factors:
         """With rank 0 for the kernels not marked in `kept`."""
         rows = kept[self.spectra.owner]
         spectra = Spectra(self.spectra.mu[rows], self.spectra.ranks * kept, self.spectra.labels)
-        return Factors(self.matrix[rows], spectra, self.embeddings, self.errors)
+        return Factors(self.matrix[rows], spectra, self.embeddings, self.errors, self.cut)
 
 
-def _inputs(kernel: Kernel, samples: Samples, encoder: Encoder) -> Array:
+def _inputs(kernel: Kernel, samples: Samples, encoder: Encoder, keep_sparse: bool) -> Any:
     assert kernel.function is not None
-    return encoder.encode(samples.table, kernel.columns, kernel.scaling or kernel.function.scaling)
+    encode = encoder.encode_sparse if keep_sparse else encoder.encode
+    return encode(samples, kernel.columns, kernel.scaling or kernel.function.scaling)
+
+
+def _lacking(kernel: Kernel, samples: Samples, encoder: Encoder) -> Array | None:
+    """(n,) The rows that lack the kernel's view or matrix. Its component is zero on them."""
+    if kernel.function is None:
+        return samples.absent.get(kernel.view or kernel.name)
+    return encoder.lacking(samples, kernel.columns)
 
 
 def factorise(
@@ -103,24 +129,35 @@ def factorise(
     grams = cache(lambda: _Grams(samples))
     parts = []
     for kernel in kernels:
-        whole = replace(kernel, leading=None)
-        if kernel.leading == 0:
+        whole, lacking = replace(kernel, leading=None), _lacking(kernel, samples, encoder)
+        if kernel.leading == 0 or (lacking is not None and lacking.all()):
             nothing = LowRank(np.empty((0, len(samples))), np.empty(0, int), np.empty((0, 0)))
             part = _orthogonalise(whole, nothing, settings)
         elif known and whole in places:
             part = known.part(places[whole])
+        elif lacking is not None and lacking.any():
+            present = replace(samples.take(np.flatnonzero(~lacking)), absent={})
+            part = factorise((whole,), present, encoder, settings).part(0).padded(~lacking)
         elif kernel.function is None:
             part = _orthogonalise(whole, grams().factor(kernel), settings)
         else:
-            x = _inputs(kernel, samples, encoder)
-            low_rank = kernel.function.factor(x, settings.rank_tol, settings.max_rank)
+            keep_sparse = (
+                kernel.function.takes_sparse
+                and settings.normalize is True
+                and kernel.scaling != "range"
+                and encoder.is_sparse(samples, kernel.columns)
+            )
+            x = _inputs(kernel, samples, encoder, keep_sparse)
+            low_rank = kernel.function.factor(x, settings.rank_tol, settings.rank)
             part = _orthogonalise(whole, low_rank, settings)
         parts.append(part if kernel.leading is None else part.cut(kernel))
     rows, mus, embeddings, errors = zip(*parts)
     seen: dict[object, int] = {}
     labels = [seen.setdefault(kernel.view or kernel.columns, len(seen)) for kernel in kernels]
     spectra = Spectra(np.concatenate(mus), np.array([len(mu) for mu in mus]), np.array(labels))
-    return Factors(np.concatenate(rows), spectra, embeddings, np.array(errors))
+    computed = [kernel.function is not None and kernel.leading is None for kernel in kernels]
+    cut = (np.array(errors) > max(CUT, 2 * settings.rank_tol)) & computed
+    return Factors(np.concatenate(rows), spectra, embeddings, np.array(errors), cut)
 
 
 def _orthogonalise(kernel: Kernel, low_rank: LowRank, settings: Factoring) -> Part:
@@ -148,7 +185,7 @@ class _Grams:
 
     def __init__(self, samples: Samples) -> None:
         assert samples.grams is not None and samples.positions is not None
-        self.grams, self.positions = samples.grams, samples.positions
+        self.grams, self.positions, self.clip = samples.grams, samples.positions, samples.clip
         n, width, count = self.grams.shape
         # One pass over all matrices. A factor that reproduces K times a random vector shows that
         # K is finite, symmetric and semidefinite, with no eigendecomposition.
@@ -168,7 +205,10 @@ class _Grams:
             if np.abs(miss).max() <= 1e-9 * diagonal.mean() * np.sqrt(len(at)):
                 return low_rank._replace(anchors=at[low_rank.anchors])
         remedy = "symmetrise it and set its negative eigenvalues to zero, if that is what you mean"
-        values, vectors = checked_spectrum(gram[:, at], f"Gram matrix {kernel.name}", remedy)
+        if self.clip:
+            values, vectors = clipped_spectrum(gram[:, at])
+        else:
+            values, vectors = checked_spectrum(gram[:, at], f"Gram matrix {kernel.name}", remedy)
         roots = np.sqrt(values)[:, None]
         residual = max(diagonal.mean() - values.sum() / len(at), 0)
         return LowRank(vectors.T * roots, at, vectors.T / roots, residual)

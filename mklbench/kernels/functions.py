@@ -2,21 +2,41 @@
 
 from abc import abstractmethod
 from math import factorial
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy import sparse
 from scipy.interpolate import BSpline
 from scipy.spatial.distance import cdist
 from scipy.special import bernoulli, comb
+from sklearn.metrics.pairwise import chi2_kernel
 
 from mklbench.core.arrays import Array
-from mklbench.core.errors import UnsupportedError
+from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.settings import Named
 from mklbench.kernels.cholesky import LowRank, pivoted_cholesky
 
-# How numeric features are mapped first: to mean 0 and variance 1, onto [0, 1], or not at all.
-Scaling = Literal["standard", "range", "none"]
+# How numeric features are mapped first: each to mean 0 and variance 1; to mean 0 with one scale
+# for all; onto [0, 1]; to square roots, in rows of length 1; or not at all.
+Scaling = Literal["standard", "common", "range", "root", "none"]
+
+
+def products(x: Any, z: Any) -> Array:
+    """(n, m) Of dense or sparse rows."""
+    result = x @ z.T
+    return np.asarray(result.toarray() if sparse.issparse(result) else result)
+
+
+def squares(x: Any) -> Array:
+    """(n,) Each row's squared length."""
+    return np.asarray((x * x).sum(axis=1))
+
+
+def unit_rows(x: Any) -> Any:
+    """A zero row stays zero."""
+    lengths = np.sqrt(squares(x))
+    return sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ x
 
 
 class KernelFunction(Named):
@@ -24,13 +44,16 @@ class KernelFunction(Named):
 
     scaling: ClassVar[Scaling] = "standard"
     centred: ClassVar[bool] = False  # even where kernels are not normalised
+    compares_rows: ClassVar[bool] = False  # it says nothing on one feature, so it takes them all
+    # It takes a csr_array, and centring the features does not change the centred kernel.
+    takes_sparse: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, x: Array, z: Array) -> Array:
         """(n, m)"""
 
     def diagonal(self, x: Array) -> Array:
-        parts = (x[at : at + 64] for at in range(0, len(x), 64))
+        parts = (x[at : at + 64] for at in range(0, x.shape[0], 64))
         return np.concatenate([self(part, part).diagonal() for part in parts])
 
     def factor(self, x: Array, tol: float, max_rank: int) -> LowRank:
@@ -42,14 +65,51 @@ class Linear(KernelFunction):
     """x.z"""
 
     name = "linear"
+    takes_sparse = True
 
     def __call__(self, x: Array, z: Array) -> Array:
-        return np.asarray(x @ z.T)
+        return products(x, z)
+
+    def diagonal(self, x: Array) -> Array:
+        return squares(x)
 
     def factor(self, x: Array, tol: float, max_rank: int) -> LowRank:
-        if x.shape[1] > min(len(x), max_rank):
+        if sparse.issparse(x) or x.shape[1] > min(len(x), max_rank):
             return super().factor(x, tol, max_rank)
         return LowRank(x.T, np.eye(x.shape[1]), np.eye(x.shape[1]))
+
+
+class Cosine(KernelFunction):
+    """x.z / (|x| |z|), of the features as they are; for counts"""
+
+    name = "cosine"
+    scaling = "none"
+    compares_rows = takes_sparse = True
+
+    def __call__(self, x: Array, z: Array) -> Array:
+        lengths = np.sqrt(np.outer(squares(x), squares(z)))
+        return np.asarray(products(x, z) / np.where(lengths > 0, lengths, 1))
+
+    def diagonal(self, x: Array) -> Array:
+        return np.asarray(squares(x) > 0, dtype=float)
+
+
+class Chi2(KernelFunction):
+    """exp(-sum_j (x_j - z_j)^2 / (x_j + z_j) / width), of rows scaled to sum 1; for histograms"""
+
+    name = "chi2"
+    scaling = "none"
+    compares_rows = True
+    width: float = Field(default=1.0, gt=0)
+
+    def __call__(self, x: Array, z: Array) -> Array:
+        if (least := min(x.min(), z.min())) < 0:
+            raise InputError(f"the chi2 kernel takes no negative values, and got {least:g}")
+        x, z = (a / np.maximum(a.sum(axis=1, keepdims=True), 1e-300) for a in (x, z))
+        return np.asarray(chi2_kernel(x, z, gamma=1 / self.width))
+
+    def diagonal(self, x: Array) -> Array:
+        return np.ones(len(x))
 
 
 class Polynomial(KernelFunction):
@@ -62,31 +122,33 @@ class Polynomial(KernelFunction):
         return np.asarray((1 + x @ z.T) ** self.degree)
 
     def diagonal(self, x: Array) -> Array:
-        return np.asarray((1 + (x * x).sum(axis=1)) ** self.degree)
+        return np.asarray((1 + squares(x)) ** self.degree)
 
 
 class Gaussian(KernelFunction):
     """exp(-|x - z|^2 / (2 width^2)); the default width is the root of the dimension"""
 
     name = "gaussian"
+    takes_sparse = True
     width: float | None = Field(default=None, gt=0)
 
     def __call__(self, x: Array, z: Array) -> Array:
         if x.shape[1] == 1:
-            squares = np.square(x - z.T)
+            distances = np.square(x - z.T)
         else:
-            squares = (x * x).sum(axis=1)[:, None] + (z * z).sum(axis=1) - 2 * x @ z.T
-        squares *= -0.5 / (self.width**2 if self.width else x.shape[1])
-        return np.asarray(np.exp(squares, out=squares))
+            distances = squares(x)[:, None] + squares(z) - 2 * products(x, z)
+        distances *= -0.5 / (self.width**2 if self.width else x.shape[1])
+        return np.asarray(np.exp(distances, out=distances))
 
     def diagonal(self, x: Array) -> Array:
-        return np.ones(len(x))
+        return np.ones(x.shape[0])
 
 
 class Laplacian(Gaussian):
     """exp(-|x - z|_1 / width); the default width is the dimension"""
 
     name = "laplacian"
+    takes_sparse = False
 
     def __call__(self, x: Array, z: Array) -> Array:
         return np.asarray(np.exp(-cdist(x, z, "cityblock") / (self.width or x.shape[1])))

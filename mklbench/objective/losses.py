@@ -12,14 +12,15 @@ from pydantic import Field
 from scipy.special import entr, logit
 
 from mklbench.core.arrays import Array
-from mklbench.core.settings import Named
+from mklbench.core.settings import Dimensioned
 from mklbench.data.dataset import Task
 
 
-class Loss(Named):
+class Loss(Dimensioned):
     """Methods act on each row. Classification labels are -1 and +1."""
 
     task: ClassVar[Task]
+    log_odds: ClassVar[bool] = False  # whether f estimates them, and so gives probabilities
 
     @abstractmethod
     def value(self, y: Array, f: Array) -> Array: ...
@@ -38,6 +39,10 @@ class Loss(Named):
     @abstractmethod
     def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
         """The first derivative of `dual`, and minus the second."""
+
+    def is_smooth(self, y: Array) -> bool:
+        """A kink in the loss is a straight piece of its dual."""
+        return bool(self.dual_derivatives(y, np.zeros(len(y)))[1].all())
 
 
 class PiecewiseQuadratic(Loss):
@@ -93,6 +98,7 @@ class Logistic(Loss):
     """log(1 + exp(-y f))"""
 
     name = "logistic"
+    log_odds = True
     task = "classification"
 
     def value(self, y: Array, f: Array) -> Array:
@@ -135,6 +141,7 @@ class Huber(PiecewiseQuadratic):
     name = "huber"
     task = "regression"
     curvature = 0.5
+    in_target_units = ("delta",)
     delta: float = Field(default=1.0, gt=0)
 
     def value(self, y: Array, f: Array) -> Array:
@@ -167,4 +174,4 @@ class Quantile(PiecewiseQuadratic):
         return np.full(len(y), self.level - 1), np.full(len(y), self.level)
 
 
-DEFAULT_LOSS = {"classification": "hinge", "regression": "squared"}
+DEFAULT_LOSS = {"classification": "logistic", "regression": "squared"}

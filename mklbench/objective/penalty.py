@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, ClassVar, Self
 
+from pydantic import Field
+
 from mklbench.core.arrays import Array
-from mklbench.core.settings import Named
+from mklbench.core.settings import Dimensioned
 from mklbench.data.dataset import Schema
 from mklbench.kernels.kernel import Kernel
 from mklbench.kernels.spectra import Spectra
@@ -26,7 +28,7 @@ class NullFit:
     slope: float  # the root mean square of the loss's derivative
 
 
-class Penalty(Named):
+class Penalty(Dimensioned):
     """Omega(f). Only `name` and `formula` are required."""
 
     source: ClassVar[str] = ""
@@ -34,6 +36,9 @@ class Penalty(Named):
     # The values that tuning tries for each parameter that the user has not fixed.
     grid: ClassVar[dict[str, Sequence[Any]]] = {}
     depth: ClassVar[float] = 1.0  # scales the number of decades that the grid of lam covers
+
+    # The objective is that of the target divided by this. Tuning sets it where units would matter.
+    target_scale: float = Field(default=1.0, gt=0)
 
     @abstractmethod
     def formula(self, f: Components) -> Expression:

@@ -19,10 +19,12 @@ from mklbench.core.errors import InputError
 from mklbench.data.dataset import Samples, Schema
 from mklbench.data.readers.wording import cause
 from mklbench.extension.registry import Registry
+from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.model import Model
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Embedding
 from mklbench.kernels.kernel import Kernel
+from mklbench.objective.losses import Logistic
 
 FORMAT = 2
 JSON, ARRAYS = "model.json", "arrays.npz"
@@ -39,11 +41,13 @@ class Description:
     schema: Schema
     classes: tuple[str, ...]
     loss: str
+    log_odds: bool
     kernels: list[dict[str, Any]]
 
 
 def _from_format_1(description: dict[str, Any], arrays: dict[str, Any]) -> None:
-    description["plugins"] = {}
+    description.update(plugins={}, log_odds=description["loss"] == Logistic.name)
+    arrays["views"] = np.array([column["view"] for column in description["schema"]["columns"]], str)
 
 
 # Each turns the contents of the two files, in place, into those of the next format.
@@ -53,13 +57,14 @@ MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Any]], None]] = {1: _f
 def write(model: Model, data: Path, about: dict[str, Any], plugins: dict[str, str]) -> None:
     arrays = {field.name: getattr(model.encoder, field.name) for field in fields(Encoder)}
     arrays |= {"free": model.free, "check": model.scores(blank_row(model.schema))}
+    arrays |= vars(model.calibration) if model.calibration else {}
     kernels = []
     for m, component in enumerate(model.components):
         kernel, function = component.kernel, component.kernel.function
         arrays |= {f"{part}{m}": getattr(component, part) for part in PARTS}
         kernels.append(vars(kernel) | {"function": function.spec if function else None})
     description = Description(
-        FORMAT, about, plugins, model.schema, model.classes, model.loss, kernels
+        FORMAT, about, plugins, model.schema, model.classes, model.loss, model.log_odds, kernels
     )
     (data / JSON).write_bytes(TypeAdapter(Description).dump_json(description, indent=1))
     np.savez(data / ARRAYS, allow_pickle=False, **_flatten(arrays))
@@ -94,8 +99,19 @@ class Stored:
                 for m, k in enumerate(saved.kernels)
             )
             encoder = Encoder(**{field.name: arrays[field.name] for field in fields(Encoder)})
+            calibration = None
+            if "blend" in arrays:
+                temperature = float(arrays["temperature"])
+                calibration = Calibration(arrays["blend"], arrays["offset"], temperature)
             model = Model(
-                saved.schema, saved.classes, saved.loss, encoder, components, arrays["free"]
+                saved.schema,
+                saved.classes,
+                saved.loss,
+                saved.log_odds,
+                encoder,
+                components,
+                arrays["free"],
+                calibration,
             )
             found = model.scores(blank_row(model.schema))
             # A score may be zero by cancellation, so rounding is measured by the coefficients.

@@ -13,7 +13,7 @@ from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.levels import label
 from mklbench.data.readers.wording import some
 from mklbench.fitting.metrics import predicted_class
-from mklbench.fitting.model import Model, probabilities
+from mklbench.fitting.model import Model
 from mklbench.tracking.client import mlflow
 from mklbench.tracking.model_format import blank_row
 
@@ -29,9 +29,10 @@ def predictions(model: Model, samples: Samples) -> pd.DataFrame:
     columns |= {
         f"score {name}": score for name, score in zip(model.classes[-scores.shape[1] :], scores.T)
     }
-    if model.loss == "logistic":
+    if model.log_odds:
         columns |= {
-            f"probability {name}": p for name, p in zip(model.classes, probabilities(scores).T)
+            f"probability {name}": p
+            for name, p in zip(model.classes, model.probabilities(scores).T)
         }
     return pd.DataFrame(columns)
 

@@ -34,6 +34,7 @@ class Kloft(Experiment):
             repeats=repeats,
             sizes=(),
             lam_rule="holdout",
+            loss="hinge",
             metric="accuracy",
             n_lams=12,
             validation_rows=10_000,

@@ -28,6 +28,7 @@ class Lv(Experiment):
         repeats, M = (3, 100) if lab.quick else (20, 1000)
         common = {
             "kind": "rates",
+            "loss": "hinge",
             "repeats": repeats,
             "sizes": (125, 250, 500) if lab.quick else None,
         }

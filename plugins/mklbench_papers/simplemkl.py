@@ -47,6 +47,7 @@ class SimpleMKL(Experiment):
                     name,
                     files=files,
                     penalties="lp:p=1",
+                    loss="hinge",
                     kernels="simplemkl",
                     normalize="scale",
                     rank_tol=1e-8,

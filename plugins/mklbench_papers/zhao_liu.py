@@ -32,6 +32,7 @@ class ZhaoLiu(Experiment):
             repeats=repeats,
             sizes=(),
             lam_rule="holdout",
+            loss="hinge",
             metric="accuracy",
             n_lams=16,
             validation_rows=1000,

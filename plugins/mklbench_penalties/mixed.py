@@ -10,7 +10,8 @@ class Mixed(Penalty):
     name = "mixed"
     colour = "#009E73"
     source = "Lv, Wang, Liu and Liu, eq. 5"
-    grid = {"gamma": (0.003, 0.05, 1.0)}
+    in_target_units = ("radius",)
+    grid = {"gamma": (0.01, 0.1, 1.0)}
 
     gamma: NonNegativeFloat | tuple[NonNegativeFloat, ...] = 0.05  # or one for each kernel
     radius: float | None = Field(default=None, gt=0)

@@ -11,6 +11,7 @@ class Raskutti(Penalty):
     name = "raskutti"
     colour = "#E69F00"
     source = "Raskutti, Wainwright and Yu 2012; Koltchinskii and Yuan 2010"
+    in_target_units = ("radius",)
     grid = {"rho": (0.05, 0.25, 1.0)}
 
     rho: NonNegativeFloat | tuple[NonNegativeFloat, ...] = 0.25  # or one for each kernel

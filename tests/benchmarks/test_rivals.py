@@ -71,9 +71,9 @@ def test_cold_fit_against_clarabel(benchmark, record):
     seconds, objective, gap = clarabel(problem, penalty, lam)
 
     data, kernels, _ = breast_cancer()
-    x = rows.encoder.encode(data.samples.table, data.schema.features, "standard")
+    x = rows.encoder.encode(data.samples, data.schema.features, "standard")
     grams = np.stack([k.function(x[:, k.columns], x[:, k.columns]) for k in kernels], axis=2)
-    model = MKLClassifier("l1", lam=lam, kernels="precomputed", normalize="scale")
+    model = MKLClassifier("l1", lam=lam, loss="hinge", kernels="precomputed", normalize="scale")
     from_grams = np.median([timed(lambda: model.fit(grams, data.target))[0] for _ in range(3)])
     assert model.objective_ == pytest.approx(objective, rel=1e-4)
     record(

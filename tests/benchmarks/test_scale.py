@@ -24,7 +24,7 @@ warm_up()
 idle = peak()
 data = Additive(M=M).draw(n, np.random.default_rng(0))
 lam = 0.5 * np.sqrt(np.log(M) / n)
-model = MKLClassifier("mixed", lam=lam, kernels="additive", tol=1e-4)
+model = MKLClassifier("mixed", lam=lam, loss="hinge", kernels="additive", tol=1e-4)
 began = time.perf_counter()
 model.fit(data.samples.table, data.target)
 print(json.dumps({"seconds": time.perf_counter() - began, "GB": peak(), "added_GB": peak() - idle,

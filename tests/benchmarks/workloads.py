@@ -10,7 +10,7 @@ from mklbench import Column, Dataset, Gaussian, Kernel, Samples, Schema
 from mklbench.extension.registry import registry
 from mklbench.fitting.recipe import Options, Recipe, make_kernels, make_loss
 from mklbench.fitting.training import Training
-from mklbench.solvers.driver import path_start
+from mklbench.solvers.entry import path_start
 
 
 def table(x, y):
@@ -21,7 +21,7 @@ def table(x, y):
 def drawn(spec, n):
     design = registry().create("datasets", spec)
     data = design.draw(n, np.random.default_rng(0))
-    return data, make_kernels(design.dictionary(), data.schema)
+    return data, make_kernels(design.dictionary(), data)
 
 
 def additive():
@@ -33,7 +33,7 @@ def breast_cancer():
         *load_breast_cancer(return_X_y=True), test_size=0.3, random_state=0
     )
     data = table(x, y)
-    return data, make_kernels("simplemkl", data.schema), Options(normalize="scale", rank_tol=1e-10)
+    return data, make_kernels("simplemkl", data), Options(normalize="scale", rank_tol=1e-10)
 
 
 def splines():

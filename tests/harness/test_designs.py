@@ -25,7 +25,7 @@ DESIGNS = [
 def test_the_mean_depends_on_exactly_the_true_kernels(cls):
     design = cls() if cls().M <= 50 else cls(M=30)
     data = design.draw(20_000, np.random.default_rng(5))
-    x, kernels = data.samples.table, make_kernels(design.dictionary(), data.schema)
+    x, kernels = data.samples.table, make_kernels(design.dictionary(), data)
     true = {
         j
         for kernel, is_true in zip(kernels, design.support(), strict=True)

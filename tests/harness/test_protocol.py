@@ -52,18 +52,17 @@ def test_test_rows_change_no_fit():
     assert (usual["rmse"] < other["rmse"]).all()
 
 
-def test_every_penalty_gets_the_same_folds_factors_and_number_of_lams(monkeypatch):
+def test_every_penalty_gets_the_same_folds_and_factors(monkeypatch):
     seen, tune = {}, tuning.tune
 
     def watched(training, folds, penalty, solvers):
         result = tune(training, folds, penalty, solvers)
-        seen[penalty.name] = folds, training.space(result.penalty), result.costs.shape
+        seen[penalty.name] = folds, training.space(result.penalty)
         return result
 
     monkeypatch.setattr("mklbench.harness.worker.tune", watched)
     rows(datasets="additive:n=60:M=5", penalties=MAIN)
-    folds, spaces, shapes = zip(*seen.values())
-    assert shapes == ((1, 8, 3), *[(3, 8, 3)] * 4)
+    folds, spaces = zip(*seen.values())
     assert all(other is folds[0] for other in folds)
     assert all(other is spaces[0] for other in spaces[:4])
 
@@ -92,13 +91,6 @@ def test_the_loose_tuning_tolerance_makes_the_same_choices():
         for tol in (1e-3, 1e-6)
     )
     assert loose[["lam", "parameters"]].equals(tight[["lam", "parameters"]])
-
-
-def test_tuning_at_the_small_end_of_the_grid_is_recorded():
-    found = rows(
-        datasets="additive-regression:noise=1e-6:M=4,additive-regression:M=5", penalties="l1"
-    )
-    assert found["lam_at_edge"].tolist() == [True, False]
 
 
 @pytest.mark.parametrize("loss", registry().names("losses"))

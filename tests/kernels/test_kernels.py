@@ -15,7 +15,7 @@ STANDARD = StandardScaler().fit(X[:60]).transform(X)
 
 def features(kernel, x=X, **settings):
     """The factors of the first 60 rows, and their extension to all rows."""
-    encoder = Encoder.fit(x[:60], SCHEMA)
+    encoder = Encoder.fit(mb.Samples(x[:60]), SCHEMA)
     factors = factorise((kernel,), mb.Samples(x[:60]), encoder, Factoring(**settings))
     return factors, factors.embeddings[0](mb.Samples(x), encoder)
 
@@ -85,6 +85,9 @@ def test_dictionaries_have_the_stated_kernels():
         "laplacian:on=all": 1,
         "sobolev:order=1": 3,
     }
-    assert {spec: len(make_kernels(spec, SCHEMA)) for spec in counts} == counts
-    grouped = mb.Schema(SCHEMA.columns, {"first": (0, 1), "second": (1, 2)})
+    assert {
+        spec: len(make_kernels(spec, mb.Dataset(mb.Samples(X), SCHEMA, X[:, 0]))) for spec in counts
+    } == counts
+    schema = mb.Schema(SCHEMA.columns, {"first": (0, 1), "second": (1, 2)})
+    grouped = mb.Dataset(mb.Samples(X), schema, X[:, 0])
     assert [kernel.columns for kernel in make_kernels("linear", grouped)] == [(0, 1), (1, 2)]

@@ -31,7 +31,7 @@ def test_lp_at_2_is_kernel_ridge():
 
 @pytest.mark.parametrize("weights", [None, np.arange(N) % 4])
 def test_lp_at_2_is_the_svm(weights):
-    ours = MKLClassifier("lp:p=2", lam=LAM, **RAW).fit(K, LABELS, weights)
+    ours = MKLClassifier("lp:p=2", lam=LAM, loss="hinge", **RAW).fit(K, LABELS, weights)
     total = N if weights is None else weights.sum()
     theirs = SVC(C=1 / (2 * total * LAM), kernel="precomputed", tol=1e-9)
     kept = np.ones(N, dtype=bool) if weights is None else weights > 0
@@ -72,7 +72,7 @@ def test_lp_at_1_is_simplemkl():
         return np.abs(beta).sum() - beta @ gram[np.ix_(rows, rows)] @ beta / 2
 
     best = minimize_scalar(svm_optimum, bounds=(0, 1), options={"xatol": 1e-7})
-    ours = MKLClassifier("lp:p=1", lam=LAM, **RAW).fit(K[:, :, :2], LABELS)
+    ours = MKLClassifier("lp:p=1", lam=LAM, loss="hinge", **RAW).fit(K[:, :, :2], LABELS)
     assert ours.objective_ == pytest.approx(best.fun / (C * N), rel=1e-6)
     assert ours.kernel_weights_ == pytest.approx([best.x, 1 - best.x], abs=1e-3)
 

@@ -10,7 +10,7 @@ from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.extension.registry import registry
 from mklbench.fitting.recipe import Options, Recipe, make_kernels, make_loss, make_solvers
 from mklbench.fitting.training import Training, blas
-from mklbench.solvers import driver
+from mklbench.solvers import entry
 from mklbench.solvers.base import Stop
 
 SEEDS = range(int(os.environ.get("MKLBENCH_STRESS_SEEDS", 1)))
@@ -62,12 +62,12 @@ def training(kernels, target, loss, seed):
     data = Dataset(samples, schema, y, ("a", "b") if target in labels else ())
     options = Options(normalize=kernels == "plain")
     return Training(
-        data, Recipe(options, make_kernels("default", schema), make_loss(loss, data.task))
+        data, Recipe(options, make_kernels("default", data), make_loss(loss, data.task))
     )
 
 
 def five_decades(rows, penalty):
-    return driver.path_start(penalty, rows.space(penalty).nulls[0])[0] * np.geomspace(0.9, 1e-5, 6)
+    return entry.path_start(penalty, rows.space(penalty).nulls[0])[0] * np.geomspace(0.9, 1e-5, 6)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -1,0 +1,114 @@
+"""Held-out rows, and what a fit costs on them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.data import splits
+from mklbench.data.dataset import Dataset
+from mklbench.fitting.calibration import Calibration, HeldOut, calibrate, log_losses
+from mklbench.fitting.model import free_rows
+from mklbench.fitting.recipe import Recipe
+from mklbench.fitting.rows import row_weights, signed_targets
+from mklbench.fitting.training import Fit, Training
+from mklbench.kernels.factors import Factors
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    training: Training
+    held_out: Dataset
+    _extended: dict[Factors, Array] = field(default_factory=dict)
+
+    def extended(self, factors: Factors) -> Array:
+        """(R + free, n) The factors and the unpenalised rows, on the held-out rows."""
+        if factors not in self._extended:
+            samples, training = self.held_out.samples, self.training
+            free = training.free_basis @ free_rows(samples, self.held_out.schema, training.encoder)
+            rows = (embedding(samples, training.encoder) for embedding in factors.embeddings)
+            self._extended[factors] = np.vstack([*rows, free])
+        return self._extended[factors]
+
+    def outputs(self, fit: Fit) -> Array:
+        """(n, outputs)"""
+        return np.asarray((np.hstack([fit.v, fit.b]) @ self.extended(fit.space.factors)).T)
+
+
+def inner_folds(
+    training: Training, seed: int, given: Iterable[splits.Split] | None = None
+) -> list[Fold]:
+    """Each fold learns its own imputation, scaling and factors. Rows of no weight are in none."""
+    data, recipe, counts = training.data, training.recipe, training.weights > 0
+    if given is None:
+        rows = np.flatnonzero(counts)
+        drawn = splits.folds(data if counts.all() else data.take(rows), recipe.options.folds, seed)
+        given = ((rows[train], rows[held_out]) for train, held_out in drawn)
+    sides = ([np.asarray(side)[counts[side]] for side in split] for split in given)
+    folds = [
+        Fold(Training(data.take(train), recipe), data.take(held_out))
+        for train, held_out in sides
+        if len(train) and len(held_out)
+    ]
+    if not folds:
+        raise InputError("no fold has both training rows and held-out rows")
+    return folds
+
+
+def mean_loss(recipe: Recipe, data: Dataset, outputs: Array) -> float:
+    return float(np.average(_losses(recipe, data, outputs, 1.0), weights=row_weights(data, recipe)))
+
+
+def _losses(recipe: Recipe, data: Dataset, outputs: Array, unit: float) -> Array:
+    loss, pairs = recipe.loss.in_units_of(unit), zip(signed_targets(data), outputs.T)
+    return np.asarray(np.mean([loss.value(y / unit, f / unit) for y, f in pairs], axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One setting, fitted in every fold."""
+
+    fits: list[Fit]
+    costs: Array  # (folds,) smaller is better; NaN where the metric is not defined
+    error: float  # the standard error of their mean
+    loss: float  # a cost that is positive and smooth whatever the metric, to steer the search
+    calibration: Calibration | None
+
+    @property
+    def lam(self) -> float:
+        return float(self.fits[0].lam)
+
+    @property
+    def cost(self) -> float:
+        return float(np.nanmean(self.costs))
+
+
+def judge(folds: Sequence[Fold], fits: list[Fit]) -> Trial:
+    recipe, calibration = folds[0].training.recipe, None
+    held = [
+        HeldOut(fold.outputs(fit), fold.held_out.target, row_weights(fold.held_out, recipe))
+        for fold, fit in zip(folds, fits)
+    ]
+    scores = [rows.outputs for rows in held]
+    if folds[0].held_out.classes and recipe.calibrated:
+        calibration, judges = calibrate(held)
+        losses = [log_losses(own, rows) for own, rows in zip(judges, held)]
+        scores = [own.scores(outputs) for own, outputs in zip(judges, scores)]
+    else:
+        unit = fits[0].space.unit
+        losses = [_losses(recipe, fold.held_out, f, unit) for fold, f in zip(folds, scores)]
+    costs = means = np.array([np.average(x, weights=rows.weights) for x, rows in zip(losses, held)])
+    if metric := recipe.metric:
+        parts = (fold.held_out for fold in folds)
+        values = [metric.weighted(d.target, s, d.weights) for d, s in zip(parts, scores)]
+        costs = np.array(values) * (-1 if metric.greater_is_better else 1)
+    if not len(defined := costs[np.isfinite(costs)]):
+        raise InputError("the tuning metric is not defined on any fold")
+    if len(defined) > 1:
+        error = defined.std(ddof=1) / np.sqrt(len(defined))
+    else:  # one fold has only the spread of its rows to go by
+        shares = held[0].weights / held[0].weights.sum()
+        error = 0.0 if metric else np.linalg.norm(shares * (losses[0] - means[0]))
+    return Trial(fits, costs, float(error), float(means.mean()), calibration)

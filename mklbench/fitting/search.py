@@ -1,0 +1,78 @@
+"""The search along lam for one setting of a penalty's other parameters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.fitting.folds import Fold, Trial, judge
+from mklbench.objective.penalty import Penalty
+from mklbench.solvers.base import Solver
+
+TIE = 1e-3  # costs that differ by this share are equal, as far as the solver's tolerance can tell
+PLAINLY = 0.01  # a loss that is higher by this share is worse
+# The path ends when it has been worse, or level, for this many times less lam than its best.
+BEYOND = 5
+
+
+def first_best(trials: Sequence[Trial]) -> Trial:
+    """The least cost. Among ties, the trial that comes first."""
+    costs = np.array([trial.cost for trial in trials])
+    tied = costs <= costs.min() + TIE * min(np.ptp(costs), abs(costs.min()))
+    return trials[int(tied.argmax())]
+
+
+class Path:
+    def __init__(
+        self, folds: Sequence[Fold], penalty: Penalty, solvers: Sequence[Solver], rank: int
+    ) -> None:
+        self.folds, self.penalty, self.solvers, self.rank = folds, penalty, solvers, rank
+        self.trials: list[Trial] = []  # by falling lam
+
+    @property
+    def best(self) -> Trial:
+        return first_best(self.trials)
+
+    def _try(self, lam: float) -> None:
+        place = sum(trial.lam > lam for trial in self.trials)
+        starts = self.trials[place - 1].fits if place else [None] * len(self.folds)
+        stop = self.folds[0].training.recipe.options.tuning_stop
+        fits = [
+            fold.training.solve(self.penalty, lam, self.solvers, stop, self.rank, start)
+            for fold, start in zip(self.folds, starts)
+        ]
+        self.trials.insert(place, judge(self.folds, fits))
+
+    def descend(self, lams: Array) -> "Path":
+        """Down `lams` until the path turns worse, and on past their end while it improves."""
+        for lam in lams:
+            self._try(lam)
+            if self._has_turned:
+                return self
+        for _ in lams:
+            if self.best is not self.trials[-1]:
+                break
+            self._try(self.trials[-1].lam * lams[-1] / lams[-2])
+        return self
+
+    @property
+    def _has_turned(self) -> bool:
+        if len(self.trials) < 3:
+            return False
+        *earlier, before, last = self.trials
+        lowest = min(earlier, key=lambda trial: trial.loss)
+        if BEYOND * last.lam > min(lowest.lam, self.best.lam):
+            return False
+        # A level stretch ends the path only once the fits interpolate. Others may still enter.
+        level = abs(last.loss - before.loss) < TIE * before.loss
+        if level and all(fit.interpolates for fit in last.fits):
+            return True
+        return last.loss >= before.loss > (1 + PLAINLY) * lowest.loss
+
+    def refine(self) -> "Path":
+        """Halve the steps on both sides of the best lam."""
+        place, lams = self.trials.index(self.best), [trial.lam for trial in self.trials]
+        for side in (place - 1, place + 1):
+            if 0 <= side < len(lams):
+                self._try(float(np.sqrt(lams[place] * lams[side])))
+        return self

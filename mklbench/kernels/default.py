@@ -1,0 +1,110 @@
+"""The default dictionary, which suits its kernels to the kind of values in each block."""
+
+from collections.abc import Iterator
+from math import sqrt
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import sparse
+
+from mklbench.core.arrays import Array
+from mklbench.data.dataset import Samples, Schema
+from mklbench.kernels.dictionaries import Dictionary, blocks, on_feature
+from mklbench.kernels.functions import Chi2, Cosine, Gaussian, KernelFunction, Linear, Scaling
+from mklbench.kernels.kernel import Kernel
+
+Kind = Literal["unlike", "alike", "histogram", "counts"]
+
+# A block is sparse counts if it has this many columns, with no more than this share non-zero.
+COUNT_COLUMNS, COUNT_SHARE = 50, 0.25
+# Columns share a unit if their variances are as evenly spread as this many equal ones.
+ALIKE_COLUMNS = 4
+
+
+class Default(Dictionary):
+    """A Gaussian on each feature, and joint kernels that suit all features, or each view"""
+
+    name = "default"
+    # Both are set by `adapted`.
+    kinds: dict[str, Kind] = {}  # of the views and groups
+    counts: tuple[int, ...] = ()  # the other features that are sparse counts
+
+    def adapted(self, samples: Samples, schema: Schema) -> Self:
+        named, loose = blocks(schema)
+        kinds = {name: _kind(_values(samples, schema, named[name], name)) for name in named}
+        numeric = [j for j in loose if not schema.columns[j].levels]
+        shares = _filled(_values(samples, schema, tuple(numeric)))
+        # Columns that are seldom zero, such as an age beside word counts, stay ordinary features.
+        counts = [j for j, share in zip(numeric, shares) if share < 0.9]
+        many = len(counts) >= 2 * COUNT_COLUMNS and shares[shares < 0.9].mean() <= COUNT_SHARE
+        return self.but(kinds=kinds, counts=tuple(counts) if many else ())
+
+    def kernels(self, schema: Schema) -> Iterator[Kernel]:
+        named, loose = blocks(schema)
+        ordinary = tuple(sorted(set(loose) - set(self.counts)))
+        # Narrower kernels on single features overfit where the joint kernels would do better.
+        yield from (on_feature(schema, j, Gaussian(width=2)) for j in ordinary)
+        if ordinary:
+            name = "other features" if named or self.counts else "all features"
+            yield from _joint(name, ordinary, "unlike", "")
+        if self.counts:
+            yield from _joint("sparse features", self.counts, "counts", "")
+        for name, columns in named.items():
+            yield from _joint(name, columns, self.kinds.get(name, "unlike"), name)
+
+
+def _joint(name: str, columns: tuple[int, ...], kind: Kind, view: str) -> Iterator[Kernel]:
+    wide, medium, narrow = (Gaussian(width=w * sqrt(len(columns))) for w in (1, 0.5, 0.25))
+    # Standardising a rare column would make each of its few values an outlier.
+    choices: dict[Kind, dict[str, tuple[KernelFunction, Scaling | None]]] = {
+        "unlike": {
+            "linear": (Linear(), None),
+            "wide": (wide, None),
+            "medium": (medium, None),
+            "narrow": (narrow, None),
+        },
+        "alike": {
+            "linear": (Linear(), None),
+            "wide": (wide, None),
+            "raw linear": (Linear(), "common"),
+            "raw Gaussian": (Gaussian(width=0.7 * sqrt(len(columns))), "common"),
+        },
+        "histogram": {
+            "linear": (Linear(), None),
+            "wide": (wide, None),
+            "cosine": (Cosine(), "root"),
+            "chi2": (Chi2(), None),
+        },
+        "counts": {
+            "raw linear": (Linear(), "common"),
+            "cosine": (Cosine(), "root"),
+            "root Gaussian": (Gaussian(width=1), "root"),
+        },
+    }
+    for label, (function, scaling) in choices[kind].items():
+        yield Kernel(f"{name} ({label})", function, columns, view=view, scaling=scaling)
+
+
+def _values(samples: Samples, schema: Schema, columns: tuple[int, ...], view: str = "") -> Any:
+    """The numeric columns, on the rows that have the view."""
+    x = samples.table[:, [j for j in columns if not schema.columns[j].levels]]
+    if view in samples.absent:
+        x = x[np.flatnonzero(~samples.absent[view])]
+    return x
+
+
+def _filled(x: Any) -> Array:
+    """(columns,) The share of each column that is not zero."""
+    return np.asarray((x != 0).sum(axis=0) / max(x.shape[0], 1))
+
+
+def _kind(x: Any) -> Kind:
+    if x.shape[1] < ALIKE_COLUMNS or not x.shape[0]:
+        return "unlike"
+    if x.shape[1] >= COUNT_COLUMNS and _filled(x).mean() <= COUNT_SHARE:
+        return "counts"
+    x = np.ma.masked_invalid(x.toarray() if sparse.issparse(x) else x)
+    totals, variances = x.sum(axis=1), x.var(axis=0)
+    if x.min() >= 0 and np.ma.ptp(totals) < 0.02 * totals.mean():
+        return "histogram"
+    return "alike" if variances.sum() ** 2 > ALIKE_COLUMNS * (variances**2).sum() else "unlike"
