@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -18,10 +19,14 @@ class Selector:
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = columns
-        self.named: dict[str, list[int]] = defaultdict(list)
-        for j, column in enumerate(columns):
+
+    @cached_property
+    def named(self) -> dict[str, list[int]]:
+        named = defaultdict(list)
+        for j, column in enumerate(self.columns):
             for name in {column.name, column.full_name, column.view} - {""}:
-                self.named[name].append(j)
+                named[name].append(j)
+        return dict(named)
 
     def positions(self, chosen: Any, role: str) -> tuple[int, ...]:
         """`chosen` is None, one column, several, a slice or a boolean mask."""

@@ -28,6 +28,7 @@ from mklbench.objective.losses import Logistic
 
 FORMAT = 2
 JSON, ARRAYS = "model.json", "arrays.npz"
+WIDE = 10_000  # with more columns, the JSON is made small and not readable
 PARTS = [field.name for field in fields(Embedding) if field.name != "kernel"]
 
 
@@ -66,7 +67,11 @@ def write(model: Model, data: Path, about: dict[str, Any], plugins: dict[str, st
     description = Description(
         FORMAT, about, plugins, model.schema, model.classes, model.loss, model.log_odds, kernels
     )
-    (data / JSON).write_bytes(TypeAdapter(Description).dump_json(description, indent=1))
+    is_wide = len(model.schema.columns) > WIDE
+    text = TypeAdapter(Description).dump_json(
+        description, indent=None if is_wide else 1, exclude_defaults=is_wide
+    )
+    (data / JSON).write_bytes(text)
     np.savez(data / ARRAYS, allow_pickle=False, **_flatten(arrays))
 
 

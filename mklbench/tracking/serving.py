@@ -1,6 +1,7 @@
 """A model's predictions as a table, and the model as MLflow serves it."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,11 +47,14 @@ class Served:
         self.model, schema = model, model.schema
         similarities = [Column(i, view=name) for name in schema.grams for i in schema.gram_ids]
         self.inputs = (*schema.columns, *similarities)
-        self.used = {schema.columns[j] for j in schema.covariates}
-        for kernel in (component.kernel for component in model.components):
-            self.used.update(schema.columns[j] for j in kernel.columns)
-            if kernel.function is None:
-                self.used.update(c for c in similarities if c.view == schema.grams[kernel.gram])
+
+    @cached_property
+    def used(self) -> set[Column]:
+        """The inputs that predictions depend on."""
+        schema, kernels = self.model.schema, [part.kernel for part in self.model.components]
+        columns = set(schema.covariates).union(*(kernel.columns for kernel in kernels))
+        grams = {schema.grams[kernel.gram] for kernel in kernels if kernel.function is None}
+        return {c for j, c in enumerate(self.inputs) if j in columns or c.view in grams}
 
     def signature(self) -> Any:
         """Inputs may be of any type, or MLflow would refuse integers and booleans."""

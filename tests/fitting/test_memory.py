@@ -1,12 +1,15 @@
 import sys
+import tracemalloc
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
+from scipy import sparse
 
-from mklbench import InputError, MKLRegressor
+from mklbench import InputError, MKLRegressor, make_dataset
 from mklbench.fitting import limits, memory
-from mklbench.fitting.recipe import Options
+from mklbench.fitting.recipe import Options, make_kernels
 
 PLENTY = Options(memory_limit=1000)
 GB = 10**9
@@ -80,3 +83,53 @@ def test_ulimit_leaves_what_can_really_be_allocated():
             np.empty(int(1.1 * left), np.uint8)
     finally:
         process.rlimit(psutil.RLIMIT_AS, before)
+
+
+rng = np.random.default_rng(0)
+ZIPS = pd.DataFrame({"x": rng.normal(size=3000), "zip": pd.Categorical(np.arange(3000) % 1500)})
+WIDE = sparse.random_array((200, 10_000), density=0.002, rng=0)
+
+
+def peak(call):
+    """GB that Python and NumPy allocate."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] / GB
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("x", "settings"),
+    [
+        (ZIPS, {"kernels": "linear"}),
+        (ZIPS, {"kernels": "linear", "normalize": False}),
+        (WIDE, {"kernels": "gaussian:on=all"}),
+        (WIDE, {"kernels": "polynomial:on=all"}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:the rank limit", "ignore:no kernel was selected")
+def test_the_estimate_covers_what_a_wide_fit_allocates(x, settings):
+    y = np.random.default_rng(1).normal(size=x.shape[0])
+    model, data = MKLRegressor("l1", lam=0.01, max_rank=50, **settings), make_dataset(x, y)
+    options = Options(max_rank=50, normalize=model.normalize)
+    estimate = memory.require(data, make_kernels(model.kernels, data), len(y), options, exact=True)
+    model.fit(x, y)  # compiles and imports
+    assert estimate / 3 < peak(lambda: model.fit(x, y)) < estimate
+
+
+@pytest.mark.parametrize(
+    ("x", "settings", "message"),
+    [
+        (ZIPS, {"kernels": "laplacian:on=all"}, "1,501 dense columns; drop 'zip'.* 1,500 levels"),
+        (WIDE, {"kernels": "polynomial:on=all"}, "10,000 dense columns; use fewer rows"),
+        (WIDE, {"kernels": "additive"}, "10,000 kernels on 200 rows need at least"),
+    ],
+)
+def test_a_wide_fit_is_refused_before_it_takes_the_memory(x, settings, message):
+    def refused():
+        with pytest.raises(InputError, match=message):
+            MKLRegressor(lam=0.1, memory_limit=0.02, **settings).fit(x, np.arange(x.shape[0]))
+
+    assert peak(refused) < 0.02
