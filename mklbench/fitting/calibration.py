@@ -120,20 +120,18 @@ def _blended(rows: HeldOut, ridge: float, start: Calibration) -> Calibration:
     size = float(np.std(rows.outputs - centre)) or 1.0
     design = np.column_stack([(rows.outputs - centre) / size, np.ones(n)])
     own, identity = rows.outputs / size, np.eye(classes)
-    targets, weights = _softened(rows, classes), (rows.weights / rows.weights.sum())[:, None]
+    targets, weights = identity[rows.target], (rows.weights / rows.weights.sum())[:, None]
+    ridges = np.append(RIDGES[1], np.full(classes * (classes + 1), ridge)) / n
 
     def objective(x: Array) -> tuple[float, Array]:
         mixing = x[1:].reshape(classes + 1, classes)
         logs = _log_softmax(x[0] * own + design @ mixing)
         errors = weights * (np.exp(logs) - targets)
-        value = ridge / (2 * n) * np.sum(mixing**2) - np.sum(weights * targets * logs)
-        gradient = design.T @ errors + ridge / n * mixing
-        return float(value), np.append(np.sum(errors * own), gradient)
+        value = ridges @ x**2 / 2 - np.sum(weights * targets * logs)
+        return float(value), np.append(np.sum(errors * own), design.T @ errors) + ridges * x
 
-    first = np.append(
-        start.temperature * size * np.trace(start.blend) / classes,
-        np.zeros(classes * (classes + 1)),
-    )
+    first = np.zeros(len(ridges))
+    first[0] = start.temperature * size * np.trace(start.blend) / classes
     x = minimize(objective, first, jac=True, method="L-BFGS-B", options={"ftol": 1e-5}).x
     mixing = x[1:].reshape(classes + 1, classes)
     return Calibration(

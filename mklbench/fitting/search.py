@@ -11,8 +11,8 @@ from mklbench.solvers.base import Solver
 
 TIE = 1e-3  # costs that differ by this share are equal, as far as the solver's tolerance can tell
 PLAINLY = 0.01  # a loss that is higher by this share is worse
-# The path ends when it has been worse, or level, for this many times less lam than its best.
-BEYOND = 5
+SLOW = 0.02  # a step that saves less of the loss is not worth another, among interpolating fits
+BEYOND = 5  # a path that is worse ends when its lam is this many times below the best
 
 
 def first_best(trials: Sequence[Trial]) -> Trial:
@@ -28,6 +28,7 @@ class Path:
     ) -> None:
         self.folds, self.penalty, self.solvers, self.rank = folds, penalty, solvers, rank
         self.trials: list[Trial] = []  # by falling lam
+        self.cut_short = False  # it was still improving at its smallest lam
 
     @property
     def best(self) -> Trial:
@@ -44,30 +45,34 @@ class Path:
         self.trials.insert(place, judge(self.folds, fits))
 
     def descend(self, lams: Array) -> "Path":
-        """Down `lams` until the path turns worse, and on past their end while it improves."""
+        """Down `lams` until the path turns worse, and as far again while it plainly improves."""
         for lam in lams:
             self._try(lam)
-            if self._has_turned:
+            if self._has_ended:
                 return self
         for _ in lams:
-            if self.best is not self.trials[-1]:
-                break
+            if self._has_ended or not self._improves:
+                return self
             self._try(self.trials[-1].lam * lams[-1] / lams[-2])
+        self.cut_short = self._improves
         return self
 
     @property
-    def _has_turned(self) -> bool:
+    def _improves(self) -> bool:
+        *earlier, last = self.trials
+        return last.loss < (1 - PLAINLY) * min(trial.loss for trial in earlier)
+
+    @property
+    def _has_ended(self) -> bool:
         if len(self.trials) < 3:
             return False
         *earlier, before, last = self.trials
-        lowest = min(earlier, key=lambda trial: trial.loss)
-        if BEYOND * last.lam > min(lowest.lam, self.best.lam):
-            return False
-        # A level stretch ends the path only once the fits interpolate. Others may still enter.
-        level = abs(last.loss - before.loss) < TIE * before.loss
-        if level and all(fit.interpolates for fit in last.fits):
+        # Once the fits interpolate, a smaller lam changes little but their scale.
+        if all(fit.interpolates for fit in before.fits) and last.loss > (1 - SLOW) * before.loss:
             return True
-        return last.loss >= before.loss > (1 + PLAINLY) * lowest.loss
+        lowest = min(earlier, key=lambda trial: trial.loss)
+        far = BEYOND * last.lam <= min(lowest.lam, self.best.lam)
+        return far and last.loss >= before.loss > (1 + PLAINLY) * lowest.loss
 
     def refine(self) -> "Path":
         """Halve the steps on both sides of the best lam."""

@@ -30,6 +30,7 @@ class Tuning:
     costs: Array  # (variants, lams, folds); smaller is better
     errors: Array  # (variants, lams) the standard errors of the mean costs
     best: tuple[int, int]  # (variant, lam)
+    at_edge: bool  # the best lam is the smallest, and the path was still improving there
     rank: int  # the limit on the kernels' factors
     rank_is_enough: bool  # a higher one was tried, and predicted no better
     calibration: Calibration | None
@@ -48,10 +49,6 @@ class Tuning:
         """The values of lam that the best variant was tried at."""
         lams = self.lams[self.best[0]]
         return np.asarray(lams[~np.isnan(lams)])
-
-    @property
-    def at_edge(self) -> bool:
-        return self.best[1] == len(self.path) - 1
 
     @property
     def within_one_error(self) -> int:
@@ -81,6 +78,8 @@ def tune(
     paths = [search(variant) for variant in variants]
     for key in (key for key in penalty.grid if key not in penalty.given):
         for value in _beyond(penalty.grid[key], getattr(_leader(paths).penalty, key)):
+            if not _leads_plainly(paths, key):
+                break
             # The penalty's own checks say where a parameter's range ends.
             with suppress(InputError, DCPError):
                 paths.append(search(_leader(paths).penalty.but(**{key: value})))
@@ -95,6 +94,13 @@ def tune(
 def _leader(paths: Sequence[Path]) -> Path:
     bests = [path.best for path in paths]
     return paths[bests.index(first_best(bests))]
+
+
+def _leads_plainly(paths: Sequence[Path], key: str) -> bool:
+    """Whether the leader's value of a parameter does better than all its other values."""
+    leader = _leader(paths)
+    others = (path for path in paths if getattr(path.penalty, key) != getattr(leader.penalty, key))
+    return all(leader.best.loss < (1 - PLAINLY / 2) * path.best.loss for path in others)
 
 
 def _beyond(grid: Sequence[object], best: object) -> Iterator[float]:
@@ -143,6 +149,7 @@ def _summary(paths: Sequence[Path], chosen: Path, rank_is_enough: bool) -> Tunin
         costs,
         errors,
         (paths.index(chosen), chosen.trials.index(chosen.best)),
+        chosen.cut_short and chosen.best is chosen.trials[-1],
         chosen.rank,
         rank_is_enough,
         chosen.best.calibration,
