@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -182,6 +185,14 @@ def test_new_samples_may_lack_views():
         absent(a=A[1:4][::-1], b=B[:3])
 
 
+def test_a_view_that_is_left_out_adds_nothing():
+    measured = B["b1"][20:]
+    y = (2 * A["a0"]).add(measured - measured.mean(), fill_value=0)
+    model = linear().fit({"a": A, "b": B[20:]}, y)
+    assert model.predict({"a": A, "b": B[20:]}) == pytest.approx(y.values, abs=0.02)
+    assert model.predict({"a": A}) == pytest.approx(2 * A["a0"].values, abs=0.02)
+
+
 @pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.coo_array, sparse.dok_array])
 def test_sparse_tables_stay_sparse(form):
     x = sparse.random_array((60, 50), density=0.05, rng=0)
@@ -239,3 +250,12 @@ def test_compare_takes_classes_groups_and_covariates(folder, here):
     rows = mklbench.compare(["l1"], X=x, y=y, groups=list("sspp"), covariates=[0], **QUICK)
     assert rows["accuracy"][0] > 0.8
     assert rows["n_selected"][0] == 2
+
+
+def test_the_manuals_example(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "estimators.md").read_text()
+    exec(next(part for part in re.findall(r"```python(.*?)```", page, re.S) if "make_" in part), {})
+    assert capsys.readouterr().out == (
+        "50 rows, 5 features (3 in genes, 2 in clinic, 1 covariate), regression; "
+        "clinic is absent in 10 rows\n"
+    )

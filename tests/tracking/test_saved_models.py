@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
-from mklbench import InputError, MKLClassifier, MKLRegressor, UnseenLevelWarning
+from mklbench import InputError, MKLClassifier, MKLRegressor, Samples, UnseenLevelWarning
 from mklbench.tracking.client import mlflow
+from mklbench.tracking.saved_model import load_model, save_model
+from mklbench.tracking.serving import predictions
 
 STORED = Path(__file__).parents[1] / "stored"
 OTHER_ARRAYS = STORED / "model-1-splines/data/mklbench/arrays.npz"
@@ -119,6 +122,19 @@ def test_a_served_model_needs_only_the_views_that_it_uses(cli):
     for short in (real[["real: a"]], data):
         with pytest.raises(InputError, match=r"lacks the columns .*'real: b'"):
             served.predict(short)
+
+
+def test_a_tuned_model_of_a_wide_sparse_table_opens_as_it_was(tmp_path):
+    x = sparse.random_array((45, 12_000), density=0.003, rng=0, format="lil")
+    y = np.arange(45) % 3
+    x[np.arange(45), y] = 5
+    fitted = MKLClassifier("l1", kernels="linear:on=all", n_lams=3).fit(x, y)
+    save_model(fitted.model_, tmp_path / "m", {})
+    opened = load_model(tmp_path / "m")
+    assert opened.schema == fitted.model_.schema
+    assert sparse.issparse(opened.components[0].anchors)
+    found = predictions(opened, Samples(x.tocsr())).filter(like="probability")
+    assert np.array_equal(found, fitted.predict_proba(x))
 
 
 def test_labels_read_back_as_they_were_given_and_never_run(cli):
