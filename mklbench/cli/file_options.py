@@ -4,20 +4,26 @@ import click
 
 from mklbench.cli.declare import listed, named, option, together
 
-new_files = together(
+_files = together(
     option("--data", "FILE", "A table, or openml:ID."),
     named("--view", "NAME=FILE", "A block of features; repeat for more."),
     named("--gram", "NAME=FILE", "A Gram matrix; repeat for more."),
     option("--id", "COLUMN", "The sample id, or 'none' [detected]."),
     option("--header", "LINE", "The header's line number, or 'none' [detected]."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark [detected]."),
+    option("--sheet", "NAME", "The sheet of a workbook that has several."),
+    listed("--missing", "CODES", "Further codes for a missing value, such as -9."),
+    listed("--id-suffix", "TEXT", "Match ids after cutting a suffix that starts so, such as -01."),
+    listed("--drop", "COLUMNS", "Columns to leave out."),
 )
+_impute = listed("--impute", "COLUMNS", "Columns that new samples lack, to take as missing.")
+new_files = together(_files, _impute)
 training_files = together(
-    new_files,
+    _files,
     option("--target", "COLUMN", "By name, by number from 1, or 'last'."),
     click.option("--task", type=click.Choice(["classification", "regression"]), help="[detected]"),
-    listed("--drop", "COLUMNS", "Columns to leave out."),
-    listed("--categorical", "COLUMNS", "Columns whose numbers are categories."),
+    listed("--keep", "COLUMNS", "Columns to use as features, whatever else they look like."),
+    listed("--categorical", "COLUMNS", "Columns whose values, as written, are categories."),
     listed("--covariates", "COLUMNS", "Columns that enter linearly, unpenalised."),
     listed("--positive", "CLASSES", "Merge into these classes against the rest."),
     option("--groups", "FILE", "Maps columns to named groups."),
@@ -31,4 +37,5 @@ training_files = together(
 test_files = together(
     option("--test", "FILE", "A fixed test set, like --data."),
     named("--test-view", "NAME=FILE", "The test rows of a view."),
+    _impute,
 )

@@ -89,7 +89,9 @@ def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: An
         raise InputError(f"{out} exists; choose another --out")
     registry().load_files(plugins)
     loaded = load_model(model)
-    new = read_samples(Source(**options.given(given)), loaded.schema)
+    columns = {j for part in loaded.components for j in part.kernel.columns}
+    anchors = [(p.kernel.gram, p.anchors) for p in loaded.components if p.kernel.function is None]
+    new = read_samples(Source(**options.given(given)), loaded.schema, columns, anchors)
     click.echo(printable(new.description), err=True)
     with blas().limit(limits=1):
         table = predictions(loaded, new.samples)

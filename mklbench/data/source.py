@@ -10,7 +10,7 @@ from mklbench.data.dataset import Task
 class Source:
     """A column is given by name, by its number from 1, or as `last`."""
 
-    data: str | None = None  # a file, or openml:ID
+    data: str | None = None  # a file, FILE:PART for a sheet or variable of it, or openml:ID
     target: str | None = None
     view: dict[str, str] = field(default_factory=dict)  # name -> file
     gram: dict[str, str] = field(default_factory=dict)  # name -> file
@@ -27,3 +27,8 @@ class Source:
     positive: tuple[str, ...] = ()  # these classes against all the others
     split_by: str | None = None
     repair: Literal["clip"] | None = None  # symmetrise Gram matrices, zero negative eigenvalues
+    keep: tuple[str, ...] = ()  # features, whatever else they look like
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()  # further codes for a missing value
+    id_suffix: tuple[str, ...] = ()  # how the part of an id starts that other files leave out
+    impute: tuple[str, ...] = ()  # columns that new or test samples may lack

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.io import loadmat
 
 from mklbench.data.readers import read_dataset
 from mklbench.data.source import Source
@@ -42,7 +43,29 @@ def test_breast_tcga(real_data):
 
     views = {view: path(f"train_{view}") for view in ("mrna", "mirna", "protein")}
     assert read_dataset(Source(path("train_subtype"), view=views)).samples.table.shape == (150, 526)
-    del views["protein"]
-    test = {"test": path("test_subtype"), "test_view": {v: path(f"test_{v}") for v in views}}
+    test = {
+        "test": path("test_subtype"),
+        "test_view": {v: path(f"test_{v}") for v in ("mrna", "mirna")},
+    }
     data = read_dataset(Source(path("train_subtype"), view=views, **test))
     assert (len(data), data.is_test.sum(), len(data.classes)) == (220, 70, 3)
+    assert np.array_equal(data.samples.absent["protein"], data.is_test)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "views", "classes"),
+    [
+        ("3Sources", 169, 3, 6),
+        ("BBCSport", 544, 2, 5),
+        ("WebKB", 1051, 2, 2),
+        ("Wikipedia-test", 693, 2, 10),
+        ("MSRC-v5", 210, 5, 7),
+        ("Prokaryotic", 551, 3, 4),
+        ("ProteinFold", 694, 12, 27),
+    ],
+)
+def test_matlab_files_need_no_options(real_data, name, rows, views, classes):
+    path = real_data / f"multi_view/{name}.mat"
+    data, stored = read_dataset(Source(str(path))), loadmat(path)
+    assert (len(data), len(data.schema.views), len(data.classes)) == (rows, views, classes)
+    assert np.array_equal(data.samples.table, np.hstack(stored["X"].ravel()))

@@ -1,5 +1,8 @@
 """One table, as people save it."""
 
+import bz2
+import gzip
+import lzma
 from urllib.error import URLError
 
 import numpy as np
@@ -14,6 +17,7 @@ from mklbench.data.source import Source
 CLEAN = "a,b,y\n1.5,20,yes\n-2.25,10,no\n0.5,40,yes\n4.0,10,no\n"
 VALUES = [[1.5, 20], [-2.25, 10], [0.5, 40], [4, 10]]
 BODY = CLEAN.partition("\n")[2]
+MATRIX_MARKET = "%%MatrixMarket matrix coordinate real general\n"
 
 
 @pytest.fixture
@@ -43,6 +47,14 @@ SPELLINGS = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "titles": "My study,,\nExported by,Ann,\n\n" + CLEAN,
     "comment": "# made on Monday\n" + CLEAN,
+    "wide comments": "#First,Second,Outcome\n#1,1,1\n" + CLEAN,
+    "wide comments over a commented header": "# one, two, three, four\n# x,z,w\n# " + CLEAN,
+    "many comments": "# a remark\n" * 50 + CLEAN.replace(",", "\t"),
+    "unicode minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "mean": CLEAN + "0.9375,20,Average\n",
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
     "numpy header": "# " + CLEAN.replace(",", " "),
     "blank rows": CLEAN.replace("no\n", "no\n\n,,\n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -70,7 +82,7 @@ def test_accents(read, encoding):
 def test_spellings_of_one_label(read):
     data = read(CLEAN + "7,50,YES\n8,60,no.\n")
     assert data.classes == ("no", "yes")
-    assert "'YES', 'no.' as other spellings" in data.description
+    assert "'YES', 'no.' in 'y' as other spellings" in data.description
 
 
 def test_typed_formats(read, tmp_path):
@@ -85,7 +97,7 @@ def test_typed_formats(read, tmp_path):
 
 def test_libsvm_needs_no_extension_or_target(read):
     data = read("+1 1:0.5 3:2\n-1 2:1\n1.0 1:3 2:4\n", "t", target=None)
-    assert data.samples.table.tolist() == [[0.5, 0, 2], [0, 1, 0], [3, 4, 0]]
+    assert data.samples.table.toarray().tolist() == [[0.5, 0, 2], [0, 1, 0], [3, 4, 0]]
     assert data.classes == ("-1", "1")
 
 
@@ -159,7 +171,13 @@ def test_options_settle_ambiguity(read):
         (CLEAN.replace("40", "4_0"), {}, "'4_0' is not a number"),
         (CLEAN.replace("40", "inf"), {}, "line 4, column 'b': the value is infinite"),
         (CLEAN.replace("40,", ""), {}, "line 4 has 2 cells where most lines have 3"),
-        (CLEAN.replace("40,yes", "40,NA"), {}, "line 4, column 'y': the target is missing"),
+        ("a,y\n1,NA\n2,\n", {"header": "1"}, "every row of .* has no target"),
+        ("a,y\n1,EU\n2,AS\n4,NA\n", {}, "line 4.*--categorical y or --missing NA"),
+        ('a,y\n1,"p\n2,q\n4,p"\n3,q\n', {}, "lines 2 to 4, which look like rows"),
+        (CLEAN.encode("utf-16-le"), {}, "holds NUL bytes"),
+        (b"\x1f\x8bbroken", {}, "not a readable gzip file"),
+        (b"MATLAB 7.3 MAT-file", {}, "save it again with the option '-v7'"),
+        ("@relation r\n@attribute y {a,b}\n@data\na\nB\n", {}, "'B' is not a value of y"),
         (CLEAN.replace("no", "yes"), {}, "is 'yes' in every row"),
         ("a,y\n1,5\n2,5.0\n", {}, "is '5' in every row"),
         ("a,y\n1,5\n2,6\n4,7\n3,oops\n", {}, "'oops' is not a number.*--task classification"),
@@ -174,9 +192,9 @@ def test_options_settle_ambiguity(read):
         (CLEAN, {"positive": ("yes", "no")}, "names them all"),
         (CLEAN, {"task": "regression"}, "'yes' is not a number"),
         (CLEAN, {"split_by": "y"}, "both --target and --split-by"),
-        ("1 1:1\n0 900000000:1\n", {}, "past the limit"),
+        (f"{MATRIX_MARKET}2 900000000 1\n1 1 1\n", {}, "past the limit"),
         ("@relation r\n@attribute a real\n@data\n1,2\n", {}, "not a readable ARFF file"),
-        (b"PK\x03\x04broken", {}, "not a readable xlsx file"),
+        (b"PK\x03\x04broken", {}, "not a readable xlsx, npz or zip file"),
         (b"PAR1broken", {}, "not a readable Parquet file"),
     ],
 )

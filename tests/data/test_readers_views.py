@@ -56,8 +56,8 @@ def test_views_join_on_ids_in_any_order(reverse):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,g\na,1\nb,2\nc,3\n", "u.csv has no row for the ids 'd'"),
-        ("id,g\na,1\nb,2\nc,3\nd,4\nb,5\n", "more than one row for the ids 'b'"),
+        ("id,g\nw,1\nx,2\nz,3\n", "u.csv has none of the ids 'c', 'a'.*--id"),
+        ("id,g\na,1\nb,2\nc,3\nd,4\nb,5\n", "has the ids 'b' more than once"),
         ("id,g\na,1\n,2\nc,3\nd,4\n", "line 3, column 'id': the id is missing"),
         ("g,h\n1,5\n2,6\n3,7\n4,9\n", "y.csv has sample ids.*u.csv has none.*--id"),
         ("id,y\na,p\nb,q\nc,p\nd,q\n", "leaves view 'u' empty"),
@@ -83,12 +83,13 @@ def test_views_without_ids():
 def test_groups():
     write("g.csv", "column,group\ng1,one\ng2,one\nu:g2,two\ng3,two\ng9,two\n")
     write("g.gmt", "one\t\tg1\tg2\ntwo\tabout\tg2\tg3\tg9\n")
-    for name in ("g.csv", "g.gmt"):
+    write("g.tsv", "one\tg1\none\tg2\ntwo\tg2\ntwo\tg3\ntwo\tg9\n")
+    for name in ("g.csv", "g.gmt", "g.tsv"):
         data = read_dataset(Source("y.csv", view=VIEWS, groups=name))
         assert data.schema.groups == {"one": (0, 1), "two": (1, 2)}
         assert "ignored 'g9'" in data.description
     with pytest.raises(InputError, match="names no feature"):
-        read_dataset(Source("y.csv", view=VIEWS, groups=write("g.csv", "one,g1\ntwo,g2\n")))
+        read_dataset(Source("y.csv", view=VIEWS, groups=write("g.csv", "h1,one\nh2,two\n")))
 
 
 def test_test_rows_are_appended():
@@ -101,8 +102,12 @@ def test_test_rows_are_appended():
     assert data.is_test.tolist() == [False] * 4 + [True] * 2
     assert data.target.tolist() == [0, 1] * 3
     assert np.diag(data.samples.grams[..., 0]).tolist() == [1, 2, 3, 4, 5, 6]
-    with pytest.raises(InputError, match="give --test-view v=FILE"):
-        read_dataset(Source("y.csv", view=VIEWS, **options))
+    data = read_dataset(Source("y.csv", view=VIEWS, **options))
+    assert {view: rows.tolist() for view, rows in data.samples.absent.items()} == {
+        "v": data.is_test.tolist()
+    }
+    with pytest.raises(InputError, match="give --test-view u=FILE"):
+        read_dataset(Source("y.csv", view=VIEWS, test="ty.csv"))
     write("ty.csv", "id,y\nf,r\ne,p\n")
     with pytest.raises(InputError, match=r"ty\.csv has the classes 'r'"):
         read_dataset(Source("y.csv", view={"u": "u.csv"}, **options))
@@ -129,12 +134,11 @@ def test_unlabelled_gram_follows_the_data():
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        (GRAM[:3], "is not square: it is 3 x 4"),
+        (GRAM[:3], "is not square: it is 3 x 4.*--view"),
         (GRAM * [1, np.nan, 1, 1], "holds NaN or infinity at row 1, column 2"),
         (GRAM + np.eye(4, k=1), "is not symmetric.*--repair clip"),
         (GRAM - np.eye(4) / 10, "is indefinite.*--repair clip"),
         (np.eye(3), "has 3 rows for 4 samples"),
-        (np.ones(4), "is not a matrix"),
         (np.zeros((4, 4)), "is zero"),
     ],
 )
@@ -148,13 +152,6 @@ def test_pickles_are_refused():
         read_dataset(Source("y.csv", gram=unlabelled(GRAM.astype(object))))
 
 
-def test_repair():
-    gram = unlabelled(np.diag([1.0, 2, -1, 3]))
-    data = read_dataset(Source("y.csv", gram=gram, repair="clip"))
-    np.testing.assert_allclose(data.samples.grams[..., 0], np.diag([1, 2, 0, 3]))
-    assert "clipped Gram matrix 'k'" in data.description
-
-
 def test_new_samples_match_by_name():
     schema = read_dataset(Source("y.csv", view=VIEWS)).schema
     write("u.csv", "id,g2,more,g1\nz,7,0,8\nx,NA,0,9\nw,1,0,2\n")
@@ -162,11 +159,15 @@ def test_new_samples_match_by_name():
     new = read_samples(Source(view=VIEWS), schema)
     assert new.ids == ("z", "x", "w")
     np.testing.assert_array_equal(new.samples.table, [[8, 7, -1], [9, np.nan, 1], [2, 1, np.nan]])
-    with pytest.raises(InputError, match="give --view v=FILE"):
-        read_samples(Source(view={"u": "u.csv"}), schema)
+    assert read_samples(Source(view={"u": "u.csv"}), schema).samples.absent["v"].all()
+    with pytest.raises(InputError, match=r"no view 'w'.*give --view v=FILE"):
+        read_samples(Source(view={"u": "u.csv", "w": "v.csv"}), schema)
     write("u.csv", "id,g2\nz,7\nx,1\nw,1\n")
-    with pytest.raises(InputError, match="lacks the columns 'g1'"):
+    with pytest.raises(InputError, match=r"lacks the columns 'g1'.*--impute"):
         read_samples(Source(view=VIEWS), schema)
+    imputed = read_samples(Source(view=VIEWS, impute=("g1",)), schema)
+    for new in imputed, read_samples(Source(view=VIEWS), schema, columns=[1, 2]):
+        np.testing.assert_array_equal(new.samples.table[0], [np.nan, 7, -1])
 
 
 def test_new_samples_without_a_header():

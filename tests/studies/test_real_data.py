@@ -30,7 +30,7 @@ def test_views_of_breast_tcga(cli, here, real_data):
     assert plain.equals(shuffled)
     assert set(plain["view"]) == {"mrna", "mirna", "protein"}
 
-    cli("fit --out model", *target, *two)
+    cli("fit --out model", *target, *two, *views("train", "protein"))
     cli("predict model --out predicted.csv", *views("test", "mrna", "mirna"))
     joined = pd.read_csv("predicted.csv").merge(
         pd.read_csv(files / "test_subtype.csv"), left_on="id", right_on="sample_id"

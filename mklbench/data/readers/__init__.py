@@ -1,7 +1,11 @@
 """Users' files in, a `Dataset` out. Every fault is a one-line `InputError`.
 
-A file becomes a `Table` (formats, delimited, layout), tables are joined on their ids (ids, join),
-and their columns become numbers (cells, target, features).
+A value is taken as written. What the files settle beyond doubt is done and said, and what is
+ambiguous gets a message that names the option.
+
+A file becomes a `RawTable` (files, formats, arrays, delimited, layout, loading). Tables are joined
+on their ids (ids, linking, join), and their columns become numbers (cells, target, features, leaks,
+matching). `dataset` and `new_data` put these steps together.
 """
 
 from mklbench.data.readers.dataset import read_dataset

@@ -1,17 +1,13 @@
-"""What the text of a cell means: a number, a label or nothing."""
+"""What the text of a cell means: a number or a word."""
 
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
 
 from mklbench.core.arrays import Array
-
-# `None` is absent on purpose: it is a common name for a class.
-MISSING = {"", "?", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+from mklbench.data.levels import MISSING
 
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'\s]\d{3})+(\.\d*)?"),
@@ -61,37 +57,10 @@ def is_decorated_number(cell: str) -> bool:
 def counts_up(cells: Iterable[str]) -> bool:
     """Whether the cells are 0, 1, 2, ... or 1, 2, 3, ..."""
     cells = list(cells)
-    return any(cells == [str(i + start) for i in range(len(cells))] for start in (0, 1))
+    return any(all(c == str(i) for i, c in enumerate(cells, start)) for start in (0, 1))
 
 
-def spell(value: float) -> str:
-    """One spelling for each number, so that 1, 1.0 and +1 are the same label."""
-    if value != value:
-        return ""
-    return str(int(value)) if float(value).is_integer() else str(value)
-
-
-def fold(text: str) -> str:
-    """What is left of a name or label without its case, stray spaces and final stop."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".") or text
-
-
-def natural(text: str) -> tuple[int, float, str]:
-    """A sort key: numbers by value, then words."""
-    value = number(text)
-    return (1, 0, text) if np.isnan(value) else (0, value, text)
-
-
-def levels_of(labels: Iterable[str]) -> tuple[str, ...]:
-    """The distinct labels in their commonest spellings, whatever order the rows are in."""
-    counts = Counter(label for label in labels if label)
-    spellings: dict[str, str] = {}
-    for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        spellings.setdefault(fold(label), label)
-    return tuple(spellings[key] for key in sorted(spellings, key=natural))
-
-
-def code(labels: Iterable[str], levels: tuple[str, ...]) -> Array:
-    """Each label's position among the levels: -1 if it is not one, NaN if it is missing."""
-    positions = {fold(level): float(i) for i, level in enumerate(levels)} | {"": np.nan}
-    return np.array([positions.get(fold(label), -1.0) for label in labels])
+def numbers_rows(values: Array) -> bool:
+    """Whether the values are 0 or 1 to n in some order, and too many for that to be chance."""
+    n, low = len(values), values.min()
+    return bool(n >= 5 and low in (0, 1) and (np.sort(values) == low + np.arange(n)).all())

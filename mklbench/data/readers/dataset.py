@@ -1,119 +1,165 @@
 """The training data, and a fixed test set if there is one, from all of a source's files."""
 
-from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset, Samples, Schema
-from mklbench.data.readers import cells, grams
-from mklbench.data.readers.features import Place, read_features
+from mklbench.data.readers import cells, clusters, grams
+from mklbench.data.readers.features import Choices, read_features
 from mklbench.data.readers.groups import read_groups
-from mklbench.data.readers.ids import find_keys, numbers_rows
-from mklbench.data.readers.join import Joined, Tables, join, read_tables, select
-from mklbench.data.readers.matching import match
-from mklbench.data.readers.table import Table
-from mklbench.data.readers.target import Cells, read_target
+from mklbench.data.readers.ids import id_columns
+from mklbench.data.readers.join import Joined, column_in, join
+from mklbench.data.readers.loading import read_tables
+from mklbench.data.readers.matching import join_like, match
+from mklbench.data.readers.summary import contents
+from mklbench.data.readers.table import Place, Tables, select
+from mklbench.data.readers.target import read_target, unlabelled
 from mklbench.data.readers.wording import count, some
 from mklbench.data.source import Source
 
 
 def read_dataset(source: Source) -> Dataset:
-    _check_options(source)
-    tables = read_tables(source.data, source.view, source)
-    matrices, notes = {}, []
-    for name, path in source.gram.items():
-        matrices[name], repairs = grams.square(grams.read_matrix(name, path, source), source)
-        notes += repairs
-
-    train, column = _join_training(tables, source, matrices)
-    parts = [Cells(tables[""], column, train.rows[""])]
-    target = read_target(parts, source)
-    roles = _roles(train, column, source)
-    features = read_features(train, source, target, roles)
-    notes = [*features.notes, *train.notes, *notes]
-    schema = Schema(features.columns, covariates=features.covariates)
-    if not schema.features and not matrices:
+    tables = _read_training(source)
+    choices = Choices.of(tables, source)
+    train, column = _join_training(tables, choices, source)
+    roles, declared = _roles(train, column, source), column in choices.categorical[""]
+    sets = [train, _join_test(train, source)] if source.test else [train]
+    sets, stack = _with_grams(sets, source)
+    everyone, outcome = sum(map(len, sets)), ("", column)
+    sets = [
+        part.without(unlabelled(*own, declared), "no target")
+        for part, own in zip(sets, column_in(sets, outcome))
+    ]
+    while True:  # leaving out samples may change which columns are features
+        target = read_target(column_in(sets[:1], outcome), declared, source)
+        features = read_features(sets[0], source, choices, target, roles)
+        schema = Schema(features.columns, covariates=features.covariates, missing=source.missing)
+        if not (bare := _bare(features.samples, schema)).any():
+            break
+        sets[0] = sets[0].without(bare, "none of the views")
+    if not schema.features and not stack:
         why = "".join(f"; {note}" for note in features.notes)
         raise InputError(f"{source.data} has no features{why}; add some, or give --view or --gram")
+
+    samples, notes = features.samples, features.notes
     if source.groups:
-        groups, group_notes = read_groups(source.groups, tables, features)
-        schema, notes = replace(schema, groups=groups), group_notes + notes
-
-    sets, values, is_test = [train], features.values, None
+        groups, said = read_groups(source.groups, tables, features)
+        schema, notes = replace(schema, groups=groups), said + notes
     if source.test:
-        test, test_values = _read_test(train, schema, source, _may_sort(matrices, train))
-        table = test.tables[""]
-        parts.append(Cells(table, _counterpart(tables[""], column, table), test.rows[""]))
-        target = read_target(parts, source)
-        sets, values = [train, test], np.vstack([values, test_values])
-        is_test = np.arange(len(values)) >= len(train)
-        notes += test.notes
+        sets[1], samples, said = _with_test(samples, sets, schema, source)
+        target, notes = read_target(column_in(sets, outcome), declared, source), notes + said
+    samples = replace(samples, absent={k: rows for k, rows in samples.absent.items() if rows.any()})
+    positions = np.concatenate([part.positions for part in sets])
+    if stack:
+        values = stack.values if len(positions) == everyone else stack.values[positions]
+        samples = replace(samples, grams=values, positions=positions, clip=bool(source.repair))
+        names, notes = tuple(source.gram), notes + stack.notes
+        schema = replace(schema, grams=names, gram_ids=stack.ids, reordered_grams=stack.reordered)
 
-    samples = Samples(values)
-    if matrices:
-        ids = [i for part in sets for i in part.ids or ()] if all(p.ids for p in sets) else None
-        stacked, gram_notes = grams.stack(matrices, ids, len(values))
-        samples, notes = Samples(values, stacked, np.arange(len(values))), notes + gram_notes
-        numbered = [str(i + 1) for i in range(len(values))]
-        schema = replace(schema, grams=tuple(matrices), gram_ids=tuple(ids or numbered))
+    together, said = clusters.find(sets, roles, choices, source)
+    rows = " and ".join(count(len(part), noun) for part, noun in zip(sets, ("row", "test row")))
+    headline = f"{source.data}: {rows}, {contents(schema, samples)}, {target.summary}"
+    notes = [headline, *said, *notes, *(note for part in sets for note in part.notes)]
+    named = len(positions) < everyone or any(part.ids for part in sets)
+    data = Dataset(
+        samples,
+        schema,
+        target.values,
+        target.classes,
+        clusters=together,
+        is_test=np.arange(len(samples)) >= len(sets[0]) if source.test else None,
+        description="; ".join(dict.fromkeys(notes)),
+        ids=tuple(i for part in sets for i in part.ids or map(str, part.positions) if named),
+    )
+    if not source.split_by and source.id != "none":
+        training = data.take(np.arange(len(sets[0]))) if source.test else data
+        clusters.refuse_subjects(training, sets[0], features, choices)
+    return data
 
-    rows = count(len(train), "row")
-    rows += f" and {count(len(sets[1]), 'test row')}" if source.test else ""
-    headline = f"{source.data}: {rows}, {_contents(schema, values)}, {target.summary}"
-    description = "; ".join(dict.fromkeys([headline, *notes]))
-    clusters = _clusters(sets, roles)
-    data = Dataset(samples, schema, target.values, target.classes, clusters, is_test, description)
-    named = all(part.ids for part in sets)
-    return replace(data, ids=tuple(i for part in sets for i in part.ids or () if named))
 
-
-def _check_options(source: Source) -> None:
+def _read_training(source: Source) -> Tables:
     if not source.data:
         raise InputError("give --data FILE: it holds the target, even beside --view or --gram")
     if source.test_view and not source.test:
         raise InputError("--test-view needs --test FILE, which holds the test rows' target")
-    if unknown := source.test_view.keys() - source.view.keys():
+    tables = read_tables(source.data, source.view, source)
+    if "" not in tables:
+        raise InputError(f"{source.data} holds no vector of labels; give its matrices to --view")
+    if unknown := source.test_view.keys() - tables.keys():
         raise InputError(f"--test-view {some(sorted(unknown))} has no --view of the same name")
+    if twice := source.gram.keys() & tables.keys():
+        raise InputError(f"{some(sorted(twice))} names both a view and a Gram matrix; rename one")
+    if grams.is_precomputed(tables[""]) and not source.gram:
+        raise InputError(
+            f"{source.data} holds a precomputed kernel, not features; "
+            f"give it as --gram kernel={source.data} as well"
+        )
+    return tables
 
 
-def _join_training(
-    tables: Tables, source: Source, matrices: dict[str, grams.Matrix]
-) -> tuple[Joined, int]:
+def _join_training(tables: Tables, choices: Choices, source: Source) -> tuple[Joined, int]:
     """The joined tables, and the target's column."""
     data = tables[""]
     column = data.require(source.target, "--target") if source.target else data.target
-    categorical = select(tables, source.categorical, "--categorical")
-    covariates = select(tables, source.covariates, "--covariates")
-    reserved = {view: categorical[view] | covariates[view] for view in tables}
-    if column is not None:
-        reserved[""].add(column)
-    keys = find_keys(list(tables.values()), source.id, list(reserved.values()))
+    reserved = {view: choices.asked(view) for view in tables}
+    reserved[""] |= set() if column is None else {column}
+    joined = join(tables, reserved, source)
     if column is None:
-        rest = [j for j in range(len(data.columns)) if j != keys[0]]
+        named = id_columns(data) if source.id != "none" else []
+        rest = [
+            j for j in range(len(data.columns)) if ("", j) not in joined.keys and j not in named
+        ]
         if len(rest) != 1:
             raise InputError(
                 f"{data.path}: which column is the target? Give --target a name, a number from 1 "
                 f"or `last`; the columns are {some(data.names, 8)}"
             )
         column = rest[0]
-    if column == keys[0]:
+    if ("", column) in joined.keys:
         raise InputError(f"{data.path}: {data.names[column]!r} cannot be both --target and --id")
-    joined = join(tables, keys, sort=False)
-    if _may_sort(matrices, joined):
-        joined = join(tables, keys, sort=True)
     return joined, column
 
 
-def _may_sort(matrices: dict[str, grams.Matrix], joined: Joined) -> bool:
-    """An unlabelled matrix follows the rows of `data`, so their order has to stay."""
-    return all(grams.usable(matrix.rows, joined.ids) for matrix in matrices.values())
+def _join_test(train: Joined, source: Source) -> Joined:
+    tables = read_tables(source.test, source.test_view, source)
+    if "" not in tables:
+        raise InputError(f"{source.test} holds no vector of labels")
+    names = {
+        view: [name for j, name in enumerate(table.names) if (view, j) not in train.keys]
+        for view, table in train.tables.items()
+    }
+    test = join_like({view: tables[view] for view in tables if view in names}, names, source)
+    return replace(test, positions=test.positions + len(train))
+
+
+def _with_grams(sets: list[Joined], source: Source) -> tuple[list[Joined], grams.Stack | None]:
+    """The samples in their final order, and the Gram matrices in the same."""
+    matrices = {}
+    for name, path in source.gram.items():
+        matrix = grams.square(grams.read_matrix(name, path, source), source)
+        matrices[name] = matrix._replace(
+            rows=grams.real_labels(matrix, matrix.rows, _ids(sets), source)
+        )
+    if all(matrix.rows for matrix in matrices.values()):  # any other follows the rows of --data
+        sets = [part.sorted() for part in sets]
+    if not matrices:
+        return sets, None
+    stack = grams.stack(matrices, _ids(sets), sum(map(len, sets)), source)
+    lacking = [{name: rows[part.positions] for name, rows in stack.absent.items()} for part in sets]
+    return [replace(part, absent=part.absent | own) for part, own in zip(sets, lacking)], stack
+
+
+def _ids(sets: list[Joined]) -> list[str] | None:
+    return [i for part in sets for i in part.ids or ()] if all(part.ids for part in sets) else None
 
 
 def _roles(train: Joined, column: int, source: Source) -> dict[Place, str]:
-    roles = {(view, j): "id" for view, j in train.keys.items() if j is not None}
+    roles = dict.fromkeys(train.keys, "id")
     name = train.tables[""].names[column]
     for view, table in train.tables.items():
         if table.header and cells.is_word(name) and name in table.header:
@@ -129,54 +175,29 @@ def _roles(train: Joined, column: int, source: Source) -> dict[Place, str]:
     return roles | {("", column): ""}
 
 
-def _read_test(train: Joined, schema: Schema, source: Source, sort: bool) -> tuple[Joined, Array]:
-    tables = read_tables(source.test, source.test_view, source)
-    known = [train.tables[view].names[j] for view, j in train.keys.items() if j is not None]
-    test, values = match(
-        tables, schema, source, sort=sort, options=("--test", "--test-view"), known_ids=known
-    )
-    numbered = train.ids and numbers_rows(cells.numbers(np.array(train.ids, object)))
-    if not numbered and (both := sorted(set(train.ids or ()) & set(test.ids or ()))):
-        test.notes.append(f"the ids {some(both)} are in both the training and the test set")
-    return test, values
+def _bare(samples: Samples, schema: Schema) -> Array:
+    """The samples about which no view or Gram matrix says anything."""
+    if not samples.absent or any(not schema.columns[j].view for j in schema.features):
+        return np.zeros(len(samples), bool)
+    return np.asarray(np.all(list(samples.absent.values()), axis=0))
 
 
-def _counterpart(training: Table, j: int, test: Table) -> int:
-    """The test file's column for one of the training file's."""
-    if (found := test.named(training.names[j])) is None:
-        raise InputError(f"{test.path} lacks the column {training.names[j]!r} of {training.path}")
-    return found
-
-
-def _clusters(sets: list[Joined], roles: dict[Place, str]) -> Array | None:
-    places = sorted(place for place, why in roles.items() if why == "--split-by")
-    if not places:
-        return None
-    view, j = places[0]
-    training, labels = sets[0].tables[view], []
-    for part in sets:
-        table = part.tables[view]
-        column = Cells(table, _counterpart(training, j, table), part.rows[view])
-        labels += column.labels("the value of --split-by")
-    levels = cells.levels_of(labels)
-    if len(levels) == 1:
-        raise InputError(f"{training.path}: --split-by {training.names[j]!r} has only one value")
-    return cells.code(labels, levels).astype(int)
-
-
-def _contents(schema: Schema, values: Array) -> str:
-    views = Counter(column.view for column in schema.columns if column.view)
-    details = [f"{size} in {view}" for view, size in views.items()]
-    if categorical := sum(bool(column.levels) for column in schema.columns):
-        details.append(f"{categorical} categorical")
-    if schema.covariates:
-        details.append(count(len(schema.covariates), "covariate"))
-    if missing := int(np.isnan(values).sum()):
-        details.append(count(missing, "missing value"))
-    parts = []
-    if schema.columns:
-        features = count(len(schema.columns), "feature")
-        parts.append(f"{features} ({', '.join(details)})" if details else features)
-    if schema.grams:
-        parts.append(count(len(schema.grams), "Gram matrix", "Gram matrices"))
-    return ", ".join(parts)
+def _with_test(
+    train: Samples, sets: list[Joined], schema: Schema, source: Source
+) -> tuple[Joined, Samples, list[str]]:
+    """The test rows that are kept, all samples, and notes."""
+    new, notes = match(sets[1], schema, source, range(len(schema.columns)))
+    if (bare := _bare(new, schema)).all():
+        option = f"--test-view {next(iter(schema.views), 'NAME')}=FILE"
+        raise InputError(f"no view or Gram matrix has the samples of {source.test}; give {option}")
+    test, new = sets[1].without(bare, "none of the views"), new.take(np.flatnonzero(~bare))
+    known = sets[0].ids or []
+    if (both := sorted(set(known) & set(test.ids or ()))) and not cells.counts_up(known):
+        notes.append(f"the ids {some(both)} are in both the training and the test set")
+    tables: list[Any] = [train.table, new.table]
+    if any(map(sparse.issparse, tables)):
+        table = sparse.vstack(list(map(sparse.csr_array, tables)), "csr")
+    else:
+        table = np.vstack(tables)
+    absent = {name: np.r_[rows, new.absent[name]] for name, rows in train.absent.items()}
+    return test, Samples(table, absent=absent), notes

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from statistics import median_high
 from typing import NamedTuple
 
 from mklbench.core.errors import InputError
@@ -28,14 +29,35 @@ def split(text: str, path: str, decimal: str | None = None) -> tuple[list[Row], 
     if rows and "\n" in rows[-1].cells[-1] and not text.rstrip().endswith('"'):
         line = rows[-1].line - rows[-1].cells[-1].count("\n")
         raise InputError(f"{path}: a quote is left open near line {line}")
+    if '"' in text:
+        lines, width = text.split("\n"), median_high([len(row.cells) for row in rows] or [0])
+        rows = [each for row in rows for each in _unswallowed(row, lines, separator, width, path)]
     return rows, separator
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def _unswallowed(row: Row, lines: list[str], separator: str, width: int, path: str) -> list[Row]:
+    """Two stray quotes make one cell of all the lines between them. Give those lines back."""
+    start = row.line - 1 - "".join(row.cells).count("\n")
+    if start == row.line - 1:
+        return [row]
+    plain = list(_rows("\n".join(lines[start : row.line]), separator, quoted=False))
+    whole = sum(len(each.cells) == width for each in plain)
+    if whole == len(plain) and width > 2:
+        return [Row(start + each.line, each.cells) for each in plain]
+    if whole >= 2 and 2 * whole > len(plain):
+        raise InputError(
+            f"{path}: quotes make one cell of lines {start + 1} to {row.line}, which look like "
+            "rows; remove the stray quote"
+        )
+    return [row]
+
+
+def _rows(text: str, separator: str, quoted: bool = True) -> Iterator[Row]:
     lines: Iterator[str] = io.StringIO(text)
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+    quote = '"' if quoted else None
+    reader = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
     for cells in reader:
         if any(cells := list(map(str.strip, cells))):
             yield Row(reader.line_num, cells)
@@ -43,7 +65,8 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
 
 def _separator(text: str, path: str, decimal: str | None) -> str:
     """The first that splits most rows evenly. Commas come late, as numbers and names hold them."""
-    head = text[:1_000_000]
+    head = re.sub(r"(?m)^#.*\n", "", text[:1_000_000]).strip("\n") + "\n"
+    head = head if head.strip() else text[:1_000_000]
     if re.fullmatch(r"[^,\n]*(\n-?\d+(,\d+)?)+\s*", head[:2000].rpartition("\n")[0]):
         return ";"  # one named column, perhaps with decimal commas
     for separator in "\t;| ," if decimal == "," else "\t;,| ":

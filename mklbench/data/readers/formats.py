@@ -1,170 +1,190 @@
-"""Each file format, handed to the library that parses it. Slow imports wait until needed."""
+"""Each format of table, handed to the library that parses it. Slow imports wait until needed."""
 
 import io
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-import charset_normalizer
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data.readers import delimited
-from mklbench.data.readers.cells import MISSING
+from mklbench.data.levels import label
+from mklbench.data.readers import arrays, delimited
 from mklbench.data.readers.delimited import Row
+from mklbench.data.readers.files import File, choose, open_file, parsing
 from mklbench.data.readers.layout import to_table
-from mklbench.data.readers.table import Table
+from mklbench.data.readers.table import RawTable, Tables
 from mklbench.data.readers.wording import cause
 from mklbench.data.source import Source
 
-# A sparse file is made dense, so a small one can ask for any amount of memory.
-MAX_CELLS = 100_000_000
-MAX_COLUMNS = 1_000_000
-
-# A table has too few letters to choose among all code pages: good UTF-8 then passes for Korean.
-# Nor is it prose, so no threshold of oddness rules one of these out.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-
 _ARFF = re.compile(r"^[ \t]*@relation\s", re.I | re.M)
 _LIBSVM = re.compile(r"^[-+\d.eE]+( +qid:\d+)?([ \t]+\d+:[-+\d.eE]+)+\s*(#.*)?$", re.M)
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 
 
-def read_table(path: str, source: Source) -> Table:
-    table = _parse(path, source)
-    if not table.columns or not len(table):
+class Grid(NamedTuple):
+    """The cells of a text file or a sheet, before it is known which of them are labels."""
+
+    rows: list[Row]
+    separator: str = ""  # none in a sheet
+    notes: tuple[str, ...] = ()
+    empty_lines: tuple[int, ...] = ()  # those that have cells, but only empty ones
+
+
+def read_parts(path: str, source: Source) -> Tables:
+    """A file's table under "", and under their own names any views that it holds."""
+    parts = parse(path, source)
+    if isinstance(parts, Grid):
+        decimal = source.decimal or (None if parts.separator else ".")
+        table = to_table(parts.rows, path, source.header, decimal, parts.separator)
+        top = max([0] + [row.line for row in parts.rows[: len(parts.rows) - len(table)]])
+        empty = tuple(line for line in parts.empty_lines if line > top)
+        parts = {"": replace(table, notes=table.notes + parts.notes, empty_lines=empty)}
+    if not parts or not all(table.columns and len(table) for table in parts.values()):
         raise InputError(f"{path} has no rows")
-    return table
+    return {name: replace(table, missing=source.missing) for name, table in parts.items()}
 
 
-def _parse(path: str, source: Source) -> Table:
+def only_view(parts: Tables, path: str) -> RawTable:
+    return parts[choose(list(filter(None, parts)) or [""], "", path)]
+
+
+def parse(path: str, source: Source) -> Tables | Grid:
     if path.startswith("openml:"):
-        return _openml(path)
-    content = read_bytes(path)
-    if content.startswith(b"PAR1"):
-        return _parquet(content, path)
-    if _is_workbook(content):
-        rows, notes = _sheet(content, path, source.decimal or ".")
-        table = to_table(rows, path, source.header, source.decimal or ".")
-        table.notes += notes
-        return table
-    text = _decode(content, path)
+        return {"": _openml(path)}
+    file = open_file(path)
+    if file.is_workbook:
+        return _sheet(file, source)
+    if (parts := arrays.read(file)) is not None:
+        return (
+            {"": parts[choose(list(filter(None, parts)), file.part, file.path)]}
+            if file.part
+            else parts
+        )
+    if file.part:
+        raise InputError(f"{file.path} has no part {file.part!r}: it is one table")
+    if file.content.startswith(b"PAR1"):
+        with parsing(path, "Parquet"):
+            return {"": arrays.from_frame(pd.read_parquet(io.BytesIO(file.content)), path)}
+    text = file.text()
     if _ARFF.search(text[:100_000]):
-        return _arff(text, path)
+        with parsing(path, "ARFF"):
+            return {"": _arff(text, path)}
     if _LIBSVM.search(text[:100_000]) or _LIBSVM.match(text):
-        return _libsvm(text, path)
+        return {"": _libsvm(text, path)}
     rows, separator = delimited.split(text, path, source.decimal)
-    return to_table(rows, path, source.header, source.decimal, separator)
+    bare = re.compile(f'["{separator.strip(" ")}]+').fullmatch
+    empty = tuple(i for i, line in enumerate(text.split("\n"), 1) if bare(line))
+    return Grid(rows, separator, empty_lines=empty)
 
 
-def read_rows(path: str, decimal: str | None = None) -> tuple[list[Row], str]:
-    """The cells and separator of a text file or a sheet that is not a table of samples."""
-    content = read_bytes(path)
-    if _is_workbook(content):
-        return _sheet(content, path, decimal or ".")[0], ""
-    return delimited.split(_decode(content, path), path, decimal)
-
-
-def read_text(path: str) -> str:
-    return _decode(read_bytes(path), path)
-
-
-def read_bytes(path: str) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-@contextmanager
-def parsing(path: str, kind: str) -> Iterator[None]:
-    """Parsers raise all sorts of errors on a damaged file."""
-    try:
-        yield
-    except Exception as error:
-        raise InputError(f"{path} is not a readable {kind} file: {cause(error)}") from error
-
-
-def _decode(content: bytes, path: str) -> str:
-    text = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if text is None:
-        raise InputError(f"{path} is not text, xlsx or Parquet; save it as CSV in UTF-8")
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _is_workbook(content: bytes) -> bool:
-    return content.startswith(b"PK\x03\x04")
-
-
-def _sheet(content: bytes, path: str, decimal: str) -> tuple[list[Row], list[str]]:
-    """The fullest sheet, since the others tend to hold notes."""
-    import openpyxl
+def _sheet(file: File, source: Source) -> Grid:
+    import python_calamine as calamine
 
     def text(value: object) -> str:
         if isinstance(value, float):
-            return str(value).replace(".", decimal)
-        return "" if value is None else str(value).strip()
+            return label(value).replace(".", source.decimal or ".")
+        return value.value if isinstance(value, calamine.CellError) else str(value).strip()
 
-    with parsing(path, "xlsx"), warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
-    sheets = {}
-    for sheet in book.worksheets:
-        rows = (Row(i, list(map(text, row))) for i, row in enumerate(sheet.values, 1))
-        if filled := [row for row in rows if any(row.cells)]:
-            sheets[sheet.title] = filled
-    if not sheets:
-        raise InputError(f"{path} is empty")
-    title = max(sheets, key=lambda title: len(sheets[title]) * len(sheets[title][0].cells))
-    return sheets[title], [f"read sheet {title!r} of {path}"] if len(sheets) > 1 else []
+    def rows(name: str) -> list[Row]:
+        cells: list[Any] = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            False, preserve_errors=True
+        )
+        every = (Row(i, list(map(text, row))) for i, row in enumerate(cells, 1))
+        return [row for row in every if any(row.cells)]
 
-
-def _parquet(content: bytes, path: str) -> Table:
-    import pandas as pd
-
-    with parsing(path, "Parquet"):
-        frame = pd.read_parquet(io.BytesIO(content))
-    if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
-        names = [name or "" for name in frame.index.names]
-        frame = frame.reset_index(names=names, allow_duplicates=True)
-    return _from_frame(frame, path)
-
-
-def _arff(text: str, path: str) -> Table:
-    # SciPy's parser refuses string attributes, sparse rows and accents. This is liac-arff.
-    from sklearn.externals import _arff
-
-    with parsing(path, "ARFF"):
-        content = _arff.load(io.StringIO(text))
-    attributes = content["attributes"]
-    columns = [
-        np.array(values, float) if kind in ("NUMERIC", "REAL", "INTEGER") else _strings(values)
-        for (_, kind), values in zip(attributes, zip(*content["data"]))
-    ]
-    nominal = frozenset(j for j, (_, kind) in enumerate(attributes) if isinstance(kind, list))
-    return Table(path, [name for name, _ in attributes], columns, nominal=nominal)
+    with parsing(file.path, "Excel"):
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
+        several, option = len(book.sheet_names) > 1, " with --sheet, or"
+        if asked := file.part or (several and source.sheet):
+            sheets = {asked: rows(choose(book.sheet_names, asked, file.path, option))}
+        else:
+            visible = calamine.SheetVisibleEnum.Visible
+            sheets = {s.name: rows(s.name) for s in book.sheets_metadata if s.visible == visible}
+    if not (filled := [name for name in sheets if sheets[name]]):
+        raise InputError(f"{file.path} is empty")
+    tables = [name for name in filled if _holds_table(sheets[name])]
+    name = choose(tables or filled, "", file.path, option)
+    lines = {row.line for row in sheets[name]}
+    notes = (f"read sheet {name!r} of {file.path}",) if several else ()
+    return Grid(sheets[name], "", notes, tuple(sorted(set(range(1, max(lines))) - lines)))
 
 
-def _libsvm(text: str, path: str) -> Table:
+def _holds_table(rows: list[Row]) -> bool:
+    """A sheet of notes has a few lines, with one cell in each."""
+    return len(rows) >= 20 or sum(sum(map(bool, row.cells)) > 1 for row in rows) > 2
+
+
+def _arff(text: str, path: str) -> RawTable:
+    import arff
+
+    def unquoted(token: str) -> str:
+        return re.sub(r"\\(.)", r"\1", token[1:-1]) if token[0] in "'\"" else token.strip()
+
+    head, body = re.split(r"(?im)^[ \t]*@data\b.*$", text, maxsplit=1)
+    declared = re.findall(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", head)
+    levels = {
+        j: list(map(unquoted, re.findall(rf"{_QUOTED}|[^,\s][^,]*", kind[1 : kind.rindex("}")])))
+        for j, (_, kind) in enumerate(declared)
+        if kind.startswith("{")
+    }
+    # The library reads the rows alone. Given the real header, it would cut an integer attribute's
+    # decimals, and refuse tabs and dates.
+    kinds = ["real" if re.match("(?i)num|real|int", kind) else "string" for _, kind in declared]
+    plain = "".join(f"@attribute a{j} {kind}\n" for j, kind in enumerate(kinds))
+    is_sparse = bool(re.search(r"(?m)^[ \t]*\{", body))
+    form = arff.LOD if is_sparse else arff.DENSE
+    rows = arff.loads(f"@relation r\n{plain}@data\n{body}", return_type=form)["data"]
+
+    bulk = [j for j, kind in enumerate(kinds) if kind == "real" or levels.get(j) == ["0", "1"]]
+    bulk, block = bulk if is_sparse else [], None
+    columns: list[Array | None] = [None] * len(kinds)
+    for j in set(range(len(kinds))).difference(bulk):
+        first = levels.get(j, [""])[0]  # a sparse row leaves it out
+        values = [row.get(j, first) if is_sparse else row[j] for row in rows]
+        if j in levels and (strangers := set(values) - {None, *levels[j]}):
+            raise ValueError(f"{min(strangers)!r} is not a value of {declared[j][0]}")
+        columns[j] = np.array(values, float) if kinds[j] == "real" else arrays.strings(values)
+    if bulk:
+        cells = (
+            (i, j, v) for i, row in enumerate(rows) for j, v in row.items() if columns[j] is None
+        )
+        i, j, values = zip(*cells)
+        block = sparse.csc_array((np.array(values, float), (i, j)), (len(rows), len(kinds)))[
+            :, bulk
+        ]
+    names = [unquoted(name) for name, _ in declared]
+    return RawTable(path, names, columns, block=block, nominal=frozenset(levels).difference(bulk))
+
+
+def _libsvm(text: str, path: str) -> RawTable:
     from sklearn.datasets import load_svmlight_file
 
     with parsing(path, "libsvm"):
         # Keeping the file's own indices gives a feature the same name in every file.
-        features, target = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
-    rows, width = features.shape
-    if rows * width > MAX_CELLS or width > MAX_COLUMNS:
-        raise InputError(
-            f"{path} has {rows:,} rows and {width - 1:,} features, past the limit of "
-            f"{MAX_CELLS:,} cells or {MAX_COLUMNS:,} features; give its kernel with --gram instead"
-        )
-    first = 0 if 0 in features.indices else 1
-    header = ["label", *(f"feature {j}" for j in range(first, width))]
-    return Table(path, header, [target, *features.toarray().T[first:]], target=0, sparse=True)
+        matrix, target = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+    kept, notes = np.unique(matrix.indices), []
+    if matrix.shape[1] <= max(matrix.nnz, 1000):
+        kept = np.arange(0 if 0 in kept else 1, matrix.shape[1])
+    else:  # a few bytes could otherwise ask for a billion columns
+        notes.append(f"left out the features that {path} never mentions")
+    stored = matrix.data, np.searchsorted(kept, matrix.indices), matrix.indptr
+    return RawTable(
+        path,
+        ["label", *(f"feature {j}" for j in kept)],
+        [target, *[None] * len(kept)],
+        block=sparse.csr_array(stored, (len(target), len(kept))).tocsc(),
+        target=0,
+        libsvm=True,
+        notes=tuple(notes),
+    )
 
 
-def _openml(path: str) -> Table:
+def _openml(path: str) -> RawTable:
     from sklearn.datasets import fetch_openml
 
     number = path.removeprefix("openml:")
@@ -172,7 +192,7 @@ def _openml(path: str) -> Table:
         raise InputError(f"{path}: give the data set's number, as in openml:40")
     try:
         with warnings.catch_warnings(action="ignore"):
-            bunch = fetch_openml(data_id=int(number), as_frame=True, n_retries=1, delay=0.1)
+            bunch = fetch_openml(data_id=int(number), as_frame="auto", n_retries=1, delay=0.1)
     except OSError as error:
         raise InputError(
             f"cannot fetch {path} ({cause(error)}); if this machine is offline, "
@@ -180,25 +200,18 @@ def _openml(path: str) -> Table:
         ) from error
     except ValueError as error:
         raise InputError(f"cannot fetch {path}: {cause(error)}") from error
-    table = _from_frame(bunch.frame, path)
-    if len(bunch.target_names) == 1:
-        table.target = table.named(bunch.target_names[0])
-    return table
-
-
-def _from_frame(frame: Any, path: str) -> Table:
-    columns = []
-    for _, series in frame.items():
-        if series.dtype.kind in "iu" and not series.hasnans:
-            columns.append(series.to_numpy())  # long ids do not survive as floats
-        elif series.dtype.kind in "iuf":
-            columns.append(series.to_numpy(float, na_value=np.nan))
-        else:
-            columns.append(_strings(series.astype(object).where(series.notna(), None)))
-    nominal = frozenset(j for j, kind in enumerate(frame.dtypes) if kind.name == "category")
-    return Table(path, [str(name).strip() for name in frame.columns], columns, nominal=nominal)
-
-
-def _strings(values: Any) -> Array:
-    cells = ("" if value is None else str(value).strip() for value in values)
-    return np.array(["" if cell in MISSING else cell for cell in cells], object)
+    frame, targets = bunch.frame, bunch.target_names
+    if frame is not None:
+        table = arrays.from_frame(frame, path)
+    else:
+        # Sparse data comes as one matrix, which holds a category as its position.
+        frame = pd.DataFrame(bunch.target, range(bunch.data.shape[0]), targets)
+        frame = frame.astype("category") if np.asarray(bunch.target).dtype == object else frame
+        coded = {name: found for name, found in (bunch.categories or {}).items() if len(found) > 2}
+        names, matrix = pd.Index(bunch.feature_names), sparse.csc_array(bunch.data)
+        for j in np.flatnonzero(names.isin(coded)):
+            codes = np.nan_to_num(matrix[:, [j]].toarray()[:, 0], nan=-1).astype(int)
+            frame[names[j]] = pd.Categorical.from_codes(codes, coded[names[j]])
+        rest = ~names.isin(coded)
+        table = arrays.with_matrix(arrays.from_frame(frame, path), matrix[:, rest], names[rest])
+    return replace(table, target=table.named(targets[0]) if len(targets) == 1 else None)

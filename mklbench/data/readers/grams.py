@@ -1,6 +1,5 @@
 """Gram matrices: read, checked, and brought into the order of the samples."""
 
-import io
 import re
 from collections.abc import Sequence
 from itertools import combinations
@@ -10,141 +9,189 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.data.levels import MISSING, whole
 from mklbench.data.readers import cells
 from mklbench.data.readers.delimited import decimal_mark
-from mklbench.data.readers.formats import parsing, read_bytes, read_rows
-from mklbench.data.readers.ids import is_id_name, locate, repeated, tidy
+from mklbench.data.readers.formats import Grid, only_view, parse
+from mklbench.data.readers.ids import ids_of, is_id_name, is_row_label
 from mklbench.data.readers.layout import block
-from mklbench.data.readers.wording import some
+from mklbench.data.readers.linking import left_over, locate
+from mklbench.data.readers.table import RawTable
 from mklbench.data.source import Source
 from mklbench.data.validity import checked_spectrum
+
+MAX_CELLS = 10**9  # a sparse file is made dense here
 
 
 class Matrix(NamedTuple):
     name: str  # for messages
-    values: Array
+    values: Array  # a sample that it lacks has a row, or a column, of NaN
     rows: list[str] | None = None
     columns: list[str] | None = None
 
 
 def read_matrix(name: str, path: str, source: Source) -> Matrix:
-    name = f"Gram matrix {name!r} ({path})"
-    matrix = _npy(name, path) if path.lower().endswith(".npy") else _text(name, path, source)
-    if not np.isfinite(matrix.values).all():
-        row, column = np.argwhere(~np.isfinite(matrix.values))[0] + 1
-        raise InputError(f"{name} holds NaN or infinity at row {row}, column {column}")
+    name, parts = f"Gram matrix {name!r} ({path})", parse(path, source)
+    if isinstance(parts, Grid):
+        matrix = _from_grid(name, parts, source)
+    elif parts:
+        matrix = _from_table(name, only_view(parts, path))
+    if not parts or np.isnan(matrix.values).all():
+        raise InputError(f"{name} holds no matrix of numbers")
+    empty = np.isnan(matrix.values)
+    rows, columns = np.all(empty, axis=1, keepdims=True), np.all(empty, axis=0)
+    lacking = rows | (columns & (rows.T if len(rows) == len(columns) else True))
+    if len(faults := np.argwhere(~np.isfinite(matrix.values) & ~lacking) + 1):
+        raise InputError(
+            f"{name} holds NaN or infinity at row {faults[0, 0]}, column {faults[0, 1]}"
+        )
     return matrix
 
 
-def _npy(name: str, path: str) -> Matrix:
-    content = read_bytes(path)
-    with parsing(path, ".npy"):
-        values = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-    if values.ndim != 2 or values.dtype.kind not in "biuf" or not values.size:
-        raise InputError(
-            f"{name} is not a matrix of real numbers: it has shape {values.shape} "
-            f"and type {values.dtype}"
-        )
-    return Matrix(name, values.astype(float))
+def is_precomputed(table: RawTable) -> bool:
+    """Whether it is LIBSVM's layout for a kernel, in which feature 0 numbers the training rows."""
+    if not table.libsvm or table.names[1:2] != ["feature 0"]:
+        return False
+    return len(table.columns) == len(table) + 2 and cells.numbers_rows(table.column(1))
 
 
-def _text(name: str, path: str, source: Source) -> Matrix:
-    lines, separator = read_rows(path, source.decimal)
-    lines, _ = block(lines, path)
+def _from_table(name: str, table: RawTable) -> Matrix:
+    if len(table) * len(table.columns) > MAX_CELLS:
+        raise InputError(f"{name} has over {MAX_CELLS:,} cells; if it holds features, use --view")
+    if is_precomputed(table) and not cells.counts_up(table.text(1)):
+        raise InputError(f"{name} is out of order; sort its lines by their serial numbers")
+    labelled = table.header and (
+        is_row_label(table, 0) or is_id_name(table.names[0]) or not table.is_numeric(0)
+    )
+    first = 1 + ("feature 0" in table.names) if table.libsvm else int(bool(labelled))
+    body = range(first, len(table.columns))
+    values = np.array([table.numbers(j, "correct it") for j in body]).reshape(-1, len(table)).T
+    columns = [whole(table.names[j]) for j in body] if table.header and not table.libsvm else None
+    return Matrix(name, values, ids_of(table, 0) if labelled else None, columns)
+
+
+def _from_grid(name: str, found: Grid, source: Source) -> Matrix:
+    lines, _ = block(found.rows, name)
     grid = np.array([line.cells for line in lines], object)
     top, left = _margins(grid)
     body = grid[top:, left:]
-    if not body.size:
-        raise InputError(f"{name} holds no numbers")
-    decimal = source.decimal or decimal_mark(lines[top:], path, separator)
-    values = np.array([cells.numbers(row, decimal) for row in body])
-    for i, j in np.argwhere(np.isnan(values)):
-        if body[i, j] not in cells.MISSING:
+    decimal = source.decimal or decimal_mark(lines[top:], name, found.separator)
+    values = np.array([cells.numbers(row, decimal) for row in body if len(row)])
+    for i, j in np.argwhere(np.isnan(values)) if values.size else ():
+        if body[i, j] not in MISSING:
             raise InputError(
                 f"{name}, line {lines[top + i].line}, column {left + j + 1}: "
                 f"{body[i, j][:40]!r} is not a number"
             )
-    return Matrix(
-        name,
-        values,
-        [tidy(label) for label in grid[top:, 0]] if left else None,
-        [tidy(label) for label in grid[0, left:]] if top else None,
-    )
+    rows, columns = list(map(whole, grid[top:, 0])), list(map(whole, grid[0, left:]))
+    return Matrix(name, values, rows if left else None, columns if top else None)
 
 
 def _margins(grid: Array) -> tuple[int, int]:
     """Whether the first row, and the first column, are labels."""
     corner, across, down = grid[0, 0], list(grid[0, 1:]), list(grid[1:, 0])
-    if not corner or is_id_name(corner) or (cells.is_word(corner) and set(across) == set(down)):
+    named = cells.is_word(corner) and set(across) == set(down)
+    if (not corner and any(across)) or is_id_name(corner) or named:
         return 1, 1
     first = list(grid[0])
-    whole = all(map(str.isdecimal, first)) and len(set(first)) == len(first) == len(grid) - 1
+    integers = all(map(str.isdecimal, first)) and len(set(first)) == len(first) == len(grid) - 1
     counted = len(first) > 2 and cells.counts_up(first)
-    top = all(map(cells.is_word, first)) or whole or counted
+    top = all(map(cells.is_word, first)) or integers or counted
     return int(top), int(all(map(cells.is_word, grid[int(top) :, 0])))
 
 
-def usable(labels: list[str] | None, ids: Sequence[str] | None) -> list[str] | None:
+def real_labels(
+    matrix: Matrix, labels: list[str] | None, ids: Sequence[str] | None, source: Source
+) -> list[str] | None:
     """The labels, unless they only number the rows, as pandas and R do by default."""
     if labels is None or not cells.counts_up(re.sub("^[VX]", "", label) for label in labels):
         return labels
-    return labels if ids and set(ids) <= set(labels) else None
+    if not ids or source.id == "none" or not set(ids) <= set(labels):
+        return None
+    if not source.id and len(ids) == len(labels) and list(ids) != labels:
+        raise InputError(
+            f"{matrix.name} is labelled {labels[0]}, {labels[1]}, ..., which may be the samples' "
+            "ids or only its own row numbers; give --id none if it follows the rows of --data, "
+            "or --id COLUMN to match ids"
+        )
+    return labels
 
 
 def arrange(
-    matrix: Matrix, labels: list[str] | None, ids: Sequence[str] | None, size: int, axis: int
-) -> Array:
-    """The row (axis 0) or column of each sample: by id if the matrix has labels, else in order."""
-    what, length = ("row", "column")[axis], matrix.values.shape[axis]
-    if (labels := usable(labels, ids)) is None:
+    matrix: Matrix, axis: int, ids: Sequence[str] | None, size: int, source: Source
+) -> tuple[Array, list[str]]:
+    """The row (axis 0) or column of each sample, or -1. Without labels, they go in order."""
+    labels, length = (matrix.rows, matrix.columns)[axis], matrix.values.shape[axis]
+    if labels is None:
         if length != size:
+            what = ("rows", "columns")[axis]
             raise InputError(
-                f"{matrix.name} has {length} {what}s for {size} samples, and no ids to match"
+                f"{matrix.name} has {length} {what} for {size} samples, and no ids to match"
             )
-        return np.arange(size)
+        return np.arange(size), []
     if ids is None:
         raise InputError(
             f"{matrix.name} is labelled with ids, such as {labels[0]!r}, but the samples have "
             "none; name their id column with --id"
         )
-    if twice := repeated(ids):
-        raise InputError(f"{matrix.name} cannot tell apart samples with the same id: {some(twice)}")
-    return locate(ids, labels, matrix.name, what)
+    found, notes = locate(ids, labels, matrix.name, source.id_suffix)
+    return found, notes + left_over(labels, found, matrix.name)
 
 
-def square(matrix: Matrix, source: Source) -> tuple[Matrix, list[str]]:
+def cut(matrix: Matrix, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
+    """The values with zeros for the samples that it lacks, and which rows and columns those are."""
+    values = matrix.values[np.ix_(rows, columns)]
+    values[rows < 0], values[:, columns < 0] = np.nan, np.nan
+    empty = np.isnan(values)
+    values[empty] = 0
+    return values, np.all(empty, axis=1), np.all(empty, axis=0)
+
+
+def square(matrix: Matrix, source: Source) -> Matrix:
     """A checked training matrix, with its columns in the order of its rows."""
     name, values, rows, columns = matrix
     if values.shape[0] != values.shape[1]:
-        raise InputError(f"{name} is not square: it is {values.shape[0]} x {values.shape[1]}")
-    # R turns the label 1-a into X1.a when it is a column's name.
-    mangled = [re.sub(r"\W", ".", re.sub(r"^(?=\d)", "X", row)) for row in rows or ()]
-    if rows and columns and columns not in (rows, mangled):
-        values = values[:, arrange(matrix, columns, rows, len(rows), axis=1)]
-    notes = []
-    if source.repair == "clip":
-        spectrum, vectors = np.linalg.eigh((values + values.T) / 2)
-        repaired = (vectors * spectrum.clip(0)) @ vectors.T
-        change = np.linalg.norm(repaired - values) / (np.linalg.norm(values) or 1)
-        values = (repaired + repaired.T) / 2
-        notes.append(f"symmetrised and clipped {name}, which changed it by {change:.2%}")
-    if not values.any():
-        raise InputError(f"{name} is zero or has no positive eigenvalue")
-    checked_spectrum(values, name, "--repair clip symmetrises it and zeroes negative eigenvalues")
-    return Matrix(name, (values + values.T) / 2, rows or columns, rows or columns), notes
+        raise InputError(
+            f"{name} is not square: it is {values.shape[0]} x {values.shape[1]}; "
+            "if it holds features, give it to --view"
+        )
+    if rows and columns and rows != columns and real_labels(matrix, columns, rows, source):
+        order, _ = locate(rows, columns, name)
+        if (order < 0).any():
+            raise InputError(f"{name} has a row for {rows[order.argmin()]!r} but no column")
+        values = values[:, order]
+    filled = np.nan_to_num(values)
+    if not filled.any():
+        raise InputError(f"{name} is zero")
+    if not source.repair:
+        checked_spectrum(
+            filled, name, "--repair clip symmetrises it and zeroes negative eigenvalues"
+        )
+    return Matrix(name, (values + values.T) / 2, rows or columns, rows or columns)
+
+
+class Stack(NamedTuple):
+    values: Array  # (samples, samples, matrices)
+    ids: tuple[str, ...]
+    absent: dict[str, Array]
+    reordered: tuple[str, ...]
+    notes: list[str]
 
 
 def stack(
-    matrices: dict[str, Matrix], ids: Sequence[str] | None, size: int
-) -> tuple[Array, list[str]]:
-    """Square matrices as one (samples, samples, matrices) array."""
-    grams, notes = {}, []
+    matrices: dict[str, Matrix], ids: Sequence[str] | None, size: int, source: Source
+) -> Stack:
+    grams, absent, reordered, notes = {}, {}, [], []
     for name, matrix in matrices.items():
-        order = arrange(matrix, matrix.rows, ids, size, axis=0)
-        grams[name] = matrix.values[np.ix_(order, order)]
-        if matrix.rows and (extra := np.delete(matrix.rows, order).tolist()):
-            notes.append(f"left out the ids {some(sorted(extra))} of {matrix.name} (no target)")
+        order, said = arrange(matrix, 0, ids, size, source)
+        grams[name], absent[name], _ = cut(matrix, order, order)
+        notes += said
+        if not np.array_equal(order, np.arange(len(matrix.values))):
+            reordered.append(name)
     for (name, one), (other_name, other) in combinations(grams.items(), 2):
         if np.vdot(one, other) ** 2 > (1 - 1e-10) * np.vdot(one, one) * np.vdot(other, other):
             notes.append(f"Gram matrices {name!r} and {other_name!r} are duplicates, up to scale")
-    return np.stack(list(grams.values()), axis=-1), notes
+    if source.repair:
+        notes.append("symmetrised the Gram matrices, which each fit clips on its own training rows")
+    names = tuple(ids or (str(i + 1) for i in range(size)))
+    return Stack(np.stack(list(grams.values()), axis=-1), names, absent, tuple(reordered), notes)

@@ -1,12 +1,16 @@
 """Named, possibly overlapping sets of features, such as pathways."""
 
+from pathlib import Path
+
 from mklbench.core.errors import InputError
-from mklbench.data.readers.cells import fold, levels_of
+from mklbench.data.levels import code, levels_of
 from mklbench.data.readers.features import Features
-from mklbench.data.readers.formats import read_rows, read_text
-from mklbench.data.readers.join import Tables, matches
+from mklbench.data.readers.files import open_file
+from mklbench.data.readers.formats import Grid, parse
 from mklbench.data.readers.layout import block
+from mklbench.data.readers.table import Tables, matches
 from mklbench.data.readers.wording import count, some
+from mklbench.data.source import Source
 
 
 def read_groups(
@@ -16,12 +20,14 @@ def read_groups(
     covariates = set(features.covariates)
     groups: dict[str, set[int]] = {}
     unknown: dict[str, None] = {}
-    pairs = _gmt(path) if path.lower().endswith(".gmt") else _pairs(path, tables)
-    spelling = {fold(group): group for group in levels_of(group for _, group in pairs)}
-    for column, group in pairs:
-        found = {positions[place] for place in matches(tables, column) if place in positions}
+    gmt = ".gmt" in Path(path.lower()).suffixes
+    pairs = _gmt(path) if gmt else _pairs(path, tables)
+    names = levels_of(group for _, group in pairs)
+    for (column, _), k in zip(pairs, code([group for _, group in pairs], names).astype(int)):
+        places = matches(tables, column, by_number=not gmt)  # a gene's number is its name
+        found = {positions[place] for place in places if place in positions}
         if found := found - covariates:
-            groups.setdefault(spelling[fold(group)], set()).update(found)
+            groups.setdefault(names[k], set()).update(found)
         else:
             unknown[column] = None
     if not groups:
@@ -40,16 +46,22 @@ def read_groups(
 
 def _gmt(path: str) -> list[tuple[str, str]]:
     """Each line is a group, a description and the members."""
-    lines = [[cell.strip() for cell in line.split("\t")] for line in read_text(path).splitlines()]
+    text = open_file(path).text()
+    lines = [[cell.strip() for cell in line.split("\t")] for line in text.splitlines()]
     return [(member, line[0]) for line in lines for member in line[2:] if member and line[0]]
 
 
 def _pairs(path: str, tables: Tables) -> list[tuple[str, str]]:
-    rows, _ = block(read_rows(path)[0], path)
+    if not isinstance(grid := parse(path, Source()), Grid):
+        raise InputError(f"{path}: --groups takes a text file or a sheet")
+    rows, _ = block(grid.rows, path)
     for row in rows:
         if len(row.cells) != 2 or not all(row.cells):
             raise InputError(
                 f"{path}, line {row.line}: --groups needs two cells, a column and then its group"
             )
     pairs = [(row.cells[0], row.cells[1]) for row in rows]
+    first, second = (any(matches(tables, pair[k], not k) for pair in pairs) for k in (0, 1))
+    if second and not first:
+        pairs = [(column, group) for group, column in pairs]
     return pairs if matches(tables, pairs[0][0]) else pairs[1:] or pairs

@@ -1,125 +1,130 @@
-"""Which column says what sample a row is."""
+"""Which columns say what sample a row is."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from itertools import product
 
 import numpy as np
 
-from mklbench.core.arrays import Array
-from mklbench.core.errors import InputError
+from mklbench.data.levels import MISSING, whole
 from mklbench.data.readers import cells
-from mklbench.data.readers.table import Table
-from mklbench.data.readers.wording import some
+from mklbench.data.readers.files import same_file
+from mklbench.data.readers.linking import overlap
+from mklbench.data.readers.table import RawTable
+from mklbench.data.subjects import MANY
 
-# From the surest to the least sure. The first two never name a measurement, unlike "lipid".
+_WHO = "sample|patient|subject|participant|individual"
+# The first names an id whatever the values are. The next two need many values, since `case` and
+# `treatment_id` may be categories, and the last needs mostly distinct ones.
 _NAMES = (
-    re.compile(r"(?i)(sample[\W_]?)?id"),
-    re.compile(r"(?i:.*[\W_]id|id[\W_].*|(patient|subject|case|row)id)|.*[a-z]I[Dd]"),
-    re.compile(r"(?i)(sample|patient|subject|case)([\W_]?(name|no\.?|number))?|name|barcode"),
-    re.compile(r"(?i)|unnamed: 0|index|row([\W_]?(names?|no\.?|number))?|no\.?|#"),
+    re.compile(rf"(?i)(({_WHO})[\W_]?)?id|#?iid"),
+    re.compile(rf"(?i)({_WHO}|case)([\W_]?(id|name|no\.?|number))?"),
+    re.compile(r"(?i:.*[\W_]id|id[\W_].*|#?fid)|.*[a-z]I[Dd]"),
+    re.compile(r"(?i)name|barcode|index|row([\W_]?(id|names?|no\.?|number))?|#"),
 )
 
 
 def is_id_name(name: str) -> bool:
-    return bool(name) and _rank(name) < len(_NAMES)
+    return _rank(name) < len(_NAMES)
 
 
 def _rank(name: str) -> int:
     return next((i for i, pattern in enumerate(_NAMES) if pattern.fullmatch(name)), len(_NAMES))
 
 
-def id_columns(table: Table) -> list[int]:
-    """The columns that are named like ids and hold no fractions, the surest first."""
-    ranks = {j: _rank(name) for j, name in enumerate(table.header or ())}
-    found = [
-        j
-        for j, rank in ranks.items()
-        if rank < len(_NAMES)
-        and (j == 0 or (table.header and table.header[j]))
-        and _is_discrete(table, j)
-        and (rank < 2 or _is_varied(table, j))
-    ]
-    return sorted(found, key=ranks.__getitem__)
+def id_columns(table: RawTable) -> list[int]:
+    """The columns whose names and values make them ids, the surest first."""
+    found = []
+    for j, name in enumerate(table.header or ()):
+        if table.columns[j] is None or not (is_id_name(name) or is_row_label(table, j)):
+            continue
+        rank, many = _rank(name), len(set(table.text(j)) - MISSING) >= MANY
+        sure = rank == 0 or is_row_label(table, j) or (many and rank < 3)
+        if is_discrete(table, j) and (sure or is_varied(table, j)):
+            found.append((rank, j))
+    return [j for _, j in sorted(found)]
 
 
-def numbers_rows(values: Array) -> bool:
-    """Whether the values are 0 or 1 to n in some order, and too many for that to be chance."""
-    n, low = len(values), values.min()
-    return bool(n >= 5 and low in (0, 1) and (np.sort(values) == low + np.arange(n)).all())
+def is_row_label(table: RawTable, j: int) -> bool:
+    """Whether it is the nameless first column that pandas and R write."""
+    return j == 0 and table.header is not None and table.header[0] in ("", "Unnamed: 0")
 
 
-def _is_discrete(table: Table, j: int) -> bool:
-    values = cells.numbers(table.columns[j], table.decimal)
+def is_row_number(table: RawTable, j: int) -> bool:
+    """Such a column of 0, 1, 2, ... tells a row's place, and may have nothing to do with ids."""
+    return is_row_label(table, j) and cells.counts_up(table.text(j))
+
+
+def is_discrete(table: RawTable, j: int) -> bool:
+    values = cells.numbers(table.column(j), table.decimal)
     return not (values[np.isfinite(values)] % 1).any()
 
 
-def _is_varied(table: Table, j: int) -> bool:
+def is_varied(table: RawTable, j: int) -> bool:
     """Whether the values mostly differ. A few repeats are a fault to report, not a category."""
-    return len(set(table.text(j)) - {""}) > 0.7 * len(table)
+    filled = list(filter(None, table.text(j)))
+    return len(set(filled)) > 0.7 * len(filled)
 
 
-def find_keys(
-    tables: Sequence[Table],
-    option: str | None,
-    reserved: Sequence[Collection[int]],
-    known: Collection[str] = (),
-) -> list[int | None]:
-    """Each table's id column, never a `reserved` one. `known` names ids found in other files."""
+def is_distinct(table: RawTable, j: int) -> bool:
+    dense = table.columns[j] is not None
+    return dense and is_discrete(table, j) and len(set(table.text(j))) == len(table)
+
+
+def keys_of(table: RawTable, option: str | None, reserved: Collection[int] = ()) -> list[int]:
+    """The columns that can serve as the table's id, the surest first. `option` is --id."""
     if option == "none":
-        return [None] * len(tables)
-    given = [table.find(option) if option else None for table in tables]
-    if option and tables and all(j is None for j in given):
-        tables[0].require(option, "--id")
-    # A first column that several files share by name is their key, whatever it is called.
-    firsts = Counter(table.names[0] for table in tables if table.header)
-    shared = {name for name, files in firsts.items() if files > 1 and cells.is_word(name)}
-    return [
-        _guess(table, taken, shared | set(known)) if j is None else j
-        for table, taken, j in zip(tables, reserved, given)
-    ]
+        return []
+    if option and (given := table.find(option)) is not None:
+        return [given]
+    found = [j for j in id_columns(table) if _rank(table.names[j]) == 0 or is_varied(table, j)]
+    if table.columns[0] is not None and table.target != 0 and not table.is_array:
+        if table.is_numeric(0):
+            first = cells.numbers_rows(cells.numbers(table.column(0), table.decimal))
+        else:
+            first = is_varied(table, 0) and len(table) >= (5 if is_distinct(table, 0) else 10)
+        found += [0] if first else []
+    return [j for j in dict.fromkeys(found) if j not in reserved and not is_row_number(table, j)]
 
 
-def _guess(table: Table, reserved: Collection[int], shared: Collection[str]) -> int | None:
-    if table.sparse:
-        return None
-    candidates = id_columns(table)
-    distinct = len(set(table.text(0))) == len(table)
-    if not table.is_numeric(0) and len(table) >= (5 if distinct else 10):
-        candidates.append(0)
-    if distinct and table.names[0] in shared and _is_discrete(table, 0):
-        candidates.append(0)
-    if numbers_rows(cells.numbers(table.columns[0], table.decimal)):
-        candidates.append(0)
-    sure = [j for j in candidates if _rank(table.names[j]) == 0]
-    varied = [j for j in candidates if _is_varied(table, j)]
-    return next((j for j in sure + varied if j not in reserved), None)
+def key_pair(
+    tables: tuple[RawTable, RawTable],
+    reserved: tuple[Collection[int], Collection[int]],
+    option: str | None,
+) -> tuple[int, int] | None:
+    """The columns of two tables that have the most ids in common.
+
+    Besides their keys, a first column or one that both name will do, if its values tell as much.
+    """
+    keys = [keys_of(table, option, taken) for table, taken in zip(tables, reserved)]
+    named = [id_columns(table) for table in tables]
+
+    def may_serve(side: int, j: int) -> bool:
+        table = tables[side]
+        if j in keys[side] or option == "none" or (option and table.find(option) is not None):
+            return j in keys[side]
+        if j in reserved[side] or is_row_number(table, j) or table.is_array:
+            return False
+        return j in named[side] or (is_distinct(table, j) and not twins)
+
+    twins, shared = same_file(tables[0].path, tables[1].path), shared_columns(*tables)
+    common = {}
+    for j, k in [*product([*keys[0], *named[0], 0], [*keys[1], 0]), *shared]:
+        if may_serve(0, j) and may_serve(1, k):
+            one, other = set(ids_of(tables[0], j)), set(ids_of(tables[1], k))
+            both, fewer = overlap(other, one), min(len(one), len(other))
+            telling = 2 * both >= fewer and (fewer >= MANY or (j, k) in shared)
+            if telling or (j in keys[0] and k in keys[1]):
+                common[j, k] = both, len(one & other)
+    return max(common, key=common.__getitem__, default=None)
 
 
-def ids_of(table: Table, j: int) -> list[str]:
-    return [tidy(cell) for cell in table.text(j)]
+def shared_columns(one: RawTable, other: RawTable) -> list[tuple[int, int]]:
+    """The dense columns that have the same name in both."""
+    own = [j for j, name in enumerate(one.header or ()) if one.columns[j] is not None and name]
+    found = [(j, other.named(one.names[j])) for j in own if cells.is_word(one.names[j])]
+    return [(j, k) for j, k in found if k is not None and other.columns[k] is not None]
 
 
-def tidy(sample: str) -> str:
-    """An id that went through a column of floats is still the same id."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", sample)
-
-
-def repeated(ids: Sequence[str]) -> list[str]:
-    return sorted(sample for sample, times in Counter(ids).items() if times > 1)
-
-
-def locate(wanted: Sequence[str], ids: Sequence[str], path: str, what: str = "row") -> Array:
-    """Where each wanted id is among a file's own."""
-    if twice := repeated(ids):
-        raise InputError(
-            f"{path} has more than one {what} for the ids {some(twice)}; "
-            "remove the repeats, or name the right column with --id"
-        )
-    positions = {sample: i for i, sample in enumerate(ids)}
-    if missing := [sample for sample in wanted if sample not in positions]:
-        raise InputError(
-            f"{path} has no {what} for the ids {some(missing)} (its own include {some(ids, 2)}); "
-            "add them or remove those samples, or name the right column with --id"
-        )
-    return np.array([positions[sample] for sample in wanted], int)
+def ids_of(table: RawTable, j: int) -> list[str]:
+    return list(map(whole, table.text(j)))

@@ -1,109 +1,167 @@
 """Several tables of the same samples, brought into one row order."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data.readers.cells import counts_up, natural
-from mklbench.data.readers.formats import read_table
-from mklbench.data.readers.ids import ids_of, locate, repeated
-from mklbench.data.readers.table import Table
-from mklbench.data.readers.wording import some
+from mklbench.data.levels import natural
+from mklbench.data.readers import cells, ids
+from mklbench.data.readers.linking import left_over, locate
+from mklbench.data.readers.table import Place, RawTable, Tables
+from mklbench.data.readers.wording import count
 from mklbench.data.source import Source
-
-Tables = dict[str, Table]  # by view; that of `data` is ""
+from mklbench.data.subjects import MANY
 
 
 @dataclass(frozen=True)
 class Joined:
-    tables: Tables
-    keys: dict[str, int | None]  # each table's id column
-    rows: dict[str, Array]  # each table's row for each sample
+    tables: Tables  # each with one row for each sample
+    keys: frozenset[Place]  # the id columns
     ids: list[str] | None
-    notes: list[str]
+    positions: Array  # of each sample, among all those in the files
+    absent: dict[str, Array]  # by view or Gram matrix, the samples that it has no row for
+    by_position: bool
+    notes: tuple[str, ...]
 
     def __len__(self) -> int:
-        return len(next(iter(self.rows.values())))
+        return len(self.positions)
 
-
-def read_tables(data: str | None, views: dict[str, str], source: Source) -> Tables:
-    if "" in views:
-        raise InputError(f"the view in {views['']} needs a name, as in --view NAME=FILE")
-    paths = ({"": data} if data else {}) | views
-    return {view: read_table(path, source) for view, path in paths.items()}
-
-
-def select(tables: Tables, specs: Collection[str], option: str) -> dict[str, set[int]]:
-    """The columns that an option means: VIEW:COLUMN in one file, COLUMN in all that have it."""
-    chosen: dict[str, set[int]] = {view: set() for view in tables}
-    for spec in specs:
-        for view, j in matches(tables, spec) or _refuse(tables, spec, option):
-            chosen[view].add(j)
-    return chosen
-
-
-def matches(tables: Tables, spec: str) -> list[tuple[str, int]]:
-    view, _, column = spec.partition(":")
-    if view and view in tables and (j := tables[view].find(column)) is not None:
-        return [(view, j)]
-    return [(view, j) for view, table in tables.items() if (j := table.find(spec)) is not None]
-
-
-def _refuse(tables: Tables, spec: str, option: str) -> list[tuple[str, int]]:
-    if len(tables) == 1:
-        next(iter(tables.values())).require(spec, option)
-    paths = ", ".join(table.path for table in tables.values())
-    raise InputError(f"none of {paths} has a column {spec!r} for {option}")
-
-
-def join(tables: Tables, keys: Sequence[int | None], sort: bool) -> Joined:
-    """The first table says which samples there are. `sort` puts them in the order of their ids."""
-    key = dict(zip(tables, keys))
-    ids = {view: ids_of(tables[view], j) for view, j in key.items() if j is not None}
-    notes = [note for table in tables.values() for note in table.notes]
-    lead = next(iter(tables))
-    if len(ids) < len(tables):
-        _check_positional(tables, ids)
-        if len(tables) > 1:
-            notes.append("files joined by position")
-        rows = {view: np.arange(len(table)) for view, table in tables.items()}
-        return Joined(tables, key, rows, ids.get(lead), notes)
-
-    order = sorted(ids[lead], key=natural) if sort else ids[lead]
-    if len(tables) == 1 and ("" in order or repeated(order)):
-        # Nothing is joined on them, and repeated measurements are ordinary.
-        notes.append(
-            f"the ids {some(repeated(order) or [''])} are repeated or empty "
-            "(--split-by keeps a sample's rows together)"
+    def take(self, rows: Array) -> "Joined":
+        return replace(
+            self,
+            tables={view: table.take(rows) for view, table in self.tables.items()},
+            ids=self.ids and [self.ids[i] for i in rows],
+            positions=self.positions[rows],
+            absent={name: lacking[rows] for name, lacking in self.absent.items()},
         )
-        return Joined(tables, key, {lead: np.arange(len(order))}, ids[lead], notes)
-    rows = {}
-    for view, j in key.items():
-        if j is not None and "" in ids[view]:
-            raise InputError(f"{tables[view].where(ids[view].index(''), j)}: the id is missing")
-        rows[view] = locate(order, ids[view], tables[view].path)
-        if extra := sorted(set(ids[view]) - set(order), key=natural):
-            notes.append(
-                f"left out the ids {some(extra)} of {tables[view].path} "
-                f"(not in {tables[lead].path})"
-            )
-    return Joined(tables, key, rows, order, notes)
+
+    def without(self, unwanted: Array, why: str) -> "Joined":
+        if not unwanted.any():
+            return self
+        path = next(iter(self.tables.values())).path
+        if unwanted.all():
+            raise InputError(f"every row of {path} has {why}")
+        note = f"left out {count(unwanted.sum(), 'row')} of {path} with {why}"
+        return replace(self.take(np.flatnonzero(~unwanted)), notes=(*self.notes, note))
+
+    def sorted(self) -> "Joined":
+        """In the order of the ids, so that the order in the files does not matter."""
+        if not self.ids or self.by_position or len(set(self.ids) - {""}) < len(self):
+            return self
+        keys = [(natural(sample), sample) for sample in self.ids]
+        order = np.array(sorted(range(len(self)), key=keys.__getitem__))
+        return replace(self.take(order), positions=self.positions)
 
 
-def _check_positional(tables: Tables, ids: dict[str, list[str]]) -> None:
-    """Position is safe only if no file orders its rows by anything else."""
-    plain = next(table for view, table in tables.items() if view not in ids)
-    for view, table in tables.items():
-        if view in ids and not counts_up(ids[view]):
+def column_in(sets: Sequence[Joined], place: Place) -> list[tuple[RawTable, int]]:
+    """A column of the training tables, and its counterpart in the test tables."""
+    training = sets[0].tables[place[0]]
+    name, found = training.names[place[1]], []
+    for part in sets:
+        if (table := part.tables.get(place[0])) is None or (j := table.named(name)) is None:
+            path = (part.tables[""] if table is None else table).path
+            raise InputError(f"{path} lacks the column {name!r} of {training.path}")
+        found.append((table, j))
+    return found
+
+
+def join(tables: Tables, reserved: Mapping[str, Collection[int]], source: Source) -> Joined:
+    """The target's table says which samples there are. Without it, they are those of any view.
+
+    A `reserved` column is never taken for an id.
+    """
+    (first, lead), *views = tables.items()
+    keys = {view: ids.keys_of(table, source.id, reserved[view]) for view, table in tables.items()}
+    pairs = {
+        view: ids.key_pair((lead, table), (reserved[first], reserved[view]), source.id)
+        for view, table in views
+    }
+    numbered = [0] if source.id != "none" and ids.is_row_number(lead, 0) else []
+    key = next(iter(keys[first] + [pair[0] for pair in pairs.values() if pair] + numbered), None)
+    samples = ids.ids_of(lead, key) if key is not None else None
+    places = {(view, own[0]) for view, own in keys.items() if own}
+    notes = [note for table in tables.values() for note in table.notes]
+    rows, in_order = {first: np.arange(len(lead))}, [lead]
+    for view, table in views:
+        rows[view] = np.arange(len(table))
+        if not (pair := pairs[view]):
+            _check_unkeyed(lead, table, keys[first], keys[view])
+            in_order.append(table)
+            continue
+        places |= {(first, pair[0]), (view, pair[1])}
+        wanted, own = ids.ids_of(lead, pair[0]), ids.ids_of(table, pair[1])
+        wanted = samples if samples and pair[0] == key else wanted
+        if wanted == own:
+            if len(set(own)) < len(own):
+                _check_order(lead, table, source)
+            continue
+        _check_keyed(lead, table, pair)
+        rows[view], said = locate(wanted, own, table.path, source.id_suffix)
+        notes += said
+        if first and wanted is samples:
+            extra = np.setdiff1d(np.arange(len(table)), rows[view])
+            samples, rows[view] = wanted + [own[i] for i in extra], np.r_[rows[view], extra]
+        notes += left_over(own, rows[view], table.path)
+    for one, other in combinations(in_order, 2):
+        _check_order(one, other, source)
+        notes.append("files joined by position")
+
+    n = len(samples or lead)
+    rows = {view: np.r_[found, np.full(n - len(found), -1)] for view, found in rows.items()}
+    return Joined(
+        {view: table.take(rows[view]) for view, table in tables.items()},
+        frozenset(places | ({(first, key)} if key is not None else set())),
+        samples,
+        np.arange(n),
+        {view: found < 0 for view, found in rows.items() if view},
+        len(in_order) > 1,
+        tuple(notes),
+    )
+
+
+def _check_keyed(lead: RawTable, table: RawTable, pair: tuple[int, int]) -> None:
+    starts = set()
+    for own, j in zip((lead, table), pair):
+        if "" in (text := own.text(j)):
+            raise InputError(f"{own.where(text.index(''), j)}: the id is missing")
+        values = cells.numbers(own.column(j))
+        starts.add(values.min() if cells.numbers_rows(values) else None)
+    if starts == {0, 1} and len(lead) == len(table):
+        raise InputError(
+            f"one of {lead.path} and {table.path} numbers its rows from 0 and the other from 1; "
+            "give --id none to join by position"
+        )
+
+
+def _check_unkeyed(lead: RawTable, table: RawTable, lead_keys: list[int], keys: list[int]) -> None:
+    """A view with no ids in common follows the first table, unless ids may have been missed."""
+    for own, found, other in (lead, lead_keys, table), (table, keys, lead):
+        # A bare matrix has no room for ids.
+        if found and (other.header or other is lead) and not cells.counts_up(own.text(found[0])):
+            column = "--id 1" if ids.is_row_number(other, 0) else "--id"
             raise InputError(
-                f"{table.path} has sample ids, such as {ids[view][0]!r}, but {plain.path} has "
-                "none; name the id column with --id, or give --id none to join by position"
+                f"{own.path} has sample ids, such as {own.text(found[0])[0]!r}, but {other.path} "
+                f"has none; name the id column with {column}, or give --id none to join by position"
             )
-        if len(table) != len(plain):
+    if len(table) != len(lead):
+        raise InputError(
+            f"{table.path} has {len(table)} rows and {lead.path} has {len(lead)}, with no "
+            "ids to join them on; name the id column with --id, or check --header"
+        )
+
+
+def _check_order(one: RawTable, other: RawTable, source: Source) -> None:
+    """Position is safe only if no shared column has the same values in another order."""
+    for j, k in ids.shared_columns(one, other) if source.id != "none" else ():
+        name, a, b = one.names[j], one.text(j), other.text(k)
+        # Two columns of few values, such as x1 in two views, can agree in their counts by chance.
+        telling = len(set(a)) >= MANY or ids.is_id_name(name) or name == source.target
+        if a != b and telling and sorted(a) == sorted(b):
             raise InputError(
-                f"{table.path} has {len(table)} rows and {plain.path} has {len(plain)}, with no "
-                "ids to join them on; name the id column with --id, or check --header"
+                f"{one.path} and {other.path} have the column {name!r} in different orders; name "
+                "the id column with --id, or give --id none to join by position"
             )

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median_high
 
 import numpy as np
 
+from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data.readers.cells import MISSING, counts_up, fold, is_number, is_word
+from mklbench.data.levels import MISSING, fold
+from mklbench.data.readers.cells import counts_up, is_number, is_word, number, numbers
 from mklbench.data.readers.delimited import Row, decimal_mark
 from mklbench.data.readers.ids import is_id_name
-from mklbench.data.readers.table import Table
+from mklbench.data.readers.table import RawTable
 from mklbench.data.readers.wording import count
 
 SAMPLE = 30  # this many rows and columns show what a table is like
@@ -19,7 +21,7 @@ SAMPLE = 30  # this many rows and columns show what a table is like
 
 def to_table(
     rows: list[Row], path: str, header: str | None, decimal: str | None, separator: str = ""
-) -> Table:
+) -> RawTable:
     if header not in (None, "none"):
         if header not in (str(row.line) for row in rows):
             raise InputError(
@@ -31,18 +33,14 @@ def to_table(
     body = rows[1:] if named else rows
     if not body:
         raise InputError(f"{path} has a header but no rows")
-    if len(body) > 2 and (total := _total(body)):
+    decimal = decimal or decimal_mark(body, path, separator)
+    grid = np.array([row.cells for row in body], object)
+    if len(body) > 2 and (total := _total(grid, decimal)):
         notes.append(f"skipped the {total!r} row of {path}")
-        body = body[:-1]
-    grid = np.array([["" if c in MISSING else c for c in row.cells] for row in body], object)
-    return Table(
-        path,
-        [" ".join(name.split()) for name in rows[0].cells] if named else None,
-        list(grid.T),
-        [row.line for row in body],
-        decimal or decimal_mark(body, path, separator),
-        notes=notes,
-    )
+        body, grid = body[:-1], grid[:-1]
+    names = [" ".join(name.split()) for name in rows[0].cells] if named else None
+    lines = np.array([row.line for row in body])
+    return RawTable(path, names, list(grid.T), lines, decimal, notes=tuple(notes))
 
 
 def block(rows: list[Row], path: str, titles: bool = True) -> tuple[list[Row], list[str]]:
@@ -53,6 +51,7 @@ def block(rows: list[Row], path: str, titles: bool = True) -> tuple[list[Row], l
     typical = median_high(len(row.cells) for row in rows[-SAMPLE:])
     kept = [row for row in rows if not _is_remark(row, filled, typical)] or rows
     if titles:
+        kept = kept[_comments(kept, typical) :]
         kept = kept[_start(kept, filled) :]
     skipped = sorted({row.line for row in rows} - {row.line for row in kept})
     notes = [f"skipped {count(len(skipped), 'title or comment line')} of {path}"] if skipped else []
@@ -90,7 +89,23 @@ def _is_remark(row: Row, filled: int, width: int) -> bool:
         return True  # a comment that was split at its spaces
     if row.cells[0].startswith("#") and 2 * _filled(row) <= filled:
         return True
-    return all(re.fullmatch(r"([-=_*]{3,})?", cell) for cell in row.cells)
+    rule = r"([-=_*]{3,})?" if row.cells[0] or len(row.cells) < 4 else r"[-=_*]*"
+    return all(re.fullmatch(rule, cell) for cell in row.cells)
+
+
+def _comments(rows: list[Row], width: int) -> int:
+    """How many of the opening # lines are comments. The last is the header if no other follows."""
+    marked = len(list(takewhile(lambda row: row.cells[0].startswith("#"), rows)))
+    if marked in (0, len(rows)):
+        return 0
+    last, (first, *body) = rows[marked - 1].cells, rows[marked : marked + SAMPLE]
+    if len(last) - (last[0] == "#") > width or len(last) < width or len(first.cells) != width:
+        return marked
+    columns = [[row.cells[j] for row in body if len(row.cells) > j] for j in range(width)[:SAMPLE]]
+    numeric = [cell for cell, below in zip(first.cells, columns) if any(map(is_number, below))]
+    if numeric:
+        return marked - (2 * sum(map(is_word, numeric)) < len(numeric))
+    return marked - any(cell in below for cell, below in zip(first.cells, columns))
 
 
 def _start(rows: list[Row], filled: int) -> int:
@@ -140,15 +155,21 @@ def _has_header(rows: list[Row], path: str) -> bool:
 
     # pandas numbers the columns of each frame, so a label glued on at the end starts again at 0.
     run = next((part for part in (first, first[:-1], first[1:]) if counts_up(part)), [])
-    fractional = any(all(re.search(r"[.,]", r.cells[j]) for r in body[:SAMPLE]) for j in numeric)
-    if len(run) >= 5 or (len(run) >= 2 and fractional and all(map(str.isdecimal, first))):
+    over_fractions = [
+        first[j] for j in numeric if all(re.search(r"[.,]", r.cells[j]) for r in body[:SAMPLE])
+    ]
+    if len(run) >= 5 or (len(run) >= 2 and over_fractions and all(map(str.isdecimal, first))):
+        return True
+    if len(set(over_fractions)) >= 8 and all(map(str.isdecimal, over_fractions)):
         return True
     strangers = [
         j
         for j in labelled
         if is_word(first[j]) and fold(first[j]) not in counts[j] and min(counts[j].values()) > 1
     ]
-    if len(run) >= 3 or words or strangers:
+    # Wavelengths or times, as names, rise from column to column.
+    rising = len(first) >= 8 and [_rises(row) for row in rows[:4]] == [True, False, False, False]
+    if len(run) >= 3 or words or strangers or rising:
         raise InputError(
             f"{path}: line {rows[0].line} could be a header or data, given "
             f"{first[(words or strangers or [0])[0]]!r}; "
@@ -157,10 +178,30 @@ def _has_header(rows: list[Row], path: str) -> bool:
     return False
 
 
-def _total(body: list[Row]) -> str | None:
-    """The word that marks the last row as a spreadsheet's summary."""
-    for j, cell in enumerate(body[-1].cells[:SAMPLE]):
+def _rises(row: Row) -> bool:
+    return all(number(a) < number(b) for a, b in pairwise(row.cells[1:-1][:SAMPLE]))
+
+
+def _total(grid: Array, decimal: str) -> str | None:
+    """The word that marks the last row as a spreadsheet's summary, unless it may be a level."""
+    last, above = grid[-1, :SAMPLE], grid[:-1, :SAMPLE].T
+    for cell, column in zip(last, above):
         summary = re.fullmatch(r"(grand )?totals?:?|sum|mean|average", fold(cell))
-        if summary and all(fold(row.cells[j]) != fold(cell) for row in body[:-1]):
-            return cell
+        if not summary or fold(cell) in map(fold, column):
+            continue
+        if len(set(column)) == len(column) or not any(map(is_word, column)):
+            return str(cell)
+        agree = [_sums_up(c, cells, decimal) for c, cells in zip(last, above) if is_number(c)]
+        if 2 * sum(agree) > len(agree):
+            return str(cell)
     return None
+
+
+def _sums_up(cell: str, column: Array, decimal: str) -> bool:
+    """Whether a number is the sum or the mean of a column that varies."""
+    values = numbers(column, decimal)
+    values = values[np.isfinite(values)]
+    if len(set(values)) < 2:
+        return False
+    errors = number(cell, decimal) - np.array([values.sum(), values.mean()])
+    return bool(np.abs(errors).min() < values.std() / 100)

@@ -2,70 +2,97 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data.dataset import Schema
-from mklbench.data.readers import cells
-from mklbench.data.readers.ids import find_keys
-from mklbench.data.readers.join import Joined, Tables, join, matches
-from mklbench.data.readers.table import Table
+from mklbench.data.dataset import Column, Samples, Schema
+from mklbench.data.levels import code
+from mklbench.data.readers.features import assemble, empty_rows
+from mklbench.data.readers.join import Joined, join
+from mklbench.data.readers.loading import upright
+from mklbench.data.readers.table import RawTable, Tables, matches
 from mklbench.data.readers.wording import count, some
 from mklbench.data.source import Source
 
 
-def match(
-    tables: Tables,
-    schema: Schema,
-    source: Source,
-    *,
-    sort: bool,
-    options: tuple[str, str],
-    known_ids: Collection[str] = (),
-) -> tuple[Joined, Array]:
-    """The joined tables and their features. `options` are those that gave the data and views."""
-    names: dict[str, list[str]] = {view: [] for view in tables}
-    for column in schema.columns:
-        names.setdefault(column.view, []).append(column.name)
-    for view in names.keys() - tables.keys():
-        option = f"{options[1]} {view}=FILE" if view else f"{options[0]} FILE"
-        raise InputError(f"the training data has the columns {some(names[view], 3)}: give {option}")
-
-    spare: dict[str, set[int]] = {view: set() for view in tables}
-    for spec in source.drop:
-        for view, j in matches(tables, spec):
-            spare[view].add(j)
-    reserved = [_reserved(table, names[view], source) for view, table in tables.items()]
-    joined = join(tables, find_keys(list(tables.values()), source.id, reserved, known_ids), sort)
-
-    found = {}
-    for view, table in tables.items():
-        key = joined.keys[view]
-        found[view] = _positions(table, names[view], spare[view] | ({key} - {None}))
-    values = np.zeros((len(joined), len(schema.columns)))
+def names_by_view(schema: Schema) -> dict[str, dict[str, int]]:
+    """Each view's names, with their positions in the schema."""
+    views: dict[str, dict[str, int]] = {}
     for k, column in enumerate(schema.columns):
-        table, rows = tables[column.view], joined.rows[column.view]
-        if (at := found[column.view][column.name]) is None:
-            continue
-        if column.levels:
-            values[:, k] = cells.code(table.labels(at), column.levels)[rows]
-            if unseen := int((values[:, k] == -1).sum()):
-                joined.notes.append(f"{column.name!r} has a new level in {count(unseen, 'row')}")
-        else:
-            values[:, k] = table.numbers(at, "the column was numeric in training")[rows]
-    return joined, values
+        views.setdefault(column.view, {})[column.name] = k
+    return views
 
 
-def _reserved(table: Table, names: list[str], source: Source) -> set[int]:
+def join_like(tables: Tables, names: dict[str, list[str]], source: Source) -> Joined:
+    """Join tables that should hold the columns `names` of the training data."""
+    tables = {view: _upright(table, names.get(view, [])) for view, table in tables.items()}
+    reserved = {view: _reserved(table, names.get(view, [])) for view, table in tables.items()}
+    return join(tables, reserved, source)
+
+
+def _upright(table: RawTable, names: list[str]) -> RawTable:
+    if table.is_array and len(table.columns) != _training_width(names) == len(table):
+        return table.transposed()
+    return upright(table, [name for name in names if not name.isdecimal()])
+
+
+def _reserved(table: RawTable, names: list[str]) -> set[int]:
     """The features and the target, which cannot be ids however much they look it."""
     if _training_width(names) and len(names) == len(table.columns):
         return set(range(len(names)))
-    found = [table.named(name) for name in names]
-    if source.target and (table.named(source.target) is not None or len(table.columns) == 1):
-        found.append(table.find(source.target))
-    return {j for j in found if j is not None}
+    return {j for name in names if (j := table.named(name)) is not None}
+
+
+def match(
+    joined: Joined, schema: Schema, source: Source, needed: Collection[int]
+) -> tuple[Samples, list[str]]:
+    """A view with no table is absent. Of the others, only the `needed` columns must be there."""
+    n, absent, notes = len(joined), dict(joined.absent), []
+    spare = {place for spec in source.drop for place in matches(joined.tables, spec)} | joined.keys
+    dense: dict[int, Array] = {}
+    bulk = []
+    for view, names in names_by_view(schema).items():
+        if view not in joined.tables:
+            absent |= {view: np.ones(n, bool)} if view else {}
+            continue
+        table = replace(joined.tables[view], missing=(*schema.missing, *source.missing))
+        found = _positions(table, list(names), {j for owner, j in spare if owner == view})
+        lacking = [name for name, k in names.items() if name not in found and k in needed]
+        if table.libsvm:
+            lacking = [name for name in lacking if not name.startswith("feature ")]
+        if refused := [name for name in lacking if not {name, f"{view}:{name}"} & {*source.impute}]:
+            hint = "check --header" if table.header else "it has no header"
+            raise InputError(
+                f"{table.path} lacks the columns {some(refused)}; {hint}, or give them to "
+                "--impute to take them as missing"
+            )
+        in_bulk, read = {}, {}
+        for name, j in found.items():
+            column = schema.columns[k := names[name]]
+            if table.columns[j] is None and not column.levels:
+                in_bulk[k] = j
+            else:
+                read[k] = _values(table, j, column)
+                if column.levels and (unseen := int((read[k] == -1).sum())):
+                    notes.append(f"{name!r} has a new level in {count(unseen, 'row')}")
+        if table.block is not None:
+            bulk.append((list(in_bulk), table.sparse_numbers(list(in_bulk.values()))))
+        if view and read and table.block is None:
+            absent[view] = absent[view] | empty_rows([(schema.columns[k], read[k]) for k in read])
+        dense |= read | {names[name]: np.full(n, np.nan) for name in lacking}
+    return Samples(assemble((n, len(schema.columns)), dense, bulk), absent=absent), notes
+
+
+def _values(table: RawTable, j: int, column: Column) -> Array:
+    if not column.levels:
+        return table.numbers(j, "correct it: the column was numeric in training")
+    known = set(column.levels)  # where NA was a level, it stays one
+    both = zip(table.text(j), table.labels(j, column.declared))
+    labels = [cell if cell in known else label for cell, label in both]
+    return code(labels, column.levels, column.declared)
 
 
 def _training_width(names: list[str]) -> int | None:
@@ -74,15 +101,15 @@ def _training_width(names: list[str]) -> int | None:
     return int(found[0][1]) if found and found[0] and all(found) else None
 
 
-def _positions(table: Table, names: list[str], spare: set[int | None]) -> dict[str, int | None]:
-    found = {name: table.named(name) for name in names}
-    missing = [name for name, j in found.items() if j is None]
-    if not missing or (table.sparse and all(name.startswith("feature ") for name in missing)):
+def _positions(table: RawTable, names: list[str], spare: set[int]) -> dict[str, int]:
+    """Where those of the names are that the table has."""
+    own = set(names)
+    found = {name: j for name in names if (j := table.named(name)) is not None}
+    found = {
+        name: j for name, j in found.items() if table.names[j] == name or table.names[j] not in own
+    }
+    if len(found) == len(names) or (width := _training_width(names)) is None:
         return found
-    width = _training_width(names)
-    if width is None:
-        hint = "check --header" if table.header else "it has no header"
-        raise InputError(f"{table.path} lacks the columns {some(missing)}; {hint}")
     if len(table.columns) == width:
         return {name: int(name.split()[1]) - 1 for name in names}
     everything = range(len(table.columns))

@@ -1,0 +1,174 @@
+"""Formats that hold arrays: NumPy, SciPy, Matrix Market, MATLAB, AnnData and MuData."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.data.levels import label
+from mklbench.data.readers.files import File, parsing
+from mklbench.data.readers.table import RawTable, Tables
+from mklbench.data.readers.wording import some
+
+MAX_SIDE = 5_000_000  # a sparse file of a few bytes can declare any shape
+_LABELS = re.compile(r"(?i)y|gt|gnd|truth|(true_?)?labels?|targets?|class(es)?")
+
+
+def read(file: File) -> Tables | None:
+    """None if the file is in none of these formats."""
+    readers = (
+        ("npz", file.is_npz, _npz),
+        (".npy", file.content.startswith(b"\x93NUMPY"), _npy),
+        ("Matrix Market", file.content.startswith(b"%%MatrixMarket"), _matrix_market),
+        ("MATLAB", re.match(rb"MATLAB \d\.\d MAT", file.content), _matlab),
+        ("AnnData", file.content.startswith((b"\x89HDF", b"MuData (")), _anndata),
+    )
+    for kind, applies, reader in readers:
+        if applies:
+            with parsing(file.path, kind), warnings.catch_warnings(action="ignore"):
+                return reader(io.BytesIO(file.content), file.path)
+    return None
+
+
+def _npy(stream: io.BytesIO, path: str) -> Tables:
+    values = np.load(stream, allow_pickle=False)
+    return {"": _from_matrix(values[:, None] if values.ndim == 1 else values, path)}
+
+
+def _npz(stream: io.BytesIO, path: str) -> Tables:
+    stored = dict(np.load(stream, allow_pickle=False))
+    if not {"format", "shape", "data"} <= stored.keys():
+        return _from_variables(stored, path)
+    stream.seek(0)
+    return {"": _from_matrix(sparse.load_npz(stream), path)}
+
+
+def _matrix_market(stream: io.BytesIO, path: str) -> Tables:
+    from scipy.io import mmread
+
+    return {"": _from_matrix(mmread(stream, spmatrix=False), path)}
+
+
+def _matlab(stream: io.BytesIO, path: str) -> Tables:
+    from scipy.io import loadmat
+
+    if stream.getvalue().startswith(b"MATLAB 7.3"):
+        raise InputError(f"{path} is in MATLAB's format 7.3; save it again with the option '-v7'")
+    variables = {}
+    for name, value in loadmat(stream, spmatrix=False).items():
+        if name.startswith("__"):
+            continue
+        members = list(value.ravel()) if value.dtype == object else []
+        if not members:
+            variables[name] = value
+        elif all(member.shape in ((1,), (1, 1)) for member in members):
+            variables[name] = np.array([member.item() for member in members])
+        elif all(_is_vector(m) and np.array_equal(m, members[0]) for m in members):
+            variables[name] = members[0]  # the labels, once for each view
+        else:
+            variables |= {f"{name}{k}": member for k, member in enumerate(members, 1)}
+    return _from_variables(variables, path)
+
+
+def _anndata(stream: io.BytesIO, path: str) -> Tables:
+    try:
+        import h5py
+        from anndata.io import read_elem
+    except ImportError:
+        raise InputError(f"{path} needs an extra: pip install 'mklbench[anndata]'") from None
+    with h5py.File(stream) as root:
+        samples, views = read_elem(root["obs"]), {}
+        for name, group in root["mod"].items() if "mod" in root else [("X", root)]:
+            obs, genes = read_elem(group["obs"]), read_elem(group["var"]).index
+            if "mod" in root:
+                own = obs.add_prefix(f"{name}:")
+                samples = samples.join(own[own.columns.difference(samples.columns)])
+            ids = from_frame(obs[[]].rename_axis("id"), f"{path}:{name}")
+            views[name] = with_matrix(ids, read_elem(group["X"]), genes)
+    return {"": from_frame(samples.rename_axis("id"), path), **views}
+
+
+def _is_vector(value: Any) -> bool:
+    return not sparse.issparse(value) and 1 < value.size == max(value.shape)
+
+
+def _from_variables(variables: dict[str, Any], path: str) -> Tables:
+    """The vectors make the target's table, and each matrix with as many samples is a view."""
+    usable = {name: v for name, v in variables.items() if v.dtype.kind in "biufU"}
+    vectors = {name: v.ravel() for name, v in usable.items() if _is_vector(v)}
+    matrices = {
+        name: v
+        for name, v in usable.items()
+        if v.ndim == 2 and min(v.shape) > 1 and not _LABELS.fullmatch(name)
+    }
+    labels = [name for name in vectors if _LABELS.fullmatch(name)]
+    lengths = [len(vectors[name]) for name in labels or vectors]
+    sides = [side for matrix in matrices.values() for side in matrix.shape]
+    n = next((side for side in sides if side in lengths), next(iter(lengths), None))
+    views = {
+        name: _from_matrix(v.T if n and v.shape[0] != n else v, f"{path}:{name}")
+        for name, v in matrices.items()
+        if n is None or n in v.shape
+    }
+    if n is None:
+        return views
+    table = from_frame(pd.DataFrame({k: v for k, v in vectors.items() if len(v) == n}), path)
+    if others := [name for name in variables if name not in views and name not in table.names]:
+        table = replace(table, notes=(f"ignored {some(others)} of {path} (other shapes)",))
+    if len(labels) == 1 or len(table.names) == 1:
+        j = table.require(labels[0], "--target") if labels else 0
+        # These formats have no type for classes, so they are numbered from 0 or 1.
+        values = np.unique(table.column(j))
+        numbered = values[0] in (0, 1) and (np.diff(values) == 1).all() and len(values) <= n / 4
+        table = replace(table, target=j, nominal=frozenset([j] if numbered else []))
+    return {"": table, **views}
+
+
+def _from_matrix(matrix: Any, path: str) -> RawTable:
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biufU":
+        raise InputError(
+            f"{path} is not a matrix of real numbers: it has shape {matrix.shape} "
+            f"and type {matrix.dtype}"
+        )
+    if sparse.issparse(matrix):
+        if max(matrix.shape) > MAX_SIDE:
+            raise InputError(f"{path} has shape {matrix.shape}, past the limit of {MAX_SIDE:,}")
+        block = sparse.csc_array(matrix, dtype=float)
+        return RawTable(path, None, [None] * matrix.shape[1], block=block)
+    return RawTable(
+        path, None, list(matrix.T.astype(object if matrix.dtype.kind == "U" else float))
+    )
+
+
+def with_matrix(table: RawTable, matrix: Any, names: Iterable[str]) -> RawTable:
+    more = _from_matrix(matrix, table.path)
+    header, columns = [*(table.header or ()), *map(str, names)], [*table.columns, *more.columns]
+    return replace(table, header=header, columns=columns, block=more.block)
+
+
+def from_frame(frame: Any, path: str) -> RawTable:
+    if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
+        names = [name or "" for name in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    columns = []
+    for _, series in frame.items():
+        if series.dtype.kind in "iu" and not series.hasnans:
+            columns.append(series.to_numpy())  # long ids do not survive as floats
+        elif series.dtype.kind in "iuf":
+            columns.append(series.to_numpy(float, na_value=np.nan))
+        else:
+            columns.append(strings(series))
+    nominal = frozenset(j for j, kind in enumerate(frame.dtypes) if kind.name == "category")
+    return RawTable(path, [str(name).strip() for name in frame.columns], columns, nominal=nominal)
+
+
+def strings(values: Iterable[Any]) -> Array:
+    return np.array([label(value).strip() for value in values], object)

@@ -1,0 +1,100 @@
+"""From a path to bytes and text."""
+
+import bz2
+import gzip
+import io
+import lzma
+import unicodedata
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from mklbench.core.errors import InputError
+from mklbench.data.readers.wording import cause, some
+
+_COMPRESSED = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
+
+
+class File(NamedTuple):
+    path: str
+    content: bytes  # decompressed
+    part: str = ""  # the sheet or variable in FILE:PART
+    members: tuple[str, ...] = ()  # of a zip file that is a format of its own, as xlsx and npz are
+
+    def text(self) -> str:
+        import ftfy
+
+        text = ftfy.guess_bytes(self.content)[0].removeprefix("\ufeff")
+        if "\0" in text:
+            raise InputError(
+                f"{self.path} holds NUL bytes, so it is neither text nor a format that can be "
+                "read; save it as CSV in UTF-8"
+            )
+        return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+
+    @property
+    def is_workbook(self) -> bool:
+        zipped = {"[Content_Types].xml", "mimetype"} & set(self.members)
+        return bool(zipped) or self.content.startswith(b"\xd0\xcf\x11\xe0")
+
+    @property
+    def is_npz(self) -> bool:
+        return bool(self.members) and all(name.endswith(".npy") for name in self.members)
+
+
+def split_path(path: str) -> tuple[str, str]:
+    """FILE:PART as a file and its part."""
+    file, _, part = path.rpartition(":")
+    return (file, part) if Path(file).is_file() and not Path(path).exists() else (path, "")
+
+
+def same_file(one: str, other: str) -> bool:
+    return Path(one).resolve() == Path(other).resolve()
+
+
+def open_file(path: str) -> File:
+    path, part = split_path(path)
+    try:
+        return _unpacked(File(path, Path(path).read_bytes(), part))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _unpacked(file: File) -> File:
+    for magic, module in _COMPRESSED.items():
+        if file.content.startswith(magic):
+            with parsing(file.path, module.__name__):
+                return _unpacked(file._replace(content=module.decompress(file.content)))
+    if not file.content.startswith(b"PK\x03\x04"):
+        return file
+    with parsing(file.path, "xlsx, npz or zip"):
+        archive = zipfile.ZipFile(io.BytesIO(file.content))
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        whole = file._replace(members=tuple(names))
+        if whole.is_workbook or whole.is_npz:
+            return whole
+        name = choose(names, file.part if len(names) > 1 else "", file.path)
+        part = "" if file.part == name else file.part
+        return _unpacked(File(file.path, archive.read(name), part))
+
+
+def choose(parts: Collection[str], part: str, path: str, option: str = "") -> str:
+    """The part that was asked for, or the only one."""
+    if part in parts or (not part and len(parts) == 1):
+        return part or next(iter(parts))
+    fault = f"has no part {part!r}; it holds" if part else "holds"
+    example = f"{Path(path).name}:{next(iter(parts), 'PART')}"
+    raise InputError(f"{path} {fault} {some(parts, 8)}; choose one{option} as in {example}")
+
+
+@contextmanager
+def parsing(path: str, kind: str) -> Iterator[None]:
+    """Parsers raise all sorts of errors on a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{path} is not a readable {kind} file: {cause(error)}") from error
