@@ -171,7 +171,7 @@ def test_options_settle_ambiguity(read):
         (CLEAN.replace("40", "4_0"), {}, "'4_0' is not a number"),
         (CLEAN.replace("40", "inf"), {}, "line 4, column 'b': the value is infinite"),
         (CLEAN.replace("40,", ""), {}, "line 4 has 2 cells where most lines have 3"),
-        ("a,y\n1,NA\n2,\n", {"header": "1"}, "every row of .* has no target"),
+        ("a,y\n1,NA\n2,\n", {"header": "1"}, "every row has no target"),
         ("a,y\n1,EU\n2,AS\n4,NA\n", {}, "line 4.*--categorical y or --missing NA"),
         ('a,y\n1,"p\n2,q\n4,p"\n3,q\n', {}, "lines 2 to 4, which look like rows"),
         (CLEAN.encode("utf-16-le"), {}, "holds NUL bytes"),

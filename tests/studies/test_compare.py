@@ -187,7 +187,7 @@ def test_gram_matrices_alone_skip_the_baseline_that_needs_features(cli, here, da
         ("compare --datasets diabetes --loss hinge", "the hinge loss is for classification"),
         ("compare --datasets additive:M=2", "sparsity 4 exceeds M = 2"),
         ("compare --data d.csv --target same", "the target 'same' is 'x' in every row"),
-        ("compare --data d.csv --target holes", "every row of d.csv has no target"),
+        ("compare --data d.csv --target holes", "every row has no target"),
         ("compare --data d.csv --target y --class-weight upp=2", "did you mean 'up'"),
         ("compare --data nowhere.csv --target y", "nowhere.csv"),
         ("compare --config typo.toml", "typo.toml: unknown key 'repeat' (did you mean 'repeats'?)"),

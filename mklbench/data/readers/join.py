@@ -44,7 +44,7 @@ class Joined:
             return self
         path = next(iter(self.tables.values())).path
         if unwanted.all():
-            raise InputError(f"every row of {path} has {why}")
+            raise InputError(f"{path}: every row has {why}")
         note = f"left out {count(unwanted.sum(), 'row')} of {path} with {why}"
         return replace(self.take(np.flatnonzero(~unwanted)), notes=(*self.notes, note))
 
