@@ -7,7 +7,7 @@ in case, spaces or a final stop are one level, and so are 1, 1.0 and +1.
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from mklbench.core.errors import InputError
 MISSING = frozenset(
     {"", "?", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 )
-_GENOTYPE = re.compile(r"(([a-z])[/|]?\2)+", re.I)  # in AA, Aa and aa, the case is the value
+_GENOTYPE = re.compile(r"(([a-z])[/|]?\2)+", re.I)
 
 
 def label(value: Any) -> str:
@@ -45,22 +45,24 @@ def whole(text: str) -> str:
 def natural(text: str) -> tuple[int, float, str]:
     """A sort key: numbers by value, then words."""
     meaning = _meaning(text)
-    return (1, 0, meaning) if isinstance(meaning, str) else (0, meaning, text)
+    return (1, 0, text) if isinstance(meaning, str) else (0, meaning, text)
 
 
 def levels_of(values: Iterable[Any], declared: bool = False) -> tuple[str, ...]:
     """The distinct labels, each in its commonest spelling, whatever order the rows are in."""
     counts = Counter(filter(None, map(label, values)))
     spellings: dict[str, str] = {}
+    key = str if declared else _key(counts)
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        spellings.setdefault(text if declared else _key(text), text if declared else whole(text))
-    return tuple(sorted(spellings.values(), key=lambda level: (natural(level), level)))
+        spellings.setdefault(key(text), text if declared else whole(text))
+    return tuple(sorted(spellings.values(), key=lambda level: (natural(fold(level)), level)))
 
 
 def code(values: Iterable[Any], levels: tuple[str, ...], declared: bool = False) -> Array:
     """Each value's position among the levels: NaN if it is missing, and -1 if it is unseen."""
     exact = {level: k for k, level in enumerate(levels)}
-    spelt = {_key(level): k for k, level in enumerate(levels)}
+    key = _key(levels)
+    spelt = {key(level): k for k, level in enumerate(levels)}
     alike = defaultdict(list)
     for k, level in enumerate(levels):
         alike[_meaning(level)].append(k)
@@ -80,15 +82,18 @@ def code(values: Iterable[Any], levels: tuple[str, ...], declared: bool = False)
             return np.nan
         if declared and isinstance(value, str):
             return exact.get(whole(text), exact.get(f"{text}.0", -1))
-        return spelt.get(_key(text), near[0] if len(near) == 1 else -1)
+        return spelt.get(key(text), near[0] if len(near) == 1 else -1)
 
     codes, distinct = pd.factorize(np.fromiter(values, object))
     return np.asarray(np.array([*map(position, distinct), np.nan], float)[codes])
 
 
-def _key(text: str) -> str:
-    """What the spellings of one undeclared level share."""
-    return text if _GENOTYPE.fullmatch(text) else whole(fold(text))
+def _key(labels: Collection[str]) -> Callable[[str], str]:
+    """What the spellings of one undeclared level share. In AA, Aa and aa, the case is the value."""
+    pairs = set(filter(_GENOTYPE.fullmatch, labels))
+    if len(pairs) < len(labels) and all(pair.isupper() or pair.islower() for pair in pairs):
+        pairs = set()  # such as the stages II and ii
+    return lambda text: text if text in pairs else whole(fold(text))
 
 
 def _meaning(text: str) -> str | float:

@@ -42,7 +42,7 @@ def subject_columns(data: Dataset) -> list[int]:
 
 def is_subject(values: Array, data: Dataset, ordered: bool) -> bool:
     """Whether `values`, one for each row, are those of subjects. `ordered` ones are numbers."""
-    rows = np.flatnonzero(~np.isnan(values))
+    rows = np.flatnonzero(np.isfinite(values))
     if (values[rows] % 1).any():
         return False
     if data.clusters is not None:

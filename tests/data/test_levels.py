@@ -33,6 +33,8 @@ def test_genotypes_and_codes_stay_apart():
     cells = ["1.1", "1.10", "AA", "Aa", "aa"]
     assert levels_of(cells) == tuple(cells)
     assert code(cells, tuple(cells)).tolist() == [0, 1, 2, 3, 4]
+    assert levels_of(["AA", "aa"]) == ("AA", "aa")
+    assert levels_of(["I", "II", "II", "ii"]) == ("I", "II")
 
 
 def test_declared_levels_are_never_merged():

@@ -101,6 +101,11 @@ def test_missing_codes_hold_for_new_samples_too(read):
         np.testing.assert_array_equal(samples.table[:4, 4:].T, expected)
 
 
+def test_a_missing_code_in_the_target_is_a_number_however_it_is_spelt(read):
+    data = read({"y": ["1.5", "99.90", "2.5", "0.25"]}, missing=("99.9",))
+    assert data.target.tolist() == [1.5, 2.5, 0.25] * 15
+
+
 def test_rising_numbers_may_be_a_header(block):
     spectra = np.random.default_rng(0).random((20, 10))
     np.savetxt("t.csv", np.vstack([400 + 2 * np.arange(10), spectra]), delimiter=",")

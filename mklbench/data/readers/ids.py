@@ -38,8 +38,8 @@ def id_columns(table: RawTable) -> list[int]:
     for j, name in enumerate(table.header or ()):
         if table.columns[j] is None or not (is_id_name(name) or is_row_label(table, j)):
             continue
-        rank, many = _rank(name), len(set(table.text(j)) - MISSING) >= MANY
-        sure = rank == 0 or is_row_label(table, j) or (many and rank < 3)
+        rank, few = _rank(name), 1 < len(set(table.text(j)) - MISSING) < MANY
+        sure = rank == 0 or is_row_label(table, j) or (rank < 3 and not few)
         if is_discrete(table, j) and (sure or is_varied(table, j)):
             found.append((rank, j))
     return [j for _, j in sorted(found)]

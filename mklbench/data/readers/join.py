@@ -108,7 +108,7 @@ def join(tables: Tables, reserved: Mapping[str, Collection[int]], source: Source
         notes += left_over(own, rows[view], table.path)
     for one, other in combinations(in_order, 2):
         _check_order(one, other, source)
-        notes.append("files joined by position")
+    notes += ["files joined by position"] if len(in_order) > 1 else []
 
     n = len(samples or lead)
     rows = {view: np.r_[found, np.full(n - len(found), -1)] for view, found in rows.items()}
@@ -140,8 +140,9 @@ def _check_keyed(lead: RawTable, table: RawTable, pair: tuple[int, int]) -> None
 def _check_unkeyed(lead: RawTable, table: RawTable, lead_keys: list[int], keys: list[int]) -> None:
     """A view with no ids in common follows the first table, unless ids may have been missed."""
     for own, found, other in (lead, lead_keys, table), (table, keys, lead):
-        # A bare matrix has no room for ids.
-        if found and (other.header or other is lead) and not cells.counts_up(own.text(found[0])):
+        # A bare or sparse matrix has no room for ids.
+        roomy = other is lead or (other.header and other.block is None)
+        if found and roomy and not cells.counts_up(own.text(found[0])):
             column = "--id 1" if ids.is_row_number(other, 0) else "--id"
             raise InputError(
                 f"{own.path} has sample ids, such as {own.text(found[0])[0]!r}, but {other.path} "

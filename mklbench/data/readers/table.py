@@ -12,7 +12,7 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data.levels import MISSING, fold, label, whole
+from mklbench.data.levels import MISSING, fold, label
 from mklbench.data.readers import cells
 from mklbench.data.readers.wording import some
 
@@ -114,7 +114,9 @@ class RawTable:
         return [read.get(cell, "") for cell in text]
 
     def _label(self, cell: str, declared: bool) -> str:
-        if cell in self.missing or whole(cell) in self.missing:
+        if self.missing and (
+            cell in self.missing or cells.number(cell, self.decimal) in self._missing_numbers
+        ):
             return ""
         if re.fullmatch(r"[-+]?\d+,\d+", cell) and self.decimal == ",":
             return cell.replace(",", ".")
@@ -124,7 +126,7 @@ class RawTable:
 
     @cached_property
     def _missing_numbers(self) -> list[float]:
-        return [cells.number(code) for code in self.missing]
+        return [cells.number(code) for code in self.missing if cells.is_number(code)]
 
     @cached_property
     def _blanks(self) -> dict[str, str]:
