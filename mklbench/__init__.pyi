@@ -18,7 +18,9 @@ from .data.readers import read_dataset
 from .data.source import Source
 from .estimators import MKLClassifier, MKLRegressor
 from .extension.hooks import hookimpl
+from .fitting.method import Fitted, Lesson, Method
 from .fitting.metrics import Metric
+from .fitting.scikit_learn import ScikitLearn
 from .harness.designs import Design, RealData, SparseDesign, Suite
 from .kernels.dictionaries import Dictionary, Repeated
 from .kernels.functions import (
@@ -62,16 +64,19 @@ __all__ = [
     "Experiment",
     "Expression",
     "Finding",
+    "Fitted",
     "Gaussian",
     "InputError",
     "Kernel",
     "KernelFunction",
     "Lab",
     "Laplacian",
+    "Lesson",
     "Linear",
     "Loss",
     "MKLClassifier",
     "MKLRegressor",
+    "Method",
     "Metric",
     "NonConvex",
     "NullFit",
@@ -89,6 +94,7 @@ __all__ = [
     "Results",
     "Samples",
     "Schema",
+    "ScikitLearn",
     "SeparationWarning",
     "Sobolev",
     "Solution",

@@ -11,12 +11,13 @@ from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
 from mklbench.data import in_memory
 from mklbench.data.source import Source
-from mklbench.harness.study import Study, StudyKind
+from mklbench.harness.study import Study
 from mklbench.studies.runner import Runner
 
 
 def compare(penalties: Any = "all", datasets: Any = (), **settings: Any) -> pd.DataFrame:
-    """The rows of results.csv. Penalties may be names, classes or objects.
+    """The rows of results.csv. Penalties may be names, classes, objects or scikit-learn
+    estimators, in a list or in a dict by label.
 
     Give `X` and `y` for data in memory, or `data`, `target`, `view` and so on for files.
     """
@@ -33,7 +34,7 @@ def recovery(penalties: Any = "all", datasets: Any = (), **settings: Any) -> pd.
     return curves.recovery(_run("recovery", penalties, datasets, settings))
 
 
-def _run(kind: StudyKind, penalties: Any, datasets: Any, settings: dict[str, Any]) -> Results:
+def _run(kind: str, penalties: Any, datasets: Any, settings: dict[str, Any]) -> Results:
     def take(owner: type) -> dict[str, Any]:
         return {f.name: settings.pop(f.name) for f in fields(owner) if f.name in settings}
 

@@ -66,11 +66,11 @@ def here(monkeypatch):
 
     ran = []
 
-    def run(self, kit, units):
-        worker = Worker(kit)
+    def run(self, job, units, timeout):
+        worker = Worker(self.kit)
         for unit in units:
-            ran.append(unit)
-            yield unit, worker.run(unit)
+            ran.extend([unit] * (job is Worker.run))
+            yield unit, job(worker, unit)
 
     monkeypatch.setattr(LocalExecutor, "run", run)
     return ran

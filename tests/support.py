@@ -6,27 +6,69 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
+import numpy as np
 import pandas as pd
 import psutil
 
-from mklbench.harness.plan import Plan
+from mklbench import Column, Dataset, Results, Samples, Schema
+from mklbench.analysis.comparison import comparisons
 from mklbench.harness.study import Study
 from mklbench.harness.worker import Worker
+from mklbench.records.store import Store
+from mklbench.studies import kind
 from mklbench.tracking.client import Location
 from mklbench.tracking.tracker import pages
 
 TIMES = ["seconds", "fit_seconds", "tuning_seconds"]
 
 
+def _plan(settings):
+    return kind.plan(Study(**{"baselines": (), "sizes": (), "repeats": 1} | settings))
+
+
+def outcomes(**settings):
+    """A study's records and predictions, with no folder, report or MLflow."""
+    plan = _plan(settings)
+    return list(map(Worker(plan.kit).run, plan.units))
+
+
 def records(**settings):
-    """A study's records, with no folder, report or MLflow."""
-    plan = Plan(Study(**{"baselines": (), "sizes": (), "repeats": 1} | settings))
-    worker = Worker(plan.kit)
-    return [worker.run(unit) for unit in plan.units]
+    return [outcome.record for outcome in outcomes(**settings)]
+
+
+def stored(folder, **settings):
+    """A study's results, run in this process, with no report or MLflow."""
+    plan, store = _plan(settings), Store(folder)
+    store.begin(plan.manifest())
+    for unit, outcome in zip(plan.units, map(Worker(plan.kit).run, plan.units)):
+        store.save(unit.key, *outcome)
+    return Results(folder)
+
+
+def noise_study(folder, rows, seed, **settings):
+    """Whether a winner is named on coin tosses, and the mean accuracy."""
+    rng, clusters = np.random.default_rng(seed), None
+    if rows == "grouped":  # a few unequal sites, with a toss for each row
+        clusters = np.repeat(np.arange(8), rng.integers(5, 25, 8))
+        x = rng.normal(size=(8, 3))[clusters] + rng.normal(size=(len(clusters), 3))
+        y = rng.integers(2, size=len(clusters))
+    elif rows == "repeated":  # subjects measured four times, with a toss for each subject
+        clusters = np.arange(120) % 30
+        x = rng.normal(size=(30, 3))[clusters] + 0.05 * rng.normal(size=(120, 3))
+        y = rng.permutation(30)[clusters] % 2
+    else:  # every row written three times, which nobody has declared
+        x, y = np.tile(rng.normal(size=(40, 3)), (3, 1)), np.tile(rng.permutation(40) % 2, 3)
+    schema = Schema(tuple(map(Column, "abc")))
+    data = Dataset(Samples(x), schema, y, ("u", "v"), clusters)
+    methods = "l1,zhao-liu:n_basis=3"
+    results = stored(folder, datasets=[data], penalties=methods, repeats=5, seed=seed, **settings)
+    (comparison,) = comparisons(results)
+    winner = comparison.standing("accuracy", comparison.penalties).winner
+    return winner is not None, results.rows["accuracy"].mean()
 
 
 def rows(**settings):
-    return pd.DataFrame([record["row"] for record in records(**settings)])
+    return pd.DataFrame([record.row() for record in records(**settings)])
 
 
 def numbers(path):

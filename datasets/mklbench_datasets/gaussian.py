@@ -15,6 +15,7 @@ class GaussianClasses(SparseDesign):
 
     name = "gaussian-classes"
     task = "classification"
+    loss: str | None = "hinge"
     sizes: ClassVar[tuple[int, ...]] = (200, 400, 800, 1600, 3200, 6400)
     M: int = Field(default=200, ge=1)
     sparsity: int = Field(default=5, ge=1)

@@ -23,6 +23,7 @@ class Splines(SparseDesign):
 
     name = "splines"
     task = "classification"
+    loss: str | None = "hinge"
     sizes = (125, 250, 500, 1000, 2000, 4000)
     n: int = Field(default=1000, ge=10)
     M: int = Field(default=1000, ge=1)

@@ -1,6 +1,31 @@
 from mklbench import Suite, hookimpl
 
 
+class Comparison(Suite):
+    """What `compare` runs when it is given no data"""
+
+    name = "compare-suite"
+    members = ("additive", "breast-cancer", "diabetes")
+    default_of = ("compare",)
+
+
+class Rates(Suite):
+    """What `rates` runs when it is given no data"""
+
+    name = "rates-suite"
+    members = ("additive",)
+    default_of = ("rates",)
+
+
+class Recovery(Suite):
+    """What `recovery` sweeps when it is given no data"""
+
+    name = "recovery-suite"
+    members = ("additive",)
+    default_of = ("recovery",)
+    vary = {"M": (20, 100), "sparsity": (2, 6), "correlation": (0, 0.7)}
+
+
 class Offline(Suite):
     """Synthetic and bundled datasets that need no network"""
 
@@ -29,4 +54,4 @@ class Classic(Suite):
 
 @hookimpl
 def mklbench_datasets() -> list[type]:
-    return [Offline, Classic]
+    return [Comparison, Rates, Recovery, Offline, Classic]

@@ -11,6 +11,7 @@ class ZhaoLiuA(Design):
 
     name = "zhao-liu-a"
     task = "classification"
+    loss: str | None = "hinge"
     n: int = Field(default=100, ge=10)
     M: int = Field(default=25, ge=2)
 

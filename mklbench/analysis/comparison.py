@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from mklbench.analysis import statistics
-from mklbench.analysis.results import Results, converged
-
-SMALLER_IS_BETTER = ("rmse", "mse", "n_selected")
-SETTINGS = ("repeat", "lam", "rank", "n_train", "n_test", "n_kernels", "lam_at_edge")
+from mklbench.analysis.results import Results, Totals, converged
+from mklbench.fitting.metrics import rowwise_metric
+from mklbench.records.details import ViewUse
+from mklbench.records.manifest import DatasetInfo
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,41 +26,57 @@ class Comparison:
         return converged(rows[rows["dataset"] == self.dataset])
 
     @property
-    def resampling(self) -> str:
-        return str(self.results.datasets[self.dataset]["resampling"])
+    def info(self) -> DatasetInfo:
+        return self.results.datasets[self.dataset]
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The quantities that any method has."""
+        known = [name for name in self.results.quantities if name in self.rows]
+        return [name for name in known if self.rows[name].notna().any()]
+
+    @cached_property
+    def judged_by(self) -> list[str]:
+        """The scores that get a verdict. The plainest stands in if no method has them."""
+        asked = [name for name in self.info.judged_by if name in self.metrics]
+        return asked or [rowwise_metric(self.info.task).name]
 
     @property
     def headline(self) -> str:
         """The score that methods are ranked by."""
-        if self.results.datasets[self.dataset]["task"] == "classification":
-            return "accuracy"
-        return "mse" if self.resampling in ("loo", "fixed") else "rmse"
-
-    @cached_property
-    def metrics(self) -> list[str]:
-        numbers = self.rows.select_dtypes("number").dropna(axis=1, how="all")
-        return [name for name in numbers.columns if name not in SETTINGS]
+        return self.judged_by[0]
 
     @cached_property
     def methods(self) -> list[str]:
         present = set(self.rows["penalty"])
         return [label for label in self.results.methods if label in present]
 
+    @cached_property
+    def penalties(self) -> list[str]:
+        return [label for label in self.methods if self.results.methods[label].role == "penalty"]
+
+    @cached_property
+    def totals(self) -> dict[str, Totals]:
+        return {label: self.results.totals[self.dataset, label] for label in self.methods}
+
+    def having(self, metric: str) -> list[str]:
+        present = set(self.rows.loc[self.rows[metric].notna(), "penalty"])
+        return [label for label in self.methods if label in present]
+
     def scores(self, metric: str) -> pd.DataFrame:
-        """Paired observations, with a column for each method."""
-        if self.resampling == "fixed" and metric == self.headline:
-            details = {label: self.results.details[self.dataset, label] for label in self.methods}
-            return pd.DataFrame(
-                {label: np.mean(d.test_rows, axis=0) for label, d in details.items()}
-            )
+        """Paired observations, with a column for each method that has the metric."""
+        parts = {label: t.parts[metric] for label, t in self.totals.items() if metric in t.parts}
+        means = pd.DataFrame({label: np.mean(each, axis=0) for label, each in parts.items()})
+        if parts and means.notna().all(axis=None):
+            return means
         scores = self.rows.pivot(index="repeat", columns="penalty", values=metric)
         scores = scores[self.methods].dropna(axis=1, how="all")
         # Repeats on one fixed test set say nothing of how another test set would score.
-        return scores.mean().to_frame().T if self.resampling == "fixed" else scores
+        return scores.mean().to_frame().T if self.info.resampling == "fixed" else scores
 
     @property
     def overlap(self) -> float:
-        if self.resampling in ("draws", "fixed"):
+        if self.info.resampling in ("draws", "fixed"):
             return 0.0
         return float((self.rows["n_test"] / self.rows["n_train"]).mean())
 
@@ -81,62 +97,59 @@ class Comparison:
     def pairs(self, metric: str) -> pd.DataFrame:
         return statistics.pairwise(self.scores(metric), self.overlap)
 
-    def merits(self, metric: str) -> pd.Series:
-        """Means, signed so that more is better."""
-        return self.summary["mean"][metric] * (-1 if metric in SMALLER_IS_BETTER else 1)
+    def merits(self, metric: str) -> pd.DataFrame:
+        """The scores, signed so that more is better."""
+        return self.scores(metric) * self.results.quantities[metric].sign
 
-    def standing(self, metric: str) -> statistics.Standing | None:
-        """Among the penalties."""
-        if metric not in self.metrics:
-            return None
+    def standing(self, metric: str, among: list[str]) -> statistics.Standing | None:
+        """None unless two of these methods have the metric."""
         merits = self.merits(metric)
-        penalties = [
-            label for label in merits.index if self.results.methods[label]["role"] == "penalty"
-        ]
-        return (
-            statistics.standing(merits[penalties], self.pairs(metric))
-            if len(penalties) > 1
-            else None
-        )
+        among = [label for label in among if label in merits]
+        if len(among) < 2:
+            return None
+        return statistics.standing(among, statistics.pairwise(merits, self.overlap))
 
     def kernels(self) -> pd.DataFrame:
         """For each method and kernel: how often it is selected, and its mean norm |f_m|_n."""
         rows = [
-            (
-                label,
-                name,
-                details.selected[name] / details.count,
-                details.norms[name] / details.count,
-            )
-            for label in self.methods
-            for details in [self.results.details[self.dataset, label]]
-            for name in details.selected
+            (label, name, count / totals.count, totals.norms[name] / totals.count)
+            for label, totals in self.totals.items()
+            for name, count in totals.selected.items()
         ]
-        return pd.DataFrame(rows, columns=["penalty", "kernel", "selected", "norm"])
+        table = pd.DataFrame(rows, columns=["penalty", "kernel", "selected", "norm"])
+        return table.astype({"selected": float, "norm": float})
+
+    def leading_kernels(self, count: int, methods: list[str]) -> list[str]:
+        """The dictionary's kernels that have the largest mean share of these methods' norms."""
+        found = self.kernels()
+        found = found[found["kernel"].isin(self.info.kernels) & found["penalty"].isin(methods)]
+        share = found["norm"] / found.groupby("penalty")["norm"].transform("sum")
+        return list(share.groupby(found["kernel"], sort=False).sum().nlargest(count).index)
 
     def kernels_by_class(self) -> pd.DataFrame:
         rows = [
-            (label, class_name, name, total / details.count)
-            for label in self.methods
-            for details in [self.results.details[self.dataset, label]]
-            for (class_name, name), total in details.by_class.items()
+            (label, class_name, name, total / totals.count)
+            for label, totals in self.totals.items()
+            for (class_name, name), total in totals.by_class.items()
         ]
         return pd.DataFrame(rows, columns=["penalty", "class", "kernel", "norm"])
 
     def views(self) -> pd.DataFrame:
         """For each method and view: the same, and what a refit without the view loses."""
         rows = [
-            {"penalty": label, **found}
-            for label in self.methods
-            for found in self.results.details[self.dataset, label].views
+            {"penalty": label, "view": view, **dict(use)}
+            for label, totals in self.totals.items()
+            for view, use in totals.views
         ]
-        columns = ["penalty", "view", "selected", "norm", "score_lost", "loss_added"]
-        table = pd.DataFrame(rows, columns=columns).groupby(["penalty", "view"], sort=False)
+        table = pd.DataFrame(rows, columns=["penalty", "view", *ViewUse.model_fields])
+        table = table.astype(dict.fromkeys(ViewUse.model_fields, float)).groupby(
+            ["penalty", "view"], sort=False
+        )
 
         def width(values: pd.Series) -> float:
             return statistics.half_width(values.dropna().to_numpy(), self.overlap)
 
-        widths = table["score_lost"].agg(width) if self.resampling != "fixed" else np.nan
+        widths = table["score_lost"].agg(width) if self.info.resampling != "fixed" else np.nan
         return table.mean().assign(score_lost_half_width=widths).reset_index()
 
 
@@ -146,4 +159,6 @@ def comparisons(results: Results) -> list[Comparison]:
 
 
 def ranking(each: list[Comparison]) -> statistics.Ranking | None:
-    return statistics.rank_across(pd.DataFrame([c.merits(c.headline) for c in each]))
+    """By the means over the repeats that all of a dataset's methods have."""
+    means = [c.merits(c.headline).dropna().mean() for c in each]
+    return statistics.rank_across(pd.DataFrame([row for row in means if row.notna().any()]))

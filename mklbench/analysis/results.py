@@ -1,81 +1,89 @@
 """A stored study, read back as tables."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from mklbench.harness.store import Store
-from mklbench.harness.unit import Record
 from mklbench.objective.problem import CONVERGED
-
-COLUMNS = [
-    *("dataset", "penalty", "role", "repeat", "status", "accuracy", "balanced_accuracy", "auc"),
-    *("rmse", "mse", "r2", "test_loss", "n_selected", "n_kernels", "support_precision"),
-    *("support_recall", "support_f1", "support_ap", "support_f1_one_se", "support_f1_best"),
-    *("gap", "iterations", "seconds", "fit_seconds", "tuning_seconds", "lam", "parameters"),
-    *("lam_rule", "lam_at_edge", "objective", "solver", "rank", "factor_error"),
-    *("n_train", "n_test", "reason"),
-]
+from mklbench.records.columns import COLUMNS, CURVE_COLUMNS, QUANTITIES, of_metric
+from mklbench.records.details import Details, Series, ViewUse
+from mklbench.records.manifest import Manifest
+from mklbench.records.record import LEADING, TRAILING, Cell, Part
+from mklbench.records.store import Store
 
 
 @dataclass
-class Details:
+class Totals:
     """Running totals over the converged repeats of one method on one dataset."""
 
-    first: Record
+    first: Details
     count: int = 0
     selected: Counter[str] = field(default_factory=Counter)
     norms: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     by_class: defaultdict[tuple[str, str], float] = field(
         default_factory=lambda: defaultdict(float)
     )
-    views: list[dict[str, Any]] = field(default_factory=list)
-    test_rows: list[list[float]] = field(default_factory=list)
+    views: list[tuple[str, ViewUse]] = field(default_factory=list)
+    parts: defaultdict[str, list[Series]] = field(default_factory=lambda: defaultdict(list))
 
-    def add(self, record: Record) -> None:
+    def add(self, details: Details) -> None:
         self.count += 1
-        self.selected.update(record["components"].keys())
-        for name, norm in record["components"].items():
+        self.selected.update(details.reliance.components.keys())
+        for name, norm in details.reliance.components.items():
             self.norms[name] += norm
-        for label, norms in record["classes"].items():
+        for label, norms in details.reliance.classes.items():
             for name, norm in norms.items():
                 self.by_class[label, name] += norm
-        self.views += [{"view": name, **found} for name, found in record["views"].items()]
-        if "test_rows" in record:
-            self.test_rows.append(record["test_rows"])
+        self.views += details.reliance.views.items()
+        for score, values in details.parts.items():
+            self.parts[score].append(values)
 
 
-def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows)
-    return table.reindex(columns=[*COLUMNS, *(c for c in table.columns if c not in COLUMNS)])
+@dataclass
+class Remark:
+    """Of one kind, on one dataset."""
+
+    words: str  # those of the first unit
+    units: Counter[str] = field(default_factory=Counter)  # by method
 
 
 class Results:
-    def __init__(self, folder: Path) -> None:
+    """Of the whole study in `folder`, or of the part of it that `manifest` lists."""
+
+    def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
         self.folder, self.store = folder, Store(folder)
-        self.manifest = self.store.manifest()
-        self.kind: str = self.manifest["kind"]
-        self.datasets: dict[str, dict[str, Any]] = self.manifest["datasets"]
-        self.methods: dict[str, dict[str, Any]] = self.manifest["methods"]
-        self.details: dict[tuple[str, str], Details] = {}
-        rows: dict[str, list[dict[str, Any]]] = {"comparison": [], "curve": []}
-        for record in self.store.records(self.manifest["units"]):
-            row = record["row"]
-            rows[record["part"]].append(row)
-            if record["part"] == "comparison" and row["status"] in CONVERGED:
-                self.details.setdefault((row["dataset"], row["penalty"]), Details(record)).add(
-                    record
-                )
-        self.comparison, self.curves = _table(rows["comparison"]), _table(rows["curve"])
-        self.missing = len(self.manifest["units"]) - len(self.comparison) - len(self.curves)
+        self.manifest = manifest or self.store.manifest()
+        self.datasets, self.methods = self.manifest.datasets, self.manifest.methods
+        self.metrics = dict(self.manifest.metrics)
+        self.totals: dict[tuple[str, str], Totals] = {}
+        self.remarks: dict[tuple[str, str], Remark] = {}
+        rows: dict[Part, list[dict[str, Cell]]] = {"comparison": [], "curve": []}
+        for _, record in self.store.records(self.manifest.units):
+            rows[record.part].append(record.row())
+            self.metrics |= {name: of_metric(name) for name in record.scores - self.metrics.keys()}
+            for kind, words in record.remarks.items():
+                remark = self.remarks.setdefault((record.dataset, kind), Remark(words))
+                remark.units[record.penalty] += 1
+            if record.part == "comparison" and record.converged:
+                pair = record.dataset, record.penalty
+                self.totals.setdefault(pair, Totals(record.details)).add(record.details)
+        self.quantities = self.metrics | QUANTITIES
+        self.comparison = self._table(rows["comparison"], without=CURVE_COLUMNS)
+        self.curves = self._table(rows["curve"])
+        self.missing = len(self.manifest.units) - len(self.comparison) - len(self.curves)
+
+    def _table(self, rows: list[dict[str, Cell]], without: Iterable[str] = ()) -> pd.DataFrame:
+        table = pd.DataFrame(rows, columns=[*LEADING, *self.metrics, *COLUMNS, *TRAILING])
+        empty = [name for name in self.quantities if table[name].isna().all()]
+        return table.astype(dict.fromkeys(empty, float)).drop(columns=list(without))
 
     @property
     def rows(self) -> pd.DataFrame:
         """What results.csv holds."""
-        return self.comparison if self.kind == "compare" else self.curves
+        return self.comparison if self.manifest.main == "comparison" else self.curves
 
     @property
     def problems(self) -> pd.DataFrame:

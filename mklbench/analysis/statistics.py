@@ -1,5 +1,6 @@
 """Intervals and tests for scores on shared splits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -61,8 +62,8 @@ def pairwise(scores: pd.DataFrame, overlap: float) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Standing:
-    leader: str  # the best mean
-    level: list[str]  # within noise of the leader
+    leader: str
+    level: list[str]  # not shown to be behind the leader
     behind: list[str]
 
     @property
@@ -70,14 +71,21 @@ class Standing:
         return self.leader if self.behind and not self.level else None
 
 
-def standing(means: pd.Series, pairs: pd.DataFrame) -> Standing:
-    """Among the methods in `means`, where more is better."""
-    leader, *others = means.sort_values(ascending=False, kind="stable").index
-    clear = pairs[pairs["p_holm"] < LEVEL]
-    beaten = {
-        *clear.loc[clear["first"] == leader, "second"],
-        *clear.loc[clear["second"] == leader, "first"],
-    }
+def standing(methods: Sequence[str], pairs: pd.DataFrame) -> Standing:
+    """Among `methods`, from their paired differences, which are signed so that more is better.
+
+    The leader is the one whose worst difference is best. Where no unit is missing, that is the
+    one with the best mean; otherwise means are over different splits, and cannot be compared.
+    """
+    mirrored = pairs.assign(
+        first=pairs["second"], second=pairs["first"], difference=-pairs["difference"]
+    )
+    both = pd.concat([pairs, mirrored])
+    both = both[both["first"].isin(methods) & both["second"].isin(methods)]
+    worst = both.groupby("first")["difference"].min().reindex(methods)
+    leader, *others = worst.sort_values(ascending=False, kind="stable").index
+    clear = (both["first"] == leader) & (both["difference"] > 0) & (both["p_holm"] < LEVEL)
+    beaten = set(both.loc[clear, "second"])
     return Standing(
         leader, [m for m in others if m not in beaten], [m for m in others if m in beaten]
     )

@@ -35,9 +35,7 @@ def commands() -> None:
 
 
 for command in (
-    studies.compare,
-    studies.rates,
-    studies.recovery,
+    *studies.KINDS,
     studies.reproduce,
     models.fit,
     models.predict,

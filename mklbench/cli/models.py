@@ -100,8 +100,8 @@ def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: An
 
 
 def _write(table: Any, out: Path | None) -> None:
-    from mklbench.harness.store import write_atomically
     from mklbench.output.text import spreadsheet, to_csv
+    from mklbench.records.files import write_atomically
 
     if out and out.suffix == ".parquet":
         write_atomically(out, table.to_parquet(index=False))

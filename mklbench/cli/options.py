@@ -24,7 +24,7 @@ tracking = option(
 fitting = together(
     option("--kernels", "NAME", "A dictionary, or a kernel for each block [default]."),
     listed("--loss", "NAMES", "At most one for each task [logistic, squared]."),
-    option("--metric", "NAME", "What tuning optimises: 'loss', or a metric [auto]."),
+    option("--metric", "NAME", "For tuning and verdicts: 'loss', or a metric [auto]."),
     option("--class-weight", "WEIGHTS", "'balanced', or CLASS=WEIGHT,..."),
     option("--lam", "X", "Fix lam, and tune nothing.", type=float),
     option("--folds", "N", "Inner folds [3].", type=int),
@@ -49,7 +49,7 @@ running = together(
 )
 study = together(
     listed("--penalties", "NAMES", "'all', or names such as l1,lp:p=4/3 [all]."),
-    listed("--datasets", "NAMES", "Such as diabetes,additive:n=500:M=50."),
+    listed("--datasets", "NAMES", "Names such as diabetes,additive:n=500, or files."),
     listed("--baselines", "NAMES", "Names, 'all' or 'none' [in compare, the usual two]."),
     listed("--solvers", "NAMES", "[auto]"),
     option("--repeats", "N", "[5]", type=int),

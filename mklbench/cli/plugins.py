@@ -16,7 +16,8 @@ def list_registered(plugins: tuple[str, ...]) -> None:
     """Show every registered penalty, dataset, loss and so on."""
     from mklbench.core.settings import spell, summary_line
     from mklbench.extension.registry import KINDS, registry
-    from mklbench.objective.penalty import Baseline, Penalty
+    from mklbench.harness.entrants import role_of
+    from mklbench.objective.penalty import Penalty
 
     registry().load_group("mklbench.experiments")
     registry().load_files(plugins)
@@ -38,14 +39,15 @@ def list_registered(plugins: tuple[str, ...]) -> None:
                 details = filter(
                     None, [summary_line(cls), ", ".join(parameters), getattr(cls, "source", "")]
                 )
-                sections["baselines" if issubclass(cls, Baseline) else kind] += [
+                sections["baselines" if role_of(cls) == "baseline" else kind] += [
                     f"  {click.style(name, bold=True)} [{origin}{clash}]",
                     *(
                         textwrap.fill(line, 80, initial_indent=" " * 6, subsequent_indent=" " * 6)
                         for line in details
                     ),
                 ]
-    click.echo("\n\n".join("\n".join([f"{title}:", *lines]) for title, lines in sections.items()))
+    blocks = ("\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)
+    click.echo("\n\n".join(blocks))
 
 
 @click.group(cls=StrictGroup)

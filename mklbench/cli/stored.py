@@ -24,13 +24,11 @@ def _latest() -> Path:
 @click.option("--pdf", is_flag=True, help="Save the figures as PDF too.")
 def report(folder: Path | None, pdf: bool) -> None:
     """Rebuild a study's report, without fitting."""
-    from rich.console import Console
-
-    from mklbench.output import terminal
+    from mklbench.studies import outputs
     from mklbench.studies.runner import Runner
 
     results = Runner().report(folder or _latest(), pdf)
-    terminal.show(Console(highlight=False), results)
+    outputs.show(results)
     click.echo(f"Report: {results.folder / 'report.html'}")
 
 
@@ -57,12 +55,12 @@ def sync(folder: Path | None, tracking_uri: str | None) -> None:
 @options.tracking
 def ui(folders: tuple[Path, ...], port: int, no_browser: bool, tracking_uri: str | None) -> None:
     """Open the dashboard of the latest study, or of those named."""
-    from mklbench.harness.store import Store
+    from mklbench.records.store import Store
     from mklbench.tracking import dashboard
     from mklbench.tracking.client import Location
 
     location = Location(tracking_uri)
-    links = dashboard.links(location, [Store(folder).manifest()["id"] for folder in folders])
+    links = dashboard.links(location, [Store(folder).manifest().id for folder in folders])
 
     def announce(base: str) -> None:
         for title, path in links.items():

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,10 @@ from mklbench.cli import options
 from mklbench.core.errors import InputError
 
 
-def _run(kind: Any, dry_run: bool, config: Path | None, **given: Any) -> None:
-    from rich.console import Console
-
+def _run(kind: str, dry_run: bool, config: Path | None, **given: Any) -> None:
     from mklbench.data.source import Source
     from mklbench.harness.study import Study, read_study
-    from mklbench.output import terminal
+    from mklbench.studies import outputs
     from mklbench.studies.runner import Runner
 
     settings = options.given(given)
@@ -29,30 +28,26 @@ def _run(kind: Any, dry_run: bool, config: Path | None, **given: Any) -> None:
         click.echo(runner.dry_run(study))
         return
     results = runner.run(study)
-    terminal.show(Console(highlight=False), results)
+    outputs.show(results)
     click.echo(f"Report: {results.folder / 'report.html'}\nDashboard: mklbench ui")
     sys.exit(0 if results.sound else 1)
 
 
-@click.command()
-@options.study
-def compare(**given: Any) -> None:
-    """Compare penalties on accuracy, sparsity and convergence."""
-    _run("compare", **given)
+def _command(kind: str, help: str) -> click.Command:
+    """For the kind of study with this name."""
+    command = click.command(kind, help=help)(options.study(partial(_run, kind)))
+    for parameter in command.params:
+        if isinstance(parameter, click.Option) and parameter.name == "data":
+            parameter.multiple = True
+            parameter.help = f"{parameter.help} Repeat for more datasets."
+    return command
 
 
-@click.command()
-@options.study
-def rates(**given: Any) -> None:
-    """Measure learning rates, and set them beside theory."""
-    _run("rates", **given)
-
-
-@click.command()
-@options.study
-def recovery(**given: Any) -> None:
-    """Map where each penalty finds the true kernels."""
-    _run("recovery", **given)
+KINDS = [
+    _command("compare", "Compare penalties on accuracy, sparsity and convergence."),
+    _command("rates", "Measure learning rates, and set them beside theory."),
+    _command("recovery", "Map where each penalty finds the true kernels."),
+]
 
 
 @click.command()
@@ -82,13 +77,14 @@ def reproduce(
 ) -> None:
     """Run a published experiment, and compare with the paper."""
     from mklbench.extension.registry import registry
-    from mklbench.studies.experiment import Lab, publish
+    from mklbench.studies.experiment import Lab, claim, publish
     from mklbench.studies.runner import Runner
 
     registry().load_group("mklbench.experiments")
     registry().load_files(plugins)
     experiment = registry().create("experiments", name)
     folder = Path("mklbench-results", experiment.name + "-quick" * quick)
+    claim(out or folder)
     lab = Lab(Runner(**options.given(given)), folder, quick, data_dir)
     finding = experiment.run(lab)
     click.echo("\n".join(["", *finding.verdict, *lab.problems]))

@@ -12,6 +12,11 @@ def mklbench_penalties() -> None:
 
 
 @hookspec
+def mklbench_methods() -> None:
+    """Subclasses of Method, such as ScikitLearn: what is compared, but is no penalty."""
+
+
+@hookspec
 def mklbench_losses() -> None:
     """Subclasses of Loss."""
 

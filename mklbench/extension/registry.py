@@ -19,10 +19,12 @@ from mklbench.core.errors import InputError
 from mklbench.core.settings import Named, parse_spec, unknown
 from mklbench.extension import hooks
 
-Kind = Literal["penalties", "losses", "kernels", "datasets", "solvers", "metrics", "experiments"]
+Kind = Literal[
+    "penalties", "methods", "losses", "kernels", "datasets", "solvers", "metrics", "experiments"
+]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 SINGULAR = dict(
-    zip(KINDS, ("penalty", "loss", "kernel", "dataset", "solver", "metric", "experiment"))
+    zip(KINDS, ("penalty", "method", "loss", "kernel", "dataset", "solver", "metric", "experiment"))
 )
 FILE_PREFIX = "mklbench_file_"
 

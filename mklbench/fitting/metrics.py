@@ -16,6 +16,7 @@ class Metric(Named):
     """Every registered metric is a column of the results, and can be used for tuning."""
 
     task: ClassVar[Task]
+    heading: ClassVar[str] = ""  # in tables, if not the name
     greater_is_better: ClassVar[bool] = True
     rowwise: ClassVar[bool] = False  # a mean over rows, so that it is defined on a single row
 
@@ -55,6 +56,7 @@ class BalancedAccuracy(Metric):
     """The mean recall of the classes present"""
 
     name = "balanced_accuracy"
+    heading = "balanced"
     task = "classification"
 
     def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
@@ -70,6 +72,7 @@ class Auc(Metric):
     """The area under the ROC curve; with more classes, the mean of each against the rest"""
 
     name = "auc"
+    heading = "AUC"
     task = "classification"
 
     def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
@@ -87,6 +90,7 @@ class Mse(Metric):
     """The mean squared error"""
 
     name = "mse"
+    heading = "MSE"
     task = "regression"
     greater_is_better = False
     rowwise = True
@@ -99,6 +103,7 @@ class Rmse(Mse):
     """The root of the mean squared error"""
 
     name = "rmse"
+    heading = "RMSE"
     rowwise = False
 
     def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
@@ -109,12 +114,18 @@ class R2(Metric):
     """The share of the test rows' variance that is explained"""
 
     name = "r2"
+    heading = "R2"
     task = "regression"
 
     def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
         if not np.ptp(target):
             return np.nan
         return float(metrics.r2_score(target, scores[:, 0], sample_weight=weights))
+
+
+def rowwise_metric(task: Task) -> Metric:
+    """The plainest score that is defined on any rows."""
+    return Accuracy() if task == "classification" else Mse()
 
 
 def support_scores(truth: Array, norms: Array) -> dict[str, float]:

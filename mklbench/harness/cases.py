@@ -1,141 +1,67 @@
-"""From the names and files in a study to its datasets."""
+"""Each dataset of a study with its kernels, loss and splits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import product
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.data import splits
+from mklbench.data.copies import copies, linked
 from mklbench.data.dataset import Dataset
-from mklbench.data.readers import read_dataset
-from mklbench.data.source import Source
 from mklbench.extension.registry import registry
 from mklbench.fitting.recipe import Recipe, class_weights, make_kernels, make_loss, make_metric
-from mklbench.harness.designs import Design, RealData, Suite
-from mklbench.harness.fingerprint import code_hash, data_hash, digest
+from mklbench.harness import code, scoring, worker
+from mklbench.harness.designs import Design
+from mklbench.harness.fingerprint import Fingerprint, data_hash, digest
+from mklbench.harness.repeat import offered_seeds
+from mklbench.harness.sources import Labelled
 from mklbench.harness.study import Study, plain
-from mklbench.harness.unit import Case
+from mklbench.harness.unit import Case, example
 from mklbench.kernels.functions import Linear
-
-DEFAULT_DATASETS = {
-    "compare": ("additive", "breast-cancer", "diabetes"),
-    "rates": ("additive",),
-    "recovery": ("additive",),
-}
+from mklbench.records.manifest import DatasetInfo, Resampling
+from mklbench.records.record import FORMAT
 
 
 @dataclass(frozen=True, eq=False)
 class Planned:
     """A case, with what the parent process needs to plan and to describe it."""
 
-    label: str
     case: Case
-    example: Dataset  # the data itself, or a draw from the design
-    family: str  # the dataset whose parameters a sweep has changed into this one
-    setting: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def design(self) -> Design | None:
-        return self.case.source if isinstance(self.case.source, Design) else None
-
-    def content(self) -> str:
-        design = self.design
-        return digest(design.name, plain(dict(design))) if design else data_hash(self.example)
-
-    def code(self) -> str:
-        recipe = self.case.recipe
-        functions = {type(kernel.function): kernel.function for kernel in recipe.kernels}
-        parts = (self.design, recipe.loss, recipe.metric, *functions.values())
-        return digest([code_hash(part) for part in parts if part], repr(recipe.kernels))
-
-    def training_rows(self, study: Study) -> int:
-        if self.design:
-            return self.design.n
-        if study.split == "loo":
-            return len(splits.leave_out(self.example, 0)[0])
-        return len(splits.holdout(self.example, study.test_size, 0)[0])
-
-    def describe(self, study: Study) -> dict[str, Any]:
-        data, kernels, design = self.example, self.case.recipe.kernels, self.design
-        resampling = "draws" if design else "fixed" if data.is_test is not None else study.split
-        true = design.support() if design and self.case.knows_support else np.empty(0)
-        return {
-            "hash": self.content(),
-            "family": self.family,
-            "setting": self.setting,
-            "task": data.task,
-            "classes": list(data.classes),
-            "rows": design.n if design else len(data),
-            "features": len(data.schema.columns),
-            "loss": self.case.recipe.loss.spec,
-            "resampling": resampling,
-            "kernels": [kernel.name for kernel in kernels],
-            "truth": [kernels[m].name for m in np.flatnonzero(true)],
-            "rank_one": all(
-                type(k.function) is Linear and k.is_univariate(data.schema) for k in kernels
-            ),
-            "description": data.description,
-        }
+    info: DatasetInfo
+    example: Dataset
+    repeats: int
+    training_rows: int
 
 
-def dataset_specs(study: Study) -> tuple[Any, ...]:
-    """With suites expanded, and the defaults filled in."""
-    if not study.datasets:
-        return () if study.files != Source() else DEFAULT_DATASETS[study.kind]
-    made = (
-        s if isinstance(s, Dataset) else registry().create("datasets", s) for s in study.datasets
-    )
-    return tuple(
-        each for one in made for each in (one.members if isinstance(one, Suite) else [one])
-    )
-
-
-def planned_cases(study: Study) -> Iterator[Planned]:
-    if study.files != Source():
-        name = study.files.data or next(iter(study.files.view | study.files.gram), "data")
-        label = name if name.startswith("openml:") else Path(name).stem
-        data = read_dataset(study.files)
-        short = data.description.replace(name, Path(name).name)  # reports get shared
-        yield _plan(study, label, replace(data, description=short), label)
-    for spec in study.datasets:
-        made = spec if isinstance(spec, Dataset) else registry().create("datasets", spec)
-        if isinstance(made, Design):
-            for values in product(*study.vary.values()):
-                setting = dict(zip(study.vary, values))
-                variant = made.but(**setting)
-                yield _plan(study, variant.spec, variant, made.spec, setting)
-        else:
-            label, data = (made.spec, made.load()) if isinstance(made, RealData) else ("data", made)
-            yield _plan(study, label, data, label)
-
-
-def _plan(
-    study: Study, label: str, source: Dataset | Design, family: str, setting: Any = None
-) -> Planned:
+def plan_case(study: Study, labelled: Labelled) -> Planned:
+    source, data = labelled.source, example(labelled.source)
     design = source if isinstance(source, Design) else None
-    data = source.draw(300, np.random.default_rng(0)) if isinstance(source, Design) else source
-    try:
-        if not design and (study.vary or study.kind == "recovery"):
-            raise InputError("this needs a synthetic dataset, whose truth is known")
-        if data.is_test is not None and study.split == "loo":
-            raise InputError("leave-one-out cannot be combined with a separate test file")
-        own = design.dictionary() if design else "default"
-        recipe = make_recipe(study, data, own)
-        knows_support = bool(design) and recipe.kernels == make_kernels(own, data)
-        if study.kind == "recovery" and not knows_support:
-            raise InputError("recovery is measured in the dataset's own dictionary; drop --kernels")
-        planned = Planned(label, Case(source, recipe, knows_support), data, family, setting or {})
-        planned.training_rows(study)  # refuses data that cannot be split
-    except InputError as error:
-        raise InputError(f"{label}: {error}") from None
-    return planned
+    if study.vary and not design:
+        raise InputError("this needs a synthetic dataset, whose truth is known")
+    if data.is_test is not None and study.split == "loo":
+        raise InputError("leave-one-out cannot be combined with a separate test file")
+    own = design.dictionary() if design else "default"
+    own_loss = study.losses.get(labelled.label, design.loss if design else None)
+    recipe = make_recipe(study, data, own, own_loss)
+    resampling: Resampling = "draws" if design else study.split if data.is_test is None else "fixed"
+    seeds, repeats, rows = ((), study.repeats, design.n) if design else _splits(study, data)
+    case = Case(
+        # Found once in the whole table, copies are then known in every part of it.
+        design or replace(data, clusters=linked(data)),
+        recipe,
+        bool(design) and recipe.kernels == make_kernels(own, data),
+        resampling,
+        scoring.judged_by(study, recipe, resampling),
+        seeds,
+    )
+    return Planned(case, _describe(study, labelled, case, data), data, repeats, rows)
 
 
-def make_recipe(study: Study, data: Dataset, own_kernels: Any) -> Recipe:
+def make_recipe(
+    study: Study, data: Dataset, own_kernels: Any, own_loss: str | None = None
+) -> Recipe:
     losses = [registry().create("losses", spec) for spec in study.loss]
     suited = [loss for loss in losses if loss.task == data.task]
     if len(suited) > 1:
@@ -145,7 +71,67 @@ def make_recipe(study: Study, data: Dataset, own_kernels: Any) -> Recipe:
     return Recipe(
         study.protocol,
         make_kernels(study.kernels or own_kernels, data),
-        make_loss(next(iter(suited + losses), None), data.task),
+        make_loss(next(iter(suited + losses), own_loss), data.task),
         make_metric(study.metric, data.task),
         calibrated=study.metric != "loss",
     )
+
+
+def _splits(study: Study, data: Dataset) -> tuple[tuple[int, ...], int, int]:
+    """The holdouts' seeds, the number of repeats, and the training rows of the first."""
+    if study.split == "loo":
+        return (), int(splits.group_labels(data).max()) + 1, len(splits.leave_out(data, 0)[0])
+    offers = [offered_seeds(study.seed, repeat) for repeat in range(study.repeats)]
+    if data.is_test is None:
+        seeds = splits.distinct_seeds(data, study.test_size, offers)
+    else:
+        seeds = [next(offer) for offer in offers]
+    # Groups differ in size, and a point on a curve must fit into every repeat's training rows.
+    rows = min(len(splits.holdout(data, study.test_size, seed)[0]) for seed in seeds)
+    return tuple(seeds), len(seeds), rows
+
+
+def _describe(study: Study, labelled: Labelled, case: Case, data: Dataset) -> DatasetInfo:
+    design, recipe, kernels = case.design, case.recipe, case.recipe.kernels
+    content = digest(design.name, plain(dict(design))) if design else data_hash(data)
+    shared = Fingerprint(worker.Worker, design, kernels, recipe.loss, recipe.metric, data.ids)
+    libraries = code.versions(code.LIBRARIES.values())
+    true = design.support() if design and case.knows_support else np.empty(0)
+    return DatasetInfo(
+        hash=content,
+        basis=digest(FORMAT, content, study.protocol.stored(), str(shared), libraries),
+        family=labelled.family,
+        setting=labelled.setting,
+        axes=tuple(key for key in (design.axes if design else ()) if key in labelled.setting),
+        task=data.task,
+        classes=data.classes,
+        rows=design.n if design else len(data),
+        features=len(data.schema.columns),
+        loss=recipe.loss.spec,
+        resampling=case.resampling,
+        judged_by=case.judged_by,
+        kernels=tuple(kernel.name for kernel in kernels),
+        truth=tuple(kernels[m].name for m in np.flatnonzero(true)),
+        rank_one=all(type(k.function) is Linear and k.is_univariate(data.schema) for k in kernels),
+        description=data.description,
+        notes=() if design else tuple(_notes(study, case, data)),
+    )
+
+
+def _notes(study: Study, case: Case, data: Dataset) -> Iterator[str]:
+    copied, test = copies(data), data.is_test
+    if copied is not None and test is None:
+        extra = len(data) - copied.max() - 1
+        yield f"{extra:,} row(s) are copies of others, and stay with them in every split."
+    for labels, words in ((copied, "repeat"), (data.clusters, "share a group with")):
+        if test is None or labels is None:
+            continue
+        if seen := np.isin(labels[test], labels[~test]).sum():
+            yield (
+                f"{seen:,} of the {test.sum():,} test rows {words} training rows, so the scores "
+                "are too good for new data."
+            )
+    if case.resampling == "random" and len(case.seeds) < study.repeats:
+        yield f"It has only {len(case.seeds)} different split(s), and each is counted once."
+    if (metric := case.recipe.metric) and metric.name not in case.judged_by:
+        yield f"One left-out row defines no {metric.name}, so no verdict rests on it."

@@ -11,9 +11,10 @@ import cloudpickle
 import distributed
 
 from mklbench.core.errors import InputError
-from mklbench.harness.executor import DIED, timed_out
-from mklbench.harness.fingerprint import kit_code
-from mklbench.harness.unit import Kit, Record, Unit
+from mklbench.harness.code import source_digest
+from mklbench.harness.executor import DIED, Job, Lost, T, timed_out
+from mklbench.harness.fingerprint import Fingerprint
+from mklbench.harness.unit import Kit, Unit
 from mklbench.harness.worker import Worker
 
 WINDOW = 2000  # units known to the scheduler at a time
@@ -21,69 +22,73 @@ WINDOW = 2000  # units known to the scheduler at a time
 _local = threading.local()
 
 
-def _run(payload: tuple[str, bytes], unit: Unit, timeout: float) -> Record | str:
-    """The record, or this worker's address if the unit hangs."""
+def _run(payload: tuple[str, bytes], job: Job[T], unit: Unit, timeout: float) -> list[T] | str:
+    """The answer in a list, or this worker's address if the unit hangs."""
     token, pickled = payload
     if getattr(_local, "token", None) != token:
-        kit, code = cloudpickle.loads(pickled)
-        if kit_code(kit) != code:
+        kit, modules, code = cloudpickle.loads(pickled)
+        if source_digest(modules) != code:
             raise RuntimeError("a worker has another version of mklbench or of a plugin")
         _local.token, _local.worker = token, Worker(kit)
-    worker, done = _local.worker, list[Record]()
+    worker, done = _local.worker, list[T]()
     # A thread cannot be stopped, but it can be left behind.
-    thread = threading.Thread(target=lambda: done.append(worker.run(unit)), daemon=True)
+    thread = threading.Thread(target=lambda: done.append(job(worker, unit)), daemon=True)
     thread.start()
     thread.join(timeout)
     if not done:
         _local.token = None
-    return done[0] if done else str(distributed.get_worker().address)
+    return done or str(distributed.get_worker().address)
 
 
 class DaskExecutor:
-    def __init__(self, address: str, timeout: float) -> None:
-        self.timeout = timeout
+    def __init__(self, kit: Kit, address: str) -> None:
         try:
             self.client = distributed.Client(address, timeout=5, set_as_default=False)
         except (OSError, ValueError):
             raise InputError(f"no Dask scheduler answers at {address}") from None
-
-    def run(self, kit: Kit, units: Sequence[Unit]) -> Generator[tuple[Unit, Record], None, None]:
-        client, waiting = self.client, iter(enumerate(units))
+        methods = [entrant.method for entrant in kit.entrants.values()]
+        cases = [(case.design, case.recipe) for case in kit.cases.values()]
+        modules = Fingerprint(Worker, methods, cases, kit.metrics).modules
+        pickled = cloudpickle.dumps((kit, modules, source_digest(modules)))
         # As a task and not scattered data, the scheduler can send it again after a worker dies.
-        payload = client.submit(
-            tuple, [uuid.uuid4().hex, cloudpickle.dumps((kit, kit_code(kit)))], pure=False
-        )
-        running: dict[Any, Unit] = {}
-        finished = distributed.as_completed(loop=client.loop)
+        self.payload = self.client.submit(tuple, [uuid.uuid4().hex, pickled], pure=False)
+
+    def close(self) -> None:
+        self.client.close()
+
+    def run(
+        self, job: Job[T], units: Sequence[Unit], timeout: float
+    ) -> Generator[tuple[Unit, T | Lost], None, None]:
+        waiting, running = iter(enumerate(units)), dict[Any, Unit]()
+        finished = distributed.as_completed(loop=self.client.loop)
 
         def submit(count: int) -> None:
             for place, unit in islice(waiting, count):
-                future = client.submit(
-                    _run, payload, unit, self.timeout, pure=False, priority=-place
+                future = self.client.submit(
+                    _run, self.payload, job, unit, timeout, pure=False, priority=-place
                 )
                 running[future] = unit
                 finished.add(future)
 
-        with client:
-            submit(WINDOW)
-            for future in finished:
-                unit = running.pop(future)
-                submit(1)
-                yield unit, self._record(kit, unit, future)
+        submit(WINDOW)
+        for future in finished:
+            unit = running.pop(future)
+            submit(1)
+            yield unit, self._answer(future, timeout)
 
-    def _record(self, kit: Kit, unit: Unit, future: Any) -> Record:
+    def _answer(self, future: Any, timeout: float) -> Any:
         try:
-            result: Record | str = future.result()
+            result = future.result()
         except distributed.KilledWorker:
-            return unit.record(kit, "failed", DIED)
+            return DIED
         except distributed.CancelledError:
             raise InputError(
                 "the Dask scheduler was lost; run the command again to resume"
             ) from None
         except Exception as error:
-            return unit.record(kit, "failed", f"{type(error).__name__}: {error}")
-        if isinstance(result, dict):
-            return result
+            return Lost(f"{type(error).__name__}: {error}")
+        if isinstance(result, list):
+            return result[0]
         with suppress(ValueError, KeyError):  # only a worker with a nanny can be restarted
             self.client.restart_workers([result], timeout=30, raise_for_error=False)
-        return unit.record(kit, "failed", timed_out(self.timeout))
+        return timed_out(timeout)

@@ -11,7 +11,7 @@ from mklbench.core.errors import InputError
 from mklbench.core.settings import Named
 from mklbench.data.dataset import Column, Dataset, Samples, Schema, Task
 from mklbench.kernels.dictionaries import Additive, Dictionary
-from mklbench.objective.losses import Loss
+from mklbench.objective.losses import Loss, Squared
 
 
 class RealData(Named):
@@ -23,6 +23,8 @@ class Suite(Named):
     """A name for several datasets."""
 
     members: ClassVar[tuple[str, ...]]
+    default_of: ClassVar[tuple[str, ...]] = ()  # the kinds of study that run it when given no data
+    vary: ClassVar[dict[str, tuple[float, ...]]] = {}  # what they then sweep
 
 
 class Design(Named):
@@ -30,7 +32,9 @@ class Design(Named):
 
     task: ClassVar[Task]
     sizes: ClassVar[tuple[int, ...]] = (100, 200, 400, 800, 1600)  # for learning curves
+    axes: ClassVar[tuple[str, ...]] = ()  # parameters in which a sweep measures a rate, as in n
     n: int = Field(default=300, ge=10)
+    loss: str | None = None  # its paper's, in place of the default; a study's own wins
 
     @abstractmethod
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
@@ -53,7 +57,7 @@ class Design(Named):
 
     def oracle(self, x: Array, loss: Loss) -> Array | None:
         """The best function in the kernels' span, if it has a closed form under this loss."""
-        return self.mean(x) if loss.name == "squared" else None
+        return self.mean(x) if type(loss) is Squared else None
 
     def tau(self) -> float:
         """The kernels' eigenvalues fall as l^(-1/tau); 0 for Gaussian or finite-rank ones."""
@@ -75,6 +79,7 @@ class Design(Named):
 class SparseDesign(Design):
     """One kernel on each of M features, of which the first `sparsity` matter."""
 
+    axes = ("M", "sparsity")
     M: int = Field(default=20, ge=1)
     sparsity: int = Field(default=4, ge=1)
 

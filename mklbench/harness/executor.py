@@ -5,30 +5,48 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 import cloudpickle
 import loky
 import psutil
 
-from mklbench.harness.unit import Kit, Record, Unit
+from mklbench.harness.unit import Kit, Unit
 from mklbench.harness.worker import Worker
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
-DIED = "its worker died, perhaps for lack of memory"
+T = TypeVar("T")
+Job = Callable[[Worker, Unit], T]  # a method of Worker
+
+
+@dataclass(frozen=True)
+class Lost:
+    """In place of the answer of a worker that died or hung."""
+
+    reason: str
+
+
+DIED = Lost("its worker died, perhaps for lack of memory")
+
+
+def timed_out(seconds: float) -> Lost:
+    return Lost(f"it ran for over {seconds:g} s; --unit-timeout sets that limit")
 
 
 class Executor(Protocol):
-    def run(self, kit: Kit, units: Sequence[Unit]) -> Generator[tuple[Unit, Record], None, None]:
-        """Yield every unit as it ends. A worker that dies or hangs gives a failed record."""
+    """Workers that hold one kit until they are closed."""
 
+    def run(
+        self, job: Job[T], units: Sequence[Unit], timeout: float
+    ) -> Generator[tuple[Unit, T | Lost], None, None]:
+        """Yield every unit as it ends."""
 
-def timed_out(seconds: float) -> str:
-    return f"it ran for over {seconds:g} s; --unit-timeout sets that limit"
+    def close(self) -> None: ...
 
 
 _worker: Worker
@@ -47,8 +65,8 @@ def _start_worker(payload: bytes, parent: int) -> None:
     _worker = Worker(cloudpickle.loads(payload))
 
 
-def _run(unit: Unit) -> Record:
-    return _worker.run(unit)
+def _run(job: Job[T], unit: Unit) -> T:
+    return job(_worker, unit)
 
 
 class _Slot:
@@ -69,13 +87,13 @@ class _Slot:
             self.began = time.monotonic()
         return time.monotonic() - self.began > timeout
 
-    def start(self, unit: Unit) -> "Future[Record]":
+    def start(self, job: Job[Any], unit: Unit) -> "Future[Any]":
         self.unit, self.began = unit, time.monotonic()
         try:
-            future: Future[Record] = self.pool.submit(_run, unit)
+            future: Future[Any] = self.pool.submit(_run, job, unit)
         except loky.BrokenProcessPool:  # it died while idle
             self.restart()
-            return self.start(unit)
+            return self.start(job, unit)
         return future
 
     def stop(self) -> None:
@@ -87,47 +105,50 @@ class _Slot:
 
 
 class LocalExecutor:
-    def __init__(self, jobs: int, timeout: float) -> None:
-        self.jobs, self.timeout = jobs, timeout
+    def __init__(self, kit: Kit, jobs: int) -> None:
+        self.kit, self.jobs, self.slots = kit, jobs, list[_Slot]()
 
-    def run(self, kit: Kit, units: Sequence[Unit]) -> Generator[tuple[Unit, Record], None, None]:
+    def close(self) -> None:
+        while self.slots:
+            self.slots.pop().stop()
+
+    def run(
+        self, job: Job[T], units: Sequence[Unit], timeout: float
+    ) -> Generator[tuple[Unit, T | Lost], None, None]:
+        if units and not self.slots:
+            payload = cloudpickle.dumps(self.kit)
+            self.slots.extend(_Slot(payload) for _ in range(self.jobs))
         batches: dict[object, deque[Unit]] = {}
         for unit in units:
             batches.setdefault(unit.split, deque()).append(unit)
-        fresh, payload = deque(batches.values()), cloudpickle.dumps(kit)
-        slots = [_Slot(payload) for _ in range(min(self.jobs, len(units)))]
-        running: dict[Future[Record], _Slot] = {}
-        retried: set[Unit] = set()
+        fresh, retried = deque(batches.values()), set[Unit]()
+        running: dict[Future[T], _Slot] = {}
 
         def feed(slot: _Slot) -> None:
             # A worker stays on one split, whose factors it holds, and at the end helps the others.
             if not slot.queue:
-                slot.queue = fresh.popleft() if fresh else max((s.queue for s in slots), key=len)
+                queues = (other.queue for other in self.slots)
+                slot.queue = fresh.popleft() if fresh else max(queues, key=len)
             if slot.queue:
-                running[slot.start(slot.queue.popleft())] = slot
+                running[slot.start(job, slot.queue.popleft())] = slot
 
-        try:
-            for slot in slots:
+        for slot in self.slots:
+            feed(slot)
+        while running:
+            wait(running, 1, FIRST_COMPLETED)
+            for future, slot in list(running.items()):
+                if not future.done() and not slot.is_late(timeout):
+                    continue
+                unit = running.pop(future).unit
+                answer: T | Lost
+                if future.done() and future.exception() is None:
+                    answer = future.result()
+                else:
+                    answer = DIED if future.done() else timed_out(timeout)
+                    slot.restart()
+                if again := answer is DIED and unit not in retried:
+                    retried.add(unit)
+                    slot.queue.appendleft(unit)
                 feed(slot)
-            while running:
-                wait(running, 1, FIRST_COMPLETED)
-                for future, slot in list(running.items()):
-                    if not future.done() and not slot.is_late(self.timeout):
-                        continue
-                    unit, record = running.pop(future).unit, None
-                    if future.done() and future.exception() is None:
-                        record = future.result()
-                    else:
-                        reason = DIED if future.done() else timed_out(self.timeout)
-                        slot.restart()
-                        if reason == DIED and unit not in retried:
-                            retried.add(unit)
-                            slot.queue.appendleft(unit)
-                        else:
-                            record = unit.record(kit, "failed", reason)
-                    feed(slot)
-                    if record:
-                        yield unit, record
-        finally:
-            for slot in slots:
-                slot.stop()
+                if not again:
+                    yield unit, answer

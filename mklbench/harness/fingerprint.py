@@ -1,18 +1,28 @@
-"""Hashes of data, settings and code, which decide whether a stored result still holds."""
+"""Hashes of data and objects, which decide whether a stored result still holds."""
 
 import hashlib
 import json
 import sys
-from functools import cache
-from pathlib import Path
+from collections import namedtuple
+from collections.abc import Iterator
+from contextlib import suppress
+from types import FunctionType, ModuleType
 from typing import Any
 
-import cloudpickle
 import numpy as np
+from pydantic import BaseModel
+from scipy import sparse
 
 from mklbench.data.dataset import Dataset
 from mklbench.extension.registry import FILE_PREFIX
-from mklbench.harness.unit import Kit
+from mklbench.harness import code
+
+# Class attributes that only describe, or that Python and pydantic keep for themselves.
+_INERT = {"source", "colour", "heading", "by_default", "model_config", "_abc_impl"}
+_PLAIN = str | bytes | int | float | complex | None | np.generic
+# The parts of a schema that a fit can depend on.
+_Column = namedtuple("Column", "name levels view")  # type: ignore[name-match]
+_Schema = namedtuple("Schema", "columns groups covariates grams gram_ids")  # type: ignore[name-match]
 
 
 def digest(*parts: Any) -> str:
@@ -20,62 +30,114 @@ def digest(*parts: Any) -> str:
 
 
 def data_hash(data: Dataset) -> str:
-    hashed = hashlib.sha256(repr((data.schema, data.classes)).encode())
-    samples = data.samples
-    for array in (
-        samples.table,
-        samples.grams,
-        data.target,
-        data.clusters,
-        data.is_test,
-        data.weights,
-    ):
+    schema, samples = data.schema, data.samples
+    columns = tuple(_Column(column.name, column.levels, column.view) for column in schema.columns)
+    named = _Schema(columns, schema.groups, schema.covariates, schema.grams, schema.gram_ids)
+    hashed = hashlib.sha256(repr((named, data.classes)).encode())
+    arrays: list[Any] = [samples.table]
+    if sparse.issparse(samples.table):
+        packed = sparse.csr_array(samples.table).sorted_indices()
+        arrays = [packed.indptr, packed.indices, packed.data]
+    arrays += [samples.grams, data.target, data.clusters, data.is_test, data.weights]
+    for view, lacking in sorted(samples.absent.items()):
+        hashed.update(view.encode())
+        arrays.append(lacking)
+    for array in arrays:
         if array is not None:
             hashed.update(np.ascontiguousarray(array, dtype=float).data)
-        hashed.update(str(np.shape(array)).encode())  # type: ignore[arg-type]
+        hashed.update(str(np.shape(array)).encode())
     return hashed.hexdigest()[:24]
 
 
-def code_hash(thing: object) -> str:
-    """Covers the whole package of each class behind `thing`, since helpers may live anywhere."""
-    own = [cls for cls in type(thing).__mro__ if cls.__module__.split(".")[0] not in _FOREIGN]
-    return digest([_class_hash(cls) for cls in own])
+class Fingerprint:
+    """Of objects, with all the code and data that they lead to.
+
+    What a worker imports is known by its module's source. What travels to it by value, from a
+    plugin file or a notebook, is known by its bytecode and the globals that it names.
+    """
+
+    def __init__(self, *things: object) -> None:
+        self.modules: set[str] = set()
+        self._seen: dict[int, tuple[object, str]] = {}
+        self._structure = self._hash(things)
+
+    def __str__(self) -> str:
+        return digest(self._structure, code.source_digest(self.modules))
+
+    def _hash(self, thing: Any) -> str:
+        if isinstance(thing, _PLAIN):
+            return repr(thing)
+        if id(thing) not in self._seen:
+            self._seen[id(thing)] = thing, "itself"  # held, so that no other object takes its id
+            parts = [self._hash(part) for part in self._parts(thing)]
+            ordered = sorted(parts) if isinstance(thing, set | frozenset) else parts
+            self._seen[id(thing)] = thing, digest(type(thing).__name__, ordered)
+        return self._seen[id(thing)][1]
+
+    def _parts(self, thing: Any) -> Iterator[object]:
+        if isinstance(thing, tuple | list | set | frozenset):
+            yield from thing
+        elif isinstance(thing, dict):
+            yield from thing.items()
+        elif isinstance(thing, np.ndarray):
+            yield thing.shape, str(thing.dtype)
+            yield (
+                thing.tolist()
+                if thing.dtype.hasobject
+                else hashlib.sha256(thing.tobytes()).digest()
+            )
+        elif isinstance(thing, ModuleType):
+            yield from self._module(thing)
+        elif isinstance(thing, type | FunctionType):
+            yield from self._definition(thing)
+        elif isinstance(thing, BaseModel):
+            yield type(thing), sorted(thing.model_fields_set), thing.__pydantic_private__
+            yield from ((name, getattr(thing, name)) for name in type(thing).model_fields)
+        elif isinstance(thing, property):
+            yield thing.fget
+        elif wrapped := getattr(thing, "__wrapped__", None):  # cached, compiled or static
+            yield wrapped
+        else:
+            yield from _state(thing)
+
+    def _module(self, module: ModuleType) -> Iterator[object]:
+        self.modules.add(module.__name__)
+        yield module.__name__
+        if not (code.is_library(module.__name__) or module.__name__.startswith("mklbench")):
+            # It may have read these from a file.
+            values = vars(module).items()
+            yield {k: v for k, v in values if k[0] != "_" and isinstance(v, float | np.ndarray)}
+
+    def _definition(self, thing: type | FunctionType) -> Iterator[object]:
+        yield thing.__qualname__
+        module = thing.__module__ or "builtins"
+        local = "<" in thing.__qualname__ and not code.is_library(module)
+        if module in sys.modules and not (local or module.startswith(("__main__", FILE_PREFIX))):
+            self.modules.add(module)
+            yield module
+            return
+        if isinstance(thing, type):
+            yield thing.__bases__
+            for name, value in sorted(vars(thing).items()):
+                if isinstance(value, FunctionType) or not (name in _INERT or name[:2] == "__"):
+                    yield name, value
+            return
+        self.modules.update(code.imports(thing.__code__, None))
+        names = sorted({name for part in code.nested(thing.__code__) for name in part.co_names})
+        yield repr(code.bytecode(thing.__code__, thing.__doc__))
+        yield thing.__defaults__, thing.__kwdefaults__
+        yield {name: thing.__globals__[name] for name in names if name in thing.__globals__}
+        for cell in thing.__closure__ or ():
+            with suppress(ValueError):  # it is not filled yet
+                yield cell.cell_contents
 
 
-_FOREIGN = ("builtins", "abc", "pydantic")
-
-
-def _is_installed(cls: type) -> bool:
-    by_value = (
-        cls.__module__.startswith(("__main__", FILE_PREFIX)) or "<locals>" in cls.__qualname__
-    )
-    return cls.__module__ in sys.modules and not by_value
-
-
-def _class_hash(cls: type) -> str:
-    if cls.__module__.startswith(FILE_PREFIX):
-        return cls.__module__  # named after its source
-    if _is_installed(cls):
-        return _package_hash(cls.__module__.split(".")[0])
-    return hashlib.sha256(cloudpickle.dumps(cls)).hexdigest()
-
-
-@cache
-def _package_hash(package: str) -> str:
-    module = sys.modules[package]
-    files = [
-        file for folder in getattr(module, "__path__", []) for file in Path(folder).rglob("*.py")
-    ]
-    hashed = hashlib.sha256()
-    for file in sorted(files) or [Path(str(module.__file__))]:
-        hashed.update(file.read_bytes())
-    return hashed.hexdigest()
-
-
-def kit_code(kit: Kit) -> dict[str, str]:
-    """The installed code that a worker will use for this kit. The rest travels with it."""
-    things = [*(m.penalty for m in kit.methods.values()), *(c.source for c in kit.cases.values())]
-    packages = {
-        type(thing).__module__.split(".")[0] for thing in things if _is_installed(type(thing))
-    }
-    return {package: _package_hash(package) for package in {"mklbench", *packages}}
+def _state(thing: object) -> Iterator[object]:
+    """As pickle sees it. What cannot be pickled, such as a lock, is known by its type alone."""
+    yield type(thing)
+    try:
+        reduced = thing.__reduce_ex__(4)
+    except Exception:
+        return
+    for part in [reduced] if isinstance(reduced, str) else reduced:
+        yield list(part) if isinstance(part, Iterator) else part

@@ -4,16 +4,15 @@ A component's norm here is its root mean square on the test rows. On the trainin
 kernel that has only memorised noise would look as large as one that predicts.
 """
 
-from typing import Any
-
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset, Samples
 from mklbench.fitting.folds import mean_loss
-from mklbench.fitting.metrics import Metric
+from mklbench.fitting.metrics import rowwise_metric
 from mklbench.fitting.model import Model
 from mklbench.fitting.training import Fit, Training
+from mklbench.records.details import Effect, Reliance, ViewUse
 
 MOST_EFFECTS = 12
 MOST_REFITS = 20  # dropping each of hundreds of groups would cost more than the study
@@ -23,30 +22,34 @@ def _size(values: Array) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
 
-def norms(model: Model, test: Samples) -> dict[str, Any]:
-    """Of each selected kernel: over all outputs, for each class, and summed within its view."""
-    found: dict[str, Any] = {"components": {}, "classes": {}}
+def reliance(training: Training, fit: Fit, test: Dataset, with_effects: bool) -> Reliance:
+    """Each selected kernel's norm: over all outputs, for each class, and summed within its view."""
+    model, sizes = training.model(fit), dict[str, float]()
+    by_class: dict[str, dict[str, float]] = {}
     sums: dict[str, Array] = {}
     for component in model.components:
-        kernel, values = component.kernel, component(test, model.encoder)
-        found["components"][kernel.name] = _size(values)
+        kernel, values = component.kernel, component(test.samples, model.encoder)
+        sizes[kernel.name] = _size(values)
         for label, own in zip(model.classes, values) if len(values) > 1 else ():
             if own.any():
-                found["classes"].setdefault(label, {})[kernel.name] = _size(own)
+                by_class.setdefault(label, {})[kernel.name] = _size(own)
         if kernel.view:
             sums[kernel.view] = sums.get(kernel.view, 0) + values
-    return found | {"views": {view: _size(values) for view, values in sums.items()}}
+    return Reliance(
+        components=sizes,
+        classes=by_class,
+        views=_views(training, fit, test, {view: _size(values) for view, values in sums.items()}),
+        effects=_effects(model, training.data.samples.table, sizes) if with_effects else {},
+    )
 
 
-def views(
-    training: Training, fit: Fit, test: Dataset, metric: Metric, sizes: dict[str, float]
-) -> dict[str, dict[str, float]]:
+def _views(
+    training: Training, fit: Fit, test: Dataset, sizes: dict[str, float]
+) -> dict[str, ViewUse]:
     """Each view's norm, and how much worse the test rows fare after a refit without it."""
-    labels = np.array([kernel.view for kernel in fit.space.kernels])
+    labels, metric = np.array([k.view for k in fit.space.kernels]), rowwise_metric(test.task)
     names = [str(name) for name in dict.fromkeys(labels) if name]
-    found = {
-        name: {"selected": float(name in sizes), "norm": sizes.get(name, 0.0)} for name in names
-    }
+    found = {name: ViewUse(selected=name in sizes, norm=sizes.get(name, 0.0)) for name in names}
     if not 0 < len(names) <= MOST_REFITS or len(set(labels)) < 2:
         return found
 
@@ -60,11 +63,12 @@ def views(
     for name in names:
         refit = training.refit(fit, labels != name) if name in sizes else fit
         if refit.converged:
-            found[name]["score_lost"], found[name]["loss_added"] = costs(refit) - with_all
+            lost, added = costs(refit) - with_all
+            found[name] = found[name].but(score_lost=lost, loss_added=added)
     return found
 
 
-def effects(model: Model, table: Array, sizes: dict[str, float]) -> dict[str, dict[str, Any]]:
+def _effects(model: Model, table: Array, sizes: dict[str, float]) -> dict[str, Effect]:
     """The largest components of one numeric feature, over the middle 98% of its values."""
     single = [c for c in model.components if c.kernel.is_univariate(model.schema)]
     found = {}
@@ -73,5 +77,5 @@ def effects(model: Model, table: Array, sizes: dict[str, float]) -> dict[str, di
         x = np.linspace(low, high, 30)
         grid = Samples(np.broadcast_to(x[:, None], (len(x), table.shape[1])))
         f = component(grid, model.encoder)
-        found[component.kernel.name] = {"x": x.tolist(), "f": f.tolist()}
+        found[component.kernel.name] = Effect(x=x.tolist(), f=f.tolist())
     return found

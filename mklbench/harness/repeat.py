@@ -1,5 +1,7 @@
 """The rows of one repeat, drawn or split by the seed alone."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,12 +10,20 @@ from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.folds import Fold, inner_folds
+from mklbench.fitting.method import SCHEDULES, LamRule, Lesson
 from mklbench.fitting.training import Training
+from mklbench.harness import schedules
 from mklbench.harness.designs import Design
 from mklbench.harness.truth import Judge
 from mklbench.harness.unit import Kit, Unit
 
 TRAIN, TEST, VALIDATION, FOLDS = range(4)  # independent streams of random numbers
+
+
+def offered_seeds(seed: int, repeat: int) -> Iterator[int]:
+    """For a repeat's holdout, which takes the first that gives a new split."""
+    rng = np.random.default_rng([seed, repeat, TRAIN])
+    return (int(rng.integers(2**31)) for _ in range(200))
 
 
 class Repeat:
@@ -24,35 +34,53 @@ class Repeat:
         source = self.case.source
         if isinstance(source, Design):
             size = unit.size or source.n
-            train = source.draw(size, self.rng(TRAIN, size))
-            self.test = source.draw(self.protocol.test_rows, self.rng(TEST))
+            train = source.draw(size, self._rng(TRAIN, size))
+            self.test, self.test_ids = source.draw(self.protocol.test_rows, self._rng(TEST)), None
         else:
-            train, self.test = map(source.take, self._rows(source))
+            training_rows, test_rows = self._rows(source)
+            train, self.test = source.take(training_rows), source.take(test_rows)
+            self.test_ids = np.array(source.ids)[test_rows] if source.ids else test_rows
         if train.classes and len(np.unique(train.target)) < 2:
             raise InputError("the training rows have only one class")
-        self.training = Training(train, self.case.recipe)
+        recipe = self.case.recipe
+        if self.case.design and unit.size:  # excess risk depends on the scale of f
+            recipe = replace(recipe, calibrated=False)
+        self.training = Training(train, recipe)
+        self.seed = int(self._rng(FOLDS).integers(2**31))
         self.judge: Judge | None = None
 
-    def rng(self, *stream: int) -> np.random.Generator:
+    def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.protocol.seed, self.unit.repeat, *stream])
 
     def _rows(self, data: Dataset) -> splits.Split:
-        seed = int(self.rng(TRAIN).integers(2**31))
-        if self.protocol.split == "loo":
+        if self.case.resampling == "loo":
             return splits.leave_out(data, self.unit.repeat)
+        seed = self.case.seeds[self.unit.repeat]
         train, test = splits.holdout(data, self.protocol.test_size, seed)
         if self.unit.size and self.unit.size < len(train):
             train = train[splits.subsample(data.take(train), self.unit.size, seed)]
         return train, test
 
-    @cached_property
-    def folds(self) -> list[Fold]:
-        return inner_folds(self.training, int(self.rng(FOLDS).integers(2**31)))
+    def lesson(self, rule: LamRule | None) -> Lesson:
+        regime, design = None, self.case.design
+        if rule and design and self.unit.size:
+            space = self.training.factored(self.case.recipe.kernels)
+            regime = schedules.regime(design, space, self.protocol.constant, rule == "spectrum")
+        return Lesson(
+            self.training,
+            self.seed,
+            lambda: self._holdout if rule in ("holdout", *SCHEDULES) else self._folds,
+            rule,
+            self.protocol.lam,
+            regime,
+        )
 
     @cached_property
-    def holdout(self) -> list[Fold]:
-        design = self.case.source
-        assert isinstance(design, Design)
-        return [
-            Fold(self.training, design.draw(self.protocol.validation_rows, self.rng(VALIDATION)))
-        ]
+    def _folds(self) -> list[Fold]:
+        return inner_folds(self.training, self.seed)
+
+    @cached_property
+    def _holdout(self) -> list[Fold]:
+        assert self.case.design
+        drawn = self.case.design.draw(self.protocol.validation_rows, self._rng(VALIDATION))
+        return [Fold(self.training, drawn)]

@@ -45,7 +45,7 @@ def estimated_decay(spectra: Spectra, n: int) -> float:
     return float(np.median(taus))
 
 
-def correlations(factors: Factors, support: Array, leading: int = 3) -> dict[str, float]:
+def correlations(factors: Factors, support: Array, leading: int = 3) -> tuple[float, float]:
     """How far the kernels are from independent, judged by their leading eigenfunctions.
 
     `incoherence` is the least |sum f_m|_n^2 / sum |f_m|_n^2 over the true kernels: 1 if they are
@@ -57,7 +57,5 @@ def correlations(factors: Factors, support: Array, leading: int = 3) -> dict[str
     basis = factors.matrix[rows] / np.sqrt(spectra.mu[rows] * factors.matrix.shape[1])[:, None]
     true = support[spectra.owner[rows]]
     cosines = basis[true] @ basis.T
-    return {
-        "incoherence": float(max(np.linalg.eigvalsh(cosines[:, true]).min(initial=1), 0)),
-        "coherence": float(np.abs(cosines[:, ~true]).max(initial=0)),
-    }
+    incoherence = max(np.linalg.eigvalsh(cosines[:, true]).min(initial=1), 0)
+    return float(incoherence), float(np.abs(cosines[:, ~true]).max(initial=0))

@@ -1,21 +1,22 @@
 """A study's settings. Each field is a command-line option, a study file's key and a keyword."""
 
+import os
+import re
 import tomllib
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import tomli_w
-from pydantic import Field, field_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
 from mklbench.data.dataset import Dataset
 from mklbench.data.source import Source
+from mklbench.fitting.method import LamRule
 from mklbench.fitting.recipe import Options
-
-StudyKind = Literal["compare", "rates", "recovery"]
-LamRule = Literal["cv", "holdout", "schedule", "spectrum", "fixed"]
 
 
 class Protocol(Options):
@@ -23,7 +24,7 @@ class Protocol(Options):
 
     kernels: Any = None  # by default the design's own dictionary, or else `default`
     loss: tuple[Any, ...] = ()  # at most one for each task
-    metric: Any = "auto"
+    metric: Any = "auto"  # what tuning optimises, and verdicts rest on
     seed: int = Field(default=0, ge=0)
     split: Literal["random", "loo"] = "random"
     test_size: float = Field(default=0.3, gt=0)  # a share of the rows, or their number
@@ -33,11 +34,18 @@ class Protocol(Options):
     lam: float | None = Field(default=None, gt=0)
     constant: float = Field(default=0.5, gt=0)  # before a schedule
 
+    def stored(self) -> dict[str, JsonValue]:
+        """What must be the same for two results to be compared."""
+        settings = {key: getattr(self, key) for key in Protocol.model_fields}
+        return dict(plain(settings | {"memory_limit": None}))
+
 
 class Study(Protocol):
-    kind: StudyKind = "compare"
+    kind: str = "compare"
     datasets: tuple[Any, ...] = ()
     files: Source = Source()
+    tables: tuple[str, ...] = ()  # further files like `files.data`, each a dataset of its own
+    losses: dict[str, str] = {}  # by dataset, as a resolved file records them; `loss` wins
     penalties: tuple[Any, ...] = ("all",)
     baselines: tuple[Any, ...] | None = None
     may_skip: tuple[str, ...] = ()  # methods that came from `all`, and need not suit every dataset
@@ -52,7 +60,18 @@ class Study(Protocol):
     def _as_list(cls, value: Any) -> Any:
         if isinstance(value, str):
             return [part.strip() for part in value.split(",") if part.strip()]
+        if isinstance(value, dict):  # methods under labels of the user's own
+            return list(value.items())
         return value if value is None or isinstance(value, list | tuple) else [value]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _several_tables(cls, values: dict[str, Any]) -> dict[str, Any]:
+        files = values.get("files")
+        if not (isinstance(files, dict) and isinstance(data := files.get("data"), list | tuple)):
+            return values
+        paths = [str(path) for path in data]
+        return values | {"files": files | {"data": next(iter(paths), None)}, "tables": paths[1:]}
 
     @field_validator("files", mode="before")
     @classmethod
@@ -80,13 +99,36 @@ class Study(Protocol):
 
         paths = ("data", "test", "groups", "view", "gram", "test_view")
         files = replace(self.files, **{key: anchor(getattr(self.files, key)) for key in paths})
-        return self.but(files=files, plugins=tuple(map(anchor, self.plugins)))
+        listed = [str(spec) for spec in self.datasets if _is_path(spec, folder)]
+        return self.but(
+            files=files,
+            datasets=[spec for spec in self.datasets if not _is_path(spec, folder)],
+            tables=[*map(anchor, (*self.tables, *listed))],
+            plugins=tuple(map(anchor, self.plugins)),
+        )
 
     def to_toml(self) -> str:
         files = {key: value for key, value in asdict(self.files).items() if value}
-        settings = plain(dict(self) | {"files": files or None, "vary": self.vary or None})
+        settings = plain(
+            dict(self)
+            | {
+                "files": files or None,
+                "vary": self.vary or None,
+                "tables": self.tables or None,
+                "losses": self.losses or None,
+            }
+        )
         first = ("kind", "datasets", "penalties", "baselines", "solvers", "repeats", "seed")
         return tomli_w.dumps({key: settings[key] for key in first if key in settings} | settings)
+
+
+def _is_path(spec: Any, folder: Path) -> bool:
+    """Among datasets. A bare word is a name, even if a file is so called."""
+    if not isinstance(spec, str):
+        return isinstance(spec, Path)
+    if re.match(r"[^:]*[/\\]", spec):
+        return True
+    return "." in spec and os.path.isfile(folder / spec)
 
 
 def plain(value: Any) -> Any:
@@ -97,6 +139,8 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, str | int | float):
         return value
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
     if isinstance(value, Dataset):
         return "in-memory"
     return value.spec if hasattr(value, "spec") else repr(value)
@@ -108,11 +152,3 @@ def read_study(path: Path, **defaults: Any) -> Study:
         return Study(**defaults | settings).anchored(path.parent)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, InputError) as error:
         raise InputError(f"{path.name}: {error}") from None
-
-
-def with_defaults(study: Study) -> Study:
-    """A map of recovery needs a finer path than a comparison, and something to sweep."""
-    if study.kind != "recovery":
-        return study
-    sweep = {} if study.datasets else {"M": (20, 100), "sparsity": (2, 6), "correlation": (0, 0.7)}
-    return study.but(**{"n_lams": 16, "vary": sweep} | study.given)

@@ -14,6 +14,7 @@ from mklbench.kernels.spectra import Spectra
 from mklbench.objective.formula import Components, Expression
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.terms import Terms
+from mklbench.records.columns import Excess
 from mklbench.solvers.native import Native
 
 ORACLE_ROWS = 20_000
@@ -83,12 +84,10 @@ class Judge:
         possible = self.chances > 0
         return float(self.chances[possible] @ losses[possible] / len(f))
 
-    def __call__(self, f: Array) -> dict[str, float]:
-        errors = {"excess_risk": self._risk(f) - self._risk(self.best)}
-        if np.isfinite(self.best).all():
-            errors["l2_error"] = float(np.mean((f - self.best) ** 2))
-        if self.loss.task == "classification":  # over the Bayes rule
-            errors["excess_error"] = float(
-                np.mean(np.abs(self.mean) * ((f > 0) != (self.mean > 0)))
-            )
-        return errors
+    def __call__(self, f: Array) -> Excess:
+        missed = np.abs(self.mean) * ((f > 0) != (self.mean > 0))  # over the Bayes rule
+        return Excess(
+            excess_risk=self._risk(f) - self._risk(self.best),
+            l2_error=float(np.mean((f - self.best) ** 2)) if np.isfinite(self.best).all() else None,
+            excess_error=float(missed.mean()) if self.loss.task == "classification" else None,
+        )

@@ -1,18 +1,25 @@
-"""The unit of work: one method on one split of one dataset."""
+"""The unit of work, which is one method on one split of one dataset, and what it runs on."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import NamedTuple
+
+import numpy as np
 
 from mklbench.data.dataset import Dataset
+from mklbench.fitting.method import LamRule, Method
 from mklbench.fitting.metrics import Metric
 from mklbench.fitting.recipe import Recipe
 from mklbench.harness.designs import Design
-from mklbench.harness.study import LamRule, Protocol
-from mklbench.objective.penalty import Baseline, Penalty
-from mklbench.solvers.base import Solver
+from mklbench.harness.study import Protocol
+from mklbench.objective.problem import Status
+from mklbench.records.manifest import MethodInfo, Resampling
+from mklbench.records.predictions import Predictions
+from mklbench.records.record import Record, Slot
 
-FORMAT = 1  # of a stored record, and of the manifest that lists the records
-Record = dict[str, Any]
+
+def example(source: Dataset | Design) -> Dataset:
+    """The data itself, or a draw from the design."""
+    return source.draw(300, np.random.default_rng(0)) if isinstance(source, Design) else source
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +29,23 @@ class Case:
     source: Dataset | Design
     recipe: Recipe
     knows_support: bool
+    resampling: Resampling
+    judged_by: tuple[str, ...]
+    seeds: tuple[int, ...]  # of each repeat's holdout of real data
+
+    @property
+    def design(self) -> Design | None:
+        return self.source if isinstance(self.source, Design) else None
 
 
 @dataclass(frozen=True, eq=False)
-class Method:
-    penalty: Penalty
-    solvers: tuple[Solver, ...]
-    origin: str
-    named: bool  # asked for by name, so that it cannot be skipped
+class Entrant:
+    """A method in a study."""
 
-    @property
-    def role(self) -> str:
-        return "baseline" if isinstance(self.penalty, Baseline) else "penalty"
+    method: Method
+    info: MethodInfo
+    spec: str  # as the study file names it
+    named: bool  # asked for by name, so that it cannot be skipped
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +54,7 @@ class Kit:
 
     protocol: Protocol
     cases: dict[str, Case]
-    methods: dict[str, Method]
+    entrants: dict[str, Entrant]
     metrics: tuple[Metric, ...]
 
 
@@ -52,25 +64,33 @@ class Unit:
     dataset: str
     method: str
     repeat: int
-    part: Literal["comparison", "curve"]
-    rule: LamRule
-    size: int | None = None  # training rows, where they are not the dataset's own
+    size: int | None  # the training rows of a point on a curve
+    rule: LamRule | None
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.dataset, self.method, self.repeat, self.size)
 
     @property
     def split(self) -> tuple[str, int, int | None]:
         """Units that agree in this share their rows and factors."""
         return self.dataset, self.repeat, self.size
 
-    def record(self, kit: Kit, status: str, reason: str = "") -> Record:
-        method = kit.methods[self.method]
-        row = {
-            "dataset": self.dataset,
-            "penalty": self.method,
-            "role": method.role,
-            "repeat": self.repeat,
-            "status": status,
-            "reason": reason,
-            "lam_rule": self.rule,
-            "n_train": self.size,
-        }
-        return {"format": FORMAT, "part": self.part, "row": row}
+    def record(self, kit: Kit, status: Status, reason: str = "") -> Record:
+        """With nothing measured."""
+        role = kit.entrants[self.method].info.role
+        return Record(
+            **self.slot._asdict(), role=role, lam_rule=self.rule, status=status, reason=reason
+        )
+
+
+class Outcome(NamedTuple):
+    record: Record
+    predictions: Predictions | None = None
+
+
+class Probe(NamedTuple):
+    """What a look at a few rows tells of a unit."""
+
+    refusal: str = ""
+    fits: int = 1

@@ -1,124 +1,109 @@
-"""Runs units. It is given a `Kit`, returns plain data, and touches neither disk nor MLflow."""
+"""Runs units. It is given a `Kit`, returns typed records, and touches neither disk nor MLflow."""
 
 import time
-from typing import Any
 
-from mklbench.core.arrays import Array
+import numpy as np
+
 from mklbench.core.errors import InputError, UnsupportedError
-from mklbench.fitting.folds import mean_loss
-from mklbench.fitting.training import blas
-from mklbench.fitting.tuning import tune
-from mklbench.harness import schedules
-from mklbench.harness.designs import Design
-from mklbench.harness.measures import describe, path, recovery, reliance
+from mklbench.fitting.folds import inner_folds
+from mklbench.fitting.method import Lesson
+from mklbench.fitting.training import Training, blas
+from mklbench.harness import measures, scoring
 from mklbench.harness.repeat import Repeat
 from mklbench.harness.truth import Judge, Oracle
-from mklbench.harness.unit import Kit, Method, Record, Unit
-from mklbench.objective.penalty import Penalty
+from mklbench.harness.unit import Kit, Outcome, Probe, Unit, example
+from mklbench.records.columns import Effort, Measured, Tested
+from mklbench.records.details import Details
+from mklbench.records.predictions import Predictions
 from mklbench.solvers.native import warm_up
+
+PROBE_ROWS = 30
 
 
 class Worker:
     def __init__(self, kit: Kit) -> None:
         self.kit = kit
         self.rows: Repeat | None = None
-        self.oracles: dict[str, Oracle] = {}
+        self._oracles: dict[str, Oracle] = {}
+        self._few: dict[str, Training] = {}
         warm_up()  # loading compiled code is on no method's clock
 
-    def run(self, unit: Unit) -> Record:
-        method = self.kit.methods[unit.method]
+    def probe(self, unit: Unit) -> Probe:
+        method = self.kit.entrants[unit.method].method
+        try:
+            training = self._few_rows(unit.dataset)
+            lesson = Lesson(training, 0, lambda: inner_folds(training, 0), unit.rule)
+            method.check(lesson)
+            return Probe(fits=method.count_fits(lesson))
+        except UnsupportedError as error:
+            return Probe(str(error), 0)
+        except Exception:
+            return Probe()  # any other fault becomes a failed row, and the other methods go on
+
+    def _few_rows(self, dataset: str) -> Training:
+        if dataset not in self._few:
+            case = self.kit.cases[dataset]
+            data = example(case.source)
+            rows = np.unique(np.linspace(0, len(data) - 1, PROBE_ROWS).astype(int))
+            self._few = {dataset: Training(data.take(rows), case.recipe)}
+        return self._few[dataset]
+
+    def run(self, unit: Unit) -> Outcome:
+        entrant = self.kit.entrants[unit.method]
         try:
             with blas().limit(limits=1):
                 if self.rows is None or self.rows.unit.split != unit.split:
                     self.rows = None  # free the old factors first
                     self.rows = Repeat(self.kit, unit)
-                return self._measure(unit, self.rows, method)
+                return self._measure(unit, self.rows)
         except UnsupportedError as error:
-            return unit.record(self.kit, "failed" if method.named else "skipped", str(error))
+            return Outcome(
+                unit.record(self.kit, "failed" if entrant.named else "skipped", str(error))
+            )
         except Exception as error:
-            cause = (
-                str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            )
-            return unit.record(
-                self.kit, "failed", f"{cause} ({method.penalty.name} of {method.origin})"
-            )
+            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+            reason = f"{kind}{error} ({entrant.info.name} of {entrant.info.origin})"
+            return Outcome(unit.record(self.kit, "failed", reason))
 
-    def _measure(self, unit: Unit, rows: Repeat, method: Method) -> Record:
-        training, record = rows.training, unit.record(self.kit, "ok")
-        row, tuning = record["row"], None
-        lam: float | Array
-        if unit.rule in ("cv", "holdout"):
-            folds = rows.folds if unit.rule == "cv" else rows.holdout
-            for variant in method.penalty.variants(training.recipe.kernels):
-                training.space(variant)  # factoring is shared, so it is on no method's clock
-                for fold in folds:
-                    fold.extended(fold.training.space(variant).factors)
-            began = time.perf_counter()
-            tuning = tune(training, folds, method.penalty, method.solvers)
-            penalty, lam = tuning.penalty, tuning.lam
-            row |= {"tuning_seconds": time.perf_counter() - began, "lam_at_edge": tuning.at_edge}
-        else:
-            penalty, lam = method.penalty, self.kit.protocol.lam or 0.0
-        if unit.part == "curve" and isinstance(rows.case.source, Design):
-            penalty, lam = self._by_theory(unit, rows, penalty, lam, row)
-        training.space(penalty)
+    def _measure(self, unit: Unit, rows: Repeat) -> Outcome:
+        method, lesson = self.kit.entrants[unit.method].method, rows.lesson(unit.rule)
+        method.prepare(lesson)
         began = time.perf_counter()
-        solvers = method.solvers
-        fit = tuning.fit(training, solvers) if tuning else training.fit(penalty, lam, solvers)
-        row["fit_seconds"] = time.perf_counter() - began
-        row |= {"seconds": row["fit_seconds"] + row.get("tuning_seconds", 0)} | describe(fit)
-        row["n_train"], row["n_test"] = len(training.data), len(rows.test)
+        fitted = method.fit(lesson)
+        seconds = time.perf_counter() - began
 
-        model = training.model(fit)
-        outputs = model.outputs(rows.test.samples)
-        scores = fit.calibration.scores(outputs) if fit.calibration else outputs
-        row |= self._scores(unit, rows, scores, outputs) | recovery(rows, fit)
-        record["trace"] = [list(point) for point in fit.solutions[0].trace]
-        if unit.part == "comparison":
-            record |= reliance(rows, fit, scores)
-        if tuning:
-            # A design's recovery is judged along the path. On real data it is only a picture.
-            wanted = rows.case.knows_support or (unit.part, unit.repeat) == ("comparison", 0)
-            if wanted and method.role == "penalty":
-                record["path"] = path(rows, fit, tuning, row)
-            if tuning.unconverged:
-                row |= {
-                    "status": "unconverged",
-                    "reason": f"{tuning.unconverged} tuning fits fell short",
-                }
-        return record
-
-    def _by_theory(
-        self, unit: Unit, rows: Repeat, penalty: Penalty, lam: float | Array, row: dict[str, Any]
-    ) -> tuple[Penalty, float | Array]:
-        """Note the claims and the assumptions, and follow the schedule if that is the rule."""
-        design, space = rows.case.source, rows.training.factored(rows.case.recipe.kernels)
-        assert isinstance(design, Design)
-        regime = schedules.regime(
-            design, space, self.kit.protocol.constant, unit.rule == "spectrum"
+        outputs = scoring.checked(fitted.outputs(rows.test.samples), rows.test)
+        scorers = scoring.scorers(rows.case, self.kit.metrics, rows.test, fitted)
+        found = {name: scorer(rows.test, outputs) for name, scorer in scorers.items()}
+        judge = self._judge(unit, rows) if fitted.on_loss_scale else None
+        measured = Measured(
+            tested=Tested(
+                test_loss=found.pop(scoring.LOSS, None),
+                n_train=len(lesson.data),
+                n_test=len(rows.test),
+            ),
+            effort=Effort(
+                seconds=seconds,
+                fit_seconds=seconds - (fitted.tuning_seconds or 0),
+                tuning_seconds=fitted.tuning_seconds,
+                parameters=fitted.parameters,
+            ),
+            excess=judge(outputs[:, 0]) if judge else None,
         )
-        row["tau"] = schedules.estimated_decay(space.factors.spectra, regime.n)
-        if rows.case.knows_support:
-            row |= schedules.correlations(space.factors, design.support())
-        if (theory := penalty.theory(regime)) is None:
-            return penalty, lam
-        row |= {"exponent": theory.exponent, "bound": theory.bound}
-        if unit.rule not in ("schedule", "spectrum"):
-            return penalty, lam
-        return penalty.but(**theory.parameters | penalty.given), theory.lam
+        details = Details(parts=scoring.parts(rows, scorers, outputs))
+        record = unit.record(
+            self.kit, "unconverged" if fitted.shortfall else "ok", fitted.shortfall
+        )
+        record = record.but(scores=found, measured=measured, details=details)
+        if fitted.kernels:
+            record = measures.with_kernels(record, rows, fitted.kernels)
+        if rows.test_ids is None:
+            return Outcome(record)
+        return Outcome(record, Predictions(rows.test_ids, rows.test.target, fitted.scores(outputs)))
 
-    def _scores(self, unit: Unit, rows: Repeat, scores: Array, outputs: Array) -> dict[str, float]:
-        test, source = rows.test, rows.case.source
-        pooled = self.kit.protocol.split != "loo" or isinstance(source, Design)
-        found = {
-            metric.name: metric(test.target, scores)
-            for metric in self.kit.metrics
-            if metric.task == test.task and (metric.rowwise or pooled)
-        }
-        found["test_loss"] = mean_loss(rows.case.recipe, test, outputs)
-        if unit.part == "curve" and isinstance(source, Design):
-            oracle = self.oracles.setdefault(unit.dataset, Oracle(source, rows.case.recipe))
-            if rows.judge is None:
-                rows.judge = Judge(oracle, test)
-            found |= rows.judge(scores[:, 0])
-        return found
+    def _judge(self, unit: Unit, rows: Repeat) -> Judge | None:
+        """Learning curves on a design are measured against its oracle."""
+        if rows.judge is None and unit.size and (design := rows.case.design):
+            oracle = self._oracles.setdefault(unit.dataset, Oracle(design, rows.case.recipe))
+            rows.judge = Judge(oracle, rows.test)
+        return rows.judge

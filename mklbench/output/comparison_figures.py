@@ -9,36 +9,38 @@ from matplotlib.ticker import MaxNLocator
 
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.statistics import Ranking
-from mklbench.output import style, tables
+from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
 
 
-def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
+def _styles(comparison: Comparison, metric: str) -> dict[str, dict[str, Any]]:
+    """Of the methods that have the metric."""
     styles = style.line_styles(comparison.results.methods)
-    return {label: styles[label] for label in comparison.methods}
+    return {label: styles[label] for label in comparison.having(metric)}
 
 
 def _penalties(comparison: Comparison) -> list[str]:
-    methods = comparison.results.methods
-    return [label for label in comparison.methods if methods[label]["role"] == "penalty"]
+    """Those that have kernels."""
+    return [label for label in comparison.having("n_selected") if label in comparison.penalties]
 
 
 def accuracy(comparison: Comparison) -> Picture:
-    styles, metric = _styles(comparison), comparison.headline
+    metric, quantities = comparison.headline, comparison.results.quantities
+    styles = _styles(comparison, metric)
     figure, (left, right) = style.panels(2, height=3.2)
     summary = comparison.summary.loc[metric]
     for place, (label, line) in enumerate(styles.items()):
         left.errorbar(summary["mean"][label], -place, xerr=summary["half_width"][label], **line)
-        if path := comparison.results.details[comparison.dataset, label].first.get("path"):
-            right.plot(path["kept"], path["score"], **line)
+        if path := comparison.totals[label].first.path:
+            right.plot(path.kept, path.score, **line)
     left.set_yticks(-np.arange(len(styles)), map(plot_label, styles))
-    left.set_xlabel(f"test {tables.HEADINGS[metric]} with its 95% interval")
+    left.set_xlabel(f"test {quantities[metric].title.removeprefix('test ')} with its 95% interval")
     right.set(
         xlabel="kernels kept, along the path",
-        ylabel="test accuracy" if metric == "accuracy" else "test MSE",
+        ylabel="test accuracy" if comparison.info.classes else "test MSE",
     )
-    if len(comparison.results.datasets[comparison.dataset]["kernels"]) > 100:
+    if len(comparison.info.kernels) > 100:
         right.set_xscale("symlog", linthresh=1)
     if not right.lines:  # nothing was tuned, so there is no path
         right.remove()
@@ -48,8 +50,8 @@ def accuracy(comparison: Comparison) -> Picture:
 
 
 def selection(comparison: Comparison) -> Picture | None:
-    info, labels = comparison.results.datasets[comparison.dataset], _penalties(comparison)
-    names = list(dict.fromkeys(info["truth"][:15] + tables.top_kernels(comparison, 25)))[:25]
+    info, labels = comparison.info, _penalties(comparison)
+    names = list(dict.fromkeys([*info.truth[:15], *comparison.leading_kernels(25, labels)]))[:25]
     if not (names and labels):
         return None
     found = comparison.kernels().pivot(index="penalty", columns="kernel", values="selected")
@@ -57,41 +59,36 @@ def selection(comparison: Comparison) -> Picture | None:
     figure.set_figwidth(9.5)
     shares = found.reindex(index=labels, columns=names).fillna(0).to_numpy(float)
     mesh = axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=1)
-    ticks = [("★ " if name in info["truth"] else "") + plot_label(name, 24) for name in names]
+    ticks = [("★ " if name in info.truth else "") + plot_label(name, 24) for name in names]
     axes.set_xticks(
         np.arange(len(names)) + 0.5, ticks, rotation=45, ha="right", rotation_mode="anchor"
     )
     axes.set_yticks(np.arange(len(labels)) + 0.5, map(plot_label, labels))
     axes.invert_yaxis()
     figure.colorbar(mesh, label="share of repeats")
-    truth = " Stars mark the true ones." if info["truth"] else ""
-    which = "each kernel" if len(names) == len(info["kernels"]) else "each leading kernel"
+    truth = " Stars mark the true ones." if info.truth else ""
+    which = "each kernel" if len(names) == len(info.kernels) else "each leading kernel"
     caption = f"How often {which} is selected.{truth}"
     return Picture("selection", caption, figure)
 
 
 def paths(comparison: Comparison) -> Picture | None:
-    records = {
-        label: comparison.results.details[comparison.dataset, label].first
-        for label in _penalties(comparison)
-    }
-    found = {label: record["path"] for label, record in records.items() if "path" in record}
+    firsts = {label: comparison.totals[label].first for label in _penalties(comparison)}
+    found = {label: first.path for label, first in firsts.items() if first.path}
     if not found:
         return None
-    leading = tables.top_kernels(comparison, 6)
+    leading = comparison.leading_kernels(6, comparison.penalties)
     dashes = cycle(("-", "--", "-."))
     lines = {name: {"color": c, "linestyle": d} for name, c, d in zip(leading, style.SPARE, dashes)}
     figure, grid = style.panels(len(found), columns=4, height=1.9)
     for axes, (label, path) in zip(grid, found.items()):
-        for name, norms in path["norms"].items():
+        for name, norms in path.norms.items():
             axes.plot(
-                np.log10(path["lam"]),
+                np.log10(path.lam),
                 norms,
                 **lines.get(name, {"color": "#CCCCCC", "linewidth": 0.6, "zorder": 0}),
             )
-        axes.axvline(
-            np.log10(path["lam"][path["chosen"]]), color="black", linestyle=":", linewidth=1
-        )
+        axes.axvline(np.log10(path.lam[path.chosen]), color="black", linestyle=":", linewidth=1)
         axes.invert_xaxis()
         _label(axes, label, "log10 lam")
     figure.supylabel("norm on the training rows", fontsize=10)
@@ -102,21 +99,20 @@ def paths(comparison: Comparison) -> Picture | None:
 
 
 def effects(comparison: Comparison) -> Picture | None:
-    styles = _styles(comparison)
+    styles = _styles(comparison, "n_selected")
     for line in styles.values():
         line["marker"] = ""
     found = {
-        label: comparison.results.details[comparison.dataset, label].first.get("effects", {})
-        for label in _penalties(comparison)
+        label: comparison.totals[label].first.reliance.effects for label in _penalties(comparison)
     }
     names = [
         name
-        for name in tables.top_kernels(comparison, 30)
+        for name in comparison.leading_kernels(30, comparison.penalties)
         if any(name in e for e in found.values())
     ][:4]
     if not names:
         return None
-    classes = comparison.results.datasets[comparison.dataset]["classes"]
+    classes = comparison.info.classes
     outputs = (
         [f"f for {plot_label(name, 14)}" for name in classes[:4]]
         if len(classes) > 2
@@ -127,7 +123,7 @@ def effects(comparison: Comparison) -> Picture | None:
         output, name = position // len(names), names[position % len(names)]
         for label, curves in found.items():
             if name in curves:
-                axes.plot(curves[name]["x"], curves[name]["f"][output], **styles[label])
+                axes.plot(curves[name].x, curves[name].f[output], **styles[label])
         _label(axes, "", plot_label(name, 24))
         axes.set_ylabel(outputs[output] if name == names[0] else "", fontsize=9)
     style.legend(figure, {label: styles[label] for label in found})
@@ -137,13 +133,12 @@ def effects(comparison: Comparison) -> Picture | None:
     )
 
 
-def convergence(comparison: Comparison) -> Picture:
-    styles = _styles(comparison)
+def convergence(comparison: Comparison) -> Picture | None:
+    if not (styles := _styles(comparison, "gap")):
+        return None
     figure, (by_step, by_time) = style.panels(2, sharey=True)
     for label, line in styles.items():
-        trace = np.array(
-            comparison.results.details[comparison.dataset, label].first["trace"], float
-        ).reshape(-1, 3)
+        trace = np.array(comparison.totals[label].first.trace, float).reshape(-1, 3)
         gaps = np.log10(np.maximum(trace[:, 2], 1e-12))
         by_step.plot(trace[:, 0], gaps, **line)
         by_time.plot(trace[:, 1] * 1e3, gaps, **line)

@@ -12,13 +12,6 @@ from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
 
-TITLES = {
-    "excess_risk": "excess risk",
-    "l2_error": "squared L2 error",
-    "excess_error": "excess misclassification",
-    "test_loss": "test loss",
-}
-
 
 def learning_curves(results: Results, dataset: str) -> Picture | None:
     rows = converged(results.curves[results.curves["dataset"] == dataset])
@@ -27,19 +20,24 @@ def learning_curves(results: Results, dataset: str) -> Picture | None:
     metrics, styles = curves.error_metrics(rows), style.line_styles(results.methods)
     figure, grid = style.panels(len(metrics))
     for axes, metric in zip(grid, metrics):
-        axes.set(xscale="log", yscale="log", xlabel="training rows", ylabel=TITLES[metric])
-        for label, curve in rows.groupby("penalty", sort=False):
+        axes.set(
+            xscale="log",
+            yscale="log",
+            xlabel="training rows",
+            ylabel=results.quantities[metric].title,
+        )
+        for label, curve in rows.dropna(subset=metric).groupby("penalty", sort=False):
             means = curve.groupby("n_train")[metric].mean()
             axes.plot(means.where(means > 0), **styles[label])
-            exponent = curve["exponent"].astype(float).mean() if "exponent" in curve else np.nan
-            if metric == "excess_risk" and np.isfinite(exponent) and means.iloc[0] > 0:
+            exponent = curve["exponent"].mean()
+            if metric == curves.CLAIMED and np.isfinite(exponent) and means.iloc[0] > 0:
                 claimed = means.iloc[0] * (means.index / means.index[0]) ** exponent
                 axes.plot(means.index, claimed, ":", color=styles[label]["color"])
         style.plain_log_axis(axes.xaxis)
         style.plain_log_axis(axes.yaxis)
     style.legend(figure, {label: styles[label] for label in rows["penalty"].unique()})
     claims = " Dotted lines have the claimed slopes, from each curve's first point." * (
-        "exponent" in rows
+        bool(rows["exponent"].notna().any())
     )
     return Picture(
         "learning", f"Learning curves on {dataset}, as means over repeats.{claims}", figure

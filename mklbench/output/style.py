@@ -14,24 +14,25 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from mklbench.output.text import plot_label
+from mklbench.records.manifest import MethodInfo
 
 # Paul Tol's colour-blind safe tones, for methods that bring no colour of their own.
 SPARE = ("#882255", "#117733", "#44AA99", "#AA4499", "#CC6677", "#DDCC77", "#6699CC", "#661100")
 MARKERS = "osD^vPX*<>ph"
 
 
-def colours(methods: dict[str, dict[str, Any]]) -> dict[str, str]:
+def colours(methods: dict[str, MethodInfo]) -> dict[str, str]:
     """Each method's own colour. One without, or a second of the same name, gets a spare."""
     chosen: dict[str, str] = {}
     for label, method in methods.items():
         first = zlib.crc32(label.encode()) % len(SPARE)
-        own = [method["colour"]] if re.fullmatch(r"#[0-9A-Fa-f]{6}", method["colour"]) else []
+        own = [method.colour] if re.fullmatch(r"#[0-9A-Fa-f]{6}", method.colour) else []
         options = [*own, *SPARE[first:], *SPARE[:first]]
         chosen[label] = next((c for c in options if c not in chosen.values()), options[0])
     return chosen
 
 
-def line_styles(methods: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+def line_styles(methods: dict[str, MethodInfo]) -> dict[str, dict[str, Any]]:
     """Markers and dashes tell the methods apart without colour too."""
     return {
         label: {
@@ -39,7 +40,7 @@ def line_styles(methods: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]
             "marker": MARKERS[position % len(MARKERS)],
             "markersize": 4.5,
             "linewidth": 1.2,
-            "linestyle": "--" if methods[label]["role"] == "baseline" else "-",
+            "linestyle": "--" if methods[label].role == "baseline" else "-",
         }
         for position, (label, colour) in enumerate(colours(methods).items())
     }

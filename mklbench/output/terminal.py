@@ -1,18 +1,42 @@
 """A study's answer in the terminal. Everything fits in 80 columns."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from mklbench.analysis import curves, findings
-from mklbench.analysis.comparison import Comparison, comparisons
+from mklbench.analysis import findings
+from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.results import Results
-from mklbench.output import tables
+from mklbench.output import curve_tables, tables
 from mklbench.output.text import printable
 
+LEGEND = "± is a 95% interval. Baselines are under the line. kept counts kernels."
+MOST_SCORES = 3  # beside the costs, in 80 columns
 
-def show_table(console: Console, table: tables.Table, title: str | None = None) -> None:
+
+class Line(NamedTuple):
+    words: str
+    style: str = ""
+
+
+Shown = tables.Table | Line
+
+
+def show(console: Console, items: Iterable[Shown]) -> None:
+    for item in items:
+        if isinstance(item, Line):
+            console.print(Text(printable(item.words), style=item.style))
+        else:
+            _show_table(console, item)
+
+
+def _show_table(console: Console, table: tables.Table) -> None:
     drawn = RichTable(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in table.cells.columns:
         words = table.cells[heading].astype(str).str.match(r"[^-\d]").any()
@@ -22,68 +46,39 @@ def show_table(console: Console, table: tables.Table, title: str | None = None) 
     for position, row in enumerate(table.cells.to_numpy(), start=1):
         drawn.add_row(*(Text(printable(cell)) for cell in row), end_section=position == table.rule)
     console.print()
-    console.print(Text(printable(title or table.caption), style="bold"))
+    console.print(Text(printable(table.caption), style="bold"))
     console.print(drawn)
 
 
-def _say(console: Console, sentence: str, style: str = "") -> None:
-    console.print(Text(printable(sentence), style=style))
-
-
-def _show_comparison(console: Console, comparison: Comparison) -> None:
-    info = comparison.results.datasets[comparison.dataset]
+def of_dataset(comparison: Comparison) -> Iterator[Shown]:
+    info = comparison.info
     title = (
-        f"{comparison.dataset}: {info['task']}, {info['rows']:,} rows, "
-        f"{len(info['kernels']):,} kernels, {info['loss']} loss"
+        f"{comparison.dataset}: {info.task}, {info.rows:,} rows, {len(info.kernels):,} kernels, "
+        f"{info.loss} loss"
     )
-    scores = (
-        [comparison.headline, "auc", "r2"]
-        if info["truth"]
-        else [comparison.headline, "balanced_accuracy", "auc", "r2"]
+    usual = (
+        ["support_f1", "auc", "r2"]
+        if info.truth
+        else ["accuracy", "balanced_accuracy", "auc", "r2"]
     )
-    recovery = ["support_f1"] if info["truth"] else []
-    show_table(
-        console,
-        tables.scores(comparison, [*scores, *recovery, "n_selected", "gap", "seconds"]),
-        title,
-    )
-    for sentence in findings.answers(comparison):
-        _say(console, sentence)
+    scores = [m for m in dict.fromkeys(comparison.judged_by + usual) if m in comparison.metrics]
+    yield replace(tables.scores(comparison, [*scores[:MOST_SCORES], *tables.COSTS]), caption=title)
+    yield from map(Line, findings.answers(comparison))
     if views := tables.views(comparison):
-        show_table(console, views)
-    elif not info["truth"] and (leading := tables.top_kernels(comparison, 5)):
-        _say(console, f"Largest components: {', '.join(leading)}.")
+        yield views
+    elif not info.truth and (leading := comparison.leading_kernels(5, comparison.penalties)):
+        yield Line(f"Largest components under the penalties: {', '.join(leading)}.")
 
 
-def _show_rates(console: Console, results: Results) -> None:
-    found = curves.rates(results)
-    if results.kind == "compare":
-        found = found[found["metric"] == "excess_risk"]
-    for (dataset, axis, metric), group in found.groupby(["dataset", "axis", "metric"], sort=False):
-        table = tables.rates(group)
+def of_rates(rates: pd.DataFrame) -> Iterator[Shown]:
+    for (dataset, axis, metric), group in rates.groupby(["dataset", "axis", "metric"], sort=False):
+        table = curve_tables.rates(group)
         cells = table.cells.drop(columns=["dataset", "axis", "metric"])
         title = f"{dataset}: log-log slope of {metric.replace('_', ' ')} in {axis}"
-        show_table(console, tables.Table(table.name, title, cells))
-    if results.kind == "rates" and (assumptions := tables.assumptions(found)):
-        show_table(console, assumptions)
+        yield tables.Table(table.name, title, cells)
 
 
-def show(console: Console, results: Results) -> None:
-    each = comparisons(results)
-    for comparison in each:
-        _show_comparison(console, comparison)
-    if results.kind != "recovery":
-        _show_rates(console, results)
-    elif len(curves.recovery(results)):
-        show_table(console, tables.recovery(results))
-    console.print()
-    if each:
-        _say(
-            console,
-            "± is a 95% interval. Baselines are under the line. kept counts kernels.",
-            "dim",
-        )
-    for sentence in filter(None, [findings.across_datasets(each), *findings.notes(results)]):
-        _say(console, sentence)
+def closing(results: Results) -> Iterator[Shown]:
+    yield from map(Line, findings.notes(results))
     for sentence in findings.problems(results):
-        _say(console, sentence, "yellow" if results.sound else "red")
+        yield Line(sentence, "yellow" if results.sound else "red")

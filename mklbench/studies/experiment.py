@@ -9,10 +9,11 @@ from mklbench.analysis import findings
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
 from mklbench.core.settings import Named, summary_line
-from mklbench.harness.store import write_atomically
 from mklbench.harness.study import Study
 from mklbench.output.style import Picture
 from mklbench.output.tables import Table
+from mklbench.records.files import visible, write_atomically
+from mklbench.records.store import MANIFEST
 from mklbench.studies.runner import Runner
 
 MARK = "Made by `mklbench reproduce"
@@ -57,11 +58,22 @@ class Experiment(Named):
     def run(self, lab: Lab) -> Finding: ...
 
 
+def claim(folder: Path) -> None:
+    """A page goes where there is an earlier one, or nothing but the folders of studies."""
+    page = folder / "README.md"
+    if page.is_file() and MARK in page.read_text(errors="replace"):
+        return
+    for entry in visible(folder):
+        if not entry.is_dir() or (visible(entry) and not (entry / MANIFEST).exists()):
+            raise InputError(
+                f"{folder} holds other files, such as {entry.name}; choose another --out"
+            )
+
+
 def publish(experiment: Experiment, finding: Finding, lab: Lab, folder: Path) -> Path:
     """A Markdown page with PNG figures, which any git host shows."""
-    page = folder / "README.md"
-    if page.exists() and MARK not in page.read_text(errors="replace"):
-        raise InputError(f"{page} is not a reproduction's report; choose another --out")
+    claim(folder)
+    page, figures = folder / "README.md", dict[Path, bytes]()
     options = " --quick" * lab.quick + " --data-dir DIR" * bool(lab.data_dir)
     parts = [
         f"# {summary_line(type(experiment))}",
@@ -73,17 +85,19 @@ def publish(experiment: Experiment, finding: Finding, lab: Lab, folder: Path) ->
     ]
     for item in finding.evidence:
         if isinstance(item, Picture):
-            write_atomically(folder / f"{item.name}.png", item.render("png"))
+            figures[folder / f"{item.name}.png"] = item.render("png")
             parts += [f"![{item.name}]({item.name}.png)", item.caption]
         else:
             parts += [f"{item.caption}:", item.markdown().rstrip()]
-    units = sum(len(results.manifest["units"]) for results in lab.studies.values())
-    versions = next(iter(lab.studies.values())).manifest["versions"]
+    units = sum(len(results.manifest.units) for results in lab.studies.values())
+    versions = next(iter(lab.studies.values())).manifest.versions
     parts += [
         "## Method",
         finding.method,
         *(lab.problems or [f"All {units:,} units converged."]),
         f"Versions: {', '.join(f'{name} {number}' for name, number in versions.items())}.",
     ]
-    write_atomically(page, "\n\n".join(parts) + "\n")
+    write_atomically(page, "\n\n".join(parts) + "\n")  # first, since it marks the folder as ours
+    for path, content in figures.items():
+        write_atomically(path, content)
     return page

@@ -9,17 +9,21 @@ from filelock import FileLock, Timeout
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from mklbench.analysis.findings import listed
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
 from mklbench.fitting import memory
-from mklbench.harness.executor import Executor, LocalExecutor
+from mklbench.harness.continuation import continued
+from mklbench.harness.executor import Executor, LocalExecutor, Lost
 from mklbench.harness.fingerprint import digest
 from mklbench.harness.plan import Plan
-from mklbench.harness.store import Store, write_atomically
+from mklbench.harness.probing import probe
 from mklbench.harness.study import Study
-from mklbench.harness.unit import Unit
-from mklbench.output.report import write_csv_files, write_report
+from mklbench.harness.unit import Outcome, Unit
+from mklbench.harness.worker import Worker
 from mklbench.output.text import printable
+from mklbench.records.store import Store
+from mklbench.studies import kind, outputs
 from mklbench.tracking.client import Location
 from mklbench.tracking.tracker import Tracker
 
@@ -40,74 +44,76 @@ class Runner:
             printable(message), markup=False, highlight=False, emoji=False, soft_wrap=True
         )
 
-    def _prepare(self, study: Study) -> tuple[Plan, Store]:
-        plan = Plan(study)
-        manifest = plan.manifest()
-        for dataset in manifest["datasets"].values():
-            if dataset["description"]:
-                self.say(dataset["description"])
-        plan.check_pairs()
-        hashes = {label: dataset["hash"] for label, dataset in manifest["datasets"].items()}
-        store = Store(
-            self.out
-            or Path("mklbench-results", f"{study.kind}-{digest(plan.protocol, hashes)[:8]}")
-        )
-        store.check(manifest)
-        return plan, store
+    def _prepare(self, study: Study) -> tuple[Plan, Store, list[Unit]]:
+        """The plan, its folder, and the units that the folder lacks."""
+        plan = kind.plan(study)
+        for planned in plan.cases.values():
+            if planned.info.description:
+                self.say(planned.info.description)
+        bases = {label: planned.info.basis for label, planned in plan.cases.items()}
+        store = Store(self.out or Path("mklbench-results", f"{study.kind}-{digest(bases)[:8]}"))
+        continued(store, plan)  # refuses a folder that holds anything else
+        return plan, store, _left(plan, store)
 
     def dry_run(self, study: Study) -> str:
-        plan, store = self._prepare(study)
-        todo = [unit for unit in plan.units if not store.is_done(unit.key)]
+        plan, store, todo = self._prepare(study)
+        gigabytes = plan.gigabytes()
+        with closing(LocalExecutor(plan.kit, 1)) as executor:
+            fits = probe(executor, plan.kit, todo, self.unit_timeout)
         return (
             f"{len(todo):,} of {len(plan.units):,} units are left to run in {store.folder}: "
-            f"{plan.count_fits(todo):,} fits, and about {plan.gigabytes():.2g} GB for each "
-            "worker's kernels."
+            f"about {fits:,} fits, and about {gigabytes:.2g} GB for each worker's kernels."
         )
 
     def run(self, study: Study) -> Results:
+        """The results that were asked for. The folder's files cover its whole study."""
         location = Location(self.tracking_uri)
-        plan, store = self._prepare(study)
-        executor = self._executor(plan)
         location.require_reachable()
-        with self._lock(store.folder):
-            manifest = store.begin(plan.manifest())
-            write_atomically(store.folder / "study.toml", manifest["study"])
-            tracker, todo = Tracker(location, store.folder, manifest), []
-            for unit in plan.units:
-                if store.is_done(unit.key):
-                    tracker.add(unit.key)
-                else:
-                    todo.append(unit)
-            if len(todo) < len(plan.units):
-                self.say(
-                    f"{len(plan.units) - len(todo):,} of {len(plan.units):,} units are already "
-                    "done."
-                )
-            if todo:
-                self._execute(executor, plan, todo, store, tracker)
-            results = _write_outputs(store.folder)
-            if fault := tracker.finish(results):
-                self.say(
-                    f"Logging to {location} stopped: {fault}. The results are safe, and "
-                    f"`mklbench sync {store.folder}` sends them later."
-                )
-        return results
+        plan, store, todo = self._prepare(study)
+        if done := len(plan.units) - len(todo):
+            self.say(f"{done:,} of {len(plan.units):,} units are already done.")
+        with closing(self._executor(plan, len(todo))) as executor:
+            named = [unit for unit in todo if plan.entrants[unit.method].named]
+            probe(executor, plan.kit, named, self.unit_timeout)
+            with self._lock(store.folder):
+                store.begin(manifest := continued(store, plan))
+                tracker = Tracker(location, store.folder, manifest)
+                self._execute(executor, plan, store, tracker)
+                executor.close()
+                outputs.write(whole := Results(store.folder))
+                if fault := tracker.finish(whole):
+                    self.say(
+                        f"Logging to {location} stopped: {fault}. The results are safe, and "
+                        f"`mklbench sync {store.folder}` sends them later."
+                    )
+        if not (earlier := len(manifest.units) - len(plan.units)):
+            return whole
+        others = [label for label in manifest.methods if label not in plan.entrants]
+        self.say(
+            f"The files in {store.folder} also cover {earlier:,} earlier units"
+            f"{f', with {listed(others)}' if others else ''}; `mklbench report {store.folder}` "
+            "shows them all."
+        )
+        return Results(store.folder, plan.manifest())
 
-    def _execute(
-        self, executor: Executor, plan: Plan, todo: list[Unit], store: Store, tracker: Tracker
-    ) -> None:
+    def _execute(self, executor: Executor, plan: Plan, store: Store, tracker: Tracker) -> None:
+        todo = _left(plan, store)  # anew, since another run may have held the lock
+        coming = {unit.key for unit in todo}
+        for key in store.manifest().units:
+            if key not in coming:
+                tracker.add(key)
+        if not todo:
+            return
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with (
-            Progress(
-                *columns, console=self.console, transient=True, refresh_per_second=2
-            ) as progress,
-            closing(executor.run(plan.kit, todo)) as finished,
-        ):
-            for unit, record in progress.track(finished, len(todo), description="Fitting"):
-                store.save(unit.key, record)
+        with Progress(*columns, console=self.console, transient=True, refresh_per_second=2) as bar:
+            finished = executor.run(Worker.run, todo, self.unit_timeout)
+            for unit, outcome in bar.track(finished, len(todo), description="Fitting"):
+                if isinstance(outcome, Lost):
+                    outcome = Outcome(unit.record(plan.kit, "failed", outcome.reason))
+                store.save(unit.key, *outcome)
                 tracker.add(unit.key)
 
-    def _executor(self, plan: Plan) -> Executor:
+    def _executor(self, plan: Plan, units: int) -> Executor:
         if self.scheduler:
             try:
                 from mklbench.harness.cluster import DaskExecutor
@@ -115,9 +121,9 @@ class Runner:
                 raise InputError(
                     "--scheduler needs the dask extra: pip install distributed"
                 ) from None
-            return DaskExecutor(self.scheduler, self.unit_timeout)
+            return DaskExecutor(plan.kit, self.scheduler)
         fitting = int(memory.available(plan.study) / max(plan.gigabytes(), 1e-9))
-        return LocalExecutor(max(1, min(self.jobs or loky.cpu_count(), fitting)), self.unit_timeout)
+        return LocalExecutor(plan.kit, max(1, min(self.jobs or loky.cpu_count(), fitting, units)))
 
     def _lock(self, folder: Path) -> FileLock:
         """One process at a time writes a study's folder and its experiment."""
@@ -132,22 +138,26 @@ class Runner:
     def report(self, folder: Path, pdf: bool = False) -> Results:
         Store(folder).manifest()  # refuse a folder that holds no study, before writing to it
         with self._lock(folder):
-            return _write_outputs(folder, pdf)
+            outputs.write(results := Results(folder), pdf)
+        return results
 
     def sync(self, folder: Path) -> Location:
         location, results = Location(self.tracking_uri), Results(folder)
         location.require_reachable()
         with self._lock(folder):
             tracker = Tracker(location, folder, results.manifest)
-            for key in results.manifest["units"]:
+            for key in results.manifest.units:
                 tracker.add(key)
             if fault := tracker.finish(results):
                 raise InputError(f"logging to {location} stopped: {fault}")
         return location
 
 
-def _write_outputs(folder: Path, pdf: bool = False) -> Results:
-    results = Results(folder)
-    write_csv_files(results)
-    write_report(results, pdf)
-    return results
+def _left(plan: Plan, store: Store) -> list[Unit]:
+    """A unit that was skipped under `all` is not done for one who asks for it by name."""
+
+    def is_done(unit: Unit) -> bool:
+        record, named = store.load(unit.key), plan.entrants[unit.method].named
+        return record is not None and (record.converged if named else record.final)
+
+    return [unit for unit in plan.units if not is_done(unit)]

@@ -1,9 +1,8 @@
 """What each MLflow run holds. Users' text goes only in values, never in keys or filters."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import pandas as pd
 
@@ -11,34 +10,15 @@ from mklbench.analysis import curves
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.results import Results, converged
 from mklbench.harness.fingerprint import digest
-from mklbench.harness.unit import Record
-from mklbench.objective.problem import CONVERGED
 from mklbench.output.style import colours
 from mklbench.output.text import printable, slug
+from mklbench.records.columns import COLUMNS, QUANTITIES, of_metric
+from mklbench.records.details import Details
+from mklbench.records.manifest import Manifest
+from mklbench.records.record import Record
 
-KEYS = {
-    "n_selected": "sparsity/kernels_kept",
-    "gap": "solver/gap",
-    "iterations": "solver/iterations",
-    "objective": "solver/objective",
-    "rank": "kernels/rank",
-    "factor_error": "kernels/factor_error",
-    "test_loss": "test/loss",
-    "seconds": "time/seconds",
-    "fit_seconds": "time/fit_seconds",
-    "tuning_seconds": "time/tuning_seconds",
-}
-PARAMETERS = (
-    "repeat",
-    "lam",
-    "lam_at_edge",
-    "parameters",
-    "lam_rule",
-    "solver",
-    "n_train",
-    "n_test",
-    "n_kernels",
-)
+SETTINGS = ("repeat", "lam_rule", *(name for name in COLUMNS if name not in QUANTITIES))
+Point = tuple[str, float, int]  # a key, its value and its step
 
 
 @dataclass(frozen=True)
@@ -47,7 +27,7 @@ class Run:
     name: str
     tags: dict[str, str]
     params: dict[str, str] = field(default_factory=dict)
-    metrics: list[tuple[str, float, int]] = field(default_factory=list)
+    metrics: list[Point] = field(default_factory=list)
     failed: bool = False
 
     @property
@@ -55,67 +35,57 @@ class Run:
         return digest(self.name, self.tags, self.params, self.metrics, self.failed)
 
 
-def metric_key(column: str) -> str:
-    if column.startswith("support_"):
-        return column.replace("_", "/", 1)
-    return KEYS.get(column, f"test/{slug(column)}")
-
-
 def dataset_tag(dataset: str) -> str:
     return digest(dataset)[:12]
 
 
-def _run(
-    manifest: dict[str, Any], level: str, dataset: str, label: str, suffix: str, **content: Any
-) -> Run:
-    info, method = manifest["datasets"][dataset], manifest["methods"][label]
+def _run(manifest: Manifest, level: str, dataset: str, label: str, points: Iterable[Point]) -> Run:
+    """With what every run of a method on a dataset has."""
+    info = manifest.datasets[dataset]
     tags = {
         "level": level,
         "dataset": dataset,
         "dataset_id": dataset_tag(dataset),
         "penalty": label,
-        "role": method["role"],
-        "mlflow.runColor": colours(manifest["methods"])[label],
-        **{f"version.{slug(name)}": number for name, number in manifest["versions"].items()},
-        **content.pop("tags", {}),
+        "role": manifest.methods[label].role,
+        "mlflow.runColor": colours(manifest.methods)[label],
+        **{f"version.{slug(name)}": number for name, number in manifest.versions.items()},
     }
-    params = manifest["protocol"] | {"loss": info["loss"], "data_hash": info["hash"]}
-    params |= {"penalty": label, "dataset": dataset, **content.pop("params", {})}
-    metrics = [
-        (k, float(v), int(s))
-        for k, v, s in content.pop("metrics")
-        if v is not None and math.isfinite(v)
-    ]
+    params = {"loss": info.loss, "data_hash": info.hash, "penalty": label, "dataset": dataset}
     return Run(
-        digest(level, dataset, label, suffix),
-        printable(f"{label} | {dataset}")[:200] + suffix,
-        {key: str(value)[:4000] for key, value in tags.items()},
-        {key: str(value)[:4000] for key, value in params.items() if value is not None},
-        metrics,
-        **content,
+        digest(level, dataset, label, ""),
+        printable(f"{label} | {dataset}")[:200],
+        _texts(tags),
+        _texts({**manifest.protocol, **params}),
+        [(key, float(value), int(step)) for key, value, step in points if math.isfinite(value)],
     )
 
 
-def _trace(record: Record) -> Iterator[tuple[str, float, int]]:
-    for iteration, seconds, gap in record.get("trace", []):
-        shown = 1.0 if gap is None else max(gap, 1e-16)  # 0 has no place on a log axis
+def _texts(values: Mapping[str, object]) -> dict[str, str]:
+    return {key: str(value)[:4000] for key, value in values.items() if value is not None}
+
+
+def _trace(details: Details) -> Iterator[Point]:
+    for iteration, seconds, gap in details.trace:
+        shown = max(gap, 1e-16) if math.isfinite(gap) else 1.0  # 0 has no place on a log axis
         yield "convergence/gap", shown, iteration
         yield "convergence/gap_by_microsecond", shown, round(seconds * 1e6)
 
 
-def repeat_run(manifest: dict[str, Any], record: Record) -> Run:
-    row = record["row"]
-    numbers = [k for k, v in row.items() if isinstance(v, int | float) and k not in PARAMETERS]
-    return _run(
-        manifest,
-        "repeat",
-        row["dataset"],
-        row["penalty"],
-        f" | {row['repeat']}",
-        tags={"status": row["status"], "reason": row["reason"], "unit": record["key"]},
-        params={key: row.get(key) for key in PARAMETERS},
-        metrics=[*((metric_key(key), row[key], 0) for key in numbers), *_trace(record)],
-        failed=row["status"] not in (*CONVERGED, "skipped"),
+def repeat_run(manifest: Manifest, key: str, record: Record) -> Run:
+    row, suffix = record.row(), f" | {record.repeat}"
+    known = {name: of_metric(name) for name in record.scores} | QUANTITIES
+    points = [(known[name].key, float(cell), 0) for name, cell in row.items() if name in known]
+    run = _run(
+        manifest, "repeat", record.dataset, record.penalty, [*points, *_trace(record.details)]
+    )
+    return replace(
+        run,
+        slot=digest("repeat", record.dataset, record.penalty, suffix),
+        name=run.name + suffix,
+        tags=run.tags | _texts({"status": record.status, "reason": record.reason, "unit": key}),
+        params=run.params | _texts({name: row.get(name) for name in SETTINGS}),
+        failed=not record.final,
     )
 
 
@@ -126,15 +96,15 @@ def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
     for dataset in results.datasets:
         comparison = Comparison(results, dataset)
         for label in results.methods:
-            metrics: list[tuple[str, float, int]] = []
+            metrics: list[Point] = []
             if label in comparison.methods:
                 for metric, (mean, width) in comparison.summary.xs(
                     label, level="penalty"
                 ).iterrows():
-                    metrics.append((key := metric_key(metric), mean, 0))
+                    metrics.append((key := results.quantities[metric].key, mean, 0))
                     if key.startswith(("test/", "support/")):
                         metrics.append((f"uncertainty/{key}", width, 0))
-                metrics += _trace(results.details[dataset, label].first)
+                metrics += _trace(comparison.totals[label].first)
             if (dataset, label) in by_pair:
                 metrics += _curves(by_pair[dataset, label])
             own = rates[(rates["dataset"] == dataset) & (rates["penalty"] == label)]
@@ -143,12 +113,12 @@ def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
                     (f"slope/{rate.metric}", rate.slope, 0),
                     (f"theory/{rate.metric}", rate.theory, 0),
                 ]
-            run = _run(results.manifest, "summary", dataset, label, "", metrics=metrics)
+            run = _run(results.manifest, "summary", dataset, label, metrics)
             # The folder's name tells studies apart when they are shown together.
             yield dataset, replace(run, name=f"{run.name} | {study}")
 
 
-def _curves(rows: pd.DataFrame) -> Iterator[tuple[str, float, int]]:
+def _curves(rows: pd.DataFrame) -> Iterator[Point]:
     """The step is the number of training rows."""
     columns = [*curves.error_metrics(rows), *curves.LAM_CHOICES, "n_selected"]
     for n, means in rows.groupby("n_train")[columns].mean().iterrows():

@@ -11,13 +11,13 @@ from typing import Any
 
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
-from mklbench.harness.store import Store
 from mklbench.output.text import printable
+from mklbench.records.manifest import Manifest
+from mklbench.records.store import STUDY_FILE, Store
 from mklbench.tracking import layout, views
 from mklbench.tracking.client import Location, mlflow
 
 STUDY_TAG = "mklbench.study"
-ARTIFACTS = ("report.html", "results.csv", "rates.csv", "curves.csv", "recovery.csv", "study.toml")
 
 
 def pages(search: Any, **query: Any) -> Iterator[Any]:
@@ -30,16 +30,16 @@ def pages(search: Any, **query: Any) -> Iterator[Any]:
 
 
 class Mirror:
-    def __init__(self, location: Location, folder: Path, manifest: dict[str, Any]) -> None:
+    def __init__(self, location: Location, folder: Path, manifest: Manifest) -> None:
         self.client, self.manifest, self.store = location.client(), manifest, Store(folder)
         self.experiment = self._experiment(
-            location, f"{printable(folder.resolve().name)[:80]} ({manifest['id']})"
+            location, f"{printable(folder.resolve().name)[:80]} ({manifest.id})"
         )
         self.runs: dict[str, tuple[str, str]] = {}  # slot -> (content, run id)
         self._survey()
 
     def _experiment(self, location: Location, name: str) -> str:
-        study, everything = self.manifest["id"], mlflow().entities.ViewType.ALL
+        study, everything = self.manifest.id, mlflow().entities.ViewType.ALL
         found = self.client.search_experiments(
             everything, filter_string=f"tags.`{STUDY_TAG}` = '{study}'"
         )
@@ -90,8 +90,8 @@ class Mirror:
         return run_id
 
     def add_unit(self, key: str) -> None:
-        if (record := self.store.load(key)) and record["part"] == "comparison":
-            self.put(layout.repeat_run(self.manifest, record))
+        if (record := self.store.load(key)) and record.part == "comparison":
+            self.put(layout.repeat_run(self.manifest, key, record))
 
     def finish(self, results: Results) -> None:
         """The summaries, the files and the saved views."""
@@ -99,12 +99,13 @@ class Mirror:
         for dataset, run in layout.summary_runs(results):
             self.put(run)
             keys[dataset] |= {key for key, _, _ in run.metrics}
-        files = tuple(path for name in ARTIFACTS if (path := results.folder / name).exists())
+        names = [name for name in (*self.store.exported(), STUDY_FILE) if "/" not in name]
+        files = tuple(path for name in sorted(names) if (path := results.folder / name).exists())
         hashed = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
         report = self.put(layout.Run("study", "report", {"level": "study", "files": hashed}), files)
         now, tags = int(time.time() * 1000), {}
         for dataset, known in keys.items():
-            for level in ("summary", "repeat") if results.kind == "compare" else ("summary",):
+            for level in ("summary", "repeat") if len(results.comparison) else ("summary",):
                 view = f"{layout.dataset_tag(dataset)}{level}"
                 search = views.search(level, layout.dataset_tag(dataset))
                 name = printable(dataset) + (": single repeats" if level == "repeat" else "")
@@ -128,7 +129,7 @@ class Mirror:
 class Tracker:
     """Logs in the background while workers fit. A fault stops the logging, and not the study."""
 
-    def __init__(self, location: Location, folder: Path, manifest: dict[str, Any]) -> None:
+    def __init__(self, location: Location, folder: Path, manifest: Manifest) -> None:
         self.fault: str | None = None
         self._work: queue.SimpleQueue[str | Results] = queue.SimpleQueue()
         self._thread = threading.Thread(
@@ -136,7 +137,7 @@ class Tracker:
         )
         self._thread.start()
 
-    def _log(self, location: Location, folder: Path, manifest: dict[str, Any]) -> None:
+    def _log(self, location: Location, folder: Path, manifest: Manifest) -> None:
         try:
             mirror = Mirror(location, folder, manifest)
             while isinstance(item := self._work.get(), str):

@@ -48,7 +48,7 @@ class Lv(Experiment):
 
         splines, (figure, grid) = Slopes(), panels(4, columns=2)
         for axes, (dataset, info) in zip(grid, own.datasets.items()):
-            q, s = info["setting"].values()
+            q, s = info.setting.values()
             title = f"q = {q} (tau = 1/{2 * q}), sparsity {s}"
             splines.add_all(
                 axes, title, own, dataset, {"lv": "no radius", "lv:radius=1": "radius 1"}
@@ -90,18 +90,22 @@ def _verdict(splines: Slopes, designs: Slopes, own: Results) -> list[str]:
     gaussian, additive = (
         others.loc[design, "mixed"] for design in ("gaussian-classes", "additive")
     )
-    separable = frame["claim"] / 4
+    separable, coherence = frame["claim"] / 4, largest["coherence"].max()
+    nearer = (frame["slope"] - separable).abs() < (frame["slope"] - frame["claim"]).abs()
+    collinear = (
+        "nearly collinear, so that it cannot measure recovery" if coherence > 0.9 else "distinct"
+    )
     return [
         f"On the paper's own design the claimed rate is {confirmed}. The slope is {span(free)} "
         f"without the radius and {span(bounded)} with it, where {span(frame['claim'])} is claimed "
         f"({tally(frame)}).",
-        "This does not refute the theorem. Noise-free labels have no finite hinge minimiser, so "
+        "The design lies outside the theorem. Noise-free labels have no finite hinge minimiser, so "
         "its assumptions fail. A margin of width 1/c costs a hinge risk of about 1/c and a "
-        f"penalty of about lam c, which gives a risk near sqrt(lam), a slope of {span(separable)}.",
-        "The design cannot measure recovery either. Its kernels are nearly collinear (cosine "
-        f"{largest['coherence'].max():.2f} between a true and a false one), and at the largest n "
-        f"the support F1 is {largest['support_f1'].mean():.2f}. Since they have rank one, it also "
-        "cannot tell `mixed` from `l1`.",
+        f"penalty of about lam c, which gives a risk near sqrt(lam), a slope of {span(separable)}. "
+        f"{nearer.sum()} of the {len(frame)} measured slopes are nearer to that than to the claim.",
+        f"Its kernels are {collinear} (cosine {coherence:.2f} between a true and a false one), and "
+        f"at the largest n the support F1 is {largest['support_f1'].mean():.2f}. Since they have "
+        "rank one, it cannot tell `mixed` from `l1`.",
         "On Gaussian classes, where the Bernstein condition holds, `mixed` has the slope "
         f"{gaussian.slope:.2f} ({gaussian.low:.2f} to {gaussian.high:.2f}) against a claim of "
         f"{gaussian.claim:.2f}. On the nonlinear additive design it has {additive.slope:.2f} "

@@ -10,7 +10,7 @@ from mklbench.fitting.metrics import support_scores
 
 def winner(scores, overlap):
     scores = pd.DataFrame(scores)
-    return statistics.standing(scores.mean(), statistics.pairwise(scores, overlap)).winner
+    return statistics.standing(list(scores), statistics.pairwise(scores, overlap)).winner
 
 
 def test_without_overlap_it_is_the_paired_t_test():

@@ -8,9 +8,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from mklbench import half_width
-from mklbench.harness.plan import Plan
 from mklbench.harness.study import Study
 from mklbench.harness.worker import Worker
+from mklbench.studies import kind
 
 MAIN = "l1,raskutti,mixed,lp,zhao-liu"
 # The best of fewer penalties is a harder test, and a quicker one on the larger sets.
@@ -46,12 +46,12 @@ def rival(train, test):
 @pytest.mark.parametrize("file", FILES)
 def test_best_penalty_is_no_worse(benchmark, record, real_data, file):
     files = {"data": str(real_data / "uci" / file), "target": "last"}
-    plan = Plan(Study(files=files, penalties=FILES[file], baselines=()))
-    worker, ours, theirs = Worker(plan.kit), {name: [] for name in plan.methods}, []
+    plan = kind.plan(Study(files=files, penalties=FILES[file], baselines=()))
+    worker, ours, theirs = Worker(plan.kit), {name: [] for name in plan.entrants}, []
 
     def run():
         for unit in plan.units:
-            row = worker.run(unit)["row"]
+            row = worker.run(unit).record.row()
             ours[unit.method].append(row["accuracy"] if "accuracy" in row else -row["rmse"])
             if unit.method == "l1":
                 theirs.append(rival(worker.rows.training.data, worker.rows.test))

@@ -9,14 +9,14 @@ from support import numbers
 
 MANY = """
 import json, sys, time, psutil
-from mklbench.harness.store import Store
+from mklbench.records.store import Store
 from mklbench.harness.study import Study
 from mklbench.studies.runner import Runner
 
 save, marks, me = Store.save, [], psutil.Process()
 
-def watched(self, key, record):
-    save(self, key, record)
+def watched(self, *stored):
+    save(self, *stored)
     watched.count += 1
     if watched.count % 1000 == 0:
         marks.append(me.memory_info().rss / 1e6)

@@ -56,17 +56,16 @@ def test_a_large_fit_finds_the_closed_form_oracle():
     design, recipe = GaussianClasses(M=8), Recipe(Options(), (), Hinge())
     test = design.draw(50_000, np.random.default_rng(0))
     errors = Judge(Oracle(design, recipe), test)(Oracle(Unknown(M=8), recipe)(test))
-    assert abs(errors["excess_risk"]) < 3e-4
-    assert errors["l2_error"] < 2e-3
+    assert abs(errors.excess_risk) < 3e-4
+    assert errors.l2_error < 2e-3
 
 
 def test_excess_squared_risk_is_the_l2_error():
     design = AdditiveRegression()
     test = design.draw(500, np.random.default_rng(0))
     judge = Judge(Oracle(design, Recipe(Options(), (), Squared())), test)
-    assert judge(design.mean(test.samples.table) + 0.3) == pytest.approx(
-        {"excess_risk": 0.09, "l2_error": 0.09}
-    )
+    errors = judge(design.mean(test.samples.table) + 0.3)
+    assert (errors.excess_risk, errors.l2_error) == pytest.approx((0.09, 0.09))
 
 
 def test_kloft_has_the_published_bayes_error():

@@ -10,8 +10,8 @@ from mklbench import Column, Dataset, Samples, Schema
 from mklbench.data import splits
 from mklbench.extension.registry import registry
 from mklbench.fitting import tuning
-from mklbench.harness.plan import Plan
 from mklbench.harness.study import Study
+from mklbench.studies import kind
 
 MAIN = "l1,raskutti,mixed,lp,zhao-liu"
 
@@ -60,7 +60,7 @@ def test_every_penalty_gets_the_same_folds_and_factors(monkeypatch):
         seen[penalty.name] = folds, training.space(result.penalty)
         return result
 
-    monkeypatch.setattr("mklbench.harness.worker.tune", watched)
+    monkeypatch.setattr("mklbench.fitting.tuned_penalty.tune", watched)
     rows(datasets="additive:n=60:M=5", penalties=MAIN)
     folds, spaces = zip(*seen.values())
     assert all(other is folds[0] for other in folds)
@@ -68,9 +68,9 @@ def test_every_penalty_gets_the_same_folds_and_factors(monkeypatch):
 
 
 def test_the_default_protocol():
-    plan = Plan(Study())
+    plan = kind.plan(Study())
     assert list(plan.cases) == ["additive", "breast-cancer", "diabetes"]
-    assert set(plan.methods) == {
+    assert set(plan.entrants) == {
         *MAIN.split(","),
         "elastic-net",
         "meier",
@@ -133,6 +133,6 @@ def test_a_view_of_noise_ranks_last_though_its_narrow_kernel_memorises():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(120, 42))
     data = table(x, x[:, 0] + 1.5 * rng.normal(size=120), (), views=["signal"] * 2 + ["noise"] * 40)
-    views = records(datasets=[data], penalties="lp:p=2", lam=0.01)[0]["views"]
-    assert views["signal"]["norm"] > views["noise"]["norm"]
-    assert views["signal"]["score_lost"] > max(views["noise"]["score_lost"], 0)
+    views = records(datasets=[data], penalties="lp:p=2", lam=0.01)[0].details.reliance.views
+    assert views["signal"].norm > views["noise"].norm
+    assert views["signal"].score_lost > max(views["noise"].score_lost, 0)

@@ -1,10 +1,13 @@
 """A plugin through which tests stop a study at a known point, or kill or hang its worker."""
 
 import os
+import signal
 import time
 from pathlib import Path
 
-from mklbench import Penalty, Terms, hookimpl
+from sklearn.tree import ExtraTreeClassifier
+
+from mklbench import Penalty, ScikitLearn, Terms, hookimpl
 
 
 class Gated(Penalty):
@@ -18,15 +21,31 @@ class Gated(Penalty):
         return f.rkhs
 
     def regulariser(self, spectra):
+        if self.fault == "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.fault == "stall":
+            time.sleep(999)
         return Terms(spectra, slope=1)
 
     def lam_max(self, null):
-        if self.fault == "die":
-            os._exit(1)
         while self.fault == "hang" or (self.gate and Path(self.gate).exists()):
             if self.gate:
                 Path(f"{self.gate}-{os.getpid()}").touch()
             time.sleep(0.05)
+
+
+class Tree(ScikitLearn):
+    """A tree of random splits"""
+
+    name = "tree"
+
+    def estimator(self, lesson):
+        return ExtraTreeClassifier()
+
+
+@hookimpl
+def mklbench_methods():
+    return [Tree]
 
 
 @hookimpl

@@ -76,9 +76,10 @@ def test_a_run_left_running_is_replaced(cli, here, folder):
 
 
 def test_a_worker_that_dies_or_hangs_costs_only_its_own_unit(cli, folder):
+    """These faults strike while the plan is checked, and again in the fit."""
     for fault, more, reason in (
-        ("die", [], "its worker died"),
-        ("hang", ["--unit-timeout", 1], "it ran for over 1 s"),
+        ("crash", [], "its worker died"),
+        ("stall", ["--unit-timeout", 1], "it ran for over 1 s"),
     ):
         cli(
             "",
@@ -166,14 +167,14 @@ def test_cluster_and_server_with_a_worker_the_server_and_the_parent_killed(
         assert numbers("out/results.csv").equals(undisturbed)
 
         hanging = [
-            *study(folder, "gated:fault=hang", repeats=1),
+            *study(folder, "gated:fault=hang", "tree", repeats=1),
             "--unit-timeout",
             3,
             "--scheduler",
             address,
         ]
         cli("", *hanging, "--out", "hang", "--tracking-uri", "sqlite:///calm.db", status=1)
-        assert pd.read_csv("hang/results.csv")["status"].tolist() == ["ok", "failed"]
+        assert pd.read_csv("hang/results.csv")["status"].tolist() == ["ok", "failed", "ok"]
     with dashboard.serving(Location(), port):
         output += cli("sync out --tracking-uri", uri) + cli("ui --no-browser --tracking-uri", uri)
         assert f"http://127.0.0.1:{port}/#/experiments/" in output

@@ -1,0 +1,114 @@
+"""From the names and objects in a study to its methods."""
+
+import inspect
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from mklbench.core.errors import InputError
+from mklbench.core.settings import Named, parse_spec, summary_line, unknown
+from mklbench.extension.registry import Kind, registry
+from mklbench.fitting import scikit_learn
+from mklbench.fitting.method import Method
+from mklbench.fitting.recipe import make_solvers
+from mklbench.fitting.tuned_penalty import TunedPenalty
+from mklbench.harness.fingerprint import Fingerprint
+from mklbench.harness.study import Study
+from mklbench.harness.unit import Entrant
+from mklbench.objective.penalty import Baseline, Penalty
+from mklbench.records.manifest import MethodInfo
+from mklbench.records.record import Role
+
+KINDS: tuple[Kind, ...] = ("penalties", "methods")  # which share their names
+
+
+def entrants(study: Study, usual_baselines: bool) -> dict[str, Entrant]:
+    """By label. A method that is named twice runs once, and two of one name are numbered."""
+    found: dict[str, Entrant] = {}
+    for spec, role, named in _wanted(study, usual_baselines):
+        own_label, spec = spec if isinstance(spec, tuple) else ("", spec)
+        thing = _create(spec)
+        name = own_label or _spelling(thing)
+        for suffix, method in _methods(thing, study):
+            info = _describe(thing, method, role)
+            labels = (f"{name} #{k}{suffix}" if k > 1 else name + suffix for k in count(1))
+            label = next(x for x in labels if x not in found or found[x].info.code == info.code)
+            found[label] = Entrant(method, info, name, named and name not in study.may_skip)
+    if not found:
+        raise InputError("there is no penalty to run")
+    return found
+
+
+def role_of(cls: type) -> Role:
+    apart = issubclass(cls, Baseline) or (issubclass(cls, Method) and cls.baseline)
+    return "baseline" if apart else "penalty"
+
+
+def _wanted(study: Study, usual_baselines: bool) -> Iterator[tuple[Any, Role, bool]]:
+    """Each spec, the list that it is in, and whether it was asked for by name."""
+    classes = [each[0].cls for kind in KINDS for each in registry().entries[kind].values()]
+    lists: dict[Role, Any] = {"penalty": study.penalties, "baseline": study.baselines or ()}
+    for role, specs in lists.items():
+        for spec in specs:
+            if spec == "all":
+                yield from ((cls.name, role, False) for cls in classes if role_of(cls) == role)
+            elif spec != "none":
+                yield spec, role, True
+    if study.baselines is None and usual_baselines:
+        usual = (cls for cls in classes if role_of(cls) == "baseline" and cls.by_default)
+        yield from ((cls.name, "baseline", False) for cls in usual)
+
+
+def _create(spec: Any) -> Any:
+    """A penalty, a method or a scikit-learn estimator."""
+    if isinstance(spec, str):
+        name, known = parse_spec(spec)[0], {kind: registry().names(kind) for kind in KINDS}
+        kinds = [kind for kind in KINDS if name in known[kind]]
+        if not kinds:
+            raise unknown("penalty", name, [name for kind in KINDS for name in known[kind]])
+        if len(kinds) > 1:
+            raise InputError(f"{name!r} is registered as a penalty and as a method; rename one")
+        return registry().create(kinds[0], spec)
+    thing = spec() if inspect.isclass(spec) else spec
+    if not (isinstance(thing, Penalty | Method) or scikit_learn.is_estimator(thing)):
+        raise InputError(f"{spec!r} is not a penalty, a method or a scikit-learn estimator")
+    return thing
+
+
+def _spelling(thing: Any) -> str:
+    """An estimator goes by its class, and so does a subclass that has no name of its own."""
+    cls = type(thing)
+    if not isinstance(thing, Named):
+        return cls.__name__
+    registered = any(e.cls is cls for k in KINDS for e in registry().entries[k].get(thing.name, ()))
+    if registered or "name" in vars(cls):
+        return thing.spec
+    return cls.__name__ + thing.spec.removeprefix(thing.name)
+
+
+def _methods(thing: Any, study: Study) -> Iterator[tuple[str, Method]]:
+    """A penalty is one method for each solver, whose name then ends its label."""
+    if not isinstance(thing, Penalty):
+        yield "", thing if isinstance(thing, Method) else scikit_learn.Given(model=thing)
+        return
+    for choice in study.solvers:
+        solvers = make_solvers(choice)
+        suffix = f" [{'auto' if choice == 'auto' else solvers[0].spec}]"
+        yield suffix * (len(study.solvers) > 1), TunedPenalty(penalty=thing, solvers=solvers)
+
+
+def _describe(thing: Any, method: Method, role: Role) -> MethodInfo:
+    cls, code = type(thing), str(Fingerprint(method))
+    if not isinstance(thing, Penalty | Method):
+        formula, origin = " ".join(repr(thing).split()), cls.__module__.partition(".")[0]
+        return MethodInfo(name=cls.__name__, role=role, formula=formula, origin=origin, code=code)
+    return MethodInfo(
+        name=thing.name,
+        role=role_of(cls),
+        formula=summary_line(cls),
+        source=thing.source,
+        origin=registry().origin("penalties" if isinstance(thing, Penalty) else "methods", thing),
+        colour=thing.colour,
+        auto=isinstance(method, TunedPenalty) and len(method.solvers) > 1,
+        code=code,
+    )

@@ -1,0 +1,25 @@
+"""A look at each pair of method and dataset, in a worker, before anything is written."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from mklbench.core.errors import InputError
+from mklbench.harness.executor import Executor, Lost
+from mklbench.harness.unit import Kit, Probe, Unit
+from mklbench.harness.worker import Worker
+
+SECONDS = 30  # a method that takes longer on a few rows is left to its units
+
+
+def probe(executor: Executor, kit: Kit, units: Sequence[Unit], timeout: float) -> int:
+    """The fits that the units take. A method that was asked for by name must suit its datasets."""
+    examples = {(unit.dataset, unit.method, unit.rule): unit for unit in units}
+    counts = Counter(examples[unit.dataset, unit.method, unit.rule] for unit in units)
+    answers = dict(executor.run(Worker.probe, list(counts), min(timeout, SECONDS)))
+    fits = 0
+    for unit, count in counts.items():
+        found = Probe() if isinstance(answer := answers[unit], Lost) else answer
+        if found.refusal and kit.entrants[unit.method].named:
+            raise InputError(f"{unit.method} cannot run on {unit.dataset}: {found.refusal}")
+        fits += count * found.fits
+    return fits

@@ -1,0 +1,88 @@
+"""The test scores of any method, and which of them a verdict rests on."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.data import splits
+from mklbench.data.dataset import Dataset, Samples
+from mklbench.fitting.folds import mean_loss
+from mklbench.fitting.method import Fitted
+from mklbench.fitting.metrics import Accuracy, BalancedAccuracy, Metric, Mse, Rmse
+from mklbench.fitting.recipe import Recipe, make_loss
+from mklbench.harness.repeat import Repeat
+from mklbench.harness.study import Protocol
+from mklbench.harness.unit import Case
+from mklbench.records.details import Series
+from mklbench.records.manifest import Resampling
+
+LOSS = "test_loss"
+MOST_PARTS = 500  # more groups of test rows are pooled, since each costs a pass over the rows
+Scorer = Callable[[Dataset, Array], float]  # from test rows and a method's outputs on them
+
+
+def judged_by(protocol: Protocol, recipe: Recipe, resampling: Resampling) -> tuple[str, ...]:
+    """What the user has asked to optimise, the main score first."""
+    by_row, loss = resampling == "loo", recipe.loss
+    if recipe.metric and (recipe.metric.rowwise or not by_row):
+        return (recipe.metric.name,)
+    if loss.task == "regression":
+        if protocol.metric == "loss" or loss != make_loss(None, loss.task):
+            return (LOSS,)
+        return (Mse.name if resampling in ("loo", "fixed") else Rmse.name,)
+    if protocol.metric == "loss" or isinstance(protocol.class_weight, dict):
+        return LOSS, Accuracy.name
+    # A loss for classes stands in for the errors, so those come first.
+    errors = BalancedAccuracy.name if protocol.class_weight and not by_row else Accuracy.name
+    return (errors, LOSS) if protocol.loss and loss != make_loss(None, loss.task) else (errors,)
+
+
+def checked(outputs: Array, test: Dataset) -> Array:
+    shape = len(test), len(test.classes) if len(test.classes) > 2 else 1
+    if np.shape(outputs) != shape:
+        raise InputError(f"its outputs have the shape {np.shape(outputs)}, and not {shape}")
+    if not np.isfinite(outputs).all():
+        raise InputError("its outputs hold NaN or infinity")
+    return np.asarray(outputs, dtype=float)
+
+
+def scorers(
+    case: Case, metrics: Iterable[Metric], test: Dataset, fitted: Fitted
+) -> dict[str, Scorer]:
+    def scorer(metric: Metric) -> Scorer:
+        return lambda rows, outputs: metric(rows.target, fitted.scores(outputs))
+
+    found = {
+        metric.name: scorer(metric)
+        for metric in metrics
+        if metric.task == test.task and (metric.rowwise or case.resampling != "loo")
+    }
+    if fitted.on_loss_scale:
+        found[LOSS] = lambda rows, outputs: mean_loss(case.recipe, rows, outputs)
+    return found
+
+
+def parts(rows: Repeat, known: dict[str, Scorer], outputs: Array) -> dict[str, Series]:
+    """With one fixed test set, its groups of rows are all there is to measure uncertainty on."""
+    if rows.case.resampling != "fixed" or rows.unit.size:
+        return {}
+    groups = splits.group_labels(rows.test) % MOST_PARTS
+    bare = replace(rows.test, samples=Samples(np.empty((len(groups), 0))))
+    return {
+        name: tuple(pseudo_values(known[name], bare, outputs, groups))
+        for name in rows.case.judged_by
+        if name in known
+    }
+
+
+def pseudo_values(scorer: Scorer, test: Dataset, outputs: Array, groups: Array) -> Array:
+    """The jackknife's, centred on the score. For a mean over single rows they are the rows' own."""
+    whole, count = scorer(test, outputs), groups.max() + 1
+    if count < 2:
+        return np.array([whole])
+    kept = (np.flatnonzero(groups != group) for group in range(count))
+    without = np.array([scorer(test.take(rows), outputs[rows]) for rows in kept])
+    return np.asarray(whole + (count - 1) * (without.mean() - without))

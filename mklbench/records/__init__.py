@@ -1,0 +1,1 @@
+"""The typed results of a study, and their store."""

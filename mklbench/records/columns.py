@@ -1,0 +1,140 @@
+"""The columns of results.csv, in the groups that are measured together.
+
+A field is a column. With a `Quantity` it is averaged, compared and charted; without one it is a
+setting. Each metric is a further column, which its own class describes.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Literal, get_args
+
+from mklbench.records.frozen import Frozen, Number
+
+
+@dataclass(frozen=True)
+class Quantity:
+    heading: str  # of a table's column
+    title: str  # in a sentence, or on an axis
+    key: str  # in MLflow
+    better: Literal["higher", "lower"] | None = None
+    brief: bool = False  # shown without an interval
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes more better."""
+        return -1 if self.better == "lower" else 1
+
+
+def _error(title: str, name: str) -> Quantity:
+    return Quantity(title, title, f"test/{name}", "lower")
+
+
+def _support(heading: str, title: str, name: str) -> Quantity:
+    return Quantity(heading, title, f"support/{name}", "higher")
+
+
+def _cost(heading: str, key: str) -> Quantity:
+    return Quantity(heading, heading, key, "lower", brief=True)
+
+
+def _trait(name: str, family: str) -> Quantity:
+    return Quantity(name, name, f"{family}/{name}")
+
+
+class Tested(Frozen):
+    test_loss: Annotated[Number | None, _error("test loss", "loss")] = None
+    n_train: int
+    n_test: int
+
+
+class Recovery(Frozen):
+    """Against a design's true kernels."""
+
+    support_precision: Annotated[Number, _support("precision", "support precision", "precision")]
+    support_recall: Annotated[Number, _support("recall", "support recall", "recall")]
+    support_f1: Annotated[Number, _support("F1", "support F1", "f1")]
+    support_ap: Annotated[Number, _support("AP", "ranking of kernels (AP)", "ap")]
+
+
+class PathRecovery(Frozen):
+    """At other choices of lam than the tuned one."""
+
+    support_f1_one_se: Annotated[Number | None, _support("F1 one SE", "one SE", "f1_one_se")]
+    support_f1_best: Annotated[Number, _support("F1 best on path", "best on path", "f1_best")]
+
+
+class Solved(Frozen):
+    """The final fit of a method that has kernels and a certificate."""
+
+    n_selected: Annotated[int, _cost("kept", "sparsity/kernels_kept")]
+    n_kernels: int
+    gap: Annotated[Number, _cost("gap", "solver/gap")]
+    iterations: Annotated[int, _cost("iterations", "solver/iterations")]
+    objective: Annotated[Number, _trait("objective", "solver")]
+    lam: Number
+    lam_at_edge: bool | None = None
+    solver: str
+    rank: Annotated[int, _trait("rank", "kernels")]
+    factor_error: Annotated[Number, _trait("factor_error", "kernels")]
+
+
+class Effort(Frozen):
+    """The time that a method took, and the parameters that it came to."""
+
+    seconds: Annotated[Number, _cost("seconds", "time/seconds")]
+    fit_seconds: Annotated[Number, _cost("fit seconds", "time/fit_seconds")]
+    tuning_seconds: Annotated[Number | None, _cost("tuning seconds", "time/tuning_seconds")] = None
+    parameters: str
+
+
+class Excess(Frozen):
+    """Over a design's oracle."""
+
+    excess_risk: Annotated[Number, _error("excess risk", "excess_risk")]
+    l2_error: Annotated[Number | None, _error("squared L2 error", "l2_error")] = None
+    excess_error: Annotated[Number | None, _error("excess misclassification", "excess_error")] = (
+        None
+    )
+
+
+class Claim(Frozen):
+    """What a penalty's theory claims, and how far the kernels meet its assumptions."""
+
+    exponent: Annotated[Number | None, _trait("exponent", "theory")] = None
+    bound: Annotated[Number | None, _trait("bound", "theory")] = None
+    tau: Annotated[Number, _trait("tau", "kernels")]
+    incoherence: Annotated[Number | None, _trait("incoherence", "kernels")] = None
+    coherence: Annotated[Number | None, _trait("coherence", "kernels")] = None
+
+
+class Measured(Frozen):
+    """A group that does not apply is None, and its cells are empty."""
+
+    tested: Tested | None = None
+    recovery: Recovery | None = None
+    path_recovery: PathRecovery | None = None
+    solved: Solved | None = None
+    effort: Effort | None = None
+    excess: Excess | None = None
+    claim: Claim | None = None
+
+
+GROUPS: dict[str, type[Frozen]] = {
+    name: get_args(field.annotation)[0] for name, field in Measured.model_fields.items()
+}
+COLUMNS = [name for group in GROUPS.values() for name in group.model_fields]
+CURVE_COLUMNS = [*Excess.model_fields, *Claim.model_fields]  # empty but on learning curves
+QUANTITIES = {
+    name: note
+    for group in GROUPS.values()
+    for name, field in group.model_fields.items()
+    for note in field.metadata
+    if isinstance(note, Quantity)
+}
+
+
+def of_metric(name: str, heading: str = "", higher: bool | None = None) -> Quantity:
+    title = heading if heading[:1].isupper() else name.replace("_", " ")
+    key = re.sub(r"\W+", "-", name, flags=re.ASCII)
+    better: Literal["higher", "lower"] = "higher" if higher else "lower"
+    return Quantity(heading or name, title, f"test/{key}", None if higher is None else better)

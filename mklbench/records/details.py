@@ -1,0 +1,45 @@
+"""What is kept of a fit beside its row, for the report's other tables and its figures."""
+
+from mklbench.records.frozen import Frozen, Number
+
+Series = tuple[Number, ...]
+
+
+class ViewUse(Frozen):
+    selected: float  # 0 or 1
+    norm: Number
+    score_lost: Number | None = None  # by a refit without the view
+    loss_added: Number | None = None
+
+
+class Effect(Frozen):
+    x: Series
+    f: tuple[Series, ...]  # (outputs, points)
+
+
+class Reliance(Frozen):
+    """The norms of the selected kernels on the test rows, by name."""
+
+    components: dict[str, Number] = {}
+    classes: dict[str, dict[str, Number]] = {}  # class -> kernel -> norm, for three or more
+    views: dict[str, ViewUse] = {}
+    effects: dict[str, Effect] = {}
+
+
+class LamPath(Frozen):
+    """The tuned penalty at each lam of its grid."""
+
+    lam: Series
+    chosen: int
+    kept: tuple[int, ...]
+    score: Series
+    norms: dict[str, Series]
+
+
+class Details(Frozen):
+    trace: tuple[tuple[int, Number, Number], ...] = ()  # iteration, seconds, gap
+    reliance: Reliance = Reliance()
+    path: LamPath | None = None
+    # On a fixed test set, for each judged score: one value for each independent part of the test
+    # rows, whose mean is the score and whose spread gives its standard error.
+    parts: dict[str, Series] = {}

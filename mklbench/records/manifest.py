@@ -1,0 +1,57 @@
+"""What a study is about, and the list of its units."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from mklbench.data.dataset import Task
+from mklbench.records.columns import Quantity
+from mklbench.records.frozen import Frozen
+from mklbench.records.record import FORMAT, Part, Role
+
+Resampling = Literal["draws", "random", "loo", "fixed"]
+
+
+class DatasetInfo(Frozen):
+    hash: str  # of the data, or of a design's parameters
+    basis: str  # a hash of all that its methods share; only results that agree in it are paired
+    family: str  # the dataset whose parameters a sweep has changed into this one
+    setting: dict[str, int | float]  # the swept parameters
+    axes: tuple[str, ...]  # those of them in which a rate is measured
+    task: Task
+    classes: tuple[str, ...]
+    rows: int
+    features: int
+    loss: str
+    resampling: Resampling
+    judged_by: tuple[str, ...]  # the scores that get a verdict, the main one first
+    kernels: tuple[str, ...]
+    truth: tuple[str, ...]
+    rank_one: bool
+    description: str
+    notes: tuple[str, ...]  # what a reader must know of its splits
+
+
+class MethodInfo(Frozen):
+    name: str
+    role: Role
+    formula: str
+    source: str = ""
+    origin: str
+    colour: str = ""
+    auto: bool = False  # its solver was left to the framework
+    code: str  # a hash of its parameters and code
+
+
+class Manifest(Frozen):
+    format: int = FORMAT
+    id: str = Field(pattern=r"^\w*$")  # empty until it is stored
+    kind: str
+    main: Part  # the part that results.csv holds
+    protocol: dict[str, JsonValue]
+    datasets: dict[str, DatasetInfo]
+    methods: dict[str, MethodInfo]
+    metrics: dict[str, Quantity]
+    versions: dict[str, str]
+    study: str  # the study file
+    units: tuple[str, ...]  # keys

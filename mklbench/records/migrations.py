@@ -1,0 +1,93 @@
+"""Brings stored JSON of an earlier format up to the present one, as it is read.
+
+A step takes format n to n + 1. It states what was true of format n, and so never changes.
+"""
+
+import tomllib
+from collections.abc import Callable
+from typing import Any
+
+from mklbench.records.columns import GROUPS, of_metric
+from mklbench.records.record import FORMAT
+
+Json = dict[str, Any]
+_METRICS_1 = (
+    ("accuracy", "accuracy", True),
+    ("balanced_accuracy", "balanced", True),
+    ("auc", "AUC", True),
+    ("rmse", "RMSE", False),
+    ("mse", "MSE", False),
+    ("r2", "R2", True),
+)
+
+
+def unlisted_files(kind: str) -> list[str]:
+    """What a study of format 1 wrote, beside the tables and figures in its exports.txt."""
+    own = {
+        "compare": ["rates.csv", "curves.csv"],
+        "rates": ["rates.csv"],
+        "recovery": ["recovery.csv"],
+    }
+    return ["results.csv", "report.html", *own.get(kind, [])]
+
+
+def _manifest_1(old: Json) -> Json:
+    grouped = "split_by" in tomllib.loads(old["study"]).get("files", {})
+    warning = "An earlier version drew these grouped splits, and could repeat one; run it anew."
+
+    def dataset(info: Json) -> Json:
+        error = "mse" if info["resampling"] in ("loo", "fixed") else "rmse"
+        return info | {
+            "basis": "",
+            "axes": [key for key in ("M", "sparsity") if key in info["setting"]],
+            "judged_by": ["accuracy" if info["task"] == "classification" else error],
+            "notes": [warning] * (grouped and info["resampling"] == "random"),
+        }
+
+    return old | {
+        "main": "comparison" if old["kind"] == "compare" else "curve",
+        "datasets": {label: dataset(info) for label, info in old["datasets"].items()},
+        "methods": {label: info | {"code": ""} for label, info in old["methods"].items()},
+        "metrics": {metric[0]: of_metric(*metric) for metric in _METRICS_1},
+    }
+
+
+def _record_1(old: Json) -> Json:
+    row = dict(old["row"])
+    names = ("dataset", "penalty", "role", "repeat", "lam_rule", "status", "reason")
+    new = {name: row.pop(name) for name in names}
+    new["size"] = row["n_train"] if old["part"] == "curve" else None
+    if "n_test" not in row:  # it has no fit
+        return new
+    new["remarks"] = {}
+    if not row["n_selected"]:
+        new["remarks"]["EmptyModelWarning"] = "no kernel was selected"
+    if (cut := row["factor_error"] or 0) > 1e-3:
+        new["remarks"]["RankWarning"] = f"the rank limit left out {cut:.1%} of a kernel's trace"
+    groups = {
+        name: {column: row.pop(column) for column in group.model_fields if column in row}
+        for name, group in GROUPS.items()
+    }
+    used = {key: old[key] for key in ("components", "classes", "views", "effects") if key in old}
+    score = "accuracy" if "accuracy" in row else "mse"
+    return new | {
+        "scores": row,
+        "measured": {name: cells for name, cells in groups.items() if cells},
+        "details": {
+            "trace": old["trace"],
+            "reliance": used,
+            "path": old.get("path"),
+            "parts": {score: old["test_rows"]} if "test_rows" in old else {},
+        },
+    }
+
+
+Steps = dict[int, Callable[[Json], Json]]
+MANIFEST: Steps = {1: _manifest_1}
+RECORD: Steps = {1: _record_1}
+
+
+def upgraded(stored: Json, steps: Steps) -> Json:
+    for old in range(stored["format"], FORMAT):
+        stored = steps[old](stored) | {"format": old + 1}
+    return stored

@@ -1,0 +1,66 @@
+"""The result of one unit: one method on one split of one dataset."""
+
+from typing import Literal, NamedTuple
+
+from mklbench.fitting.method import LamRule
+from mklbench.objective.problem import CONVERGED, Status
+from mklbench.records.columns import GROUPS, Measured
+from mklbench.records.details import Details
+from mklbench.records.frozen import Frozen, Number
+
+FORMAT = 2  # of a stored record, and of the manifest that lists the records
+Role = Literal["penalty", "baseline"]
+Part = Literal["comparison", "curve"]
+Cell = str | int | float | bool
+LEADING = ("dataset", "penalty", "role", "repeat", "status")
+TRAILING = ("lam_rule", "reason")
+
+
+class Slot(NamedTuple):
+    """A study has one result in each."""
+
+    dataset: str
+    penalty: str  # any method's label
+    repeat: int
+    size: int | None  # the training rows of a point on a curve
+
+
+class Record(Frozen):
+    format: int = FORMAT
+    dataset: str
+    penalty: str
+    role: Role
+    repeat: int
+    size: int | None = None
+    lam_rule: LamRule | None = None
+    status: Status
+    reason: str = ""
+    remarks: dict[str, str] = {}  # what a reader must know of the fit, by kind
+    scores: dict[str, Number] = {}  # by metric
+    measured: Measured = Measured()
+    details: Details = Details()
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.dataset, self.penalty, self.repeat, self.size)
+
+    @property
+    def part(self) -> Part:
+        return "comparison" if self.size is None else "curve"
+
+    @property
+    def converged(self) -> bool:
+        return self.status in CONVERGED
+
+    @property
+    def final(self) -> bool:
+        """Whether another try would be in vain."""
+        return self.converged or self.status == "skipped"
+
+    def row(self) -> dict[str, Cell]:
+        """Its cells in results.csv, but for the empty ones."""
+        cells = {name: getattr(self, name) for name in (*LEADING, *TRAILING)}
+        cells |= {"n_train": self.size, **self.scores}
+        for name in GROUPS:
+            cells |= dict(getattr(self.measured, name) or ())
+        return {name: cell for name, cell in cells.items() if cell is not None}

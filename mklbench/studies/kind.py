@@ -1,0 +1,48 @@
+"""A kind of study: its units, its analysis and its sections. Each is a file in kinds/."""
+
+import importlib
+import pkgutil
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import pandas as pd
+
+from mklbench.analysis.findings import Answer
+from mklbench.analysis.results import Results
+from mklbench.core.settings import unknown
+from mklbench.harness.plan import Plan
+from mklbench.harness.scheme import Scheme
+from mklbench.harness.study import Study
+from mklbench.output.sections import Section
+from mklbench.output.terminal import Shown
+from mklbench.studies import kinds
+
+
+class Kind(Scheme):
+    @abstractmethod
+    def tables(self, results: Results) -> dict[str, pd.DataFrame]:
+        """Its CSV files beside results.csv, by name."""
+
+    @abstractmethod
+    def answers(self, results: Results) -> Iterator[Answer]:
+        """The sentences that its report opens with."""
+
+    @abstractmethod
+    def sections(self, results: Results) -> Iterator[Section]: ...
+
+    @abstractmethod
+    def screen(self, results: Results) -> Iterator[Shown]:
+        """What the terminal shows."""
+
+
+def kind_named(name: str) -> Kind:
+    """The `KIND` of the file with that name."""
+    names = [module.name for module in pkgutil.iter_modules(kinds.__path__)]
+    if name not in names:
+        raise unknown("kind of study", name, names)
+    found: Kind = importlib.import_module(f"{kinds.__name__}.{name}").KIND
+    return found
+
+
+def plan(study: Study) -> Plan:
+    return Plan(study, kind_named(study.kind))

@@ -1,0 +1,67 @@
+"""The methods side by side on each dataset, with a short learning curve on a design."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from mklbench.analysis import curves, findings
+from mklbench.analysis.comparison import comparisons
+from mklbench.analysis.findings import Answer
+from mklbench.analysis.results import Results
+from mklbench.core.errors import InputError
+from mklbench.fitting.method import SCHEDULES
+from mklbench.harness.cases import Planned
+from mklbench.harness.scheme import Trial, rule_for
+from mklbench.harness.study import Study
+from mklbench.output import sections, terminal
+from mklbench.output.sections import Section
+from mklbench.output.terminal import Line, Shown
+from mklbench.studies.kind import Kind
+
+CURVE_POINTS = 4
+
+
+class Compare(Kind):
+    main = "comparison"
+    usual_baselines = True
+
+    def settle(self, study: Study) -> Study:
+        if study.lam_rule in SCHEDULES:
+            raise InputError(f"the lam_rule {study.lam_rule} is for `rates` and `recovery`")
+        return super().settle(study)
+
+    def trials(self, study: Study, planned: Planned) -> list[Trial]:
+        whole = Trial(rule_for(study, planned))
+        if not (design := planned.case.design):
+            return [whole]
+        sizes = design.sizes[:CURVE_POINTS] if study.sizes is None else study.sizes
+        point = Trial("fixed" if study.lam else "schedule", baselines=False)
+        return [whole, *(point._replace(size=size) for size in sizes)]
+
+    def tables(self, results: Results) -> dict[str, pd.DataFrame]:
+        return {"rates.csv": curves.rates(results), "curves.csv": results.curves}
+
+    def answers(self, results: Results) -> Iterator[Answer]:
+        for comparison in (each := comparisons(results)):
+            yield from (Answer(comparison.dataset, s) for s in findings.answers(comparison))
+        yield from (Answer("All datasets", s) for s in findings.across_datasets(each))
+        yield from findings.on_rates(results)
+
+    def sections(self, results: Results) -> Iterator[Section]:
+        for number, comparison in enumerate(each := comparisons(results), 1):
+            yield sections.of_dataset(comparison, number)
+        yield from sections.across_datasets(each)
+        yield from sections.of_rates(results)
+
+    def screen(self, results: Results) -> Iterator[Shown]:
+        for comparison in (each := comparisons(results)):
+            yield from terminal.of_dataset(comparison)
+        rates = curves.rates(results)
+        yield from terminal.of_rates(rates[rates["metric"] == curves.CLAIMED])
+        yield Line("")
+        if each:
+            yield Line(terminal.LEGEND, "dim")
+        yield from map(Line, findings.across_datasets(each))
+
+
+KIND = Compare()

@@ -1,0 +1,42 @@
+"""Learning curves, and their slopes beside each penalty's theory."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from mklbench.analysis import curves, findings
+from mklbench.analysis.findings import Answer
+from mklbench.analysis.results import Results
+from mklbench.harness.cases import Planned
+from mklbench.harness.scheme import Trial, curve
+from mklbench.harness.study import Study
+from mklbench.output import curve_tables, sections, terminal
+from mklbench.output.sections import Section
+from mklbench.output.terminal import Line, Shown
+from mklbench.studies.kind import Kind
+
+
+class Rates(Kind):
+    main = "curve"
+    lam_rule = "schedule"
+
+    def trials(self, study: Study, planned: Planned) -> list[Trial]:
+        return curve(study, planned)
+
+    def tables(self, results: Results) -> dict[str, pd.DataFrame]:
+        return {"rates.csv": curves.rates(results)}
+
+    def answers(self, results: Results) -> Iterator[Answer]:
+        return findings.on_rates(results)
+
+    def sections(self, results: Results) -> Iterator[Section]:
+        return sections.of_rates(results)
+
+    def screen(self, results: Results) -> Iterator[Shown]:
+        yield from terminal.of_rates(rates := curves.rates(results))
+        if table := curve_tables.assumptions(rates):
+            yield table
+        yield Line("")
+
+
+KIND = Rates()

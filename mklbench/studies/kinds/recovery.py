@@ -1,0 +1,51 @@
+"""A map of where each penalty finds a design's true kernels."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from mklbench.analysis import curves, findings
+from mklbench.analysis.findings import Answer
+from mklbench.analysis.results import Results
+from mklbench.core.errors import InputError
+from mklbench.harness.cases import Planned
+from mklbench.harness.scheme import Trial, curve
+from mklbench.harness.study import Study
+from mklbench.output import curve_tables, sections
+from mklbench.output.sections import Section
+from mklbench.output.terminal import Line, Shown
+from mklbench.studies.kind import Kind
+
+SIZES = (50, 100, 200, 400)
+N_LAMS = 16  # the best point of a path needs a finer grid than tuning does
+
+
+class Recovery(Kind):
+    main = "curve"
+
+    def settle(self, study: Study) -> Study:
+        return super().settle(study.but(**{"n_lams": N_LAMS} | study.given))
+
+    def trials(self, study: Study, planned: Planned) -> list[Trial]:
+        if not planned.case.design:
+            raise InputError("this needs a synthetic dataset, whose truth is known")
+        if not planned.case.knows_support:
+            raise InputError("recovery is measured in the dataset's own dictionary; drop --kernels")
+        return curve(study, planned, SIZES)
+
+    def tables(self, results: Results) -> dict[str, pd.DataFrame]:
+        return {"recovery.csv": curves.recovery(results)}
+
+    def answers(self, results: Results) -> Iterator[Answer]:
+        return findings.on_recovery(results)
+
+    def sections(self, results: Results) -> Iterator[Section]:
+        return sections.of_recovery(results)
+
+    def screen(self, results: Results) -> Iterator[Shown]:
+        if table := curve_tables.recovery(results):
+            yield table
+        yield Line("")
+
+
+KIND = Recovery()

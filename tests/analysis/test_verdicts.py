@@ -1,0 +1,106 @@
+"""Who is named ahead, by which score, and how surely."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.dummy import DummyRegressor
+from support import noise_study, records, stored
+
+import mklbench as mb
+from mklbench.analysis import findings, statistics
+from mklbench.analysis.comparison import comparisons
+from mklbench.fitting.training import Training
+from mklbench.harness.scoring import pseudo_values
+from mklbench.output import terminal
+
+X = np.random.default_rng(0).normal(size=(80, 3))
+Y = X[:, 0] + np.random.default_rng(1).normal(size=80)
+
+
+def test_a_method_that_misses_the_hard_splits_does_not_win_by_its_mean():
+    good = np.array([0.9, 0.91, 0.92, 0.9, 0.5, 0.5])
+    worse = good - [0.05, 0.051, 0.049, 0.05, np.nan, np.nan]
+    scores = pd.DataFrame({"worse": worse, "good": good})
+    assert scores.mean().idxmax() == "worse"
+    assert statistics.standing(list(scores), statistics.pairwise(scores, 0)).winner == "good"
+
+
+def test_the_verdict_follows_the_loss_and_the_metric(tmp_path):
+    def verdict(name, y=Y, **settings):
+        data = [mb.make_dataset(X, y)]
+        return next(
+            findings.answers(*comparisons(stored(tmp_path / name, datasets=data, **settings)))
+        )
+
+    high = DummyRegressor(strategy="quantile", quantile=0.95)
+    both = {"penalties": {"mean": DummyRegressor(), "high": high}, "repeats": 10}
+    assert verdict("a", **both).startswith("RMSE: mean")
+    assert verdict("b", **both, loss="quantile:level=0.95").startswith("Test loss: high")
+    two = {"penalties": "l1,lp:p=2", "lam": 0.05, "kernels": "linear", "repeats": 2}
+    assert verdict("c", Y > 0, **two, metric="auc").startswith("AUC: ")
+    assert verdict("d", Y > 0, **two, class_weight="balanced").startswith("Balanced accuracy: ")
+
+
+def test_a_fixed_test_set_is_as_sure_as_its_groups_allow():
+    """Two equally good methods, whose errors vary with the group."""
+    rng, groups, named = np.random.default_rng(0), np.arange(300) // 30, []
+    test = mb.Dataset(mb.Samples(np.empty((300, 0))), mb.Schema(), np.zeros(300))
+    for _ in range(200):
+        errors = rng.normal(size=(2, 10))[:, groups] + rng.normal(size=(2, 300))
+        parts = [pseudo_values(lambda _, e: e.mean(), test, e, groups) for e in errors]
+        named.append(statistics.paired_p(parts[0] - parts[1], 0) < 0.05)
+    assert parts[0] == pytest.approx(errors[0].reshape(10, 30).mean(axis=1))
+    assert 0.02 <= np.mean(named) <= 0.08
+
+
+def test_the_study_uses_those_groups_and_says_what_the_test_rows_share(tmp_path):
+    x, y = np.r_[X[:78], X[:2]], np.r_[Y[:78], Y[:2]]
+    data = mb.Dataset(
+        mb.Samples(x),
+        mb.make_dataset(x, y).schema,
+        y,
+        clusters=np.minimum(np.arange(80) // 10, 7),
+        is_test=np.arange(80) >= 40,
+    )
+    results = stored(tmp_path, penalties=[DummyRegressor()], datasets=[data])
+    by_group = ((y[40:] - y[:40].mean()) ** 2).reshape(4, 10).mean(axis=1)
+    width = comparisons(results)[0].summary.loc[("mse", "DummyRegressor"), "half_width"]
+    assert width == pytest.approx(stats.t.ppf(0.975, 3) * stats.sem(by_group))
+    assert "data: 2 of the 40 test rows repeat training rows" in " ".join(findings.notes(results))
+
+
+def test_a_path_that_falls_short_leaves_the_result_standing(monkeypatch):
+    settings = {"datasets": "additive-regression:n=40:M=4", "penalties": "l1", "test_rows": 50}
+    (whole,), path = records(**settings), Training.path
+
+    def hurried(self, penalty, lams, solvers, stop, rank=None):
+        return path(self, penalty, lams, solvers, mb.Stop(1e-9, 1e-9), rank)
+
+    monkeypatch.setattr(Training, "path", hurried)
+    (short,) = records(**settings)
+    assert (short.status, short.scores) == ("ok", whole.scores)
+    assert len(short.details.path.lam) < len(whole.details.path.lam)
+
+
+def test_a_baselines_components_are_not_shown_as_the_penalties(tmp_path):
+    data = [mb.make_dataset(X, Y)]
+    results = stored(
+        tmp_path, penalties="l1", baselines="uniform", lam=100, datasets=data, repeats=2
+    )
+    shown = [*terminal.of_dataset(*comparisons(results)), *terminal.closing(results)]
+    words = " ".join(line.words for line in shown if isinstance(line, terminal.Line))
+    assert "Largest" not in words
+    assert "in 2 unit(s) of l1: no kernel was selected: lam=100 is too large" in words
+
+
+def test_noise_has_no_winner_and_scores_at_chance(tmp_path):
+    """tests/benchmarks/test_noise.py has enough studies to measure the rate of winners."""
+    found = [
+        noise_study(tmp_path / f"{rows}{seed}", rows, seed, lam=0.003, kernels="gaussian:on=all")
+        for rows in ("grouped", "repeated", "copied")
+        for seed in range(7)
+    ]
+    winners, accuracies = np.transpose(found)
+    assert winners.mean() <= 0.05
+    assert accuracies.reshape(3, 7).mean(axis=1) == pytest.approx([0.5] * 3, abs=0.08)
