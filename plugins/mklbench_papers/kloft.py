@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from mklbench_datasets.gaussian import Kloft as Toy
 from mklbench_papers.tabulated import against_paper, agreement, measured_errors, side_by_side
 
 INFORMATIVE = (50, 28, 18, 9, 4, 1)
+MARGIN = 0.03  # between two errors that agree
 PUBLISHED = {
     "1": (0.203, 0.158, 0.128, 0.099, 0.066, 0.041),
     "4/3": (0.120, 0.101, 0.084, 0.066, 0.053, 0.048),
@@ -60,11 +62,11 @@ class Kloft(Experiment):
         same = sum(a == b for a, b in zip(*best.values()))
         return Finding(
             [
-                agreement(cells, x, 0.03),
+                agreement(cells, x, MARGIN),
                 f"The p with the least error is the paper's at {same} of {len(INFORMATIVE)} "
                 f"sparsities. From {INFORMATIVE[0]} informative features down to 1 it is: "
                 f"{', '.join(best['measured'])}.",
-                _independent_checks(repeats),
+                *_independent_checks(cells, repeats),
             ],
             [
                 side_by_side(cells, x, "Test error, published / measured"),
@@ -107,12 +109,23 @@ def _error(fit: Any, sparsity: int, scaled: bool, repeats: int) -> float:
     return float(np.mean(best))
 
 
-def _independent_checks(repeats: int) -> str:
-    return (
-        "The two hardest cells, by other solvers on fresh draws: for p = 1 with 50 informative "
-        f"features, SciPy's linear program errs {_error(_l1_svm, 50, True, repeats):.3f}; for p = "
-        f"2 with one, scikit-learn's SVC errs {_error(_l2_svm, 1, True, repeats):.3f}. Where "
-        "these agree with ours and not with the paper, the difference lies in the protocol and "
-        "not in the solver. The second cell depends strongly on how kernels are scaled: without "
-        f"scaling, SVC errs {_error(_l2_svm, 1, False, repeats):.3f}."
-    )
+def _independent_checks(cells: pd.DataFrame, repeats: int) -> Iterator[str]:
+    """The two hardest cells, by other solvers on fresh draws."""
+    by_cell = cells.set_index(["series", "informative"])
+    for series, sparsity, solver, fit in (
+        ("p = 1", 50, "SciPy's linear program", _l1_svm),
+        ("p = 2", 1, "scikit-learn's SVC", _l2_svm),
+    ):
+        cell = by_cell.loc[series, sparsity]
+        error, unscaled = (_error(fit, sparsity, scaled, repeats) for scaled in (True, False))
+        with_ours, with_paper = (abs(error - x) <= MARGIN for x in (cell.measured, cell.published))
+        conclusion = {
+            (True, True): "agrees with ours and the paper's",
+            (True, False): "agrees with ours and not with the paper's, so the protocols differ",
+            (False, True): "agrees with the paper's and not with ours",
+            (False, False): "agrees with neither ours nor the paper's",
+        }[with_ours, with_paper]
+        yield (
+            f"For {series} with {sparsity} informative, {solver} errs {error:.3f} on fresh draws, "
+            f"which {conclusion}. With unscaled kernels it errs {unscaled:.3f}."
+        )

@@ -7,6 +7,7 @@ from mklbench_datasets.zhao_liu import ZhaoLiuA, ZhaoLiuB
 from mklbench_papers.tabulated import against_paper, agreement, measured_errors, side_by_side
 
 FEATURES = (25, 50, 100, 200, 400, 800)
+MARGIN = 0.03  # between two errors that agree
 METHODS = {"additive machine": "zhao-liu:n_basis=3", "linear L1-SVM": "linear-l1"}
 PUBLISHED = {
     ("A", "additive machine"): (0.181, 0.193, 0.198, 0.208, 0.214, 0.218),
@@ -54,15 +55,12 @@ class ZhaoLiu(Experiment):
             [
                 *(
                     f"{method[0].upper()}{method[1:]}. "
-                    + agreement(cells[cells["series"].str.endswith(method)], "features", 0.03)
+                    + agreement(cells[cells["series"].str.endswith(method)], "features", MARGIN)
                     for method in METHODS
                 ),
-                "A published linear error near that of a constant rule, and above what two "
-                "independent linear solvers reach, points to a baseline that had learnt almost "
-                "nothing. These checks use none of our fitting code. "
-                + " ".join(
-                    _linear_checks(*pair, repeats)
-                    for pair in (("A", ZhaoLiuA()), ("B", ZhaoLiuB()))
+                *(
+                    _linear_checks(name, design, cells, repeats)
+                    for name, design in (("A", ZhaoLiuA()), ("B", ZhaoLiuB()))
                 ),
             ],
             [
@@ -77,7 +75,7 @@ class ZhaoLiu(Experiment):
         )
 
 
-def _linear_checks(name: str, design: Design, repeats: int) -> str:
+def _linear_checks(name: str, design: Design, cells: pd.DataFrame, repeats: int) -> str:
     """What a constant rule scores, and what liblinear's L1-SVM does under the same protocol."""
     rng, errors = np.random.default_rng(0), []
     test = design.draw(20_000, rng)
@@ -91,9 +89,19 @@ def _linear_checks(name: str, design: Design, repeats: int) -> str:
         )
         best = max(fits, key=lambda fit: fit.score(held_out.samples.table - 0.5, held_out.target))
         errors.append(1 - best.score(test.samples.table - 0.5, test.target))
-    constant = min(test.target.mean(), 1 - test.target.mean())
+    constant, theirs = min(test.target.mean(), 1 - test.target.mean()), float(np.mean(errors))
+    cell = cells[cells["series"] == f"{name}, linear L1-SVM"].iloc[0]
     return (
-        f"On {name} with 25 features, always predicting the larger class errs {constant:.3f} and "
-        f"scikit-learn's L1 LinearSVC errs {np.mean(errors):.3f}, where the paper has "
-        f"{PUBLISHED[name, 'linear L1-SVM'][0]:.3f}."
+        f"On {name} with {cell.features} features, always predicting the larger class errs "
+        f"{constant:.3f}, scikit-learn's L1 LinearSVC {theirs:.3f} and our linear L1-SVM "
+        f"{cell.measured:.3f}. {judge_baseline(cell.published, constant, theirs, cell.measured)}"
     )
+
+
+def judge_baseline(published: float, constant: float, theirs: float, ours: float) -> str:
+    if published <= max(theirs, ours) + MARGIN:
+        return f"The paper's {published:.3f} is not clearly above what both solvers reach."
+    above = f"The paper's {published:.3f} is above both by more than {MARGIN}"
+    if published >= constant - MARGIN:
+        return f"{above}, and near the constant rule's: that baseline had learnt almost nothing."
+    return f"{above}, though well below the constant rule's."
