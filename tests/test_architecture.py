@@ -22,6 +22,20 @@ def test_the_framework_names_no_penalty_but_the_estimators_default():
     assert found == [("estimators.py", "mixed")]
 
 
+def test_only_migrations_name_a_dataset_a_parameter_of_one_or_a_loss():
+    known, names = registry(), {*registry().names("losses")}
+    for name in known.names("datasets"):
+        names |= {name, *known.entry("datasets", name).cls.model_fields}
+    names -= {*known.names("kernels"), *mklbench.Design.model_fields, "id"}
+    found = {
+        path.name
+        for path, node in nodes("mklbench")
+        if isinstance(node, ast.Constant) and node.value in names
+    }
+    # The first two define the losses and the base class of sparse designs.
+    assert found == {"losses.py", "designs.py", "migrations.py"}
+
+
 def test_built_in_plugins_import_only_the_public_api():
     for path, node in nodes("plugins", "datasets"):
         if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "mklbench":
