@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import cvxpy as cp
 import numpy as np
 from pydantic import Field
-from scipy.special import entr, logit
+from scipy.special import entr, expit, logit
 
 from mklbench.core.arrays import Array
 from mklbench.core.settings import Dimensioned
@@ -40,6 +40,10 @@ class Loss(Dimensioned):
     def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
         """The first derivative of `dual`, and minus the second."""
 
+    def derivatives(self, y: Array, f: Array) -> tuple[Array, Array] | None:
+        """Minus the first derivative of `value` in f, and the second. They make fits faster."""
+        return None
+
     def is_smooth(self, y: Array) -> bool:
         """A kink in the loss is a straight piece of its dual."""
         return bool(self.dual_derivatives(y, np.zeros(len(y)))[1].all())
@@ -55,6 +59,12 @@ class PiecewiseQuadratic(Loss):
 
     def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
         return y - self.curvature * alpha, np.full(len(y), self.curvature)
+
+    def derivatives(self, y: Array, f: Array) -> tuple[Array, Array] | None:
+        if not self.curvature:
+            return None
+        alpha = np.clip(unbounded := (y - f) / self.curvature, *self.domain(y))
+        return alpha, (alpha == unbounded) / self.curvature
 
 
 def _towards_label(y: Array, limit: float) -> tuple[Array, Array]:
@@ -116,6 +126,10 @@ class Logistic(Loss):
     def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
         miss = np.clip(y * alpha, 1e-300, 1 - 1e-16)
         return -y * logit(miss), 1 / (miss * (1 - miss))
+
+    def derivatives(self, y: Array, f: Array) -> tuple[Array, Array]:
+        miss = expit(-y * f)
+        return y * miss, miss * expit(y * f)
 
 
 class Squared(PiecewiseQuadratic):

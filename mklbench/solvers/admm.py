@@ -12,7 +12,7 @@ from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.objective.regulariser import Regulariser
 from mklbench.solvers.base import Progress, Solver, Stop
-from mklbench.solvers.native import fit_without_kernels
+from mklbench.solvers.null import fit_without_kernels
 
 CHECK_EVERY, MEMORY = 20, 10
 

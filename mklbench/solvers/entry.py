@@ -11,7 +11,7 @@ from mklbench.objective.penalty import NullFit, Penalty
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Solver, Stop
-from mklbench.solvers.native import fit_without_kernels
+from mklbench.solvers.null import fit_without_kernels
 from mklbench.solvers.reference import penalised, run_clarabel
 
 # A penalty that never selects nothing starts its path where the risk has fallen by this share.

@@ -12,7 +12,7 @@ from mklbench.objective.formula import Components, Expression
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.solvers.base import Progress, Solver, Stop
-from mklbench.solvers.native import fit_without_kernels
+from mklbench.solvers.null import fit_without_kernels
 
 
 def penalised(penalty: Penalty, f: Components, lam: float | Array) -> Expression:

@@ -11,9 +11,9 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
-from mklbench.solvers import cones
-from mklbench.solvers.barriers import LossBarrier, Pairs, PenaltyBarrier
-from mklbench.solvers.newton import ByCoefficients, BySamples
+from mklbench.solvers.interior import cones
+from mklbench.solvers.interior.barriers import LossBarrier, Pairs, PenaltyBarrier
+from mklbench.solvers.interior.newton import ByCoefficients, BySamples
 
 
 class Point(NamedTuple):

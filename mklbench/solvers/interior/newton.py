@@ -15,8 +15,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from mklbench.core.arrays import Array
-from mklbench.solvers import curvature
-from mklbench.solvers.curvature import Curvature
+from mklbench.solvers.interior import curvature
+from mklbench.solvers.interior.curvature import Curvature
 
 
 class _Cholesky:

@@ -12,8 +12,8 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
-from mklbench.solvers import cones
-from mklbench.solvers.curvature import Curvature
+from mklbench.solvers.interior import cones
+from mklbench.solvers.interior.curvature import Curvature
 
 
 class Pairs(NamedTuple):

@@ -1,0 +1,1 @@
+"""Newton's method on the kernels' weights, for smooth losses."""

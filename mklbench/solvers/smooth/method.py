@@ -1,0 +1,196 @@
+"""Newton's method on one weight for each kernel.
+
+A norm |D v| is the least of |D v|^2 / (2 d) + d / 2 over d >= 0. For fixed weights d the fit is a
+ridge regression, and what is left is a smooth convex function of M numbers. Its bounds give exact
+zeros, and from a neighbouring lam it needs two or three steps, where an interior point needs seven.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
+from mklbench.objective.problem import Problem
+from mklbench.objective.terms import Terms
+from mklbench.solvers.base import Progress
+from mklbench.solvers.smooth.orthant import minimise_on_orthant
+from mklbench.solvers.smooth.ridge import ByCoefficients, BySamples, Fitted, ridge_system
+
+MAX_STEPS, MAX_RETREATS = 40, 8
+LEAST_CURVATURE = 1e-9  # of a row's loss, as a share of the greatest
+DAMPING = 1e-9  # shares the weight among duplicated kernels
+SETTLED = 1e-7  # the error in the optimality conditions at which the support is final
+
+
+def suits(problem: Problem, terms: Terms) -> bool:
+    penalised = (terms.slope > 0) | (terms.ridge > 0) | (terms.weights is not None)
+    if terms.coupling or terms.radius or not penalised.all():
+        return False
+    return problem.loss.derivatives(problem.y[:1], problem.y[:1]) is not None
+
+
+@compiled
+def _sums_by_kernel(factors: Array, starts: Array, kernels: Array, x: Array) -> Array:
+    """(kernels, n) x_m @ factors_m"""
+    out = np.zeros((len(kernels), factors.shape[1]))
+    for k, m in enumerate(kernels):
+        total = out[k]
+        for j in range(starts[m], starts[m + 1]):
+            source, size = factors[j], x[j]
+            for i in range(len(total)):
+                total[i] += size * source[i]
+    return out
+
+
+class Primal(NamedTuple):
+    v: Array
+    f: Array
+    objective: float
+
+
+class Guess(NamedTuple):
+    d: Array  # (M,)
+    f: Array  # (n,) where the loss is expanded
+    squares: Array  # (R,) the diagonal of D^2
+
+
+class WeightNewton:
+    def __init__(self, problem: Problem, terms: Terms, progress: Progress) -> None:
+        self.problem, self.terms, self.progress = problem, terms, progress
+        self.spectra = spectra = problem.spectra
+        self.ridge, self.slope = 2 * terms.ridge[spectra.owner], terms.slope[spectra.owner]
+        self.kinked = (terms.slope > 0) | (terms.weights is not None)
+        self.two_norms = terms.weights is not None and terms.slope.any()
+        self.steps = 0
+
+    def _squares(self, v: Array) -> Array:
+        """D^2 for the one norm that lies above a kernel's two, and touches their sum at v."""
+        weights, spectra = self.terms.weights, self.spectra
+        if weights is None or not self.two_norms:
+            return self.slope**2 if weights is None else weights**2
+        first, second = spectra.norms(weights * v), self.terms.slope * spectra.norms(v)
+        ratio = np.divide(second, first, out=np.ones(len(first)), where=first * second > 0)
+        ratio = np.where(self.terms.slope > 0, ratio, 1e-300)[spectra.owner]
+        return np.asarray((1 + ratio) * (weights**2 + self.slope**2 / ratio))
+
+    def _touching(self, v: Array, u: Array, squares: Array) -> Array:
+        """A kernel that is zero would enter along u / D^2."""
+        zero = (self.spectra.norms(v) == 0)[self.spectra.owner]
+        for _ in range(3 if self.two_norms else 0):
+            squares = self._squares(np.where(zero, u / squares, v))
+        return squares
+
+    def run(self, v: Array, b: Array) -> bool:
+        """Whether it converged, or ran out of time. Either way `progress` has the best iterate."""
+        problem = self.problem
+        best = self._primal(v, problem.predict(v, b))
+        guess, retreats, length = self._guess_at(best), 0, 1.0
+        for self.steps in range(1, MAX_STEPS + 1):
+            system, fitted, curvature = self._fit(guess)
+            f = fitted.b @ problem.free + self._sums(np.flatnonzero(guess.d), fitted.v).sum(axis=0)
+            if not (new := self._primal(fitted.v, f)).objective <= best.objective * (1 + 1e-9):
+                if (retreats := retreats + 1) > MAX_RETREATS:
+                    break
+                best = self._between(best, new)
+                guess, length = self._guess_at(best), length / 4
+                continue
+            best, objective, last = new, new.objective, guess._replace(f=f)
+            squares = self._touching(fitted.v, fitted.u, guess.squares)
+            scores, bends = self._scores(last, fitted.u, squares)
+            if self._is_final(fitted, objective, guess.d, scores):
+                return True
+            d, shift = self._step(system, last, fitted.u, scores, bends, squares)
+            d = guess.d + length * (d - guess.d)
+            guess = Guess(d, f + length * system.beta(shift) / curvature, squares)
+            length = min(2 * length, 1)
+        return False
+
+    def _primal(self, v: Array, f: Array) -> Primal:
+        return Primal(v, f, self.problem.risk(f) + self.terms.value(v))
+
+    def _guess_at(self, point: Primal) -> Guess:
+        """The ridge that touches the penalty at this point, so that its fit points downhill."""
+        squares = self._squares(point.v)
+        d = np.where(self.kinked, np.sqrt(self.spectra.sums(squares * point.v**2)), 1.0)
+        return Guess(d, point.f, squares)
+
+    def _between(self, best: Primal, worse: Primal) -> Primal:
+        for share in 0.5 ** np.arange(1, 8):
+            v, f = (a + share * (b - a) for a, b in ((best.v, worse.v), (best.f, worse.f)))
+            if (point := self._primal(v, f)).objective < best.objective:
+                return point
+        return best
+
+    def _sums(self, kernels: Array, x: Array) -> Array:
+        return _sums_by_kernel(self.problem.factors, self.spectra.starts, kernels, x)
+
+    def _fit(self, guess: Guess) -> tuple[ByCoefficients | BySamples, Fitted, Array]:
+        problem, d = self.problem, guess.d[self.spectra.owner]
+        derivatives = problem.loss.derivatives(problem.y, guess.f)
+        assert derivatives is not None
+        alpha, second = derivatives
+        second = np.maximum(second, LEAST_CURVATURE * second.max())
+        curvature = problem.weights * second
+        system = ridge_system(problem, d / (guess.squares + self.ridge * d), curvature)
+        return system, system.fit(guess.f + alpha / second), curvature
+
+    def _scores(self, at: Guess, u: Array, squares: Array) -> tuple[Array, Array]:
+        """(M,) The ratio of each kernel's pull to its price, which is 1 if its weight is right;
+        and the curvature in that weight that a ridge adds.
+        """
+        divisor = self._divisor(at, squares)
+        pulls = self._rates(at, squares) * u * u
+        return np.sqrt(self.spectra.sums(pulls)), self.spectra.sums(pulls * self.ridge / divisor)
+
+    def _divisor(self, at: Guess, squares: Array) -> Array:
+        d = at.d[self.spectra.owner]
+        return np.where(d > 0, at.squares + self.ridge * d, squares)
+
+    def _rates(self, at: Guess, squares: Array) -> Array:
+        """(R,) The derivative of each variance in its kernel's weight."""
+        own = np.where(at.d[self.spectra.owner] > 0, at.squares, squares)
+        return np.asarray(own / self._divisor(at, squares) ** 2)
+
+    def _is_final(self, fitted: Fitted, objective: float, d: Array, scores: Array) -> bool:
+        problem, progress, stop = self.problem, self.progress, self.progress.stop
+        errors = np.where(d > 0, np.abs(scores - 1), scores - 1)
+        error = errors[self.kinked].max(initial=0)
+        # The certificate costs a third of a step, and cannot succeed far from the optimum.
+        if stop.settle_support or progress.late or error * d.sum() < 30 * stop.tol * objective:
+            alpha = problem.feasible(fitted.beta / problem.weights)
+            bound = problem.lower_bound(self.terms, alpha, problem.correlations(alpha))
+            progress.record(self.steps, fitted.v, fitted.b, alpha, objective, bound)
+        settled = not stop.settle_support or error < min(SETTLED, stop.tol) or progress.gap < 1e-13
+        return progress.late or (progress.converged and settled)
+
+    def _step(
+        self,
+        system: ByCoefficients | BySamples,
+        at: Guess,
+        u: Array,
+        scores: Array,
+        bends: Array,
+        squares: Array,
+    ) -> tuple[Array, Array]:
+        """The new weights, and how far they would move f if beta stayed as it is, over the
+        factor by which the step exceeds a linear one.
+        """
+        used = self.kinked & (at.d > 0)
+        waiting = np.where(self.kinked & ~used, scores, 0)
+        room = min(np.count_nonzero(waiting > 0.95), max(30, used.sum()))
+        working = np.append(np.flatnonzero(used), np.argsort(-waiting, kind="stable")[:room])
+        working = working[scores[working] > 0]
+        d = np.where(self.kinked, 0.0, 1.0)
+        if not len(working):
+            return d, np.zeros(len(at.f))
+        shifts, scores = self._sums(working, self._rates(at, squares) * u), scores[working]
+        hessian = system.resistance(shifts)
+        diagonal = np.einsum("ii->i", hessian)
+        diagonal[:] = np.abs(diagonal) * (1 + DAMPING) + bends[working]
+        # Newton's step for 1 / score = 1, which is linear in the weight of a single kernel.
+        size = np.sqrt(diagonal)
+        now, pull = at.d[working] * size, scores**2 * (scores - 1) / size
+        hessian /= np.outer(size, size)
+        d[working] = minimise_on_orthant(hessian, hessian @ now + pull, now) / size
+        return d, (d - at.d)[working] @ shifts / max(scores.max(), 1)
