@@ -143,7 +143,7 @@ def test_rounding_noise_passes(rounded):
         ({"penalty": "lp:p=0.5"}, "lp p: .*greater than or equal to 1"),
         ({"loss": "huber"}, "huber loss is for regression"),
         ({"lam": -1}, "lam must be positive"),
-        ({"lam": [1, 2]}, "2 values for 7 kernels"),
+        ({"lam": [1, 2]}, "2 values for 6 kernels"),
     ],
 )
 def test_bad_settings_are_named(settings, message):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset
 from mklbench.data.splits import Split
+from mklbench.fitting import memory
 from mklbench.fitting.folds import inner_folds
 from mklbench.fitting.model import Model
 from mklbench.fitting.recipe import Recipe
@@ -39,6 +40,13 @@ def learn(
     splits: Iterable[Split] | None = None,
 ) -> Learnt:
     """Fit on all of `data`, after tuning if there is no `lam`."""
+    memory.require(
+        data,
+        recipe.kernels,
+        len(data),
+        recipe.options,
+        1 if lam is not None else recipe.options.folds,
+    )
     with blas().limit(limits=1):
         training, tuning = Training(data, recipe), None
         if lam is None:

@@ -10,7 +10,15 @@ from scipy import sparse
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples, Schema
 from mklbench.kernels.dictionaries import Dictionary, blocks, on_feature
-from mklbench.kernels.functions import Chi2, Cosine, Gaussian, KernelFunction, Linear, Scaling
+from mklbench.kernels.functions import (
+    Chi2,
+    Cosine,
+    Gaussian,
+    KernelFunction,
+    Laplacian,
+    Linear,
+    Scaling,
+)
 from mklbench.kernels.kernel import Kernel
 
 Kind = Literal["unlike", "alike", "histogram", "counts"]
@@ -19,6 +27,7 @@ Kind = Literal["unlike", "alike", "histogram", "counts"]
 COUNT_COLUMNS, COUNT_SHARE = 50, 0.25
 # Columns share a unit if their variances are as evenly spread as this many equal ones.
 ALIKE_COLUMNS = 4
+LAPLACIAN_COLUMNS = 500  # its distances are no matrix product, so on more columns it is slow
 
 
 class Default(Dictionary):
@@ -46,28 +55,33 @@ class Default(Dictionary):
         yield from (on_feature(schema, j, Gaussian(width=2)) for j in ordinary)
         if ordinary:
             name = "other features" if named or self.counts else "all features"
-            yield from _joint(name, ordinary, "unlike", "")
+            yield from _joint(schema, name, ordinary, "unlike", "")
         if self.counts:
-            yield from _joint("sparse features", self.counts, "counts", "")
+            yield from _joint(schema, "sparse features", self.counts, "counts", "")
         for name, columns in named.items():
-            yield from _joint(name, columns, self.kinds.get(name, "unlike"), name)
+            yield from _joint(schema, name, columns, self.kinds.get(name, "unlike"), name)
 
 
-def _joint(name: str, columns: tuple[int, ...], kind: Kind, view: str) -> Iterator[Kernel]:
-    wide, medium, narrow = (Gaussian(width=w * sqrt(len(columns))) for w in (1, 0.5, 0.25))
+def _joint(
+    schema: Schema, name: str, columns: tuple[int, ...], kind: Kind, view: str
+) -> Iterator[Kernel]:
+    count = len(columns)
+    wide, sharp = Gaussian(width=sqrt(count)), Gaussian(width=sqrt(count) / 2)
+    # A Laplacian follows sharp changes, and unlike a narrow Gaussian it does not just memorise.
+    if sum(len(schema.columns[j].levels) or 1 for j in columns) <= LAPLACIAN_COLUMNS:
+        sharp = Laplacian(width=count / 2)
     # Standardising a rare column would make each of its few values an outlier.
     choices: dict[Kind, dict[str, tuple[KernelFunction, Scaling | None]]] = {
         "unlike": {
             "linear": (Linear(), None),
             "wide": (wide, None),
-            "medium": (medium, None),
-            "narrow": (narrow, None),
+            "sharp": (sharp, None),
         },
         "alike": {
             "linear": (Linear(), None),
             "wide": (wide, None),
             "raw linear": (Linear(), "common"),
-            "raw Gaussian": (Gaussian(width=0.7 * sqrt(len(columns))), "common"),
+            "raw Gaussian": (Gaussian(width=0.7 * sqrt(count)), "common"),
         },
         "histogram": {
             "linear": (Linear(), None),

@@ -79,7 +79,7 @@ def test_constant_and_rare_binary_columns_have_rank_0_and_1(function):
 
 def test_dictionaries_have_the_stated_kernels():
     counts = {
-        "default": 7,
+        "default": 6,
         "additive": 3,
         "simplemkl": 52,
         "laplacian:on=all": 1,
