@@ -21,6 +21,7 @@ from mklbench.kernels.factors import Factors
 class Fold:
     training: Training
     held_out: Dataset
+    share: float = 1.0  # of the final fit's rows, that its training has
     _extended: dict[Factors, Array] = field(default_factory=dict)
 
     def extended(self, factors: Factors) -> Array:
@@ -31,6 +32,10 @@ class Fold:
             rows = (embedding(samples, training.encoder) for embedding in factors.embeddings)
             self._extended[factors] = np.vstack([*rows, free])
         return self._extended[factors]
+
+    def lam(self, final: float) -> float:
+        """The match of the final fit's lam on fewer rows, where the noise is larger."""
+        return float(final / np.sqrt(self.share))
 
     def outputs(self, fit: Fit) -> Array:
         """(n, outputs)"""
@@ -48,7 +53,7 @@ def inner_folds(
         given = ((rows[train], rows[held_out]) for train, held_out in drawn)
     sides = ([np.asarray(side)[counts[side]] for side in split] for split in given)
     folds = [
-        Fold(Training(data.take(train), recipe), data.take(held_out))
+        Fold(Training(data.take(train), recipe), data.take(held_out), len(train) / counts.sum())
         for train, held_out in sides
         if len(train) and len(held_out)
     ]
@@ -70,6 +75,7 @@ def _losses(recipe: Recipe, data: Dataset, outputs: Array, unit: float) -> Array
 class Trial:
     """One setting, fitted in every fold."""
 
+    lam: float  # of the final fit that it stands for
     fits: list[Fit]
     costs: Array  # (folds,) smaller is better; NaN where the metric is not defined
     error: float  # the standard error of their mean
@@ -77,15 +83,11 @@ class Trial:
     calibration: Calibration | None
 
     @property
-    def lam(self) -> float:
-        return float(self.fits[0].lam)
-
-    @property
     def cost(self) -> float:
         return float(np.nanmean(self.costs))
 
 
-def judge(folds: Sequence[Fold], fits: list[Fit]) -> Trial:
+def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Trial:
     recipe, calibration = folds[0].training.recipe, None
     held = [
         HeldOut(fold.outputs(fit), fold.held_out.target, row_weights(fold.held_out, recipe))
@@ -111,4 +113,4 @@ def judge(folds: Sequence[Fold], fits: list[Fit]) -> Trial:
     else:  # one fold has only the spread of its rows to go by
         shares = held[0].weights / held[0].weights.sum()
         error = 0.0 if metric else np.linalg.norm(shares * (losses[0] - means[0]))
-    return Trial(fits, costs, float(error), float(means.mean()), calibration)
+    return Trial(lam, fits, costs, float(error), float(means.mean()), calibration)

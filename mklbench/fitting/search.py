@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.folds import Fold, Trial, judge
+from mklbench.fitting.training import Fit
 from mklbench.objective.penalty import Penalty
 from mklbench.solvers.base import Solver
 
@@ -37,12 +39,23 @@ class Path:
     def _try(self, lam: float) -> None:
         place = sum(trial.lam > lam for trial in self.trials)
         starts = self.trials[place - 1].fits if place else [None] * len(self.folds)
+        self.trials.insert(place, self._judge(lam, [fold.lam(lam) for fold in self.folds], starts))
+
+    def _judge(self, lam: float, own: list[float], starts: Sequence[Fit | None]) -> Trial:
         stop = self.folds[0].training.recipe.options.tuning_stop
         fits = [
-            fold.training.solve(self.penalty, lam, self.solvers, stop, self.rank, start)
-            for fold, start in zip(self.folds, starts)
+            fold.training.solve(self.penalty, x, self.solvers, stop, self.rank, start)
+            for fold, x, start in zip(self.folds, own, starts)
         ]
-        self.trials.insert(place, judge(self.folds, fits))
+        return judge(self.folds, float(lam), fits)
+
+    def calibration(self) -> Calibration | None:
+        """From fits at the final lam itself, whose outputs are shrunk as much as the final's."""
+        best = self.best
+        return (
+            best.calibration
+            and self._judge(best.lam, [best.lam] * len(best.fits), best.fits).calibration
+        )
 
     def descend(self, lams: Array) -> "Path":
         """Down `lams` until the path turns worse, and as far again while it plainly improves."""

@@ -152,6 +152,6 @@ def _summary(paths: Sequence[Path], chosen: Path, rank_is_enough: bool) -> Tunin
         chosen.cut_short and chosen.best is chosen.trials[-1],
         chosen.rank,
         rank_is_enough,
-        chosen.best.calibration,
+        chosen.calibration(),
         sum(not fit.converged for fit in fits),
     )
