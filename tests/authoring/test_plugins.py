@@ -89,6 +89,17 @@ def test_the_tutorials_other_hooks_run_in_a_worker(cli, examples):
     assert ours["mae"].notna().all()
 
 
+def test_the_tutorials_method_is_a_baseline_for_either_task(examples):
+    found = rows(
+        plugins=["neighbours.py"],
+        datasets="wine,diabetes",
+        penalties="none",
+        baselines="neighbours",
+    )
+    assert found[["role", "status"]].to_numpy().tolist() == [["baseline", "ok"]] * 2
+    assert found["parameters"].str.startswith("n_neighbors=").all()
+
+
 def test_a_formula_runs_in_rates_and_the_output_names_the_slow_path(cli, here, examples):
     words = (
         "rates --plugin power.py --penalties power:c=1 --datasets additive-regression:M=4 "
