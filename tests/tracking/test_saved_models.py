@@ -108,6 +108,18 @@ def test_every_route_codes_levels_alike_and_reports_new_ones(cli):
         assert served.predict(new)["note"].tolist() == ["", "new level in 'kind'"]
 
 
+def test_a_served_model_knows_the_codes_for_a_missing_value(cli):
+    data = frame().assign(y=lambda d: d["a"] + d["b"])
+    data.loc[:5, "a"], data.loc[3:8, "kind"] = -9, "unknown"
+    data.to_csv("t.csv", index=False)
+    cli("fit --data t.csv --target y --missing=-9 --missing unknown --penalty lp --lam 0.1 --out m")
+    cli("predict m --data t.csv --out p.csv")
+    pd.testing.assert_frame_equal(
+        mlflow().pyfunc.load_model("m").predict(data.set_index("id")),
+        pd.read_csv("p.csv", index_col="id"),
+    )
+
+
 def test_a_served_model_needs_only_the_views_that_it_uses(cli):
     data = frame().set_index("id")
     (data["a"] - data["b"]).rename("y").to_csv("y.csv")
