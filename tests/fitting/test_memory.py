@@ -124,6 +124,7 @@ def test_the_estimate_covers_what_a_wide_fit_allocates(x, settings):
     [
         (ZIPS, {"kernels": "laplacian:on=all"}, "1,501 dense columns; drop 'zip'.* 1,500 levels"),
         (WIDE, {"kernels": "polynomial:on=all"}, "10,000 dense columns; use fewer rows"),
+        (ZIPS, {"covariates": "zip"}, "the covariates are 1,500 dense columns; drop 'zip'"),
         (WIDE, {"kernels": "additive"}, "10,000 kernels on 200 rows need at least"),
     ],
 )
