@@ -94,14 +94,18 @@ def _softened(rows: HeldOut, classes: int) -> Array:
 def _tempered(rows: HeldOut) -> Calibration:
     """No intercept is fitted, so the predicted classes stay those of the outputs."""
     logits, outputs = _logits(rows.outputs), rows.outputs.shape[1]
-    observed = (_softened(rows, logits.shape[1]) * logits).sum(axis=1)
+    observed = rows.weights @ (_softened(rows, logits.shape[1]) * logits).sum(axis=1)
+    # Reductions over a short last axis are slow, so the classes come first.
+    logits = np.ascontiguousarray(logits.T)
+    top = logits.max(axis=0)
     temperature, low, high = 0.0, 0.0, np.inf
     for _ in range(50):
-        chances = np.exp(_log_softmax(temperature * logits))
-        expected = (chances * logits).sum(axis=1)
-        slope = rows.weights @ (expected - observed)
-        curvature = rows.weights @ (chances * (logits - expected[:, None]) ** 2).sum(axis=1)
-        if not curvature > 0 or slope**2 < 1e-12 * curvature * rows.weights.sum():
+        chances = np.exp(temperature * (logits - top))
+        chances /= chances.sum(axis=0)
+        expected = (chances * logits).sum(axis=0)
+        slope = rows.weights @ expected - observed
+        curvature = rows.weights @ (chances * (logits - expected) ** 2).sum(axis=0)
+        if not curvature > 0 or slope**2 < 1e-9 * curvature * rows.weights.sum():
             break
         low, high = (temperature, high) if slope < 0 else (low, temperature)
         if high == 0:

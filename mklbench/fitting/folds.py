@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -82,7 +83,7 @@ class Trial:
     loss: float  # a cost that is positive and smooth whatever the metric, to steer the search
     calibration: Calibration | None
 
-    @property
+    @cached_property
     def cost(self) -> float:
         return float(np.nanmean(self.costs))
 

@@ -16,6 +16,7 @@ from mklbench.kernels.factors import factorise
 from mklbench.kernels.kernel import Kernel
 
 PILOT_ROWS = 300
+SMALL = 0.2  # GB; for less, looking up the limits would be a good part of the fit's time
 KERNEL_BYTES, COLUMN_BYTES = 2500, 500  # in objects and small arrays, whatever the rank
 
 
@@ -132,8 +133,11 @@ def require(
 
     Unless `exact`, a job that would fit even at full rank is not looked at more closely.
     """
-    (limit, cap), fit = _room(options), _Footprint(data, kernels, n, options, copies)
-    if not exact and (worst := fit.gigabytes(n)) <= limit:
+    fit = _Footprint(data, kernels, n, options, copies)
+    if not exact and (worst := fit.gigabytes(n)) <= (options.memory_limit or SMALL) <= SMALL:
+        return worst
+    limit, cap = _room(options)
+    if not exact and worst <= limit:
         return worst
     # Judging the ranks takes memory and time too, so first see whether any rank could fit.
     needed, amount, rank = fit.gigabytes(1), "at least", 0

@@ -18,6 +18,7 @@ from mklbench.fitting.units import unit_free
 from mklbench.objective.penalty import Penalty
 from mklbench.solvers.base import Solver
 
+CONTENDING = 0.03  # a variant whose loss is within this share of the least is refined
 FURTHER = 2  # values of a parameter that may be tried beyond an end of its grid
 
 
@@ -73,9 +74,11 @@ def tune(
 
     def search(variant: Penalty) -> Path:
         path = Path(folds, variant, solvers, training.recipe.options.rank)
-        return path.descend(training.lams(variant, solvers)).refine()
+        return path.descend(training.lams(variant, solvers))
 
     paths = [search(variant) for variant in variants]
+    for path in paths:
+        _refine_contender(path, paths)
     for key in (key for key in penalty.grid if key not in penalty.given):
         for value in _beyond(penalty.grid[key], getattr(_leader(paths).penalty, key)):
             if not _leads_plainly(paths, key):
@@ -83,12 +86,20 @@ def tune(
             # The penalty's own checks say where a parameter's range ends.
             with suppress(InputError, DCPError):
                 paths.append(search(_leader(paths).penalty.but(**{key: value})))
+                _refine_contender(paths[-1], paths)
             if getattr(_leader(paths).penalty, key) != value:
                 break
     leader = _leader(paths)
     chosen, enough = _with_enough_rank(training, leader)
     paths[paths.index(leader)] = chosen.refine()
     return _summary(paths, chosen, enough)
+
+
+def _refine_contender(path: Path, paths: Sequence[Path]) -> None:
+    if path is _leader(paths) or path.best.loss <= (1 + CONTENDING) * min(
+        p.best.loss for p in paths
+    ):
+        path.refine()
 
 
 def _leader(paths: Sequence[Path]) -> Path:

@@ -25,6 +25,9 @@ Kind = Literal["unlike", "alike", "histogram", "counts"]
 
 # A block is sparse counts if it has this many columns, with no more than this share non-zero.
 COUNT_COLUMNS, COUNT_SHARE = 50, 0.25
+# A column that is seldom zero, such as an age beside word counts, is an ordinary feature. One that
+# is seldom anything else has too few rows to learn its own effect from.
+DENSE_SHARE, RARE_SHARE = 0.9, 0.1
 # Columns share a unit if their variances are as evenly spread as this many equal ones.
 ALIKE_COLUMNS = 4
 LAPLACIAN_COLUMNS = 500  # its distances are no matrix product, so on more columns it is slow
@@ -34,25 +37,27 @@ class Default(Dictionary):
     """A Gaussian on each feature, and joint kernels that suit all features, or each view"""
 
     name = "default"
-    # Both are set by `adapted`.
+    # All are set by `adapted`.
     kinds: dict[str, Kind] = {}  # of the views and groups
     counts: tuple[int, ...] = ()  # the other features that are sparse counts
+    rare: tuple[int, ...] = ()  # those of them that get no kernel of their own
 
     def adapted(self, samples: Samples, schema: Schema) -> Self:
         named, loose = blocks(schema)
         kinds = {name: _kind(_values(samples, schema, named[name], name)) for name in named}
-        numeric = [j for j in loose if not schema.columns[j].levels]
+        numeric = np.array([j for j in loose if not schema.columns[j].levels], dtype=int)
         shares = _filled(_values(samples, schema, tuple(numeric)))
-        # Columns that are seldom zero, such as an age beside word counts, stay ordinary features.
-        counts = [j for j, share in zip(numeric, shares) if share < 0.9]
-        many = len(counts) >= 2 * COUNT_COLUMNS and shares[shares < 0.9].mean() <= COUNT_SHARE
-        return self.but(kinds=kinds, counts=tuple(counts) if many else ())
+        counts = shares < DENSE_SHARE
+        if counts.sum() < 2 * COUNT_COLUMNS or shares[counts].mean() > COUNT_SHARE:
+            return self.but(kinds=kinds)
+        rare = numeric[shares < RARE_SHARE]
+        return self.but(kinds=kinds, counts=numeric[counts].tolist(), rare=rare.tolist())
 
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
         named, loose = blocks(schema)
-        ordinary = tuple(sorted(set(loose) - set(self.counts)))
+        ordinary, own = (tuple(sorted(set(loose) - set(less))) for less in (self.counts, self.rare))
         # Narrower kernels on single features overfit where the joint kernels would do better.
-        yield from (on_feature(schema, j, Gaussian(width=2)) for j in ordinary)
+        yield from (on_feature(schema, j, Gaussian(width=2)) for j in own)
         if ordinary:
             name = "other features" if named or self.counts else "all features"
             yield from _joint(schema, name, ordinary, "unlike", "")

@@ -70,8 +70,12 @@ class Problem:
         # Moving each entry in proportion to its size keeps its sign, unless the move is large.
         room = np.abs(alpha)
         weighted = self.free * self.weights
-        shift = np.linalg.lstsq((weighted * room) @ self.free.T, weighted @ alpha)[0] @ self.free
-        moved = alpha - room * shift
+        matrix, imbalance = (weighted * room) @ self.free.T, weighted @ alpha
+        if len(matrix) == 1:
+            shift = imbalance / (matrix[0, 0] or 1)
+        else:
+            shift = np.linalg.lstsq(matrix, imbalance)[0]
+        moved = alpha - room * (shift @ self.free)
         moved[np.abs(moved) < 1e-14 * room] = 0
         outside = (moved < low) | (moved > high)
         shrink = np.min(np.clip(moved, low, high)[outside] / moved[outside], initial=1.0)

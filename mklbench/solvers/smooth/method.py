@@ -20,6 +20,8 @@ from mklbench.solvers.smooth.ridge import ByCoefficients, BySamples, Fitted, rid
 MAX_STEPS, MAX_RETREATS = 40, 8
 LEAST_CURVATURE = 1e-9  # of a row's loss, as a share of the greatest
 DAMPING = 1e-9  # shares the weight among duplicated kernels
+NEAR_ENTERING = 0.95  # the score from which a kernel takes part in a step
+LEAST_ROOM = 30  # so many may join at once, or as many as are in use
 SETTLED = 1e-7  # the error in the optimality conditions at which the support is final
 
 
@@ -43,6 +45,23 @@ def _sums_by_kernel(factors: Array, starts: Array, kernels: Array, x: Array) -> 
     return out
 
 
+@compiled
+def _pulls(
+    u: Array, starts: Array, d: Array, squares: Array, ridge: Array
+) -> tuple[Array, Array, Array]:
+    """How fast v grows with its kernel's weight at fixed u (R,); the ratio of each kernel's pull to
+    its price, which is 1 if its weight is right (M,); and the curvature that a ridge adds (M,).
+    """
+    rates, scores, bends = np.empty_like(u), np.zeros_like(d), np.zeros_like(d)
+    for m in range(len(d)):
+        for j in range(starts[m], starts[m + 1]):
+            inverse = 1 / (squares[j] + ridge[m] * d[m])
+            rates[j] = squares[j] * inverse**2 * u[j]
+            scores[m] += rates[j] * u[j]
+            bends[m] += rates[j] * u[j] * ridge[m] * inverse
+    return rates, np.sqrt(scores), bends
+
+
 class Primal(NamedTuple):
     v: Array
     f: Array
@@ -62,7 +81,6 @@ class WeightNewton:
         self.ridge, self.slope = 2 * terms.ridge[spectra.owner], terms.slope[spectra.owner]
         self.kinked = (terms.slope > 0) | (terms.weights is not None)
         self.two_norms = terms.weights is not None and terms.slope.any()
-        self.steps = 0
 
     def _squares(self, v: Array) -> Array:
         """D^2 for the one norm that lies above a kernel's two, and touches their sum at v."""
@@ -74,19 +92,22 @@ class WeightNewton:
         ratio = np.where(self.terms.slope > 0, ratio, 1e-300)[spectra.owner]
         return np.asarray((1 + ratio) * (weights**2 + self.slope**2 / ratio))
 
-    def _touching(self, v: Array, u: Array, squares: Array) -> Array:
-        """A kernel that is zero would enter along u / D^2."""
-        zero = (self.spectra.norms(v) == 0)[self.spectra.owner]
-        for _ in range(3 if self.two_norms else 0):
-            squares = self._squares(np.where(zero, u / squares, v))
-        return squares
+    def _touching(self, guess: Guess, fitted: Fitted) -> tuple[Array, Array]:
+        """D^2 as fitted, and for the next fit. A kernel that is zero would enter along u / D^2."""
+        squares = guess.squares
+        if not self.two_norms:
+            return squares, squares
+        zero = (guess.d == 0)[self.spectra.owner]
+        for _ in range(3):
+            squares = self._squares(np.where(zero, fitted.u / squares, fitted.v))
+        return np.where(zero, squares, guess.squares), squares
 
     def run(self, v: Array, b: Array) -> bool:
         """Whether it converged, or ran out of time. Either way `progress` has the best iterate."""
-        problem = self.problem
+        problem, starts = self.problem, self.spectra.starts
         best = self._primal(v, problem.predict(v, b))
         guess, retreats, length = self._guess_at(best), 0, 1.0
-        for self.steps in range(1, MAX_STEPS + 1):
+        for step in range(1, MAX_STEPS + 1):
             system, fitted, curvature = self._fit(guess)
             f = fitted.b @ problem.free + self._sums(np.flatnonzero(guess.d), fitted.v).sum(axis=0)
             if not (new := self._primal(fitted.v, f)).objective <= best.objective * (1 + 1e-9):
@@ -95,14 +116,20 @@ class WeightNewton:
                 best = self._between(best, new)
                 guess, length = self._guess_at(best), length / 4
                 continue
-            best, objective, last = new, new.objective, guess._replace(f=f)
-            squares = self._touching(fitted.v, fitted.u, guess.squares)
-            scores, bends = self._scores(last, fitted.u, squares)
-            if self._is_final(fitted, objective, guess.d, scores):
+            best, (squares, following) = new, self._touching(guess, fitted)
+            rates, scores, bends = _pulls(fitted.u, starts, guess.d, squares, 2 * self.terms.ridge)
+            error = np.where(guess.d > 0, np.abs(scores - 1), scores - 1)[self.kinked].max(
+                initial=0
+            )
+            d, shift = self._step(system, guess.d, rates, scores, bends)
+            change = system.beta(shift)
+            # The dual point after the step has an error of second order, as the objective has.
+            if self._is_final(
+                step, fitted._replace(beta=fitted.beta - change), best.objective, error
+            ):
                 return True
-            d, shift = self._step(system, last, fitted.u, scores, bends, squares)
             d = guess.d + length * (d - guess.d)
-            guess = Guess(d, f + length * system.beta(shift) / curvature, squares)
+            guess = Guess(d, f + length * change / curvature, following)
             length = min(2 * length, 1)
         return False
 
@@ -135,62 +162,42 @@ class WeightNewton:
         system = ridge_system(problem, d / (guess.squares + self.ridge * d), curvature)
         return system, system.fit(guess.f + alpha / second), curvature
 
-    def _scores(self, at: Guess, u: Array, squares: Array) -> tuple[Array, Array]:
-        """(M,) The ratio of each kernel's pull to its price, which is 1 if its weight is right;
-        and the curvature in that weight that a ridge adds.
-        """
-        divisor = self._divisor(at, squares)
-        pulls = self._rates(at, squares) * u * u
-        return np.sqrt(self.spectra.sums(pulls)), self.spectra.sums(pulls * self.ridge / divisor)
-
-    def _divisor(self, at: Guess, squares: Array) -> Array:
-        d = at.d[self.spectra.owner]
-        return np.where(d > 0, at.squares + self.ridge * d, squares)
-
-    def _rates(self, at: Guess, squares: Array) -> Array:
-        """(R,) The derivative of each variance in its kernel's weight."""
-        own = np.where(at.d[self.spectra.owner] > 0, at.squares, squares)
-        return np.asarray(own / self._divisor(at, squares) ** 2)
-
-    def _is_final(self, fitted: Fitted, objective: float, d: Array, scores: Array) -> bool:
+    def _is_final(self, step: int, fitted: Fitted, objective: float, error: float) -> bool:
         problem, progress, stop = self.problem, self.progress, self.progress.stop
-        errors = np.where(d > 0, np.abs(scores - 1), scores - 1)
-        error = errors[self.kinked].max(initial=0)
         # The certificate costs a third of a step, and cannot succeed far from the optimum.
-        if stop.settle_support or progress.late or error * d.sum() < 30 * stop.tol * objective:
+        if error**2 < 30 * stop.tol or stop.settle_support or progress.late:
             alpha = problem.feasible(fitted.beta / problem.weights)
             bound = problem.lower_bound(self.terms, alpha, problem.correlations(alpha))
-            progress.record(self.steps, fitted.v, fitted.b, alpha, objective, bound)
+            progress.record(step, fitted.v, fitted.b, alpha, objective, bound)
         settled = not stop.settle_support or error < min(SETTLED, stop.tol) or progress.gap < 1e-13
         return progress.late or (progress.converged and settled)
 
     def _step(
         self,
         system: ByCoefficients | BySamples,
-        at: Guess,
-        u: Array,
+        old: Array,
+        rates: Array,
         scores: Array,
         bends: Array,
-        squares: Array,
     ) -> tuple[Array, Array]:
         """The new weights, and how far they would move f if beta stayed as it is, over the
         factor by which the step exceeds a linear one.
         """
-        used = self.kinked & (at.d > 0)
+        used = self.kinked & (old > 0)
         waiting = np.where(self.kinked & ~used, scores, 0)
-        room = min(np.count_nonzero(waiting > 0.95), max(30, used.sum()))
+        room = min(np.count_nonzero(waiting > NEAR_ENTERING), max(LEAST_ROOM, used.sum()))
         working = np.append(np.flatnonzero(used), np.argsort(-waiting, kind="stable")[:room])
         working = working[scores[working] > 0]
         d = np.where(self.kinked, 0.0, 1.0)
         if not len(working):
-            return d, np.zeros(len(at.f))
-        shifts, scores = self._sums(working, self._rates(at, squares) * u), scores[working]
+            return d, np.zeros(len(self.problem.y))
+        shifts, scores = self._sums(working, rates), scores[working]
         hessian = system.resistance(shifts)
         diagonal = np.einsum("ii->i", hessian)
         diagonal[:] = np.abs(diagonal) * (1 + DAMPING) + bends[working]
         # Newton's step for 1 / score = 1, which is linear in the weight of a single kernel.
         size = np.sqrt(diagonal)
-        now, pull = at.d[working] * size, scores**2 * (scores - 1) / size
+        now, pull = old[working] * size, scores**2 * (scores - 1) / size
         hessian /= np.outer(size, size)
         d[working] = minimise_on_orthant(hessian, hessian @ now + pull, now) / size
-        return d, (d - at.d)[working] @ shifts / max(scores.max(), 1)
+        return d, (d - old)[working] @ shifts / max(scores.max(), 1)
