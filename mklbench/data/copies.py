@@ -128,14 +128,15 @@ def _similarities(samples: Samples, schema: Schema, m: int, rows: Array) -> Arra
 
 def _columns(samples: Samples, schema: Schema, rows: Array) -> Array:
     """(rows, a few) Values from which to judge how likely each of these rows is."""
-    table = sparse.csr_array(_table(samples, schema)[rows], dtype=float)
-    table.data[np.isnan(table.data)] = np.pi
+    table = _table(samples, schema)[rows].astype(float, copy=False)
+    np.nan_to_num(table.data if sparse.issparse(table) else table, copy=False, nan=np.pi)
     places = np.arange(table.shape[1])
     folding = sparse.csr_array(
         (np.sqrt(np.pi + places), (places, places % MOST_COLUMNS)),
         shape=(len(places), MOST_COLUMNS),
     )
-    parts = [(table @ folding).toarray()]
+    folded = table @ folding
+    parts = [folded.toarray() if sparse.issparse(folded) else folded]
     for m in range(min(len(schema.grams), MOST_COLUMNS)):
         similarities = _similarities(samples, schema, m, rows)
         anchors = np.unique(np.linspace(0, similarities.shape[1] - 1, ANCHORS).astype(int))

@@ -47,7 +47,7 @@ def test_a_folder_of_other_files_is_refused(cli, file, text, message):
     for words in (f"compare --data rates.csv --target y {QUICK} --out o", "report o"):
         assert cli(words, status=1).splitlines()[-1].startswith("Error: o")
     assert message in cli(f"compare --datasets diabetes {QUICK} --out o", status=1)
-    assert "holds other files" in cli("reproduce kloft --out o", status=1) or "json" in file
+    assert "holds other files" in cli("reproduce kloft --out o", status=1)
     assert contents(".") == before
 
 
