@@ -39,7 +39,7 @@ def reliance(training: Training, fit: Fit, test: Dataset, with_effects: bool) ->
         components=sizes,
         classes=by_class,
         views=_views(training, fit, test, {view: _size(values) for view, values in sums.items()}),
-        effects=_effects(model, training.data.samples.table, sizes) if with_effects else {},
+        effects=_effects(model, training.data.samples, sizes) if with_effects else {},
     )
 
 
@@ -68,12 +68,17 @@ def _views(
     return found
 
 
-def _effects(model: Model, table: Array, sizes: dict[str, float]) -> dict[str, Effect]:
+def _effects(model: Model, samples: Samples, sizes: dict[str, float]) -> dict[str, Effect]:
     """The largest components of one numeric feature, over the middle 98% of its values."""
     single = [c for c in model.components if c.kernel.is_univariate(model.schema)]
-    found = {}
+    found, table = {}, samples.table
     for component in sorted(single, key=lambda c: -sizes[c.kernel.name])[:MOST_EFFECTS]:
-        low, high = np.nanquantile(table[:, component.kernel.columns[0]], [0.01, 0.99])
+        columns = component.kernel.columns
+        values = table[:, list(columns)]
+        values = values if isinstance(values, np.ndarray) else values.toarray()
+        if (lacking := model.encoder.lacking(samples, columns)) is not None:
+            values = values[~lacking]
+        low, high = np.nanquantile(values, [0.01, 0.99])
         x = np.linspace(low, high, 30)
         grid = Samples(np.broadcast_to(x[:, None], (len(x), table.shape[1])))
         f = component(grid, model.encoder)

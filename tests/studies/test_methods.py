@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
-from support import runs, stored
+from support import records, runs, stored
 
 import mklbench as mb
 from mklbench.analysis.predictions import predictions
@@ -46,3 +47,17 @@ def test_predictions_carry_ids_and_cover_tasks_of_both_kinds(tmp_path):
     assert own["truth"].astype(float).tolist() == x.loc[own["row"], "a"].tolist()
     best = wine[["score_class_0", "score_class_1", "score_class_2"]].idxmax(axis=1)
     assert best.str.removeprefix("score_").tolist() == wine["prediction"].tolist()
+
+
+def test_a_sparse_table_gives_the_results_of_its_dense_form():
+    x = sparse.random_array((60, 8), density=0.4, rng=0).tocsr()
+    methods = ["l1", RandomForestClassifier(5)]
+    thin, dense = (
+        records(
+            datasets=[mb.make_dataset(table, x.toarray()[:, 0] > 0)], penalties=methods, lam=0.01
+        )
+        for table in (x, x.toarray())
+    )
+    for one, other in zip(thin, dense, strict=True):
+        assert one.scores == pytest.approx(other.scores)
+    assert thin[0].details.reliance.effects["x0"].x == dense[0].details.reliance.effects["x0"].x
