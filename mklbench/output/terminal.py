@@ -17,7 +17,7 @@ from mklbench.output import curve_tables, tables
 from mklbench.output.text import printable
 
 LEGEND = "± is a 95% interval. Baselines are under the line. kept counts kernels."
-MOST_SCORES = 3  # beside the costs, in 80 columns
+ROOM, SCORE_WIDTH = 54, 14  # for the labels and the scores, beside the costs in 80 columns
 
 
 class Line(NamedTuple):
@@ -62,7 +62,8 @@ def of_dataset(comparison: Comparison) -> Iterator[Shown]:
         else ["accuracy", "balanced_accuracy", "auc", "r2"]
     )
     scores = [m for m in dict.fromkeys(comparison.judged_by + usual) if m in comparison.metrics]
-    yield replace(tables.scores(comparison, [*scores[:MOST_SCORES], *tables.COSTS]), caption=title)
+    fitting = max((ROOM - max(map(len, comparison.results.methods))) // SCORE_WIDTH, 1)
+    yield replace(tables.scores(comparison, [*scores[:fitting], *tables.COSTS]), caption=title)
     yield from map(Line, findings.answers(comparison))
     if views := tables.views(comparison):
         yield views
