@@ -17,6 +17,7 @@ from mklbench.data.dataset import Dataset
 from mklbench.data.source import Source
 from mklbench.fitting.method import LamRule
 from mklbench.fitting.recipe import Options
+from mklbench.records import migrations
 
 
 class Protocol(Options):
@@ -128,7 +129,7 @@ def _is_path(spec: Any, folder: Path) -> bool:
         return isinstance(spec, Path)
     if re.match(r"[^:]*[/\\]", spec):
         return True
-    return "." in spec and os.path.isfile(folder / spec)
+    return any("." in name and os.path.isfile(folder / name) for name in (spec, spec.split(":")[0]))
 
 
 def plain(value: Any) -> Any:
@@ -149,6 +150,6 @@ def plain(value: Any) -> Any:
 def read_study(path: Path, **defaults: Any) -> Study:
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Study(**defaults | settings).anchored(path.parent)
+        return Study(**defaults | migrations.study_file(settings)).anchored(path.parent)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, InputError) as error:
         raise InputError(f"{path.name}: {error}") from None

@@ -31,6 +31,13 @@ def unlisted_files(kind: str) -> list[str]:
     return ["results.csv", "report.html", *own.get(kind, [])]
 
 
+def study_file(settings: Json) -> Json:
+    """A resolved file of format 1 named no loss where it had the defaults of its day."""
+    if settings.get("loss") == [] and "losses" not in settings:
+        return settings | {"loss": ["hinge", "squared"]}
+    return settings
+
+
 def _manifest_1(old: Json) -> Json:
     grouped = "split_by" in tomllib.loads(old["study"]).get("files", {})
     warning = "An earlier version drew these grouped splits, and could repeat one; run it anew."
@@ -45,6 +52,7 @@ def _manifest_1(old: Json) -> Json:
         }
 
     return old | {
+        "protocol": study_file(old["protocol"]),
         "main": "comparison" if old["kind"] == "compare" else "curve",
         "datasets": {label: dataset(info) for label, info in old["datasets"].items()},
         "methods": {label: info | {"code": ""} for label, info in old["methods"].items()},

@@ -11,6 +11,7 @@ import pytest
 from support import numbers, runs
 
 import mklbench
+from mklbench.harness.study import read_study
 
 FEW = "--n-lams 3 --folds 2 --baselines none --sizes none"
 SMALL = f"--repeats 2 {FEW}"
@@ -99,7 +100,8 @@ def test_only_missing_work_is_done(cli, here, data):
 def test_a_study_stored_in_format_1_opens_whole(cli):
     stored = Path(__file__).parents[1] / "stored" / "study-1"
     shutil.copytree(stored, "old", ignore=shutil.ignore_patterns("*.csv"))
-    cli("report old --pdf")
+    assert "hinge loss" in cli("report old --pdf")
+    Path("old/study.toml").write_text(mklbench.Results(Path("old")).manifest.study)
     for name in ("results.csv", "rates.csv"):
         wanted = pd.read_csv(stored / name)
         pd.testing.assert_frame_equal(pd.read_csv(f"old/{name}")[wanted.columns], wanted)
@@ -111,6 +113,7 @@ def test_a_study_stored_in_format_1_opens_whole(cli):
         ".csv",
     }
     cli("sync old")
+    assert read_study(Path("old/study.toml")).loss == ("hinge", "squared")
     assert sum(run.data.tags["level"] == "repeat" for run in runs()) == 8
 
 
