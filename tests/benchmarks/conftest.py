@@ -1,5 +1,7 @@
 """Benchmarks record their ratios and gaps, and print them at the end. They assert only results."""
 
+import os
+
 import pytest
 from threadpoolctl import threadpool_limits
 
@@ -13,6 +15,13 @@ def one_warm_thread():
         yield
 
 
+@pytest.fixture(scope="session")
+def released_python():
+    if "MKLBENCH_RELEASED_PYTHON" not in os.environ:
+        pytest.skip("set MKLBENCH_RELEASED_PYTHON to a Python that has mklbench 0.1.0")
+    return os.environ["MKLBENCH_RELEASED_PYTHON"]
+
+
 @pytest.fixture
 def record(benchmark, record_property):
     def add(**figures):
@@ -24,7 +33,7 @@ def record(benchmark, record_property):
 
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.section("figures")
-    for report in terminalreporter.getreports("passed"):
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
         for figures in (value for key, value in report.user_properties if key == "figures"):
             words = (
                 f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in figures.items()

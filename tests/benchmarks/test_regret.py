@@ -1,0 +1,42 @@
+"""Tuning regret: the tuned fit's test error, less the best on a dense grid."""
+
+import json
+import subprocess
+
+import numpy as np
+import pytest
+import tuned_errors
+
+from mklbench.extension.registry import registry
+from mklbench.fitting.recipe import Options, Recipe, make_kernels, make_loss, make_solvers
+from mklbench.fitting.training import Training
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+DENSE = 30  # values of lam, for each setting in the penalty's grid
+
+
+def least_error(penalty, loss, design, train, test):
+    kernels = make_kernels(design.dictionary(), train)
+    recipe = Recipe(Options(n_lams=DENSE), kernels, make_loss(loss, train.task))
+    rows, solvers, errors = Training(train, recipe), make_solvers("auto"), []
+    for variant in registry().create("penalties", penalty).variants(kernels):
+        lams = rows.lams(variant, solvers)
+        fits = list(rows.path(variant, lams, solvers, recipe.options.tuning_stop))
+        errors += [tuned_errors.error(design, test, f[:, 0]) for f in rows.scores(fits, test.samples)]
+    return min(errors)
+
+
+@pytest.fixture(scope="module")
+def released_errors(released_python):
+    return json.loads(subprocess.check_output([released_python, tuned_errors.__file__]))
+
+
+@pytest.mark.parametrize("penalty", tuned_errors.PENALTIES)
+@pytest.mark.parametrize("loss", tuned_errors.LOSSES)
+def test_regret_is_below_the_releases(benchmark, record, released_errors, loss, penalty):
+    now = np.array(benchmark.pedantic(tuned_errors.tuned_errors, (penalty, loss)))
+    least = np.array([least_error(penalty, loss, *case) for case in tuned_errors.cases()])
+    before = np.array(released_errors[loss][penalty])
+    error = np.std(now - before, ddof=1) / np.sqrt(len(now))
+    record(regret=np.mean(now - least), released=np.mean(before - least), standard_error=error)
+    assert now.mean() < before.mean()
