@@ -18,7 +18,8 @@ from mklbench.solvers.base import Progress, Solver, Stop
 from mklbench.solvers.interior.method import Point
 from mklbench.solvers.interior.search import Search
 from mklbench.solvers.null import fit_without_kernels
-from mklbench.solvers.smooth.method import WeightNewton, suits
+from mklbench.solvers.smooth.coupled import CoupledNewton
+from mklbench.solvers.smooth.method import WeightNewton
 
 
 class Native(Solver):
@@ -49,12 +50,22 @@ def minimise(problem: Problem, terms: Terms, stop: Stop, start: Solution | None 
     progress = Progress(problem, stop)
     point = fit_without_kernels(problem) if start is None else Point(start.v, start.b, start.alpha)
     with np.errstate(all="ignore"):  # a step that overflows raises LinAlgError
-        if suits(problem, terms):
+        if newton := _newton_for(problem, terms):
             with suppress(np.linalg.LinAlgError):
-                if WeightNewton(problem, terms, progress).run(point.v, point.b):
+                if newton(problem, terms, progress).run(point.v, point.b):
                     return progress.solution()
         Search(problem, terms, progress).run(point._replace(v=terms.project(point.v)))
     return progress.solution()
+
+
+def _newton_for(problem: Problem, terms: Terms) -> type[WeightNewton] | None:
+    if terms.radius or problem.loss.derivatives(problem.y[:1], problem.y[:1]) is None:
+        return None
+    if terms.coupling:
+        alike = terms.flat_at_zero.all() or not terms.flat_at_zero.any()
+        return CoupledNewton if alike and terms.weights is None else None
+    penalised = (terms.slope > 0) | (terms.ridge > 0) | (terms.weights is not None)
+    return WeightNewton if penalised.all() else None
 
 
 def warm_up() -> None:

@@ -22,7 +22,9 @@ def least_error(penalty, loss, design, train, test):
     for variant in registry().create("penalties", penalty).variants(kernels):
         lams = rows.lams(variant, solvers)
         fits = list(rows.path(variant, lams, solvers, recipe.options.tuning_stop))
-        errors += [tuned_errors.error(design, test, f[:, 0]) for f in rows.scores(fits, test.samples)]
+        errors += [
+            tuned_errors.error(design, test, f[:, 0]) for f in rows.scores(fits, test.samples)
+        ]
     return min(errors)
 
 

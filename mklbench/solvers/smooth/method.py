@@ -15,21 +15,13 @@ from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Progress
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
-from mklbench.solvers.smooth.ridge import ByCoefficients, BySamples, Fitted, ridge_system
+from mklbench.solvers.smooth.ridge import Fitted, Ridge, ridge_system
 
 MAX_STEPS, MAX_RETREATS = 40, 8
 LEAST_CURVATURE = 1e-9  # of a row's loss, as a share of the greatest
-DAMPING = 1e-9  # shares the weight among duplicated kernels
 NEAR_ENTERING = 0.95  # the score from which a kernel takes part in a step
 LEAST_ROOM = 30  # so many may join at once, or as many as are in use
 SETTLED = 1e-7  # the error in the optimality conditions at which the support is final
-
-
-def suits(problem: Problem, terms: Terms) -> bool:
-    penalised = (terms.slope > 0) | (terms.ridge > 0) | (terms.weights is not None)
-    if terms.coupling or terms.radius or not penalised.all():
-        return False
-    return problem.loss.derivatives(problem.y[:1], problem.y[:1]) is not None
 
 
 @compiled
@@ -74,6 +66,21 @@ class Guess(NamedTuple):
     squares: Array  # (R,) the diagonal of D^2
 
 
+class Step(NamedTuple):
+    d: Array  # (M,) the new weights
+    shift: Array  # (n,) how far they would move f, if beta stayed as it is
+    squares: Array
+    error: float  # in the optimality conditions before the step, relative to the prices
+
+
+def working_kernels(used: Array, scores: Array) -> Array:
+    """Those in use, and the nearest to entering."""
+    waiting = np.where(used, 0, scores)
+    room = min(np.count_nonzero(waiting > NEAR_ENTERING), max(LEAST_ROOM, used.sum()))
+    working = np.append(np.flatnonzero(used), np.argsort(-waiting, kind="stable")[:room])
+    return np.asarray(working[scores[working] > 0])
+
+
 class WeightNewton:
     def __init__(self, problem: Problem, terms: Terms, progress: Progress) -> None:
         self.problem, self.terms, self.progress = problem, terms, progress
@@ -104,7 +111,7 @@ class WeightNewton:
 
     def run(self, v: Array, b: Array) -> bool:
         """Whether it converged, or ran out of time. Either way `progress` has the best iterate."""
-        problem, starts = self.problem, self.spectra.starts
+        problem = self.problem
         best = self._primal(v, problem.predict(v, b))
         guess, retreats, length = self._guess_at(best), 0, 1.0
         for step in range(1, MAX_STEPS + 1):
@@ -116,12 +123,7 @@ class WeightNewton:
                 best = self._between(best, new)
                 guess, length = self._guess_at(best), length / 4
                 continue
-            best, (squares, following) = new, self._touching(guess, fitted)
-            rates, scores, bends = _pulls(fitted.u, starts, guess.d, squares, 2 * self.terms.ridge)
-            error = np.where(guess.d > 0, np.abs(scores - 1), scores - 1)[self.kinked].max(
-                initial=0
-            )
-            d, shift = self._step(system, guess.d, rates, scores, bends)
+            best, (d, shift, squares, error) = new, self._step(system, guess, fitted)
             change = system.beta(shift)
             # The dual point after the step has an error of second order, as the objective has.
             if self._is_final(
@@ -129,7 +131,7 @@ class WeightNewton:
             ):
                 return True
             d = guess.d + length * (d - guess.d)
-            guess = Guess(d, f + length * change / curvature, following)
+            guess = Guess(d, f + length * change / curvature, squares)
             length = min(2 * length, 1)
         return False
 
@@ -152,7 +154,7 @@ class WeightNewton:
     def _sums(self, kernels: Array, x: Array) -> Array:
         return _sums_by_kernel(self.problem.factors, self.spectra.starts, kernels, x)
 
-    def _fit(self, guess: Guess) -> tuple[ByCoefficients | BySamples, Fitted, Array]:
+    def _fit(self, guess: Guess) -> tuple[Ridge, Fitted, Array]:
         problem, d = self.problem, guess.d[self.spectra.owner]
         derivatives = problem.loss.derivatives(problem.y, guess.f)
         assert derivatives is not None
@@ -172,32 +174,17 @@ class WeightNewton:
         settled = not stop.settle_support or error < min(SETTLED, stop.tol) or progress.gap < 1e-13
         return progress.late or (progress.converged and settled)
 
-    def _step(
-        self,
-        system: ByCoefficients | BySamples,
-        old: Array,
-        rates: Array,
-        scores: Array,
-        bends: Array,
-    ) -> tuple[Array, Array]:
-        """The new weights, and how far they would move f if beta stayed as it is, over the
-        factor by which the step exceeds a linear one.
-        """
-        used = self.kinked & (old > 0)
-        waiting = np.where(self.kinked & ~used, scores, 0)
-        room = min(np.count_nonzero(waiting > NEAR_ENTERING), max(LEAST_ROOM, used.sum()))
-        working = np.append(np.flatnonzero(used), np.argsort(-waiting, kind="stable")[:room])
-        working = working[scores[working] > 0]
-        d = np.where(self.kinked, 0.0, 1.0)
-        if not len(working):
-            return d, np.zeros(len(self.problem.y))
-        shifts, scores = self._sums(working, rates), scores[working]
-        hessian = system.resistance(shifts)
-        diagonal = np.einsum("ii->i", hessian)
-        diagonal[:] = np.abs(diagonal) * (1 + DAMPING) + bends[working]
-        # Newton's step for 1 / score = 1, which is linear in the weight of a single kernel.
-        size = np.sqrt(diagonal)
-        now, pull = old[working] * size, scores**2 * (scores - 1) / size
-        hessian /= np.outer(size, size)
-        d[working] = minimise_on_orthant(hessian, hessian @ now + pull, now) / size
-        return d, (d - old)[working] @ shifts / max(scores.max(), 1)
+    def _step(self, system: Ridge, guess: Guess, fitted: Fitted) -> Step:
+        old, (squares, following) = guess.d, self._touching(guess, fitted)
+        ridge, used = 2 * self.terms.ridge, self.kinked & (old > 0)
+        rates, scores, bends = _pulls(fitted.u, self.spectra.starts, old, squares, ridge)
+        error = np.where(used, np.abs(scores - 1), scores - 1)[self.kinked].max(initial=0)
+        d, kept = np.where(self.kinked, 0.0, 1.0), working_kernels(used, scores * self.kinked)
+        if not len(kept):
+            return Step(d, np.zeros(len(guess.f)), following, error)
+        shifts, scores = self._sums(kept, rates), scores[kept]
+        # Newton's step for 1 / score = 1, which is linear in the weight of a single kernel. It
+        # is longer than the plain step by about the score, and moves f no further.
+        hessian = system.resistance(shifts) + np.diag(bends[kept])
+        d[kept] = minimise_on_orthant(hessian, old[kept], scores**2 * (1 - scores))
+        return Step(d, (d - old)[kept] @ shifts / max(scores.max(), 1), following, error)

@@ -5,6 +5,8 @@ from scipy.linalg import lapack
 
 from mklbench.core.arrays import Array
 
+DAMPING = 1e-9  # shares the weight among duplicated kernels
+
 
 def _on_face(matrix: Array, right: Array, free: Array) -> Array:
     x, kept = np.zeros(len(right)), np.flatnonzero(free)
@@ -15,8 +17,16 @@ def _on_face(matrix: Array, right: Array, free: Array) -> Array:
     return x
 
 
-def minimise_on_orthant(matrix: Array, right: Array, start: Array) -> Array:
-    """The x >= 0 that minimises x.matrix.x / 2 - right.x, for a definite matrix.
+def minimise_on_orthant(hessian: Array, start: Array, gradient: Array) -> Array:
+    """The x >= 0 that minimises the quadratic with this Hessian, and this gradient at `start`."""
+    size = np.sqrt(np.abs(hessian.diagonal()))
+    matrix, start = hessian / np.outer(size, size), start * size
+    np.fill_diagonal(matrix, 1 + DAMPING)
+    return np.asarray(_minimise(matrix, matrix @ start - gradient / size, start) / size)
+
+
+def _minimise(matrix: Array, right: Array, start: Array) -> Array:
+    """Of x.matrix.x / 2 - right.x.
 
     Exchanging all wrong entries at once mostly ends in a few solves. If it cycles, the method of
     Lawson and Hanson goes on from `start`, and cannot.

@@ -142,9 +142,10 @@ class BySamples:
         return self._solve(z)[1]
 
 
-def ridge_system(
-    problem: Problem, variances: Array, curvature: Array
-) -> ByCoefficients | BySamples:
+Ridge = ByCoefficients | BySamples
+
+
+def ridge_system(problem: Problem, variances: Array, curvature: Array) -> Ridge:
     # Forming the matrix costs more by coefficients, where no part of it can be kept.
     size = np.count_nonzero(variances) + len(problem.free)
     form = ByCoefficients if 0 < size < 0.7 * len(curvature) else BySamples
