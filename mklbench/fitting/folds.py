@@ -80,8 +80,19 @@ class Trial:
     fits: list[Fit]
     costs: Array  # (folds,) smaller is better; NaN where the metric is not defined
     error: float  # the standard error of their mean
-    loss: float  # a cost that is positive and smooth whatever the metric, to steer the search
+    # Each held-out row's part in a cost that is positive and smooth whatever the metric.
+    parts: Array
     calibration: Calibration | None
+
+    @cached_property
+    def loss(self) -> float:
+        """What steers the search."""
+        return float(self.parts.sum())
+
+    def beats(self, other: "Trial") -> bool:
+        """By more than the standard error of their difference, row by row."""
+        gains = other.parts - self.parts
+        return bool(self.cost < other.cost and gains.sum() > gains.std() * np.sqrt(len(gains)))
 
     @cached_property
     def cost(self) -> float:
@@ -104,8 +115,8 @@ def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Trial:
         losses = [_losses(recipe, fold.held_out, f, unit) for fold, f in zip(folds, scores)]
     costs = means = np.array([np.average(x, weights=rows.weights) for x, rows in zip(losses, held)])
     if metric := recipe.metric:
-        parts = (fold.held_out for fold in folds)
-        values = [metric.weighted(d.target, s, d.weights) for d, s in zip(parts, scores)]
+        sets = (fold.held_out for fold in folds)
+        values = [metric.weighted(d.target, s, d.weights) for d, s in zip(sets, scores)]
         costs = np.array(values) * (-1 if metric.greater_is_better else 1)
     if not len(defined := costs[np.isfinite(costs)]):
         raise InputError("the tuning metric is not defined on any fold")
@@ -114,4 +125,5 @@ def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Trial:
     else:  # one fold has only the spread of its rows to go by
         shares = held[0].weights / held[0].weights.sum()
         error = 0.0 if metric else np.linalg.norm(shares * (losses[0] - means[0]))
-    return Trial(lam, fits, costs, float(error), float(means.mean()), calibration)
+    parts = [x * rows.weights / rows.weights.sum() / len(folds) for x, rows in zip(losses, held)]
+    return Trial(lam, fits, costs, float(error), np.concatenate(parts), calibration)

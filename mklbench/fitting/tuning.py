@@ -1,7 +1,6 @@
 """Choosing lam and the other parameters on held-out rows, alike for every penalty."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Real
 
@@ -77,29 +76,26 @@ def tune(
         return path.descend(training.lams(variant, solvers))
 
     paths = [search(variant) for variant in variants]
+    leader, least = _leader(paths), min(path.best.loss for path in paths)
     for path in paths:
-        _refine_contender(path, paths)
+        if path is leader or path.best.loss <= (1 + CONTENDING) * least:
+            path.refine()
     for key in (key for key in penalty.grid if key not in penalty.given):
         for value in _beyond(penalty.grid[key], getattr(_leader(paths).penalty, key)):
             if not _leads_plainly(paths, key):
                 break
-            # The penalty's own checks say where a parameter's range ends.
-            with suppress(InputError, DCPError):
-                paths.append(search(_leader(paths).penalty.but(**{key: value})))
-                _refine_contender(paths[-1], paths)
-            if getattr(_leader(paths).penalty, key) != value:
+            try:
+                further = search(_leader(paths).penalty.but(**{key: value})).refine()
+            except (InputError, DCPError):  # the penalty's own checks say where a range ends
                 break
+            # The author's grid is a prior, which a lead within the noise does not outweigh.
+            if not further.best.beats(_leader(paths).best):
+                break
+            paths.append(further)
     leader = _leader(paths)
     chosen, enough = _with_enough_rank(training, leader)
     paths[paths.index(leader)] = chosen.refine()
     return _summary(paths, chosen, enough)
-
-
-def _refine_contender(path: Path, paths: Sequence[Path]) -> None:
-    if path is _leader(paths) or path.best.loss <= (1 + CONTENDING) * min(
-        p.best.loss for p in paths
-    ):
-        path.refine()
 
 
 def _leader(paths: Sequence[Path]) -> Path:

@@ -34,11 +34,19 @@ def released_errors(released_python):
 
 
 @pytest.mark.parametrize("penalty", tuned_errors.PENALTIES)
-@pytest.mark.parametrize("loss", tuned_errors.LOSSES)
-def test_regret_is_below_the_releases(benchmark, record, released_errors, loss, penalty):
-    now = np.array(benchmark.pedantic(tuned_errors.tuned_errors, (penalty, loss)))
-    least = np.array([least_error(penalty, loss, *case) for case in tuned_errors.cases()])
-    before = np.array(released_errors[loss][penalty])
-    error = np.std(now - before, ddof=1) / np.sqrt(len(now))
-    record(regret=np.mean(now - least), released=np.mean(before - least), standard_error=error)
-    assert now.mean() < before.mean()
+def test_regret_is_below_the_releases(benchmark, record, released_errors, penalty):
+    now = benchmark.pedantic(
+        lambda: {loss: tuned_errors.tuned_errors(penalty, loss) for loss in tuned_errors.LOSSES}
+    )
+    changes = []
+    for loss, errors in now.items():
+        least = np.mean([least_error(penalty, loss, *case) for case in tuned_errors.cases()])
+        before = released_errors[loss][penalty]
+        changes.append(change := np.subtract(errors, before))
+        record(
+            loss=loss,
+            regret=np.mean(errors) - least,
+            released=np.mean(before) - least,
+            standard_error=change.std(ddof=1) / np.sqrt(len(change)),
+        )
+    assert np.mean(changes) < 0

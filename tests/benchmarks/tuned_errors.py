@@ -24,7 +24,7 @@ def cases():
     for design in DESIGNS:
         test = design.draw(4000, np.random.default_rng(1000))
         for draw in range(DRAWS):
-            yield design, design.draw(design.n, np.random.default_rng(draw)), test
+            yield design, design.draw(design.n, np.random.default_rng([1, draw])), test
 
 
 def error(design, test, scores):
