@@ -32,9 +32,7 @@ from mklbench.fitting.metrics import predicted_class
 from mklbench.fitting.recipe import (
     Options,
     Recipe,
-    make_kernels,
     make_loss,
-    make_metric,
     make_solvers,
 )
 from mklbench.fitting.training import Fit
@@ -177,9 +175,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         if isinstance(self.class_weight, dict):
             labels = {label: str(label) for label in self.classes_}
             given["class_weight"] = {labels.get(k, str(k)): w for k, w in self.class_weight.items()}
-        kernels = make_kernels(Default() if self.precomputed else self.kernels, data)
-        loss, metric = make_loss(self.loss, data.task), make_metric(self.metric, data.task)
-        return Recipe(Options(**given), kernels, loss, metric, calibrated=self.metric != "loss")
+        kernels = Default() if self.precomputed else self.kernels
+        return Recipe.of(data, Options(**given), kernels, self.loss, self.metric)
 
     def _describe(self, fit: Fit) -> None:
         def each(values: Any) -> Any:

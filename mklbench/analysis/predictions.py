@@ -30,7 +30,7 @@ def _part(record: Record, stored: Predictions, classes: tuple[str, ...]) -> pd.D
         truth, predicted = np.array(classes)[[stored.truth, predicted_class(stored.scores)]]
     else:
         truth, predicted = stored.truth.astype(float), stored.scores[:, 0]
-    names = [f"score_{name}" for name in classes] if len(classes) > 2 else ["score"]
+    endings = [f"_{name}" for name in classes] if len(classes) > 2 else [""]
     return pd.DataFrame(
         {
             "dataset": record.dataset,
@@ -40,6 +40,7 @@ def _part(record: Record, stored: Predictions, classes: tuple[str, ...]) -> pd.D
             "row": stored.rows,
             "truth": truth,
             "prediction": predicted,
-            **dict(zip(names, stored.scores.T)),
+            **{f"score{ending}": x for ending, x in zip(endings, stored.scores.T)},
+            **{f"output{ending}": x for ending, x in zip(endings, stored.outputs.T)},
         }
     )

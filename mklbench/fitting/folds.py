@@ -11,6 +11,7 @@ from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.calibration import Calibration, HeldOut, calibrate, log_losses
+from mklbench.fitting.clock import off_the_clock
 from mklbench.fitting.model import free_rows
 from mklbench.fitting.recipe import Recipe
 from mklbench.fitting.rows import row_weights, signed_targets
@@ -31,7 +32,8 @@ class Fold:
             samples, training = self.held_out.samples, self.training
             free = training.free_basis @ free_rows(samples, self.held_out.schema, training.encoder)
             rows = (embedding(samples, training.encoder) for embedding in factors.embeddings)
-            self._extended[factors] = np.vstack([*rows, free])
+            with off_the_clock():
+                self._extended[factors] = np.vstack([*rows, free])
         return self._extended[factors]
 
     def lam(self, final: float) -> float:

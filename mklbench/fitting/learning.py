@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset
 from mklbench.data.splits import Split
 from mklbench.fitting import memory
-from mklbench.fitting.folds import inner_folds
+from mklbench.fitting.clock import Stopwatch
+from mklbench.fitting.folds import Fold, inner_folds
 from mklbench.fitting.model import Model
 from mklbench.fitting.recipe import Recipe
 from mklbench.fitting.remarks import remarks
@@ -21,13 +23,38 @@ from mklbench.solvers.base import Solver
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
+    """A penalty's final fit, and how its lam was chosen."""
+
+    training: Training
     fit: Fit
-    model: Model
-    tuning: Tuning | None
+    tuning: Tuning | None = None
+    tuning_seconds: float | None = None
+
+    @cached_property
+    def model(self) -> Model:
+        return self.training.model(self.fit)
+
+    @property
+    def shortfall(self) -> str:
+        if self.tuning and self.tuning.unconverged:
+            return f"{self.tuning.unconverged} tuning fits fell short"
+        return "" if self.fit.converged else f"stopped at a gap of {self.fit.gap:.1e}"
 
     @property
     def status(self) -> Status:
-        return "unconverged" if self.tuning and self.tuning.unconverged else self.fit.status
+        return "unconverged" if self.shortfall else self.fit.status
+
+    @property
+    def remarks(self) -> list[Warning]:
+        return list(remarks(self.training, self.fit, tuned=self.tuning is not None))
+
+
+def tuned(
+    training: Training, folds: Sequence[Fold], penalty: Penalty, solvers: Sequence[Solver]
+) -> Learnt:
+    with Stopwatch() as watch:
+        tuning = tune(training, folds, penalty, solvers)
+    return Learnt(training, tuning.fit(training, solvers), tuning, watch.seconds)
 
 
 def learn(
@@ -40,20 +67,14 @@ def learn(
     splits: Iterable[Split] | None = None,
 ) -> Learnt:
     """Fit on all of `data`, after tuning if there is no `lam`."""
-    memory.require(
-        data,
-        recipe.kernels,
-        len(data),
-        recipe.options,
-        1 if lam is not None else recipe.options.folds,
-    )
+    copies = recipe.options.folds if lam is None else 1
+    memory.require(data, recipe.kernels, len(data), recipe.options, copies)
     with blas().limit(limits=1):
-        training, tuning = Training(data, recipe), None
+        training = Training(data, recipe)
         if lam is None:
-            tuning = tune(training, inner_folds(training, seed, splits), penalty, solvers)
-            fit = tuning.fit(training, solvers)
+            learnt = tuned(training, inner_folds(training, seed, splits), penalty, solvers)
         else:
-            fit = training.fit(penalty, lam, solvers)
-        for remark in remarks(training, fit, tuned=lam is None):
+            learnt = Learnt(training, training.fit(penalty, lam, solvers))
+        for remark in learnt.remarks:
             warnings.warn(remark, stacklevel=3)
-        return Learnt(fit, training.model(fit), tuning)
+    return learnt

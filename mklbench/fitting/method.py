@@ -1,7 +1,7 @@
 """Anything that can be compared: given training rows, it returns scores for new rows."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -10,8 +10,8 @@ from mklbench.core.settings import Named
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset, Samples
 from mklbench.fitting.folds import Fold
-from mklbench.fitting.training import Fit, Training
-from mklbench.fitting.tuning import Tuning
+from mklbench.fitting.learning import Learnt
+from mklbench.fitting.training import Training
 from mklbench.objective.theory import Regime, Theory
 
 LamRule = Literal["cv", "holdout", "schedule", "spectrum", "fixed"]
@@ -39,15 +39,6 @@ class Lesson:
 
 
 @dataclass(frozen=True, eq=False)
-class KernelFit:
-    """The norms and the certificate, and how lam was chosen."""
-
-    fit: Fit
-    tuning: Tuning | None = None
-    theory: Theory | None = None
-
-
-@dataclass(frozen=True, eq=False)
 class Fitted:
     # (n, 1) values or scores of the second class, or (n, classes) for three classes or more
     outputs: Callable[[Samples], Array]
@@ -55,12 +46,12 @@ class Fitted:
     shortfall: str = ""  # how it failed to converge, if it did
     on_loss_scale: bool = True  # whether the study's loss means anything for the outputs
     tuning_seconds: float | None = None
-    kernels: KernelFit | None = None
-
-    def scores(self, outputs: Array) -> Array:
-        """What decides the class, and what metrics see."""
-        calibration = self.kernels.fit.calibration if self.kernels else None
-        return calibration.scores(outputs) if calibration else outputs
+    # From rows and their outputs to what decides the class, and what metrics see.
+    scores: Callable[[Samples, Array], Array] = lambda _, outputs: outputs
+    norms: Mapping[str, float] | None = None  # of the dictionary's kernels that it uses, by name
+    gap: float | None = None  # its relative duality gap
+    learnt: Learnt | None = None  # of a penalty, whose path and refits are measured too
+    theory: Theory | None = None
 
 
 class Method(Named):

@@ -1,4 +1,4 @@
-"""Scores of predictions, and of the recovered support."""
+"""Scores of predictions."""
 
 from abc import abstractmethod
 from inspect import signature
@@ -126,14 +126,3 @@ class R2(Metric):
 def rowwise_metric(task: Task) -> Metric:
     """The plainest score that is defined on any rows."""
     return Accuracy() if task == "classification" else Mse()
-
-
-def support_scores(truth: Array, norms: Array) -> dict[str, float]:
-    """How well the non-zero `norms`, and their ranking, find the true kernels."""
-    found, kept = int(np.sum(truth & (norms > 0))), int(np.sum(norms > 0))
-    return {
-        "support_precision": found / kept if kept else 0.0,
-        "support_recall": found / int(truth.sum()),
-        "support_f1": 2 * found / (kept + int(truth.sum())),
-        "support_ap": float(metrics.average_precision_score(truth, norms)),
-    }

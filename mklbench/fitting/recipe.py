@@ -46,6 +46,12 @@ class Recipe:
     metric: Metric | None = None  # what tuning optimises, in place of the held-out loss
     calibrated: bool = True  # whether tuning rescales a classifier's outputs before it judges them
 
+    @classmethod
+    def of(cls, data: Dataset, options: Options, kernels: Any, loss: Any, metric: Any) -> "Recipe":
+        """From names, classes or objects."""
+        made = make_kernels(kernels, data), make_loss(loss, data.task)
+        return cls(options, *made, make_metric(metric, data.task), calibrated=metric != "loss")
+
 
 def make_kernels(spec: Any, data: Dataset) -> tuple[Kernel, ...]:
     """From a dictionary, from a function to put on each block, or from a list of kernels."""

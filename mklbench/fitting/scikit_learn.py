@@ -4,14 +4,19 @@ import re
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import logit
 from sklearn.base import BaseEstimator, clone
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import get_tags
@@ -21,11 +26,19 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
 from mklbench.core.settings import spell
 from mklbench.data.copies import linked
-from mklbench.data.dataset import Samples
+from mklbench.data.dataset import Dataset, Samples
 from mklbench.fitting.method import Fitted, Lesson, Method
 from mklbench.fitting.metrics import predicted_class
 
 CODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
+# These fit their members on all the rows that they are given.
+WRAPPERS = (
+    FixedThresholdClassifier,
+    OneVsRestClassifier,
+    TransformedTargetRegressor,
+    VotingClassifier,
+    VotingRegressor,
+)
 TASKS = {"classifier": "classification", "regressor": "regression"}
 
 
@@ -45,17 +58,18 @@ class ScikitLearn(Method):
         _make_repeatable(model, lesson.seed)
         _keep_groups_whole(model, lesson)
         features = _Features(model, lesson)
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, _seeded(lesson.seed):
             warnings.simplefilter("always", ConvergenceWarning)
             model.fit(features(data.samples), data.target, **_weights(model, lesson))
         short = [str(w.message) for w in caught if issubclass(w.category, ConvergenceWarning)]
         chosen = getattr(model, "best_params_", {})
         log_odds = lesson.training.recipe.loss.log_odds and hasattr(model, "predict_proba")
         return Fitted(
-            lambda samples: _scores(model, features(samples), len(data.classes)),
+            lambda samples: _outputs(model, features(samples), len(data.classes)),
             parameters=":".join(f"{key}={spell(_plain(value))}" for key, value in chosen.items()),
             shortfall=short[0].strip().splitlines()[0] if short else "",
             on_loss_scale=not data.classes or log_odds,
+            scores=lambda samples, outputs: _agreeing(model, features(samples), outputs, data),
         )
 
 
@@ -103,13 +117,32 @@ def _make_repeatable(model: Any, seed: int) -> None:
             model.set_params(**{name: 1})
 
 
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """For the splitters, and the estimators in a grid, that `get_params` does not reach."""
+    state = np.random.get_state()
+    np.random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
+
+
 def _stages(model: Any) -> Iterator[Any]:
     """The estimators that are fitted on all the training rows, in their order."""
     if isinstance(model, Pipeline):
         for _, step in model.steps:
             yield from _stages(step)
+    elif isinstance(model, WRAPPERS):
+        for part in filter(is_estimator, _members(model)):
+            yield from _stages(part)
     elif is_estimator(model):
         yield model
+
+
+def _members(model: Any) -> list[Any]:
+    own = model.get_params(deep=False)
+    return [*own.values(), *(member for _, member in own.get("estimators", ()))]
 
 
 def _keep_groups_whole(model: Any, lesson: Lesson) -> None:
@@ -144,13 +177,13 @@ class _Features:
         parts, self.columns = _parts(model), lesson.data.schema.columns
         self.codes = any(isinstance(part, CODERS) for part in parts)
         imputes = any(hasattr(part, "add_indicator") for part in parts)
-        self.fills = None
+        self.encoder, self.fills = lesson.training.encoder, None
         if not (imputes or get_tags(model).input_tags.allow_nan):
-            self.fills = lesson.training.encoder.mean
+            self.fills = self.encoder.mean
 
     def __call__(self, samples: Samples) -> Any:
         if sparse.issparse(samples.table):
-            return samples.table
+            return self.encoder.encode_sparse(samples, tuple(range(len(self.columns))), "none")
         table = np.array(samples.table, dtype=float)
         for view, lacking in samples.absent.items():
             table[np.outer(lacking, [column.view == view for column in self.columns])] = np.nan
@@ -173,30 +206,32 @@ class _Features:
         return frame.to_numpy() if unnamed and not self.codes else frame
 
 
-def _scores(model: Any, X: Any, classes: int) -> Array:
-    """Log-odds or log-probabilities where there are any. They always agree with `predict`."""
-    predicted = np.ravel(model.predict(X))
+def _agreeing(model: Any, X: Any, outputs: Array, data: Dataset) -> Array:
+    """Scores that rank the rows as the outputs do, and give the classes that `predict` gives."""
+    if not data.classes or (predicted_class(outputs) == (predicted := model.predict(X))).all():
+        return outputs
+    # They differ under a tuned threshold, or a vote.
+    chosen = predicted.astype(int)[:, None] == np.arange(len(data.classes))
+    signs = (2.0 * chosen - 1)[:, -outputs.shape[1] :]
+    return np.asarray(outputs + (1 + 2 * np.abs(outputs).max()) * signs)
+
+
+def _outputs(model: Any, X: Any, classes: int) -> Array:
+    """(n, outputs) Each class's log-odds against the rest, where there are probabilities. A class
+    that the training rows lacked comes last.
+    """
     if not classes:
-        return predicted.astype(float)[:, None]
-    chosen = predicted.astype(int)[:, None] == np.arange(classes)
-    scores = _strengths(model, X, classes)
-    if (predicted_class(scores) != predicted).any():  # as under a tuned threshold, or a vote
-        scores += (1 + 2 * np.abs(scores).max()) * (2.0 * chosen - 1)[:, -scores.shape[1] :]
-    return scores
-
-
-def _strengths(model: Any, X: Any, classes: int) -> Array:
-    """(n, outputs) A class that the training rows lacked comes last."""
+        return np.ravel(model.predict(X)).astype(float)[:, None]
     known = getattr(model, "classes_", np.arange(classes))
     if hasattr(model, "predict_proba"):
-        found = np.log(np.maximum(model.predict_proba(X), 1e-15))
+        found = logit(np.clip(model.predict_proba(X), 1e-15, 1 - 1e-15))
     elif hasattr(model, "decision_function"):
         found = np.asarray(model.decision_function(X), dtype=float)
-        found = np.c_[-found, found] / 2 if found.ndim == 1 else found
+        found = np.c_[-found, found] if found.ndim == 1 else found
     else:
         found = np.zeros((X.shape[0], len(known)))
     if found.shape[1] != len(known):  # one column for each pair of classes
         found = np.zeros((X.shape[0], len(known)))
     full = np.full((len(found), classes), found.min() - 1)
     full[:, known] = found
-    return np.diff(full) if classes == 2 else full
+    return np.diff(full) / 2 if classes == 2 else full

@@ -13,6 +13,7 @@ from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset, Samples
 from mklbench.fitting import memory
 from mklbench.fitting.calibration import Calibration
+from mklbench.fitting.clock import off_the_clock
 from mklbench.fitting.model import Model, free_rows
 from mklbench.fitting.recipe import Recipe
 from mklbench.fitting.rows import loss_rows, row_weights, signed_targets
@@ -151,9 +152,9 @@ class Training:
                 replace(k, leading=None) for k in kernels
             )
             known = self._factorise(own, rank) if shared else None
-            self._factors[kernels, rank] = factorise(
-                kernels, self.data.samples, self.encoder, options, known
-            )
+            with off_the_clock():
+                factors = factorise(kernels, self.data.samples, self.encoder, options, known)
+            self._factors[kernels, rank] = factors
         return self._factors[kernels, rank]
 
     def _pose(self, factors: Factors, kernels: Kernels, rank: int, unit: float) -> Space:

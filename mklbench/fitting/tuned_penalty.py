@@ -1,14 +1,11 @@
 """A penalty as a method: its lam comes from tuning, from its theory or from the user."""
 
-import time
-
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.settings import spell
-from mklbench.fitting.method import SCHEDULES, Fitted, KernelFit, LamRule, Lesson, Method
-from mklbench.fitting.training import Fit
-from mklbench.fitting.tuning import Tuning, tune
+from mklbench.fitting.learning import Learnt, tuned
+from mklbench.fitting.method import SCHEDULES, Fitted, LamRule, Lesson, Method
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.theory import Theory
 from mklbench.solvers import driver
@@ -47,23 +44,24 @@ class TunedPenalty(Method):
                 fold.extended(fold.training.space(variant).factors)
 
     def fit(self, lesson: Lesson) -> Fitted:
-        training, tuning, seconds = lesson.training, None, None
         if untuned := self._untuned(lesson):
-            fit = training.fit(*untuned, self.solvers)
+            learnt = Learnt(lesson.training, lesson.training.fit(*untuned, self.solvers))
         else:
-            began = time.perf_counter()
-            tuning = tune(training, lesson.folds(), self.penalty, self.solvers)
-            seconds = time.perf_counter() - began
-            fit = tuning.fit(training, self.solvers)
+            learnt = tuned(lesson.training, lesson.folds(), self.penalty, self.solvers)
+        fit = learnt.fit
         scalars = {key: value for key, value in fit.penalty.given.items() if np.ndim(value) == 0}
         return Fitted(
-            lambda samples: training.model(fit).outputs(samples),
+            lambda samples: learnt.model.outputs(samples),
             parameters=":".join(f"{key}={spell(value)}" for key, value in scalars.items()),
-            shortfall=_shortfall(fit, tuning),
-            tuning_seconds=seconds,
-            kernels=KernelFit(
-                fit, tuning, _theory(fit.penalty if tuning else self.penalty, lesson)
+            shortfall=learnt.shortfall,
+            tuning_seconds=learnt.tuning_seconds,
+            scores=lambda _, outputs: (
+                fit.calibration.scores(outputs) if fit.calibration else outputs
             ),
+            norms=fit.components,
+            gap=fit.gap,
+            learnt=learnt,
+            theory=_theory(fit.penalty if learnt.tuning else self.penalty, lesson),
         )
 
     def _untuned(self, lesson: Lesson) -> tuple[Penalty, float | Array] | None:
@@ -77,9 +75,3 @@ class TunedPenalty(Method):
 
 def _theory(penalty: Penalty, lesson: Lesson) -> Theory | None:
     return penalty.theory(lesson.regime) if lesson.regime else None
-
-
-def _shortfall(fit: Fit, tuning: Tuning | None) -> str:
-    if tuning and tuning.unconverged:
-        return f"{tuning.unconverged} tuning fits fell short"
-    return "" if fit.converged else f"stopped at a gap of {fit.gap:.1e}"

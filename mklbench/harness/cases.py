@@ -11,7 +11,7 @@ from mklbench.data import splits
 from mklbench.data.copies import copies, linked
 from mklbench.data.dataset import Dataset
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import Recipe, class_weights, make_kernels, make_loss, make_metric
+from mklbench.fitting.recipe import Recipe, class_weights, make_kernels
 from mklbench.harness import code, scoring, worker
 from mklbench.harness.designs import Design
 from mklbench.harness.fingerprint import Fingerprint, data_hash, digest
@@ -68,13 +68,8 @@ def make_recipe(
         raise UnsupportedError(f"give one loss for {data.task}, not {len(suited)}")
     if data.classes:
         class_weights(study, data.classes)
-    return Recipe(
-        study.protocol,
-        make_kernels(study.kernels or own_kernels, data),
-        make_loss(next(iter(suited + losses), own_loss), data.task),
-        make_metric(study.metric, data.task),
-        calibrated=study.metric != "loss",
-    )
+    loss = next(iter(suited + losses), own_loss)
+    return Recipe.of(data, study.protocol, study.kernels or own_kernels, loss, study.metric)
 
 
 def _splits(study: Study, data: Dataset) -> tuple[tuple[int, ...], int, int]:

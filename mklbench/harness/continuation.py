@@ -79,4 +79,6 @@ def _joined(old_file: str, new_file: str, kept: set[str]) -> str:
             new[key] = list(dict.fromkeys(old[key] + new[key]))
         else:  # one of them took the default
             new.pop(key, None)
+    if earlier := {label: spec for label, spec in old.get("labelled", {}).items() if label in kept}:
+        new["labelled"] = earlier | new.get("labelled", {})
     return tomli_w.dumps(new | {"repeats": max(old["repeats"], new["repeats"])})

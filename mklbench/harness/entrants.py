@@ -27,13 +27,16 @@ def entrants(study: Study, usual_baselines: bool) -> dict[str, Entrant]:
     found: dict[str, Entrant] = {}
     for spec, role, named in _wanted(study, usual_baselines):
         own_label, spec = spec if isinstance(spec, tuple) else ("", spec)
+        if isinstance(spec, str) and not own_label and spec in study.labelled:
+            own_label, spec = spec, study.labelled[spec]
         thing = _create(spec)
         name = own_label or _spelling(thing)
         for suffix, method in _methods(thing, study):
             info = _describe(thing, method, role)
             labels = (f"{name} #{k}{suffix}" if k > 1 else name + suffix for k in count(1))
             label = next(x for x in labels if x not in found or found[x].info.code == info.code)
-            found[label] = Entrant(method, info, name, named and name not in study.may_skip)
+            required = named and name not in study.may_skip
+            found[label] = Entrant(method, info, name, _spelling(thing), required)
     if not found:
         raise InputError("there is no penalty to run")
     return found

@@ -1,45 +1,93 @@
-"""What is recorded of a method that has kernels and a certificate."""
+"""What is recorded of a fitted method."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from sklearn.metrics import average_precision_score
 
-from mklbench.fitting.method import KernelFit
-from mklbench.fitting.metrics import rowwise_metric, support_scores
-from mklbench.fitting.remarks import remarks
+from mklbench.core.arrays import Array
+from mklbench.fitting.learning import Learnt
+from mklbench.fitting.method import Fitted
+from mklbench.fitting.metrics import rowwise_metric
 from mklbench.fitting.training import Fit
-from mklbench.fitting.tuning import Tuning
-from mklbench.harness import importance, schedules
+from mklbench.harness import importance, schedules, scoring
 from mklbench.harness.repeat import Repeat
+from mklbench.harness.truth import Judge
+from mklbench.harness.unit import Kit, Unit
 from mklbench.objective.theory import Theory
-from mklbench.records.columns import Claim, PathRecovery, Recovery, Solved
-from mklbench.records.details import LamPath
+from mklbench.records.columns import Claim, Effort, Measured, PathRecovery, Recovery, Solved, Tested
+from mklbench.records.details import Details, LamPath, Reliance
 from mklbench.records.record import Record
 
 MOST_PATHS = 30  # kernels whose norms are kept along a path
 
 
-def with_kernels(record: Record, rows: Repeat, kernels: KernelFit) -> Record:
-    fit, tuning, first = kernels.fit, kernels.tuning, (record.size, record.repeat) == (None, 0)
-    measured = record.measured.but(
-        solved=_solved(fit, tuning),
-        recovery=_recovery(rows, fit),
-        claim=_claim(rows, kernels.theory),
-    )
-    details = record.details.but(trace=fit.solutions[0].trace)
-    if record.part == "comparison":
-        details = details.but(reliance=importance.reliance(rows.training, fit, rows.test, first))
+def record(
+    kit: Kit,
+    unit: Unit,
+    rows: Repeat,
+    fitted: Fitted,
+    response: scoring.Response,
+    seconds: float,
+    judge: Judge | None,
+) -> Record:
+    scorers = scoring.scorers(rows.case, kit.metrics, rows.test, fitted)
+    scores = {name: scorer(rows.test, response) for name, scorer in scorers.items()}
+    learnt, role = fitted.learnt, kit.entrants[unit.method].info.role
+    recovery, first = _recovery(rows, fitted), (unit.size, unit.repeat) == (None, 0)
     # A design's recovery is judged along the path. On real data the path is only a picture.
-    if tuning and fit.converged and record.role == "penalty" and (measured.recovery or first):
-        fits = _path(rows, fit, tuning)
-        measured = measured.but(path_recovery=_path_recovery(rows, fits, tuning))
-        details = details.but(path=_picture(rows, list(fits.values()), fit))
-    said = {type(r).__name__: str(r) for r in remarks(rows.training, fit, tuned=bool(tuning))}
-    status = record.status if record.reason else fit.status
-    return record.but(status=status, measured=measured, details=details, remarks=said)
+    path = _path(learnt) if learnt and role == "penalty" and (recovery or first) else {}
+    measured = Measured(
+        tested=Tested(
+            test_loss=scores.pop(scoring.LOSS, None),
+            n_train=len(rows.training.data),
+            n_test=len(rows.test),
+        ),
+        recovery=recovery,
+        path_recovery=_path_recovery(rows, path, learnt) if learnt and path and recovery else None,
+        solved=_solved(rows, fitted),
+        effort=Effort(
+            seconds=seconds,
+            fit_seconds=seconds - (fitted.tuning_seconds or 0),
+            tuning_seconds=fitted.tuning_seconds,
+            parameters=fitted.parameters,
+        ),
+        excess=judge(response.outputs[:, 0]) if judge else None,
+        claim=_claim(rows, fitted.theory) if learnt else None,
+    )
+    details = Details(
+        trace=tuple(learnt.fit.solutions[0].trace) if learnt else (),
+        reliance=_reliance(rows, fitted, first) if unit.size is None else Reliance(),
+        path=_picture(rows, list(path.values()), learnt.fit) if learnt and path else None,
+        parts=scoring.parts(rows, scorers, response),
+    )
+    return Record(
+        **unit.slot._asdict(),
+        role=role,
+        lam_rule=unit.rule,
+        status=learnt.status if learnt else "unconverged" if fitted.shortfall else "ok",
+        reason=fitted.shortfall,
+        remarks={type(remark).__name__: str(remark) for remark in learnt.remarks} if learnt else {},
+        scores=scores,
+        measured=measured,
+        details=details,
+    )
 
 
-def _solved(fit: Fit, tuning: Tuning | None) -> Solved:
+def _reliance(rows: Repeat, fitted: Fitted, with_effects: bool) -> Reliance:
+    if fitted.learnt:
+        return importance.reliance(rows.training, fitted.learnt.fit, rows.test, with_effects)
+    return Reliance(components={name: norm for name, norm in (fitted.norms or {}).items() if norm})
+
+
+def _solved(rows: Repeat, fitted: Fitted) -> Solved | None:
+    if not fitted.learnt:
+        if fitted.norms is None:
+            return None
+        kept, count = sum(map(bool, fitted.norms.values())), len(rows.case.recipe.kernels)
+        return Solved(n_selected=kept, n_kernels=count, gap=fitted.gap)
+    fit, tuning = fitted.learnt.fit, fitted.learnt.tuning
     factors, solutions = fit.space.factors, fit.solutions
     return Solved(
         n_selected=int(fit.norms.any(axis=0).sum()),
@@ -55,15 +103,29 @@ def _solved(fit: Fit, tuning: Tuning | None) -> Solved:
     )
 
 
-def _recovery(rows: Repeat, fit: Fit) -> Recovery | None:
-    design, names = rows.case.design, [kernel.name for kernel in rows.case.recipe.kernels]
-    if not (design and rows.case.knows_support):
+def _recovery(rows: Repeat, fitted: Fitted) -> Recovery | None:
+    """Only in the design's own dictionary."""
+    if fitted.norms is None or not rows.case.knows_support:
         return None
-    if not {kernel.name for kernel in fit.space.kernels} <= set(names):
-        return None
-    norms = fit.components
+    used = {k.name for k in fitted.learnt.fit.space.kernels} if fitted.learnt else {*fitted.norms}
+    own = {kernel.name for kernel in rows.case.recipe.kernels}
+    return _support(rows, fitted.norms) if used <= own else None
+
+
+def _support(rows: Repeat, norms: Mapping[str, float]) -> Recovery:
+    assert rows.case.design
+    sizes = [norms.get(kernel.name, 0.0) for kernel in rows.case.recipe.kernels]
+    return support_scores(rows.case.design.support(), np.array(sizes))
+
+
+def support_scores(truth: Array, sizes: Array) -> Recovery:
+    """How well the non-zero `sizes`, and their ranking, find the true kernels."""
+    found, kept, true = (int(np.sum(x)) for x in (truth & (sizes > 0), sizes > 0, truth))
     return Recovery(
-        **support_scores(design.support(), np.array([norms.get(n, 0.0) for n in names]))
+        support_precision=found / kept if kept else 0.0,
+        support_recall=found / true,
+        support_f1=2 * found / (kept + true),
+        support_ap=float(average_precision_score(truth, sizes)),
     )
 
 
@@ -84,22 +146,23 @@ def _claim(rows: Repeat, theory: Theory | None) -> Claim | None:
     )
 
 
-def _path(rows: Repeat, fit: Fit, tuning: Tuning) -> dict[int, Fit]:
+def _path(learnt: Learnt) -> dict[int, Fit]:
     """By position on the grid. A fit that falls short is left out, and harms no other."""
-    training, chosen = rows.training, tuning.best[1]
+    training, fit, tuning = learnt.training, learnt.fit, learnt.tuning
+    if not (tuning and fit.converged):
+        return {}
+    chosen = tuning.best[1]
     stop = replace(training.recipe.options.tuning_stop, settle_support=True)
     path = training.path(fit.penalty, tuning.path, [fit.solver], stop, fit.space.rank)
     fits = {place: replace(other, calibration=fit.calibration) for place, other in enumerate(path)}
     return {place: other for place, other in (fits | {chosen: fit}).items() if other.converged}
 
 
-def _path_recovery(rows: Repeat, fits: dict[int, Fit], tuning: Tuning) -> PathRecovery | None:
-    scores = {at: found.support_f1 for at, fit in fits.items() if (found := _recovery(rows, fit))}
-    if not scores:
-        return None
-    return PathRecovery(
-        support_f1_one_se=scores.get(tuning.within_one_error), support_f1_best=max(scores.values())
-    )
+def _path_recovery(rows: Repeat, fits: dict[int, Fit], learnt: Learnt) -> PathRecovery:
+    assert learnt.tuning
+    scores = {place: _support(rows, fit.components).support_f1 for place, fit in fits.items()}
+    one_se = scores.get(learnt.tuning.within_one_error)
+    return PathRecovery(support_f1_one_se=one_se, support_f1_best=max(scores.values()))
 
 
 def _picture(rows: Repeat, fits: list[Fit], tuned: Fit) -> LamPath:

@@ -37,11 +37,12 @@ class Plan:
                 raise InputError(f"{label}: {error}") from None
             if self.cases.setdefault(label, planned).info.basis != planned.info.basis:
                 raise InputError(f"two different datasets are called {label}")
-        chosen = {entrant.spec: entrant for entrant in self.entrants.values()}
+        chosen = {entrant.listed: entrant for entrant in self.entrants.values()}
         self.study = study.but(
-            penalties=[spec for spec, e in chosen.items() if e.info.role == "penalty"],
-            baselines=[spec for spec, e in chosen.items() if e.info.role == "baseline"],
-            may_skip=[spec for spec, e in chosen.items() if not e.named],
+            penalties=[name for name, e in chosen.items() if e.info.role == "penalty"],
+            baselines=[name for name, e in chosen.items() if e.info.role == "baseline"],
+            labelled={name: e.spec for name, e in chosen.items() if name != e.spec},
+            may_skip=[name for name, e in chosen.items() if not e.named],
             losses={} if study.loss else {k: p.info.loss for k, p in self.cases.items()},
         )
         cases = {label: planned.case for label, planned in self.cases.items()}

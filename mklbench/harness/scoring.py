@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,19 @@ from mklbench.records.manifest import Resampling
 
 LOSS = "test_loss"
 MOST_PARTS = 500  # more groups of test rows are pooled, since each costs a pass over the rows
-Scorer = Callable[[Dataset, Array], float]  # from test rows and a method's outputs on them
+
+
+class Response(NamedTuple):
+    """A method's outputs on test rows, and the scores that it makes of them."""
+
+    outputs: Array
+    scores: Array
+
+    def take(self, rows: Array) -> "Response":
+        return Response(self.outputs[rows], self.scores[rows])
+
+
+Scorer = Callable[[Dataset, Response], float]
 
 
 def judged_by(protocol: Protocol, recipe: Recipe, resampling: Resampling) -> tuple[str, ...]:
@@ -40,20 +53,22 @@ def judged_by(protocol: Protocol, recipe: Recipe, resampling: Resampling) -> tup
     return (errors, LOSS) if protocol.loss and loss != make_loss(None, loss.task) else (errors,)
 
 
-def checked(outputs: Array, test: Dataset) -> Array:
+def respond(fitted: Fitted, test: Dataset) -> Response:
+    outputs = fitted.outputs(test.samples)
     shape = len(test), len(test.classes) if len(test.classes) > 2 else 1
     if np.shape(outputs) != shape:
         raise InputError(f"its outputs have the shape {np.shape(outputs)}, and not {shape}")
     if not np.isfinite(outputs).all():
         raise InputError("its outputs hold NaN or infinity")
-    return np.asarray(outputs, dtype=float)
+    outputs = np.asarray(outputs, dtype=float)
+    return Response(outputs, fitted.scores(test.samples, outputs))
 
 
 def scorers(
     case: Case, metrics: Iterable[Metric], test: Dataset, fitted: Fitted
 ) -> dict[str, Scorer]:
     def scorer(metric: Metric) -> Scorer:
-        return lambda rows, outputs: metric(rows.target, fitted.scores(outputs))
+        return lambda rows, response: metric(rows.target, response.scores)
 
     found = {
         metric.name: scorer(metric)
@@ -61,28 +76,28 @@ def scorers(
         if metric.task == test.task and (metric.rowwise or case.resampling != "loo")
     }
     if fitted.on_loss_scale:
-        found[LOSS] = lambda rows, outputs: mean_loss(case.recipe, rows, outputs)
+        found[LOSS] = lambda rows, response: mean_loss(case.recipe, rows, response.outputs)
     return found
 
 
-def parts(rows: Repeat, known: dict[str, Scorer], outputs: Array) -> dict[str, Series]:
+def parts(rows: Repeat, known: dict[str, Scorer], response: Response) -> dict[str, Series]:
     """With one fixed test set, its groups of rows are all there is to measure uncertainty on."""
     if rows.case.resampling != "fixed" or rows.unit.size:
         return {}
     groups = splits.group_labels(rows.test) % MOST_PARTS
     bare = replace(rows.test, samples=Samples(np.empty((len(groups), 0))))
     return {
-        name: tuple(pseudo_values(known[name], bare, outputs, groups))
+        name: tuple(pseudo_values(known[name], bare, response, groups))
         for name in rows.case.judged_by
         if name in known
     }
 
 
-def pseudo_values(scorer: Scorer, test: Dataset, outputs: Array, groups: Array) -> Array:
+def pseudo_values(scorer: Scorer, test: Dataset, response: Response, groups: Array) -> Array:
     """The jackknife's, centred on the score. For a mean over single rows they are the rows' own."""
-    whole, count = scorer(test, outputs), groups.max() + 1
+    whole, count = scorer(test, response), groups.max() + 1
     if count < 2:
         return np.array([whole])
     kept = (np.flatnonzero(groups != group) for group in range(count))
-    without = np.array([scorer(test.take(rows), outputs[rows]) for rows in kept])
+    without = np.array([scorer(test.take(rows), response.take(rows)) for rows in kept])
     return np.asarray(whole + (count - 1) * (without.mean() - without))

@@ -49,6 +49,7 @@ class Study(Protocol):
     losses: dict[str, str] = {}  # by dataset, as a resolved file records them; `loss` wins
     penalties: tuple[Any, ...] = ("all",)
     baselines: tuple[Any, ...] | None = None
+    labelled: dict[str, str] = {}  # what each label of the user's own stands for, in those two
     may_skip: tuple[str, ...] = ()  # methods that came from `all`, and need not suit every dataset
     solvers: tuple[Any, ...] = ("auto",)
     plugins: tuple[str, ...] = ()
@@ -117,6 +118,7 @@ class Study(Protocol):
                 "vary": self.vary or None,
                 "tables": self.tables or None,
                 "losses": self.losses or None,
+                "labelled": self.labelled or None,
             }
         )
         first = ("kind", "datasets", "penalties", "baselines", "solvers", "repeats", "seed")

@@ -44,7 +44,8 @@ class Entrant:
 
     method: Method
     info: MethodInfo
-    spec: str  # as the study file names it
+    listed: str  # as the study file lists it: its spec, or a label of the user's own
+    spec: str
     named: bool  # asked for by name, so that it cannot be skipped
 
 

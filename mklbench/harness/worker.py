@@ -1,10 +1,9 @@
 """Runs units. It is given a `Kit`, returns typed records, and touches neither disk nor MLflow."""
 
-import time
-
 import numpy as np
 
 from mklbench.core.errors import InputError, UnsupportedError
+from mklbench.fitting.clock import Stopwatch
 from mklbench.fitting.folds import inner_folds
 from mklbench.fitting.method import Lesson
 from mklbench.fitting.training import Training, blas
@@ -12,8 +11,6 @@ from mklbench.harness import measures, scoring
 from mklbench.harness.repeat import Repeat
 from mklbench.harness.truth import Judge, Oracle
 from mklbench.harness.unit import Kit, Outcome, Probe, Unit, example
-from mklbench.records.columns import Effort, Measured, Tested
-from mklbench.records.details import Details
 from mklbench.records.predictions import Predictions
 from mklbench.solvers.native import warm_up
 
@@ -68,38 +65,14 @@ class Worker:
     def _measure(self, unit: Unit, rows: Repeat) -> Outcome:
         method, lesson = self.kit.entrants[unit.method].method, rows.lesson(unit.rule)
         method.prepare(lesson)
-        began = time.perf_counter()
-        fitted = method.fit(lesson)
-        seconds = time.perf_counter() - began
-
-        outputs = scoring.checked(fitted.outputs(rows.test.samples), rows.test)
-        scorers = scoring.scorers(rows.case, self.kit.metrics, rows.test, fitted)
-        found = {name: scorer(rows.test, outputs) for name, scorer in scorers.items()}
+        with Stopwatch() as watch:
+            fitted = method.fit(lesson)
+        response = scoring.respond(fitted, rows.test)
         judge = self._judge(unit, rows) if fitted.on_loss_scale else None
-        measured = Measured(
-            tested=Tested(
-                test_loss=found.pop(scoring.LOSS, None),
-                n_train=len(lesson.data),
-                n_test=len(rows.test),
-            ),
-            effort=Effort(
-                seconds=seconds,
-                fit_seconds=seconds - (fitted.tuning_seconds or 0),
-                tuning_seconds=fitted.tuning_seconds,
-                parameters=fitted.parameters,
-            ),
-            excess=judge(outputs[:, 0]) if judge else None,
-        )
-        details = Details(parts=scoring.parts(rows, scorers, outputs))
-        record = unit.record(
-            self.kit, "unconverged" if fitted.shortfall else "ok", fitted.shortfall
-        )
-        record = record.but(scores=found, measured=measured, details=details)
-        if fitted.kernels:
-            record = measures.with_kernels(record, rows, fitted.kernels)
+        record = measures.record(self.kit, unit, rows, fitted, response, watch.seconds, judge)
         if rows.test_ids is None:
             return Outcome(record)
-        return Outcome(record, Predictions(rows.test_ids, rows.test.target, fitted.scores(outputs)))
+        return Outcome(record, Predictions(rows.test_ids, rows.test.target, *response))
 
     def _judge(self, unit: Unit, rows: Repeat) -> Judge | None:
         """Learning curves on a design are measured against its oracle."""

@@ -2,6 +2,7 @@
 
 import base64
 import shlex
+from collections import Counter
 from collections.abc import Iterable
 
 import jinja2
@@ -17,10 +18,11 @@ def report_files(
     results: Results, answers: Iterable[findings.Answer], sections: list[Section], pdf: bool
 ) -> dict[str, str | bytes]:
     """By their paths within the study's folder."""
-    files, images = dict[str, str | bytes](), {}
+    files, images, times = dict[str, str | bytes](), {}, Counter[str]()
     for section in sections:
         for item in section.items:
-            name = section.prefix + text.slug(item.name)
+            times[name := section.prefix + text.slug(item.name)] += 1
+            name += f"-{times[name]}" if times[name] > 1 else ""  # slugs are cut short
             if isinstance(item, Picture):
                 svg = files[f"figures/{name}.svg"] = item.render()
                 images[item] = base64.b64encode(svg).decode()

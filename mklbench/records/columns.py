@@ -64,18 +64,18 @@ class PathRecovery(Frozen):
 
 
 class Solved(Frozen):
-    """The final fit of a method that has kernels and a certificate."""
+    """The final fit of a method that has kernels. A penalty's has every field."""
 
     n_selected: Annotated[int, _cost("kept", "sparsity/kernels_kept")]
     n_kernels: int
-    gap: Annotated[Number, _cost("gap", "solver/gap")]
-    iterations: Annotated[int, _cost("iterations", "solver/iterations")]
-    objective: Annotated[Number, _trait("objective", "solver")]
-    lam: Number
+    gap: Annotated[Number | None, _cost("gap", "solver/gap")]
+    iterations: Annotated[int | None, _cost("iterations", "solver/iterations")] = None
+    objective: Annotated[Number | None, _trait("objective", "solver")] = None
+    lam: Number | None = None
     lam_at_edge: bool | None = None
-    solver: str
-    rank: Annotated[int, _trait("rank", "kernels")]
-    factor_error: Annotated[Number, _trait("factor_error", "kernels")]
+    solver: str | None = None
+    rank: Annotated[int | None, _trait("rank", "kernels")] = None
+    factor_error: Annotated[Number | None, _trait("factor_error", "kernels")] = None
 
 
 class Effort(Frozen):

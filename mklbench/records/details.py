@@ -1,5 +1,7 @@
 """What is kept of a fit beside its row, for the report's other tables and its figures."""
 
+from collections.abc import Mapping
+
 from mklbench.records.frozen import Frozen, Number
 
 Series = tuple[Number, ...]
@@ -20,10 +22,10 @@ class Effect(Frozen):
 class Reliance(Frozen):
     """The norms of the selected kernels on the test rows, by name."""
 
-    components: dict[str, Number] = {}
-    classes: dict[str, dict[str, Number]] = {}  # class -> kernel -> norm, for three or more
-    views: dict[str, ViewUse] = {}
-    effects: dict[str, Effect] = {}
+    components: Mapping[str, Number] = {}
+    classes: Mapping[str, Mapping[str, Number]] = {}  # class -> kernel -> norm, for three or more
+    views: Mapping[str, ViewUse] = {}
+    effects: Mapping[str, Effect] = {}
 
 
 class LamPath(Frozen):
@@ -33,7 +35,7 @@ class LamPath(Frozen):
     chosen: int
     kept: tuple[int, ...]
     score: Series
-    norms: dict[str, Series]
+    norms: Mapping[str, Series]
 
 
 class Details(Frozen):
@@ -42,4 +44,4 @@ class Details(Frozen):
     path: LamPath | None = None
     # On a fixed test set, for each judged score: one value for each independent part of the test
     # rows, whose mean is the score and whose spread gives its standard error.
-    parts: dict[str, Series] = {}
+    parts: Mapping[str, Series] = {}

@@ -13,11 +13,12 @@ from mklbench.core.arrays import Array
 class Predictions:
     rows: Array  # (n,) ids as text, or positions from 0
     truth: Array  # (n,) values, or positions among the classes
-    scores: Array  # (n, outputs)
+    outputs: Array  # (n, outputs) what the loss is of
+    scores: Array  # (n, outputs) what decides the class
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
-        np.savez(buffer, rows=self.rows, truth=self.truth, scores=self.scores)
+        np.savez(buffer, **vars(self))
         return buffer.getvalue()
 
     @classmethod

@@ -1,5 +1,6 @@
 """The result of one unit: one method on one split of one dataset."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from mklbench.fitting.method import LamRule
@@ -35,8 +36,8 @@ class Record(Frozen):
     lam_rule: LamRule | None = None
     status: Status
     reason: str = ""
-    remarks: dict[str, str] = {}  # what a reader must know of the fit, by kind
-    scores: dict[str, Number] = {}  # by metric
+    remarks: Mapping[str, str] = {}  # what a reader must know of the fit, by kind
+    scores: Mapping[str, Number] = {}  # by metric
     measured: Measured = Measured()
     details: Details = Details()
 

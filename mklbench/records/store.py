@@ -56,11 +56,15 @@ class Store:
         write_atomically(self._path(key), record.model_dump_json())
 
     def load(self, key: str) -> Record | None:
+        """None for a unit that has yet to be run, or whose file was cut short."""
         try:
-            stored = json.loads(self._path(key).read_bytes())
-            return Record.model_validate(migrations.upgraded(stored, migrations.RECORD))
-        except (FileNotFoundError, *DAMAGE):
+            stored = json.loads((path := self._path(key)).read_bytes())
+        except (FileNotFoundError, ValueError):
             return None
+        try:
+            return Record.model_validate(migrations.upgraded(stored, migrations.RECORD))
+        except DAMAGE:
+            raise InputError(f"{path} is not a result; delete it to run that unit again") from None
 
     def predictions(self, key: str) -> Predictions | None:
         return Predictions.read(path) if (path := self._path(key, "npz")).exists() else None

@@ -66,13 +66,14 @@ class Progress:
 
     def record(
         self, iteration: int, v: Array, b: Array, alpha: Array, objective: float, bound: float
-    ) -> None:
+    ) -> bool:
+        """Whether this is now the best iterate."""
         if bound > self.bound:
             self.bound = bound
         least = min(objective, self.objective)
         self.problem.check_bound(least, self.bound, alpha, min(max(self.stop.tol, 1e-7), 1e-4))
         # Among iterates within the tolerance the latest is best: its support is the surest.
-        if (
+        if kept := (
             not self.trace
             or objective <= self.objective
             or self.problem.gap(objective, self.bound) <= self.stop.tol
@@ -80,6 +81,7 @@ class Progress:
             self.objective, self.best = objective, (v, b, alpha)
         self.gap = self.problem.gap(self.objective, self.bound)
         self.trace.append(Checkpoint(iteration, self.seconds, self.gap))
+        return kept
 
     def solution(self) -> Solution:
         status: Status = "ok" if self.converged else "unconverged"

@@ -36,6 +36,7 @@ class Mirror:
             location, f"{printable(folder.resolve().name)[:80]} ({manifest.id})"
         )
         self.runs: dict[str, tuple[str, str]] = {}  # slot -> (content, run id)
+        self.current: set[str] = set()  # the slots that the study still has
         self._survey()
 
     def _experiment(self, location: Location, name: str) -> str:
@@ -70,6 +71,7 @@ class Mirror:
 
     def put(self, run: layout.Run, files: tuple[Path, ...] = ()) -> str:
         content, entities = run.content, mlflow().entities
+        self.current.add(run.slot)
         if (old := self.runs.get(run.slot)) and old[0] == content:
             return old[1]
         if old:
@@ -103,6 +105,8 @@ class Mirror:
         files = tuple(path for name in sorted(names) if (path := results.folder / name).exists())
         hashed = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
         report = self.put(layout.Run("study", "report", {"level": "study", "files": hashed}), files)
+        for slot in self.runs.keys() - self.current:
+            self.client.delete_run(self.runs.pop(slot)[1])
         now, tags = int(time.time() * 1000), {}
         for dataset, known in keys.items():
             for level in ("summary", "repeat") if len(results.comparison) else ("summary",):

@@ -5,7 +5,7 @@ from scipy import stats
 
 from mklbench.analysis import statistics
 from mklbench.analysis.curves import verdict
-from mklbench.fitting.metrics import support_scores
+from mklbench.harness.measures import support_scores
 
 
 def winner(scores, overlap):
@@ -82,4 +82,4 @@ def test_verdicts():
 
 def test_support_scores_by_hand():
     found = support_scores(np.array([1, 1, 0, 0, 0], bool), np.array([3.0, 1, 2, 0.5, 0]))
-    assert list(found.values()) == pytest.approx([1 / 2, 1, 2 / 3, (1 + 2 / 3) / 2])
+    assert list(dict(found).values()) == pytest.approx([1 / 2, 1, 2 / 3, (1 + 2 / 3) / 2])

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -75,3 +76,31 @@ def test_class_weights_reach_the_last_step_and_a_limit_is_not_convergence():
     assert found["balanced_accuracy"][0] == 0.5
     assert "takes no weights" in found["reason"][1]
     assert found["reason"][3] == "it is a regressor, and the task is classification"
+
+
+@pytest.mark.parametrize("y", [TWO, THREE])
+def test_the_test_loss_is_that_of_the_probabilities_whatever_the_threshold(y):
+    model = LogisticRegression()
+    if y is TWO:
+        model = FixedThresholdClassifier(model, threshold=0.8)
+    ((record, predicted),) = outcomes(penalties=[model], datasets=[mb.make_dataset(X, y)])
+    test = np.isin(np.arange(90), predicted.rows)
+    chances = model.fit(X[~test], y[~test]).predict_proba(X[test])
+    wanted = np.mean([log_loss(y[test] == k, chances[:, k]) for k in np.unique(y)])
+    assert record.measured.tested.test_loss == pytest.approx(wanted)
+
+
+def test_an_unseeded_splitter_is_seeded_too():
+    grid = {"n_neighbors": range(1, 30, 2)}
+    search = GridSearchCV(KNeighborsClassifier(), grid, cv=ShuffleSplit(1, test_size=8))
+    runs = [rows(penalties=[search], datasets=[mb.make_dataset(X, TWO)], repeats=3) for _ in "ab"]
+    assert runs[0]["parameters"].equals(runs[1]["parameters"])
+
+
+def test_a_sparse_table_is_filled_like_a_dense_one():
+    holes = X.mask(X > 1.5).to_numpy()
+    dense, stored = (
+        rows(penalties=[Ridge(tol=1e-12)], datasets=[mb.make_dataset(x, SIGNAL)])["rmse"]
+        for x in (holes, sparse.csr_array(holes))
+    )
+    assert stored.item() == pytest.approx(dense.item())

@@ -1,63 +1,41 @@
-"""Methods that are no penalties, and the predictions of all."""
+"""Methods of the user's own, from the call to the stored study."""
 
+import tomllib
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
-from scipy import sparse
-from sklearn.datasets import load_breast_cancer
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import roc_auc_score
-from support import records, runs, stored
+from support import runs
 
 import mklbench as mb
-from mklbench.analysis.predictions import predictions
+from mklbench.records.store import Store
+
+SMALL = {"baselines": (), "sizes": (), "test_rows": 50, "lam": 0.1, "out": "out"}
+DESIGN = "additive-regression:n=30:M=5:sparsity=2"
 
 
-def test_a_forest_and_a_penalty_give_one_table_on_the_same_splits(folder, here):
-    methods = [RandomForestClassifier(10), "l1"]
-    quick = {"repeats": 2, "lam": 0.01, "kernels": "linear", "baselines": "none"}
-    found = mb.compare(methods, "breast-cancer", out="o", **quick)
-    assert found["penalty"].tolist() == ["RandomForestClassifier", "l1"] * 2
-    assert found["accuracy"].min() > 0.9
-    for column in ("gap", "n_selected", "lam", "lam_rule"):
-        assert found[column].isna().tolist() == [True, False] * 2
-    assert "RandomForestClassifier" in next(Path("o/figures").glob("*accuracy.svg")).read_text()
-    logged = {run.info.run_name: run.data.metrics for run in runs()}
-    assert logged["RandomForestClassifier | breast-cancer | 1"]["test/auc"] == found["auc"][2]
+class Guess(mb.Method):
+    name = "guess"
+    level: float = 0.0
 
-    predicted, data = pd.read_parquet("o/predictions.parquet"), load_breast_cancer()
-    assert predicted["truth"].tolist() == data.target_names[data.target[predicted["row"]]].tolist()
-    units = [unit for _, unit in predicted.groupby(["repeat", "penalty"], sort=False)]
-    assert units[0]["row"].tolist() == units[1]["row"].tolist() != units[2]["row"].tolist()
-    for unit, row in zip(units, found.itertuples(), strict=True):
-        assert (unit["truth"] == unit["prediction"]).mean() == pytest.approx(row.accuracy)
-        assert roc_auc_score(unit["truth"] == "benign", unit["score"]) == pytest.approx(row.auc)
+    def fit(self, lesson):
+        norms = {"x1": 2.0, "x3": 1.0, "x4": 0.0}
+        return mb.Fitted(lambda samples: np.full((len(samples), 1), self.level), norms=norms)
 
 
-def test_predictions_carry_ids_and_cover_tasks_of_both_kinds(tmp_path):
-    rng = np.random.default_rng(0)
-    x = pd.DataFrame(rng.normal(size=(30, 2)), [f"S{i}" for i in range(30)], ["a", "b"])
-    named = mb.make_dataset(x, x["a"])
-    results = stored(tmp_path, penalties="l1", datasets=[named, "wine"], lam=0.1, kernels="linear")
-    table = predictions(results)
-    table.to_parquet(tmp_path / "both.parquet")
-    own, wine = (part for _, part in table.groupby("dataset"))
-    assert own["truth"].astype(float).tolist() == x.loc[own["row"], "a"].tolist()
-    best = wine[["score_class_0", "score_class_1", "score_class_2"]].idxmax(axis=1)
-    assert best.str.removeprefix("score_").tolist() == wine["prediction"].tolist()
+def test_norms_give_recovery_and_an_edited_methods_old_runs_leave_mlflow(folder, here):
+    found = mb.compare({"mine": Guess()}, DESIGN, repeats=3, **SMALL)
+    assert found[["n_selected", "support_f1"]].mean().tolist() == [2, 0.5]
+    mb.compare({"mine": Guess(level=1)}, DESIGN, repeats=2, **SMALL)
+    assert sum(run.data.tags.get("level") == "repeat" for run in runs()) == 2
 
 
-def test_a_sparse_table_gives_the_results_of_its_dense_form():
-    x = sparse.random_array((60, 8), density=0.4, rng=0).tocsr()
-    methods = ["l1", RandomForestClassifier(5)]
-    thin, dense = (
-        records(
-            datasets=[mb.make_dataset(table, x.toarray()[:, 0] > 0)], penalties=methods, lam=0.01
-        )
-        for table in (x, x.toarray())
-    )
-    for one, other in zip(thin, dense, strict=True):
-        assert one.scores == pytest.approx(other.scores)
-    assert thin[0].details.reliance.effects["x0"].x == dense[0].details.reliance.effects["x0"].x
+def test_a_label_keeps_its_method_in_the_study_file(cli, here):
+    mb.compare({"l1": "lp:p=2"}, DESIGN, repeats=1, **SMALL)
+    assert tomllib.loads(Path("out/study.toml").read_text())["labelled"] == {"l1": "lp:p=2"}
+    assert "1 of 1 units are already done" in cli("compare --config out/study.toml --out out")
+
+    (unit,) = Path("out/units").glob("*.json")
+    unit.write_text('{"format": 2}')
+    with pytest.raises(mb.InputError, match="is not a result"):
+        Store(Path("out")).load(unit.stem)

@@ -24,6 +24,13 @@ FIRST_CHECK, CHECK_EVERY = 0.1, 10  # the certificate is due each time the gap f
 REFINE_GAP = 1e-5  # below it a step is solved twice
 SHRINK_GAP = 1e-2  # below it the working set may lose kernels and rows
 ROUNDING_GAP = 1e-15
+TIED = 1e-9  # a score this far above 1 is rounding
+WILD = 1e8  # a score above this says nothing of the dual point's size
+# In multiples of the tolerance: the gap below which sizes and slacks tell the support, and the gap
+# at which they must do. The latter is never below TELLS_LEAST.
+TELLS, MUST_TELL, TELLS_LEAST = 10, 1e-5, 1e-12
+HELD_BACK = 2  # the working set is too small if the whole gap is this many times its own
+SPOILT = 3  # zeroing has spoilt a fit if it multiplies the gap by this
 CLEAR = 30  # a kernel is in or out beyond doubt when its size and its slack differ by this factor
 
 
@@ -81,7 +88,7 @@ class Search:
         at = price(problem, self.terms, point)
         objective = problem.risk(at.f) + self.terms.value(point.v)
         self.progress.record(self.steps, point.v, point.b, at.alpha, objective, at.bound)
-        nothing_to_add = not point.v.any() and at.scores.max() <= 1 + 1e-9
+        nothing_to_add = not point.v.any() and at.scores.max() <= 1 + TIED
         self.settled = nothing_to_add or objective <= problem.rounding
         turn = Round(at, WorkingSet.around(problem, point.v, at.f, at.alpha))
         while not self.finished and turn.setbacks <= MAX_SETBACKS:
@@ -98,7 +105,7 @@ class Search:
         # Shrinking alpha makes the start dual feasible, which saves steps.
         terms, point = self.terms, turn.at.point
         excess = turn.at.scores[working.kernels].max(initial=1)
-        if terms.radius or terms.ridge.any() or excess > 1e8:
+        if terms.radius or terms.ridge.any() or excess > WILD:
             excess = 1
         start, other_form = point._replace(alpha=point.alpha / excess), turn.setbacks % 2 == 1
         return InteriorPoint(self.problem, terms, working.subset, start, turn.gap, other_form)
@@ -121,9 +128,8 @@ class Search:
             next_check = remaining / CHECK_EVERY
             at = price(self.problem, self.terms, method.point, method.predict(method.penalty.v))
             working, resume_gap = self._check(method, at, working)
-            # Only near the optimum do sizes and slacks tell, and very near it they must do.
-            self.settled &= remaining < 10 * tol
-            self.settled |= remaining < max(1e-5 * tol, 1e-12)
+            told = self.settled and remaining < TELLS * tol
+            self.settled = told or remaining < max(MUST_TELL * tol, TELLS_LEAST)
             if self.finished or resume_gap:
                 return Round(at, working, resume_gap or turn.gap, turn.setbacks)
             if stuck:
@@ -146,21 +152,21 @@ class Search:
         if zero.any():
             v = v * ~zero[problem.spectra.owner]
             objective = problem.risk(method.predict(v[method.columns])) + terms.value(v)
-        progress.record(self.steps, v, at.point.b, at.alpha, objective, at.bound)
+        kept = progress.record(self.steps, v, at.point.b, at.alpha, objective, at.bound)
 
         missing, neglected = (at.scores[~working.kernels] > 1).any(), losses[~working.rows].sum()
-        self.settled = not (missing or neglected or doubtful.any()) and progress.best[0] is v
+        self.settled = kept and not (missing or neglected or doubtful.any())
         gap = problem.gap(raw, at.bound)
         if missing or neglected:
             bound = problem.lower_bound(terms, at.alpha, at.u * method.columns)
             own = problem.gap(raw - neglected, bound)
             least = COUPLED_RESUME_GAP if terms.coupling else RESUME_GAP
-            held_back = gap > 2 * own or own < progress.stop.tol
+            held_back = gap > HELD_BACK * own or own < progress.stop.tol
             working = working._replace(may_lose_rows=working.may_lose_rows and not neglected)
             return working, float(np.clip(gap, least, START_GAP)) if held_back else None
         if not self.finished and gap < SHRINK_GAP:
             # Where zeroing is what spoils the fit, the others must be refitted without these.
-            spoilt = problem.gap(objective, at.bound) > 3 * gap
+            spoilt = problem.gap(objective, at.bound) > SPOILT * gap
             if smaller := working.shrunk(problem, zero & spoilt, at.f, at.alpha):
                 method.restrict(smaller.subset)
                 return smaller, None

@@ -21,6 +21,12 @@ MAX_STEPS, MAX_RETREATS = 40, 8
 LEAST_CURVATURE = 1e-9  # of a row's loss, as a share of the greatest
 NEAR_ENTERING = 0.95  # the score from which a kernel takes part in a step
 LEAST_ROOM = 30  # so many may join at once, or as many as are in use
+ROUNDING = 1e-9  # a step may raise the objective by this share
+HALVINGS = 7  # of a step that raised it by more
+# The certificate costs a third of a step, so it waits until the squared error is this many
+# tolerances.
+WORTH_CERTIFYING = 30
+EXACT_GAP = 1e-13
 SETTLED = 1e-7  # the error in the optimality conditions at which the support is final
 
 
@@ -117,7 +123,7 @@ class WeightNewton:
         for step in range(1, MAX_STEPS + 1):
             system, fitted, curvature = self._fit(guess)
             f = fitted.b @ problem.free + self._sums(np.flatnonzero(guess.d), fitted.v).sum(axis=0)
-            if not (new := self._primal(fitted.v, f)).objective <= best.objective * (1 + 1e-9):
+            if not (new := self._primal(fitted.v, f)).objective <= best.objective * (1 + ROUNDING):
                 if (retreats := retreats + 1) > MAX_RETREATS:
                     break
                 best = self._between(best, new)
@@ -145,7 +151,7 @@ class WeightNewton:
         return Guess(d, point.f, squares)
 
     def _between(self, best: Primal, worse: Primal) -> Primal:
-        for share in 0.5 ** np.arange(1, 8):
+        for share in 0.5 ** np.arange(1, HALVINGS + 1):
             v, f = (a + share * (b - a) for a, b in ((best.v, worse.v), (best.f, worse.f)))
             if (point := self._primal(v, f)).objective < best.objective:
                 return point
@@ -166,12 +172,13 @@ class WeightNewton:
 
     def _is_final(self, step: int, fitted: Fitted, objective: float, error: float) -> bool:
         problem, progress, stop = self.problem, self.progress, self.progress.stop
-        # The certificate costs a third of a step, and cannot succeed far from the optimum.
-        if error**2 < 30 * stop.tol or stop.settle_support or progress.late:
+        if error**2 < WORTH_CERTIFYING * stop.tol or stop.settle_support or progress.late:
             alpha = problem.feasible(fitted.beta / problem.weights)
             bound = problem.lower_bound(self.terms, alpha, problem.correlations(alpha))
             progress.record(step, fitted.v, fitted.b, alpha, objective, bound)
-        settled = not stop.settle_support or error < min(SETTLED, stop.tol) or progress.gap < 1e-13
+        settled = (
+            not stop.settle_support or error < min(SETTLED, stop.tol) or progress.gap < EXACT_GAP
+        )
         return progress.late or (progress.converged and settled)
 
     def _step(self, system: Ridge, guess: Guess, fitted: Fitted) -> Step:

@@ -1,0 +1,29 @@
+"""A method's own time. Work that methods share is on no one's clock, whoever asks for it first."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Self
+
+_shared: ContextVar[float] = ContextVar("shared", default=0.0)
+
+
+def _now() -> float:
+    return time.perf_counter() - _shared.get()
+
+
+@contextmanager
+def off_the_clock() -> Iterator[None]:
+    began = _now()
+    yield
+    _shared.set(_shared.get() + _now() - began)
+
+
+class Stopwatch:
+    def __enter__(self) -> Self:
+        self._began = _now()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.seconds = _now() - self._began
