@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 
 from mklbench.analysis import statistics
+from mklbench.analysis.contest import Contest, Pair, Rules, Standing
 from mklbench.analysis.results import Results, Totals, converged
 from mklbench.fitting.metrics import rowwise_metric
+from mklbench.records.columns import Recovery, limits
 from mklbench.records.details import ViewUse
 from mklbench.records.manifest import DatasetInfo
+
+MARGIN, RECOVERY_MARGIN = 0.01, 0.05  # of a score that ends at 1; else a share of the best mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,20 +98,59 @@ class Comparison:
         index = pd.MultiIndex.from_tuples(found, names=["metric", "penalty"])
         return pd.DataFrame(list(found.values()), index, ["mean", "half_width"])
 
-    def pairs(self, metric: str) -> pd.DataFrame:
-        return statistics.pairwise(self.scores(metric), self.overlap)
+    def interval(self, metric: str, label: str) -> tuple[float, float]:
+        """Of the mean, within the values that the score can take."""
+        mean, width = self.summary.loc[(metric, label)]
+        low, high = np.clip([mean - width, mean + width], *limits(metric))
+        return low, high
 
     def merits(self, metric: str) -> pd.DataFrame:
         """The scores, signed so that more is better."""
         return self.scores(metric) * self.results.quantities[metric].sign
 
-    def standing(self, metric: str, among: list[str]) -> statistics.Standing | None:
-        """None unless two of these methods have the metric."""
-        merits = self.merits(metric)
-        among = [label for label in among if label in merits]
-        if len(among) < 2:
-            return None
-        return statistics.standing(among, statistics.pairwise(merits, self.overlap))
+    @cached_property
+    def contests(self) -> dict[str, Contest]:
+        """For each test score and each measure of recovery that two methods have."""
+        names = [*self.judged_by, *self.results.metrics, "test_loss", *Recovery.model_fields]
+        scores = {name: self.scores(name) for name in dict.fromkeys(names) if name in self.metrics}
+        return {
+            name: Contest(table, self._rules(name, table))
+            for name, table in scores.items()
+            if table.shape[1] > 1 and self.results.quantities[name].better
+        }
+
+    def _rules(self, metric: str, scores: pd.DataFrame) -> Rules:
+        info, sign, (least, most) = self.info, self.results.quantities[metric].sign, limits(metric)
+        margin, step = MARGIN * (1 if most == 1 else abs((scores.mean() * sign).max())), 0.0
+        if metric in Recovery.model_fields:
+            margin, step = RECOVERY_MARGIN, 1 / (2 * len(info.truth) + 1)
+        elif most - least == 1:  # one test row, among those behind an observation
+            step = (len(scores) if info.resampling == "fixed" else 1) / self.rows["n_test"].mean()
+        return Rules(
+            margin=info.margins.get(metric, margin),
+            sign=sign,
+            overlap=self.overlap,
+            step=step,
+            span=most - least,
+            looks=info.looks,
+            repeatable=info.resampling in ("draws", "random"),
+        )
+
+    def contenders(self, metric: str) -> list[str]:
+        """The penalties that have another method to be compared with in this metric."""
+        entered = self.contests[metric].methods if metric in self.contests else []
+        return [label for label in entered if label in self.penalties]
+
+    def standing(self, metric: str) -> Standing | None:
+        """Among the penalties. None unless two of them have the metric."""
+        among = self.contenders(metric)
+        return self.contests[metric].standing(among) if len(among) > 1 else None
+
+    @property
+    def open(self) -> bool:
+        """Whether more repeats could settle a verdict on the leading penalty."""
+        among = {metric: self.contenders(metric) for metric in self.judged_by}
+        return any(self.contests[metric].open(each) for metric, each in among.items() if each)
 
     def kernels(self) -> pd.DataFrame:
         """For each method and kernel: how often it is selected, and its mean norm |f_m|_n."""
@@ -156,6 +199,17 @@ class Comparison:
 def comparisons(results: Results) -> list[Comparison]:
     each = (Comparison(results, dataset) for dataset in results.datasets)
     return [comparison for comparison in each if len(comparison.rows)]
+
+
+def verdicts(each: list[Comparison]) -> pd.DataFrame:
+    """The rows of verdicts.csv."""
+    rows = [
+        (comparison.dataset, metric, *pair)
+        for comparison in each
+        for metric, contest in comparison.contests.items()
+        for pair in contest.pairs()
+    ]
+    return pd.DataFrame(rows, columns=["dataset", "metric", *Pair._fields])
 
 
 def ranking(each: list[Comparison]) -> statistics.Ranking | None:

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from mklbench.analysis import curves, statistics
 from mklbench.analysis.comparison import Comparison, ranking
+from mklbench.analysis.contest import Pair, Standing
 from mklbench.analysis.results import Results, converged
 
 
@@ -27,43 +30,73 @@ def answers(comparison: Comparison) -> Iterator[str]:
         )
         return
     for metric in (*comparison.judged_by, "support_f1", "support_ap"):
-        if standing := comparison.standing(metric, comparison.penalties):
+        if standing := comparison.standing(metric):
             title = comparison.results.quantities[metric].title
             yield f"{title[0].upper()}{title[1:]}: {_verdict(comparison, metric, standing)}."
     yield from _against_baselines(comparison)
 
 
-def _verdict(comparison: Comparison, metric: str, standing: statistics.Standing) -> str:
+def _verdict(comparison: Comparison, metric: str, standing: Standing) -> str:
     mean = comparison.summary.loc[(metric, standing.leader), "mean"]
     leader = f"{standing.leader} ({mean:#.3g})"
     rivals = [k for k, method in comparison.results.methods.items() if method.role == "penalty"]
-    ranked = [standing.leader, *standing.level, *standing.behind]
-    unranked = [label for label in rivals if label not in ranked]
     if standing.winner:
-        beaten = listed(standing.behind) if unranked else "every other penalty"
+        everyone = len(standing.behind) == len(rivals) - 1
+        beaten = "every other penalty" if everyone else listed(standing.behind)
         return f"{leader} is clearly ahead of {beaten}"
+    pairs = [comparison.contests[metric].pair(standing.leader, other) for other in standing.level]
+    equivalent = [pair.second for pair in pairs if pair.verdict == "equivalent"]
+    undecided = [pair for pair in pairs if pair.verdict == "undecided"]
+    level = listed(standing.level) if standing.behind or len(pairs) < len(rivals) - 1 else ""
+    parts = [
+        f"{leader} leads, but {level} cannot be ruled out as best"
+        if level
+        else f"{leader} leads, but no penalty can be ruled out as best"
+    ]
     if standing.behind:
-        return (
-            f"no single winner. {leader} leads, within noise of {listed(standing.level)}, "
-            f"and clearly ahead of {listed(standing.behind)}"
-        )
-    if unranked:
-        return f"no winner; {leader} is within noise of {listed(standing.level)}"
-    return f"no winner; all penalties are within noise of {leader}"
+        parts.append(f"Clearly behind: {listed(standing.behind)}")
+    if equivalent:
+        parts.append(f"Equivalent to the leader within {pairs[0].margin:.2g}: {listed(equivalent)}")
+    if undecided:
+        names = [pair.second for pair in undecided]
+        which = f"all {len(names)}" if len(names) == len(pairs) > 2 else listed(names)
+        parts.append(f"Undecided against {which}{_prospects(undecided)}")
+    return ". ".join(parts)
+
+
+def _prospects(undecided: list[Pair]) -> str:
+    """How large a difference is still possible, and whether more repeats could settle it."""
+    if not (known := [pair for pair in undecided if not np.isnan(pair.low)]):
+        return ""
+    possible = max(max(-pair.low, pair.high) for pair in known)
+    needed = [pair.repeats_needed for pair in known if np.isfinite(pair.repeats_needed)]
+    outlook = "more repeats on these rows are unlikely to settle that"
+    if needed:
+        which = "that" if len(needed) == len(known) else f"{len(needed)} of the {len(known)}"
+        outlook = f"about {float(f'{max(needed):.2g}'):,.0f} repeats could settle {which}"
+    return f": a difference of {possible:.2g} is still possible, and {outlook}"
 
 
 def _against_baselines(comparison: Comparison) -> Iterator[str]:
-    metric, relations = comparison.headline, dict[str, list[str]]()
-    penalties = [label for label in comparison.having(metric) if label in comparison.penalties]
-    if not penalties:
+    if not (penalties := comparison.contenders(comparison.headline)):
         return
-    best = standing.leader if (standing := comparison.standing(metric, penalties)) else penalties[0]
-    for label in comparison.methods:
-        if label not in penalties and (pair := comparison.standing(metric, [best, label])):
-            words = {None: "within noise of", best: "clearly ahead of", label: "clearly behind"}
-            relations.setdefault(words[pair.winner], []).append(label)
-    if parts := [f"{relation} {listed(labels)}" for relation, labels in relations.items()]:
-        yield f"Baselines: {best} is {'; '.join(parts)}."
+    contest = comparison.contests[comparison.headline]
+    best = contest.standing(penalties).leader
+    pairs = [contest.pair(best, label) for label in contest.methods if label not in penalties]
+    relations = {
+        "ahead": "clearly ahead of",
+        "behind": "clearly behind",
+        "equivalent": f"equivalent within {contest.rules.margin:.2g} to",
+        "undecided": "undecided against",
+    }
+    parts = [
+        f"{words} {listed(labels)}"
+        for verdict, words in relations.items()
+        if (labels := [pair.second for pair in pairs if pair.verdict == verdict])
+    ]
+    if parts:
+        prospects = _prospects([pair for pair in pairs if pair.verdict == "undecided"])
+        yield f"Baselines: {best} is {'; '.join(parts)}{prospects}."
 
 
 def across_datasets(each: list[Comparison]) -> Iterator[str]:
@@ -71,7 +104,10 @@ def across_datasets(each: list[Comparison]) -> Iterator[str]:
         return
     opening = f"Across the {ranks.datasets} datasets, Friedman's test"
     if ranks.p >= statistics.LEVEL:
-        yield f"{opening} finds no difference between the methods (p = {ranks.p:.2g})."
+        yield (
+            f"{opening} is undecided (p = {ranks.p:.2g}). With so few, two mean ranks out of "
+            f"{len(ranks.ranks)} must be {ranks.critical_difference:.1f} apart to count."
+        )
         return
     behind = list(ranks.ranks.index[ranks.ranks - ranks.ranks.iloc[0] > ranks.critical_difference])
     ending = (

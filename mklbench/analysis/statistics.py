@@ -1,8 +1,6 @@
 """Intervals and tests for scores on shared splits."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -27,68 +25,6 @@ def half_width(values: Array, overlap: float) -> float:
     if len(values) < 2 or np.ptp(values) == 0:
         return np.nan
     return float(stats.t.isf(LEVEL / 2, len(values) - 1) * standard_error(values, overlap))
-
-
-def paired_p(differences: Array, overlap: float) -> float:
-    count = len(differences)
-    if count < 2 or not np.any(differences):
-        return 1.0
-    error = standard_error(differences, overlap)
-    if error <= 1e-9 * np.abs(differences).max():
-        # Scores that move in steps can differ by the same amount each time. Only the signs count.
-        return float(2.0 ** (1 - count))
-    return float(2 * stats.t.sf(abs(differences.mean()) / error, count - 1))
-
-
-def holm(p_values: Array) -> Array:
-    order = np.argsort(p_values)
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.asarray(np.minimum(adjusted, 1))
-
-
-def pairwise(scores: pd.DataFrame, overlap: float) -> pd.DataFrame:
-    """Every pair of columns, compared on the rows that both have, with Holm's adjustment."""
-    rows = []
-    for first, second in combinations(scores.columns, 2):
-        differences = (scores[first] - scores[second]).dropna().to_numpy()
-        mean = differences.mean() if len(differences) else np.nan
-        rows.append(
-            (first, second, mean, half_width(differences, overlap), paired_p(differences, overlap))
-        )
-    pairs = pd.DataFrame(rows, columns=["first", "second", "difference", "half_width", "p"])
-    return pairs.assign(p_holm=holm(pairs["p"].to_numpy(float)))
-
-
-@dataclass(frozen=True)
-class Standing:
-    leader: str
-    level: list[str]  # not shown to be behind the leader
-    behind: list[str]
-
-    @property
-    def winner(self) -> str | None:
-        return self.leader if self.behind and not self.level else None
-
-
-def standing(methods: Sequence[str], pairs: pd.DataFrame) -> Standing:
-    """Among `methods`, from their paired differences, which are signed so that more is better.
-
-    The leader is the one whose worst difference is best. Where no unit is missing, that is the
-    one with the best mean; otherwise means are over different splits, and cannot be compared.
-    """
-    mirrored = pairs.assign(
-        first=pairs["second"], second=pairs["first"], difference=-pairs["difference"]
-    )
-    both = pd.concat([pairs, mirrored])
-    both = both[both["first"].isin(methods) & both["second"].isin(methods)]
-    worst = both.groupby("first")["difference"].min().reindex(methods)
-    leader, *others = worst.sort_values(ascending=False, kind="stable").index
-    clear = (both["first"] == leader) & (both["difference"] > 0) & (both["p_holm"] < LEVEL)
-    beaten = set(both.loc[clear, "second"])
-    return Standing(
-        leader, [m for m in others if m not in beaten], [m for m in others if m in beaten]
-    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,7 +52,9 @@ study = together(
     listed("--datasets", "NAMES", "Names such as diabetes,additive:n=500, or files."),
     listed("--baselines", "NAMES", "Names, 'all' or 'none' [in compare, the usual two]."),
     listed("--solvers", "NAMES", "[auto]"),
-    option("--repeats", "N", "[5]", type=int),
+    option("--repeats", "N", "Or 'auto': until the verdicts are in [5]."),
+    option("--max-repeats", "N", "The most that 'auto' runs [40].", type=int),
+    option("--margin", "X", "Of equivalence in the main score, or SCORE=X,... [0.01, or 1%]."),
     option(
         "--out",
         "DIR",
@@ -97,11 +99,12 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
             key: [parse_value(v) for v in values.split(",")]
             for key, values in found["vary"].items()
         }
-    if "=" in found.get("class_weight", ""):
-        pairs = [pair.rpartition("=")[::2] for pair in found["class_weight"].split(",")]
-        found["class_weight"] = dict(pairs)
-        if len(found["class_weight"]) < len(pairs):
-            raise InputError("--class-weight has the same class twice")
+    for key, name in (("class_weight", "class"), ("margin", "score")):
+        if "=" in found.get(key, ""):
+            pairs = [pair.rpartition("=")[::2] for pair in found[key].split(",")]
+            found[key] = dict(pairs)
+            if len(found[key]) < len(pairs):
+                raise InputError(f"--{key.replace('_', '-')} has the same {name} twice")
     return found
 
 

@@ -31,7 +31,7 @@ class Planned:
     case: Case
     info: DatasetInfo
     example: Dataset
-    repeats: int
+    looks: tuple[int, ...]  # the numbers of repeats at which it may stop
     training_rows: int
 
 
@@ -46,7 +46,9 @@ def plan_case(study: Study, labelled: Labelled) -> Planned:
     own_loss = study.losses.get(labelled.label, design.loss if design else None)
     recipe = make_recipe(study, data, own, own_loss)
     resampling: Resampling = "draws" if design else study.split if data.is_test is None else "fixed"
-    seeds, repeats, rows = ((), study.repeats, design.n) if design else _splits(study, data)
+    looks = study.looks[:1] if resampling == "fixed" else study.looks
+    seeds, most, rows = ((), looks[-1], design.n) if design else _splits(study, data, looks[-1])
+    looks = (*(count for count in looks[:-1] if count < most and resampling != "loo"), most)
     case = Case(
         # Found once in the whole table, copies are then known in every part of it.
         design or replace(data, clusters=linked(data)),
@@ -56,7 +58,8 @@ def plan_case(study: Study, labelled: Labelled) -> Planned:
         scoring.judged_by(study, recipe, resampling),
         seeds,
     )
-    return Planned(case, _describe(study, labelled, case, data), data, repeats, rows)
+    info = _describe(study, labelled, case, data).but(looks=len(looks))
+    return Planned(case, info, data, looks, rows)
 
 
 def make_recipe(
@@ -72,11 +75,11 @@ def make_recipe(
     return Recipe.of(data, study.protocol, study.kernels or own_kernels, loss, study.metric)
 
 
-def _splits(study: Study, data: Dataset) -> tuple[tuple[int, ...], int, int]:
+def _splits(study: Study, data: Dataset, repeats: int) -> tuple[tuple[int, ...], int, int]:
     """The holdouts' seeds, the number of repeats, and the training rows of the first."""
     if study.split == "loo":
         return (), int(splits.group_labels(data).max()) + 1, len(splits.leave_out(data, 0)[0])
-    offers = [offered_seeds(study.seed, repeat) for repeat in range(study.repeats)]
+    offers = [offered_seeds(study.seed, repeat) for repeat in range(repeats)]
     if data.is_test is None:
         seeds = splits.distinct_seeds(data, study.test_size, offers)
     else:
@@ -92,6 +95,7 @@ def _describe(study: Study, labelled: Labelled, case: Case, data: Dataset) -> Da
     shared = Fingerprint(worker.Worker, design, kernels, recipe.loss, recipe.metric, data.ids)
     libraries = code.versions(code.LIBRARIES.values())
     true = design.support() if design and case.knows_support else np.empty(0)
+    margin = study.margin or {}
     return DatasetInfo(
         hash=content,
         basis=digest(FORMAT, content, study.protocol.stored(), str(shared), libraries),
@@ -105,6 +109,7 @@ def _describe(study: Study, labelled: Labelled, case: Case, data: Dataset) -> Da
         loss=recipe.loss.spec,
         resampling=case.resampling,
         judged_by=case.judged_by,
+        margins=margin if isinstance(margin, dict) else {case.judged_by[0]: margin},
         kernels=tuple(kernel.name for kernel in kernels),
         truth=tuple(kernels[m].name for m in np.flatnonzero(true)),
         rank_one=all(type(k.function) is Linear and k.is_univariate(data.schema) for k in kernels),
@@ -126,7 +131,7 @@ def _notes(study: Study, case: Case, data: Dataset) -> Iterator[str]:
                 f"{seen:,} of the {test.sum():,} test rows {words} training rows, so the scores "
                 "are too good for new data."
             )
-    if case.resampling == "random" and len(case.seeds) < study.repeats:
+    if case.resampling == "random" and len(case.seeds) < study.looks[-1]:
         yield f"It has only {len(case.seeds)} different split(s), and each is counted once."
     if (metric := case.recipe.metric) and metric.name not in case.judged_by:
         yield f"One left-out row defines no {metric.name}, so no verdict rests on it."

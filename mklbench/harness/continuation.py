@@ -45,8 +45,14 @@ def continued(store: Store, plan: Plan) -> Manifest:
         return places[0][slot.dataset], slot.repeat, slot.size or 0, places[1][slot.penalty]
 
     slots |= kept
+    # Repeats that were added after a look at the verdicts stay so, whatever is asked for now.
+    datasets = {
+        label: info.but(looks=max(info.looks, old.datasets.get(label, info).looks))
+        for label, info in new.datasets.items()
+    }
     return new.but(
         id=old.id,
+        datasets=datasets,
         methods=methods,
         metrics=old.metrics | new.metrics,
         study=_joined(old.study, new.study, {label.partition(" [")[0] for label in labels}),
@@ -81,4 +87,7 @@ def _joined(old_file: str, new_file: str, kept: set[str]) -> str:
             new.pop(key, None)
     if earlier := {label: spec for label, spec in old.get("labelled", {}).items() if label in kept}:
         new["labelled"] = earlier | new.get("labelled", {})
+    if automatic := [file for file in (old, new) if file["repeats"] == "auto"]:
+        most = max(file["max_repeats"] for file in automatic)
+        return tomli_w.dumps(new | {"repeats": "auto", "max_repeats": most})
     return tomli_w.dumps(new | {"repeats": max(old["repeats"], new["repeats"])})

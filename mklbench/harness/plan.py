@@ -1,8 +1,9 @@
 """From a study's settings to the list of its units."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from mklbench.core.errors import InputError
+from mklbench.core.settings import unknown
 from mklbench.extension.registry import registry
 from mklbench.fitting import memory
 from mklbench.fitting.metrics import Metric
@@ -11,10 +12,11 @@ from mklbench.harness.cases import Planned, plan_case
 from mklbench.harness.entrants import entrants
 from mklbench.harness.fingerprint import Fingerprint, digest
 from mklbench.harness.scheme import Scheme, Trial
+from mklbench.harness.scoring import LOSS
 from mklbench.harness.sources import sources, with_datasets
 from mklbench.harness.study import Study
 from mklbench.harness.unit import Kit, Unit
-from mklbench.records.columns import COLUMNS, of_metric
+from mklbench.records.columns import COLUMNS, Recovery, of_metric
 from mklbench.records.manifest import Manifest
 from mklbench.records.record import LEADING, TRAILING
 
@@ -47,8 +49,22 @@ class Plan:
         )
         cases = {label: planned.case for label, planned in self.cases.items()}
         self.kit = Kit(study.protocol, cases, self.entrants, self._metrics())
-        scoring = str(Fingerprint(self.kit.metrics))
-        self.units = [unit for label in self.cases for unit in self._units(label, scoring)]
+        judged = [*(m.name for m in self.kit.metrics), LOSS, *Recovery.model_fields]
+        for name in study.margin.keys() - judged if isinstance(study.margin, dict) else ():
+            raise unknown("score for a margin", name, judged)
+        self._scoring = str(Fingerprint(self.kit.metrics))
+        self._look = dict.fromkeys(self.cases, 0)
+        self.units = [unit for label in self.cases for unit in self._units(label)]
+
+    @property
+    def extensible(self) -> list[str]:
+        """The datasets that may get more repeats."""
+        return [k for k, planned in self.cases.items() if self._look[k] + 1 < len(planned.looks)]
+
+    def extend(self, datasets: Collection[str]) -> None:
+        """Add the repeats up to their next look."""
+        self._look |= {label: self._look[label] + 1 for label in datasets}
+        self.units = [unit for label in self.cases for unit in self._units(label)]
 
     def _metrics(self) -> tuple[Metric, ...]:
         """Every registered one, and the one that tuning optimises."""
@@ -59,11 +75,13 @@ class Plan:
             raise InputError(f"the metric {name!r} has the name of another column; rename it")
         return tuple(metrics.values())
 
-    def _units(self, dataset: str, scoring: str) -> Iterator[Unit]:
+    def _units(self, dataset: str) -> Iterator[Unit]:
         planned = self.cases[dataset]
-        shared = digest(dataset, planned.info.basis, planned.info.judged_by, scoring)
-        for repeat in range(planned.repeats):
+        shared = digest(dataset, planned.info.basis, planned.info.judged_by, self._scoring)
+        for repeat in range(planned.looks[self._look[dataset]]):
             for asked, size, baselines in dict.fromkeys(self._trials[dataset]):
+                if size and repeat >= planned.looks[0]:
+                    continue  # added repeats serve the verdicts, which no curve enters
                 for label, entrant in self.entrants.items():
                     if baselines or entrant.info.role == "penalty":
                         rule, info = entrant.method.lam_rule(asked), entrant.info

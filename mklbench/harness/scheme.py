@@ -23,11 +23,16 @@ class Scheme(ABC):
     main: ClassVar[Part]  # the part that results.csv holds
     lam_rule: ClassVar[LamRule] = "cv"  # by default
     usual_baselines: ClassVar[bool] = False
+    has_verdicts: ClassVar[bool] = False  # on pairs of methods
 
     def settle(self, study: Study) -> Study:
         """With this kind's defaults. Refuses settings that it cannot follow."""
         if study.lam_rule and (study.lam is None) == (study.lam_rule == "fixed"):
             raise InputError("lam and the lam_rule 'fixed' go together")
+        if not self.has_verdicts and (study.repeats == "auto" or study.margin):
+            raise InputError(f"--repeats auto and --margin are for `compare`, not `{study.kind}`")
+        if study.repeats != "auto" and study.max_repeats != Study().max_repeats:
+            raise InputError("--max-repeats goes with --repeats auto")
         return study.but(lam_rule=study.lam_rule or ("fixed" if study.lam else self.lam_rule))
 
     @abstractmethod

@@ -5,11 +5,11 @@ import re
 import tomllib
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import tomli_w
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, PositiveFloat, field_validator, model_validator
 
 from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
@@ -18,6 +18,8 @@ from mklbench.data.source import Source
 from mklbench.fitting.method import LamRule
 from mklbench.fitting.recipe import Options
 from mklbench.records import migrations
+
+REPEATS = 5
 
 
 class Protocol(Options):
@@ -53,7 +55,9 @@ class Study(Protocol):
     may_skip: tuple[str, ...] = ()  # methods that came from `all`, and need not suit every dataset
     solvers: tuple[Any, ...] = ("auto",)
     plugins: tuple[str, ...] = ()
-    repeats: int = Field(default=5, ge=1)
+    repeats: Annotated[int, Field(ge=1)] | Literal["auto"] = REPEATS
+    max_repeats: int = Field(default=40, ge=2)  # under `auto`
+    margin: PositiveFloat | dict[str, PositiveFloat] | None = None  # the main score's, or by name
     sizes: tuple[int, ...] | None = None  # training rows along a curve
     vary: dict[str, tuple[int | float, ...]] = {}  # a design's parameters to sweep
 
@@ -86,6 +90,14 @@ class Study(Protocol):
     @property
     def protocol(self) -> Protocol:
         return Protocol(**{key: getattr(self, key) for key in Protocol.model_fields})
+
+    @property
+    def looks(self) -> tuple[int, ...]:
+        """The numbers of repeats at which the study may stop."""
+        if self.repeats != "auto":
+            return (self.repeats,)
+        doublings = (REPEATS << k for k in range(self.max_repeats.bit_length()))
+        return (*(count for count in doublings if count < self.max_repeats), self.max_repeats)
 
     def anchored(self, folder: Path) -> "Study":
         """With every path made absolute, relative ones being under `folder`."""

@@ -31,7 +31,8 @@ def accuracy(comparison: Comparison) -> Picture:
     figure, (left, right) = style.panels(2, height=3.2)
     summary = comparison.summary.loc[metric]
     for place, (label, line) in enumerate(styles.items()):
-        left.errorbar(summary["mean"][label], -place, xerr=summary["half_width"][label], **line)
+        mean, ends = summary["mean"][label], comparison.interval(metric, label)
+        left.errorbar(mean, -place, xerr=np.abs(np.c_[list(ends)] - mean), **line)
         if path := comparison.totals[label].first.path:
             right.plot(path.kept, path.score, **line)
     left.set_yticks(-np.arange(len(styles)), map(plot_label, styles))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mklbench.analysis.comparison import Comparison
 from mklbench.output import text
+from mklbench.records.columns import limits
 
 COSTS = ("n_selected", "gap", "seconds")  # shown after the scores
 
@@ -47,12 +48,24 @@ class Table:
         return text.to_csv(self.cells if self.numbers is None else self.numbers)
 
 
-def estimate(mean: float, half_width: float = np.nan, size: float = 1.0) -> str:
-    """With three digits of numbers about as large as `size`."""
+def estimate(
+    mean: float,
+    half_width: float = np.nan,
+    size: float = 1.0,
+    within: tuple[float, float] = (-np.inf, np.inf),
+) -> str:
+    """With three digits of numbers about as large as `size`. An interval that would pass the
+    limits of a score is cut there, and shown by its ends.
+    """
     if np.isnan(mean):
         return ""
     places = 3 if 0.1 <= abs(size) <= 1 or not size else 2 - int(np.floor(np.log10(abs(size))))
     spec = f".{max(places, 0)}f" if -4 < places < 8 else ".2e"
+    if mean - half_width < within[0] or mean + half_width > within[1]:
+        scale = 10.0 ** (places - 1)
+        ends = np.floor((mean - half_width) * scale), np.ceil((mean + half_width) * scale)
+        low, high = np.clip(np.divide(ends, scale), *within)
+        return f"{mean:{spec}} [{low:g},{high:g}]"
     return f"{mean:{spec}}" + ("" if np.isnan(half_width) else f" ±{half_width:{spec}}")
 
 
@@ -80,7 +93,7 @@ def scores(comparison: Comparison, metrics: Iterable[str], name: str = "scores")
         else:
             size = column["mean"].abs().max()
             cells[quantity.heading] = [
-                estimate(mean, width, size) for mean, width in column.to_numpy()
+                estimate(mean, width, size, limits(metric)) for mean, width in column.to_numpy()
             ]
     good, tried = (
         rows.groupby("penalty").size().reindex(labels, fill_value=0)
@@ -94,23 +107,23 @@ def scores(comparison: Comparison, metrics: Iterable[str], name: str = "scores")
 
 
 def pairs(comparison: Comparison) -> Table | None:
-    if len(comparison.having(metric := comparison.headline)) < 2:
+    if not (contest := comparison.contests.get(metric := comparison.headline)):
         return None
-    found, size = comparison.pairs(metric), comparison.summary["mean"][metric].abs().max()
+    found, size = pd.DataFrame(contest.pairs()), comparison.summary["mean"][metric].abs().max()
+    needed = _formatted(found["repeats_needed"], "{:,.0f}")
     cells = found[["first", "second"]].assign(
-        difference=[
-            estimate(mean, width, size)
-            for mean, width in found[["difference", "half_width"]].to_numpy()
-        ],
-        p=found["p"].map("{:.2g}".format),
-        **{"p (Holm)": found["p_holm"].map("{:.2g}".format)},
+        **{
+            name: [estimate(value, size=size) for value in found[name]]
+            for name in ("difference", "low", "high")
+        },
+        verdict=found["verdict"],
+        **{"repeats needed": [count.replace("inf", "more rows") for count in needed]},
     )
-    return Table(
-        "pairs",
-        f"Paired differences in {comparison.results.quantities[metric].title}, first minus second",
-        cells,
-        found,
+    caption = (
+        f"Paired differences in {comparison.results.quantities[metric].title}, first minus second, "
+        f"with a margin of equivalence of {contest.rules.margin:.2g}"
     )
+    return Table("pairs", caption, cells, found)
 
 
 def views(comparison: Comparison) -> Table | None:
@@ -129,7 +142,7 @@ def views(comparison: Comparison) -> Table | None:
             "norm": shown["norm"].map("{:.3g}".format),
             "selected": shown["selected"].map("{:.0%}".format),
             heading: [
-                estimate(mean, width, size)
+                estimate(mean, width, size, (-1, 1) if comparison.info.classes else limits(lost))
                 for mean, width in shown[[lost, "score_lost_half_width"]].to_numpy(float)
             ],
             "loss added": _formatted(shown["loss_added"], "{:.3g}"),

@@ -16,7 +16,7 @@ from mklbench.analysis.results import Results
 from mklbench.output import curve_tables, tables
 from mklbench.output.text import printable
 
-LEGEND = "± is a 95% interval. Baselines are under the line. kept counts kernels."
+LEGEND = "± and [,] are 95% intervals. Baselines are under the line. kept counts kernels."
 ROOM, SCORE_WIDTH = 54, 14  # for the labels and the scores, beside the costs in 80 columns
 
 

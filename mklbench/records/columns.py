@@ -4,6 +4,7 @@ A field is a column. With a `Quantity` it is averaged, compared and charted; wit
 setting. Each metric is a further column, which its own class describes.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Annotated, Literal, get_args
@@ -131,6 +132,17 @@ QUANTITIES = {
     for note in field.metadata
     if isinstance(note, Quantity)
 }
+_LIMITS = {
+    **dict.fromkeys(("accuracy", "balanced_accuracy", "auc"), (0.0, 1.0)),
+    **dict.fromkeys((*Recovery.model_fields, *PathRecovery.model_fields), (0.0, 1.0)),
+    **dict.fromkeys(("rmse", "mse", "test_loss"), (0.0, math.inf)),
+    "r2": (-math.inf, 1.0),
+}
+
+
+def limits(name: str) -> tuple[float, float]:
+    """The least and the greatest value of a score, as far as they are known."""
+    return _LIMITS.get(name, (-math.inf, math.inf))
 
 
 def of_metric(name: str, heading: str = "", higher: bool | None = None) -> Quantity:

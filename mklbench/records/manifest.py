@@ -25,6 +25,8 @@ class DatasetInfo(Frozen):
     loss: str
     resampling: Resampling
     judged_by: tuple[str, ...]  # the scores that get a verdict, the main one first
+    margins: dict[str, float] = {}  # of equivalence, where the user has set one
+    looks: int = 1  # the times that `--repeats auto` may look at its verdicts
     kernels: tuple[str, ...]
     truth: tuple[str, ...]
     rank_one: bool

@@ -34,6 +34,10 @@ class Kind(Scheme):
     def screen(self, results: Results) -> Iterator[Shown]:
         """What the terminal shows."""
 
+    def unsettled(self, results: Results) -> list[str]:
+        """The datasets on which `--repeats auto` goes on."""
+        return []
+
 
 def kind_named(name: str) -> Kind:
     """The `KIND` of the file with that name."""

@@ -63,6 +63,8 @@ class Runner:
         return (
             f"{len(todo):,} of {len(plan.units):,} units are left to run in {store.folder}: "
             f"about {fits:,} fits, and about {gigabytes:.2g} GB for each worker's kernels."
+            + f" Open verdicts add repeats, up to {study.max_repeats}."
+            * bool(plan.extensible)
         )
 
     def run(self, study: Study) -> Results:
@@ -72,13 +74,19 @@ class Runner:
         plan, store, todo = self._prepare(study)
         if done := len(plan.units) - len(todo):
             self.say(f"{done:,} of {len(plan.units):,} units are already done.")
-        with closing(self._executor(plan, len(todo))) as executor:
+        most = len(plan.units) if plan.extensible else len(todo)
+        with closing(self._executor(plan, most)) as executor:
             named = [unit for unit in todo if plan.entrants[unit.method].named]
             probe(executor, plan.kit, named, self.unit_timeout)
             with self._lock(store.folder):
                 store.begin(manifest := continued(store, plan))
                 tracker = Tracker(location, store.folder, manifest)
                 self._execute(executor, plan, store, tracker)
+                while unsettled := _unsettled(plan, store):
+                    self.say(f"Adding repeats, since verdicts are open on {listed(unsettled)}.")
+                    plan.extend(unsettled)
+                    store.begin(manifest := continued(store, plan))
+                    self._execute(executor, plan, store, tracker)
                 executor.close()
                 outputs.write(whole := Results(store.folder))
                 if fault := tracker.finish(whole):
@@ -151,6 +159,13 @@ class Runner:
             if fault := tracker.finish(results):
                 raise InputError(f"logging to {location} stopped: {fault}")
         return location
+
+
+def _unsettled(plan: Plan, store: Store) -> list[str]:
+    if not plan.extensible:
+        return []
+    unsettled = kind.kind_named(plan.study.kind).unsettled(Results(store.folder, plan.manifest()))
+    return [label for label in plan.extensible if label in unsettled]
 
 
 def _left(plan: Plan, store: Store) -> list[Unit]:

@@ -1,58 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 from mklbench.analysis import statistics
 from mklbench.analysis.curves import verdict
 from mklbench.harness.measures import support_scores
-
-
-def winner(scores, overlap):
-    scores = pd.DataFrame(scores)
-    return statistics.standing(list(scores), statistics.pairwise(scores, overlap)).winner
-
-
-def test_without_overlap_it_is_the_paired_t_test():
-    a, b = np.random.default_rng(0).normal(size=(2, 8))
-    theirs = stats.ttest_rel(a, b)
-    assert statistics.paired_p(a - b, 0) == pytest.approx(theirs.pvalue)
-    assert statistics.half_width(a - b, 0) == pytest.approx(
-        np.ptp(theirs.confidence_interval()) / 2
-    )
-
-
-def test_holm_by_hand():
-    assert statistics.holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx(
-        [0.03, 0.06, 0.06, 0.02]
-    )
-
-
-@pytest.mark.parametrize(("methods", "least"), [(2, 0.025), (4, 0)])
-def test_equal_methods_on_independent_draws_rarely_have_a_winner(methods, least):
-    rng = np.random.default_rng(0)
-    draws = rng.normal(size=(600, 5, methods)) + rng.normal(size=(600, 5, 1))
-    assert least <= np.mean([winner(scores, 0) is not None for scores in draws]) <= 0.075
-
-
-def test_equal_methods_on_overlapping_splits_need_the_correction():
-    """Two regressions, each on one of two equally useful features."""
-    rng, corrected, naive = np.random.default_rng(0), [], []
-    for _ in range(400):
-        x = rng.normal(size=(60, 2))
-        y, scores = x.sum(axis=1) + rng.normal(size=60), []
-        for train, test in (np.split(rng.permutation(60), [42]) for _ in range(10)):
-            slopes = y[train] @ x[train] / (x[train] ** 2).sum(axis=0)
-            scores.append(-np.mean((y[test, None] - x[test] * slopes) ** 2, axis=0))
-        corrected.append(winner(scores, 18 / 42) is not None)
-        naive.append(winner(scores, 0) is not None)
-    assert 0.02 <= np.mean(corrected) <= 0.085
-    assert np.mean(naive) > 0.25
-
-
-def test_a_real_difference_wins_and_a_constant_step_in_two_repeats_does_not():
-    assert winner(np.random.default_rng(0).normal(size=(10, 3)) + np.array([0, 5, 0]), 0) == 1
-    assert winner([[0.95, 0.9], [0.9, 0.85]], 0) is None
+from mklbench.output.tables import estimate
 
 
 def test_critical_difference_matches_the_table_of_nemenyi_values():
@@ -78,6 +31,13 @@ def test_verdicts():
         "undecided",
         "undecided",
     ]
+
+
+def test_an_interval_stays_within_what_a_score_can_be():
+    assert estimate(0.635, 3.227, within=(0, 1)) == "0.635 [0,1]"
+    assert estimate(0.98, 0.044, within=(0, 1)) == "0.980 [0.93,1]"
+    assert estimate(0.9, 0.044, within=(0, 1)) == "0.900 ±0.044"
+    assert estimate(55.0, 70.5, 55.0, (0, np.inf)) == "55.0 [0,126]"
 
 
 def test_support_scores_by_hand():

@@ -8,8 +8,9 @@ from sklearn.dummy import DummyRegressor
 from support import noise_study, records, stored
 
 import mklbench as mb
-from mklbench.analysis import findings, statistics
-from mklbench.analysis.comparison import comparisons
+from mklbench.analysis import findings
+from mklbench.analysis.comparison import comparisons, verdicts
+from mklbench.analysis.contest import Contest, Rules
 from mklbench.fitting.training import Training
 from mklbench.harness.scoring import pseudo_values
 from mklbench.output import terminal
@@ -23,7 +24,7 @@ def test_a_method_that_misses_the_hard_splits_does_not_win_by_its_mean():
     worse = good - [0.05, 0.051, 0.049, 0.05, np.nan, np.nan]
     scores = pd.DataFrame({"worse": worse, "good": good})
     assert scores.mean().idxmax() == "worse"
-    assert statistics.standing(list(scores), statistics.pairwise(scores, 0)).winner == "good"
+    assert Contest(scores, Rules(0.01)).standing(list(scores)).winner == "good"
 
 
 def test_the_verdict_follows_the_loss_and_the_metric(tmp_path):
@@ -42,6 +43,45 @@ def test_the_verdict_follows_the_loss_and_the_metric(tmp_path):
     assert verdict("d", Y > 0, **two, class_weight="balanced").startswith("Balanced accuracy: ")
 
 
+def test_verdicts_are_on_the_first_and_follow_the_margin(tmp_path):
+    def found(name, **settings):
+        shifted = {str(c): DummyRegressor(strategy="constant", constant=c) for c in (3, 0.1, -0.1)}
+        data = [mb.make_dataset(X, Y - Y.mean())]
+        each = comparisons(stored(tmp_path / name, penalties=shifted, datasets=data, **settings))
+        return verdicts(each).query("metric == 'rmse'"), next(findings.answers(*each))
+
+    table, words = found("a", repeats=5)
+    assert table["verdict"].tolist() == ["behind", "behind", "undecided"]
+    assert (table["low"][:2] > 1).all()
+    assert "Clearly behind: 3." in words
+    assert "is still possible, and more repeats on these rows are unlikely" in words
+    table, words = found("b", repeats=5, margin=0.5)
+    assert table["verdict"].tolist() == ["behind", "behind", "equivalent"]
+    assert "Equivalent to the leader within 0.5" in words
+    with pytest.raises(mb.InputError, match="did you mean 'rmse'"):
+        found("c", margin={"rmes": 1})
+
+
+def test_auto_adds_repeats_only_where_verdicts_are_open(tmp_path, here, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("mklbench.studies.outputs.report_files", lambda *_: {})
+    monkeypatch.setattr("mklbench.studies.runner.Tracker._log", lambda *_: None)
+    rivals = {"mean": DummyRegressor(), "zero": DummyRegressor(strategy="constant", constant=0)}
+    data = ["additive-regression:M=4", mb.make_dataset(X, Y + 10)]
+    settings = {"baselines": (), "sizes": (), "test_rows": 10, "margin": {"mse": 1e-9}, "out": "o"}
+    settings |= {"metric": "mse", "max_repeats": 12}
+    rows = mb.compare(rivals, data, repeats="auto", **settings)
+    counts = rows.groupby("dataset", sort=False)["repeat"].nunique().tolist()
+    assert (counts, len(here)) == ([12, 5], len(rows))
+    first = pd.read_csv("o/verdicts.csv").iloc[0]
+    scores = rows[rows["dataset"] == data[0]].pivot(index="repeat", columns="penalty", values="mse")
+    three_looks = stats.ttest_rel(*scores.to_numpy().T).confidence_interval(1 - 0.05 / 3)
+    assert (first["low"], first["high"]) == pytest.approx(tuple(three_looks))
+    mb.compare(rivals, data, repeats=2, **settings | {"max_repeats": 40})
+    assert pd.read_csv("o/verdicts.csv").iloc[0]["low"] == first["low"]
+    assert len(here) == len(rows)
+
+
 def test_a_fixed_test_set_is_as_sure_as_its_groups_allow():
     """Two equally good methods, whose errors vary with the group."""
     rng, groups, named = np.random.default_rng(0), np.arange(300) // 30, []
@@ -49,7 +89,7 @@ def test_a_fixed_test_set_is_as_sure_as_its_groups_allow():
     for _ in range(200):
         errors = rng.normal(size=(2, 10))[:, groups] + rng.normal(size=(2, 300))
         parts = [pseudo_values(lambda _, e: e.mean(), test, e, groups) for e in errors]
-        named.append(statistics.paired_p(parts[0] - parts[1], 0) < 0.05)
+        named.append(Contest(pd.DataFrame(parts).T, Rules(0.01)).standing([0, 1]).behind != [])
     assert parts[0] == pytest.approx(errors[0].reshape(10, 30).mean(axis=1))
     assert 0.02 <= np.mean(named) <= 0.08
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from mklbench.analysis import curves, findings
-from mklbench.analysis.comparison import comparisons
+from mklbench.analysis.comparison import comparisons, verdicts
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
@@ -24,6 +24,7 @@ CURVE_POINTS = 4
 class Compare(Kind):
     main = "comparison"
     usual_baselines = True
+    has_verdicts = True
 
     def settle(self, study: Study) -> Study:
         if study.lam_rule in SCHEDULES:
@@ -39,7 +40,14 @@ class Compare(Kind):
         return [whole, *(point._replace(size=size) for size in sizes)]
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
-        return {"rates.csv": curves.rates(results), "curves.csv": results.curves}
+        return {
+            "verdicts.csv": verdicts(comparisons(results)),
+            "rates.csv": curves.rates(results),
+            "curves.csv": results.curves,
+        }
+
+    def unsettled(self, results: Results) -> list[str]:
+        return [comparison.dataset for comparison in comparisons(results) if comparison.open]
 
     def answers(self, results: Results) -> Iterator[Answer]:
         for comparison in (each := comparisons(results)):
