@@ -36,6 +36,7 @@ from .kernels.functions import (
 )
 from .kernels.kernel import Kernel
 from .kernels.spectra import Spectra
+from .objective.adaptation import Adapted, Pilot, Rows
 from .objective.formula import Components, Expression
 from .objective.losses import Loss, PiecewiseQuadratic
 from .objective.penalty import Baseline, NonConvex, NullFit, Penalty
@@ -50,6 +51,7 @@ from .studies.experiment import Experiment, Finding, Lab
 from .tracking.saved_model import load_model
 
 __all__ = [
+    "Adapted",
     "Array",
     "Baseline",
     "Chi2",
@@ -83,6 +85,7 @@ __all__ = [
     "Penalty",
     "Picture",
     "PiecewiseQuadratic",
+    "Pilot",
     "Polynomial",
     "Problem",
     "Progress",
@@ -92,6 +95,7 @@ __all__ = [
     "Regulariser",
     "Repeated",
     "Results",
+    "Rows",
     "Samples",
     "Schema",
     "ScikitLearn",

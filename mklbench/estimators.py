@@ -191,7 +191,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         rkhs = [factors.spectra.norms(v) for v in fit.v]
         self.norms_, self.rkhs_norms_ = each(fit.norms), each(rkhs)
         self.support_ = fit.norms.any(axis=0)
-        weights = [fit.penalty.kernel_weights(norms) for norms in rkhs]
+        weights = fit.kernel_weights
         self.kernel_weights_ = None if any(w is None for w in weights) else each(weights)
         self.ranks_, self.factor_errors_ = factors.spectra.ranks, factors.errors
 

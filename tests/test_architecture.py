@@ -14,6 +14,7 @@ def nodes(*folders):
 
 def test_the_framework_names_no_penalty_but_the_estimators_default():
     names = set(registry().names("penalties")) - set(registry().names("kernels"))
+    names.remove("slope")  # also a column of rates.csv, and an argument of Terms
     found = [
         (path.name, node.value)
         for path, node in nodes("mklbench")

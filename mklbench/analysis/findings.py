@@ -148,8 +148,8 @@ def notes(results: Results) -> Iterator[str]:
     for label, solver in rows.groupby("penalty", sort=False)["solver"].first().items():
         if results.methods[label].auto and solver == "cvxpy":
             yield (
-                f"{label} took the slow path through cvxpy, and its gap is Clarabel's own. Add a "
-                "`regulariser` method to put it on a fast solver: see docs/plugins.md."
+                f"{label} took the slow path through cvxpy, and its gap is Clarabel's own. "
+                "docs/plugins.md says which formulas are fast."
             )
 
 

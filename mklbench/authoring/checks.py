@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import cloudpickle
@@ -11,16 +12,20 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
+from mklbench.data.dataset import Column, Dataset, Samples, Schema
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import make_solvers
+from mklbench.fitting.recipe import Options, Recipe, make_loss, make_solvers
+from mklbench.fitting.training import Training
+from mklbench.kernels.functions import Linear
 from mklbench.kernels.kernel import Kernel
 from mklbench.kernels.spectra import Spectra
+from mklbench.objective.adaptation import Adapted
 from mklbench.objective.formula import Components, Expression
 from mklbench.objective.losses import Loss, Squared
 from mklbench.objective.penalty import NonConvex, Penalty
 from mklbench.objective.problem import Problem
 from mklbench.objective.regulariser import Regulariser
-from mklbench.objective.terms import Terms
+from mklbench.objective.terms import Coupling, Terms
 from mklbench.solvers import driver, entry
 from mklbench.solvers.base import Stop
 from mklbench.solvers.reference import Reference, penalised, run_clarabel
@@ -33,6 +38,10 @@ SPECTRA = Spectra(
 
 class Fault(AssertionError):
     """A check failed."""
+
+
+class NotApplicableError(Exception):
+    """The penalty has nothing for a check to test. Any other error fails the check."""
 
 
 @dataclass(frozen=True)
@@ -69,41 +78,72 @@ class _FormulaOnly(Penalty):
     def constraints(self, f: Components) -> list[Expression]:
         return self.inner.constraints(f)
 
+    def regulariser(self, spectra: Spectra) -> None:
+        return None
+
 
 class _Checks:
-    """Each method is one check. It raises Fault, or UnsupportedError where it does not apply."""
+    """Each method is one check. It raises Fault or NotApplicableError."""
 
     def __init__(self, penalty: Penalty) -> None:
-        self.penalty, self.f = penalty, Components(SPECTRA)
+        self.original, self.f = penalty, Components(SPECTRA)
+
+    @cached_property
+    def penalty(self) -> Penalty:
+        """What is fitted, once it has learnt from some rows."""
+        if not self.original.adapts:
+            return self.original
+        return _adapted(_trainings(self.original)[0], self.original).penalty
 
     @property
     def omega(self) -> Regulariser:
         if (omega := self.penalty.regulariser(SPECTRA)) is None:
-            raise UnsupportedError("there is no regulariser method, so fits take the slow path")
+            raise NotApplicableError("the formula is all there is")
         return omega
 
-    def _assume_convex(self) -> None:
-        if isinstance(self.penalty, NonConvex):
-            raise UnsupportedError("the penalty is not convex")
+    @cached_property
+    def _has_variables(self) -> bool:
+        parts = self.penalty.formula(self.f), *self.penalty.constraints(self.f)
+        return any(x is not self.f.v for part in parts for x in part.variables())
 
-    def _formula_at(self, v: Array) -> float:
+    def _formula_at(self, v: Array, lam: float | Array = 1.0) -> float:
+        if self._has_variables:
+            cost = cp.Minimize(penalised(self.penalty, self.f, lam))
+            program = cp.Problem(cost, [self.f.v == v, *self.penalty.constraints(self.f)])
+            run_clarabel(program, tol_gap_abs=1e-10, tol_gap_rel=1e-10)
+            return float(program.value)
         self.f.v.value = v
         feasible = all(np.max(c.violation()) <= 1e-7 for c in self.penalty.constraints(self.f))
-        return float(penalised(self.penalty, self.f, 1.0).value) if feasible else np.inf
+        return float(penalised(self.penalty, self.f, lam).value) if feasible else np.inf
 
     def _true_prox(self, v: Array, step: float) -> Array:
         objective = penalised(self.penalty, self.f, step) + cp.sum_squares(self.f.v - v) / 2
         run_clarabel(cp.Problem(cp.Minimize(objective), self.penalty.constraints(self.f)))
         return np.array(self.f.v.value)
 
+    def adapt(self) -> None:
+        """For each task that it takes: what it learns is usable, and depends on the rows alone."""
+        if not self.original.adapts:
+            raise NotApplicableError("it learns nothing before it is fitted")
+        solvers = make_solvers("auto")
+        for first, again in zip(_trainings(self.original), _trainings(self.original)):
+            lam = first.lams(self.original, solvers)[2]
+            fit, repeated = (rows.fit(self.original, lam, solvers) for rows in (first, again))
+            if not fit.converged:
+                raise Fault(f"after `adapt`, a {first.data.task} fit ends {fit.status}")
+            if not np.allclose(fit.v, repeated.v, rtol=1e-6, atol=1e-9):
+                raise Fault("`adapt` gives two results on the same rows; seed what is random")
+
     def convexity(self) -> None:
-        self._assume_convex()
+        """Of a non-convex penalty, that of the terms that are reweighted."""
         functions: dict[str, Callable[[Array], float]] = {"formula": self._formula_at}
         if omega := self.penalty.regulariser(SPECTRA):
             functions["value"] = omega.value
         for method, function in functions.items():
-            if abs(zero := function(np.zeros(len(SPECTRA.mu)))) > 1e-12:
+            if abs(zero := function(np.zeros(len(SPECTRA.mu)))) > 1e-7:
                 raise Fault(f"`{method}` is {zero:.4g} at v = 0, and must be 0")
+            if method == "formula" and self._has_variables:
+                continue  # cvxpy has just solved it, so it is convex by its rules
             for a, other in zip(_points(), list(_points())[::-1]):
                 for b in (other, 0 * a, 3 * a):
                     middle, ends = function((a + b) / 2), (function(a) + function(b)) / 2
@@ -114,6 +154,8 @@ class _Checks:
                         )
         if not penalised(self.penalty, self.f, 1.0).is_convex():
             raise Fault("cvxpy cannot prove `formula` convex; write it by cvxpy's DCP rules")
+        if not all(constraint.is_dcp() for constraint in self.penalty.constraints(self.f)):
+            raise Fault("cvxpy cannot prove `constraints` convex; write them by cvxpy's DCP rules")
 
     def value(self) -> None:
         for v in _points():
@@ -126,6 +168,9 @@ class _Checks:
                 )
 
     def prox(self) -> None:
+        coupling = self.omega.coupling if isinstance(self.omega, Terms) else None
+        if coupling and type(coupling).prox is Coupling.prox:
+            raise NotApplicableError("the coupling has none, and only `admm` would need it")
         for i, v in enumerate(_points()):
             step = (0.1, 0.5, 2.0, 0.02)[i % 4]
             got, wanted = self.omega.prox(v.copy(), step), self._true_prox(v, step)
@@ -157,7 +202,7 @@ class _Checks:
     def derivatives(self) -> None:
         omega = self.omega
         if not isinstance(omega, Terms) or (g := omega.coupling) is None:
-            raise UnsupportedError("there is no coupling")
+            raise NotApplicableError("there is no coupling")
         t, steps = np.array([0.9, 1.2, 1.0, 0.7]), 1e-6 * np.eye(len(SPECTRA))
         diagonal, factor, vector = g.hessian(t)
         pairs: dict[str, tuple[Array, Any]] = {
@@ -173,21 +218,37 @@ class _Checks:
                 )
 
     def tangent(self) -> None:
-        if not isinstance(self.penalty, NonConvex):
-            raise UnsupportedError("the penalty is convex")
-        lam = SPECTRA.each(0.4)
-        for v, other in zip(_points(), list(_points())[::-1]):
-            linear = self.omega.scaled(self.penalty.tangent(lam, SPECTRA, v))
-            for w in (other, 0.99 * v, 1.01 * v):
-                rise = self.penalty.value(lam, SPECTRA, w) - self.penalty.value(lam, SPECTRA, v)
-                if rise > linear.value(w) - linear.value(v) + 1e-10:
-                    raise Fault(f"`tangent` at {_show(v)} lies below `value` at {_show(w)}")
+        if not isinstance(penalty := self.penalty, NonConvex):
+            raise NotApplicableError("the penalty is convex")
+        if (terms := penalty.formula(self.f)).shape != (len(SPECTRA),):
+            raise Fault("`formula` must give one term for each kernel, to be reweighted")
+
+        def line(v: Array, slopes: Array) -> float:
+            self.f.v.value = v
+            return (
+                self._formula_at(v, slopes) if self._has_variables else float(slopes @ terms.value)
+            )
+
+        for lam in np.array([[0.4] * 4, [0.03] * 4, [2.0, 0.1, 0.5, 0.004]]):
+            for v, other in zip(_points(), list(_points())[::-1]):
+                if not ((slopes := penalty.tangent(lam, SPECTRA, v)) >= -1e-12).all():
+                    raise Fault(f"`tangent` at {_show(v)} is {_show(slopes)}, and not at least 0")
+                at_v = line(v, slopes) - penalty.value(lam, SPECTRA, v)
+                steps = (
+                    v * (1 + h * (SPECTRA.owner == m)) for m in range(4) for h in (-0.01, 0.01)
+                )
+                for w in (other, 0 * v, *steps):
+                    if not penalty.value(lam, SPECTRA, w) <= line(w, slopes) - at_v + 1e-9:
+                        raise Fault(
+                            f"with lam = {_show(lam)}, `tangent` at {_show(v)} lies below `value` "
+                            f"at {_show(w)}"
+                        )
 
     def lam_max(self) -> None:
         problem = _problem(Squared())
         null = entry.null_fit(problem)
         if (claimed := self.penalty.lam_max(null)) is None:
-            raise UnsupportedError("it is left to the framework")
+            raise NotApplicableError("it is left to the framework")
         for factor in (1.01, 0.98):
             fit = Reference().solve(
                 problem, _FormulaOnly(inner=self.penalty), factor * claimed, Stop()
@@ -199,29 +260,56 @@ class _Checks:
                 )
 
     def optimum(self) -> None:
-        self._assume_convex()
         plain = _FormulaOnly(inner=self.penalty)
         for name in registry().names("losses"):
             problem = _problem(registry().create("losses", name))
             solver = driver.choose(make_solvers("auto"), problem, self.penalty)
             lam = 0.2 * entry.path_start(plain, entry.null_fit(problem))[0]
-            got = driver.solve(solver, problem, self.penalty, lam, Stop())
+            got = solver.solve(problem, self.penalty, lam, Stop())
             wanted = Reference().solve(problem, plain, lam, Stop()).objective
             if got.status != "ok" or not np.isclose(got.objective, wanted, rtol=1e-5, atol=0):
                 raise Fault(
                     f"with the {name} loss at lam = {lam:.4g}, the {solver.name} solver ends "
-                    f"{got.status} at {got.objective:.8g} with `regulariser`, and cvxpy at "
-                    f"{wanted:.8g} with `formula`"
+                    f"{got.status} at {got.objective:.8g}, and cvxpy at {wanted:.8g} with `formula`"
                 )
+            if isinstance(self.penalty, NonConvex) and (
+                driver.solve(solver, problem, self.penalty, lam, Stop()).status != "stationary"
+            ):
+                raise Fault(f"with the {name} loss at lam = {lam:.4g}, reweighting does not settle")
 
     def pickling(self) -> None:
         """As it travels to a worker."""
-        copy = pickle.loads(cloudpickle.dumps(self.penalty))
-        if dict(copy).keys() != dict(self.penalty).keys() or repr(copy) != repr(self.penalty):
+        copy = pickle.loads(cloudpickle.dumps(self.original))
+        if dict(copy).keys() != dict(self.original).keys() or repr(copy) != repr(self.original):
             raise Fault(f"it comes back from pickling as {copy!r}")
 
 
-CHECKS = [name for name in vars(_Checks) if not name.startswith("_") and name != "omega"]
+CHECKS = [name for name, x in vars(_Checks).items() if callable(x) and not name.startswith("_")]
+
+
+def _trainings(penalty: Penalty, n: int = 40) -> list[Training]:
+    """For each task that the penalty takes, rows whose kernels have the ranks of SPECTRA."""
+    rng, found = np.random.default_rng(1), []
+    x = rng.normal(size=(n, len(SPECTRA.mu)))
+    y, schema = x[:, 0] + x[:, 2] + rng.normal(size=n), Schema(tuple(map(Column, "abcdef")))
+    kernels = tuple(
+        Kernel(str(m), Linear(), tuple(np.flatnonzero(SPECTRA.owner == m).tolist()), view=view)
+        for m, view in enumerate("uuvw")
+    )
+    for target, classes in (y, ()), ((y > 0).astype(int), ("no", "yes")):
+        data = Dataset(Samples(x), schema, target, classes)
+        training = Training(data, Recipe(Options(), kernels, make_loss(None, data.task)))
+        try:
+            _adapted(training, penalty)
+            found.append(training)
+        except UnsupportedError:
+            if classes and not found:
+                raise
+    return found
+
+
+def _adapted(training: Training, penalty: Penalty) -> Adapted:
+    return training.adaptation(penalty, training.factored(training.recipe.kernels)).outputs[0]
 
 
 def _problem(loss: Loss, n: int = 24) -> Problem:
@@ -245,7 +333,7 @@ def _run(check: str, penalty: Penalty) -> Outcome:
     where = f" ({penalty.spec}, with ranks {SPECTRA.ranks.tolist()} and mu {_show(SPECTRA.mu)})"
     try:
         getattr(_Checks(penalty), check)()
-    except UnsupportedError as reason:
+    except NotApplicableError as reason:
         return Outcome(check, "skipped", str(reason))
     except Fault as fault:
         return Outcome(check, "FAILED", f"{fault}{where}")

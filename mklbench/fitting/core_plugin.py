@@ -6,6 +6,7 @@ from mklbench.kernels import default, dictionaries, functions
 from mklbench.objective import losses
 from mklbench.solvers.admm import ADMM
 from mklbench.solvers.native import Native
+from mklbench.solvers.outer.solver import OnNorms
 from mklbench.solvers.reference import Reference
 
 
@@ -40,7 +41,7 @@ def mklbench_kernels() -> list[type]:
 
 @hookimpl
 def mklbench_solvers() -> list[type]:
-    return [Native, ADMM, Reference]
+    return [Native, ADMM, OnNorms, Reference]
 
 
 @hookimpl

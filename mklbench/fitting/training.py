@@ -1,6 +1,7 @@
 """One set of training rows: everything learnt from them, and the fits made on them."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -16,10 +17,13 @@ from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.clock import off_the_clock
 from mklbench.fitting.model import Model, free_rows
 from mklbench.fitting.recipe import Recipe
+from mklbench.fitting.rescaling import Rescaled
 from mklbench.fitting.rows import loss_rows, row_weights, signed_targets
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factors, factorise
 from mklbench.kernels.kernel import Kernel
+from mklbench.objective.adaptation import Adapted
+from mklbench.objective.losses import Loss
 from mklbench.objective.penalty import NullFit, Penalty
 from mklbench.objective.problem import CONVERGED, Problem, Solution, Status
 from mklbench.solvers import driver, entry
@@ -53,12 +57,21 @@ class Space:
 
 
 @dataclass(frozen=True, eq=False)
+class Adaptation:
+    """What a penalty has made of the training rows."""
+
+    outputs: list[Adapted]
+    converged: bool = True  # its pilot fits
+
+
+@dataclass(frozen=True, eq=False)
 class Fit:
     space: Space
     penalty: Penalty
     lam: float | Array
     solver: Solver
     solutions: list[Solution]  # one for each output
+    adaptation: Adaptation
     calibration: Calibration | None = None  # of a tuned classifier
     rank_is_enough: bool = False  # a higher rank was tried, and changed little
 
@@ -92,9 +105,23 @@ class Fit:
         """(M,) The norms' root mean square over the outputs."""
         return np.asarray(np.sqrt(np.mean(self.norms**2, axis=0)))
 
+    @property
+    def kernel_weights(self) -> list[Array | None]:
+        """For each output, the weights of the equivalent single kernel."""
+        spectra, found = self.space.factors.spectra, []
+        for adapted, v in zip(self.adaptation.outputs, self.v):
+            scales = spectra.each(1.0 if adapted.scales is None else adapted.scales)
+            weights = adapted.penalty.kernel_weights(spectra.norms(v) / (scales + (scales == 0)))
+            found.append(None if weights is None else weights * scales**2)
+        return found
+
     def by_name(self, norms: Array) -> dict[str, float]:
-        """The selected kernels' entries of `norms` (M,)."""
-        return {self.space.kernels[m].name: float(norms[m]) for m in np.flatnonzero(norms)}
+        """The selected kernels' entries of `norms` (M,). Those of one name are added."""
+        named: dict[str, float] = {}
+        for m in np.flatnonzero(norms):
+            name = self.space.kernels[m].name
+            named[name] = named.get(name, 0.0) + float(norms[m])
+        return named
 
     @property
     def components(self) -> dict[str, float]:
@@ -107,6 +134,7 @@ class Fit:
     @property
     def status(self) -> Status:
         statuses = [solution.status for solution in self.solutions]
+        statuses += [] if self.adaptation.converged else ["unconverged"]
         return next((s for s in statuses if s not in CONVERGED), statuses[0])
 
     @property
@@ -132,6 +160,30 @@ class Training:
         ]
         self._factors: dict[tuple[Kernels, int], Factors] = {}
         self._spaces: dict[tuple[Kernels, int, float], Space] = {}
+        self._adaptations: dict[tuple[int, Space], tuple[Penalty, Adaptation]] = {}
+        self._latest: tuple[Problem, Adapted, Rescaled] | None = None
+
+    def under(self, loss: Loss) -> "Training":
+        """The same rows and factors, with another loss."""
+        other = copy(self)
+        other.recipe, other._spaces = replace(self.recipe, loss=loss), {}
+        return other
+
+    def adaptation(self, penalty: Penalty, space: Space) -> Adaptation:
+        """Learnt once for each penalty object, so that every method pays for its own pilots."""
+        if not penalty.adapts:
+            return Adaptation([Adapted(penalty.in_units_of(space.unit))] * len(space.problems))
+        if (key := (id(penalty), space)) not in self._adaptations:
+            from mklbench.fitting.pilots import adapt  # pilots are themselves trained and tuned
+
+            self._adaptations[key] = penalty, adapt(self, space, penalty.in_units_of(space.unit))
+        return self._adaptations[key][1]
+
+    def _rescaled(self, problem: Problem, adapted: Adapted) -> Rescaled:
+        """It holds a copy of the factors, so only the latest is kept."""
+        if not self._latest or self._latest[:2] != (problem, adapted):
+            self._latest = problem, adapted, Rescaled(problem, adapted.scales)
+        return self._latest[2]
 
     def space(self, penalty: Penalty, rank: int | None = None) -> Space:
         kernels = penalty.space(self.recipe.kernels, self.data.schema)
@@ -180,13 +232,17 @@ class Training:
         return 2 * rank
 
     def lams(self, penalty: Penalty, solvers: Sequence[Solver]) -> Array:
-        space = self.space(penalty)
-        penalty = penalty.in_units_of(space.unit)
-        solver, count = (
-            driver.choose(solvers, space.problems[0], penalty),
-            self.recipe.options.n_lams,
-        )
-        return entry.lam_grid(solver, space.problems, space.nulls, penalty, count)
+        space, count = self.space(penalty), self.recipe.options.n_lams
+
+        def grid(problems: list[Problem], nulls: list[NullFit], own: Penalty) -> Array:
+            solver = driver.choose(solvers, problems[0], own)
+            return entry.lam_grid(solver, problems, nulls, own, count)
+
+        if not penalty.adapts:
+            return grid(space.problems, space.nulls, penalty.in_units_of(space.unit))
+        pairs = zip(space.problems, self.adaptation(penalty, space).outputs)
+        posed = ((self._rescaled(p, adapted).problem, adapted.penalty) for p, adapted in pairs)
+        return np.asarray(np.max([grid([p], [entry.null_fit(p)], own) for p, own in posed], axis=0))
 
     def solve(
         self,
@@ -199,8 +255,26 @@ class Training:
     ) -> Fit:
         """`start` is a fit of the same penalty and rank, at another lam."""
         space = start.space if start else self.space(penalty, rank)
-        solver = start.solver if start else driver.choose(solvers, space.problems[0], penalty)
-        return _solve(space, penalty, lam, solver, stop, start)
+        adaptation = start.adaptation if start else self.adaptation(penalty, space)
+        return self._solve(space, penalty, adaptation, lam, solvers, stop, start)
+
+    def _solve(
+        self,
+        space: Space,
+        penalty: Penalty,
+        adaptation: Adaptation,
+        lam: float | Array,
+        solvers: Sequence[Solver],
+        stop: Stop,
+        start: Fit | None = None,
+    ) -> Fit:
+        starts, solutions = start.solutions if start else [None] * len(space.problems), []
+        for problem, adapted, near in zip(space.problems, adaptation.outputs, starts):
+            posed, own = self._rescaled(problem, adapted), adapted.penalty
+            solver = driver.choose(solvers, posed.problem, own)
+            solution = driver.solve(solver, posed.problem, own, lam, stop, posed.inward(near))
+            solutions.append(posed.outward(solution))
+        return Fit(space, penalty, lam, solver, solutions, adaptation)
 
     def path(
         self,
@@ -230,7 +304,7 @@ class Training:
         """The same penalty and lam, with only the kernels marked in `kept`."""
         old, stop = fit.space, self.recipe.options.tuning_stop
         space = self._pose(old.factors.only(kept), old.kernels, old.rank, old.unit)
-        refitted = _solve(space, fit.penalty, fit.lam, fit.solver, stop)
+        refitted = self._solve(space, fit.penalty, fit.adaptation, fit.lam, [fit.solver], stop)
         return replace(refitted, calibration=fit.calibration)
 
     def model(self, *fits: Fit) -> Model:
@@ -253,20 +327,3 @@ class Training:
         """Each fit's (n, outputs) scores, evaluating every kernel only once."""
         outputs = np.split(self.model(*fits).outputs(samples), len(fits), axis=1)
         return [f.calibration.scores(x) if f.calibration else x for f, x in zip(fits, outputs)]
-
-
-def _solve(
-    space: Space,
-    penalty: Penalty,
-    lam: float | Array,
-    solver: Solver,
-    stop: Stop,
-    start: Fit | None = None,
-) -> Fit:
-    starts = start.solutions if start else [None] * len(space.problems)
-    scaled = penalty.in_units_of(space.unit)
-    solutions = [
-        driver.solve(solver, problem, scaled, lam, stop, near)
-        for problem, near in zip(space.problems, starts)
-    ]
-    return Fit(space, penalty, lam, solver, solutions)

@@ -14,6 +14,7 @@ from mklbench.kernels.spectra import Spectra
 from mklbench.objective.formula import Components
 from mklbench.objective.losses import Loss
 from mklbench.objective.penalty import NonConvex, Penalty
+from mklbench.solvers.outer.reading import composite
 
 STRETCHES = (1e-6, 1.0, 1e6)
 
@@ -48,15 +49,18 @@ def _loss_is_homogeneous(loss: Loss) -> bool:
 
 
 def _penalty_is_homogeneous(penalty: Penalty, spectra: Spectra) -> bool:
-    if isinstance(penalty, NonConvex):
+    if isinstance(penalty, NonConvex) or penalty.adapts:
         return False
     v = np.random.default_rng(0).normal(size=len(spectra.mu))
     if (omega := penalty.regulariser(spectra)) is None:
+        if (found := composite(penalty, spectra)) and found.outer.homogeneous:
+            return True
         f = Components(spectra)
 
         def value(c: float) -> float:
             f.v.value = c * v
-            return float(np.sum(penalty.in_units_of(1 / c).formula(f).value))
+            own = penalty.in_units_of(1 / c).formula(f).value  # None, with variables of its own
+            return np.nan if own is None else float(np.sum(own))
 
         return not len(v) or _is_power(value)
     v = omega.project(v) / 2

@@ -1,6 +1,6 @@
 """What is recorded of a fitted method."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from mklbench.harness import importance, schedules, scoring
 from mklbench.harness.repeat import Repeat
 from mklbench.harness.truth import Judge
 from mklbench.harness.unit import Kit, Unit
+from mklbench.kernels.kernel import Kernel, origins
 from mklbench.objective.theory import Theory
 from mklbench.records.columns import Claim, Effort, Measured, PathRecovery, Recovery, Solved, Tested
 from mklbench.records.details import Details, LamPath, Reliance
@@ -107,15 +108,19 @@ def _recovery(rows: Repeat, fitted: Fitted) -> Recovery | None:
     """Only in the design's own dictionary."""
     if fitted.norms is None or not rows.case.knows_support:
         return None
-    used = {k.name for k in fitted.learnt.fit.space.kernels} if fitted.learnt else {*fitted.norms}
-    own = {kernel.name for kernel in rows.case.recipe.kernels}
-    return _support(rows, fitted.norms) if used <= own else None
+    if fitted.learnt:
+        return _support(rows, fitted.learnt.fit.space.kernels, fitted.learnt.fit.sizes)
+    named = [Kernel(name, gram=-1) for name in fitted.norms]
+    return _support(rows, named, np.array([*fitted.norms.values()]))
 
 
-def _support(rows: Repeat, norms: Mapping[str, float]) -> Recovery:
-    assert rows.case.design
-    sizes = [norms.get(kernel.name, 0.0) for kernel in rows.case.recipe.kernels]
-    return support_scores(rows.case.design.support(), np.array(sizes))
+def _support(rows: Repeat, kernels: Sequence[Kernel], sizes: Array) -> Recovery | None:
+    design, dictionary = rows.case.design, rows.case.recipe.kernels
+    if not design or (places := origins(kernels, dictionary)) is None:
+        return None
+    return support_scores(
+        design.support(), np.bincount(np.array(places, int), sizes, len(dictionary))
+    )
 
 
 def support_scores(truth: Array, sizes: Array) -> Recovery:
@@ -160,7 +165,8 @@ def _path(learnt: Learnt) -> dict[int, Fit]:
 
 def _path_recovery(rows: Repeat, fits: dict[int, Fit], learnt: Learnt) -> PathRecovery:
     assert learnt.tuning
-    scores = {place: _support(rows, fit.components).support_f1 for place, fit in fits.items()}
+    found = {place: _support(rows, fit.space.kernels, fit.sizes) for place, fit in fits.items()}
+    scores = {place: recovery.support_f1 for place, recovery in found.items() if recovery}
     one_se = scores.get(learnt.tuning.within_one_error)
     return PathRecovery(support_f1_one_se=one_se, support_f1_best=max(scores.values()))
 

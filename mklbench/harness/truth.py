@@ -10,10 +10,8 @@ from mklbench.fitting.model import Model
 from mklbench.fitting.recipe import Options, Recipe, make_kernels
 from mklbench.fitting.training import Training
 from mklbench.harness.designs import Design
-from mklbench.kernels.spectra import Spectra
 from mklbench.objective.formula import Components, Expression
 from mklbench.objective.penalty import Penalty
-from mklbench.objective.terms import Terms
 from mklbench.records.columns import Excess
 from mklbench.solvers.native import Native
 
@@ -66,9 +64,6 @@ class _Ridge(Penalty):
 
     def formula(self, f: Components) -> Expression:
         return f.rkhs**2
-
-    def regulariser(self, spectra: Spectra) -> Terms:
-        return Terms(spectra, ridge=1)
 
 
 class Judge:

@@ -99,8 +99,7 @@ class Factors:
 
     def only(self, kept: Array) -> "Factors":
         """With rank 0 for the kernels not marked in `kept`."""
-        rows = kept[self.spectra.owner]
-        spectra = Spectra(self.spectra.mu[rows], self.spectra.ranks * kept, self.spectra.labels)
+        rows, spectra = kept[self.spectra.owner], self.spectra.only(kept)
         return Factors(self.matrix[rows], spectra, self.embeddings, self.errors, self.cut)
 
 
@@ -152,9 +151,7 @@ def factorise(
             part = _orthogonalise(whole, low_rank, settings)
         parts.append(part if kernel.leading is None else part.cut(kernel))
     rows, mus, embeddings, errors = zip(*parts)
-    seen: dict[object, int] = {}
-    labels = [seen.setdefault(kernel.view or kernel.columns, len(seen)) for kernel in kernels]
-    spectra = Spectra(np.concatenate(mus), np.array([len(mu) for mu in mus]), np.array(labels))
+    spectra = Spectra.of(kernels, mus)
     computed = [kernel.function is not None and kernel.leading is None for kernel in kernels]
     cut = (np.array(errors) > max(CUT, 2 * settings.rank_tol)) & computed
     return Factors(np.concatenate(rows), spectra, embeddings, np.array(errors), cut)

@@ -1,12 +1,14 @@
 """How a coefficient vector divides among kernels, and the two norms of each component."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.kernels.kernel import Kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,18 @@ class Spectra:
     mu: Array  # (R,)
     ranks: Array  # (M,) may hold zeros
     labels: Array | None = None  # (M,) equal for kernels on the same view, group or columns
+    named_groups: tuple[Array, ...] = ()  # the kernels in each group that a dictionary declares
+
+    @classmethod
+    def of(cls, kernels: Sequence[Kernel], mus: Sequence[Array]) -> "Spectra":
+        seen: dict[object, int] = {}
+        labels = [seen.setdefault(kernel.view or kernel.columns, len(seen)) for kernel in kernels]
+        members: dict[str, list[int]] = {}
+        for m, kernel in enumerate(kernels):
+            for name in dict.fromkeys(kernel.groups):
+                members.setdefault(name, []).append(m)
+        ranks, groups = np.array([len(mu) for mu in mus]), tuple(map(np.array, members.values()))
+        return cls(np.concatenate(mus), ranks, np.array(labels), groups)
 
     def __len__(self) -> int:
         return len(self.ranks)
@@ -35,10 +49,18 @@ class Spectra:
 
     @cached_property
     def groups(self) -> list[Array]:
-        """The kernels of each view, named group or set of columns."""
+        """The kernels of each declared group, which may overlap or nest. The other kernels are
+        grouped by their view, their group of features or their columns.
+        """
         labels = np.arange(len(self)) if self.labels is None else self.labels
         order = np.argsort(labels, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+        order = order[~np.isin(order, np.concatenate([[], *self.named_groups]))]
+        rest = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
+        return [*self.named_groups, *rest]
+
+    def only(self, kept: Array) -> "Spectra":
+        """With rank 0 for the kernels not marked in `kept`."""
+        return replace(self, mu=self.mu[kept[self.owner]], ranks=self.ranks * kept)
 
     def block(self, m: int) -> slice:
         return slice(self.starts[m], self.starts[m + 1])

@@ -18,6 +18,7 @@ class Components:
     def __init__(self, spectra: Spectra) -> None:
         self.spectra = spectra
         self.v = cp.Variable(len(spectra.mu))
+        self._own: dict[str, Expression] = {}
 
     def __len__(self) -> int:
         return len(self.spectra)
@@ -31,6 +32,10 @@ class Components:
     def empirical(self) -> Expression:
         """|f_m|_n"""
         return self.weighted(np.sqrt(self.spectra.mu))
+
+    def variable(self, name: str, shape: int | tuple[int, ...], **attributes: Any) -> Expression:
+        """A variable that is minimised over too. `formula` and `constraints` share it by name."""
+        return self._own.setdefault(name, cp.Variable(shape, **attributes))
 
     def weighted(self, weights: Array) -> Expression:
         """|weights_m v_m|, with one weight for each entry of `spectra.mu`."""

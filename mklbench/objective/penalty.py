@@ -13,7 +13,9 @@ from mklbench.core.settings import Dimensioned
 from mklbench.data.dataset import Schema
 from mklbench.kernels.kernel import Kernel
 from mklbench.kernels.spectra import Spectra
+from mklbench.objective.adaptation import Adapted, Rows
 from mklbench.objective.formula import Components, Expression
+from mklbench.objective.recognition import recognised
 from mklbench.objective.regulariser import Regulariser
 from mklbench.objective.theory import Regime, Theory
 
@@ -48,8 +50,19 @@ class Penalty(Dimensioned):
         return []
 
     def regulariser(self, spectra: Spectra) -> Regulariser | None:
-        """Omega in numbers: `Terms` for the native solver, or any other for the first-order one."""
-        return None
+        """Omega in numbers: `Terms` for the native solver, or any other for the first-order one.
+
+        By default, the `Terms` that can be read off the formula.
+        """
+        return recognised(self, spectra)
+
+    def adapt(self, rows: Rows) -> Adapted:
+        """What to fit on these rows. It runs again in each inner fold, and for each class."""
+        return Adapted(self)
+
+    @property
+    def adapts(self) -> bool:
+        return type(self).adapt is not Penalty.adapt
 
     def lam_max(self, null: NullFit) -> float | None:
         """The lam above which nothing is selected. None leaves it to the framework."""

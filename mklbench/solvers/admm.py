@@ -25,7 +25,7 @@ class ADMM(Solver):
     max_steps: int = 50_000
 
     def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
-        return None if penalty.regulariser(problem.spectra) else "it has no regulariser method"
+        return None if penalty.regulariser(problem.spectra) else "it has no regulariser"
 
     def solve(
         self,

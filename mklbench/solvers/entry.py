@@ -1,17 +1,20 @@
 """Where a penalty's path begins: the lam at which its first kernel enters."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import cvxpy as cp
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
 from mklbench.objective.formula import Components
 from mklbench.objective.penalty import NullFit, Penalty
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Solver, Stop
 from mklbench.solvers.null import fit_without_kernels
+from mklbench.solvers.outer.reading import composite
 from mklbench.solvers.reference import penalised, run_clarabel
 
 # A penalty that never selects nothing starts its path where the risk has fallen by this share.
@@ -40,14 +43,25 @@ def path_start(penalty: Penalty, null: NullFit) -> tuple[float, float]:
     if omega and 0 < conjugate < np.inf and abs(omega.conjugate(2 * null.u) / conjugate - 4) < 1e-6:
         return 2 * conjugate / gain, 2.0
     # In general: the rate at which Omega must grow to buy that gain.
+    for share in 0.01 ** np.arange(4):  # constraints may forbid so large a gain
+        with suppress(np.linalg.LinAlgError, cp.SolverError):
+            cost, slope = _price(penalty, null, share * gain)
+            if cost > 0 and slope > 0:
+                return 1 / slope, float(np.clip(slope * share * gain / cost, 1, 2))
+    raise InputError(f"no grid of lam follows from the formula of {penalty.name}; give `lam_max`")
+
+
+def _price(penalty: Penalty, null: NullFit, gain: float) -> tuple[float, float]:
+    """The least Omega(v) with u.v >= gain, and its derivative in the gain."""
+    if omega := composite(penalty, null.spectra):
+        return omega.outer.price(null.spectra.norms(null.u / omega.weights), gain)
     f = Components(null.spectra)
-    size = gain / np.linalg.norm(null.u)
     cost, demand = penalised(penalty, f, 1.0), null.u @ f.v >= gain
-    f.v.value = size * null.u / np.linalg.norm(null.u)
-    unit = float(cost.value)
-    run_clarabel(cp.Problem(cp.Minimize(cost / unit), [demand]))
-    slope = float(demand.dual_value) * unit
-    return 1 / slope, float(np.clip(slope * gain / cost.value, 1, 2))
+    f.v.value = gain * null.u / (null.u @ null.u)
+    # Constraints matter here only if they tie the formula's own variables to f.
+    unit, ties = (1.0, penalty.constraints(f)) if cost.value is None else (float(cost.value), [])
+    run_clarabel(cp.Problem(cp.Minimize(cost / unit), [demand, *ties]))
+    return (0, 0) if cost.value is None else (float(cost.value), float(demand.dual_value) * unit)
 
 
 def entry_value(

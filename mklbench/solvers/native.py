@@ -1,4 +1,4 @@
-"""The default solver, for penalties that give `Terms`.
+"""The default solver, for penalties that are `Terms`.
 
 Newton's method on the kernels' weights takes a smooth loss. The interior point takes the others,
 and finishes whatever the first leaves.
@@ -31,7 +31,7 @@ class Native(Solver):
     def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
         if isinstance(penalty.regulariser(problem.spectra), Terms):
             return None
-        return "its regulariser method does not return Terms"
+        return "its formula is not of the form of Terms, and no regulariser method gives them"
 
     def solve(
         self,

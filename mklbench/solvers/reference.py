@@ -1,7 +1,7 @@
 """The reference solver: the penalty's own formula, handed to Clarabel through cvxpy."""
 
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -23,15 +23,27 @@ def penalised(penalty: Penalty, f: Components, lam: float | Array) -> Expression
     return cp.sum(cp.multiply(f.spectra.each(lam) if np.ndim(lam) else lam, omega))
 
 
-def run_clarabel(program: Any, **settings: Any) -> Any:
-    """Solve in place, and return Clarabel's own result, which has the dual objective."""
+class ConeResult(NamedTuple):
+    iterations: int
+    doubt: float  # how far the optimum may lie below the programme's value
+
+
+def run_clarabel(program: Any, **settings: Any) -> ConeResult:
+    """Solve in place."""
     settings["max_threads"] = 1  # it has its own threads, which no limit on BLAS reaches
     data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts=settings)
     raw = chain.solve_via_data(program, data, solver_opts=settings)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # inaccuracy shows in the gap
         program.unpack_results(raw, chain, inverse)
-    return raw
+    if str(raw.status) not in ("Solved", "AlmostSolved"):
+        return ConeResult(raw.iterations, np.inf)
+    # The dual point is not quite feasible, and its objective may be too high by this much.
+    x, z = np.array(raw.x), np.array(raw.z)
+    residual = data["c"] + data["A"].T @ z + (data["P"] @ x if "P" in data else 0)
+    return ConeResult(
+        raw.iterations, abs(raw.obj_val - raw.obj_val_dual) + np.abs(residual * x).sum()
+    )
 
 
 class Reference(Solver):
@@ -87,12 +99,12 @@ class Program:
         constraints = [self.link, *penalty.constraints(self.f)]
         self.program = cp.Problem(cp.Minimize((risk + self.penalty) / unit), constraints)
 
-    def run(self, tol: float, **settings: Any) -> Any:
+    def run(self, tol: float, **settings: Any) -> ConeResult:
         return run_clarabel(
             self.program, tol_gap_rel=tol, tol_gap_abs=tol, tol_feas=tol, **settings
         )
 
-    def record(self, raw: Any, progress: Progress) -> None:
+    def record(self, raw: ConeResult, progress: Progress) -> None:
         problem, spectra = self.problem, self.problem.spectra
         if self.f.v.value is None:
             return
@@ -101,13 +113,8 @@ class Program:
         if self.omega is not None:
             v = self.omega.project(v)
             bound = problem.lower_bound(self.omega, alpha, problem.correlations(alpha))
-        elif str(raw.status) in ("Solved", "AlmostSolved") and raw.r_dual <= progress.stop.tol:
-            # A formula has no conjugate, so only Clarabel's dual objective bounds it.
-            bound = (
-                self.program.solution.opt_val - abs(raw.obj_val - raw.obj_val_dual)
-            ) * self.unit
-        else:
-            bound = 0.0
+        else:  # a formula has no conjugate, so only Clarabel's dual objective bounds it
+            bound = (self.program.solution.opt_val - raw.doubt) * self.unit
         # An interior point has no exact zeros. Drop the most that the objective does not miss.
         allowed = self._objective(v, b) * (1 + 1e-2 * progress.stop.tol)
         sizes = spectra.empirical_norms(v) / problem.scale

@@ -14,8 +14,6 @@ from mklbench import (
     Linear,
     Penalty,
     Schema,
-    Spectra,
-    Terms,
     UnsupportedError,
     hookimpl,
 )
@@ -30,9 +28,6 @@ def features(schema: Schema) -> tuple[int, ...]:
 class Ridge(Baseline):
     def formula(self, f: Components) -> Expression:
         return cp.square(f.rkhs)
-
-    def regulariser(self, spectra: Spectra) -> Terms:
-        return Terms(spectra, ridge=1)
 
 
 class Uniform(Ridge):
@@ -83,9 +78,6 @@ class LinearL1(Baseline):
 
     def formula(self, f: Components) -> Expression:
         return f.rkhs
-
-    def regulariser(self, spectra: Spectra) -> Terms:
-        return Terms(spectra, slope=1)
 
 
 @hookimpl

@@ -1,7 +1,7 @@
 import cvxpy as cp
 from pydantic import Field
 
-from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+from mklbench import Components, Expression, Penalty, Regime, Theory, hookimpl
 
 
 class ElasticNet(Penalty):
@@ -16,9 +16,6 @@ class ElasticNet(Penalty):
 
     def formula(self, f: Components) -> Expression:
         return self.a * f.rkhs + (1 - self.a) * cp.square(f.rkhs)
-
-    def regulariser(self, spectra: Spectra) -> Terms:
-        return Terms(spectra, slope=self.a, ridge=1 - self.a)
 
     def theory(self, regime: Regime) -> Theory:
         """The usual lasso schedule. No rate is claimed for it."""

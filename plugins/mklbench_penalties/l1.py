@@ -1,4 +1,4 @@
-from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+from mklbench import Components, Expression, Penalty, Regime, Theory, hookimpl
 
 
 class L1(Penalty):
@@ -10,9 +10,6 @@ class L1(Penalty):
 
     def formula(self, f: Components) -> Expression:
         return f.rkhs
-
-    def regulariser(self, spectra: Spectra) -> Terms:
-        return Terms(spectra, slope=1)
 
     def theory(self, regime: Regime) -> Theory:
         rate = (regime.log_M / regime.n) ** 0.5

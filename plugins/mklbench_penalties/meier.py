@@ -1,7 +1,7 @@
 import cvxpy as cp
 from pydantic import Field
 
-from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+from mklbench import Components, Expression, Penalty, Regime, Theory, hookimpl
 from mklbench_penalties.mixed import Mixed
 
 
@@ -16,9 +16,6 @@ class Meier(Mixed):
 
     def formula(self, f: Components) -> Expression:
         return super().formula(f) + self.c * cp.square(f.rkhs)
-
-    def regulariser(self, spectra: Spectra) -> Terms:
-        return Terms(spectra, weights=self.weights(spectra), ridge=self.c, radius=self.radius)
 
     def theory(self, regime: Regime) -> Theory:
         """The mixed norm's schedule. No rate is claimed for it."""

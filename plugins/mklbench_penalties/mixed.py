@@ -1,7 +1,7 @@
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
-from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+from mklbench import Components, Expression, Penalty, Regime, Spectra, Theory, hookimpl
 
 
 class Mixed(Penalty):
@@ -24,9 +24,6 @@ class Mixed(Penalty):
 
     def constraints(self, f: Components) -> list[Expression]:
         return [f.rkhs <= self.radius] if self.radius else []
-
-    def regulariser(self, spectra: Spectra) -> Terms:
-        return Terms(spectra, weights=self.weights(spectra), radius=self.radius)
 
     def theory(self, regime: Regime) -> Theory:
         """Corollary 1, with the Bernstein parameter kappa = 1."""

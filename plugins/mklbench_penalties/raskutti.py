@@ -2,7 +2,7 @@ import cvxpy as cp
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
-from mklbench import Components, Expression, Penalty, Regime, Spectra, Terms, Theory, hookimpl
+from mklbench import Components, Expression, Penalty, Regime, Theory, hookimpl
 
 
 class Raskutti(Penalty):
@@ -22,10 +22,6 @@ class Raskutti(Penalty):
 
     def constraints(self, f: Components) -> list[Expression]:
         return [f.rkhs <= self.radius] if self.radius else []
-
-    def regulariser(self, spectra: Spectra) -> Terms:
-        rho = np.array(self.rho)
-        return Terms(spectra, weights=np.sqrt(spectra.mu), slope=rho, radius=self.radius)
 
     def theory(self, regime: Regime) -> Theory:
         exponent = -1 / (1 + regime.tau)

@@ -1,12 +1,8 @@
 import numpy as np
 from pydantic import Field
 
-from mklbench import NonConvex, Penalty, Regime, Spectra, Theory, hookimpl
+from mklbench import NonConvex, Penalty, Spectra, hookimpl
 from mklbench_penalties.mixed import Mixed
-
-# SCAD is flat for large norms. This share of lam stays as its slope there, since an unpenalised
-# kernel of full rank would interpolate the data and leave no dual point to certify.
-LEAST_SLOPE = 1e-4
 
 
 class Scad(Mixed, NonConvex):
@@ -15,25 +11,22 @@ class Scad(Mixed, NonConvex):
     name = "scad"
     colour = "#332288"
     source = "Fan and Li 2001, on the mixed norm"
-    depth = 0.5  # at smaller lam every component is past the flat point, and the fit interpolates
+    # 3.7 suits a risk of curvature 1. A classifier's is far less, so that every component that
+    # enters would at once be unpenalised, and the fit would separate the classes.
+    grid = {"a": (3.7, 100.0)}
 
     a: float = Field(default=3.7, gt=2)
 
+    # The mixed norm's schedule is not SCAD's, so learning curves tune lam.
+    theory = Penalty.theory  # type: ignore[assignment]
+
     def value(self, lam: np.ndarray, spectra: Spectra, v: np.ndarray) -> float:
-        t = spectra.norms(self.weights(spectra) * v)
-        capped = np.minimum(t, self.a * lam)
-        scad = lam * capped - np.maximum(capped - lam, 0) ** 2 / (2 * (self.a - 1))
-        return float(np.sum((1 - LEAST_SLOPE) * scad + LEAST_SLOPE * lam * t))
+        t = np.minimum(spectra.norms(self.weights(spectra) * v), self.a * lam)
+        return float(np.sum(lam * t - np.maximum(t - lam, 0) ** 2 / (2 * (self.a - 1))))
 
     def tangent(self, lam: np.ndarray, spectra: Spectra, v: np.ndarray) -> np.ndarray:
         t = spectra.norms(self.weights(spectra) * v)
-        slope = np.clip((self.a * lam - t) / (self.a - 1), 0, lam)
-        return np.asarray(slope + LEAST_SLOPE * (lam - slope))
-
-    def theory(self, regime: Regime) -> Theory:
-        """The mixed norm's schedule. No rate is claimed for it."""
-        mixed = super().theory(regime)
-        return Theory(mixed.lam, mixed.parameters)
+        return np.asarray(np.clip((self.a * lam - t) / (self.a - 1), 0, lam))
 
 
 @hookimpl

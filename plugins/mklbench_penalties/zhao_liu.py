@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import numpy as np
 from pydantic import Field
 
 from mklbench import (
@@ -10,9 +9,7 @@ from mklbench import (
     Penalty,
     Regime,
     Schema,
-    Spectra,
     Splines,
-    Terms,
     Theory,
     hookimpl,
 )
@@ -43,9 +40,6 @@ class ZhaoLiu(Penalty):
 
     def formula(self, f: Components) -> Expression:
         return f.empirical
-
-    def regulariser(self, spectra: Spectra) -> Terms:
-        return Terms(spectra, weights=np.sqrt(spectra.mu))
 
     def theory(self, regime: Regime) -> Theory:
         """The rate as Lv et al. tabulate it, with n^(1/5) basis functions."""

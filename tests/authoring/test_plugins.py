@@ -15,10 +15,20 @@ import mklbench as mb
 from mklbench.authoring.checks import run_checks
 from mklbench.extension.registry import PluginWarning, registry
 
-TUTORIAL = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text()
-EXAMPLES = {
-    name: code for code, name in re.findall(r"```python\n(# (\S+)\n.*?)```", TUTORIAL, re.S)
-}
+
+def examples_in(path):
+    blocks = re.findall(r"```python\n(# (\S+)\n.*?)```", path.read_text(), re.S)
+    return {name: code for code, name in blocks}
+
+
+MANUAL = Path(__file__).parents[2] / "docs" / "plugins.md"
+TUTORIAL, EXAMPLES = MANUAL.read_text(), examples_in(MANUAL)
+SLOW = EXAMPLES["power.py"].replace("cp.power(f.rkhs", "cp.power(f.rkhs + f.empirical")
+BUILT_IN = [
+    name
+    for name in registry().names("penalties")
+    if not issubclass(registry().entry("penalties", name).cls, mb.Baseline)
+]
 TINY = "--datasets additive:n=40:M=4 --sizes none --baselines none --repeats 1 --lam 0.05"
 
 
@@ -44,7 +54,7 @@ def test_a_scaffolded_plugin_installs_passes_and_joins_all(cli, folder):
     run(f"mklbench compare --penalties all {TINY} --jobs 1 --out out")
     found = pd.read_csv("out/results.csv", index_col="penalty")
     assert found.loc["my-norm", ["status", "solver"]].tolist() == ["ok", "native"]
-    assert len(found) == 9
+    assert len(found) == len(BUILT_IN) + 1
     assert "exists" in cli("plugin new my-norm", status=1)
     assert "is taken" in cli("plugin new l1", status=1)
 
@@ -59,7 +69,7 @@ def test_the_tutorials_penalties_pass_and_agree(examples):
         n_lams=4,
         folds=2,
     )
-    assert found["solver"].tolist() == ["cvxpy", "native", "admm", "native"]
+    assert found["solver"].tolist() == ["native", "native", "admm", "native"]
     assert set(found["status"]) == {"ok"}
     # The first two have one formula, and so have the last two where each group is one kernel.
     assert found["objective"][2] == pytest.approx(found["objective"][3], rel=1e-5)
@@ -101,6 +111,7 @@ def test_the_tutorials_method_is_a_baseline_for_either_task(examples):
 
 
 def test_a_formula_runs_in_rates_and_the_output_names_the_slow_path(cli, here, examples):
+    Path("power.py").write_text(SLOW)
     words = (
         "rates --plugin power.py --penalties power:c=1 --datasets additive-regression:M=4 "
         "--sizes 20,40 --repeats 1 --n-lams 3 --out out"
@@ -108,7 +119,7 @@ def test_a_formula_runs_in_rates_and_the_output_names_the_slow_path(cli, here, e
     assert "power:c=1 took the slow path through cvxpy" in cli(words)
     cli(words)
     assert len(here) == 2
-    Path("power.py").write_text(EXAMPLES["power.py"].replace("1.5)", "1.6)"))
+    Path("power.py").write_text(SLOW.replace("1.5)", "1.6)"))
     cli(words)
     assert len(here) == 4
 
@@ -139,7 +150,7 @@ def test_every_built_in_passes(name):
         for outcome in run_checks(registry().create("penalties", name))
     }
     assert "FAILED" not in outcomes.values()
-    assert outcomes["convexity"] == outcomes["optimum"] == ("skipped" if name == "scad" else "ok")
+    assert outcomes["convexity"] == outcomes["optimum"] == "ok"
 
 
 @pytest.mark.parametrize(
@@ -191,6 +202,61 @@ def test_the_checker_catches_planted_faults(cli, monkeypatch, file, right, wrong
     assert words in output
 
 
+MCP = """
+import numpy as np
+from mklbench import NonConvex, UnsupportedError, hookimpl
+
+class Textbook(NonConvex):
+    name = "textbook"
+
+    def formula(self, f):
+        return f.rkhs
+
+    def value(self, lam, spectra, v):
+        t = np.minimum(spectra.norms(v), 3 * lam)
+        return np.sum(lam * t - t**2 / 6)
+
+    def tangent(self, lam, spectra, v):
+        return np.maximum(lam - spectra.norms(v) / 3, 0)
+
+@hookimpl
+def mklbench_penalties():
+    return [Textbook]
+"""
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"),
+    [
+        ("lam - spectra", "lam + spectra", "lies below `value`"),
+        ("/ 3, 0)", "/ 3, -9)", "not at least 0"),
+        ("return f.rkhs", "return f.empirical", "lies below `value`"),
+        ("return f.rkhs", "return sum(f.rkhs)", "one term for each kernel"),
+        ("return np.maximum(", "raise UnsupportedError(", "FAILED  tangent: UnsupportedError"),
+    ],
+)
+@pytest.mark.parametrize("regulariser", ["", "\n    def regulariser(self, spectra): return None\n"])
+def test_the_checker_catches_a_wrong_tangent(cli, monkeypatch, right, wrong, words, regulariser):
+    source = MCP.replace(right, wrong).replace('"textbook"\n', '"textbook"\n' + regulariser)
+    Path("wrong.py").write_text(source)
+    monkeypatch.setattr("mklbench.authoring.checks.CHECKS", ["tangent"])
+    assert words in cli("plugin check textbook --plugin wrong.py", status=1)
+
+
+def test_the_examples_of_the_first_release_still_run(folder):
+    released = examples_in(Path(__file__).parents[1] / "stored" / "plugins-1.md")
+    for name, code in released.items():
+        Path(name).write_text(code)
+    registry().load_files(released)
+    for name in ("power:c=1", "fast-power:c=1", "group-lasso"):
+        mb.check_penalty(name)
+    tuned = rows(datasets="additive:n=40:M=4", penalties="power,fast-power,group-lasso", n_lams=3)
+    assert set(tuned["status"]) == {"ok"}
+    others = {"kernels": "cauchy", "loss": "absolute", "metric": "mae", "solvers": "native,scs"}
+    found = rows(datasets="ramp:n=50:M=5", penalties="l1", lam=0.1, **others)
+    assert found["objective"][0] == pytest.approx(found["objective"][1], rel=1e-5)
+
+
 def distribution(folder, name, source):
     """An installed distribution with one entry point, called `l1` like a built-in's."""
     info = folder / f"{name}-1.0.dist-info"
@@ -230,7 +296,7 @@ def test_broken_plugins_are_named_and_the_others_run(cli, here, site):
         "nan": "FloatingPointError: the fit is not finite (nan of nans)",
         "raiser": "ZeroDivisionError: division by zero (raiser of raises)",
     }
-    assert found["status"].isin(["ok", "stationary"]).sum() == 8
+    assert found["status"].isin(["ok", "stationary"]).sum() == len(BUILT_IN)
 
 
 def test_a_built_in_is_never_replaced(cli, site):
@@ -239,6 +305,7 @@ def test_a_built_in_is_never_replaced(cli, site):
 
 
 def test_a_pair_that_cannot_work_is_skipped_under_all_and_an_error_by_name(cli, here, examples):
+    Path("power.py").write_text(SLOW)
     words = f"compare --plugin power.py --solvers native {TINY}"
     assert "skipped: power on additive" in cli(f"{words} --penalties all")
     assert "the native solver cannot fit power" in cli(f"{words} --penalties power", status=1)

@@ -101,9 +101,14 @@ def test_every_loss_works_with_every_method(loss):
         else "additive-regression"
     )
     found = rows(
-        datasets=f"{design}:n=50:M=4", baselines="all", loss=loss, n_lams=3, folds=2, test_rows=100
+        datasets=f"{design}:n=50:M=4",
+        baselines="uniform,best-single,gaussian,linear-l1",
+        loss=loss,
+        n_lams=3,
+        folds=2,
+        test_rows=100,
     )
-    assert len(found) == 12
+    assert len(found) == len(registry().names("penalties"))
     assert set(found["status"]) == {"ok", "stationary"}
     assert found["gap"].max() <= 1e-6
 

@@ -1,0 +1,1 @@
+"""Newton's method for any convex, increasing function of the kernels' norms."""

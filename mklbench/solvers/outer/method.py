@@ -1,0 +1,152 @@
+"""A proximal Newton method in the M norms t.
+
+Each component is its norm times a direction. Turning a direction costs slope / (2 t) times the
+square of the move, which is a ridge. With the turns and the intercept eliminated by one ridge
+solve, the risk is a quadratic in t, and that plus the outer function is a small problem. Its
+multipliers bound the conjugate, which gives the certificate.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import blas
+
+from mklbench.core.arrays import Array
+from mklbench.objective.problem import Problem
+from mklbench.solvers.base import Progress
+from mklbench.solvers.outer.function import Minimum, Quadratic
+from mklbench.solvers.outer.reading import Composite
+from mklbench.solvers.outer.smoothing import Smoothed
+from mklbench.solvers.smooth.method import LEAST_CURVATURE
+from mklbench.solvers.smooth.orthant import DAMPING
+from mklbench.solvers.smooth.ridge import ridge_system
+
+MAX_STEPS, MAX_STALLS = 150, 4
+LEAST_SLOPE = 1e-7  # as a share of the greatest
+FIRST_WIDTH, NARROWING = 0.05, 5  # of a barrier around a kink, as a share of the objective
+# A step considers this many kernels at zero, and more of those whose pull nears their price.
+ENTERING, NEAR_ENTERING = 10, 0.9
+
+
+class Iterate(NamedTuple):
+    v: Array
+    b: Array
+    t: Array  # the norms of v
+    value: float  # at least the outer function there
+    slopes: Array  # (M,) an estimate of its subgradient, without lam
+
+
+class OuterNewton:
+    def __init__(self, problem: Problem, omega: Composite, lam: float, progress: Progress) -> None:
+        self.problem, self.lam, self.progress = problem, lam, progress
+        self.spectra, self.outer, self.weights = problem.spectra, omega.outer, omega.weights
+        stop = progress.stop
+        self.tol = min(stop.tol, 1e-6) * 1e-2 if stop.settle_support else stop.tol
+
+    def run(self, at: Iterate) -> Iterate | None:
+        """The iterate that `progress` holds, if it converged or ran out of time."""
+        problem, progress, best = self.problem, self.progress, at
+        f = problem.predict(at.v, at.b)
+        objective = problem.risk(f) + self.lam * at.value
+        loss = before = Smoothed(problem, FIRST_WIDTH * objective)
+        entering, stalls = ENTERING, 0
+        for step in range(1, MAX_STEPS + 1):
+            # After a barrier narrows, its old curvature is what points along the central path.
+            alpha, second = loss.derivatives(f)
+            second = second if before is loss else before.derivatives(f)[1]
+            aim, alpha, minimum = self._aim(at, f, alpha, second, objective, entering)
+            was, smoothed = at.t, loss.risk(f) + self.lam * at.value
+            at, f, length = self._search(loss, at, f, aim)
+            saved = smoothed - loss.risk(f) - self.lam * at.value
+            objective = problem.risk(f) + self.lam * at.value
+            alpha = problem.feasible(alpha)
+            progress.record(step, at.v, at.b, alpha, objective, self._bound(alpha, minimum))
+            best = at if progress.best[0] is at.v else best
+            settled = length == 1 and np.array_equal(was > 0, at.t > 0)
+            stalls = stalls + 1 if not length or progress.converged else 0
+            if progress.late or stalls > MAX_STALLS or self._is_final(settled):
+                break
+            before, gap = loss, objective - progress.bound
+            if gap < 3 * loss.width or (gap < 10 * loss.width and saved < loss.width / 100):
+                loss = Smoothed(problem, loss.width / NARROWING)
+            elif saved < gap / 100:  # perhaps only a large group can enter
+                entering = min(2 * entering, len(was))
+        return best if progress.converged or progress.late else None
+
+    def _is_final(self, settled: bool) -> bool:
+        if self.progress.stop.settle_support:
+            return settled and self.progress.gap <= self.progress.stop.tol / 10
+        return self.progress.converged
+
+    def _bound(self, alpha: Array, minimum: Minimum) -> float:
+        problem = self.problem
+        c, conjugate = minimum.feasible(
+            self.spectra.norms(problem.correlations(alpha) / self.weights)
+        )
+        return float(problem.weights @ problem.loss.dual(problem.y, c * alpha)) - conjugate
+
+    def _aim(
+        self, at: Iterate, f: Array, alpha: Array, second: Array, objective: float, entering: int
+    ) -> tuple[Iterate, Array, Minimum]:
+        """The end of the Newton step, and the dual point there."""
+        problem, spectra, squares = self.problem, self.spectra, self.weights**2
+        second = np.maximum(second, LEAST_CURVATURE * (second.max() or 1))
+        slopes = self.lam * np.maximum(at.slopes, LEAST_SLOPE * (at.slopes.max() or 1))
+        theta, target = at.t / slopes, f + alpha / second
+        system = ridge_system(problem, theta[spectra.owner] / squares, problem.weights * second)
+        u = system.fit(target).u
+        # A kernel that is zero would enter along u / D^2.
+        directions = np.where(at.t[spectra.owner] > 0, at.v, u / squares)
+        directions = self._stretched(directions, np.ones(len(at.t)))
+        pull = spectra.sums(directions * u)
+        scores = np.where(at.t > 0, np.inf, pull / slopes)
+        used, wanted = int(np.sum(at.t > 0)), int(np.sum(scores > NEAR_ENTERING))
+        count = max(min(wanted, 2 * used + 100), used + entering)
+        count = min(count, max(int(np.sum(scores != 0)), 1))
+        working = np.argsort(-scores, kind="stable")[:count]
+        by_kernel = sparse.csr_array(
+            (directions, np.arange(len(u)), spectra.starts), (len(pull), len(u))
+        )
+        shifts = by_kernel[working] @ problem.factors
+        hessian = _in_norms(system.resistance(shifts), theta[working])
+        fitted = theta[working] * pull[working]  # the ridge's own norms, along the directions
+        pull[working] += hessian @ fitted
+        model = Quadratic(working, hessian, pull, at.t, objective, self.tol)
+        minimum = self.outer.minimise(model, self.lam)
+
+        change, offsets = minimum.t[working] - fitted, np.zeros(len(pull))
+        offsets[working] = change + theta[working] * (hessian @ change)
+        rest = system.fit(target - offsets[working] @ shifts)
+        v = rest.v + offsets[spectra.owner] * directions
+        aim = Iterate(v, rest.b, minimum.t, minimum.value, minimum.slopes / self.lam)
+        return aim, rest.beta / problem.weights, minimum
+
+    def _stretched(self, v: Array, t: Array) -> Array:
+        return self.spectra.rescale(self.weights * v, t) / self.weights
+
+    def _search(
+        self, loss: Smoothed, at: Iterate, f: Array, aim: Iterate
+    ) -> tuple[Iterate, Array, float]:
+        """Norms move in a straight line, along which convexity bounds the outer function."""
+        now = loss.risk(f) + self.lam * at.value
+        allowed = now + abs(now) * self.tol * 1e-1
+        for length in 0.5 ** np.arange(12):
+            v, b, t, value, slopes = ((1 - length) * x + length * y for x, y in zip(at, aim))
+            new = Iterate(self._stretched(v, t), b, t, value, slopes)
+            moved = self.problem.predict(new.v, b)
+            if loss.risk(moved) + self.lam * value <= (allowed if length == 1 else now):
+                return new, moved, length
+        return at._replace(slopes=aim.slopes), f, 0.0
+
+
+def _in_norms(resistance: Array, theta: Array) -> Array:
+    """(resistance^-1 - diag(theta))^-1, which takes out the ridge's own pull on the norms."""
+    roots = np.sqrt(theta)
+    half = roots[:, None] * resistance
+    factor = np.linalg.cholesky(np.eye(len(theta)) - half * roots)
+    solved = blas.dtrsm(1.0, factor, half, lower=1)
+    hessian = resistance + solved.T @ solved
+    diagonal = np.einsum("ii->i", hessian)
+    diagonal[:] = np.abs(diagonal) * (1 + DAMPING) + 1e-14 * (np.abs(diagonal).max() or 1)
+    return np.asarray(hessian)

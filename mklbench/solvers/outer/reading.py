@@ -1,0 +1,86 @@
+"""From a penalty's formula to its outer function."""
+
+import pickle
+from contextlib import suppress
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import cvxpy as cp
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.kernels.spectra import Spectra
+from mklbench.objective.formula import Expression
+from mklbench.objective.penalty import NonConvex, Penalty
+from mklbench.objective.recognition import OutsideError, summands
+from mklbench.objective.tracing import Trace, remembered
+from mklbench.solvers.outer.cones import Cones
+from mklbench.solvers.outer.function import Outer
+from mklbench.solvers.outer.sorted_sum import SortedSum
+
+
+class Composite(NamedTuple):
+    """Omega(v) = outer(t), with t_m = |weights_m v_m|"""
+
+    outer: Outer
+    weights: Array  # (R,)
+
+
+def composite(penalty: Penalty, spectra: Spectra) -> Composite | None:
+    return None if isinstance(penalty, NonConvex) else remembered(_read, penalty, spectra)
+
+
+# The folds have their own factors, but mostly the same outer function.
+_compiled: WeakValueDictionary[bytes, Cones] = WeakValueDictionary()
+
+
+def _read(trace: Trace, spectra: Spectra) -> Composite | None:
+    if trace.uses_coefficients or len(trace.norms) != 1:
+        return None
+    ((t, weights),) = trace.norms.values()
+    if not weights.all():
+        return None
+    with suppress(OutsideError):
+        return Composite(SortedSum(_sorted_weights(trace, t)), weights)
+    numbers = {t.id: 0}
+    key = pickle.dumps([_outline(x, numbers) for x in (trace.formula, *trace.constraints)])
+    if (cones := _compiled.get(key)) is None:
+        if not trace.is_increasing():
+            return None
+        cones = _compiled[key] = Cones(t, trace.formula, trace.constraints)
+    return Composite(cones, weights)
+
+
+def _outline(node: Any, numbers: dict[int, int]) -> object:
+    """Equal for trees that differ only in the identity of their variables."""
+    if isinstance(node, cp.Variable):
+        return numbers.setdefault(node.id, len(numbers)), node.shape, node.attributes
+    if isinstance(node, cp.Constant | cp.Parameter):
+        return node.value
+    if isinstance(node, list):
+        return [_outline(item, numbers) for item in node]
+    if not isinstance(node, cp.Expression | cp.Constraint):
+        return node
+    data = node.get_data() or []
+    data = data[:-1] if isinstance(node, cp.Constraint) else data  # that is its id
+    return type(node).__name__, _outline([*node.args, *data], numbers)
+
+
+def _sorted_weights(trace: Trace, t: Expression) -> Array:
+    """Of a sum of `dotsort`, `sum_largest`, `max` and the plain sum."""
+    total = np.zeros(t.size)
+    for part, c in summands(trace.formula, np.ones(trace.formula.shape)):
+        if part is t and np.ptp(c) == 0:
+            weights = np.ones(t.size)
+        elif isinstance(part, cp.dotsort) and part.args[0] is t:
+            weights = np.ravel(part.args[1].value)
+        elif isinstance(part, cp.sum_largest | cp.max) and part.args[0] is t:
+            weights = np.clip(getattr(part, "k", 1) - np.arange(t.size), 0, 1)
+        else:
+            raise OutsideError
+        if (weights := np.max(c) * weights).min() < 0:
+            raise OutsideError
+        total[: len(weights)] += np.sort(weights)[::-1]
+    if trace.constraints or not total.any():
+        raise OutsideError
+    return total

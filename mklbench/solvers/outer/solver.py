@@ -1,0 +1,60 @@
+"""The solver for formulas that are a function of one norm of each kernel."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.objective.penalty import Penalty
+from mklbench.objective.problem import Problem, Solution
+from mklbench.solvers.base import Progress, Solver, Stop
+from mklbench.solvers.null import fit_without_kernels
+from mklbench.solvers.outer.method import Iterate, OuterNewton
+from mklbench.solvers.outer.reading import Composite, composite
+from mklbench.solvers.outer.smoothing import can_be_smoothed
+from mklbench.solvers.reference import Reference
+
+
+@dataclass(frozen=True, eq=False)
+class _Resumable(Solution):
+    omega: Composite = field(kw_only=True)
+    iterate: Iterate = field(kw_only=True)
+
+
+class OnNorms(Solver):
+    """Newton steps in the M norms, for any convex and increasing formula of them"""
+
+    name = "norms"
+    priority = 15  # below `admm`, since whoever writes a prox wants it used
+
+    def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
+        if not can_be_smoothed(problem):
+            return f"the {problem.loss.name} loss has no `derivatives`"
+        if composite(penalty, problem.spectra) is None:
+            return "its formula is not a convex, increasing function of one kind of norm"
+        return None
+
+    def solve(
+        self,
+        problem: Problem,
+        penalty: Penalty,
+        lam: float | Array,
+        stop: Stop,
+        start: Solution | None = None,
+    ) -> Solution:
+        """cvxpy takes what is degenerate, and a lam for each kernel."""
+        omega, progress = composite(penalty, problem.spectra), Progress(problem, stop)
+        assert omega is not None
+        if isinstance(start, _Resumable) and start.omega.outer is omega.outer:
+            at = start.iterate
+        else:
+            v, b, _ = fit_without_kernels(problem)
+            at = Iterate(v, b, problem.spectra.each(0.0), 0.0, problem.spectra.each(1.0))
+        unexplained = problem.risk(problem.predict(at.v, at.b)) > problem.rounding or at.t.any()
+        if len(at.v) and unexplained and not np.ndim(lam):
+            with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+                if found := OuterNewton(problem, omega, float(lam), progress).run(at):
+                    return _Resumable(**vars(progress.solution()), omega=omega, iterate=found)
+        left = None if stop.seconds is None else max(stop.seconds - progress.seconds, 0)
+        return Reference().solve(problem, penalty, lam, replace(stop, seconds=left))

@@ -1,0 +1,44 @@
+"""g(t) = sum_i w_i t_(i), with both in falling order. As cones it would take M^2 constraints."""
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.solvers.outer.function import Minimum, Outer, Quadratic
+from mklbench.solvers.smooth.orthant import minimise_on_orthant
+
+MAX_ORDERS = 100
+
+
+class SortedSum(Outer):
+    homogeneous = True
+
+    def __init__(self, weights: Array) -> None:
+        self.weights = np.sort(weights)[::-1]
+
+    def _dual_norm(self, s: Array) -> float:
+        return float((np.sort(s)[::-1].cumsum() / self.weights.cumsum()).max())
+
+    def price(self, s: Array, gain: float) -> tuple[float, float]:
+        return gain / self._dual_norm(s), 1 / self._dual_norm(s)
+
+    def minimise(self, model: Quadratic, lam: float) -> Minimum:
+        """For a fixed order, g is linear in the drops from each norm to the next, which lie in an
+        orthant. Tied norms then change places according to their pulls, until none does.
+        """
+        hessian, pull = model.hessian, model.pull[model.working]
+        prices, t, least = lam * self.weights[: len(pull)], model.near[model.working], np.inf
+        for _ in range(MAX_ORDERS):
+            order = np.lexsort((hessian @ t - pull, -t))
+            matrix = hessian[order][:, order].cumsum(axis=0).cumsum(axis=1)
+            right = (pull[order] - prices).cumsum()
+            drops = -np.diff(t[order], append=0)
+            drops = minimise_on_orthant(matrix, drops, matrix @ drops - right)
+            t[order] = drops[::-1].cumsum()[::-1]
+            before, least = least, -right @ drops / 2
+            if before - least <= 1e-4 * model.tol * model.objective:
+                break
+        norms, slopes = np.zeros(len(model.pull)), np.full(len(model.pull), prices[-1])
+        norms[model.working] = t
+        slopes[model.working] = np.where(t > 0, pull - hessian @ t, prices[-1])
+        value = float(self.weights[: len(t)] @ t[order])
+        return Minimum(norms, value, slopes, lambda s: (lam / max(self._dual_norm(s), lam), 0.0))

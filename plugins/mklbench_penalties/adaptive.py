@@ -1,0 +1,32 @@
+from pydantic import Field
+
+from mklbench import Adapted, Components, Expression, Penalty, Rows, hookimpl
+from mklbench_penalties.mixed import Mixed
+
+
+class Adaptive(Penalty):
+    """sum_m w_m sqrt(|f_m|_n^2 + gamma |f_m|_K^2), with 1 / w_m from a pilot fit of `mixed`"""
+
+    name = "adaptive"
+    colour = "#882255"
+    source = "Bach 2008; Huang, Horowitz and Wei 2010"
+    grid = {"gamma": (0.01, 0.1, 1.0)}
+
+    gamma: float = Field(default=0.05, ge=0)
+    pilot: float = Field(default=0.2, gt=0, lt=1)  # its first lam, as a share of lam_max
+
+    def adapt(self, rows: Rows) -> Adapted:
+        """The pilot's lam falls with the noise that it leaves, to keep weak effects."""
+        mixed = Mixed(gamma=self.gamma)
+        fit = rows.pilot(mixed, lam := self.pilot * rows.lam_max(mixed))
+        for _ in range(2):
+            fit = rows.pilot(mixed, lam * (fit.unexplained or 1) ** 0.5)
+        return Adapted(self, fit.empirical / (fit.empirical.max() or 1))
+
+    def formula(self, f: Components) -> Expression:
+        return Mixed(gamma=self.gamma).formula(f)
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [Adaptive]

@@ -1,0 +1,38 @@
+import cvxpy as cp
+import numpy as np
+from scipy.optimize import nnls
+
+from mklbench import Adapted, Components, Expression, Penalty, Rows, hookimpl
+
+
+class Alignf(Penalty):
+    """sum_m |f_m|_K^2 / d_m, where sum_m d_m K_m has the greatest centred alignment with y"""
+
+    name = "alignf"
+    colour = "#44AA99"
+    source = "Cortes, Mohri and Rostamizadeh 2012"
+
+    def adapt(self, rows: Rows) -> Adapted:
+        """d minimises |sum_m d_m K_m - y y'|^2 over d >= 0, with everything centred."""
+        spectra, roots = rows.spectra, np.sqrt(rows.weights)
+        factors = (rows.factors - (rows.factors @ rows.weights)[:, None]) * roots
+        blocks = np.split(factors, spectra.starts[1:-1])
+        products = np.array([spectra.sums(((b @ factors.T) ** 2).sum(axis=0)) for b in blocks])
+        alignments = spectra.sums((factors @ (roots * rows.y)) ** 2)
+        sizes = np.sqrt(products.diagonal() + (products.diagonal() == 0))
+        values, vectors = np.linalg.eigh(products / np.outer(sizes, sizes))
+        values = np.sqrt(np.maximum(values, 1e-12))
+        d = nnls((vectors * values).T, alignments / sizes @ vectors / values)[0] / sizes
+        d[d * sizes < 1e-9 * (d * sizes).max()] = 0
+        return Adapted(self, np.sqrt(d / (np.linalg.norm(d) or 1)))
+
+    def formula(self, f: Components) -> Expression:
+        return cp.square(f.rkhs)
+
+    def kernel_weights(self, norms: np.ndarray) -> np.ndarray:
+        return np.ones(len(norms))
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [Alignf]

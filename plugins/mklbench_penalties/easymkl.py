@@ -1,0 +1,38 @@
+import cvxpy as cp
+import numpy as np
+from pydantic import Field
+
+from mklbench import Adapted, Components, Expression, Penalty, Rows, hookimpl
+from mklbench_penalties.baselines import Uniform
+
+
+class EasyMkl(Penalty):
+    """sum_m |f_m|_K^2 / d_m, where d_m is the squared distance between the classes in kernel m"""
+
+    name = "easymkl"
+    colour = "#AA4499"
+    source = "Aiolli and Donini 2015"
+    grid = {"spread": (0.1, 0.9)}
+
+    spread: float = Field(default=0.1, gt=0, lt=1)  # the paper's lambda, on the kernels' mean
+
+    def adapt(self, rows: Rows) -> Adapted:
+        """The paper minimises (1 - spread) g'YKYg + spread |g|^2 over a distribution g on each
+        class. That is the dual of an SVM with the squared hinge, whose |f_m|_K^2 is a multiple of
+        g'YK_mYg. A regression takes the squared loss in its place.
+        """
+        lam = self.spread / (1 - self.spread) * len(rows.spectra) / len(rows.y)
+        loss = "squared_hinge" if rows.task == "classification" else "squared"
+        norms = rows.pilot(Uniform(), lam, loss).rkhs
+        return Adapted(self, norms / (np.linalg.norm(norms) or 1))
+
+    def formula(self, f: Components) -> Expression:
+        return cp.square(f.rkhs)
+
+    def kernel_weights(self, norms: np.ndarray) -> np.ndarray:
+        return np.ones(len(norms))
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [EasyMkl]

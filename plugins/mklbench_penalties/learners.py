@@ -1,0 +1,114 @@
+"""Baselines without kernels, from scikit-learn's parts. They are tuned on the penalties' folds."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import ensemble
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, SplineTransformer, StandardScaler
+
+from mklbench import Lesson, Method, ScikitLearn, UnsupportedError, hookimpl
+
+Grid = dict[str, Any]
+MOST_DENSE_CELLS = 5e7
+
+
+def _brier(model: Any, X: Any, y: np.ndarray) -> float:
+    """Unlike the log loss, it is defined where a fold lacks a class or a probability is 0."""
+    return -float(np.sum((model.predict_proba(X) - (y[:, None] == model.classes_)) ** 2) / len(y))
+
+
+def _dense(X: Any) -> Any:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def _made_dense(lesson: Lesson, growth: int = 1) -> Any:
+    if growth * np.prod(shape := lesson.data.samples.table.shape) > MOST_DENSE_CELLS:
+        raise UnsupportedError(f"{shape[0]} rows by {shape[1]} columns are too many to make dense")
+    return FunctionTransformer(_dense)
+
+
+def _ridge(lesson: Lesson) -> tuple[Any, Grid]:
+    """Among ties the search takes the first, which is the most penalised."""
+    if lesson.data.classes:
+        return LogisticRegression(max_iter=5000), {"C": 10.0 ** np.arange(-4, 4)}
+    return Ridge(), {"alpha": 10.0 ** np.arange(5, -4, -1)}
+
+
+class Learner(ScikitLearn):
+    baseline = True
+
+    @abstractmethod
+    def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
+        """The transformers, the model, and the model's grid."""
+
+    def estimator(self, lesson: Lesson) -> Any:
+        steps, model, grid = self.parts(lesson)
+        features = make_pipeline(SimpleImputer(keep_empty_features=True), *steps)
+        return GridSearchCV(
+            Pipeline([("features", features), ("model", model)]),
+            {f"model__{key}": list(values) for key, values in grid.items()},
+            scoring=_brier if lesson.data.classes else "neg_mean_squared_error",
+            cv=lesson.cv(),
+            error_score="raise",
+        )
+
+
+class LinearL2(Learner):
+    """Logistic or ridge regression on standardised features"""
+
+    name = "linear-l2"
+    colour = "#777799"
+
+    def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
+        centre = not sparse.issparse(lesson.data.samples.table)
+        return [StandardScaler(with_mean=centre)], *_ridge(lesson)
+
+
+class Gam(Learner):
+    """Logistic or ridge regression on seven cubic B-splines of each feature"""
+
+    name = "gam"
+    colour = "#997777"
+
+    def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
+        return [_made_dense(lesson, growth=7), SplineTransformer(n_knots=5)], *_ridge(lesson)
+
+
+class Forest(Learner):
+    """A random forest of 100 trees"""
+
+    name = "forest"
+    colour = "#556B55"
+    source = "Breiman 2001"
+
+    def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
+        kinds = ensemble.RandomForestRegressor, ensemble.RandomForestClassifier
+        grid = {"max_features": ("sqrt", 0.5), "min_samples_leaf": (5, 1)}
+        return [], kinds[bool(lesson.data.classes)](), grid
+
+
+class Boosting(Learner):
+    """Gradient boosting, with 100 rounds of trees"""
+
+    name = "boosting"
+    colour = "#8C7B4F"
+    source = "Friedman 2001"
+
+    def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
+        kinds = ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier
+        # Early stopping would hold out rows of its own, without regard to subjects.
+        leaf = int(np.clip(len(lesson.data) // 30, 2, 20))
+        model = kinds[bool(lesson.data.classes)](early_stopping=False, min_samples_leaf=leaf)
+        grid = {"learning_rate": (0.03, 0.1, 0.3), "max_depth": (2, 5)}
+        return [_made_dense(lesson)], model, grid
+
+
+@hookimpl
+def mklbench_methods() -> list[type[Method]]:
+    return [LinearL2, Gam, Forest, Boosting]

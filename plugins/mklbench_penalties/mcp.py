@@ -1,0 +1,30 @@
+import numpy as np
+from pydantic import Field
+
+from mklbench import Components, Expression, NonConvex, Penalty, Spectra, hookimpl
+
+
+class Mcp(NonConvex):
+    """sum_m MCP_lam(|f_m|_K), whose slope falls from lam to 0 at a lam; not convex"""
+
+    name = "mcp"
+    colour = "#6699CC"
+    source = "Zhang 2010; for groups, Huang, Breheny and Ma 2012"
+    grid = {"a": (30.0, 300.0)}
+
+    a: float = Field(default=3.0, gt=1)
+
+    def formula(self, f: Components) -> Expression:
+        return f.rkhs
+
+    def value(self, lam: np.ndarray, spectra: Spectra, v: np.ndarray) -> float:
+        t = np.minimum(spectra.norms(v), self.a * lam)
+        return float(np.sum(lam * t - t**2 / (2 * self.a)))
+
+    def tangent(self, lam: np.ndarray, spectra: Spectra, v: np.ndarray) -> np.ndarray:
+        return np.asarray(np.maximum(lam - spectra.norms(v) / self.a, 0))
+
+
+@hookimpl
+def mklbench_penalties() -> list[type[Penalty]]:
+    return [Mcp]

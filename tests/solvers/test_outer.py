@@ -1,0 +1,118 @@
+"""The solver for functions of the norms, against cvxpy on the whole problem."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from objective.test_recognition import penalty_of
+
+import mklbench as mb
+from mklbench.extension.registry import registry
+from mklbench.fitting.recipe import Options, Recipe, make_loss, make_solvers
+from mklbench.fitting.training import Training
+from mklbench.solvers.reference import Reference
+
+PENALTIES = {
+    "slope": registry().create("penalties", "slope:q=0.5"),
+    "sparse-group": registry().create("penalties", "sparse-group"),
+    "latent-group": registry().create("penalties", "latent-group"),
+    "largest": penalty_of(lambda f: cp.sum_largest(f.empirical, 2) + cp.sum(f.empirical)),
+    "squared": penalty_of(lambda f: cp.square(cp.sum(f.rkhs))),
+    "nested": penalty_of(lambda f: sum(cp.norm(f.empirical[m:]) for m in range(len(f)))),
+    "bounded": penalty_of(lambda f: f.rkhs + cp.huber(f.rkhs), lambda f: [cp.sum(f.rkhs) <= 1]),
+}
+
+
+def training(loss, seed, n=40):
+    """Overlapping groups of correlated kernels, with a duplicate and a constant."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(n, 7)) + rng.normal(size=(n, 1))
+    x[:, 6] = 1
+    y, loss = np.sin(x[:, 0]) + x[:, 1] + rng.normal(size=n) / 2, registry().create("losses", loss)
+    data = mb.make_dataset(x, y if loss.task == "regression" else y > np.median(y))
+    kernels = tuple(
+        mb.Kernel(str(m), mb.Splines(size=3), (j,), groups=(str(m // 3), str((m + 1) // 3)))
+        for m, j in enumerate([0, 1, 2, 3, 4, 5, 6, 0])
+    )
+    return Training(data, Recipe(Options(), kernels, make_loss(loss, data.task)))
+
+
+def compare_with_cvxpy(monkeypatch, rows, penalty):
+    solvers, problem = make_solvers("auto"), rows.space(penalty).problems[0]
+    lams = rows.lams(penalty, solvers)[[1, 4]]
+    truths = [Reference().solve(problem, penalty, lam, mb.Stop()) for lam in lams]
+    monkeypatch.delattr("mklbench.solvers.outer.solver.Reference")
+    for stop in mb.Stop(), mb.Stop(1e-2, settle_support=False):
+        for fit, truth in zip(rows.path(penalty, lams, solvers, stop), truths):
+            assert (fit.solver.name, fit.status) == ("norms", "ok")
+            assert -1e-6 <= 1 - truth.objective / fit.objective <= fit.gap + 1e-8
+            f, (found,) = mb.Components(problem.spectra), fit.solutions
+            omega = cp.Minimize(cp.sum(penalty.formula(f)))
+            slack = [c for c in penalty.constraints(f) if len(c.variables()) > 1]
+            omega = cp.Problem(omega, [f.v == found.v, *slack]).solve(cp.CLARABEL)
+            risk = problem.risk(problem.predict(found.v, found.b))
+            assert risk + fit.lam * omega == pytest.approx(fit.objective, rel=stop.tol)
+
+
+@pytest.mark.parametrize(
+    ("seed", "name", "loss"),
+    [
+        (seed, name, loss)
+        for seed, name in enumerate(PENALTIES)
+        for loss in (
+            ("squared", "logistic", "huber", "squared_hinge")[seed % 4],
+            "hinge",
+            "quantile",
+        )[: 2 + (seed < 2)]
+    ],
+)
+def test_the_optimum_and_the_gap_are_true(monkeypatch, seed, name, loss):
+    compare_with_cvxpy(monkeypatch, training(loss, seed), PENALTIES[name])
+
+
+@pytest.mark.parametrize("name", ["slope", "sparse-group", "latent-group"])
+def test_nothing_is_selected_just_above_where_the_path_begins(name):
+    rows, solvers = training("logistic", 0), make_solvers("auto")
+    top = rows.lams(PENALTIES[name], solvers)[0] / 0.95
+    assert not rows.fit(PENALTIES[name], 1.01 * top, solvers).v.any()
+    assert rows.fit(PENALTIES[name], 0.99 * top, solvers).v.any()
+
+
+def test_latent_groups_select_unions_of_groups_and_singletons_are_l1():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(80, 7))
+    y = x[:, 0] + x[:, 1] + rng.normal(size=80) / 2
+
+    def fit(penalty, **parameters):
+        return mb.MKLRegressor(penalty, penalty_params=parameters, lam=0.4, kernels="linear").fit(
+            x, y
+        )
+
+    latent = fit("latent-group", groups=[(0, 1, 2), (2, 3, 4), (4, 5)])
+    assert np.flatnonzero(latent.support_).tolist() == [0, 1, 2]
+    assert fit("latent-group").norms_ == pytest.approx(fit("l1").norms_, abs=1e-5)
+    with pytest.raises(mb.InputError, match="groups names kernel 7, and the last is 6"):
+        fit("latent-group", groups=[(0, 7)])
+
+
+def test_a_formula_with_its_own_variable_and_two_norms_is_tuned_by_cvxpy():
+    class Epigraph(mb.Penalty):
+        name = "epigraph"
+
+        def formula(self, f):
+            return f.variable("z", len(f))
+
+        def constraints(self, f):
+            return [f.empirical + f.rkhs <= f.variable("z", len(f))]
+
+    rows, solvers = training("squared", 0), make_solvers("auto")
+    same = registry().create("penalties", "raskutti:rho=1")
+    lams = rows.lams(same, solvers)
+    assert rows.lams(Epigraph(), solvers) == pytest.approx(lams, rel=1e-4)
+    ours, theirs = (rows.fit(penalty, lams[2], solvers) for penalty in (Epigraph(), same))
+    assert ours.objective == pytest.approx(theirs.objective, rel=1e-6)
+
+
+def test_a_time_limit_ends_the_fit_unconverged():
+    rows = training("hinge", 0)
+    stop = mb.Stop(seconds=1e-9)
+    assert rows.solve(PENALTIES["slope"], 0.01, make_solvers("auto"), stop).status == "unconverged"
