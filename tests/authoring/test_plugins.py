@@ -61,15 +61,15 @@ def test_a_scaffolded_plugin_installs_passes_and_joins_all(cli, folder):
 
 def test_the_tutorials_penalties_pass_and_agree(examples):
     registry().load_files(EXAMPLES)
-    for name in ("power", "fast-power", "group-lasso"):
+    for name in ("power", "fast-power", "group-lasso", "chain", "two-stage"):
         mb.check_penalty(name)
     found = rows(
         datasets="additive:n=40:M=4",
-        penalties="power:c=1,fast-power:c=1,group-lasso,l1",
+        penalties="power:c=1,fast-power:c=1,group-lasso,l1,chain,two-stage",
         n_lams=4,
         folds=2,
     )
-    assert found["solver"].tolist() == ["native", "native", "admm", "native"]
+    assert found["solver"].tolist() == ["native", "native", "admm", "native", "norms", "native"]
     assert set(found["status"]) == {"ok"}
     # The first two have one formula, and so have the last two where each group is one kernel.
     assert found["objective"][2] == pytest.approx(found["objective"][3], rel=1e-5)

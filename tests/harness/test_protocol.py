@@ -72,11 +72,8 @@ def test_the_default_protocol():
     assert list(plan.cases) == ["additive", "breast-cancer", "diabetes"]
     assert set(plan.entrants) == {
         *MAIN.split(","),
-        "elastic-net",
-        "meier",
-        "scad",
-        "uniform",
-        "gaussian",
+        *("elastic-net", "meier", "scad", "mcp", "adaptive", "alignf", "easymkl"),
+        *("slope", "sparse-group", "latent-group", "uniform", "gaussian"),
     }
     assert (plan.study.repeats, plan.study.folds, plan.study.n_lams) == (5, 3, 8)
 
