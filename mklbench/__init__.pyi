@@ -1,4 +1,5 @@
-from .analysis.curves import verdict
+from .analysis.curves import by_rule, rate_of, verdict
+from .analysis.findings import rankings
 from .analysis.results import Results
 from .analysis.statistics import half_width, slope_interval
 from .api import compare, rates, recovery
@@ -43,7 +44,8 @@ from .objective.penalty import Baseline, NonConvex, NullFit, Penalty
 from .objective.problem import Problem, Solution
 from .objective.regulariser import Regulariser
 from .objective.terms import Coupling, Terms
-from .objective.theory import Regime, Theory
+from .objective.theory import Assumption, Regime, Theory
+from .output.curve_figures import error_curve
 from .output.style import Picture, panels, plain_log_axis
 from .output.tables import Table
 from .solvers.base import Progress, Solver, Stop
@@ -53,6 +55,7 @@ from .tracking.saved_model import load_model
 __all__ = [
     "Adapted",
     "Array",
+    "Assumption",
     "Baseline",
     "Chi2",
     "Column",
@@ -115,14 +118,18 @@ __all__ = [
     "Theory",
     "UnseenLevelWarning",
     "UnsupportedError",
+    "by_rule",
     "check_penalty",
     "compare",
+    "error_curve",
     "half_width",
     "hookimpl",
     "load_model",
     "make_dataset",
     "panels",
     "plain_log_axis",
+    "rankings",
+    "rate_of",
     "rates",
     "read_dataset",
     "recovery",

@@ -7,7 +7,7 @@ from pydantic import Field
 from scipy.optimize import brentq
 from scipy.stats import norm
 
-from mklbench import Array, Dictionary, Linear, Loss, Repeated, SparseDesign, hookimpl
+from mklbench import Array, Assumption, Dictionary, Linear, Loss, Repeated, SparseDesign, hookimpl
 
 
 class GaussianClasses(SparseDesign):
@@ -33,6 +33,10 @@ class GaussianClasses(SparseDesign):
 
     def dictionary(self) -> Dictionary:
         return Repeated(function=Linear())
+
+    def meets(self, loss: Loss) -> tuple[Assumption, ...]:
+        """Under any loss, the risk of a linear rule is smooth and strictly convex."""
+        return "truth", "margin", "incoherence"
 
     def oracle(self, x: Array, loss: Loss) -> Array | None:
         if loss.name == "logistic":

@@ -3,7 +3,16 @@
 import numpy as np
 from pydantic import Field
 
-from mklbench import Array, Dictionary, KernelFunction, Repeated, SparseDesign, hookimpl
+from mklbench import (
+    Array,
+    Assumption,
+    Dictionary,
+    KernelFunction,
+    Loss,
+    Repeated,
+    SparseDesign,
+    hookimpl,
+)
 
 
 class Cosines(KernelFunction):
@@ -24,30 +33,24 @@ class Cosines(KernelFunction):
         return np.asarray(self.features(x) @ self.features(z).T)
 
 
-class Sobolev(SparseDesign):
-    """Suzuki's additive regression, with a truth at the edge of the RKHS; dense if sparsity = M"""
-
-    name = "sobolev"
-    task = "regression"
-    M: int = Field(default=4, ge=1)
-    decay: float = Field(default=0.5, gt=0, lt=1)  # Suzuki's s
-    noise: float = Field(default=0.5, gt=0)
+class CosineSums(SparseDesign):
+    decay: float = Field(default=0.5, gt=0, lt=1)  # Suzuki's s, and Lv's tau
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
         return rng.random((n, self.M))
 
-    def mean(self, x: Array) -> Array:
+    def coefficients(self) -> Array:
+        """(sparsity, terms) Of components with norm 1."""
         # Squared coefficients of 1/k are as slow as a summable sequence can nearly be, so the
-        # truth is in the RKHS and in no smoother space. Each component has norm 1.
-        kernel = Cosines(decay=self.decay)
-        sizes = np.arange(1, kernel.terms + 1) ** -0.5
-        signs = np.random.default_rng(0).choice([-1, 1], (self.sparsity, kernel.terms))
-        coefficients = signs * sizes / np.linalg.norm(sizes)
-        return np.asarray(sum(kernel.features(x[:, [j]]) @ c for j, c in enumerate(coefficients)))
+        # truth is in the RKHS and in no smoother space.
+        sizes = np.arange(1, Cosines().terms + 1) ** -0.5
+        signs = np.random.default_rng(0).choice([-1, 1], (self.sparsity, len(sizes)))
+        return np.asarray(signs * sizes / np.linalg.norm(sizes))
 
-    def errors(self, n: int, rng: np.random.Generator) -> Array:
-        """Uniform, as the theorem wants bounded noise."""
-        return np.asarray(self.noise * np.sqrt(3) * rng.uniform(-1, 1, n))
+    def signal(self, x: Array) -> Array:
+        kernel, norms = Cosines(decay=self.decay), self.truth_norms()
+        parts = (kernel.features(x[:, [j]]) @ c for j, c in enumerate(self.coefficients()))
+        return np.asarray(sum(norm * part for norm, part in zip(norms, parts)))
 
     def dictionary(self) -> Dictionary:
         return Repeated(function=Cosines(decay=self.decay))
@@ -59,9 +62,59 @@ class Sobolev(SparseDesign):
         return self.support().astype(float)
 
 
+class Sobolev(CosineSums):
+    """Suzuki's additive regression, with a truth at the edge of the RKHS; dense if sparsity = M"""
+
+    name = "sobolev"
+    task = "regression"
+    M: int = Field(default=4, ge=1)
+    noise: float = Field(default=0.5, gt=0)
+
+    def mean(self, x: Array) -> Array:
+        return self.signal(x)
+
+    def errors(self, n: int, rng: np.random.Generator) -> Array:
+        """Uniform, as the theorem wants bounded noise."""
+        return np.asarray(self.noise * np.sqrt(3) * rng.uniform(-1, 1, n))
+
+    def meets(self, loss: Loss) -> tuple[Assumption, ...]:
+        return ("truth", "margin", "incoherence") if loss.name == "squared" else ("incoherence",)
+
+
+class SobolevClasses(CosineSums):
+    """The sign of such a truth f where |f| >= 1, and else a coin toss: f is the hinge oracle"""
+
+    name = "sobolev-classes"
+    task = "classification"
+    loss: str | None = "hinge"
+    M: int = Field(default=10, ge=1)
+    sparsity: int = Field(default=3, ge=1)
+
+    def truth_norms(self) -> Array:
+        """Such that f has variance 1, so that the share of coin tosses hardly moves in a sweep."""
+        mu = Cosines(decay=self.decay).features(np.zeros((1, 1))) ** 2 / 2
+        return np.asarray(self.support() / np.sqrt(np.sum(mu * self.coefficients() ** 2)))
+
+    def mean(self, x: Array) -> Array:
+        f = self.signal(x)
+        return np.asarray(np.sign(f) * (np.abs(f) >= 1))
+
+    def oracle(self, x: Array, loss: Loss) -> Array | None:
+        return self.signal(x) if loss.name == "hinge" else None
+
+    def meets(self, loss: Loss) -> tuple[Assumption, ...]:
+        """Only a change near |f| = 1 raises the risk. With three components or more, every value
+        of each feature occurs there. `mklbench reproduce lv` checks the margin numerically.
+        """
+        if loss.name != "hinge":
+            return ("incoherence",)
+        margin: tuple[Assumption, ...] = ("margin",) if self.sparsity >= 3 else ()
+        return "truth", *margin, "incoherence"
+
+
 @hookimpl
 def mklbench_datasets() -> list[type]:
-    return [Sobolev]
+    return [Sobolev, SobolevClasses]
 
 
 @hookimpl

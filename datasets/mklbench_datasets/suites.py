@@ -13,7 +13,7 @@ class Rates(Suite):
     """What `rates` runs when it is given no data"""
 
     name = "rates-suite"
-    members = ("additive",)
+    members = ("sobolev",)
     default_of = ("rates",)
 
 
@@ -35,6 +35,7 @@ class Offline(Suite):
         "additive-regression",
         "interactions",
         "sobolev",
+        "sobolev-classes",
         "gaussian-classes",
         "zhao-liu-a",
         "zhao-liu-b",

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mklbench.analysis import statistics
+from mklbench.analysis.contest import Contest, Rules
 from mklbench.analysis.results import Results, converged
 from mklbench.records.columns import QUANTITIES, Excess, PathRecovery, Recovery
 
@@ -15,6 +16,8 @@ CLAIMED = "excess_risk"  # the one quantity that every plugin's claim is about
 LAM_CHOICES = {"support_f1": "tuned"} | {k: QUANTITIES[k].title for k in PathRecovery.model_fields}
 # A bound is met when the measured slope is, with confidence, no more than this much slower.
 MARGIN = 0.15
+OUTSIDE = "outside the theorem"
+TUNED = "holdout"  # the rule of the curve beside a schedule's
 
 
 class Rate(NamedTuple):
@@ -34,6 +37,12 @@ class Rate(NamedTuple):
     incoherence: float
     coherence: float
     repeats: int
+    level: float  # the mean error at the curve's last point
+    level_low: float
+    level_high: float
+    exponent: float  # the limit of `theory` for large n
+    constant: float
+    outside: str
 
 
 def verdict(low: float, high: float, theory: float) -> str:
@@ -48,15 +57,62 @@ def error_metrics(rows: pd.DataFrame) -> list[str]:
     return known or ["test_loss"]
 
 
+def by_rule(results: Results) -> pd.DataFrame:
+    """The converged points, and as further rows those of the tuned curves beside them."""
+    rows = converged(results.curves).astype({"lam_rule": object, "outside": object})
+    rows = rows.fillna({"lam_rule": "", "outside": ""})
+    tuned = rows.dropna(subset="tuned_excess_risk")
+    tuned = tuned.assign(**dict.fromkeys((*ERRORS, "constant"), np.nan), lam_rule=TUNED)
+    tuned[CLAIMED] = tuned["tuned_excess_risk"]
+    return pd.concat([rows, tuned], ignore_index=True) if len(tuned) else rows
+
+
 def rates(results: Results) -> pd.DataFrame:
-    """One row for each dataset, method, metric and swept quantity."""
-    rows, found = converged(results.curves), list[Rate]()
-    for (dataset, label), curve in rows.groupby(["dataset", "penalty"], sort=False):
-        found += _slopes(dataset, label, curve, "n_train")
-    for axis, dataset, sweep in _sweeps(results, rows):
-        for label, curve in sweep.groupby("penalty", sort=False):
-            found += _slopes(dataset, label, curve, axis)
+    """One row for each dataset, method, rule for lam, metric and swept quantity."""
+    rows, found = by_rule(results), list[Rate]()
+    datasets = (("n_train", label, points) for label, points in rows.groupby("dataset", sort=False))
+    for axis, dataset, points in (*datasets, *_sweeps(results, rows)):
+        for _, curve in points.groupby(["penalty", "lam_rule"], sort=False):
+            found += _slopes(dataset, curve, axis)
     return pd.DataFrame(found, columns=Rate._fields)
+
+
+def bound(curve: pd.DataFrame, axis: str) -> pd.Series:
+    """The claimed bound at each point, up to a constant. NaN where none is claimed."""
+    means = curve.groupby(axis)[["bound", "exponent"]].mean()
+    if axis == "n_train" and means["bound"].isna().any():
+        return pd.Series(means.index.to_numpy(float), means.index) ** means["exponent"]
+    return means["bound"]
+
+
+def behind_under_both(results: Results, points: pd.DataFrame) -> dict[str, list[str]]:
+    """For the level and the slope of one dataset's curves: the penalties that are ruled out as
+    best both on their schedules and with lam tuned. Empty unless both were run.
+    """
+    points = points[[results.methods[label].role == "penalty" for label in points["penalty"]]]
+    if points["tuned_excess_risk"].isna().all() or points["penalty"].nunique() < 2:
+        return {}
+    # A penalty without a schedule is tuned on both sides.
+    tuned = points["tuned_excess_risk"].mask(points["lam_rule"] == TUNED, points[CLAIMED])
+    labels = list(points["penalty"].unique())
+    behind = {"level": labels} | ({"slope": labels} if points["n_train"].nunique() > 1 else {})
+    for errors in (points[CLAIMED], tuned):
+        wide = points.assign(error=errors).pivot(
+            index="repeat", columns=["penalty", "n_train"], values="error"
+        )
+        wide = wide.reindex(columns=pd.MultiIndex.from_product([labels, sorted({*points.n_train})]))
+        parts = {label: _parts(wide[label].dropna()) for label in labels}
+        for name, so_far in behind.items():
+            scores = pd.DataFrame({label: part[name] for label, part in parts.items()})
+            standing = Contest(scores, Rules(margin=0, sign=-1)).standing(labels)
+            behind[name] = [label for label in so_far if label in standing.behind]
+    return behind
+
+
+def _parts(errors: pd.DataFrame) -> pd.DataFrame:
+    sizes = errors.columns.to_numpy(float)
+    slopes = statistics.slope_parts(sizes, errors.to_numpy(float)) if len(errors) else np.nan
+    return pd.DataFrame({"level": errors.iloc[:, -1], "slope": slopes}, dtype=float)
 
 
 def _sweeps(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -81,35 +137,45 @@ def with_settings(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.join(pd.DataFrame.from_dict(settings, orient="index"), on="dataset")
 
 
-def _slopes(dataset: str, label: str, curve: pd.DataFrame, axis: str) -> Iterator[Rate]:
-    last = curve[curve[axis] == curve[axis].max()]
-    for metric in error_metrics(curve):
-        errors = curve.pivot(index="repeat", columns=axis, values=metric).dropna()
-        if errors.empty or errors.shape[1] < 2:
-            continue
-        x = errors.columns.to_numpy(float)
-        slope, low, high = statistics.slope_interval(x, errors.to_numpy(float))
-        if axis == "n_train":
-            theory = float(last["exponent"].mean())
-        else:
-            theory = statistics.log_slope(x, curve.groupby(axis)["bound"].mean().to_numpy(float))
-        theory = theory if metric == CLAIMED else np.nan
-        yield Rate(
-            dataset=dataset,
-            penalty=label,
-            metric=metric,
-            axis="n" if axis == "n_train" else axis,
-            lam_rule=curve["lam_rule"].fillna("").iloc[0],
-            slope=slope,
-            slope_low=low,
-            slope_high=high,
-            theory=theory,
-            verdict=verdict(low, high, theory),
-            tau=last["tau"].mean(),
-            incoherence=last["incoherence"].mean(),
-            coherence=last["coherence"].mean(),
-            repeats=len(errors),
-        )
+def _slopes(dataset: str, curve: pd.DataFrame, axis: str) -> list[Rate]:
+    each = (rate_of(curve, axis, metric) for metric in error_metrics(curve))
+    return [rate._replace(dataset=dataset) for rate in each if rate]
+
+
+def rate_of(curve: pd.DataFrame, axis: str, metric: str = CLAIMED) -> Rate | None:
+    """Of one method under one rule for lam. None unless a repeat has two points or more."""
+    errors = curve.pivot(index="repeat", columns=axis, values=metric).dropna()
+    if errors.empty or errors.shape[1] < 2:
+        return None
+    x, last = errors.columns.to_numpy(float), curve[curve[axis] == curve[axis].max()]
+    slope, low, high = statistics.slope_interval(x, errors.to_numpy(float))
+    claimed = metric == CLAIMED
+    theory = statistics.log_slope(x, bound(curve, axis).to_numpy(float)) if claimed else np.nan
+    outside = "" if np.isnan(theory) else max(curve["outside"])
+    ends = errors.iloc[:, -1].to_numpy(float)
+    level, width = ends.mean(), statistics.half_width(ends, 0)
+    return Rate(
+        dataset=last["dataset"].iloc[0],
+        penalty=last["penalty"].iloc[0],
+        metric=metric,
+        axis="n" if axis == "n_train" else axis,
+        lam_rule=last["lam_rule"].iloc[0],
+        slope=slope,
+        slope_low=low,
+        slope_high=high,
+        theory=theory,
+        verdict=OUTSIDE if outside else verdict(low, high, theory),
+        tau=last["tau"].mean(),
+        incoherence=last["incoherence"].mean(),
+        coherence=last["coherence"].mean(),
+        repeats=len(errors),
+        level=level,
+        level_low=np.maximum(level - width, min(level, 0)),
+        level_high=level + width,
+        exponent=last["exponent"].mean() if claimed and axis == "n_train" else np.nan,
+        constant=last["constant"].mean(),
+        outside=outside,
+    )
 
 
 def recovery(results: Results) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from mklbench.analysis import curves, statistics
 from mklbench.analysis.comparison import Comparison, ranking
@@ -169,10 +170,28 @@ def on_rates(results: Results) -> Iterator[Answer]:
         "slower": "slower than claimed",
         "undecided": "undecided",
     }
-    claimed = rates[rates["verdict"] != ""].groupby(["dataset", "axis", "verdict"], sort=False)
-    for (dataset, axis, verdict), group in claimed:
+    claimed = rates[rates["verdict"].isin(words)]
+    keys = ["dataset", "axis", "lam_rule", "verdict"]
+    for (dataset, axis, rule, verdict), group in claimed.groupby(keys, sort=False):
         slopes = [f"{r.penalty} ({r.slope:.2f} against {r.theory:.2f})" for r in group.itertuples()]
-        yield Answer(dataset, f"Rate in {axis}, {words[verdict]}: {listed(slopes)}.")
+        yield Answer(dataset, f"Rate in {axis} ({rule}), {words[verdict]}: {listed(slopes)}.")
+    yield from on_theorems(rates)
+
+
+def on_theorems(rates: pd.DataFrame) -> Iterator[Answer]:
+    outside = rates[rates["verdict"] == curves.OUTSIDE]
+    for (dataset, lack), group in outside.groupby(["dataset", "outside"], sort=False):
+        names = listed(list(group["penalty"].unique()))
+        yield Answer(dataset, f"Outside the theorem for {names}, which needs {lack}.")
+
+
+def rankings(results: Results) -> Iterator[Answer]:
+    for dataset, points in converged(results.curves).groupby("dataset", sort=False):
+        topics = {"level": f"In level at n = {points['n_train'].max():g}", "slope": "In slope"}
+        for name, behind in curves.behind_under_both(results, points).items():
+            both = "both on schedule and with lam tuned"
+            found = f"clearly behind {both}: {listed(behind)}" if behind else ""
+            yield Answer(dataset, f"{topics[name]}, {found or f'no ranking holds {both}'}.")
 
 
 def problems(results: Results) -> Iterator[str]:

@@ -53,6 +53,13 @@ def log_slope(x: Array, y: Array) -> float:
     return float(np.polyfit(np.log(x), np.log(y), 1)[0]) if len(x) > 1 and (y > 0).all() else np.nan
 
 
+def slope_parts(x: Array, errors: Array) -> Array:
+    """The jackknife's pseudo-value of that slope for each repeat, so that slopes can be paired."""
+    count, whole = len(errors), log_slope(x, errors.mean(axis=0))
+    without = [log_slope(x, row) for row in (errors.sum(axis=0) - errors) / max(count - 1, 1)]
+    return np.asarray(count * whole - (count - 1) * np.array(without))
+
+
 def slope_interval(x: Array, errors: Array) -> tuple[float, float, float]:
     """The log-log slope of the mean of `errors` (repeats, points), with a 95% interval.
 

@@ -79,9 +79,9 @@ study = together(
     click.option(
         "--lam-rule",
         type=click.Choice(["cv", "holdout", "schedule", "spectrum"]),
-        help="[cv; schedule in rates]",
+        help="[cv; in rates, schedule with holdout beside it]",
     ),
-    option("--constant", "X", "The factor before a schedule [0.5].", type=float),
+    option("--constant", "X", "The factor before a schedule [calibrated].", type=float),
     fitting,
     running,
 )

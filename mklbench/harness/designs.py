@@ -12,6 +12,7 @@ from mklbench.core.settings import Named
 from mklbench.data.dataset import Column, Dataset, Samples, Schema, Task
 from mklbench.kernels.dictionaries import Additive, Dictionary
 from mklbench.objective.losses import Loss, Squared
+from mklbench.objective.theory import Assumption
 
 
 class RealData(Named):
@@ -58,6 +59,10 @@ class Design(Named):
     def oracle(self, x: Array, loss: Loss) -> Array | None:
         """The best function in the kernels' span, if it has a closed form under this loss."""
         return self.mean(x) if type(loss) is Squared else None
+
+    def meets(self, loss: Loss) -> tuple[Assumption, ...]:
+        """The theorems' assumptions that are known to hold in its own dictionary."""
+        return ()
 
     def tau(self) -> float:
         """The kernels' eigenvalues fall as l^(-1/tau); 0 for Gaussian or finite-rank ones."""

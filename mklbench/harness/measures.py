@@ -145,6 +145,7 @@ def _claim(rows: Repeat, theory: Theory | None) -> Claim | None:
     return Claim(
         exponent=theory.exponent if theory else None,
         bound=theory.bound if theory else None,
+        outside=theory.outside if theory else None,
         tau=schedules.estimated_decay(factors.spectra, rows.unit.size),
         incoherence=incoherence,
         coherence=coherence,

@@ -61,11 +61,11 @@ class Repeat:
             train = train[splits.subsample(data.take(train), self.unit.size, seed)]
         return train, test
 
-    def lesson(self, rule: LamRule | None) -> Lesson:
+    def lesson(self, rule: LamRule | None, constant: float | None = None) -> Lesson:
         regime, design = None, self.case.design
         if rule and design and self.unit.size:
             space = self.training.factored(self.case.recipe.kernels)
-            regime = schedules.regime(design, space, self.protocol.constant, rule == "spectrum")
+            regime = schedules.regime(self.case, space, constant or 1, rule == "spectrum")
         return Lesson(
             self.training,
             self.seed,

@@ -4,21 +4,31 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.fitting.training import Space
-from mklbench.harness.designs import Design
+from mklbench.harness.unit import Case
 from mklbench.kernels.factors import Factors
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.theory import Regime
 
 
-def regime(design: Design, space: Space, constant: float, from_spectra: bool) -> Regime:
-    problem, tau = space.problems[0], design.tau()
-    n, M = len(problem.y), len(problem.spectra)
-    floor = float(np.sqrt(np.log(max(M, 2)) / n))
+def regime(case: Case, space: Space, constant: float, from_spectra: bool) -> Regime:
+    design, problem, loss = case.design, space.problems[0], case.recipe.loss
+    assert design
+    n, M, tau = len(problem.y), len(problem.spectra), design.tau()
+    floor, radii = float(np.sqrt(np.log(max(M, 2)) / n)), critical_radii(problem.spectra, n)
     order = max(floor, n ** (-1 / (2 * (1 + tau))))
-    epsilon = np.maximum(critical_radii(problem.spectra, n), floor) if from_spectra else order
-    unit, sparsity = constant * space.nulls[0].slope, int(design.support().sum())
     return Regime(
-        n, M, sparsity, tau, design.task, epsilon, unit, problem.scale, design.truth_norms()
+        n=n,
+        M=M,
+        sparsity=int(design.support().sum()),
+        tau=tau,
+        task=design.task,
+        epsilon=np.maximum(radii, floor) if from_spectra else order,
+        unit=constant * space.nulls[0].slope,
+        scale=problem.scale,
+        truth_norms=design.truth_norms(),
+        radii=radii,
+        loss=loss.name,
+        meets=design.meets(loss) if case.knows_support else (),
     )
 
 

@@ -35,7 +35,8 @@ class Protocol(Options):
     validation_rows: int = Field(default=2000, ge=10)  # drawn from a design, for `holdout`
     lam_rule: LamRule | None = None
     lam: float | None = Field(default=None, gt=0)
-    constant: float = Field(default=0.5, gt=0)  # before a schedule
+    constant: float | None = Field(default=None, gt=0)  # before a schedule; by default calibrated
+    tuned_curve: bool | None = None  # whether a schedule's curve has a tuned one beside it
 
     def stored(self) -> dict[str, JsonValue]:
         """What must be the same for two results to be compared."""

@@ -1,17 +1,22 @@
 """Runs units. It is given a `Kit`, returns typed records, and touches neither disk nor MLflow."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.fitting.clock import Stopwatch
 from mklbench.fitting.folds import inner_folds
-from mklbench.fitting.method import Lesson
+from mklbench.fitting.method import SCHEDULES, Lesson, Method
 from mklbench.fitting.training import Training, blas
 from mklbench.harness import measures, scoring
+from mklbench.harness.constants import Constants
 from mklbench.harness.repeat import Repeat
 from mklbench.harness.truth import Judge, Oracle
 from mklbench.harness.unit import Kit, Outcome, Probe, Unit, example
+from mklbench.records.columns import Beside
 from mklbench.records.predictions import Predictions
+from mklbench.records.record import Record
 from mklbench.solvers.native import warm_up
 
 PROBE_ROWS = 30
@@ -22,6 +27,7 @@ class Worker:
         self.kit = kit
         self.rows: Repeat | None = None
         self._oracles: dict[str, Oracle] = {}
+        self._constants = Constants(kit)
         self._few: dict[str, Training] = {}
         warm_up()  # loading compiled code is on no method's clock
 
@@ -31,7 +37,10 @@ class Worker:
             training = self._few_rows(unit.dataset)
             lesson = Lesson(training, 0, lambda: inner_folds(training, 0), unit.rule)
             method.check(lesson)
-            return Probe(fits=method.count_fits(lesson))
+            fits = method.count_fits(lesson)
+            if self.kit.protocol.tuned_curve and unit.rule in SCHEDULES:
+                fits += method.count_fits(replace(lesson, rule="holdout"))
+            return Probe(fits=fits)
         except UnsupportedError as error:
             return Probe(str(error), 0)
         except Exception:
@@ -63,16 +72,33 @@ class Worker:
             return Outcome(unit.record(self.kit, "failed", reason))
 
     def _measure(self, unit: Unit, rows: Repeat) -> Outcome:
-        method, lesson = self.kit.entrants[unit.method].method, rows.lesson(unit.rule)
+        method, constant = self.kit.entrants[unit.method].method, self._constants.of(unit)
+        lesson = rows.lesson(unit.rule, constant)
         method.prepare(lesson)
         with Stopwatch() as watch:
             fitted = method.fit(lesson)
         response = scoring.respond(fitted, rows.test)
         judge = self._judge(unit, rows) if fitted.on_loss_scale else None
         record = measures.record(self.kit, unit, rows, fitted, response, watch.seconds, judge)
+        if constant and judge:
+            record = self._beside(record, constant, method, rows, judge)
         if rows.test_ids is None:
             return Outcome(record)
         return Outcome(record, Predictions(rows.test_ids, rows.test.target, *response))
+
+    def _beside(
+        self, record: Record, constant: float, method: Method, rows: Repeat, judge: Judge
+    ) -> Record:
+        """With a schedule's constant, and what tuning achieves on the same rows."""
+        beside, remarks = Beside(constant=constant), dict(record.remarks)
+        if self.kit.protocol.tuned_curve:
+            tuned = method.fit(rows.lesson("holdout"))
+            if tuned.shortfall:
+                remarks["tuned"] = f"the tuned fit is left out: {tuned.shortfall}"
+            else:
+                excess = judge(scoring.respond(tuned, rows.test).outputs[:, 0])
+                beside = beside.but(tuned_excess_risk=excess.excess_risk)
+        return record.but(measured=record.measured.but(beside=beside), remarks=remarks)
 
     def _judge(self, unit: Unit, rows: Repeat) -> Judge | None:
         """Learning curves on a design are measured against its oracle."""

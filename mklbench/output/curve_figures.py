@@ -1,47 +1,63 @@
 """Learning curves, and phase diagrams of recovery."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mklbench.analysis import curves
-from mklbench.analysis.results import Results, converged
+from mklbench.analysis import curves, statistics
+from mklbench.analysis.results import Results
 from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
 
+BOUND = {"color": "#555555", "linestyle": ":"}
+
+
+def error_curve(axes: Axes, curve: pd.DataFrame, x: str, metric: str, **line: Any) -> bool:
+    """The mean error on log axes, with its 95% band. Returns whether a bound is drawn too."""
+    errors = curve.groupby(x)[metric]
+    means = errors.mean().where(lambda mean: mean > 0)
+    # Symmetric on the log axis, where a band must stay above 0.
+    factor = np.exp(np.minimum(errors.agg(lambda e: statistics.half_width(e, 0)) / means, 3))
+    axes.set(xscale="log", yscale="log")
+    axes.plot(means, **line)
+    axes.fill_between(
+        means.index, means / factor, means * factor, color=line["color"], alpha=0.13, linewidth=0
+    )
+    bound = curves.bound(curve, x)
+    claimed = metric == curves.CLAIMED and bound.notna().all() and not max(curve["outside"])
+    if claimed:
+        axes.plot(bound * means.iloc[0] / bound.iloc[0], ":", color=line["color"])
+    style.plain_log_axis(axes.xaxis)
+    style.plain_log_axis(axes.yaxis)
+    return bool(claimed)
+
 
 def learning_curves(results: Results, dataset: str) -> Picture | None:
-    rows = converged(results.curves[results.curves["dataset"] == dataset])
+    rows = curves.by_rule(results).query("dataset == @dataset")
     if rows["n_train"].nunique() < 2:
         return None
-    metrics, styles = curves.error_metrics(rows), style.line_styles(results.methods)
-    figure, grid = style.panels(len(metrics))
-    for axes, metric in zip(grid, metrics):
-        axes.set(
-            xscale="log",
-            yscale="log",
-            xlabel="training rows",
-            ylabel=results.quantities[metric].title,
-        )
-        for label, curve in rows.dropna(subset=metric).groupby("penalty", sort=False):
-            means = curve.groupby("n_train")[metric].mean()
-            axes.plot(means.where(means > 0), **styles[label])
-            exponent = curve["exponent"].mean()
-            if metric == curves.CLAIMED and np.isfinite(exponent) and means.iloc[0] > 0:
-                claimed = means.iloc[0] * (means.index / means.index[0]) ** exponent
-                axes.plot(means.index, claimed, ":", color=styles[label]["color"])
-        style.plain_log_axis(axes.xaxis)
-        style.plain_log_axis(axes.yaxis)
-    style.legend(figure, {label: styles[label] for label in rows["penalty"].unique()})
-    claims = " Dotted lines have the claimed slopes, from each curve's first point." * (
-        bool(rows["exponent"].notna().any())
-    )
-    return Picture(
-        "learning", f"Learning curves on {dataset}, as means over repeats.{claims}", figure
-    )
+    own = rows.drop_duplicates(["penalty", "repeat", "n_train"])
+    shown = [(metric, own, metric) for metric in curves.error_metrics(own)]
+    if len(tuned := rows.drop(own.index)):
+        shown.insert(1, (curves.CLAIMED, tuned, "tuned_excess_risk"))
+    styles, bounded = style.line_styles(results.methods), False
+    figure, grid = style.panels(len(shown), columns=2 if len(tuned) else 3)
+    if len(tuned):
+        grid[1].sharey(grid[0])
+    for axes, (metric, points, title) in zip(grid, shown):
+        axes.set(xlabel="training rows", ylabel=results.quantities[title].title)
+        for label, curve in points.dropna(subset=metric).groupby("penalty", sort=False):
+            bounded |= error_curve(axes, curve, "n_train", metric, **styles[label])
+    rules = own.groupby("penalty", sort=False)["lam_rule"].first()
+    lines = {f"{label} ({rule})" if rule else label: styles[label] for label, rule in rules.items()}
+    style.legend(figure, lines | ({"claimed bound": BOUND} if bounded else {}))
+    caption = f"Learning curves on {dataset}: means over repeats, with 95% bands."
+    return Picture("learning", caption + " Each bound starts at its curve." * bounded, figure)
 
 
 def phase_diagrams(results: Results) -> Iterator[Picture]:

@@ -15,6 +15,8 @@ def _two(value: float) -> str:
 def rates(found: pd.DataFrame) -> Table:
     cells = found[["dataset", "penalty", "metric", "axis"]].assign(
         lam=found["lam_rule"],
+        constant=["" if np.isnan(c) else f"{c:g}" for c in found["constant"]],
+        level=found["level"].map("{:#.3g}".format),
         slope=found["slope"].map(_two),
         **{
             "95%": [
@@ -25,7 +27,8 @@ def rates(found: pd.DataFrame) -> Table:
         theory=found["theory"].map(_two),
         verdict=found["verdict"],
     )
-    return Table("rates", "Log-log slopes, beside each plugin's claimed upper bound", cells, found)
+    caption = "The error at the last point, and its log-log slope beside that of the claimed bound"
+    return Table("rates", caption, cells, found)
 
 
 def assumptions(found: pd.DataFrame) -> Table | None:

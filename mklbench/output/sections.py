@@ -64,9 +64,10 @@ def across_datasets(each: list[Comparison]) -> Iterator[Section]:
 
 def of_rates(results: Results) -> Iterator[Section]:
     words = (
-        "A claim is an upper bound on the excess risk, for large n. The measurement is slower "
-        "if its whole interval lies above the claim, and else consistent if no part of the "
-        f"interval lies more than {curves.MARGIN} above it."
+        "A claim is an upper bound on the excess risk, and theory is the slope of that whole "
+        "bound over the same sizes. The measurement is slower if its whole interval lies above "
+        f"that, and else consistent if no part of it lies more than {curves.MARGIN} above. Where "
+        "the design does not meet a theorem's assumptions, nothing is claimed."
     )
     by_dataset = curves.rates(results).groupby("dataset", sort=False)
     for number, (dataset, rates) in enumerate(by_dataset, 1):

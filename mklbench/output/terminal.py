@@ -12,6 +12,7 @@ from rich.text import Text
 
 from mklbench.analysis import findings
 from mklbench.analysis.comparison import Comparison
+from mklbench.analysis.curves import OUTSIDE
 from mklbench.analysis.results import Results
 from mklbench.output import curve_tables, tables
 from mklbench.output.text import printable
@@ -74,8 +75,9 @@ def of_dataset(comparison: Comparison) -> Iterator[Shown]:
 def of_rates(rates: pd.DataFrame) -> Iterator[Shown]:
     for (dataset, axis, metric), group in rates.groupby(["dataset", "axis", "metric"], sort=False):
         table = curve_tables.rates(group)
-        cells = table.cells.drop(columns=["dataset", "axis", "metric"])
-        title = f"{dataset}: log-log slope of {metric.replace('_', ' ')} in {axis}"
+        cells = table.cells.drop(columns=["dataset", "axis", "metric", "constant"])
+        cells["verdict"] = cells["verdict"].replace(OUTSIDE, "outside")
+        title = f"{dataset}: {metric.replace('_', ' ')} at the largest {axis}, and log-log slope"
         yield tables.Table(table.name, title, cells)
 
 

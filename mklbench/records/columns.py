@@ -103,9 +103,19 @@ class Claim(Frozen):
 
     exponent: Annotated[Number | None, _trait("exponent", "theory")] = None
     bound: Annotated[Number | None, _trait("bound", "theory")] = None
+    outside: str | None = None  # what the theorem lacks
     tau: Annotated[Number, _trait("tau", "kernels")]
     incoherence: Annotated[Number | None, _trait("incoherence", "kernels")] = None
     coherence: Annotated[Number | None, _trait("coherence", "kernels")] = None
+
+
+class Beside(Frozen):
+    """Of a fit on a schedule: its constant, and the error with lam tuned on held-out draws."""
+
+    constant: Number
+    tuned_excess_risk: Annotated[
+        Number | None, _error("excess risk with lam tuned", "tuned_excess_risk")
+    ] = None
 
 
 class Measured(Frozen):
@@ -118,13 +128,15 @@ class Measured(Frozen):
     effort: Effort | None = None
     excess: Excess | None = None
     claim: Claim | None = None
+    beside: Beside | None = None
 
 
 GROUPS: dict[str, type[Frozen]] = {
     name: get_args(field.annotation)[0] for name, field in Measured.model_fields.items()
 }
 COLUMNS = [name for group in GROUPS.values() for name in group.model_fields]
-CURVE_COLUMNS = [*Excess.model_fields, *Claim.model_fields]  # empty but on learning curves
+# These are empty but on learning curves.
+CURVE_COLUMNS = [*Excess.model_fields, *Claim.model_fields, *Beside.model_fields]
 QUANTITIES = {
     name: note
     for group in GROUPS.values()

@@ -108,11 +108,10 @@ def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
             if (dataset, label) in by_pair:
                 metrics += _curves(by_pair[dataset, label])
             own = rates[(rates["dataset"] == dataset) & (rates["penalty"] == label)]
-            for rate in own.itertuples():
-                metrics += [
-                    (f"slope/{rate.metric}", rate.slope, 0),
-                    (f"theory/{rate.metric}", rate.theory, 0),
-                ]
+            for rate, beside in zip(own.itertuples(), own["metric"].duplicated()):
+                metrics.append((f"slope/{'tuned_' * beside}{rate.metric}", rate.slope, 0))
+                if not (beside or rate.outside):
+                    metrics.append((f"theory/{rate.metric}", rate.theory, 0))
             run = _run(results.manifest, "summary", dataset, label, metrics)
             # The folder's name tells studies apart when they are shown together.
             yield dataset, replace(run, name=f"{run.name} | {study}")
@@ -120,6 +119,6 @@ def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
 
 def _curves(rows: pd.DataFrame) -> Iterator[Point]:
     """The step is the number of training rows."""
-    columns = [*curves.error_metrics(rows), *curves.LAM_CHOICES, "n_selected"]
+    columns = [*curves.error_metrics(rows), "tuned_excess_risk", *curves.LAM_CHOICES, "n_selected"]
     for n, means in rows.groupby("n_train")[columns].mean().iterrows():
         yield from ((f"learning/{column}", mean, n) for column, mean in means.items())

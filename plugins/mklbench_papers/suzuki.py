@@ -2,13 +2,10 @@ import numpy as np
 import pandas as pd
 
 from mklbench import Experiment, Finding, Lab, Picture, Results, Table, half_width, panels
-from mklbench_papers.slopes import Slopes, span, tally
-from mklbench_papers.tabulated import converged_rows
+from mklbench_papers.slopes import BANDS, Slopes, against
 
-NORMS = {"1": 1, "4/3": 4 / 3, "2": 2, "4": 4}
-LABELS = {f"lp:p={p}": f"p = {p}" for p in NORMS}
+LABELS = {f"lp:p={p}": f"p = {p}" for p in ("1", "4/3", "2", "4")}
 DECAY = 0.5
-DOTTED = "Dotted lines have the claimed slopes, from each curve's first point."
 
 
 def _design(truth: str, M: int) -> str:
@@ -22,14 +19,15 @@ class Suzuki(Experiment):
     source = "Suzuki, Fast Learning Rate of lp-MKL and its Minimax Optimality"
 
     def run(self, lab: Lab) -> Finding:
-        repeats, counts, n = (2, (2, 4, 8), 100) if lab.quick else (20, (2, 4, 8, 16, 32), 800)
+        repeats, counts, n = (2, (2, 4, 8), 100) if lab.quick else (10, (2, 4, 8, 16, 32), 800)
         common = {"kind": "rates", "repeats": repeats, "penalties": list(LABELS), "test_rows": 2000}
+        published = common | {"lam_rule": "schedule", "constant": 0.5}  # the loss's slope has a 2
         truths = ("sparse", "dense")
         in_n = lab.study(
-            "n", datasets="sobolev", sizes=(100, 200, 400) if lab.quick else None, **common
+            "n", datasets="sobolev", sizes=(100, 200, 400) if lab.quick else None, **published
         )
         in_M = lab.study(
-            "M", datasets=[_design(t, M) for t in truths for M in counts], sizes=[n], **common
+            "M", datasets=[_design(t, M) for t in truths for M in counts], sizes=[n], **published
         )
         wide = [_design(truth, counts[-2]) for truth in truths]
         tuned = lab.study(
@@ -37,25 +35,16 @@ class Suzuki(Experiment):
         )
 
         slopes, (figure, grid) = Slopes(), panels(3, height=3.0)
-        slopes.add_all(grid[0], "in n, dense, M = 4", in_n, "sobolev", LABELS)
+        slopes.add(grid[0], "in n, dense, M = 4", in_n, ["sobolev"], LABELS)
         for axes, truth in zip(grid[1:], truths):
-            for (method, label), p in zip(LABELS.items(), NORMS.values()):
-                rows = converged_rows(in_M, [_design(truth, M) for M in counts], method)
-                claim = 1.0 if truth == "dense" else 1 - 2 * DECAY / (p * (1 + DECAY))
-                slopes.add(axes, f"in M, {truth}", label, rows, "n_kernels", claim)
+            designs = [_design(truth, M) for M in counts]
+            slopes.add(axes, f"in M, {truth}", in_M, designs, LABELS, "n_kernels")
         table, means = _over_p(tuned, dict(zip(truths, wide)))
-        by_design = dict(iter(slopes.frame.groupby("design", sort=False)))
-        rate = by_design["in n, dense, M = 4"].set_index("method").loc["p = 2"]
         return Finding(
             [
-                f"In n, the slope at p = 2 is {rate.slope:.2f} ({rate.low:.2f} to "
-                f"{rate.high:.2f}), where the bound has {rate.claim:.2f}. Over the four p: "
-                f"{tally(by_design['in n, dense, M = 4'])}.",
                 *(
-                    f"In M, for a {truth} truth, the slopes are {span(frame['slope'])}, where the "
-                    f"bound has {span(frame['claim'])}: {tally(frame)}."
-                    for truth in truths
-                    for frame in [by_design[f"in M, {truth}"]]
+                    f"{title[0].upper()}{title[1:]}: the slopes are {against(frame)}."
+                    for title, frame in slopes.frame.groupby("design", sort=False)
                 ),
                 f"With lam tuned, a sparse truth is fitted best by {means['sparse'].idxmin()}, "
                 f"and the worst p has {means['sparse'].max() / means['sparse'].min():.1f} times "
@@ -67,7 +56,7 @@ class Suzuki(Experiment):
             [
                 slopes.table("Slopes of the squared L2 error"),
                 Picture(
-                    "slopes", f"Mean squared L2 error, which is the excess risk. {DOTTED}", figure
+                    "slopes", f"Mean squared L2 error, which is the excess risk. {BANDS}", figure
                 ),
                 table,
             ],
@@ -75,7 +64,8 @@ class Suzuki(Experiment):
             f"RKHS of decay s = {DECAY} (100 cosines), true components of norm 1 at its edge, and "
             "uniform noise of deviation 0.5. The paper has no experiment, so this design is "
             "ours, after its section 4. A sparse truth has one component and a dense one M. "
-            f"Slopes use the paper's lam with constant 1; those in M are at n = {n}. The last "
+            f"Slopes use the paper's lam with constant 1; those in M are at n = {n}. The bound is "
+            "all three terms of eq. 9, with unit constants, over the same sizes. The last "
             f"table has M = {counts[-2]} and n = {n // 2}, with lam tuned on 2,000 held-out rows.",
         )
 

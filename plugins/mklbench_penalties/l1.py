@@ -13,7 +13,8 @@ class L1(Penalty):
 
     def theory(self, regime: Regime) -> Theory:
         rate = (regime.log_M / regime.n) ** 0.5
-        return Theory(regime.unit * rate, exponent=-1 / 2, bound=regime.sparsity * rate)
+        outside = regime.unmet("hinge", "truth")
+        return Theory(regime.unit * rate, {}, -1 / 2, regime.sparsity * rate, outside)
 
 
 @hookimpl

@@ -31,15 +31,16 @@ class Lp(Penalty):
         return np.asarray((norms / p_norm(norms, self.p)) ** (2 - self.p))
 
     def theory(self, regime: Regime) -> Theory:
-        """Suzuki's rate is for regression. For classifiers the known bound is n^(-1/2)."""
+        """Suzuki's schedule, and the three terms of eq. 9."""
         s, norms = regime.tau, regime.truth_norms
         size = 1.0 if norms is None else p_norm(norms, self.p)
         growth = regime.n ** (-1 / (1 + s)) * regime.M ** (1 - 2 * s / (self.p * (1 + s)))
         lam = regime.unit / regime.scale * growth * size ** (-2 / (1 + s))
-        if regime.task == "classification":
-            return Theory(lam, exponent=-1 / 2)
-        bound = growth * size ** (2 * s / (1 + s))
-        return Theory(lam, exponent=-1 / (1 + s), bound=bound)
+        n, M, power = regime.n, regime.M, 2 * s * (3 - s) / (1 + s) ** 2
+        bound = growth * size ** (2 * s / (1 + s)) + M * regime.log_M / n
+        third = n ** (-1 / (1 + s) - ((s - 1) / (1 + s)) ** 2) * M ** (1 - power / self.p)
+        outside = regime.unmet("squared", "truth", "incoherence")
+        return Theory(lam, {}, -1 / (1 + s), bound + third * size**power, outside)
 
 
 @hookimpl

@@ -26,11 +26,10 @@ class Mixed(Penalty):
         return [f.rkhs <= self.radius] if self.radius else []
 
     def theory(self, regime: Regime) -> Theory:
-        """Corollary 1, with the Bernstein parameter kappa = 1."""
-        exponent = -1 / (1 + regime.tau)
-        bound = regime.sparsity * (regime.n**exponent + regime.log_M / regime.n)
-        gamma = np.square(regime.epsilon).tolist()
-        return Theory(regime.unit * regime.epsilon, {"gamma": gamma}, exponent, bound)
+        """Theorem 1 and Corollary 1, with the Bernstein parameter kappa = 1."""
+        lam, gamma = regime.unit * regime.epsilon, np.square(regime.epsilon).tolist()
+        outside = regime.unmet("hinge", "truth", "margin", "incoherence")
+        return Theory(lam, {"gamma": gamma}, -1 / (1 + regime.tau), regime.oracle_rate, outside)
 
 
 @hookimpl

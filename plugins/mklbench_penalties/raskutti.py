@@ -24,10 +24,9 @@ class Raskutti(Penalty):
         return [f.rkhs <= self.radius] if self.radius else []
 
     def theory(self, regime: Regime) -> Theory:
-        exponent = -1 / (1 + regime.tau)
-        bound = regime.sparsity * (regime.n**exponent + regime.log_M / regime.n)
-        rho = np.array(regime.epsilon).tolist()
-        return Theory(regime.unit * regime.epsilon, {"rho": rho}, exponent, bound)
+        lam, rho = regime.unit * regime.epsilon, np.array(regime.epsilon).tolist()
+        outside = regime.unmet("squared", "truth", "incoherence")
+        return Theory(lam, {"rho": rho}, -1 / (1 + regime.tau), regime.oracle_rate, outside)
 
 
 @hookimpl

@@ -45,7 +45,9 @@ class ZhaoLiu(Penalty):
         """The rate as Lv et al. tabulate it, with n^(1/5) basis functions."""
         rate = (regime.log_M / regime.n**0.8) ** 0.5
         size = max(3, round(regime.n**0.2))
-        return Theory(regime.unit * rate, {"n_basis": size}, -2 / 5, regime.sparsity * rate)
+        rough = "components with two derivatives" if regime.tau > 1 / 4 else ""
+        outside, bound = regime.unmet("hinge", "truth") or rough, regime.sparsity * rate
+        return Theory(regime.unit * rate, {"n_basis": size}, -2 / 5, bound, outside)
 
 
 @hookimpl

@@ -90,18 +90,13 @@ def test_critical_radius_falls_at_the_rate_that_the_decay_implies():
 
 
 def test_the_decay_is_estimated_and_schedules_follow_it():
-    found = rows(kind="rates", datasets="sobolev", penalties="mixed,lp:p=2", sizes=[100, 800])
+    settings = {"kind": "rates", "datasets": "sobolev", "constant": 0.5}
+    found = rows(**settings, penalties="mixed,lp:p=2", sizes=[100, 800], lam_rule="schedule")
     assert found["tau"].iloc[-1] == pytest.approx(0.5, abs=0.05)
     assert found.query("penalty == 'lp:p=2'")["lam"].tolist() == pytest.approx(
         [100 ** (-2 / 3), 800 ** (-2 / 3)]
     )
-    from_spectra = rows(
-        kind="rates",
-        datasets="sobolev",
-        penalties="mixed,raskutti",
-        sizes=[100],
-        lam_rule="spectrum",
-    )
+    from_spectra = rows(**settings, penalties="mixed,raskutti", sizes=[100], lam_rule="spectrum")
     assert from_spectra["status"].tolist() == ["ok", "ok"]
 
 

@@ -133,11 +133,14 @@ def test_unconverged_fits_are_visible_and_retried(cli, here):
 def test_rates_sweep_a_parameter_and_draw_plain_curves_on_real_data(cli, here):
     cli(
         "rates --datasets sobolev:sparsity=1 --vary M=2,4 --sizes 40,80 --penalties lp:p=2 "
-        "--repeats 2 --out M"
+        "--repeats 2 --lam-rule schedule --constant 0.5 --out M"
     )
     found = pd.read_csv("M/rates.csv").query("metric == 'excess_risk'")
     assert found["axis"].tolist() == ["n", "n", "M"]
-    assert found["theory"].tolist() == pytest.approx([-2 / 3, -2 / 3, 2 / 3])
+    n, M = np.array([[40], [80]]), np.array([2, 4])
+    eq_9 = (M / n) ** (2 / 3) + M * np.log(M) / n + n ** (-7 / 9) * M ** (4 / 9)
+    slopes = [*np.log2(eq_9[1] / eq_9[0]), np.log2(eq_9[1, 1] / eq_9[1, 0])]
+    assert found["theory"].tolist() == pytest.approx(slopes)
     found = mklbench.rates("l1", "diabetes", sizes=[30, 300], repeats=2, kernels="linear")
     assert found[["metric", "lam_rule"]].to_numpy().tolist() == [["test_loss", "cv"]]
     assert found["slope"][0] < 0

@@ -13,6 +13,7 @@ from mklbench_papers.zhao_liu import judge_baseline
 class Tiny(mb.Lab):
     def study(self, name, **settings):
         small = {"repeats": 1, "test_rows": 200, "validation_rows": 50, "n_lams": 2}
+        small["constant"] = settings.get("constant", 0.5)
         if len(settings.get("sizes") or ()) > 1:
             small["sizes"] = (30, 60)
         self.studies[name] = stored(self.folder / name, **settings | small)

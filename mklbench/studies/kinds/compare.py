@@ -66,6 +66,7 @@ class Compare(Kind):
             yield from terminal.of_dataset(comparison)
         rates = curves.rates(results)
         yield from terminal.of_rates(rates[rates["metric"] == curves.CLAIMED])
+        yield from (Line(sentence) for _, sentence in findings.on_theorems(rates))
         yield Line("")
         if each:
             yield Line(terminal.LEGEND, "dim")

@@ -20,6 +20,11 @@ class Rates(Kind):
     main = "curve"
     lam_rule = "schedule"
 
+    def settle(self, study: Study) -> Study:
+        if study.tuned_curve is None and not (study.lam_rule or study.lam):
+            study = study.but(tuned_curve=True)
+        return super().settle(study)
+
     def trials(self, study: Study, planned: Planned) -> list[Trial]:
         return curve(study, planned)
 
@@ -27,7 +32,8 @@ class Rates(Kind):
         return {"rates.csv": curves.rates(results)}
 
     def answers(self, results: Results) -> Iterator[Answer]:
-        return findings.on_rates(results)
+        yield from findings.on_rates(results)
+        yield from findings.rankings(results)
 
     def sections(self, results: Results) -> Iterator[Section]:
         return sections.of_rates(results)
@@ -37,6 +43,8 @@ class Rates(Kind):
         if table := curve_tables.assumptions(rates):
             yield table
         yield Line("")
+        for topic, sentence in (*findings.on_theorems(rates), *findings.rankings(results)):
+            yield Line(f"{topic}: {sentence}")
 
 
 KIND = Rates()
