@@ -30,6 +30,7 @@ from mklbench.extension.registry import registry
 from mklbench.fitting.learning import learn
 from mklbench.fitting.metrics import predicted_class
 from mklbench.fitting.recipe import (
+    DEFAULT_PENALTY,
     Options,
     Recipe,
     make_loss,
@@ -39,8 +40,6 @@ from mklbench.fitting.training import Fit
 from mklbench.kernels.default import Default
 from mklbench.kernels.factors import RANK_TOL
 from mklbench.objective.penalty import Penalty
-
-DEFAULT_PENALTY = "mixed"
 
 
 def _weights(sample_weight: Any, y: Array) -> Array:

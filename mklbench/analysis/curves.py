@@ -9,7 +9,7 @@ import pandas as pd
 from mklbench.analysis import statistics
 from mklbench.analysis.contest import Contest, Rules
 from mklbench.analysis.results import Results, converged
-from mklbench.records.columns import QUANTITIES, Excess, PathRecovery, Recovery
+from mklbench.records.columns import QUANTITIES, Discoveries, Excess, PathRecovery, Recovery
 
 ERRORS = tuple(Excess.model_fields)
 CLAIMED = "excess_risk"  # the one quantity that every plugin's claim is about
@@ -183,4 +183,5 @@ def recovery(results: Results) -> pd.DataFrame:
     rows = with_settings(results, converged(results.curves))
     keys = ["family", *swept(results), "n_train", "penalty"]
     values = list(dict.fromkeys([*LAM_CHOICES, *Recovery.model_fields, "n_selected"]))
+    values += [name for name in Discoveries.model_fields if rows[name].notna().any()]
     return rows.groupby(keys, sort=False)[values].mean().dropna(subset="support_f1").reset_index()

@@ -47,6 +47,16 @@ running = together(
     ),
     tracking,
 )
+selecting = together(
+    click.option(
+        "--rule",
+        type=click.Choice(["auto", "stability", "test"]),
+        help="Of selection; auto is test among fewer than 20 blocks [auto in select].",
+    ),
+    option(
+        "--false-selections", "X", "The most to expect [1; 0.05 under the rule test].", type=float
+    ),
+)
 study = together(
     listed("--penalties", "NAMES", "'all', or names such as l1,lp:p=4/3 [all]."),
     listed("--datasets", "NAMES", "Names such as diabetes,additive:n=500, or files."),

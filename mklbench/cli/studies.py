@@ -1,4 +1,4 @@
-"""compare, rates, recovery and reproduce."""
+"""compare, rates, recovery, select and reproduce."""
 
 import sys
 from dataclasses import asdict
@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from mklbench.cli import options
+from mklbench.cli.declare import Decorator, together
 from mklbench.core.errors import InputError
 
 
@@ -33,9 +34,9 @@ def _run(kind: str, dry_run: bool, config: Path | None, **given: Any) -> None:
     sys.exit(0 if results.sound else 1)
 
 
-def _command(kind: str, help: str) -> click.Command:
+def _command(kind: str, help: str, *more: Decorator[Any]) -> click.Command:
     """For the kind of study with this name."""
-    command = click.command(kind, help=help)(options.study(partial(_run, kind)))
+    command = click.command(kind, help=help)(together(*more, options.study)(partial(_run, kind)))
     for parameter in command.params:
         if isinstance(parameter, click.Option) and parameter.name == "data":
             parameter.multiple = True
@@ -43,10 +44,24 @@ def _command(kind: str, help: str) -> click.Command:
     return command
 
 
+def _select() -> click.Command:
+    """It runs once on all rows, so it has no options for splits, curves or tuning."""
+    help = "Find which views, groups or features matter, with a bound on the errors."
+    command = _command("select", help, options.selecting)
+    idle = "baselines repeats max_repeats margin split test_size sizes vary lam_rule constant"
+    idle += " metric lam folds tol"
+    command.params = [each for each in command.params if each.name not in idle.split()]
+    for parameter in command.params:
+        if isinstance(parameter, click.Option) and parameter.name == "penalties":
+            parameter.help = "The penalty to fit [that of the estimators]."
+    return command
+
+
 KINDS = [
     _command("compare", "Compare penalties on accuracy, sparsity and convergence."),
     _command("rates", "Measure learning rates, and set them beside theory."),
-    _command("recovery", "Map where each penalty finds the true kernels."),
+    _command("recovery", "Map where each penalty finds the true kernels.", options.selecting),
+    _select(),
 ]
 
 

@@ -16,6 +16,8 @@ from mklbench.kernels.kernel import Kernel
 from mklbench.objective.losses import DEFAULT_LOSS, Loss
 from mklbench.solvers.base import Solver, Stop
 
+DEFAULT_PENALTY = "mixed"
+
 
 class Options(Factoring):
     fit_intercept: bool = True

@@ -28,6 +28,7 @@ from mklbench.objective.penalty import NullFit, Penalty
 from mklbench.objective.problem import CONVERGED, Problem, Solution, Status
 from mklbench.solvers import driver, entry
 from mklbench.solvers.base import Solver, Stop
+from mklbench.solvers.null import fit_without_kernels
 
 Kernels = tuple[Kernel, ...]
 # A fit's cost grows as the cube of the rank, so only `max_rank` takes it higher.
@@ -146,7 +147,12 @@ class Training:
     def __init__(self, data: Dataset, recipe: Recipe) -> None:
         self.data, self.recipe = data, recipe
         self.encoder = Encoder.fit(data.samples, data.schema)
-        self.weights = row_weights(data, recipe)
+        self._dictionary = recipe.kernels  # whose factors serve any part of it
+        self._factors: dict[tuple[Kernels, int], Factors] = {}
+        self._weigh(row_weights(data, recipe))
+
+    def _weigh(self, weights: Array) -> None:
+        data, recipe, self.weights = self.data, self.recipe, weights
         if not self.weights.any():
             raise InputError("every sample weight is zero")
         # Coded covariates may repeat each other or the constant, so fit a basis of their span.
@@ -158,7 +164,6 @@ class Training:
         self.loss_rows = [
             loss_rows(y, self.weights, self.free, bool(data.classes)) for y in signed_targets(data)
         ]
-        self._factors: dict[tuple[Kernels, int], Factors] = {}
         self._spaces: dict[tuple[Kernels, int, float], Space] = {}
         self._adaptations: dict[tuple[int, Space], tuple[Penalty, Adaptation]] = {}
         self._latest: tuple[Problem, Adapted, Rescaled] | None = None
@@ -185,6 +190,34 @@ class Training:
             self._latest = problem, adapted, Rescaled(problem, adapted.scales)
         return self._latest[2]
 
+    def on_rows(self, rows: Array) -> "Training":
+        """With only these rows in the loss. It shares the factors, which hold no label."""
+        part = copy(self)
+        part._weigh(self.weights * np.isin(np.arange(len(self.data)), rows))
+        return part
+
+    def on_kernels(self, kernels: Kernels) -> "Training":
+        """With only these of the dictionary's kernels, which are not factored again."""
+        part = copy(self)
+        part.recipe = replace(self.recipe, kernels=kernels)
+        part._factors, part._spaces = dict(self._factors), {}
+        return part
+
+    def without_kernels(self) -> Model:
+        """The best fit of the intercept and the covariates alone."""
+        space = self.factored((replace(self.recipe.kernels[0], leading=0),))
+        free = np.array([fit_without_kernels(problem)[1] for problem in space.problems])
+        data, loss = self.data, self.recipe.loss
+        return Model(
+            data.schema,
+            data.classes,
+            loss.spec,
+            loss.log_odds,
+            self.encoder,
+            (),
+            free @ self.free_basis,
+        )
+
     def space(self, penalty: Penalty, rank: int | None = None) -> Space:
         kernels = penalty.space(self.recipe.kernels, self.data.schema)
         return self.factored(kernels, rank, penalty.target_scale)
@@ -198,7 +231,7 @@ class Training:
 
     def _factorise(self, kernels: Kernels, rank: int) -> Factors:
         if (kernels, rank) not in self._factors:
-            options, own = self.recipe.options.but(max_rank=rank), self.recipe.kernels
+            options, own = self.recipe.options.but(max_rank=rank), self._dictionary
             memory.require(self.data, kernels, len(self.data), options)
             shared = kernels != own and not set(own).isdisjoint(
                 replace(k, leading=None) for k in kernels

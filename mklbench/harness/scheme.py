@@ -22,11 +22,16 @@ class Trial(NamedTuple):
 class Scheme(ABC):
     main: ClassVar[Part]  # the part that results.csv holds
     lam_rule: ClassVar[LamRule] = "cv"  # by default
+    selects: ClassVar[bool] = False  # whether it takes a rule of selection
     usual_baselines: ClassVar[bool] = False
     has_verdicts: ClassVar[bool] = False  # on pairs of methods
 
     def settle(self, study: Study) -> Study:
         """With this kind's defaults. Refuses settings that it cannot follow."""
+        if (study.rule or study.false_selections) and not self.selects:
+            raise InputError("a rule of selection is for `select` and `recovery`")
+        if study.false_selections and not study.rule:
+            raise InputError("--false-selections goes with --rule")
         if study.lam_rule and (study.lam is None) == (study.lam_rule == "fixed"):
             raise InputError("lam and the lam_rule 'fixed' go together")
         if not self.has_verdicts and (study.repeats == "auto" or study.margin):

@@ -18,11 +18,12 @@ from mklbench.data.source import Source
 from mklbench.fitting.method import LamRule
 from mklbench.fitting.recipe import Options
 from mklbench.records import migrations
+from mklbench.selection.rules import Selecting
 
 REPEATS = 5
 
 
-class Protocol(Options):
+class Protocol(Options, Selecting):
     """All that decides a result, apart from its dataset, method and repeat."""
 
     kernels: Any = None  # by default the design's own dictionary, or else `default`

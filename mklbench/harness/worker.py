@@ -9,7 +9,7 @@ from mklbench.fitting.clock import Stopwatch
 from mklbench.fitting.folds import inner_folds
 from mklbench.fitting.method import SCHEDULES, Lesson, Method
 from mklbench.fitting.training import Training, blas
-from mklbench.harness import measures, scoring
+from mklbench.harness import measures, scoring, selecting
 from mklbench.harness.constants import Constants
 from mklbench.harness.repeat import Repeat
 from mklbench.harness.truth import Judge, Oracle
@@ -58,6 +58,8 @@ class Worker:
         entrant = self.kit.entrants[unit.method]
         try:
             with blas().limit(limits=1):
+                if self.kit.protocol.rule and not unit.size:
+                    return Outcome(selecting.on_all_rows(self.kit, unit))
                 if self.rows is None or self.rows.unit.split != unit.split:
                     self.rows = None  # free the old factors first
                     self.rows = Repeat(self.kit, unit)
@@ -82,6 +84,8 @@ class Worker:
         record = measures.record(self.kit, unit, rows, fitted, response, watch.seconds, judge)
         if constant and judge:
             record = self._beside(record, constant, method, rows, judge)
+        if self.kit.protocol.rule and record.measured.recovery:
+            record = selecting.with_discoveries(record, self.kit, unit, rows)
         if rows.test_ids is None:
             return Outcome(record)
         return Outcome(record, Predictions(rows.test_ids, rows.test.target, *response))

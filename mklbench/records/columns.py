@@ -64,6 +64,15 @@ class PathRecovery(Frozen):
     support_f1_best: Annotated[Number, _support("F1 best on path", "best on path", "f1_best")]
 
 
+class Discoveries(Frozen):
+    """Of a selection rule, against a design's true blocks."""
+
+    rule_false: Annotated[int, Quantity("false", "false selections", "support/false", "lower")]
+    rule_bound: Annotated[Number, Quantity("bound", "their bound", "support/bound")]
+    rule_fdr: Annotated[Number, Quantity("FDR", "false discovery rate", "support/fdr", "lower")]
+    rule_power: Annotated[Number, _support("power", "power", "power")]
+
+
 class Solved(Frozen):
     """The final fit of a method that has kernels. A penalty's has every field."""
 
@@ -124,6 +133,7 @@ class Measured(Frozen):
     tested: Tested | None = None
     recovery: Recovery | None = None
     path_recovery: PathRecovery | None = None
+    discoveries: Discoveries | None = None
     solved: Solved | None = None
     effort: Effort | None = None
     excess: Excess | None = None

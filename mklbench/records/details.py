@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from mklbench.records.frozen import Frozen, Number
+from mklbench.records.selection import Selection
 
 Series = tuple[Number, ...]
 
@@ -42,6 +43,7 @@ class Details(Frozen):
     trace: tuple[tuple[int, Number, Number], ...] = ()  # iteration, seconds, gap
     reliance: Reliance = Reliance()
     path: LamPath | None = None
+    selection: Selection | None = None
     # On a fixed test set, for each judged score: one value for each independent part of the test
     # rows, whose mean is the score and whose spread gives its standard error.
     parts: Mapping[str, Series] = {}

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mklbench.analysis import curves, findings
+from mklbench.analysis import curves, findings, selection
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
 from mklbench.harness.cases import Planned
 from mklbench.harness.scheme import Trial, curve
 from mklbench.harness.study import Study
-from mklbench.output import curve_tables, sections
+from mklbench.output import curve_tables, sections, selection_tables
 from mklbench.output.sections import Section
 from mklbench.output.terminal import Line, Shown
 from mklbench.studies.kind import Kind
@@ -22,6 +22,7 @@ N_LAMS = 16  # the best point of a path needs a finer grid than tuning does
 
 class Recovery(Kind):
     main = "curve"
+    selects = True
 
     def settle(self, study: Study) -> Study:
         return super().settle(study.but(**{"n_lams": N_LAMS} | study.given))
@@ -37,14 +38,18 @@ class Recovery(Kind):
         return {"recovery.csv": curves.recovery(results)}
 
     def answers(self, results: Results) -> Iterator[Answer]:
-        return findings.on_recovery(results)
+        yield from findings.on_recovery(results)
+        yield from selection.on_discoveries(results)
 
     def sections(self, results: Results) -> Iterator[Section]:
-        return sections.of_recovery(results)
+        yield from sections.of_recovery(results)
+        if table := selection_tables.discoveries(results):
+            yield Section("Selection with an error bound", "", "", [table])
 
     def screen(self, results: Results) -> Iterator[Shown]:
-        if table := curve_tables.recovery(results):
-            yield table
+        yield from filter(
+            None, [curve_tables.recovery(results), selection_tables.discoveries(results)]
+        )
         yield Line("")
 
 

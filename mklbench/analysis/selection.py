@@ -1,0 +1,129 @@
+"""A selection as tables of numbers, and in sentences."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mklbench.analysis import curves
+from mklbench.analysis.findings import Answer, listed
+from mklbench.analysis.results import Results
+from mklbench.records.selection import Block, Choice, Estimate, Selection
+
+MOST_NAMED = 5
+ESTIMATES = {"alone": "score_alone", "gain": "gain", "lost": "score_lost"}
+
+
+class Selected(NamedTuple):
+    dataset: str
+    penalty: str
+    selection: Selection
+
+
+def selections(results: Results) -> list[Selected]:
+    found = ((pair, totals.first.selection) for pair, totals in results.totals.items())
+    return [Selected(*pair, selection) for pair, selection in found if selection]
+
+
+def _interval(name: str, estimate: Estimate | None) -> dict[str, float]:
+    value, half = (estimate.value, estimate.half_width) if estimate else (np.nan, np.nan)
+    return {name: value, f"{name}_low": value - half, f"{name}_high": value + half}
+
+
+def blocks_table(choice: Choice) -> pd.DataFrame:
+    """The rows of selection.csv."""
+
+    def row(block: Block) -> dict[str, object]:
+        cells = block.model_dump(include={"name", "selected", "frequency", "p", "p_alone"})
+        cells["shares_with"] = "; ".join(block.shares_with)
+        for field, name in ESTIMATES.items():
+            cells |= _interval(name, getattr(block, field))
+        return cells | {"rule": choice.rule, "bound": choice.bound}
+
+    table = pd.DataFrame(map(row, choice.ranked))
+    return table.astype(dict.fromkeys(["frequency", "p", "p_alone"], float))
+
+
+def drivers_table(choice: Choice) -> pd.DataFrame:
+    """The rows of drivers.csv."""
+    rows = [
+        {"block": block.name, "feature": feature, **_interval("loss_added", added)}
+        for block in choice.ranked
+        for feature, added in block.drivers.items()
+    ]
+    return pd.DataFrame(rows, columns=["block", "feature", *_interval("loss_added", None)])
+
+
+def chance(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def guarantee(choice: Choice) -> str:
+    if choice.rule == "test":
+        return (
+            f"The chance of selecting any block that adds nothing to the other selected ones is at "
+            f"most about {100 * choice.bound:.2g}%, if rows (or subjects) are independent and the "
+            "blocks' effects add up."
+        )
+    return (
+        f"At most {choice.bound:.2g} blocks without signal are expected among the selected, if "
+        "rows (or subjects) are independent and no such block is picked more often than at random."
+    )
+
+
+def _some(names: list[str], most: int = MOST_NAMED) -> str:
+    return listed(names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most} more"])
+
+
+def verdict(choice: Choice) -> Iterator[str]:
+    chosen = [block.name for block in choice.ranked if block.selected]
+    names = _some(chosen, 3 * MOST_NAMED) if chosen else ""
+    yield f"Selected {len(chosen) or 'none'} of {len(choice.blocks):,}{': ' * bool(names)}{names}."
+    yield guarantee(choice)
+    if choice.quota and len(chosen) >= choice.quota:
+        yield (
+            f"Each half-sample may pick only {choice.quota} blocks, so more may matter; raise "
+            "--false-selections, or try --rule test."
+        )
+
+
+def shared(choice: Choice) -> Iterator[str]:
+    """Of the blocks that predict alone and yet were not selected, or have a stand-in."""
+    by_rivals: dict[frozenset[str], list[str]] = {}
+    for block in choice.ranked:
+        if block.predicts_alone and not block.selected:
+            by_rivals.setdefault(frozenset(block.shares_with), []).append(block.name)
+    left = [name for rivals, names in by_rivals.items() if rivals for name in names]
+    holders = [b.name for b in choice.ranked if any(b.name in rivals for rivals in by_rivals)]
+    if left:
+        holders = [name for name in holders if name not in left] or ["one another"]
+        yield (
+            f"Not selected, but not useless: {_some(left)} can predict alone, with information "
+            f"that is largely shared with {_some(holders)}."
+        )
+    if own := by_rivals.get(frozenset()):
+        yield f"{_some(own)} can predict alone, but fell short of the rule."
+
+
+def leading_features(choice: Choice) -> Iterator[str]:
+    for block in (block for block in choice.ranked if block.drivers):
+        yield f"Leading in {block.name}: {', '.join(list(block.drivers)[:MOST_NAMED])}."
+
+
+def discoveries(results: Results) -> pd.DataFrame:
+    """A rule's means in `recovery`: at the largest n, over all the swept settings."""
+    cells = curves.recovery(results)
+    columns = [name for name in cells if name.startswith("rule_")]
+    largest = cells[cells["n_train"] == cells["n_train"].max()]
+    means = largest.groupby(["family", "penalty", "n_train"], sort=False)[columns].mean()
+    return means.dropna(how="all").reset_index()
+
+
+def on_discoveries(results: Results) -> Iterator[Answer]:
+    for row in discoveries(results).itertuples():
+        yield Answer(
+            row.family,
+            f"{row.penalty} under the rule, at n = {row.n_train:g}: power {row.rule_power:.2f}, "
+            f"and {row.rule_false:.2f} false selections against a bound of {row.rule_bound:.2f}.",
+        )

@@ -1,0 +1,103 @@
+"""Pictures of a selection. Each is drawn on given axes, for the report and the displays alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from mklbench.output import style
+from mklbench.output.style import Picture
+from mklbench.output.text import plot_label
+from mklbench.records.selection import Choice, Curve, NormPath, Reliability, Selection
+
+MOST_BARS, MOST_LINES = 25, 8
+CHOSEN, OTHER = "#0072B2", "#BBBBBB"
+TONES = (CHOSEN, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", *style.SPARE)
+
+
+def _tone(position: int) -> str:
+    return TONES[position % len(TONES)]
+
+
+def draw_effect(axes: Axes, name: str, curve: Curve, classes: Sequence[str]) -> None:
+    several = len(curve.f) > 1
+    for k, (f, half) in enumerate(zip(np.array(curve.f), np.array(curve.half_width))):
+        axes.plot(curve.x, f, color=_tone(k), label=plot_label(classes[k]) if several else None)
+        axes.fill_between(curve.x, f - half, f + half, color=_tone(k), alpha=0.2, linewidth=0)
+    rug = axes.get_xaxis_transform()
+    axes.vlines(curve.rug, 0, 0.04, transform=rug, color="black", linewidth=0.5)
+    axes.set_xlabel(plot_label(name), fontsize=9)
+    towards = f"towards {plot_label(classes[1], 16)}" if len(classes) == 2 else "effect"
+    axes.set_ylabel(towards, fontsize=9)
+    if several:
+        axes.legend(frameon=False, fontsize=8)
+
+
+def draw_path(axes: Axes, path: NormPath) -> None:
+    """The largest at the chosen lam are named, and the rest are grey."""
+    at = int(np.abs(np.log(np.array(path.lam) / path.chosen)).argmin())
+    for k, name in enumerate(sorted(path.norms, key=lambda name: -path.norms[name][at])):
+        norms = path.norms[name]
+        if k < MOST_LINES and any(norms):
+            axes.plot(path.lam, norms, color=_tone(k), label=plot_label(name), zorder=3)
+        else:
+            axes.plot(path.lam, norms, color=OTHER, linewidth=0.8)
+    axes.axvline(path.chosen, color="black", linestyle=":", label="chosen lam")
+    axes.set(xscale="log", xlabel="lam", ylabel="norm")
+    axes.invert_xaxis()
+    style.plain_log_axis(axes.xaxis)
+    axes.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def draw_evidence(axes: Axes, choice: Choice) -> None:
+    """Selection frequencies, or under the rule `test` the p-values, with their threshold."""
+    shown = choice.ranked[:MOST_BARS]
+    if choice.threshold:
+        lengths, line = [block.frequency or 0.0 for block in shown], choice.threshold
+        axes.set(xlim=(0, 1), xlabel="share of half-samples")
+    else:
+        lengths = [-np.log10(max(1.0 if b.p is None else b.p, 1e-10)) for b in shown]
+        line = -np.log10(choice.bound)
+        axes.set(xlim=(0, 1.05 * max(*lengths, 2 * line)), xlabel="-log10 of p added, up to 10")
+    places = np.arange(len(shown))
+    axes.barh(places, lengths, color=[CHOSEN if block.selected else OTHER for block in shown])
+    axes.axvline(line, color="black", linestyle=":")
+    axes.set_yticks(places, [plot_label(block.name) for block in shown])
+    axes.set_ylim(len(shown) - 0.4, -0.6)
+
+
+def _draw_reliability(axes: Axes, curves: Mapping[str, Reliability]) -> None:
+    for k, (name, curve) in enumerate(curves.items()):
+        axes.plot(curve.predicted, curve.observed, "o-", color=_tone(k), label=plot_label(name))
+    start = next(iter(curves.values())).predicted[0]
+    axes.axline((start, start), slope=1, color="black", linestyle=":")
+    if "" in curves:
+        axes.set(xlabel="predicted", ylabel="observed mean")
+        return
+    axes.set(xlabel="predicted probability", ylabel="observed share")
+    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    axes.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def pictures(selection: Selection, classes: Sequence[str]) -> Iterator[Picture]:
+    choice = selection.choice
+    figure, (axes,) = style.panels(1, height=0.6 + 0.18 * min(len(choice.blocks), MOST_BARS))
+    draw_evidence(axes, choice)
+    yield Picture("evidence", "The evidence for each block. The dotted line selects.", figure)
+    if selection.effects:
+        figure, grid = style.panels(len(selection.effects), columns=4, height=2.0)
+        for axes, (name, curve) in zip(grid, selection.effects.items()):
+            draw_effect(axes, name, curve, classes)
+        caption = (
+            "Each selected feature's component, with a rug of its values. The 95% band is of the "
+            "fit's variation between samples; the penalty also shrinks it towards zero."
+        )
+        yield Picture("effects", caption, figure)
+    figure, (axes,) = style.panels(1)
+    draw_path(axes, selection.path)
+    caption = "The leading blocks' norms as the penalty eases, and the lam that predicts best."
+    yield Picture("path", caption, figure)
+    figure, (axes,) = style.panels(1)
+    _draw_reliability(axes, selection.reliability)
+    caption = "Calibration of the held-out predictions from all blocks, in bins of equal size."
+    yield Picture("calibration", caption, figure)

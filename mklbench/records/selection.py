@@ -1,0 +1,88 @@
+"""What is kept of a selection: the blocks that were chosen, and what each is worth."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from mklbench.records.frozen import Frozen, Number
+
+Rule = Literal["stability", "test"]
+Numbers = tuple[Number, ...]
+ALONE = 0.05  # the level at which a block is said to predict alone
+
+
+class Estimate(Frozen):
+    value: Number
+    half_width: Number  # of its 95% interval
+
+
+class Block(Frozen):
+    """A view, a group or a feature. The p-values are multiplied by the number of blocks."""
+
+    name: str
+    selected: bool
+    frequency: Number | None = None  # under the rule `stability`
+    p: Number | None = None  # under the rule `test`: that it adds nothing to the other selected
+    # The rest is measured for the leading blocks only.
+    p_alone: Number | None = None  # that it adds nothing to the covariates
+    shares_with: tuple[str, ...] = ()  # blocks that each hold most of what it tells
+    alone: Estimate | None = None  # its held-out score, with the covariates
+    gain: Estimate | None = None  # that, less the score of the covariates alone
+    lost: Estimate | None = None  # the score of all blocks, less that of all but this
+    drivers: Mapping[str, Estimate] = {}  # the held-out loss added without a feature, largest first
+
+    @property
+    def predicts_alone(self) -> bool:
+        return self.p_alone is not None and self.p_alone <= ALONE
+
+
+class Choice(Frozen):
+    rule: Rule
+    bound: Number  # on the expected number of blocks that are selected falsely
+    blocks: tuple[Block, ...]  # in the dictionary's order
+    # Under the rule `stability`:
+    threshold: Number | None = None
+    quota: int | None = None  # the blocks that each half-sample picks
+    halves: int | None = None
+
+    @property
+    def ranked(self) -> list[Block]:
+        """The selected blocks first, and then by the strength of the evidence."""
+
+        def place(block: Block) -> tuple[float, ...]:
+            alone = 2 if block.p_alone is None else block.p_alone
+            return not block.selected, -(block.frequency or 0), block.p or 0, alone
+
+        return sorted(self.blocks, key=place)
+
+
+class Curve(Frozen):
+    """A component against its one feature."""
+
+    x: Numbers
+    f: tuple[Numbers, ...]  # (outputs, points)
+    half_width: tuple[Numbers, ...]
+    rug: Numbers  # quantiles of the feature
+
+
+class NormPath(Frozen):
+    lam: Numbers
+    chosen: Number
+    norms: Mapping[str, Numbers]
+
+
+class Reliability(Frozen):
+    """Held-out predictions in bins of equal size, beside what was observed there."""
+
+    predicted: Numbers
+    observed: Numbers
+
+
+class Selection(Frozen):
+    choice: Choice
+    rows: int
+    metric: str  # of the scores
+    everything: Estimate  # the held-out score of all blocks
+    baseline: Estimate  # and that of the covariates alone
+    effects: Mapping[str, Curve]
+    path: NormPath
+    reliability: Mapping[str, Reliability]  # by class, or under "" for a regression

@@ -1,0 +1,72 @@
+"""The numbers behind the pictures of a fit."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.data.dataset import Samples
+from mklbench.fitting.calibration import HeldOut, calibrate
+from mklbench.fitting.training import Fit, Training
+from mklbench.records.selection import Curve, Reliability
+from mklbench.selection.fitter import Fitter
+from mklbench.selection.stability import halves
+
+MOST_EFFECTS, POINTS, RUG, BINS = 12, 40, 100, 8
+
+
+def effects(
+    training: Training, fit: Fit, fitter: Fitter, among: Collection[int], seed: int
+) -> dict[str, Curve]:
+    """The largest of these kernels that are of one numeric feature, over its middle 98%.
+
+    Fits to half the rows spread around the whole fit about as that does around its expectation.
+    """
+    kernels, factors, samples = fit.space.kernels, fit.space.factors, training.data.samples
+    single = [m for m in among if fit.sizes[m] and kernels[m].is_univariate(training.data.schema)]
+    if not single:
+        return {}
+    lams = np.array([fit.lam * np.sqrt(2)])
+    others = [next(fitter.path(half, lams)) for half in halves(training, seed)]
+    found = {}
+    for m in sorted(single, key=lambda m: -fit.sizes[m])[:MOST_EFFECTS]:
+        values = _known_values(training, kernels[m].columns)
+        x = np.linspace(*np.quantile(values, [0.01, 0.99]), POINTS)
+        grid = Samples(np.broadcast_to(x[:, None], (POINTS, samples.table.shape[1])))
+        f = fit.v[:, factors.spectra.block(m)] @ factors.embeddings[m](grid, training.encoder)
+        shared = others[0].space.factors
+        v = np.array([other.v[:, shared.spectra.block(m)] for other in others])
+        spread = (v @ shared.embeddings[m](grid, training.encoder)).std(axis=0, ddof=1)
+        rug = np.quantile(values, np.linspace(0.01, 0.99, RUG), method="nearest")
+        found[kernels[m].name] = Curve(
+            x=x.tolist(), f=f.tolist(), half_width=(1.96 * spread).tolist(), rug=rug.tolist()
+        )
+    return found
+
+
+def _known_values(training: Training, column: tuple[int, ...]) -> Array:
+    samples = training.data.samples
+    cells = samples.table[:, list(column)]
+    values = (cells if isinstance(cells, np.ndarray) else cells.toarray()).ravel()
+    lacking = training.encoder.lacking(samples, column)
+    values = values if lacking is None else values[~lacking]
+    return np.asarray(values[~np.isnan(values)])
+
+
+def reliability(training: Training, outputs: Array) -> dict[str, Reliability]:
+    """Of held-out outputs. A classifier's are turned into probabilities as in tuning."""
+    data = training.data
+    if not data.classes:
+        return {"": _binned(outputs[:, 0], data.target)}
+    calibration, _ = calibrate([HeldOut(outputs, data.target, training.weights)])
+    chances = np.exp(calibration.log_probabilities(outputs))
+    shown = range(len(data.classes) == 2, len(data.classes))
+    return {data.classes[c]: _binned(chances[:, c], data.target == c) for c in shown}
+
+
+def _binned(predicted: Array, observed: Array) -> Reliability:
+    bins = np.array_split(np.argsort(predicted, kind="stable"), BINS)
+    return Reliability(
+        predicted=tuple(predicted[rows].mean() for rows in bins),
+        observed=tuple(observed[rows].mean() for rows in bins),
+    )
