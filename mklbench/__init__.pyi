@@ -17,6 +17,7 @@ from .data.frames import UnseenLevelWarning
 from .data.in_memory import make_dataset
 from .data.readers import read_dataset
 from .data.source import Source
+from .displays import EffectDisplay, PathDisplay, SelectionDisplay
 from .estimators import MKLClassifier, MKLRegressor
 from .extension.hooks import hookimpl
 from .fitting.method import Fitted, Lesson, Method
@@ -48,6 +49,7 @@ from .objective.theory import Assumption, Regime, Theory
 from .output.curve_figures import error_curve
 from .output.style import Picture, panels, plain_log_axis
 from .output.tables import Table
+from .selector import MKLSelector
 from .solvers.base import Progress, Solver, Stop
 from .studies.experiment import Experiment, Finding, Lab
 from .tracking.saved_model import load_model
@@ -65,6 +67,7 @@ __all__ = [
     "Dataset",
     "Design",
     "Dictionary",
+    "EffectDisplay",
     "EmptyModelWarning",
     "Experiment",
     "Expression",
@@ -81,10 +84,12 @@ __all__ = [
     "Loss",
     "MKLClassifier",
     "MKLRegressor",
+    "MKLSelector",
     "Method",
     "Metric",
     "NonConvex",
     "NullFit",
+    "PathDisplay",
     "Penalty",
     "Picture",
     "PiecewiseQuadratic",
@@ -102,6 +107,7 @@ __all__ = [
     "Samples",
     "Schema",
     "ScikitLearn",
+    "SelectionDisplay",
     "SeparationWarning",
     "Sobolev",
     "Solution",

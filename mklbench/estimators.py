@@ -2,7 +2,7 @@
 
 import warnings
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,7 @@ from mklbench.fitting.training import Fit
 from mklbench.kernels.default import Default
 from mklbench.kernels.factors import RANK_TOL
 from mklbench.objective.penalty import Penalty
+from mklbench.solvers.base import Solver
 
 
 def _weights(sample_weight: Any, y: Array) -> Array:
@@ -59,6 +60,14 @@ def _clusters(groups: Any, y: Array) -> Array | None:
     if np.shape(groups) != y.shape or pd.isna(np.asarray(groups)).any():
         raise InputError(f"the `groups` of fit need one label for each of the {len(y)} rows")
     return np.asarray(pd.factorize(np.asarray(groups), sort=True)[0])
+
+
+class Posed(NamedTuple):
+    data: Dataset
+    recipe: Recipe
+    penalty: Penalty
+    solvers: tuple[Solver, ...]
+    seed: int
 
 
 class _MKL(BaseEstimator):  # type: ignore[misc]
@@ -129,8 +138,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
     def _target(self, y: Array) -> tuple[Array, tuple[str, ...]]:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Tuning keeps rows with equal `groups`, such as one subject's, in the same fold."""
+    def pose(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Posed:
+        """The first step of `fit`, which the selector and the displays share."""
         samples, schema = self._training_samples(X, y)
         if y is None:
             raise InputError("the estimator requires y to be passed, but the target y is None")
@@ -142,13 +151,17 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             raise InputError("only one class has any weight")
         penalty: Penalty = registry().create("penalties", self.penalty)
         penalty, solvers = penalty.but(**self.penalty_params or {}), make_solvers(self.solver)
+        seed = check_random_state(self.random_state).randint(2**31)
+        return Posed(data, self._recipe(data), penalty, solvers, seed)
 
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Tuning keeps rows with equal `groups`, such as one subject's, in the same fold."""
+        data, recipe, penalty, solvers, seed = self.pose(X, y, sample_weight, groups)
         lam = np.asarray(self.lam, float) if np.ndim(self.lam) else self.lam
         if lam is not None and not np.all(np.isfinite(lam) & (lam > 0)):
             hint = "; `covariates` leaves columns unpenalised" if np.any(lam == 0) else ""
             raise InputError(f"lam must be positive, got {lam}{hint}")
-        seed = check_random_state(self.random_state).randint(2**31)
-        learnt = learn(data, self._recipe(data), penalty, lam, solvers, seed, self._splits(data))
+        learnt = learn(data, recipe, penalty, lam, solvers, seed, self._splits(data))
         self.model_, self.tuning_, self.status_ = learnt.model, learnt.tuning, learnt.status
         self._describe(fit := learnt.fit)
         if self.status_ == "unconverged":
@@ -193,6 +206,15 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         weights = fit.kernel_weights
         self.kernel_weights_ = None if any(w is None for w in weights) else each(weights)
         self.ranks_, self.factor_errors_ = factors.spectra.ranks, factors.errors
+
+    def contributions(self, X: Any) -> Array:
+        """Each kernel's component at each row: (n, M), or (n, classes, M) for three or more."""
+        check_is_fitted(self, "model_")
+        model, samples = self.model_, self._new_samples(X)
+        found = np.zeros((len(samples), len(model.free), len(self.kernel_names_)))
+        for m, component in zip(np.flatnonzero(self.support_), model.components, strict=True):
+            found[:, :, m] = component(samples, model.encoder).T
+        return found[:, 0] if len(model.free) == 1 else found
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self, "model_")

@@ -118,6 +118,12 @@ def _vector(values: Any, rows: int, role: str) -> Any:
     return table.iloc[:, 0].infer_objects()
 
 
+def task_of(y: Any) -> Task:
+    """Text, two values or a few integers are classes."""
+    few = y.nunique() <= (FEW if pd.api.types.is_integer_dtype(y) else 2)
+    return "regression" if pd.api.types.is_numeric_dtype(y) and not few else "classification"
+
+
 def _target(y: Any, task: Task | None) -> tuple[Array, tuple[str, ...], str]:
     """The values or codes, the classes, and what was decided, in words."""
     if task not in (None, *get_args(Task)):
@@ -125,8 +131,7 @@ def _target(y: Any, task: Task | None) -> tuple[Array, tuple[str, ...], str]:
     distinct, whole = y.nunique(), pd.api.types.is_integer_dtype(y)
     if distinct < 2:
         raise InputError("the target has only one value")
-    few = distinct <= (FEW if whole else 2)
-    if task == "regression" or (task is None and pd.api.types.is_numeric_dtype(y) and not few):
+    if (task or task_of(y)) == "regression":
         values = pd.to_numeric(y.astype(object), errors="coerce").to_numpy(float)
         if len(odd := y[~np.isfinite(values)]):
             raise InputError(f"regression needs finite numbers, but y holds {some(odd, 1)}")

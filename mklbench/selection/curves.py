@@ -31,13 +31,13 @@ def effects(
     found = {}
     for m in sorted(single, key=lambda m: -fit.sizes[m])[:MOST_EFFECTS]:
         values = _known_values(training, kernels[m].columns)
-        x = np.linspace(*np.quantile(values, [0.01, 0.99]), POINTS)
+        rug = np.quantile(values, np.linspace(0.01, 0.99, RUG), method="nearest")
+        x = np.linspace(rug[0], rug[-1], POINTS)
         grid = Samples(np.broadcast_to(x[:, None], (POINTS, samples.table.shape[1])))
         f = fit.v[:, factors.spectra.block(m)] @ factors.embeddings[m](grid, training.encoder)
         shared = others[0].space.factors
         v = np.array([other.v[:, shared.spectra.block(m)] for other in others])
         spread = (v @ shared.embeddings[m](grid, training.encoder)).std(axis=0, ddof=1)
-        rug = np.quantile(values, np.linspace(0.01, 0.99, RUG), method="nearest")
         found[kernels[m].name] = Curve(
             x=x.tolist(), f=f.tolist(), half_width=(1.96 * spread).tolist(), rug=rug.tolist()
         )

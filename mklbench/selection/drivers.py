@@ -17,8 +17,9 @@ def drivers(cv: CrossValidation, alone: CrossFit, columns: list[int]) -> dict[st
     """`alone` is the fit of the block by itself. A feature is taken away as a missing value is,
     which makes a number its mean.
     """
+    fits, outputs = alone.cautious_fits, alone.cautious_outputs
     samples, encoder = cv.data.samples, cv.training.encoder
-    factors, v = alone.fits[0].space.factors, np.concatenate([fit.v for fit in alone.fits])
+    factors, v = fits[0].space.factors, np.concatenate([fit.v for fit in fits])
     used = np.unique(factors.spectra.owner[v.any(axis=0)])
     components = [factors.embeddings[m].combined(v[:, factors.spectra.block(m)]) for m in used]
     if not components:
@@ -26,12 +27,12 @@ def drivers(cv: CrossValidation, alone: CrossFit, columns: list[int]) -> dict[st
 
     def part(table: Any) -> Array:
         total = np.sum([f(replace(samples, table=table), encoder) for f in components], axis=0)
-        return cv.own(total.reshape(len(alone.fits), -1, len(samples)))
+        return cv.own(total.reshape(len(fits), -1, len(samples)))
 
-    whole, before = part(samples.table), cv.losses(alone.outputs)
+    whole, before = part(samples.table), cv.losses(outputs)
     found = {
         cv.data.schema.columns[j].name: cv.mean(
-            cv.losses(alone.outputs - whole + part(_without(samples.table, j))) - before
+            cv.losses(outputs - whole + part(_without(samples.table, j))) - before
         )
         for j in _candidates(cv, whole, columns)
     }

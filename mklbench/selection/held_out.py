@@ -1,6 +1,6 @@
 """How well some blocks predict, with every row held out once."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,14 +18,18 @@ from mklbench.selection.fitter import Fitter
 
 FOLDS = 5
 PAST_THE_BEST = 1.03  # a path ends where the held-out loss is this many times its least
+CAUTIOUS = 0.75  # the share of the fall in that loss that a cautious fit has made
 
 
 @dataclass(frozen=True, eq=False)
 class CrossFit:
     outputs: Array  # (n, outputs), each from the fit that did not see the row
-    fits: list[Fit]  # one for each fold
     lams: Array  # those that were tried
     lam: float  # the best for all rows
+    # Each fold's fit at a larger lam, and their outputs. Near the best lam, a few rows that are
+    # hard to predict make up the loss, and would decide which features seem to matter.
+    cautious_fits: Sequence[Fit]
+    cautious_outputs: Array
 
 
 class CrossValidation:
@@ -65,11 +69,13 @@ class CrossValidation:
                 break
         totals = np.sum(losses, axis=1)
         best = (totals[:, None] - np.array(losses)).argmin(axis=0)
+        cautious = int(np.argmax(totals[0] - totals >= CAUTIOUS * (totals[0] - totals.min())))
         return CrossFit(
             self.own(np.array([outputs[at][k] for k, at in enumerate(best)])),
-            [tried[at][k] for k, at in enumerate(best)],
             lams[: len(tried)],
             float(lams[totals.argmin()]),
+            tried[cautious],
+            self.own(outputs[cautious]),
         )
 
     def _outputs(self, part: Training, fit: Fit) -> Array:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, stats
 from scipy.linalg import orth
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from mklbench.core.arrays import Array
 from mklbench.data import splits
@@ -121,18 +122,19 @@ def _spectrum(rows: Array) -> tuple[Array, Array]:
 
 
 def _under_random_signs(scores: Array, inflation: Array) -> Evidence:
-    """For |sum of the columns of `scores`|^2, by the chi-square with its first three moments."""
-    subjects = scores.shape[1]
-    if len(scores) > subjects:
-        scores = np.linalg.qr(scores, mode="r")
-    own, gram = (scores**2).sum(axis=0), scores @ scores.T
+    """For |sum of the columns of `scores`|^2, which is a quadratic form in the signs.
+
+    Its tail is taken from the chi-square with its mean and variance whose terms all weigh as much
+    as its largest, which errs towards larger p-values.
+    """
+    subjects, own = scores.shape[1], (scores**2).sum(axis=0)
     excess = float(np.sum(scores.sum(axis=1) ** 2) - own @ inflation)
-    # The traces of the square and the cube of scores'scores, with its diagonal set to zero.
-    second = np.sum(gram**2) - own @ own
-    through = (scores * (gram @ scores)).sum(axis=0)
-    third = np.sum(gram @ gram * gram) - 3 * own @ through + 2 * np.sum(own**3)
-    if second <= 1e-12 * (own @ own):
+    gram = scores @ scores.T if len(scores) < subjects else scores.T @ scores
+    if (squares := np.sum(gram**2) - own @ own) <= 1e-12 * (own @ own):
         return Evidence(1.0, 0.0)
-    freedom = second**3 / max(third**2 * (third > 0), 1e-6 * second**3)
-    p = stats.chi2.sf(freedom + excess * np.sqrt(freedom / second), freedom)
-    return Evidence(max(float(p), 0.5 ** (subjects - 1)), excess)  # there are only so many signs
+    form = LinearOperator((subjects,) * 2, lambda s: scores @ s @ scores - own * s, dtype=float)
+    start = np.random.default_rng(0).normal(size=subjects)
+    (largest,), _ = eigsh(form, 1, which="LA", v0=start, tol=1e-4)
+    freedom = squares / largest**2
+    p = float(stats.chi2.sf(freedom + excess / largest, freedom))
+    return Evidence(max(p, 0.5 ** (subjects - 1)), excess)  # there are only so many signs

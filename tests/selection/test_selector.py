@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from scipy import sparse
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+
+import mklbench
+from mklbench import InputError, MKLClassifier, MKLRegressor, MKLSelector
+
+pyplot.switch_backend("agg")
+
+
+@pytest.fixture(autouse=True)
+def closed_figures():
+    yield
+    pyplot.close("all")
+
+
+def table(rows=150, columns=5):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+    return X, 2 * X["x0"] + X["x1"] ** 2 + 0.5 * rng.normal(size=rows)
+
+
+def test_it_is_a_step_of_a_pipeline():
+    X, y = table()
+    selector = MKLSelector(MKLRegressor(covariates=["x4"])).set_output(transform="pandas")
+    assert list(selector.fit_transform(X, y)) == ["x0", "x1", "x4"]
+    assert selector.selected_ == ["x0", "x1"] and "5%" in selector.guarantee_
+    pipeline = make_pipeline(MKLSelector(), LinearRegression())
+    assert cross_val_score(pipeline, X.to_numpy(), y, cv=2).min() > 0.3
+
+
+def test_views_that_share_their_information_are_told_from_noise():
+    rng = np.random.default_rng(0)
+    a, own, noise = rng.normal(size=(3, 150, 4))
+    X = {"a": a, "copy": a + 0.05 * rng.normal(size=a.shape), "own": own, "noise": noise}
+    y = 2 * a[:, 2] + own[:, 1] + rng.normal(size=150)  # the variances are 4, 1 and 1
+    selector = MKLSelector(MKLRegressor(kernels="linear"), measure=True).fit(X, y)
+    found = selector.table_.set_index("name")
+    assert found["selected"][["a", "copy"]].sum() == 1 and found["selected"]["own"]
+    assert found["shares_with"].to_dict() == {"a": "copy", "copy": "a", "own": "", "noise": ""}
+    alone = pd.Series({"a": 4 / 6, "copy": 4 / 6, "own": 1 / 6, "noise": 0})
+    assert (alone - found["score_alone"]).abs().max() < 0.1
+    assert found.loc["own", "score_lost_low"] < 1 / 6 < found.loc["own", "score_lost_high"]
+    assert found["score_lost"].drop("own").abs().max() < 0.02
+    leading = selector.drivers_.groupby("block")["feature"].first()
+    assert leading.str[-1].to_dict() == {"a": "2", "copy": "2", "own": "1"}
+    assert list(selector.transform(X)) == selector.selected_
+
+
+def test_the_drivers_of_a_wide_sparse_group(monkeypatch):
+    monkeypatch.setattr("mklbench.selection.drivers.MOST_TRIED", 5)
+    rng = np.random.default_rng(0)
+    x = rng.poisson(0.5, (100, 30)).astype(float)
+    estimator = MKLRegressor(kernels="linear", groups={"g": range(25), "h": range(25, 30)})
+    y = 3 * x[:, 17] + rng.normal(size=100)
+    selector = MKLSelector(estimator, measure=True).fit(sparse.csr_array(x), y)
+    assert selector.selected_ == ["g"] and selector.drivers_["feature"][0] == "x17"
+
+
+def test_gram_matrices_are_selected_by_name():
+    X, y = table(60, 3)
+    grams = np.einsum("im,jm->ijm", X, X)
+    selector = MKLSelector(MKLRegressor(kernels="precomputed")).fit(grams, y)
+    assert list(selector.table_["selected"]) == [True, False, False]
+    with pytest.raises(InputError, match="selected_"):
+        selector.get_support()
+
+
+def test_contributions_add_up_to_the_fit():
+    X, y = table(90, 3)
+    regressor = MKLRegressor(lam=0.3, kernels="additive").fit(X, y)
+    parts = regressor.contributions(X)
+    assert parts.sum(axis=1) + regressor.intercept_ == pytest.approx(regressor.predict(X))
+    assert np.sqrt((parts**2).mean(axis=0)) == pytest.approx(regressor.norms_, abs=1e-3)
+    model = MKLClassifier(lam=0.05, kernels="additive").fit(X, pd.qcut(y, 3, labels=False))
+    total = model.contributions(X).sum(axis=2) + model.intercept_
+    assert total == pytest.approx(model.decision_function(X))
+
+
+def test_displays_draw_the_fitted_model():
+    X, y = table(200, 3)
+    model = MKLRegressor("l1", lam=0.02, kernels="additive").fit(X, y)
+    (axes,) = mklbench.EffectDisplay.from_estimator(model, X, y, features=["x0"]).axes_
+    x, f = axes.lines[0].get_data()
+    grid = pd.DataFrame(dict.fromkeys(X, x))
+    assert f == pytest.approx(model.contributions(grid)[:, 0])
+    assert np.abs(f - 2 * (x - X["x0"].mean()))[10:30].max() < 0.3
+    path = mklbench.PathDisplay.from_estimator(model, X, y).path
+    at = path.lam.index(0.02)
+    assert [norms[at] for norms in path.norms.values()] == pytest.approx(model.norms_, abs=0.02)
+    selector = MKLSelector(rule="stability").fit(X, y)
+    bars = mklbench.SelectionDisplay.from_estimator(selector).ax_.patches
+    assert [bar.get_width() for bar in bars] == list(selector.table_["frequency"])
+    with pytest.raises(InputError, match="x9"):
+        mklbench.EffectDisplay.from_estimator(model, X, y, features=["x9"])

@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+from support import outcomes, rows, runs, stored
+
+from mklbench import InputError, make_dataset
+from mklbench.studies.kind import kind_named
+
+
+def test_select_from_files_to_the_report_and_mlflow(cli, here, folder):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(100, 3)), columns=["dose", "<b>", "noise"])
+    table["y"] = np.where(table["dose"] + 0.5 * rng.normal(size=100) > 0, "ill", "well")
+    table["<b>"] = table["dose"] + 0.4 * table["<b>"]
+    table.to_csv("table.csv", index=False)
+    screen = " ".join(cli("select --data table.csv --target y --out found").split())
+    assert "Selected 1 of 3: dose." in screen and "at most about 5%" in screen
+    assert "<b> can predict alone, with information that is largely shared with dose" in screen
+    found = pd.read_csv("found/selection.csv")
+    assert dict(zip(found["name"], found["selected"])) == {"dose": 1, "<b>": 0, "noise": 0}
+    assert "<b>" not in (folder / "found/report.html").read_text()
+    drawn = {path.stem.rpartition("-")[2] for path in (folder / "found/figures").iterdir()}
+    assert drawn == {"evidence", "effects", "path", "calibration"}
+    assert {run.data.tags["level"] for run in runs()} == {"repeat", "summary", "study"}
+    assert "already done" in cli("select --config found/study.toml --out found")
+
+
+def test_recovery_scores_the_rule(tmp_path):
+    settings = {"datasets": "additive-regression:M=8:sparsity=2", "sizes": [100], "n_lams": 4}
+    results = stored(tmp_path, kind="recovery", penalties="l1", rule="stability", **settings)
+    kind = kind_named("recovery")
+    (row,) = kind.tables(results)["recovery.csv"].itertuples()
+    assert (row.rule_power, row.rule_false, row.rule_fdr) == (1, 0, 0)
+    assert row.rule_bound == pytest.approx(1)
+    assert "power 1.00" in list(kind.answers(results))[-1].sentence
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"rule": "test"}, {"kind": "select", "lam": 1}, {"kind": "select", "repeats": 3}],
+)
+def test_settings_that_a_kind_would_ignore_are_refused(settings):
+    with pytest.raises(InputError, match="`select`"):
+        rows(datasets="diabetes", penalties="l1", **settings)
+
+
+def test_the_baseline_covariates_is_least_squares_on_them():
+    x = np.random.default_rng(0).normal(size=(50, 3))
+    y = x.sum(axis=1)
+    ((record, tested),) = outcomes(
+        datasets=[make_dataset(x, y, covariates=[0])], penalties="covariates"
+    )
+    train = np.setdiff1d(np.arange(50), tested.rows)
+    expected = LinearRegression().fit(x[train, :1], y[train]).predict(x[tested.rows, :1])
+    assert record.status == "ok" and tested.scores[:, 0] == pytest.approx(expected, abs=1e-6)
