@@ -10,7 +10,7 @@ from mklbench.selection.blocks import Blocks
 from mklbench.selection.fitter import Fitter
 from mklbench.selection.rules import Selecting, choose
 
-SETTINGS = ("signal", "none", "correlated", "subjects", "subjects-none")
+SETTINGS = ("signal", "none", "correlated", "chain", "subjects", "subjects-none")
 VIEWS = {name: list(range(20 * i, 20 * i + 20)) for i, name in enumerate(["real", "a", "b", "c"])}
 
 
@@ -19,6 +19,8 @@ def _normals(rng, setting, rows, shape):
     x = rng.normal(size=(rows, *shape))
     if setting == "correlated":
         x = 0.3**0.5 * x + 0.7**0.5 * rng.normal(size=(rows, 1, *shape[1:]))
+    for j in range(1, shape[0] * (setting == "chain")):  # only neighbours are closely correlated
+        x[:, j] = 0.7 * x[:, j - 1] + 0.51**0.5 * x[:, j]
     if not setting.startswith("subjects"):
         return x.reshape(rows, -1), None
     subjects = np.arange(rows) // 3

@@ -108,7 +108,9 @@ def shared(choice: Choice) -> Iterator[str]:
 
 def leading_features(choice: Choice) -> Iterator[str]:
     for block in (block for block in choice.ranked if block.drivers):
-        yield f"Leading in {block.name}: {', '.join(list(block.drivers)[:MOST_NAMED])}."
+        names = list(block.drivers)[:MOST_NAMED]
+        clear = any(block.drivers[name].value > block.drivers[name].half_width for name in names)
+        yield f"Leading in {block.name}: {', '.join(names)}{' (within noise)' * (not clear)}."
 
 
 def discoveries(results: Results) -> pd.DataFrame:

@@ -26,9 +26,9 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     """Tune and fit one penalty on all rows, and save the model."""
     from mklbench.data.readers import read_dataset
     from mklbench.data.source import Source
-    from mklbench.estimators import DEFAULT_PENALTY
     from mklbench.extension.registry import registry
     from mklbench.fitting.learning import learn
+    from mklbench.fitting.recipe import DEFAULT_PENALTY
     from mklbench.fitting.recipe import make_solvers
     from mklbench.harness.cases import make_recipe
     from mklbench.harness.study import Study

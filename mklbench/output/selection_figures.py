@@ -29,7 +29,7 @@ def draw_effect(axes: Axes, name: str, curve: Curve, classes: Sequence[str]) -> 
     axes.set_xlabel(plot_label(name), fontsize=9)
     towards = f"towards {plot_label(classes[1], 16)}" if len(classes) == 2 else "effect"
     axes.set_ylabel(towards, fontsize=9)
-    if several:
+    if several and axes is axes.figure.axes[0]:
         axes.legend(frameon=False, fontsize=8)
 
 

@@ -10,7 +10,7 @@ from mklbench.selection.fitter import Fitter
 from mklbench.selection.held_out import CrossValidation
 from mklbench.selection.score_test import ScoreTest
 
-# Each block that is measured costs two cross-validations. Beyond LEADING, only selected ones are.
+# Each block that is measured costs two cross-validations, so of many, only the leading ones are.
 LEADING, MOST = 10, 20
 
 
@@ -21,7 +21,7 @@ def measure(blocks: Blocks, fitter: Fitter, choice: Choice, seed: int) -> Select
         list(choice.blocks),
     )
     selected = [j for j in every if found[j].selected]
-    count = min(max(len(selected), LEADING), MOST)
+    count = MOST if len(blocks) < MOST else min(max(len(selected), LEADING), MOST)
     leading = [found.index(block) for block in choice.ranked[:count]]
     whole, baseline = cv.fit(every), cv.scores(cv.baseline())
     everything, test = cv.scores(whole.outputs), ScoreTest(blocks)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import poisson
 from simulated import SETTINGS, VIEWS, features, outcome, views
 
 from mklbench import MKLClassifier, MKLSelector
@@ -10,20 +11,26 @@ from mklbench.extension.registry import registry
 FIRST_SEED = 1000
 
 
-def tally(benchmark, record, make, count):
+def tally(benchmark, record, make, count, **settings):
     """Returns the power, once the bound is seen to hold."""
     tables = (make(FIRST_SEED + k) for k in range(count))
-    found = benchmark.pedantic(lambda: [(*outcome(*table), table[1].sum()) for table in tables])
+    found = benchmark.pedantic(lambda: [(*outcome(*table, **settings), table[1].sum()) for table in tables])
     false, true, bound, wanted = np.mean(found, axis=0)
     power = true / wanted if wanted else np.nan
     record(tables=count, false=false, bound=bound, power=power)
-    assert false <= bound
+    # The bound is on an expectation, which a count of rare events may pass by chance.
+    assert false * count <= poisson.isf(0.01, bound * count)
     return power
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_features(benchmark, record, setting):
     tally(benchmark, record, lambda seed: features(setting, seed), 60)
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_features_under_the_test(benchmark, record, setting):
+    tally(benchmark, record, lambda seed: features(setting, seed), 200, rule="test")
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
