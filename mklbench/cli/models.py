@@ -28,8 +28,7 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     from mklbench.data.source import Source
     from mklbench.extension.registry import registry
     from mklbench.fitting.learning import learn
-    from mklbench.fitting.recipe import DEFAULT_PENALTY
-    from mklbench.fitting.recipe import make_solvers
+    from mklbench.fitting.recipe import DEFAULT_PENALTY, make_solvers
     from mklbench.harness.cases import make_recipe
     from mklbench.harness.study import Study
     from mklbench.output.text import printable

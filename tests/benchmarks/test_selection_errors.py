@@ -14,7 +14,9 @@ FIRST_SEED = 1000
 def tally(benchmark, record, make, count, **settings):
     """Returns the power, once the bound is seen to hold."""
     tables = (make(FIRST_SEED + k) for k in range(count))
-    found = benchmark.pedantic(lambda: [(*outcome(*table, **settings), table[1].sum()) for table in tables])
+    found = benchmark.pedantic(
+        lambda: [(*outcome(*table, **settings), table[1].sum()) for table in tables]
+    )
     false, true, bound, wanted = np.mean(found, axis=0)
     power = true / wanted if wanted else np.nan
     record(tables=count, false=false, bound=bound, power=power)
