@@ -23,7 +23,7 @@ from sklearn.utils.validation import (
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import frames
-from mklbench.data.alignment import aligned
+from mklbench.data.alignment import aligned, require_same_order
 from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.splits import Split
 from mklbench.extension.registry import registry
@@ -123,6 +123,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         samples, schema = frames.training_samples(views, self.groups, self.covariates)
         if list(views) == [""]:
             validate_data(self, views[""], skip_check_array=True)
+            if isinstance(X, pd.DataFrame) and pd.api.types.is_string_dtype(X.index):
+                require_same_order(X.index, y)
         self.n_features_in_ = len(schema.columns)
         return samples, schema
 

@@ -149,3 +149,9 @@ def test_rounding_noise_passes(rounded):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         MKLClassifier(**settings).fit(X, Y)
+
+
+def test_a_target_whose_ids_are_in_another_order_is_refused():
+    frame = pd.DataFrame(X, index=[f"s{i}" for i in range(80)])
+    with pytest.raises(InputError, match="same ids in different orders"):
+        MKLClassifier(lam=0.05).fit(frame, pd.Series(Y, frame.index)[::-1])

@@ -1,6 +1,6 @@
 """Views given as a dict of tables, brought to the same rows by their indexes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
 
@@ -45,6 +45,16 @@ def aligned(X: Any, y: Any = None) -> Any:
             "correct the ids, or leave those samples out"
         )
     return {name: view.reindex(ids) for name, view in X.items()}
+
+
+def require_same_order(ids: Iterable[Any], y: Any) -> None:
+    """One table goes with y by position, which their ids must not contradict."""
+    rows, own = (list(map(str, x)) for x in (ids, y.index if isinstance(y, pd.Series) else ()))
+    if own != rows and set(own) == set(rows):
+        raise InputError(
+            "X and y have the same ids in different orders; give y.loc[X.index] to match them by "
+            "id, or y.to_numpy() to match them by position"
+        )
 
 
 def _is_default(index: Any) -> bool:

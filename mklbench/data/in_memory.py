@@ -10,7 +10,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
 from mklbench.data import frames, levels
-from mklbench.data.alignment import is_views
+from mklbench.data.alignment import is_views, require_same_order
 from mklbench.data.dataset import Column, Dataset, Samples, Schema, Task
 from mklbench.data.readers.target import FEW
 from mklbench.data.readers.wording import count, some
@@ -61,7 +61,7 @@ def make_dataset(
     target, classes, summary = _target(_vector(y, len(samples), "y"), task)
     ids = _ids(views)
     is_unique = len(set(ids)) == len(ids)
-    _require_same_order(ids, y)
+    require_same_order(ids, y)
     if split_by is None and not is_unique:
         split_by = list(ids)
     clusters = None
@@ -76,15 +76,6 @@ def make_dataset(
         if name not in asked:
             raise subject_error(name, SUBJECT_REMEDY)
     return data
-
-
-def _require_same_order(ids: tuple[str, ...], y: Any) -> None:
-    own = tuple(map(str, y.index)) if isinstance(y, pd.Series) else ids
-    if own != ids and set(own) == set(ids):
-        raise InputError(
-            "X and y have the same ids in different orders; give y.loc[X.index] to match them by "
-            "id, or y.to_numpy() to match them by position"
-        )
 
 
 def _covers(index: Any, other: Any) -> bool:

@@ -25,7 +25,7 @@ class Options(Factoring):
     folds: int = Field(default=3, ge=2)
     n_lams: int = Field(default=8, ge=2)
     tol: float = Field(default=1e-6, gt=0, lt=1)
-    tuning_tol: float = Field(default=1e-3, gt=0, lt=1)
+    tuning_tol: float = Field(default=1e-4, gt=0, lt=1)
     time_limit: float | None = Field(default=None, gt=0)  # seconds for one fit
     memory_limit: float | None = Field(default=None, gt=0)  # GB; by default, what is free
 

@@ -152,3 +152,12 @@ def test_an_undeclared_subject_stops_the_reading(read, rows_each):
     assert len(set(read(columns, split_by="animal").clusters)) == animal.max() + 1
     assert names(read(columns, keep=("animal",))) == ["animal"]
     assert names(read(columns, drop=("animal",))) == []
+
+
+def test_repeated_ids_and_the_code_na_reach_a_prediction(tmp_path):
+    sites, path = ["EU", "Köln", "NA"], tmp_path / "visits.csv"
+    lines = [f"{1001 + i // 3},{sites[i % 3]},{i * 0.37 % 1:.2f},{i % 2}" for i in range(30)]
+    path.write_text("\n".join(["Patient No.,site,dose,y", *lines]), encoding="utf-8")
+    schema = read_dataset(Source(data=str(path), target="y")).schema
+    assert schema.columns[0].levels == tuple(sites)
+    assert read_samples(Source(data=str(path)), schema).ids[:4] == ("1001",) * 3 + ("1002",)

@@ -85,7 +85,7 @@ def test_the_loose_tuning_tolerance_makes_the_same_choices():
             penalties=MAIN,
             tuning_tol=tol,
         )
-        for tol in (1e-3, 1e-6)
+        for tol in (Study().tuning_tol, 1e-6)
     )
     assert loose[["lam", "parameters"]].equals(tight[["lam", "parameters"]])
 

@@ -10,6 +10,7 @@ from mklbench.core.errors import InputError
 from mklbench.data.dataset import Samples, Schema
 from mklbench.data.readers import grams
 from mklbench.data.readers.cells import counts_up
+from mklbench.data.readers.ids import id_columns, ids_of, is_row_number
 from mklbench.data.readers.join import Joined
 from mklbench.data.readers.linking import links
 from mklbench.data.readers.loading import read_tables
@@ -70,11 +71,21 @@ def read_samples(
     samples = replace(samples, absent={k: rows for k, rows in samples.absent.items() if rows.any()})
     if strangers:
         notes.append(f"ignored {some(strangers)} (not in the model)")
+    if not (ids := joined.ids or _subjects(joined, source)):
+        notes.append("no ids, so the rows are numbered from 1")
     return NewData(
         samples,
-        tuple(joined.ids or (str(i + 1) for i in range(len(joined)))),
+        tuple(ids or (str(i + 1) for i in range(len(joined)))),
         "; ".join([f"{count(len(joined), 'row')}, {contents(schema, samples, used)}", *notes]),
     )
+
+
+def _subjects(joined: Joined, source: Source) -> list[str] | None:
+    """An id column that joins nothing, since it repeats, still says whose each prediction is."""
+    for table in joined.tables.values() if source.id != "none" else ():
+        if found := [j for j in id_columns(table) if not is_row_number(table, j)]:
+            return ids_of(table, found[0])
+    return None
 
 
 def _check_given(schema: Schema, used: set[str], given: set[str], strangers: list[str]) -> None:

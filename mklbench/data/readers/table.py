@@ -107,7 +107,7 @@ class RawTable:
         text = self.text(j)
         distinct = set(text)
         words = distinct - MISSING
-        literal = {"NA"} if _are_short_codes(words) else set()
+        literal = {"NA"} if _has_short_code(words) else set()
         if j in self.nominal or (declared and any(map(cells.is_word, words))):
             literal = distinct
         read = {cell: self._label(cell, declared) for cell in words | literal}
@@ -260,7 +260,6 @@ def _refuse(tables: Tables, spec: str, option: str) -> list[Place]:
     raise InputError(f"none of {paths} has a column {spec!r} for {option}")
 
 
-def _are_short_codes(words: set[str]) -> bool:
-    """Among codes such as EU and APAC, NA is one more."""
-    codes = all(re.fullmatch("[A-Z]{2,5}", word) for word in words)
-    return codes and any(len(word) == 2 for word in words - {"NO"})
+def _has_short_code(words: set[str]) -> bool:
+    """Beside a code such as EU, NA is one more."""
+    return any(re.fullmatch("[A-Z]{2}", word) for word in words - {"NO"})
