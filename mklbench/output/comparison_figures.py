@@ -28,7 +28,7 @@ def _penalties(comparison: Comparison) -> list[str]:
 def accuracy(comparison: Comparison) -> Picture:
     metric, quantities = comparison.headline, comparison.results.quantities
     styles = _styles(comparison, metric)
-    figure, (left, right) = style.panels(2, height=3.2)
+    figure, (left, right) = style.panels(2, height=max(3.2, 0.2 * len(styles)))
     summary = comparison.summary.loc[metric]
     for place, (label, line) in enumerate(styles.items()):
         mean, ends = summary["mean"][label], comparison.interval(metric, label)
@@ -46,6 +46,7 @@ def accuracy(comparison: Comparison) -> Picture:
     if not right.lines:  # nothing was tuned, so there is no path
         right.remove()
         return Picture("accuracy", "Means over repeats.", figure)
+    style.legend(figure, styles)
     caption = "Left: means over repeats. Right: the first repeat's path, as lam falls."
     return Picture("accuracy", caption, figure)
 
@@ -101,8 +102,8 @@ def paths(comparison: Comparison) -> Picture | None:
 
 def effects(comparison: Comparison) -> Picture | None:
     styles = _styles(comparison, "n_selected")
-    for line in styles.values():
-        line["marker"] = ""
+    for place, line in enumerate(styles.values()):  # staggered, since the curves nearly coincide
+        line["markevery"] = (0.3 * place / len(styles), 0.3)
     found = {
         label: comparison.totals[label].first.reliance.effects for label in _penalties(comparison)
     }

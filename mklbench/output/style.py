@@ -17,8 +17,11 @@ from mklbench.output.text import plot_label
 from mklbench.records.manifest import MethodInfo
 
 # Paul Tol's colour-blind safe tones, for methods that bring no colour of their own.
-SPARE = ("#882255", "#117733", "#44AA99", "#AA4499", "#CC6677", "#DDCC77", "#6699CC", "#661100")
+SPARE = ("#EE3377", "#004488", "#009988", "#CC3311", "#997700", "#33BBEE", "#994455", "#BBCC33")
 MARKERS = "osD^vPX*<>ph"
+# Penalties take turns at these, baselines are dashed, and dots are for what theory claims.
+DASHES = ("-", (0, (7, 1.5)), (0, (6, 1.2, 1, 1.2)), (0, (5, 1, 1, 1, 1, 1)), (0, (7, 1, 3, 1)))
+BASELINE_DASHES = (0, (2.5, 2.5))
 
 
 def colours(methods: dict[str, MethodInfo]) -> dict[str, str]:
@@ -33,14 +36,17 @@ def colours(methods: dict[str, MethodInfo]) -> dict[str, str]:
 
 
 def line_styles(methods: dict[str, MethodInfo]) -> dict[str, dict[str, Any]]:
-    """Markers and dashes tell the methods apart without colour too."""
+    """Markers and dashes tell the methods apart without colour too. No two have both alike."""
     return {
         label: {
             "color": colour,
             "marker": MARKERS[position % len(MARKERS)],
             "markersize": 4.5,
+            "fillstyle": "none" if position // len(MARKERS) % 2 else "full",
             "linewidth": 1.2,
-            "linestyle": "--" if methods[label].role == "baseline" else "-",
+            "linestyle": BASELINE_DASHES
+            if methods[label].role == "baseline"
+            else DASHES[position % len(DASHES)],
         }
         for position, (label, colour) in enumerate(colours(methods).items())
     }
@@ -76,12 +82,14 @@ def plain_log_axis(axis: Any) -> None:
 def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
     handles = [Line2D([], [], **style) for style in styles.values()]
     labels = [plot_label(label) for label in styles]
+    figure.set_figheight(figure.get_figheight() + 0.2 * ((len(labels) - 1) // 5))
     figure.legend(
         handles,
         labels,
         loc="outside lower center",
         ncols=min(len(labels), 5),
         frameon=False,
+        handlelength=3.5,
         fontsize=9,
     )
 

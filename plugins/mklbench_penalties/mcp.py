@@ -10,7 +10,7 @@ class Mcp(NonConvex):
     name = "mcp"
     colour = "#6699CC"
     source = "Zhang 2010; for groups, Huang, Breheny and Ma 2012"
-    grid = {"a": (30.0, 300.0)}
+    grid = {"a": (30.0, 300.0)}  # the usual 3 suits a curvature of 1, and a kernel's is far less
 
     a: float = Field(default=3.0, gt=1)
 

@@ -50,7 +50,7 @@ class Cones(Outer):
                 break
         raise np.linalg.LinAlgError(f"the cone programme ended {found.status}")
 
-    def price(self, s: Array, gain: float) -> tuple[float, float]:
+    def price(self, s: Array, gain: float, tol: float = 1e-8) -> tuple[float, float]:
         size, demand = gain / s.max(), np.zeros(len(self.cost))
         demand[self.columns] = -s / s.max()
         found = self._solve(
@@ -59,7 +59,7 @@ class Cones(Outer):
             sparse.vstack([self.A, demand[None]], format="csc"),
             np.append(self.b / size, -1),
             [*dims_to_solver_cones(self.dims), clarabel.NonnegativeConeT(1)],
-            1e-8,
+            tol,
         )
         return found.obj_val * size, found.z[-1] / s.max()
 

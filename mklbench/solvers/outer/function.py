@@ -35,5 +35,5 @@ class Outer(ABC):
         """The model plus lam g, over t >= 0. Raises LinAlgError if it cannot."""
 
     @abstractmethod
-    def price(self, s: Array, gain: float) -> tuple[float, float]:
+    def price(self, s: Array, gain: float, tol: float = 1e-8) -> tuple[float, float]:
         """The least g(t) with s.t >= gain, and its derivative in the gain."""

@@ -23,6 +23,7 @@ from mklbench.solvers.smooth.orthant import DAMPING
 from mklbench.solvers.smooth.ridge import ridge_system
 
 MAX_STEPS, MAX_STALLS = 150, 4
+LARGE = 50  # kernels
 LEAST_SLOPE = 1e-7  # as a share of the greatest
 FIRST_WIDTH, NARROWING = 0.05, 5  # of a barrier around a kink, as a share of the objective
 # A step considers this many kernels at zero, and more of those whose pull nears their price.
@@ -43,6 +44,7 @@ class OuterNewton:
         self.spectra, self.outer, self.weights = problem.spectra, omega.outer, omega.weights
         stop = progress.stop
         self.tol = min(stop.tol, 1e-6) * 1e-2 if stop.settle_support else stop.tol
+        self.careful = False
 
     def run(self, at: Iterate) -> Iterate | None:
         """The iterate that `progress` holds, if it converged or ran out of time."""
@@ -58,10 +60,13 @@ class OuterNewton:
             aim, alpha, minimum = self._aim(at, f, alpha, second, objective, entering)
             was, smoothed = at.t, loss.risk(f) + self.lam * at.value
             at, f, length = self._search(loss, at, f, aim)
+            self.careful = length < 1
             saved = smoothed - loss.risk(f) - self.lam * at.value
             objective = problem.risk(f) + self.lam * at.value
             alpha = problem.feasible(alpha)
-            progress.record(step, at.v, at.b, alpha, objective, self._bound(alpha, minimum))
+            progress.record(
+                step, at.v, at.b, alpha, objective, self._bound(alpha, minimum, objective)
+            )
             best = at if progress.best[0] is at.v else best
             settled = length == 1 and np.array_equal(was > 0, at.t > 0)
             stalls = stalls + 1 if not length or progress.converged else 0
@@ -79,12 +84,21 @@ class OuterNewton:
             return settled and self.progress.gap <= self.progress.stop.tol / 10
         return self.progress.converged
 
-    def _bound(self, alpha: Array, minimum: Minimum) -> float:
-        problem = self.problem
-        c, conjugate = minimum.feasible(
-            self.spectra.norms(problem.correlations(alpha) / self.weights)
-        )
-        return float(problem.weights @ problem.loss.dual(problem.y, c * alpha)) - conjugate
+    def _bound(self, alpha: Array, minimum: Minimum, objective: float) -> float:
+        problem, enough = self.problem, self.progress.stop.tol * objective
+        s = self.spectra.norms(problem.correlations(alpha) / self.weights)
+
+        def dual(c: float) -> float:
+            return float(problem.weights @ problem.loss.dual(problem.y, c * alpha))
+
+        c, conjugate = minimum.feasible(s)
+        bound = dual(c) - conjugate
+        # The exact dual norm costs far less than a large step, and often saves one.
+        promising = abs(objective - dual(1)) < enough < objective - bound
+        if promising and self.outer.homogeneous and np.sum(minimum.t > 0) > LARGE:
+            _, slope = self.outer.price(s, 1.0, max(self.tol / 100, 1e-9))
+            return max(bound, dual(min(self.lam * slope, 1)))
+        return bound
 
     def _aim(
         self, at: Iterate, f: Array, alpha: Array, second: Array, objective: float, entering: int
@@ -96,8 +110,9 @@ class OuterNewton:
         theta, target = at.t / slopes, f + alpha / second
         system = ridge_system(problem, theta[spectra.owner] / squares, problem.weights * second)
         u = system.fit(target).u
-        # A kernel that is zero would enter along u / D^2.
-        directions = np.where(at.t[spectra.owner] > 0, at.v, u / squares)
+        # The ridge's fit lies along u / D^2, and a kernel that is zero would enter along it. That
+        # converges faster than the present directions, but only they are sure to lead downhill.
+        directions = np.where((at.t[spectra.owner] > 0) & self.careful, at.v, u / squares)
         directions = self._stretched(directions, np.ones(len(at.t)))
         pull = spectra.sums(directions * u)
         scores = np.where(at.t > 0, np.inf, pull / slopes)

@@ -18,7 +18,7 @@ class SortedSum(Outer):
     def _dual_norm(self, s: Array) -> float:
         return float((np.sort(s)[::-1].cumsum() / self.weights.cumsum()).max())
 
-    def price(self, s: Array, gain: float) -> tuple[float, float]:
+    def price(self, s: Array, gain: float, tol: float = 1e-8) -> tuple[float, float]:
         return gain / self._dual_norm(s), 1 / self._dual_norm(s)
 
     def minimise(self, model: Quadratic, lam: float) -> Minimum:
