@@ -29,10 +29,28 @@ SHAPES = (
 )
 
 
-class AdditiveRegression(SparseDesign):
-    """A sum of smooth effects with variance 1, plus Gaussian noise"""
+TERMS = 30  # cosines in an effect of a set smoothness
 
-    name = "additive-regression"
+
+class Windows(Dictionary):
+    """A Gaussian on each feature, in groups of neighbouring features"""
+
+    name = "windows"
+    size: int = Field(default=5, ge=1)
+    overlap: int = Field(default=0, ge=0)  # features that a group shares with the next
+
+    def model_post_init(self, context: object) -> None:
+        if self.overlap >= self.size:
+            raise InputError(f"groups of {self.size} cannot overlap by {self.overlap}")
+
+    def kernels(self, schema: Schema) -> Iterator[Kernel]:
+        starts = range(0, max(len(schema.features) - self.overlap, 1), self.size - self.overlap)
+        for place, j in enumerate(schema.features):
+            groups = tuple(f"from {k + 1}" for k in starts if k <= place < k + self.size)
+            yield Kernel(schema.columns[j].full_name, Gaussian(), (j,), groups=groups)
+
+
+class UniformFeatures(SparseDesign):
     task: ClassVar[Task] = "regression"
     noise: float = Field(default=0.5, gt=0)
     correlation: float = Field(default=0.0, ge=0, lt=1)  # of the normals behind every two features
@@ -42,15 +60,53 @@ class AdditiveRegression(SparseDesign):
         normal = np.sqrt(1 - self.correlation) * own + np.sqrt(self.correlation) * shared
         return np.asarray(2 * ndtr(normal) - 1)
 
+    def errors(self, n: int, rng: np.random.Generator) -> Array:
+        return self.noise * rng.standard_normal(n)
+
+
+class AdditiveRegression(UniformFeatures):
+    """A sum of smooth effects with variance 1, plus Gaussian noise"""
+
+    name = "additive-regression"
+    smoothness: float | None = Field(default=None, gt=0)  # in derivatives; by default SHAPES
+    smoothness_ratio: float | None = Field(default=None, ge=1)  # the first effect's over the last's
+    size_ratio: float | None = Field(default=None, ge=1)  # the same, of their deviations
+    group_size: int | None = Field(default=None, ge=1)  # the truth fills the first groups
+    overlap: int | None = Field(default=None, ge=0)
+
+    def model_post_init(self, context: object) -> None:
+        super().model_post_init(context)
+        for key, needed in (("smoothness_ratio", "smoothness"), ("overlap", "group_size")):
+            if getattr(self, key) and not getattr(self, needed):
+                raise InputError(f"{self.name}: {key} needs a {needed}")
+
+    def _falling(self, ratio: float | None) -> Array:
+        return np.geomspace(1, 1 / (ratio or 1), self.sparsity)
+
+    def effect(self, j: int, x: Array) -> Array:
+        """With mean 0 and variance 1."""
+        if self.smoothness is None:
+            return np.asarray(SHAPES[j % len(SHAPES)](x))
+        k, smoothness = (
+            np.arange(1, TERMS + 1),
+            self.smoothness * self._falling(self.smoothness_ratio),
+        )
+        weights = np.random.default_rng(j).choice([-1, 1], TERMS) * k ** -(smoothness[j] + 0.5)
+        cosines = np.sqrt(2) * np.cos(np.pi * np.outer((x + 1) / 2, k))
+        return np.asarray(cosines @ weights / np.linalg.norm(weights))
+
     def signal(self, x: Array) -> Array:
-        effects = [SHAPES[j % len(SHAPES)](x[:, j]) for j in range(self.sparsity)]
-        return np.asarray(np.sum(effects, axis=0) / np.sqrt(self.sparsity))
+        sizes = self._falling(self.size_ratio)
+        effects = [size * self.effect(j, x[:, j]) for j, size in enumerate(sizes)]
+        return np.asarray(np.sum(effects, axis=0) / np.linalg.norm(sizes))
 
     def mean(self, x: Array) -> Array:
         return self.signal(x)
 
-    def errors(self, n: int, rng: np.random.Generator) -> Array:
-        return self.noise * rng.standard_normal(n)
+    def dictionary(self) -> Dictionary:
+        if self.group_size:
+            return Windows(size=self.group_size, overlap=self.overlap or 0)
+        return super().dictionary()
 
 
 class Additive(AdditiveRegression):
@@ -76,7 +132,7 @@ class Pairs(Dictionary):
                 yield Kernel(name, Gaussian(), columns)
 
 
-class Interactions(AdditiveRegression):
+class Interactions(UniformFeatures):
     """Products of pairs of features, with no main effects: additive methods learn nothing"""
 
     name = "interactions"
@@ -87,7 +143,7 @@ class Interactions(AdditiveRegression):
         if 2 * self.sparsity > self.M:
             raise InputError(f"{self.sparsity} pairs need M >= {2 * self.sparsity}")
 
-    def signal(self, x: Array) -> Array:
+    def mean(self, x: Array) -> Array:
         products = 3 * x[:, 0 : 2 * self.sparsity : 2] * x[:, 1 : 2 * self.sparsity : 2]
         return np.asarray(products.sum(axis=1) / np.sqrt(self.sparsity))
 
@@ -107,4 +163,4 @@ def mklbench_datasets() -> list[type]:
 
 @hookimpl
 def mklbench_kernels() -> list[type]:
-    return [Pairs]
+    return [Pairs, Windows]

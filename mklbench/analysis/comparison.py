@@ -213,6 +213,10 @@ def verdicts(each: list[Comparison]) -> pd.DataFrame:
 
 
 def ranking(each: list[Comparison]) -> statistics.Ranking | None:
-    """By the means over the repeats that all of a dataset's methods have."""
+    """By the means over the repeats that all of a dataset's methods have. The variants in a sweep
+    share their random numbers, so they are not the independent datasets that the test needs.
+    """
+    if any(comparison.info.setting for comparison in each):
+        return None
     means = [c.merits(c.headline).dropna().mean() for c in each]
     return statistics.rank_across(pd.DataFrame([row for row in means if row.notna().any()]))

@@ -134,7 +134,8 @@ def with_settings(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
     settings = {
         label: {"family": info.family, **info.setting} for label, info in results.datasets.items()
     }
-    return rows.join(pd.DataFrame.from_dict(settings, orient="index"), on="dataset")
+    table = pd.DataFrame.from_dict(settings, orient="index")
+    return rows.drop(columns=table.columns, errors="ignore").join(table, on="dataset")
 
 
 def _slopes(dataset: str, curve: pd.DataFrame, axis: str) -> list[Rate]:

@@ -78,6 +78,12 @@ class Results:
     def _table(self, rows: list[dict[str, Cell]], without: Iterable[str] = ()) -> pd.DataFrame:
         table = pd.DataFrame(rows, columns=[*LEADING, *self.metrics, *COLUMNS, *TRAILING])
         empty = [name for name in self.quantities if table[name].isna().all()]
+        for owner, infos in (("dataset", self.datasets), ("penalty", self.methods)):
+            settings = pd.DataFrame({label: info.setting for label, info in infos.items()}).T
+            for key, values in settings.convert_dtypes().items():
+                name = f"vary_{key}" if key in table else key
+                whole = values.dtype == "Int64" and not values.hasnans
+                table[name] = table[owner].map(values).astype(int if whole else float)
         return table.astype(dict.fromkeys(empty, float)).drop(columns=list(without))
 
     @property

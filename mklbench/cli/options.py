@@ -85,7 +85,7 @@ study = together(
     ),
     option("--test-size", "X", "A share of the rows, or their number [0.3].", type=float),
     listed("--sizes", "N,...", "Training rows along a curve, or 'none'."),
-    named("--vary", "KEY=A,B", "Sweep a parameter of a synthetic dataset."),
+    named("--vary", "KEY=A,B", "Sweep a parameter of a design, or of the penalties."),
     click.option(
         "--lam-rule",
         type=click.Choice(["cv", "holdout", "schedule", "spectrum"]),

@@ -16,7 +16,7 @@ from mklbench.harness import code, scoring, worker
 from mklbench.harness.designs import Design
 from mklbench.harness.fingerprint import Fingerprint, data_hash, digest
 from mklbench.harness.repeat import offered_seeds
-from mklbench.harness.sources import Labelled
+from mklbench.harness.sources import Labelled, design_dials
 from mklbench.harness.study import Study, plain
 from mklbench.harness.unit import Case, example
 from mklbench.kernels.functions import Linear
@@ -38,8 +38,8 @@ class Planned:
 def plan_case(study: Study, labelled: Labelled) -> Planned:
     source, data = labelled.source, example(labelled.source)
     design = source if isinstance(source, Design) else None
-    if study.vary and not design:
-        raise InputError("this needs a synthetic dataset, whose truth is known")
+    if not design and (dials := design_dials(study)):
+        raise InputError(f"a sweep of {dials[0]} needs a synthetic dataset")
     if data.is_test is not None and study.split == "loo":
         raise InputError("leave-one-out cannot be combined with a separate test file")
     own = design.dictionary() if design else "default"

@@ -87,6 +87,8 @@ def _joined(old_file: str, new_file: str, kept: set[str]) -> str:
             new.pop(key, None)
     if earlier := {label: spec for label, spec in old.get("labelled", {}).items() if label in kept}:
         new["labelled"] = earlier | new.get("labelled", {})
+    for key, values in new.get("vary", {}).items():
+        new["vary"][key] = list(dict.fromkeys(old.get("vary", {}).get(key, []) + values))
     if automatic := [file for file in (old, new) if file["repeats"] == "auto"]:
         most = max(file["max_repeats"] for file in automatic)
         return tomli_w.dumps(new | {"repeats": "auto", "max_repeats": most})

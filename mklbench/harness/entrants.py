@@ -1,8 +1,8 @@
 """From the names and objects in a study to its methods."""
 
 import inspect
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Collection, Iterator
+from itertools import count, product
 from typing import Any
 
 from mklbench.core.errors import InputError
@@ -16,14 +16,19 @@ from mklbench.harness.fingerprint import Fingerprint
 from mklbench.harness.study import Study
 from mklbench.harness.unit import Entrant
 from mklbench.objective.penalty import Baseline, Penalty
-from mklbench.records.manifest import MethodInfo
+from mklbench.records.manifest import MethodInfo, swept_suffix
 from mklbench.records.record import Role
 
 KINDS: tuple[Kind, ...] = ("penalties", "methods")  # which share their names
 
 
-def entrants(study: Study, usual_baselines: bool) -> dict[str, Entrant]:
-    """By label. A method that is named twice runs once, and two of one name are numbered."""
+def entrants(
+    study: Study, usual_baselines: bool, dials: Collection[str] = ()
+) -> dict[str, Entrant]:
+    """By label. A method that is named twice runs once, and two of one name are numbered.
+
+    One that leaves any of `dials` unset runs at each of their values in the study's `vary`.
+    """
     found: dict[str, Entrant] = {}
     for spec, role, named in _wanted(study, usual_baselines):
         own_label, spec = spec if isinstance(spec, tuple) else ("", spec)
@@ -31,14 +36,16 @@ def entrants(study: Study, usual_baselines: bool) -> dict[str, Entrant]:
             own_label, spec = spec, study.labelled[spec]
         thing = _create(spec)
         name = own_label or _spelling(thing)
-        for suffix, method in _methods(thing, study):
-            info = _describe(thing, method, role)
+        for setting, suffix, method in _variants(thing, study, dials):
+            info = _describe(thing, method, role).but(setting=setting)
             labels = (f"{name} #{k}{suffix}" if k > 1 else name + suffix for k in count(1))
             label = next(x for x in labels if x not in found or found[x].info.code == info.code)
             required = named and name not in study.may_skip
             found[label] = Entrant(method, info, name, _spelling(thing), required)
     if not found:
         raise InputError("there is no penalty to run")
+    for key in set(dials).difference(*(entrant.info.setting for entrant in found.values())):
+        raise InputError(f"no design here has the parameter {key!r}, and no method leaves it unset")
     return found
 
 
@@ -87,6 +94,18 @@ def _spelling(thing: Any) -> str:
     if registered or "name" in vars(cls):
         return thing.spec
     return cls.__name__ + thing.spec.removeprefix(thing.name)
+
+
+def _variants(
+    thing: Any, study: Study, dials: Collection[str]
+) -> Iterator[tuple[dict[str, float], str, Method]]:
+    free = type(thing).model_fields.keys() - thing.given if isinstance(thing, Named) else ()
+    keys = [key for key in dials if key in free]
+    for values in product(*(study.vary[key] for key in keys)):
+        setting = dict(zip(keys, values))
+        swept = "".join(map(swept_suffix, keys, values))
+        for suffix, method in _methods(thing.but(**setting) if setting else thing, study):
+            yield setting, swept + suffix, method
 
 
 def _methods(thing: Any, study: Study) -> Iterator[tuple[str, Method]]:

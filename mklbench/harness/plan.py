@@ -13,7 +13,7 @@ from mklbench.harness.entrants import entrants
 from mklbench.harness.fingerprint import Fingerprint, digest
 from mklbench.harness.scheme import Scheme, Trial
 from mklbench.harness.scoring import LOSS
-from mklbench.harness.sources import sources, with_datasets
+from mklbench.harness.sources import design_dials, sources, with_datasets
 from mklbench.harness.study import Study
 from mklbench.harness.unit import Kit, Unit
 from mklbench.records.columns import COLUMNS, Recovery, of_metric
@@ -27,7 +27,8 @@ class Plan:
     def __init__(self, asked: Study, scheme: Scheme) -> None:
         registry().load_files(asked.plugins)
         study, self._scheme = scheme.settle(with_datasets(asked)), scheme
-        self.entrants = entrants(study, scheme.usual_baselines)
+        dials = [key for key in study.vary if key not in design_dials(study)]
+        self.entrants = entrants(study, scheme.usual_baselines, dials)
         self.cases: dict[str, Planned] = {}
         self._trials: dict[str, list[Trial]] = {}
         for labelled in sources(study):

@@ -38,14 +38,21 @@ def with_datasets(study: Study) -> Study:
     return study.but(datasets=members)
 
 
+def design_dials(study: Study) -> list[str]:
+    """The swept parameters that a design has. The others are the methods'."""
+    made = [registry().create("datasets", s) for s in study.datasets if not isinstance(s, Dataset)]
+    known = {key for one in made if isinstance(one, Design) for key in type(one).model_fields}
+    return [key for key in study.vary if key in known]
+
+
 def sources(study: Study) -> Iterator[Labelled]:
     yield from _from_files(study)
-    unnamed = 0
+    unnamed, dials = 0, design_dials(study)
     for spec in study.datasets:
         made = spec if isinstance(spec, Dataset) else registry().create("datasets", spec)
         if isinstance(made, Design):
-            for values in product(*study.vary.values()):
-                setting = dict(zip(study.vary, values))
+            for values in product(*(study.vary[key] for key in dials)):
+                setting = dict(zip(dials, values))
                 variant = made.but(**setting)
                 yield Labelled(variant.spec, variant, made.spec, setting)
         elif isinstance(made, RealData):

@@ -61,7 +61,7 @@ class Study(Protocol):
     max_repeats: int = Field(default=40, ge=2)  # under `auto`
     margin: PositiveFloat | dict[str, PositiveFloat] | None = None  # the main score's, or by name
     sizes: tuple[int, ...] | None = None  # training rows along a curve
-    vary: dict[str, tuple[int | float, ...]] = {}  # a design's parameters to sweep
+    vary: dict[str, Annotated[tuple[int | float, ...], Field(min_length=1)]] = {}  # to sweep
 
     @field_validator("loss", "datasets", "penalties", "baselines", "solvers", mode="before")
     @classmethod

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from mklbench.analysis import curves, findings
 from mklbench.analysis.comparison import Comparison, ranking
 from mklbench.analysis.results import Results
-from mklbench.output import comparison_figures, curve_figures, curve_tables, tables, text
+from mklbench.analysis.sweeps import Sweep
+from mklbench.output import (
+    comparison_figures,
+    curve_figures,
+    curve_tables,
+    sweep_views,
+    tables,
+    text,
+)
 from mklbench.output.style import Picture
 from mklbench.output.tables import Table
 from mklbench.records.columns import Recovery
@@ -54,6 +62,11 @@ def of_dataset(comparison: Comparison, number: int) -> Section:
     words = f"{about.rstrip('.')}. {kernels}. {RESAMPLING[info.resampling]}"
     prefix = f"{number}-{text.slug(comparison.dataset)}-"
     return Section(comparison.dataset, prefix, words, _present(items))
+
+
+def of_sweep(sweep: Sweep, number: int) -> Section:
+    items = _present(sweep_views.of_sweep(sweep))
+    return Section(f"Sweep: {sweep.family}", f"sweep-{number}-", "", items)
 
 
 def across_datasets(each: list[Comparison]) -> Iterator[Section]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from mklbench.core.settings import spell
 from mklbench.data.dataset import Task
 from mklbench.records.columns import Quantity
 from mklbench.records.frozen import Frozen
@@ -43,6 +44,19 @@ class MethodInfo(Frozen):
     colour: str = ""
     auto: bool = False  # its solver was left to the framework
     code: str  # a hash of its parameters and code
+    setting: dict[str, int | float] = {}  # the swept parameters
+
+    def without(self, key: str, label: str) -> str:
+        """Its label, less this swept parameter."""
+        return (
+            label.replace(swept_suffix(key, self.setting[key]), "")
+            if key in self.setting
+            else label
+        )
+
+
+def swept_suffix(key: str, value: float) -> str:
+    return f" [{key}={spell(value)}]"
 
 
 class Manifest(Frozen):

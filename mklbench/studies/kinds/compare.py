@@ -8,12 +8,13 @@ from mklbench.analysis import curves, findings
 from mklbench.analysis.comparison import comparisons, verdicts
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
+from mklbench.analysis.sweeps import sweeps
 from mklbench.core.errors import InputError
 from mklbench.fitting.method import SCHEDULES
 from mklbench.harness.cases import Planned
 from mklbench.harness.scheme import Trial, rule_for
 from mklbench.harness.study import Study
-from mklbench.output import sections, terminal
+from mklbench.output import sections, sweep_views, terminal
 from mklbench.output.sections import Section
 from mklbench.output.terminal import Line, Shown
 from mklbench.studies.kind import Kind
@@ -35,7 +36,8 @@ class Compare(Kind):
         whole = Trial(rule_for(study, planned))
         if not (design := planned.case.design):
             return [whole]
-        sizes = design.sizes[:CURVE_POINTS] if study.sizes is None else study.sizes
+        usual = () if study.vary else design.sizes[:CURVE_POINTS]
+        sizes = usual if study.sizes is None else study.sizes
         point = Trial("fixed" if study.lam else "schedule", baselines=False)
         return [whole, *(point._replace(size=size) for size in sizes)]
 
@@ -56,7 +58,9 @@ class Compare(Kind):
         yield from findings.on_rates(results)
 
     def sections(self, results: Results) -> Iterator[Section]:
-        for number, comparison in enumerate(each := comparisons(results), 1):
+        for number, sweep in enumerate(sweeps(each := comparisons(results)), 1):
+            yield sections.of_sweep(sweep, number)
+        for number, comparison in enumerate(each, 1):
             yield sections.of_dataset(comparison, number)
         yield from sections.across_datasets(each)
         yield from sections.of_rates(results)
@@ -64,6 +68,8 @@ class Compare(Kind):
     def screen(self, results: Results) -> Iterator[Shown]:
         for comparison in (each := comparisons(results)):
             yield from terminal.of_dataset(comparison)
+        for sweep in sweeps(each):
+            yield from filter(None, (sweep_views.winners(sweep, name) for name in sweep.metrics))
         rates = curves.rates(results)
         yield from terminal.of_rates(rates[rates["metric"] == curves.CLAIMED])
         yield from (Line(sentence) for _, sentence in findings.on_theorems(rates))
