@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from mklbench.analysis.statistics import LEVEL
 from mklbench.core.arrays import Array
@@ -27,6 +27,13 @@ class Rules:
     @property
     def tail(self) -> float:
         return LEVEL / self.looks / 2
+
+    def half_width(self, spread: Array, count: Array, share: float = 1.0) -> Array:
+        """At a share of the error rate. The spread is at least that of one step each way."""
+        count = np.maximum(count, 2)
+        spread = np.maximum(spread, self.step * np.sqrt(2 / count))
+        error = spread * np.sqrt(1 / count + self.overlap)
+        return np.asarray(stdtrit(count - 1, 1 - share * self.tail) * error)
 
 
 class Pair(NamedTuple):
@@ -64,20 +71,15 @@ class Contest:
         with np.errstate(invalid="ignore", divide="ignore"):
             self._mean = np.nansum(each, axis=0) / count
             spread = np.sqrt(np.nansum((each - self._mean) ** 2, axis=0) / (count - 1))
-            # A few equal differences do not show that there is no spread. It is at least that
-            # of one step each way; and if the step is unknown, only the signs count.
-            spread = np.maximum(spread, rules.step * np.sqrt(2 / count))
+            # A few equal differences do not show that there is no spread. If the step of the
+            # score is unknown, only their signs count.
             by_chance = (spread < 1e-9 * np.abs(self._mean)) & (0.5**count > rules.tail)
-            self._spread = np.where(by_chance | (count < 2), np.nan, spread)
-            self._error = self._spread * np.sqrt(1 / count + rules.overlap)
-        self._half = self._half_widths(rules.tail)
+            self._spread = np.where((by_chance & (not rules.step)) | (count < 2), np.nan, spread)
+        self._half = rules.half_width(self._spread, count)
 
     @property
     def methods(self) -> list[str]:
         return list(self._at)
-
-    def _half_widths(self, tail: float) -> Array:
-        return np.asarray(stdtrit(np.maximum(self._count - 1, 1), 1 - tail) * self._error)
 
     def pair(self, first: str, second: str) -> Pair:
         at, rules = (self._at[first], self._at[second]), self.rules
@@ -97,16 +99,13 @@ class Contest:
         rules, size, spread = self.rules, abs(self._mean[at]), self._spread[at]
         if not rules.repeatable:
             return np.inf
-        if not spread > 0:
+        if np.isnan(spread):
             return np.nan
+        counts = np.ceil((self._count[at] + 1) * 1.1 ** np.arange(100))
         # The interval must shrink until it leaves out 0, or lies within the margin.
-        allowed = max(size, rules.margin - size) / spread
-        room = (allowed / ndtri(rules.tail)) ** 2 - rules.overlap
-        if room <= 0:
-            return np.inf
-        counts = np.ceil(max(1 / room, self._count[at] + 1) * 1.1 ** np.arange(200))
-        widths = stdtrit(counts - 1, 1 - rules.tail) * np.sqrt(1 / counts + rules.overlap)
-        return float(counts[np.argmax(widths < allowed)])
+        settled = rules.half_width(spread, counts) < max(size, rules.margin - size)
+        # Without overlap, enough repeats always do.
+        return float(counts[settled].min(initial=np.inf if rules.overlap else counts[-1]))
 
     def pairs(self) -> list[Pair]:
         labels = self.methods
@@ -126,8 +125,8 @@ class Contest:
         first, *others = np.argsort(-worst, kind="stable")
         beaten = gains[first] > self._half[at[first], at]
         if not beaten[others].all():
-            tail = self.rules.tail * min(1, 2 / len(others))
-            beaten = gains[first] > self._half_widths(tail)[at[first], at]
+            wider = self.rules.half_width(self._spread, self._count, min(1, 2 / len(others)))
+            beaten = gains[first] > wider[at[first], at]
         return Standing(
             among[first],
             [among[i] for i in others if not beaten[i]],
