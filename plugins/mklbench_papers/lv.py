@@ -149,8 +149,8 @@ def _splines(lab: Lab, common: dict[str, Any]) -> Finding:
         "splines",
         datasets=f"splines:M={M}",
         vary={"q": ORDERS, "sparsity": SPARSITIES},
-        penalties=[AsPublished(), AsPublished(radius=1)],
-        sizes=(125, 250) if lab.quick else None,
+        penalties=[AsPublished(radius=1)],
+        sizes=(125, 250) if lab.quick else (125, 250, 500, 1000, 2000),
         lam_rule="schedule",
         constant=1,
         normalize=False,
@@ -161,7 +161,7 @@ def _splines(lab: Lab, common: dict[str, Any]) -> Finding:
     for axes, (dataset, info) in zip(grid, results.datasets.items()):
         q, s = info.setting.values()
         title = f"q = {q} (tau = 1/{2 * q}), sparsity {s}"
-        slopes.add(axes, title, results, [dataset], {"lv": "no radius", "lv:radius=1": "radius 1"})
+        slopes.add(axes, title, results, [dataset], {"lv:radius=1": "mixed"})
     frame, rows = slopes.frame, results.rows
     largest, separable = rows[rows["n_train"] == rows["n_train"].max()], frame["exponent"] / 4
     nearer = (frame["slope"] - separable).abs() < (frame["slope"] - frame["theory"]).abs()
@@ -181,6 +181,6 @@ def _splines(lab: Lab, common: dict[str, Any]) -> Finding:
         f"The paper's design (section 4) has {repeats} repeats here, and {M:,} rank-one kernels "
         "from the spline kernel as printed. It leaves q, the sparsity, the weights and the label "
         "rule open, so these are ours: one draw of normal weights, and labels that part at the "
-        "median of f*. The fit is its eq. 5, with no intercept and no normalisation, at lam = "
-        "n^(-1/(2(1+tau))) and gamma = lam^2.",
+        "median of f*. The fit is its eq. 5, with radius 1, no intercept and no normalisation, at "
+        "lam = n^(-1/(2(1+tau))) and gamma = lam^2.",
     )

@@ -19,7 +19,7 @@ class Suzuki(Experiment):
     source = "Suzuki, Fast Learning Rate of lp-MKL and its Minimax Optimality"
 
     def run(self, lab: Lab) -> Finding:
-        repeats, counts, n = (2, (2, 4, 8), 100) if lab.quick else (10, (2, 4, 8, 16, 32), 800)
+        repeats, counts, n = (2, (2, 4, 8), 100) if lab.quick else (5, (2, 4, 8, 16, 32), 800)
         common = {"kind": "rates", "repeats": repeats, "penalties": list(LABELS), "test_rows": 2000}
         published = common | {"lam_rule": "schedule", "constant": 0.5}  # the loss's slope has a 2
         truths = ("sparse", "dense")
