@@ -187,7 +187,7 @@ def test_gram_matrices_alone_skip_the_baseline_that_needs_features(cli, here, da
     [
         (
             "compare --penalties lasso",
-            "unknown penalty 'lasso'; choices: best-single, elastic-net,",
+            "unknown penalty 'lasso'; choices: adaptive, ",
         ),
         ("compare --datasets diabetis", "did you mean 'diabetes'"),
         ("compare --datasets diabetes --loss hinge", "the hinge loss is for classification"),
