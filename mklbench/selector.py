@@ -74,7 +74,8 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
     def _estimator(self, y: Any) -> Any:
         if self.estimator is None:
             classes = (
-                y is None or task_of(pd.Series(np.ravel(y)).infer_objects()) == "classification"
+                y is None
+                or task_of(pd.Series(np.asarray(y).ravel()).infer_objects()) == "classification"
             )
             return MKLClassifier() if classes else MKLRegressor()
         if not isinstance(self.estimator, MKLClassifier | MKLRegressor):

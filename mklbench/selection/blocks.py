@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.core.errors import UnsupportedError
 from mklbench.data.dataset import Dataset, Schema
 from mklbench.fitting.recipe import Recipe
 from mklbench.fitting.training import Fit, Kernels, Training
@@ -57,7 +58,7 @@ class Blocks:
         return len(self.names)
 
     def owners(self, kernels: Kernels) -> Array:
-        """(M,) Each kernel's block, or -1 for one that a penalty has made across blocks."""
+        """(M,) Each kernel's block, or -1 if it is in none."""
         return np.array([self.places.get(_key(kernel), -1) for kernel in kernels])
 
     def kernels(self, chosen: Collection[int]) -> Kernels:
@@ -69,5 +70,6 @@ class Blocks:
 
     def norms(self, fit: Fit) -> Array:
         """(blocks,) The root sum of squares of their kernels' norms."""
-        owners = self.owners(fit.space.kernels) + 1
-        return np.asarray(np.sqrt(np.bincount(owners, fit.sizes**2, len(self) + 1)[1:]))
+        if (owners := self.owners(fit.space.kernels)).min() < 0:
+            raise UnsupportedError(f"{fit.penalty.name} has kernels of its own, outside the blocks")
+        return np.asarray(np.sqrt(np.bincount(owners, fit.sizes**2, len(self))))

@@ -24,7 +24,7 @@ CAUTIOUS = 0.75  # the share of the fall in that loss that a cautious fit has ma
 @dataclass(frozen=True, eq=False)
 class CrossFit:
     outputs: Array  # (n, outputs), each from the fit that did not see the row
-    lams: Array  # those that were tried
+    lams: Array  # of all rows, as far down as the folds went
     lam: float  # the best for all rows
     # Each fold's fit at a larger lam, and their outputs. Near the best lam, a few rows that are
     # hard to predict make up the loss, and would decide which features seem to matter.
@@ -55,10 +55,10 @@ class CrossValidation:
         return self.own(np.array([model.free @ self._free for model in models]))
 
     def fit(self, chosen: Collection[int]) -> CrossFit:
-        """Each fold takes the lam that did best in the others."""
+        """Each fold has its own grid of lam, and takes the place that did best in the others."""
         whole = self.training.on_kernels(self.blocks.kernels(chosen))
         lams, parts = self.fitter.lams(whole), [whole.on_rows(rows) for rows, _ in self.splits]
-        paths = (self.fitter.path(part, lams * np.sqrt(FOLDS / (FOLDS - 1))) for part in parts)
+        paths = (self.fitter.path(part, self.fitter.lams(part)) for part in parts)
         tried, outputs, losses = [], [], []
         for fits in zip(*paths):
             tried.append(fits)

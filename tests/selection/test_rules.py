@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from simulated import features, outcome, prepared, views
 
-from mklbench import InputError, make_dataset
+from mklbench import InputError, UnsupportedError, make_dataset
 from mklbench.data import splits
 from mklbench.selection import score_test, stability
 from mklbench.selection.rules import Selecting, choose
@@ -74,3 +74,8 @@ def test_what_cannot_be_promised_is_refused(rows, settings, words):
     x = np.random.default_rng(0).normal(size=(rows, 4))
     with pytest.raises(InputError, match=words):
         outcome(make_dataset(x[:, 1:], x[:, 0]), np.zeros(3, bool), **settings)
+
+
+def test_a_penalty_that_ignores_the_blocks_is_refused():
+    with pytest.raises(UnsupportedError, match="outside the blocks"):
+        choose(*prepared(views("signal", 0)[0], "linear-l1"), Selecting(rule="stability"), 0)

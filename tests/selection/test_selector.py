@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 
 import mklbench
 from mklbench import InputError, MKLClassifier, MKLRegressor, MKLSelector
@@ -98,3 +99,7 @@ def test_displays_draw_the_fitted_model():
     assert [bar.get_width() for bar in bars] == list(selector.table_["frequency"])
     with pytest.raises(InputError, match="x9"):
         mklbench.EffectDisplay.from_estimator(model, X, y, features=["x9"])
+
+
+def test_scikit_learn_checks():
+    check_estimator(MKLSelector(MKLRegressor(kernels="linear")), on_skip=None)
