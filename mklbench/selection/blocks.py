@@ -40,7 +40,7 @@ def _separable(kernels: Kernels, schema: Schema) -> Kernels:
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """With the training rows, whose kernels are factored once for every fit on a part of them."""
+    """With the training rows, whose kernels are factored once for all half-samples."""
 
     training: Training
     names: tuple[str, ...]

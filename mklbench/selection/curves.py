@@ -27,7 +27,7 @@ def effects(
     if not single:
         return {}
     lams = np.array([fit.lam * np.sqrt(2)])
-    others = [next(fitter.path(half, lams)) for half in halves(training, seed)]
+    others = [next(fitter.path(half, lams, fit.penalty)) for half in halves(training, seed)]
     found = {}
     for m in sorted(single, key=lambda m: -fit.sizes[m])[:MOST_EFFECTS]:
         values = _known_values(training, kernels[m].columns)

@@ -1,43 +1,35 @@
 """The features that drive a block: those without which its held-out loss grows most."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from mklbench.core.arrays import Array
+from mklbench.data.dataset import Samples
+from mklbench.fitting.model import Model
 from mklbench.records.selection import Estimate
-from mklbench.selection.held_out import CrossFit, CrossValidation
+from mklbench.selection.held_out import CrossValidation, Stage
 
 MOST_TRIED, MOST_KEPT = 200, 20
 
 
-def drivers(cv: CrossValidation, alone: CrossFit, columns: list[int]) -> dict[str, Estimate]:
-    """`alone` is the fit of the block by itself. A feature is taken away as a missing value is,
+def drivers(cv: CrossValidation, alone: Stage, columns: list[int]) -> dict[str, Estimate]:
+    """`alone` has the fits of the block by itself. A feature is taken away as a missing value is,
     which makes a number its mean.
     """
-    fits, outputs = alone.cautious_fits, alone.cautious_outputs
-    samples, encoder = cv.data.samples, cv.training.encoder
-    factors, v = fits[0].space.factors, np.concatenate([fit.v for fit in fits])
-    used = np.unique(factors.spectra.owner[v.any(axis=0)])
-    components = [factors.embeddings[m].combined(v[:, factors.spectra.block(m)]) for m in used]
-    if not components:
-        return {}
+    models = [fold.training.model(fit) for fold, fit in zip(cv.folds, alone.fits)]
+    before = cv.losses(alone.outputs)
 
-    def part(table: Any) -> Array:
-        total = np.sum([f(replace(samples, table=table), encoder) for f in components], axis=0)
-        return cv.own(total.reshape(len(fits), -1, len(samples)))
+    def added(column: int) -> Estimate:
+        rows = (_without(fold.held_out.samples, column) for fold in cv.folds)
+        return cv.mean(cv.losses(cv.joined(map(Model.outputs, models, rows))) - before)
 
-    whole, before = part(samples.table), cv.losses(outputs)
-    found = {
-        cv.data.schema.columns[j].name: cv.mean(
-            cv.losses(outputs - whole + part(_without(samples.table, j))) - before
-        )
-        for j in _candidates(cv, whole, columns)
-    }
+    tried = _candidates(cv, alone.outputs - cv.baseline(), columns)
+    found = {cv.data.schema.columns[j].name: added(j) for j in tried}
     ranked = sorted(found.items(), key=lambda pair: -pair[1].value)
-    return {name: added for name, added in ranked[:MOST_KEPT] if added.value > 0}
+    rounding = 1e-9 * before.mean()
+    return {name: loss for name, loss in ranked[:MOST_KEPT] if loss.value > rounding}
 
 
 def _candidates(cv: CrossValidation, outputs: Array, columns: list[int]) -> list[int]:
@@ -52,7 +44,7 @@ def _candidates(cv: CrossValidation, outputs: Array, columns: list[int]) -> list
     return [*numeric[np.argsort(-closeness)[:MOST_TRIED]], *categorical[:MOST_TRIED]]
 
 
-def _without(table: Any, column: int) -> Any:
-    n = table.shape[0]
-    gaps = sparse.csr_array((np.full(n, np.nan), (np.arange(n), np.full(n, column))), table.shape)
-    return table + gaps
+def _without(samples: Samples, column: int) -> Samples:
+    n, shape = len(samples), samples.table.shape
+    gaps = sparse.csr_array((np.full(n, np.nan), (np.arange(n), np.full(n, column))), shape)
+    return replace(samples, table=samples.table + gaps)

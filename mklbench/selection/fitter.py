@@ -12,23 +12,27 @@ from mklbench.solvers.base import Solver
 
 @dataclass(eq=False)
 class Fitter:
-    """Only lam varies. It counts the fits that fall short, so that none does in silence."""
+    """It counts the fits that fall short, so that none does in silence."""
 
-    penalty: Penalty
+    penalty: Penalty  # unless a call gives one of its variants
     solvers: Sequence[Solver]
+    variants: Sequence[Penalty] = ()  # among which cross-validation chooses
     unconverged: int = 0
 
     @classmethod
     def on(cls, training: Training, penalty: Penalty, solvers: Sequence[Solver]) -> "Fitter":
         """Such that the units of the target do not matter."""
-        return cls(unit_free(training, [penalty])[0], solvers)
+        own, *variants = unit_free(training, [penalty, *penalty.variants(training.recipe.kernels)])
+        return cls(own, solvers, variants)
 
-    def lams(self, training: Training) -> Array:
-        return training.lams(self.penalty, self.solvers)
+    def lams(self, training: Training, variant: Penalty | None = None) -> Array:
+        return training.lams(variant or self.penalty, self.solvers)
 
-    def path(self, training: Training, lams: Array) -> Iterator[Fit]:
+    def path(
+        self, training: Training, lams: Array, variant: Penalty | None = None
+    ) -> Iterator[Fit]:
         stop = training.recipe.options.tuning_stop
-        for fit in training.path(self.penalty, lams, self.solvers, stop):
+        for fit in training.path(variant or self.penalty, lams, self.solvers, stop):
             self.unconverged += not fit.converged
             yield fit
 

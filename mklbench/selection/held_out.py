@@ -1,17 +1,19 @@
 """How well some blocks predict, with every row held out once."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import stats
 
 from mklbench.core.arrays import Array
 from mklbench.data import splits
+from mklbench.fitting.folds import Fold
 from mklbench.fitting.metrics import R2, Accuracy, BalancedAccuracy, predicted_class
-from mklbench.fitting.model import free_rows
 from mklbench.fitting.rows import signed_targets
 from mklbench.fitting.training import Fit, Training
+from mklbench.objective.penalty import Penalty
 from mklbench.records.selection import Estimate
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.fitter import Fitter
@@ -22,64 +24,84 @@ CAUTIOUS = 0.75  # the share of the fall in that loss that a cautious fit has ma
 
 
 @dataclass(frozen=True, eq=False)
-class CrossFit:
+class Stage:
+    """A place on a penalty's path. Each fold has its own grid of lam."""
+
+    place: int
+    fits: Sequence[Fit]  # one for each fold
     outputs: Array  # (n, outputs), each from the fit that did not see the row
-    lams: Array  # of all rows, as far down as the folds went
-    lam: float  # the best for all rows
-    # Each fold's fit at a larger lam, and their outputs. Near the best lam, a few rows that are
-    # hard to predict make up the loss, and would decide which features seem to matter.
-    cautious_fits: Sequence[Fit]
-    cautious_outputs: Array
+    losses: Array  # (folds,)
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFit:
+    stages: Sequence[Stage]
+    fold: Array  # (n,) that which holds each row out
+
+    @cached_property
+    def best(self) -> Stage:
+        return min(self.stages, key=lambda stage: stage.loss)
+
+    @property
+    def outputs(self) -> Array:
+        """(n, outputs) Each fold takes the stage that did best in the others."""
+        chosen = np.argmin([stage.loss - stage.losses for stage in self.stages], axis=0)[self.fold]
+        return np.asarray(np.array([s.outputs for s in self.stages])[chosen, range(len(chosen))])
+
+    @property
+    def cautious(self) -> Stage:
+        """Near the best lam, a few rows that are hard to predict make up the loss."""
+        first = self.stages[0].loss
+        return next(s for s in self.stages if first - s.loss >= CAUTIOUS * (first - self.best.loss))
 
 
 class CrossValidation:
+    """Each fold has its own factors: a norm over all rows would shrink the held-out outputs."""
+
     def __init__(self, blocks: Blocks, fitter: Fitter, seed: int) -> None:
         self.blocks, self.fitter, self.training = blocks, fitter, blocks.training
         self.data = data = self.training.data
-        self.splits, self._subjects = splits.folds(data, FOLDS, seed), splits.group_labels(data)
-        self.fold = np.empty(len(data), dtype=int)
-        for k, (_, held) in enumerate(self.splits):
-            self.fold[held] = k
-        self._free = free_rows(data.samples, data.schema, self.training.encoder)
+        self.folds, self._fold = list[Fold](), np.empty(len(data), dtype=int)
+        for k, (rows, held) in enumerate(splits.folds(data, FOLDS, seed)):
+            part = Training(data.take(rows), self.training.recipe)
+            part.factored(part.recipe.kernels)
+            self.folds.append(Fold(part, data.take(held)))
+            self._fold[held] = k
+        self._subjects = splits.group_labels(data)
         balanced = self.metric == BalancedAccuracy.name
         weights = 1 / np.bincount(data.target)[data.target] if balanced else np.ones(len(data))
         self._shares = weights / weights.sum()  # of the rows in a mean
 
-    def own(self, by_fold: Array) -> Array:
-        """(n, outputs) Of (folds, outputs, n), each row's values in the fold that held it out."""
-        return np.asarray(by_fold[self.fold, :, np.arange(len(self.fold))])
+    def joined(self, parts: Iterable[Array]) -> Array:
+        """The values of each fold's held-out rows, in the order of all rows."""
+        return np.concatenate(list(parts))[np.argsort(np.argsort(self._fold, kind="stable"))]
 
     def baseline(self) -> Array:
         """The outputs of the covariates alone."""
-        models = (self.training.on_rows(rows).without_kernels() for rows, _ in self.splits)
-        return self.own(np.array([model.free @ self._free for model in models]))
-
-    def fit(self, chosen: Collection[int]) -> CrossFit:
-        """Each fold has its own grid of lam, and takes the place that did best in the others."""
-        whole = self.training.on_kernels(self.blocks.kernels(chosen))
-        lams, parts = self.fitter.lams(whole), [whole.on_rows(rows) for rows, _ in self.splits]
-        paths = (self.fitter.path(part, self.fitter.lams(part)) for part in parts)
-        tried, outputs, losses = [], [], []
-        for fits in zip(*paths):
-            tried.append(fits)
-            outputs.append(np.array([self._outputs(*pair) for pair in zip(parts, fits)]))
-            weighted = self.training.weights * self.losses(self.own(outputs[-1]))
-            losses.append(np.bincount(self.fold, weighted))
-            if len(losses) > 2 and losses[-1].sum() > PAST_THE_BEST * min(map(np.sum, losses)):
-                break
-        totals = np.sum(losses, axis=1)
-        best = (totals[:, None] - np.array(losses)).argmin(axis=0)
-        cautious = int(np.argmax(totals[0] - totals >= CAUTIOUS * (totals[0] - totals.min())))
-        return CrossFit(
-            self.own(np.array([outputs[at][k] for k, at in enumerate(best)])),
-            lams[: len(tried)],
-            float(lams[totals.argmin()]),
-            tried[cautious],
-            self.own(outputs[cautious]),
+        return self.joined(
+            fold.training.without_kernels().outputs(fold.held_out.samples) for fold in self.folds
         )
 
-    def _outputs(self, part: Training, fit: Fit) -> Array:
-        return np.asarray(fit.v @ fit.space.factors.matrix + fit.b @ part.free_basis @ self._free)
+    def fit(self, chosen: Collection[int], penalties: Sequence[Penalty]) -> CrossFit:
+        kernels = self.blocks.kernels(chosen)
+        folds = [Fold(fold.training.on_kernels(kernels), fold.held_out) for fold in self.folds]
+        return CrossFit(
+            [s for penalty in penalties for s in self._path(folds, penalty)], self._fold
+        )
+
+    def _path(self, folds: Sequence[Fold], penalty: Penalty) -> Iterator[Stage]:
+        fitter, least = self.fitter, np.inf
+        paths = (fitter.path(f.training, fitter.lams(f.training, penalty), penalty) for f in folds)
+        for place, fits in enumerate(zip(*paths)):
+            outputs = self.joined(map(Fold.outputs, folds, fits))
+            losses = np.bincount(self._fold, self.training.weights * self.losses(outputs))
+            yield (stage := Stage(place, fits, outputs, losses))
+            if stage.loss > PAST_THE_BEST * (least := min(least, stage.loss)) and place > 1:
+                return
 
     def losses(self, outputs: Array) -> Array:
         """(n,)"""

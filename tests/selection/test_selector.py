@@ -4,7 +4,8 @@ import pytest
 from matplotlib import pyplot
 from scipy import sparse
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.metrics import r2_score
+from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -103,3 +104,11 @@ def test_displays_draw_the_fitted_model():
 
 def test_scikit_learn_checks():
     check_estimator(MKLSelector(MKLRegressor(kernels="linear")), on_skip=None)
+
+
+def test_scores_on_kernels_of_full_rank_match_the_estimators_own():
+    x = np.random.default_rng(0).normal(size=(60, 5))
+    y, estimator = 2 * x[:, 0] + x[:, 4], MKLRegressor(groups={"g": [0, 1], "h": [2, 3]})
+    found = MKLSelector(estimator, measure=True).fit(x[:, :4], y).table_.set_index("name")
+    alone = cross_val_predict(MKLRegressor(groups={"g": [0, 1]}), x[:, :2], y)
+    assert found.loc["g", "score_alone"] == pytest.approx(r2_score(y, alone), abs=0.05)
