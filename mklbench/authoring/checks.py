@@ -83,7 +83,7 @@ class _FormulaOnly(Penalty):
 
 
 class _Checks:
-    """Each method is one check. It raises Fault or NotApplicableError."""
+    """Each method is one check. It raises Fault or NotApplicableError, and may return a remark."""
 
     def __init__(self, penalty: Penalty) -> None:
         self.original, self.f = penalty, Components(SPECTRA)
@@ -259,11 +259,12 @@ class _Checks:
                     f"selects {kept} kernels"
                 )
 
-    def optimum(self) -> None:
-        plain = _FormulaOnly(inner=self.penalty)
+    def optimum(self) -> str:
+        plain, used = _FormulaOnly(inner=self.penalty), set()
         for name in registry().names("losses"):
             problem = _problem(registry().create("losses", name))
             solver = driver.choose(make_solvers("auto"), problem, self.penalty)
+            used.add(solver.name)
             lam = 0.2 * entry.path_start(plain, entry.null_fit(problem))[0]
             got = solver.solve(problem, self.penalty, lam, Stop())
             wanted = Reference().solve(problem, plain, lam, Stop()).objective
@@ -276,6 +277,8 @@ class _Checks:
                 driver.solve(solver, problem, self.penalty, lam, Stop()).status != "stationary"
             ):
                 raise Fault(f"with the {name} loss at lam = {lam:.4g}, reweighting does not settle")
+        slow = ", which is slow" * (Reference.name in used)
+        return f"fits run on the solver {' or '.join(sorted(used))}{slow}"
 
     def pickling(self) -> None:
         """As it travels to a worker."""
@@ -332,14 +335,14 @@ def run_checks(penalty: Penalty) -> Iterator[Outcome]:
 def _run(check: str, penalty: Penalty) -> Outcome:
     where = f" ({penalty.spec}, with ranks {SPECTRA.ranks.tolist()} and mu {_show(SPECTRA.mu)})"
     try:
-        getattr(_Checks(penalty), check)()
+        detail = getattr(_Checks(penalty), check)()
     except NotApplicableError as reason:
         return Outcome(check, "skipped", str(reason))
     except Fault as fault:
         return Outcome(check, "FAILED", f"{fault}{where}")
     except Exception as error:
         return Outcome(check, "FAILED", f"{type(error).__name__}: {error}".splitlines()[0] + where)
-    return Outcome(check, "ok")
+    return Outcome(check, "ok", detail or "")
 
 
 def check_penalty(penalty: Any) -> None:

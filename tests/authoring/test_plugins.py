@@ -49,7 +49,7 @@ def test_a_scaffolded_plugin_installs_passes_and_joins_all(cli, folder):
             [sys.executable, "-m", *words.split()], env=environment, text=True
         )
 
-    assert "ok      optimum" in run("mklbench plugin check my-norm")
+    assert "ok      optimum: fits run on the solver native" in run("mklbench plugin check my-norm")
     assert "1 passed" in run("pytest -q my-norm/tests")
     run(f"mklbench compare --penalties all {TINY} --jobs 1 --out out")
     found = pd.read_csv("out/results.csv", index_col="penalty")

@@ -14,7 +14,7 @@ from mklbench.fitting.recipe import Options, Recipe, make_loss, make_solvers
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning import tune
 
-ROUNDS = 5
+ROUNDS = 2
 
 
 class Weighted(mb.Penalty):

@@ -69,7 +69,9 @@ class Cones(Outer):
         size = max(model.near.max(), np.sqrt(unit / bends.max()))
         q = lam * self.cost
         q[self.columns] -= model.pull
-        tol = max(model.tol * 1e-2, 1e-11)
+        # Clarabel's gap is relative to the model's value, which dwarfs a close fit's objective.
+        share = min(5 * unit / max(model.pull @ model.near, unit), 1)
+        tol = max(model.tol * share * 1e-2, 1e-11)
         P = self._upper_triangle(model, size**2 / unit)
         cones = dims_to_solver_cones(self.dims)
         found = self._solve(P, q * size / unit, self.A, self.b / size, cones, tol)

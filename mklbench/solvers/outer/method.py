@@ -75,8 +75,8 @@ class OuterNewton:
             before, gap = loss, objective - progress.bound
             if gap < 3 * loss.width or (gap < 10 * loss.width and saved < loss.width / 100):
                 loss = Smoothed(problem, loss.width / NARROWING)
-            elif saved < gap / 100:  # perhaps only a large group can enter
-                entering = min(2 * entering, len(was))
+            elif saved < gap / 100:  # only a large group can enter, or the steps are too rough
+                entering, self.tol = min(2 * entering, len(was)), max(self.tol / 10, 1e-9)
         return best if progress.converged or progress.late else None
 
     def _is_final(self, settled: bool) -> bool:
