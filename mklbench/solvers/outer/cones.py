@@ -70,7 +70,7 @@ class Cones(Outer):
         q = lam * self.cost
         q[self.columns] -= model.pull
         # Clarabel's gap is relative to the model's value, which dwarfs a close fit's objective.
-        share = min(5 * unit / max(model.pull @ model.near, unit), 1)
+        share = min(5 * unit / max(float(model.pull @ model.near), unit), 1)
         tol = max(model.tol * share * 1e-2, 1e-11)
         P = self._upper_triangle(model, size**2 / unit)
         cones = dims_to_solver_cones(self.dims)
