@@ -45,7 +45,7 @@ class NotApplicableError(Exception):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Checked:
     check: str
     status: Literal["ok", "skipped", "FAILED"]
     detail: str = ""
@@ -324,7 +324,7 @@ def _problem(loss: Loss, n: int = 24) -> Problem:
     return Problem(factors, SPECTRA, np.ones((1, n)), y, np.full(n, 1 / n), loss)
 
 
-def run_checks(penalty: Penalty) -> Iterator[Outcome]:
+def run_checks(penalty: Penalty) -> Iterator[Checked]:
     """Each check, at every setting that tuning would try."""
     variants = penalty.variants(tuple(Kernel(str(m)) for m in range(len(SPECTRA))))
     for check in CHECKS:
@@ -332,17 +332,17 @@ def run_checks(penalty: Penalty) -> Iterator[Outcome]:
         yield min(outcomes, key=lambda outcome: ("FAILED", "ok", "skipped").index(outcome.status))
 
 
-def _run(check: str, penalty: Penalty) -> Outcome:
+def _run(check: str, penalty: Penalty) -> Checked:
     where = f" ({penalty.spec}, with ranks {SPECTRA.ranks.tolist()} and mu {_show(SPECTRA.mu)})"
     try:
         detail = getattr(_Checks(penalty), check)()
     except NotApplicableError as reason:
-        return Outcome(check, "skipped", str(reason))
+        return Checked(check, "skipped", str(reason))
     except Fault as fault:
-        return Outcome(check, "FAILED", f"{fault}{where}")
+        return Checked(check, "FAILED", f"{fault}{where}")
     except Exception as error:
-        return Outcome(check, "FAILED", f"{type(error).__name__}: {error}".splitlines()[0] + where)
-    return Outcome(check, "ok", detail or "")
+        return Checked(check, "FAILED", f"{type(error).__name__}: {error}".splitlines()[0] + where)
+    return Checked(check, "ok", detail or "")
 
 
 def check_penalty(penalty: Any) -> None:

@@ -75,7 +75,7 @@ def _losses(recipe: Recipe, data: Dataset, outputs: Array, unit: float) -> Array
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Attempt:
     """One setting, fitted in every fold."""
 
     lam: float  # of the final fit that it stands for
@@ -91,7 +91,7 @@ class Trial:
         """What steers the search."""
         return float(self.parts.sum())
 
-    def beats(self, other: "Trial") -> bool:
+    def beats(self, other: "Attempt") -> bool:
         """By more than the standard error of their difference, row by row."""
         gains = other.parts - self.parts
         return bool(self.cost < other.cost and gains.sum() > gains.std() * np.sqrt(len(gains)))
@@ -101,7 +101,7 @@ class Trial:
         return float(np.nanmean(self.costs))
 
 
-def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Trial:
+def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
     recipe, calibration = folds[0].training.recipe, None
     held = [
         HeldOut(fold.outputs(fit), fold.held_out.target, row_weights(fold.held_out, recipe))
@@ -128,4 +128,4 @@ def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Trial:
         shares = held[0].weights / held[0].weights.sum()
         error = 0.0 if metric else np.linalg.norm(shares * (losses[0] - means[0]))
     parts = [x * rows.weights / rows.weights.sum() / len(folds) for x, rows in zip(losses, held)]
-    return Trial(lam, fits, costs, float(error), np.concatenate(parts), calibration)
+    return Attempt(lam, fits, costs, float(error), np.concatenate(parts), calibration)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.fitting.calibration import Calibration
-from mklbench.fitting.folds import Fold, Trial, judge
+from mklbench.fitting.folds import Attempt, Fold, judge
 from mklbench.fitting.training import Fit
 from mklbench.objective.penalty import Penalty
 from mklbench.solvers.base import Solver
@@ -17,31 +17,33 @@ SLOW = 0.02  # a step that saves less of the loss is not worth another, among in
 BEYOND = 5  # a path that is worse ends when its lam is this many times below the best
 
 
-def first_best(trials: Sequence[Trial]) -> Trial:
-    """The least cost. Among ties, the trial that comes first."""
-    costs = np.array([trial.cost for trial in trials])
+def first_best(attempts: Sequence[Attempt]) -> Attempt:
+    """The least cost. Among ties, the attempt that comes first."""
+    costs = np.array([attempt.cost for attempt in attempts])
     tied = costs <= costs.min() + TIE * min(np.ptp(costs), abs(costs.min()))
-    return trials[int(tied.argmax())]
+    return attempts[int(tied.argmax())]
 
 
-class Path:
+class LamSearch:
     def __init__(
         self, folds: Sequence[Fold], penalty: Penalty, solvers: Sequence[Solver], rank: int
     ) -> None:
         self.folds, self.penalty, self.solvers, self.rank = folds, penalty, solvers, rank
-        self.trials: list[Trial] = []  # by falling lam
+        self.attempts: list[Attempt] = []  # by falling lam
         self.cut_short = False  # it was still improving at its smallest lam
 
     @property
-    def best(self) -> Trial:
-        return first_best(self.trials)
+    def best(self) -> Attempt:
+        return first_best(self.attempts)
 
     def _try(self, lam: float) -> None:
-        place = sum(trial.lam > lam for trial in self.trials)
-        starts = self.trials[place - 1].fits if place else [None] * len(self.folds)
-        self.trials.insert(place, self._judge(lam, [fold.lam(lam) for fold in self.folds], starts))
+        place = sum(attempt.lam > lam for attempt in self.attempts)
+        starts = self.attempts[place - 1].fits if place else [None] * len(self.folds)
+        self.attempts.insert(
+            place, self._judge(lam, [fold.lam(lam) for fold in self.folds], starts)
+        )
 
-    def _judge(self, lam: float, own: list[float], starts: Sequence[Fit | None]) -> Trial:
+    def _judge(self, lam: float, own: list[float], starts: Sequence[Fit | None]) -> Attempt:
         stop = self.folds[0].training.recipe.options.tuning_stop
         fits = [
             fold.training.solve(self.penalty, x, self.solvers, stop, self.rank, start)
@@ -57,7 +59,7 @@ class Path:
             and self._judge(best.lam, [best.lam] * len(best.fits), best.fits).calibration
         )
 
-    def descend(self, lams: Array) -> "Path":
+    def descend(self, lams: Array) -> "LamSearch":
         """Down `lams` until the path turns worse, and as far again while it plainly improves."""
         for lam in lams:
             self._try(lam)
@@ -66,30 +68,30 @@ class Path:
         for _ in lams:
             if self._has_ended or not self._improves:
                 return self
-            self._try(self.trials[-1].lam * lams[-1] / lams[-2])
+            self._try(self.attempts[-1].lam * lams[-1] / lams[-2])
         self.cut_short = self._improves
         return self
 
     @property
     def _improves(self) -> bool:
-        *earlier, last = self.trials
-        return last.loss < (1 - PLAINLY) * min(trial.loss for trial in earlier)
+        *earlier, last = self.attempts
+        return last.loss < (1 - PLAINLY) * min(attempt.loss for attempt in earlier)
 
     @property
     def _has_ended(self) -> bool:
-        if len(self.trials) < 3:
+        if len(self.attempts) < 3:
             return False
-        *earlier, before, last = self.trials
+        *earlier, before, last = self.attempts
         # Once the fits interpolate, a smaller lam changes little but their scale.
         if all(fit.interpolates for fit in before.fits) and last.loss > (1 - SLOW) * before.loss:
             return True
-        lowest = min(earlier, key=lambda trial: trial.loss)
+        lowest = min(earlier, key=lambda attempt: attempt.loss)
         far = BEYOND * last.lam <= min(lowest.lam, self.best.lam)
         return far and last.loss >= before.loss > (1 + PLAINLY) * lowest.loss
 
-    def refine(self) -> "Path":
+    def refine(self) -> "LamSearch":
         """Halve the steps on both sides of the best lam."""
-        place, lams = self.trials.index(self.best), [trial.lam for trial in self.trials]
+        place, lams = self.attempts.index(self.best), [attempt.lam for attempt in self.attempts]
         for side in (place - 1, place + 1):
             if 0 <= side < len(lams):
                 self._try(float(np.sqrt(lams[place] * lams[side])))

@@ -11,7 +11,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.folds import Fold
-from mklbench.fitting.search import PLAINLY, Path, first_best
+from mklbench.fitting.search import PLAINLY, LamSearch, first_best
 from mklbench.fitting.training import Fit, Training
 from mklbench.fitting.units import unit_free
 from mklbench.objective.penalty import Penalty
@@ -71,8 +71,8 @@ def tune(
 ) -> Tuning:
     variants = unit_free(training, penalty.variants(training.recipe.kernels))
 
-    def search(variant: Penalty) -> Path:
-        path = Path(folds, variant, solvers, training.recipe.options.rank)
+    def search(variant: Penalty) -> LamSearch:
+        path = LamSearch(folds, variant, solvers, training.recipe.options.rank)
         return path.descend(training.lams(variant, solvers))
 
     paths = [search(variant) for variant in variants]
@@ -98,12 +98,12 @@ def tune(
     return _summary(paths, chosen, enough)
 
 
-def _leader(paths: Sequence[Path]) -> Path:
+def _leader(paths: Sequence[LamSearch]) -> LamSearch:
     bests = [path.best for path in paths]
     return paths[bests.index(first_best(bests))]
 
 
-def _leads_plainly(paths: Sequence[Path], key: str) -> bool:
+def _leads_plainly(paths: Sequence[LamSearch], key: str) -> bool:
     """Whether the leader's value of a parameter does better than all its other values."""
     leader = _leader(paths)
     others = (path for path in paths if getattr(path.penalty, key) != getattr(leader.penalty, key))
@@ -128,35 +128,35 @@ def _beyond(grid: Sequence[object], best: object) -> Iterator[float]:
         last = value
 
 
-def _with_enough_rank(training: Training, path: Path) -> tuple[Path, bool]:
+def _with_enough_rank(training: Training, path: LamSearch) -> tuple[LamSearch, bool]:
     """Raise the rank of the kernels that are cut, for as long as that predicts better."""
     largest = max((fold.training for fold in path.folds), key=lambda rows: len(rows.data))
     while rank := largest.higher_rank(path.penalty, path.rank, copies=len(path.folds) + 2):
         # A richer space has its best lam nearby, or lower.
         lams = training.lams(path.penalty, path.solvers)
         lams = lams[min(max(int(np.sum(lams > path.best.lam)) - 1, 0), len(lams) - 2) :]
-        richer = Path(path.folds, path.penalty, path.solvers, rank).descend(lams).refine()
+        richer = LamSearch(path.folds, path.penalty, path.solvers, rank).descend(lams).refine()
         if richer.best.loss > (1 - PLAINLY) * path.best.loss:
             return path, True
         path = richer
     return path, False
 
 
-def _summary(paths: Sequence[Path], chosen: Path, rank_is_enough: bool) -> Tuning:
-    shape = len(paths), max(len(path.trials) for path in paths)
+def _summary(paths: Sequence[LamSearch], chosen: LamSearch, rank_is_enough: bool) -> Tuning:
+    shape = len(paths), max(len(path.attempts) for path in paths)
     lams, errors = np.full((2, *shape), np.nan)
     costs = np.full((*shape, len(chosen.folds)), np.nan)
     for i, path in enumerate(paths):
-        for j, trial in enumerate(path.trials):
-            lams[i, j], costs[i, j], errors[i, j] = trial.lam, trial.costs, trial.error
-    fits = (fit for path in paths for trial in path.trials for fit in trial.fits)
+        for j, attempt in enumerate(path.attempts):
+            lams[i, j], costs[i, j], errors[i, j] = attempt.lam, attempt.costs, attempt.error
+    fits = (fit for path in paths for attempt in path.attempts for fit in attempt.fits)
     return Tuning(
         [path.penalty for path in paths],
         lams,
         costs,
         errors,
-        (paths.index(chosen), chosen.trials.index(chosen.best)),
-        chosen.cut_short and chosen.best is chosen.trials[-1],
+        (paths.index(chosen), chosen.attempts.index(chosen.best)),
+        chosen.cut_short and chosen.best is chosen.attempts[-1],
         chosen.rank,
         rank_is_enough,
         chosen.calibration(),

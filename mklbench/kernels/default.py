@@ -21,7 +21,7 @@ from mklbench.kernels.functions import (
 )
 from mklbench.kernels.kernel import Kernel
 
-Kind = Literal["unlike", "alike", "histogram", "counts"]
+BlockKind = Literal["unlike", "alike", "histogram", "counts"]
 
 # A block is sparse counts if it has this many columns, with no more than this share non-zero.
 COUNT_COLUMNS, COUNT_SHARE = 50, 0.25
@@ -38,7 +38,7 @@ class Default(Dictionary):
 
     name = "default"
     # All are set by `adapted`.
-    kinds: dict[str, Kind] = {}  # of the views and groups
+    kinds: dict[str, BlockKind] = {}  # of the views and groups
     counts: tuple[int, ...] = ()  # the other features that are sparse counts
     rare: tuple[int, ...] = ()  # those of them that get no kernel of their own
 
@@ -68,7 +68,7 @@ class Default(Dictionary):
 
 
 def _joint(
-    schema: Schema, name: str, columns: tuple[int, ...], kind: Kind, view: str
+    schema: Schema, name: str, columns: tuple[int, ...], kind: BlockKind, view: str
 ) -> Iterator[Kernel]:
     count = len(columns)
     wide, sharp = Gaussian(width=sqrt(count)), Gaussian(width=sqrt(count) / 2)
@@ -76,7 +76,7 @@ def _joint(
     if sum(len(schema.columns[j].levels) or 1 for j in columns) <= LAPLACIAN_COLUMNS:
         sharp = Laplacian(width=count / 2)
     # Standardising a rare column would make each of its few values an outlier.
-    choices: dict[Kind, dict[str, tuple[KernelFunction, Scaling | None]]] = {
+    choices: dict[BlockKind, dict[str, tuple[KernelFunction, Scaling | None]]] = {
         "unlike": {
             "linear": (Linear(), None),
             "wide": (wide, None),
@@ -117,7 +117,7 @@ def _filled(x: Any) -> Array:
     return np.asarray((x != 0).sum(axis=0) / max(x.shape[0], 1))
 
 
-def _kind(x: Any) -> Kind:
+def _kind(x: Any) -> BlockKind:
     if x.shape[1] < ALIKE_COLUMNS or not x.shape[0]:
         return "unlike"
     if x.shape[1] >= COUNT_COLUMNS and _filled(x).mean() <= COUNT_SHARE:

@@ -9,7 +9,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.solvers.smooth.method import Guess, Primal, Step, WeightNewton, working_kernels
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
-from mklbench.solvers.smooth.ridge import Fitted, Ridge
+from mklbench.solvers.smooth.ridge import Ridge, RidgeFit
 
 LONGEST = 3.0  # the most that a step may change the logarithm of a weight
 
@@ -32,7 +32,7 @@ class CoupledNewton(WeightNewton):
             t *= (pulls @ t) / (terms.slopes(t) @ t)
         return np.asarray(t)
 
-    def _step(self, system: Ridge, guess: Guess, fitted: Fitted) -> Step:
+    def _step(self, system: Ridge, guess: Guess, fitted: RidgeFit) -> Step:
         terms, x, pulls = self.terms, guess.d, self.spectra.norms(fitted.u)
         assert terms.coupling
         t = x * pulls

@@ -15,7 +15,7 @@ from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Progress
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
-from mklbench.solvers.smooth.ridge import Fitted, Ridge, ridge_system
+from mklbench.solvers.smooth.ridge import Ridge, RidgeFit, ridge_system
 
 MAX_STEPS, MAX_RETREATS = 40, 8
 LEAST_CURVATURE = 1e-9  # of a row's loss, as a share of the greatest
@@ -105,7 +105,7 @@ class WeightNewton:
         ratio = np.where(self.terms.slope > 0, ratio, 1e-300)[spectra.owner]
         return np.asarray((1 + ratio) * (weights**2 + self.slope**2 / ratio))
 
-    def _touching(self, guess: Guess, fitted: Fitted) -> tuple[Array, Array]:
+    def _touching(self, guess: Guess, fitted: RidgeFit) -> tuple[Array, Array]:
         """D^2 as fitted, and for the next fit. A kernel that is zero would enter along u / D^2."""
         squares = guess.squares
         if not self.two_norms:
@@ -160,7 +160,7 @@ class WeightNewton:
     def _sums(self, kernels: Array, x: Array) -> Array:
         return _sums_by_kernel(self.problem.factors, self.spectra.starts, kernels, x)
 
-    def _fit(self, guess: Guess) -> tuple[Ridge, Fitted, Array]:
+    def _fit(self, guess: Guess) -> tuple[Ridge, RidgeFit, Array]:
         problem, d = self.problem, guess.d[self.spectra.owner]
         derivatives = problem.loss.derivatives(problem.y, guess.f)
         assert derivatives is not None
@@ -170,7 +170,7 @@ class WeightNewton:
         system = ridge_system(problem, d / (guess.squares + self.ridge * d), curvature)
         return system, system.fit(guess.f + alpha / second), curvature
 
-    def _is_final(self, step: int, fitted: Fitted, objective: float, error: float) -> bool:
+    def _is_final(self, step: int, fitted: RidgeFit, objective: float, error: float) -> bool:
         problem, progress, stop = self.problem, self.progress, self.progress.stop
         if error**2 < WORTH_CERTIFYING * stop.tol or stop.settle_support or progress.late:
             alpha = problem.feasible(fitted.beta / problem.weights)
@@ -181,7 +181,7 @@ class WeightNewton:
         )
         return progress.late or (progress.converged and settled)
 
-    def _step(self, system: Ridge, guess: Guess, fitted: Fitted) -> Step:
+    def _step(self, system: Ridge, guess: Guess, fitted: RidgeFit) -> Step:
         old, (squares, following) = guess.d, self._touching(guess, fitted)
         ridge, used = 2 * self.terms.ridge, self.kinked & (old > 0)
         rates, scores, bends = _pulls(fitted.u, self.spectra.starts, old, squares, ridge)

@@ -18,7 +18,7 @@ from mklbench.kernels.spectra import Spectra
 from mklbench.objective.problem import Problem
 
 
-class Fitted(NamedTuple):
+class RidgeFit(NamedTuple):
     v: Array
     b: Array
     beta: Array
@@ -45,7 +45,7 @@ def _lower(factor: Array, rows: Array, transposed: bool = False) -> Array:
     return np.asarray(blas.dtrsm(1.0, factor, rows.T, lower=1, trans_a=transposed).T)
 
 
-class ByCoefficients:
+class PrimalRidge:
     def __init__(self, problem: Problem, variances: Array, curvature: Array) -> None:
         self.problem, self.rows = problem, np.flatnonzero(variances)
         self.deviations, self.roots = np.sqrt(variances[self.rows]), np.sqrt(curvature)
@@ -57,12 +57,12 @@ class ByCoefficients:
         np.einsum("ii->i", matrix)[:rank] += 1
         self.factor = _cholesky(matrix)
 
-    def fit(self, z: Array) -> Fitted:
+    def fit(self, z: Array) -> RidgeFit:
         target, v = self.roots * z, np.zeros(len(self.problem.factors))
         x = lapack.dpotrs(self.factor, self.design @ target, lower=1)[0]
         v[self.rows] = self.deviations * x[: len(self.rows)]
         beta = self.roots * (target - x @ self.design)
-        return Fitted(v, x[len(self.rows) :], beta, self.problem.factors @ beta)
+        return RidgeFit(v, x[len(self.rows) :], beta, self.problem.factors @ beta)
 
     def resistance(self, shifts: Array) -> Array:
         """(k, k) shifts M shifts', where M maps z to beta."""
@@ -114,7 +114,7 @@ def _summed_gram(problem: Problem, variances: Array) -> Array:
     return total
 
 
-class BySamples:
+class DualRidge:
     def __init__(self, problem: Problem, variances: Array, curvature: Array) -> None:
         self.problem, self.variances = problem, variances
         matrix = _summed_gram(problem, variances)
@@ -128,10 +128,10 @@ class BySamples:
         b = half @ self.to_b
         return b, blas.dtrsv(self.factor, half - b @ self.free, lower=1, trans=1)
 
-    def fit(self, z: Array) -> Fitted:
+    def fit(self, z: Array) -> RidgeFit:
         b, beta = self._solve(z)
         u = self.problem.factors @ beta
-        return Fitted(self.variances * u, b, beta, u)
+        return RidgeFit(self.variances * u, b, beta, u)
 
     def resistance(self, shifts: Array) -> Array:
         half = _lower(self.factor, shifts)
@@ -142,11 +142,11 @@ class BySamples:
         return self._solve(z)[1]
 
 
-Ridge = ByCoefficients | BySamples
+Ridge = PrimalRidge | DualRidge
 
 
 def ridge_system(problem: Problem, variances: Array, curvature: Array) -> Ridge:
     # Forming the matrix costs more by coefficients, where no part of it can be kept.
     size = np.count_nonzero(variances) + len(problem.free)
-    form = ByCoefficients if 0 < size < 0.7 * len(curvature) else BySamples
+    form = PrimalRidge if 0 < size < 0.7 * len(curvature) else DualRidge
     return form(problem, variances, curvature)

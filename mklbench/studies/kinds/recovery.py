@@ -20,7 +20,7 @@ SIZES = (50, 100, 200, 400)
 N_LAMS = 16  # the best point of a path needs a finer grid than tuning does
 
 
-class Recovery(Kind):
+class RecoveryMap(Kind):
     main = "curve"
     selects = True
 
@@ -53,4 +53,4 @@ class Recovery(Kind):
         yield Line("")
 
 
-KIND = Recovery()
+KIND = RecoveryMap()
