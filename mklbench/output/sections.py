@@ -44,7 +44,9 @@ def of_dataset(comparison: Comparison, number: int) -> Section:
     info, scores = comparison.info, [*comparison.results.metrics, *comparison.info.judged_by]
     items = [
         tables.scores(comparison, [*scores, *tables.COSTS]),
-        tables.scores(comparison, Recovery.model_fields, "recovery")
+        tables.scores(
+            comparison, Recovery.model_fields, "recovery", comparison.having("support_f1")
+        )
         if "support_f1" in comparison.metrics
         else None,
         comparison_figures.accuracy(comparison),

@@ -1,6 +1,6 @@
 """A table with its text forms, and the tables of the methods on one dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,12 +73,18 @@ def _formatted(values: pd.Series, form: str) -> list[str]:
     return ["" if np.isnan(value) else form.format(value) for value in values]
 
 
-def scores(comparison: Comparison, metrics: Iterable[str], name: str = "scores") -> Table:
+def scores(
+    comparison: Comparison,
+    metrics: Iterable[str],
+    name: str = "scores",
+    only: Sequence[str] | None = None,
+) -> Table:
+    """Of every method, or `only` of some."""
     results, summary = comparison.results, comparison.summary
     everyone = results.comparison[results.comparison["dataset"] == comparison.dataset]
-    labels = sorted(results.methods, key=lambda label: results.methods[label].role == "baseline")
-    if name == "recovery":  # a baseline with kernels of its own has none
-        labels = [label for label in labels if ("support_f1", label) in summary.index]
+    labels = sorted(
+        only or results.methods, key=lambda label: results.methods[label].role == "baseline"
+    )
     cells = pd.DataFrame({"method": labels}, index=labels)
     metrics = [metric for metric in dict.fromkeys(metrics) if metric in comparison.metrics]
     caption = f"{name.capitalize()} on {comparison.dataset}: means over repeats, with 95% intervals"
