@@ -27,8 +27,8 @@ def selections(results: Results) -> list[Selected]:
 
 
 def _interval(name: str, estimate: Estimate | None) -> dict[str, float]:
-    value, half = (estimate.value, estimate.half_width) if estimate else (np.nan, np.nan)
-    return {name: value, f"{name}_low": value - half, f"{name}_high": value + half}
+    value, low, high = (estimate.value, *estimate.interval) if estimate else (np.nan,) * 3
+    return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
 def blocks_table(choice: Choice) -> pd.DataFrame:
@@ -67,7 +67,7 @@ def guarantee(choice: Choice) -> str:
             "blocks' effects add up."
         )
     return (
-        f"At most {choice.bound:.2g} blocks without signal are expected among the selected, if "
+        f"The expected number of selected blocks without signal is at most {choice.bound:.2g}, if "
         "rows (or subjects) are independent and no such block is picked more often than at random."
     )
 
@@ -98,6 +98,8 @@ def shared(choice: Choice) -> Iterator[str]:
     holders = [b.name for b in choice.ranked if any(b.name in rivals for rivals in by_rivals)]
     if left:
         holders = [name for name in holders if name not in left] or ["one another"]
+        p = {b.name: f" (p added {chance(b.p)})" for b in choice.blocks if b.p is not None}
+        left = [name + p.get(name, "") for name in left]
         yield (
             f"Not selected, but not useless: {_some(left)} can predict alone, with information "
             f"that is largely shared with {_some(holders)}."
@@ -107,7 +109,12 @@ def shared(choice: Choice) -> Iterator[str]:
 
 
 def leading_features(choice: Choice) -> Iterator[str]:
-    for block in (block for block in choice.ranked if block.drivers):
+    if driven := [block for block in choice.ranked if block.drivers]:
+        yield (
+            "The leading features below are a ranking, with no error bound. To select features "
+            "with one, run again with --kernels each-feature."
+        )
+    for block in driven:
         names = list(block.drivers)[:MOST_NAMED]
         clear = any(block.drivers[name].value > block.drivers[name].half_width for name in names)
         yield f"Leading in {block.name}: {', '.join(names)}{' (within noise)' * (not clear)}."

@@ -27,6 +27,7 @@ def mklbench_kernels() -> list[type]:
     return [
         default.Default,
         dictionaries.Additive,
+        dictionaries.EachFeature,
         dictionaries.SimpleMKL,
         functions.Linear,
         functions.Cosine,

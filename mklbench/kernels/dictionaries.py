@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, Self
 
 from mklbench.core.errors import InputError
@@ -59,6 +60,15 @@ class Additive(Dictionary):
 
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
         return (on_feature(schema, j, Gaussian()) for j in schema.features)
+
+
+class EachFeature(Dictionary):
+    """As additive, but a view's features stand alone, and are selected one by one"""
+
+    name = "each-feature"
+
+    def kernels(self, schema: Schema) -> Iterator[Kernel]:
+        return (replace(kernel, view="") for kernel in Additive().kernels(schema))
 
 
 class SimpleMKL(Dictionary):

@@ -17,7 +17,7 @@ def spelt(found: Estimate | None, size: float = 1.0) -> str:
 
 def blocks(selection: Selection) -> Table:
     def row(block: Block) -> dict[str, str]:
-        status = "shared" if block.shares_with else "no"
+        status = "shared" if block.shares_with else "unsure" if block.predicts_alone else "no"
         cells = {"block": block.name, "selected": "yes" if block.selected else status}
         if block.p is not None:
             cells["p added"] = analysis.chance(block.p)
@@ -45,10 +45,30 @@ def legend(selection: Selection) -> str:
         else f"picked is the share of {choice.halves} half-samples with the block among the first "
         f"{choice.quota}; {choice.threshold:.0%} selects. p alone tests it by itself, and allows"
     )
+    lone = choice.rule == "test" and sum(block.selected for block in choice.blocks) == 1
     return (
         f"Scores are held-out {selection.metric.replace('_', ' ')}: {spelt(selection.everything)} "
-        f"with all blocks, and {spelt(selection.baseline)} with none (the baseline covariates). "
+        f"with all blocks, and {spelt(selection.baseline)} with none (only a constant and any "
+        "covariates). "
         f"± is a 95% interval. {evidence} for the number of blocks."
+        + " For the only selected block they are the same test."
+        * lone
+    )
+
+
+def method(selection: Selection, dictionary: object) -> str:
+    """What ran, for a reader who must describe it."""
+    choice = selection.choice
+    test = "kernel score tests (Wu et al. 2011) with Bonferroni's correction"
+    rule = (
+        f"stepwise {test}, at the level {choice.bound:g}"
+        if choice.rule == "test"
+        else f"stability selection on complementary halves (Shah and Samworth 2013); p alone is "
+        f"from {test}"
+    )
+    return (
+        f"Method: {rule}. Kernels: {dictionary}. Scores are from {selection.folds}-fold "
+        "cross-validation; the study file's folds, split and test_size play no part."
     )
 
 

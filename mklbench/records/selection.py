@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Literal
 
+import numpy as np
+
 from mklbench.records.frozen import Frozen, Number
 
 Rule = Literal["stability", "test"]
@@ -13,6 +15,13 @@ ALONE = 0.05  # the level at which a block is said to predict alone
 class Estimate(Frozen):
     value: Number
     half_width: Number  # of its 95% interval
+    limits: tuple[float | None, float] | None = None  # of what it can be
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        ends = self.value + self.half_width * np.array([-1, 1])
+        low, high = np.clip(ends, *self.limits) if self.limits else ends
+        return float(low), float(high)
 
 
 class Block(Frozen):
@@ -80,6 +89,7 @@ class Reliability(Frozen):
 class Selection(Frozen):
     choice: Choice
     rows: int
+    folds: int = 5
     metric: str  # of the scores
     everything: Estimate  # the held-out score of all blocks
     baseline: Estimate  # and that of the covariates alone

@@ -26,7 +26,9 @@ def measure(blocks: Blocks, fitter: Fitter, choice: Choice, seed: int) -> Select
         own = cv.scores(alone.outputs)
         without = cv.scores(cv.fit(others, [penalty]).outputs) if others else baseline
         found[j] = found[j].but(
-            alone=cv.mean(own), gain=cv.mean(own - baseline), lost=cv.mean(everything - without)
+            alone=cv.mean(own).but(limits=(0 if cv.data.classes else None, 1)),
+            gain=cv.mean(own - baseline),
+            lost=cv.mean(everything - without),
         )
         if len(columns := blocks.columns(j)) > 1 and (found[j].selected or found[j].predicts_alone):
             found[j] = found[j].but(drivers=drivers(cv, alone.cautious, columns))
@@ -37,6 +39,7 @@ def measure(blocks: Blocks, fitter: Fitter, choice: Choice, seed: int) -> Select
     return Selection(
         choice=choice.but(blocks=found),
         rows=len(cv.data),
+        folds=len(cv.folds),
         metric=cv.metric,
         everything=cv.mean(everything),
         baseline=cv.mean(baseline),

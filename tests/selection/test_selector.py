@@ -112,3 +112,12 @@ def test_scores_on_kernels_of_full_rank_match_the_estimators_own():
     found = MKLSelector(estimator, measure=True).fit(x[:, :4], y).table_.set_index("name")
     alone = cross_val_predict(MKLRegressor(groups={"g": [0, 1]}), x[:, :2], y)
     assert found.loc["g", "score_alone"] == pytest.approx(r2_score(y, alone), abs=0.05)
+
+
+def test_the_features_of_views_one_by_one_and_intervals_within_a_scores_limits():
+    x = np.random.default_rng(0).normal(size=(60, 4))
+    selector = MKLSelector(MKLClassifier("l1", kernels="each-feature"), measure=True)
+    y = (x[:, 1] > 0) ^ (np.arange(60) == 0)
+    selector.fit({"a": pd.DataFrame(x[:, :2], columns=["u", "v"]), "b": x[:, 2:]}, y)
+    assert selector.selected_ == ["a: v"] and len(selector.table_) == 4
+    assert selector.table_["score_alone_high"][0] == 1 > selector.table_["score_alone"][0]

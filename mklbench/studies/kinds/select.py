@@ -54,10 +54,14 @@ class Select(Kind):
         for number, found in enumerate(analysis.selections(results), 1):
             info, selection = results.datasets[found.dataset], found.selection
             tables = [selection_tables.blocks(selection), selection_tables.drivers(selection)]
+            usual = "the dataset's own" if info.resampling == "draws" else "the default dictionary"
+            method = selection_tables.method(
+                selection, results.manifest.protocol.get("kernels", usual)
+            )
             yield Section(
                 _title(found),
                 f"{number}-{text.slug(found.dataset)}-",
-                f"{_about(results, found)}. {selection_tables.legend(selection)}",
+                f"{_about(results, found)}. {method} {selection_tables.legend(selection)}",
                 [*filter(None, tables), *selection_figures.pictures(selection, info.classes)],
             )
 
