@@ -48,11 +48,16 @@ def _verdict(comparison: Comparison, metric: str, standing: Standing) -> str:
     pairs = [comparison.contests[metric].pair(standing.leader, other) for other in standing.level]
     equivalent = [pair.second for pair in pairs if pair.verdict == "equivalent"]
     undecided = [pair for pair in pairs if pair.verdict == "undecided"]
+    tied = [pair for pair in pairs if pair.difference == 0]
+    if len(tied) == len(rivals) - 1:
+        unsure = ", in too few repeats to show that they are equivalent" * bool(undecided)
+        return f"all penalties tie at {mean:#.3g}{unsure}"
+    leader += " shares the lead" if tied else " leads"
     level = listed(standing.level) if standing.behind or len(pairs) < len(rivals) - 1 else ""
     parts = [
-        f"{leader} leads, but {level} cannot be ruled out as best"
+        f"{leader}, but {level} cannot be ruled out as best"
         if level
-        else f"{leader} leads, but no penalty can be ruled out as best"
+        else f"{leader}, but no penalty can be ruled out as best"
     ]
     if standing.behind:
         parts.append(f"Clearly behind: {listed(standing.behind)}")

@@ -17,7 +17,6 @@ from mklbench.analysis.results import Results
 from mklbench.output import curve_tables, tables
 from mklbench.output.text import printable
 
-LEGEND = "± and [,] are 95% intervals. Baselines are under the line. kept counts kernels."
 ROOM, SCORE_WIDTH = 54, 14  # for the labels and the scores, beside the costs in 80 columns
 
 
@@ -70,6 +69,12 @@ def of_dataset(comparison: Comparison) -> Iterator[Shown]:
         yield views
     elif not info.truth and (leading := comparison.leading_kernels(5, comparison.penalties)):
         yield Line(f"Largest components under the penalties: {', '.join(leading)}.")
+
+
+def legend(results: Results) -> Line:
+    both = len({method.role for method in results.methods.values()}) > 1
+    baselines = " Baselines are under the line." * both
+    return Line(f"± and [,] are 95% intervals.{baselines} kept counts kernels.", "dim")
 
 
 def of_rates(rates: pd.DataFrame) -> Iterator[Shown]:

@@ -53,7 +53,7 @@ class Recovery(Frozen):
 
     support_precision: Annotated[Number, _support("precision", "support precision", "precision")]
     support_recall: Annotated[Number, _support("recall", "support recall", "recall")]
-    support_f1: Annotated[Number, _support("F1", "support F1", "f1")]
+    support_f1: Annotated[Number, _support("support F1", "support F1", "f1")]
     support_ap: Annotated[Number, _support("AP", "ranking of kernels (AP)", "ap")]
 
 

@@ -62,6 +62,13 @@ def test_verdicts_are_on_the_first_and_follow_the_margin(tmp_path):
         found("c", margin={"rmes": 1})
 
 
+def test_a_tie_has_no_leader(tmp_path):
+    same = {"a": DummyRegressor(), "b": DummyRegressor()}
+    results = stored(tmp_path, penalties=same, datasets=[mb.make_dataset(X, Y)], repeats=2)
+    assert next(findings.answers(*comparisons(results))).startswith("RMSE: all penalties tie at")
+    assert "Baselines" not in terminal.legend(results).words
+
+
 def test_auto_adds_repeats_only_where_verdicts_are_open(tmp_path, here, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("mklbench.studies.outputs.report_files", lambda *_: {})

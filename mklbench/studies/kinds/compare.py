@@ -75,7 +75,7 @@ class Compare(Kind):
         yield from (Line(sentence) for _, sentence in findings.on_theorems(rates))
         yield Line("")
         if each:
-            yield Line(terminal.LEGEND, "dim")
+            yield terminal.legend(results)
         yield from map(Line, findings.across_datasets(each))
 
 
