@@ -17,7 +17,7 @@ from mklbench.analysis.results import Results
 from mklbench.output import curve_tables, tables
 from mklbench.output.text import printable
 
-ROOM, SCORE_WIDTH = 54, 14  # for the labels and the scores, beside the costs in 80 columns
+COLUMNS = 80
 
 
 class Line(NamedTuple):
@@ -50,6 +50,11 @@ def _show_table(console: Console, table: tables.Table) -> None:
     console.print(drawn)
 
 
+def _width(table: tables.Table) -> int:
+    cells = table.cells.astype(str)
+    return sum(2 + max(map(len, [heading, *cells[heading]])) for heading in cells.columns) - 2
+
+
 def of_dataset(comparison: Comparison) -> Iterator[Shown]:
     info = comparison.info
     title = (
@@ -62,8 +67,11 @@ def of_dataset(comparison: Comparison) -> Iterator[Shown]:
         else ["accuracy", "balanced_accuracy", "auc", "r2"]
     )
     scores = [m for m in dict.fromkeys(comparison.judged_by + usual) if m in comparison.metrics]
-    fitting = max((ROOM - max(map(len, comparison.results.methods))) // SCORE_WIDTH, 1)
-    yield replace(tables.scores(comparison, [*scores[:fitting], *tables.COSTS]), caption=title)
+    table = tables.scores(comparison, [*scores, *tables.COSTS])
+    while _width(table) > COLUMNS and len(scores) > 1:
+        scores.pop()
+        table = tables.scores(comparison, [*scores, *tables.COSTS])
+    yield replace(table, caption=title)
     yield from map(Line, findings.answers(comparison))
     if views := tables.views(comparison):
         yield views
