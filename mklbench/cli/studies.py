@@ -67,7 +67,7 @@ KINDS = [
 
 @click.command()
 @click.argument("name")
-@click.option("--quick", is_flag=True, help="A smaller run, of under a minute.")
+@click.option("--quick", is_flag=True, help="A much smaller run.")
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
