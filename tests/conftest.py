@@ -8,6 +8,13 @@ from click.testing import CliRunner
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
+# These start processes and take long. Left to the end, they would keep one core idle.
+SLOWEST = ("test_faults.py", "test_dashboard.py", "test_serving.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in SLOWEST)
+
 
 @pytest.fixture(scope="session")
 def real_data():
