@@ -40,9 +40,9 @@ def _cholesky(matrix: Array) -> Array:
     return np.asarray(factor)
 
 
-def _lower(factor: Array, rows: Array, transposed: bool = False) -> Array:
-    """Each of the rows (k, size), solved against the factor or its transpose."""
-    return np.asarray(blas.dtrsm(1.0, factor, rows.T, lower=1, trans_a=transposed).T)
+def _lower(factor: Array, rows: Array) -> Array:
+    """Each of the rows (k, size), solved against the factor."""
+    return np.asarray(blas.dtrsm(1.0, factor, rows.T, lower=1).T)
 
 
 class PrimalRidge:
@@ -57,11 +57,14 @@ class PrimalRidge:
         np.einsum("ii->i", matrix)[:rank] += 1
         self.factor = _cholesky(matrix)
 
-    def fit(self, z: Array) -> RidgeFit:
-        target, v = self.roots * z, np.zeros(len(self.problem.factors))
+    def _solve(self, z: Array) -> tuple[Array, Array]:
+        target = self.roots * z
         x = lapack.dpotrs(self.factor, self.design @ target, lower=1)[0]
+        return x, self.roots * (target - x @ self.design)
+
+    def fit(self, z: Array) -> RidgeFit:
+        (x, beta), v = self._solve(z), np.zeros(len(self.problem.factors))
         v[self.rows] = self.deviations * x[: len(self.rows)]
-        beta = self.roots * (target - x @ self.design)
         return RidgeFit(v, x[len(self.rows) :], beta, self.problem.factors @ beta)
 
     def resistance(self, shifts: Array) -> Array:
@@ -71,9 +74,7 @@ class PrimalRidge:
         return np.asarray(scaled @ scaled.T - absorbed @ absorbed.T)
 
     def beta(self, z: Array) -> Array:
-        target = self.roots * z
-        x = lapack.dpotrs(self.factor, self.design @ target, lower=1)[0]
-        return np.asarray(self.roots * (target - x @ self.design))
+        return self._solve(z)[1]
 
 
 class _Gram(NamedTuple):
