@@ -120,6 +120,25 @@ class Additive(AdditiveRegression):
         return np.asarray(2 * ndtr(self.signal(x) / self.noise) - 1)
 
 
+class Sparse(Additive):
+    """`additive` with 3 true features among 150, on 100 rows, under the hinge loss"""
+
+    name = "sparse"
+    short_curve = 0  # it would cost several times as much as the comparison
+    loss: str | None = "hinge"
+    n: int = Field(default=100, ge=10)
+    M: int = Field(default=150, ge=1)
+    sparsity: int = Field(default=3, ge=1)
+
+
+class Dense(AdditiveRegression):
+    """`additive-regression` in which all 20 features matter"""
+
+    name = "dense"
+    short_curve = 3
+    sparsity: int = Field(default=20, ge=1)
+
+
 class Pairs(Dictionary):
     """A Gaussian on each feature, and on each pair of features"""
 
@@ -158,7 +177,7 @@ class Interactions(UniformFeatures):
 
 @hookimpl
 def mklbench_datasets() -> list[type]:
-    return [Additive, AdditiveRegression, Interactions]
+    return [Additive, AdditiveRegression, Sparse, Dense, Interactions]
 
 
 @hookimpl

@@ -5,7 +5,7 @@ class Comparison(Suite):
     """What `compare` runs when it is given no data"""
 
     name = "compare-suite"
-    members = ("additive", "breast-cancer", "diabetes")
+    members = ("sparse", "dense", "breast-cancer", "diabetes")
     default_of = ("compare",)
 
 

@@ -33,6 +33,7 @@ class Design(Named):
 
     task: ClassVar[Task]
     sizes: ClassVar[tuple[int, ...]] = (100, 200, 400, 800, 1600)  # for learning curves
+    short_curve: ClassVar[int] = 4  # how many of those `compare` takes
     axes: ClassVar[tuple[str, ...]] = ()  # parameters in which a sweep measures a rate, as in n
     n: int = Field(default=300, ge=10)
     loss: str | None = None  # its paper's, in place of the default; a study's own wins

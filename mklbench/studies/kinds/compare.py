@@ -19,8 +19,6 @@ from mklbench.output.sections import Section
 from mklbench.output.terminal import Line, Shown
 from mklbench.studies.kind import Kind
 
-CURVE_POINTS = 4
-
 
 class Compare(Kind):
     main = "comparison"
@@ -36,7 +34,7 @@ class Compare(Kind):
         whole = Trial(rule_for(study, planned))
         if not (design := planned.case.design):
             return [whole]
-        usual = () if study.vary else design.sizes[:CURVE_POINTS]
+        usual = () if study.vary else design.sizes[: design.short_curve]
         sizes = usual if study.sizes is None else study.sizes
         point = Trial("fixed" if study.lam else "schedule", baselines=False)
         return [whole, *(point._replace(size=size) for size in sizes)]
