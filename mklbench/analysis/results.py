@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -85,6 +86,21 @@ class Results:
                 whole = values.dtype == "Int64" and not values.hasnans
                 table[name] = table[owner].map(values).astype(int if whole else float)
         return table.astype(dict.fromkeys(empty, float)).drop(columns=list(without))
+
+    def displayed(self) -> "Results":
+        """The same results with each method under its display name, for the report."""
+        names, twin = self.manifest.display_names, copy(self)
+        twin.methods = {names[label]: method for label, method in self.methods.items()}
+        twin.totals = {(on, names[label]): each for (on, label), each in self.totals.items()}
+        twin.remarks = {
+            key: Remark(remark.words, Counter({names[k]: n for k, n in remark.units.items()}))
+            for key, remark in self.remarks.items()
+        }
+        twin.comparison, twin.curves = (
+            rows.assign(penalty=rows["penalty"].map(names))
+            for rows in (self.comparison, self.curves)
+        )
+        return twin
 
     @property
     def rows(self) -> pd.DataFrame:

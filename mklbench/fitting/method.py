@@ -57,6 +57,7 @@ class Fitted:
 class Method(Named):
     """Only `name` and `fit` are required. All but `lam_rule` runs in a worker."""
 
+    display_name: ClassVar[str] = ""  # in reports, if not the name; a subclass does not inherit it
     source: ClassVar[str] = ""
     colour: ClassVar[str] = ""
     baseline: ClassVar[bool] = False  # shown apart from the penalties, and left out of `all`

@@ -38,6 +38,7 @@ def entrants(
         name = own_label or _spelling(thing)
         for setting, suffix, method in _variants(thing, study, dials):
             info = _describe(thing, method, role).but(setting=setting)
+            info = info.but(display_name="") if own_label else info
             labels = (f"{name} #{k}{suffix}" if k > 1 else name + suffix for k in count(1))
             label = next(x for x in labels if x not in found or found[x].info.code == info.code)
             required = named and name not in study.may_skip
@@ -126,6 +127,7 @@ def _describe(thing: Any, method: Method, role: Role) -> MethodInfo:
         return MethodInfo(name=cls.__name__, role=role, formula=formula, origin=origin, code=code)
     return MethodInfo(
         name=thing.name,
+        display_name=vars(cls).get("display_name", ""),
         role=role_of(cls),
         formula=summary_line(cls),
         source=thing.source,

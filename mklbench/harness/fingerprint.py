@@ -18,7 +18,7 @@ from mklbench.extension.registry import FILE_PREFIX
 from mklbench.harness import code
 
 # Class attributes that only describe, or that Python and pydantic keep for themselves.
-_INERT = {"source", "colour", "heading", "by_default", "model_config", "_abc_impl"}
+_INERT = {"source", "colour", "display_name", "heading", "by_default", "model_config", "_abc_impl"}
 _PLAIN = str | bytes | int | float | complex | None | np.generic
 # The parts of a schema that a fit can depend on.
 _Column = namedtuple("Column", "name levels view")  # type: ignore[name-match]

@@ -33,6 +33,7 @@ class NullFit:
 class Penalty(Dimensioned):
     """Omega(f). Only `name` and `formula` are required."""
 
+    display_name: ClassVar[str] = ""  # in reports, if not the name; a subclass does not inherit it
     source: ClassVar[str] = ""
     colour: ClassVar[str] = ""  # #rrggbb, in every figure and dashboard
     # The values that tuning tries for each parameter that the user has not fixed.

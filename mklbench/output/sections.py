@@ -1,7 +1,7 @@
 """The report's sections, from which each kind of study picks its own."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mklbench.analysis import curves, findings
 from mklbench.analysis.comparison import Comparison, ranking
@@ -34,6 +34,9 @@ class Section:
     prefix: str  # of its files
     text: str
     items: list[Table | Picture]
+    details: list[Table | Picture] = field(default_factory=list)  # each is folded
+    topic: str = ""  # the answers that it shows, if not those of its title
+    gist: str = ""  # if there is one, the section is folded to this line
 
 
 def _present(items: Iterable[Table | Picture | None]) -> list[Table | Picture]:

@@ -20,6 +20,9 @@ class Table:
     cells: pd.DataFrame  # text
     numbers: pd.DataFrame | None = None  # for the CSV, at full precision
     rule: int | None = None  # a line above this row sets the baselines apart
+    keys: int = 1  # the leading columns that name a row, which each part of a split table repeats
+    marks: pd.DataFrame | None = None  # "best" or "tied", by the index and columns of `cells`
+    shades: pd.DataFrame | None = None  # from 0 to 1, likewise: a heat map on the page
 
     def markdown(self) -> str:
         rows = [map(text.markdown, row) for row in (self.cells.columns, *self.cells.to_numpy())]

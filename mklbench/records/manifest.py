@@ -37,6 +37,7 @@ class DatasetInfo(Frozen):
 
 class MethodInfo(Frozen):
     name: str
+    display_name: str = ""
     role: Role
     formula: str
     source: str = ""
@@ -45,6 +46,14 @@ class MethodInfo(Frozen):
     auto: bool = False  # its solver was left to the framework
     code: str  # a hash of its parameters and code
     setting: dict[str, int | float] = {}  # the swept parameters
+
+    def displayed(self, label: str) -> str:
+        """Its label for a reader: `lp:p=2 #2` with the display name L is `L (p=2) #2`."""
+        if not (self.display_name and label.startswith(self.name)):
+            return label
+        given, space, rest = label.removeprefix(self.name).partition(" ")
+        parameters = f" ({given[1:].replace(':', ', ')})" if given else ""
+        return self.display_name + parameters + space + rest
 
     def without(self, key: str, label: str) -> str:
         """Its label, less this swept parameter."""
@@ -71,3 +80,10 @@ class Manifest(Frozen):
     versions: dict[str, str]
     study: str  # the study file
     units: tuple[str, ...]  # keys
+
+    @property
+    def display_names(self) -> dict[str, str]:
+        """By label. A method whose display name is also another's name keeps its label."""
+        names = {label: method.displayed(label) for label, method in self.methods.items()}
+        taken = [*names.values(), *names]
+        return {label: name if taken.count(name) == 1 else label for label, name in names.items()}

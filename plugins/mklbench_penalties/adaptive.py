@@ -8,7 +8,8 @@ class Adaptive(Penalty):
     """sum_m w_m sqrt(|f_m|_n^2 + gamma |f_m|_K^2), with 1 / w_m from a pilot fit of `mixed`"""
 
     name = "adaptive"
-    colour = "#882255"
+    display_name = "Adaptive"
+    colour = "#C2386F"
     source = "Bach 2008; Huang, Horowitz and Wei 2010"
     grid = {"gamma": (0.01, 0.1, 1.0)}
 

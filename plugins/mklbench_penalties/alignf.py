@@ -9,6 +9,7 @@ class Alignf(Penalty):
     """sum_m |f_m|_K^2 / d_m, where sum_m d_m K_m has the greatest centred alignment with y"""
 
     name = "alignf"
+    display_name = "ALIGNF"
     colour = "#44AA99"
     source = "Cortes, Mohri and Rostamizadeh 2012"
 

@@ -34,7 +34,8 @@ class Uniform(Ridge):
     """An SVM or kernel ridge on the sum of the kernels"""
 
     name = "uniform"
-    colour = "#000000"
+    display_name = "Uniform sum"
+    colour = "#707070"
     by_default = True
 
 
@@ -42,7 +43,8 @@ class BestSingle(Ridge):
     """An SVM or kernel ridge on the one kernel that tunes best"""
 
     name = "best-single"
-    colour = "#555555"
+    display_name = "Best single"
+    colour = "#5F8296"
     kernel: int = Field(default=0, ge=0)
 
     def variants(self, kernels: tuple[Kernel, ...]) -> list[Self]:
@@ -56,7 +58,8 @@ class TunedGaussian(Ridge):
     """An SVM or kernel ridge on one Gaussian kernel of tuned width"""
 
     name = "gaussian"
-    colour = "#888888"
+    display_name = "One Gaussian"
+    colour = "#A0A0A0"
     by_default = True
     grid = {"width": (0.125, 0.25, 0.5, 1.0, 2.0)}
 
@@ -71,7 +74,8 @@ class LinearL1(Baseline):
     """The linear L1-SVM, or the lasso"""
 
     name = "linear-l1"
-    colour = "#B0B0B0"
+    display_name = "Linear L1"
+    colour = "#B8A58C"
 
     def space(self, kernels: tuple[Kernel, ...], schema: Schema) -> tuple[Kernel, ...]:
         return tuple(Kernel(schema.columns[j].full_name, Linear(), (j,)) for j in features(schema))

@@ -5,6 +5,7 @@ class Covariates(Method):
     """The covariates alone, or a constant if there are none"""
 
     name = "covariates"
+    display_name = "Covariates only"
     colour = "#8C6D31"
     baseline = True
 

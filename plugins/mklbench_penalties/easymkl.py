@@ -10,6 +10,7 @@ class EasyMkl(Penalty):
     """sum_m |f_m|_K^2 / d_m, where d_m is the squared distance between the classes in kernel m"""
 
     name = "easymkl"
+    display_name = "EasyMKL"
     colour = "#AA4499"
     source = "Aiolli and Donini 2015"
     grid = {"spread": (0.1, 0.9)}

@@ -8,6 +8,7 @@ class ElasticNet(Penalty):
     """sum_m (a |f_m|_K + (1 - a) |f_m|_K^2)"""
 
     name = "elastic-net"
+    display_name = "Elastic net"
     colour = "#56B4E9"
     source = "Tomioka and Suzuki 2009"
     grid = {"a": (0.5, 0.9, 0.99)}

@@ -5,6 +5,7 @@ class L1(Penalty):
     """sum_m |f_m|_K"""
 
     name = "l1"
+    display_name = "L1-MKL"
     colour = "#0072B2"
     source = "Lanckriet et al. 2004; Bach et al. 2004; eq. 4 of Lv et al."
 

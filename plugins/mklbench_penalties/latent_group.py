@@ -10,7 +10,8 @@ class LatentGroup(Grouped):
     """The least sum_g sqrt(|g|) |z_g|, where z_g lies on group g and sum_g z_g = (|f_m|_K)_m"""
 
     name = "latent-group"
-    colour = "#661100"
+    display_name = "Latent group"
+    colour = "#B5532A"
     source = "Jacob, Obozinski and Vert 2009"
 
     def _parts(self, f: Components) -> list[tuple[np.ndarray, Expression]]:

@@ -63,6 +63,7 @@ class LinearL2(Learner):
     """Logistic or ridge regression on standardised features"""
 
     name = "linear-l2"
+    display_name = "Linear L2"
     colour = "#777799"
 
     def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
@@ -74,6 +75,7 @@ class Gam(Learner):
     """Logistic or ridge regression on seven cubic B-splines of each feature"""
 
     name = "gam"
+    display_name = "GAM"
     colour = "#997777"
 
     def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
@@ -84,6 +86,7 @@ class Forest(Learner):
     """A random forest of 100 trees"""
 
     name = "forest"
+    display_name = "Random forest"
     colour = "#556B55"
     source = "Breiman 2001"
 
@@ -97,6 +100,7 @@ class Boosting(Learner):
     """Gradient boosting, with 100 rounds of trees"""
 
     name = "boosting"
+    display_name = "Boosting"
     colour = "#8C7B4F"
     source = "Friedman 2001"
 

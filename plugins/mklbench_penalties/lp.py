@@ -10,6 +10,7 @@ class Lp(Penalty):
     """(sum_m |f_m|_K^p)^(2/p)"""
 
     name = "lp"
+    display_name = "Lp-MKL"
     colour = "#D55E00"
     source = "Suzuki, eq. 1; Kloft et al. 2011, whose norm on the kernel weights is p/(2-p)"
     grid = {"p": (1.0, 4 / 3, 2.0)}

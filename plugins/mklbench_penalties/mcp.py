@@ -8,6 +8,7 @@ class Mcp(NonConvex):
     """sum_m MCP_lam(|f_m|_K), whose slope falls from lam to 0 at a lam; not convex"""
 
     name = "mcp"
+    display_name = "MCP"
     colour = "#6699CC"
     source = "Zhang 2010; for groups, Huang, Breheny and Ma 2012"
     grid = {"a": (30.0, 300.0)}  # the usual 3 suits a curvature of 1, and a kernel's is far less

@@ -9,6 +9,7 @@ class Meier(Mixed):
     """sum_m (sqrt(|f_m|_n^2 + gamma |f_m|_K^2) + c |f_m|_K^2)"""
 
     name = "meier"
+    display_name = "Meier"
     colour = "#999933"
     source = "Meier, van de Geer and Bühlmann 2009"
 

@@ -8,6 +8,7 @@ class Mixed(Penalty):
     """sum_m sqrt(|f_m|_n^2 + gamma |f_m|_K^2), with each |f_m|_K <= radius"""
 
     name = "mixed"
+    display_name = "Mixed norm"
     colour = "#009E73"
     source = "Lv, Wang, Liu and Liu, eq. 5"
     in_target_units = ("radius",)

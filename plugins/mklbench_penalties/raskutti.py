@@ -9,6 +9,7 @@ class Raskutti(Penalty):
     """sum_m (|f_m|_n + rho |f_m|_K), with each |f_m|_K <= radius"""
 
     name = "raskutti"
+    display_name = "Raskutti"
     colour = "#E69F00"
     source = "Raskutti, Wainwright and Yu 2012; Koltchinskii and Yuan 2010"
     in_target_units = ("radius",)

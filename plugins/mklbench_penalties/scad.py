@@ -9,7 +9,8 @@ class Scad(Mixed, NonConvex):
     """sum_m SCAD_lam(sqrt(|f_m|_n^2 + gamma |f_m|_K^2)); not convex"""
 
     name = "scad"
-    colour = "#332288"
+    display_name = "SCAD"
+    colour = "#7766DD"
     source = "Fan and Li 2001, on the mixed norm"
     # 3.7 suits a risk of curvature 1. A classifier's is far less, so that every component that
     # enters would at once be unpenalised, and the fit would separate the classes.

@@ -10,6 +10,7 @@ class Slope(Penalty):
     """sum_i w_i |f_(i)|_K, with the norms and the weights both in falling order"""
 
     name = "slope"
+    display_name = "SLOPE"
     colour = "#117733"
     source = "Brzyski, Gossmann, Su and Bogdan 2019"
 

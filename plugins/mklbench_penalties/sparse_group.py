@@ -9,6 +9,7 @@ class SparseGroup(Grouped):
     """a sum_m |f_m|_K + (1 - a) sum over groups g of sqrt(|g| sum_(m in g) |f_m|_K^2)"""
 
     name = "sparse-group"
+    display_name = "Sparse group"
     colour = "#CC6677"
     source = "Simon, Friedman, Hastie and Tibshirani 2013"
 

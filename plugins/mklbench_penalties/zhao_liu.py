@@ -19,6 +19,7 @@ class ZhaoLiu(Penalty):
     """sum_m |f_m|_n, with each f_m in a space of n_basis functions"""
 
     name = "zhao-liu"
+    display_name = "Zhao-Liu"
     colour = "#CC79A7"
     source = "Zhao and Liu 2012, Sparse Additive Machine"
     grid = {"n_basis": (3, 5, 8)}
