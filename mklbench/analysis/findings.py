@@ -151,10 +151,11 @@ def notes(results: Results) -> Iterator[str]:
             "one. There, penalties that add up norms of the components are one estimator up to "
             "the scale of lam, so these data cannot rank them."
         )
-    for label, solver in rows.groupby("penalty", sort=False)["solver"].first().items():
-        if results.methods[label].auto and solver == "cvxpy":
+    slow = rows[rows["slow_solver"].notna()]
+    for label, solver in slow.groupby("penalty", sort=False)["solver"].first().items():
+        if results.methods[label].auto:
             yield (
-                f"{label} took the slow path through cvxpy, and its gap is Clarabel's own. "
+                f"{label} took the slow path through {solver}, and its gap is that solver's own. "
                 "docs/plugins.md says which formulas are fast."
             )
 

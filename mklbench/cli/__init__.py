@@ -35,7 +35,7 @@ def commands() -> None:
 
 
 for command in (
-    *studies.KINDS,
+    *studies.COMMANDS,
     studies.reproduce,
     models.fit,
     models.predict,

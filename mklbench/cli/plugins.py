@@ -15,15 +15,17 @@ from mklbench.cli.repeats import StrictGroup
 def list_registered(plugins: tuple[str, ...]) -> None:
     """Show every registered penalty, dataset, loss and so on."""
     from mklbench.core.settings import spell, summary_line
-    from mklbench.extension.registry import KINDS, registry
+    from mklbench.extension.registry import CATEGORIES, registry
     from mklbench.harness.entrants import role_of
     from mklbench.objective.penalty import Penalty
 
     registry().load_group("mklbench.experiments")
     registry().load_files(plugins)
-    sections: dict[str, list[str]] = {kind: [] for kind in (KINDS[0], "baselines", *KINDS[1:])}
-    for kind in KINDS:
-        for name, entries in registry().entries[kind].items():
+    sections: dict[str, list[str]] = {
+        category: [] for category in (CATEGORIES[0], "baselines", *CATEGORIES[1:])
+    }
+    for category in CATEGORIES:
+        for name, entries in registry().entries[category].items():
             for cls, origin in entries:
                 grid, parameters = getattr(cls, "grid", {}), []
                 for key, field in cls.model_fields.items():
@@ -39,7 +41,7 @@ def list_registered(plugins: tuple[str, ...]) -> None:
                 details = filter(
                     None, [summary_line(cls), ", ".join(parameters), getattr(cls, "source", "")]
                 )
-                sections["baselines" if role_of(cls) == "baseline" else kind] += [
+                sections["baselines" if role_of(cls) == "baseline" else category] += [
                     f"  {click.style(name, bold=True)} [{origin}{clash}]",
                     *(
                         textwrap.fill(line, 80, initial_indent=" " * 6, subsequent_indent=" " * 6)

@@ -57,7 +57,7 @@ def _select() -> click.Command:
     return command
 
 
-KINDS = [
+COMMANDS = [
     _command("compare", "Compare penalties on accuracy, sparsity and convergence."),
     _command("rates", "Measure learning rates, and set them beside theory."),
     _command("recovery", "Map where each penalty finds the true kernels.", options.selecting),

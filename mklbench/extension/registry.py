@@ -19,12 +19,15 @@ from mklbench.core.errors import InputError
 from mklbench.core.settings import Named, parse_spec, unknown
 from mklbench.extension import hooks
 
-Kind = Literal[
+Category = Literal[
     "penalties", "methods", "losses", "kernels", "datasets", "solvers", "metrics", "experiments"
 ]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+CATEGORIES: tuple[Category, ...] = get_args(Category)
 SINGULAR = dict(
-    zip(KINDS, ("penalty", "method", "loss", "kernel", "dataset", "solver", "metric", "experiment"))
+    zip(
+        CATEGORIES,
+        ("penalty", "method", "loss", "kernel", "dataset", "solver", "metric", "experiment"),
+    )
 )
 FILE_PREFIX = "mklbench_file_"
 
@@ -40,7 +43,9 @@ class Entry(NamedTuple):
 
 class Registry:
     def __init__(self) -> None:
-        self.entries: dict[Kind, dict[str, list[Entry]]] = {k: defaultdict(list) for k in KINDS}
+        self.entries: dict[Category, dict[str, list[Entry]]] = {
+            k: defaultdict(list) for k in CATEGORIES
+        }
         self.files: dict[Path, str] = {}
         self.load_group("mklbench")
 
@@ -85,37 +90,37 @@ class Registry:
             fault = f"plugin {label} was not loaded: {type(error).__name__}: {error}"
             warnings.warn(fault, PluginWarning, stacklevel=2)
             return
-        for kind, cls in found:
-            entries = self.entries[kind][cls.name]
+        for category, cls in found:
+            entries = self.entries[category][cls.name]
             if all(entry.cls is not cls for entry in entries):
                 entries.append(Entry(cls, origin))
 
-    def names(self, kind: Kind) -> list[str]:
-        return list(self.entries[kind])
+    def names(self, category: Category) -> list[str]:
+        return list(self.entries[category])
 
-    def entry(self, kind: Kind, name: str) -> Entry:
-        if name not in self.entries[kind]:
-            raise unknown(SINGULAR[kind], name, self.names(kind))
-        first, *others = self.entries[kind][name]
+    def entry(self, category: Category, name: str) -> Entry:
+        if name not in self.entries[category]:
+            raise unknown(SINGULAR[category], name, self.names(category))
+        first, *others = self.entries[category][name]
         if others:
             raise InputError(
-                f"the {SINGULAR[kind]} {name!r} is registered by both {first.origin} and "
+                f"the {SINGULAR[category]} {name!r} is registered by both {first.origin} and "
                 f"{others[0].origin}; rename or remove one"
             )
         return first
 
-    def create(self, kind: Kind, spec: Any) -> Any:
+    def create(self, category: Category, spec: Any) -> Any:
         """An instance, from `name:key=value`, a class or an instance."""
         if isinstance(spec, str):
             name, parameters = parse_spec(spec)
-            return self.entry(kind, name).cls(**parameters)
+            return self.entry(category, name).cls(**parameters)
         instance = spec() if inspect.isclass(spec) else spec
         if not isinstance(instance, Named):
-            raise InputError(f"{spec!r} is not a {SINGULAR[kind]}, nor the name of one")
+            raise InputError(f"{spec!r} is not a {SINGULAR[category]}, nor the name of one")
         return instance
 
-    def origin(self, kind: Kind, thing: Named) -> str:
-        entries = self.entries[kind].get(thing.name, [])
+    def origin(self, category: Category, thing: Named) -> str:
+        entries = self.entries[category].get(thing.name, [])
         return next((e.origin for e in entries if e.cls is type(thing)), type(thing).__module__)
 
 
@@ -123,17 +128,17 @@ def _origin(point: Any) -> str:
     return str(point.dist.name)
 
 
-def _provided(module: Any) -> list[tuple[Kind, Any]]:
+def _provided(module: Any) -> list[tuple[Category, Any]]:
     manager = pluggy.PluginManager("mklbench")
     manager.add_hookspecs(hooks)
     manager.register(module)
-    names = [f"mklbench_{kind}" for kind in KINDS]
+    names = [f"mklbench_{category}" for category in CATEGORIES]
     for caller in manager.get_hookcallers(module) or []:
         if caller.name not in names:
             raise unknown("hook", caller.name, names)
     found = [
-        (kind, cls)
-        for kind, name in zip(KINDS, names)
+        (category, cls)
+        for category, name in zip(CATEGORIES, names)
         for classes in getattr(manager.hook, name)()
         for cls in classes
     ]

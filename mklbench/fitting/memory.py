@@ -38,13 +38,7 @@ class _Footprint:
 
     def _dense_width(self, kernel: Kernel) -> int:
         width = self._width(kernel.columns)
-        may_be_sparse = (
-            width >= SPARSE_WIDTH
-            and kernel.function is not None
-            and kernel.function.takes_sparse
-            and self.options.normalize is True
-            and kernel.scaling != "range"
-        )
+        may_be_sparse = width >= SPARSE_WIDTH and self.options.may_stay_sparse(kernel)
         if may_be_sparse and self._pilot[1].is_sparse(self.data.samples, kernel.columns):
             return 0
         return width

@@ -70,9 +70,6 @@ class Method(Named):
     def check(self, lesson: Lesson) -> None:
         """Raise that error early. It is given a few rows, before any study begins."""
 
-    def prepare(self, lesson: Lesson) -> None:
-        """Work that methods share, and that is therefore on no method's clock."""
-
     def lam_rule(self, asked: LamRule) -> LamRule | None:
         """The rule that it follows in place of the study's. None if it has no lam."""
         return None

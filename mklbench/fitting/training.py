@@ -232,12 +232,12 @@ class Training:
     def _factorise(self, kernels: Kernels, rank: int) -> Factors:
         if (kernels, rank) not in self._factors:
             options, own = self.recipe.options.but(max_rank=rank), self._dictionary
-            memory.require(self.data, kernels, len(self.data), options)
             shared = kernels != own and not set(own).isdisjoint(
                 replace(k, leading=None) for k in kernels
             )
             known = self._factorise(own, rank) if shared else None
             with off_the_clock():
+                memory.require(self.data, kernels, len(self.data), options)
                 factors = factorise(kernels, self.data.samples, self.encoder, options, known)
             self._factors[kernels, rank] = factors
         return self._factors[kernels, rank]

@@ -34,15 +34,6 @@ class TunedPenalty(Method):
         classes = len(lesson.data.classes)
         return fits * (classes if classes > 2 else 1)
 
-    def prepare(self, lesson: Lesson) -> None:
-        if untuned := self._untuned(lesson):
-            lesson.training.space(untuned[0])
-            return
-        for variant in self.penalty.variants(lesson.training.recipe.kernels):
-            lesson.training.space(variant)
-            for fold in lesson.folds():
-                fold.extended(fold.training.space(variant).factors)
-
     def fit(self, lesson: Lesson) -> Fitted:
         if untuned := self._untuned(lesson):
             learnt = Learnt(lesson.training, lesson.training.fit(*untuned, self.solvers))

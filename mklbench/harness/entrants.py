@@ -7,7 +7,7 @@ from typing import Any
 
 from mklbench.core.errors import InputError
 from mklbench.core.settings import Named, parse_spec, summary_line, unknown
-from mklbench.extension.registry import Kind, registry
+from mklbench.extension.registry import Category, registry
 from mklbench.fitting import scikit_learn
 from mklbench.fitting.method import Method
 from mklbench.fitting.recipe import make_solvers
@@ -19,7 +19,7 @@ from mklbench.objective.penalty import Baseline, Penalty
 from mklbench.records.manifest import MethodInfo, swept_suffix
 from mklbench.records.record import Role
 
-KINDS: tuple[Kind, ...] = ("penalties", "methods")  # which share their names
+COMPARABLE: tuple[Category, ...] = ("penalties", "methods")  # which share their names
 
 
 def entrants(
@@ -57,7 +57,7 @@ def role_of(cls: type) -> Role:
 
 def _wanted(study: Study, usual_baselines: bool) -> Iterator[tuple[Any, Role, bool]]:
     """Each spec, the list that it is in, and whether it was asked for by name."""
-    classes = [each[0].cls for kind in KINDS for each in registry().entries[kind].values()]
+    classes = [each[0].cls for home in COMPARABLE for each in registry().entries[home].values()]
     lists: dict[Role, Any] = {"penalty": study.penalties, "baseline": study.baselines or ()}
     for role, specs in lists.items():
         for spec in specs:
@@ -73,13 +73,13 @@ def _wanted(study: Study, usual_baselines: bool) -> Iterator[tuple[Any, Role, bo
 def _create(spec: Any) -> Any:
     """A penalty, a method or a scikit-learn estimator."""
     if isinstance(spec, str):
-        name, known = parse_spec(spec)[0], {kind: registry().names(kind) for kind in KINDS}
-        kinds = [kind for kind in KINDS if name in known[kind]]
-        if not kinds:
-            raise unknown("penalty", name, [name for kind in KINDS for name in known[kind]])
-        if len(kinds) > 1:
+        name, known = parse_spec(spec)[0], {home: registry().names(home) for home in COMPARABLE}
+        homes = [home for home in COMPARABLE if name in known[home]]
+        if not homes:
+            raise unknown("penalty", name, [name for home in COMPARABLE for name in known[home]])
+        if len(homes) > 1:
             raise InputError(f"{name!r} is registered as a penalty and as a method; rename one")
-        return registry().create(kinds[0], spec)
+        return registry().create(homes[0], spec)
     thing = spec() if inspect.isclass(spec) else spec
     if not (isinstance(thing, Penalty | Method) or scikit_learn.is_estimator(thing)):
         raise InputError(f"{spec!r} is not a penalty, a method or a scikit-learn estimator")
@@ -91,7 +91,9 @@ def _spelling(thing: Any) -> str:
     cls = type(thing)
     if not isinstance(thing, Named):
         return cls.__name__
-    registered = any(e.cls is cls for k in KINDS for e in registry().entries[k].get(thing.name, ()))
+    registered = any(
+        e.cls is cls for k in COMPARABLE for e in registry().entries[k].get(thing.name, ())
+    )
     if registered or "name" in vars(cls):
         return thing.spec
     return cls.__name__ + thing.spec.removeprefix(thing.name)

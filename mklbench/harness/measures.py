@@ -14,7 +14,7 @@ from mklbench.fitting.training import Fit
 from mklbench.harness import importance, schedules, scoring
 from mklbench.harness.repeat import Repeat
 from mklbench.harness.truth import Judge
-from mklbench.harness.unit import Kit, Unit
+from mklbench.harness.unit import Kit, Unit, Wants
 from mklbench.kernels.kernel import Kernel, origins
 from mklbench.objective.theory import Theory
 from mklbench.records.columns import Claim, Effort, Measured, PathRecovery, Recovery, Solved, Tested
@@ -36,9 +36,11 @@ def record(
     scorers = scoring.scorers(rows.case, kit.metrics, rows.test, fitted)
     scores = {name: scorer(rows.test, response) for name, scorer in scorers.items()}
     learnt, role = fitted.learnt, kit.entrants[unit.method].info.role
-    recovery, first = _recovery(rows, fitted), (unit.size, unit.repeat) == (None, 0)
+    recovery, detailed = _recovery(rows, fitted), Wants.DETAILS in unit.wants
+    first = detailed and unit.repeat == 0
     # A design's recovery is judged along the path. On real data the path is only a picture.
-    path = _path(learnt) if learnt and role == "penalty" and (recovery or first) else {}
+    on_path = first or (recovery and Wants.PATH in unit.wants)
+    path = _path(learnt) if learnt and role == "penalty" and on_path else {}
     measured = Measured(
         tested=Tested(
             test_loss=scores.pop(scoring.LOSS, None),
@@ -59,9 +61,9 @@ def record(
     )
     details = Details(
         trace=tuple(learnt.fit.solutions[0].trace) if learnt else (),
-        reliance=_reliance(rows, fitted, first) if unit.size is None else Reliance(),
+        reliance=_reliance(rows, fitted, first) if detailed else Reliance(),
         path=_picture(rows, list(path.values()), learnt.fit) if learnt and path else None,
-        parts=scoring.parts(rows, scorers, response),
+        parts=scoring.parts(rows, scorers, response) if detailed else {},
     )
     return Record(
         **unit.slot._asdict(),
@@ -99,6 +101,7 @@ def _solved(rows: Repeat, fitted: Fitted) -> Solved | None:
         lam=float(np.median(fit.lam)),
         lam_at_edge=tuning.at_edge if tuning else None,
         solver=fit.solver.name,
+        slow_solver=fit.solver.slow or None,
         rank=int(factors.spectra.ranks.max()),
         factor_error=float(factors.errors.max()),
     )
@@ -135,7 +138,7 @@ def support_scores(truth: Array, sizes: Array) -> Recovery:
 
 
 def _claim(rows: Repeat, theory: Theory | None) -> Claim | None:
-    if not ((design := rows.case.design) and rows.unit.size):
+    if not (design := rows.theory_of):
         return None
     factors = rows.training.factored(rows.case.recipe.kernels).factors
     known = rows.case.knows_support
@@ -146,7 +149,7 @@ def _claim(rows: Repeat, theory: Theory | None) -> Claim | None:
         exponent=theory.exponent if theory else None,
         bound=theory.bound if theory else None,
         outside=theory.outside if theory else None,
-        tau=schedules.estimated_decay(factors.spectra, rows.unit.size),
+        tau=schedules.estimated_decay(factors.spectra, len(rows.training.data)),
         incoherence=incoherence,
         coherence=coherence,
     )

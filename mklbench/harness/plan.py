@@ -80,14 +80,16 @@ class Plan:
         planned = self.cases[dataset]
         shared = digest(dataset, planned.info.basis, planned.info.judged_by, self._scoring)
         for repeat in range(planned.looks[self._look[dataset]]):
-            for asked, size, baselines in dict.fromkeys(self._trials[dataset]):
+            for asked, wants, size, baselines in dict.fromkeys(self._trials[dataset]):
                 if size and repeat >= planned.looks[0]:
                     continue  # added repeats serve the verdicts, which no curve enters
                 for label, entrant in self.entrants.items():
                     if baselines or entrant.info.role == "penalty":
                         rule, info = entrant.method.lam_rule(asked), entrant.info
-                        key = digest(shared, label, info.code, info.role, repeat, size, rule)
-                        yield Unit(key, dataset, label, repeat, size, rule)
+                        key = digest(
+                            shared, label, info.code, info.role, repeat, size, rule, wants.value
+                        )
+                        yield Unit(key, dataset, label, repeat, size, rule, wants)
 
     def gigabytes(self) -> float:
         """What one worker needs for the largest unit. Refuses a study that cannot fit."""

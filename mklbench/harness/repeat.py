@@ -9,13 +9,14 @@ import numpy as np
 from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
+from mklbench.fitting.clock import off_the_clock
 from mklbench.fitting.folds import Fold, inner_folds
 from mklbench.fitting.method import SCHEDULES, LamRule, Lesson
 from mklbench.fitting.training import Training
 from mklbench.harness import schedules
 from mklbench.harness.designs import Design
 from mklbench.harness.truth import Judge
-from mklbench.harness.unit import Kit, Unit
+from mklbench.harness.unit import Kit, Unit, Wants
 
 TRAIN, TEST, VALIDATION, FOLDS = range(4)  # independent streams of random numbers
 
@@ -43,7 +44,8 @@ class Repeat:
         if train.classes and len(np.unique(train.target)) < 2:
             raise InputError("the training rows have only one class")
         recipe = self.case.recipe
-        if self.case.design and unit.size:  # excess risk depends on the scale of f
+        self.theory_of = self.case.design if Wants.THEORY in unit.wants else None
+        if self.theory_of:  # excess risk depends on the scale of f
             recipe = replace(recipe, calibrated=False)
         self.training = Training(train, recipe)
         self.seed = int(self._rng(FOLDS).integers(2**31))
@@ -62,8 +64,8 @@ class Repeat:
         return train, test
 
     def lesson(self, rule: LamRule | None, constant: float | None = None) -> Lesson:
-        regime, design = None, self.case.design
-        if rule and design and self.unit.size:
+        regime = None
+        if rule and self.theory_of:
             space = self.training.factored(self.case.recipe.kernels)
             regime = schedules.regime(self.case, space, constant or 1, rule == "spectrum")
         return Lesson(
@@ -77,10 +79,12 @@ class Repeat:
 
     @cached_property
     def _folds(self) -> list[Fold]:
-        return inner_folds(self.training, self.seed)
+        with off_the_clock():
+            return inner_folds(self.training, self.seed)
 
     @cached_property
     def _holdout(self) -> list[Fold]:
         assert self.case.design
-        drawn = self.case.design.draw(self.protocol.validation_rows, self._rng(VALIDATION))
+        with off_the_clock():
+            drawn = self.case.design.draw(self.protocol.validation_rows, self._rng(VALIDATION))
         return [Fold(self.training, drawn)]

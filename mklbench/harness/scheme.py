@@ -8,6 +8,7 @@ from mklbench.core.errors import InputError
 from mklbench.fitting.method import SCHEDULES, LamRule
 from mklbench.harness.cases import Planned
 from mklbench.harness.study import Study
+from mklbench.harness.unit import Wants
 from mklbench.records.record import Part
 
 
@@ -15,6 +16,7 @@ class Trial(NamedTuple):
     """Each method is fitted once for each trial and repeat."""
 
     rule: LamRule
+    wants: Wants
     size: int | None = None  # the training rows of a point on a curve
     baselines: bool = True
 
@@ -63,5 +65,11 @@ def curve(study: Study, planned: Planned, usual: Sequence[int] = ()) -> list[Tri
         raise InputError(f"it has {rows} training rows, fewer than {max(study.sizes)}")
     own = design.sizes if design else [rows >> k for k in range(5) if rows >> k >= 20]
     return [
-        Trial(rule_for(study, planned), size) for size in sorted({*(study.sizes or usual or own)})
+        point(study, rule_for(study, planned), n) for n in sorted({*(study.sizes or usual or own)})
     ]
+
+
+def point(study: Study, rule: LamRule, size: int) -> Trial:
+    """On a learning curve."""
+    wants = Wants.SCORES | Wants.PATH | Wants.THEORY
+    return Trial(rule, wants | Wants.SELECTION if study.rule else wants, size)

@@ -15,7 +15,7 @@ from mklbench.fitting.method import Fitted
 from mklbench.fitting.metrics import Accuracy, BalancedAccuracy, Metric, Mse, Rmse
 from mklbench.fitting.recipe import Recipe, make_loss
 from mklbench.harness.repeat import Repeat
-from mklbench.harness.study import Protocol
+from mklbench.harness.study import Procedure
 from mklbench.harness.unit import Case
 from mklbench.records.details import Series
 from mklbench.records.manifest import Resampling
@@ -37,7 +37,7 @@ class Response(NamedTuple):
 Scorer = Callable[[Dataset, Response], float]
 
 
-def judged_by(protocol: Protocol, recipe: Recipe, resampling: Resampling) -> tuple[str, ...]:
+def judged_by(protocol: Procedure, recipe: Recipe, resampling: Resampling) -> tuple[str, ...]:
     """What the user has asked to optimise, the main score first."""
     by_row, loss = resampling == "loo", recipe.loss
     if recipe.metric and (recipe.metric.rowwise or not by_row):
@@ -82,7 +82,7 @@ def scorers(
 
 def parts(rows: Repeat, known: dict[str, Scorer], response: Response) -> dict[str, Series]:
     """With one fixed test set, its groups of rows are all there is to measure uncertainty on."""
-    if rows.case.resampling != "fixed" or rows.unit.size:
+    if rows.case.resampling != "fixed":
         return {}
     groups = splits.group_labels(rows.test) % MOST_PARTS
     bare = replace(rows.test, samples=Samples(np.empty((len(groups), 0))))

@@ -23,7 +23,7 @@ from mklbench.selection.rules import Selecting
 REPEATS = 5
 
 
-class Protocol(Options, Selecting):
+class Procedure(Options, Selecting):
     """All that decides a result, apart from its dataset, method and repeat."""
 
     kernels: Any = None  # by default the design's own dictionary, or else `default`
@@ -41,11 +41,11 @@ class Protocol(Options, Selecting):
 
     def stored(self) -> dict[str, JsonValue]:
         """What must be the same for two results to be compared."""
-        settings = {key: getattr(self, key) for key in Protocol.model_fields}
+        settings = {key: getattr(self, key) for key in Procedure.model_fields}
         return dict(plain(settings | {"memory_limit": None}))
 
 
-class Study(Protocol):
+class Study(Procedure):
     kind: str = "compare"
     datasets: tuple[Any, ...] = ()
     files: Source = Source()
@@ -90,8 +90,8 @@ class Study(Protocol):
         return value
 
     @property
-    def protocol(self) -> Protocol:
-        return Protocol(**{key: getattr(self, key) for key in Protocol.model_fields})
+    def protocol(self) -> Procedure:
+        return Procedure(**{key: getattr(self, key) for key in Procedure.model_fields})
 
     @property
     def looks(self) -> tuple[int, ...]:

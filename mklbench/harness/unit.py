@@ -1,6 +1,7 @@
 """The unit of work, which is one method on one split of one dataset, and what it runs on."""
 
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from mklbench.fitting.method import LamRule, Method
 from mklbench.fitting.metrics import Metric
 from mklbench.fitting.recipe import Recipe
 from mklbench.harness.designs import Design
-from mklbench.harness.study import Protocol
+from mklbench.harness.study import Procedure
 from mklbench.objective.problem import Status
 from mklbench.records.manifest import MethodInfo, Resampling
 from mklbench.records.predictions import Predictions
@@ -53,10 +54,20 @@ class Entrant:
 class Kit:
     """What each worker is sent once."""
 
-    protocol: Protocol
+    protocol: Procedure
     cases: dict[str, Case]
     entrants: dict[str, Entrant]
     metrics: tuple[Metric, ...]
+
+
+class Wants(Flag):
+    """What a unit measures. Each costs time, so a kind of study asks only for what it shows."""
+
+    SCORES = auto()  # on test rows, with recovery where the truth is known
+    PATH = auto()  # recovery at every lam, and not only the chosen one
+    DETAILS = auto()  # what the fit relies on, a picture of its path, a test set's own spread
+    THEORY = auto()  # on a design: the excess risk, and the rate that is claimed for it
+    SELECTION = auto()  # what the study's rule selects; without SCORES, on all rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +78,7 @@ class Unit:
     repeat: int
     size: int | None  # the training rows of a point on a curve
     rule: LamRule | None
+    wants: Wants
 
     @property
     def slot(self) -> Slot:

@@ -13,7 +13,7 @@ from mklbench.harness import measures, scoring, selecting
 from mklbench.harness.constants import Constants
 from mklbench.harness.repeat import Repeat
 from mklbench.harness.truth import Judge, Oracle
-from mklbench.harness.unit import Kit, Outcome, Probe, Unit, example
+from mklbench.harness.unit import Kit, Outcome, Probe, Unit, Wants, example
 from mklbench.records.columns import Beside
 from mklbench.records.predictions import Predictions
 from mklbench.records.record import Record
@@ -58,7 +58,7 @@ class Worker:
         entrant = self.kit.entrants[unit.method]
         try:
             with blas().limit(limits=1):
-                if self.kit.protocol.rule and not unit.size:
+                if Wants.SCORES not in unit.wants:
                     return Outcome(selecting.on_all_rows(self.kit, unit))
                 if self.rows is None or self.rows.unit.split != unit.split:
                     self.rows = None  # free the old factors first
@@ -76,7 +76,6 @@ class Worker:
     def _measure(self, unit: Unit, rows: Repeat) -> Outcome:
         method, constant = self.kit.entrants[unit.method].method, self._constants.of(unit)
         lesson = rows.lesson(unit.rule, constant)
-        method.prepare(lesson)
         with Stopwatch() as watch:
             fitted = method.fit(lesson)
         response = scoring.respond(fitted, rows.test)
@@ -84,7 +83,7 @@ class Worker:
         record = measures.record(self.kit, unit, rows, fitted, response, watch.seconds, judge)
         if constant and judge:
             record = self._beside(record, constant, method, rows, judge)
-        if self.kit.protocol.rule and record.measured.recovery:
+        if Wants.SELECTION in unit.wants and record.measured.recovery:
             record = selecting.with_discoveries(record, self.kit, unit, rows)
         if rows.test_ids is None:
             return Outcome(record)
@@ -105,8 +104,7 @@ class Worker:
         return record.but(measured=record.measured.but(beside=beside), remarks=remarks)
 
     def _judge(self, unit: Unit, rows: Repeat) -> Judge | None:
-        """Learning curves on a design are measured against its oracle."""
-        if rows.judge is None and unit.size and (design := rows.case.design):
+        if rows.judge is None and (design := rows.theory_of):
             oracle = self._oracles.setdefault(unit.dataset, Oracle(design, rows.case.recipe))
             rows.judge = Judge(oracle, rows.test)
         return rows.judge

@@ -34,6 +34,11 @@ class Factoring(Settings):
         """The limit to begin with."""
         return self.max_rank or FIRST_RANK
 
+    def may_stay_sparse(self, kernel: Kernel) -> bool:
+        """Sparse inputs are not centred, which only a centred kernel can forgive."""
+        takes_sparse = kernel.function is not None and kernel.function.takes_sparse
+        return takes_sparse and self.normalize is True and kernel.scaling != "range"
+
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
@@ -140,12 +145,7 @@ def factorise(
         elif kernel.function is None:
             part = _orthogonalise(whole, grams().factor(kernel), settings)
         else:
-            keep_sparse = (
-                kernel.function.takes_sparse
-                and settings.normalize is True
-                and kernel.scaling != "range"
-                and encoder.is_sparse(samples, kernel.columns)
-            )
+            keep_sparse = settings.may_stay_sparse(kernel) and encoder.is_sparse(samples, kernel.columns)
             x = _inputs(kernel, samples, encoder, keep_sparse)
             low_rank = kernel.function.factor(x, settings.rank_tol, settings.rank)
             part = _orthogonalise(whole, low_rank, settings)

@@ -84,6 +84,7 @@ class Solved(Frozen):
     lam: Number | None = None
     lam_at_edge: bool | None = None
     solver: str | None = None
+    slow_solver: bool | None = None
     rank: Annotated[int | None, _trait("rank", "kernels")] = None
     factor_error: Annotated[Number | None, _trait("factor_error", "kernels")] = None
 

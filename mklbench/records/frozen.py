@@ -1,7 +1,7 @@
 """The base of everything that is stored."""
 
 import math
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
@@ -12,5 +12,6 @@ Number = Annotated[float, BeforeValidator(lambda value: math.nan if value is Non
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    def but(self, **changes: Any) -> Self:
+    def but(self, **changes: object) -> Self:
+        """A copy, validated like the original: a wrong name or type raises."""
         return type(self)(**dict(self) | changes)

@@ -67,6 +67,7 @@ def _record_1(old: Json) -> Json:
     new["size"] = row["n_train"] if old["part"] == "curve" else None
     if "n_test" not in row:  # it has no fit
         return new
+    row["slow_solver"] = row["solver"] == "cvxpy" or None
     new["remarks"] = {}
     if not row["n_selected"]:
         new["remarks"]["EmptyModelWarning"] = "no kernel was selected"

@@ -26,6 +26,7 @@ class Stop:
 class Solver(Named):
     # `auto` takes the solver of highest positive priority that accepts the penalty.
     priority: ClassVar[int] = 0
+    slow: ClassVar[bool] = False  # a report says so when `auto` falls back on it
 
     def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
         """Why this solver cannot take the problem, if it cannot."""

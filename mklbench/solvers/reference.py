@@ -51,6 +51,7 @@ class Reference(Solver):
 
     name = "cvxpy"
     priority = 10
+    slow = True
 
     def solve(
         self,

@@ -1,11 +1,11 @@
-import cvxpy as cp
 import numpy as np
 from scipy.optimize import nnls
 
-from mklbench import Adapted, Components, Expression, Penalty, Rows, hookimpl
+from mklbench import Adapted, Penalty, Rows, hookimpl
+from mklbench_penalties.two_stage import TwoStage
 
 
-class Alignf(Penalty):
+class Alignf(TwoStage):
     """sum_m |f_m|_K^2 / d_m, where sum_m d_m K_m has the greatest centred alignment with y"""
 
     name = "alignf"
@@ -26,12 +26,6 @@ class Alignf(Penalty):
         d = nnls((vectors * values).T, alignments / sizes @ vectors / values)[0] / sizes
         d[d * sizes < 1e-9 * (d * sizes).max()] = 0
         return Adapted(self, np.sqrt(d / (np.linalg.norm(d) or 1)))
-
-    def formula(self, f: Components) -> Expression:
-        return cp.square(f.rkhs)
-
-    def kernel_weights(self, norms: np.ndarray) -> np.ndarray:
-        return np.ones(len(norms))
 
 
 @hookimpl

@@ -1,12 +1,12 @@
-import cvxpy as cp
 import numpy as np
 from pydantic import Field
 
-from mklbench import Adapted, Components, Expression, Penalty, Rows, hookimpl
+from mklbench import Adapted, Penalty, Rows, hookimpl
+from mklbench_penalties.two_stage import TwoStage
 from mklbench_penalties.baselines import Uniform
 
 
-class EasyMkl(Penalty):
+class EasyMkl(TwoStage):
     """sum_m |f_m|_K^2 / d_m, where d_m is the squared distance between the classes in kernel m"""
 
     name = "easymkl"
@@ -26,12 +26,6 @@ class EasyMkl(Penalty):
         loss = "squared_hinge" if rows.task == "classification" else "squared"
         norms = rows.pilot(Uniform(), lam, loss).rkhs
         return Adapted(self, norms / (np.linalg.norm(norms) or 1))
-
-    def formula(self, f: Components) -> Expression:
-        return cp.square(f.rkhs)
-
-    def kernel_weights(self, norms: np.ndarray) -> np.ndarray:
-        return np.ones(len(norms))
 
 
 @hookimpl

@@ -10,10 +10,11 @@ from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.analysis.sweeps import sweeps
 from mklbench.core.errors import InputError
-from mklbench.fitting.method import SCHEDULES
+from mklbench.fitting.method import SCHEDULES, LamRule
 from mklbench.harness.cases import Planned
-from mklbench.harness.scheme import Trial, rule_for
+from mklbench.harness.scheme import Trial, point, rule_for
 from mklbench.harness.study import Study
+from mklbench.harness.unit import Wants
 from mklbench.output import sections, sweep_views, terminal
 from mklbench.output.sections import Section
 from mklbench.output.terminal import Line, Shown
@@ -31,13 +32,13 @@ class Compare(Kind):
         return super().settle(study)
 
     def trials(self, study: Study, planned: Planned) -> list[Trial]:
-        whole = Trial(rule_for(study, planned))
+        whole = Trial(rule_for(study, planned), Wants.SCORES | Wants.PATH | Wants.DETAILS)
         if not (design := planned.case.design):
             return [whole]
         usual = () if study.vary else design.sizes[: design.short_curve]
         sizes = usual if study.sizes is None else study.sizes
-        point = Trial("fixed" if study.lam else "schedule", baselines=False)
-        return [whole, *(point._replace(size=size) for size in sizes)]
+        rule: LamRule = "fixed" if study.lam else "schedule"
+        return [whole, *(point(study, rule, size)._replace(baselines=False) for size in sizes)]
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         return {

@@ -13,6 +13,7 @@ from mklbench.fitting.recipe import DEFAULT_PENALTY
 from mklbench.harness.cases import Planned
 from mklbench.harness.scheme import Trial
 from mklbench.harness.study import Study
+from mklbench.harness.unit import Wants
 from mklbench.output import selection_figures, selection_tables, text
 from mklbench.output.sections import Section
 from mklbench.output.terminal import Line, Shown
@@ -32,7 +33,7 @@ class Select(Kind):
         return study
 
     def trials(self, study: Study, planned: Planned) -> list[Trial]:
-        return [Trial("cv")]
+        return [Trial("cv", Wants.SELECTION)]
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         def joined(table: Callable[[Choice], pd.DataFrame]) -> pd.DataFrame:

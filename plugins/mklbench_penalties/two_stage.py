@@ -1,0 +1,16 @@
+"""Methods that first learn a weight for each kernel, and then fit the weighted sum."""
+
+import cvxpy as cp
+import numpy as np
+
+from mklbench import Components, Expression, Penalty
+
+
+class TwoStage(Penalty):
+    """`adapt` gives the roots of the weights, as the kernels' scales."""
+
+    def formula(self, f: Components) -> Expression:
+        return cp.square(f.rkhs)
+
+    def kernel_weights(self, norms: np.ndarray) -> np.ndarray:
+        return np.ones(len(norms))
