@@ -145,7 +145,9 @@ def factorise(
         elif kernel.function is None:
             part = _orthogonalise(whole, grams().factor(kernel), settings)
         else:
-            keep_sparse = settings.may_stay_sparse(kernel) and encoder.is_sparse(samples, kernel.columns)
+            keep_sparse = settings.may_stay_sparse(kernel) and encoder.is_sparse(
+                samples, kernel.columns
+            )
             x = _inputs(kernel, samples, encoder, keep_sparse)
             low_rank = kernel.function.factor(x, settings.rank_tol, settings.rank)
             part = _orthogonalise(whole, low_rank, settings)

@@ -2,8 +2,8 @@ import numpy as np
 from pydantic import Field
 
 from mklbench import Adapted, Penalty, Rows, hookimpl
-from mklbench_penalties.two_stage import TwoStage
 from mklbench_penalties.baselines import Uniform
+from mklbench_penalties.two_stage import TwoStage
 
 
 class EasyMkl(TwoStage):
