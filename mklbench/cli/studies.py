@@ -28,8 +28,8 @@ def _run(kind: str, dry_run: bool, config: Path | None, **given: Any) -> None:
     if dry_run:
         click.echo(runner.dry_run(study))
         return
-    results = runner.run(study)
-    outputs.show(results)
+    results = runner.run(study, outputs.show_early)
+    outputs.show_rest(results)
     click.echo(f"Report: {results.folder / 'report.html'}\nDashboard: mklbench ui")
     sys.exit(0 if results.sound else 1)
 

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
@@ -32,7 +32,11 @@ class Kind(Scheme):
 
     @abstractmethod
     def screen(self, results: Results) -> Iterator[Shown]:
-        """What the terminal shows."""
+        """What the terminal shows at the end."""
+
+    def screen_early(self, results: Results) -> Iterable[Shown]:
+        """What it shows before that: of each dataset alone, as soon as that has ended."""
+        return ()
 
     def unsettled(self, results: Results) -> list[str]:
         """The datasets on which `--repeats auto` goes on."""

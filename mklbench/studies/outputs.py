@@ -1,5 +1,7 @@
 """Everything that is made from a study's records: its files, and what the terminal shows."""
 
+from contextlib import suppress
+
 from rich.console import Console
 
 from mklbench.analysis.predictions import predictions
@@ -22,6 +24,22 @@ def write(results: Results, pdf: bool = False) -> None:
     results.store.prune([*numbers, *report])
 
 
-def show(results: Results) -> None:
+class _Screen(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader that leaves, such as `head`, must not end the study."""
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+
+
+def show_early(results: Results) -> None:
+    terminal.show(_Screen(highlight=False), kind_named(results.manifest.kind).screen_early(results))
+
+
+def show_rest(results: Results) -> None:
     shown = [*kind_named(results.manifest.kind).screen(results), *terminal.closing(results)]
-    terminal.show(Console(highlight=False), shown)
+    terminal.show(_Screen(highlight=False), shown)
+
+
+def show(results: Results) -> None:
+    show_early(results)
+    show_rest(results)

@@ -1,7 +1,10 @@
 """Runs a study from its settings to its report, doing only what its folder lacks."""
 
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import loky
@@ -67,8 +70,11 @@ class Runner:
             * bool(plan.extensible)
         )
 
-    def run(self, study: Study) -> Results:
-        """The results that were asked for. The folder's files cover its whole study."""
+    def run(self, study: Study, ended: Callable[[Results], None] | None = None) -> Results:
+        """The results that were asked for. The folder's files cover its whole study.
+
+        `ended` is given each dataset's own results, as soon as they are final.
+        """
         location = Location(self.tracking_uri)
         location.require_reachable()
         plan, store, todo = self._prepare(study)
@@ -81,12 +87,12 @@ class Runner:
             with self._lock(store.folder):
                 store.begin(manifest := continued(store, plan))
                 tracker = Tracker(location, store.folder, manifest)
-                self._execute(executor, plan, store, tracker)
-                while unsettled := _unsettled(plan, store):
+                execute = partial(self._execute, executor, plan, store, tracker)
+                unsettled = list(plan.cases)
+                while unsettled := _open(plan, store, execute(unsettled), ended):
                     self.say(f"Adding repeats, since verdicts are open on {listed(unsettled)}.")
                     plan.extend(unsettled)
                     store.begin(manifest := continued(store, plan))
-                    self._execute(executor, plan, store, tracker)
                 executor.close()
                 outputs.write(whole := Results(store.folder))
                 if fault := tracker.finish(whole):
@@ -104,12 +110,22 @@ class Runner:
         )
         return Results(store.folder, plan.manifest())
 
-    def _execute(self, executor: Executor, plan: Plan, store: Store, tracker: Tracker) -> None:
+    def _execute(
+        self, executor: Executor, plan: Plan, store: Store, tracker: Tracker, datasets: list[str]
+    ) -> Iterator[str]:
+        """Runs the units that are left. Yields these datasets in order, as they end."""
         todo = _left(plan, store)  # anew, since another run may have held the lock
         coming = {unit.key for unit in todo}
         for key in store.manifest().units:
             if key not in coming:
                 tracker.add(key)
+        left, waiting = Counter(unit.dataset for unit in todo), deque(datasets)
+
+        def complete() -> Iterator[str]:
+            while waiting and not left[waiting[0]]:
+                yield waiting.popleft()
+
+        yield from complete()
         if not todo:
             return
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -120,6 +136,11 @@ class Runner:
                     outcome = Outcome(unit.record(plan.kit, "failed", outcome.reason))
                 store.save(unit.key, *outcome)
                 tracker.add(unit.key)
+                left[unit.dataset] -= 1
+                if not left[unit.dataset]:
+                    bar.live.stop()  # a live bar would take over the standard output
+                    yield from complete()
+                    bar.live.start()
 
     def _executor(self, plan: Plan, units: int) -> Executor:
         if self.scheduler:
@@ -161,11 +182,22 @@ class Runner:
         return location
 
 
-def _unsettled(plan: Plan, store: Store) -> list[str]:
-    if not plan.extensible:
-        return []
-    unsettled = kind.kind_named(plan.study.kind).unsettled(Results(store.folder, plan.manifest()))
-    return [label for label in plan.extensible if label in unsettled]
+def _open(
+    plan: Plan, store: Store, datasets: Iterable[str], ended: Callable[[Results], None] | None
+) -> list[str]:
+    """Those of the datasets that need more repeats. The results of the others go to `ended`."""
+    found, manifest, infos = [], plan.manifest(), store.manifest().datasets
+    for label in datasets:
+        if not (ended or label in plan.extensible):
+            continue
+        keys = tuple(unit.key for unit in plan.units if unit.dataset == label)
+        own = manifest.but(datasets={label: infos[label]}, units=keys)
+        results = Results(store.folder, own)
+        if label in plan.extensible and kind.kind_named(manifest.kind).unsettled(results):
+            found.append(label)
+        elif ended:
+            ended(results)
+    return found
 
 
 def _left(plan: Plan, store: Store) -> list[Unit]:

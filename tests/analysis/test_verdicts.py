@@ -9,7 +9,7 @@ from support import noise_study, records, stored
 
 import mklbench as mb
 from mklbench.analysis import findings
-from mklbench.analysis.comparison import comparisons, verdicts
+from mklbench.analysis.comparison import Comparison, comparisons, verdicts
 from mklbench.analysis.contest import Contest, Rules
 from mklbench.fitting.training import Training
 from mklbench.harness.scoring import pseudo_values
@@ -87,6 +87,26 @@ def test_auto_adds_repeats_only_where_verdicts_are_open(tmp_path, here, monkeypa
     mb.compare(rivals, data, repeats=2, **settings | {"max_repeats": 40})
     assert pd.read_csv("o/verdicts.csv").iloc[0]["low"] == first["low"]
     assert len(here) == len(rows)
+
+
+def test_each_table_is_printed_once_as_soon_as_its_verdicts_are_final(cli, here, monkeypatch):
+    monkeypatch.setattr("mklbench.studies.outputs.report_files", lambda *_: {})
+    monkeypatch.setattr("mklbench.studies.runner.Tracker._log", lambda *_: None)
+    printed = []
+
+    def of_dataset(comparison):
+        printed.append((comparison.dataset, len(comparison.rows), len(here)))
+        return ()
+
+    monkeypatch.setattr(terminal, "of_dataset", of_dataset)
+    first, second = (f"additive-regression:n=20:M={M}:sparsity=1" for M in (1, 2))
+    words = "compare --penalties l1,lp:p=2 --lam 0.1 --baselines none --sizes none"
+    cli(f"{words} --datasets {first},{second} --repeats 2")
+    assert printed == [(first, 4, 4), (second, 4, 8)]
+    printed.clear()
+    monkeypatch.setattr(Comparison, "open", property(lambda self: self.dataset == first))
+    cli(f"{words} --datasets {first},{second} --repeats auto --max-repeats 6")
+    assert printed == [(second, 10, 20), (first, 12, 22)]
 
 
 def test_a_fixed_test_set_is_as_sure_as_its_groups_allow():

@@ -64,10 +64,12 @@ class Compare(Kind):
         yield from sections.across_datasets(each)
         yield from sections.of_rates(results)
 
-    def screen(self, results: Results) -> Iterator[Shown]:
-        for comparison in (each := comparisons(results)):
+    def screen_early(self, results: Results) -> Iterator[Shown]:
+        for comparison in comparisons(results):
             yield from terminal.of_dataset(comparison)
-        for sweep in sweeps(each):
+
+    def screen(self, results: Results) -> Iterator[Shown]:
+        for sweep in sweeps(each := comparisons(results)):
             yield from filter(None, (sweep_views.winners(sweep, name) for name in sweep.metrics))
         rates = curves.rates(results)
         yield from terminal.of_rates(rates[rates["metric"] == curves.CLAIMED])
