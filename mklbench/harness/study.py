@@ -38,6 +38,7 @@ class Procedure(Options, Selecting):
     lam: float | None = Field(default=None, gt=0)
     constant: float | None = Field(default=None, gt=0)  # before a schedule; by default calibrated
     tuned_curve: bool | None = None  # whether a schedule's curve has a tuned one beside it
+    details: bool | None = None  # False: on a design, `compare` keeps to the scores
 
     def stored(self) -> dict[str, JsonValue]:
         """What must be the same for two results to be compared."""

@@ -35,6 +35,7 @@ class Kloft(Experiment):
             penalties=[f"lp:p={p}" for p in PUBLISHED],
             repeats=repeats,
             sizes=(),
+            details=False,
             lam_rule="holdout",
             loss="hinge",
             metric="accuracy",

@@ -32,6 +32,7 @@ class ZhaoLiu(Experiment):
             penalties=list(METHODS.values()),
             repeats=repeats,
             sizes=(),
+            details=False,
             lam_rule="holdout",
             loss="hinge",
             metric="accuracy",

@@ -35,6 +35,8 @@ class Compare(Kind):
         whole = Trial(rule_for(study, planned), Wants.SCORES | Wants.PATH | Wants.DETAILS)
         if not (design := planned.case.design):
             return [whole]
+        if study.details is False:
+            whole = whole._replace(wants=Wants.SCORES)
         usual = () if study.vary else design.sizes[: design.short_curve]
         sizes = usual if study.sizes is None else study.sizes
         rule: LamRule = "fixed" if study.lam else "schedule"
@@ -59,8 +61,10 @@ class Compare(Kind):
     def sections(self, results: Results) -> Iterator[Section]:
         for number, sweep in enumerate(sweeps(each := comparisons(results)), 1):
             yield sections.of_sweep(sweep, number)
+        brief = results.manifest.protocol.get("details") is False
         for number, comparison in enumerate(each, 1):
-            yield sections.of_dataset(comparison, number)
+            if not (brief and comparison.info.resampling == "draws"):
+                yield sections.of_dataset(comparison, number)
         yield from sections.across_datasets(each)
         yield from sections.of_rates(results)
 
