@@ -1,5 +1,5 @@
-from .analysis.curves import by_rule, rate_of, verdict
-from .analysis.findings import rankings
+from .analysis.contest import Contest, Rules
+from .analysis.curves import by_rule, rate_of, ruled_out, verdict
 from .analysis.results import Results
 from .analysis.statistics import half_width, slope_interval
 from .api import compare, rates, recovery
@@ -62,6 +62,7 @@ __all__ = [
     "Chi2",
     "Column",
     "Components",
+    "Contest",
     "Cosine",
     "Coupling",
     "Dataset",
@@ -104,6 +105,7 @@ __all__ = [
     "Repeated",
     "Results",
     "Rows",
+    "Rules",
     "Samples",
     "Schema",
     "ScikitLearn",
@@ -134,11 +136,11 @@ __all__ = [
     "make_dataset",
     "panels",
     "plain_log_axis",
-    "rankings",
     "rate_of",
     "rates",
     "read_dataset",
     "recovery",
+    "ruled_out",
     "slope_interval",
     "verdict",
 ]

@@ -94,19 +94,21 @@ def behind_under_both(results: Results, points: pd.DataFrame) -> dict[str, list[
         return {}
     # A penalty without a schedule is tuned on both sides.
     tuned = points["tuned_excess_risk"].mask(points["lam_rule"] == TUNED, points[CLAIMED])
-    labels = list(points["penalty"].unique())
-    behind = {"level": labels} | ({"slope": labels} if points["n_train"].nunique() > 1 else {})
-    for errors in (points[CLAIMED], tuned):
-        wide = points.assign(error=errors).pivot(
-            index="repeat", columns=["penalty", "n_train"], values="error"
-        )
-        wide = wide.reindex(columns=pd.MultiIndex.from_product([labels, sorted({*points.n_train})]))
-        parts = {label: _parts(wide[label].dropna()) for label in labels}
-        for name, so_far in behind.items():
-            scores = pd.DataFrame({label: part[name] for label, part in parts.items()})
-            standing = Contest(scores, Rules(margin=0, sign=-1)).standing(labels)
-            behind[name] = [label for label in so_far if label in standing.behind]
-    return behind
+    first, second = ruled_out(points), ruled_out(points.assign(**{CLAIMED: tuned}))
+    return {name: [label for label in first[name] if label in second[name]] for name in first}
+
+
+def ruled_out(points: pd.DataFrame) -> dict[str, list[str]]:
+    """Of several methods with a curve each: those that cannot be best in level, and in slope."""
+    labels, sizes = list(points["penalty"].unique()), sorted({*points["n_train"]})
+    wide = points.pivot(index="repeat", columns=["penalty", "n_train"], values=CLAIMED)
+    wide = wide.reindex(columns=pd.MultiIndex.from_product([labels, sizes]))
+    parts, found = {label: _parts(wide[label].dropna()) for label in labels}, {}
+    for name in ("level", "slope")[: len(sizes)]:
+        scores = pd.DataFrame({label: part[name] for label, part in parts.items()})
+        behind = Contest(scores, Rules(margin=0, sign=-1)).standing(labels).behind
+        found[name] = [label for label in labels if label in behind]
+    return found
 
 
 def _parts(errors: pd.DataFrame) -> pd.DataFrame:

@@ -25,6 +25,15 @@ class Finding:
     evidence: list[Table | Picture]
     method: str
 
+    @classmethod
+    def joined(cls, method: str, parts: list["Finding"]) -> "Finding":
+        """`method` is what the parts have in common."""
+        return cls(
+            [paragraph for part in parts for paragraph in part.verdict],
+            [item for part in parts for item in part.evidence],
+            " ".join([method, *(part.method for part in parts)]),
+        )
+
 
 @dataclass
 class Lab:
@@ -78,7 +87,7 @@ def publish(experiment: Experiment, finding: Finding, lab: Lab, folder: Path) ->
     parts = [
         f"# {summary_line(type(experiment))}",
         f"{experiment.source}. {MARK} {experiment.name}{options}`.",
-        *(["This is the quick mode: too small to judge the paper by."] if lab.quick else []),
+        *(["This is the quick mode: too small to judge by."] if lab.quick else []),
         "## Verdict",
         *finding.verdict,
         "## Evidence",

@@ -1,12 +1,14 @@
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from mklbench import Experiment, Finding, Lab, Picture, Regime, Table, Theory, panels, rankings
+from mklbench import Experiment, Finding, Lab, Picture, Regime, Table, Theory, panels, ruled_out
 from mklbench_datasets.sobolev import SobolevClasses
-from mklbench_papers import bernstein
-from mklbench_papers.slopes import BANDS, Slopes, against, span
+from mklbench_datasets.splines import Splines
+from mklbench_papers import bernstein, checks
+from mklbench_papers.slopes import BANDS, Slopes, by_check, span
 from mklbench_penalties.mixed import Mixed
 
 ORDERS, SPARSITIES = (2, 4), (10, 50)
@@ -15,13 +17,14 @@ MIXED = {"mixed": "mixed"}
 
 
 class AsPublished(Mixed):
-    """The mixed norm with lam = n^(-1/(2(1+tau))) and gamma = lam^2, with no constant"""
+    """The mixed norm with lam = n^(-1/(2(1+tau))) and gamma = lam^2"""
 
     name = "lv"
 
     def theory(self, regime: Regime) -> Theory:
+        """The unit is the study's constant, since the hinge has slope 1 at f = 0."""
         lam = regime.n ** (-1 / (2 * (1 + regime.tau)))
-        return replace(super().theory(regime), lam=lam, parameters={"gamma": lam**2})
+        return replace(super().theory(regime), lam=regime.unit * lam, parameters={"gamma": lam**2})
 
 
 class Lv(Experiment):
@@ -31,67 +34,93 @@ class Lv(Experiment):
     source = "Lv, Wang, Liu and Liu, Improved Learning Rates of a Functional Lasso-type SVM"
 
     def run(self, lab: Lab) -> Finding:
-        repeats = 2 if lab.quick else 5
-        common = {"kind": "rates", "loss": "hinge", "repeats": repeats, "test_rows": 3000}
-        parts = [part(lab, common) for part in (_in_n, _in_s_and_m, _margin, _gaussian, _splines)]
-        return Finding(
-            [paragraph for part in parts for paragraph in part.verdict],
-            [item for part in parts for item in part.evidence],
-            " ".join([f"{repeats} repeats, under the hinge loss.", *(p.method for p in parts)]),
+        common = {"loss": "hinge", "repeats": 2 if lab.quick else 5, "test_rows": 3000}
+        return Finding.joined(
+            f"{common['repeats']} repeats in each run, under the hinge loss. Runs with a changed "
+            "constant have the rows of seed 0.",
+            [part(lab, common) for part in (_in_n, _in_s_and_m, _margin, _gaussian, _splines)],
         )
 
 
-def _by_rule(frame: pd.DataFrame) -> str:
-    scheduled, tuned = (frame[frame["lam_rule"] == rule] for rule in ("schedule", "holdout"))
-    return f"{against(scheduled)} on its schedule, and {against(tuned)} with lam and gamma tuned"
-
-
 def _in_n(lab: Lab, common: dict[str, Any]) -> Finding:
-    results = lab.study(
+    base = SobolevClasses(n=50, M=4) if lab.quick else SobolevClasses()
+    decays = DECAYS[1:2] if lab.quick else DECAYS
+    designs = {f"tau = {decay}": base.but(decay=decay).spec for decay in decays}
+    points = checks.curves(
+        lab,
         "n",
-        datasets="sobolev-classes:n=50:M=4" if lab.quick else "sobolev-classes",
-        vary={"decay": DECAYS[1:2] if lab.quick else DECAYS},
+        datasets=list(designs.values()),
         sizes=(50, 100) if lab.quick else None,
-        penalties="mixed,l1",
+        penalties=MIXED | {"l1": "l1"},
         **common,
     )
-    slopes, (figure, grid) = Slopes(), panels(len(results.datasets), height=3.4, sharey=True)
-    titles = {label: f"tau = {info.setting['decay']}" for label, info in results.datasets.items()}
-    for axes, (dataset, title) in zip(grid, titles.items()):
-        slopes.add(axes, title, results, [dataset], MIXED | {"l1": "l1"})
-    mixed, l1 = (slopes.frame[slopes.frame["method"] == label] for label in ("mixed", "l1"))
-    ranked = [f"{titles[dataset]}. {sentence}" for dataset, sentence in rankings(results)]
+    parts = {title: points[points["dataset"] == label] for title, label in designs.items()}
+    slopes, (figure, grid) = Slopes(), panels(len(designs), height=3.4, sharey=True)
+    for axes, (title, own) in zip(grid, parts.items()):
+        slopes.add(axes, title, own)
+    ranking, table = _ranking(parts)
     return Finding(
         [
-            f"Inside the theorem, the slope of `mixed` in n is {_by_rule(mixed)}. That of `l1` "
-            f"is {against(l1)} under the two rules.",
-            "\n".join(f"- {sentence}" for sentence in ranked),
+            *(
+                f"Inside the theorem, at tau = {', '.join(map(str, decays))}, the slope of "
+                f"`{method}` in n is:\n\n{by_check(frame)}"
+                for method, frame in slopes.frame.groupby("penalty", sort=False)
+            ),
+            ranking,
         ],
-        [slopes.table("Excess hinge risk in n, on `sobolev-classes`"), Picture("n", BANDS, figure)],
+        [*slopes.tables("In n, on `sobolev-classes`"), table, Picture("n", BANDS, figure)],
         "The paper has no design that meets its assumptions, so `sobolev-classes` is ours: f* is "
         "additive, has variance 1 and lies at the edge of an RKHS of 100 cosines with decay tau, "
         "and y is its sign where |f*| >= 1 and a coin toss elsewhere, so that f* minimises the "
-        "hinge risk. Schedules have calibrated constants, and no radius. The bound of `mixed` is "
-        "s (epsilon(K)^2 + log(M)/n), with epsilon from the kernels' eigenvalues.",
+        "hinge risk. Schedules have no radius, and constants that are calibrated under each seed. "
+        "The bound of `mixed` is s (epsilon(K)^2 + log(M)/n), with epsilon from the kernels' "
+        "eigenvalues.",
+    )
+
+
+def _ranking(parts: dict[str, pd.DataFrame]) -> tuple[str, Table]:
+    """Who is behind in each run, and in all of them."""
+    found = pd.DataFrame(
+        [
+            (title, measure, f"{rule}, {run}", ", ".join(behind) or "neither")
+            for title, points in parts.items()
+            for (rule, run), own in points.groupby(["lam_rule", "run"], sort=False)
+            for measure, behind in ruled_out(own).items()
+        ],
+        columns=["design", "in", "run", "behind"],
+    )
+    table = found.pivot_table("behind", ["design", "in"], "run", "first", sort=False)
+    lasting = [
+        f"`{row.iloc[0]}` is behind in {measure} at {title}"
+        for (title, measure), row in table.iterrows()
+        if row.nunique() == 1 and row.iloc[0] != "neither"
+    ]
+    return (
+        "Rankings of the two that hold in every run, which is under both rules for lam, both "
+        f"seeds and all three constants: {'; '.join(lasting) or 'none, in level or in slope'}.",
+        Table("behind", "The penalty that is clearly behind the other", table.reset_index()),
     )
 
 
 def _in_s_and_m(lab: Lab, common: dict[str, Any]) -> Finding:
     n, sparsities, counts = (50, (3, 4), (3, 6)) if lab.quick else (400, (3, 6, 12), (5, 10, 20))
-    design, slopes, (figure, grid) = f"sobolev-classes:n={n}", Slopes(), panels(2, height=3.2)
+    slopes, (figure, grid) = Slopes(), panels(2, height=3.2)
     sweeps = {
-        "s": [f"{design}:M={sparsities[-1]}:sparsity={s}" for s in sparsities],
-        "M": [f"{design}:M={M}" for M in counts],
+        "s": [SobolevClasses(n=n, M=sparsities[-1], sparsity=s).spec for s in sparsities],
+        "M": [SobolevClasses(n=n, M=M).spec for M in counts],
     }
     datasets = sweeps["s"] + sweeps["M"]
-    results = lab.study("s-and-m", datasets=datasets, sizes=[n], penalties="mixed", **common)
-    for axes, name, x in zip(grid, sweeps, ("sparsity", "n_kernels")):
-        slopes.add(axes, name, results, sweeps[name], MIXED, x)
+    points = checks.curves(
+        lab, "s-and-m", constants=False, datasets=datasets, sizes=[n], penalties=MIXED, **common
+    )
+    for axes, (name, labels), x in zip(grid, sweeps.items(), ("sparsity", "n_kernels")):
+        slopes.add(axes, name, points[points["dataset"].isin(labels)], x)
     frames = slopes.frame.groupby("design", sort=False)
     return Finding(
-        [f"In {name}, the slope of `mixed` is {_by_rule(frame)}." for name, frame in frames],
-        [slopes.table(f"In s and in M, at n = {n}"), Picture("s-and-m", BANDS, figure)],
-        f"The sweeps have tau = 0.5; that of s has M = {sparsities[-1]}, and that of M has s = 3.",
+        [f"In {name}, the slope of `mixed` is:\n\n{by_check(frame)}" for name, frame in frames],
+        [*slopes.tables(f"In s and in M, at n = {n}"), Picture("s-and-m", BANDS, figure)],
+        f"The sweeps have tau = 0.5; that of s has M = {sparsities[-1]}, and that of M has s = 3. "
+        "Their constants are not changed.",
     )
 
 
@@ -126,49 +155,54 @@ def _margin(lab: Lab, _: dict[str, Any]) -> Finding:
 
 
 def _gaussian(lab: Lab, common: dict[str, Any]) -> Finding:
-    results = lab.study(
+    points = checks.curves(
+        lab,
         "gaussian",
         datasets="gaussian-classes" + ":n=50:M=10" * lab.quick,
         sizes=(50, 100) if lab.quick else (200, 400, 800, 1600, 3200),
-        penalties="mixed",
+        penalties=MIXED,
         lam_rule="schedule",
         **common,
     )
     slopes, (figure, (axes,)) = Slopes(), panels(1)
-    slopes.add(axes, "Gaussian classes", results, list(results.datasets), MIXED)
+    slopes.add(axes, "Gaussian classes", points)
     return Finding(
-        [f"On Gaussian classes, where tau is 0, the slope in n is {against(slopes.frame)}."],
-        [slopes.table("With linear kernels"), Picture("gaussian", BANDS, figure)],
+        [f"On Gaussian classes, where tau is 0, the slope in n is:\n\n{by_check(slopes.frame)}"],
+        [*slopes.tables("With linear kernels"), Picture("gaussian", BANDS, figure)],
         "Gaussian classes meets the margin condition, but its kernels are not bounded.",
     )
 
 
 def _splines(lab: Lab, common: dict[str, Any]) -> Finding:
-    M, repeats = (100, 2) if lab.quick else (1000, 3)
-    results = lab.study(
+    M, repeats, orders = (100, 2, ORDERS[:1]) if lab.quick else (1000, 3, ORDERS)
+    designs = {
+        f"q = {q} (tau = 1/{2 * q}), sparsity {s}": Splines(M=M, q=q, sparsity=s).spec
+        for q, s in product(orders, SPARSITIES)
+    }
+    common = common | {"repeats": repeats}
+    points = checks.curves(
+        lab,
         "splines",
-        datasets=f"splines:M={M}",
-        vary={"q": ORDERS, "sparsity": SPARSITIES},
-        penalties=[AsPublished(radius=1)],
+        datasets=list(designs.values()),
+        penalties={"mixed": AsPublished(radius=1)},
         sizes=(125, 250) if lab.quick else (125, 250, 500, 1000, 2000),
         lam_rule="schedule",
         constant=1,
         normalize=False,
         fit_intercept=False,
-        **common | {"repeats": repeats},
+        **common,
     )
-    slopes, (figure, grid) = Slopes(), panels(4, columns=2)
-    for axes, (dataset, info) in zip(grid, results.datasets.items()):
-        q, s = info.setting.values()
-        title = f"q = {q} (tau = 1/{2 * q}), sparsity {s}"
-        slopes.add(axes, title, results, [dataset], {"lv:radius=1": "mixed"})
-    frame, rows = slopes.frame, results.rows
-    largest, separable = rows[rows["n_train"] == rows["n_train"].max()], frame["exponent"] / 4
+    slopes, (figure, grid) = Slopes(), panels(len(designs), columns=2)
+    for axes, (title, label) in zip(grid, designs.items()):
+        slopes.add(axes, title, points[points["dataset"] == label])
+    frame, largest = slopes.frame, points[points["n_train"] == points["n_train"].max()]
+    separable = frame["exponent"] / 4
     nearer = (frame["slope"] - separable).abs() < (frame["slope"] - frame["theory"]).abs()
     return Finding(
         [
-            "On the paper's own spline design, whose open choices are ours, the slope is "
-            f"{against(frame)}. Noise-free labels have no finite hinge minimiser. A margin of "
+            "On the paper's own spline design, whose open choices are ours, the slope is:\n\n"
+            + by_check(frame),
+            "Noise-free labels have no finite hinge minimiser. A margin of "
             "width 1/c costs a hinge risk of about 1/c and a penalty of about lam c, which gives a "
             f"risk near sqrt(lam), a slope of {span(separable)}. {nearer.sum()} of the "
             f"{len(frame)} measured slopes are nearer to that than to the bound's.",
@@ -177,10 +211,13 @@ def _splines(lab: Lab, common: dict[str, Any]) -> Finding:
             f"{largest['support_f1'].mean():.2f}. Since the kernels have rank one, the design "
             "cannot tell `mixed` from `l1`.",
         ],
-        [slopes.table("The paper's design"), Picture("splines", "Means with 95% bands.", figure)],
+        [
+            *slopes.tables("The paper's design"),
+            Picture("splines", "Means over both seeds, with 95% bands.", figure),
+        ],
         f"The paper's design (section 4) has {repeats} repeats here, and {M:,} rank-one kernels "
         "from the spline kernel as printed. It leaves q, the sparsity, the weights and the label "
         "rule open, so these are ours: one draw of normal weights, and labels that part at the "
         "median of f*. The fit is its eq. 5, with radius 1, no intercept and no normalisation, at "
-        "lam = n^(-1/(2(1+tau))) and gamma = lam^2.",
+        "lam = n^(-1/(2(1+tau))) and gamma = lam^2. The checks change lam alone.",
     )

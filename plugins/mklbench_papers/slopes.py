@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mklbench import Results, Table, by_rule, error_curve, rate_of
+from mklbench import Table, error_curve, rate_of
+from mklbench_papers.checks import SEEDS
 
 # Open markers stay visible where curves coincide.
 STYLES = (("#0072B2", "s"), ("#D55E00", "x"), ("#009E73", "o"), ("#CC79A7", "+"))
 AXES = {"n_train": "training rows", "n_kernels": "kernels", "sparsity": "true kernels"}
-BANDS = "Means with 95% bands. Each bound starts at its curve."
+BANDS = "Means over both seeds, with 95% bands. Each bound starts at its curve."
 
 
 class Slopes:
@@ -18,25 +19,18 @@ class Slopes:
     def __init__(self) -> None:
         self.rows: list[dict[str, object]] = []
 
-    def add(
-        self,
-        axes: Axes,
-        title: str,
-        results: Results,
-        datasets: list[str],
-        labels: dict[str, str],
-        x: str = "n_train",
-    ) -> None:
-        """A panel with each of these methods, under each rule for lam."""
-        points, bounded = by_rule(results).query("dataset in @datasets"), False
-        points = points.assign(sparsity=[len(results.datasets[d].truth) for d in points.dataset])
-        for (method, label), (colour, marker) in zip(labels.items(), STYLES):
+    def add(self, axes: Axes, title: str, points: pd.DataFrame, x: str = "n_train") -> None:
+        """A panel with each method under each rule for lam, from `checks.curves`."""
+        bounded = False
+        for (method, own), (colour, marker) in zip(points.groupby("penalty", sort=False), STYLES):
             line = {"color": colour, "marker": marker, "fillstyle": "none"}
-            for rule, curve in points[points["penalty"] == method].groupby("lam_rule", sort=False):
-                own = {"label": f"{label} ({rule})", "ls": "--" if rule == "holdout" else "-"}
-                bounded |= error_curve(axes, curve, x, "excess_risk", **line, **own)
-                if rate := rate_of(curve, x):
-                    self.rows.append({"design": title, "method": label, **rate._asdict()})
+            for rule, runs in own.groupby("lam_rule", sort=False):
+                look = {"label": f"{method} ({rule})", "ls": "--" if rule == "holdout" else "-"}
+                seeds = runs[runs["run"].isin(SEEDS)]
+                bounded |= error_curve(axes, seeds, x, "excess_risk", **line, **look)
+                for run, curve in runs.groupby("run", sort=False):
+                    if rate := rate_of(curve, x):
+                        self.rows.append({"design": title, "run": run, **rate._asdict()})
         if bounded:
             axes.plot([], [], ":", color="#555555", label="claimed bound")
         axes.set(xlabel=AXES[x], ylabel="excess risk")
@@ -47,18 +41,26 @@ class Slopes:
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.rows)
 
-    def table(self, caption: str) -> Table:
-        frame = self.frame
-        intervals = [f"{r.slope_low:.2f} to {r.slope_high:.2f}" for r in frame.itertuples()]
-        cells = frame[["design", "method"]].assign(
-            lam=frame["lam_rule"],
-            **{"last level": frame["level"].map("{:#.3g}".format)},
-            slope=frame["slope"].map("{:.2f}".format),
-            **{"95% interval": intervals},
-            bound=frame["theory"].map("{:.2f}".format),
-            verdict=frame["verdict"],
-        )
-        return Table("slopes", caption, cells)
+    def tables(self, caption: str) -> list[Table]:
+        frame = self.frame.rename(columns={"penalty": "method", "lam_rule": "lam"})
+        keys = ["design", "method", "lam"]
+
+        def by_run(words: pd.Series) -> pd.DataFrame:
+            cells = frame.assign(words=words)
+            return cells.pivot_table("words", keys, "run", "first", "", sort=False)
+
+        def estimates(name: str, places: int) -> pd.Series:
+            number = f"{{:.{places}f}}".format
+            half = (frame[f"{name}_high"] - frame[name]).map(number)
+            return frame[name].map(number) + (" ± " + half).replace(" ± nan", "")
+
+        slopes = by_run(estimates("slope", 2) + ", " + frame["verdict"])
+        slopes.insert(0, "bound", frame.groupby(keys)["theory"].first().map("{:.2f}".format))
+        levels = by_run(estimates("level", 4))
+        return [
+            Table("slopes", f"{caption}. Slopes, with 95% intervals", slopes.reset_index()),
+            Table("levels", "The excess risk at the curve's last point", levels.reset_index()),
+        ]
 
 
 def span(values: pd.Series) -> str:
@@ -71,3 +73,13 @@ def tally(frame: pd.DataFrame) -> str:
 
 def against(frame: pd.DataFrame) -> str:
     return f"{span(frame['slope'])}, where the bound has {span(frame['theory'])} ({tally(frame)})"
+
+
+def by_check(frame: pd.DataFrame) -> str:
+    """A line for each rule for lam under both seeds, and one for each change of the constant."""
+    rules = {"schedule": "On schedule, under both seeds", "holdout": "Tuned, under both seeds"}
+    seeds = frame["run"].isin(SEEDS)
+    heads = frame["lam_rule"].map(rules).where(seeds, "On schedule, " + frame["run"])
+    return "\n".join(
+        f"- {head}: {against(rows)}." for head, rows in frame.groupby(heads, sort=False)
+    )

@@ -1,15 +1,20 @@
-import numpy as np
+from itertools import chain
+from typing import Any
+
 import pandas as pd
 
-from mklbench import Experiment, Finding, Lab, Picture, Results, Table, half_width, panels
-from mklbench_papers.slopes import BANDS, Slopes, against
+from mklbench import Contest, Experiment, Finding, Lab, Picture, Rules, Table, panels
+from mklbench_datasets.sobolev import Sobolev
+from mklbench_papers import checks
+from mklbench_papers.slopes import BANDS, Slopes, against, span
 
-LABELS = {f"lp:p={p}": f"p = {p}" for p in ("1", "4/3", "2", "4")}
-DECAY = 0.5
+PENALTIES = {f"p = {p}": f"lp:p={p}" for p in ("1", "4/3", "2", "4")}
+FIRST, *_, LAST = PENALTIES
+TRUTHS = ("sparse", "dense")
 
 
-def _design(truth: str, M: int) -> str:
-    return f"sobolev:M={M}:sparsity={M if truth == 'dense' else 1}"
+def _design(truth: str, M: int, **more: Any) -> Sobolev:
+    return Sobolev(M=M, sparsity=M if truth == "dense" else 1, **more)
 
 
 class Suzuki(Experiment):
@@ -19,66 +24,90 @@ class Suzuki(Experiment):
     source = "Suzuki, Fast Learning Rate of lp-MKL and its Minimax Optimality"
 
     def run(self, lab: Lab) -> Finding:
-        repeats, counts, n = (2, (2, 4, 8), 100) if lab.quick else (5, (2, 4, 8, 16, 32), 800)
-        common = {"kind": "rates", "repeats": repeats, "penalties": list(LABELS), "test_rows": 2000}
-        published = common | {"lam_rule": "schedule", "constant": 0.5}  # the loss's slope has a 2
-        truths = ("sparse", "dense")
-        in_n = lab.study(
-            "n", datasets="sobolev", sizes=(100, 200, 400) if lab.quick else None, **published
-        )
-        in_M = lab.study(
-            "M", datasets=[_design(t, M) for t in truths for M in counts], sizes=[n], **published
-        )
-        wide = [_design(truth, counts[-2]) for truth in truths]
-        tuned = lab.study(
-            "p", datasets=wide, sizes=[n // 2], lam_rule="holdout", n_lams=12, **common
-        )
-
-        slopes, (figure, grid) = Slopes(), panels(3, height=3.0)
-        slopes.add(grid[0], "in n, dense, M = 4", in_n, ["sobolev"], LABELS)
-        for axes, truth in zip(grid[1:], truths):
-            designs = [_design(truth, M) for M in counts]
-            slopes.add(axes, f"in M, {truth}", in_M, designs, LABELS, "n_kernels")
-        table, means = _over_p(tuned, dict(zip(truths, wide)))
-        return Finding(
-            [
-                *(
-                    f"{title[0].upper()}{title[1:]}: the slopes are {against(frame)}."
-                    for title, frame in slopes.frame.groupby("design", sort=False)
-                ),
-                f"With lam tuned, a sparse truth is fitted best by {means['sparse'].idxmin()}, "
-                f"and the worst p has {means['sparse'].max() / means['sparse'].min():.1f} times "
-                f"its error. A dense truth is fitted best by {means['dense'].idxmin()}, and the "
-                f"worst p has {means['dense'].max() / means['dense'].min():.2f} times its error. "
-                "The paper says that sparsity favours p = 1, and that for a dense truth p does "
-                "not change the rate.",
-            ],
-            [
-                slopes.table("Slopes of the squared L2 error"),
-                Picture(
-                    "slopes", f"Mean squared L2 error, which is the excess risk. {BANDS}", figure
-                ),
-                table,
-            ],
-            f"{repeats} repeats on `sobolev`: independent uniform features, each with a zero-mean "
-            f"RKHS of decay s = {DECAY} (100 cosines), true components of norm 1 at its edge, and "
-            "uniform noise of deviation 0.5. The paper has no experiment, so this design is "
-            "ours, after its section 4. A sparse truth has one component and a dense one M. "
-            f"Slopes use the paper's lam with constant 1; those in M are at n = {n}. The bound is "
-            "all three terms of eq. 9, with unit constants, over the same sizes. The last "
-            f"table has M = {counts[-2]} and n = {n // 2}, with lam tuned on 2,000 held-out rows.",
+        common = {"repeats": 2 if lab.quick else 5, "test_rows": 2000}
+        return Finding.joined(
+            f"{common['repeats']} repeats in each run, on `sobolev`: independent uniform features, "
+            f"each with a zero-mean RKHS of decay s = {Sobolev().decay} (100 cosines), true "
+            "components of norm 1 at its edge, and uniform noise of deviation "
+            f"{Sobolev().noise}. The paper has no experiment, so this design is ours, after its "
+            "section 4. A sparse truth has one component and a dense one M.",
+            [_rates(lab, common), _over_p(lab, common)],
         )
 
 
-def _over_p(results: Results, designs: dict[str, str]) -> tuple[Table, pd.DataFrame]:
-    rows = results.rows.query("status == 'ok'")
-    errors = rows.assign(p=rows["penalty"].map(LABELS)).groupby(["p", "dataset"], sort=False)[
-        "excess_risk"
-    ]
-    names = {dataset: truth for truth, dataset in designs.items()}
-    words = errors.agg(
-        lambda e: f"{np.mean(e):.4f} ± {half_width(e.to_numpy(), 0.0):.4f}"
-    ).unstack()
-    cells = words.rename(columns=names).rename_axis(columns=None).reset_index()
-    table = Table("over-p", "Squared L2 error at the tuned lam, with 95% intervals", cells)
-    return table, errors.mean().unstack().rename(columns=names)
+def _rates(lab: Lab, common: dict[str, Any]) -> Finding:
+    counts, n, sizes = ((2, 4), 100, (100, 200)) if lab.quick else ((2, 4, 8, 16, 32), 800, None)
+    # The constant multiplies the loss's slope, which has a 2.
+    common = common | {"penalties": PENALTIES, "lam_rule": "schedule", "constant": 0.5}
+    designs = {truth: [_design(truth, M).spec for M in counts] for truth in TRUTHS}
+    in_n = checks.curves(lab, "n", datasets="sobolev", sizes=sizes, **common)
+    in_M = checks.curves(lab, "M", datasets=[*chain(*designs.values())], sizes=[n], **common)
+    slopes, (figure, grid) = Slopes(), panels(3, height=3.0)
+    slopes.add(grid[0], "In n, dense, M = 4", in_n)
+    for axes, (truth, labels) in zip(grid[1:], designs.items()):
+        slopes.add(axes, f"In M, {truth}", in_M[in_M["dataset"].isin(labels)], "n_kernels")
+    lines = []
+    for title, frame in slopes.frame.groupby("design", sort=False):
+        seeds = frame["run"].isin(checks.SEEDS)
+        lines.append(
+            f"{title}: under both seeds the slopes are {against(frame[seeds])}. With lam's "
+            f"constant tripled or cut to a third they are {against(frame[~seeds])}."
+        )
+    return Finding(
+        lines,
+        [
+            *slopes.tables("The squared L2 error, which is the excess risk"),
+            Picture("slopes", BANDS, figure),
+        ],
+        f"Slopes use the paper's lam with constant 1; those in M are at n = {n}. The bound is all "
+        "three terms of eq. 9, with unit constants, over the same sizes.",
+    )
+
+
+def _over_p(lab: Lab, common: dict[str, Any]) -> Finding:
+    M, n, free = (3, 60, ["noise"]) if lab.quick else (12, 300, ["n", "M", "noise"])
+    base = {truth: _design(truth, M, n=n) for truth in TRUTHS}
+    changed = {truth: checks.changed(design, free) for truth, design in base.items()}
+
+    def errors(name: str, designs: list[Sobolev], labels: Any, **more: int) -> pd.DataFrame:
+        results = lab.study(
+            name,
+            kind="rates",
+            datasets=[design.spec for design in designs],
+            sizes=[designs[0].n],
+            penalties={label: PENALTIES[label] for label in labels},
+            lam_rule="holdout",
+            **common | more,
+        )
+        rows = results.rows.query("status == 'ok'")
+        return rows.pivot(index=["dataset", "repeat"], columns="penalty", values="excess_risk")
+
+    found: dict[tuple[str, str], pd.DataFrame] = {}  # by truth and run
+    for run, seed in checks.SEEDS.items():
+        both = errors(f"p-seed-{seed}", list(base.values()), PENALTIES, seed=seed)
+        found |= {(truth, run): both.loc[design.spec] for truth, design in base.items()}
+    for number, run in enumerate(changed["sparse"], 1):
+        designs = [changed[truth][run] for truth in TRUTHS]
+        both = errors(f"p-check-{number}", designs, (FIRST, LAST), seed=checks.CHECK_SEED)
+        found |= {(truth, run): both.loc[design.spec] for truth, design in zip(TRUTHS, designs)}
+    means = pd.DataFrame({key: each.mean() for key, each in found.items()}).T[list(PENALTIES)]
+    means = means.loc[list(TRUTHS)].rename_axis(index=["truth", "run"], columns=None)
+    ratios, rules = means[LAST] / means[FIRST], Rules(margin=0, sign=-1)
+    verdicts = pd.Series({k: Contest(e, rules).pair(FIRST, LAST).verdict for k, e in found.items()})
+    cells = means.map("{:.4f}".format, na_action="ignore").fillna("")
+    cells[f"{LAST} over {FIRST}"], cells[f"{FIRST} is"] = ratios.map("{:.2f}".format), verdicts
+    return Finding(
+        [
+            f"With lam tuned and a {truth} truth, the error of {LAST} is {span(ratios[truth])} "
+            f"times that of {FIRST}, in {len(ratios[truth])} runs: under both seeds, and with "
+            f"each constant of the design ({', '.join(free)}) tripled or cut to a third. {FIRST} "
+            f"is clearly ahead in {sum(verdicts[truth] == 'ahead')} of them, and clearly behind in "
+            f"{sum(verdicts[truth] == 'behind')}. The paper says that {claim}."
+            for truth, claim in zip(
+                TRUTHS, ("sparsity favours p = 1", "p does not change the rate")
+            )
+        ],
+        [Table("over-p", "Mean squared L2 error at the tuned lam", cells.reset_index())],
+        f"The last table starts from M = {M} and n = {n}, with lam tuned on 2,000 held-out rows. "
+        "Its changed designs are drawn under a third seed.",
+    )

@@ -38,6 +38,20 @@ def test_a_sweeps_study_file_gives_the_same_units():
         plan(Study(datasets="additive", penalties="l1,lp:p=2", vary={"p": (1, 2)}))
 
 
+def test_the_default_comparison_spans_the_regimes():
+    found = plan(Study(penalties="l1", repeats=1))
+    sparse, dense, *real = (planned.info for planned in found.cases.values())
+    assert sparse.loss == "hinge" and 10 * len(sparse.truth) < sparse.rows < len(sparse.kernels)
+    assert dense.truth == dense.kernels
+    assert [(info.resampling, info.task) for info in real] == [
+        ("random", "classification"),
+        ("random", "regression"),
+    ]
+    assert {(u.dataset, u.size) for u in found.units if u.size} == {
+        ("dense", n) for n in (100, 200, 400)
+    }
+
+
 def test_the_map_shows_winners_and_ties(tmp_path):
     """With one kernel, p changes nothing. With one true kernel in 30, p = 1 must win."""
     results = stored(

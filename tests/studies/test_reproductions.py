@@ -1,12 +1,17 @@
 """Each reproduction, from its studies to its page, at a tiny size."""
 
+import numpy as np
+import pandas as pd
 import pytest
-from support import stored
+from support import rows, stored
 
 import mklbench as mb
 from mklbench.studies.experiment import publish
 from mklbench.studies.runner import Runner
-from mklbench_papers import Kloft, Lv, Suzuki, ZhaoLiu
+from mklbench_datasets.sobolev import Sobolev
+from mklbench_papers import Atlas, Kloft, Lv, Suzuki, ZhaoLiu, checks
+from mklbench_papers.atlas.claims import AVERAGE, Scores
+from mklbench_papers.lv import AsPublished
 from mklbench_papers.zhao_liu import judge_baseline
 
 
@@ -20,7 +25,7 @@ class Tiny(mb.Lab):
         return self.studies[name]
 
 
-@pytest.mark.parametrize("cls", [Kloft, Lv, Suzuki, ZhaoLiu])
+@pytest.mark.parametrize("cls", [Atlas, Kloft, Lv, Suzuki, ZhaoLiu])
 def test_a_page_is_written(tmp_path, monkeypatch, cls):
     monkeypatch.setattr(mb.Picture, "render", lambda *_: b"")
     lab = Tiny(Runner(), tmp_path, True, None)
@@ -38,3 +43,85 @@ def test_the_published_baseline_is_judged_by_the_numbers():
     assert "is above both" in verdict(0.35)
     assert "had learnt" not in verdict(0.35) + verdict(0.27)
     assert "not clearly above" in verdict(0.27)
+
+
+def test_a_claim_of_the_atlas_must_hold_in_every_run():
+    merits = {
+        "seed 0": {"best": 3, "lucky": 2, "fragile": 1, "worst": 0},
+        "seed 1": {"best": 3, "lucky": 0, "fragile": 1, "worst": 0},
+        "n x 3": {"best": 2, "lucky": 1, "fragile": -1, "worst": 0},
+    }
+    rng = np.random.default_rng(0)
+    draws = pd.DataFrame(
+        [
+            (regime, run, repeat, method, scale * merit + rng.normal(0, 0.01))
+            for regime, scale in (("clear", 1), ("level", 0))
+            for run, each in merits.items()
+            for repeat in range(6)
+            for method, merit in each.items()
+        ],
+        columns=["regime", "run", "repeat", "penalty", "merit"],
+    )
+    scores = Scores.of(draws, "merit")
+    for regime, lead in (("clear", 1), (AVERAGE, 0.5)):
+        rivals = ["lucky", "fragile", "worst"]
+        assert scores.claims(regime) == [(["best"], rivals, pytest.approx(lead, abs=0.02))]
+    assert scores.claims("level") == []
+    assert scores.worst_gaps("clear").tolist() == pytest.approx([0, 3, 3, 3], abs=0.02)
+    failed = draws.eval("regime == 'level' and penalty == 'best' and repeat == 0")
+    assert Scores.of(draws[~failed], "merit").runs(AVERAGE)["seed 0"]["best"].count() == 5
+
+
+def test_a_changed_design_differs_in_one_constant_and_stays_dense():
+    found = checks.changed(Sobolev(M=6, sparsity=6, noise=0.3), ["M", "sparsity", "noise"])
+    assert {run: (d.M, d.sparsity, d.noise) for run, d in found.items()} == {
+        "M / 3": (2, 2, 0.3),
+        "M x 3": (18, 18, 0.3),
+        "noise / 3": (6, 6, 0.1),
+        "noise x 3": (6, 6, 0.9),
+    }
+
+
+def test_each_calibrated_constant_is_tripled_and_cut_on_the_same_rows(tmp_path):
+    class InProcess(mb.Lab):
+        def study(self, name, **settings):
+            return stored(tmp_path / name, **settings)
+
+    points = checks.curves(
+        InProcess(Runner(), tmp_path, True, None),
+        "n",
+        datasets="gaussian-classes:n=30:M=5",
+        penalties={"one": "l1", "two": "lp:p=2"},
+        lam_rule="schedule",
+        sizes=[30],
+        test_rows=100,
+        validation_rows=100,
+    )
+    lams = points.pivot(index="penalty", columns="run", values="lam")
+    assert len(set(points.query("run == 'seed 0'")["constant"])) == 2
+    for run, factor in (("constant x 3", 3), ("constant / 3", 1 / 3)):
+        assert lams[run].tolist() == pytest.approx(factor * lams["seed 0"], rel=0.005)
+    assert points.query("run == 'seed 1'")["test_loss"].isin(points["test_loss"][:2]).sum() == 0
+
+
+@pytest.mark.parametrize("constant", [1, 3])
+def test_the_published_lam_follows_the_constant(constant):
+    found = rows(
+        kind="rates",
+        datasets="splines:M=10:q=2",
+        penalties=[AsPublished(radius=1)],
+        sizes=[30],
+        lam_rule="schedule",
+        constant=constant,
+        normalize=False,
+        fit_intercept=False,
+        test_rows=10,
+    )
+    assert found["lam"].item() == pytest.approx(constant * 30**-0.4)
+
+
+def test_leaving_out_the_details_changes_no_score():
+    settings = {"datasets": "additive-regression:n=30:M=4", "penalties": "l1", "test_rows": 100}
+    whole, brief = rows(**settings), rows(**settings, details=False)
+    assert brief[["rmse", "support_f1"]].equals(whole[["rmse", "support_f1"]])
+    assert "support_f1_best" in whole and "support_f1_best" not in brief

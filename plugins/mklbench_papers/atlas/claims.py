@@ -1,0 +1,72 @@
+"""The pairs of methods whose order is the same in every run of a regime."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from typing import NamedTuple, Self
+
+import pandas as pd
+
+from mklbench import Contest, Rules
+
+AVERAGE = "on average"
+
+
+class Claim(NamedTuple):
+    ahead: list[str]
+    behind: list[str]
+    lead: float  # the least mean difference, over those pairs and all runs
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    draws: pd.DataFrame  # by regime, run and repeat, with a column for each method; more is better
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, column: str) -> Self:
+        """With the average over the regimes as one more."""
+        wide = rows.pivot_table(column, ["regime", "run", "repeat"], "penalty", sort=False)
+        # A method that lacks a regime on some draw must not gain by that.
+        mean = wide.groupby(["run", "repeat"], sort=False).mean(skipna=False)
+        return cls(pd.concat([pd.concat({AVERAGE: mean}, names=["regime"]), wide]))
+
+    @property
+    def regimes(self) -> list[str]:
+        return list(self.draws.index.unique("regime"))
+
+    def runs(self, regime: str) -> dict[str, pd.DataFrame]:
+        return dict(list(self.draws.xs(regime).groupby("run", sort=False)))
+
+    @cached_property
+    def leads(self) -> dict[str, pd.DataFrame]:
+        """For each regime: by ordered pair and run, the mean lead where it is clear."""
+        pairs = pd.MultiIndex.from_tuples(permutations(self.draws.columns, 2))
+
+        def clear(draws: pd.DataFrame) -> list[float | None]:
+            contest = Contest(draws, Rules(margin=0))
+            each = (contest.pair(*pair) for pair in pairs)
+            return [pair.difference if pair.verdict == "ahead" else None for pair in each]
+
+        return {
+            regime: pd.DataFrame(
+                {run: clear(draws) for run, draws in self.runs(regime).items()}, pairs, dtype=float
+            )
+            for regime in self.regimes
+        }
+
+    def worst_gaps(self, regime: str) -> pd.Series:
+        """How far each method's mean falls short of the best, in the run where that is most."""
+        means = self.draws.xs(regime).groupby("run").mean().T
+        return (means.max() - means).max(axis=1, skipna=False)
+
+    def claims(self, regime: str) -> list[Claim]:
+        """All that last. Methods that lead the same rivals share one, and the widest is first."""
+        lasting, beaten = self.leads[regime].dropna().min(axis=1), dict[str, list[str]]()
+        for first, second in lasting.index:
+            beaten.setdefault(first, []).append(second)
+        found = []
+        for behind in dict.fromkeys(map(tuple, beaten.values())):
+            ahead = [first for first, others in beaten.items() if tuple(others) == behind]
+            lead = min(lasting[first, second] for first in ahead for second in behind)
+            found.append(Claim(ahead, list(behind), lead))
+        return sorted(found, key=lambda claim: (len(claim.behind), claim.lead), reverse=True)
