@@ -10,6 +10,7 @@ from .core.errors import (
     InputError,
     RankWarning,
     SeparationWarning,
+    UnavailableError,
     UnsupportedError,
 )
 from .data.dataset import Column, Dataset, Samples, Schema, Task
@@ -124,6 +125,7 @@ __all__ = [
     "Task",
     "Terms",
     "Theory",
+    "UnavailableError",
     "UnseenLevelWarning",
     "UnsupportedError",
     "by_rule",

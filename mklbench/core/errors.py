@@ -9,6 +9,10 @@ class UnsupportedError(InputError):
     """Two valid things, such as a penalty and a solver, cannot work together."""
 
 
+class UnavailableError(InputError):
+    """A dataset cannot be had here: it needs an extra, the network or a file."""
+
+
 class EmptyModelWarning(UserWarning):
     """No kernel was selected."""
 

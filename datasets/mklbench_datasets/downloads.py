@@ -1,0 +1,40 @@
+"""Files that are known by address and checksum."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from mklbench import InputError, UnavailableError
+
+FOLDER = "MKLBENCH_DATA"  # the environment variable that names a folder of the user's own
+
+
+def fetch(address: str, sha256: str) -> Path:
+    """From the user's folder, which is never written to. Without one, by a cached download."""
+    name = address.rpartition("/")[2]
+    if folder := os.environ.get(FOLDER):
+        return _among(Path(folder).expanduser(), name, sha256)
+    try:
+        import pooch
+    except ImportError:
+        raise UnavailableError(
+            f"downloading {name} needs an extra: pip install 'mklbench[leaderboard]'"
+        ) from None
+    try:
+        return Path(pooch.retrieve(address, sha256, name, pooch.os_cache("mklbench")))
+    except ValueError:
+        raise InputError(f"{address} gave a file with the wrong checksum") from None
+    except OSError as error:
+        raise UnavailableError(
+            f"{address} could not be downloaded ({type(error).__name__}); {FOLDER} can name a "
+            "folder that holds the file"
+        ) from None
+
+
+def _among(folder: Path, name: str, sha256: str) -> Path:
+    if not (found := sorted(folder.rglob(name))):
+        raise UnavailableError(f"there is no {name} under {folder}, which {FOLDER} names")
+    for path in found:
+        if hashlib.sha256(path.read_bytes()).hexdigest() == sha256:
+            return path
+    raise InputError(f"{found[0]} is not the expected file: its checksum differs")
