@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, SplineTransformer, StandardScaler
 
 from mklbench import Lesson, Method, ScikitLearn, UnsupportedError, hookimpl
+from mklbench_penalties.tree_searches import BoostingSearch, ForestSearch, dense
 
 Grid = dict[str, Any]
 MOST_DENSE_CELLS = 5e7
@@ -23,14 +24,9 @@ def _brier(model: Any, X: Any, y: np.ndarray) -> float:
     return -float(np.sum((model.predict_proba(X) - (y[:, None] == model.classes_)) ** 2) / len(y))
 
 
-def _dense(X: Any) -> Any:
-    return X.toarray() if sparse.issparse(X) else X
-
-
-def _made_dense(lesson: Lesson, growth: int = 1) -> Any:
+def _require_small(lesson: Lesson, growth: int = 1) -> None:
     if growth * np.prod(shape := lesson.data.samples.table.shape) > MOST_DENSE_CELLS:
         raise UnsupportedError(f"{shape[0]} rows by {shape[1]} columns are too many to make dense")
-    return FunctionTransformer(_dense)
 
 
 def _ridge(lesson: Lesson) -> tuple[Any, Grid]:
@@ -79,38 +75,42 @@ class Gam(Learner):
     colour = "#997777"
 
     def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
-        return [_made_dense(lesson, growth=7), SplineTransformer(n_knots=5)], *_ridge(lesson)
+        _require_small(lesson, growth=7)
+        return [FunctionTransformer(dense), SplineTransformer(n_knots=5)], *_ridge(lesson)
 
 
-class Forest(Learner):
+class Forest(ScikitLearn):
     """A random forest of 100 trees"""
 
     name = "forest"
     display_name = "Random forest"
     colour = "#556B55"
     source = "Breiman 2001"
+    baseline = True
 
-    def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
+    def estimator(self, lesson: Lesson) -> Any:
         kinds = ensemble.RandomForestRegressor, ensemble.RandomForestClassifier
         grid = {"max_features": ("sqrt", 0.5), "min_samples_leaf": (5, 1)}
-        return [], kinds[bool(lesson.data.classes)](), grid
+        return ForestSearch(kinds[bool(lesson.data.classes)](), grid, lesson.cv())
 
 
-class Boosting(Learner):
-    """Gradient boosting, with 100 rounds of trees"""
+class Boosting(ScikitLearn):
+    """Gradient boosting, with as many rounds of trees as held-out rows favour"""
 
     name = "boosting"
     display_name = "Boosting"
     colour = "#8C7B4F"
     source = "Friedman 2001"
+    baseline = True
 
-    def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
+    def estimator(self, lesson: Lesson) -> Any:
+        _require_small(lesson)
         kinds = ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier
-        # Early stopping would hold out rows of its own, without regard to subjects.
         leaf = int(np.clip(len(lesson.data) // 30, 2, 20))
-        model = kinds[bool(lesson.data.classes)](early_stopping=False, min_samples_leaf=leaf)
-        grid = {"learning_rate": (0.03, 0.1, 0.3), "max_depth": (2, 5)}
-        return [_made_dense(lesson)], model, grid
+        model = kinds[bool(lesson.data.classes)](
+            max_iter=300, n_iter_no_change=20, min_samples_leaf=leaf
+        )
+        return BoostingSearch(model, {"max_depth": (2, 5)}, lesson.cv())
 
 
 @hookimpl
