@@ -2,7 +2,7 @@ from .analysis.contest import Contest, Rules
 from .analysis.curves import by_rule, rate_of, ruled_out, verdict
 from .analysis.results import Results
 from .analysis.statistics import half_width, slope_interval
-from .api import compare, rates, recovery
+from .api import compare, leaderboard, rates, recovery
 from .authoring.checks import check_penalty
 from .core.arrays import Array
 from .core.errors import (
@@ -24,6 +24,7 @@ from .extension.hooks import hookimpl
 from .fitting.method import Fitted, Lesson, Method
 from .fitting.metrics import Metric
 from .fitting.scikit_learn import ScikitLearn
+from .harness.board import Board
 from .harness.designs import Design, RealData, SparseDesign, Suite
 from .kernels.dictionaries import Dictionary, Repeated
 from .kernels.functions import (
@@ -50,6 +51,7 @@ from .objective.theory import Assumption, Regime, Theory
 from .output.curve_figures import error_curve
 from .output.style import Picture, panels, plain_log_axis
 from .output.tables import Table
+from .records.board import Question
 from .selector import MKLSelector
 from .solvers.base import Progress, Solver, Stop
 from .studies.experiment import Experiment, Finding, Lab
@@ -60,6 +62,7 @@ __all__ = [
     "Array",
     "Assumption",
     "Baseline",
+    "Board",
     "Chi2",
     "Column",
     "Components",
@@ -99,6 +102,7 @@ __all__ = [
     "Polynomial",
     "Problem",
     "Progress",
+    "Question",
     "RankWarning",
     "RealData",
     "Regime",
@@ -134,6 +138,7 @@ __all__ = [
     "error_curve",
     "half_width",
     "hookimpl",
+    "leaderboard",
     "load_model",
     "make_dataset",
     "panels",

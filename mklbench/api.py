@@ -12,6 +12,8 @@ from mklbench.core.errors import InputError
 from mklbench.data import in_memory
 from mklbench.data.source import Source
 from mklbench.harness.study import Study
+from mklbench.studies import placing
+from mklbench.studies.kinds.leaderboard import gathered
 from mklbench.studies.runner import Runner
 
 
@@ -34,7 +36,23 @@ def recovery(penalties: Any = "all", datasets: Any = (), **settings: Any) -> pd.
     return curves.recovery(_run("recovery", penalties, datasets, settings))
 
 
+def leaderboard(penalties: Any = (), datasets: Any = (), **settings: Any) -> pd.DataFrame:
+    """The rows of leaderboard.csv, with these penalties placed among the board's methods."""
+    study, runner = _parse("leaderboard", penalties, datasets, settings)
+    if placing.has_newcomers(study):
+        results = _execute(placing.with_newcomers(study, runner), runner)
+    else:
+        placing.publish(results := placing.read(study, runner.out))
+    return gathered(results).table()
+
+
 def _run(kind: str, penalties: Any, datasets: Any, settings: dict[str, Any]) -> Results:
+    return _execute(*_parse(kind, penalties, datasets, settings))
+
+
+def _parse(
+    kind: str, penalties: Any, datasets: Any, settings: dict[str, Any]
+) -> tuple[Study, Runner]:
     def take(owner: type) -> dict[str, Any]:
         return {f.name: settings.pop(f.name) for f in fields(owner) if f.name in settings}
 
@@ -47,7 +65,11 @@ def _run(kind: str, penalties: Any, datasets: Any, settings: dict[str, Any]) -> 
         datasets = [in_memory.make_dataset(X, y, **options)]
     study = Study(kind=kind).but(penalties=penalties, datasets=datasets, files=files, **settings)
     runner = Runner(out=Path(out) if (out := where.pop("out", None)) else None, **where)
-    results = runner.run(study.anchored(Path.cwd()))
+    return study.anchored(Path.cwd()), runner
+
+
+def _execute(study: Study, runner: Runner) -> Results:
+    results = runner.run(study)
     for sentence in [*findings.notes(results), *findings.problems(results)]:
         runner.say(sentence)
     runner.say(f"Report: {results.folder / 'report.html'}")

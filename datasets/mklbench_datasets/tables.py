@@ -46,7 +46,9 @@ BINARY = {
         File(
             "classification/german/german.data.txt",
             SPACES,
-            names="account months history purpose amount savings employed instalment status debtors residence property age plans housing credits job dependants telephone foreign risk",
+            names="account months history purpose amount savings employed instalment "
+            "status debtors residence property age plans housing credits job "
+            "dependants telephone foreign risk",
         ),
     ),
     "haberman": ("Survival after breast surgery (Haberman)", keel("haberman")),
@@ -54,7 +56,9 @@ BINARY = {
         "Survival of hepatitis (Gong)",
         File(
             "classification/hepatitis/*.data.txt",
-            names="survival age sex steroid antivirals fatigue malaise anorexia liver_big liver_firm spleen spiders ascites varices bilirubin phosphatase sgot albumin protime histology",
+            names="survival age sex steroid antivirals fatigue malaise anorexia "
+            "liver_big liver_firm spleen spiders ascites varices bilirubin phosphatase sgot "
+            "albumin protime histology",
             target=0,
         ),
     ),

@@ -57,14 +57,7 @@ selecting = together(
         "--false-selections", "X", "The most to expect [1; 0.05 under the rule test].", type=float
     ),
 )
-study = together(
-    listed("--penalties", "NAMES", "'all', or names such as l1,lp:p=4/3 [all]."),
-    listed("--datasets", "NAMES", "Names such as diabetes,additive:n=500, or files."),
-    listed("--baselines", "NAMES", "Names, 'all' or 'none' [in compare, the usual two]."),
-    listed("--solvers", "NAMES", "[auto]"),
-    option("--repeats", "N", "Or 'auto': until the verdicts are in [5]."),
-    option("--max-repeats", "N", "The most that 'auto' runs [40].", type=int),
-    option("--margin", "X", "Of equivalence in the main score, or SCORE=X,... [0.01, or 1%]."),
+folder = together(
     option(
         "--out",
         "DIR",
@@ -78,6 +71,16 @@ study = together(
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
     ),
     click.option("--dry-run", is_flag=True, help="Count the fits and the memory, and stop."),
+)
+study = together(
+    listed("--penalties", "NAMES", "'all', or names such as l1,lp:p=4/3 [all]."),
+    listed("--datasets", "NAMES", "Names such as diabetes,additive:n=500, or files."),
+    listed("--baselines", "NAMES", "Names, 'all' or 'none' [in compare, the usual two]."),
+    listed("--solvers", "NAMES", "[auto]"),
+    option("--repeats", "N", "Or 'auto': until the verdicts are in [5]."),
+    option("--max-repeats", "N", "The most that 'auto' runs [40].", type=int),
+    option("--margin", "X", "Of equivalence in the main score, or SCORE=X,... [0.01, or 1%]."),
+    folder,
     training_files,
     test_files,
     click.option(

@@ -1,22 +1,25 @@
-"""compare, rates, recovery, select and reproduce."""
+"""compare, rates, recovery, select, leaderboard and reproduce."""
 
 import sys
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mklbench.cli import options
-from mklbench.cli.declare import Decorator, together
+from mklbench.cli.declare import Decorator, listed, together
 from mklbench.core.errors import InputError
 
+if TYPE_CHECKING:
+    from mklbench.harness.study import Study
+    from mklbench.studies.runner import Runner
 
-def _run(kind: str, dry_run: bool, config: Path | None, **given: Any) -> None:
+
+def _parse(kind: str, config: Path | None, **given: Any) -> tuple["Study", "Runner"]:
     from mklbench.data.source import Source
     from mklbench.harness.study import Study, read_study
-    from mklbench.studies import outputs
     from mklbench.studies.runner import Runner
 
     settings = options.given(given)
@@ -24,7 +27,16 @@ def _run(kind: str, dry_run: bool, config: Path | None, **given: Any) -> None:
     study = read_study(config, kind=kind) if config else Study(kind=kind)
     if study.kind != kind:
         raise InputError(f"{config} is a study for `mklbench {study.kind}`")
-    study = study.but(**settings, files=asdict(study.files) | files).anchored(Path.cwd())
+    return study.but(**settings, files=asdict(study.files) | files).anchored(Path.cwd()), runner
+
+
+def _run(kind: str, dry_run: bool, **given: Any) -> None:
+    _execute(*_parse(kind, **given), dry_run)
+
+
+def _execute(study: "Study", runner: "Runner", dry_run: bool) -> None:
+    from mklbench.studies import outputs
+
     if dry_run:
         click.echo(runner.dry_run(study))
         return
@@ -57,11 +69,40 @@ def _select() -> click.Command:
     return command
 
 
+@click.command()
+@listed("--penalties", "NAMES", "Newcomers to fit and place [with --plugin, all that are new].")
+@options.plugin_files
+@listed("--datasets", "NAMES", "Names, or suites [all that the board holds].")
+@options.folder
+@click.option("--refresh", is_flag=True, help="For maintainers: fit what the stored board lacks.")
+@options.running
+def leaderboard(refresh: bool, dry_run: bool, **given: Any) -> None:
+    """Show how every method ranks on real data, or place a new one."""
+    from mklbench.harness.board import the_board
+    from mklbench.studies import outputs, placing
+    from mklbench.studies.refresh import refresh as bring_up_to_date
+
+    study, runner = _parse("leaderboard", **given)
+    if refresh:
+        if runner.out or study.plugins:
+            raise InputError("--refresh writes the stored board, and takes no --out or --plugin")
+        bring_up_to_date(the_board(), study, runner, dry_run)
+    elif placing.has_newcomers(study):
+        _execute(placing.with_newcomers(study, runner), runner, dry_run)
+    elif dry_run:
+        click.echo("Without --penalties, nothing is fitted.")
+    else:
+        outputs.show(results := placing.read(study, runner.out))
+        placing.publish(results)
+        click.echo(f"Report: {results.folder / 'report.html'}")
+
+
 COMMANDS = [
     _command("compare", "Compare penalties on accuracy, sparsity and convergence."),
     _command("rates", "Measure learning rates, and set them beside theory."),
     _command("recovery", "Map where each penalty finds the true kernels.", options.selecting),
     _select(),
+    leaderboard,
 ]
 
 

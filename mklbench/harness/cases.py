@@ -99,6 +99,7 @@ def _describe(study: Study, labelled: Labelled, case: Case, data: Dataset) -> Da
     return DatasetInfo(
         hash=content,
         basis=digest(FORMAT, content, study.protocol.stored(), str(shared), libraries),
+        setup=_setup(study, case, content),
         family=labelled.family,
         setting=labelled.setting,
         axes=tuple(key for key in (design.axes if design else ()) if key in labelled.setting),
@@ -116,6 +117,17 @@ def _describe(study: Study, labelled: Labelled, case: Case, data: Dataset) -> Da
         description=data.description,
         notes=() if design else tuple(_notes(study, case, data)),
     )
+
+
+def _setup(study: Study, case: Case, content: str) -> str:
+    data = case.source
+    tests = [
+        splits.holdout(data, study.test_size, seed)[1].tolist()
+        for seed in case.seeds
+        if isinstance(data, Dataset)
+    ]
+    kernels = [(k.name, k.function, k.columns, k.scaling) for k in case.recipe.kernels]
+    return digest(content, tests, plain(kernels), case.recipe.loss.spec)
 
 
 def _notes(study: Study, case: Case, data: Dataset) -> Iterator[str]:

@@ -15,7 +15,7 @@ from mklbench.records.store import Store
 def continued(store: Store, plan: Plan) -> Manifest:
     """The whole study: the plan's units, and the earlier results that it does not replace."""
     new, old = plan.manifest(), store.claim()
-    if old is None:
+    if old is None or (old.kind == new.kind and not old.units):
         return new.but(id=uuid.uuid4().hex[:8])
     if difference := _difference(old, new):
         raise InputError(f"{store.folder} holds a study with {difference}; choose another --out")

@@ -12,6 +12,7 @@ from mklbench.fitting import scikit_learn
 from mklbench.fitting.method import Method
 from mklbench.fitting.recipe import make_solvers
 from mklbench.fitting.tuned_penalty import TunedPenalty
+from mklbench.fitting.under_loss import UnderLoss
 from mklbench.harness.fingerprint import Fingerprint
 from mklbench.harness.study import Study
 from mklbench.harness.unit import Entrant
@@ -34,15 +35,18 @@ def entrants(
         own_label, spec = spec if isinstance(spec, tuple) else ("", spec)
         if isinstance(spec, str) and not own_label and spec in study.labelled:
             own_label, spec = spec, study.labelled[spec]
+        spec, at, loss = spec.partition("@") if isinstance(spec, str) else (spec, "", "")
         thing = _create(spec)
-        name = own_label or _spelling(thing)
+        spelling = _spelling(thing) + at + loss
+        name = own_label or spelling
         for setting, suffix, method in _variants(thing, study, dials):
+            method = _under(loss, method, study) if at else method
             info = _describe(thing, method, role).but(setting=setting)
             info = info.but(display_name="") if own_label else info
             labels = (f"{name} #{k}{suffix}" if k > 1 else name + suffix for k in count(1))
             label = next(x for x in labels if x not in found or found[x].info.code == info.code)
-            required = named and name not in study.may_skip
-            found[label] = Entrant(method, info, name, _spelling(thing), required)
+            required = named and not {name, "all"} & {*study.may_skip}
+            found[label] = Entrant(method, info, name, spelling, required)
     if not found:
         raise InputError("there is no penalty to run")
     for key in set(dials).difference(*(entrant.info.setting for entrant in found.values())):
@@ -120,6 +124,14 @@ def _methods(thing: Any, study: Study) -> Iterator[tuple[str, Method]]:
         solvers = make_solvers(choice)
         suffix = f" [{'auto' if choice == 'auto' else solvers[0].spec}]"
         yield suffix * (len(study.solvers) > 1), TunedPenalty(penalty=thing, solvers=solvers)
+
+
+def _under(loss: str, method: Method, study: Study) -> Method:
+    if not isinstance(method, TunedPenalty):
+        raise InputError(f"{method.name} is not a penalty, so it cannot take @{loss}")
+    if study.rule:
+        raise InputError(f"a rule of selection takes its loss from --loss, and not from @{loss}")
+    return UnderLoss(**dict(method), loss=registry().create("losses", loss))
 
 
 def _describe(thing: Any, method: Method, role: Role) -> MethodInfo:

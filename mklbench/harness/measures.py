@@ -80,7 +80,9 @@ def record(
 
 def _reliance(rows: Repeat, fitted: Fitted, with_effects: bool) -> Reliance:
     if fitted.learnt:
-        return importance.reliance(rows.training, fitted.learnt.fit, rows.test, with_effects)
+        return importance.reliance(
+            fitted.learnt.training, fitted.learnt.fit, rows.test, with_effects
+        )
     return Reliance(components={name: norm for name, norm in (fitted.norms or {}).items() if norm})
 
 

@@ -76,7 +76,10 @@ class Plan:
             raise InputError(f"the metric {name!r} has the name of another column; rename it")
         return tuple(metrics.values())
 
-    def _units(self, dataset: str) -> Iterator[Unit]:
+    def _units(self, dataset: str) -> list[Unit]:
+        return self._scheme.needed(self.cases[dataset], list(self._possible(dataset)))
+
+    def _possible(self, dataset: str) -> Iterator[Unit]:
         planned = self.cases[dataset]
         shared = digest(dataset, planned.info.basis, planned.info.judged_by, self._scoring)
         for repeat in range(planned.looks[self._look[dataset]]):

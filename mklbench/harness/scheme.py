@@ -8,7 +8,7 @@ from mklbench.core.errors import InputError
 from mklbench.fitting.method import SCHEDULES, LamRule
 from mklbench.harness.cases import Planned
 from mklbench.harness.study import Study
-from mklbench.harness.unit import Wants
+from mklbench.harness.unit import Unit, Wants
 from mklbench.records.record import Part
 
 
@@ -44,6 +44,10 @@ class Scheme(ABC):
 
     @abstractmethod
     def trials(self, study: Study, planned: Planned) -> list[Trial]: ...
+
+    def needed(self, planned: Planned, units: list[Unit]) -> list[Unit]:
+        """Those of a dataset's units whose results it does not have from elsewhere."""
+        return units
 
 
 def rule_for(study: Study, planned: Planned) -> LamRule:

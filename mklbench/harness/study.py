@@ -56,6 +56,7 @@ class Study(Procedure):
     baselines: tuple[Any, ...] | None = None
     labelled: dict[str, str] = {}  # what each label of the user's own stands for, in those two
     may_skip: tuple[str, ...] = ()  # methods that came from `all`, and need not suit every dataset
+    focus: tuple[str, ...] | None = None  # a board's own methods, to be shown as newcomers are
     solvers: tuple[Any, ...] = ("auto",)
     plugins: tuple[str, ...] = ()
     repeats: Annotated[int, Field(ge=1)] | Literal["auto"] = REPEATS

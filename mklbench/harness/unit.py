@@ -68,6 +68,7 @@ class Wants(Flag):
     DETAILS = auto()  # what the fit relies on, a picture of its path, a test set's own spread
     THEORY = auto()  # on a design: the excess risk, and the rate that is claimed for it
     SELECTION = auto()  # what the study's rule selects; without SCORES, on all rows
+    CPU_TIME = auto()  # its seconds are of CPU, and not of the wall clock
 
 
 @dataclass(frozen=True, slots=True)

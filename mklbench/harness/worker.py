@@ -1,11 +1,12 @@
 """Runs units. It is given a `Kit`, returns typed records, and touches neither disk nor MLflow."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from mklbench.core.errors import InputError, UnsupportedError
-from mklbench.fitting.clock import Stopwatch
+from mklbench.fitting.clock import Stopwatch, cpu_clock
 from mklbench.fitting.folds import inner_folds
 from mklbench.fitting.method import SCHEDULES, Lesson, Method
 from mklbench.fitting.training import Training, blas
@@ -76,7 +77,7 @@ class Worker:
     def _measure(self, unit: Unit, rows: Repeat) -> Outcome:
         method, constant = self.kit.entrants[unit.method].method, self._constants.of(unit)
         lesson = rows.lesson(unit.rule, constant)
-        with Stopwatch() as watch:
+        with cpu_clock() if Wants.CPU_TIME in unit.wants else nullcontext(), Stopwatch() as watch:
             fitted = method.fit(lesson)
         response = scoring.respond(fitted, rows.test)
         judge = self._judge(unit, rows) if fitted.on_loss_scale else None

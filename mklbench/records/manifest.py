@@ -16,6 +16,7 @@ Resampling = Literal["draws", "random", "loo", "fixed"]
 class DatasetInfo(Frozen):
     hash: str  # of the data, or of a design's parameters
     basis: str  # a hash of all that its methods share; only results that agree in it are paired
+    setup: str = ""  # a hash of the data, its test rows, kernels and loss, but of no code
     family: str  # the dataset whose parameters a sweep has changed into this one
     setting: dict[str, int | float]  # the swept parameters
     axes: tuple[str, ...]  # those of them in which a rate is measured

@@ -81,7 +81,7 @@ class Runner:
         if done := len(plan.units) - len(todo):
             self.say(f"{done:,} of {len(plan.units):,} units are already done.")
         most = len(plan.units) if plan.extensible else len(todo)
-        with closing(self._executor(plan, most)) as executor:
+        with closing(self.executor(plan, most)) as executor:
             named = [unit for unit in todo if plan.entrants[unit.method].named]
             probe(executor, plan.kit, named, self.unit_timeout)
             with self._lock(store.folder):
@@ -142,7 +142,7 @@ class Runner:
                     yield from complete()
                     bar.live.start()
 
-    def _executor(self, plan: Plan, units: int) -> Executor:
+    def executor(self, plan: Plan, units: int) -> Executor:
         if self.scheduler:
             try:
                 from mklbench.harness.cluster import DaskExecutor

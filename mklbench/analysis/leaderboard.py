@@ -1,0 +1,174 @@
+"""A leaderboard as it stands, with any newcomers, and what it shows in sentences."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mklbench.analysis.findings import Answer, listed
+from mklbench.analysis.standings import Duel, Standings
+from mklbench.records.board import Entry, Question
+from mklbench.records.manifest import DatasetInfo, MethodInfo
+
+Entries = Mapping[tuple[str, int], Entry]  # of one dataset, by method and repeat
+RELATIONS = {
+    "ahead": "clearly ahead of",
+    "behind": "clearly behind",
+    "undecided": "undecided against",
+}
+COLUMNS = (
+    "dataset",
+    "penalty",
+    "repeat",
+    "status",
+    "accuracy",
+    "rmse",
+    "n_selected",
+    "support_f1",
+    "gap",
+    "seconds",
+    "reference_seconds",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Leaderboard:
+    """Methods go by their labels in `stored` and `fitted`, and by their `names` everywhere else."""
+
+    datasets: Mapping[str, DatasetInfo]  # that were asked for
+    methods: Mapping[str, MethodInfo]
+    names: Mapping[str, str]
+    stored: Mapping[str, Entries]  # that ship with the board, and still hold
+    fitted: Mapping[str, Entries]  # by this study
+    repeats: int
+    suite: tuple[str, ...]
+    unfinished: tuple[str, ...]  # the datasets of the suite that the board does not hold yet
+    parts: Mapping[str, tuple[str, ...]]
+    marked: tuple[str, ...]
+    reference: str
+    focus: tuple[str, ...]  # the methods to set against each rival
+    questions: tuple[Question, ...]
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """Of the datasets that have every unit, so that all methods are ranked on the same."""
+        places = [(label, repeat) for label in self.names for repeat in range(self.repeats)]
+        rows = []
+        for dataset in self.datasets:
+            entries = {**self.stored[dataset], **self.fitted[dataset]}
+            for place in places if entries.keys() >= set(places) else ():
+                entry, stored = entries[place], place not in self.fitted[dataset]
+                cells = entry.model_dump(exclude={"scores", "stamp"}) | dict(entry.scores)
+                rows.append(
+                    cells
+                    | {"dataset": dataset, "penalty": self.names[entry.penalty], "stored": stored}
+                )
+        table = pd.DataFrame(rows)
+        return table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table])))
+
+    @cached_property
+    def standings(self) -> Standings:
+        return Standings(
+            self.rows.assign(error=self.rows["rmse"].fillna(1 - self.rows["accuracy"]))
+        )
+
+    @cached_property
+    def apart(self) -> dict[str, Standings]:
+        """The parts that have any dataset."""
+        each = {name: self.standings.on(datasets) for name, datasets in self.parts.items()}
+        return {name: part for name, part in each.items() if part.datasets}
+
+    def table(self) -> pd.DataFrame:
+        """The rows of leaderboard.csv."""
+        if self.rows.empty:
+            return pd.DataFrame(columns=["penalty", "mean_rank", "datasets"])
+        ranks = {
+            f"mean_rank_{name.replace('-', '_')}": part.summary["mean_rank"]
+            for name, part in self.apart.items()
+        }
+        roles = pd.Series({name: method.role for name, method in self.methods.items()})
+        return self.standings.summary.assign(**ranks, role=roles).reset_index()
+
+    def duels(self) -> pd.DataFrame:
+        """The rows of duels.csv."""
+        each = map(self.standings.against_all, self.standings.methods)
+        return pd.DataFrame([duel for duels in each for duel in duels], columns=Duel._fields)
+
+    def coverage(self) -> Iterator[str]:
+        ranked = self.standings.datasets
+        parts = ", ".join(f"{len(part.datasets)} {name}" for name, part in self.apart.items())
+        yield (
+            f"{len(self.methods)} methods are ranked on {len(ranked)} dataset(s)"
+            f"{f' ({parts})' * bool(parts)}, with {self.repeats} splits of each. The suite has "
+            f"{len(self.suite)}."
+        )
+        if absent := [name for name in self.unfinished if name not in ranked]:
+            yield f"The board does not hold {len(absent)} of them yet: {listed(absent)}."
+        if lacking := [name for name in self.datasets if name not in ranked]:
+            yield f"Left out, since some results are missing or stale: {listed(lacking)}."
+        if others := set(self.suite) - {*self.unfinished, *self.datasets}:
+            yield f"It holds {len(others)} more, which are not in this study."
+
+    def drift(self) -> Iterator[str]:
+        """The units that are both stored and fitted here check that the board still holds."""
+        agree = [
+            entry.agrees(self.stored[dataset][place])
+            for dataset, entries in self.fitted.items()
+            for place, entry in entries.items()
+            if place in self.stored[dataset]
+        ]
+        if agree:
+            warning = " So this installation does not fit quite as the board's did."
+            yield (
+                f"{self.reference} was fitted again here, and gave its stored scores in "
+                f"{sum(agree)} of {len(agree)} units.{warning * bool(np.mean(agree) < 0.9)}"
+            )
+
+    def placing(self, method: str) -> Iterator[str]:
+        summary = self.standings.summary
+        own = summary.loc[method]
+        place = 1 + (summary["mean_rank"] < own["mean_rank"]).sum()
+        interval = f" [{own['rank_low']:.1f}, {own['rank_high']:.1f}]" * bool(own["rank_low"] > 0)
+        yield (
+            f"{method} is in place {place} of {len(summary)}, with a mean rank of "
+            f"{own['mean_rank']:.1f}{interval}."
+        )
+        if own["failed"]:
+            yield f"It failed or skipped {own['failed']} dataset(s), and ranks last on those."
+        duels = self.standings.against_all(method)
+        yield f"It is {_verdicts(duels, 'second', *RELATIONS.values())}."
+
+    def answer(self, question: Question) -> Iterator[str]:
+        standings = self.standings.on(question.datasets) if question.datasets else self.standings
+        if not standings.datasets:
+            return
+        rival, asked = self.names[question.rival], [self.names[k] for k in question.methods]
+        penalties = (k for k in standings.summary.index if self.methods[k].role == "penalty")
+        duels = standings.duels((name, rival) for name in asked or penalties if name != rival)
+        best, scope = duels[0], f"On {len(standings.datasets)} dataset(s)"
+        score = f"wins {best.wins}, ties {best.ties} and loses {best.losses} (p = {best.p:.2g}"
+        if len(duels) == 1:
+            yield f"{scope}, {best.first} is {RELATIONS[best.verdict]} {rival}: it {score})."
+            return
+        verdicts = _verdicts(duels, "first", "clearly ahead:", "clearly behind:", "undecided:")
+        yield f"{scope}, of {len(duels)} penalties against {rival}, {verdicts}."
+        yield f"The best ranked, {best.first}, {score}; {best.p_holm:.2g} after Holm's correction)."
+
+    def answers(self) -> Iterator[Answer]:
+        yield from (Answer("The board", words) for words in (*self.coverage(), *self.drift()))
+        if self.rows.empty:
+            return
+        for method in self.focus:
+            yield from (Answer(method, sentence) for sentence in self.placing(method))
+        for question in self.questions:
+            yield from (Answer(question.title, sentence) for sentence in self.answer(question))
+
+
+def _verdicts(duels: list[Duel], side: str, *words: str) -> str:
+    ahead, behind, undecided = (
+        [getattr(duel, side) for duel in duels if duel.verdict == verdict] for verdict in RELATIONS
+    )
+    named = (listed(names) if names else "none" for names in (ahead, behind))
+    return "; ".join(f"{a} {b}" for a, b in zip(words, [*named, len(undecided) or "none"]))

@@ -1,0 +1,104 @@
+"""The two ways to a leaderboard's results: read the stored ones, or fit newcomers among them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mklbench.analysis.findings import listed
+from mklbench.analysis.results import Results
+from mklbench.core.errors import InputError, UnavailableError
+from mklbench.data.source import Source
+from mklbench.extension.registry import registry
+from mklbench.harness.board import Board, the_board
+from mklbench.harness.designs import RealData, Suite
+from mklbench.harness.study import Study
+from mklbench.output import board_views
+from mklbench.records.manifest import Manifest
+from mklbench.records.store import Store
+from mklbench.studies import outputs
+from mklbench.studies.kinds.leaderboard import gathered, require_protocol
+from mklbench.studies.runner import Runner
+
+
+def has_newcomers(study: Study) -> bool:
+    return bool(study.given.get("penalties") or study.plugins)
+
+
+def read(study: Study, out: Path | None) -> Results:
+    """Begins a study of no units, with no data and no fitting. `publish` writes its files."""
+    board = the_board()
+    require_protocol(board, study)
+    asked = [name for name, _ in _datasets(board, study)]
+    sheets = {name: sheet for name in asked if (sheet := board.finished(name))}
+    if others := [*(str(name) for name in asked if name not in sheets), *study.tables]:
+        raise InputError(
+            f"the board does not hold {listed(others)}; --penalties fits every method there"
+        )
+    if not sheets:
+        raise InputError("the board holds none of these datasets yet")
+    store = Store(out or Path("mklbench-results", study.kind))
+    if (old := store.claim()) and (old.units or old.kind != study.kind):
+        raise InputError(
+            f"{store.folder} holds a study, which `mklbench report` opens; choose another --out"
+        )
+    manifest = Manifest(
+        id="board",
+        kind=study.kind,
+        main="comparison",
+        protocol=board.study.protocol.stored(),
+        datasets={name: sheet.info for name, sheet in sheets.items()},
+        methods={label: entrant.info for label, entrant in board.entrants.items()},
+        metrics={},
+        versions=next(iter(sheets.values())).versions,
+        study=board.study.but(penalties=(), datasets=list(sheets)).to_toml(),
+        units=(),
+    )
+    store.begin(manifest)
+    return Results(store.folder)
+
+
+def publish(results: Results) -> None:
+    """A study's usual files, and a page for a repository's visitors."""
+    outputs.write(results)
+    results.store.export({"README.md": board_views.page(gathered(results.displayed()))})
+
+
+def with_newcomers(study: Study, runner: Runner) -> Study:
+    """On the datasets that it names. Of a suite, on those that the board holds and can be had."""
+    board, datasets, lacking = the_board(), [], {}
+    registry().load_files(study.plugins)
+    for name, named in _datasets(board, study):
+        try:
+            made = None if named else registry().create("datasets", name)
+            if isinstance(made, RealData):
+                made.load()
+            datasets.append(name)
+        except UnavailableError as error:
+            lacking[name] = error
+    cause = next(iter(lacking.values()), InputError("the board holds none of these datasets yet"))
+    if not (datasets or study.tables or study.files != Source()):
+        raise cause
+    if lacking:
+        runner.say(f"Every method is ranked without {listed(list(lacking))}: {cause}.")
+    if new := [
+        str(name) for name in datasets if isinstance(name, str) and not board.finished(name)
+    ]:
+        runner.say(f"The board does not hold {listed(new)}, so its methods are fitted there too.")
+    # A resolved study file lists the board's methods beside the newcomers.
+    focus = (
+        [spec for spec in study.penalties if spec in board.methods]
+        if study.focus is None
+        else study.focus
+    )
+    return study.but(datasets=datasets, penalties=study.penalties or "all", focus=focus)
+
+
+def _datasets(board: Board, study: Study) -> Iterator[tuple[Any, bool]]:
+    """Each with whether it was asked for by name."""
+    files = study.tables or study.files != Source()
+    for spec in study.datasets or ([] if files else [board.name]):
+        made = registry().create("datasets", spec) if isinstance(spec, str) else None
+        if isinstance(made, Suite):
+            yield from ((name, False) for name in made.members if board.finished(name))
+        else:
+            yield spec, True
