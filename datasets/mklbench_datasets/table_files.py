@@ -5,6 +5,7 @@ current pandas and scikit-learn.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from io import StringIO
@@ -51,18 +52,21 @@ class File:
         # KEEL's and Weka's files declare their columns, and list a nominal one's levels in braces.
         found = (re.match(r"@attribute\s+([^\s{]+)\s*(\{?)", line, re.IGNORECASE) for line in lines)
         declared = [match.groups() for match in found if match]
-        return pd.read_csv(
+        cells = pd.read_csv(
             StringIO("\n".join(line for line in lines if not line.startswith(("@", "%", "#")))),
             sep=self.sep,
-            decimal=self.decimal,
             header=0 if self.header else None,
             names=[name for name, _ in declared] or None,
-            dtype={name: str for name, nominal in declared if nominal},
+            dtype=str,
             na_values="?",
             keep_default_na=False,
             skipinitialspace=True,
-            float_precision="round_trip",
         )
+        # Python rounds exactly, so the data's hash does not depend on the version of pandas.
+        for name in cells.columns.difference([name for name, nominal in declared if nominal]):
+            with suppress(ValueError):
+                cells[name] = cells[name].str.replace(self.decimal, ".").map(float)
+        return cells
 
 
 def keel(name: str, kind: str = "classification", drop: str = "", categorical: str = "") -> File:

@@ -1,0 +1,75 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from mklbench.analysis.standings import Standings, holm, mean_interval
+
+
+def standings(errors, seconds=None):
+    """From (datasets, methods, splits). NaN is a failure."""
+    index = pd.MultiIndex.from_product(map(range, errors.shape), names=["dataset", "penalty", "r"])
+    rows = pd.DataFrame({"error": errors.ravel()}, index).reset_index()
+    times = {"seconds": 1.0, "reference_seconds": 1.0} | (seconds or {})
+    status = np.where(rows["error"].isna(), "failed", "ok")
+    return Standings(rows.assign(status=status, n_selected=1, **times))
+
+
+def test_ranks_are_those_of_the_mean_errors_and_ties_share_them():
+    errors = np.random.default_rng(0).integers(0, 4, (12, 5, 2)) / 10
+    expected = stats.rankdata(errors.mean(axis=2).round(9), axis=1)
+    assert standings(errors).ranks.to_numpy() == pytest.approx(expected)
+    nearly = errors * (1 + 1e-6 * np.arange(5)[:, None])
+    assert standings(nearly).ranks.to_numpy() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_failing_gains_nothing(seed):
+    rng = np.random.default_rng(seed)
+    errors = rng.random((8, 4, 3))
+    errors[rng.random(errors.shape) < 0.1] = np.nan
+    dodged = errors.copy()
+    dodged[range(8), 0, np.nan_to_num(errors[:, 0]).argmax(axis=1)] = np.where(
+        rng.random(8) < 0.5, np.nan, np.nanmax(errors[:, 0], axis=1)
+    )
+    before, after = standings(errors), standings(dodged)
+    assert (after.ranks[0] >= before.ranks[0]).all()
+    assert (after.ranks[0][np.isnan(dodged[:, 0]).any(axis=1)] == 4).all()
+    assert (after.leads[:, 0] <= before.leads[:, 0]).all()
+    assert after.summary["avoidable_error"][0] >= before.summary["avoidable_error"][0]
+    assert after.summary["failed"][0] == np.isnan(dodged[:, 0]).any(axis=1).sum() > 0
+
+
+def test_a_duel_is_the_exact_test_and_ignores_the_units_of_each_dataset():
+    rng = np.random.default_rng(1)
+    errors = rng.uniform(0.5, 1, (9, 2, 1)) * [[[0.75], [1]]]
+    errors[0, 0] = errors[0, 1]
+    leads = np.diff(errors[1:, :, 0]).ravel() / errors[1:].sum(axis=(1, 2))
+    ranks = stats.rankdata(abs(leads))
+    sums = np.array(list(product((-1, 1), repeat=8))) @ ranks
+    (duel,) = standings(errors * 10.0 ** rng.integers(5, size=(9, 1, 1))).against_all(0)
+    assert duel.p == pytest.approx(np.mean(abs(sums) >= abs(np.sign(leads) @ ranks)))
+    assert (duel.wins, duel.ties, duel.losses) == ((leads > 0).sum(), 1, (leads < 0).sum())
+
+
+def test_verdicts_allow_for_the_number_of_rivals():
+    assert holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+    errors = np.random.default_rng(2).uniform(1, 1.1, (7, 6, 1))
+    errors[:, 0] /= 2
+    found = standings(errors)
+    assert [duel.verdict for duel in found.duels([(0, 1), (1, 0)])] == ["ahead", "behind"]
+    assert {duel.verdict for duel in found.against_all(0)} == {"undecided"}  # 5 x 2 / 2^7 > 0.05
+
+
+def test_intervals_of_mean_ranks_cover():
+    low, high = mean_interval(np.random.default_rng(3).integers(1, 20, (12, 600)))
+    assert 0.92 < np.mean((low <= 10) & (high >= 10)) < 0.98
+
+
+def test_times_are_compared_through_the_reference():
+    machine = np.tile([1.0, 1.0, 7.0, 7.0], 3)  # the second method ran on a slower one
+    times = {"seconds": machine * np.tile([2, 2, 3, 3], 3), "reference_seconds": machine}
+    found = standings(np.ones((3, 2, 2)), times).summary["relative_time"]
+    assert found.tolist() == pytest.approx([2, 3])
