@@ -111,6 +111,11 @@ class Leaderboard:
         if others := set(self.suite) - {*self.unfinished, *self.datasets}:
             yield f"It holds {len(others)} more, which are not in this study."
 
+    def failures(self) -> Iterator[str]:
+        counts = self.standings.summary["failed"]
+        if failed := [f"{method} on {count}" for method, count in counts.items() if count]:
+            yield f"Ranked last where a split failed or was skipped: {listed(failed)}."
+
     def drift(self) -> Iterator[str]:
         """The units that are both stored and fitted here check that the board still holds."""
         agree = [
@@ -160,6 +165,7 @@ class Leaderboard:
         yield from (Answer("The board", words) for words in (*self.coverage(), *self.drift()))
         if self.rows.empty:
             return
+        yield from (Answer("The board", words) for words in self.failures())
         for method in self.focus:
             yield from (Answer(method, sentence) for sentence in self.placing(method))
         for question in self.questions:

@@ -11,14 +11,11 @@ from typing import ClassVar
 
 from mklbench.core.errors import InputError
 from mklbench.extension.registry import registry
-from mklbench.fitting.method import Method
-from mklbench.fitting.tuned_penalty import TunedPenalty
-from mklbench.fitting.under_loss import UnderLoss
 from mklbench.harness.designs import Suite
-from mklbench.harness.entrants import entrants
+from mklbench.harness.entrants import create
 from mklbench.harness.fingerprint import digest
 from mklbench.harness.study import Study, plain
-from mklbench.harness.unit import Entrant
+from mklbench.objective.penalty import Penalty
 from mklbench.records.board import Entry, Question, Sheet
 from mklbench.records.manifest import DatasetInfo
 
@@ -47,15 +44,16 @@ class Board(Suite):
         )
 
     @cached_property
-    def entrants(self) -> dict[str, Entrant]:
-        return entrants(self.study, usual_baselines=False)
-
-    @cached_property
     def stamps(self) -> dict[str, str]:
-        return {
-            label: digest(_settings(each.method), self.revisions.get(each.info.name, 0))[:12]
-            for label, each in self.entrants.items()
-        }
+        return {label: self._stamp(label) for label in self.methods}
+
+    def _stamp(self, label: str) -> str:
+        spec, _, loss = label.partition("@")
+        thing = create(spec)
+        settings = [thing.name, plain(dict(thing))]
+        if isinstance(thing, Penalty):
+            settings += [plain(thing.grid), thing.depth, loss]
+        return digest(settings, self.revisions.get(thing.name, 0))[:12]
 
     @property
     def places(self) -> set[Place]:
@@ -86,13 +84,6 @@ class Board(Suite):
             for entry in sheet.entries
             if entry.stamp == self.stamps.get(entry.penalty) and entry.repeat < self.repeats
         }
-
-
-def _settings(method: Method) -> object:
-    if not isinstance(method, TunedPenalty):
-        return method.name, plain(dict(method))
-    penalty, loss = method.penalty, method.loss.spec if isinstance(method, UnderLoss) else None
-    return penalty.name, plain(dict(penalty)), plain(penalty.grid), penalty.depth, loss
 
 
 def the_board() -> Board:

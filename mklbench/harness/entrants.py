@@ -36,7 +36,7 @@ def entrants(
         if isinstance(spec, str) and not own_label and spec in study.labelled:
             own_label, spec = spec, study.labelled[spec]
         spec, at, loss = spec.partition("@") if isinstance(spec, str) else (spec, "", "")
-        thing = _create(spec)
+        thing = create(spec)
         spelling = _spelling(thing) + at + loss
         name = own_label or spelling
         for setting, suffix, method in _variants(thing, study, dials):
@@ -74,7 +74,7 @@ def _wanted(study: Study, usual_baselines: bool) -> Iterator[tuple[Any, Role, bo
         yield from ((cls.name, "baseline", False) for cls in usual)
 
 
-def _create(spec: Any) -> Any:
+def create(spec: Any) -> Any:
     """A penalty, a method or a scikit-learn estimator."""
     if isinstance(spec, str):
         name, known = parse_spec(spec)[0], {home: registry().names(home) for home in COMPARABLE}

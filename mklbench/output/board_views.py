@@ -1,6 +1,7 @@
 """A leaderboard's tables, and their places in the terminal, the report and a page of Markdown."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -43,12 +44,12 @@ def ranks(board: Leaderboard, standings: Standings, parts: dict[str, Standings])
         "interval": [f"{low}-{high}" * bool(low) for low, high in ends],
         **{name: _cells(values, ".1f") for name, values in apart.items()},
         "kept": _cells(summary["n_selected"], ".0f"),
-        "time": _cells(summary["relative_time"], ".1f"),
+        "time": _cells(summary["relative_time"], ".2f"),
         "failed": [str(count or "") for count in summary["failed"]],
     }
     filled = pd.DataFrame({name: column for name, column in cells.items() if any(column)})
     caption = f"Mean ranks on {len(standings.datasets)} dataset(s); 1 is best"
-    return Table("ranks", caption, filled, summary.assign(**apart).reset_index())
+    return Table("mean-ranks", caption, filled, summary.assign(**apart).reset_index())
 
 
 def duels(standings: Standings, method: str) -> Table:
@@ -157,7 +158,8 @@ def sections(board: Leaderboard) -> Iterator[Section]:
 
 def screen(board: Leaderboard) -> Iterator[Shown]:
     if not board.rows.empty:
-        yield ranks(board, board.standings, board.apart)
+        table = ranks(board, board.standings, board.apart)
+        yield replace(table, cells=table.cells.drop(columns="failed", errors="ignore"))
         yield Line(_legend(board), "dim")
     for topic, answers in groupby(board.answers(), lambda answer: answer.topic):
         yield from (Line(""), Line(topic, "bold"), Line(" ".join(a.sentence for a in answers)))

@@ -11,6 +11,7 @@ from mklbench.data.source import Source
 from mklbench.extension.registry import registry
 from mklbench.harness.board import Board, the_board
 from mklbench.harness.designs import RealData, Suite
+from mklbench.harness.entrants import entrants
 from mklbench.harness.study import Study
 from mklbench.output import board_views
 from mklbench.records.manifest import Manifest
@@ -47,7 +48,7 @@ def read(study: Study, out: Path | None) -> Results:
         main="comparison",
         protocol=board.study.protocol.stored(),
         datasets={name: sheet.info for name, sheet in sheets.items()},
-        methods={label: entrant.info for label, entrant in board.entrants.items()},
+        methods={k: each.info for k, each in entrants(board.study, usual_baselines=False).items()},
         metrics={},
         versions=next(iter(sheets.values())).versions,
         study=board.study.but(penalties=(), datasets=list(sheets)).to_toml(),
