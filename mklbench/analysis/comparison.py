@@ -8,7 +8,7 @@ import pandas as pd
 
 from mklbench.analysis import statistics
 from mklbench.analysis.contest import Contest, Pair, Rules, Standing
-from mklbench.analysis.results import Results, Totals, converged
+from mklbench.analysis.results import Results, Totals, converged, once
 from mklbench.fitting.metrics import rowwise_metric
 from mklbench.records.columns import Recovery, limits
 from mklbench.records.details import ViewUse
@@ -67,14 +67,18 @@ class Comparison:
         present = set(self.rows.loc[self.rows[metric].notna(), "penalty"])
         return [label for label in self.methods if label in present]
 
+    @cached_property
+    def _by_repeat(self) -> pd.DataFrame:
+        names = [name for name in self.results.quantities if name in self.rows]
+        return self.rows.pivot(index="repeat", columns="penalty", values=names).astype(float)
+
     def scores(self, metric: str) -> pd.DataFrame:
         """Paired observations, with a column for each method that has the metric."""
         parts = {label: t.parts[metric] for label, t in self.totals.items() if metric in t.parts}
         means = pd.DataFrame({label: np.mean(each, axis=0) for label, each in parts.items()})
         if parts and means.notna().all(axis=None):
             return means
-        scores = self.rows.pivot(index="repeat", columns="penalty", values=metric)
-        scores = scores[self.methods].dropna(axis=1, how="all")
+        scores = self._by_repeat[metric][self.methods].dropna(axis=1, how="all")
         # Repeats on one fixed test set say nothing of how another test set would score.
         return scores.mean().to_frame().T if self.info.resampling == "fixed" else scores
 
@@ -87,14 +91,12 @@ class Comparison:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """Indexed by metric and method: the mean, and the half-width of its 95% interval."""
-        found = {
-            (metric, label): (
-                values.mean(),
-                statistics.half_width(values.dropna().to_numpy(), self.overlap),
-            )
-            for metric in self.metrics
-            for label, values in self.scores(metric).items()
-        }
+        found, overlap = {}, self.overlap
+        for metric in self.metrics:
+            scores = self.scores(metric)
+            for label, column in zip(scores, scores.to_numpy().T):
+                values = column[~np.isnan(column)]
+                found[metric, label] = values.mean(), statistics.half_width(values, overlap)
         index = pd.MultiIndex.from_tuples(found, names=["metric", "penalty"])
         return pd.DataFrame(list(found.values()), index, ["mean", "half_width"])
 
@@ -196,6 +198,7 @@ class Comparison:
         return table.mean().assign(score_lost_half_width=widths).reset_index()
 
 
+@once
 def comparisons(results: Results) -> list[Comparison]:
     each = (Comparison(results, dataset) for dataset in results.datasets)
     return [comparison for comparison in each if len(comparison.rows)]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mklbench.analysis import statistics
 from mklbench.analysis.contest import Contest, Rules
-from mklbench.analysis.results import Results, converged
+from mklbench.analysis.results import Results, converged, once
 from mklbench.records.columns import QUANTITIES, Discoveries, Excess, PathRecovery, Recovery
 
 ERRORS = tuple(Excess.model_fields)
@@ -67,6 +67,7 @@ def by_rule(results: Results) -> pd.DataFrame:
     return pd.concat([rows, tuned], ignore_index=True) if len(tuned) else rows
 
 
+@once
 def rates(results: Results) -> pd.DataFrame:
     """One row for each dataset, method, rule for lam, metric and swept quantity."""
     rows, found = by_rule(results), list[Rate]()

@@ -1,10 +1,12 @@
 """A stored study, read back as tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field
+from functools import wraps
 from pathlib import Path
+from typing import TypeVar, cast
 
 import pandas as pd
 
@@ -14,6 +16,8 @@ from mklbench.records.details import Details, Series, ViewUse
 from mklbench.records.manifest import Manifest
 from mklbench.records.record import LEADING, TRAILING, Cell, Part
 from mklbench.records.store import Store
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -59,6 +63,7 @@ class Results:
         self.manifest = manifest or self.store.manifest()
         self.datasets, self.methods = self.manifest.datasets, self.manifest.methods
         self.metrics = dict(self.manifest.metrics)
+        self.derived: dict[object, object] = {}  # by the functions that run `once`
         self.totals: dict[tuple[str, str], Totals] = {}
         self.remarks: dict[tuple[str, str], Remark] = {}
         rows: dict[Part, list[dict[str, Cell]]] = {"comparison": [], "curve": []}
@@ -90,6 +95,9 @@ class Results:
     def displayed(self) -> "Results":
         """The same results with each method under its display name, for the report."""
         names, twin = self.manifest.display_names, copy(self)
+        if all(label == name for label, name in names.items()):
+            return self
+        twin.derived = {}
         twin.methods = {names[label]: method for label, method in self.methods.items()}
         twin.totals = {(on, names[label]): each for (on, label), each in self.totals.items()}
         twin.remarks = {
@@ -122,6 +130,18 @@ class Results:
     @property
     def sound(self) -> bool:
         return not self.missing and bool((self.problems["status"] == "skipped").all())
+
+
+def once(derive: Callable[[Results], T]) -> Callable[[Results], T]:
+    """The files, the report, the terminal and MLflow share one value, and must not change it."""
+
+    @wraps(derive)
+    def shared(results: Results) -> T:
+        if derive not in results.derived:
+            results.derived[derive] = derive(results)
+        return cast(T, results.derived[derive])
+
+    return shared
 
 
 def converged(rows: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,11 @@ def _two(value: float) -> str:
 
 
 def rates(found: pd.DataFrame) -> Table:
-    cells = found[["dataset", "penalty", "metric", "axis"]].assign(
+    """Of one dataset. For each metric and rule, the lowest error comes first."""
+    groups = found.groupby(["metric", "axis", "lam_rule"], sort=False).ngroup()
+    found = found.iloc[np.lexsort((found["level"], groups))]
+    cells = found[["penalty", "metric", "axis"]].assign(
+        metric=found["metric"].str.replace("_", " "),
         lam=found["lam_rule"],
         constant=["" if np.isnan(c) else f"{c:g}" for c in found["constant"]],
         level=found["level"].map("{:#.3g}".format),
@@ -28,7 +32,9 @@ def rates(found: pd.DataFrame) -> Table:
         verdict=found["verdict"],
     )
     caption = "The error at the last point, and its log-log slope beside that of the claimed bound"
-    return Table("rates", caption, cells, found)
+    if found["axis"].nunique() == 1:
+        cells, caption = cells.drop(columns="axis"), f"{caption}, in {found['axis'].iloc[0]}"
+    return Table("rates", caption, cells, found, keys=2)
 
 
 def assumptions(found: pd.DataFrame) -> Table | None:
@@ -51,10 +57,12 @@ def recovery(results: Results) -> Table | None:
     columns = (*curves.LAM_CHOICES, "support_ap", "n_selected")
     headings = {name: results.quantities[name].heading for name in columns}
     means = largest.groupby(["family", "penalty"], sort=False)[list(headings)].mean()
-    cells = means.map(_two).rename(columns=headings)
+    families = pd.factorize(means.index.get_level_values("family"))[0]
+    means = means.iloc[np.lexsort((-means["support_f1"], families))]
+    cells = means.map(_two).rename(columns=headings).reset_index()
     caption = (
         f"Support recovery at n = {found['n_train'].max():g}, averaged over the swept settings"
     )
-    return Table(
-        "recovery", caption, cells.reset_index().rename(columns={"family": "dataset"}), found
-    )
+    shades = means.drop(columns="n_selected").rename(columns=headings).reset_index(drop=True)
+    cells = cells.rename(columns={"family": "dataset"})
+    return Table("recovery", caption, cells, found, keys=2, shades=shades)

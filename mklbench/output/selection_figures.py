@@ -1,6 +1,7 @@
 """Pictures of a selection. Each is drawn on given axes, for the report and the displays alike."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,14 +20,18 @@ def _tone(position: int) -> str:
     return TONES[position % len(TONES)]
 
 
+def _line(position: int) -> dict[str, Any]:
+    return {"color": _tone(position), "linestyle": style.DASHES[position % len(style.DASHES)]}
+
+
 def draw_effect(axes: Axes, name: str, curve: Curve, classes: Sequence[str]) -> None:
     several = len(curve.f) > 1
     for k, (f, half) in enumerate(zip(np.array(curve.f), np.array(curve.half_width))):
-        axes.plot(curve.x, f, color=_tone(k), label=plot_label(classes[k]) if several else None)
+        axes.plot(curve.x, f, **_line(k), label=plot_label(classes[k]) if several else None)
         axes.fill_between(curve.x, f - half, f + half, color=_tone(k), alpha=0.2, linewidth=0)
     rug = axes.get_xaxis_transform()
     axes.vlines(curve.rug, 0, 0.04, transform=rug, color="black", linewidth=0.5)
-    axes.set_xlabel(plot_label(name), fontsize=9)
+    axes.set_xlabel(plot_label(name, 24), fontsize=9)
     towards = f"towards {plot_label(classes[1], 16)}" if len(classes) == 2 else "effect"
     axes.set_ylabel(towards, fontsize=9)
     if several and axes is axes.figure.axes[0]:
@@ -39,7 +44,7 @@ def draw_path(axes: Axes, path: NormPath) -> None:
     for k, name in enumerate(sorted(path.norms, key=lambda name: -path.norms[name][at])):
         norms = path.norms[name]
         if k < MOST_LINES and any(norms):
-            axes.plot(path.lam, norms, color=_tone(k), label=plot_label(name), zorder=3)
+            axes.plot(path.lam, norms, **_line(k), label=plot_label(name, 20), zorder=3)
         else:
             axes.plot(path.lam, norms, color=OTHER, linewidth=0.8)
     axes.axvline(path.chosen, color="black", linestyle=":", label="chosen lam")
@@ -68,7 +73,9 @@ def draw_evidence(axes: Axes, choice: Choice) -> None:
 
 def _draw_reliability(axes: Axes, curves: Mapping[str, Reliability]) -> None:
     for k, (name, curve) in enumerate(curves.items()):
-        axes.plot(curve.predicted, curve.observed, "o-", color=_tone(k), label=plot_label(name))
+        axes.plot(
+            curve.predicted, curve.observed, marker="o", **_line(k), label=plot_label(name, 20)
+        )
     start = next(iter(curves.values())).predicted[0]
     axes.axline((start, start), slope=1, color="black", linestyle=":")
     if "" in curves:
@@ -81,11 +88,13 @@ def _draw_reliability(axes: Axes, curves: Mapping[str, Reliability]) -> None:
 
 def pictures(selection: Selection, classes: Sequence[str]) -> Iterator[Picture]:
     choice = selection.choice
-    figure, (axes,) = style.panels(1, height=0.6 + 0.18 * min(len(choice.blocks), MOST_BARS))
+    figure, (axes,) = style.panels(
+        1, 1, 0.4 + 0.18 * min(len(choice.blocks), MOST_BARS), style.COLUMN
+    )
     draw_evidence(axes, choice)
     yield Picture("evidence", "The evidence for each block. The dotted line selects.", figure)
     if selection.effects:
-        figure, grid = style.panels(len(selection.effects), columns=4, height=2.0)
+        figure, grid = style.panels(len(selection.effects), 2, 1.4, style.COLUMN)
         for axes, (name, curve) in zip(grid, selection.effects.items()):
             draw_effect(axes, name, curve, classes)
         caption = (
@@ -93,11 +102,11 @@ def pictures(selection: Selection, classes: Sequence[str]) -> Iterator[Picture]:
             "fit's variation between samples; the penalty also shrinks it towards zero."
         )
         yield Picture("effects", caption, figure)
-    figure, (axes,) = style.panels(1)
+    figure, (axes,) = style.panels(1, 1, 2.2, style.COLUMN)
     draw_path(axes, selection.path)
     caption = "The leading blocks' norms as the penalty eases, and the lam that predicts best."
     yield Picture("path", caption, figure)
-    figure, (axes,) = style.panels(1)
+    figure, (axes,) = style.panels(1, 1, 2.2, style.COLUMN)
     _draw_reliability(axes, selection.reliability)
     caption = "Calibration of the held-out predictions from all blocks, in bins of equal size."
     yield Picture("calibration", caption, figure)

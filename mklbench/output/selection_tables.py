@@ -91,4 +91,4 @@ def discoveries(results: Results) -> Table | None:
     for name in Discoveries.model_fields:
         cells[QUANTITIES[name].heading] = means[name].map("{:.2f}".format)
     caption = f"Selection with an error bound at n = {means['n_train'].max():g}: means"
-    return Table("discoveries", caption, cells, means)
+    return Table("discoveries", caption, cells, means, keys=2)

@@ -4,17 +4,21 @@ import io
 import re
 import warnings
 import zlib
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex, to_rgb
+from matplotlib.colors import Colormap, to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from numpy.typing import ArrayLike, NDArray
 
+from mklbench.core.arrays import Array
 from mklbench.output.text import plot_label
 from mklbench.records.manifest import MethodInfo
 
@@ -22,6 +26,8 @@ from mklbench.records.manifest import MethodInfo
 SPARE = ("#EE3377", "#004488", "#009988", "#CC3311", "#997700", "#33BBEE", "#994455", "#BBCC33")
 DARKEST = 0.13  # a contrast of 3 to 1 on the dashboard's dark page
 COLUMN = 4.0  # inches: 8 pt text stays legible in a paper's column, and on a phone
+TEXT = 8  # points; none is smaller
+FENCE = 6  # typical deviations from the median, beyond which a value is an outlier
 MARKERS = "osD^vPX*<>ph"
 # Penalties take turns at these, baselines are dashed, and dots are for what theory claims.
 DASHES = ("-", (0, (7, 1.5)), (0, (6, 1.2, 1, 1.2)), (0, (5, 1, 1, 1, 1, 1)), (0, (7, 1, 3, 1)))
@@ -80,7 +86,9 @@ def panels(
         spare.remove()
     for axes in grid[:count]:
         axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=8)
+        axes.tick_params(labelsize=TEXT)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.label.set_fontsize(TEXT + 1)
     return figure, grid[:count]
 
 
@@ -91,21 +99,79 @@ def plain_log_axis(axis: Any) -> None:
         LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5) if high > 4 * low else "all")
     )
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_minor_locator(NullLocator())
+
+
+def far_behind(merits: ArrayLike, spread: float = 0.0) -> NDArray[np.bool_]:
+    """Which values are so low that they would flatten the rest. Deviations from the median up to
+    `spread` count as typical.
+    """
+    shortfalls = (series := pd.Series(merits, dtype=float)).median() - series
+    typical = np.fmax(shortfalls.abs().median(), spread)
+    return np.asarray(shortfalls > (FENCE * typical or np.inf))
+
+
+def off_scale(labels: Collection[str]) -> str:
+    """The end of a caption."""
+    return f" Off the scale: {', '.join(labels)}." if len(labels) else ""
+
+
+def limit(set_limits: Callable[[float, float], object], values: ArrayLike) -> None:
+    """Make an axis span these values and no more, with a margin."""
+    series = pd.Series(np.ravel(values), dtype=float)
+    if (margin := 0.07 * (series.max() - series.min())) > 0:
+        set_limits(series.min() - margin, series.max() + margin)
+
+
+def heat_map(axes: Axes, values: Array, tones: str | Colormap = "Blues", top: float = 1) -> Any:
+    """Of values from 0 to `top`, with the first row uppermost. NaN is left blank."""
+    mesh = axes.pcolormesh(values, cmap=tones, vmin=0, vmax=top, edgecolors="white", linewidth=0.5)
+    axes.set_ylim(len(values), 0)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    return mesh
+
+
+def write_cells(
+    axes: Axes, values: Array, spelt: Callable[[float], str], on_dark: NDArray[np.bool_]
+) -> None:
+    for row, column in np.argwhere(~np.isnan(values)):
+        axes.text(
+            column + 0.5,
+            row + 0.55,
+            spelt(values[row, column]),
+            ha="center",
+            va="center",
+            color="white" if on_dark[row, column] else "black",
+            fontsize=TEXT,
+            in_layout=False,
+        )
+
+
+def slanted_names(axes: Axes, names: Sequence[str], angle: float) -> None:
+    """Under the columns of a heat map."""
+    places = np.arange(len(names)) + 0.5
+    axes.set_xticks(places, names, rotation=angle, ha="right", va="center", rotation_mode="anchor")
 
 
 def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
+    """Under the panels, in as many columns as fit."""
     handles = [Line2D([], [], **style) for style in styles.values()]
     labels = [plot_label(label) for label in styles]
-    figure.set_figheight(figure.get_figheight() + 0.2 * ((len(labels) - 1) // 5))
+    entry = 0.5 + 0.062 * max(map(len, labels), default=0)  # inches
+    columns = max(1, min(len(labels), int(figure.get_figwidth() / entry)))
+    figure.set_figheight(figure.get_figheight() + 0.16 * ((len(labels) - 1) // columns))
     figure.legend(
         handles,
         labels,
         loc="outside lower center",
-        ncols=min(len(labels), 5),
+        ncols=columns,
         frameon=False,
-        handlelength=3.5,
-        fontsize=9,
+        handlelength=2.8,
+        handletextpad=0.4,
+        columnspacing=0.8,
+        labelspacing=0.3,
+        fontsize=TEXT,
     )
 
 
@@ -116,19 +182,19 @@ class Picture:
     figure: Figure
 
     def render(self, kind: str = "svg") -> bytes:
-        """The same bytes each time. In SVG, text stays text."""
-        buffer, metadata = (
-            io.BytesIO(),
-            {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind),
-        )
-        with (
-            matplotlib.rc_context(
-                {"svg.fonttype": "none", "svg.hashsalt": "mklbench", "pdf.fonttype": 42}
-            ),
-            warnings.catch_warnings(),
-        ):
-            warnings.filterwarnings(
-                "ignore", "Glyph .* missing"
-            )  # the viewer's fonts draw the text
+        """The same bytes each time. In SVG, text stays text, and a PDF has no Type 3 font."""
+        buffer = io.BytesIO()
+        metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+        settings = {"svg.fonttype": "none", "svg.hashsalt": "mklbench", "pdf.fonttype": 42}
+        with matplotlib.rc_context(cast(Any, settings)), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has more fonts
+            # Laid out once, since savefig would draw all twice for each format.
+            if engine := self.figure.get_layout_engine():
+                for axes in self.figure.axes:
+                    for axis in (axes.xaxis, axes.yaxis):
+                        if not axis.get_label_text():  # or each pass finds a place for it
+                            axis.set_label_coords(0.5, 0.5)
+                engine.execute(self.figure)
+                self.figure.set_layout_engine(None)
             self.figure.savefig(buffer, format=kind, metadata=metadata, dpi=110)
         return buffer.getvalue()

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,9 +12,9 @@ from mklbench.analysis.sweeps import Sweep
 from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.tables import Table
-from mklbench.output.text import plot_label
+from mklbench.output.text import plot_label, printable
 
-MOST_NAMED = 3  # of the penalties that tie with a cell's leader
+MOST_LINES = 3  # that name the penalties which tie with a cell's leader
 
 
 def _facets(rows: pd.DataFrame, dials: list[str]) -> dict[str, pd.DataFrame]:
@@ -30,7 +31,9 @@ def scores_along(sweep: Sweep, metric: str, dial: str) -> Picture | None:
     names = {label: method.without(dial, label) for label, method in methods.items()}
     styles = style.line_styles({names[label]: method for label, method in methods.items()})
     facets = _facets(means, [other for other in sweep.design_dials if other != dial])
-    figure, grid = style.panels(len(facets), sharey=True)
+    figure, grid = style.panels(
+        len(facets), 2 if len(facets) in (2, 4) else 3, 2.0, style.COLUMN, sharey=True
+    )
     ticks, title = sorted(means[dial].dropna().unique()), sweep.results.quantities[metric].title
     for axes, (setting, rows) in zip(grid, facets.items()):
         for name, line in rows.sort_values(dial).groupby(rows["penalty"].map(names), sort=False):
@@ -46,10 +49,17 @@ def scores_along(sweep: Sweep, metric: str, dial: str) -> Picture | None:
         axes.set_xticks(ticks, [f"{tick:.3g}" if tick % 1 else f"{tick:g}" for tick in ticks])
         axes.minorticks_off()
         axes.set_xlabel(plot_label(dial))
-        axes.set_title(plot_label(setting), fontsize=10)
-    grid[0].set_ylabel(title)
+        axes.set_title(plot_label(setting), fontsize=style.TEXT)
+    figure.supylabel(title, fontsize=style.TEXT + 1)
+    # A method is off the scale if it is far worse than the others throughout.
+    merits = means.groupby("penalty")["mean"].mean() * sweep.results.quantities[metric].sign
+    far = merits.index[style.far_behind(merits, (means["high"] - means["low"]).median() / 2)]
+    if len(far):
+        style.limit(
+            grid[0].set_ylim, means.loc[~means["penalty"].isin(far), ["mean", "low", "high"]]
+        )
     style.legend(figure, {name: styles[name] for name in means["penalty"].map(names).unique()})
-    caption = f"Mean {title} against {dial}, with 95% bands."
+    caption = f"Mean {title} against {dial}, with 95% bands.{style.off_scale(far)}"
     return Picture(f"{metric}-by-{dial}", caption, figure)
 
 
@@ -59,8 +69,8 @@ def winners_map(sweep: Sweep, metric: str) -> Picture | None:
     x, y, *others = sweep.design_dials
     facets, colours = _facets(found, others), style.colours(sweep.results.methods)
     xs, ys = sorted(set(found[x])), sorted(set(found[y]))
-    figure, grid = style.panels(len(facets), columns=1, height=0.6 + 0.8 * len(ys))
-    figure.set_figwidth(max(5, 1 + 1.6 * len(xs)))
+    figure, grid = style.panels(len(facets), columns=1, height=0.3 + 0.8 * len(ys))
+    figure.set_figwidth(max(style.COLUMN, 0.55 + 1.15 * len(xs)))
     for axes, (setting, cells) in zip(grid, facets.items()):
         for cell in cells.to_dict("records"):
             corner = xs.index(cell[x]), ys.index(cell[y])
@@ -68,7 +78,7 @@ def winners_map(sweep: Sweep, metric: str) -> Picture | None:
         axes.set(xlim=(0, len(xs)), ylim=(0, len(ys)), xlabel=plot_label(x), ylabel=plot_label(y))
         for axis, values in ((axes.xaxis, xs), (axes.yaxis, ys)):
             axis.set_ticks([k + 0.5 for k in range(len(values))], [f"{v:g}" for v in values])
-        axes.set_title(plot_label(setting), fontsize=10)
+        axes.set_title(plot_label(setting), fontsize=style.TEXT)
     caption = (
         f"The leading penalty in {sweep.results.quantities[metric].title}. A filled cell has a "
         "winner. An open one is a tie with those that cannot be ruled out as best."
@@ -82,10 +92,12 @@ def _draw_cell(
     x, y = corner
     face = "none" if level else (colour, 0.45)
     axes.add_patch(Rectangle((x + 0.03, y + 0.04), 0.94, 0.92, facecolor=face, edgecolor=colour))
-    tied = ", ".join(level) if len(level) <= MOST_NAMED else f"{len(level)} others"
-    words = textwrap.fill(plot_label(f"ties with {tied}", 70), 26) if level else "wins"
-    axes.text(x + 0.5, y + 0.7, plot_label(leader, 18), ha="center", weight="bold", fontsize=9)
-    axes.text(x + 0.5, y + 0.62, words, ha="center", va="top", fontsize=7)
+    lines = textwrap.wrap(printable(f"ties with {', '.join(level)}"), 17) if level else ["wins"]
+    if len(lines) > MOST_LINES:
+        lines = ["ties with", f"{len(level)} other{'s' * (len(level) > 1)}"]
+    look: dict[str, Any] = {"ha": "center", "fontsize": style.TEXT, "in_layout": False}
+    axes.text(x + 0.5, y + 0.74, plot_label(leader, 14), weight="bold", **look)
+    axes.text(x + 0.5, y + 0.66, "\n".join(map(plot_label, lines)), va="top", **look)
 
 
 def winners(sweep: Sweep, metric: str) -> Table | None:
@@ -95,7 +107,7 @@ def winners(sweep: Sweep, metric: str) -> Table | None:
     cells["leads"] = found["leader"]
     cells["not ruled out"], cells["behind"] = (found[k].map(", ".join) for k in ("level", "behind"))
     caption = f"Who leads in {sweep.results.quantities[metric].title} on {sweep.family}"
-    return Table(f"{metric}-leaders", caption, cells)
+    return Table(f"{metric}-leaders", caption, cells, keys=len(sweep.design_dials))
 
 
 def of_sweep(sweep: Sweep) -> Iterator[Table | Picture | None]:

@@ -1,16 +1,18 @@
 """A table with its text forms, and the tables of the methods on one dataset."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from mklbench.analysis.comparison import Comparison
-from mklbench.output import text
-from mklbench.records.columns import limits
+from mklbench.analysis.overview import places
+from mklbench.output import latex, text
+from mklbench.records.columns import PLAIN_SCORES, limits
 
-COSTS = ("n_selected", "gap", "seconds")  # shown after the scores
+MARKED = "The best is bold, and those that cannot be ruled out as best are underlined."
+MARKDOWN_MARKS = {"best": "**{}**", "tied": "<ins>{}</ins>"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,28 +26,28 @@ class Table:
     marks: pd.DataFrame | None = None  # "best" or "tied", by the index and columns of `cells`
     shades: pd.DataFrame | None = None  # from 0 to 1, likewise: a heat map on the page
 
+    def rows(self) -> list[list[tuple[str, str, float]]]:
+        """Each cell's text, mark and shade."""
+        marks, shades = (
+            np.full(self.cells.shape, blank)
+            if given is None
+            else given.reindex_like(self.cells).astype(object).fillna(blank).to_numpy()
+            for given, blank in ((self.marks, ""), (self.shades, 0.0))
+        )
+        return [list(zip(*row)) for row in zip(self.cells.to_numpy(), marks, shades)]
+
     def markdown(self) -> str:
-        rows = [map(text.markdown, row) for row in (self.cells.columns, *self.cells.to_numpy())]
+        marked = (
+            [MARKDOWN_MARKS.get(mark, "{}").format(text.markdown(cell)) for cell, mark, _ in row]
+            for row in self.rows()
+        )
+        rows = [map(text.markdown, self.cells.columns), *marked]
         head, *body = (f"| {' | '.join(row)} |" for row in rows)
         return "\n".join([head, "|---" * self.cells.shape[1] + "|", *body]) + "\n"
 
     def latex(self) -> str:
-        head, *body = (
-            " & ".join(map(text.latex, row)) + r" \\"
-            for row in (self.cells.columns, *self.cells.to_numpy())
-        )
-        if self.rule:
-            body.insert(self.rule, r"\midrule")
-        opening = r"\begin{tabular}{" + "l" * self.cells.shape[1] + "}"
-        lines = [
-            f"% {text.printable(self.caption)}",
-            opening,
-            r"\toprule",
-            head,
-            r"\midrule",
-            *body,
-        ]
-        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+        rows = [[(cell, mark) for cell, mark, _ in row] for row in self.rows()]
+        return latex.table(self.caption, list(self.cells.columns), rows, self.keys, self.rule)
 
     def csv(self) -> str:
         return text.to_csv(self.cells if self.numbers is None else self.numbers)
@@ -72,38 +74,52 @@ def estimate(
     return f"{mean:{spec}}" + ("" if np.isnan(half_width) else f" ±{half_width:{spec}}")
 
 
+def typical_size(means: pd.Series) -> float:
+    """That of the typical mean, so that one huge error does not round the others away."""
+    return float(means.abs().median() or means.abs().max())
+
+
 def _formatted(values: pd.Series, form: str) -> list[str]:
     return ["" if np.isnan(value) else form.format(value) for value in values]
+
+
+def ranked(comparison: Comparison, metric: str | None = None) -> list[str]:
+    """Every method of the study: the penalties and then the baselines, each the best first."""
+    methods = comparison.results.methods
+    best_first = dict.fromkeys([*places(comparison, metric or comparison.headline).index, *methods])
+    return sorted(best_first, key=lambda label: methods[label].role == "baseline")
 
 
 def scores(
     comparison: Comparison,
     metrics: Iterable[str],
     name: str = "scores",
-    only: Sequence[str] | None = None,
+    by: str | None = None,
 ) -> Table:
-    """Of every method, or `only` of some."""
+    """Of every method, sorted by the main score, or of those that have the score `by`."""
     results, summary = comparison.results, comparison.summary
     everyone = results.comparison[results.comparison["dataset"] == comparison.dataset]
-    labels = sorted(
-        only or results.methods, key=lambda label: results.methods[label].role == "baseline"
-    )
-    cells = pd.DataFrame({"method": labels}, index=labels)
+    wanted = comparison.having(by) if by else results.methods
+    labels = [label for label in ranked(comparison, by) if label in wanted]
+    cells, marks = pd.DataFrame({"method": labels}, index=labels), {}
     metrics = [metric for metric in dict.fromkeys(metrics) if metric in comparison.metrics]
     caption = f"{name.capitalize()} on {comparison.dataset}: means over repeats, with 95% intervals"
     for metric in metrics:
         quantity, column = results.quantities[metric], summary.loc[metric].reindex(labels)
-        if metric == "gap":  # a certificate holds for all repeats only at its worst
+        if quantity.certifies:
             worst = comparison.rows.groupby("penalty")[metric].max().reindex(labels)
-            cells["worst gap"] = _formatted(worst, "{:.0e}")
-            caption += ", and the worst repeat's gap"
+            cells[f"worst {quantity.heading}"] = _formatted(worst, "{:.0e}")
+            caption += f", and the worst repeat's {quantity.title}"
         elif quantity.brief:
             cells[quantity.heading] = _formatted(column["mean"], "{:.1f}")
         else:
-            size = column["mean"].abs().max()
+            size = typical_size(column["mean"])
             cells[quantity.heading] = [
                 estimate(mean, width, size, limits(metric)) for mean, width in column.to_numpy()
             ]
+        if metric in comparison.contests and column["mean"].nunique() > 1:
+            marks[quantity.heading] = places(comparison, metric)["mark"]
+    caption += f". {MARKED.removesuffix('.')}" * bool(marks)
     good, tried = (
         rows.groupby("penalty").size().reindex(labels, fill_value=0)
         for rows in (comparison.rows, everyone)
@@ -112,13 +128,15 @@ def scores(
         cells["converged"] = good.astype(str) + "/" + tried.astype(str)
     penalties = sum(results.methods[label].role == "penalty" for label in labels)
     rule = penalties if 0 < penalties < len(labels) else None
-    return Table(name, caption, cells, summary.loc[metrics].reset_index(), rule)
+    return Table(
+        name, caption, cells, summary.loc[metrics].reset_index(), rule, marks=pd.DataFrame(marks)
+    )
 
 
 def pairs(comparison: Comparison) -> Table | None:
     if not (contest := comparison.contests.get(metric := comparison.headline)):
         return None
-    found, size = pd.DataFrame(contest.pairs()), comparison.summary["mean"][metric].abs().max()
+    found, size = pd.DataFrame(contest.pairs()), typical_size(comparison.summary["mean"][metric])
     needed = _formatted(found["repeats_needed"], "{:,.0f}")
     cells = found[["first", "second"]].assign(
         **{
@@ -132,34 +150,34 @@ def pairs(comparison: Comparison) -> Table | None:
         f"Paired differences in {comparison.results.quantities[metric].title}, first minus second, "
         f"with a margin of equivalence of {contest.rules.margin:.2g}"
     )
-    return Table("pairs", caption, cells, found)
+    return Table("pairs", caption, cells, found, keys=2)
 
 
 def views(comparison: Comparison) -> Table | None:
     found = comparison.views()
     if found["view"].nunique() < 2:
         return None
-    found = found.assign(order=pd.factorize(found["penalty"])[0])
+    order = {label: place for place, label in enumerate(ranked(comparison))}
+    found = found.assign(order=found["penalty"].map(order))
     found = found.sort_values(["order", "norm"], ascending=[True, False]).drop(columns="order")
-    shown, lost = found.groupby("penalty", sort=False).head(10), "score_lost"
-    size = 1.0 if comparison.info.classes else found[lost].abs().max()
-    heading = "accuracy lost" if comparison.info.classes else "MSE added"
+    shown, plain = found.groupby("penalty", sort=False).head(10), PLAIN_SCORES[comparison.info.task]
+    size = 1.0 if comparison.info.classes else found["score_lost"].abs().max()
     cells = pd.DataFrame(
         {
             "method": shown["penalty"].mask(shown["penalty"].duplicated(), ""),
             "view": shown["view"],
             "norm": shown["norm"].map("{:.3g}".format),
             "selected": shown["selected"].map("{:.0%}".format),
-            heading: [
-                estimate(mean, width, size, (-1, 1) if comparison.info.classes else limits(lost))
-                for mean, width in shown[[lost, "score_lost_half_width"]].to_numpy(float)
+            plain.lost: [
+                estimate(mean, width, size, (-plain.most_lost, plain.most_lost))
+                for mean, width in shown[["score_lost", "score_lost_half_width"]].to_numpy(float)
             ],
             "loss added": _formatted(shown["loss_added"], "{:.3g}"),
         }
     )
-    return Table(
-        "views", "Views by the norm of their part of f, and the cost of dropping each", cells, found
-    )
+    shades = (shown["norm"] / shown.groupby("penalty")["norm"].transform("max")).to_frame()
+    caption = "Views by the norm of their part of f, and the cost of dropping each"
+    return Table("views", caption, cells, found, keys=2, shades=shades)
 
 
 def kernels(comparison: Comparison) -> Table | None:
@@ -170,12 +188,12 @@ def kernels(comparison: Comparison) -> Table | None:
     cell = found["norm"].map("{:.3g}".format).astype(str) + found["selected"].map(
         " ({:.0%})".format
     ).astype(str)
-    cells = found.assign(cell=cell).pivot(index="kernel", columns="penalty", values="cell")
-    cells = cells.reindex(index=leading, columns=comparison.methods).dropna(axis=1, how="all")
+    labels = [label for label in ranked(comparison) if label in set(found["penalty"])]
+    wide = found.assign(cell=cell).pivot(index="kernel", columns="penalty")
+    cells = wide["cell"].reindex(index=leading, columns=labels).dropna(axis=1, how="all")
+    cells = cells.fillna("0").rename_axis(columns=None).reset_index().set_axis(leading)
     caption = "The leading kernels: mean norm on the test rows, and how often selected"
-    return Table(
-        "kernels", caption, cells.fillna("0").rename_axis(columns=None).reset_index(), found
-    )
+    return Table("kernels", caption, cells, found, shades=wide["norm"] / wide["norm"].max())
 
 
 def kernels_by_class(comparison: Comparison) -> Table | None:
@@ -185,7 +203,7 @@ def kernels_by_class(comparison: Comparison) -> Table | None:
     leading = found.sort_values("norm", ascending=False).groupby(["penalty", "class"]).head(3)
     names = leading.groupby(["penalty", "class"])["kernel"].agg(", ".join).unstack()
     cells = (
-        names.reindex(comparison.having("n_selected"))
+        names.reindex([k for k in ranked(comparison) if k in comparison.having("n_selected")])
         .fillna("")
         .rename_axis(index=None, columns=None)
     )

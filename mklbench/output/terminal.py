@@ -16,6 +16,7 @@ from mklbench.analysis.curves import OUTSIDE
 from mklbench.analysis.results import Results
 from mklbench.output import curve_tables, tables
 from mklbench.output.text import printable
+from mklbench.records.columns import BRIEF, BRIEF_WITH_TRUTH, COSTS
 
 COLUMNS = 80
 
@@ -61,16 +62,12 @@ def of_dataset(comparison: Comparison) -> Iterator[Shown]:
         f"{comparison.dataset}: {info.task}, {info.rows:,} rows, {len(info.kernels):,} kernels, "
         f"{info.loss} loss"
     )
-    usual = (
-        ["support_f1", "auc", "r2"]
-        if info.truth
-        else ["accuracy", "balanced_accuracy", "auc", "r2"]
-    )
-    scores = [m for m in dict.fromkeys(comparison.judged_by + usual) if m in comparison.metrics]
-    table = tables.scores(comparison, [*scores, *tables.COSTS])
+    usual = BRIEF_WITH_TRUTH if info.truth else BRIEF
+    scores = [m for m in dict.fromkeys([*comparison.judged_by, *usual]) if m in comparison.metrics]
+    table = tables.scores(comparison, [*scores, *COSTS])
     while _width(table) > COLUMNS and len(scores) > 1:
         scores.pop()
-        table = tables.scores(comparison, [*scores, *tables.COSTS])
+        table = tables.scores(comparison, [*scores, *COSTS])
     yield replace(table, caption=title)
     yield from map(Line, findings.answers(comparison))
     if views := tables.views(comparison):
@@ -88,7 +85,7 @@ def legend(results: Results) -> Line:
 def of_rates(rates: pd.DataFrame) -> Iterator[Shown]:
     for (dataset, axis, metric), group in rates.groupby(["dataset", "axis", "metric"], sort=False):
         table = curve_tables.rates(group)
-        cells = table.cells.drop(columns=["dataset", "axis", "metric", "constant"])
+        cells = table.cells.drop(columns=["metric", "constant"])
         cells["verdict"] = cells["verdict"].replace(OUTSIDE, "outside")
         title = f"{dataset}: {metric.replace('_', ' ')} at the largest {axis}, and log-log slope"
         yield tables.Table(table.name, title, cells)

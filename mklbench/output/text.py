@@ -4,27 +4,10 @@ import re
 
 import pandas as pd
 
-LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after a row's end it would be read as an option
-    "*": "{*}",
-    "±": r"$\pm$",
-}
-
 
 def printable(text: object) -> str:
     """Without the control characters that steer a terminal or break a table."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(text))
-
-
-def latex(text: object) -> str:
-    return printable(text).translate(str.maketrans(LATEX))
 
 
 def markdown(text: object) -> str:
@@ -32,8 +15,11 @@ def markdown(text: object) -> str:
 
 
 def plot_label(text: object, longest: int = 32) -> str:
+    """Cut in the middle, since long names often differ only at their ends."""
     label = printable(text)
-    return (label if len(label) <= longest else label[: longest - 1] + "…").replace("$", r"\$")
+    if len(label) > longest:
+        label = label[: longest // 2] + "…" + label[-((longest - 1) // 2) :]
+    return label.replace("$", r"\$")
 
 
 def spreadsheet(cell: object) -> object:
@@ -53,6 +39,12 @@ def to_csv(table: pd.DataFrame) -> str:
     return str(safe.rename(columns=spreadsheet).to_csv(index=False, lineterminator="\n"))
 
 
-def slug(text: str) -> str:
+def slug(text: str, longest: int = 40) -> str:
     """Safe in a file name, a metric key and a URL."""
-    return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:40] or "data"
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:longest] or "data"
+
+
+def file_stem(label: str) -> str:
+    """A slug that keeps the parameters after a name, of which the swept ones come last."""
+    name, _, parameters = label.partition(":")
+    return slug(name) + (f"-{slug(parameters, len(parameters))[-100:]}" if parameters else "")

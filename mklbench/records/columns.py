@@ -6,8 +6,8 @@ setting. Each metric is a further column, which its own class describes.
 
 import math
 import re
-from dataclasses import dataclass
-from typing import Annotated, Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, NamedTuple, get_args
 
 from mklbench.records.frozen import Frozen, Number
 
@@ -19,6 +19,7 @@ class Quantity:
     key: str  # in MLflow
     better: Literal["higher", "lower"] | None = None
     brief: bool = False  # shown without an interval
+    certifies: bool = False  # it holds for all repeats only at its worst, so that is shown
 
     @property
     def sign(self) -> int:
@@ -78,7 +79,7 @@ class Solved(Frozen):
 
     n_selected: Annotated[int, _cost("kept", "sparsity/kernels_kept")]
     n_kernels: int
-    gap: Annotated[Number | None, _cost("gap", "solver/gap")]
+    gap: Annotated[Number | None, replace(_cost("gap", "solver/gap"), certifies=True)]
     iterations: Annotated[int | None, _cost("iterations", "solver/iterations")] = None
     objective: Annotated[Number | None, _trait("objective", "solver")] = None
     lam: Number | None = None
@@ -154,6 +155,25 @@ QUANTITIES = {
     for name, field in group.model_fields.items()
     for note in field.metadata
     if isinstance(note, Quantity)
+}
+COSTS = ("n_selected", "gap", "seconds")  # shown after the scores
+# Where room is short, these follow the judged scores: with a known truth, and without one.
+BRIEF_WITH_TRUTH = ("support_f1", "auc", "r2")
+BRIEF = ("accuracy", "balanced_accuracy", "auc", "r2")
+
+
+class PlainScore(NamedTuple):
+    """The score of the points along a path, and of a refit without a view."""
+
+    title: str
+    sign: int  # the factor that makes more better
+    lost: str  # the heading of what that refit loses
+    most_lost: float
+
+
+PLAIN_SCORES = {
+    "classification": PlainScore("test accuracy", 1, "accuracy lost", 1.0),
+    "regression": PlainScore("test MSE", -1, "MSE added", math.inf),
 }
 _LIMITS = {
     **dict.fromkeys(("accuracy", "balanced_accuracy", "auc"), (0.0, 1.0)),

@@ -1,5 +1,6 @@
 """What a study is about, and the list of its units."""
 
+import re
 from typing import Literal
 
 from pydantic import Field, JsonValue
@@ -50,10 +51,11 @@ class MethodInfo(Frozen):
 
     def displayed(self, label: str) -> str:
         """Its label for a reader: `lp:p=2 #2` with the display name L is `L (p=2) #2`."""
-        if not (self.display_name and label.startswith(self.name)):
+        if not self.display_name:
             return label
-        given, space, rest = label.removeprefix(self.name).partition(" ")
-        parameters = f" ({given[1:].replace(':', ', ')})" if given else ""
+        spec, space, rest = label.removeprefix(self.name).partition(" ")
+        given = re.split("[:@]", spec)[1:]
+        parameters = f" ({', '.join(given)})" if given else ""
         return self.display_name + parameters + space + rest
 
     def without(self, key: str, label: str) -> str:

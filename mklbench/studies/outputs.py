@@ -19,7 +19,8 @@ def write(results: Results, pdf: bool = False) -> None:
     if (predicted := predictions(results)) is not None:
         numbers["predictions.parquet"] = predicted.to_parquet(index=False)
     results.store.export(numbers)  # first, so that no fault in a figure withholds them
-    report = report_files(results, kind.answers(results), list(kind.sections(results)), pdf)
+    shown = results.displayed()
+    report = report_files(shown, kind.answers(shown), list(kind.sections(shown)), pdf)
     results.store.export(report)
     results.store.prune([*numbers, *report])
 

@@ -55,18 +55,18 @@ class Compare(Kind):
     def answers(self, results: Results) -> Iterator[Answer]:
         for comparison in (each := comparisons(results)):
             yield from (Answer(comparison.dataset, s) for s in findings.answers(comparison))
-        yield from (Answer("All datasets", s) for s in findings.across_datasets(each))
-        yield from findings.on_rates(results)
+        yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(each))
+        yield from sections.on_rates(findings.on_rates(results))
 
     def sections(self, results: Results) -> Iterator[Section]:
-        for number, sweep in enumerate(sweeps(each := comparisons(results)), 1):
+        yield from sections.across_datasets(each := comparisons(results))
+        for number, sweep in enumerate(sweeps(each), 1):
             yield sections.of_sweep(sweep, number)
         brief = results.manifest.protocol.get("details") is False
         for number, comparison in enumerate(each, 1):
             if not (brief and comparison.info.resampling == "draws"):
-                yield sections.of_dataset(comparison, number)
-        yield from sections.across_datasets(each)
-        yield from sections.of_rates(results)
+                yield sections.of_dataset(comparison, number, folded=len(each) > 1)
+        yield from sections.of_rates(results, unfolded=0)
 
     def screen_early(self, results: Results) -> Iterator[Shown]:
         for comparison in comparisons(results):

@@ -32,11 +32,10 @@ class Rates(Kind):
         return {"rates.csv": curves.rates(results)}
 
     def answers(self, results: Results) -> Iterator[Answer]:
-        yield from findings.on_rates(results)
-        yield from findings.rankings(results)
+        return sections.on_rates([*findings.on_rates(results), *findings.rankings(results)])
 
     def sections(self, results: Results) -> Iterator[Section]:
-        return sections.of_rates(results)
+        return sections.of_rates(results, unfolded=2)
 
     def screen(self, results: Results) -> Iterator[Shown]:
         yield from terminal.of_rates(rates := curves.rates(results))

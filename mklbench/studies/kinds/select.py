@@ -59,11 +59,12 @@ class Select(Kind):
             method = selection_tables.method(
                 selection, results.manifest.protocol.get("kernels", usual)
             )
+            evidence, *pictures = selection_figures.pictures(selection, info.classes)
             yield Section(
                 _title(found),
-                f"{number}-{text.slug(found.dataset)}-",
+                f"{number}-{text.file_stem(found.dataset)}-",
                 f"{_about(results, found)}. {method} {selection_tables.legend(selection)}",
-                [*filter(None, tables), *selection_figures.pictures(selection, info.classes)],
+                [evidence, *filter(None, tables), *pictures],
             )
 
     def screen(self, results: Results) -> Iterator[Shown]:

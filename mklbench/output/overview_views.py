@@ -1,0 +1,73 @@
+"""The picture and the table that open a comparison on several datasets."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+
+from mklbench.analysis import overview
+from mklbench.analysis.results import Results
+from mklbench.output import style
+from mklbench.output.style import Picture
+from mklbench.output.tables import MARKED, Table, estimate, typical_size
+from mklbench.output.text import plot_label
+
+TONES = {"best": "#08519C", "tied": "#9ECAE1", "": "#F0F0F0"}  # far apart in grey too
+MEANINGS = ("best", "not ruled out", "behind")
+
+
+def _wide(found: pd.DataFrame, values: str) -> pd.DataFrame:
+    table = found.pivot(index="penalty", columns="dataset", values=values)
+    return table.reindex(index=overview.overall(found).index, columns=found["dataset"].unique())
+
+
+def _short_names(results: Results, datasets: pd.Index) -> list[str]:
+    """The variants in one dataset's sweep go by their settings."""
+    infos = [results.datasets[dataset] for dataset in datasets]
+    if len({info.family for info in infos}) > 1:
+        return list(datasets)
+    return [", ".join(f"{key}={value:g}" for key, value in info.setting.items()) for info in infos]
+
+
+def picture(results: Results, found: pd.DataFrame) -> Picture:
+    ranks, marks = _wide(found, "rank"), _wide(found, "mark")
+    names = [plot_label(name, 30) for name in _short_names(results, ranks.columns)]
+    height = 0.19 * len(ranks) + 0.04 * max(map(len, names))
+    figure, (axes,) = style.panels(1, 1, height, max(style.COLUMN, 1.5 + 0.3 * len(names)))
+    codes = marks.map({mark: code for code, mark in enumerate(TONES)}.get).to_numpy(float)
+    style.heat_map(axes, codes, ListedColormap(list(TONES.values())), top=len(TONES) - 1)
+    style.write_cells(axes, ranks.to_numpy(float), "{:g}".format, on_dark=codes == 0)
+    axes.set_yticks(np.arange(len(ranks)) + 0.5, [plot_label(name, 24) for name in ranks.index])
+    style.slanted_names(axes, names, 35 if len(names) < 8 else 60)
+    patches = [Patch(facecolor=tone, edgecolor="#888888") for tone in TONES.values()]
+    figure.legend(
+        patches, MEANINGS, loc="outside upper center", ncols=3, frameon=False, fontsize=style.TEXT
+    )
+    caption = "Who is ahead where: each method's rank in the main score."
+    return Picture("summary", caption, figure)
+
+
+def table(results: Results, found: pd.DataFrame) -> Table:
+    totals, means, ranks = overview.overall(found), _wide(found, "mean"), _wide(found, "rank")
+    metrics = found.groupby("dataset")["metric"].first()
+    headings = {
+        dataset: f"{name} ({results.quantities[metrics[dataset]].heading})"
+        for dataset, name in zip(means, _short_names(results, means.columns))
+    }
+    cells = pd.DataFrame({"method": totals.index, "mean rank": totals["rank"].map("{:.1f}".format)})
+    cells["W/T/L"] = totals[overview.OUTCOMES].astype(str).agg("/".join, axis=1)
+    if totals["datasets"].min() < len(headings):
+        cells["datasets"] = totals["datasets"].astype(str)
+    for dataset, heading in headings.items():
+        size = typical_size(means[dataset])
+        cells[heading] = [
+            "" if np.isnan(rank) else f"{estimate(mean, size=size)} ({rank:g})"
+            for mean, rank in zip(means[dataset], ranks[dataset])
+        ]
+    caption = (
+        f"Mean scores, with ranks in brackets. {MARKED} W/T/L counts a method's wins, ties and "
+        "losses against each other method on each dataset; a tie is equivalent or undecided"
+    )
+    return Table(
+        "summary", caption, cells, found, marks=_wide(found, "mark").rename(columns=headings)
+    )
