@@ -212,6 +212,7 @@ def convergence(comparison: Comparison) -> Picture | None:
         by_step.plot(trace[:, 0], gaps, **look)
         by_time.plot(trace[:, 1] * 1e3, gaps, **look)
     by_step.set(xlabel="iteration", ylabel="log10 relative duality gap")
+    by_step.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     by_time.set(xlabel="milliseconds")
     for axes in (by_step, by_time):
         ends = [np.max(line.get_xdata(), initial=0) for line in axes.lines]

@@ -31,10 +31,22 @@ def rates(found: pd.DataFrame) -> Table:
         theory=found["theory"].map(_two),
         verdict=found["verdict"],
     )
-    caption = "The error at the last point, and its log-log slope beside that of the claimed bound"
+    caption = (
+        "Every error at the last point, and its log-log slope beside that of the claimed bound"
+    )
     if found["axis"].nunique() == 1:
         cells, caption = cells.drop(columns="axis"), f"{caption}, in {found['axis'].iloc[0]}"
     return Table("rates", caption, cells, found, keys=2)
+
+
+def slopes(found: pd.DataFrame) -> Table:
+    """The same in brief, for one dataset, axis and metric."""
+    dataset, axis, metric = found[["dataset", "axis", "metric"]].iloc[0]
+    whole = rates(found)
+    cells = whole.cells.drop(columns=["metric", "constant"])
+    cells["verdict"] = cells["verdict"].replace(curves.OUTSIDE, "outside")
+    caption = f"{dataset}: {metric.replace('_', ' ')} at the largest {axis}, and log-log slope"
+    return Table("slopes", caption, cells, whole.numbers)
 
 
 def assumptions(found: pd.DataFrame) -> Table | None:

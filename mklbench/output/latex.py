@@ -12,10 +12,10 @@ from pylatexenc.latexencode import unicode_to_latex
 from mklbench.output.text import printable
 
 # In points: the text of the class article, less a margin, and the type that tables are set in.
-PAGE_WIDTH, PAGE_HEIGHT, LINE, EM, PADDING = 340, 500, 9.5, 8.5, 3
+PAGE_WIDTH, PAGE_HEIGHT, LINE, EM, PADDING = 340, 500, 10.5, 8.5, 3
 WRAPS = (PAGE_WIDTH, 150, 110, 80)  # the widths to try for a cell, before a table is split
 MOST_LINES = 20  # of a cell
-MARKS = {"best": r"\textbf{%s}", "tied": r"\underline{%s}"}
+MARKS = {"best": r"\textbf{%s}", "tied": r"\underline{\smash{%s}}"}
 # What LaTeX's default fonts lack. pylatexenc has macros for more, which need further packages.
 FOREIGN = re.compile(
     "[^ -~\xa1-\u017e\u0391-\u03a1\u03a3-\u03a9\u03b1-\u03c9\u2013\u2014\u2018\u2019\u201c\u201d"

@@ -121,7 +121,8 @@ def of_rates(results: Results, unfolded: int) -> Iterator[Section]:
     )
     by_dataset = curves.rates(results).groupby("dataset", sort=False)
     for number, (dataset, rates) in enumerate(by_dataset, 1):
-        items = [curve_figures.learning_curves(results, dataset), curve_tables.rates(rates)]
+        _, main = next(iter(rates.groupby(["axis", "metric"], sort=False)))
+        items = [curve_figures.learning_curves(results, dataset), curve_tables.slopes(main)]
         verdicts = rates.loc[rates["verdict"] != "", "verdict"].value_counts()
         gist = "; ".join(f"{n} {verdict}" for verdict, n in verdicts.items()) or "No claims"
         yield Section(
@@ -129,7 +130,7 @@ def of_rates(results: Results, unfolded: int) -> Iterator[Section]:
             f"{number}-{text.file_stem(dataset)}-",
             words if rates["theory"].notna().any() else "",
             _present(items),
-            _present([curve_tables.assumptions(rates)]),
+            _present([curve_tables.rates(rates), curve_tables.assumptions(rates)]),
             gist=gist if number > unfolded else "",
         )
 

@@ -12,7 +12,6 @@ from rich.text import Text
 
 from mklbench.analysis import findings
 from mklbench.analysis.comparison import Comparison
-from mklbench.analysis.curves import OUTSIDE
 from mklbench.analysis.results import Results
 from mklbench.output import curve_tables, tables
 from mklbench.output.text import printable
@@ -83,12 +82,8 @@ def legend(results: Results) -> Line:
 
 
 def of_rates(rates: pd.DataFrame) -> Iterator[Shown]:
-    for (dataset, axis, metric), group in rates.groupby(["dataset", "axis", "metric"], sort=False):
-        table = curve_tables.rates(group)
-        cells = table.cells.drop(columns=["metric", "constant"])
-        cells["verdict"] = cells["verdict"].replace(OUTSIDE, "outside")
-        title = f"{dataset}: {metric.replace('_', ' ')} at the largest {axis}, and log-log slope"
-        yield tables.Table(table.name, title, cells)
+    for _, group in rates.groupby(["dataset", "axis", "metric"], sort=False):
+        yield curve_tables.slopes(group)
 
 
 def closing(results: Results) -> Iterator[Shown]:
