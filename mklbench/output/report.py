@@ -2,10 +2,12 @@
 
 import re
 import shlex
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
+from hashlib import sha256
 from urllib.parse import quote
 
 import jinja2
@@ -26,6 +28,14 @@ FORMS = {
     "pdf": ("PDF", "application/pdf"),
 }
 MOST_SHOWN, MOST_EMBEDDED = 30_000, 1_000_000  # characters of a table's file in the page
+# The page's only script, allowed by its hash. MLflow's frame blocks links within a page.
+JUMP = (
+    "const link = event.target.closest('a[href^=\"#\"]');"
+    "if (link) {"
+    "const part = document.querySelector(link.hash), fold = part.closest('details');"
+    "if (fold) fold.open = true;"
+    "part.scrollIntoView(); event.preventDefault(); }"
+)
 METHOD_COLUMNS = ("penalty", "first", "second")
 Files = dict[str, str | bytes]  # by their paths within the study's folder
 
@@ -86,6 +96,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     pages.globals |= {"address": _address, "forms": FORMS, "most_shown": MOST_SHOWN}
+    pages.globals |= {"jump": JUMP, "jump_hash": b64encode(sha256(JUMP.encode()).digest()).decode()}
     pages.tests["picture"] = lambda item: isinstance(item, Picture)
     pages.filters["opening"] = lambda caption: re.split(r"[:.,] |\.$", caption)[0]
     return pages.get_template("report.html.jinja")

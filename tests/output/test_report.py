@@ -18,6 +18,11 @@ from mklbench.records.manifest import MethodInfo
 from mklbench.studies.kind import kind_named, plan
 from mklbench_penalties.l1 import L1
 
+AS_IN_MLFLOW = """html => document.body.append(Object.assign(document.createElement("iframe"), {
+    sandbox: "allow-scripts", height: 600,
+    src: URL.createObjectURL(new Blob([html], {type: "text/html"})),
+}))"""
+
 
 def test_the_summary_has_the_ranks_and_counts_of_the_other_files(reported):
     folder, keys = reported.folder, ["dataset", "penalty"]
@@ -152,4 +157,10 @@ def test_the_page_alone_in_a_browser(reported, tmp_path):
         scales = page.evaluate("[...document.images].map(i => i.width / i.naturalWidth)")
         assert 9 < min(scales) * style.TEXT * 4 / 3 < 12  # pixels
         assert page.locator(".kernels td[style]").count() == 8
+
+        page.goto("about:blank")
+        page.evaluate(AS_IN_MLFLOW, alone.read_text())
+        framed = page.frame_locator("iframe")
+        framed.get_by_role("link", name="Protocol").click()
+        expect(framed.locator("#protocol table")).to_be_in_viewport()
         assert not faults
