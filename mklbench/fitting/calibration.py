@@ -4,7 +4,7 @@ The log loss that is left does not depend on the scale of the outputs, so tuning
 raw loss would also pay for shrinkage, and prefer a constant or a fit that keeps every kernel.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 
 # Ridges on the blend of the classes' outputs. Each is tried if the one before it helped.
 RIDGES = (3.0, 0.1, 0.003)
@@ -44,13 +45,13 @@ class HeldOut(NamedTuple):
     weights: Array  # (n,)
 
 
-def calibrate(folds: Sequence[HeldOut]) -> tuple[Calibration, list[Calibration]]:
-    """The calibration for the final fit, and the one by which to judge each fold."""
+def calibrate(folds: Sequence[HeldOut]) -> tuple[Callable[[], Calibration], list[Calibration]]:
+    """What makes the calibration for the final fit, and the one by which to judge each fold."""
     rows = _pooled(folds)
     plain = _tempered(rows)
     judges, chosen = [plain] * len(folds), None
     if rows.outputs.shape[1] == 1 or len(folds) < 2:
-        return plain, judges
+        return lambda: plain, judges
     # A blend has many parameters, so each fold is judged by one that the other folds made.
     others = [_pooled([*folds[:k], *folds[k + 1 :]]) for k in range(len(folds))]
     for ridge in RIDGES:
@@ -58,7 +59,7 @@ def calibrate(folds: Sequence[HeldOut]) -> tuple[Calibration, list[Calibration]]
         if _total(trials, folds) > (1 - WORTH_BLENDING) * _total(judges, folds):
             break
         judges, chosen = trials, ridge
-    return plain if chosen is None else _blended(rows, chosen, judges[0]), judges
+    return lambda: plain if chosen is None else _blended(rows, chosen, judges[0]), judges
 
 
 def log_losses(calibration: Calibration, rows: HeldOut) -> Array:
@@ -91,27 +92,41 @@ def _softened(rows: HeldOut, classes: int) -> Array:
     return np.where(own, 1 - (classes - 1) * doubt, doubt)
 
 
-def _tempered(rows: HeldOut) -> Calibration:
-    """No intercept is fitted, so the predicted classes stay those of the outputs."""
-    logits, outputs = _logits(rows.outputs), rows.outputs.shape[1]
-    observed = rows.weights @ (_softened(rows, logits.shape[1]) * logits).sum(axis=1)
-    # Reductions over a short last axis are slow, so the classes come first.
-    logits = np.ascontiguousarray(logits.T)
-    top = logits.max(axis=0)
+@compiled
+def _temperature(logits: Array, weights: Array, observed: float) -> float:
+    """At which the expected logit is the observed one, by Newton's method within a bracket."""
     temperature, low, high = 0.0, 0.0, np.inf
     for _ in range(50):
-        chances = np.exp(temperature * (logits - top))
-        chances /= chances.sum(axis=0)
-        expected = (chances * logits).sum(axis=0)
-        slope = rows.weights @ expected - observed
-        curvature = rows.weights @ (chances * (logits - expected) ** 2).sum(axis=0)
-        if not curvature > 0 or slope**2 < 1e-9 * curvature * rows.weights.sum():
+        slope, curvature, count = -observed, 0.0, 0.0
+        for i in range(len(logits)):
+            top, total, first, second = -np.inf, 0.0, 0.0, 0.0
+            for logit in logits[i]:
+                top = max(top, logit)
+            for logit in logits[i]:
+                chance, below = np.exp(temperature * (logit - top)), logit - top
+                total, first, second = (
+                    total + chance,
+                    first + chance * below,
+                    second + chance * below**2,
+                )
+            slope += weights[i] * (top + first / total)
+            curvature += weights[i] * (second / total - (first / total) ** 2)
+            count += weights[i]
+        if not curvature > 0 or slope**2 < 1e-9 * curvature * count:
             break
         low, high = (temperature, high) if slope < 0 else (low, temperature)
         if high == 0:
             break
         newton = temperature - slope / curvature
         temperature = newton if low < newton < high else (low + high) / 2
+    return temperature
+
+
+def _tempered(rows: HeldOut) -> Calibration:
+    """No intercept is fitted, so the predicted classes stay those of the outputs."""
+    logits, outputs = _logits(rows.outputs), rows.outputs.shape[1]
+    observed = rows.weights @ (_softened(rows, logits.shape[1]) * logits).sum(axis=1)
+    temperature = _temperature(np.ascontiguousarray(logits), rows.weights, observed)
     # Outputs that rank the held-out rows backwards still decide the class, with no confidence.
     least = 1e-3 / (np.abs(logits).max() or 1)
     return Calibration(np.eye(outputs), np.zeros(outputs), float(max(temperature, least)))
@@ -123,16 +138,21 @@ def _blended(rows: HeldOut, ridge: float, start: Calibration) -> Calibration:
     centre = rows.outputs.mean(axis=0)
     size = float(np.std(rows.outputs - centre)) or 1.0
     design = np.column_stack([(rows.outputs - centre) / size, np.ones(n)])
-    own, identity = rows.outputs / size, np.eye(classes)
-    targets, weights = identity[rows.target], (rows.weights / rows.weights.sum())[:, None]
+    # Reductions over a short last axis are slow, so the classes come first.
+    own, identity = np.ascontiguousarray(rows.outputs.T) / size, np.eye(classes)
+    weights = rows.weights / rows.weights.sum()
+    observed = identity[:, rows.target] * weights
     ridges = np.append(RIDGES[1], np.full(classes * (classes + 1), ridge)) / n
 
     def objective(x: Array) -> tuple[float, Array]:
-        mixing = x[1:].reshape(classes + 1, classes)
-        logs = _log_softmax(x[0] * own + design @ mixing)
-        errors = weights * (np.exp(logs) - targets)
-        value = ridges @ x**2 / 2 - np.sum(weights * targets * logs)
-        return float(value), np.append(np.sum(errors * own), design.T @ errors) + ridges * x
+        logits = x[0] * own + (design @ x[1:].reshape(classes + 1, classes)).T
+        logits -= logits.max(axis=0)
+        totals = (chances := np.exp(logits)).sum(axis=0)
+        errors, gradient = chances * (weights / totals) - observed, ridges * x
+        value = gradient @ x / 2 + weights @ np.log(totals) - np.vdot(observed, logits)
+        gradient[0] += np.vdot(errors, own)
+        gradient[1:] += (design.T @ errors.T).ravel()
+        return float(value), gradient
 
     first = np.zeros(len(ridges))
     first[0] = start.temperature * size * np.trace(start.blend) / classes

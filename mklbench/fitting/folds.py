@@ -1,6 +1,6 @@
 """Held-out rows, and what a fit costs on them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -84,7 +84,7 @@ class Attempt:
     error: float  # the standard error of their mean
     # Each held-out row's part in a cost that is positive and smooth whatever the metric.
     parts: Array
-    calibration: Calibration | None
+    calibration: Callable[[], Calibration] | None
 
     @cached_property
     def loss(self) -> float:
@@ -98,7 +98,7 @@ class Attempt:
 
     @cached_property
     def cost(self) -> float:
-        return float(np.nanmean(self.costs))
+        return float(self.costs[~np.isnan(self.costs)].mean())
 
 
 def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
@@ -115,7 +115,9 @@ def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
     else:
         unit = fits[0].space.unit
         losses = [_losses(recipe, fold.held_out, f, unit) for fold, f in zip(folds, scores)]
-    costs = means = np.array([np.average(x, weights=rows.weights) for x, rows in zip(losses, held)])
+    costs = means = np.array(
+        [x @ rows.weights / rows.weights.sum() for x, rows in zip(losses, held)]
+    )
     if metric := recipe.metric:
         sets = (fold.held_out for fold in folds)
         values = [metric.weighted(d.target, s, d.weights) for d, s in zip(sets, scores)]

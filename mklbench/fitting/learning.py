@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mklbench.core.arrays import Array
@@ -16,6 +16,7 @@ from mklbench.fitting.recipe import Recipe
 from mklbench.fitting.remarks import remarks
 from mklbench.fitting.training import Fit, Training, blas
 from mklbench.fitting.tuning import Tuning, tune
+from mklbench.kernels.encoder import compact
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Status
 from mklbench.solvers.base import Solver
@@ -67,6 +68,7 @@ def learn(
     splits: Iterable[Split] | None = None,
 ) -> Learnt:
     """Fit on all of `data`, after tuning if there is no `lam`."""
+    data = replace(data, samples=compact(data.samples))
     copies = recipe.options.folds if lam is None else 1
     memory.require(data, recipe.kernels, len(data), recipe.options, copies)
     with blas().limit(limits=1):

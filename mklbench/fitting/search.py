@@ -54,9 +54,9 @@ class LamSearch:
     def calibration(self) -> Calibration | None:
         """From fits at the final lam itself, whose outputs are shrunk as much as the final's."""
         best = self.best
-        if not best.calibration or all(fit.lam == best.lam for fit in best.fits):
-            return best.calibration
-        return self._judge(best.lam, [best.lam] * len(best.fits), best.fits).calibration
+        if best.calibration and any(fit.lam != best.lam for fit in best.fits):
+            best = self._judge(best.lam, [best.lam] * len(best.fits), best.fits)
+        return best.calibration() if best.calibration else None
 
     def descend(self, lams: Array) -> "LamSearch":
         """Down `lams` until the path turns worse, and as far again while it plainly improves."""

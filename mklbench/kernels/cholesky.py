@@ -1,4 +1,4 @@
-"""Low-rank factors from a kernel's pivot columns alone, so that no Gram matrix is formed."""
+"""Low-rank factors from a kernel's pivot columns, so that no large Gram matrix is formed."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -50,6 +50,23 @@ def pivoted_cholesky(
         residual = np.maximum(residual - squares, 0)
         residual[chosen] = 0
         variance += squares.mean() - np.square(new.mean(axis=1)).sum()
+    return _with_projection(rows, pivots, float(residual.mean()))
+
+
+def whole_cholesky(gram: Array, tol: float) -> LowRank:
+    """The same from the whole matrix, which is faster when the rank may be full."""
+    diagonal = gram.diagonal().copy()
+    floor = 4e-15 * diagonal.max()
+    allowed = max(tol * (diagonal.mean() - gram.mean()), floor)
+    lower, order, rank, _ = lapack.dpstrf(gram.T, tol=max(allowed / 10, floor), lower=1)
+    rows = np.empty((rank, len(gram)))
+    rows[:, order - 1] = np.triu(lower[:, :rank].T)
+    left = diagonal.mean() - np.append(0, np.einsum("ij,ij->i", rows, rows).cumsum()) / len(gram)
+    rank = min(int(np.sum(left > allowed)), rank)
+    return _with_projection(rows[:rank], order[:rank] - 1, max(float(left[rank]), floor))
+
+
+def _with_projection(rows: Array, pivots: Array, residual: float) -> LowRank:
     corner = np.tril(rows[:, pivots].T)
     inverse = lapack.dtrtri(corner, lower=1)[0] if len(pivots) else corner
-    return LowRank(rows, pivots, inverse, float(residual.mean()))
+    return LowRank(rows, pivots, inverse, residual)

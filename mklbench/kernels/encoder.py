@@ -1,6 +1,6 @@
 """Imputation, scaling and one-hot coding, learnt from training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -59,14 +59,15 @@ class Encoder:
         """Numeric columns, then indicators. A missing number is the mean, a missing level none."""
         numeric, categorical = self._divide(columns)
         x = self._cells(samples, numeric)
-        x = np.where(np.isnan(x), self.mean[numeric], x)
+        if (missing := np.isnan(x)).any():
+            x = np.where(missing, self.mean[numeric], x)
         if scaling in ("standard", "common"):
             x = (x - self.mean[numeric]) / self._scales(numeric, scaling)
         elif scaling == "range":
             x = np.clip((x - self.low[numeric]) / self.span[numeric], 0, 1)
         if len(categorical):
             x = np.hstack([x, self._indicators(samples, categorical).toarray()])
-        return np.ascontiguousarray(unit_rows(_roots(x)) if scaling == "root" else x)
+        return np.ascontiguousarray(unit_rows(_roots(x)) if scaling == "root" else x, float)
 
     def encode_sparse(self, samples: Samples, columns: tuple[int, ...], scaling: Scaling) -> Any:
         """The same but for centring, which would fill in the zeros."""
@@ -107,6 +108,15 @@ class Encoder:
         return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(codes), ends[-1]))
 
 
+def compact(samples: Samples) -> Samples:
+    """A wide table that is mostly zeros is made sparse once, and not by each kernel and fold."""
+    table = samples.table
+    if sparse.issparse(table) or table.shape[1] < SPARSE_WIDTH:
+        return samples
+    mostly_zero = np.count_nonzero(table) <= SPARSE_SHARE * table.size
+    return replace(samples, table=sparse.csr_array(table)) if mostly_zero else samples
+
+
 def _roots(x: Array) -> Array:
     return np.asarray(np.sign(x) * np.sqrt(np.abs(x)))
 
@@ -119,5 +129,7 @@ def _summary(table: Any) -> Array:
         mean, variance = mean_variance_axis(table, axis=0)
         ends = min_max_axis(table, axis=0, ignore_nan=True)
         return np.asarray(np.nan_to_num(np.array([mean, np.sqrt(variance), *ends])))
-    table = np.where(np.isnan(table).all(axis=0), 0.0, table)
+    if not (missing := np.isnan(table)).any():
+        return np.array([f(table, axis=0) for f in (np.mean, np.std, np.min, np.max)])
+    table = np.where(missing.all(axis=0), 0.0, table)
     return np.array([f(table, axis=0) for f in (np.nanmean, np.nanstd, np.nanmin, np.nanmax)])

@@ -8,18 +8,20 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 from scipy.interpolate import BSpline
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import bernoulli, comb
-from sklearn.metrics.pairwise import chi2_kernel
 
 from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.settings import Named
-from mklbench.kernels.cholesky import LowRank, pivoted_cholesky
+from mklbench.kernels.cholesky import LowRank, pivoted_cholesky, whole_cholesky
 
 # How numeric features are mapped first: each to mean 0 and variance 1; to mean 0 with one scale
 # for all; onto [0, 1]; to square roots, in rows of length 1; or not at all.
 Scaling = Literal["standard", "common", "range", "root", "none"]
+# On few rows of several columns the rank is mostly near full, and the whole matrix is cheap.
+WHOLE_ROWS, WHOLE_COLUMNS = 1000, 3
 
 
 def products(x: Any, z: Any) -> Array:
@@ -57,7 +59,11 @@ class KernelFunction(Named):
         return np.concatenate([self(part, part).diagonal() for part in parts])
 
     def factor(self, x: Array, tol: float, max_rank: int) -> LowRank:
-        low_rank = pivoted_cholesky(lambda i, j: self(x[i], x[j]), self.diagonal(x), tol, max_rank)
+        if x.shape[0] <= min(max_rank, WHOLE_ROWS) and x.shape[1] >= WHOLE_COLUMNS:
+            low_rank = whole_cholesky(np.asarray(self(x, x), dtype=float), tol)
+        else:
+            diagonal = self.diagonal(x)
+            low_rank = pivoted_cholesky(lambda i, j: self(x[i], x[j]), diagonal, tol, max_rank)
         return low_rank._replace(anchors=x[low_rank.anchors])
 
 
@@ -94,6 +100,21 @@ class Cosine(KernelFunction):
         return np.asarray(squares(x) > 0, dtype=float)
 
 
+@compiled
+def _chi2_distances(x: Array, z: Array, same: bool) -> Array:
+    """With no branch it vectorises, which scikit-learn's does not."""
+    distances = np.empty((len(x), len(z)))
+    for i in range(len(x)):
+        for k in range(i + 1 if same else len(z)):
+            total = 0.0
+            for j in range(x.shape[1]):
+                total += (x[i, j] - z[k, j]) ** 2 / max(x[i, j] + z[k, j], 1e-300)
+            distances[i, k] = total
+            if same:
+                distances[k, i] = total
+    return distances
+
+
 class Chi2(KernelFunction):
     """exp(-sum_j (x_j - z_j)^2 / (x_j + z_j) / width), of rows scaled to sum 1; for histograms"""
 
@@ -105,8 +126,9 @@ class Chi2(KernelFunction):
     def __call__(self, x: Array, z: Array) -> Array:
         if (least := min(x.min(), z.min())) < 0:
             raise InputError(f"the chi2 kernel takes no negative values, and got {least:g}")
+        same = x is z
         x, z = (a / np.maximum(a.sum(axis=1, keepdims=True), 1e-300) for a in (x, z))
-        return np.asarray(chi2_kernel(x, z, gamma=1 / self.width))
+        return np.asarray(np.exp(_chi2_distances(x, z, same) / -self.width))
 
     def diagonal(self, x: Array) -> Array:
         return np.ones(len(x))
@@ -151,7 +173,8 @@ class Laplacian(Gaussian):
     takes_sparse = False
 
     def __call__(self, x: Array, z: Array) -> Array:
-        return np.asarray(np.exp(-cdist(x, z, "cityblock") / (self.width or x.shape[1])))
+        distances = squareform(pdist(x, "cityblock")) if x is z else cdist(x, z, "cityblock")
+        return np.asarray(np.exp(distances / -(self.width or x.shape[1])))
 
 
 class Sobolev(KernelFunction):

@@ -7,8 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 from mklbench.core.errors import InputError
 from mklbench.kernels.kernel import Kernel
+
+
+@compiled
+def _norms(v: Array, starts: Array) -> Array:
+    norms = np.empty(len(starts) - 1)
+    for m in range(len(norms)):
+        total = 0.0
+        for x in v[starts[m] : starts[m + 1]]:
+            total += x * x
+        norms[m] = np.sqrt(total)
+    return norms
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +79,7 @@ class Spectra:
 
     def each(self, value: float | Array) -> Array:
         """(M,) One number for all kernels, or one for each, as the latter."""
-        if np.ndim(value) == 0:
+        if isinstance(value, float) or np.ndim(value) == 0:
             return np.full(len(self), value, dtype=float)
         if np.shape(value) != (len(self),):
             raise InputError(f"got {np.size(value)} values for {len(self)} kernels")
@@ -75,7 +87,7 @@ class Spectra:
 
     def spread(self, value: float | Array) -> Array:
         """(R,) Each kernel's number, repeated for its coefficients."""
-        return np.repeat(self.each(value), self.ranks)
+        return self.each(value).repeat(self.ranks)
 
     def sums(self, values: Array) -> Array:
         """(M,) The sum of `values` (R,) over each kernel."""
@@ -83,8 +95,9 @@ class Spectra:
 
     def norms(self, v: Array) -> Array:
         """(M,) |v_m|, which is the RKHS norm."""
-        norms: Array = np.sqrt(self.sums(v * v))
-        return norms
+        if np.shape(v) != self.mu.shape:
+            raise InputError(f"got {np.size(v)} values for {len(self.mu)} coefficients")
+        return _norms(np.ascontiguousarray(v, dtype=float), self.starts)
 
     def empirical_norms(self, v: Array) -> Array:
         return self.norms(np.sqrt(self.mu) * v)

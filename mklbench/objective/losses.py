@@ -112,7 +112,8 @@ class Logistic(Loss):
     task = "classification"
 
     def value(self, y: Array, f: Array) -> Array:
-        return np.asarray(np.logaddexp(0, -y * f))
+        margins = y * f  # logaddexp takes three times as long
+        return np.asarray(np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0))
 
     def formula(self, y: Array, f: Any) -> Any:
         return cp.logistic(-cp.multiply(y, f))

@@ -1,12 +1,15 @@
 """The factored problem, its solution, and the certificate that every solver answers to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 from mklbench.core.errors import InputError
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.losses import Loss
@@ -14,10 +17,37 @@ from mklbench.objective.regulariser import Regulariser
 
 Status = Literal["ok", "stationary", "skipped", "unconverged", "failed"]
 CONVERGED = ("ok", "stationary")
+T = TypeVar("T")
+
+_kept: WeakKeyDictionary[Spectra, dict[str, tuple[Array, object, object]]] = WeakKeyDictionary()
 
 
 class CertificateError(InputError):
     """A lower bound lies above an objective, so a plugin's mathematics is wrong."""
+
+
+@compiled
+def _add_rows(total: Array, factors: Array, rows: Array, sizes: Array) -> Array:
+    for k in range(len(rows)):
+        source, size = factors[rows[k]], sizes[k]
+        for i in range(len(total)):
+            total[i] += size * source[i]
+    return total
+
+
+@compiled
+def _moved_within(alpha: Array, shares: Array, low: Array, high: Array) -> Array:
+    """alpha less these shares of its size, and then shrunk as a whole into the bounds."""
+    moved, shrink = np.zeros_like(alpha), 1.0
+    for i in range(len(alpha)):
+        new = alpha[i] - abs(alpha[i]) * shares[i]
+        if not abs(new) < 1e-14 * abs(alpha[i]):
+            moved[i] = new
+            if new < low[i] or new > high[i]:
+                shrink = min(shrink, (low[i] if new < low[i] else high[i]) / new)
+    for i in range(len(alpha)):
+        moved[i] = min(max(shrink * moved[i], low[i]), high[i])
+    return moved
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +63,8 @@ class Problem:
 
     @cached_property
     def domain(self) -> tuple[Array, Array]:
-        return self.loss.domain(self.y)
+        low, high = np.array(self.loss.domain(self.y), dtype=float)
+        return low, high
 
     @cached_property
     def baseline(self) -> Array:
@@ -53,8 +84,21 @@ class Problem:
         """An objective this small is zero, as far as y's digits can tell."""
         return float(self.risk(self.y * (1 - 1e-13))) if self.loss.task == "regression" else 0.0
 
+    def kept(self, name: str, make: Callable[[], T], version: object = None) -> T:
+        """`make()`, shared by all problems on these factors until another `version` is asked for.
+
+        It must not hold their spectra, which would then never die.
+        """
+        known = _kept.setdefault(self.spectra, {})
+        factors, old, made = known.get(name, (None, None, None))
+        if factors is not self.factors or old != version:
+            known[name] = self.factors, version, (made := make())
+        return cast(T, made)
+
     def predict(self, v: Array, b: Array) -> Array:
-        return np.asarray(v @ self.factors + b @ self.free)
+        if 2 * len(used := v.nonzero()[0]) > len(v):
+            return np.asarray(v @ self.factors + b @ self.free)
+        return _add_rows(b @ self.free, self.factors, used, v[used])
 
     def risk(self, f: Array) -> float:
         return float(self.weights @ self.loss.value(self.y, f))
@@ -66,20 +110,15 @@ class Problem:
     def feasible(self, alpha: Array) -> Array:
         """A nearby alpha that is in the loss's domain and orthogonal to the free rows."""
         low, high = self.domain
-        alpha = np.clip(alpha, low, high)
+        alpha = np.minimum(np.maximum(alpha, low), high)
         # Moving each entry in proportion to its size keeps its sign, unless the move is large.
-        room = np.abs(alpha)
         weighted = self.free * self.weights
-        matrix, imbalance = (weighted * room) @ self.free.T, weighted @ alpha
+        matrix, imbalance = (weighted * np.abs(alpha)) @ self.free.T, weighted @ alpha
         if len(matrix) == 1:
             shift = imbalance / (matrix[0, 0] or 1)
         else:
             shift = np.linalg.lstsq(matrix, imbalance)[0]
-        moved = alpha - room * (shift @ self.free)
-        moved[np.abs(moved) < 1e-14 * room] = 0
-        outside = (moved < low) | (moved > high)
-        shrink = np.min(np.clip(moved, low, high)[outside] / moved[outside], initial=1.0)
-        return np.asarray(np.clip(shrink * moved, low, high))
+        return _moved_within(alpha, shift @ self.free, low, high)
 
     def lower_bound(self, omega: Regulariser, alpha: Array, u: Array) -> float:
         """No fit has a smaller objective. `alpha` must be feasible, and `u` its correlations."""

@@ -1,6 +1,7 @@
 """The family of penalties that the native solver handles."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -70,16 +71,12 @@ class Terms(Regulariser):
     def scaled(self, lam: float | Array) -> "Terms":
         if self.coupling and np.ndim(lam):
             raise UnsupportedError("this penalty takes one lam, not one for each kernel")
-        each = self.spectra.each(lam)
-        return Terms(
-            self.spectra,
-            weights=None if self.weights is None else self.weights * self.spectra.spread(each),
-            slope=self.slope * each,
-            ridge=self.ridge * each,
-            radius=self.radius,
-            coupling=self.coupling,
-            strength=self.strength * float(each[0]),
-        )
+        each, new = self.spectra.each(lam), copy(self)
+        if self.weights is not None:
+            new.weights = self.weights * each.repeat(self.spectra.ranks)
+        new.slope, new.ridge = self.slope * each, self.ridge * each
+        new.strength = self.strength * float(each[0])
+        return new
 
     def value(self, v: Array) -> float:
         t = self.spectra.norms(v)

@@ -58,7 +58,7 @@ def reliability(training: Training, outputs: Array) -> dict[str, Reliability]:
     data = training.data
     if not data.classes:
         return {"": _binned(outputs[:, 0], data.target)}
-    calibration, _ = calibrate([HeldOut(outputs, data.target, training.weights)])
+    calibration = calibrate([HeldOut(outputs, data.target, training.weights)])[0]()
     chances = np.exp(calibration.log_probabilities(outputs))
     shown = range(len(data.classes) == 2, len(data.classes))
     return {data.classes[c]: _binned(chances[:, c], data.target == c) for c in shown}

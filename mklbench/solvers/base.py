@@ -2,7 +2,7 @@
 
 import time
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -21,6 +21,13 @@ class Stop:
     seconds: float | None = None
     # Go on until it is clear which kernels are zero. Tuning needs only the predictions.
     settle_support: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Substituted(Solution):
+    """Found in other variables, in which the next fit of the path begins."""
+
+    own: Solution = field(kw_only=True)
 
 
 class Solver(Named):

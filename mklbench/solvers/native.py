@@ -14,12 +14,14 @@ from mklbench.objective.losses import Hinge, Logistic
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.objective.terms import Terms
-from mklbench.solvers.base import Progress, Solver, Stop
+from mklbench.solvers.base import Progress, Solver, Stop, Substituted
 from mklbench.solvers.interior.method import Point
 from mklbench.solvers.interior.search import Search
+from mklbench.solvers.merging import Merged, merged
 from mklbench.solvers.null import fit_without_kernels
 from mklbench.solvers.smooth.coupled import CoupledNewton
 from mklbench.solvers.smooth.method import WeightNewton
+from mklbench.solvers.trend import Coefficients, ahead, on_path
 
 
 class Native(Solver):
@@ -43,16 +45,53 @@ class Native(Solver):
     ) -> Solution:
         terms = penalty.regulariser(problem.spectra)
         assert isinstance(terms, Terms)
+        if not np.ndim(lam) and lam > 0 and (whole := merged(problem, terms)):
+            start = _through_sum(whole, problem, terms, float(lam), stop, start)
+            if start.status == "ok":
+                return start
+        return along_path(problem, terms, lam, stop, start)
+
+
+def _through_sum(
+    whole: Merged, problem: Problem, terms: Terms, lam: float, stop: Stop, start: Solution | None
+) -> Solution:
+    """The certificate is that of the kernels themselves."""
+    progress, ridge = Progress(problem, stop), Terms(whole.spectra, ridge=terms.ridge.max())
+    known = start.own if isinstance(start, Substituted) else None
+    near = known if known and len(known.v) == len(whole.factors) else None
+    own = along_path(whole.posed(problem), ridge, lam, stop, near)
+    v, scaled = whole.outward(own.v), terms.scaled(lam)
+    objective = problem.risk(problem.predict(v, own.b)) + scaled.value(v)
+    bound = problem.lower_bound(scaled, own.alpha, problem.correlations(own.alpha))
+    progress.trace = own.trace[:-1]
+    progress.record(own.trace[-1].iteration, v, own.b, own.alpha, objective, bound)
+    return Substituted(**vars(progress.solution()), own=own)
+
+
+def along_path(
+    problem: Problem, terms: Terms, lam: float | Array, stop: Stop, start: Solution | None
+) -> Solution:
+    if np.ndim(lam) or not lam > 0:
         return minimise(problem, terms.scaled(lam), stop, start)
+    guess = ahead(problem.spectra, start, float(lam), flat=terms.coupling is not None)
+    return on_path(minimise(problem, terms.scaled(lam), stop, start, guess), float(lam), start)
 
 
-def minimise(problem: Problem, terms: Terms, stop: Stop, start: Solution | None = None) -> Solution:
+def minimise(
+    problem: Problem,
+    terms: Terms,
+    stop: Stop,
+    start: Solution | None = None,
+    guess: Coefficients | None = None,
+) -> Solution:
+    """`guess` may be a better start."""
     progress = Progress(problem, stop)
     point = fit_without_kernels(problem) if start is None else Point(start.v, start.b, start.alpha)
     with np.errstate(all="ignore"):  # a step that overflows raises LinAlgError
         if newton := _newton_for(problem, terms):
+            starts = [(v, problem.predict(v, b)) for v, b in filter(None, (guess, point[:2]))]
             with suppress(np.linalg.LinAlgError):
-                if newton(problem, terms, progress).run(point.v, point.b):
+                if newton(problem, terms, progress).run(starts):
                     return progress.solution()
         Search(problem, terms, progress).run(point._replace(v=terms.project(point.v)))
     return progress.solution()

@@ -108,7 +108,7 @@ def test_a_classifiers_cost_does_not_depend_on_the_scale_of_its_scores():
     costs = []
     for scale in (1e-3, 1, 1e3):
         rows = HeldOut(scale * scores, LABELS, np.ones(90))
-        costs.append(log_losses(calibrate([rows])[0], rows).mean())
+        costs.append(log_losses(calibrate([rows])[0](), rows).mean())
     platt = LogisticRegression(C=1e6, fit_intercept=False).fit(scores, LABELS)
     assert costs == pytest.approx([costs[0]] * 3)
     assert costs[0] == pytest.approx(

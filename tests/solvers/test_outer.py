@@ -9,6 +9,7 @@ import mklbench as mb
 from mklbench.extension.registry import registry
 from mklbench.fitting.recipe import Options, Recipe, make_loss, make_solvers
 from mklbench.fitting.training import Training
+from mklbench.solvers.outer.reading import composite
 from mklbench.solvers.reference import Reference
 
 PENALTIES = {
@@ -47,7 +48,7 @@ def compare_with_cvxpy(monkeypatch, rows, penalty):
             assert -1e-6 <= 1 - truth.objective / fit.objective <= fit.gap + 1e-8
             f, (found,) = mb.Components(problem.spectra), fit.solutions
             omega = cp.Minimize(cp.sum(penalty.formula(f)))
-            slack = [c for c in penalty.constraints(f) if len(c.variables()) > 1]
+            slack = [c for c in penalty.constraints(f) if {*c.variables()} != {f.v}]
             omega = cp.Problem(omega, [f.v == found.v, *slack]).solve(cp.CLARABEL)
             risk = problem.risk(problem.predict(found.v, found.b))
             assert risk + fit.lam * omega == pytest.approx(fit.objective, rel=stop.tol)
@@ -67,6 +68,43 @@ def compare_with_cvxpy(monkeypatch, rows, penalty):
 )
 def test_the_optimum_and_the_gap_are_true(monkeypatch, seed, name, loss):
     compare_with_cvxpy(monkeypatch, training(loss, seed), PENALTIES[name])
+
+
+def latent(cost=lambda z: cp.norm(z, axis=1), link=lambda z: cp.sum(z, axis=0)):
+    """Four windows on eight kernels, as rows of one variable that is held at zero elsewhere."""
+    outside = np.abs(np.arange(8) - 2 * np.arange(4)[:, None]) > 1
+    outside[3, 7] = False
+
+    def constraints(f):
+        z = f.variable("z", (4, 8))
+        return [cp.multiply(outside, z) == 0, z >= 0, f.empirical <= link(z)]
+
+    return penalty_of(lambda f: cp.sum(cost(f.variable("z", (4, 8)))), constraints)
+
+
+UNEVEN = np.linspace(1, 3, 8)
+SPELLINGS = {
+    "windows": ("latent", latent()),
+    "weighted windows": ("latent", latent(lambda z: cp.norm(z @ np.diag(UNEVEN), axis=1))),
+    "scaled links": ("latent", latent(link=lambda z: UNEVEN[:4] @ z)),
+    "partition": ("latent", penalty_of(lambda f: 2 * cp.norm(f.rkhs[:5]) + cp.sum(f.rkhs[5:]))),
+    "overlap": ("NormSum", penalty_of(lambda f: cp.norm(f.rkhs[:5]) + 2 * cp.norm(f.rkhs[3:]))),
+    "one outside": ("NormSum", penalty_of(lambda f: cp.norm(f.rkhs[:5]) + cp.sum(f.rkhs) / 3)),
+    "costly parts": ("Cones", latent(lambda z: cp.norm(z, axis=1) + cp.sum(z, axis=1))),
+    "uneven": ("Cones", penalty_of(lambda f: cp.norm(cp.multiply(UNEVEN, f.rkhs)) + f.rkhs[0])),
+    "norm of norms": (
+        "Cones",
+        penalty_of(lambda f: cp.norm(cp.hstack([cp.norm(f.rkhs[:4]), 2 * cp.norm(f.rkhs[4:])]))),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_groups_are_read_however_they_are_spelt_and_near_misses_are_not(monkeypatch, name):
+    (form, penalty), rows = SPELLINGS[name], training("squared", 1)
+    outer = composite(penalty, rows.space(penalty).factors.spectra).outer
+    assert ("latent" if outer.latent else type(outer).__name__) == form
+    compare_with_cvxpy(monkeypatch, rows, penalty)
 
 
 @pytest.mark.parametrize("name", ["slope", "sparse-group", "latent-group"])

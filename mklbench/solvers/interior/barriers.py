@@ -12,28 +12,46 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
-from mklbench.solvers.interior import cones
+from mklbench.solvers.interior import cones, pairs
 from mklbench.solvers.interior.curvature import Curvature
+from mklbench.solvers.interior.pairs import Pairs
 
 
-class Pairs(NamedTuple):
-    """Slacks and their multipliers, or a step in them."""
+class Change(NamedTuple):
+    """A step in one set of inequalities."""
 
-    slack: Array
-    price: Array
+    pairs: Pairs
+    reach: float  # the reciprocal of its greatest length
 
-    def moved(self, step: "Pairs", length: float) -> "Pairs":
-        return Pairs(self.slack + length * step.slack, self.price + length * step.price)
 
-    def aim(self, step: "Pairs", mu: float) -> Array:
-        """The prices that meet the slacks at the product mu, to second order along `step`."""
-        return np.asarray((mu - step.slack * step.price) / self.slack)
+class Bounds:
+    """Lower bounds on signs x[rows], whose complementarity has these weights."""
 
-    def step(self, change: Array, aim: Array | float) -> "Pairs":
-        return Pairs(change, aim - self.price * (1 + change / self.slack))
+    def __init__(self, at: Pairs, rows: Array, signs: Array, weights: Array) -> None:
+        self.at, self.rows, self.signs, self.weights = at, rows, signs, weights
+        self.count, self.aims = float(weights.sum()), np.zeros(len(rows))
+        self.complementarity = pairs.products(at, at, 0.0, weights)
 
-    def reach(self, step: "Pairs") -> float:
-        return max(map(cones.orthant_reach, self, step))
+    def pushed(self, base: Array) -> Array:
+        """With the prices that are aimed at."""
+        return pairs.gathered(base, self.rows, self.aims, self.signs)
+
+    def stiffened(self, base: Array) -> Array:
+        return pairs.gathered(base, self.rows, self.at.price, 1 / self.at.slack)
+
+    def change(self, dx: Array) -> Change:
+        return Change(*pairs.step(self.at, self.rows, self.signs, dx, self.aims))
+
+    def aim(self, predictor: Pairs, trust: float, mu: float) -> None:
+        self.aims = pairs.aim(self.at, predictor, trust, mu)
+
+    def products(self, step: Pairs, length: float) -> float:
+        return pairs.products(self.at, step, length, self.weights)
+
+    def advance(self, step: Pairs, length: float) -> None:
+        """The next step is a predictor, which aims at zero."""
+        self.complementarity = pairs.advance(self.at, step, length, self.weights)
+        self.aims = np.zeros(len(self.rows))
 
 
 class LossBarrier:
@@ -44,50 +62,39 @@ class LossBarrier:
     ) -> None:
         """Move `alpha` inside, to where its complementarity is the share `gap` of `objective`."""
         self.problem = problem
-        low, high = bounds = self._lay_out(kept)
-        sides = (self.signs < 0).astype(int)
-        bound = bounds[sides, self.rows]
-        alpha = np.clip(alpha, low, high)
-        size = min(np.abs(alpha).max() or objective / problem.scale, (high - low).min())
-        product = gap / (self.count or 1)
-        residual = f - problem.loss.dual_derivatives(self.y, alpha)[0]
-        slack = self.signs * (alpha[self.rows] - bound) / size
-        excess = slack - np.maximum(self.signs * residual[self.rows], 0) * size / objective
-        root = np.sqrt(excess**2 + 4 * product)
-        centred = np.where(excess > 0, (excess + root) / 2, 2 * product / (root + np.abs(excess)))
-        push = size * self.gather(self.signs * (centred - slack))
-        margin = size * np.minimum(centred, 0.5)
-        limits = bounds.copy()
-        limits[sides, self.rows] += self.signs * margin
-        self.alpha = np.clip(alpha + push, *limits)
-        slack = np.maximum(self.signs * (self.alpha[self.rows] - bound), 1e-15 * size)
-        self.pairs = Pairs(slack, product * objective / slack)
-
-    def _lay_out(self, kept: Array) -> Array:
-        problem = self.problem
         self.y, self.row_weights = problem.y[kept], problem.weights[kept]
-        bounds = np.stack([side[kept] for side in problem.domain])
-        sides, self.rows = np.nonzero(np.isfinite(bounds))
-        self.signs, self.weights = 1.0 - 2 * sides, self.row_weights[self.rows]
-        self.count = float(self.weights.sum())
-        return bounds
+        low, high = (side[kept] for side in problem.domain)
+        floors, ceilings = np.isfinite(low).nonzero()[0], np.isfinite(high).nonzero()[0]
+        rows, bound = np.append(floors, ceilings), np.append(low[floors], high[ceilings])
+        signs = np.append(np.ones(len(floors)), -np.ones(len(ceilings)))
+        weights, alpha = self.row_weights[rows], np.minimum(np.maximum(alpha, low), high)
+        size = min(np.abs(alpha).max() or objective / problem.scale, (high - low).min())
+        product = gap / (weights.sum() or 1)
+        residual = f - problem.loss.dual_derivatives(self.y, alpha)[0]
+        slack = signs * (alpha[rows] - bound) / size
+        excess = slack - np.maximum(signs * residual[rows], 0) * (size / objective)
+        root = np.sqrt(excess**2 + 4 * product) + np.abs(excess)
+        centred = np.where(excess > 0, root / 2, 2 * product / root)
+        alpha = pairs.gathered(alpha, rows, size * (centred - slack), signs)
+        margin = size * np.minimum(centred, 0.5)
+        low[floors] += margin[: len(floors)]
+        high[ceilings] -= margin[len(floors) :]
+        self.alpha: Array = np.minimum(np.maximum(alpha, low), high)
+        slack = np.maximum(signs * (self.alpha[rows] - bound), 1e-15 * size)
+        self.bounds = Bounds(Pairs(slack, product * objective / slack), rows, signs, weights)
 
-    def restrict(self, kept: Array, staying: Array) -> None:
-        """Go on with fewer rows. `staying` marks them among the present ones."""
-        self.alpha = self.alpha[staying]
-        self.pairs = Pairs(*(x[staying[self.rows]] for x in self.pairs))
-        self._lay_out(kept)
-
-    def gather(self, values: Array) -> Array:
-        return np.bincount(self.rows, values, len(self.y)).astype(float, copy=False)
-
-    def complementarity(self, pairs: Pairs) -> float:
-        return float(self.weights @ (pairs.slack * pairs.price))
+    def restrict(self, staying: Array) -> None:
+        """Go on with fewer rows, which `staying` marks among the present ones."""
+        old, kept = self.bounds, staying[self.bounds.rows]
+        self.y, self.row_weights = self.y[staying], self.row_weights[staying]
+        self.alpha, rows = self.alpha[staying], (staying.cumsum() - 1)[old.rows[kept]]
+        at = Pairs(old.at.slack[kept], old.at.price[kept])
+        self.bounds = Bounds(at, rows, old.signs[kept], old.weights[kept])
 
     def linearise(self, f: Array) -> tuple[Array, Array]:
         """(residual, stiffness): a step has  stiffness d_alpha + df = residual."""
         wanted, curvature = self.problem.loss.dual_derivatives(self.y, self.alpha)
-        return wanted - f, curvature + self.gather(self.pairs.price / self.pairs.slack)
+        return wanted - f, self.bounds.stiffened(np.asarray(curvature, dtype=float))
 
 
 class PenaltyBarrier:
@@ -98,7 +105,8 @@ class PenaltyBarrier:
 
     v: Array
     cones: Pairs
-    caps: Pairs  # the slacks to the radius
+    caps: Bounds  # the slacks to the radius
+    rank_one: tuple[Array, Array] | None  # (left, right) of a coupling's Hessian
 
     def __init__(self, terms: Terms, working: Array, v: Array, complementarity: float):
         """Start near `v`, which has the working kernels' coefficients only."""
@@ -111,8 +119,16 @@ class PenaltyBarrier:
         staying = working[self.kernels]
         self.v = self.v[kept]
         self.cones = Pairs(*(x[staying[self.cone]] for x in self.cones))
-        self.caps = Pairs(*(x[staying[self.capped]] for x in self.caps))
+        caps = Pairs(*(x[staying[self.capped]] for x in self.caps.at))
         self._lay_out(working)
+        self._begin(caps)
+
+    def _begin(self, caps: Pairs) -> None:
+        self.caps = Bounds(caps, self.capped, -np.ones(len(self.capped)), np.ones(len(self.capped)))
+        self.rank_one = None
+        self.ones, self.aims = np.ones(len(self.cone)), np.zeros(len(self.cone))
+        self.complementarity = pairs.products(self.cones, self.cones, 0.0, self.ones)
+        self.cost = self.costs(self.cones.slack[self.heads])
 
     def _lay_out(self, working: Array) -> None:
         terms, spectra = self.terms, self.terms.spectra
@@ -140,7 +156,7 @@ class PenaltyBarrier:
         radius = self.terms.radius or np.inf
         self.v = v * 0.95 if self.terms.radius else v
         s = self.scales * self.v[self.index]
-        norms = np.sqrt(self.sums(s * s))
+        norms = np.sqrt(np.add.reduceat(s * s, self.heads)) if self.count else s
         ceiling = np.full(len(norms), np.inf)
         ceiling[self.capped] = (norms[self.capped] + radius) / 2
         if self.terms.coupling and len(norms):
@@ -159,14 +175,7 @@ class PenaltyBarrier:
         z[self.heads] *= -1
         self.cones = Pairs(s, z)
         slack = radius - s[self.heads[self.capped]]
-        self.caps = Pairs(slack, mu / slack)
-
-    def sums(self, values: Array) -> Array:
-        return np.add.reduceat(values, self.heads) if self.count else values
-
-    def gather(self, values: Array) -> Array:
-        """Add the cones' entries onto the coefficients that they stand for."""
-        return np.bincount(self.index, values, len(self.v)).astype(float, copy=False)
+        self._begin(Pairs(slack, mu / slack))
 
     def _norms(self, t: Array) -> Array:
         """(M,) The plain cones' heads, with zero for the kernels left out."""
@@ -180,37 +189,56 @@ class PenaltyBarrier:
 
     def linearise(self) -> Curvature:
         """Eliminate the heads. Their equation is  z_0 + dz_0 = cost + bend dt + left right.dt."""
-        s, z = self.cones
-        t, price = s[self.heads], z[self.heads]
-        self.cost, bend = self.costs(t), np.zeros(len(t))
-        bend[self.capped] = self.caps.price / self.caps.slack
-        self.left = self.right = np.zeros(len(t))
-        if self.terms.coupling and self.count:
-            with np.errstate(all="ignore"):
-                diagonal, factor, vector = self.terms.coupling.hessian(self._norms(t))
-            kernels, plain = self.kernels[self.plain], self.plain
-            # Match price and cost in logarithms, where powers of t are straight lines.
-            cost = np.maximum(self.cost[plain], 1e-290)
-            relative = self.terms.strength * price[plain]
-            self.left, self.right = np.zeros((2, len(t)))
-            bend[plain] = diagonal[kernels] / cost * relative
-            self.left[plain] = factor * (vector[kernels] / cost) * relative
-            self.right[plain] = vector[kernels]
-            self.cost[plain] = price[plain] * (1 + np.log(cost) - np.log(price[plain]))
+        self.w, self.eta = cones.scaling(*self.cones, self.starts)
+        bend = self._couple() if self.terms.coupling and self.count else np.zeros(len(self.eta))
+        square, self.twice_head = self.eta**2, 2 * self.w[self.heads]
+        bend = square * (self.caps.stiffened(bend) if self.caps.count else bend) - 1
+        self.compliance = square / (self.twice_head**2 / 2 + bend)
+        self.y, entries = cones.tails(self.w, self.eta, self.scales, self.starts)
+        diagonal = pairs.gathered(self.ridge, self.index, entries, self.ones)
+        return Curvature(diagonal, 2 * bend * self.compliance, self.y, self.starts, self.first)
 
-        self.w, self.eta = cones.scaling(s, z, self.starts)
-        square, head = self.eta**2, self.w[self.heads]
-        per_entry = self.scales / square[self.cone]
-        self.y, self.twice_head = per_entry * self.w, 2 * head
-        self.compliance = square / (2 * head**2 - 1 + bend * square)
-        kappa = 2 * (bend * square - 1) * self.compliance
-        diagonal = self.ridge + self.gather(per_entry * self.scales)
-        return Curvature(diagonal, kappa, self.y, self.starts, self.first)
+    def _couple(self) -> Array:
+        """Match price and cost in logarithms, where powers of t are straight lines."""
+        assert self.terms.coupling
+        t, plain, kernels = self.cones.slack[self.heads], self.plain, self.kernels[self.plain]
+        self.cost, price = self.costs(t), self.cones.price[self.heads[plain]]
+        diagonal, factor, vector = self.terms.coupling.hessian(self._norms(t))
+        cost, relative = np.maximum(self.cost[plain], 1e-290), self.terms.strength * price
+        bend, left, right = np.zeros((3, len(t)))
+        bend[plain] = diagonal[kernels] / cost * relative
+        left[plain], right[plain] = factor * (vector[kernels] / cost) * relative, vector[kernels]
+        self.rank_one = (left, right) if left.any() else None
+        self.cost[plain] = price * (1 + np.log(cost) - np.log(price))
+        return np.asarray(bend)
 
-    def pull(self, r_t: Array) -> Array:
-        """What a residual in the heads' equations adds to the coefficients'."""
-        return self.gather(self.y * (self.twice_head * self.compliance * r_t)[self.cone])
+    def residuals(self, pull: Array) -> tuple[Array, Array]:
+        """Of the coefficients' equations and the heads', with the duals that are aimed at."""
+        r_t = self.aims[self.heads] - self.cost
+        r_v = pairs.gathered(pull, self.index, self.aims, self.scales)
+        return r_v, self.caps.pushed(r_t) if self.caps.count else r_t
+
+    def eliminated(self, r_v: Array, r_t: Array) -> Array:
+        """With what a residual in the heads' equations adds to the coefficients'."""
+        sizes = self.twice_head * self.compliance * r_t
+        return cones.add_tails(r_v, self.y, sizes, self.starts, self.first)
 
     def head_step(self, r_t: Array, dv: Array) -> Array:
-        along = self.sums(self.y * dv[self.index])
+        along = cones.along_tails(self.y, dv, self.starts, self.first)
         return np.asarray(self.compliance * (r_t + self.twice_head * along))
+
+    def change(self, dv: Array, dt: Array) -> Change:
+        ds = self.scales * dv[self.index]
+        ds[self.heads] = dt
+        return Change(*cones.step(self.cones, self.w, self.eta, ds, self.aims, self.starts))
+
+    def aim(self, predictor: Pairs, trust: float, mu: float) -> None:
+        ds, dz = trust * predictor.slack, predictor.price
+        self.aims = cones.aim(self.w, self.eta, self.cones.price, ds, dz, mu, self.starts)
+
+    def products(self, step: Pairs, length: float) -> float:
+        return pairs.products(self.cones, step, length, self.ones)
+
+    def advance(self, step: Pairs, length: float) -> None:
+        self.complementarity = pairs.advance(self.cones, step, length, self.ones)
+        self.aims = np.zeros(len(self.cone))

@@ -7,6 +7,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
+from mklbench.solvers.interior.pairs import Pairs
 
 
 @compiled
@@ -40,7 +41,7 @@ def scaling(s: Array, z: Array, starts: Array) -> tuple[Array, Array]:
 
 
 @compiled
-def _apply(w: Array, eta: Array, x: Array, power: int, starts: Array) -> Array:
+def _apply(w: Array, eta: Array, x: Array, power: float, starts: Array) -> Array:
     """W x for power 1, and its inverse for -1."""
     out = np.empty_like(x)
     for j in range(len(eta)):
@@ -55,24 +56,10 @@ def _apply(w: Array, eta: Array, x: Array, power: int, starts: Array) -> Array:
 
 
 @compiled
-def dual_response(w: Array, eta: Array, ds: Array, starts: Array) -> Array:
-    """W^-2 ds: how far z falls when s moves by ds and their product stays."""
-    out = np.empty_like(ds)
-    for j in range(len(eta)):
-        a, b = starts[j], starts[j + 1]
-        along = 2 * (w[a] * ds[a] - _inner(w, ds, a, b))
-        size = 1 / eta[j] ** 2
-        out[a] = size * (along * w[a] - ds[a])
-        for i in range(a + 1, b):
-            out[i] = size * (ds[i] - along * w[i])
-    return out
-
-
-@compiled
 def aim(w: Array, eta: Array, z: Array, ds: Array, dz: Array, mu: float, starts: Array) -> Array:
     """The z that meets s at the product mu, allowing for the second-order term of (ds, dz)."""
-    point = _apply(w, eta, z, 1, starts)
-    left, right = _apply(w, eta, ds, -1, starts), _apply(w, eta, dz, 1, starts)
+    point = _apply(w, eta, z, 1.0, starts)
+    left, right = _apply(w, eta, ds, -1.0, starts), _apply(w, eta, dz, 1.0, starts)
     out = np.empty_like(z)
     for j in range(len(eta)):
         a, b = starts[j], starts[j + 1]
@@ -83,11 +70,11 @@ def aim(w: Array, eta: Array, z: Array, ds: Array, dz: Array, mu: float, starts:
         out[a] = (point[a] * head - _inner(point, out, a, b)) / _determinant(point, a, b)
         for i in range(a + 1, b):
             out[i] = (out[i] - out[a] * point[i]) / point[a]
-    return _apply(w, eta, out, -1, starts)
+    return _apply(w, eta, out, -1.0, starts)
 
 
 @compiled
-def cone_reach(x: Array, dx: Array, starts: Array) -> float:
+def _reach(x: Array, dx: Array, starts: Array) -> float:
     """The reciprocal of the longest step along dx that stays in every cone."""
     reach = 0.0
     for j in range(len(starts) - 1):
@@ -103,9 +90,50 @@ def cone_reach(x: Array, dx: Array, starts: Array) -> float:
 
 
 @compiled
-def orthant_reach(x: Array, dx: Array) -> float:
-    """The reciprocal of the longest step along dx that keeps x positive."""
-    reach = 0.0
-    for i in range(len(x)):
-        reach = max(reach, -dx[i] / x[i])
-    return reach
+def step(
+    at: Pairs, w: Array, eta: Array, ds: Array, aims: Array, starts: Array
+) -> tuple[Pairs, float]:
+    """Towards the duals `aims` as s moves by ds, and the reciprocal of its greatest length."""
+    dz = np.empty_like(ds)
+    for j in range(len(eta)):
+        a, b = starts[j], starts[j + 1]
+        # With their product fixed, z falls by W^-2 ds.
+        along, size = 2 * (w[a] * ds[a] - _inner(w, ds, a, b)), 1 / eta[j] ** 2
+        dz[a] = aims[a] - at.price[a] - size * (along * w[a] - ds[a])
+        for i in range(a + 1, b):
+            dz[i] = aims[i] - at.price[i] - size * (ds[i] - along * w[i])
+    return Pairs(ds, dz), max(_reach(at.slack, ds, starts), _reach(at.price, dz, starts))
+
+
+@compiled
+def tails(w: Array, eta: Array, scales: Array, starts: Array) -> tuple[Array, Array]:
+    """scales / eta^2, times w and times scales."""
+    y, diagonal = np.empty_like(w), np.empty_like(w)
+    for j in range(len(eta)):
+        for i in range(starts[j], starts[j + 1]):
+            size = scales[i] / eta[j] ** 2
+            y[i], diagonal[i] = size * w[i], size * scales[i]
+    return y, diagonal
+
+
+@compiled
+def add_tails(base: Array, y: Array, sizes: Array, starts: Array, first: Array) -> Array:
+    """`base`, with each tail of y times its size added from the coefficient first[j] on."""
+    out = base.copy()
+    for j in range(len(sizes)):
+        source, target = y[starts[j] + 1 : starts[j + 1]], out[first[j] :]
+        for i in range(len(source)):
+            target[i] += sizes[j] * source[i]
+    return out
+
+
+@compiled
+def along_tails(y: Array, x: Array, starts: Array, first: Array) -> Array:
+    """The transpose of that: each tail's product with its coefficients in x."""
+    out = np.empty(len(first))
+    for j in range(len(first)):
+        source, own, total = y[starts[j] + 1 : starts[j + 1]], x[first[j] :], 0.0
+        for i in range(len(source)):
+            total += source[i] * own[i]
+        out[j] = total
+    return out

@@ -63,14 +63,10 @@ def multiply(p: Curvature, x: Array) -> Array:
 
 
 @compiled
-def square_roots(p: Curvature, factors: Array, rows: Array, cones: Array, out: Array) -> None:
-    """Fill `out` with vectors whose outer products are these rows' and cones' parts of F'PF."""
-    for k, row in enumerate(rows):
-        root = np.sqrt(p.diagonal[row])
-        for i in range(factors.shape[1]):
-            out[k, i] = root * factors[row, i]
+def square_roots(p: Curvature, factors: Array, cones: Array, out: Array) -> None:
+    """Fill `out` with vectors whose outer products are these cones' parts of F'PF."""
     for k, j in enumerate(cones):
-        total, y = out[len(rows) + k], p.y[p.starts[j] + 1 : p.starts[j + 1]]
+        total, y = out[k], p.y[p.starts[j] + 1 : p.starts[j + 1]]
         total[:] = 0
         for row in range(len(y)):
             weight, source = np.sqrt(abs(p.kappa[j])) * y[row], factors[p.first[j] + row]

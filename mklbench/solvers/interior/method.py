@@ -4,6 +4,7 @@ Each step is Mehrotra's predictor and corrector with one Cholesky factorisation.
 steps hardly depends on how correlated or badly scaled the kernels are.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
-from mklbench.solvers.interior import cones
-from mklbench.solvers.interior.barriers import LossBarrier, Pairs, PenaltyBarrier
+from mklbench.solvers.interior.barriers import Bounds, Change, LossBarrier, PenaltyBarrier
 from mklbench.solvers.interior.newton import ByCoefficients, BySamples
 
 
@@ -34,9 +34,8 @@ class Move(NamedTuple):
 class Direction(NamedTuple):
     move: Move
     alpha: Array
-    bounds: Pairs
-    cones: Pairs
-    caps: Pairs
+    changes: list[Change]  # one for each set of inequalities
+    reach: float  # the reciprocal of its greatest length
 
 
 class Subset(NamedTuple):
@@ -93,7 +92,7 @@ class InteriorPoint:
         """Go on with a part of the present subset. The next step makes up for what is removed."""
         staying = subset.kernels[self.problem.spectra.owner][self.columns]
         self.penalty.restrict(subset.kernels, staying)
-        self.loss.restrict(subset.rows, subset.rows[self.rows])
+        self.loss.restrict(subset.rows[self.rows])
         self._select(subset)
 
     def predict(self, v: Array) -> Array:
@@ -110,42 +109,40 @@ class InteriorPoint:
         """A cheap estimate of the working set's relative gap."""
         return max(self._complementarity() / objective, self.infeasibility)
 
-    def _complementarity(self) -> float:
-        return self._products(self.loss.pairs, self.penalty.cones, self.penalty.caps)
+    @property
+    def _inequalities(self) -> list[Bounds | PenaltyBarrier]:
+        """The loss's come first."""
+        caps = self.penalty.caps
+        return [self.loss.bounds, self.penalty, *([caps] if caps.count else [])]
 
-    def _products(self, bounds: Pairs, cone: Pairs, caps: Pairs) -> float:
-        penalty = cone.slack @ cone.price + caps.slack @ caps.price
-        return self.loss.complementarity(bounds) + float(penalty)
+    def _complementarity(self) -> float:
+        return sum([each.complementarity for each in self._inequalities])
 
     def step(self, refine: bool = False) -> None:
         """`refine` solves twice, for the accuracy that the last steps need."""
         self.refine = refine
-        loss, penalty = self.loss, self.penalty
+        loss, penalty, inequalities = self.loss, self.penalty, self._inequalities
         self._linearise()
-        direction = self._direction(np.zeros(len(loss.rows)), np.zeros(len(penalty.cone)), 0.0)
-        if loss.count or penalty.count:
-            length = 1 / max(self._reach(direction), 1)
-            now = self._complementarity()
-            reached = self._products(*self._pairs_after(direction, length))
+        direction = self._direction()
+        if parties := bool(loss.bounds.count) + bool(penalty.count):
+            length, now = 1 / max(direction.reach, 1.0), self._complementarity()
+            steps = list(zip(inequalities, direction.changes))
+            reached = sum([each.products(change.pairs, length) for each, change in steps])
             # The loss and the penalty have equal shares, however many rows and kernels there are.
-            parties = bool(loss.count) + bool(penalty.count)
-            share = now * min(max(reached / now, 1e-3), 1) ** 3 / parties
-            mu = share / max(penalty.count, 1)
-            # A predictor that is blocked early says little about the second-order term.
-            trust = min(1, 3 * length)
-            bounds, cone, caps = (Pairs(trust * d.slack, d.price) for d in direction[2:])
-            direction = self._direction(
-                loss.pairs.aim(bounds, share / (loss.count or 1)),
-                cones.aim(penalty.w, penalty.eta, penalty.cones.price, *cone, mu, penalty.starts),
-                penalty.caps.aim(caps, mu),
-            )
-        length = 1 / max(self._reach(direction) / 0.99, 1)
-        if not np.isfinite(direction.alpha.sum() + direction.cones.price.sum()):
-            raise np.linalg.LinAlgError("the Newton step is not finite")
-        loss.pairs, penalty.cones, penalty.caps = self._pairs_after(direction, length)
+            share = now * min(max(reached / now, 1e-3), 1.0) ** 3 / parties
+            for each, change in steps:
+                count = loss.bounds.count if each is loss.bounds else penalty.count
+                # A predictor that is blocked early says little about the second-order term.
+                each.aim(change.pairs, min(1.0, 3 * length), share / (count or 1))
+            direction = self._direction()
+        length = 1 / max(direction.reach / 0.99, 1.0)
+        for each, change in zip(inequalities, direction.changes):
+            each.advance(change.pairs, length)
         loss.alpha = loss.alpha + length * direction.alpha
         penalty.v = penalty.v + length * direction.move.v
         self.b = self.b + length * direction.move.b
+        if not math.isfinite(self._complementarity() + loss.alpha @ loss.alpha):
+            raise np.linalg.LinAlgError("the Newton step is not finite")
         self.infeasibility *= 1 - length
         self.stalls = self.stalls + 1 if length < 0.05 else 0
 
@@ -155,7 +152,7 @@ class InteriorPoint:
         self.residual, self.stiffness = self.loss.linearise(f)
         system = penalty.linearise(), weights / self.stiffness
         slack = 0 if self.refine else 0.05
-        self.single &= self.remaining(self.objective) > 1e-3
+        self.single = self.single and self.remaining(self.objective) > 1e-3
         try:
             self.system.factor(*system, np.float32 if self.single else np.float64, slack)
         except np.linalg.LinAlgError:
@@ -165,11 +162,12 @@ class InteriorPoint:
         self.pull = pulls[: self.rank] - penalty.ridge * penalty.v
         self.imbalance = -pulls[self.rank :]
         self.coupled = None
-        if penalty.left.any():
-            self.coupled = self._solve(0 * self.pull, -penalty.left, 0 * self.residual, 0 * self.b)
+        if penalty.rank_one:
+            left = penalty.rank_one[0]
+            self.coupled = self._solve(0 * self.pull, -left, 0 * self.residual, 0 * self.b)
 
     def _solve(self, r_v: Array, r_t: Array, rho: Array, imbalance: Array) -> Move:
-        dv, db, beta = self.system.solve(r_v + self.penalty.pull(r_t), rho, imbalance)
+        dv, db, beta = self.system.solve(self.penalty.eliminated(r_v, r_t), rho, imbalance)
         if self.refine:
             missed = rho - self.stiffness * beta / self.loss.row_weights
             missed -= np.concatenate([dv, db]) @ self.design
@@ -177,45 +175,17 @@ class InteriorPoint:
             dv, db, beta = dv + more[0], db + more[1], beta + more[2]
         return Move(dv, db, beta, self.penalty.head_step(r_t, dv))
 
-    def _direction(self, bound_aim: Array, cone_aim: Array, cap_aim: Array | float) -> Direction:
+    def _direction(self) -> Direction:
         """The Newton step that takes each multiplier towards its aim."""
         loss, penalty = self.loss, self.penalty
-        r_t = cone_aim[penalty.heads] - penalty.cost
-        r_t[penalty.capped] -= cap_aim
-        rho = self.residual + loss.gather(loss.signs * bound_aim)
-        move = self._solve(
-            self.pull + penalty.gather(penalty.scales * cone_aim), r_t, rho, self.imbalance
-        )
-        if self.coupled:  # Sherman-Morrison, for the rank-one part of the coupling's Hessian
-            size = penalty.right @ move.t / (1 - penalty.right @ self.coupled.t)
+        rho = loss.bounds.pushed(self.residual)
+        move = self._solve(*penalty.residuals(self.pull), rho, self.imbalance)
+        if self.coupled and penalty.rank_one:  # by the Sherman-Morrison formula
+            right = penalty.rank_one[1]
+            size = right @ move.t / (1 - right @ self.coupled.t)
             move = Move(*(own + size * other for own, other in zip(move, self.coupled)))
-
-        d_alpha = move.beta / self.loss.row_weights
-        ds = penalty.scales * move.v[penalty.index]
-        ds[penalty.heads] = move.t
-        response = cones.dual_response(penalty.w, penalty.eta, ds, penalty.starts)
-        return Direction(
-            move,
-            d_alpha,
-            loss.pairs.step(loss.signs * d_alpha[loss.rows], bound_aim),
-            Pairs(ds, cone_aim - penalty.cones.price - response),
-            penalty.caps.step(-move.t[penalty.capped], cap_aim),
-        )
-
-    def _reach(self, direction: Direction) -> float:
-        penalty = self.penalty
-        return max(
-            self.loss.pairs.reach(direction.bounds),
-            penalty.caps.reach(direction.caps),
-            *(
-                cones.cone_reach(x, dx, penalty.starts)
-                for x, dx in zip(penalty.cones, direction.cones)
-            ),
-        )
-
-    def _pairs_after(self, direction: Direction, length: float) -> tuple[Pairs, Pairs, Pairs]:
-        return (
-            self.loss.pairs.moved(direction.bounds, length),
-            self.penalty.cones.moved(direction.cones, length),
-            self.penalty.caps.moved(direction.caps, length),
-        )
+        d_alpha = move.beta / loss.row_weights
+        changes = [loss.bounds.change(d_alpha), penalty.change(move.v, move.t)]
+        if penalty.caps.count:
+            changes.append(penalty.caps.change(move.t))
+        return Direction(move, d_alpha, changes, max([change.reach for change in changes]))

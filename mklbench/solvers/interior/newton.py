@@ -8,15 +8,19 @@ F is (R, n), W is diagonal, and P is a `Curvature`. A step need be only about as
 gap is small, since the next one corrects it. Early steps use that to save most of the work.
 """
 
-from collections import deque
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from mklbench.core.arrays import Array
+from mklbench.solvers.grams import Grams, diagonal_of, inverse_of, outer_products
 from mklbench.solvers.interior import curvature
 from mklbench.solvers.interior.curvature import Curvature
+
+ROWS_AT_ONCE = 4096
 
 
 class _Cholesky:
@@ -25,12 +29,12 @@ class _Cholesky:
     def __init__(self, matrix: Array) -> None:
         self.trsv = blas.strsv if matrix.dtype == np.float32 else blas.dtrsv
         potrf = lapack.spotrf if matrix.dtype == np.float32 else lapack.dpotrf
-        diagonal = np.einsum("ii->i", matrix)
+        diagonal = diagonal_of(matrix)
         # Near the optimum rounding can make it indefinite.
         for boost in (0.0,) if matrix.dtype == np.float32 else (1e-15, 1e-13, 1e-11, 1e-9, 1e-7):
             diagonal *= 1 + boost
             self.factor, failed = potrf(matrix, lower=1, clean=0)
-            if not failed and np.isfinite(self.factor.diagonal()).all():
+            if not failed and np.isfinite(self.factor.trace()):
                 return
         raise np.linalg.LinAlgError("the Newton system is singular")
 
@@ -41,10 +45,6 @@ class _Cholesky:
         return np.asarray(self.trsv(self.factor, half, lower=1, trans=1), dtype=float)
 
 
-def _syrk(dtype: Any) -> Any:
-    return blas.ssyrk if dtype == np.float32 else blas.dsyrk
-
-
 class ByCoefficients:
     """Eliminate beta, leaving R + k unknowns."""
 
@@ -53,17 +53,20 @@ class ByCoefficients:
         self.weights = np.empty(0)
 
     def factor(self, p: Curvature, weights: Array, dtype: Any, slack: float) -> None:
-        if not np.array_equal(weights, self.weights):
-            constant = weights.min() == weights.max()  # a quadratic loss, where it is formed once
-            dtype = np.float64 if constant else dtype
-            self.gram = np.zeros((len(self.design),) * 2, dtype, order="F")
-            for at in range(0, len(weights) if len(self.design) else 0, 4096):
-                rows = slice(at, at + 4096)
-                part = np.multiply(self.design[:, rows], np.sqrt(weights[rows]), dtype=dtype)
-                _syrk(dtype)(1.0, part.T, 1.0, self.gram, trans=1, lower=1, overwrite_c=1)
+        if not (
+            len(self.weights) and weights[0] == self.weights[0] and (weights == self.weights).all()
+        ):
+            # Under a quadratic loss the weights never change, so one exact matrix serves.
+            self.gram = self._gram(weights, float if weights[0] == weights[-1] else dtype)
         matrix, self.weights = self.gram.copy(order="F"), np.empty(0)
         curvature.add_to(matrix, p)
         self.cholesky, self.weights = _Cholesky(matrix), weights
+
+    def _gram(self, weights: Array, dtype: Any) -> Array:
+        roots, starts = np.sqrt(weights), range(0, len(weights), ROWS_AT_ONCE)
+        parts = (slice(at, at + ROWS_AT_ONCE) for at in starts)
+        scaled = (np.multiply(self.design[:, rows], roots[rows], dtype=dtype) for rows in parts)
+        return reduce(iadd, (outer_products(part.T) for part in scaled))
 
     def solve(self, r: Array, rho: Array, imbalance: Array) -> tuple[Array, Array, Array]:
         """(dv, db, beta)"""
@@ -77,63 +80,31 @@ class BySamples:
 
     def __init__(self, design: Array, k: int, ranks: Array) -> None:
         self.factors, self.free = design[: len(design) - k], design[len(design) - k :]
-        ends, large = np.cumsum(ranks), ranks > max(design.shape[1] / 8, 16)
-        # Each large kernel's rows are one block, and all other rows together are another.
-        blocks = [np.arange(end - rank, end) for end, rank in zip(ends[large], ranks[large])]
-        self.blocks = [
-            rows for rows in (*blocks, np.flatnonzero(~np.repeat(large, ranks))) if len(rows)
-        ]
-        self.memories = [3] * len(blocks) + [1]
-        self.dtype: Any = None
+        self.ranks = ranks
+        self.grams: Grams | None = None
 
     def factor(self, p: Curvature, weights: Array, dtype: Any, slack: float) -> None:
         """P's inverse may be off by the share `slack`."""
-        if dtype != self.dtype:
-            self.dtype = dtype
-            self.known = [deque[tuple[Array, Array]](maxlen=size) for size in self.memories]
+        if not self.grams or self.grams.dtype != dtype:
+            large = self.ranks > max(len(weights) / 8, 16)
+            self.grams = Grams(self.factors, self.ranks, large, memory=3, dtype=dtype)
         self.inverse = inverse = curvature.invert(p)
-        none = np.empty(0, dtype=int)
-        matrix = self._gram(none, np.flatnonzero(inverse.kappa > 0))
+        matrix = self._gram(np.flatnonzero(inverse.kappa > 0), dtype)
         if (stiff := np.flatnonzero(inverse.kappa < 0)).size:
-            matrix -= self._gram(none, stiff)
+            matrix -= self._gram(stiff, dtype)
             slack = 0  # what is subtracted must be there exactly
-        axpy = blas.saxpy if dtype == np.float32 else blas.daxpy
-        for rows, known in zip(self.blocks, self.known):
-            for size, gram in self._parts(rows, known, slack):
-                axpy(gram.ravel("K"), matrix.ravel("K"), a=size)
-        np.einsum("ii->i", matrix)[:] += 1 / weights
+        self.grams.add_to(matrix, inverse.diagonal, slack)
+        diagonal_of(matrix)[:] += 1 / weights
         self.cholesky = _Cholesky(matrix)
         responses = [self.cholesky.solve(row) for row in self.free]
         self.responses = np.array(responses).reshape(self.free.shape)
-        self.border = np.linalg.inv(self.free @ self.responses.T)
+        self.border = inverse_of(self.free @ self.responses.T)
 
-    def _parts(
-        self, rows: Array, known: deque[tuple[Array, Array]], slack: float
-    ) -> list[tuple[float, Array]]:
-        """A block's F' diag F, as a combination of those from earlier steps if possible.
-
-        A kernel's diagonal mostly changes only in size, and otherwise within a narrow family.
-        """
-        diagonal = self.inverse.diagonal[rows]
-        if known and np.isfinite(diagonal).all() and diagonal.all():
-            ratios = np.array([shape for shape, _ in known]) / diagonal
-            if len(known) == 1:
-                sizes = np.array([2 / (ratios.min() + ratios.max())])
-            else:
-                sizes = np.linalg.lstsq(ratios.T, np.ones(len(rows)), 1e-3)[0]
-            if np.abs(sizes @ ratios - 1).max() <= max(slack, 1e-13):
-                self.inverse.diagonal[rows] *= sizes @ ratios
-                return [(size, gram) for size, (_, gram) in zip(sizes, known)]
-        known.append((diagonal, self._gram(rows, rows[:0])))
-        return [(1.0, known[-1][1])]
-
-    def _gram(self, rows: Array, cones: Array) -> Array:
-        """The lower triangle of these rows' and cones' part of F' P^-1 F."""
-        roots = np.empty((len(rows) + len(cones), self.factors.shape[1]), self.dtype)
-        if not len(roots):
-            return np.zeros((roots.shape[1],) * 2, self.dtype, order="F")
-        curvature.square_roots(self.inverse, self.factors, rows, cones, roots)
-        return np.asarray(_syrk(self.dtype)(1.0, roots.T, lower=1))
+    def _gram(self, cones: Array, dtype: Any) -> Array:
+        """The lower triangle of these cones' part of F' P^-1 F."""
+        roots = np.empty((len(cones), self.factors.shape[1]), dtype)
+        curvature.square_roots(self.inverse, self.factors, cones, roots)
+        return outer_products(roots)
 
     def solve(self, r: Array, rho: Array, imbalance: Array) -> tuple[Array, Array, Array]:
         beta = self.cholesky.solve(rho - curvature.multiply(self.inverse, r) @ self.factors)

@@ -76,9 +76,8 @@ class Cones(Outer):
         cones = dims_to_solver_cones(self.dims)
         found = self._solve(P, q * size / unit, self.A, self.b / size, cones, tol)
         x, z = np.array(found.x) * size, np.array(found.z) * unit / size
-        t, own = np.zeros(len(self.columns)), x[self.columns[model.working]]
-        # An interior point has no exact zeros.
-        t[model.working] = own * (own * np.sqrt(bends / unit) > 0.03 * np.sqrt(tol))
+        t = np.zeros(len(self.columns))
+        t[model.working] = model.cleared(x[self.columns[model.working]], tol)
         # The dual point is not quite feasible in the formula's other variables.
         doubt = np.delete(np.abs((lam * self.cost + z @ self.A) * x), self.columns).sum()
         slopes, conjugate = np.maximum(self.to_slopes @ z, 0), float(self.b @ z + doubt)
@@ -86,7 +85,7 @@ class Cones(Outer):
         def feasible(s: Array) -> tuple[float, float]:
             return float((slopes[s > 0] / s[s > 0]).min(initial=1)), conjugate
 
-        return Minimum(t, max(float(self.cost @ x), 0) * t.any(), slopes, feasible)
+        return Minimum(t, max(float(self.cost @ x), 0) * t.any(), slopes, feasible, rough=True)
 
     def _upper_triangle(self, model: Quadratic, factor: float) -> Any:
         order = np.argsort(inside := self.columns[model.working])

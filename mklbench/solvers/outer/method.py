@@ -9,23 +9,25 @@ multipliers bound the conjugate, which gives the certificate.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import blas
 
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.solvers.base import Progress
+from mklbench.solvers.grams import diagonal_of
 from mklbench.solvers.outer.function import Minimum, Quadratic
 from mklbench.solvers.outer.reading import Composite
 from mklbench.solvers.outer.smoothing import Smoothed
 from mklbench.solvers.smooth.method import LEAST_CURVATURE
 from mklbench.solvers.smooth.orthant import DAMPING
-from mklbench.solvers.smooth.ridge import ridge_system
+from mklbench.solvers.smooth.ridge import cholesky, ridge_system
+from mklbench.solvers.smooth.weights import combine
+from mklbench.solvers.trend import Coefficients
 
 MAX_STEPS, MAX_STALLS = 150, 4
 LARGE = 50  # kernels
 LEAST_SLOPE = 1e-7  # as a share of the greatest
-FIRST_WIDTH, NARROWING = 0.05, 5  # of a barrier around a kink, as a share of the objective
+FIRST_WIDTH, NARROWING = 0.01, 20  # of a barrier around a kink, as a share of the objective
 # A step considers this many kernels at zero, and more of those whose pull nears their price.
 ENTERING, NEAR_ENTERING = 10, 0.9
 
@@ -46,18 +48,20 @@ class OuterNewton:
         self.tol = min(stop.tol, 1e-6) * 1e-2 if stop.settle_support else stop.tol
         self.careful = False
 
-    def run(self, at: Iterate) -> Iterate | None:
+    def run(self, at: Iterate, alpha: Array, guess: Coefficients | None) -> Iterate | None:
         """The iterate that `progress` holds, if it converged or ran out of time."""
         problem, progress, best = self.problem, self.progress, at
         f = problem.predict(at.v, at.b)
         objective = problem.risk(f) + self.lam * at.value
-        loss = before = Smoothed(problem, FIRST_WIDTH * objective)
+        loss = Smoothed(problem, FIRST_WIDTH * objective, alpha)
         entering, stalls = ENTERING, 0
         for step in range(1, MAX_STEPS + 1):
-            # After a barrier narrows, its old curvature is what points along the central path.
-            alpha, second = loss.derivatives(f)
-            second = second if before is loss else before.derivatives(f)[1]
-            aim, alpha, minimum = self._aim(at, f, alpha, second, objective, entering)
+            about, there = at, f
+            if guess and step == 1:  # its value is not known, but the model needs none
+                t = self.spectra.norms(self.weights * guess.v)
+                about, there = at._replace(v=guess.v, t=t), problem.predict(*guess)
+            aim, alpha, minimum = self._aim(about, there, loss, objective, entering)
+            loss.follow(alpha)
             was, smoothed = at.t, loss.risk(f) + self.lam * at.value
             at, f, length = self._search(loss, at, f, aim)
             self.careful = length < 1
@@ -72,9 +76,9 @@ class OuterNewton:
             stalls = stalls + 1 if not length or progress.converged else 0
             if progress.late or stalls > MAX_STALLS or self._is_final(settled):
                 break
-            before, gap = loss, objective - progress.bound
-            if gap < 3 * loss.width or (gap < 10 * loss.width and saved < loss.width / 100):
-                loss = Smoothed(problem, loss.width / NARROWING)
+            gap = objective - progress.bound
+            if gap < NARROWING * loss.width or (loss.width and length == 1 and saved < loss.width):
+                loss.width = min(loss.width / 2, gap / NARROWING)
             elif saved < gap / 100:  # only a large group can enter, or the steps are too rough
                 entering, self.tol = min(2 * entering, len(was)), max(self.tol / 10, 1e-9)
         return best if progress.converged or progress.late else None
@@ -94,17 +98,18 @@ class OuterNewton:
         c, conjugate = minimum.feasible(s)
         bound = dual(c) - conjugate
         # The exact dual norm costs far less than a large step, and often saves one.
-        promising = abs(objective - dual(1)) < enough < objective - bound
+        promising = minimum.rough and abs(objective - dual(1)) < enough < objective - bound
         if promising and self.outer.homogeneous and np.sum(minimum.t > 0) > LARGE:
             _, slope = self.outer.price(s, 1.0, max(self.tol / 100, 1e-9))
             return max(bound, dual(min(self.lam * slope, 1)))
         return bound
 
     def _aim(
-        self, at: Iterate, f: Array, alpha: Array, second: Array, objective: float, entering: int
+        self, at: Iterate, f: Array, loss: Smoothed, objective: float, entering: int
     ) -> tuple[Iterate, Array, Minimum]:
         """The end of the Newton step, and the dual point there."""
         problem, spectra, squares = self.problem, self.spectra, self.weights**2
+        alpha, second = loss.derivatives(f)
         second = np.maximum(second, LEAST_CURVATURE * (second.max() or 1))
         slopes = self.lam * np.maximum(at.slopes, LEAST_SLOPE * (at.slopes.max() or 1))
         theta, target = at.t / slopes, f + alpha / second
@@ -119,11 +124,8 @@ class OuterNewton:
         used, wanted = int(np.sum(at.t > 0)), int(np.sum(scores > NEAR_ENTERING))
         count = max(min(wanted, 2 * used + 100), used + entering)
         count = min(count, max(int(np.sum(scores != 0)), 1))
-        working = np.argsort(-scores, kind="stable")[:count]
-        by_kernel = sparse.csr_array(
-            (directions, np.arange(len(u)), spectra.starts), (len(pull), len(u))
-        )
-        shifts = by_kernel[working] @ problem.factors
+        working = np.sort(np.argsort(-scores, kind="stable")[:count])
+        shifts, _ = combine(problem.factors, spectra.starts, working, directions, np.zeros(len(u)))
         hessian = _in_norms(system.resistance(shifts), theta[working])
         fitted = theta[working] * pull[working]  # the ridge's own norms, along the directions
         pull[working] += hessian @ fitted
@@ -159,9 +161,11 @@ def _in_norms(resistance: Array, theta: Array) -> Array:
     """(resistance^-1 - diag(theta))^-1, which takes out the ridge's own pull on the norms."""
     roots = np.sqrt(theta)
     half = roots[:, None] * resistance
-    factor = np.linalg.cholesky(np.eye(len(theta)) - half * roots)
-    solved = blas.dtrsm(1.0, factor, half, lower=1)
-    hessian = resistance + solved.T @ solved
-    diagonal = np.einsum("ii->i", hessian)
+    matrix = half * -roots
+    diagonal_of(matrix)[:] += 1
+    # Transposed, both are laid out as LAPACK wants them.
+    solved = blas.dtrsm(1.0, cholesky(matrix.T), half.T, side=1, lower=1, trans_a=1, overwrite_b=1)
+    hessian = resistance + solved @ solved.T
+    diagonal = diagonal_of(hessian)
     diagonal[:] = np.abs(diagonal) * (1 + DAMPING) + 1e-14 * (np.abs(diagonal).max() or 1)
     return np.asarray(hessian)

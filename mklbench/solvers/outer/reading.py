@@ -16,6 +16,9 @@ from mklbench.objective.recognition import OutsideError, summands
 from mklbench.objective.tracing import Trace, remembered
 from mklbench.solvers.outer.cones import Cones
 from mklbench.solvers.outer.function import Outer
+from mklbench.solvers.outer.groups import as_latent, groups_of
+from mklbench.solvers.outer.latent import MOST_COPIES
+from mklbench.solvers.outer.norm_sum import NormSum
 from mklbench.solvers.outer.sorted_sum import SortedSum
 
 
@@ -31,7 +34,7 @@ def composite(penalty: Penalty, spectra: Spectra) -> Composite | None:
 
 
 # The folds have their own factors, but mostly the same outer function.
-_compiled: WeakValueDictionary[bytes, Cones] = WeakValueDictionary()
+_compiled: WeakValueDictionary[bytes, Outer] = WeakValueDictionary()
 
 
 def _read(trace: Trace, spectra: Spectra) -> Composite | None:
@@ -44,11 +47,21 @@ def _read(trace: Trace, spectra: Spectra) -> Composite | None:
         return Composite(SortedSum(_sorted_weights(trace, t)), weights)
     numbers = {t.id: 0}
     key = pickle.dumps([_outline(x, numbers) for x in (trace.formula, *trace.constraints)])
-    if (cones := _compiled.get(key)) is None:
+    if (outer := _compiled.get(key)) is None:
         if not trace.is_increasing():
             return None
-        cones = _compiled[key] = Cones(t, trace.formula, trace.constraints)
-    return Composite(cones, weights)
+        outer = _compiled[key] = _fastest(Cones(t, trace.formula, trace.constraints))
+    return Composite(outer, weights)
+
+
+def _fastest(cones: Cones) -> Outer:
+    if groups := groups_of(cones):
+        latent = as_latent(groups)
+        if latent and len(latent.kernels) <= MOST_COPIES * len(latent.slopes):
+            cones.latent = latent
+        elif NormSum.takes(groups):
+            return NormSum(groups, cones)
+    return cones
 
 
 def _outline(node: Any, numbers: dict[int, int]) -> object:

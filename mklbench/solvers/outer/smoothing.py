@@ -6,6 +6,9 @@ from mklbench.core.arrays import Array
 from mklbench.objective.losses import PiecewiseQuadratic
 from mklbench.objective.problem import Problem
 
+FIRST_RHO = 0.9
+STAY = 0.05  # the share of its distance to a bound that a step leaves
+
 
 def has_derivatives(problem: Problem) -> bool:
     return problem.loss.derivatives(problem.y[:1], problem.y[:1]) is not None
@@ -22,27 +25,38 @@ class Smoothed:
     Its minimiser has a duality gap of about `width`. A width of 0 stands for a smooth loss.
     """
 
-    def __init__(self, problem: Problem, width: float) -> None:
+    def __init__(self, problem: Problem, width: float, alpha: Array) -> None:
+        """`alpha` is an estimate of the dual point."""
         self.problem, self.width = problem, 0.0 if has_derivatives(problem) else width
+        if self.width:
+            low, high = problem.domain
+            self.centre, self.half = (high + low) / 2, (high - low) / 2
+            self.rho = np.clip((alpha - self.centre) / self.half, -FIRST_RHO, FIRST_RHO)
 
-    def _position(self, f: Array) -> tuple[Array, Array, Array, Array]:
-        """alpha, rho, 1 - rho^2 and the domain's half width"""
-        low, high = self.problem.domain
-        half = (high - low) / 2
-        z = half * (self.problem.y - f) / self.width
-        room = 2 / (1 + np.hypot(1, z))
-        return low + half * (1 + z * room / 2), z * room / 2, room, half
+    def follow(self, alpha: Array) -> None:
+        """Move the estimate towards `alpha`, but in no row all the way to a bound."""
+        if self.width:
+            limits = (side + STAY * (self.rho - side) for side in (-1, 1))
+            self.rho = np.clip((alpha - self.centre) / self.half, *limits)
+
+    def _position(self, f: Array) -> tuple[Array, Array]:
+        z = self.half * (self.problem.y - f) / self.width
+        return z, np.sqrt(1 + z * z)
 
     def risk(self, f: Array) -> float:
         if not self.width:
             return self.problem.risk(f)
-        alpha, _, room, _ = self._position(f)
-        values = alpha * (self.problem.y - f) + self.width * np.log(room)
+        _, root = self._position(f)
+        values = self.centre * (self.problem.y - f) + self.width * (root - np.log1p(root))
         return float(self.problem.weights @ values)
 
     def derivatives(self, f: Array) -> tuple[Array, Array]:
-        """As `Loss.derivatives`."""
+        """As `Loss.derivatives`, but the second is primal-dual (Chan, Golub and Mulet 1999).
+
+        The true one holds only within `width` of f, which would take three times the steps.
+        """
         if smooth := self.problem.loss.derivatives(self.problem.y, f):
             return smooth
-        alpha, rho, room, half = self._position(f)
-        return alpha, (half * room) ** 2 / (2 * self.width * (1 + rho**2))
+        z, root = self._position(f)
+        second = self.half**2 / self.width * (1 - self.rho * z / root) / (1 + root)
+        return self.centre + self.half * z / (1 + root), second

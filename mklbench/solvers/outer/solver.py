@@ -10,14 +10,16 @@ from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.solvers.base import Progress, Solver, Stop
 from mklbench.solvers.null import fit_without_kernels
+from mklbench.solvers.outer.latent import solve_latent
 from mklbench.solvers.outer.method import Iterate, OuterNewton
 from mklbench.solvers.outer.reading import Composite, composite
 from mklbench.solvers.outer.smoothing import can_be_smoothed
 from mklbench.solvers.reference import Reference
+from mklbench.solvers.trend import OnPath, ahead, on_path
 
 
 @dataclass(frozen=True, eq=False)
-class _Resumable(Solution):
+class _Resumable(OnPath):
     omega: Composite = field(kw_only=True)
     iterate: Iterate = field(kw_only=True)
 
@@ -46,15 +48,19 @@ class OnNorms(Solver):
         """cvxpy takes what is degenerate, and a lam for each kernel."""
         omega, progress = composite(penalty, problem.spectra), Progress(problem, stop)
         assert omega is not None
+        if (groups := omega.outer.latent) and not np.ndim(lam):
+            return solve_latent(problem, groups, omega.weights, float(lam), stop, start)
         if isinstance(start, _Resumable) and start.omega.outer is omega.outer:
-            at = start.iterate
+            at, alpha = start.iterate, start.alpha
         else:
-            v, b, _ = fit_without_kernels(problem)
+            v, b, alpha = fit_without_kernels(problem)
             at = Iterate(v, b, problem.spectra.each(0.0), 0.0, problem.spectra.each(1.0))
         unexplained = problem.risk(problem.predict(at.v, at.b)) > problem.rounding or at.t.any()
         if len(at.v) and unexplained and not np.ndim(lam):
             with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-                if found := OuterNewton(problem, omega, float(lam), progress).run(at):
-                    return _Resumable(**vars(progress.solution()), omega=omega, iterate=found)
+                guess = ahead(problem.spectra, start, float(lam))
+                if found := OuterNewton(problem, omega, float(lam), progress).run(at, alpha, guess):
+                    solution = on_path(progress.solution(), float(lam), start)
+                    return _Resumable(**vars(solution), omega=omega, iterate=found)
         left = None if stop.seconds is None else max(stop.seconds - progress.seconds, 0)
         return Reference().solve(problem, penalty, lam, replace(stop, seconds=left))

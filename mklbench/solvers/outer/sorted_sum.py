@@ -10,8 +10,6 @@ MAX_ORDERS = 100
 
 
 class SortedSum(Outer):
-    homogeneous = True
-
     def __init__(self, weights: Array) -> None:
         self.weights = np.sort(weights)[::-1]
 

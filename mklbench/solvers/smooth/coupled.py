@@ -7,9 +7,10 @@ pull a equals its price, the penalty's slope in t.
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.solvers.smooth.method import Guess, Primal, Step, WeightNewton, working_kernels
+from mklbench.solvers.smooth.method import Guess, Primal, Step, WeightNewton
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
 from mklbench.solvers.smooth.ridge import Ridge, RidgeFit
+from mklbench.solvers.smooth.weights import working_kernels
 
 LONGEST = 3.0  # the most that a step may change the logarithm of a weight
 
@@ -38,14 +39,15 @@ class CoupledNewton(WeightNewton):
         t = x * pulls
         prices = terms.slopes(t)
         scores, flat = _ratio(pulls, prices), terms.flat_at_zero.all()
-        kept = np.flatnonzero(t) if flat else working_kernels(x > 0, scores)
+        kept = np.flatnonzero(t) if flat else working_kernels(x, scores)
         error = np.where(x > 0, np.abs(scores - 1), scores - 1).max()
         diagonal, factor, vector = terms.coupling.hessian(t)
         diagonal, vector = np.where(t > 0, diagonal, 0)[kept], np.nan_to_num(vector[kept])
         bend = terms.strength * (np.diag(diagonal) + factor * np.outer(vector, vector))
 
         # For y = a dx, the pulls fall by `fall` y, and the norms rise by `rise` y.
-        a, shifts = pulls[kept], self._sums(kept, fitted.u) / pulls[kept, None]
+        a, (shifts, f) = pulls[kept], self._combine(kept, fitted.u, fitted.v)
+        shifts /= a[:, None]
         fall = system.resistance(shifts)
         rise = np.eye(len(kept)) - x[kept, None] * fall
         d = np.zeros(len(x))
@@ -53,14 +55,14 @@ class CoupledNewton(WeightNewton):
             jacobian = (fall / a[:, None] + bend @ rise / prices[kept, None]) * t[kept]
             logs = np.linalg.solve(jacobian, np.log(scores[kept]))
             d[kept] = x[kept] * np.exp(np.clip(logs, -LONGEST, LONGEST))
-            return Step(d, t[kept] * np.clip(logs, -1, 1) @ shifts, guess.squares, error)
+            return Step(f, d, t[kept] * np.clip(logs, -1, 1) @ shifts, guess.squares, error)
         hessian = np.linalg.solve(rise.T, fall)
         hessian = (hessian + hessian.T) / 2 + bend
         norms = minimise_on_orthant(hessian, t[kept], prices[kept] - a)
         y = np.linalg.solve(rise, norms - t[kept])
         new_prices = prices[kept] + bend @ (norms - t[kept])
         d[kept] = norms / np.maximum(new_prices, prices[kept] / 10)
-        return Step(d, y @ shifts, guess.squares, error)
+        return Step(f, d, y @ shifts, guess.squares, error)
 
 
 def _ratio(above: Array, below: Array) -> Array:

@@ -10,17 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Progress
+from mklbench.solvers.grams import diagonal_of
+from mklbench.solvers.smooth import weights
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
 from mklbench.solvers.smooth.ridge import Ridge, RidgeFit, ridge_system
 
 MAX_STEPS, MAX_RETREATS = 40, 8
 LEAST_CURVATURE = 1e-9  # of a row's loss, as a share of the greatest
-NEAR_ENTERING = 0.95  # the score from which a kernel takes part in a step
-LEAST_ROOM = 30  # so many may join at once, or as many as are in use
 ROUNDING = 1e-9  # a step may raise the objective by this share
 HALVINGS = 7  # of a step that raised it by more
 # The certificate costs a third of a step, so it waits until the squared error is this many
@@ -28,36 +27,6 @@ HALVINGS = 7  # of a step that raised it by more
 WORTH_CERTIFYING = 30
 EXACT_GAP = 1e-13
 SETTLED = 1e-7  # the error in the optimality conditions at which the support is final
-
-
-@compiled
-def _sums_by_kernel(factors: Array, starts: Array, kernels: Array, x: Array) -> Array:
-    """(kernels, n) x_m @ factors_m"""
-    out = np.zeros((len(kernels), factors.shape[1]))
-    for k, m in enumerate(kernels):
-        total = out[k]
-        for j in range(starts[m], starts[m + 1]):
-            source, size = factors[j], x[j]
-            for i in range(len(total)):
-                total[i] += size * source[i]
-    return out
-
-
-@compiled
-def _pulls(
-    u: Array, starts: Array, d: Array, squares: Array, ridge: Array
-) -> tuple[Array, Array, Array]:
-    """How fast v grows with its kernel's weight at fixed u (R,); the ratio of each kernel's pull to
-    its price, which is 1 if its weight is right (M,); and the curvature that a ridge adds (M,).
-    """
-    rates, scores, bends = np.empty_like(u), np.zeros_like(d), np.zeros_like(d)
-    for m in range(len(d)):
-        for j in range(starts[m], starts[m + 1]):
-            inverse = 1 / (squares[j] + ridge[m] * d[m])
-            rates[j] = squares[j] * inverse**2 * u[j]
-            scores[m] += rates[j] * u[j]
-            bends[m] += rates[j] * u[j] * ridge[m] * inverse
-    return rates, np.sqrt(scores), bends
 
 
 class Primal(NamedTuple):
@@ -73,37 +42,27 @@ class Guess(NamedTuple):
 
 
 class Step(NamedTuple):
+    f: Array  # (n,) of the kernels' part of the fit that it starts from
     d: Array  # (M,) the new weights
     shift: Array  # (n,) how far they would move f, if beta stayed as it is
     squares: Array
     error: float  # in the optimality conditions before the step, relative to the prices
 
 
-def working_kernels(used: Array, scores: Array) -> Array:
-    """Those in use, and the nearest to entering."""
-    waiting = np.where(used, 0, scores)
-    room = min(np.count_nonzero(waiting > NEAR_ENTERING), max(LEAST_ROOM, used.sum()))
-    working = np.append(np.flatnonzero(used), np.argsort(-waiting, kind="stable")[:room])
-    return np.asarray(working[scores[working] > 0])
-
-
 class WeightNewton:
     def __init__(self, problem: Problem, terms: Terms, progress: Progress) -> None:
         self.problem, self.terms, self.progress = problem, terms, progress
-        self.spectra = spectra = problem.spectra
-        self.ridge, self.slope = 2 * terms.ridge[spectra.owner], terms.slope[spectra.owner]
+        self.spectra, self.ridge = problem.spectra, 2 * terms.ridge
         self.kinked = (terms.slope > 0) | (terms.weights is not None)
         self.two_norms = terms.weights is not None and terms.slope.any()
 
     def _squares(self, v: Array) -> Array:
-        """D^2 for the one norm that lies above a kernel's two, and touches their sum at v."""
-        weights, spectra = self.terms.weights, self.spectra
-        if weights is None or not self.two_norms:
-            return self.slope**2 if weights is None else weights**2
-        first, second = spectra.norms(weights * v), self.terms.slope * spectra.norms(v)
-        ratio = np.divide(second, first, out=np.ones(len(first)), where=first * second > 0)
-        ratio = np.where(self.terms.slope > 0, ratio, 1e-300)[spectra.owner]
-        return np.asarray((1 + ratio) * (weights**2 + self.slope**2 / ratio))
+        terms = self.terms
+        if terms.weights is None:
+            return self.spectra.spread(terms.slope**2)
+        if not self.two_norms:
+            return np.asarray(terms.weights**2)
+        return weights.touching(self.spectra.starts, v, terms.weights, terms.slope)
 
     def _touching(self, guess: Guess, fitted: RidgeFit) -> tuple[Array, Array]:
         """D^2 as fitted, and for the next fit. A kernel that is zero would enter along u / D^2."""
@@ -115,26 +74,26 @@ class WeightNewton:
             squares = self._squares(np.where(zero, fitted.u / squares, fitted.v))
         return np.where(zero, squares, guess.squares), squares
 
-    def run(self, v: Array, b: Array) -> bool:
-        """Whether it converged, or ran out of time. Either way `progress` has the best iterate."""
-        problem = self.problem
-        best = self._primal(v, problem.predict(v, b))
+    def run(self, starts: list[tuple[Array, Array]]) -> bool:
+        """From the best of these (v, f). Whether it converged, or ran out of time.
+
+        Either way `progress` has the best iterate.
+        """
+        best = min((self._primal(*start) for start in starts), key=lambda point: point.objective)
         guess, retreats, length = self._guess_at(best), 0, 1.0
         for step in range(1, MAX_STEPS + 1):
             system, fitted, curvature = self._fit(guess)
-            f = fitted.b @ problem.free + self._sums(np.flatnonzero(guess.d), fitted.v).sum(axis=0)
+            f, d, shift, squares, error = self._step(system, guess, fitted)
+            f += fitted.b @ self.problem.free
             if not (new := self._primal(fitted.v, f)).objective <= best.objective * (1 + ROUNDING):
                 if (retreats := retreats + 1) > MAX_RETREATS:
                     break
                 best = self._between(best, new)
                 guess, length = self._guess_at(best), length / 4
                 continue
-            best, (d, shift, squares, error) = new, self._step(system, guess, fitted)
-            change = system.beta(shift)
+            best, change = new, system.beta(shift)
             # The dual point after the step has an error of second order, as the objective has.
-            if self._is_final(
-                step, fitted._replace(beta=fitted.beta - change), best.objective, error
-            ):
+            if self._is_final(step, new, fitted.b, fitted.beta - change, error):
                 return True
             d = guess.d + length * (d - guess.d)
             guess = Guess(d, f + length * change / curvature, squares)
@@ -147,7 +106,7 @@ class WeightNewton:
     def _guess_at(self, point: Primal) -> Guess:
         """The ridge that touches the penalty at this point, so that its fit points downhill."""
         squares = self._squares(point.v)
-        d = np.where(self.kinked, np.sqrt(self.spectra.sums(squares * point.v**2)), 1.0)
+        d = np.where(self.kinked, self.spectra.norms(np.sqrt(squares) * point.v), 1.0)
         return Guess(d, point.f, squares)
 
     def _between(self, best: Primal, worse: Primal) -> Primal:
@@ -157,25 +116,26 @@ class WeightNewton:
                 return point
         return best
 
-    def _sums(self, kernels: Array, x: Array) -> Array:
-        return _sums_by_kernel(self.problem.factors, self.spectra.starts, kernels, x)
+    def _combine(self, kernels: Array, x: Array, v: Array) -> tuple[Array, Array]:
+        return weights.combine(self.problem.factors, self.spectra.starts, kernels, x, v)
 
     def _fit(self, guess: Guess) -> tuple[Ridge, RidgeFit, Array]:
-        problem, d = self.problem, guess.d[self.spectra.owner]
+        problem = self.problem
         derivatives = problem.loss.derivatives(problem.y, guess.f)
         assert derivatives is not None
         alpha, second = derivatives
         second = np.maximum(second, LEAST_CURVATURE * second.max())
         curvature = problem.weights * second
-        system = ridge_system(problem, d / (guess.squares + self.ridge * d), curvature)
+        variances = weights.variances(self.spectra.starts, guess.d, guess.squares, self.ridge)
+        system = ridge_system(problem, variances, curvature)
         return system, system.fit(guess.f + alpha / second), curvature
 
-    def _is_final(self, step: int, fitted: RidgeFit, objective: float, error: float) -> bool:
+    def _is_final(self, step: int, at: Primal, b: Array, beta: Array, error: float) -> bool:
         problem, progress, stop = self.problem, self.progress, self.progress.stop
         if error**2 < WORTH_CERTIFYING * stop.tol or stop.settle_support or progress.late:
-            alpha = problem.feasible(fitted.beta / problem.weights)
+            alpha = problem.feasible(beta / problem.weights)
             bound = problem.lower_bound(self.terms, alpha, problem.correlations(alpha))
-            progress.record(step, fitted.v, fitted.b, alpha, objective, bound)
+            progress.record(step, at.v, b, alpha, at.objective, bound)
         settled = (
             not stop.settle_support or error < min(SETTLED, stop.tol) or progress.gap < EXACT_GAP
         )
@@ -183,15 +143,16 @@ class WeightNewton:
 
     def _step(self, system: Ridge, guess: Guess, fitted: RidgeFit) -> Step:
         old, (squares, following) = guess.d, self._touching(guess, fitted)
-        ridge, used = 2 * self.terms.ridge, self.kinked & (old > 0)
-        rates, scores, bends = _pulls(fitted.u, self.spectra.starts, old, squares, ridge)
-        error = np.where(used, np.abs(scores - 1), scores - 1)[self.kinked].max(initial=0)
-        d, kept = np.where(self.kinked, 0.0, 1.0), working_kernels(used, scores * self.kinked)
+        rates, scores, bends, error = weights.pulls(
+            fitted.u, self.spectra.starts, old, squares, self.ridge, self.kinked
+        )
+        d, kept = 1.0 - self.kinked, weights.working_kernels(old, scores)
+        (shifts, f), scores = self._combine(kept, rates, fitted.v), scores[kept]
         if not len(kept):
-            return Step(d, np.zeros(len(guess.f)), following, error)
-        shifts, scores = self._sums(kept, rates), scores[kept]
+            return Step(f, d, np.zeros(len(f)), following, error)
         # Newton's step for 1 / score = 1, which is linear in the weight of a single kernel. It
         # is longer than the plain step by about the score, and moves f no further.
-        hessian = system.resistance(shifts) + np.diag(bends[kept])
+        hessian = system.resistance(shifts)
+        diagonal_of(hessian)[:] += bends[kept]
         d[kept] = minimise_on_orthant(hessian, old[kept], scores**2 * (1 - scores))
-        return Step(d, (d - old)[kept] @ shifts / max(scores.max(), 1), following, error)
+        return Step(f, d, (d - old)[kept] @ shifts / max(scores.max(), 1), following, error)

@@ -7,15 +7,13 @@ beta = curvature (z - f), and v = variances (factors @ beta).
 """
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled
-from mklbench.kernels.spectra import Spectra
 from mklbench.objective.problem import Problem
+from mklbench.solvers.grams import Grams, diagonal_of, inverse_of, scale_rows
 
 
 class RidgeFit(NamedTuple):
@@ -25,15 +23,7 @@ class RidgeFit(NamedTuple):
     u: Array  # factors @ beta
 
 
-@compiled
-def _scaled(factors: Array, rows: Array, by_row: Array, by_column: Array, out: Array) -> None:
-    for k in range(len(rows)):
-        source, size = factors[rows[k]], by_row[k]
-        for i in range(len(source)):
-            out[k, i] = size * by_column[i] * source[i]
-
-
-def _cholesky(matrix: Array) -> Array:
+def cholesky(matrix: Array) -> Array:
     factor, failed = lapack.dpotrf(matrix, lower=1, clean=0, overwrite_a=1)
     if failed:
         raise np.linalg.LinAlgError("the ridge system is singular")
@@ -47,15 +37,15 @@ def _lower(factor: Array, rows: Array) -> Array:
 
 class PrimalRidge:
     def __init__(self, problem: Problem, variances: Array, curvature: Array) -> None:
-        self.problem, self.rows = problem, np.flatnonzero(variances)
+        self.problem, self.rows = problem, variances.nonzero()[0]
         self.deviations, self.roots = np.sqrt(variances[self.rows]), np.sqrt(curvature)
         rank = len(self.rows)
         self.design = np.empty((rank + len(problem.free), len(curvature)))
-        _scaled(problem.factors, self.rows, self.deviations, self.roots, self.design)
+        scale_rows(problem.factors, self.rows, self.deviations, self.roots, self.design)
         self.design[rank:] = problem.free * self.roots
         matrix = blas.dsyrk(1.0, self.design.T, trans=1, lower=1)
-        np.einsum("ii->i", matrix)[:rank] += 1
-        self.factor = _cholesky(matrix)
+        diagonal_of(matrix)[:rank] += 1
+        self.factor = cholesky(matrix)
 
     def _solve(self, z: Array) -> tuple[Array, Array]:
         target = self.roots * z
@@ -77,52 +67,23 @@ class PrimalRidge:
         return self._solve(z)[1]
 
 
-class _Gram(NamedTuple):
-    factors: Array  # to tell that it is of these rows
-    shape: Array  # the variances, over the first one
-    matrix: Array
-
-
-# A large kernel's variances mostly change only in size, from step to step, lam to lam and class
-# to class. So its latest Gram matrix is kept for as long as its factors live.
-_grams: WeakKeyDictionary[Spectra, dict[int, _Gram]] = WeakKeyDictionary()
-
-
-def _gram(factors: Array, rows: Array, variances: Array) -> Array:
-    n = factors.shape[1]
-    if not len(rows):
-        return np.zeros((n, n), order="F")
-    scaled = np.empty((len(rows), n))
-    _scaled(factors, rows, np.sqrt(variances), np.ones(n), scaled)
-    return np.asarray(blas.dsyrk(1.0, scaled.T, lower=1))
-
-
-def _summed_gram(problem: Problem, variances: Array) -> Array:
+def summed_gram(problem: Problem, variances: Array) -> Array:
     """The lower triangle of factors' diag(variances) factors."""
-    spectra, factors = problem.spectra, problem.factors
-    large = 3 * spectra.ranks > len(problem.y)
-    rows = np.flatnonzero(variances * ~large[spectra.owner])
-    total, known = _gram(factors, rows, variances[rows]), _grams.setdefault(spectra, {})
-    for m in np.flatnonzero(large).tolist():
-        own = variances[block := spectra.block(m)]
-        if not own[0]:
-            continue
-        shape, gram = own / own[0], known.get(m)
-        if not (gram and gram.factors is factors and np.abs(shape / gram.shape - 1).max() < 1e-13):
-            matrix = _gram(factors, np.arange(block.start, block.stop), shape)
-            gram = known[m] = _Gram(factors, shape, matrix)
-        blas.daxpy(gram.matrix.ravel("K"), total.ravel("K"), a=own[0])
+    n, ranks = len(problem.y), problem.spectra.ranks
+    total = np.zeros((n, n), order="F")
+    grams = problem.kept("grams", lambda: Grams(problem.factors, ranks, 3 * ranks > n))
+    grams.add_to(total, variances)
     return total
 
 
 class DualRidge:
     def __init__(self, problem: Problem, variances: Array, curvature: Array) -> None:
         self.problem, self.variances = problem, variances
-        matrix = _summed_gram(problem, variances)
-        np.einsum("ii->i", matrix)[:] += 1 / curvature
-        self.factor = _cholesky(matrix)
+        matrix = summed_gram(problem, variances)
+        diagonal_of(matrix)[:] += 1 / curvature
+        self.factor = cholesky(matrix)
         self.free = _lower(self.factor, problem.free)
-        self.to_b = np.linalg.solve(self.free @ self.free.T, self.free).T
+        self.to_b = self.free.T @ inverse_of(self.free @ self.free.T)
 
     def _solve(self, z: Array) -> tuple[Array, Array]:
         half = blas.dtrsv(self.factor, z, lower=1)
