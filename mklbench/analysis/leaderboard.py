@@ -9,10 +9,12 @@ import pandas as pd
 
 from mklbench.analysis.findings import Answer, listed
 from mklbench.analysis.standings import Duel, Standings
+from mklbench.data.readers.wording import count
 from mklbench.records.board import Entry, Question
 from mklbench.records.manifest import DatasetInfo, MethodInfo
 
 Entries = Mapping[tuple[str, int], Entry]  # of one dataset, by method and repeat
+BOARD, VERDICTS = "The board", "Verdicts"  # topics of the answers
 RELATIONS = {
     "ahead": "clearly ahead of",
     "behind": "clearly behind",
@@ -100,7 +102,7 @@ class Leaderboard:
         ranked = self.standings.datasets
         parts = ", ".join(f"{len(part.datasets)} {name}" for name, part in self.apart.items())
         yield (
-            f"{len(self.methods)} methods are ranked on {len(ranked)} dataset(s)"
+            f"{len(self.methods)} methods are ranked on {count(len(ranked), 'dataset')}"
             f"{f' ({parts})' * bool(parts)}, with {self.repeats} splits of each. The suite has "
             f"{len(self.suite)}."
         )
@@ -113,7 +115,7 @@ class Leaderboard:
 
     def failures(self) -> Iterator[str]:
         counts = self.standings.summary["failed"]
-        if failed := [f"{method} on {count}" for method, count in counts.items() if count]:
+        if failed := [f"{method} on {count(n, 'dataset')}" for method, n in counts.items() if n]:
             yield f"Ranked last where a split failed or was skipped: {listed(failed)}."
 
     def drift(self) -> Iterator[str]:
@@ -141,7 +143,7 @@ class Leaderboard:
             f"{own['mean_rank']:.1f}{interval}."
         )
         if own["failed"]:
-            yield f"It failed or skipped {own['failed']} dataset(s), and ranks last on those."
+            yield f"It failed or skipped {count(int(own.failed), 'dataset')}, and ranks last on those."
         duels = self.standings.against_all(method)
         yield f"It is {_verdicts(duels, 'second', *RELATIONS.values())}."
 
@@ -152,7 +154,7 @@ class Leaderboard:
         rival, asked = self.names[question.rival], [self.names[k] for k in question.methods]
         penalties = (k for k in standings.summary.index if self.methods[k].role == "penalty")
         duels = standings.duels((name, rival) for name in asked or penalties if name != rival)
-        best, scope = duels[0], f"On {len(standings.datasets)} dataset(s)"
+        best, scope = duels[0], f"On {count(len(standings.datasets), 'dataset')}"
         score = f"wins {best.wins}, ties {best.ties} and loses {best.losses} (p = {best.p:.2g}"
         if len(duels) == 1:
             yield f"{scope}, {best.first} is {RELATIONS[best.verdict]} {rival}: it {score})."
@@ -162,14 +164,15 @@ class Leaderboard:
         yield f"The best ranked, {best.first}, {score}; {best.p_holm:.2g} after Holm's correction)."
 
     def answers(self) -> Iterator[Answer]:
-        yield from (Answer("The board", words) for words in (*self.coverage(), *self.drift()))
+        yield from (Answer(BOARD, words) for words in (*self.coverage(), *self.drift()))
         if self.rows.empty:
             return
-        yield from (Answer("The board", words) for words in self.failures())
+        yield from (Answer(BOARD, words) for words in self.failures())
         for method in self.focus:
             yield from (Answer(method, sentence) for sentence in self.placing(method))
         for question in self.questions:
-            yield from (Answer(question.title, sentence) for sentence in self.answer(question))
+            if sentences := list(self.answer(question)):
+                yield Answer(VERDICTS, " ".join([question.title, *sentences]))
 
 
 def _verdicts(duels: list[Duel], side: str, *words: str) -> str:

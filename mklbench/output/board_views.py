@@ -7,8 +7,9 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from mklbench.analysis.leaderboard import Leaderboard
+from mklbench.analysis.leaderboard import BOARD, VERDICTS, Leaderboard
 from mklbench.analysis.standings import Standings
+from mklbench.data.readers.wording import count
 from mklbench.output import board_figures, comparison_figures, text
 from mklbench.output.sections import Section
 from mklbench.output.style import Picture
@@ -16,6 +17,7 @@ from mklbench.output.tables import Table, estimate
 from mklbench.output.terminal import Line, Shown
 
 MARKED = "* marks the datasets on which the defaults were chosen"
+OWN_LOSS = "A loss in a method's name applies only to the task that it is for"
 TESTS = (
     "Wins, ties and losses count datasets. The test is Wilcoxon's, on the difference of the errors "
     "over their sum, with Holm's correction for the rivals. Undecided does not mean equal."
@@ -48,7 +50,7 @@ def ranks(board: Leaderboard, standings: Standings, parts: dict[str, Standings])
         "failed": [str(count or "") for count in summary["failed"]],
     }
     filled = pd.DataFrame({name: column for name, column in cells.items() if any(column)})
-    caption = f"Mean ranks on {len(standings.datasets)} dataset(s); 1 is best"
+    caption = f"Mean ranks on {count(len(standings.datasets), 'dataset')}; 1 is best"
     return Table("mean-ranks", caption, filled, summary.assign(**apart).reset_index())
 
 
@@ -61,7 +63,7 @@ def duels(standings: Standings, method: str) -> Table:
         "p (Holm)": _cells(numbers["p_holm"], ".2g"),
         "verdict": numbers["verdict"],
     }
-    caption = f"{method} against each rival, on {len(standings.datasets)} dataset(s)"
+    caption = f"{method} against each rival, on {count(len(standings.datasets), 'dataset')}"
     return Table(f"duels-{method}", caption, pd.DataFrame(cells), numbers)
 
 
@@ -76,6 +78,7 @@ def main_tables(board: Leaderboard) -> Iterator[Table]:
             continue
         order = part.summary.index
         means, ranked = part.by_dataset(part.rows[score])[order], part.ranks[order]
+        spread = part.by_dataset(part.rows[score], "std")[order]
         rows = [
             [
                 name + "*" * (name in board.marked),
@@ -87,11 +90,9 @@ def main_tables(board: Leaderboard) -> Iterator[Table]:
         best = ranked.eq(ranked.min(axis=1), axis=0) & means.notna()
         yield Table(
             score,
-            f"Mean test {title} over {board.repeats} splits. {MARKED}",
+            f"Mean test {title} over {board.repeats} splits. {MARKED}. {OWN_LOSS}",
             pd.DataFrame(rows, columns=["dataset", *order]),
-            means.rename_axis("dataset")
-            .reset_index()
-            .melt("dataset", var_name="penalty", value_name=score),
+            pd.concat({score: means.stack(), "sd": spread.stack()}, axis=1).reset_index(),
             rule=len(means),
             marks=best.reset_index(drop=True)
             .map(lambda is_best: "best" * is_best)
@@ -129,7 +130,9 @@ def failures(board: Leaderboard) -> Iterator[Table]:
 
 def _differences(standings: Standings) -> Iterator[Picture]:
     if ranking := standings.ranking:
-        yield comparison_figures.critical_difference(ranking)
+        picture = comparison_figures.critical_difference(ranking)
+        picture.figure.set_figwidth(8)  # a board has too many methods for one column
+        yield picture
 
 
 def sections(board: Leaderboard) -> Iterator[Section]:
@@ -141,13 +144,14 @@ def sections(board: Leaderboard) -> Iterator[Section]:
         *_differences(whole),
         *board_figures.trade_offs(board),
     ]
-    yield Section("The board", "", _legend(board), items, [datasets(board), *failures(board)])
+    yield Section(BOARD, "", _legend(board), items, [datasets(board), *failures(board)])
+    yield Section(VERDICTS, "", "", [])
     for method in board.focus:
         yield Section(method, "", TESTS, [duels(whole, method)])
     yield Section("Scores", "", "", list(main_tables(board)))
     for name, part in board.apart.items():
         if len(part.datasets) < len(whole.datasets):
-            gist = f"{part.summary.index[0]} ranks first on {len(part.datasets)} dataset(s)."
+            gist = f"{part.summary.index[0]} ranks first on {count(len(part.datasets), 'dataset')}."
             items = [
                 ranks(board, part, {}),
                 *_differences(part),
@@ -162,7 +166,7 @@ def screen(board: Leaderboard) -> Iterator[Shown]:
         yield replace(table, cells=table.cells.drop(columns="failed", errors="ignore"))
         yield Line(_legend(board), "dim")
     for topic, answers in groupby(board.answers(), lambda answer: answer.topic):
-        yield from (Line(""), Line(topic, "bold"), Line(" ".join(a.sentence for a in answers)))
+        yield from (Line(""), Line(topic, "bold"), *(Line(a.sentence) for a in answers))
     yield Line("")
 
 
@@ -170,12 +174,10 @@ def page(board: Leaderboard) -> str:
     """It shows the figures that the report saves."""
     blocks = ["# The leaderboard", "Made by `mklbench leaderboard`. report.html has more."]
     for topic, answers in groupby(board.answers(), lambda answer: answer.topic):
-        blocks += [
-            f"**{text.markdown(topic)}**",
-            text.markdown(" ".join(a.sentence for a in answers)),
-        ]
+        bullets = "\n".join(f"- {text.markdown(answer.sentence)}" for answer in answers)
+        blocks += [f"## {text.markdown(topic)}", bullets]
     if section := next(sections(board), None):
-        blocks.append(text.markdown(section.text))
+        blocks += ["## Ranks", text.markdown(section.text)]
         for item in (*section.items, *section.details):
             figure = f"![{item.name}](figures/{text.slug(item.name)}.svg)"
             shown = figure if isinstance(item, Picture) else item.markdown().rstrip()

@@ -78,7 +78,7 @@ def test_reading_needs_no_data_and_says_what_the_board_lacks(board, cli, here, f
     monkeypatch.setattr(table_files, "find_spec", lambda name: None)
     said = " ".join(cli("leaderboard --out read").split())
     assert not here
-    assert "3 methods are ranked on 2 dataset(s)" in said
+    assert "3 methods are ranked on 2 datasets" in said
     assert "does not hold 2 of them yet: msrc and yacht" in said
     found, table = (pd.read_csv(f"read/{name}.csv") for name in ("results", "leaderboard"))
     errors = found["rmse"].fillna(-found["accuracy"]).groupby([found["dataset"], found["penalty"]])
