@@ -16,8 +16,7 @@ from mklbench.harness.study import Study
 from mklbench.harness.worker import Worker
 from mklbench.records.store import Store
 from mklbench.studies import kind
-from mklbench.tracking.client import Location
-from mklbench.tracking.tracker import pages
+from mklbench.tracking.client import Location, pages
 
 TIMES = ["seconds", "fit_seconds", "tuning_seconds"]
 

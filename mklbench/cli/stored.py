@@ -54,24 +54,25 @@ def sync(folder: Path | None, tracking_uri: str | None) -> None:
 @click.option("--no-browser", is_flag=True, help="Only print the links.")
 @options.tracking
 def ui(folders: tuple[Path, ...], port: int, no_browser: bool, tracking_uri: str | None) -> None:
-    """Open the dashboard of the latest study, or of those named."""
-    from mklbench.records.store import Store
-    from mklbench.tracking import dashboard
+    """Open the dashboard of the latest study, or of those named, side by side."""
+    from mklbench.tracking import dashboard, server
     from mklbench.tracking.client import Location
 
     location = Location(tracking_uri)
-    links = dashboard.links(location, [Store(folder).manifest().id for folder in folders])
+    links, advice = dashboard.links(location, folders)
 
     def announce(base: str) -> None:
         for title, path in links.items():
             click.echo(f"{title}:\n  {base}{path}")
+        for sentence in advice:
+            click.echo(sentence)
         if not no_browser:
             webbrowser.open(base + next(iter(links.values())))
 
     if location.is_server:
         return announce(str(location).rstrip("/"))
-    port = dashboard.free_port(port)
-    with suppress(KeyboardInterrupt), dashboard.serving(location, port) as server:
-        announce(f"http://{dashboard.HOST}:{port}")
+    port = server.free_port(port)
+    with suppress(KeyboardInterrupt), server.serving(location, port) as process:
+        announce(f"http://{server.HOST}:{port}")
         click.echo("Press Ctrl-C to stop.")
-        server.wait()
+        process.wait()

@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -28,7 +28,7 @@ from mklbench.output.text import printable
 from mklbench.records.store import Store
 from mklbench.studies import kind, outputs
 from mklbench.tracking.client import Location
-from mklbench.tracking.tracker import Tracker
+from mklbench.tracking.tracker import Tracker, tracking
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,9 @@ class Runner:
         with closing(self.executor(plan, most)) as executor:
             named = [unit for unit in todo if plan.entrants[unit.method].named]
             probe(executor, plan.kit, named, self.unit_timeout)
-            with self._lock(store.folder):
+            with self._lock(store.folder), ExitStack() as stack:
                 store.begin(manifest := continued(store, plan))
-                tracker = Tracker(location, store.folder, manifest)
+                tracker = stack.enter_context(tracking(location, store.folder, manifest))
                 execute = partial(self._execute, executor, plan, store, tracker)
                 unsettled = list(plan.cases)
                 while unsettled := _open(plan, store, execute(unsettled), ended):
@@ -173,8 +173,7 @@ class Runner:
     def sync(self, folder: Path) -> Location:
         location, results = Location(self.tracking_uri), Results(folder)
         location.require_reachable()
-        with self._lock(folder):
-            tracker = Tracker(location, folder, results.manifest)
+        with self._lock(folder), tracking(location, folder, results.manifest) as tracker:
             for key in results.manifest.units:
                 tracker.add(key)
             if fault := tracker.finish(results):

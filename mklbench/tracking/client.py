@@ -5,38 +5,107 @@ import os
 import re
 import socket
 import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
 
 import sqlalchemy
 from filelock import FileLock
 
 from mklbench.core.errors import InputError
 
-# Nothing leaves the machine, and a server that is down costs seconds. A user's own values win.
-ENVIRONMENT = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
+# Nothing leaves the machine. A user's own value wins, here and below.
+PRIVACY = {"MLFLOW_DISABLE_TELEMETRY": "true"}
+# A server that is down costs seconds.
+SETTINGS = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
 }
+PAUSES = (0.5, 1, 2, 4, 8, 16, 32)  # seconds, for a server that answers that it is busy
 PORTS = {"http": 80, "https": 443, "postgresql": 5432, "mysql": 3306, "mssql": 1433}
+STUDY_TAG = "mklbench.study"
 
 
 def mlflow() -> ModuleType:
     """Imported late, since it is slow and reads its environment on import."""
-    for name, value in ENVIRONMENT.items():
+    for name, value in PRIVACY.items():
         os.environ.setdefault(name, value)
     import mlflow as module
 
-    # Their log lines can hold the URI with its password.
-    for name in ("mlflow", "alembic", "urllib3"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
     return module  # type: ignore[no-any-return]
+
+
+def web_app() -> tuple[Any, Callable[[Any], Any]]:
+    """The Flask app of MLflow's server, and what makes the whole server of it."""
+    mlflow()
+    from mlflow.server import app
+    from mlflow.server.fastapi_app import create_fastapi_app
+
+    return app, create_fastapi_app
+
+
+@contextmanager
+def settings() -> Iterator[None]:
+    """MLflow takes these from the environment alone, which is the caller's again afterwards."""
+    ours = {name: value for name, value in SETTINGS.items() if name not in os.environ}
+    os.environ.update(ours)
+    try:
+        yield
+    finally:
+        for name in ours:
+            os.environ.pop(name, None)
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """These log lines can hold the URI with its password."""
+    mlflow()  # first, since the import sets their levels
+    with ExitStack() as restore:
+        for logger in map(logging.getLogger, ("mlflow", "alembic", "urllib3")):
+            restore.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        yield
+
+
+def _is_busy(error: Exception) -> bool:
+    """MLflow tells of it in three ways. Of a proxy's own JSON it keeps no status at all."""
+    if not isinstance(error, mlflow().MlflowException):
+        return False
+    return (
+        error.get_http_status_code() in (429, 503)
+        or "error_code" not in getattr(error, "json", ["error_code"])
+        or bool(re.search("too many (429|503) error responses", str(error)))
+    )
+
+
+class Patient:
+    """An MlflowClient that waits for a busy server. MLflow's own retries would wait as long for
+    one that is down.
+    """
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        def call(*arguments: Any, **named: Any) -> Any:
+            for pause in PAUSES:
+                try:
+                    return getattr(self._client, name)(*arguments, **named)
+                except Exception as error:
+                    if not _is_busy(error):
+                        raise
+                time.sleep(pause)
+            return getattr(self._client, name)(*arguments, **named)
+
+        return call
 
 
 class Location:
@@ -79,7 +148,8 @@ class Location:
             port = parts.port or PORTS.get(parts.scheme.partition("+")[0])
             if parts.hostname and port and not self.is_server:
                 socket.create_connection((parts.hostname, port), 5).close()
-            self.client().search_experiments(max_results=1)
+            with settings(), quiet():
+                self.client().search_experiments(max_results=1)
         except Exception as error:
             raise InputError(
                 f"the tracking server {self} does not answer: {self.explain(error)}"
@@ -88,11 +158,58 @@ class Location:
     def client(self) -> Any:
         if self.database and not self.database.exists():
             _create(self.database)
-        return mlflow().MlflowClient(self.uri)
+        try:
+            client = mlflow().MlflowClient(self.uri)
+        except Exception as error:
+            if "out-of-date database schema" in str(error):
+                raise InputError(
+                    f"{self} was made by another version of MLflow; back it up and run "
+                    f"`mlflow db upgrade {'sqlite:///' * bool(self.database)}{self}`, or upgrade "
+                    "MLflow if the store is the newer"
+                ) from None
+            raise InputError(f"{self} cannot be opened: {self.explain(error)}") from None
+        if self.database:
+            self._follow_move(client)
+        return Patient(client)
 
     def artifacts(self, name: str) -> str | None:
         """Beside a local database, and not in whichever folder a command is run from."""
         return (self.database.parent / "mlruns" / name).as_uri() if self.database else None
+
+    def _follow_move(self, client: Any) -> None:
+        """MLflow stores absolute paths, and has no call that changes them."""
+        everything = mlflow().entities.ViewType.ALL
+        for experiment in pages(client.search_experiments, view_type=everything):
+            study, old = experiment.tags.get(STUDY_TAG), experiment.artifact_location
+            if not (study and old.startswith("file:") and old.endswith(f"/mlruns/{study}")):
+                continue
+            new = str(self.artifacts(study))
+            if new == old or (_exists(old) and not _exists(new)):  # the database alone has moved
+                continue
+            engine = sqlalchemy.create_engine(self.uri, poolclass=sqlalchemy.NullPool)
+            with engine.begin() as connection:
+                for table, column in (
+                    ("experiments", "artifact_location"),
+                    ("runs", "artifact_uri"),
+                ):
+                    change = f"UPDATE {table} SET {column} = replace({column}, :old, :new)"
+                    connection.execute(
+                        sqlalchemy.text(f"{change} WHERE experiment_id = :id"),
+                        {"old": old, "new": new, "id": int(experiment.experiment_id)},
+                    )
+
+
+def pages(search: Any, **query: Any) -> Iterator[Any]:
+    token = None
+    while True:
+        page = search(**query, page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def _exists(uri: str) -> bool:
+    return Path(url2pathname(urlsplit(uri).path)).exists()
 
 
 def _create(database: Path) -> None:
@@ -102,8 +219,26 @@ def _create(database: Path) -> None:
         if database.exists():
             return
         draft, partial = Path(folder, "mlflow.db"), Path(f"{database}.partial")
-        mlflow().MlflowClient(
-            str(sqlalchemy.URL.create("sqlite", database=str(draft)))
-        ).search_experiments()
+        with _closing_engines(draft):
+            uri = str(sqlalchemy.URL.create("sqlite", database=str(draft)))
+            mlflow().MlflowClient(uri).search_experiments()
         partial.write_bytes(draft.read_bytes())
         partial.replace(database)
+
+
+@contextmanager
+def _closing_engines(database: Path) -> Iterator[None]:
+    """MLflow keeps its connections for good, and Windows cannot delete a file that is open."""
+    engines = set[sqlalchemy.Engine]()
+
+    def note(connection: sqlalchemy.Connection) -> None:
+        if connection.engine.url.database == str(database):
+            engines.add(connection.engine)
+
+    sqlalchemy.event.listen(sqlalchemy.Engine, "engine_connect", note)
+    try:
+        yield
+    finally:
+        sqlalchemy.event.remove(sqlalchemy.Engine, "engine_connect", note)
+        for engine in engines:
+            engine.dispose()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from mklbench.analysis import curves
-from mklbench.analysis.comparison import Comparison
+from mklbench.analysis.comparison import Comparison, comparisons
 from mklbench.analysis.results import Results, converged
 from mklbench.harness.fingerprint import digest
 from mklbench.output.style import colours
@@ -18,6 +18,10 @@ from mklbench.records.manifest import Manifest
 from mklbench.records.record import Record
 
 SETTINGS = ("repeat", "lam_rule", *(name for name in COLUMNS if name not in QUANTITIES))
+# MLflow calls every step "Step", so what a curve runs along is a metric too, and names its axis.
+GAP, ITERATION, MILLISECONDS = (f"convergence/{n}" for n in ("gap", "iteration", "milliseconds"))
+LEARNING, ROWS = "learning/", "learning/training_rows"
+PAIR = ["dataset", "penalty"]
 Point = tuple[str, float, int]  # a key, its value and its step
 
 
@@ -29,6 +33,7 @@ class Run:
     params: dict[str, str] = field(default_factory=dict)
     metrics: list[Point] = field(default_factory=list)
     failed: bool = False
+    seconds: float = 0.0  # of fitting, which MLflow shows as its duration
 
     @property
     def content(self) -> str:
@@ -68,8 +73,9 @@ def _texts(values: Mapping[str, object]) -> dict[str, str]:
 def _trace(details: Details) -> Iterator[Point]:
     for iteration, seconds, gap in details.trace:
         shown = max(gap, 1e-16) if math.isfinite(gap) else 1.0  # 0 has no place on a log axis
-        yield "convergence/gap", shown, iteration
-        yield "convergence/gap_by_microsecond", shown, round(seconds * 1e6)
+        yield GAP, shown, iteration
+        yield ITERATION, iteration, iteration
+        yield MILLISECONDS, seconds * 1e3, iteration
 
 
 def repeat_run(manifest: Manifest, key: str, record: Record) -> Run:
@@ -86,16 +92,19 @@ def repeat_run(manifest: Manifest, key: str, record: Record) -> Run:
         tags=run.tags | _texts({"status": record.status, "reason": record.reason, "unit": key}),
         params=run.params | _texts({name: row.get(name) for name in SETTINGS}),
         failed=not record.final,
+        seconds=record.measured.effort.seconds if record.measured.effort else 0.0,
     )
 
 
 def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
     """One for each dataset and method, so that no chart has to average over runs."""
-    rates, study = curves.rates(results), printable(results.folder.resolve().name)[:30]
-    by_pair = dict(iter(converged(results.curves).groupby(["dataset", "penalty"])))
+    rates = curves.rates(results)
+    tried = {*results.comparison[PAIR].itertuples(False), *results.curves[PAIR].itertuples(False)}
+    known = {comparison.dataset: comparison for comparison in comparisons(results)}
+    by_pair = dict(iter(converged(results.curves).groupby(PAIR)))
     for dataset in results.datasets:
-        comparison = Comparison(results, dataset)
-        for label in results.methods:
+        comparison = known.get(dataset) or Comparison(results, dataset)
+        for label in (label for label in results.methods if (dataset, label) in tried):
             metrics: list[Point] = []
             if label in comparison.methods:
                 for metric, (mean, width) in comparison.summary.xs(
@@ -113,12 +122,13 @@ def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
                 if not (beside or rate.outside):
                     metrics.append((f"theory/{rate.metric}", rate.theory, 0))
             run = _run(results.manifest, "summary", dataset, label, metrics)
-            # The folder's name tells studies apart when they are shown together.
-            yield dataset, replace(run, name=f"{run.name} | {study}")
+            seconds = comparison.rows.loc[comparison.rows["penalty"] == label, "seconds"].sum()
+            yield dataset, replace(run, seconds=seconds)
 
 
 def _curves(rows: pd.DataFrame) -> Iterator[Point]:
     """The step is the number of training rows."""
     columns = [*curves.error_metrics(rows), "tuned_excess_risk", *curves.LAM_CHOICES, "n_selected"]
     for n, means in rows.groupby("n_train")[columns].mean().iterrows():
-        yield from ((f"learning/{column}", mean, n) for column, mean in means.items())
+        yield ROWS, n, n
+        yield from ((LEARNING + column, mean, n) for column, mean in means.items())

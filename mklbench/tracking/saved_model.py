@@ -10,7 +10,7 @@ from mklbench.extension.registry import Registry, registry
 from mklbench.fitting.model import Model
 from mklbench.tracking import mklbench_loader, model_format
 from mklbench.tracking.bundle import bundle, kernel_plugins
-from mklbench.tracking.client import mlflow
+from mklbench.tracking.client import mlflow, quiet
 from mklbench.tracking.serving import Served
 
 PLUGIN_FILES = "plugins"
@@ -19,7 +19,11 @@ PLUGIN_FILES = "plugins"
 def save_model(model: Model, folder: Path, about: dict[str, Any]) -> None:
     plugins = kernel_plugins(component.kernel for component in model.components)
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, warnings.catch_warnings():
+    with (
+        tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
+        warnings.catch_warnings(),
+        quiet(),
+    ):
         warnings.filterwarnings("ignore", ".*An input example was not provided")
         data, draft = Path(scratch, "mklbench"), Path(scratch, "model")
         packages, loader = Path(scratch, mklbench_loader.PACKAGES), Path(mklbench_loader.__file__)

@@ -3,30 +3,27 @@
 import hashlib
 import json
 import queue
+import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
+from mklbench.analysis import findings
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
+from mklbench.harness.fingerprint import digest
+from mklbench.output import sheet, sheets
 from mklbench.output.text import printable
 from mklbench.records.manifest import Manifest
 from mklbench.records.store import STUDY_FILE, Store
 from mklbench.tracking import layout, views
-from mklbench.tracking.client import Location, mlflow
+from mklbench.tracking.client import STUDY_TAG, Location, mlflow, pages, quiet, settings
 
-STUDY_TAG = "mklbench.study"
-
-
-def pages(search: Any, **query: Any) -> Iterator[Any]:
-    token = None
-    while True:
-        page = search(**query, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
+INDEX_TAG, NOTE_TAG = "mklbench.index", "mlflow.note.content"
+NOTE = "mklbench: "  # a description that starts otherwise is the user's own
+MOST_INDEXED = 40  # datasets; a tag's length is limited
 
 
 class Mirror:
@@ -69,65 +66,78 @@ class Mirror:
             self.client.set_terminated(run_id, "KILLED")
             self.client.delete_run(run_id)
 
-    def put(self, run: layout.Run, files: tuple[Path, ...] = ()) -> str:
+    def put(self, run: layout.Run, files: Mapping[str, bytes] | None = None) -> str:
         content, entities = run.content, mlflow().entities
         self.current.add(run.slot)
         if (old := self.runs.get(run.slot)) and old[0] == content:
+            if files and not self.client.list_artifacts(old[1]):  # they were left behind
+                self._upload(old[1], files)
             return old[1]
         if old:
             self.client.delete_run(old[1])
         tags = run.tags | {"mklbench.slot": run.slot, "mklbench.content": content}
-        run_id: str = self.client.create_run(
-            self.experiment, tags=tags, run_name=run.name
-        ).info.run_id
         now = int(time.time() * 1000)
+        start = now - round(run.seconds * 1000)
+        run_id: str = self.client.create_run(self.experiment, start, tags, run.name).info.run_id
         metrics = [entities.Metric(key, value, now, step) for key, value, step in run.metrics]
         self.client.log_batch(
             run_id, metrics, [entities.Param(*pair) for pair in run.params.items()]
         )
-        for file in files:
-            self.client.log_artifact(run_id, file)
-        self.client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED")
+        if files:
+            self._upload(run_id, files)
+        self.client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED", now)
         self.runs[run.slot] = content, run_id
         return run_id
+
+    def _upload(self, run_id: str, files: Mapping[str, bytes]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in files.items():
+                Path(folder, name).parent.mkdir(exist_ok=True)
+                Path(folder, name).write_bytes(content)
+            self.client.log_artifacts(run_id, folder)
 
     def add_unit(self, key: str) -> None:
         if (record := self.store.load(key)) and record.part == "comparison":
             self.put(layout.repeat_run(self.manifest, key, record))
 
     def finish(self, results: Results) -> None:
-        """The summaries, the files and the saved views."""
-        keys: dict[str, set[str]] = {dataset: set() for dataset in results.datasets}
+        """The summaries, the saved views, and the files with the dashboard's page."""
+        keys: dict[str, set[str]] = {}
         for dataset, run in layout.summary_runs(results):
             self.put(run)
-            keys[dataset] |= {key for key, _, _ in run.metrics}
-        names = [name for name in (*self.store.exported(), STUDY_FILE) if "/" not in name]
-        files = tuple(path for name in sorted(names) if (path := results.folder / name).exists())
-        hashed = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+            keys.setdefault(dataset, set()).update(key for key, _, _ in run.metrics)
+        saved = views.of_study(results, keys)
+        files = self._files(results, saved)
+        hashed = digest({name: hashlib.sha256(file).hexdigest() for name, file in files.items()})
         report = self.put(layout.Run("study", "report", {"level": "study", "files": hashed}), files)
         for slot in self.runs.keys() - self.current:
             self.client.delete_run(self.runs.pop(slot)[1])
-        now, tags = int(time.time() * 1000), {}
-        for dataset, known in keys.items():
-            for level in ("summary", "repeat") if len(results.comparison) else ("summary",):
-                view = f"{layout.dataset_tag(dataset)}{level}"
-                search = views.search(level, layout.dataset_tag(dataset))
-                name = printable(dataset) + (": single repeats" if level == "repeat" else "")
-                shown = {
-                    key
-                    for key in known
-                    if level == "summary" or not key.startswith(("learning", "slope"))
-                }
-                tags[views.VIEW_TAG + view] = views.saved_view(name, now, search, shown)
+        now, indexed = int(time.time() * 1000), list(keys)[:MOST_INDEXED]
+        tags = {views.VIEW_TAG + view.key: view.saved(now) for view in saved}
         index = {
-            "datasets": [printable(d)[:80] for d in keys][:40],
-            "views": [layout.dataset_tag(d) for d in keys][:40],
+            "datasets": [printable(dataset)[:80] for dataset in indexed],
+            "views": list(map(layout.dataset_tag, indexed)),
         }
-        tags["mklbench.index"] = json.dumps(
-            index | {"report": report, "updated": now}, ensure_ascii=False
-        )
+        tags[INDEX_TAG] = json.dumps(index | {"report": report, "updated": now}, ensure_ascii=False)
+        if self.client.get_experiment(self.experiment).tags.get(NOTE_TAG, NOTE).startswith(NOTE):
+            tags[NOTE_TAG] = NOTE + ", ".join(
+                f"[{Path(name).stem}]({views.artifact_link(self.experiment, report, name)[1:]})"
+                for name in (views.PAGE, views.REPORT)
+                if name in files
+            )
         for key, value in tags.items():
             self.client.set_experiment_tag(self.experiment, key, value)
+
+    def _files(self, results: Results, saved: list[views.View]) -> dict[str, bytes]:
+        paths = {name: results.folder / name for name in (*self.store.exported(), STUDY_FILE)}
+        files = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
+        links = {"": {"Report": views.REPORT} if views.REPORT in files else {}}
+        for view in saved:
+            links.setdefault(view.dataset, {})[view.title] = views.link(self.experiment, view.key)
+        if shown := sheets.of_study(displayed := results.displayed()):
+            name, notes = results.folder.resolve().name, list(findings.notes(displayed))
+            files[views.PAGE] = sheet.page([printable(name)], shown, links, notes).encode()
+        return files
 
 
 class Tracker:
@@ -136,6 +146,7 @@ class Tracker:
     def __init__(self, location: Location, folder: Path, manifest: Manifest) -> None:
         self.fault: str | None = None
         self._work: queue.SimpleQueue[str | Results] = queue.SimpleQueue()
+        self._abandoned = False
         self._thread = threading.Thread(
             target=self._log, args=(location, folder, manifest), daemon=True
         )
@@ -143,10 +154,13 @@ class Tracker:
 
     def _log(self, location: Location, folder: Path, manifest: Manifest) -> None:
         try:
-            mirror = Mirror(location, folder, manifest)
-            while isinstance(item := self._work.get(), str):
-                mirror.add_unit(item)
-            mirror.finish(item)
+            with quiet():
+                mirror = Mirror(location, folder, manifest)
+                while isinstance(item := self._work.get(), str):
+                    if self._abandoned:
+                        return
+                    mirror.add_unit(item)
+                mirror.finish(item)
         except Exception as error:
             self.fault = location.explain(error)
 
@@ -158,3 +172,19 @@ class Tracker:
         self._work.put(results)
         self._thread.join()
         return self.fault
+
+    def abandon(self) -> None:
+        """Let the thread end after its present run, without waiting for it."""
+        self._abandoned = True
+        self._work.put("")
+
+
+@contextmanager
+def tracking(location: Location, folder: Path, manifest: Manifest) -> Iterator[Tracker]:
+    """Neither its thread nor its settings outlast the study, even one that is interrupted."""
+    with settings():
+        tracker = Tracker(location, folder, manifest)
+        try:
+            yield tracker
+        finally:
+            tracker.abandon()

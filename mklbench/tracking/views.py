@@ -1,88 +1,131 @@
-"""Saved views of MLflow's UI. Their format is private to MLflow, so a browser test guards it."""
+"""Saved views and addresses of MLflow's UI. They are private to MLflow, so browser tests guard
+them.
+"""
 
 import json
-from collections.abc import Collection
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote, urlencode
+
+from mklbench.analysis.results import Results
+from mklbench.output.sheets import RECOVERY
+from mklbench.output.text import printable
+from mklbench.tracking import layout
 
 VIEW_TAG = "mlflow.sharedViewState."
-# A view has those whose metrics its runs hold.
-CHARTS = [
-    ("bar", "test/accuracy"),
-    ("bar", "test/rmse"),
-    ("bar", "support/f1"),
-    ("scatter", "sparsity/kernels_kept", "test/accuracy"),
-    ("scatter", "sparsity/kernels_kept", "test/rmse"),
-    ("bar", "time/seconds"),
-    ("log", "convergence/gap"),
-    ("log-log", "learning/excess_risk"),
-    ("log-log", "learning/test_loss"),
-    ("log", "convergence/gap_by_microsecond"),
-    ("bar", "sparsity/kernels_kept"),
-    ("bar", "slope/excess_risk"),
-    ("line", "learning/support_f1"),
-    ("line", "learning/support_f1_one_se"),
-    ("line", "learning/support_f1_best"),
-]
+PAGE, REPORT = "dashboard.html", "report.html"
+WORKFLOW = "workflowType=machine_learning"
+Chart = dict[str, Any]
 
 
-def _chart(kind: str, *keys: str) -> dict[str, Any]:
-    if kind == "bar":
-        return {"type": "BAR", "metricKey": keys[0]}
-    if kind == "scatter":
-        x, y = ({"key": key, "type": "METRIC"} for key in keys)
-        return {"type": "SCATTER", "xaxis": x, "yaxis": y}
+@dataclass(frozen=True)
+class View:
+    dataset: str
+    topic: str
+    title: str
+    search: str
+    columns: list[str]
+    charts: list[Chart]
+
+    @property
+    def key(self) -> str:
+        return layout.dataset_tag(self.dataset) + self.topic
+
+    def saved(self, created: int) -> str:
+        """The value of the experiment's tag VIEW_TAG + key."""
+        common = {"isGenerated": False, "deleted": False}
+        section = {"uuid": "main", "name": self.title, "display": True, "isReordered": True}
+        place = {"metricSectionId": "main", "runsCountToCompare": 100}
+        state = {
+            "searchFilter": f"tags.dataset_id = '{layout.dataset_tag(self.dataset)}' and "
+            + self.search,
+            "orderByKey": "tags.`mlflow.runName`",
+            "orderByAsc": True,
+            "runsHiddenMode": "SHOW_ALL",
+            "selectedColumns": self.columns,
+            "groupBy": None,
+            "isAccordionReordered": True,
+            "hideEmptyCharts": True,
+            "compareRunSections": [section | common | {"columns": 2, "cardHeight": 370}],
+            "compareRunCharts": [
+                chart | common | place | {"uuid": f"{self.topic}{i}"}
+                for i, chart in enumerate(self.charts)
+            ],
+        }
+        name = f"{printable(self.dataset)[:150]}: {self.title.lower()}"
+        return json.dumps({"name": name, "createdAt": created, "state": json.dumps(state)})
+
+
+def _line(key: str, along: str, log: bool = True) -> Chart:
     return {
         "type": "LINE",
-        "metricKey": keys[0],
-        "scaleType": "linear" if kind == "line" else "log",
-        "xAxisScaleType": "log" if kind == "log-log" else "linear",
-        "xAxisKey": "step",
+        "metricKey": key,
+        "scaleType": "log" if log else "linear",
+        "xAxisKey": "metric",
+        "selectedXAxisMetricKey": along,
+        "useGlobalXaxisKey": False,
+        "xAxisScaleType": "log" if along == layout.ROWS else "linear",
         "lineSmoothness": 0,
         "range": {},
     }
 
 
-def saved_view(name: str, created: int, search: str, keys: Collection[str]) -> str:
-    """The value of an experiment tag whose key begins with VIEW_TAG."""
-    shown = [chart for chart in CHARTS if all(key in keys for key in chart[1:])]
-    common = {"isGenerated": False, "deleted": False}
-    section = {"uuid": "main", "name": "Methods side by side", "display": True, "isReordered": True}
-    state = {
-        "searchFilter": search,
-        "orderByKey": "tags.`mlflow.runName`",
-        "orderByAsc": True,
-        "runsHiddenMode": "SHOW_ALL",
-        "selectedColumns": [f"metrics.`{chart[1]}`" for chart in shown if chart[0] == "bar"],
-        "groupBy": None,
-        "isAccordionReordered": True,
-        "compareRunSections": [section | common | {"columns": 2, "cardHeight": 330}],
-        "compareRunCharts": [
-            _chart(*chart)
-            | common
-            | {"uuid": f"c{i}", "metricSectionId": "main", "runsCountToCompare": 100}
-            for i, chart in enumerate(shown)
-        ],
-    }
-    return json.dumps({"name": name[:200], "createdAt": created, "state": json.dumps(state)})
+def of_study(results: Results, keys: Mapping[str, Set[str]]) -> list[View]:
+    """`keys` are those of each dataset's summary runs.
+
+    All datasets get the same charts, and MLflow hides the empty ones. Otherwise Back, which
+    restores only the runs, would show one dataset's runs in another's charts.
+    """
+    held, quantities = set[str]().union(*keys.values()), results.quantities
+    main = [*(info.judged_by[0] for info in results.datasets.values()), RECOVERY]
+    main += [name for name, quantity in quantities.items() if quantity.brief]
+    costs = {quantity.key for quantity in quantities.values() if quantity.brief}
+    ranked = [name for name in dict.fromkeys([*main, *quantities]) if name in quantities]
+    charted = [quantities[name].key for name in ranked if quantities[name].better]
+    bars = [{"type": "BAR", "metricKey": key} for key in charted if key in held]
+    settings = [f"params.`{name}`" for name in layout.SETTINGS]
+    gaps = [_line(layout.GAP, along) for along in (layout.ITERATION, layout.MILLISECONDS)]
+    learning = [
+        _line(key, layout.ROWS, log=quantity.key.startswith("test/"))
+        for name, quantity in quantities.items()
+        if (key := layout.LEARNING + name) in held
+    ]
+    learning.sort(key=lambda chart: chart["scaleType"] != "log")
+    slopes = [f"metrics.`{key}`" for key in sorted(held) if key.startswith(("slope/", "theory/"))]
+    summary, repeated = "tags.level = 'summary'", set(results.comparison["dataset"])
+
+    def of_dataset(dataset: str) -> Iterator[View]:
+        own = {quantities[name].key for name in ranked if name in main} & keys[dataset]
+        columns = [f"metrics.`{key}`" for key in sorted(own)]
+        if dataset in repeated:
+            yield View(dataset, "summary", "Means", summary, columns, bars)
+        # A legend lists every run of its view, so a view of curves has only the runs with one.
+        for topic, title, along, shown, charts in (
+            ("convergence", "Convergence", layout.ITERATION, columns, gaps),
+            ("learning", "Learning curves", layout.ROWS, slopes, learning),
+        ):
+            if along in keys[dataset]:
+                search = f"{summary} and metrics.`{along}` >= 0"
+                yield View(dataset, topic, title, search, shown, charts)
+        if dataset in repeated:
+            search = "tags.level = 'repeat'"
+            scores = [f"metrics.`{key}`" for key in sorted(own - costs)]  # to leave room
+            yield View(dataset, "repeat", "Single repeats", search, scores + settings, bars)
+
+    return [view for dataset in keys for view in of_dataset(dataset)]
 
 
 def link(experiment: str, view: str) -> str:
-    query = f"workflowType=machine_learning&compareRunsMode=CHART&viewStateShareKey={view}"
+    """Single repeats open as a table, and the others as charts."""
+    mode = "TABLE" if view.endswith("repeat") else "CHART"
+    query = f"{WORKFLOW}&compareRunsMode={mode}&viewStateShareKey={view}"
     return f"/#/experiments/{experiment}/runs?{query}"
 
 
-def comparison_link(experiments: list[str], dataset_id: str) -> str:
-    """The summary runs of several studies on one dataset."""
-    query = {
-        "experiments": json.dumps(experiments, separators=(",", ":")),
-        "searchFilter": search("summary", dataset_id),
-        "viewStateShareKey": f"{dataset_id}summary",
-        "workflowType": "machine_learning",
-        "compareRunsMode": "CHART",
-    }
-    return f"/#/compare-experiments/s?{urlencode(query, quote_via=quote)}"
+def artifact_link(experiment: str, run: str, name: str) -> str:
+    return f"/#/experiments/{experiment}/runs/{run}/artifacts/{name}?{WORKFLOW}"
 
 
-def search(level: str, dataset_id: str) -> str:
-    return f"tags.level = '{level}' and tags.dataset_id = '{dataset_id}'"
+def page_link(run: str, name: str) -> str:
+    """Only on the server that `mklbench ui` starts."""
+    return f"/mklbench/{run}/{name}"

@@ -54,7 +54,7 @@ def test_a_comparison_writes_its_files_and_runs_and_any_jobs_give_the_same_numbe
     logged = {run.info.run_name: run for run in runs()}
     one, summary = (
         logged["l1 | additive:n=60:M=5 | 1"].data,
-        logged["l1 | additive:n=60:M=5 | two"].data,
+        logged["l1 | additive:n=60:M=5"].data,
     )
     own = found.query("penalty == 'l1'")
     assert one.metrics["test/accuracy"] == own["accuracy"].iloc[1]

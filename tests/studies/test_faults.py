@@ -12,8 +12,8 @@ import psutil
 import pytest
 from support import free_port, gone, numbers, runs, started, wait_for
 
-from mklbench.tracking import dashboard
 from mklbench.tracking.client import Location
+from mklbench.tracking.server import serving
 
 PLUGIN = Path(__file__).with_name("gate_plugin.py")
 STUDY = "compare --datasets additive:n=40:M=4 --sizes none --baselines none --n-lams 3 --folds 2"
@@ -153,7 +153,7 @@ def test_cluster_and_server_with_a_worker_the_server_and_the_parent_killed(
         ]
         stack.enter_context(started("distributed.cli.dask_worker", *worker, **quiet))
         Path("gate").touch()
-        with dashboard.serving(Location(), port):
+        with serving(Location(), port):
             with started("mklbench", *words) as process:
                 waiting_worker(folder).kill()
                 wait_for(lambda: runs(uri))
@@ -175,7 +175,7 @@ def test_cluster_and_server_with_a_worker_the_server_and_the_parent_killed(
         ]
         cli("", *hanging, "--out", "hang", "--tracking-uri", "sqlite:///calm.db", status=1)
         assert pd.read_csv("hang/results.csv")["status"].tolist() == ["ok", "failed", "ok"]
-    with dashboard.serving(Location(), port):
+    with serving(Location(), port):
         output += cli("sync out --tracking-uri", uri) + cli("ui --no-browser --tracking-uri", uri)
         assert f"http://127.0.0.1:{port}/#/experiments/" in output
         assert_one_finished_run_each(uri)

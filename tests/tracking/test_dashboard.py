@@ -1,116 +1,211 @@
-"""The dashboard and the report, in a real browser."""
+"""The dashboard in a real browser, on a local store and on a tracking server."""
 
 import re
 import shutil
 import signal
 import socket
-from pathlib import Path
+from contextlib import chdir
+from itertools import takewhile
+from urllib.parse import urlsplit
 
 import pytest
-from support import gone, runs, started, wait_for
+from support import gone, started, stored, wait_for
 
-PENALTIES = ["l1", "raskutti", "mixed", "lp", "zhao-liu"]
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
+from mklbench.studies import outputs
+from mklbench.studies.runner import Runner
+from mklbench.tracking import dashboard
+from mklbench.tracking.client import Location
+from mklbench.tracking.server import free_port
+
+LAPTOP = {"width": 1440, "height": 800}
+QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
+CLASSES, NUMBERS = "additive:n=40:M=4", "additive-regression:n=40:M=4"
+PENALTIES = ["l1", "mixed", *(f"elastic-net:a={a / 20}" for a in range(6, 20))]
+SMALL = {"lam": 0.05, "repeats": 2, "test_rows": 200}
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, empty_store):
+    """Two studies, which do not share the first dataset of the second."""
+    folder = tmp_path_factory.mktemp("project")
+    shutil.copy(empty_store, folder)
+    plans = {
+        "wide": {"penalties": PENALTIES, "baselines": "uniform", "datasets": CLASSES},
+        "pair": {"penalties": PENALTIES[:2], "datasets": [NUMBERS, CLASSES], "lam": 0.2},
+    }
+    plans["pair"] |= {"baselines": "uniform", "sizes": (20, 30)}
+    studies = {}
+    for name, plan in plans.items():
+        results = stored(folder / name, **SMALL | plan)
+        results.store.begin(results.manifest.but(id=name))
+        studies[name] = results
+    with pytest.MonkeyPatch.context() as patch:  # tests/output/ draws the report's figures
+        patch.setattr("mklbench.studies.kinds.compare.Compare.sections", lambda *_: [])
+        outputs.write(studies["pair"])
+    with chdir(folder):
+        for name in studies:
+            Runner().sync(folder / name)
+    return folder, studies
+
+
+@pytest.fixture(scope="module")
+def printed(project):
+    """What `mklbench ui` prints while its port is busy. At the end it is stopped by Ctrl-C."""
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        words = ("ui", "wide", "pair", "--no-browser", "--port", port)
+        with started("mklbench", *words, cwd=project[0]) as ui:
+            text = "".join(takewhile(lambda line: "Ctrl-C" not in line, ui.stdout))
+            links = dict(re.findall(r"(.+):\n  (http://127\.0\.0\.1:\S+)", text))
+            assert links, text
+            assert f":{port}/" not in text
+            yield links
+            family, port = ui.children(recursive=True), urlsplit(links["wide alone"]).port
+            ui.send_signal(signal.SIGINT)
+            assert ui.wait() == 0
+            wait_for(lambda: gone(family))
+            assert free_port(port) == port  # for a restart at once
+
+
+@pytest.fixture(scope="module")
+def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(viewport={"width": 1700, "height": 1600})
-        page.set_default_timeout(60_000)
-        page.outside = []
-
-        def only_local(route):
-            if route.request.url.startswith(("http://127.0.0.1:", "file:")):
-                return route.continue_()
-            page.outside.append(route.request.url)
-            return route.abort()
-
-        page.route("**/*", only_local)
-        yield page
-        browser.close()
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET.split())
 
 
-def test_the_printed_link_shows_every_penalty_after_more_than_100_runs(cli, here, page):
-    words = (
-        f"compare --penalties {','.join(PENALTIES)} --baselines none --datasets additive:n=40:M=4 "
-        "--lam 0.05"
+@pytest.fixture
+def page(browser):
+    """Of a browser that has never seen MLflow."""
+    page = browser.new_page(viewport=LAPTOP)
+    page.set_default_timeout(60_000)
+    page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
+    yield page
+    page.close()
+
+
+def panel(frame, title):
+    """Its values by row."""
+    found = frame.locator(".sheet:not([hidden]) .panel", has_text=title).first
+    found.wait_for()
+    return dict(
+        found.evaluate(
+            """panel => [...panel.querySelectorAll(".row:not(.axis)")].map(row => [
+                row.querySelector(".name").textContent,
+                [...row.querySelectorAll(".value")].map(value => value.textContent)])"""
+        )
     )
-    cli(f"{words} --seed 1 --repeats 2 --sizes none --out other")
-    cli(f"{words} --repeats 21 --sizes 20,40 --out out")
-    assert len(runs()) > 100 + 16
 
-    errors = []
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.goto(Path("out/report.html").resolve().as_uri())
-    assert page.locator("h2").first.inner_text() == "The answer"
-    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) >= 5
-    assert all(widths)
-    assert not errors
-    assert not page.outside
 
-    with socket.create_server(("127.0.0.1", 0)) as busy:
-        port = busy.getsockname()[1]
-        with started("mklbench", "ui", "out", "other", "--no-browser", "--port", port) as ui:
-            printed = "".join(
-                iter(
-                    lambda: ui.stdout.readline() or "Press Ctrl-C to stop.\n",
-                    "Press Ctrl-C to stop.\n",
-                )
-            )
-            together, summary, repeats, report = re.findall(r"http://127\.0\.0\.1:\S+", printed)
-            assert f":{port}/" not in printed
+def assert_first_screen(frame, results):
+    rows = results.displayed().comparison.groupby("penalty")
+    for title, column, places in (
+        ("Accuracy", "accuracy", 3),
+        ("Support F1", "support_f1", 3),
+        ("Convergence", "iterations", 0),
+    ):
+        shown = {name: float(value) for name, (value,) in panel(frame, title).items()}
+        assert len(shown) == 17
+        assert shown == pytest.approx(rows[column].mean().to_dict(), abs=0.51 * 10**-places)
+    assert frame.locator("polyline").count() == 17
+    faults = frame.locator("body").evaluate(
+        """() => [...document.querySelectorAll(".names .name, h2, .value, .mark, .key")]
+            .filter(each => each.textContent || each.children.length).filter(each => {
+                const box = each.getBoundingClientRect();
+                return box.bottom > innerHeight || box.right > innerWidth
+                    || parseFloat(getComputedStyle(each).fontSize) < 10.5
+                    || each.matches(".panel:not(.minor) .mark") && box.width < 40;
+            }).map(each => each.outerHTML)"""
+    )
+    assert not faults
 
-            page.goto(summary)
-            charts = page.locator(".js-plotly-plot")
-            wait_for(lambda: page.wait_for_timeout(200) or charts.count() >= 6)
-            for curves in (charts.nth(4), charts.nth(5)):
-                curves.locator("path.js-line").nth(4).wait_for(state="attached")
-                drawn = curves.evaluate("plot => plot.data.map(trace => trace.name).join()")
-                assert all(f"{name} | " in drawn for name in PENALTIES), drawn
-            assert charts.first.locator(".bars .point").count() == 5
-            colours = charts.first.evaluate(
-                "plot => plot.data.flatMap(trace => trace.marker.color)"
-            )
-            assert {c.upper() for c in colours} == {
-                "#0072B2",
-                "#E69F00",
-                "#009E73",
-                "#D55E00",
-                "#CC79A7",
-            }
-            assert {
-                "test/accuracy",
-                "support/f1",
-                "time/seconds",
-                "convergence/gap",
-                "learning/excess_risk",
-            } <= set(page.locator("h4").all_inner_texts())
-            for name in PENALTIES:
-                page.get_by_text(f"{name} | additive").first.wait_for()
 
-            for link, text in (
-                (repeats, "l1 | additive:n=40:M=4 | 1"),
-                (together, "zhao-liu | additive:n=40:M=4 | other"),
-            ):
-                page.goto("about:blank")
-                page.goto(link)
-                page.get_by_text(text).first.wait_for()
-            page.goto(report)
-            page.frame_locator("iframe").get_by_text("The answer").wait_for()
+def assert_moves_between_datasets(frame, results):
+    rows = results.displayed().comparison
+    for dataset, title in ((CLASSES, "Accuracy"), (NUMBERS, "RMSE")):
+        frame.get_by_role("button", name=dataset, exact=True).click()
+        means = rows[rows["dataset"] == dataset].groupby("penalty")[title.lower()].mean()
+        shown = {name: float(value) for name, (value,) in panel(frame, title).items()}
+        assert shown == pytest.approx(means.to_dict(), rel=0.006)
 
-            family = ui.children(recursive=True)
-            ui.send_signal(signal.SIGINT)
-            assert ui.wait() == 0
-            wait_for(lambda: gone(family))
+
+def assert_together(frame, studies):
+    wide, pair = (
+        each.comparison.query("dataset == @CLASSES").groupby("penalty")["accuracy"].mean()
+        for each in studies.values()
+    )
+    both = panel(frame, "Accuracy")
+    assert len(both) == 17
+    assert sum(bool(value) for values in both.values() for value in values) == 20
+    assert list(map(float, both["l1"])) == pytest.approx([wide["l1"], pair["l1"]], abs=6e-4)
+    (difference,) = panel(frame, "from itself in wide")["l1"]
+    assert float(difference.split()[0]) == pytest.approx(pair["l1"] - wide["l1"], abs=6e-4)
+    frame.get_by_role("button", name=f"{NUMBERS} (pair only)").click()
+    assert len(panel(frame, "RMSE")) == 3
+
+
+def test_on_a_local_store(project, printed, page):
+    _, studies = project
+    page.goto(printed["the studies together"])
+    assert_together(page, studies)
+    page.get_by_role("link", name="wide alone").click()
+    assert_first_screen(page, studies["wide"])
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.set_viewport_size(LAPTOP)
+
+    page.goto(printed["pair alone"])
+    assert_moves_between_datasets(page, studies["pair"])
+    page.go_back()
+    assert panel(page, "Accuracy")
+    page.get_by_role("link", name="Report").click()
+    page.get_by_text("Protocol").first.wait_for()
+
+
+def test_mlflows_own_views(printed, page):
+    page.goto(printed["pair alone"])
+    page.get_by_role("link", name="Learning curves").click()
+    chart = page.locator(".js-plotly-plot").first
+    chart.locator("path.js-line").nth(1).wait_for(state="attached")
+    assert set(chart.evaluate("plot => plot.data.map(line => line.x.join())")) == {"20,30"}
+    assert "training_rows" in chart.locator(".xtitle").text_content()
+    assert not page.get_by_text("uniform |").count()  # it has no curve
+    assert page.locator("main").bounding_box()["width"] > 1200  # no assistant's panel
+    assert page.get_by_role("link", name="report", exact=True).is_visible()
+
+    page.get_by_role("button", name=f"{NUMBERS}: learning curves").click()
+    page.get_by_text(f"{CLASSES}: means").click()
+    page.get_by_role("heading", name="test/accuracy").wait_for()
+    page.go_back()
+    page.get_by_role("heading", name="learning/excess_risk").wait_for()
+    assert "training_rows" in chart.locator(".xtitle").text_content()
+    page.get_by_text(f"l1 | {NUMBERS}").first.wait_for()
+
+    page.goto(printed["pair alone"])
+    page.get_by_role("link", name="Single repeats").click()
+    page.get_by_role("columnheader", name="lam", exact=True).first.wait_for()
+    page.get_by_role("gridcell", name="0.2", exact=True).first.wait_for()
+
+    page.goto(f"http://{urlsplit(page.url).netloc}/")
+    page.get_by_text("Welcome to MLflow").wait_for()
+    page.get_by_role("link", name="pair (pair)").first.click()
+    page.get_by_text("l1 | additive").first.wait_for()
+
+
+def test_on_a_tracking_server(project, printed, page):
+    """These links use nothing but MLflow's own pages, here with its assistant in the way."""
+    (folder, studies), frame = project, page.frame_locator("iframe")
+    server = f"http://{urlsplit(printed['wide alone']).netloc}"
+    page.add_init_script("try { localStorage.setItem('mklbench.settled', 'true') } catch {}")
+    links, _ = dashboard.links(Location(server), [folder / name for name in studies])
+    page.goto(server + links["the studies together"])
+    assert_together(frame, studies)
+    page.goto(server + links["wide alone"])
+    frame.get_by_role("heading", name="wide", exact=True).wait_for()
+    assert_first_screen(frame, studies["wide"])
+    page.goto(server + links["pair alone"])
+    frame.get_by_role("heading", name="pair", exact=True).wait_for()
+    assert_moves_between_datasets(frame, studies["pair"])

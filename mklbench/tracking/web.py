@@ -1,0 +1,39 @@
+"""What `mklbench ui` adds to MLflow's server: logged pages at full size, and manners.js."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import flask
+
+from mklbench.tracking import views
+from mklbench.tracking.client import mlflow, web_app
+
+# As in MLflow's own viewer, a logged page has no access to the server.
+SANDBOX = "sandbox allow-scripts allow-downloads"
+
+
+def create_app() -> Any:
+    app, whole = web_app()
+
+    def page(run: str, name: str) -> flask.Response:
+        client = mlflow().MlflowClient(os.environ["MLFLOW_BACKEND_STORE_URI"])
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                content = Path(client.download_artifacts(run, name, folder)).read_bytes()
+            except (mlflow().MlflowException, OSError):
+                flask.abort(404)
+        return flask.Response(content, headers={"Content-Security-Policy": SANDBOX})
+
+    def home() -> str | None:
+        if flask.request.path != "/":
+            return None
+        index = Path(app.static_folder, "index.html").read_text("utf-8")
+        script = Path(__file__).with_name("manners.js").read_text("utf-8")
+        return index.replace("</head>", f"<script>{script}</script></head>")
+
+    names = f"<any({views.PAGE!r}, {views.REPORT!r}):name>"
+    app.add_url_rule(views.page_link("<run>", names), "mklbench", page)
+    app.before_request(home)
+    return whole(app)

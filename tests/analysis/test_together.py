@@ -1,0 +1,44 @@
+"""Studies side by side."""
+
+import pytest
+from scipy import stats
+from support import stored
+
+from mklbench.output import sheet, sheets
+
+SMALL = {"datasets": "additive:n=40:M=4", "repeats": 4, "test_rows": 2000, "lam": 0.03}
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    return stored(tmp_path_factory.mktemp("first"), penalties="l1", **SMALL)
+
+
+def differences(first, second):
+    (found,) = sheets.of_studies({"a": first, "b": second})
+    return found, {p.subtitle: p.marks for p in reversed(found.panels) if p.title == "Difference"}
+
+
+def test_differences_are_paired_where_only_the_fits_differ(first, tmp_path):
+    second = stored(tmp_path, penalties="l1,mixed", **SMALL | {"lam": 0.15})
+    _, found = differences(first, second)
+    for subtitle, label in (("from itself in a", "l1"), ("from l1 in a", "mixed")):
+        later = second.rows.query("penalty == @label")["accuracy"]
+        interval = stats.ttest_rel(later, first.rows["accuracy"]).confidence_interval()
+        mark = found[subtitle][label, 1]
+        assert (mark.low, mark.high) == pytest.approx(tuple(interval))
+
+
+def test_other_splits_are_not_paired_and_names_stay_text(first, tmp_path):
+    second = stored(tmp_path, penalties={"<img src=x>": "l1"}, seed=1, **SMALL)
+    shown, found = differences(first, second)
+    assert not found
+    assert "its splits differ: b" in shown.key
+    assert "<img" not in sheet.page(["<img>", "b"], [shown], {}, [])
+
+
+def test_other_data_under_one_name_are_not_set_side_by_side(first, tmp_path):
+    second = stored(tmp_path, penalties="l1", **SMALL)
+    second.datasets = {name: info.but(hash="other") for name, info in second.datasets.items()}
+    titles = [each.title for each in sheets.of_studies({"a": first, "b": second})]
+    assert titles == ["additive:n=40:M=4 (a only)", "additive:n=40:M=4 (b only)"]
