@@ -142,8 +142,8 @@ class Leaderboard:
             f"{method} is in place {place} of {len(summary)}, with a mean rank of "
             f"{own['mean_rank']:.1f}{interval}."
         )
-        if own["failed"]:
-            yield f"It failed or skipped {count(int(own.failed), 'dataset')}, and ranks last on those."
+        if failed := int(own["failed"]):
+            yield f"It failed or skipped {count(failed, 'dataset')}, and ranks last on those."
         duels = self.standings.against_all(method)
         yield f"It is {_verdicts(duels, 'second', *RELATIONS.values())}."
 
