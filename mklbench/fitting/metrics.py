@@ -60,12 +60,10 @@ class BalancedAccuracy(Metric):
     task = "classification"
 
     def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
-        present, predicted = np.unique(target), predicted_class(scores)
-        return float(
-            metrics.recall_score(
-                target, predicted, labels=present, average="macro", sample_weight=weights
-            )
-        )
+        weights = np.ones(len(target)) if weights is None else weights
+        hits = np.bincount(target, weights * (predicted_class(scores) == target))
+        totals = np.bincount(target, weights)
+        return float(np.mean(hits[totals > 0] / totals[totals > 0]))
 
 
 class Auc(Metric):

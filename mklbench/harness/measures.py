@@ -111,21 +111,25 @@ def _solved(rows: Repeat, fitted: Fitted) -> Solved | None:
 
 def _recovery(rows: Repeat, fitted: Fitted) -> Recovery | None:
     """Only in the design's own dictionary."""
-    if fitted.norms is None or not rows.case.knows_support:
+    if fitted.norms is None or not (rows.case.knows_support and rows.case.design):
         return None
     if fitted.learnt:
-        return _support(rows, fitted.learnt.fit.space.kernels, fitted.learnt.fit.sizes)
-    named = [Kernel(name, gram=-1) for name in fitted.norms]
-    return _support(rows, named, np.array([*fitted.norms.values()]))
+        sizes = _sizes(rows, fitted.learnt.fit.space.kernels, fitted.learnt.fit.sizes)
+    else:
+        named = [Kernel(name, gram=-1) for name in fitted.norms]
+        sizes = _sizes(rows, named, np.array([*fitted.norms.values()]))
+    return None if sizes is None else support_scores(rows.case.design.support(), sizes)
 
 
-def _support(rows: Repeat, kernels: Sequence[Kernel], sizes: Array) -> Recovery | None:
-    design, dictionary = rows.case.design, rows.case.recipe.kernels
-    if not design or (places := origins(kernels, dictionary)) is None:
+def _sizes(rows: Repeat, kernels: Sequence[Kernel], sizes: Array) -> Array | None:
+    """Added up for each kernel of the dictionary."""
+    if (places := origins(kernels, dictionary := rows.case.recipe.kernels)) is None:
         return None
-    return support_scores(
-        design.support(), np.bincount(np.array(places, int), sizes, len(dictionary))
-    )
+    return np.bincount(np.array(places, int), sizes, len(dictionary))
+
+
+def _f1(truth: Array, sizes: Array) -> float:
+    return float(2 * np.sum(truth & (sizes > 0)) / (np.sum(sizes > 0) + truth.sum()))
 
 
 def support_scores(truth: Array, sizes: Array) -> Recovery:
@@ -134,7 +138,7 @@ def support_scores(truth: Array, sizes: Array) -> Recovery:
     return Recovery(
         support_precision=found / kept if kept else 0.0,
         support_recall=found / true,
-        support_f1=2 * found / (kept + true),
+        support_f1=_f1(truth, sizes),
         support_ap=float(average_precision_score(truth, sizes)),
     )
 
@@ -170,9 +174,10 @@ def _path(learnt: Learnt) -> dict[int, Fit]:
 
 
 def _path_recovery(rows: Repeat, fits: dict[int, Fit], learnt: Learnt) -> PathRecovery:
-    assert learnt.tuning
-    found = {place: _support(rows, fit.space.kernels, fit.sizes) for place, fit in fits.items()}
-    scores = {place: recovery.support_f1 for place, recovery in found.items() if recovery}
+    assert learnt.tuning and rows.case.design
+    found = {place: _sizes(rows, fit.space.kernels, fit.sizes) for place, fit in fits.items()}
+    truth = rows.case.design.support()
+    scores = {place: _f1(truth, sizes) for place, sizes in found.items() if sizes is not None}
     one_se = scores.get(learnt.tuning.within_one_error)
     return PathRecovery(support_f1_one_se=one_se, support_f1_best=max(scores.values()))
 

@@ -156,7 +156,8 @@ class Gaussian(KernelFunction):
 
     def __call__(self, x: Array, z: Array) -> Array:
         if x.shape[1] == 1:
-            distances = np.square(x - z.T)
+            distances = np.subtract(x, z.T, dtype=float)
+            distances *= distances
         else:
             distances = squares(x)[:, None] + squares(z) - 2 * products(x, z)
         distances *= -0.5 / (self.width**2 if self.width else x.shape[1])
@@ -209,8 +210,7 @@ class Splines(KernelFunction):
 
     def __call__(self, x: Array, z: Array) -> Array:
         """Here `z` is the column of knots, and the result is the basis at `x`."""
-        basis = BSpline.design_matrix(x[:, 0], z[:, 0], min(self.size, 3))
-        return np.asarray(basis.toarray())
+        return np.asarray(BSpline(z[:, 0], np.eye(self.size + 1), min(self.size, 3))(x[:, 0]))
 
     def factor(self, x: Array, tol: float, max_rank: int) -> LowRank:
         if x.shape[1] != 1:
@@ -218,6 +218,7 @@ class Splines(KernelFunction):
         degree = min(self.size, 3)
         # Quantiles of the distinct values keep the knots apart when most values are tied.
         distinct = np.union1d(x, [0, 1])
-        breaks = np.quantile(distinct, np.linspace(0, 1, self.size - degree + 2))
-        knots = np.pad(breaks, degree, mode="edge")[:, None]
+        places = np.linspace(0, len(distinct) - 1, self.size - degree + 2)
+        breaks = np.interp(places, np.arange(len(distinct)), distinct)
+        knots = np.concatenate([[0] * degree, breaks, [1] * degree])[:, None]
         return LowRank(self(x, knots).T, knots, np.eye(self.size + 1))

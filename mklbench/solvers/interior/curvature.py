@@ -35,14 +35,19 @@ def add_to(matrix: Array, p: Curvature) -> None:
 @compiled
 def invert(p: Curvature) -> Curvature:
     """P^-1 in the same form, by the Sherman-Morrison formula."""
-    diagonal, kappa, g = 1 / p.diagonal, np.zeros_like(p.kappa), np.zeros_like(p.y)
+    diagonal, kappa, g = np.empty_like(p.diagonal), np.zeros_like(p.kappa), np.zeros_like(p.y)
+    for i in range(len(diagonal)):
+        diagonal[i] = 1 / p.diagonal[i]
     for j in range(len(kappa)):
         a, b, first = p.starts[j] + 1, p.starts[j + 1], p.first[j]
-        g[a:b] = p.y[a:b] * diagonal[first : first + b - a]
-        if j and first == p.first[j - 1]:  # a kernel's second cone
-            earlier = g[p.starts[j - 1] + 1 : a - 1]
-            g[a:b] += kappa[j - 1] * (earlier * p.y[a:b]).sum() * earlier
-        kappa[j] = -p.kappa[j] / max(1 + p.kappa[j] * (g[a:b] * p.y[a:b]).sum(), 1e-15)
+        # A kernel's second cone allows for its first, whose tail lies `back` entries before.
+        back, shared, along = (b - a + 1) * (j > 0 and first == p.first[j - 1]), 0.0, 0.0
+        for i in range(a, b if back else a):
+            shared += kappa[j - 1] * g[i - back] * p.y[i]
+        for i in range(a, b):
+            g[i] = p.y[i] * diagonal[first + i - a] + shared * g[i - back]
+            along += g[i] * p.y[i]
+        kappa[j] = -p.kappa[j] / max(1 + p.kappa[j] * along, 1e-15)
         if b - a == 1:
             diagonal[first] += kappa[j] * g[a] ** 2
             kappa[j] = 0

@@ -21,6 +21,7 @@ from mklbench.solvers.interior import curvature
 from mklbench.solvers.interior.curvature import Curvature
 
 ROWS_AT_ONCE = 4096
+FEW_COEFFICIENTS = 32  # for so few, a general product is faster than a symmetric one
 
 
 class _Cholesky:
@@ -63,6 +64,8 @@ class ByCoefficients:
         self.cholesky, self.weights = _Cholesky(matrix), weights
 
     def _gram(self, weights: Array, dtype: Any) -> Array:
+        if len(self.design) <= FEW_COEFFICIENTS:
+            return np.asarray((self.design * weights) @ self.design.T).T
         roots, starts = np.sqrt(weights), range(0, len(weights), ROWS_AT_ONCE)
         parts = (slice(at, at + ROWS_AT_ONCE) for at in starts)
         scaled = (np.multiply(self.design[:, rows], roots[rows], dtype=dtype) for rows in parts)

@@ -27,7 +27,7 @@ class SortedSum(Outer):
         prices, t, least = lam * self.weights[: len(pull)], model.near[model.working], np.inf
         for _ in range(MAX_ORDERS):
             order = np.lexsort((hessian @ t - pull, -t))
-            matrix = hessian[order][:, order].cumsum(axis=0).cumsum(axis=1)
+            matrix = hessian.take(order, 0).take(order, 1).cumsum(axis=0).cumsum(axis=1)
             right = (pull[order] - prices).cumsum()
             drops = -np.diff(t[order], append=0)
             drops = minimise_on_orthant(matrix, drops, matrix @ drops - right)
