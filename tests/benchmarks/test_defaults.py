@@ -43,7 +43,9 @@ def classifiers(d, scoring):
 
 
 def with_hinge(d, scoring):
-    return classifiers(d, scoring) | {"hinge": MKLClassifier(loss="hinge")}
+    """And the SVC tuned by accuracy, which is faster to score."""
+    quick = classifiers(d, "accuracy")["kernel"]
+    return classifiers(d, scoring) | {"hinge": MKLClassifier(loss="hinge"), "quick kernel": quick}
 
 
 def regressors(d, scoring):
@@ -83,7 +85,7 @@ def test_the_tables_that_the_defaults_were_chosen_on(benchmark, record):
     arguments = "binary_classification", real_sets.SEEN_TABLES, with_hinge, "roc_auc"
     found = benchmark.pedantic(on_tables, arguments)
     means, seconds = (found.groupby("model")[key].mean() for key in ("score", "seconds"))
-    record(**means, seconds=seconds["default"], svc_seconds=seconds["kernel"])
+    record(**means, **seconds.add_suffix(" seconds"))
     fits = found.pivot(index=["table", "split"], columns="model")
     assert not fits["empty"][fits["score", "linear"] > 0.65].any(axis=None)
     assert means["default"] >= 0.87

@@ -12,13 +12,15 @@ from workloads import WORKLOADS, breast_cancer, ten_lams, training
 from mklbench import MKLClassifier, Progress, Stop
 from mklbench.extension.registry import registry
 from mklbench.fitting.recipe import make_solvers
+from mklbench.objective import problem as problems
 from mklbench.solvers.reference import Program
 
 pytestmark = [pytest.mark.benchmark(timer=time.process_time), pytest.mark.filterwarnings("ignore")]
 
 CLARABEL_LIMIT = 60  # seconds; where it is stopped, its gap shows it and the ratio is a lower bound
 NATIVE = make_solvers("native")
-MIDDLE = 5  # the point of the path at which Clarabel is timed
+MIDDLE = 5  # the point at which Clarabel is timed, if the whole path would take over that limit
+QUICK = 5  # seconds; a shorter run is repeated, and the median taken
 
 
 def penalty_called(spec):
@@ -46,7 +48,14 @@ def clarabel(problem, penalty, lam):
 
 
 def our_path(benchmark, rows, penalty, lams, rounds=3):
-    fits = benchmark.pedantic(lambda: list(rows.path(penalty, lams, NATIVE, Stop())), rounds=rounds)
+    """Each round forms its own Gram matrices."""
+    rows.space(penalty)
+
+    def path():
+        problems._kept.clear()
+        return list(rows.path(penalty, lams, NATIVE, Stop()))
+
+    fits = benchmark.pedantic(path, rounds=rounds)
     assert max(fit.gap for fit in fits) <= 1e-6
     return benchmark.stats["median"], fits
 
@@ -57,11 +66,23 @@ def our_path(benchmark, rows, penalty, lams, rounds=3):
 def test_path_against_clarabel(benchmark, record, workload, loss, spec):
     rows, penalty = training(workload, loss), penalty_called(spec)
     lams = ten_lams(rows, penalty)
-    ours, fits = our_path(benchmark, rows, penalty, lams, rounds=1)
-    seconds, objective, gap = clarabel(fits[0].space.problems[0], penalty, lams[MIDDLE])
-    assert fits[MIDDLE].solutions[0].objective <= objective * (1 + 1e-6)
-    gaps = {"our_gap": max(fit.gap for fit in fits), "clarabel_gap": gap}
-    record(ratio=10 * seconds / ours, our_path=ours, clarabel_point=seconds, **gaps)
+    ours, fits = our_path(benchmark, rows, penalty, lams)
+
+    def point(place):
+        seconds, objective, gap = clarabel(fits[0].space.problems[0], penalty, lams[place])
+        assert fits[place].solutions[0].objective <= objective * (1 + 1e-6)
+        return seconds, gap
+
+    found = [point(MIDDLE)]
+    if whole := len(lams) * found[0][0] < CLARABEL_LIMIT:
+        found += [point(place) for place in range(len(lams)) if place != MIDDLE]
+    seconds, gaps = zip(*found)
+    theirs = len(lams) * np.mean(seconds)
+    if theirs < QUICK:
+        again = (sum(point(place)[0] for place in range(len(lams))) for _ in range(2))
+        theirs = np.median([theirs, *again])
+    gaps = {"our_gap": max(fit.gap for fit in fits), "clarabel_gap": max(gaps)}
+    record(ratio=theirs / ours, ours=ours, clarabel=theirs, whole_path=whole, **gaps)
 
 
 def test_cold_fit_against_clarabel(benchmark, record):
@@ -126,17 +147,22 @@ def test_squared_path_against_coordinate_descent(benchmark, record, workload, sp
             reached = max(map(gap, path, lams))
             if reached <= 1e-6 or seconds > 10:
                 break
+        if seconds < QUICK:
+            again = (timed(lambda a=arguments: _group_lasso_path(*a))[0] for _ in range(2))
+            seconds = np.median([seconds, *again])
         figures |= {library: seconds, f"{library}_gap": reached}
     record(ratio=min(figures["celer"], figures["skglm"]) / ours, **figures)
 
 
 def test_ridge_against_svc(benchmark, record):
+    """Both start from the factors, and form the kernels' sum."""
     rows, penalty = training("d", "hinge"), penalty_called("lp:p=2")
     problem = rows.space(penalty).problems[0]
     summed, n = problem.factors.T @ problem.factors, len(problem.y)
     lam = 1 / (2 * n)  # C = 1
     ours, (fit,) = our_path(benchmark, rows, penalty, [lam])
     svc = SVC(kernel="precomputed")
+    summing = np.median([timed(lambda: problem.factors.T @ problem.factors)[0] for _ in range(3)])
     seconds = np.median([timed(lambda: svc.fit(summed, problem.y))[0] for _ in range(5)])
     beta = np.zeros(n)
     beta[svc.support_] = svc.dual_coef_[0]
@@ -144,8 +170,9 @@ def test_ridge_against_svc(benchmark, record):
     bound = np.abs(beta).mean() - lam * beta @ summed @ beta
     assert bound <= fit.solutions[0].objective <= objective * (1 + 1e-6)
     record(
-        times_slower=ours / seconds,
+        times_slower=ours / (summing + seconds),
         ours=ours,
+        summing=summing,
         svc=seconds,
         our_gap=fit.gap,
         svc_gap=1 - bound / objective,

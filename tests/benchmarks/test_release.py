@@ -1,0 +1,50 @@
+"""The same work by version 0.1.0 and by this one, each with its own defaults, in CPU seconds."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import real_sets
+import timed_fit
+
+PENALTIES = "l1,raskutti,mixed,lp,zhao-liu,elastic-net,meier,scad"
+DATASETS = "additive,breast-cancer,diabetes"
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def comparison(python, folder):
+    """The whole command, with its workers, MLflow and the report."""
+    folder.mkdir()
+    words = ["compare", "--penalties", PENALTIES, "--datasets", DATASETS, "--out", "out"]
+    before = sum(os.times()[2:4])
+    subprocess.run([python, "-m", "mklbench", *words], cwd=folder, check=True, capture_output=True)
+    rows = pd.read_csv(folder / "out" / "results.csv")
+    scores = rows["accuracy"].fillna(rows["rmse"]).groupby(rows["dataset"]).mean()
+    return sum(os.times()[2:4]) - before, scores
+
+
+def test_the_releases_default_comparison(benchmark, record, released_python, tmp_path):
+    ours, scores = benchmark.pedantic(comparison, (sys.executable, tmp_path / "new"))
+    theirs, old_scores = comparison(released_python, tmp_path / "old")
+    record(
+        share=ours / theirs, ours=ours, released=theirs, **scores, **old_scores.add_prefix("old ")
+    )
+
+
+@pytest.mark.parametrize("name", real_sets.SEEN_VIEWS + real_sets.UNSEEN_VIEWS)
+def test_a_multi_view_fit(benchmark, record, released_python, real_data, tmp_path, name):
+    x, y, groups = real_sets.views(real_data, name)
+    (path := tmp_path / "data").write_bytes(
+        pickle.dumps((x, y, groups, *next(real_sets.splits(y))))
+    )
+
+    def fit(python):
+        words = [python, timed_fit.__file__, path]
+        return json.loads(subprocess.check_output(words, env=os.environ | ONE_THREAD))
+
+    (ours, score), (theirs, old) = benchmark.pedantic(fit, (sys.executable,)), fit(released_python)
+    record(share=ours / theirs, ours=ours, released=theirs, accuracy=score, old_accuracy=old)
