@@ -33,6 +33,7 @@ from mklbench.solvers.null import fit_without_kernels
 Kernels = tuple[Kernel, ...]
 # A fit's cost grows as the cube of the rank, so only `max_rank` takes it higher.
 HIGHEST_RANK = 4000
+NEARLY_WHOLE = 1.5  # on so few times the rank in rows, a cut saves less than factoring twice costs
 RANK_GAIN = 0.01  # the share of the objective that doubling the rank must save
 
 
@@ -224,7 +225,13 @@ class Training:
 
     def factored(self, kernels: Kernels, rank: int | None = None, unit: float = 1.0) -> Space:
         """Factored once, and then shared by every penalty and lam that uses the same kernels."""
-        key = kernels, rank or self.recipe.options.rank, unit
+        rank = rank or self.recipe.options.rank
+        if (
+            not self.recipe.options.max_rank
+            and rank < len(self.data) <= NEARLY_WHOLE * rank <= HIGHEST_RANK
+        ):
+            rank *= 2
+        key = kernels, rank, unit
         if (space := self._spaces.get(key)) is None:
             space = self._spaces[key] = self._pose(self._factorise(*key[:2]), *key)
         return space

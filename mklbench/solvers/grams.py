@@ -86,10 +86,9 @@ class Grams:
         """`variances` change, by rounding or the share `slack`, to what the kept parts give."""
         slack = max(slack, EXACT)
         for rows, known in self.blocks:
-            sizes = [_match(known[-1].shape, variances, rows, slack)] if known else [np.nan]
-            if np.isnan(sizes[0]) and len(known) > 1:
-                sizes = _combination(known, variances, rows, slack)
-            if np.isnan(sizes[0]):
+            if known and (size := _match(known[-1].shape, variances, rows, slack)) >= 0:
+                sizes = [size]
+            elif not (sizes := _combination(known, variances, rows, slack)):
                 if not len(used := rows[variances[rows] != 0]):
                     continue
                 scaled = np.empty((len(used), len(total)), self.dtype)
@@ -102,11 +101,13 @@ class Grams:
 
 
 def _combination(known: deque[_Part], variances: Array, rows: Array, slack: float) -> list[float]:
-    """As `_match`, with a size for each part."""
+    """As `_match`, with a size for each part, or none."""
+    if len(known) < 2:
+        return []
     shapes = np.array([part.shape for part in known])
     if np.isfinite(ratios := shapes / variances[rows]).all():
         sizes = np.linalg.lstsq(ratios.T, np.ones(len(rows)), 1e-3)[0]
         if np.abs(sizes @ ratios - 1).max() <= slack:
             variances[rows] = sizes @ shapes
             return list(sizes)
-    return [np.nan]
+    return []

@@ -1,6 +1,7 @@
 """The best fit without kernels, where every path begins."""
 
 from contextlib import suppress
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -9,8 +10,16 @@ from mklbench.objective.terms import Terms
 from mklbench.solvers.interior.method import InteriorPoint, Point, Subset
 from mklbench.solvers.interior.search import START_GAP
 
+_known: WeakKeyDictionary[Problem, Point] = WeakKeyDictionary()
+
 
 def fit_without_kernels(problem: Problem) -> Point:
+    if problem not in _known:
+        _known[problem] = _fit(problem)
+    return Point(*(x.copy() for x in _known[problem]))
+
+
+def _fit(problem: Problem) -> Point:
     v, f = np.zeros(len(problem.factors)), problem.baseline @ problem.free
     if problem.risk(f) <= problem.rounding:
         return Point(v, problem.baseline, np.zeros(len(f)))

@@ -29,12 +29,16 @@ class Bounds:
 
     def __init__(self, at: Pairs, rows: Array, signs: Array, weights: Array) -> None:
         self.at, self.rows, self.signs, self.weights = at, rows, signs, weights
-        self.count, self.aims = float(weights.sum()), np.zeros(len(rows))
-        self.complementarity = pairs.products(at, at, 0.0, weights)
+        self.count, self.zeros = float(weights.sum()), np.zeros(len(rows))
+        self.aims = self.zeros
 
     def pushed(self, base: Array) -> Array:
         """With the prices that are aimed at."""
-        return pairs.gathered(base, self.rows, self.aims, self.signs)
+        return (
+            base
+            if self.aims is self.zeros
+            else pairs.gathered(base, self.rows, self.aims, self.signs)
+        )
 
     def stiffened(self, base: Array) -> Array:
         return pairs.gathered(base, self.rows, self.at.price, 1 / self.at.slack)
@@ -43,15 +47,18 @@ class Bounds:
         return Change(*pairs.step(self.at, self.rows, self.signs, dx, self.aims))
 
     def aim(self, predictor: Pairs, trust: float, mu: float) -> None:
-        self.aims = pairs.aim(self.at, predictor, trust, mu)
+        self.aims, self.mu = pairs.aim(self.at, predictor, trust, mu), mu
+
+    def recentre(self, step: Pairs, length: float) -> None:
+        pairs.recentre(self.at, step, length, self.mu, self.aims)
 
     def products(self, step: Pairs, length: float) -> float:
         return pairs.products(self.at, step, length, self.weights)
 
-    def advance(self, step: Pairs, length: float) -> None:
-        """The next step is a predictor, which aims at zero."""
-        self.complementarity = pairs.advance(self.at, step, length, self.weights)
-        self.aims = np.zeros(len(self.rows))
+    def advance(self, step: Pairs, length: float) -> float:
+        """The new complementarity. The next step is a predictor, which aims at zero."""
+        self.aims = self.zeros
+        return pairs.advance(self.at, step, length, self.weights)
 
 
 class LossBarrier:
@@ -104,7 +111,7 @@ class PenaltyBarrier:
     """
 
     v: Array
-    cones: Pairs
+    at: Pairs  # s and z
     caps: Bounds  # the slacks to the radius
     rank_one: tuple[Array, Array] | None  # (left, right) of a coupling's Hessian
 
@@ -118,7 +125,7 @@ class PenaltyBarrier:
         """Go on with fewer kernels. `kept` marks their coefficients among the present ones."""
         staying = working[self.kernels]
         self.v = self.v[kept]
-        self.cones = Pairs(*(x[staying[self.cone]] for x in self.cones))
+        self.at = Pairs(*(x[staying[self.cone]] for x in self.at))
         caps = Pairs(*(x[staying[self.capped]] for x in self.caps.at))
         self._lay_out(working)
         self._begin(caps)
@@ -127,8 +134,7 @@ class PenaltyBarrier:
         self.caps = Bounds(caps, self.capped, -np.ones(len(self.capped)), np.ones(len(self.capped)))
         self.rank_one = None
         self.ones, self.aims = np.ones(len(self.cone)), np.zeros(len(self.cone))
-        self.complementarity = pairs.products(self.cones, self.cones, 0.0, self.ones)
-        self.cost = self.costs(self.cones.slack[self.heads])
+        self.cost = self.costs(self.at.slack[self.heads])
 
     def _lay_out(self, working: Array) -> None:
         terms, spectra = self.terms, self.terms.spectra
@@ -173,7 +179,7 @@ class PenaltyBarrier:
         s[self.heads] = norms + room
         z = -s * (mu / (room * (2 * norms + room)))[self.cone]
         z[self.heads] *= -1
-        self.cones = Pairs(s, z)
+        self.at = Pairs(s, z)
         slack = radius - s[self.heads[self.capped]]
         self._begin(Pairs(slack, mu / slack))
 
@@ -189,11 +195,12 @@ class PenaltyBarrier:
 
     def linearise(self) -> Curvature:
         """Eliminate the heads. Their equation is  z_0 + dz_0 = cost + bend dt + left right.dt."""
-        self.w, self.eta = cones.scaling(*self.cones, self.starts)
+        self.w, self.eta = cones.scaling(*self.at, self.starts)
         bend = self._couple() if self.terms.coupling and self.count else np.zeros(len(self.eta))
-        square, self.twice_head = self.eta**2, 2 * self.w[self.heads]
+        square, twice_head = self.eta**2, 2 * self.w[self.heads]
         bend = square * (self.caps.stiffened(bend) if self.caps.count else bend) - 1
-        self.compliance = square / (self.twice_head**2 / 2 + bend)
+        self.compliance = square / (twice_head**2 / 2 + bend)
+        self.gains = twice_head * self.compliance
         self.y, entries = cones.tails(self.w, self.eta, self.scales, self.starts)
         diagonal = pairs.gathered(self.ridge, self.index, entries, self.ones)
         return Curvature(diagonal, 2 * bend * self.compliance, self.y, self.starts, self.first)
@@ -201,8 +208,8 @@ class PenaltyBarrier:
     def _couple(self) -> Array:
         """Match price and cost in logarithms, where powers of t are straight lines."""
         assert self.terms.coupling
-        t, plain, kernels = self.cones.slack[self.heads], self.plain, self.kernels[self.plain]
-        self.cost, price = self.costs(t), self.cones.price[self.heads[plain]]
+        t, plain, kernels = self.at.slack[self.heads], self.plain, self.kernels[self.plain]
+        self.cost, price = self.costs(t), self.at.price[self.heads[plain]]
         diagonal, factor, vector = self.terms.coupling.hessian(self._norms(t))
         cost, relative = np.maximum(self.cost[plain], 1e-290), self.terms.strength * price
         bend, left, right = np.zeros((3, len(t)))
@@ -220,25 +227,24 @@ class PenaltyBarrier:
 
     def eliminated(self, r_v: Array, r_t: Array) -> Array:
         """With what a residual in the heads' equations adds to the coefficients'."""
-        sizes = self.twice_head * self.compliance * r_t
-        return cones.add_tails(r_v, self.y, sizes, self.starts, self.first)
+        return cones.add_tails(r_v, self.y, self.gains, r_t, self.starts, self.first)
 
     def head_step(self, r_t: Array, dv: Array) -> Array:
-        along = cones.along_tails(self.y, dv, self.starts, self.first)
-        return np.asarray(self.compliance * (r_t + self.twice_head * along))
+        own = self.compliance * r_t
+        return cones.along_tails(own, self.y, self.gains, dv, self.starts, self.first)
 
     def change(self, dv: Array, dt: Array) -> Change:
         ds = self.scales * dv[self.index]
         ds[self.heads] = dt
-        return Change(*cones.step(self.cones, self.w, self.eta, ds, self.aims, self.starts))
+        return Change(*cones.step(self.at, self.w, self.eta, ds, self.aims, self.starts))
 
     def aim(self, predictor: Pairs, trust: float, mu: float) -> None:
         ds, dz = trust * predictor.slack, predictor.price
-        self.aims = cones.aim(self.w, self.eta, self.cones.price, ds, dz, mu, self.starts)
+        self.aims = cones.aim(self.w, self.eta, self.at.price, ds, dz, mu, self.starts)
 
     def products(self, step: Pairs, length: float) -> float:
-        return pairs.products(self.cones, step, length, self.ones)
+        return pairs.products(self.at, step, length, self.ones)
 
-    def advance(self, step: Pairs, length: float) -> None:
-        self.complementarity = pairs.advance(self.cones, step, length, self.ones)
+    def advance(self, step: Pairs, length: float) -> float:
         self.aims = np.zeros(len(self.cone))
+        return pairs.advance(self.at, step, length, self.ones)

@@ -117,23 +117,27 @@ def tails(w: Array, eta: Array, scales: Array, starts: Array) -> tuple[Array, Ar
 
 
 @compiled
-def add_tails(base: Array, y: Array, sizes: Array, starts: Array, first: Array) -> Array:
-    """`base`, with each tail of y times its size added from the coefficient first[j] on."""
+def add_tails(
+    base: Array, y: Array, gains: Array, r_t: Array, starts: Array, first: Array
+) -> Array:
+    """`base`, with each tail of y times gains r_t added from the coefficient first[j] on."""
     out = base.copy()
-    for j in range(len(sizes)):
+    for j in range(len(gains)):
         source, target = y[starts[j] + 1 : starts[j + 1]], out[first[j] :]
         for i in range(len(source)):
-            target[i] += sizes[j] * source[i]
+            target[i] += gains[j] * r_t[j] * source[i]
     return out
 
 
 @compiled
-def along_tails(y: Array, x: Array, starts: Array, first: Array) -> Array:
-    """The transpose of that: each tail's product with its coefficients in x."""
-    out = np.empty(len(first))
+def along_tails(
+    base: Array, y: Array, gains: Array, x: Array, starts: Array, first: Array
+) -> Array:
+    """The transpose: `base`, with gains times each tail's product with its coefficients in x."""
+    out = base.copy()
     for j in range(len(first)):
         source, own, total = y[starts[j] + 1 : starts[j + 1]], x[first[j] :], 0.0
         for i in range(len(source)):
             total += source[i] * own[i]
-        out[j] = total
+        out[j] += gains[j] * total
     return out

@@ -15,6 +15,8 @@ from mklbench.objective.terms import Terms
 from mklbench.solvers.interior.barriers import Bounds, Change, LossBarrier, PenaltyBarrier
 from mklbench.solvers.interior.newton import ByCoefficients, BySamples
 
+LONG, FURTHER = 0.8, 0.3  # a shorter step is corrected, with the aim of going this much further
+
 
 class Point(NamedTuple):
     v: Array
@@ -70,6 +72,7 @@ class InteriorPoint:
         self.objective = problem.risk(f) + terms.value(start.v)
         self.loss = LossBarrier(problem, rows, start.alpha[rows], f[rows], gap, self.objective)
         self.penalty = PenaltyBarrier(terms, subset.kernels, v, gap * self.objective)
+        self._begin()
 
     def _select(self, subset: Subset) -> None:
         problem, k = self.problem, len(self.problem.free)
@@ -94,6 +97,7 @@ class InteriorPoint:
         self.penalty.restrict(subset.kernels, staying)
         self.loss.restrict(subset.rows[self.rows])
         self._select(subset)
+        self._begin()
 
     def predict(self, v: Array) -> Array:
         """On all rows, from the coefficients of the subset's kernels."""
@@ -107,25 +111,22 @@ class InteriorPoint:
 
     def remaining(self, objective: float) -> float:
         """A cheap estimate of the working set's relative gap."""
-        return max(self._complementarity() / objective, self.infeasibility)
+        return max(self.complementarity / objective, self.infeasibility)
 
-    @property
-    def _inequalities(self) -> list[Bounds | PenaltyBarrier]:
-        """The loss's come first."""
-        caps = self.penalty.caps
-        return [self.loss.bounds, self.penalty, *([caps] if caps.count else [])]
-
-    def _complementarity(self) -> float:
-        return sum([each.complementarity for each in self._inequalities])
+    def _begin(self) -> None:
+        """The loss's inequalities come first."""
+        caps = [self.penalty.caps] * bool(self.penalty.caps.count)
+        self.inequalities: list[Bounds | PenaltyBarrier] = [self.loss.bounds, self.penalty, *caps]
+        self.complementarity = sum(each.products(each.at, 0.0) for each in self.inequalities)
 
     def step(self, refine: bool = False) -> None:
         """`refine` solves twice, for the accuracy that the last steps need."""
         self.refine = refine
-        loss, penalty, inequalities = self.loss, self.penalty, self._inequalities
+        loss, penalty, inequalities = self.loss, self.penalty, self.inequalities
         self._linearise()
         direction = self._direction()
         if parties := bool(loss.bounds.count) + bool(penalty.count):
-            length, now = 1 / max(direction.reach, 1.0), self._complementarity()
+            length, now = 1 / max(direction.reach, 1.0), self.complementarity
             steps = list(zip(inequalities, direction.changes))
             reached = sum([each.products(change.pairs, length) for each, change in steps])
             # The loss and the penalty have equal shares, however many rows and kernels there are.
@@ -134,17 +135,25 @@ class InteriorPoint:
                 count = loss.bounds.count if each is loss.bounds else penalty.count
                 # A predictor that is blocked early says little about the second-order term.
                 each.aim(change.pairs, min(1.0, 3 * length), share / (count or 1))
-            direction = self._direction()
+            direction = self._lengthened(self._direction())
         length = 1 / max(direction.reach / 0.99, 1.0)
-        for each, change in zip(inequalities, direction.changes):
-            each.advance(change.pairs, length)
+        steps = list(zip(inequalities, direction.changes))
+        self.complementarity = sum([each.advance(change.pairs, length) for each, change in steps])
         loss.alpha = loss.alpha + length * direction.alpha
         penalty.v = penalty.v + length * direction.move.v
         self.b = self.b + length * direction.move.b
-        if not math.isfinite(self._complementarity() + loss.alpha @ loss.alpha):
+        if not math.isfinite(self.complementarity + loss.alpha @ loss.alpha):
             raise np.linalg.LinAlgError("the Newton step is not finite")
         self.infeasibility *= 1 - length
         self.stalls = self.stalls + 1 if length < 0.05 else 0
+
+    def _lengthened(self, direction: Direction) -> Direction:
+        """Gondzio's corrector, since mostly a few rows out of many block the step."""
+        blocking = direction.changes[0]
+        if not blocking.reach >= max(direction.reach, 1 / LONG):
+            return direction
+        self.loss.bounds.recentre(blocking.pairs, min(1.0, 1 / direction.reach + FURTHER))
+        return min(direction, self._direction(), key=lambda each: each.reach)
 
     def _linearise(self) -> None:
         weights, penalty = self.loss.row_weights, self.penalty

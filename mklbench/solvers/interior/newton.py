@@ -8,6 +8,7 @@ F is (R, n), W is diagonal, and P is a `Curvature`. A step need be only about as
 gap is small, since the next one corrects it. Early steps use that to save most of the work.
 """
 
+import math
 from functools import reduce
 from operator import iadd
 from typing import Any
@@ -28,14 +29,14 @@ class _Cholesky:
     """Of the lower triangle, in the matrix's own precision."""
 
     def __init__(self, matrix: Array) -> None:
-        self.trsv = blas.strsv if matrix.dtype == np.float32 else blas.dtrsv
-        potrf = lapack.spotrf if matrix.dtype == np.float32 else lapack.dpotrf
+        single = matrix.itemsize == 4
+        self.trsv, potrf = (blas.strsv, lapack.spotrf) if single else (blas.dtrsv, lapack.dpotrf)
         diagonal = diagonal_of(matrix)
         # Near the optimum rounding can make it indefinite.
-        for boost in (0.0,) if matrix.dtype == np.float32 else (1e-15, 1e-13, 1e-11, 1e-9, 1e-7):
+        for boost in (0.0,) if single else (1e-15, 1e-13, 1e-11, 1e-9, 1e-7):
             diagonal *= 1 + boost
             self.factor, failed = potrf(matrix, lower=1, clean=0)
-            if not failed and np.isfinite(self.factor.trace()):
+            if not failed and math.isfinite(self.factor[-1, -1] if len(matrix) else 0):
                 return
         raise np.linalg.LinAlgError("the Newton system is singular")
 
@@ -73,7 +74,9 @@ class ByCoefficients:
 
     def solve(self, r: Array, rho: Array, imbalance: Array) -> tuple[Array, Array, Array]:
         """(dv, db, beta)"""
-        right = self.design @ (self.weights * rho) + np.concatenate([r, -imbalance])
+        right = self.design @ (self.weights * rho)
+        right[: self.rank] += r
+        right[self.rank :] -= imbalance
         step = self.cholesky.solve(right)
         return step[: self.rank], step[self.rank :], self.weights * (rho - step @ self.design)
 

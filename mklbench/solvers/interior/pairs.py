@@ -7,6 +7,8 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 
+SPREAD = 10.0
+
 
 class Pairs(NamedTuple):
     """Slacks and their multipliers, or a step in them."""
@@ -50,6 +52,15 @@ def aim(at: Pairs, step: Pairs, trust: float, mu: float) -> Array:
     for k in range(len(out)):
         out[k] = (mu - trust * step.slack[k] * step.price[k]) / at.slack[k]
     return out
+
+
+@compiled
+def recentre(at: Pairs, step: Pairs, length: float, mu: float, aims: Array) -> None:
+    """Change `aims` so that after `length` of the step no product would lie far from mu."""
+    for k in range(len(aims)):
+        product = (at.slack[k] + length * step.slack[k]) * (at.price[k] + length * step.price[k])
+        wanted = min(max(product, mu / SPREAD), mu * SPREAD)
+        aims[k] += max(wanted - product, -mu * SPREAD) / at.slack[k]
 
 
 @compiled

@@ -32,7 +32,8 @@ class WorkingSet(NamedTuple):
         self, problem: Problem, terms: Terms, scores: Array, f: Array, alpha: Array
     ) -> "WorkingSet":
         kernels = more_kernels(terms, self.kernels, scores, len(f))
-        return self._replace(kernels=kernels, rows=self.rows | near_rows(problem, f, alpha))
+        rows = self.rows if self.rows.all() else self.rows | near_rows(problem, f, alpha)
+        return self._replace(kernels=kernels, rows=rows)
 
     def shrunk(self, problem: Problem, zero: Array, f: Array, alpha: Array) -> "WorkingSet | None":
         """Without the `zero` kernels and the far rows, if that saves enough."""
