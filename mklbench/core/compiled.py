@@ -4,13 +4,23 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 import numba
+from numba.extending import register_jitable
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
+# Reordering sums lets loops vectorise; the rest of fastmath would lose NaN and infinity.
+OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
 def compiled(function: Callable[P, T]) -> Callable[P, T]:
-    # Reordering sums lets loops vectorise; the rest of fastmath would lose NaN and infinity.
-    jit = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
-    result: Callable[P, T] = jit(function)
+    """Numba's cache goes by this function's file, so touch that when a callee's file changes."""
+    result: Callable[P, T] = numba.njit(cache=True, **OPTIONS)(function)
+    return result
+
+
+def part(function: Callable[P, T]) -> Callable[P, T]:
+    """Compiled only within those that call it, with no entry from Python."""
+    result: Callable[P, T] = register_jitable(**OPTIONS)(function)
     return result

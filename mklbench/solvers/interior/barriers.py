@@ -1,11 +1,8 @@
 """The inequalities that the interior point keeps strictly true.
 
 `LossBarrier` keeps alpha in the loss's domain, and `PenaltyBarrier` keeps each norm under its
-epigraph variable. Each starts centred near a given point, adds its share to the Newton system,
-and completes the step in its own variables.
+epigraph variable. Each starts centred near a given point, and adds its share to the Newton system.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,52 +10,9 @@ from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.interior import cones, pairs
+from mklbench.solvers.interior.cones import Scaled
 from mklbench.solvers.interior.curvature import Curvature
-from mklbench.solvers.interior.pairs import Pairs
-
-
-class Change(NamedTuple):
-    """A step in one set of inequalities."""
-
-    pairs: Pairs
-    reach: float  # the reciprocal of its greatest length
-
-
-class Bounds:
-    """Lower bounds on signs x[rows], whose complementarity has these weights."""
-
-    def __init__(self, at: Pairs, rows: Array, signs: Array, weights: Array) -> None:
-        self.at, self.rows, self.signs, self.weights = at, rows, signs, weights
-        self.count, self.zeros = float(weights.sum()), np.zeros(len(rows))
-        self.aims = self.zeros
-
-    def pushed(self, base: Array) -> Array:
-        """With the prices that are aimed at."""
-        return (
-            base
-            if self.aims is self.zeros
-            else pairs.gathered(base, self.rows, self.aims, self.signs)
-        )
-
-    def stiffened(self, base: Array) -> Array:
-        return pairs.gathered(base, self.rows, self.at.price, 1 / self.at.slack)
-
-    def change(self, dx: Array) -> Change:
-        return Change(*pairs.step(self.at, self.rows, self.signs, dx, self.aims))
-
-    def aim(self, predictor: Pairs, trust: float, mu: float) -> None:
-        self.aims, self.mu = pairs.aim(self.at, predictor, trust, mu), mu
-
-    def recentre(self, step: Pairs, length: float) -> None:
-        pairs.recentre(self.at, step, length, self.mu, self.aims)
-
-    def products(self, step: Pairs, length: float) -> float:
-        return pairs.products(self.at, step, length, self.weights)
-
-    def advance(self, step: Pairs, length: float) -> float:
-        """The new complementarity. The next step is a predictor, which aims at zero."""
-        self.aims = self.zeros
-        return pairs.advance(self.at, step, length, self.weights)
+from mklbench.solvers.interior.pairs import Bounds, Pairs
 
 
 class LossBarrier:
@@ -113,7 +67,6 @@ class PenaltyBarrier:
     v: Array
     at: Pairs  # s and z
     caps: Bounds  # the slacks to the radius
-    rank_one: tuple[Array, Array] | None  # (left, right) of a coupling's Hessian
 
     def __init__(self, terms: Terms, working: Array, v: Array, complementarity: float):
         """Start near `v`, which has the working kernels' coefficients only."""
@@ -132,8 +85,6 @@ class PenaltyBarrier:
 
     def _begin(self, caps: Pairs) -> None:
         self.caps = Bounds(caps, self.capped, -np.ones(len(self.capped)), np.ones(len(self.capped)))
-        self.rank_one = None
-        self.ones, self.aims = np.ones(len(self.cone)), np.zeros(len(self.cone))
         self.cost = self.costs(self.at.slack[self.heads])
 
     def _lay_out(self, working: Array) -> None:
@@ -193,58 +144,29 @@ class PenaltyBarrier:
         costs[self.plain] = self.terms.slopes(self._norms(t))[self.kernels[self.plain]]
         return costs
 
-    def linearise(self) -> Curvature:
-        """Eliminate the heads. Their equation is  z_0 + dz_0 = cost + bend dt + left right.dt."""
-        self.w, self.eta = cones.scaling(*self.at, self.starts)
-        bend = self._couple() if self.terms.coupling and self.count else np.zeros(len(self.eta))
-        square, twice_head = self.eta**2, 2 * self.w[self.heads]
-        bend = square * (self.caps.stiffened(bend) if self.caps.count else bend) - 1
-        self.compliance = square / (twice_head**2 / 2 + bend)
-        self.gains = twice_head * self.compliance
-        self.y, entries = cones.tails(self.w, self.eta, self.scales, self.starts)
-        diagonal = pairs.gathered(self.ridge, self.index, entries, self.ones)
-        return Curvature(diagonal, 2 * bend * self.compliance, self.y, self.starts, self.first)
+    def linearise(self) -> tuple[Scaled, Curvature]:
+        w, eta = cones.scaling(*self.at, self.starts)
+        if self.terms.coupling and self.count:
+            cost, bend, left, right = self._coupled()
+        else:
+            cost, bend, left, right = self.cost, np.zeros(len(eta)), eta[:0], eta[:0]
+        bend = self.caps.stiffened(bend) if len(self.capped) else bend
+        layout = self.starts, self.first
+        y, compliance, diagonal, kappa = cones.eliminate(
+            w, eta, bend, self.scales, *layout, self.ridge
+        )
+        scaled = Scaled(self.at, *layout, self.scales, w, eta, y, compliance, cost, left, right)
+        return scaled, Curvature(diagonal, kappa, y, *layout)
 
-    def _couple(self) -> Array:
+    def _coupled(self) -> tuple[Array, Array, Array, Array]:
         """Match price and cost in logarithms, where powers of t are straight lines."""
         assert self.terms.coupling
         t, plain, kernels = self.at.slack[self.heads], self.plain, self.kernels[self.plain]
-        self.cost, price = self.costs(t), self.at.price[self.heads[plain]]
+        costs, price = self.costs(t), self.at.price[self.heads[plain]]
         diagonal, factor, vector = self.terms.coupling.hessian(self._norms(t))
-        cost, relative = np.maximum(self.cost[plain], 1e-290), self.terms.strength * price
+        cost, relative = np.maximum(costs[plain], 1e-290), self.terms.strength * price
         bend, left, right = np.zeros((3, len(t)))
         bend[plain] = diagonal[kernels] / cost * relative
-        left[plain], right[plain] = factor * (vector[kernels] / cost) * relative, vector[kernels]
-        self.rank_one = (left, right) if left.any() else None
-        self.cost[plain] = price * (1 + np.log(cost) - np.log(price))
-        return np.asarray(bend)
-
-    def residuals(self, pull: Array) -> tuple[Array, Array]:
-        """Of the coefficients' equations and the heads', with the duals that are aimed at."""
-        r_t = self.aims[self.heads] - self.cost
-        r_v = pairs.gathered(pull, self.index, self.aims, self.scales)
-        return r_v, self.caps.pushed(r_t) if self.caps.count else r_t
-
-    def eliminated(self, r_v: Array, r_t: Array) -> Array:
-        """With what a residual in the heads' equations adds to the coefficients'."""
-        return cones.add_tails(r_v, self.y, self.gains, r_t, self.starts, self.first)
-
-    def head_step(self, r_t: Array, dv: Array) -> Array:
-        own = self.compliance * r_t
-        return cones.along_tails(own, self.y, self.gains, dv, self.starts, self.first)
-
-    def change(self, dv: Array, dt: Array) -> Change:
-        ds = self.scales * dv[self.index]
-        ds[self.heads] = dt
-        return Change(*cones.step(self.at, self.w, self.eta, ds, self.aims, self.starts))
-
-    def aim(self, predictor: Pairs, trust: float, mu: float) -> None:
-        ds, dz = trust * predictor.slack, predictor.price
-        self.aims = cones.aim(self.w, self.eta, self.at.price, ds, dz, mu, self.starts)
-
-    def products(self, step: Pairs, length: float) -> float:
-        return pairs.products(self.at, step, length, self.ones)
-
-    def advance(self, step: Pairs, length: float) -> float:
-        self.aims = np.zeros(len(self.cone))
-        return pairs.advance(self.at, step, length, self.ones)
+        left[plain], right[plain] = -factor * (vector[kernels] / cost) * relative, vector[kernels]
+        costs[plain] = price * (1 + np.log(cost) - np.log(price))
+        return (costs, bend, left, right) if left.any() else (costs, bend, left[:0], right[:0])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled
+from mklbench.core.compiled import compiled, part
 
 
 class Curvature(NamedTuple):
@@ -23,13 +23,14 @@ class Curvature(NamedTuple):
 
 @compiled
 def add_to(matrix: Array, p: Curvature) -> None:
+    """To the upper triangle."""
     for i in range(len(p.diagonal)):
         matrix[i, i] += p.diagonal[i]
     for j in range(len(p.kappa)):
         y, first = p.y[p.starts[j] + 1 : p.starts[j + 1]], p.first[j]
         for column in range(len(y)):
             for row in range(column, len(y)):
-                matrix[first + row, first + column] += p.kappa[j] * y[column] * y[row]
+                matrix[first + column, first + row] += p.kappa[j] * y[column] * y[row]
 
 
 @compiled
@@ -54,7 +55,7 @@ def invert(p: Curvature) -> Curvature:
     return Curvature(diagonal, kappa, g, p.starts, p.first)
 
 
-@compiled
+@part
 def multiply(p: Curvature, x: Array) -> Array:
     out = p.diagonal * x
     for j in range(len(p.kappa)):

@@ -1,7 +1,7 @@
 """A primal-dual interior point method for `Terms`, on a subset of the kernels and rows.
 
-Each step is Mehrotra's predictor and corrector with one Cholesky factorisation. The number of
-steps hardly depends on how correlated or badly scaled the kernels are.
+Each step takes one Cholesky factorisation. Their number hardly depends on how correlated or badly
+scaled the kernels are.
 """
 
 import math
@@ -12,32 +12,15 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
-from mklbench.solvers.interior.barriers import Bounds, Change, LossBarrier, PenaltyBarrier
+from mklbench.solvers.interior.barriers import LossBarrier, PenaltyBarrier
 from mklbench.solvers.interior.newton import ByCoefficients, BySamples
-
-LONG, FURTHER = 0.8, 0.3  # a shorter step is corrected, with the aim of going this much further
+from mklbench.solvers.interior.step import Linearised, take
 
 
 class Point(NamedTuple):
     v: Array
     b: Array
     alpha: Array
-
-
-class Move(NamedTuple):
-    """A step in the unknowns of the Newton system."""
-
-    v: Array
-    b: Array
-    beta: Array
-    t: Array
-
-
-class Direction(NamedTuple):
-    move: Move
-    alpha: Array
-    changes: list[Change]  # one for each set of inequalities
-    reach: float  # the reciprocal of its greatest length
 
 
 class Subset(NamedTuple):
@@ -63,6 +46,8 @@ class InteriorPoint:
         """
         self.problem, self.other_form = problem, other_form
         self.infeasibility, self.stalls = gap, 0
+        curved = terms.coupling or terms.ridge.any() or problem.loss.is_smooth(problem.y)
+        self.linear = not curved
         self.columns = np.empty(0, dtype=bool)
         self._select(subset)
         # Single precision halves the cost of early steps, where the matrix is large enough to tell.
@@ -114,87 +99,38 @@ class InteriorPoint:
         return max(self.complementarity / objective, self.infeasibility)
 
     def _begin(self) -> None:
-        """The loss's inequalities come first."""
-        caps = [self.penalty.caps] * bool(self.penalty.caps.count)
-        self.inequalities: list[Bounds | PenaltyBarrier] = [self.loss.bounds, self.penalty, *caps]
-        self.complementarity = sum(each.products(each.at, 0.0) for each in self.inequalities)
+        bounds, penalty = self.loss.bounds, self.penalty
+        self.bound_weight = float(bounds.weights.sum())
+        own = penalty.at.slack @ penalty.at.price + penalty.caps.at.slack @ penalty.caps.at.price
+        self.complementarity = float(bounds.weights @ (bounds.at.slack * bounds.at.price) + own)
 
     def step(self, refine: bool = False) -> None:
         """`refine` solves twice, for the accuracy that the last steps need."""
-        self.refine = refine
-        loss, penalty, inequalities = self.loss, self.penalty, self.inequalities
-        self._linearise()
-        direction = self._direction()
-        if parties := bool(loss.bounds.count) + bool(penalty.count):
-            length, now = 1 / max(direction.reach, 1.0), self.complementarity
-            steps = list(zip(inequalities, direction.changes))
-            reached = sum([each.products(change.pairs, length) for each, change in steps])
-            # The loss and the penalty have equal shares, however many rows and kernels there are.
-            share = now * min(max(reached / now, 1e-3), 1.0) ** 3 / parties
-            for each, change in steps:
-                count = loss.bounds.count if each is loss.bounds else penalty.count
-                # A predictor that is blocked early says little about the second-order term.
-                each.aim(change.pairs, min(1.0, 3 * length), share / (count or 1))
-            direction = self._lengthened(self._direction())
-        length = 1 / max(direction.reach / 0.99, 1.0)
-        steps = list(zip(inequalities, direction.changes))
-        self.complementarity = sum([each.advance(change.pairs, length) for each, change in steps])
-        loss.alpha = loss.alpha + length * direction.alpha
-        penalty.v = penalty.v + length * direction.move.v
-        self.b = self.b + length * direction.move.b
-        if not math.isfinite(self.complementarity + loss.alpha @ loss.alpha):
+        x = np.concatenate([self.penalty.v, self.b])
+        dx, d_alpha, primal, dual, self.complementarity = take(
+            self._linearise(x, refine), self.complementarity, self.bound_weight
+        )
+        x += primal * dx
+        if not math.isfinite(self.complementarity + x @ x + d_alpha @ d_alpha):
             raise np.linalg.LinAlgError("the Newton step is not finite")
-        self.infeasibility *= 1 - length
-        self.stalls = self.stalls + 1 if length < 0.05 else 0
+        self.penalty.v, self.b = x[: self.rank], x[self.rank :]
+        self.loss.alpha = self.loss.alpha + dual * d_alpha
+        self.infeasibility *= 1 - min(primal, dual)
+        self.stalls = self.stalls + 1 if min(primal, dual) < 0.05 else 0
 
-    def _lengthened(self, direction: Direction) -> Direction:
-        """Gondzio's corrector, since mostly a few rows out of many block the step."""
-        blocking = direction.changes[0]
-        if not blocking.reach >= max(direction.reach, 1 / LONG):
-            return direction
-        self.loss.bounds.recentre(blocking.pairs, min(1.0, 1 / direction.reach + FURTHER))
-        return min(direction, self._direction(), key=lambda each: each.reach)
-
-    def _linearise(self) -> None:
-        weights, penalty = self.loss.row_weights, self.penalty
-        f = np.concatenate([penalty.v, self.b]) @ self.design
-        self.residual, self.stiffness = self.loss.linearise(f)
-        system = penalty.linearise(), weights / self.stiffness
-        slack = 0 if self.refine else 0.05
+    def _linearise(self, x: Array, refine: bool) -> Linearised:
+        loss, penalty, weights = self.loss, self.penalty, self.loss.row_weights
+        residual, stiffness = loss.linearise(x @ self.design)
+        (scaled, curvature), slack = penalty.linearise(), 0 if refine else 0.05
         self.single = self.single and self.remaining(self.objective) > 1e-3
         try:
-            self.system.factor(*system, np.float32 if self.single else np.float64, slack)
+            dtype = np.float32 if self.single else np.float64
+            system = self.system.factor(curvature, weights / stiffness, dtype, slack)
         except np.linalg.LinAlgError:
             self.single = False
-            self.system.factor(*system, np.float64, 0)
-        pulls = self.design @ (weights * self.loss.alpha)
-        self.pull = pulls[: self.rank] - penalty.ridge * penalty.v
-        self.imbalance = -pulls[self.rank :]
-        self.coupled = None
-        if penalty.rank_one:
-            left = penalty.rank_one[0]
-            self.coupled = self._solve(0 * self.pull, -left, 0 * self.residual, 0 * self.b)
-
-    def _solve(self, r_v: Array, r_t: Array, rho: Array, imbalance: Array) -> Move:
-        dv, db, beta = self.system.solve(self.penalty.eliminated(r_v, r_t), rho, imbalance)
-        if self.refine:
-            missed = rho - self.stiffness * beta / self.loss.row_weights
-            missed -= np.concatenate([dv, db]) @ self.design
-            more = self.system.solve(0 * r_v, missed, imbalance - self.design[self.rank :] @ beta)
-            dv, db, beta = dv + more[0], db + more[1], beta + more[2]
-        return Move(dv, db, beta, self.penalty.head_step(r_t, dv))
-
-    def _direction(self) -> Direction:
-        """The Newton step that takes each multiplier towards its aim."""
-        loss, penalty = self.loss, self.penalty
-        rho = loss.bounds.pushed(self.residual)
-        move = self._solve(*penalty.residuals(self.pull), rho, self.imbalance)
-        if self.coupled and penalty.rank_one:  # by the Sherman-Morrison formula
-            right = penalty.rank_one[1]
-            size = right @ move.t / (1 - right @ self.coupled.t)
-            move = Move(*(own + size * other for own, other in zip(move, self.coupled)))
-        d_alpha = move.beta / loss.row_weights
-        changes = [loss.bounds.change(d_alpha), penalty.change(move.v, move.t)]
-        if penalty.caps.count:
-            changes.append(penalty.caps.change(move.t))
-        return Direction(move, d_alpha, changes, max([change.reach for change in changes]))
+            system = self.system.factor(curvature, weights / stiffness, np.float64, 0)
+        pull = self.design @ (weights * loss.alpha)
+        pull[: self.rank] -= penalty.ridge * penalty.v
+        return Linearised(
+            system, loss.bounds, scaled, penalty.caps, residual, weights, pull, refine, self.linear
+        )

@@ -1,8 +1,8 @@
 """The linear system of one Newton step, solved in the smaller of its two dimensions.
 
-    P dv - F beta                   = r
+    P dv - F beta                   = r[:R]
+    -free beta                      = r[R:]
     beta / W + dv @ F + db @ free   = rho
-    free beta                       = imbalance
 
 F is (R, n), W is diagonal, and P is a `Curvature`. A step need be only about as accurate as the
 gap is small, since the next one corrects it. Early steps use that to save most of the work.
@@ -11,12 +11,13 @@ gap is small, since the next one corrects it. Early steps use that to save most 
 import math
 from functools import reduce
 from operator import iadd
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled, part
 from mklbench.solvers.grams import Grams, diagonal_of, inverse_of, outer_products
 from mklbench.solvers.interior import curvature
 from mklbench.solvers.interior.curvature import Curvature
@@ -25,44 +26,102 @@ ROWS_AT_ONCE = 4096
 FEW_COEFFICIENTS = 32  # for so few, a general product is faster than a symmetric one
 
 
-class _Cholesky:
-    """Of the lower triangle, in the matrix's own precision."""
+class System(NamedTuple):
+    """Factored, in either form. The last three are only for that by samples."""
 
-    def __init__(self, matrix: Array) -> None:
-        single = matrix.itemsize == 4
-        self.trsv, potrf = (blas.strsv, lapack.spotrf) if single else (blas.dtrsv, lapack.dpotrf)
-        diagonal = diagonal_of(matrix)
-        # Near the optimum rounding can make it indefinite.
-        for boost in (0.0,) if single else (1e-15, 1e-13, 1e-11, 1e-9, 1e-7):
-            diagonal *= 1 + boost
-            self.factor, failed = potrf(matrix, lower=1, clean=0)
-            if not failed and math.isfinite(self.factor[-1, -1] if len(matrix) else 0):
-                return
-        raise np.linalg.LinAlgError("the Newton system is singular")
+    design: Array  # (R + k, n) F, then the free rows
+    weights: Array  # (n,) W
+    upper: Array  # the Cholesky factor
+    by_samples: bool
+    inverse: Curvature  # of P
+    responses: Array  # (k, n) the free rows, solved against the matrix
+    border: Array  # (k, k) the inverse of their products
 
-    def solve(self, right: Array) -> Array:
-        if not len(right):
-            return right
-        half = self.trsv(self.factor, right, lower=1)
-        return np.asarray(self.trsv(self.factor, half, lower=1, trans=1), dtype=float)
+
+@part
+def plus(x: Array, size: float, y: Array) -> Array:
+    out = np.empty_like(x)
+    for i in range(len(x)):
+        out[i] = x[i] + size * y[i]
+    return out
+
+
+@compiled
+def _substitute(upper: Array, x: Array) -> Array:
+    """x, changed in place to the solution of upper' upper new = x."""
+    for i in range(len(x)):
+        x[i] = size = x[i] / upper[i, i]
+        row, rest = upper[i, i + 1 :], x[i + 1 :]
+        for j in range(len(row)):
+            rest[j] -= size * row[j]
+    for i in range(len(x) - 1, -1, -1):
+        row, rest, total = upper[i, i + 1 :], x[i + 1 :], 0.0
+        for j in range(len(row)):
+            total += row[j] * rest[j]
+        x[i] = (x[i] - total) / upper[i, i]
+    return x
+
+
+@part
+def solve(system: System, r: Array, rho: Array, refine: bool) -> tuple[Array, Array]:
+    """(dv and db, beta). To `refine` is to solve again for what rounding has left."""
+    design, weights, rank = system.design, system.weights, len(r) - len(system.responses)
+    x, beta, r, missed = np.zeros_like(r), np.zeros_like(rho), r.copy(), rho.copy()
+    for again in range(1 + refine):
+        if again:
+            missed, imbalance = plus(rho, -1.0, x @ design), design[rank:] @ beta
+            for i in range(len(rho)):
+                missed[i] -= beta[i] / weights[i]
+            for j in range(len(r)):
+                r[j] = 0 if j < rank else r[j] + imbalance[j - rank]
+        if system.by_samples:
+            pushed = curvature.multiply(system.inverse, r[:rank]) @ design[:rank]
+            more = _substitute(system.upper, plus(missed, -1.0, pushed))
+            db = system.border @ plus(r[rank:], 1.0, design[rank:] @ more)
+            more = plus(more, -1.0, db @ system.responses)
+            dv = curvature.multiply(system.inverse, plus(r[:rank], 1.0, design[:rank] @ more))
+            for j in range(len(r)):
+                x[j] += dv[j] if j < rank else db[j - rank]
+            beta = plus(beta, 1.0, more)
+        else:
+            for i in range(len(rho)):
+                missed[i] *= weights[i]
+            dx = _substitute(system.upper, plus(r, 1.0, design @ missed))
+            x, df = plus(x, 1.0, dx), dx @ design
+            for i in range(len(rho)):
+                beta[i] += missed[i] - weights[i] * df[i]
+    return x, beta
+
+
+def _cholesky(matrix: Array) -> Array:
+    """Of the lower triangle, in the matrix's own precision. The result is upper, and double."""
+    single, diagonal = matrix.itemsize == 4, diagonal_of(matrix)
+    # Near the optimum rounding can make it indefinite.
+    for boost in (0.0,) if single else (1e-15, 1e-13, 1e-11, 1e-9, 1e-7):
+        diagonal *= 1 + boost
+        factor, failed = (lapack.spotrf if single else lapack.dpotrf)(matrix, lower=1, clean=0)
+        if not failed and math.isfinite(factor[-1, -1] if len(matrix) else 0):
+            return np.asarray(factor.T, dtype=float)
+    raise np.linalg.LinAlgError("the Newton system is singular")
 
 
 class ByCoefficients:
     """Eliminate beta, leaving R + k unknowns."""
 
     def __init__(self, design: Array, k: int) -> None:
-        self.design, self.rank = design, len(design) - k
+        self.design, self.unused = design, np.empty((k, 0))
         self.weights = np.empty(0)
 
-    def factor(self, p: Curvature, weights: Array, dtype: Any, slack: float) -> None:
+    def factor(self, p: Curvature, weights: Array, dtype: Any, slack: float) -> System:
         if not (
             len(self.weights) and weights[0] == self.weights[0] and (weights == self.weights).all()
         ):
             # Under a quadratic loss the weights never change, so one exact matrix serves.
             self.gram = self._gram(weights, float if weights[0] == weights[-1] else dtype)
         matrix, self.weights = self.gram.copy(order="F"), np.empty(0)
-        curvature.add_to(matrix, p)
-        self.cholesky, self.weights = _Cholesky(matrix), weights
+        curvature.add_to(matrix.T, p)
+        upper, self.weights = _cholesky(matrix), weights
+        return System(self.design, weights, upper, False, p, self.unused, self.unused)
 
     def _gram(self, weights: Array, dtype: Any) -> Array:
         if len(self.design) <= FEW_COEFFICIENTS:
@@ -70,15 +129,7 @@ class ByCoefficients:
         roots, starts = np.sqrt(weights), range(0, len(weights), ROWS_AT_ONCE)
         parts = (slice(at, at + ROWS_AT_ONCE) for at in starts)
         scaled = (np.multiply(self.design[:, rows], roots[rows], dtype=dtype) for rows in parts)
-        return reduce(iadd, (outer_products(part.T) for part in scaled))
-
-    def solve(self, r: Array, rho: Array, imbalance: Array) -> tuple[Array, Array, Array]:
-        """(dv, db, beta)"""
-        right = self.design @ (self.weights * rho)
-        right[: self.rank] += r
-        right[self.rank :] -= imbalance
-        step = self.cholesky.solve(right)
-        return step[: self.rank], step[self.rank :], self.weights * (rho - step @ self.design)
+        return reduce(iadd, (outer_products(block.T) for block in scaled))
 
 
 class BySamples:
@@ -86,34 +137,29 @@ class BySamples:
 
     def __init__(self, design: Array, k: int, ranks: Array) -> None:
         self.factors, self.free = design[: len(design) - k], design[len(design) - k :]
-        self.ranks = ranks
+        self.design, self.ranks = design, ranks
         self.grams: Grams | None = None
 
-    def factor(self, p: Curvature, weights: Array, dtype: Any, slack: float) -> None:
+    def factor(self, p: Curvature, weights: Array, dtype: Any, slack: float) -> System:
         """P's inverse may be off by the share `slack`."""
         if not self.grams or self.grams.dtype != dtype:
             large = self.ranks > max(len(weights) / 8, 16)
             self.grams = Grams(self.factors, self.ranks, large, memory=3, dtype=dtype)
-        self.inverse = inverse = curvature.invert(p)
-        matrix = self._gram(np.flatnonzero(inverse.kappa > 0), dtype)
+        inverse = curvature.invert(p)
+        matrix = self._gram(inverse, np.flatnonzero(inverse.kappa > 0), dtype)
         if (stiff := np.flatnonzero(inverse.kappa < 0)).size:
-            matrix -= self._gram(stiff, dtype)
+            matrix -= self._gram(inverse, stiff, dtype)
             slack = 0  # what is subtracted must be there exactly
         self.grams.add_to(matrix, inverse.diagonal, slack)
         diagonal_of(matrix)[:] += 1 / weights
-        self.cholesky = _Cholesky(matrix)
-        responses = [self.cholesky.solve(row) for row in self.free]
-        self.responses = np.array(responses).reshape(self.free.shape)
-        self.border = inverse_of(self.free @ self.responses.T)
+        upper, responses = _cholesky(matrix), self.free.copy()
+        for row in responses:
+            _substitute(upper, row)
+        border = np.ascontiguousarray(inverse_of(self.free @ responses.T))
+        return System(self.design, weights, upper, True, inverse, responses, border)
 
-    def _gram(self, cones: Array, dtype: Any) -> Array:
+    def _gram(self, inverse: Curvature, cones: Array, dtype: Any) -> Array:
         """The lower triangle of these cones' part of F' P^-1 F."""
         roots = np.empty((len(cones), self.factors.shape[1]), dtype)
-        curvature.square_roots(self.inverse, self.factors, cones, roots)
+        curvature.square_roots(inverse, self.factors, cones, roots)
         return outer_products(roots)
-
-    def solve(self, r: Array, rho: Array, imbalance: Array) -> tuple[Array, Array, Array]:
-        beta = self.cholesky.solve(rho - curvature.multiply(self.inverse, r) @ self.factors)
-        db = self.border @ (self.free @ beta - imbalance)
-        beta -= db @ self.responses
-        return curvature.multiply(self.inverse, r + self.factors @ beta), db, beta

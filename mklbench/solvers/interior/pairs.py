@@ -1,13 +1,13 @@
-"""Slacks that stay positive, each with its price. Bound k limits signs[k] x[rows[k]] from below."""
+"""Slacks that stay positive, each with its price."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled
+from mklbench.core.compiled import compiled, part
 
-SPREAD = 10.0
+SPREAD = 10.0  # the factor by which a centred product may differ from the mean
 
 
 class Pairs(NamedTuple):
@@ -15,6 +15,18 @@ class Pairs(NamedTuple):
 
     slack: Array
     price: Array
+
+
+class Bounds(NamedTuple):
+    """Bound k limits signs[k] x[rows[k]] from below."""
+
+    at: Pairs
+    rows: Array
+    signs: Array
+    weights: Array  # of its product in the complementarity
+
+    def stiffened(self, base: Array) -> Array:
+        return gathered(base, self.rows, self.at.price, 1 / self.at.slack)
 
 
 @compiled
@@ -26,26 +38,17 @@ def gathered(base: Array, rows: Array, values: Array, scales: Array) -> Array:
     return out
 
 
-@compiled
-def products(at: Pairs, step: Pairs, length: float, weights: Array) -> float:
-    """The complementarity after `length` of the step."""
+@part
+def products(at: Pairs, step: Pairs, slacks: float, prices: float, weights: Array) -> float:
+    """The complementarity after these lengths of the step."""
     total = 0.0
     for k in range(len(weights)):
-        slack, price = at.slack[k] + length * step.slack[k], at.price[k] + length * step.price[k]
-        total += weights[k] * slack * price
+        slack = at.slack[k] + slacks * step.slack[k]
+        total += weights[k] * slack * (at.price[k] + prices * step.price[k])
     return total
 
 
-@compiled
-def advance(at: Pairs, step: Pairs, length: float, weights: Array) -> float:
-    """Move in place, and return the new complementarity."""
-    for k in range(len(weights)):
-        at.slack[k] += length * step.slack[k]
-        at.price[k] += length * step.price[k]
-    return products(at, step, 0.0, weights)
-
-
-@compiled
+@part
 def aim(at: Pairs, step: Pairs, trust: float, mu: float) -> Array:
     """The prices that meet the slacks at the product mu, to second order along `step`."""
     out = np.empty_like(at.slack)
@@ -54,26 +57,31 @@ def aim(at: Pairs, step: Pairs, trust: float, mu: float) -> Array:
     return out
 
 
-@compiled
-def recentre(at: Pairs, step: Pairs, length: float, mu: float, aims: Array) -> None:
-    """Change `aims` so that after `length` of the step no product would lie far from mu."""
+@part
+def recentre(at: Pairs, step: Pairs, slacks: float, prices: float, mu: float, aims: Array) -> None:
+    """Change `aims` so that after these lengths no product would lie far from mu."""
     for k in range(len(aims)):
-        product = (at.slack[k] + length * step.slack[k]) * (at.price[k] + length * step.price[k])
+        product = (at.slack[k] + slacks * step.slack[k]) * (at.price[k] + prices * step.price[k])
         wanted = min(max(product, mu / SPREAD), mu * SPREAD)
         aims[k] += max(wanted - product, -mu * SPREAD) / at.slack[k]
 
 
-@compiled
-def step(at: Pairs, rows: Array, signs: Array, dx: Array, aims: Array) -> tuple[Pairs, float]:
-    """Towards the prices `aims` as x moves by dx, and the reciprocal of its greatest length."""
-    slack, price, reach = np.empty_like(aims), np.empty_like(aims), 0.0
-    for k in range(len(rows)):
-        slack[k] = signs[k] * dx[rows[k]]
-    shrinking = np.empty_like(aims)
-    for k in range(len(rows)):
-        share = slack[k] / at.slack[k]
-        price[k] = aims[k] - at.price[k] * (1 + share)
-        shrinking[k] = max(-share, -price[k] / at.price[k])
-    for k in range(len(rows)):
-        reach = shrinking[k] if shrinking[k] > reach else reach
-    return Pairs(slack, price), reach
+@part
+def step(bounds: Bounds, dx: Array, aims: Array) -> Pairs:
+    """Towards the prices `aims`, as x moves by dx."""
+    at, slack, price = bounds.at, np.empty_like(aims), np.empty_like(aims)
+    for k in range(len(aims)):
+        slack[k] = bounds.signs[k] * dx[bounds.rows[k]]
+    for k in range(len(aims)):
+        price[k] = aims[k] - at.price[k] * (1 + slack[k] / at.slack[k])
+    return Pairs(slack, price)
+
+
+@part
+def reach(x: Array, dx: Array) -> float:
+    """The reciprocal of the longest step along dx that keeps x positive."""
+    found = 0.0
+    for k in range(len(x)):
+        if -dx[k] > found * x[k]:
+            found = -dx[k] / x[k]
+    return found

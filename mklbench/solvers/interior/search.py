@@ -118,15 +118,17 @@ class Search:
         while True:
             self.steps += 1
             try:
-                method.step(refine=next_check < REFINE_GAP)
+                method.step(refine=bool(next_check < REFINE_GAP))
             except np.linalg.LinAlgError:
                 return self._start_over(Point(*self.progress.best), working, turn.setbacks)
             remaining = method.remaining(min(self.progress.objective, method.objective))
             stuck = method.stalls > MAX_STALLS or remaining < ROUNDING_GAP
             if remaining > max(next_check, tol) and not (self.finished or stuck):
                 continue
-            next_check = remaining / CHECK_EVERY
             at = price(self.problem, self.terms, method.point, method.predict(method.penalty.v))
+            # A working set that will hold has nothing to tell before the end.
+            holds = at.scores[~working.kernels].max(initial=0) < 1 - 3 * np.sqrt(remaining)
+            next_check = remaining / CHECK_EVERY ** (1 + (holds and working.rows.all()))
             working, resume_gap = self._check(method, at, working)
             told = self.settled and remaining < TELLS * tol
             self.settled = told or remaining < max(MUST_TELL * tol, TELLS_LEAST)

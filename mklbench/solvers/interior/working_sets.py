@@ -52,7 +52,7 @@ def more_kernels(terms: Terms, kernels: Array, scores: Array, n: int) -> Array:
     # Below some size the fixed costs of a step outweigh its linear algebra.
     budget = max(ranks @ kernels, min(2 * n, 8000 / np.sqrt(n)))
     grown: Array = kernels | np.isinf(scores) | (terms.flat_at_zero & (ranks > 0))
-    grown[order[: max(np.searchsorted(np.cumsum(ranks[order]), budget), 10)]] = True
+    grown[order[: max(ranks[order].cumsum().searchsorted(budget), 10)]] = True
     return grown
 
 
@@ -62,8 +62,8 @@ def near_rows(problem: Problem, f: Array, alpha: Array) -> Array:
     if not ((low == 0) | (high == 0)).all():
         return np.ones(len(f), dtype=bool)
     edge = problem.loss.dual_derivatives(problem.y, np.zeros(len(f)))[0]
-    clearance = np.where(low == 0, f - edge, edge - f) / problem.scale
-    support = np.count_nonzero(np.abs(alpha) >= clearance * np.abs(alpha).max())
+    clearance, sizes = np.copysign(1 / problem.scale, low + high) * (f - edge), np.abs(alpha)
+    support = np.count_nonzero(sizes >= clearance * sizes.max())
     if (count := 2 * support + 30) > 0.75 * len(f):
         return np.ones(len(f), dtype=bool)
     return np.asarray(clearance <= np.partition(clearance, count)[count])

@@ -3,13 +3,13 @@
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled
+from mklbench.core.compiled import compiled, part
 
 DAMPING = 1e-9  # shares the weight among duplicated kernels
 EXCHANGES = 6
 
 
-@compiled
+@part
 def _on_face(matrix: Array, right: Array, free: Array) -> tuple[Array, Array]:
     """The minimiser over the `free` entries, and the pull on each entry there."""
     kept, count = np.empty(len(free), dtype=np.int64), 0
@@ -71,7 +71,7 @@ def minimise_on_orthant(hessian: Array, start: Array, gradient: Array) -> Array:
     return x
 
 
-@compiled
+@part
 def _lawson_hanson(matrix: Array, right: Array, x: Array) -> None:
     """Moves x in place."""
     free = np.empty(len(x), dtype=np.bool_)
