@@ -76,8 +76,10 @@ class InteriorPoint:
         else:
             self.system = BySamples(self.design, k, problem.spectra.ranks[subset.kernels])
 
-    def restrict(self, subset: Subset) -> None:
-        """Go on with a part of the present subset. The next step makes up for what is removed."""
+    def restrict(self, subset: Subset, gap: float) -> None:
+        """Go on with a part of the present subset. The next steps make up for the `gap` it opens."""
+        self.infeasibility = max(self.infeasibility, gap)
+        self.linear = False  # the longer step would shrink the products before that is done
         staying = subset.kernels[self.problem.spectra.owner][self.columns]
         self.penalty.restrict(subset.kernels, staying)
         self.loss.restrict(subset.rows[self.rows])

@@ -168,8 +168,8 @@ class Search:
             return working, float(np.clip(gap, least, START_GAP)) if held_back else None
         if not self.finished and gap < SHRINK_GAP:
             # Where zeroing is what spoils the fit, the others must be refitted without these.
-            spoilt = problem.gap(objective, at.bound) > SPOILT * gap
+            spoilt = (zeroed := problem.gap(objective, at.bound)) > SPOILT * gap
             if smaller := working.shrunk(problem, zero & spoilt, at.f, at.alpha):
-                method.restrict(smaller.subset)
+                method.restrict(smaller.subset, zeroed * spoilt)
                 return smaller, None
         return working, None
