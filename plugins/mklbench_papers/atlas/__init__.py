@@ -21,7 +21,7 @@ REGIMES: dict[str, dict[str, Any]] = {
     "unequal sizes": {"sparsity": 6, "size_ratio": 10},
     "grouped": {"sparsity": 9, "group_size": 3},
 }
-REPEATS, TEST_ROWS = 8, 2000
+REPEATS, CHECK_REPEATS, TEST_ROWS = 8, 6, 2000
 Cells = dict[tuple[str, str], AdditiveRegression]  # by regime and run
 
 
@@ -34,15 +34,15 @@ class Atlas(Experiment):
     def run(self, lab: Lab) -> Finding:
         designs = {name: AdditiveRegression(**BASE | dials) for name, dials in REGIMES.items()}
         designs["two classes"] = Additive(**BASE)
-        free, repeats, penalties = list(BASE), REPEATS, "all"
+        free, repeats, fewer, penalties = list(BASE), REPEATS, CHECK_REPEATS, "all"
         if lab.quick:
             designs = {
                 "sparse": AdditiveRegression(n=60, M=12, sparsity=1),
                 "dense": AdditiveRegression(n=60, M=4, sparsity=4),
             }
-            free, repeats, penalties = ["noise"], 4, "l1,mixed"
+            free, repeats, fewer, penalties = ["noise"], 4, 4, "l1,mixed"
 
-        def study(name: str, seed: int, cells: Cells) -> pd.DataFrame:
+        def study(name: str, seed: int, repeats: int, cells: Cells) -> pd.DataFrame:
             results = lab.study(
                 name,
                 datasets=[design.spec for design in cells.values()],
@@ -61,7 +61,7 @@ class Atlas(Experiment):
             return places.merge(results.rows.query("status in ('ok', 'stationary')"))
 
         parts = [
-            study(f"seed-{seed}", seed, {(name, run): d for name, d in designs.items()})
+            study(f"seed-{seed}", seed, repeats, {(name, run): d for name, d in designs.items()})
             for run, seed in checks.SEEDS.items()
         ]
         changed = {
@@ -69,7 +69,8 @@ class Atlas(Experiment):
             for name, design in designs.items()
             for run, each in checks.changed(design, free).items()
         }
-        rows = pd.concat([*parts, study("checks", checks.CHECK_SEED, changed)], ignore_index=True)
+        parts.append(study("checks", checks.CHECK_SEED, fewer, changed))
+        rows = pd.concat(parts, ignore_index=True)
         rows["merit"] = -np.log(rows["rmse"].fillna(1 - rows["accuracy"]))
         error = Scores.of(rows, "merit")
         recovery = Scores.of(rows[rows["has_false_kernels"]], "support_f1")
@@ -90,13 +91,13 @@ class Atlas(Experiment):
                 *views.of_error(error),
                 *views.of_recovery(recovery),
             ],
-            f"Each run has {repeats} draws, and {TEST_ROWS:,} test rows in each. Every method is "
+            f"Each seed has {repeats} draws. Each changed design has {fewer}, under a third seed, "
+            f"and a dense truth stays dense. A draw has {TEST_ROWS:,} test rows. Every method is "
             "tuned as by default, on three inner folds. `uniform` is the sum of the kernels. The "
             "error is the RMSE, or the share misclassified after a fit of the logistic loss, and "
             f"is compared on a log scale. `{AVERAGE}` is each draw's mean over the regimes that "
-            "have that run. The changed designs are drawn under a third seed; a dense truth stays "
-            "dense. Clearly ahead means that the 95% interval of the paired difference leaves out "
-            "0, so no margin enters, and a false claim passes both seeds once in 1,600 tries at "
-            "most. The guide gives the methods that lead the most rivals. Without groups, "
+            "have that run. Clearly ahead means that the 95% interval of the paired difference "
+            "leaves out 0, so no margin enters, and a false claim passes both seeds once in 1,600 "
+            "tries at most. The guide gives the methods that lead the most rivals. Without groups, "
             "`sparse-group` and `latent-group` are `l1`.",
         )
