@@ -91,6 +91,11 @@ class Progress:
         self.trace.append(Checkpoint(iteration, self.seconds, self.gap))
         return kept
 
+    def improve(self, v: Array, b: Array, objective: float) -> None:
+        """Offer other coefficients for the last iteration."""
+        if objective < self.objective:
+            self.record(self.trace.pop().iteration, v, b, self.best[2], objective, self.bound)
+
     def solution(self) -> Solution:
         status: Status = "ok" if self.converged else "unconverged"
         return Solution(*self.best, self.objective, self.gap, status, self.trace)

@@ -50,19 +50,21 @@ class CoupledNewton(WeightNewton):
         shifts /= a[:, None]
         fall = system.resistance(shifts)
         rise = np.eye(len(kept)) - x[kept, None] * fall
-        d = np.zeros(len(x))
+        d, moves = np.zeros((2, len(x)))
         if flat:  # no weight is zero, and a price is about a power of its norm, so use logarithms
             jacobian = (fall / a[:, None] + bend @ rise / prices[kept, None]) * t[kept]
             logs = np.linalg.solve(jacobian, np.log(scores[kept]))
             d[kept] = x[kept] * np.exp(np.clip(logs, -LONGEST, LONGEST))
-            return Step(f, d, t[kept] * np.clip(logs, -1, 1) @ shifts, guess.squares, error)
-        hessian = np.linalg.solve(rise.T, fall)
-        hessian = (hessian + hessian.T) / 2 + bend
-        norms = minimise_on_orthant(hessian, t[kept], prices[kept] - a)
-        y = np.linalg.solve(rise, norms - t[kept])
-        new_prices = prices[kept] + bend @ (norms - t[kept])
-        d[kept] = norms / np.maximum(new_prices, prices[kept] / 10)
-        return Step(f, d, y @ shifts, guess.squares, error)
+            y = t[kept] * np.clip(logs, -1, 1)
+        else:
+            hessian = np.linalg.solve(rise.T, fall)
+            hessian = (hessian + hessian.T) / 2 + bend
+            norms = minimise_on_orthant(hessian, t[kept], prices[kept] - a)
+            y = np.linalg.solve(rise, norms - t[kept])
+            new_prices = prices[kept] + bend @ (norms - t[kept])
+            d[kept] = norms / np.maximum(new_prices, prices[kept] / 10)
+        moves[kept] = y / a
+        return Step(f, d, y @ shifts, fitted.u, moves, guess.squares, error)
 
 
 def _ratio(above: Array, below: Array) -> Array:

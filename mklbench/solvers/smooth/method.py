@@ -45,6 +45,8 @@ class Step(NamedTuple):
     f: Array  # (n,) of the kernels' part of the fit that it starts from
     d: Array  # (M,) the new weights
     shift: Array  # (n,) how far they would move f, if beta stayed as it is
+    rates: Array  # (R,) v would move by these, times its kernel's entry of
+    moves: Array  # (M,)
     squares: Array
     error: float  # in the optimality conditions before the step, relative to the prices
 
@@ -81,22 +83,24 @@ class WeightNewton:
         """
         best = min((self._primal(*start) for start in starts), key=lambda point: point.objective)
         guess, retreats, length = self._guess_at(best), 0, 1.0
-        for step in range(1, MAX_STEPS + 1):
+        for count in range(1, MAX_STEPS + 1):
             system, fitted, curvature = self._fit(guess)
-            f, d, shift, squares, error = self._step(system, guess, fitted)
-            f += fitted.b @ self.problem.free
+            step = self._step(system, guess, fitted)
+            f = step.f + fitted.b @ self.problem.free
             if not (new := self._primal(fitted.v, f)).objective <= best.objective * (1 + ROUNDING):
                 if (retreats := retreats + 1) > MAX_RETREATS:
                     break
                 best = self._between(best, new)
                 guess, length = self._guess_at(best), length / 4
                 continue
-            best, change = new, system.beta(shift)
+            best, change = new, system.beta(step.shift)
             # The dual point after the step has an error of second order, as the objective has.
-            if self._is_final(step, new, fitted.b, fitted.beta - change, error):
+            if self._is_final(count, new, fitted.b, fitted.beta - change, step.error):
+                if not self.progress.stop.settle_support and step.moves.any():
+                    self._polish(system, fitted, step)
                 return True
-            d = guess.d + length * (d - guess.d)
-            guess = Guess(d, f + length * change / curvature, squares)
+            d = guess.d + length * (step.d - guess.d)
+            guess = Guess(d, f + length * change / curvature, step.squares)
             length = min(2 * length, 1)
         return False
 
@@ -141,6 +145,16 @@ class WeightNewton:
         )
         return progress.late or (progress.converged and settled)
 
+    def _polish(self, system: Ridge, fitted: RidgeFit, step: Step) -> None:
+        """Take the last step to first order, which needs no new factorisation.
+
+        A gap of g leaves errors of sqrt(g) in f, which would sway a choice between close lams.
+        """
+        undone = system.fit(step.shift)
+        v = fitted.v - undone.v + step.rates * self.spectra.spread(step.moves)
+        v, b = v * self.spectra.spread(step.d > 0), fitted.b - undone.b
+        self.progress.improve(v, b, self._primal(v, self.problem.predict(v, b)).objective)
+
     def _step(self, system: Ridge, guess: Guess, fitted: RidgeFit) -> Step:
         old, (squares, following) = guess.d, self._touching(guess, fitted)
         rates, scores, bends, error = weights.pulls(
@@ -148,11 +162,13 @@ class WeightNewton:
         )
         d, kept = 1.0 - self.kinked, weights.working_kernels(old, scores)
         (shifts, f), scores = self._combine(kept, rates, fitted.v), scores[kept]
+        moves = np.zeros(len(d))
         if not len(kept):
-            return Step(f, d, np.zeros(len(f)), following, error)
+            return Step(f, d, np.zeros(len(f)), rates, moves, following, error)
         # Newton's step for 1 / score = 1, which is linear in the weight of a single kernel. It
         # is longer than the plain step by about the score, and moves f no further.
         hessian = system.resistance(shifts)
         diagonal_of(hessian)[:] += bends[kept]
         d[kept] = minimise_on_orthant(hessian, old[kept], scores**2 * (1 - scores))
-        return Step(f, d, (d - old)[kept] @ shifts / max(scores.max(), 1), following, error)
+        moves[kept] = (d - old)[kept] / max(scores.max(), 1)
+        return Step(f, d, moves[kept] @ shifts, rates, moves, following, error)
