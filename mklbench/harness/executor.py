@@ -20,6 +20,8 @@ from mklbench.harness.worker import Worker
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+# A worker grows by the factors that it keeps, which loky would take for a leak and restart it.
+LOCAL_ENV = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 T = TypeVar("T")
 Job = Callable[[Worker, Unit], T]  # a method of Worker
 
@@ -78,7 +80,7 @@ class _Slot:
 
     def _spawn(self) -> None:
         self.pool = loky.ProcessPoolExecutor(
-            1, initializer=_start_worker, initargs=(self.payload, os.getpid()), env=ONE_THREAD
+            1, initializer=_start_worker, initargs=(self.payload, os.getpid()), env=LOCAL_ENV
         )
         self.ready = self.pool.submit(int)
 

@@ -69,7 +69,7 @@ def test_every_penalty_gets_the_same_folds_and_factors(monkeypatch):
 
 def test_the_default_protocol():
     plan = kind.plan(Study())
-    assert list(plan.cases) == ["additive", "breast-cancer", "diabetes"]
+    assert list(plan.cases) == ["sparse", "dense", "breast-cancer", "diabetes"]
     assert set(plan.entrants) == {
         *MAIN.split(","),
         *("elastic-net", "meier", "scad", "mcp", "adaptive", "alignf", "easymkl"),

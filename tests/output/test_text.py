@@ -62,7 +62,7 @@ def test_awkward_names_are_harmless_and_legible(cli, here):
     ):
         assert escaped in latex
     assert r"\<script\>" in next(Path("out/tables").glob("*kernels.md")).read_text()
-    assert "l1 | =a'b [c] <i> | out" in {run.info.run_name for run in runs()}
+    assert "l1 | =a'b [c] <i>" in {run.info.run_name for run in runs()}
 
 
 def test_numbers_are_not_taken_for_formulas_and_control_characters_go():
