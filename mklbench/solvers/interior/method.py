@@ -39,15 +39,17 @@ class InteriorPoint:
         start: Point,
         gap: float,
         other_form: bool = False,
+        resumed: bool = False,
     ) -> None:
         """Begin near `start`, on the central path at the relative gap `gap`.
 
         `other_form` takes the larger form of the Newton system, which rounds differently.
+        A `resumed` run begins too near the boundary for steps of two lengths, which would stall.
         """
         self.problem, self.other_form = problem, other_form
         self.infeasibility, self.stalls = gap, 0
         curved = terms.coupling or terms.ridge.any() or problem.loss.is_smooth(problem.y)
-        self.linear = not curved
+        self.linear = not (curved or resumed)
         self.columns = np.empty(0, dtype=bool)
         self._select(subset)
         # Single precision halves the cost of early steps, where the matrix is large enough to tell.

@@ -107,8 +107,13 @@ class Search:
         excess = turn.at.scores[working.kernels].max(initial=1)
         if terms.radius or terms.ridge.any() or excess > WILD:
             excess = 1
-        start, other_form = point._replace(alpha=point.alpha / excess), turn.setbacks % 2 == 1
-        return InteriorPoint(self.problem, terms, working.subset, start, turn.gap, other_form)
+        start, resumed = point._replace(alpha=point.alpha / excess), turn.gap < START_GAP
+        # The other form can cost a hundred times more, so it waits until rounding may be the cause.
+        rounding = turn.setbacks > 1 or self.progress.gap < REFINE_GAP
+        other_form = rounding and turn.setbacks % 2 == 1
+        return InteriorPoint(
+            self.problem, terms, working.subset, start, turn.gap, other_form, resumed
+        )
 
     def _descend(self, turn: Round) -> Round:
         """Grow the working set, and step until it holds the method back."""
