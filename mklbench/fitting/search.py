@@ -38,7 +38,9 @@ class LamSearch:
 
     def _try(self, lam: float) -> None:
         place = sum(attempt.lam > lam for attempt in self.attempts)
-        starts = self.attempts[place - 1].fits if place else [None] * len(self.folds)
+        # Between two attempts the later is the better start, since its trend leads to the other.
+        near = self.attempts[place : place + 1] or self.attempts[-1:]
+        starts = near[0].fits if near else [None] * len(self.folds)
         self.attempts.insert(
             place, self._judge(lam, [fold.lam(lam) for fold in self.folds], starts)
         )

@@ -1,8 +1,9 @@
 """g(t) = slopes.t + sum_g |weights_g t_g|, over groups that may overlap.
 
 Each group gets a copy of its norms, and the alternating direction method of multipliers makes the
-copies agree. An iteration is one product with a small inverse, and ends at exact zeros. Where the
-model is too ill-conditioned for that, Clarabel takes it.
+copies agree. An iteration is one product with a small inverse, and ends at exact zeros. That soon
+finds the groups in use but stalls on an ill-conditioned model, so it takes turns with Newton's
+method on those groups. Clarabel takes what the two do not finish.
 """
 
 import numpy as np
@@ -13,9 +14,11 @@ from mklbench.core.compiled import compiled
 from mklbench.solvers.grams import diagonal_of
 from mklbench.solvers.outer.cones import Cones
 from mklbench.solvers.outer.function import Groups, Minimum, Outer, Quadratic
+from mklbench.solvers.smooth.orthant import minimise_on_orthant
 from mklbench.solvers.smooth.ridge import cholesky
 
-MAX_ITERATIONS, SWEEPS = 3000, 100
+TURNS = (100, 100, 200, 400, 2000)  # iterations
+NEWTON_STEPS, SWEEPS = 3, 100
 RELAXATION = 1.6
 HELD = 1e-7  # a change in a group's multipliers that is too small to matter, over its radius
 
@@ -51,9 +54,10 @@ def _agree(
     copies: Array,
     duals: Array,
     tol: float,
+    iterations: int,
 ) -> bool:
     """Iterate `copies` and `duals` in place. A group of radius 0 keeps its copy at or above 0."""
-    for _ in range(MAX_ITERATIONS):
+    for _ in range(iterations):
         right, error = pull.copy(), 0.0
         for g in range(len(ties)):
             for e in range(starts[g], starts[g + 1]):
@@ -74,6 +78,50 @@ def _agree(
         if error <= tol:
             return True
     return False
+
+
+def _newton(
+    hessian: Array,
+    pull: Array,
+    starts: Array,
+    places: Array,
+    radii: Array,
+    copies: Array,
+    duals: Array,
+) -> None:
+    """Move `copies` and `duals` in place, to the optimum at which the zero groups stay zero."""
+    count, group = len(pull), np.repeat(np.arange(len(radii)), np.diff(starts))
+
+    def norms(entries: Array) -> Array:
+        """Each entry's group's; infinite where that has no penalty, so that it is never zero."""
+        return np.where(radii > 0, np.sqrt(np.add.reduceat(entries**2, starts[:-1])), np.inf)[group]
+
+    def outside_zero_groups(entries: Array) -> Array:
+        return np.asarray(np.bincount(places, norms(entries) == 0) == 0)
+
+    def objective(t: Array) -> float:
+        lengths = np.sqrt(np.add.reduceat(t[places] ** 2, starts[:-1]))
+        return float(t @ (hessian @ t / 2 - pull) + radii @ lengths)
+
+    t = np.maximum(np.bincount(places, copies) / np.bincount(places), 0)
+    t *= outside_zero_groups(copies)
+    before = objective(t)
+    for _ in range(NEWTON_STEPS):
+        if not (free := outside_zero_groups(t[places])).any():
+            break
+        inverses = 1 / np.where((sizes := norms(t[places])) > 0, sizes, np.inf)
+        across, along = radii[group] * inverses, np.zeros((len(radii), count))
+        along[group, places] = np.sqrt(across) * inverses * t[places]
+        diagonal, along = np.bincount(places, across), along[: len(radii) - count]
+        curvature = (hessian + np.diag(diagonal) - along.T @ along)[np.ix_(free, free)]
+        gradient = hessian @ t + diagonal * t - pull
+        t[free] = minimise_on_orthant(curvature, t[free], gradient[free])
+    if not objective(t) < before:  # a group near zero is too curved for Newton's method
+        return
+    across = radii[group] / np.where((sizes := norms(t[places])) > 0, sizes, np.inf)
+    copies[:], duals[:] = t[places], np.where(across > 0, across * t[places], duals)
+    held = np.bincount(places[:-count], duals[:-count], count)
+    duals[-count:] = np.minimum(pull - hessian @ t - held, 0) * (t == 0)
 
 
 class NormSum(Outer):
@@ -127,7 +175,12 @@ class NormSum(Outer):
         parts = self._units(t[self.kernels]) * self.radii[self.group]
         copies, duals = t[working][places], np.append(parts[inside], np.zeros(count))
         tol = 0.1 * model.tol * self.radii.min() / np.sqrt(sizes.max())
-        if not _agree(inverse, pull[working], starts, places, radii, ties, copies, duals, tol):
+        own, layout = pull[working], (starts, places, radii)
+        for iterations in TURNS:
+            if _agree(inverse, own, *layout, ties, copies, duals, tol, iterations):
+                break
+            _newton(hessian, own, *layout, copies, duals)
+        else:
             return self.cones.minimise(model, lam)
         t[working] = model.cleared(
             copies[-count:] * (np.bincount(places, copies <= 0) == 0), model.tol / 100

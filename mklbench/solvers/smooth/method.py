@@ -27,6 +27,7 @@ HALVINGS = 7  # of a step that raised it by more
 WORTH_CERTIFYING = 30
 EXACT_GAP = 1e-13
 SETTLED = 1e-7  # the error in the optimality conditions at which the support is final
+STEADY = 0.05  # of a weight
 
 
 class Primal(NamedTuple):
@@ -95,8 +96,8 @@ class WeightNewton:
                 continue
             best, change = new, system.beta(step.shift)
             # The dual point after the step has an error of second order, as the objective has.
-            if self._is_final(count, new, fitted.b, fitted.beta - change, step.error):
-                if not self.progress.stop.settle_support and step.moves.any():
+            if self._is_final(count, new, fitted.b, fitted.beta - change, guess, step):
+                if step.error > SETTLED:
                     self._polish(system, fitted, step)
                 return True
             d = guess.d + length * (step.d - guess.d)
@@ -134,16 +135,25 @@ class WeightNewton:
         system = ridge_system(problem, variances, curvature)
         return system, system.fit(guess.f + alpha / second), curvature
 
-    def _is_final(self, step: int, at: Primal, b: Array, beta: Array, error: float) -> bool:
+    def _is_final(
+        self, count: int, at: Primal, b: Array, beta: Array, guess: Guess, step: Step
+    ) -> bool:
         problem, progress, stop = self.problem, self.progress, self.progress.stop
-        if error**2 < WORTH_CERTIFYING * stop.tol or stop.settle_support or progress.late:
+        if step.error**2 < WORTH_CERTIFYING * stop.tol or stop.settle_support or progress.late:
             alpha = problem.feasible(beta / problem.weights)
             bound = problem.lower_bound(self.terms, alpha, problem.correlations(alpha))
-            progress.record(step, at.v, b, alpha, at.objective, bound)
-        settled = (
-            not stop.settle_support or error < min(SETTLED, stop.tol) or progress.gap < EXACT_GAP
-        )
-        return progress.late or (progress.converged and settled)
+            progress.record(count, at.v, b, alpha, at.objective, bound)
+        return progress.late or (progress.converged and self._is_settled(guess, step))
+
+    def _is_settled(self, guess: Guess, step: Step) -> bool:
+        stop, error = self.progress.stop, step.error
+        if not stop.settle_support or self.progress.gap < EXACT_GAP:
+            return True
+        # With one norm Newton's step squares the error, so a step that hardly moves any weight
+        # shows what the next would find.
+        if not self.two_norms and (np.abs(step.d - guess.d) <= STEADY * guess.d).all():
+            error **= 2
+        return error < min(SETTLED, stop.tol)
 
     def _polish(self, system: Ridge, fitted: RidgeFit, step: Step) -> None:
         """Take the last step to first order, which needs no new factorisation.
