@@ -9,7 +9,8 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from mklbench.core.errors import InputError
-from mklbench.fitting.training import Training, blas
+from mklbench.core.threads import one_thread
+from mklbench.fitting.training import Training
 from mklbench.output import selection_figures
 from mklbench.records.selection import Choice, Curve, NormPath
 from mklbench.selection import curves
@@ -53,7 +54,7 @@ class EffectDisplay:
         )
         names = estimator.kernel_names_
         among = np.flatnonzero(np.isin(names, names if features is None else features)).tolist()
-        with blas().limit(limits=1):
+        with one_thread():
             fit = training.fit(fitter.penalty, estimator.lam_, fitter.solvers)
             effects = curves.effects(training, fit, fitter, among, seed)
         if lacking := [name for name in features or () if name not in effects]:
@@ -92,7 +93,7 @@ class PathDisplay:
         training, fitter, _ = _training(estimator, X, y, sample_weight=sample_weight)
         if np.ndim(estimator.lam_):
             raise InputError("a model with one lam for each kernel has no path")
-        with blas().limit(limits=1):
+        with one_thread():
             lams = np.unique([*fitter.lams(training), estimator.lam_])[::-1]
             sizes = np.array([fit.sizes for fit in fitter.path(training, lams)])
         norms = dict(zip(estimator.kernel_names_, sizes.T.tolist()))

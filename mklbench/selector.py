@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from mklbench.analysis import selection as analysis
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.threads import one_thread
 from mklbench.data.in_memory import task_of
 from mklbench.estimators import MKLClassifier, MKLRegressor
-from mklbench.fitting.training import blas
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.fitter import Fitter
 from mklbench.selection.rules import Selecting, choose
@@ -51,7 +51,7 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
         settings = Selecting(rule=self.rule, false_selections=self.false_selections)
         estimator = self._estimator(y)
         data, recipe, penalty, solvers, seed = estimator.pose(X, y, groups=groups)
-        with blas().limit(limits=1):
+        with one_thread():
             blocks = Blocks.of(data, recipe)
             fitter = Fitter.on(blocks.training, penalty, solvers)
             choice = choose(blocks, fitter, settings, seed)

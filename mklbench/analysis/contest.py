@@ -117,7 +117,7 @@ class Contest:
 
         It wins if it is ahead of each other method, which takes no adjustment (Hung and Fithian,
         Rank verification for exponential families). Short of that, a method is ruled out as best
-        only after Bonferroni's adjustment for all who might have led it.
+        if any other is ahead of it, after Bonferroni's adjustment for their number.
         """
         at = [self._at[label] for label in among]
         gains = self._mean[np.ix_(at, at)] * self.rules.sign
@@ -126,7 +126,7 @@ class Contest:
         beaten = gains[first] > self._half[at[first], at]
         if not beaten[others].all():
             wider = self.rules.half_width(self._spread, self._count, min(1, 2 / len(others)))
-            beaten = gains[first] > wider[at[first], at]
+            beaten = (gains > wider[np.ix_(at, at)]).any(axis=0)
         return Standing(
             among[first],
             [among[i] for i in others if not beaten[i]],

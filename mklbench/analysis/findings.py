@@ -80,7 +80,7 @@ def _prospects(undecided: list[Pair]) -> str:
     if needed:
         which = "that" if len(needed) == len(known) else f"{len(needed)} of the {len(known)}"
         outlook = f"about {float(f'{max(needed):.2g}'):,.0f} repeats could settle {which}"
-    return f": a difference of {possible:.2g} is still possible, and {outlook}"
+    return f": a difference of {float(f'{possible:.2g}'):g} is still possible, and {outlook}"
 
 
 def _against_baselines(comparison: Comparison) -> Iterator[str]:

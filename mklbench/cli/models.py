@@ -76,10 +76,10 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
 @options.plugin_files
 def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: Any) -> None:
     """Apply a saved model to new files."""
+    from mklbench.core.threads import one_thread
     from mklbench.data.readers import read_samples
     from mklbench.data.source import Source
     from mklbench.extension.registry import registry
-    from mklbench.fitting.training import blas
     from mklbench.output.text import printable
     from mklbench.tracking.saved_model import load_model
     from mklbench.tracking.serving import predictions
@@ -92,7 +92,7 @@ def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: An
     anchors = [(p.kernel.gram, p.anchors) for p in loaded.components if p.kernel.function is None]
     new = read_samples(Source(**options.given(given)), loaded.schema, columns, anchors)
     click.echo(printable(new.description), err=True)
-    with blas().limit(limits=1):
+    with one_thread():
         table = predictions(loaded, new.samples)
     table.insert(0, "id", new.ids)
     _write(table, out)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mklbench.core.arrays import Array
+from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset
 from mklbench.data.splits import Split
 from mklbench.fitting import memory
@@ -14,7 +15,7 @@ from mklbench.fitting.folds import Fold, inner_folds
 from mklbench.fitting.model import Model
 from mklbench.fitting.recipe import Recipe
 from mklbench.fitting.remarks import remarks
-from mklbench.fitting.training import Fit, Training, blas
+from mklbench.fitting.training import Fit, Training
 from mklbench.fitting.tuning import Tuning, tune
 from mklbench.kernels.encoder import compact
 from mklbench.objective.penalty import Penalty
@@ -71,7 +72,7 @@ def learn(
     data = replace(data, samples=compact(data.samples))
     copies = recipe.options.folds if lam is None else 1
     memory.require(data, recipe.kernels, len(data), recipe.options, copies)
-    with blas().limit(limits=1):
+    with one_thread():
         training = Training(data, recipe)
         if lam is None:
             learnt = tuned(training, inner_folds(training, seed, splits), penalty, solvers)

@@ -8,6 +8,7 @@ import psutil
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset, Samples
 from mklbench.fitting.limits import Room, rooms
 from mklbench.fitting.recipe import Options
@@ -59,7 +60,8 @@ class _Footprint:
         ranks, options = np.empty(len(self.kernels)), self.options.but(max_rank=PILOT_ROWS)
         for (*_, leading, indicators), members in kinds.items():
             few = tuple(self.kernels[m] for m in members[:: -(-len(members) // 5)])
-            found = factorise(few, samples, encoder, options).spectra.ranks
+            with one_thread():
+                found = factorise(few, samples, encoder, options).spectra.ranks
             # A few rows show few of the rare levels.
             found = np.maximum(np.where(found > len(samples) / 2, self.n, 1.3 * found), indicators)
             ranks[members] = np.minimum(found, self.n if leading is None else leading).mean()

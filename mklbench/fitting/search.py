@@ -8,7 +8,7 @@ from mklbench.core.arrays import Array
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.folds import Attempt, Fold, judge
 from mklbench.fitting.training import Fit
-from mklbench.objective.penalty import Penalty
+from mklbench.objective.penalty import NonConvex, Penalty
 from mklbench.solvers.base import Solver
 
 TIE = 1e-3  # costs that differ by this share are equal, as far as the solver's tolerance can tell
@@ -41,9 +41,11 @@ class LamSearch:
         # Between two attempts the later is the better start, since its trend leads to the other.
         near = self.attempts[place : place + 1] or self.attempts[-1:]
         starts = near[0].fits if near else [None] * len(self.folds)
-        self.attempts.insert(
-            place, self._judge(lam, [fold.lam(lam) for fold in self.folds], starts)
-        )
+        # Where a non-convex penalty turns flat depends on lam and not on the noise. The folds must
+        # show that cliff where the final fit would meet it.
+        alike = isinstance(self.penalty, NonConvex)
+        own = [lam if alike else fold.lam(lam) for fold in self.folds]
+        self.attempts.insert(place, self._judge(lam, own, starts))
 
     def _judge(self, lam: float, own: list[float], starts: Sequence[Fit | None]) -> Attempt:
         stop = self.folds[0].training.recipe.options.tuning_stop

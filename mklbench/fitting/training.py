@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import orth
-from threadpoolctl import ThreadpoolController
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
@@ -35,12 +34,6 @@ Kernels = tuple[Kernel, ...]
 HIGHEST_RANK = 4000
 NEARLY_WHOLE = 1.5  # on so few times the rank in rows, a cut saves less than factoring twice costs
 RANK_GAIN = 0.01  # the share of the objective that doubling the rank must save
-
-
-@cache
-def blas() -> ThreadpoolController:
-    """Fits use one thread: their matrices are small, and results then never depend on the count."""
-    return ThreadpoolController()
 
 
 @dataclass(frozen=True, eq=False)

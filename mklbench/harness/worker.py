@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from mklbench.core.errors import InputError, UnsupportedError
+from mklbench.core.threads import one_thread
 from mklbench.fitting.clock import Stopwatch, cpu_clock
 from mklbench.fitting.folds import inner_folds
 from mklbench.fitting.method import SCHEDULES, Lesson, Method
-from mklbench.fitting.training import Training, blas
+from mklbench.fitting.training import Training
 from mklbench.harness import measures, scoring, selecting
 from mklbench.harness.constants import Constants
 from mklbench.harness.repeat import Repeat
@@ -58,7 +59,7 @@ class Worker:
     def run(self, unit: Unit) -> Outcome:
         entrant = self.kit.entrants[unit.method]
         try:
-            with blas().limit(limits=1):
+            with one_thread():
                 if Wants.SCORES not in unit.wants:
                     return Outcome(selecting.on_all_rows(self.kit, unit))
                 if self.rows is None or self.rows.unit.split != unit.split:

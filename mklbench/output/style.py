@@ -6,6 +6,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, cast
 
 import matplotlib
@@ -34,6 +35,7 @@ DASHES = ("-", (0, (7, 1.5)), (0, (6, 1.2, 1, 1.2)), (0, (5, 1, 1, 1, 1, 1)), (0
 BASELINE_DASHES = (0, (2.5, 2.5))
 
 
+@cache
 def _lightened(colour: str) -> str:
     """Mixed with white until its relative luminance (WCAG) is DARKEST."""
     for white in np.linspace(0, 0.5, 26):

@@ -50,6 +50,13 @@ def test_of_ten_equal_methods_none_wins_and_the_best_is_not_ruled_out():
     assert np.mean([0 in each.behind for each in found]) <= 0.05
 
 
+def test_a_method_is_ruled_out_by_any_rival_even_if_the_leader_is_too_erratic():
+    steady = np.array([1.0, 1.1, 0.9, 1.05, 0.95])
+    scores = np.c_[steady + np.array([4, -3, 5, -2, 1]), steady, [0, 0.01, 0, 0.02, 0]]
+    found = standing(contest(scores))
+    assert (found.leader, found.level, found.behind) == (0, [1], [2])
+
+
 def test_a_lead_of_four_deviations_is_named():
     found = [standing(contest(scores)).winner for scores in draws(300, 5, 4 * np.eye(10)[3])]
     assert np.mean([winner == 3 for winner in found]) >= 0.85

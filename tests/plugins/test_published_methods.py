@@ -175,6 +175,12 @@ def test_scad_does_not_blow_up_on_separable_classes():
     assert errors["scad"] < 2 * errors["mixed"]
 
 
+def test_tuning_keeps_scad_clear_of_an_unpenalised_kernel_of_high_rank():
+    """On the first two of these splits that kernel gives an RMSE over 100, and a constant 77."""
+    found = rows(datasets="diabetes", penalties="scad", seed=1, repeats=2)
+    assert found["rmse"].max() < 65
+
+
 @pytest.mark.parametrize("suffix", ["", " again"])
 def test_a_duplicated_kernel_counts_in_recovery(suffix):
     class Twice(L1):

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
+from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.extension.registry import registry
 from mklbench.fitting.recipe import Options, Recipe, make_kernels, make_loss, make_solvers
-from mklbench.fitting.training import Training, blas
+from mklbench.fitting.training import Training
 from mklbench.solvers import entry
 from mklbench.solvers.base import Stop
 
@@ -80,7 +81,7 @@ def test_every_fit_converges(target, kernels, seed):
         for spec in PENALTIES:
             penalty, solvers = registry().create("penalties", spec), make_solvers("native")
             lams = five_decades(rows, penalty)
-            with blas().limit(limits=1):
+            with one_thread():
                 fits = [*rows.path(penalty, lams, solvers, Stop())]
                 fits.append(rows.fit(penalty, lams[-1 - turn], solvers))
             short += [(loss, spec, i, f.gap) for i, f in enumerate(fits) if not f.gap <= 1e-6]
@@ -96,7 +97,7 @@ def test_support_is_that_of_a_much_tighter_fit(target, seed):
         for spec in PENALTIES:
             penalty, solvers = registry().create("penalties", spec), make_solvers("native")
             lams = five_decades(rows, penalty)
-            with blas().limit(limits=1):
+            with one_thread():
                 paths = [list(rows.path(penalty, lams, solvers, Stop(tol))) for tol in (1e-6, 1e-9)]
             for i, (usual, tight) in enumerate(zip(*paths)):
                 if not usual.converged or not np.array_equal(usual.norms > 0, tight.norms > 0):

@@ -79,7 +79,7 @@ class InteriorPoint:
             self.system = BySamples(self.design, k, problem.spectra.ranks[subset.kernels])
 
     def restrict(self, subset: Subset, gap: float) -> None:
-        """Go on with a part of the present subset. The next steps make up for the `gap` it opens."""
+        """Go on with part of the present subset. The next steps make up for the `gap` it opens."""
         self.infeasibility = max(self.infeasibility, gap)
         self.linear = False  # the longer step would shrink the products before that is done
         staying = subset.kernels[self.problem.spectra.owner][self.columns]
