@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -6,7 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests' own processes fill the cores
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+gc.set_threshold(50_000)  # as the command line does
 
 # These start processes and take long. Left to the end, they would keep one core idle.
 SLOWEST = ("test_faults.py", "test_dashboard.py", "test_serving.py")
@@ -67,17 +70,6 @@ def cli(folder):
 
 @pytest.fixture
 def here(monkeypatch):
-    """Units run in this process, which spares a test the start of a worker."""
-    from mklbench.harness.executor import LocalExecutor
-    from mklbench.harness.worker import Worker
+    from support import run_here
 
-    ran = []
-
-    def run(self, job, units, timeout):
-        worker = Worker(self.kit)
-        for unit in units:
-            ran.extend([unit] * (job is Worker.run))
-            yield unit, job(worker, unit)
-
-    monkeypatch.setattr(LocalExecutor, "run", run)
-    return ran
+    return run_here(monkeypatch)

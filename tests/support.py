@@ -12,6 +12,7 @@ import psutil
 
 from mklbench import Column, Dataset, Results, Samples, Schema
 from mklbench.analysis.comparison import comparisons
+from mklbench.harness.executor import LocalExecutor
 from mklbench.harness.study import Study
 from mklbench.harness.worker import Worker
 from mklbench.records.store import Store
@@ -42,6 +43,20 @@ def stored(folder, **settings):
     for unit, outcome in zip(plan.units, map(Worker(plan.kit).run, plan.units)):
         store.save(unit.key, *outcome)
     return Results(folder)
+
+
+def run_here(monkeypatch):
+    """Units run in this process, which spares a test the start of a worker. Returns their list."""
+    ran = []
+
+    def run(self, job, units, timeout):
+        worker = Worker(self.kit)
+        for unit in units:
+            ran.extend([unit] * (job is Worker.run))
+            yield unit, job(worker, unit)
+
+    monkeypatch.setattr(LocalExecutor, "run", run)
+    return ran
 
 
 def noise_study(folder, rows, seed, **settings):

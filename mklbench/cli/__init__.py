@@ -1,5 +1,6 @@
 """The `mklbench` command. Its modules import the numerical code only when run."""
 
+import gc
 import os
 import signal
 import sys
@@ -51,6 +52,7 @@ for command in (
 def main() -> None:
     # Apple's BLAS cannot be limited once it is loaded, as the others are during a fit.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+    gc.set_threshold(50_000)  # at the default, collecting takes a seventh of the imports' time
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that we clean up
     commands(prog_name="mklbench")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
-from support import free_port, gone, numbers, runs, started, wait_for
+from support import free_port, gone, numbers, run_here, runs, started, wait_for
 
 from mklbench.tracking.client import Location
 from mklbench.tracking.server import serving
@@ -38,7 +38,9 @@ def assert_one_finished_run_each(uri=None, studies=1):
 @pytest.fixture
 def undisturbed(cli, folder, empty_store):
     shutil.copy(empty_store, "calm.db")
-    cli("", *study(folder), "--out", "calm", "--jobs", 1, "--tracking-uri", "sqlite:///calm.db")
+    with pytest.MonkeyPatch.context() as patch:
+        run_here(patch)
+        cli("", *study(folder), "--out", "calm", "--tracking-uri", "sqlite:///calm.db")
     return numbers("calm/results.csv")
 
 
