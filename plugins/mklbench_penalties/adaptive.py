@@ -3,6 +3,8 @@ from pydantic import Field
 from mklbench import Adapted, Components, Expression, Penalty, Rows, hookimpl
 from mklbench_penalties.mixed import Mixed
 
+LEAST_NOISE = 1e-6  # a hinge fit that separates the classes leaves only rounding
+
 
 class Adaptive(Penalty):
     """sum_m w_m sqrt(|f_m|_n^2 + gamma |f_m|_K^2), with 1 / w_m from a pilot fit of `mixed`"""
@@ -21,7 +23,7 @@ class Adaptive(Penalty):
         mixed = Mixed(gamma=self.gamma)
         fit = rows.pilot(mixed, lam := self.pilot * rows.lam_max(mixed))
         for _ in range(2):
-            fit = rows.pilot(mixed, lam * (fit.unexplained or 1) ** 0.5)
+            fit = rows.pilot(mixed, lam * max(fit.unexplained, LEAST_NOISE) ** 0.5)
         return Adapted(self, fit.empirical / (fit.empirical.max() or 1))
 
     def formula(self, f: Components) -> Expression:

@@ -175,6 +175,11 @@ def test_scad_does_not_blow_up_on_separable_classes():
     assert errors["scad"] < 2 * errors["mixed"]
 
 
+def test_adaptive_converges_where_its_pilot_separates_the_classes():
+    found = rows(datasets="sparse", penalties="adaptive:gamma=1", seed=1, repeats=3, details=False)
+    assert set(found["status"]) == {"ok"}
+
+
 def test_tuning_keeps_scad_clear_of_an_unpenalised_kernel_of_high_rank():
     """On the first two of these splits that kernel gives an RMSE over 100, and a constant 77."""
     found = rows(datasets="diabetes", penalties="scad", seed=1, repeats=2)
