@@ -49,18 +49,22 @@ def _verdict(comparison: Comparison, metric: str, standing: Standing) -> str:
     equivalent = [pair.second for pair in pairs if pair.verdict == "equivalent"]
     undecided = [pair for pair in pairs if pair.verdict == "undecided"]
     tied = [pair for pair in pairs if pair.difference == 0]
-    if len(tied) == len(rivals) - 1:
+    means = comparison.summary["mean"][metric][[standing.leader, *standing.level]]
+    if len(tied) == len(rivals) - 1 and np.allclose(means, mean):
         unsure = ", in too few repeats to show that they are equivalent" * bool(undecided)
         return f"all penalties tie at {mean:#.3g}{unsure}"
-    leader += " shares the lead" if tied else " leads"
+    leader += " shares the lead among the penalties" if tied else " leads the penalties"
     level = listed(standing.level) if standing.behind or len(pairs) < len(rivals) - 1 else ""
     parts = [
         f"{leader}, but {level} cannot be ruled out as best"
         if level
-        else f"{leader}, but no penalty can be ruled out as best"
+        else f"{leader}, but none can be ruled out as best"
     ]
     if standing.behind:
         parts.append(f"Clearly behind: {listed(standing.behind)}")
+        duels = (comparison.contests[metric].pair(standing.leader, k) for k in standing.behind)
+        if indirect := [pair.second for pair in duels if pair.verdict != "ahead"]:
+            parts.append(f"For {listed(indirect)}, another penalty than the leader shows that")
     if equivalent:
         parts.append(f"Equivalent to the leader within {pairs[0].margin:.2g}: {listed(equivalent)}")
     if undecided:
@@ -166,7 +170,8 @@ def on_recovery(results: Results) -> Iterator[Answer]:
         cells[["support_f1", "support_f1_best"]].mean().iterrows()
     ):
         on_path = f", and {best:.2f} at the best point on the path" if best >= 0 else ""
-        yield Answer(family, f"{label}: mean support F1 {tuned:.2f} at its own lam{on_path}.")
+        words = f"mean support F1 {tuned:.2f} at its own lam{on_path}"
+        yield Answer(family, f"{label}, over all sizes and settings: {words}.")
 
 
 def on_rates(results: Results) -> Iterator[Answer]:

@@ -28,14 +28,24 @@ def places(comparison: Comparison, metric: str) -> pd.DataFrame:
         behind |= set(own.behind if own else ())
     pairs = pd.DataFrame(contest.pair(label, whole.leader) for label in contest.methods)
     found = pairs.set_index("first")[["difference", "low", "high"]].rename_axis(None)
-    # Equal means differ by rounding, when their terms come in another order.
-    size = comparison.summary["mean"][metric].abs().median() or 1.0
-    gains = (found["difference"] * contest.rules.sign / size).round(12)
+    gains = _gains(comparison, metric)
     marks = [
-        "best" if gain == 0 else "" if label in behind else "tied" for label, gain in gains.items()
+        "best" if gain == gains[whole.leader] else "" if label in behind else "tied"
+        for label, gain in gains.items()
     ]
     ranks = gains.rank(ascending=False, na_option="bottom")
     return found.assign(rank=ranks, mark=marks).sort_values("rank", kind="stable")
+
+
+def _gains(comparison: Comparison, metric: str) -> pd.Series:
+    """Over the best method that has the most repeats, so that a leader's missing repeats cannot
+    change the order of the others.
+    """
+    merits = comparison.merits(metric)
+    anchor = merits.loc[:, merits.count() == merits.count().max()].mean().idxmax()
+    # Equal means differ by rounding, when their terms come in another order.
+    size = merits.mean().abs().median() or 1.0
+    return (merits.sub(merits[anchor], axis=0).mean() / size).round(12)
 
 
 def _outcomes(comparison: Comparison) -> pd.DataFrame:
@@ -56,11 +66,12 @@ def placings(each: list[Comparison]) -> pd.DataFrame:
         places(comparison, comparison.headline)[["rank", "mark"]]
         .join([comparison.summary.loc[comparison.headline], _outcomes(comparison)])
         .assign(dataset=comparison.dataset, metric=comparison.headline)
+        .assign(repeats=comparison.rows.groupby("penalty").size())
         .reset_index(names="penalty")
         for comparison in each
     ]
     columns = ["dataset", "metric", "penalty", "mean", "half_width", "rank", "mark", *OUTCOMES]
-    return pd.concat(parts, ignore_index=True)[columns]
+    return pd.concat(parts, ignore_index=True)[[*columns, "repeats"]]
 
 
 def overall(found: pd.DataFrame) -> pd.DataFrame:

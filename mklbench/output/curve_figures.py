@@ -29,7 +29,7 @@ def error_curve(axes: Axes, curve: pd.DataFrame, x: str, metric: str, **line: An
         axes.set(xscale="log", yscale="log")
     axes.plot(points, means, **line)
     axes.fill_between(
-        points, means / factor, means * factor, color=line["color"], alpha=0.1, linewidth=0
+        points, means / factor, means * factor, color=line["color"], alpha=0.15, linewidth=0
     )
     claimed = metric == curves.CLAIMED and not max(curve["outside"])
     claimed = claimed and (bound := curves.bound(curve, x)).notna().all()
@@ -65,6 +65,7 @@ def learning_curves(results: Results, dataset: str) -> Picture | None:
             axes.set_ylim(means.min() / 1.5, means.max() * 1.5)
             style.plain_log_axis(axes.yaxis)
     rules = own.groupby("penalty", sort=False)["lam_rule"].first()
+    rules[rules.index.isin(tuned["penalty"])] += ", or tuned"
     lines = {f"{label} ({rule})" if rule else label: styles[label] for label, rule in rules.items()}
     style.legend(figure, lines | ({"claimed bound": BOUND} if bounded else {}))
     caption = f"Learning curves on {dataset}: means over repeats, with 95% bands."
@@ -106,7 +107,7 @@ def _phases(cells: pd.DataFrame, parameter: str) -> Figure:
         axes.set_title(title, fontsize=style.TEXT)
     swept = parameter != "family"
     names = [
-        f"{plot_label(label, 18)} · " * (value == values[0]) + f"{value:g}"
+        f"{plot_label(label, 18)}, at " * (value == values[0]) + f"{value:g}"
         if swept
         else plot_label(label, 18)
         for label, value in rows

@@ -165,4 +165,5 @@ def table(
     parts = [part for block in _blocks(columns, keys) for part in _tabulars(block, rule)]
     size = rf"\fontsize{{8}}{{{LINE}}}\selectfont\setlength{{\tabcolsep}}{{{PADDING}pt}}"
     joined = "\n\\par\\medskip\n".join(parts)
-    return f"% {plain(caption)}\n% Needs \\usepackage{{booktabs}}\n{{{size}%\n{joined}}}\n"
+    advice = "% These parts may pass a page; input them outside a float\n" * (len(parts) > 1)
+    return f"% {plain(caption)}\n% Needs \\usepackage{{booktabs}}\n{advice}{{{size}%\n{joined}}}\n"

@@ -58,16 +58,20 @@ def table(results: Results, found: pd.DataFrame) -> Table:
     cells["W/T/L"] = totals[overview.OUTCOMES].astype(str).agg("/".join, axis=1)
     if totals["datasets"].min() < len(headings):
         cells["datasets"] = totals["datasets"].astype(str)
+    repeats = _wide(found, "repeats")
+    short = repeats < repeats.max()
     for dataset, heading in headings.items():
         size = typical_size(means[dataset])
         cells[heading] = [
-            "" if np.isnan(rank) else f"{estimate(mean, size=size)} ({rank:g})"
-            for mean, rank in zip(means[dataset], ranks[dataset])
+            "" if np.isnan(rank) else f"{estimate(mean, size=size)} ({rank:g}){'*' * few}"
+            for mean, rank, few in zip(means[dataset], ranks[dataset], short[dataset])
         ]
     caption = (
         f"Mean scores, with ranks in brackets. {MARKED} W/T/L counts a method's wins, ties and "
         "losses against each other method on each dataset; a tie is equivalent or undecided"
     )
+    if short.any(axis=None):
+        caption += ". A method with * lacks some repeats, and is ranked by those that it has"
     return Table(
         "summary", caption, cells, found, marks=_wide(found, "mark").rename(columns=headings)
     )

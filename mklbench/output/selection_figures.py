@@ -98,7 +98,7 @@ def pictures(selection: Selection, classes: Sequence[str]) -> Iterator[Picture]:
         for axes, (name, curve) in zip(grid, selection.effects.items()):
             draw_effect(axes, name, curve, classes)
         caption = (
-            "Each selected feature's component, with a rug of its values. The 95% band is of the "
+            "The selected numeric features' components, with rugs. The 95% band is of the "
             "fit's variation between samples; the penalty also shrinks it towards zero."
         )
         yield Picture("effects", caption, figure)

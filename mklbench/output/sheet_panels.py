@@ -110,7 +110,7 @@ def worst_gap(studies: Studies) -> Panel:
     marks = {}
     for study, comparison, label in _having(studies, "gap"):
         gap = comparison.rows.loc[comparison.rows["penalty"] == label, "gap"].max()
-        marks[label, study] = Mark(gap, f"{gap:.0e}")
+        marks[label, study] = Mark(gap, f"{gap:.0e}" if gap else "0")
     return Panel("Worst gap", "of a final fit", "dot", marks, log=True, minor=True)
 
 

@@ -26,7 +26,9 @@ from mklbench.records.columns import Recovery
 
 RECOVERY, BEST_RECOVERY, MOST_BLOCKS = "support_f1", "support_f1_best", 20
 MEANS = "Means with 95% intervals."
-JUDGED = "By paired tests: ★ leads, ● cannot be ruled out as best, ○ is clearly behind."
+JUDGED = (
+    "Scores, by paired tests: ★ leads, ● cannot be ruled out as best, ○ is clearly behind."
+)
 PAIRED = "Paired on the same splits: ▲ ahead, ▼ behind, = equivalent, ? undecided."
 
 
@@ -43,12 +45,13 @@ def _of_dataset(
 ) -> Sheet:
     studies, metric = {0: comparison}, comparison.headline
     error = panels.curve_error(studies)
+    on_rates = [sentence for topic, sentence in on_curves if topic == comparison.dataset]
     slope = panels.slope(comparison, rates, error)
     if isinstance(comparison, CurveEnd):
         errors = [panels.score(studies, metric, judged=False), slope]
         found = [panels.score(studies, RECOVERY, judged=False)]
         if BEST_RECOVERY in comparison.metrics:  # whole paths were scored for recovery
-            metric = RECOVERY
+            metric, on_rates = RECOVERY, []
             found.append(panels.by_size(studies, RECOVERY, log=False))
             shown = [*found, panels.score(studies, BEST_RECOVERY, judged=False), *errors]
         else:
@@ -73,7 +76,7 @@ def _of_dataset(
         _rows(studies, metric),
         [panel for panel in shown if panel.marks],
         key,
-        sentences + [sentence for topic, sentence in on_curves if topic == comparison.dataset],
+        sentences + on_rates,
         dataset=comparison.dataset,
     )
 
@@ -97,7 +100,8 @@ def _rows(studies: Studies, metric: str) -> list[Row]:
         problems = results.problems[results.problems["dataset"] == comparison.dataset]
         for label, method in results.methods.items():
             own = problems[problems["penalty"] == label]
-            warnings = [f"{p.units} {p.status}: {p.reason}" for p in own.itertuples()]
+            where = f" in {results.folder.resolve().name}" * (len(studies) > 1)
+            warnings = [f"{p.units} {p.status}{where}: {p.reason}" for p in own.itertuples()]
             if label in comparison.methods or warnings:
                 warning = " ".join([rows[label].warning if label in rows else "", *warnings])
                 rows[label] = Row(label, colours[label], method.role == "baseline", warning.strip())

@@ -8,12 +8,12 @@ from sklearn.dummy import DummyRegressor
 from support import noise_study, records, stored
 
 import mklbench as mb
-from mklbench.analysis import findings
+from mklbench.analysis import findings, overview
 from mklbench.analysis.comparison import Comparison, comparisons, verdicts
 from mklbench.analysis.contest import Contest, Rules
 from mklbench.fitting.training import Training
 from mklbench.harness.scoring import pseudo_values
-from mklbench.output import terminal
+from mklbench.output import overview_views, terminal
 
 X = np.random.default_rng(0).normal(size=(80, 3))
 Y = X[:, 0] + np.random.default_rng(1).normal(size=80)
@@ -60,6 +60,22 @@ def test_verdicts_are_on_the_first_and_follow_the_margin(tmp_path):
     assert "Equivalent to the leader within 0.5" in words
     with pytest.raises(mb.InputError, match="did you mean 'rmse'"):
         found("c", margin={"rmes": 1})
+
+
+def test_a_leaders_missing_repeats_do_not_reorder_the_others(tmp_path):
+    rivals = {name: DummyRegressor() for name in "abc"}
+    results = stored(tmp_path, penalties=rivals, datasets=[mb.make_dataset(X, Y)], repeats=4)
+    errors = {"a": [1, 1, np.nan, np.nan], "b": [2, 2, 6, 6], "c": [3, 3, 3, 3]}
+    rows = results.comparison
+    rows["rmse"] = [errors[name][repeat] for name, repeat in zip(rows["penalty"], rows["repeat"])]
+    rows.loc[rows["rmse"].isna(), "status"] = "unconverged"
+    found = overview.placings(comparisons(results))
+    assert found["penalty"].tolist() == ["a", "c", "b"]
+    assert overview_views.table(results, found).cells.iloc[:, -1].tolist() == [
+        "1.00 (1)*",
+        "3.00 (2)",
+        "4.00 (3)",
+    ]
 
 
 def test_a_tie_has_no_leader(tmp_path):
