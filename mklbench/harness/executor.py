@@ -16,6 +16,7 @@ import psutil
 
 from mklbench.harness.unit import Kit, Unit
 from mklbench.harness.worker import Worker
+from mklbench.solvers.native import warm_up
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -54,7 +55,7 @@ class Executor(Protocol):
 _worker: Worker
 
 
-def _start_worker(payload: bytes, parent: int) -> None:
+def _start_worker(payload: bytes, parent: int, number: int) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
 
@@ -64,6 +65,8 @@ def _start_worker(payload: bytes, parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=follow_parent, daemon=True).start()
+    # On a first run, workers that begin at opposite ends load what the other has compiled.
+    warm_up(backwards=number % 2 == 1)
     _worker = Worker(cloudpickle.loads(payload))
 
 
@@ -74,13 +77,13 @@ def _run(job: Job[T], unit: Unit) -> T:
 class _Slot:
     """One process in a pool of its own, so that its death touches no other unit."""
 
-    def __init__(self, payload: bytes) -> None:
-        self.payload, self.queue = payload, deque[Unit]()
+    def __init__(self, payload: bytes, number: int) -> None:
+        self.arguments, self.queue = (payload, os.getpid(), number), deque[Unit]()
         self._spawn()
 
     def _spawn(self) -> None:
         self.pool = loky.ProcessPoolExecutor(
-            1, initializer=_start_worker, initargs=(self.payload, os.getpid()), env=LOCAL_ENV
+            1, initializer=_start_worker, initargs=self.arguments, env=LOCAL_ENV
         )
         self.ready = self.pool.submit(int)
 
@@ -119,7 +122,7 @@ class LocalExecutor:
     ) -> Generator[tuple[Unit, T | Lost], None, None]:
         if units and not self.slots:
             payload = cloudpickle.dumps(self.kit)
-            self.slots.extend(_Slot(payload) for _ in range(self.jobs))
+            self.slots.extend(_Slot(payload, number) for number in range(self.jobs))
         batches: dict[object, deque[Unit]] = {}
         for unit in units:
             batches.setdefault(unit.split, deque()).append(unit)

@@ -26,9 +26,7 @@ from mklbench.records.columns import Recovery
 
 RECOVERY, BEST_RECOVERY, MOST_BLOCKS = "support_f1", "support_f1_best", 20
 MEANS = "Means with 95% intervals."
-JUDGED = (
-    "Scores, by paired tests: ★ leads, ● cannot be ruled out as best, ○ is clearly behind."
-)
+JUDGED = "Scores, by paired tests: ★ leads, ● cannot be ruled out as best, ○ is clearly behind."
 PAIRED = "Paired on the same splits: ▲ ahead, ▼ behind, = equivalent, ? undecided."
 
 

@@ -107,10 +107,11 @@ def _newton_for(problem: Problem, terms: Terms) -> type[WeightNewton] | None:
     return WeightNewton if penalised.all() else None
 
 
-def warm_up() -> None:
+def warm_up(backwards: bool = False) -> None:
     """Load or compile every compiled loop, by solving wide and tall problems."""
     spectra = Spectra(np.ones(120), np.array([60, 60]))
-    for n, loss, radius in ((110, Hinge(), 10), (130, Hinge(), 10), (110, Logistic(), None)):
+    cases = (110, Hinge(), 10), (130, Hinge(), 10), (110, Logistic(), None)
+    for n, loss, radius in reversed(cases) if backwards else cases:
         terms = Terms(spectra, weights=np.full(120, 0.03), slope=0.03, radius=radius)
         factors, y = np.random.default_rng(0).normal(size=(120, n)), np.resize([1.0, -1.0], n)
         problem = Problem(factors, spectra, np.ones((1, n)), y, np.full(n, 1 / n), loss)
