@@ -25,7 +25,7 @@ def error_curve(axes: Axes, curve: pd.DataFrame, x: str, metric: str, **line: An
     means = np.array([each.mean() if each.sum() > 0 else np.nan for each in errors])
     # Symmetric on the log axis, where a band must stay above 0.
     factor = np.exp(np.minimum([statistics.half_width(each, 0) for each in errors] / means, 3))
-    if axes.get_yscale() != "log":
+    if (axes.get_xscale(), axes.get_yscale()) != ("log", "log"):  # y may be shared
         axes.set(xscale="log", yscale="log")
     axes.plot(points, means, **line)
     axes.fill_between(
