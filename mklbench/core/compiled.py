@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 
 # Reordering sums lets loops vectorise; the rest of fastmath would lose NaN and infinity.
+# A loop that sums should not also store, or where its arrays lie in memory can change its order.
 OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
 

@@ -9,6 +9,7 @@ import mklbench as mb
 from mklbench.kernels.cholesky import whole_cholesky
 from mklbench.solvers.grams import Grams
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
+from mklbench.solvers.smooth.weights import pulls
 
 
 def test_the_orthant_programme_is_nonnegative_least_squares():
@@ -64,3 +65,15 @@ def test_kernels_merged_under_a_ridge_give_the_svm_and_each_its_own_norm():
         rel=1e-6,
     )
     assert ours.norms_ == pytest.approx(np.sqrt(np.mean(components**2, axis=1)), rel=1e-3)
+
+
+def test_the_pulls_do_not_depend_on_where_their_arrays_lie():
+    rng = np.random.default_rng(0)
+    for size in range(20, 400, 20):
+        u, squares, starts = rng.normal(size=size), rng.random(size), np.linspace(0, size, 3)
+        arrays = u, starts.astype(int), rng.random(2), squares, np.zeros(2), np.ones(2, bool)
+        found, held = set(), []
+        for _ in range(20):
+            held.append(np.empty(rng.integers(1, size)))
+            found.add(np.concatenate(pulls(*(each.copy() for each in arrays))[:3]).tobytes())
+        assert len(found) == 1

@@ -47,12 +47,13 @@ def pulls(
     """
     rates, scores, bends, error = np.empty_like(u), np.zeros_like(d), np.zeros_like(d), 0.0
     for m in range(len(d)):
-        score = bend = 0.0
-        for j in range(starts[m], starts[m + 1]):
-            inverse = 1 / (squares[j] + ridge[m] * d[m])
-            rates[j] = squares[j] * inverse**2 * u[j]
-            score += rates[j] * u[j]
-            bend += rates[j] * u[j] * inverse
+        block, added, score, bend = slice(starts[m], starts[m + 1]), ridge[m] * d[m], 0.0, 0.0
+        own, square, pull = rates[block], squares[block], u[block]
+        for j in range(len(own)):
+            own[j] = square[j] * pull[j] / (square[j] + added) ** 2
+        for j in range(len(own)):
+            score += own[j] * pull[j]
+            bend += own[j] * pull[j] / (square[j] + added)
         if kinked[m]:
             scores[m], bends[m] = np.sqrt(score), bend * ridge[m]
             error = max(error, abs(scores[m] - 1) if d[m] else scores[m] - 1)
