@@ -65,7 +65,7 @@ def learning_curves(results: Results, dataset: str) -> Picture | None:
             axes.set_ylim(means.min() / 1.5, means.max() * 1.5)
             style.plain_log_axis(axes.yaxis)
     rules = own.groupby("penalty", sort=False)["lam_rule"].first()
-    rules[rules.index.isin(tuned["penalty"])] += ", or tuned"
+    rules[rules.index.isin(tuned["penalty"])] += "/tuned"
     lines = {f"{label} ({rule})" if rule else label: styles[label] for label, rule in rules.items()}
     style.legend(figure, lines | ({"claimed bound": BOUND} if bounded else {}))
     caption = f"Learning curves on {dataset}: means over repeats, with 95% bands."
