@@ -6,22 +6,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn import ensemble
+from sklearn.decomposition import KernelPCA
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, SplineTransformer, StandardScaler
 
 from mklbench import Lesson, Method, ScikitLearn, UnsupportedError, hookimpl
-from mklbench_penalties.tree_searches import BoostingSearch, ForestSearch, dense
+from mklbench_penalties.searches import BoostingSearch, ForestSearch, LastStepSearch, dense
 
 Grid = dict[str, Any]
 MOST_DENSE_CELLS = 5e7
-
-
-def _brier(model: Any, X: Any, y: np.ndarray) -> float:
-    """Unlike the log loss, it is defined where a fold lacks a class or a probability is 0."""
-    return -float(np.sum((model.predict_proba(X) - (y[:, None] == model.classes_)) ** 2) / len(y))
+WIDE = 200  # features
 
 
 def _require_small(lesson: Lesson, growth: int = 1) -> None:
@@ -46,12 +42,10 @@ class Learner(ScikitLearn):
     def estimator(self, lesson: Lesson) -> Any:
         steps, model, grid = self.parts(lesson)
         features = make_pipeline(SimpleImputer(keep_empty_features=True), *steps)
-        return GridSearchCV(
+        return LastStepSearch(
             Pipeline([("features", features), ("model", model)]),
             {f"model__{key}": list(values) for key, values in grid.items()},
-            scoring=_brier if lesson.data.classes else "neg_mean_squared_error",
-            cv=lesson.cv(),
-            error_score="raise",
+            lesson.cv(),
         )
 
 
@@ -76,7 +70,11 @@ class Gam(Learner):
 
     def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
         _require_small(lesson, growth=7)
-        return [FunctionTransformer(dense), SplineTransformer(n_knots=5)], *_ridge(lesson)
+        rows, columns = lesson.data.samples.table.shape
+        steps = [FunctionTransformer(dense), SplineTransformer(n_knots=5)]
+        if columns > max(WIDE, rows / 3):  # a ridge's fit lies in the span of the rows
+            steps.append(KernelPCA(kernel="linear"))
+        return steps, *_ridge(lesson)
 
 
 class Forest(ScikitLearn):

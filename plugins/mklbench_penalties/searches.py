@@ -1,4 +1,4 @@
-"""Tunes forests and boosting with a fraction of the trees that a plain grid search would grow."""
+"""Tunes scikit-learn's models with a fraction of the work of a plain grid search."""
 
 from collections.abc import Iterator
 from typing import Any, Self
@@ -34,8 +34,11 @@ class _Search(BaseEstimator):  # type: ignore[misc]
             first, second = ((X[k], y[k], None if w is None else w[k]) for k in (train, known))
             yield first, second
 
+    def _fitted(self, model: Any, rows: Rows) -> Any:
+        return model.fit(*rows)
+
     def _refit(self, model: Any, best: dict[str, Any], rows: Rows) -> Self:
-        self.best_params_, self.model_ = best, clone(model).set_params(**best).fit(*rows)
+        self.best_params_, self.model_ = best, self._fitted(clone(model).set_params(**best), rows)
         if is_classifier(model):
             self.classes_ = self.model_.classes_
         return self
@@ -46,6 +49,30 @@ class _Search(BaseEstimator):  # type: ignore[misc]
     @available_if(lambda self: is_classifier(self.model))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
         return self.model_.predict_proba(self._features(X))
+
+
+class LastStepSearch(_Search):
+    """For a pipeline that ends in the step `model`. Each fold's features are made once."""
+
+    def _fitted(self, model: Any, rows: Rows) -> Any:
+        return model.fit(*rows[:2], model__sample_weight=rows[2])
+
+    def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        rows, settings = (self._features(X), y, sample_weight), list(ParameterGrid(self.grid))
+        errors = np.sum([list(self._errors(settings, *fold)) for fold in self._folds(*rows)], 0)
+        return self._refit(self.model, settings[errors.argmin()], rows)
+
+    def _errors(self, settings: list[dict[str, Any]], train: Rows, held: Rows) -> Iterator[float]:
+        """The squared error, which for classes is the Brier score."""
+        pipeline, (X, y, weights) = clone(self.model), held
+        features, X = pipeline[:-1].fit_transform(train[0]), pipeline[:-1].transform(X)
+        for setting in settings:
+            last = pipeline.set_params(**setting)[-1].fit(features, *train[1:])
+            if is_classifier(last):
+                misses = last.predict_proba(X) - (y[:, None] == last.classes_)
+            else:
+                misses = (last.predict(X) - y)[:, None]
+            yield float(np.average((misses**2).sum(axis=1), weights=weights))
 
 
 class ForestSearch(_Search):
