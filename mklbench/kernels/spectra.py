@@ -93,11 +93,15 @@ class Spectra:
         """(M,) The sum of `values` (R,) over each kernel."""
         return np.bincount(self.owner, values, len(self)).astype(float, copy=False)
 
+    def coefficients(self, v: Array) -> Array:
+        """(R,) `v` as compiled loops take it. They check no bounds."""
+        if (v := np.ascontiguousarray(v, float)).shape != self.mu.shape:
+            raise InputError(f"got {v.size} values for {len(self.mu)} coefficients")
+        return v
+
     def norms(self, v: Array) -> Array:
         """(M,) |v_m|, which is the RKHS norm."""
-        if np.shape(v) != self.mu.shape:
-            raise InputError(f"got {np.size(v)} values for {len(self.mu)} coefficients")
-        return _norms(np.ascontiguousarray(v, dtype=float), self.starts)
+        return _norms(self.coefficients(v), self.starts)
 
     def empirical_norms(self, v: Array) -> Array:
         return self.norms(np.sqrt(self.mu) * v)

@@ -27,10 +27,10 @@ class CertificateError(InputError):
 
 
 @compiled
-def _add_rows(total: Array, factors: Array, rows: Array, sizes: Array) -> Array:
-    for k in range(len(rows)):
-        source, size = factors[rows[k]], sizes[k]
-        for i in range(len(total)):
+def _add_rows(total: Array, factors: Array, v: Array) -> Array:
+    for j in range(len(v)):
+        source, size = factors[j], v[j]
+        for i in range(len(total) if size else 0):
             total[i] += size * source[i]
     return total
 
@@ -84,6 +84,14 @@ class Problem:
         """An objective this small is zero, as far as y's digits can tell."""
         return float(self.risk(self.y * (1 - 1e-13))) if self.loss.task == "regression" else 0.0
 
+    @cached_property
+    def has_derivatives(self) -> bool:
+        return self.loss.derivatives(self.y[:1], self.y[:1]) is not None
+
+    @cached_property
+    def _weighted_free(self) -> Array:
+        return np.asarray(self.free * self.weights)
+
     def kept(self, name: str, make: Callable[[], T], version: object = None) -> T:
         """`make()`, shared by all problems on these factors until another `version` is asked for.
 
@@ -96,34 +104,34 @@ class Problem:
         return cast(T, made)
 
     def predict(self, v: Array, b: Array) -> Array:
-        if 2 * len(used := v.nonzero()[0]) > len(v):
-            return np.asarray(v @ self.factors + b @ self.free)
-        return _add_rows(b @ self.free, self.factors, used, v[used])
+        if 2 * np.count_nonzero(v) > len(self.factors):
+            return np.asarray(v.dot(self.factors) + b.dot(self.free))
+        return _add_rows(b.dot(self.free), self.factors, self.spectra.coefficients(v))
 
     def risk(self, f: Array) -> float:
-        return float(self.weights @ self.loss.value(self.y, f))
+        return float(self.weights.dot(self.loss.value(self.y, f)))
 
     def correlations(self, alpha: Array) -> Array:
         """(R,) u, which is minus the risk's gradient in v when alpha is the loss's."""
-        return np.asarray(self.factors @ (self.weights * alpha))
+        return np.asarray(self.factors.dot(self.weights * alpha))
 
     def feasible(self, alpha: Array) -> Array:
         """A nearby alpha that is in the loss's domain and orthogonal to the free rows."""
         low, high = self.domain
         alpha = np.minimum(np.maximum(alpha, low), high)
         # Moving each entry in proportion to its size keeps its sign, unless the move is large.
-        weighted = self.free * self.weights
-        matrix, imbalance = (weighted * np.abs(alpha)) @ self.free.T, weighted @ alpha
+        weighted = self._weighted_free
+        matrix, imbalance = (weighted * np.abs(alpha)).dot(self.free.T), weighted.dot(alpha)
         if len(matrix) == 1:
             shift = imbalance / (matrix[0, 0] or 1)
         else:
             shift = np.linalg.lstsq(matrix, imbalance)[0]
-        return _moved_within(alpha, shift @ self.free, low, high)
+        return _moved_within(alpha, shift.dot(self.free), low, high)
 
     def lower_bound(self, omega: Regulariser, alpha: Array, u: Array) -> float:
         """No fit has a smaller objective. `alpha` must be feasible, and `u` its correlations."""
         return max(
-            float(self.weights @ self.loss.dual(self.y, multiple * alpha)) - conjugate
+            float(self.weights.dot(self.loss.dual(self.y, multiple * alpha))) - conjugate
             for multiple, conjugate in omega.feasible_multiples(u)
         )
 
@@ -142,7 +150,7 @@ class Problem:
     def gap(self, objective: float, lower_bound: float) -> float:
         if objective <= self.rounding:
             return 0.0
-        return float(np.maximum(1 - lower_bound / objective, 0.0))
+        return max(float(1 - lower_bound / objective), 0.0)  # NaN stays
 
 
 class Checkpoint(NamedTuple):

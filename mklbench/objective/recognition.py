@@ -1,7 +1,7 @@
 """Reading `Terms` off a formula's expression tree, so that the formula alone is fast."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import cvxpy as cp
@@ -48,8 +48,7 @@ class Powers(Coupling):
 
 
 def recognised(penalty: "Penalty", spectra: Spectra) -> Terms | None:
-    found = remembered(_read, penalty, spectra)
-    return None if found is None else Terms(spectra, **found)
+    return remembered(_read, penalty, spectra)
 
 
 def summands(node: Expression, c: Array) -> Iterator[tuple[Expression, Array]]:
@@ -167,9 +166,9 @@ def _radius(trace: Trace) -> float | None:
     return min(radii, default=None)
 
 
-def _read(trace: Trace, spectra: Spectra) -> dict[str, Any] | None:
-    try:
-        return _arguments(trace, spectra)
+def _read(trace: Trace, spectra: Spectra) -> Terms | None:
+    try:  # on a copy of the spectra, which does not keep them alive
+        return Terms(replace(spectra), **_arguments(trace, spectra))
     except OutsideError:
         return None
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective import ellipsoids
@@ -33,6 +34,20 @@ class Coupling(ABC):
     def prox(self, t: Array, step: float) -> Array:
         """The x >= 0 that minimises step g(x) + |x - t|^2 / 2."""
         raise UnsupportedError(f"the first-order solver needs {type(self).__name__}.prox")
+
+
+@compiled
+def _separable(v: Array, starts: Array, weights: Array, slope: Array, ridge: Array) -> float:
+    total = 0.0
+    for m in range(len(slope)):
+        block, plain, weighted = slice(starts[m], starts[m + 1]), 0.0, 0.0
+        own, scales = v[block], weights[block]
+        for j in range(len(own)):
+            plain += own[j] ** 2
+        for j in range(len(scales)):
+            weighted += (scales[j] * own[j]) ** 2
+        total += np.sqrt(weighted) + slope[m] * np.sqrt(plain) + ridge[m] * plain
+    return total
 
 
 class Terms(Regulariser):
@@ -67,25 +82,32 @@ class Terms(Regulariser):
             raise InputError(f"radius must be positive, got {radius}")
         if coupling and (radius or self.ridge.any()):
             raise UnsupportedError("a coupling cannot be combined with a ridge or a radius")
+        self.two_norms = weights is not None and bool(self.slope.any())
+        # Its conjugate is then finite, and needs no shrinking of the dual point.
+        self.superlinear = bool(coupling or radius or self.ridge.any())
 
     def scaled(self, lam: float | Array) -> "Terms":
-        if self.coupling and np.ndim(lam):
+        new, spread = copy(self), lam
+        if isinstance(lam, float) or not np.ndim(lam):
+            new.strength = self.strength * float(lam)
+        elif self.coupling:
             raise UnsupportedError("this penalty takes one lam, not one for each kernel")
-        each, new = self.spectra.each(lam), copy(self)
+        else:
+            spread = self.spectra.spread(lam)
         if self.weights is not None:
-            new.weights = self.weights * each.repeat(self.spectra.ranks)
-        new.slope, new.ridge = self.slope * each, self.ridge * each
-        new.strength = self.strength * float(each[0])
+            new.weights = self.weights * spread
+        new.slope, new.ridge = self.slope * lam, self.ridge * lam
         return new
 
     def value(self, v: Array) -> float:
-        t = self.spectra.norms(v)
-        if self.radius and t.max() > self.radius * (1 + 1e-12):
+        spectra, v = self.spectra, self.spectra.coefficients(v)
+        if self.radius and spectra.norms(v).max() > self.radius * (1 + 1e-12):
             return np.inf
-        total = self.slope @ t + self.ridge @ t**2
-        if self.weights is not None:
-            total += self.spectra.norms(self.weights * v).sum()
-        return float(total + (self.strength * self.coupling.value(t) if self.coupling else 0))
+        weights = v[:0] if self.weights is None else self.weights
+        total = _separable(v, spectra.starts, weights, self.slope, self.ridge)
+        if self.coupling:
+            total += self.strength * float(self.coupling.value(spectra.norms(v)))
+        return total
 
     def prox(self, v: Array, step: float) -> Array:
         # The remaining terms only rescale blocks, which leaves the subgradient of |D v| alone.
@@ -111,7 +133,7 @@ class Terms(Regulariser):
 
     def feasible_multiples(self, u: Array) -> list[tuple[float, float]]:
         pairs = [(1 / max(1.0, self.dual_norms(u).max()), 0.0)]
-        if self.coupling or self.radius or self.ridge.any():
+        if self.superlinear:
             pairs.append((1.0, self.conjugate(u)))
         return pairs
 

@@ -82,6 +82,11 @@ class Grams:
         self.blocks = [(rows, deque[_Part](maxlen=memory)) for rows in own]
         self.blocks.append((np.flatnonzero(~np.repeat(large, ranks)), deque(maxlen=1)))
 
+    def total(self, variances: Array) -> Array:
+        total = np.zeros((len(self.ones),) * 2, self.dtype, order="F")
+        self.add_to(total, variances)
+        return total
+
     def add_to(self, total: Array, variances: Array, slack: float = 0.0) -> None:
         """`variances` change, by rounding or the share `slack`, to what the kept parts give."""
         slack = max(slack, EXACT)
@@ -91,10 +96,11 @@ class Grams:
             elif not (sizes := _combination(known, variances, rows, slack)):
                 if not len(used := rows[variances[rows] != 0]):
                     continue
-                scaled = np.empty((len(used), len(total)), self.dtype)
-                scale_rows(self.factors, used, np.sqrt(variances[used]), self.ones, scaled)
-                known.append(_Part(variances[rows], outer_products(scaled)))
-                sizes = [1.0]
+                # At a fixed size its rounding is the same, whichever fit has asked for it first.
+                scaled, sizes = np.empty((len(used), len(total)), self.dtype), [variances[used[0]]]
+                roots = np.sqrt(variances[used] / sizes[0])
+                scale_rows(self.factors, used, roots, self.ones, scaled)
+                known.append(_Part(variances[rows] / sizes[0], outer_products(scaled)))
             for size, part in zip(reversed(sizes), reversed(known)):
                 if size:
                     _add_triangle(total.T, part.gram.T, size)

@@ -21,8 +21,7 @@ class Merged:
     def __init__(self, problem: Problem, variances: Array) -> None:
         factors, ranks, n = problem.factors, problem.spectra.ranks, len(problem.y)
         self.original, self.variances = factors, variances.repeat(ranks)
-        total = np.zeros((n, n), order="F")
-        Grams(factors, ranks, ranks < 0).add_to(total, self.variances)
+        total = Grams(factors, ranks, ranks < 0).total(self.variances)
         least = ROUNDING * total.diagonal().max()
         lower, order, rank, _ = lapack.dpstrf(total, tol=least, lower=1, overwrite_a=1)
         lower, self.anchors = np.tril(lower[:, :rank]), order[:rank] - 1

@@ -23,6 +23,8 @@ from mklbench.solvers.smooth.coupled import CoupledNewton
 from mklbench.solvers.smooth.method import WeightNewton
 from mklbench.solvers.trend import Coefficients, ahead, on_path
 
+MANY = 100  # kernels
+
 
 class Native(Solver):
     """Newton steps on working sets, for penalties that give Terms"""
@@ -88,7 +90,7 @@ def minimise(
     progress = Progress(problem, stop)
     point = fit_without_kernels(problem) if start is None else Point(start.v, start.b, start.alpha)
     with np.errstate(all="ignore"):  # a step that overflows raises LinAlgError
-        if newton := _newton_for(problem, terms):
+        if newton := _newton_for(problem, terms, stop):
             starts = [(v, problem.predict(v, b)) for v, b in filter(None, (guess, point[:2]))]
             with suppress(np.linalg.LinAlgError):
                 if newton(problem, terms, progress).run(starts):
@@ -97,14 +99,17 @@ def minimise(
     return progress.solution()
 
 
-def _newton_for(problem: Problem, terms: Terms) -> type[WeightNewton] | None:
-    if terms.radius or problem.loss.derivatives(problem.y[:1], problem.y[:1]) is None:
+def _newton_for(problem: Problem, terms: Terms, stop: Stop) -> type[WeightNewton] | None:
+    # The balance of two norms converges only linearly, which is too slow to settle the support.
+    if terms.radius or not problem.has_derivatives or (terms.two_norms and stop.settle_support):
         return None
-    if terms.coupling:
-        alike = terms.flat_at_zero.all() or not terms.flat_at_zero.any()
-        return CoupledNewton if alike and terms.weights is None else None
-    penalised = (terms.slope > 0) | (terms.ridge > 0) | (terms.weights is not None)
-    return WeightNewton if penalised.all() else None
+    if not terms.coupling:
+        penalised = terms.weights is not None or (terms.slope + terms.ridge).all()
+        return WeightNewton if penalised else None
+    flat, count = np.count_nonzero(terms.flat_at_zero), len(terms.spectra)
+    # If no kernel ever leaves, a step solves for all their weights, which many small ones make slow.
+    crowded = flat > MANY and 4 * flat**2 > problem.factors.size
+    return CoupledNewton if flat in (0, count) and terms.weights is None and not crowded else None
 
 
 def warm_up(backwards: bool = False) -> None:

@@ -18,10 +18,9 @@ from mklbench.solvers.grams import diagonal_of
 from mklbench.solvers.outer.function import Minimum, Quadratic
 from mklbench.solvers.outer.reading import Composite
 from mklbench.solvers.outer.smoothing import Smoothed
-from mklbench.solvers.smooth.method import LEAST_CURVATURE
 from mklbench.solvers.smooth.orthant import DAMPING
-from mklbench.solvers.smooth.ridge import cholesky, ridge_system
-from mklbench.solvers.smooth.weights import combine
+from mklbench.solvers.smooth.ridge import cholesky, ridge_fit, ridge_system
+from mklbench.solvers.smooth.weights import LEAST_CURVATURE, combine
 from mklbench.solvers.trend import Coefficients
 
 MAX_STEPS, MAX_STALLS = 150, 4
@@ -114,7 +113,7 @@ class OuterNewton:
         slopes = self.lam * np.maximum(at.slopes, LEAST_SLOPE * (at.slopes.max() or 1))
         theta, target = at.t / slopes, f + alpha / second
         system = ridge_system(problem, theta[spectra.owner] / squares, problem.weights * second)
-        u = system.fit(target).u
+        u = ridge_fit(system, target).u
         # The ridge's fit lies along u / D^2, and a kernel that is zero would enter along it. That
         # converges faster than the present directions, but only they are sure to lead downhill.
         directions = np.where((at.t[spectra.owner] > 0) & self.careful, at.v, u / squares)
@@ -125,7 +124,7 @@ class OuterNewton:
         count = max(min(wanted, 2 * used + 100), used + entering)
         count = min(count, max(int(np.sum(scores != 0)), 1))
         working = np.sort(np.argsort(-scores, kind="stable")[:count])
-        shifts, _ = combine(problem.factors, spectra.starts, working, directions, np.zeros(len(u)))
+        shifts = combine(problem.factors, spectra.starts, working, directions)
         hessian = _in_norms(system.resistance(shifts), theta[working])
         fitted = theta[working] * pull[working]  # the ridge's own norms, along the directions
         pull[working] += hessian @ fitted
@@ -134,7 +133,7 @@ class OuterNewton:
 
         change, offsets = minimum.t[working] - fitted, np.zeros(len(pull))
         offsets[working] = change + theta[working] * (hessian @ change)
-        rest = system.fit(target - offsets[working] @ shifts)
+        rest = ridge_fit(system, target - offsets[working] @ shifts)
         v = rest.v + offsets[spectra.owner] * directions
         aim = Iterate(v, rest.b, minimum.t, minimum.value, minimum.slopes / self.lam)
         return aim, rest.beta / problem.weights, minimum

@@ -7,15 +7,18 @@ pull a equals its price, the penalty's slope in t.
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.solvers.smooth.method import Guess, Primal, Step, WeightNewton
+from mklbench.solvers.grams import diagonal_of
+from mklbench.solvers.smooth.method import Guess, Primal, Step, Swept, WeightNewton
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
-from mklbench.solvers.smooth.ridge import Ridge, RidgeFit
-from mklbench.solvers.smooth.weights import working_kernels
+from mklbench.solvers.smooth.ridge import Ridge
+from mklbench.solvers.smooth.weights import admitted
 
 LONGEST = 3.0  # the most that a step may change the logarithm of a weight
 
 
 class CoupledNewton(WeightNewton):
+    entering = 0.0  # the prices are not known until all the norms are
+
     def _guess_at(self, point: Primal) -> Guess:
         t = self.spectra.norms(point.v)
         if not t.any():
@@ -33,38 +36,44 @@ class CoupledNewton(WeightNewton):
             t *= (pulls @ t) / (terms.slopes(t) @ t)
         return np.asarray(t)
 
-    def _step(self, system: Ridge, guess: Guess, fitted: RidgeFit) -> Step:
-        terms, x, pulls = self.terms, guess.d, self.spectra.norms(fitted.u)
+    def _step(self, system: Ridge, guess: Guess, swept: Swept) -> Step:
+        terms, x, flat = self.terms, guess.d, self.terms.flat_at_zero[0]
         assert terms.coupling
-        t = x * pulls
+        t = x * swept.scores
         prices = terms.slopes(t)
-        scores, flat = _ratio(pulls, prices), terms.flat_at_zero.all()
-        kept = np.flatnonzero(t) if flat else working_kernels(x, scores)
-        error = np.where(x > 0, np.abs(scores - 1), scores - 1).max()
+        kept = t > 0 if flat else admitted(x, _ratio(swept.scores, prices))
+        *_, kept, shifts = swept.only(kept[swept.working])
         diagonal, factor, vector = terms.coupling.hessian(t)
-        diagonal, vector = np.where(t > 0, diagonal, 0)[kept], np.nan_to_num(vector[kept])
-        bend = terms.strength * (np.diag(diagonal) + factor * np.outer(vector, vector))
+        diagonal, vector = (np.where(t > 0, each, 0)[kept] for each in (diagonal, vector))
+        diagonal, factor = terms.strength * diagonal, terms.strength * factor
 
         # For y = a dx, the pulls fall by `fall` y, and the norms rise by `rise` y.
-        a, (shifts, f) = pulls[kept], self._combine(kept, fitted.u, fitted.v)
-        shifts /= a[:, None]
-        fall = system.resistance(shifts)
-        rise = np.eye(len(kept)) - x[kept, None] * fall
-        d, moves = np.zeros((2, len(x)))
+        a, x, t, prices = swept.scores[kept], x[kept], t[kept], prices[kept]
+        shifts[:-1] /= a[:, None]
+        resistance = system.resistance(shifts)
+        fall, drift = resistance[:-1, :-1], resistance[-1, :-1]
+        rise = fall * -x[:, None]
+        diagonal_of(rise)[:] += 1
+        # Where an exact ridge would have put them.
+        prices = prices + diagonal * x * drift + factor * (vector @ (x * drift)) * vector
+        pulls, norms = a + drift, t + x * drift
+        scores = pulls / prices
+        error = np.where(x > 0, np.abs(scores - 1), scores - 1).max(initial=0)
+        d, moves = np.zeros((2, len(guess.d)))
         if flat:  # no weight is zero, and a price is about a power of its norm, so use logarithms
-            jacobian = (fall / a[:, None] + bend @ rise / prices[kept, None]) * t[kept]
-            logs = np.linalg.solve(jacobian, np.log(scores[kept]))
-            d[kept] = x[kept] * np.exp(np.clip(logs, -LONGEST, LONGEST))
-            y = t[kept] * np.clip(logs, -1, 1)
+            bent = diagonal[:, None] * rise + np.outer(factor * vector, vector @ rise)
+            jacobian = (fall / a[:, None] + bent / prices[:, None]) * t
+            logs = np.linalg.solve(jacobian, np.log(scores))
+            d[kept] = x * np.exp(logs.clip(-LONGEST, LONGEST))
+            y = t * logs.clip(-1, 1)
         else:
+            bend = np.diag(diagonal) + np.outer(factor * vector, vector)
             hessian = np.linalg.solve(rise.T, fall)
-            hessian = (hessian + hessian.T) / 2 + bend
-            norms = minimise_on_orthant(hessian, t[kept], prices[kept] - a)
-            y = np.linalg.solve(rise, norms - t[kept])
-            new_prices = prices[kept] + bend @ (norms - t[kept])
-            d[kept] = norms / np.maximum(new_prices, prices[kept] / 10)
+            new = minimise_on_orthant((hessian + hessian.T) / 2 + bend, norms, prices - pulls)
+            y = np.linalg.solve(rise, new - norms)
+            d[kept] = new / np.maximum(prices + bend @ (new - norms), prices / 10)
         moves[kept] = y / a
-        return Step(f, d, y @ shifts, fitted.u, moves, guess.squares, error)
+        return Step(d, moves, y @ shifts[:-1] - shifts[-1], error)
 
 
 def _ratio(above: Array, below: Array) -> Array:

@@ -10,16 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Progress
-from mklbench.solvers.grams import diagonal_of
 from mklbench.solvers.smooth import weights
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
-from mklbench.solvers.smooth.ridge import Ridge, RidgeFit, ridge_system
+from mklbench.solvers.smooth.ridge import Ridge, Solved, ridge_system
 
 MAX_STEPS, MAX_RETREATS = 40, 8
-LEAST_CURVATURE = 1e-9  # of a row's loss, as a share of the greatest
 ROUNDING = 1e-9  # a step may raise the objective by this share
 HALVINGS = 7  # of a step that raised it by more
 # The certificate costs a third of a step, so it waits until the squared error is this many
@@ -42,40 +41,72 @@ class Guess(NamedTuple):
     squares: Array  # (R,) the diagonal of D^2
 
 
+class Swept(NamedTuple):
+    """A ridge's fit, and how it answers to the weights. u is factors @ beta."""
+
+    v: Array
+    f: Array
+    rates: Array  # (R,) how fast v grows with its kernel's weight, at fixed u
+    squares: Array  # for the next fit
+    scores: Array  # (M,) |u / D|, which is 1 if the weight is right
+    bends: Array  # (M,) the curvature that the penalty's own ridge adds
+    working: Array  # (k,) the kernels that take part in the step
+    # (k + 1, n) How fast f grows with their weights, at fixed u. The last row is what rounding has
+    # left of the ridge's equations, which the step makes up for.
+    shifts: Array
+
+    def only(self, kept: Array) -> "Swept":
+        if kept.all():
+            return self
+        return self._replace(working=self.working[kept], shifts=self.shifts[np.append(kept, True)])
+
+
 class Step(NamedTuple):
-    f: Array  # (n,) of the kernels' part of the fit that it starts from
     d: Array  # (M,) the new weights
-    shift: Array  # (n,) how far they would move f, if beta stayed as it is
-    rates: Array  # (R,) v would move by these, times its kernel's entry of
-    moves: Array  # (M,)
-    squares: Array
+    moves: Array  # (M,) v would move by these times the rates, if beta stayed as it is
+    shift: Array  # (n,) and f by this
     error: float  # in the optimality conditions before the step, relative to the prices
 
 
+@compiled
+def _newton_step(
+    resistance: Array, shifts: Array, working: Array, scores: Array, bends: Array, old: Array
+) -> tuple[Array, Array, Array, float]:
+    """For 1 / score = 1, which is linear in the weight of a single kernel. The step is longer than
+    the plain one by about the score, and moves f no further.
+    """
+    k, top, error = len(working), 1.0, 0.0
+    hessian, start, gradient = np.empty((k, k)), np.empty(k), np.empty(k)
+    for i, m in enumerate(working):
+        score = scores[m] + resistance[k, i] / scores[m]
+        top, error = max(top, score), max(error, abs(score - 1) if old[m] else score - 1)
+        start[i], gradient[i] = old[m], score**2 * (1 - score)
+        for j in range(k):
+            hessian[i, j] = resistance[i, j]
+        hessian[i, i] += bends[m]
+    new = minimise_on_orthant(hessian, start, gradient)
+    d, moves, shift = np.zeros_like(old), np.zeros_like(old), np.zeros_like(shifts[k])
+    for i in range(k + 1):
+        size = (new[i] - start[i]) / top if i < k else -1.0
+        if i < k:
+            d[working[i]], moves[working[i]] = new[i], size
+        for j in range(len(shift)):
+            shift[j] += size * shifts[i, j]
+    return d, moves, shift, error
+
+
 class WeightNewton:
+    entering = weights.NEAR_ENTERING
+
     def __init__(self, problem: Problem, terms: Terms, progress: Progress) -> None:
         self.problem, self.terms, self.progress = problem, terms, progress
         self.spectra, self.ridge = problem.spectra, 2 * terms.ridge
-        self.kinked = (terms.slope > 0) | (terms.weights is not None)
-        self.two_norms = terms.weights is not None and terms.slope.any()
-
-    def _squares(self, v: Array) -> Array:
-        terms = self.terms
-        if terms.weights is None:
-            return self.spectra.spread(terms.slope**2)
-        if not self.two_norms:
-            return np.asarray(terms.weights**2)
-        return weights.touching(self.spectra.starts, v, terms.weights, terms.slope)
-
-    def _touching(self, guess: Guess, fitted: RidgeFit) -> tuple[Array, Array]:
-        """D^2 as fitted, and for the next fit. A kernel that is zero would enter along u / D^2."""
-        squares = guess.squares
-        if not self.two_norms:
-            return squares, squares
-        zero = (guess.d == 0)[self.spectra.owner]
-        for _ in range(3):
-            squares = self._squares(np.where(zero, fitted.u / squares, fitted.v))
-        return np.where(zero, squares, guess.squares), squares
+        self.kinked = (terms.slope > 0) | (terms.weights is not None or bool(terms.coupling))
+        self.smooth = None if self.kinked.all() else ~self.kinked
+        # What is left of an inexact solve, or of a step, is about its error squared.
+        self.error = progress.stop.tol**0.5 / 10
+        second = terms.weights if terms.two_norms else np.empty(0)
+        self.parts = self.ridge, self.kinked, second, terms.slope
 
     def run(self, starts: list[tuple[Array, Array]]) -> bool:
         """From the best of these (v, f). Whether it converged, or ran out of time.
@@ -85,24 +116,28 @@ class WeightNewton:
         best = min((self._primal(*start) for start in starts), key=lambda point: point.objective)
         guess, retreats, length = self._guess_at(best), 0, 1.0
         for count in range(1, MAX_STEPS + 1):
-            system, fitted, curvature = self._fit(guess)
-            step = self._step(system, guess, fitted)
-            f = step.f + fitted.b @ self.problem.free
-            if not (new := self._primal(fitted.v, f)).objective <= best.objective * (1 + ROUNDING):
+            system, target, curvature = self._system(guess)
+            fitted = system.solve(target)
+            swept = self._sweep(system, fitted, guess)
+            new = self._primal(swept.v, swept.f)
+            if not new.objective <= best.objective * (1 + ROUNDING + self.error**2):
                 if (retreats := retreats + 1) > MAX_RETREATS:
                     break
                 best = self._between(best, new)
                 guess, length = self._guess_at(best), length / 4
                 continue
-            best, change = new, system.beta(step.shift)
+            np.subtract(target - swept.f, fitted.beta / curvature, swept.shifts[-1])
+            best, step = new, self._step(system, guess, swept)
+            undone = system.solve(step.shift)
             # The dual point after the step has an error of second order, as the objective has.
-            if self._is_final(count, new, fitted.b, fitted.beta - change, guess, step):
-                if step.error > SETTLED:
-                    self._polish(system, fitted, step)
+            beta = fitted.beta - undone.beta
+            if self._is_final(count, new, fitted.b, beta, guess, step):
+                self._polish(system, swept, step, fitted.b, undone)
                 return True
-            d = guess.d + length * (step.d - guess.d)
-            guess = Guess(d, f + length * change / curvature, step.squares)
-            length = min(2 * length, 1)
+            d, f = step.d, target - beta / curvature
+            if length < 1:
+                d, f = guess.d + length * (d - guess.d), new.f + length * (f - new.f)
+            guess, length = Guess(d, f, swept.squares), min(2 * length, 1)
         return False
 
     def _primal(self, v: Array, f: Array) -> Primal:
@@ -110,9 +145,20 @@ class WeightNewton:
 
     def _guess_at(self, point: Primal) -> Guess:
         """The ridge that touches the penalty at this point, so that its fit points downhill."""
-        squares = self._squares(point.v)
-        d = np.where(self.kinked, self.spectra.norms(np.sqrt(squares) * point.v), 1.0)
-        return Guess(d, point.f, squares)
+        terms, spectra = self.terms, self.spectra
+        if terms.weights is None:
+            squares = (terms.slope**2).repeat(spectra.ranks)
+        elif terms.two_norms:
+            squares = weights.touching(spectra.starts, point.v, terms.weights, terms.slope)
+        else:
+            squares = terms.weights**2
+        return Guess(self._held(spectra.norms(np.sqrt(squares) * point.v)), point.f, squares)
+
+    def _held(self, d: Array) -> Array:
+        """A kernel with only a ridge keeps the weight 1."""
+        if self.smooth is not None:
+            d[self.smooth] = 1
+        return d
 
     def _between(self, best: Primal, worse: Primal) -> Primal:
         for share in 0.5 ** np.arange(1, HALVINGS + 1):
@@ -121,19 +167,28 @@ class WeightNewton:
                 return point
         return best
 
-    def _combine(self, kernels: Array, x: Array, v: Array) -> tuple[Array, Array]:
-        return weights.combine(self.problem.factors, self.spectra.starts, kernels, x, v)
-
-    def _fit(self, guess: Guess) -> tuple[Ridge, RidgeFit, Array]:
+    def _system(self, guess: Guess) -> tuple[Ridge, Array, Array]:
         problem = self.problem
         derivatives = problem.loss.derivatives(problem.y, guess.f)
         assert derivatives is not None
-        alpha, second = derivatives
-        second = np.maximum(second, LEAST_CURVATURE * second.max())
-        curvature = problem.weights * second
+        curvature, target = weights.expanded(guess.f, *derivatives, problem.weights)
         variances = weights.variances(self.spectra.starts, guess.d, guess.squares, self.ridge)
-        system = ridge_system(problem, variances, curvature)
-        return system, system.fit(guess.f + alpha / second), curvature
+        return ridge_system(problem, variances, curvature, self.error), target, curvature
+
+    def _sweep(self, system: Ridge, fitted: Solved, guess: Guess) -> Swept:
+        problem, ridged = self.problem, (fitted.own, system.pulled, fitted.beta)
+        at, starts = (guess.d, guess.squares), self.spectra.starts
+        v, f, *rest = weights.sweep(problem.factors, starts, ridged, at, self.parts, self.entering)
+        return Swept(v, f + fitted.b.dot(problem.free), *rest)
+
+    def _step(self, system: Ridge, guess: Guess, swept: Swept) -> Step:
+        if len(swept.working) > weights.LEAST_ROOM:
+            swept = swept.only(weights.admitted(guess.d, swept.scores)[swept.working])
+        resistance = system.resistance(swept.shifts)
+        d, *rest = _newton_step(
+            resistance, swept.shifts, swept.working, swept.scores, swept.bends, guess.d
+        )
+        return Step(self._held(d), *rest)
 
     def _is_final(
         self, count: int, at: Primal, b: Array, beta: Array, guess: Guess, step: Step
@@ -149,36 +204,18 @@ class WeightNewton:
         stop, error = self.progress.stop, step.error
         if not stop.settle_support or self.progress.gap < EXACT_GAP:
             return True
-        # With one norm Newton's step squares the error, so a step that hardly moves any weight
-        # shows what the next would find.
-        if not self.two_norms and (np.abs(step.d - guess.d) <= STEADY * guess.d).all():
+        # Newton's step squares the error, so a step that hardly moves any weight shows what the
+        # next would find.
+        if (np.abs(step.d - guess.d) <= STEADY * guess.d).all():
             error **= 2
         return error < min(SETTLED, stop.tol)
 
-    def _polish(self, system: Ridge, fitted: RidgeFit, step: Step) -> None:
+    def _polish(self, system: Ridge, swept: Swept, step: Step, b: Array, undone: Solved) -> None:
         """Take the last step to first order, which needs no new factorisation.
 
         A gap of g leaves errors of sqrt(g) in f, which would sway a choice between close lams.
         """
-        undone = system.fit(step.shift)
-        v = fitted.v - undone.v + step.rates * self.spectra.spread(step.moves)
-        v, b = v * self.spectra.spread(step.d > 0), fitted.b - undone.b
-        self.progress.improve(v, b, self._primal(v, self.problem.predict(v, b)).objective)
-
-    def _step(self, system: Ridge, guess: Guess, fitted: RidgeFit) -> Step:
-        old, (squares, following) = guess.d, self._touching(guess, fitted)
-        rates, scores, bends, error = weights.pulls(
-            fitted.u, self.spectra.starts, old, squares, self.ridge, self.kinked
-        )
-        d, kept = 1.0 - self.kinked, weights.working_kernels(old, scores)
-        (shifts, f), scores = self._combine(kept, rates, fitted.v), scores[kept]
-        moves = np.zeros(len(d))
-        if not len(kept):
-            return Step(f, d, np.zeros(len(f)), rates, moves, following, error)
-        # Newton's step for 1 / score = 1, which is linear in the weight of a single kernel. It
-        # is longer than the plain step by about the score, and moves f no further.
-        hessian = system.resistance(shifts)
-        diagonal_of(hessian)[:] += bends[kept]
-        d[kept] = minimise_on_orthant(hessian, old[kept], scores**2 * (1 - scores))
-        moves[kept] = (d - old)[kept] / max(scores.max(), 1)
-        return Step(f, d, moves[kept] @ shifts, rates, moves, following, error)
+        problem, b = self.problem, b - undone.b
+        ridged, change = (undone.own, system.pulled, undone.beta), (swept.rates, step.moves, step.d)
+        v, f = weights.moved(problem.factors, self.spectra.starts, swept.v, ridged, change)
+        self.progress.improve(v, b, self._primal(v, f + b.dot(problem.free)).objective)

@@ -6,7 +6,7 @@ where f = v @ factors + b @ free. A coefficient of variance 0 is zero. The dual 
 beta = curvature (z - f), and v = variances (factors @ beta).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -14,6 +14,17 @@ from scipy.linalg import blas, lapack
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.solvers.grams import Grams, diagonal_of, inverse_of, scale_rows
+
+SINGLE_ROUNDING = 2e-7  # the error of a solve in single precision, for each unit of the trace
+SINGLE_ROWS = 100  # on fewer it saves nothing
+
+
+class Solved(NamedTuple):
+    """v is `own` + the system's `pulled` times (factors @ beta), which is left to the caller."""
+
+    own: Array
+    b: Array
+    beta: Array
 
 
 class RidgeFit(NamedTuple):
@@ -24,7 +35,8 @@ class RidgeFit(NamedTuple):
 
 
 def cholesky(matrix: Array) -> Array:
-    factor, failed = lapack.dpotrf(matrix, lower=1, clean=0, overwrite_a=1)
+    potrf = lapack.spotrf if matrix.itemsize == 4 else lapack.dpotrf
+    factor, failed = potrf(matrix, lower=1, clean=0, overwrite_a=1)
     if failed:
         raise np.linalg.LinAlgError("the ridge system is singular")
     return np.asarray(factor)
@@ -32,83 +44,77 @@ def cholesky(matrix: Array) -> Array:
 
 def _lower(factor: Array, rows: Array) -> Array:
     """Each of the rows (k, size), solved against the factor."""
-    return np.asarray(blas.dtrsm(1.0, factor, rows.T, lower=1).T)
+    trsm = blas.strsm if factor.itemsize == 4 else blas.dtrsm
+    return np.asarray(trsm(1.0, factor, rows.T, lower=1).T, dtype=float)
 
 
 class PrimalRidge:
     def __init__(self, problem: Problem, variances: Array, curvature: Array) -> None:
         self.problem, self.rows = problem, variances.nonzero()[0]
+        self.pulled = np.zeros(len(variances))
         self.deviations, self.roots = np.sqrt(variances[self.rows]), np.sqrt(curvature)
         rank = len(self.rows)
         self.design = np.empty((rank + len(problem.free), len(curvature)))
         scale_rows(problem.factors, self.rows, self.deviations, self.roots, self.design)
-        self.design[rank:] = problem.free * self.roots
+        np.multiply(problem.free, self.roots, self.design[rank:])
         matrix = blas.dsyrk(1.0, self.design.T, trans=1, lower=1)
         diagonal_of(matrix)[:rank] += 1
         self.factor = cholesky(matrix)
 
-    def _solve(self, z: Array) -> tuple[Array, Array]:
-        target = self.roots * z
-        x = lapack.dpotrs(self.factor, self.design @ target, lower=1)[0]
-        return x, self.roots * (target - x @ self.design)
-
-    def fit(self, z: Array) -> RidgeFit:
-        (x, beta), v = self._solve(z), np.zeros(len(self.problem.factors))
-        v[self.rows] = self.deviations * x[: len(self.rows)]
-        return RidgeFit(v, x[len(self.rows) :], beta, self.problem.factors @ beta)
+    def solve(self, z: Array) -> Solved:
+        target, v, rank = self.roots * z, self.pulled.copy(), len(self.rows)
+        half = blas.dtrsv(self.factor, self.design.dot(target), lower=1)
+        x = blas.dtrsv(self.factor, half, lower=1, trans=1)
+        v[self.rows] = self.deviations * x[:rank]
+        return Solved(v, x[rank:], self.roots * (target - x.dot(self.design)))
 
     def resistance(self, shifts: Array) -> Array:
         """(k, k) shifts M shifts', where M maps z to beta."""
         scaled = shifts * self.roots
-        absorbed = _lower(self.factor, scaled @ self.design.T)
-        return np.asarray(scaled @ scaled.T - absorbed @ absorbed.T)
-
-    def beta(self, z: Array) -> Array:
-        return self._solve(z)[1]
-
-
-def summed_gram(problem: Problem, variances: Array) -> Array:
-    """The lower triangle of factors' diag(variances) factors."""
-    n, ranks = len(problem.y), problem.spectra.ranks
-    total = np.zeros((n, n), order="F")
-    grams = problem.kept("grams", lambda: Grams(problem.factors, ranks, 3 * ranks > n))
-    grams.add_to(total, variances)
-    return total
+        absorbed = _lower(self.factor, scaled.dot(self.design.T))
+        return np.asarray(scaled.dot(scaled.T) - absorbed.dot(absorbed.T))
 
 
 class DualRidge:
-    def __init__(self, problem: Problem, variances: Array, curvature: Array) -> None:
-        self.problem, self.variances = problem, variances
-        matrix = summed_gram(problem, variances)
+    def __init__(self, problem: Problem, variances: Array, curvature: Array, dtype: Any) -> None:
+        self.problem, self.pulled = problem, variances
+        n, ranks = len(curvature), problem.spectra.ranks
+        grams = problem.kept(
+            f"grams of {dtype}", lambda: Grams(problem.factors, ranks, 3 * ranks > n, dtype=dtype)
+        )
+        matrix = grams.total(variances)
         diagonal_of(matrix)[:] += 1 / curvature
-        self.factor = cholesky(matrix)
-        self.free = _lower(self.factor, problem.free)
-        self.to_b = self.free.T @ inverse_of(self.free @ self.free.T)
+        self.factor, self.trsv = cholesky(matrix), blas.dtrsv if dtype is float else blas.strsv
+        self.free, self.nothing = _lower(self.factor, problem.free), np.zeros(len(variances))
+        self.to_b = self.free.T.dot(inverse_of(self.free.dot(self.free.T)))
 
-    def _solve(self, z: Array) -> tuple[Array, Array]:
-        half = blas.dtrsv(self.factor, z, lower=1)
-        b = half @ self.to_b
-        return b, blas.dtrsv(self.factor, half - b @ self.free, lower=1, trans=1)
-
-    def fit(self, z: Array) -> RidgeFit:
-        b, beta = self._solve(z)
-        u = self.problem.factors @ beta
-        return RidgeFit(self.variances * u, b, beta, u)
+    def solve(self, z: Array) -> Solved:
+        half = self.trsv(self.factor, z, lower=1)
+        b = half.dot(self.to_b)
+        beta = self.trsv(self.factor, half - b.dot(self.free), lower=1, trans=1)
+        return Solved(self.nothing, b, np.asarray(beta, dtype=float))
 
     def resistance(self, shifts: Array) -> Array:
         half = _lower(self.factor, shifts)
-        half -= half @ self.to_b @ self.free
-        return np.asarray(half @ half.T)
-
-    def beta(self, z: Array) -> Array:
-        return self._solve(z)[1]
+        half -= half.dot(self.to_b).dot(self.free)
+        return np.asarray(half.dot(half.T))
 
 
 Ridge = PrimalRidge | DualRidge
 
 
-def ridge_system(problem: Problem, variances: Array, curvature: Array) -> Ridge:
+def ridge_system(problem: Problem, variances: Array, curvature: Array, error: float = 0) -> Ridge:
+    """Its solutions may be off by the share `error`."""
     # Forming the matrix costs more by coefficients, where no part of it can be kept.
     size = np.count_nonzero(variances) + len(problem.free)
-    form = PrimalRidge if 0 < size < 0.7 * len(curvature) else DualRidge
-    return form(problem, variances, curvature)
+    if 0 < size < 0.7 * len(curvature):
+        return PrimalRidge(problem, variances, curvature)
+    trace = variances.dot(problem.spectra.mu) * curvature.sum()
+    single = len(curvature) >= SINGLE_ROWS and SINGLE_ROUNDING * (1 + trace) < error
+    return DualRidge(problem, variances, curvature, np.float32 if single else float)
+
+
+def ridge_fit(system: Ridge, z: Array) -> RidgeFit:
+    own, b, beta = system.solve(z)
+    u = system.problem.factors @ beta
+    return RidgeFit(own + system.pulled * u, b, beta, u)
