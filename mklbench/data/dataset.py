@@ -1,10 +1,12 @@
 """What every source of data is turned into."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from mklbench.core.arrays import Array
 
+MOST_KEPT_BYTES = 1e8
 Task = Literal["classification", "regression"]
 
 
@@ -67,6 +69,26 @@ class Samples:
         grams, positions = (None if a is None else a[rows] for a in (self.grams, self.positions))
         absent = {name: lacking[rows] for name, lacking in self.absent.items()}
         return Samples(self.table[rows], grams, positions, absent, self.clip)
+
+    def derived(self, source: object, make: Callable[[], Array]) -> Array:
+        """`make()`, which must depend only on these rows and the object `source`."""
+        return make()
+
+
+@dataclass(frozen=True, eq=False)
+class Revisited(Samples):
+    """Rows that many models will be asked about, so what is derived from them is kept."""
+
+    _known: dict[int, tuple[object, Array]] = field(default_factory=dict, init=False)
+    _room: list[float] = field(default_factory=lambda: [MOST_KEPT_BYTES], init=False)
+
+    def derived(self, source: object, make: Callable[[], Array]) -> Array:
+        if known := self._known.get(id(source)):
+            return known[1]
+        if (made := make()).nbytes <= self._room[0]:
+            self._room[0] -= made.nbytes
+            self._known[id(source)] = source, made  # holding it keeps its id from being reused
+        return made
 
 
 @dataclass(frozen=True, eq=False)

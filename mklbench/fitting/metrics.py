@@ -76,12 +76,13 @@ class Auc(Metric):
     def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
         if len(present := np.unique(target)) < 2:
             return np.nan
-        if scores.shape[1] == 1:
-            return float(metrics.roc_auc_score(target, scores[:, 0], sample_weight=weights))
-        each = [
-            metrics.roc_auc_score(target == c, scores[:, c], sample_weight=weights) for c in present
-        ]
-        return float(np.mean(each))
+        columns = {1: scores[:, 0]} if scores.shape[1] == 1 else {c: scores[:, c] for c in present}
+        # roc_auc_score spends most of its time on finding out what kind of target it has.
+        curves = (
+            metrics.roc_curve(target == c, column, pos_label=True, sample_weight=weights)
+            for c, column in columns.items()
+        )
+        return float(np.mean([np.trapezoid(hits, alarms) for alarms, hits, _ in curves]))
 
 
 class Mse(Metric):

@@ -46,7 +46,7 @@ class _Pilots:
             )
         else:
             start = next((fit for at, fit in reversed(earlier.items()) if at), None)
-            stop = training.recipe.options.stop
+            stop, penalty = training.recipe.options.stop, start.penalty if start else penalty
             fit = training.solve(penalty, lam, self.solvers, stop, self.space.rank, start)
         self.fits.append((key, lam, fit))
         return fit

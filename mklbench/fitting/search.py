@@ -1,6 +1,6 @@
 """The search along lam for one setting of a penalty's other parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from mklbench.core.arrays import Array
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.folds import Attempt, Fold, judge
 from mklbench.fitting.training import Fit
-from mklbench.objective.penalty import NonConvex, Penalty
+from mklbench.objective.penalty import Penalty
 from mklbench.solvers.base import Solver
 
 TIE = 1e-3  # costs that differ by this share are equal, as far as the solver's tolerance can tell
@@ -31,20 +31,18 @@ class LamSearch:
         self.folds, self.penalty, self.solvers, self.rank = folds, penalty, solvers, rank
         self.attempts: list[Attempt] = []  # by falling lam
         self.cut_short = False  # it was still improving at its smallest lam
+        self._grid: list[float] = []
 
     @property
     def best(self) -> Attempt:
         return first_best(self.attempts)
 
-    def _try(self, lam: float) -> None:
+    def _try(self, lam: float, elsewhere: Sequence[Attempt] = ()) -> None:
         place = sum(attempt.lam > lam for attempt in self.attempts)
         # Between two attempts the later is the better start, since its trend leads to the other.
-        near = self.attempts[place : place + 1] or self.attempts[-1:]
+        near = self.attempts[place : place + 1] or self.attempts[-1:] or elsewhere
         starts = near[0].fits if near else [None] * len(self.folds)
-        # Where a non-convex penalty turns flat depends on lam and not on the noise. The folds must
-        # show that cliff where the final fit would meet it.
-        alike = isinstance(self.penalty, NonConvex)
-        own = [lam if alike else fold.lam(lam) for fold in self.folds]
+        own = [fold.lam(lam) if self.penalty.lam_follows_noise else lam for fold in self.folds]
         self.attempts.insert(place, self._judge(lam, own, starts))
 
     def _judge(self, lam: float, own: list[float], starts: Sequence[Fit | None]) -> Attempt:
@@ -62,23 +60,55 @@ class LamSearch:
             best = self._judge(best.lam, [best.lam] * len(best.fits), best.fits)
         return best.calibration() if best.calibration else None
 
-    def descend(self, lams: Array) -> "LamSearch":
-        """Down `lams` until the path turns worse, and as far again while it plainly improves."""
+    def descend(self, lams: Array, guide: "LamSearch | None" = None) -> "LamSearch":
+        """Down `lams` until the path turns worse, and as far again while it plainly improves.
+
+        A `guide` has shown where on its own grid the dip is, so only that part is searched.
+        """
+        self._grid = lams.tolist()
+        if not (guide and (dip := guide._dip)):
+            self._walk(self._grid, lambda: self._has_ended)
+            return self
+        first = guide._grid.index(dip.lam)
+        self._try(lams[first], [dip])
+        self._walk(
+            self._grid[first + 1 :], lambda: self._is_worse(self.attempts[-1]) or self._has_ended
+        )
+        return self.climb(lambda: self._is_worse(self.attempts[0]))
+
+    def _walk(self, lams: list[float], ended: Callable[[], bool]) -> None:
         for lam in lams:
             self._try(lam)
-            if self._has_ended:
-                return self
-        for _ in lams:
-            if self._has_ended or not self._improves:
-                return self
-            self._try(self.attempts[-1].lam * lams[-1] / lams[-2])
+            if ended():
+                return
+        for _ in self._grid:
+            if ended() or not self._improves:
+                return
+            self._try(self.attempts[-1].lam * self._grid[-1] / self._grid[-2])
         self.cut_short = self._improves
+
+    def climb(self, ended: Callable[[], bool] = bool) -> "LamSearch":
+        """Up through the values of the grid that were passed over."""
+        for lam in reversed(self._grid):
+            if lam > self.attempts[0].lam and not ended():
+                self._try(lam)
         return self
+
+    @property
+    def _dip(self) -> Attempt | None:
+        """The best attempt on the grid, if the path falls plainly to it."""
+        best = first_best([attempt for attempt in self.attempts if attempt.lam in self._grid])
+        smooth = self.folds[0].training.recipe.metric is None  # a metric may have many dips
+        inner = best.lam < self._grid[1] and self._is_worse(self.attempts[0])
+        return best if smooth and inner else None
+
+    def _is_worse(self, attempt: Attempt) -> bool:
+        return attempt.loss > (1 + PLAINLY) * min(other.loss for other in self.attempts)
 
     @property
     def _improves(self) -> bool:
         *earlier, last = self.attempts
-        return last.loss < (1 - PLAINLY) * min(attempt.loss for attempt in earlier)
+        return all(last.loss < (1 - PLAINLY) * attempt.loss for attempt in earlier)
 
     @property
     def _has_ended(self) -> bool:
@@ -92,10 +122,12 @@ class LamSearch:
         far = BEYOND * last.lam <= min(lowest.lam, self.best.lam)
         return far and last.loss >= before.loss > (1 + PLAINLY) * lowest.loss
 
-    def refine(self) -> "LamSearch":
-        """Halve the steps on both sides of the best lam."""
-        place, lams = self.attempts.index(self.best), [attempt.lam for attempt in self.attempts]
-        for side in (place - 1, place + 1):
-            if 0 <= side < len(lams):
-                self._try(float(np.sqrt(lams[place] * lams[side])))
+    def refine(self, sides: int = 2) -> "LamSearch":
+        """Halve the steps beside the best lam, first where a parabola would have its least."""
+        best, place = self.best, self.attempts.index(self.best)
+        beside = self.attempts[max(place - 1, 0) : place] + self.attempts[place + 1 : place + 2]
+        beside.sort(key=lambda side: (side.cost - best.cost) / np.log(side.lam / best.lam) ** 2)
+        for side in beside[:sides]:
+            if self.best is best:
+                self._try(float(np.sqrt(best.lam * side.lam)))
         return self

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 from scipy.linalg import orth
@@ -286,10 +287,15 @@ class Training:
         rank: int | None = None,
         start: Fit | None = None,
     ) -> Fit:
-        """`start` is a fit of the same penalty and rank, at another lam."""
-        space = start.space if start else self.space(penalty, rank)
-        adaptation = start.adaptation if start else self.adaptation(penalty, space)
-        return self._solve(space, penalty, adaptation, lam, solvers, stop, start)
+        """`start` is a fit on these rows, of the same rank, at another lam or setting."""
+        if start and start.penalty is penalty:
+            starts = start.solutions
+            return self._solve(start.space, penalty, start.adaptation, lam, solvers, stop, starts)
+        space = self.space(penalty, rank)
+        alike = start and start.space is space and not penalty.adapts
+        starts = [solution.bare() for solution in start.solutions] if start and alike else []
+        adaptation = self.adaptation(penalty, space)
+        return self._solve(space, penalty, adaptation, lam, solvers, stop, starts)
 
     def _solve(
         self,
@@ -299,10 +305,10 @@ class Training:
         lam: float | Array,
         solvers: Sequence[Solver],
         stop: Stop,
-        start: Fit | None = None,
+        starts: Sequence[Solution] = (),
     ) -> Fit:
-        starts, solutions = start.solutions if start else [None] * len(space.problems), []
-        for problem, adapted, near in zip(space.problems, adaptation.outputs, starts):
+        solutions = []
+        for problem, adapted, near in zip_longest(space.problems, adaptation.outputs, starts):
             posed, own = self._rescaled(problem, adapted), adapted.penalty
             solver = driver.choose(solvers, posed.problem, own)
             solution = driver.solve(solver, posed.problem, own, lam, stop, posed.inward(near))

@@ -70,16 +70,18 @@ def tune(
     training: Training, folds: Sequence[Fold], penalty: Penalty, solvers: Sequence[Solver]
 ) -> Tuning:
     variants = unit_free(training, penalty.variants(training.recipe.kernels))
+    paths: list[LamSearch] = []
 
     def search(variant: Penalty) -> LamSearch:
         path = LamSearch(folds, variant, solvers, training.recipe.options.rank)
-        return path.descend(training.lams(variant, solvers))
+        return path.descend(training.lams(variant, solvers), _leader(paths) if paths else None)
 
-    paths = [search(variant) for variant in variants]
+    for variant in variants:
+        paths.append(search(variant))
     leader, least = _leader(paths), min(path.best.loss for path in paths)
     for path in paths:
         if path is leader or path.best.loss <= (1 + CONTENDING) * least:
-            path.refine()
+            path.refine(sides=1)
     for key in (key for key in penalty.grid if key not in penalty.given):
         for value in _beyond(penalty.grid[key], getattr(_leader(paths).penalty, key)):
             if not _leads_plainly(paths, key):
@@ -93,7 +95,7 @@ def tune(
                 break
             paths.append(further)
     leader = _leader(paths)
-    chosen, enough = _with_enough_rank(training, leader)
+    chosen, enough = _with_enough_rank(training, leader.climb())
     paths[paths.index(leader)] = chosen.refine()
     return _summary(paths, chosen, enough)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mklbench.core.errors import InputError
 from mklbench.data import splits
-from mklbench.data.dataset import Dataset
+from mklbench.data.dataset import Dataset, Revisited
 from mklbench.fitting.clock import off_the_clock
 from mklbench.fitting.folds import Fold, inner_folds
 from mklbench.fitting.method import SCHEDULES, LamRule, Lesson
@@ -41,6 +41,7 @@ class Repeat:
             training_rows, test_rows = self._rows(source)
             train, self.test = source.take(training_rows), source.take(test_rows)
             self.test_ids = np.array(source.ids)[test_rows] if source.ids else test_rows
+        self.test = replace(self.test, samples=Revisited(**vars(self.test.samples)))
         if train.classes and len(np.unique(train.target)) < 2:
             raise InputError("the training rows have only one class")
         recipe = self.case.recipe

@@ -55,8 +55,11 @@ class Embedding:
             assert samples.grams is not None
             values = samples.grams[:, self.anchors, self.kernel.gram]
         elif self.projection.size:
-            x = _inputs(self.kernel, samples, encoder, sparse.issparse(self.anchors))
-            values = self.kernel.function(x, self.anchors)
+            function, thin = self.kernel.function, sparse.issparse(self.anchors)
+            values = samples.derived(
+                self.anchors,
+                lambda: function(_inputs(self.kernel, samples, encoder, thin), self.anchors),
+            )
         else:
             values = np.empty((len(samples), self.projection.shape[1]))
         functions: Array = self.projection @ values.T - self.offset[:, None]

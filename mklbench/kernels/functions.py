@@ -159,7 +159,9 @@ class Gaussian(KernelFunction):
             distances = np.subtract(x, z.T, dtype=float)
             distances *= distances
         else:
-            distances = squares(x)[:, None] + squares(z) - 2 * products(x, z)
+            distances = products(-2.0 * x, z)
+            distances += squares(x)[:, None]
+            distances += squares(z)
         distances *= -0.5 / (self.width**2 if self.width else x.shape[1])
         return np.asarray(np.exp(distances, out=distances))
 

@@ -39,6 +39,7 @@ class Penalty(Dimensioned):
     # The values that tuning tries for each parameter that the user has not fixed.
     grid: ClassVar[dict[str, Sequence[Any]]] = {}
     depth: ClassVar[float] = 1.0  # scales the number of decades that the grid of lam covers
+    lam_follows_noise: ClassVar[bool] = True  # so an inner fold, with fewer rows, takes a larger
 
     # The objective is that of the target divided by this. Tuning sets it where units would matter.
     target_scale: float = Field(default=1.0, gt=0)
@@ -89,6 +90,10 @@ class Penalty(Dimensioned):
 
 class NonConvex(Penalty):
     """A concave function of the terms of `formula`, minimised by reweighting those terms."""
+
+    # Where it turns flat depends on lam alone. The folds must show that cliff where the final fit
+    # would meet it.
+    lam_follows_noise = False
 
     @abstractmethod
     def value(self, lam: Array, spectra: Spectra, v: Array) -> float:

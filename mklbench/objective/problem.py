@@ -168,3 +168,7 @@ class Solution:
     gap: float  # relative to the objective
     status: Status
     trace: list[Checkpoint] = field(default_factory=list)
+
+    def bare(self) -> "Solution":
+        """As a start for another penalty, without what a solver has kept of this one's path."""
+        return Solution(self.v, self.b, self.alpha, self.objective, self.gap, self.status)

@@ -86,14 +86,14 @@ def minimise(
     start: Solution | None = None,
     guess: Coefficients | None = None,
 ) -> Solution:
-    """`guess` may be a better start."""
+    """`guess` is a better start for Newton's method."""
     progress = Progress(problem, stop)
     point = fit_without_kernels(problem) if start is None else Point(start.v, start.b, start.alpha)
     with np.errstate(all="ignore"):  # a step that overflows raises LinAlgError
         if newton := _newton_for(problem, terms, stop):
-            starts = [(v, problem.predict(v, b)) for v, b in filter(None, (guess, point[:2]))]
+            v, b = guess or point[:2]
             with suppress(np.linalg.LinAlgError):
-                if newton(problem, terms, progress).run(starts):
+                if newton(problem, terms, progress).run(v, problem.predict(v, b)):
                     return progress.solution()
         Search(problem, terms, progress).run(point._replace(v=terms.project(point.v)))
     return progress.solution()

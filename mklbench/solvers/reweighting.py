@@ -24,6 +24,9 @@ SETTLED = 0.03
 class _Reweighted(Solution):
     convex: Solution = field(kw_only=True)  # where the next lam's sequence had best begin
 
+    def bare(self) -> Solution:
+        return self.convex.bare()
+
 
 def reweigh(
     solver: Solver,

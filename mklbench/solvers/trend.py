@@ -1,5 +1,6 @@
 """Where a path is heading. Going on from the last two fits saves about one step in three."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,10 +21,14 @@ class OnPath(Solution):
     lam: float = field(kw_only=True)
     trend: Coefficients | None = field(kw_only=True)  # as the logarithm of lam rises by 1
 
+    def bare(self) -> Solution:
+        """Another penalty's path heads much the same way, but on its own scale of lam."""
+        return OnPath(**vars(super().bare()), lam=np.nan, trend=self.trend)
+
 
 def on_path(found: Solution, lam: float, start: Solution | None) -> OnPath:
-    trend = None
-    if isinstance(start, OnPath) and abs(change := np.log(lam / start.lam)) > 1e-9:
+    trend = start.trend if isinstance(start, OnPath) else None
+    if isinstance(start, OnPath) and abs(change := math.log(lam / start.lam)) > 1e-9:
         trend = Coefficients((found.v - start.v) / change, (found.b - start.b) / change)
     return OnPath(**vars(found), lam=lam, trend=trend)
 
@@ -32,9 +37,9 @@ def ahead(
     spectra: Spectra, start: Solution | None, lam: float, flat: bool = False
 ) -> Coefficients | None:
     """A kernel that would pass through zero stops there, or stays if the penalty is `flat`."""
-    if not (isinstance(start, OnPath) and start.trend):
+    if not (isinstance(start, OnPath) and start.trend and start.lam > 0):
         return None
-    change = np.log(lam / start.lam)
+    change = math.log(lam / start.lam)
     v = start.v + change * start.trend.v
     v = np.where((spectra.sums(v * start.v) > 0).repeat(spectra.ranks), v, flat * start.v)
     return Coefficients(v, start.b + change * start.trend.b)

@@ -21,7 +21,7 @@ class CoupledNewton(WeightNewton):
 
     def _guess_at(self, point: Primal) -> Guess:
         t = self.spectra.norms(point.v)
-        if not t.any():
+        if not (t.any() and t[self.terms.flat_at_zero & (self.spectra.ranks > 0)].all()):
             t = self._first_norms(point.f)
         return Guess(_ratio(t, self.terms.slopes(t)), point.f, np.ones(len(point.v)))
 

@@ -108,12 +108,9 @@ class WeightNewton:
         second = terms.weights if terms.two_norms else np.empty(0)
         self.parts = self.ridge, self.kinked, second, terms.slope
 
-    def run(self, starts: list[tuple[Array, Array]]) -> bool:
-        """From the best of these (v, f). Whether it converged, or ran out of time.
-
-        Either way `progress` has the best iterate.
-        """
-        best = min((self._primal(*start) for start in starts), key=lambda point: point.objective)
+    def run(self, v: Array, f: Array) -> bool:
+        """Whether it converged, or ran out of time. Either way `progress` has the best iterate."""
+        best = self._primal(v, f)
         guess, retreats, length = self._guess_at(best), 0, 1.0
         for count in range(1, MAX_STEPS + 1):
             system, target, curvature = self._system(guess)
