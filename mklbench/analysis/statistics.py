@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 from mklbench.core.arrays import Array
 
@@ -24,7 +24,7 @@ def half_width(values: Array, overlap: float) -> float:
     """Of the 95% interval of the mean. A few equal values do not show that there is no spread."""
     if len(values) < 2 or np.ptp(values) == 0:
         return np.nan
-    return float(stats.t.isf(LEVEL / 2, len(values) - 1) * standard_error(values, overlap))
+    return float(special.stdtrit(len(values) - 1, 1 - LEVEL / 2) * standard_error(values, overlap))
 
 
 @dataclass(frozen=True, eq=False)

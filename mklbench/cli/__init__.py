@@ -1,6 +1,5 @@
 """The `mklbench` command. Its modules import the numerical code only when run."""
 
-import gc
 import os
 import signal
 import sys
@@ -12,6 +11,7 @@ import click
 from mklbench.cli import models, plugins, stored, studies
 from mklbench.cli.repeats import StrictGroup
 from mklbench.core.errors import InputError
+from mklbench.core.garbage import collect_seldom
 
 
 class Commands(StrictGroup):
@@ -52,7 +52,7 @@ for command in (
 def main() -> None:
     # Apple's BLAS cannot be limited once it is loaded, as the others are during a fit.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
-    gc.set_threshold(50_000)  # at the default, collecting takes a seventh of the imports' time
+    collect_seldom()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that we clean up
     commands(prog_name="mklbench")

@@ -14,9 +14,9 @@ import cloudpickle
 import loky
 import psutil
 
+from mklbench.core.garbage import collect_seldom
 from mklbench.harness.unit import Kit, Unit
 from mklbench.harness.worker import Worker
-from mklbench.solvers.native import warm_up
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -66,8 +66,7 @@ def _start_worker(payload: bytes, parent: int, number: int) -> None:
 
     threading.Thread(target=follow_parent, daemon=True).start()
     # On a first run, workers that begin at opposite ends load what the other has compiled.
-    warm_up(backwards=number % 2 == 1)
-    _worker = Worker(cloudpickle.loads(payload))
+    _worker = Worker(cloudpickle.loads(payload), backwards=number % 2 == 1)
 
 
 def _run(job: Job[T], unit: Unit) -> T:
@@ -82,10 +81,8 @@ class _Slot:
         self._spawn()
 
     def _spawn(self) -> None:
-        self.pool = loky.ProcessPoolExecutor(
-            1, initializer=_start_worker, initargs=self.arguments, env=LOCAL_ENV
-        )
-        self.ready = self.pool.submit(int)
+        self.pool = loky.ProcessPoolExecutor(1, initializer=collect_seldom, env=LOCAL_ENV)
+        self.ready = self.pool.submit(_start_worker, *self.arguments)
 
     def is_late(self, timeout: float) -> bool:
         if not self.ready.done():  # the worker's start is on no unit's clock

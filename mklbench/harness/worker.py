@@ -25,13 +25,13 @@ PROBE_ROWS = 30
 
 
 class Worker:
-    def __init__(self, kit: Kit) -> None:
+    def __init__(self, kit: Kit, backwards: bool = False) -> None:
         self.kit = kit
         self.rows: Repeat | None = None
         self._oracles: dict[str, Oracle] = {}
         self._constants = Constants(kit)
         self._few: dict[str, Training] = {}
-        warm_up()  # loading compiled code is on no method's clock
+        warm_up(backwards)  # loading compiled code is on no method's clock
 
     def probe(self, unit: Unit) -> Probe:
         method = self.kit.entrants[unit.method].method

@@ -212,7 +212,8 @@ class Splines(KernelFunction):
 
     def __call__(self, x: Array, z: Array) -> Array:
         """Here `z` is the column of knots, and the result is the basis at `x`."""
-        return np.asarray(BSpline(z[:, 0], np.eye(self.size + 1), min(self.size, 3))(x[:, 0]))
+        splines = BSpline.construct_fast(z.ravel(), np.eye(self.size + 1), min(self.size, 3))
+        return np.asarray(splines(x[:, 0]))
 
     def factor(self, x: Array, tol: float, max_rank: int) -> LowRank:
         if x.shape[1] != 1:

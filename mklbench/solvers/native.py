@@ -120,4 +120,4 @@ def warm_up(backwards: bool = False) -> None:
         terms = Terms(spectra, weights=np.full(120, 0.03), slope=0.03, radius=radius)
         factors, y = np.random.default_rng(0).normal(size=(120, n)), np.resize([1.0, -1.0], n)
         problem = Problem(factors, spectra, np.ones((1, n)), y, np.full(n, 1 / n), loss)
-        minimise(problem, terms, Stop())
+        minimise(problem, terms, Stop(settle_support=False))
