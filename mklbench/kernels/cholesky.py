@@ -8,6 +8,9 @@ from scipy.linalg import blas, lapack
 
 from mklbench.core.arrays import Array
 
+NEARLY_FULL = 0.8
+GOLDEN = (5**0.5 - 1) / 2  # its multiples never fall into step with the rows
+
 
 class LowRank(NamedTuple):
     """K is about rows' rows, where rows = projection @ (the kernel between anchors and samples)."""
@@ -18,6 +21,13 @@ class LowRank(NamedTuple):
     residual: float = 0.0  # the mean diagonal of K - rows' rows
 
 
+class Whole(NamedTuple):
+    """Of a rank so near to full that a factor would only be a detour to its eigenvectors."""
+
+    gram: Array
+    anchors: Array
+
+
 def pivoted_cholesky(
     entries: Callable[[Array, Array | slice], Array], diagonal: Array, tol: float, max_rank: int
 ) -> LowRank:
@@ -26,17 +36,16 @@ def pivoted_cholesky(
     Candidate pivots are drawn a block at a time, in proportion to the residual diagonal. Taking
     the largest instead would spend a limited rank on outliers.
     """
-    n, rng = len(diagonal), np.random.default_rng(0)
+    n = len(diagonal)
     residual, floor = np.array(diagonal, dtype=float), 4e-15 * diagonal.max()
     rows, pivots, variance = np.empty((0, n)), np.empty(0, dtype=int), 0.0
-    while len(pivots) < max_rank and residual.mean() > max(tol * variance, floor):
-        draws = max(24, min(len(pivots), 128))
-        marks = (np.arange(draws) + rng.random()) / draws * residual.sum()
-        drawn = np.minimum(np.searchsorted(np.cumsum(residual), marks), n - 1)
-        drawn = np.union1d(drawn, residual.argmax())
+    while len(pivots) < max_rank and residual.sum() > n * max(tol * variance, floor):
+        draws, totals, top = max(24, min(len(pivots), 128)), residual.cumsum(), residual.argmax()
+        marks = (np.arange(draws) + (len(pivots) + 1) * GOLDEN % 1) * (totals[-1] / draws)
+        drawn = np.array(sorted({int(top), *totals[:-1].searchsorted(marks).tolist()}))
         known = rows[:, drawn]
         # A pivot far below the largest residual would amplify rounding in the other rows.
-        least = max(1e-5 * residual.max(), floor, 0.1 * tol * variance)
+        least = max(1e-5 * residual[top], floor, 0.1 * tol * variance)
         block, order, rank, _ = lapack.dpstrf(
             entries(drawn, drawn) - known.T @ known, tol=least, lower=1
         )
@@ -49,21 +58,22 @@ def pivoted_cholesky(
         squares = np.einsum("ij,ij->j", new, new)
         residual = np.maximum(residual - squares, 0)
         residual[chosen] = 0
-        variance += squares.mean() - np.square(new.mean(axis=1)).sum()
+        variance += squares.sum() / n - (sums := new.sum(axis=1)).dot(sums) / n**2
     return _with_projection(rows, pivots, float(residual.mean()))
 
 
-def whole_cholesky(gram: Array, tol: float) -> LowRank:
+def whole_cholesky(gram: Array, tol: float) -> LowRank | Whole:
     """The same from the whole matrix, which is faster when the rank may be full."""
     diagonal = gram.diagonal().copy()
     floor = 4e-15 * diagonal.max()
     allowed = max(tol * (diagonal.mean() - gram.mean()), floor)
     lower, order, rank, _ = lapack.dpstrf(gram.T, tol=max(allowed / 10, floor), lower=1)
-    rows = np.empty((rank, len(gram)))
-    rows[:, order - 1] = np.triu(lower[:, :rank].T)
-    left = diagonal.mean() - np.append(0, np.einsum("ij,ij->i", rows, rows).cumsum()) / len(gram)
-    rank = min(int(np.sum(left > allowed)), rank)
-    return _with_projection(rows[:rank], order[:rank] - 1, max(float(left[rank]), floor))
+    upper = np.triu(lower[:, :rank].T)
+    left = diagonal.mean() - np.append(0, np.einsum("ij,ij->i", upper, upper).cumsum()) / len(gram)
+    if (rank := min(int(np.sum(left > allowed)), rank)) > max(NEARLY_FULL * len(gram), 1):
+        return Whole(gram, np.arange(len(gram)))
+    rows = upper[:rank].take(order.argsort(), 1)
+    return _with_projection(rows, order[:rank] - 1, max(float(left[rank]), floor))
 
 
 def _with_projection(rows: Array, pivots: Array, residual: float) -> LowRank:

@@ -12,7 +12,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.settings import Settings
 from mklbench.data.dataset import Samples
 from mklbench.data.validity import checked_spectrum, clipped_spectrum
-from mklbench.kernels.cholesky import LowRank, pivoted_cholesky
+from mklbench.kernels.cholesky import LowRank, Whole, pivoted_cholesky
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.kernel import Kernel
 from mklbench.kernels.spectra import Spectra
@@ -162,24 +162,48 @@ def factorise(
     return Factors(np.concatenate(rows), spectra, embeddings, np.array(errors), cut)
 
 
-def _orthogonalise(kernel: Kernel, low_rank: LowRank, settings: Factoring) -> Part:
-    rows, n = low_rank.rows, low_rank.rows.shape[1]
-    centre = settings.normalize is True or (kernel.function and kernel.function.centred)
-    mean = rows.mean(axis=1) if centre else np.zeros(len(rows))
+def _orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) -> Part:
+    centre = settings.normalize is True or bool(kernel.function and kernel.function.centred)
+    if isinstance(found, Whole):
+        return _from_whole(kernel, found, centre, settings)
+    rows, n = found.rows, found.rows.shape[1]
+    mean = rows.sum(axis=1) / n if centre else np.zeros(len(rows))
     rows = rows - mean[:, None]
-    mu, rotation = np.linalg.eigh(rows @ rows.T / n)
-    mu, rotation = mu[::-1], rotation[:, ::-1]
-    trace = mu.sum() + low_rank.residual
     # Centring a constant leaves rounding noise, which scaling would blow up into a kernel.
-    noise = (1e-13 if len(rows) > 1 else 1e-26) * (mean @ mean)
-    tol = EXACT if kernel.function is None or not low_rank.residual else settings.rank_tol
-    tail = np.cumsum(mu[::-1])[::-1] + low_rank.residual
-    rank = int(((mu > max(noise, 1e-14 * trace)) & (tail > tol * trace)).sum())
-    error = float(max(1 - mu[:rank].sum() / trace, 0)) if rank else 0.0
-    scale = 1 / np.sqrt(trace) if settings.normalize and rank else 1.0
-    turn = scale * rotation[:, :rank].T
-    embedding = Embedding(kernel, low_rank.anchors, turn @ low_rank.projection, turn @ mean)
-    return Part(turn @ rows, scale**2 * mu[:rank], embedding, error)
+    noise = (1e-13 if len(rows) > 1 else 1e-26) * mean.dot(mean)
+    tol = EXACT if kernel.function is None or not found.residual else settings.rank_tol
+    mu, vectors, trace, error = _leading(rows.dot(rows.T) / n, found.residual, noise, tol)
+    scale = trace**-0.5 if settings.normalize and len(mu) else 1.0
+    turn = scale * vectors
+    embedding = Embedding(kernel, found.anchors, turn.dot(found.projection), turn.dot(mean))
+    return Part(turn.dot(rows), scale**2 * mu, embedding, error)
+
+
+def _from_whole(kernel: Kernel, whole: Whole, centre: bool, settings: Factoring) -> Part:
+    n, means = len(whole.gram), centre * whole.gram.mean(axis=0)
+    centred = whole.gram - means
+    centred -= (means - means.mean())[:, None]
+    centred /= n
+    mu, vectors, trace, error = _leading(centred, 0.0, 1e-13 * means.mean(), settings.rank_tol)
+    scale = trace**-0.5 if settings.normalize and len(mu) else 1.0
+    # They are orthogonal to a constant but for rounding, which a wide kernel would amplify.
+    vectors = vectors - centre * vectors.mean(axis=1, keepdims=True)
+    projection = vectors * (scale / np.sqrt(n * mu))[:, None]
+    embedding = Embedding(kernel, whole.anchors, projection, projection.dot(means))
+    return Part(projection * (n * mu)[:, None], scale**2 * mu, embedding, error)
+
+
+def _leading(
+    matrix: Array, residual: float, noise: float, tol: float
+) -> tuple[Array, Array, float, float]:
+    """The eigenvalues that hold all but the share `tol` of the trace, the greatest first; their
+    vectors, in rows; the trace with the `residual`; and the share that is left out.
+    """
+    mu, vectors = np.linalg.eigh(matrix)
+    tail, trace = mu.cumsum() + residual, float(mu.sum() + residual)
+    rank = np.count_nonzero((mu > max(noise, 1e-14 * trace)) & (tail > tol * trace))
+    mu, vectors = mu[::-1][:rank], vectors.T[::-1][:rank]
+    return mu, vectors, trace, float(max(1 - mu.sum() / trace, 0)) if rank else 0.0
 
 
 class _Grams:

@@ -15,7 +15,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.settings import Named
-from mklbench.kernels.cholesky import LowRank, pivoted_cholesky, whole_cholesky
+from mklbench.kernels.cholesky import LowRank, Whole, pivoted_cholesky, whole_cholesky
 
 # How numeric features are mapped first: each to mean 0 and variance 1; to mean 0 with one scale
 # for all; onto [0, 1]; to square roots, in rows of length 1; or not at all.
@@ -58,7 +58,7 @@ class KernelFunction(Named):
         parts = (x[at : at + 64] for at in range(0, x.shape[0], 64))
         return np.concatenate([self(part, part).diagonal() for part in parts])
 
-    def factor(self, x: Array, tol: float, max_rank: int) -> LowRank:
+    def factor(self, x: Array, tol: float, max_rank: int) -> LowRank | Whole:
         if x.shape[0] <= min(max_rank, WHOLE_ROWS) and x.shape[1] >= WHOLE_COLUMNS:
             low_rank = whole_cholesky(np.asarray(self(x, x), dtype=float), tol)
         else:
@@ -79,7 +79,7 @@ class Linear(KernelFunction):
     def diagonal(self, x: Array) -> Array:
         return squares(x)
 
-    def factor(self, x: Array, tol: float, max_rank: int) -> LowRank:
+    def factor(self, x: Array, tol: float, max_rank: int) -> LowRank | Whole:
         if sparse.issparse(x) or x.shape[1] > min(len(x), max_rank):
             return super().factor(x, tol, max_rank)
         return LowRank(x.T, np.eye(x.shape[1]), np.eye(x.shape[1]))

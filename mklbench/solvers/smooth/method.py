@@ -27,6 +27,7 @@ WORTH_CERTIFYING = 30
 EXACT_GAP = 1e-13
 SETTLED = 1e-7  # the error in the optimality conditions at which the support is final
 STEADY = 0.05  # of a weight
+WATCHED = 0.75  # of the score for entering
 
 
 class Primal(NamedTuple):
@@ -107,6 +108,7 @@ class WeightNewton:
         self.error = progress.stop.tol**0.5 / 10
         second = terms.weights if terms.two_norms else np.empty(0)
         self.parts = self.ridge, self.kinked, second, terms.slope
+        self.watched = self.kinked  # the kernels at zero that a step looks at
 
     def run(self, v: Array, f: Array) -> bool:
         """Whether it converged, or ran out of time. Either way `progress` has the best iterate."""
@@ -131,6 +133,9 @@ class WeightNewton:
             if self._is_final(count, new, fitted.b, beta, guess, step):
                 self._polish(system, swept, step, fitted.b, undone)
                 return True
+            # The certificate looks at every kernel, and so does each step once that has failed.
+            narrow = not self.progress.trace
+            self.watched = swept.scores >= WATCHED * self.entering if narrow else self.kinked
             d, f = step.d, target - beta / curvature
             if length < 1:
                 d, f = guess.d + length * (d - guess.d), new.f + length * (f - new.f)
@@ -174,7 +179,7 @@ class WeightNewton:
 
     def _sweep(self, system: Ridge, fitted: Solved, guess: Guess) -> Swept:
         problem, ridged = self.problem, (fitted.own, system.pulled, fitted.beta)
-        at, starts = (guess.d, guess.squares), self.spectra.starts
+        at, starts = (guess.d, guess.squares, self.watched), self.spectra.starts
         v, f, *rest = weights.sweep(problem.factors, starts, ridged, at, self.parts, self.entering)
         return Swept(v, f + fitted.b.dot(problem.free), *rest)
 

@@ -75,20 +75,22 @@ def sweep(
     factors: Array,
     starts: Array,
     ridged: tuple[Array, Array, Array],
-    at: tuple[Array, Array],
+    at: tuple[Array, Array, Array],
     terms: tuple[Array, Array, Array, Array],
     entering: float,
 ) -> tuple[Array, Array, Array, Array, Array, Array, Array, Array]:
-    """The fields of `Swept`, for the ridge's (own, pulled, beta) at the given (d, squares).
+    """The fields of `Swept`, for the ridge's (own, pulled, beta) at (d, squares, watched).
 
     `terms` are (ridge, kinked, weights, slope), and the weights are empty unless there are two
     norms. A kernel at zero works if its score is above `entering`.
     """
-    (given, pulled, beta), (d, squares), (ridge, kinked, weights, slope) = ridged, at, terms
+    (given, pulled, beta), (d, squares, watched), (ridge, kinked, weights, slope) = ridged, at, terms
     v, u, rates, following = given.copy(), np.empty_like(given), given.copy(), squares.copy()
     scores, bends, working = np.zeros_like(d), np.zeros_like(d), np.empty(len(d), np.int64)
     f, shifts, count = np.zeros_like(beta), np.empty((len(d) + 1, len(beta))), 0
     for m in range(len(d)):
+        if not (d[m] or watched[m]):
+            continue
         block, added, shift = slice(starts[m], starts[m + 1]), ridge[m] * d[m], shifts[count]
         rows, square, pull, rate = factors[block], following[block], u[block], rates[block]
         own, variance = v[block], pulled[block]
