@@ -24,6 +24,7 @@ HALVINGS = 7  # of a step that raised it by more
 # The certificate costs a third of a step, so it waits until the squared error is this many
 # tolerances.
 WORTH_CERTIFYING = 30
+WORTH_POLISHING = 10  # the gap, in tolerances, that it may close
 EXACT_GAP = 1e-13
 SETTLED = 1e-7  # the error in the optimality conditions at which the support is final
 STEADY = 0.05  # of a weight
@@ -112,7 +113,7 @@ class WeightNewton:
 
     def run(self, v: Array, f: Array) -> bool:
         """Whether it converged, or ran out of time. Either way `progress` has the best iterate."""
-        best = self._primal(v, f)
+        best, progress, stop = self._primal(v, f), self.progress, self.progress.stop
         guess, retreats, length = self._guess_at(best), 0, 1.0
         for count in range(1, MAX_STEPS + 1):
             system, target, curvature = self._system(guess)
@@ -130,11 +131,14 @@ class WeightNewton:
             undone = system.solve(step.shift)
             # The dual point after the step has an error of second order, as the objective has.
             beta = fitted.beta - undone.beta
-            if self._is_final(count, new, fitted.b, beta, guess, step):
-                self._polish(system, swept, step, fitted.b, undone)
-                return True
+            if step.error**2 < WORTH_CERTIFYING * stop.tol or progress.late or stop.settle_support:
+                self._certify(count, new, fitted.b, beta)
+                if progress.gap < WORTH_POLISHING * stop.tol:
+                    self._polish(system, swept, step, fitted.b, undone)
+                if progress.late or (progress.converged and self._is_settled(guess, step)):
+                    return True
             # The certificate looks at every kernel, and so does each step once that has failed.
-            narrow = not self.progress.trace
+            narrow = not progress.trace
             self.watched = swept.scores >= WATCHED * self.entering if narrow else self.kinked
             d, f = step.d, target - beta / curvature
             if length < 1:
@@ -192,15 +196,11 @@ class WeightNewton:
         )
         return Step(self._held(d), *rest)
 
-    def _is_final(
-        self, count: int, at: Primal, b: Array, beta: Array, guess: Guess, step: Step
-    ) -> bool:
-        problem, progress, stop = self.problem, self.progress, self.progress.stop
-        if step.error**2 < WORTH_CERTIFYING * stop.tol or stop.settle_support or progress.late:
-            alpha = problem.feasible(beta / problem.weights)
-            bound = problem.lower_bound(self.terms, alpha, problem.correlations(alpha))
-            progress.record(count, at.v, b, alpha, at.objective, bound)
-        return progress.late or (progress.converged and self._is_settled(guess, step))
+    def _certify(self, count: int, at: Primal, b: Array, beta: Array) -> None:
+        problem = self.problem
+        alpha = problem.feasible(beta / problem.weights)
+        bound = problem.lower_bound(self.terms, alpha, problem.correlations(alpha))
+        self.progress.record(count, at.v, b, alpha, at.objective, bound)
 
     def _is_settled(self, guess: Guess, step: Step) -> bool:
         stop, error = self.progress.stop, step.error
