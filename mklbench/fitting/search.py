@@ -87,12 +87,15 @@ class LamSearch:
             self._try(self.attempts[-1].lam * self._grid[-1] / self._grid[-2])
         self.cut_short = self._improves
 
-    def climb(self, ended: Callable[[], bool] = bool) -> "LamSearch":
+    def climb(self, ended: Callable[[], bool]) -> "LamSearch":
         """Up through the values of the grid that were passed over."""
-        for lam in reversed(self._grid):
-            if lam > self.attempts[0].lam and not ended():
-                self._try(lam)
+        while self.passed and not ended():
+            self._try(self.passed[-1])
         return self
+
+    @property
+    def passed(self) -> list[float]:
+        return [lam for lam in self._grid if lam > self.attempts[0].lam]
 
     @property
     def _dip(self) -> Attempt | None:

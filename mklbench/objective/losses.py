@@ -9,9 +9,10 @@ from typing import Any, ClassVar
 import cvxpy as cp
 import numpy as np
 from pydantic import Field
-from scipy.special import entr, expit, logit
+from scipy.special import entr, logit
 
 from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 from mklbench.core.settings import Dimensioned
 from mklbench.data.dataset import Task
 
@@ -63,7 +64,8 @@ class PiecewiseQuadratic(Loss):
     def derivatives(self, y: Array, f: Array) -> tuple[Array, Array] | None:
         if not self.curvature:
             return None
-        alpha = np.clip(unbounded := (y - f) / self.curvature, *self.domain(y))
+        (low, high), unbounded = self.domain(y), (y - f) / self.curvature
+        alpha = np.minimum(np.maximum(unbounded, low), high)
         return alpha, (alpha == unbounded) / self.curvature
 
 
@@ -104,6 +106,18 @@ class SquaredHinge(Hinge):
         return _towards_label(y, np.inf)
 
 
+@compiled
+def _logistic(y: Array, f: Array) -> Array:
+    values: Array = np.log1p(np.exp(-np.abs(y * f))) - np.minimum(y * f, 0)
+    return values
+
+
+@compiled
+def _logistic_derivatives(y: Array, f: Array) -> tuple[Array, Array]:
+    odds = np.exp(-np.abs(y * f))
+    return y * np.maximum(odds, y * f < 0) / (1 + odds), odds / (1 + odds) ** 2
+
+
 class Logistic(Loss):
     """log(1 + exp(-y f))"""
 
@@ -112,8 +126,7 @@ class Logistic(Loss):
     task = "classification"
 
     def value(self, y: Array, f: Array) -> Array:
-        margins = y * f  # logaddexp takes three times as long
-        return np.asarray(np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0))
+        return _logistic(y, f)
 
     def formula(self, y: Array, f: Any) -> Any:
         return cp.logistic(-cp.multiply(y, f))
@@ -122,15 +135,14 @@ class Logistic(Loss):
         return _towards_label(y, 1.0)
 
     def dual(self, y: Array, alpha: Array) -> Array:
-        return np.asarray(entr(y * alpha) + entr(1 - y * alpha))
+        return np.asarray(entr(miss := y * alpha) + entr(1 - miss))
 
     def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
         miss = np.clip(y * alpha, 1e-300, 1 - 1e-16)
         return -y * logit(miss), 1 / (miss * (1 - miss))
 
     def derivatives(self, y: Array, f: Array) -> tuple[Array, Array]:
-        miss = expit(-y * f)
-        return y * miss, miss * expit(y * f)
+        return _logistic_derivatives(y, f)
 
 
 class Squared(PiecewiseQuadratic):

@@ -37,6 +37,16 @@ class Coupling(ABC):
 
 
 @compiled
+def ratios(above: Array, below: Array) -> Array:
+    """0 / 0 is 0, and x / 0 is infinite."""
+    out = np.zeros_like(above)
+    for i in range(len(out)):
+        if above[i]:
+            out[i] = above[i] / below[i]
+    return out
+
+
+@compiled
 def _separable(v: Array, starts: Array, weights: Array, slope: Array, ridge: Array) -> float:
     total = 0.0
     for m in range(len(slope)):
@@ -126,10 +136,8 @@ class Terms(Regulariser):
         excess = np.maximum(self.spectra.norms(self._outside(u, 1.0)) - self.slope, 0)
         if self.coupling:
             return self.strength * self.coupling.conjugate(excess / self.strength)
-        excess, ridge = excess[excess > 0], self.ridge[excess > 0]
-        with np.errstate(divide="ignore"):
-            t = np.minimum(excess / (2 * ridge), self.radius or np.inf)
-        return float(t @ (excess - ridge * t)) if np.isfinite(t).all() else np.inf
+        t = np.minimum(ratios(excess, 2 * self.ridge), self.radius or np.inf)
+        return float(t.dot(excess - self.ridge * t)) if t.max() < np.inf else np.inf
 
     def feasible_multiples(self, u: Array) -> list[tuple[float, float]]:
         pairs = [(1 / max(1.0, self.dual_norms(u).max()), 0.0)]
@@ -155,9 +163,7 @@ class Terms(Regulariser):
         slopes = self.slope if slopes is None else slopes
         if self.weights is not None:
             return ellipsoids.gauges(u, self.weights, slopes, self.spectra.starts)
-        norms = self.spectra.norms(u)
-        with np.errstate(divide="ignore", over="ignore"):
-            return np.divide(norms, slopes, out=np.zeros_like(norms), where=norms != 0)
+        return ratios(self.spectra.norms(u), slopes)
 
     def _outside(self, u: Array, step: float) -> Array:
         if self.weights is None:

@@ -1,8 +1,7 @@
 """Solving for any penalty: choosing the solver, and running it."""
 
+import math
 from collections.abc import Sequence
-
-import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
@@ -31,6 +30,6 @@ def solve(
         solution = reweigh(solver, problem, penalty, lam, stop, start)
     else:
         solution = solver.solve(problem, penalty, lam, stop, start)
-    if not np.isfinite([solution.objective, solution.v.sum(), solution.b.sum()]).all():
+    if not math.isfinite(solution.objective + solution.v.sum() + sum(solution.b)):
         raise FloatingPointError("the fit is not finite")
     return solution

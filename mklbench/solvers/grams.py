@@ -53,6 +53,22 @@ def _match(shape: Array, variances: Array, rows: Array, slack: float) -> float:
     return (low + high) / 2
 
 
+@compiled
+def substitute(upper: Array, x: Array) -> Array:
+    """x, changed in place to the solution of upper' upper new = x."""
+    for i in range(len(x)):
+        x[i] = size = x[i] / upper[i, i]
+        row, rest = upper[i, i + 1 :], x[i + 1 :]
+        for j in range(len(row)):
+            rest[j] -= size * row[j]
+    for i in range(len(x) - 1, -1, -1):
+        row, rest, total = upper[i, i + 1 :], x[i + 1 :], 0.0
+        for j in range(len(row)):
+            total += row[j] * rest[j]
+        x[i] = (x[i] - total) / upper[i, i]
+    return x
+
+
 def outer_products(rows: Array) -> Array:
     """rows' rows, in their own precision."""
     if not rows.size:

@@ -39,7 +39,8 @@ def reweigh(
     """Go from the convex fit to one that is optimal for its own tangent, within the tolerance."""
     began, lams = time.perf_counter(), problem.spectra.each(lam)
     start = start.convex if isinstance(start, _Reweighted) else start
-    solution = convex = solver.solve(problem, penalty, lam, stop, start)
+    loose = replace(stop, settle_support=False)  # only the last fit's support matters
+    solution = convex = solver.solve(problem, penalty, lam, loose, start)
 
     def objective(at: Solution) -> float:
         return problem.risk(problem.predict(at.v, at.b)) + penalty.value(
@@ -47,15 +48,17 @@ def reweigh(
         )
 
     used, trace, now, saved = lams, list(solution.trace), objective(solution), np.inf
-    stationary = False
+    stationary, settled = False, not stop.settle_support
     for _ in range(MAX_REWEIGHTINGS if solution.status == "ok" else 0):
         slopes = _slopes(penalty, lams, problem, solution.v)
         change = np.abs(slopes / used - 1).max()
-        if stationary := not change or (saved <= stop.tol * now and change <= SETTLED):
+        close = not change or (saved <= stop.tol * now and change <= SETTLED)
+        if stationary := close and settled:
             break
-        used, spent = slopes, time.perf_counter() - began
+        used, spent, settled = slopes, time.perf_counter() - began, close or stop == loose
         left = None if stop.seconds is None else stop.seconds - spent
-        solution = solver.solve(problem, penalty, slopes, replace(stop, seconds=left), solution)
+        own = replace(stop if close else loose, seconds=left)
+        solution = solver.solve(problem, penalty, slopes, own, solution)
         steps = trace[-1].iteration if trace else 0
         trace += [Checkpoint(steps + i, spent + seconds, gap) for i, seconds, gap in solution.trace]
         saved = now - (now := objective(solution))

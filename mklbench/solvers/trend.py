@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.problem import Solution
 
@@ -40,6 +41,17 @@ def ahead(
     if not (isinstance(start, OnPath) and start.trend and start.lam > 0):
         return None
     change = math.log(lam / start.lam)
-    v = start.v + change * start.trend.v
-    v = np.where((spectra.sums(v * start.v) > 0).repeat(spectra.ranks), v, flat * start.v)
+    v = _extended(start.v, start.trend.v, change, spectra.starts, flat)
     return Coefficients(v, start.b + change * start.trend.b)
+
+
+@compiled
+def _extended(v: Array, trend: Array, change: float, starts: Array, flat: bool) -> Array:
+    new = np.empty_like(v)
+    for m in range(len(starts) - 1):
+        along = 0.0
+        for j in range(starts[m], starts[m + 1]):
+            along += v[j] * (v[j] + change * trend[j])
+        for j in range(starts[m], starts[m + 1]):
+            new[j] = v[j] + change * trend[j] if along > 0 else flat * v[j]
+    return new

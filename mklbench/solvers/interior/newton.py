@@ -17,8 +17,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled, part
-from mklbench.solvers.grams import Grams, diagonal_of, inverse_of, outer_products
+from mklbench.core.compiled import part
+from mklbench.solvers.grams import Grams, diagonal_of, inverse_of, outer_products, substitute
 from mklbench.solvers.interior import curvature
 from mklbench.solvers.interior.curvature import Curvature
 
@@ -46,22 +46,6 @@ def plus(x: Array, size: float, y: Array) -> Array:
     return out
 
 
-@compiled
-def _substitute(upper: Array, x: Array) -> Array:
-    """x, changed in place to the solution of upper' upper new = x."""
-    for i in range(len(x)):
-        x[i] = size = x[i] / upper[i, i]
-        row, rest = upper[i, i + 1 :], x[i + 1 :]
-        for j in range(len(row)):
-            rest[j] -= size * row[j]
-    for i in range(len(x) - 1, -1, -1):
-        row, rest, total = upper[i, i + 1 :], x[i + 1 :], 0.0
-        for j in range(len(row)):
-            total += row[j] * rest[j]
-        x[i] = (x[i] - total) / upper[i, i]
-    return x
-
-
 @part
 def solve(system: System, r: Array, rho: Array, refine: bool) -> tuple[Array, Array]:
     """(dv and db, beta). To `refine` is to solve again for what rounding has left."""
@@ -76,7 +60,7 @@ def solve(system: System, r: Array, rho: Array, refine: bool) -> tuple[Array, Ar
                 r[j] = 0 if j < rank else r[j] + imbalance[j - rank]
         if system.by_samples:
             pushed = curvature.multiply(system.inverse, r[:rank]) @ design[:rank]
-            more = _substitute(system.upper, plus(missed, -1.0, pushed))
+            more = substitute(system.upper, plus(missed, -1.0, pushed))
             db = system.border @ plus(r[rank:], 1.0, design[rank:] @ more)
             more = plus(more, -1.0, db @ system.responses)
             dv = curvature.multiply(system.inverse, plus(r[:rank], 1.0, design[:rank] @ more))
@@ -86,7 +70,7 @@ def solve(system: System, r: Array, rho: Array, refine: bool) -> tuple[Array, Ar
         else:
             for i in range(len(rho)):
                 missed[i] *= weights[i]
-            dx = _substitute(system.upper, plus(r, 1.0, design @ missed))
+            dx = substitute(system.upper, plus(r, 1.0, design @ missed))
             x, df = plus(x, 1.0, dx), dx @ design
             for i in range(len(rho)):
                 beta[i] += missed[i] - weights[i] * df[i]
@@ -154,7 +138,7 @@ class BySamples:
         diagonal_of(matrix)[:] += 1 / weights
         upper, responses = _cholesky(matrix), self.free.copy()
         for row in responses:
-            _substitute(upper, row)
+            substitute(upper, row)
         border = np.ascontiguousarray(inverse_of(self.free @ responses.T))
         return System(self.design, weights, upper, True, inverse, responses, border)
 

@@ -7,6 +7,7 @@ pull a equals its price, the penalty's slope in t.
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.objective.terms import ratios
 from mklbench.solvers.grams import diagonal_of
 from mklbench.solvers.smooth.method import Guess, Primal, Step, Swept, WeightNewton
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
@@ -23,7 +24,7 @@ class CoupledNewton(WeightNewton):
         t = self.spectra.norms(point.v)
         if not (t.any() and t[self.terms.flat_at_zero & (self.spectra.ranks > 0)].all()):
             t = self._first_norms(point.f)
-        return Guess(_ratio(t, self.terms.slopes(t)), point.f, np.ones(len(point.v)))
+        return Guess(ratios(t, self.terms.slopes(t)), point.f, np.ones(len(point.v)))
 
     def _first_norms(self, f: Array) -> Array:
         """In proportion to the pulls, and of the size at which the prices match them overall."""
@@ -41,7 +42,7 @@ class CoupledNewton(WeightNewton):
         assert terms.coupling
         t = x * swept.scores
         prices = terms.slopes(t)
-        kept = t > 0 if flat else admitted(x, _ratio(swept.scores, prices))
+        kept = t > 0 if flat else admitted(x, ratios(swept.scores, prices))
         *_, kept, shifts = swept.only(kept[swept.working])
         diagonal, factor, vector = terms.coupling.hessian(t)
         diagonal, vector = (np.where(t > 0, each, 0)[kept] for each in (diagonal, vector))
@@ -74,7 +75,3 @@ class CoupledNewton(WeightNewton):
             d[kept] = new / np.maximum(prices + bend @ (new - norms), prices / 10)
         moves[kept] = y / a
         return Step(d, moves, y @ shifts[:-1] - shifts[-1], error)
-
-
-def _ratio(above: Array, below: Array) -> Array:
-    return np.divide(above, below, out=np.zeros_like(above), where=above > 0)

@@ -26,7 +26,7 @@ HALVINGS = 7  # of a step that raised it by more
 WORTH_CERTIFYING = 30
 WORTH_POLISHING = 10  # the gap, in tolerances, that it may close
 EXACT_GAP = 1e-13
-SETTLED = 1e-7  # the error in the optimality conditions at which the support is final
+SETTLED = 1e-5  # the error in the optimality conditions at which the support is final
 STEADY = 0.05  # of a weight
 WATCHED = 0.75  # of the score for entering
 

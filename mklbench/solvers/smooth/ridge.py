@@ -12,10 +12,12 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from mklbench.core.arrays import Array
+from mklbench.core.compiled import compiled
 from mklbench.objective.problem import Problem
-from mklbench.solvers.grams import Grams, diagonal_of, inverse_of, scale_rows
+from mklbench.solvers.grams import Grams, diagonal_of, inverse_of, substitute
 
 SINGLE_ROUNDING = 2e-7  # the error of a solve in single precision, for each unit of the trace
+FEW_ROWS = 2  # a solve for many at once first repacks the factor
 SINGLE_ROWS = 100  # on fewer it saves nothing
 
 
@@ -44,29 +46,65 @@ def cholesky(matrix: Array) -> Array:
 
 def _lower(factor: Array, rows: Array) -> Array:
     """Each of the rows (k, size), solved against the factor."""
-    trsm = blas.strsm if factor.itemsize == 4 else blas.dtrsm
+    trsv, trsm = (blas.strsv, blas.strsm) if factor.itemsize == 4 else (blas.dtrsv, blas.dtrsm)
+    if 0 < len(rows) <= FEW_ROWS:
+        return np.array([trsv(factor, row, lower=1) for row in rows], dtype=float)
     return np.asarray(trsm(1.0, factor, rows.T, lower=1).T, dtype=float)
+
+
+@compiled
+def _design(
+    factors: Array, free: Array, variances: Array, curvature: Array
+) -> tuple[Array, Array, Array]:
+    """The rows in use and then the free ones, scaled so that the ridge is 1; that ridge, as a
+    matrix; and the roots of the curvature.
+    """
+    size, roots, k = len(free), np.sqrt(curvature), 0
+    for variance in variances:
+        size += variance != 0
+    design, ridge = np.empty((size, len(roots))), np.zeros((size, size))
+    for j in range(len(factors) + len(free)):
+        if j >= len(factors):
+            source, deviation = free[j - len(factors)], 1.0
+        elif variances[j]:
+            source, deviation, ridge[k, k] = factors[j], np.sqrt(variances[j]), 1.0
+        else:
+            continue
+        target, k = design[k], k + 1
+        for i in range(len(roots)):
+            target[i] = deviation * roots[i] * source[i]
+    return design, ridge, roots
+
+
+@compiled
+def _solve_primal(
+    upper: Array, design: Array, variances: Array, roots: Array, z: Array
+) -> tuple[Array, Array, Array]:
+    target, v, k = np.empty_like(z), np.zeros_like(variances), 0
+    for i in range(len(z)):
+        target[i] = roots[i] * z[i]
+    x = substitute(upper, design @ target)
+    beta = x @ design
+    for i in range(len(z)):
+        beta[i] = roots[i] * (target[i] - beta[i])
+    for j in range(len(v)):
+        if variances[j]:
+            v[j], k = np.sqrt(variances[j]) * x[k], k + 1
+    return v, x[k:], beta
 
 
 class PrimalRidge:
     def __init__(self, problem: Problem, variances: Array, curvature: Array) -> None:
-        self.problem, self.rows = problem, variances.nonzero()[0]
-        self.pulled = np.zeros(len(variances))
-        self.deviations, self.roots = np.sqrt(variances[self.rows]), np.sqrt(curvature)
-        rank = len(self.rows)
-        self.design = np.empty((rank + len(problem.free), len(curvature)))
-        scale_rows(problem.factors, self.rows, self.deviations, self.roots, self.design)
-        np.multiply(problem.free, self.roots, self.design[rank:])
-        matrix = blas.dsyrk(1.0, self.design.T, trans=1, lower=1)
-        diagonal_of(matrix)[:rank] += 1
-        self.factor = cholesky(matrix)
+        self.problem, self.variances, self.pulled = problem, variances, np.zeros(len(variances))
+        self.design, ridge, self.roots = _design(
+            problem.factors, problem.free, variances, curvature
+        )
+        self.factor = cholesky(
+            blas.dsyrk(1.0, self.design.T, 1.0, ridge.T, trans=1, lower=1, overwrite_c=1)
+        )
 
     def solve(self, z: Array) -> Solved:
-        target, v, rank = self.roots * z, self.pulled.copy(), len(self.rows)
-        half = blas.dtrsv(self.factor, self.design.dot(target), lower=1)
-        x = blas.dtrsv(self.factor, half, lower=1, trans=1)
-        v[self.rows] = self.deviations * x[:rank]
-        return Solved(v, x[rank:], self.roots * (target - x.dot(self.design)))
+        return Solved(*_solve_primal(self.factor.T, self.design, self.variances, self.roots, z))
 
     def resistance(self, shifts: Array) -> Array:
         """(k, k) shifts M shifts', where M maps z to beta."""
