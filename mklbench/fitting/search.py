@@ -87,15 +87,12 @@ class LamSearch:
             self._try(self.attempts[-1].lam * self._grid[-1] / self._grid[-2])
         self.cut_short = self._improves
 
-    def climb(self, ended: Callable[[], bool]) -> "LamSearch":
+    def climb(self, ended: Callable[[], bool] = bool) -> "LamSearch":
         """Up through the values of the grid that were passed over."""
-        while self.passed and not ended():
-            self._try(self.passed[-1])
+        for lam in reversed(self._grid):
+            if lam > self.attempts[0].lam and not ended():
+                self._try(lam)
         return self
-
-    @property
-    def passed(self) -> list[float]:
-        return [lam for lam in self._grid if lam > self.attempts[0].lam]
 
     @property
     def _dip(self) -> Attempt | None:

@@ -30,7 +30,6 @@ class Tuning:
     costs: Array  # (variants, lams, folds); smaller is better
     errors: Array  # (variants, lams) the standard errors of the mean costs
     best: tuple[int, int]  # (variant, lam)
-    passed: list[float]  # the values above the best variant's first, which were not worth trying
     at_edge: bool  # the best lam is the smallest, and the path was still improving there
     rank: int  # the limit on the kernels' factors
     rank_is_enough: bool  # a higher one was tried, and predicted no better
@@ -47,20 +46,15 @@ class Tuning:
 
     @property
     def path(self) -> Array:
-        """The best variant's values of lam, from where its first kernel enters."""
+        """The values of lam that the best variant was tried at."""
         lams = self.lams[self.best[0]]
-        return np.append(self.passed, lams[~np.isnan(lams)])
-
-    @property
-    def place(self) -> int:
-        """Of the best lam, on `path`."""
-        return len(self.passed) + self.best[1]
+        return np.asarray(lams[~np.isnan(lams)])
 
     @property
     def within_one_error(self) -> int:
-        """The place of the largest lam whose cost is within one standard error of the best."""
-        means = np.nanmean(self.costs[self.best[0], : self.best[1] + 1], axis=1)
-        return len(self.passed) + int(np.argmax(means <= means[-1] + self.errors[self.best]))
+        """The position of the largest lam whose cost is within one standard error of the best."""
+        means = np.nanmean(self.costs[self.best[0], : len(self.path)], axis=1)
+        return int(np.argmax(means <= means[self.best[1]] + self.errors[self.best]))
 
     def fit(self, training: Training, solvers: Sequence[Solver]) -> Fit:
         """The chosen setting, on all training rows."""
@@ -101,9 +95,8 @@ def tune(
                 break
             paths.append(further)
     leader = _leader(paths)
-    chosen, enough = _with_enough_rank(training, leader)
+    chosen, enough = _with_enough_rank(training, leader.climb())
     paths[paths.index(leader)] = chosen.refine()
-    chosen.climb(lambda: chosen.attempts[0].cost > chosen.best.cost + chosen.best.error)
     return _summary(paths, chosen, enough)
 
 
@@ -165,7 +158,6 @@ def _summary(paths: Sequence[LamSearch], chosen: LamSearch, rank_is_enough: bool
         costs,
         errors,
         (paths.index(chosen), chosen.attempts.index(chosen.best)),
-        chosen.passed,
         chosen.cut_short and chosen.best is chosen.attempts[-1],
         chosen.rank,
         rank_is_enough,

@@ -166,7 +166,7 @@ def _path(learnt: Learnt) -> dict[int, Fit]:
     training, fit, tuning = learnt.training, learnt.fit, learnt.tuning
     if not (tuning and fit.converged):
         return {}
-    chosen = tuning.place
+    chosen = tuning.best[1]
     stop = replace(training.recipe.options.tuning_stop, settle_support=True)
     path = training.path(fit.penalty, tuning.path, [fit.solver], stop, fit.space.rank)
     fits = {place: replace(other, calibration=fit.calibration) for place, other in enumerate(path)}
