@@ -1,8 +1,21 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from mklbench import Adapted, Penalty, Rows, hookimpl
+from mklbench import Adapted, Penalty, Rows, Spectra, hookimpl
 from mklbench_penalties.two_stage import TwoStage
+
+MOST_CELLS = 5e7  # in all the Gram matrices, if they are to be formed
+
+
+def _products(factors: np.ndarray, spectra: Spectra) -> np.ndarray:
+    """(M, M) The inner products of the Gram matrices."""
+    blocks, (rank, n) = np.split(factors, spectra.starts[1:-1]), factors.shape
+    if rank < 10 * len(blocks) or rank < n or len(blocks) * n**2 > MOST_CELLS:
+        return np.array([spectra.sums(((b @ factors.T) ** 2).sum(axis=0)) for b in blocks])
+    grams = np.empty((len(blocks), n * n))
+    for block, gram in zip(blocks, grams):
+        np.matmul(block.T, block, out=gram.reshape(n, n))
+    return np.asarray(grams @ grams.T)
 
 
 class Alignf(TwoStage):
@@ -17,8 +30,7 @@ class Alignf(TwoStage):
         """d minimises |sum_m d_m K_m - y y'|^2 over d >= 0, with everything centred."""
         spectra, roots = rows.spectra, np.sqrt(rows.weights)
         factors = (rows.factors - (rows.factors @ rows.weights)[:, None]) * roots
-        blocks = np.split(factors, spectra.starts[1:-1])
-        products = np.array([spectra.sums(((b @ factors.T) ** 2).sum(axis=0)) for b in blocks])
+        products = _products(factors, spectra)
         alignments = spectra.sums((factors @ (roots * rows.y)) ** 2)
         sizes = np.sqrt(products.diagonal() + (products.diagonal() == 0))
         values, vectors = np.linalg.eigh(products / np.outer(sizes, sizes))
