@@ -74,6 +74,10 @@ def _verdict(comparison: Comparison, metric: str, standing: Standing) -> str:
     return ". ".join(parts)
 
 
+def _two_digits(value: float) -> float:
+    return float(f"{value:.2g}")
+
+
 def _prospects(undecided: list[Pair]) -> str:
     """How large a difference is still possible, and whether more repeats could settle it."""
     if not (known := [pair for pair in undecided if not np.isnan(pair.low)]):
@@ -83,8 +87,8 @@ def _prospects(undecided: list[Pair]) -> str:
     outlook = "more repeats on these rows are unlikely to settle that"
     if needed:
         which = "that" if len(needed) == len(known) else f"{len(needed)} of the {len(known)}"
-        outlook = f"about {float(f'{max(needed):.2g}'):,.0f} repeats could settle {which}"
-    return f": a difference of {float(f'{possible:.2g}'):g} is still possible, and {outlook}"
+        outlook = f"about {_two_digits(max(needed)):,.0f} repeats could settle {which}"
+    return f": a difference of {_two_digits(possible):g} is still possible, and {outlook}"
 
 
 def _against_baselines(comparison: Comparison) -> Iterator[str]:

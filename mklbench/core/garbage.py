@@ -1,4 +1,4 @@
-"""For processes that are our own. At its defaults, collecting takes a fifth of the imports' time."""
+"""For our own processes. At its defaults, collecting takes a fifth of the imports' time."""
 
 import atexit
 import gc

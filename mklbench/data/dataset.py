@@ -6,7 +6,6 @@ from typing import Literal
 
 from mklbench.core.arrays import Array
 
-MOST_KEPT_BYTES = 1e8
 Task = Literal["classification", "regression"]
 
 
@@ -75,18 +74,21 @@ class Samples:
         return make()
 
 
+class _Kept(dict[int, tuple[object, Array]]):
+    room = 1e8  # bytes
+
+
 @dataclass(frozen=True, eq=False)
 class Revisited(Samples):
     """Rows that many models will be asked about, so what is derived from them is kept."""
 
-    _known: dict[int, tuple[object, Array]] = field(default_factory=dict, init=False)
-    _room: list[float] = field(default_factory=lambda: [MOST_KEPT_BYTES], init=False)
+    _known: _Kept = field(default_factory=_Kept, init=False)
 
     def derived(self, source: object, make: Callable[[], Array]) -> Array:
         if known := self._known.get(id(source)):
             return known[1]
-        if (made := make()).nbytes <= self._room[0]:
-            self._room[0] -= made.nbytes
+        if (made := make()).nbytes <= self._known.room:
+            self._known.room -= made.nbytes
             self._known[id(source)] = source, made  # holding it keeps its id from being reused
         return made
 

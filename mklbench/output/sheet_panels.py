@@ -12,6 +12,7 @@ from mklbench.analysis.overview import places
 from mklbench.analysis.results import converged
 from mklbench.output.sheet import Mark, Panel, Standing
 from mklbench.output.tables import estimate
+from mklbench.output.text import magnitude
 from mklbench.records.columns import QUANTITIES
 
 Studies = Mapping[int, Comparison]
@@ -110,7 +111,7 @@ def worst_gap(studies: Studies) -> Panel:
     marks = {}
     for study, comparison, label in _having(studies, "gap"):
         gap = comparison.rows.loc[comparison.rows["penalty"] == label, "gap"].max()
-        marks[label, study] = Mark(gap, f"{gap:.0e}" if gap else "0")
+        marks[label, study] = Mark(gap, magnitude(gap))
     return Panel("Worst gap", "of a final fit", "dot", marks, log=True, minor=True)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mklbench.analysis import curves, findings, selection
 from mklbench.analysis.comparison import Comparison
+from mklbench.analysis.overview import places
 from mklbench.analysis.results import Results
 from mklbench.analysis.together import (
     CurveEnd,
@@ -92,7 +93,7 @@ def _about(comparison: Comparison) -> str:
 
 def _rows(studies: Studies, metric: str) -> list[Row]:
     """Best first, with the baselines last. A method whose fits all failed keeps its row."""
-    rows, merit = dict[str, Row](), dict[str, float]()
+    rows, ranks = dict[str, Row](), dict[str, float]()
     for comparison in studies.values():
         results, colours = comparison.results, style.colours(comparison.results.methods)
         problems = results.problems[results.problems["dataset"] == comparison.dataset]
@@ -104,8 +105,8 @@ def _rows(studies: Studies, metric: str) -> list[Row]:
                 warning = " ".join([rows[label].warning if label in rows else "", *warnings])
                 rows[label] = Row(label, colours[label], method.role == "baseline", warning.strip())
         if metric in comparison.metrics:
-            merit = comparison.merits(metric).mean().to_dict() | merit
-    return sorted(rows.values(), key=lambda row: (row.apart, -merit.get(row.name, -np.inf)))
+            ranks = places(comparison, metric)["rank"].to_dict() | ranks
+    return sorted(rows.values(), key=lambda row: (row.apart, ranks.get(row.name, np.inf)))
 
 
 def of_studies(studies: dict[str, Results]) -> list[Sheet]:

@@ -108,9 +108,7 @@ def scores(
         quantity, column = results.quantities[metric], summary.loc[metric].reindex(labels)
         if quantity.certifies:
             worst = comparison.rows.groupby("penalty")[metric].max().reindex(labels)
-            cells[f"worst {quantity.heading}"] = [
-                cell.replace("0e+00", "0") for cell in _formatted(worst, "{:.0e}")
-            ]
+            cells[f"worst {quantity.heading}"] = worst.map(text.magnitude, "ignore").fillna("")
             caption += f", and the worst repeat's {quantity.title}"
         elif quantity.brief:
             cells[quantity.heading] = _formatted(column["mean"], "{:.1f}")

@@ -22,6 +22,10 @@ def plot_label(text: object, longest: int = 32) -> str:
     return label.replace("$", r"\$")
 
 
+def magnitude(value: float) -> str:
+    return f"{value:.0e}" if value else "0"
+
+
 def spreadsheet(cell: object) -> object:
     """A leading apostrophe stops a spreadsheet from running text as a formula. Numbers and
     bare signs are none.

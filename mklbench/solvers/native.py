@@ -107,7 +107,7 @@ def _newton_for(problem: Problem, terms: Terms, stop: Stop) -> type[WeightNewton
         penalised = terms.weights is not None or (terms.slope + terms.ridge).all()
         return WeightNewton if penalised else None
     flat, count = np.count_nonzero(terms.flat_at_zero), len(terms.spectra)
-    # If no kernel ever leaves, a step solves for all their weights, which many small ones make slow.
+    # If no kernel ever leaves, a step solves for every weight, which is slow with many small ones.
     crowded = flat > MANY and 4 * flat**2 > problem.factors.size
     return CoupledNewton if flat in (0, count) and terms.weights is None and not crowded else None
 

@@ -10,7 +10,7 @@ MOST_CELLS = 5e7  # in all the Gram matrices, if they are to be formed
 def _products(factors: np.ndarray, spectra: Spectra) -> np.ndarray:
     """(M, M) The inner products of the Gram matrices."""
     blocks, (rank, n) = np.split(factors, spectra.starts[1:-1]), factors.shape
-    if rank < 10 * len(blocks) or rank < n or len(blocks) * n**2 > MOST_CELLS:
+    if 2 * rank**2 < n * (rank + len(blocks) ** 2) or len(blocks) * n**2 > MOST_CELLS:
         return np.array([spectra.sums(((b @ factors.T) ** 2).sum(axis=0)) for b in blocks])
     grams = np.empty((len(blocks), n * n))
     for block, gram in zip(blocks, grams):

@@ -103,6 +103,18 @@ def test_the_search_goes_past_the_end_of_a_second_grid():
     assert max(variant.price for variant in model.tuning_.variants) <= 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("penalty", ["mixed", "lp", "zhao-liu"])
+def test_a_guided_search_finds_what_each_setting_finds_alone(penalty, seed):
+    noisy = Y + 0.5 * np.random.default_rng(seed).normal(size=90)
+    tuning = mb.MKLRegressor(penalty, kernels="additive").fit(X, noisy).tuning_
+    alone = [mb.MKLRegressor(v, kernels="additive").fit(X, noisy).tuning_ for v in tuning.variants]
+    least = [np.nanmin(each.costs.mean(axis=2)) for each in (tuning, *alone)]
+    assert least[0] <= 1.01 * min(least[1:])
+    assert np.isfinite(tuning.lams).sum() < sum(len(each.path) for each in alone)
+    assert tuning.path[0] == alone[tuning.best[0]].path[0]
+
+
 def test_a_classifiers_cost_does_not_depend_on_the_scale_of_its_scores():
     scores = X[:, :1] - 0.5
     costs = []

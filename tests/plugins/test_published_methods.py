@@ -6,10 +6,19 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import SplineTransformer
 from support import rows
 
 import mklbench as mb
+from mklbench.fitting.method import Lesson
+from mklbench.fitting.recipe import Options, Recipe
+from mklbench.fitting.training import Training
+from mklbench_penalties import alignf, learners
 from mklbench_penalties.l1 import L1
+from mklbench_penalties.searches import LastStepSearch
 from mklbench_penalties.slope import Slope
 
 RNG, N = np.random.default_rng(0), 60
@@ -69,7 +78,9 @@ def assert_is_ridge_on_the_sum(model, weights):
     assert model.objective_ == pytest.approx(plain.fit(summed, SIGNS).objective_, rel=1e-6)
 
 
-def test_alignf_solves_its_quadratic_programme():
+@pytest.mark.parametrize("cells", [0, np.inf])
+def test_alignf_solves_its_quadratic_programme(monkeypatch, cells):
+    monkeypatch.setattr(alignf, "MOST_CELLS", cells)
     K, v = grams().reshape(6, -1), cp.Variable(6, nonneg=True)
     cost = cp.quad_form(v, K @ K.T) - 2 * v @ (K @ np.outer(SIGNS, SIGNS).ravel())
     cp.Problem(cp.Minimize(cost)).solve(cp.CLARABEL)
@@ -211,6 +222,30 @@ def test_the_learners_learn(name, design):
     found = rows(datasets=spec, penalties="l1", baselines=name, **few).iloc[1]
     assert (found["status"], found["penalty"]) == ("ok", name)
     assert found["accuracy"] > 0.75 if design == "additive" else found["rmse"] < 0.65
+
+
+@pytest.mark.parametrize("task", ["classes", "values"])
+def test_the_last_step_search_is_a_grid_search(task):
+    model, key = (LogisticRegression(), "C") if task == "classes" else (Ridge(), "alpha")
+    y, scoring = (SIGNS, "neg_brier_score") if task == "classes" else (Y, "neg_mean_squared_error")
+    pipeline = Pipeline([("splines", SplineTransformer()), ("model", model)])
+    grid, cv = {f"model__{key}": 10.0 ** np.arange(-3, 3)}, list(KFold(3).split(X))
+    ours = LastStepSearch(pipeline, grid, cv).fit(X, y)
+    theirs = GridSearchCV(pipeline, grid, cv=cv, scoring=scoring).fit(X, y)
+    assert ours.best_params_ == theirs.best_params_
+    assert ours.predict(X) == pytest.approx(theirs.predict(X))
+
+
+def test_a_wide_gam_is_the_same_in_the_span_of_its_rows(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(N, 30))
+    data, found = mb.make_dataset(x, x[:, 0] ** 2 + x[:, 1]), []
+    for wide in (20, 40):
+        monkeypatch.setattr(learners, "WIDE", wide)
+        lesson = Lesson(Training(data, Recipe.of(data, Options(), "linear", None, None)), 0, list)
+        steps, model, _ = learners.Gam().parts(lesson)
+        found.append((len(steps), make_pipeline(*steps, model).fit(x, data.target).predict(x / 2)))
+    assert found[0][0] > found[1][0]
+    assert found[0][1] == pytest.approx(found[1][1])
 
 
 def test_a_learner_takes_a_sparse_table_as_it_takes_a_dense_one():

@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 from scipy.optimize import nnls
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.preprocessing import KernelCenterer
 from sklearn.svm import SVC
 
 import mklbench as mb
-from mklbench.kernels.cholesky import whole_cholesky
+from mklbench.kernels.cholesky import Whole, whole_cholesky
 from mklbench.solvers.grams import Grams
+from mklbench.solvers.smooth import ridge
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
-from mklbench.solvers.smooth.weights import pulls
+from mklbench.solvers.smooth.weights import sweep
 
 
 def test_the_orthant_programme_is_nonnegative_least_squares():
@@ -40,13 +43,29 @@ def test_kept_parts_give_the_gram_matrix_of_the_variances_as_they_are_left(slack
 
 @pytest.mark.parametrize("tol", [1e-2, 1e-4, 1e-10])
 def test_a_factor_of_the_whole_matrix_leaves_out_what_it_says(tol):
-    x = np.random.default_rng(0).normal(size=(60, 3))
+    x = np.random.default_rng(0).normal(size=(300, 3))
     gram = mb.Gaussian(width=3)(x, x)
     found = whole_cholesky(gram.copy(), tol)
     left = np.mean(np.diag(gram - found.rows.T @ found.rows))
     assert found.residual == pytest.approx(left, abs=1e-14)
     assert left <= tol * (1 - gram.mean())
     assert found.projection @ gram[found.anchors] == pytest.approx(found.rows, abs=1e-7)
+
+
+@pytest.mark.parametrize("normalize", [True, "scale", False])
+def test_a_kernel_of_full_rank_gives_kernel_ridge_on_new_rows(normalize):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(80, 4)), rng.normal(size=60)
+    kernels = [mb.Kernel("all", mb.Laplacian(), (0, 1, 2, 3), scaling="none")]
+    gram = mb.Laplacian()(x, x[:60])
+    assert isinstance(whole_cholesky(gram[:60], 1e-4), Whole)
+    if normalize is True:
+        gram = KernelCenterer().fit(gram[:60]).transform(gram)
+    gram = gram / (gram.diagonal().mean() if normalize else 1)
+    settings = {"lam": 0.01, "kernels": kernels, "normalize": normalize, "fit_intercept": False}
+    ours = mb.MKLRegressor("uniform", **settings).fit(x[:60], y).predict(x[60:])
+    theirs = KernelRidge(0.6, kernel="precomputed").fit(gram[:60], y).predict(gram[60:])
+    assert ours == pytest.approx(theirs, abs=1e-8)
 
 
 def test_kernels_merged_under_a_ridge_give_the_svm_and_each_its_own_norm():
@@ -67,13 +86,36 @@ def test_kernels_merged_under_a_ridge_give_the_svm_and_each_its_own_norm():
     assert ours.norms_ == pytest.approx(np.sqrt(np.mean(components**2, axis=1)), rel=1e-3)
 
 
-def test_the_pulls_do_not_depend_on_where_their_arrays_lie():
+def test_a_sweep_does_not_depend_on_where_its_arrays_lie():
     rng = np.random.default_rng(0)
     for size in range(20, 400, 20):
-        u, squares, starts = rng.normal(size=size), rng.random(size), np.linspace(0, size, 3)
-        arrays = u, starts.astype(int), rng.random(2), squares, np.zeros(2), np.ones(2, bool)
+        factors, starts = rng.normal(size=(size, size)), np.linspace(0, size, 3).astype(int)
+        ridged, ones = rng.random((3, size)), np.ones(2, bool)
+        at = np.array([0.3, 0]), rng.random(size), ones
+        terms = rng.random(2), ones, rng.random(size), rng.random(2)
         found, held = set(), []
         for _ in range(20):
             held.append(np.empty(rng.integers(1, size)))
-            found.add(np.concatenate(pulls(*(each.copy() for each in arrays))[:3]).tobytes())
+            copies = (tuple(each.copy() for each in group) for group in (ridged, at, terms))
+            *results, shifts = sweep(factors.copy(), starts, *copies, 0.0)
+            found.add(np.concatenate([*results, *shifts[:-1]]).tobytes())
         assert len(found) == 1
+
+
+@pytest.mark.parametrize("lam", [3e-2, 1e-3])
+@pytest.mark.parametrize("penalty", ["l1", "meier:gamma=0.1", "lp:p=1", "lp:p=4/3", "lp:p=2"])
+def test_single_precision_ends_at_the_optimum_of_double(monkeypatch, penalty, lam):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(130, 6))
+    y = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + 0.3 * rng.normal(size=130)
+    grams = np.stack([mb.Laplacian()(part, part) for part in np.split(x, 3, axis=1)], axis=2)
+    used, factor = set(), ridge.cholesky
+    monkeypatch.setattr(
+        ridge, "cholesky", lambda matrix: used.add(matrix.itemsize) or factor(matrix)
+    )
+    single = mb.MKLRegressor(penalty, lam=lam, kernels="precomputed").fit(grams, y)
+    assert 4 in used
+    monkeypatch.setattr(ridge, "SINGLE_ROWS", np.inf)
+    double = mb.MKLRegressor(penalty, lam=lam, kernels="precomputed", tol=1e-11).fit(grams, y)
+    assert single.objective_ == pytest.approx(double.objective_, rel=1e-9)
+    assert single.norms_ == pytest.approx(double.norms_, rel=1e-4)

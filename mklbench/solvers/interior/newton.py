@@ -17,13 +17,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import part
+from mklbench.core.compiled import compiled, part
 from mklbench.solvers.grams import Grams, diagonal_of, inverse_of, outer_products, substitute
 from mklbench.solvers.interior import curvature
 from mklbench.solvers.interior.curvature import Curvature
 
 ROWS_AT_ONCE = 4096
-FEW_COEFFICIENTS = 32  # for so few, a general product is faster than a symmetric one
+FEW_COEFFICIENTS = 32  # for so few, BLAS spends more on repacking than on the products
 
 
 class System(NamedTuple):
@@ -89,6 +89,30 @@ def _cholesky(matrix: Array) -> Array:
     raise np.linalg.LinAlgError("the Newton system is singular")
 
 
+@compiled
+def _few_products(design: Array, weights: Array) -> Array:
+    """The upper triangle of design diag(weights) design', four entries to a pass."""
+    last, scaled = len(design) - 1, np.empty_like(weights)
+    gram = np.zeros((len(design), len(design) + 3))
+    for j in range(len(design)):
+        for i in range(len(scaled)):
+            scaled[i] = weights[i] * design[j, i]
+        for k in range(j, len(design), 4):
+            first, second = design[k], design[min(k + 1, last)]
+            third, fourth = design[min(k + 2, last)], design[min(k + 3, last)]
+            a = b = c = d = 0.0
+            for i in range(len(scaled)):
+                x = scaled[i]
+                a, b, c, d = (
+                    a + x * first[i],
+                    b + x * second[i],
+                    c + x * third[i],
+                    d + x * fourth[i],
+                )
+            gram[j, k], gram[j, k + 1], gram[j, k + 2], gram[j, k + 3] = a, b, c, d
+    return gram[:, : len(design)]
+
+
 class ByCoefficients:
     """Eliminate beta, leaving R + k unknowns."""
 
@@ -109,7 +133,7 @@ class ByCoefficients:
 
     def _gram(self, weights: Array, dtype: Any) -> Array:
         if len(self.design) <= FEW_COEFFICIENTS:
-            return np.asarray((self.design * weights) @ self.design.T).T
+            return _few_products(self.design, weights).T
         roots, starts = np.sqrt(weights), range(0, len(weights), ROWS_AT_ONCE)
         parts = (slice(at, at + ROWS_AT_ONCE) for at in starts)
         scaled = (np.multiply(self.design[:, rows], roots[rows], dtype=dtype) for rows in parts)

@@ -8,6 +8,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled, part
 
 SPREAD = 10.0  # the factor by which a centred product may differ from the mean
+BLOCK = 64  # a count over so many vectorises, and a running maximum does not
 
 
 class Pairs(NamedTuple):
@@ -81,7 +82,11 @@ def step(bounds: Bounds, dx: Array, aims: Array) -> Pairs:
 def reach(x: Array, dx: Array) -> float:
     """The reciprocal of the longest step along dx that keeps x positive."""
     found = 0.0
-    for k in range(len(x)):
-        if -dx[k] > found * x[k]:
-            found = -dx[k] / x[k]
+    for first in range(0, len(x), BLOCK):
+        own, step, longer = x[first : first + BLOCK], dx[first : first + BLOCK], 0
+        for k in range(len(own)):
+            longer += -step[k] > found * own[k]
+        for k in range(len(own) if longer else 0):
+            if -step[k] > found * own[k]:
+                found = -step[k] / own[k]
     return found

@@ -17,13 +17,14 @@ from mklbench.solvers.interior.working_sets import WorkingSet
 MAX_STEPS, MAX_SETBACKS, MAX_STALLS = 500, 6, 3
 # The relative gap at which the interior point begins. Starting closer to the boundary costs more
 # steps than it saves, even from a neighbouring solution.
-START_GAP = 0.45
+START_GAP = 0.25
 # The least gap at which it resumes on a larger working set. A coupling moves every kernel's price.
 RESUME_GAP, COUPLED_RESUME_GAP = 1e-4, 0.1
 FIRST_CHECK, CHECK_EVERY = 0.1, 10  # the certificate is due each time the gap falls by this factor
 REFINE_GAP = 1e-5  # below it a step is solved twice
 SHRINK_GAP = 1e-2  # below it the working set may lose kernels and rows
 ROUNDING_GAP = 1e-15
+NEAR_END = 1000  # tolerances
 TIED = 1e-9  # a score this far above 1 is rounding
 WILD = 1e8  # a score above this says nothing of the dual point's size
 # In multiples of the tolerance: the gap below which sizes and slacks tell the support, and the gap
@@ -119,11 +120,11 @@ class Search:
         """Grow the working set, and step until it holds the method back."""
         at, tol = turn.at, self.progress.stop.tol
         working = turn.working.grown(self.problem, self.terms, at.scores, at.f, at.alpha)
-        method, next_check = self._begin(turn, working), FIRST_CHECK
+        method, next_check, remaining = self._begin(turn, working), FIRST_CHECK, turn.gap
         while True:
             self.steps += 1
             try:
-                method.step(refine=bool(next_check < REFINE_GAP))
+                method.step(refine=bool(remaining < REFINE_GAP))
             except np.linalg.LinAlgError:
                 return self._start_over(Point(*self.progress.best), working, turn.setbacks)
             remaining = method.remaining(min(self.progress.objective, method.objective))
@@ -133,7 +134,9 @@ class Search:
             at = price(self.problem, self.terms, method.point, method.predict(method.penalty.v))
             # A working set that will hold has nothing to tell before the end.
             holds = at.scores[~working.kernels].max(initial=0) < 1 - 3 * np.sqrt(remaining)
-            next_check = remaining / CHECK_EVERY ** (1 + (holds and working.rows.all()))
+            next_check = remaining / CHECK_EVERY
+            if holds and working.rows.all() and remaining > tol:
+                next_check = next_check / CHECK_EVERY if next_check > NEAR_END * tol else tol
             working, resume_gap = self._check(method, at, working)
             told = self.settled and remaining < TELLS * tol
             self.settled = told or remaining < max(MUST_TELL * tol, TELLS_LEAST)

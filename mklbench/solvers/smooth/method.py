@@ -105,9 +105,9 @@ class WeightNewton:
         self.spectra, self.ridge = problem.spectra, 2 * terms.ridge
         self.kinked = (terms.slope > 0) | (terms.weights is not None or bool(terms.coupling))
         self.smooth = None if self.kinked.all() else ~self.kinked
-        # What is left of an inexact solve, or of a step, is about its error squared.
-        self.error = progress.stop.tol**0.5 / 10
-        second = terms.weights if terms.two_norms else np.empty(0)
+        # The error that a ridge's solve may have. The step makes up for it, and leaves its square.
+        self.slack = progress.stop.tol**0.5 / 10
+        second = terms.weights if terms.weights is not None and terms.two_norms else np.empty(0)
         self.parts = self.ridge, self.kinked, second, terms.slope
         self.watched = self.kinked  # the kernels at zero that a step looks at
 
@@ -120,7 +120,7 @@ class WeightNewton:
             fitted = system.solve(target)
             swept = self._sweep(system, fitted, guess)
             new = self._primal(swept.v, swept.f)
-            if not new.objective <= best.objective * (1 + ROUNDING + self.error**2):
+            if not new.objective <= best.objective * (1 + ROUNDING + self.slack**2):
                 if (retreats := retreats + 1) > MAX_RETREATS:
                     break
                 best = self._between(best, new)
@@ -179,7 +179,7 @@ class WeightNewton:
         assert derivatives is not None
         curvature, target = weights.expanded(guess.f, *derivatives, problem.weights)
         variances = weights.variances(self.spectra.starts, guess.d, guess.squares, self.ridge)
-        return ridge_system(problem, variances, curvature, self.error), target, curvature
+        return ridge_system(problem, variances, curvature, self.slack), target, curvature
 
     def _sweep(self, system: Ridge, fitted: Solved, guess: Guess) -> Swept:
         problem, ridged = self.problem, (fitted.own, system.pulled, fitted.beta)
@@ -191,10 +191,10 @@ class WeightNewton:
         if len(swept.working) > weights.LEAST_ROOM:
             swept = swept.only(weights.admitted(guess.d, swept.scores)[swept.working])
         resistance = system.resistance(swept.shifts)
-        d, *rest = _newton_step(
+        d, moves, shift, error = _newton_step(
             resistance, swept.shifts, swept.working, swept.scores, swept.bends, guess.d
         )
-        return Step(self._held(d), *rest)
+        return Step(self._held(d), moves, shift, error)
 
     def _certify(self, count: int, at: Primal, b: Array, beta: Array) -> None:
         problem = self.problem

@@ -82,9 +82,13 @@ def sweep(
     """The fields of `Swept`, for the ridge's (own, pulled, beta) at (d, squares, watched).
 
     `terms` are (ridge, kinked, weights, slope), and the weights are empty unless there are two
-    norms. A kernel at zero works if its score is above `entering`.
+    norms. A kernel at zero works if it is watched, and its score is above `entering`.
     """
-    (given, pulled, beta), (d, squares, watched), (ridge, kinked, weights, slope) = ridged, at, terms
+    (given, pulled, beta), (d, squares, watched), (ridge, kinked, weights, slope) = (
+        ridged,
+        at,
+        terms,
+    )
     v, u, rates, following = given.copy(), np.empty_like(given), given.copy(), squares.copy()
     scores, bends, working = np.zeros_like(d), np.zeros_like(d), np.empty(len(d), np.int64)
     f, shifts, count = np.zeros_like(beta), np.empty((len(d) + 1, len(beta))), 0
@@ -128,7 +132,7 @@ def admitted(d: Array, scores: Array) -> Array:
     """(k,) Whether each kernel is in use, or among the nearest to entering."""
     kept = scores > NEAR_ENTERING * (d == 0)
     waiting = (kept & (d == 0)).nonzero()[0]
-    if len(waiting) > (room := max(LEAST_ROOM, np.count_nonzero(d))):
+    if len(waiting) > (room := max(LEAST_ROOM, int(np.count_nonzero(d)))):
         kept[waiting[np.argsort(-scores[waiting], kind="stable")[room:]]] = False
     return np.asarray(kept)
 
@@ -141,7 +145,7 @@ def moved(
     undone: tuple[Array, Array, Array],
     step: tuple[Array, Array, Array],
 ) -> tuple[Array, Array]:
-    """v and v @ factors, less a ridge's (own, pulled, beta) and after a step's (rates, moves, d)."""
+    """v and v @ factors, less a ridge's (own, pulled, beta), after a step's (rates, moves, d)."""
     (own, pulled, beta), (rates, moves, d) = undone, step
     new, f = np.zeros_like(v), np.zeros_like(beta)
     for m in range(len(d)):
