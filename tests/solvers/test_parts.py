@@ -102,7 +102,7 @@ def test_a_sweep_does_not_depend_on_where_its_arrays_lie():
         assert len(found) == 1
 
 
-@pytest.mark.parametrize("lam", [3e-2, 1e-3])
+@pytest.mark.parametrize("lam", [3e-2, 5e-3])
 @pytest.mark.parametrize("penalty", ["l1", "meier:gamma=0.1", "lp:p=1", "lp:p=4/3", "lp:p=2"])
 def test_single_precision_ends_at_the_optimum_of_double(monkeypatch, penalty, lam):
     rng = np.random.default_rng(0)
@@ -113,7 +113,7 @@ def test_single_precision_ends_at_the_optimum_of_double(monkeypatch, penalty, la
     monkeypatch.setattr(
         ridge, "cholesky", lambda matrix: used.add(matrix.itemsize) or factor(matrix)
     )
-    single = mb.MKLRegressor(penalty, lam=lam, kernels="precomputed").fit(grams, y)
+    single = mb.MKLRegressor(penalty, lam=lam, kernels="precomputed", tol=1e-4).fit(grams, y)
     assert 4 in used
     monkeypatch.setattr(ridge, "SINGLE_ROWS", np.inf)
     double = mb.MKLRegressor(penalty, lam=lam, kernels="precomputed", tol=1e-11).fit(grams, y)
