@@ -69,12 +69,12 @@ class Samples:
         absent = {name: lacking[rows] for name, lacking in self.absent.items()}
         return Samples(self.table[rows], grams, positions, absent, self.clip)
 
-    def derived(self, source: object, make: Callable[[], Array]) -> Array:
-        """`make()`, which must depend only on these rows and the object `source`."""
+    def derived(self, sources: tuple[object, ...], make: Callable[[], Array]) -> Array:
+        """`make()`, which must depend only on these rows and those objects."""
         return make()
 
 
-class _Kept(dict[int, tuple[object, Array]]):
+class _Kept(dict[tuple[int, ...], tuple[object, Array]]):
     room = 1e8  # bytes
 
 
@@ -84,12 +84,12 @@ class Revisited(Samples):
 
     _known: _Kept = field(default_factory=_Kept, init=False)
 
-    def derived(self, source: object, make: Callable[[], Array]) -> Array:
-        if known := self._known.get(id(source)):
+    def derived(self, sources: tuple[object, ...], make: Callable[[], Array]) -> Array:
+        if known := self._known.get(key := tuple(map(id, sources))):
             return known[1]
         if (made := make()).nbytes <= self._known.room:
             self._known.room -= made.nbytes
-            self._known[id(source)] = source, made  # holding it keeps its id from being reused
+            self._known[key] = sources, made  # holding them keeps their ids from being reused
         return made
 
 

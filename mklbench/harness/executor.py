@@ -98,6 +98,13 @@ class _Slot:
             return self.start(job, unit)
         return future
 
+    def fate(self) -> Lost:
+        """Why a unit has raised an error, which it does not do by itself."""
+        error = self.ready.exception()
+        if error is None or isinstance(error, loky.BrokenProcessPool):
+            return DIED
+        return Lost(f"its worker could not start: {type(error).__name__}: {error}")
+
     def stop(self) -> None:
         self.pool.shutdown(kill_workers=True)
 
@@ -146,7 +153,7 @@ class LocalExecutor:
                 if future.done() and future.exception() is None:
                     answer = future.result()
                 else:
-                    answer = DIED if future.done() else timed_out(timeout)
+                    answer = slot.fate() if future.done() else timed_out(timeout)
                     slot.restart()
                 if again := answer is DIED and unit not in retried:
                     retried.add(unit)

@@ -57,7 +57,7 @@ class Embedding:
         elif self.projection.size:
             function, thin = self.kernel.function, sparse.issparse(self.anchors)
             values = samples.derived(
-                self.anchors,
+                (self.kernel, self.anchors, encoder),
                 lambda: function(_inputs(self.kernel, samples, encoder, thin), self.anchors),
             )
         else:

@@ -126,7 +126,7 @@ class Logistic(Loss):
     task = "classification"
 
     def value(self, y: Array, f: Array) -> Array:
-        return _logistic(y, f)
+        return _logistic(np.asarray(y, float), np.asarray(f, float))
 
     def formula(self, y: Array, f: Any) -> Any:
         return cp.logistic(-cp.multiply(y, f))
@@ -142,7 +142,7 @@ class Logistic(Loss):
         return -y * logit(miss), 1 / (miss * (1 - miss))
 
     def derivatives(self, y: Array, f: Array) -> tuple[Array, Array]:
-        return _logistic_derivatives(y, f)
+        return _logistic_derivatives(np.asarray(y, float), np.asarray(f, float))
 
 
 class Squared(PiecewiseQuadratic):

@@ -48,7 +48,8 @@ class Powers(Coupling):
 
 
 def recognised(penalty: "Penalty", spectra: Spectra) -> Terms | None:
-    return remembered(_read, penalty, spectra)
+    found = remembered(_read, penalty, spectra)
+    return found and found.scaled(1.0)  # a copy, which the caller may change
 
 
 def summands(node: Expression, c: Array) -> Iterator[tuple[Expression, Array]]:

@@ -92,9 +92,10 @@ class Terms(Regulariser):
             raise InputError(f"radius must be positive, got {radius}")
         if coupling and (radius or self.ridge.any()):
             raise UnsupportedError("a coupling cannot be combined with a ridge or a radius")
-        self.two_norms = weights is not None and bool(self.slope.any())
-        # Its conjugate is then finite, and needs no shrinking of the dual point.
-        self.superlinear = bool(coupling or radius or self.ridge.any())
+
+    @property
+    def two_norms(self) -> bool:
+        return self.weights is not None and bool(np.count_nonzero(self.slope))
 
     def scaled(self, lam: float | Array) -> "Terms":
         new, spread = copy(self), lam
@@ -141,7 +142,7 @@ class Terms(Regulariser):
 
     def feasible_multiples(self, u: Array) -> list[tuple[float, float]]:
         pairs = [(1 / max(1.0, self.dual_norms(u).max()), 0.0)]
-        if self.superlinear:
+        if self.coupling or self.radius or np.count_nonzero(self.ridge):
             pairs.append((1.0, self.conjugate(u)))
         return pairs
 

@@ -73,7 +73,7 @@ class Gam(Learner):
         rows, columns = lesson.data.samples.table.shape
         steps = [FunctionTransformer(dense), SplineTransformer(n_knots=5)]
         if columns > max(WIDE, rows / 3):  # a ridge's fit lies in the span of the rows
-            steps.append(KernelPCA(kernel="linear"))
+            steps.append(KernelPCA(rows, kernel="linear", eigen_solver="dense"))
         return steps, *_ridge(lesson)
 
 

@@ -32,7 +32,8 @@ class _Search(BaseEstimator):  # type: ignore[misc]
         for train, held in self.cv:
             known = held[np.isin(y[held], y[train])] if is_classifier(self.model) else held
             first, second = ((X[k], y[k], None if w is None else w[k]) for k in (train, known))
-            yield first, second
+            if len(known):
+                yield first, second
 
     def _fitted(self, model: Any, rows: Rows) -> Any:
         return model.fit(*rows)

@@ -248,6 +248,16 @@ def test_a_wide_gam_is_the_same_in_the_span_of_its_rows(monkeypatch):
     assert found[0][1] == pytest.approx(found[1][1])
 
 
+def test_a_search_passes_over_a_fold_that_holds_only_unknown_classes():
+    y, every = np.r_[2, SIGNS[1:] > 0], np.arange(N)
+    cv = [(every[1:], every[:1]), (every[:40], every[40:])]
+    pipeline = Pipeline([("splines", SplineTransformer()), ("model", LogisticRegression())])
+    found = (
+        LastStepSearch(pipeline, {"model__C": [0.01, 1]}, own).fit(X, y) for own in (cv, cv[1:])
+    )
+    assert [each.best_params_ for each in found] == [{"model__C": 1}] * 2
+
+
 def test_a_learner_takes_a_sparse_table_as_it_takes_a_dense_one():
     dense, thin = (
         rows(datasets=[mb.make_dataset(x, Y)], penalties="l1", baselines="linear-l2,gam")["rmse"]

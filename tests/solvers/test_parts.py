@@ -1,5 +1,7 @@
 """The solvers' building blocks, against NumPy, SciPy and scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import nnls
@@ -8,11 +10,14 @@ from sklearn.preprocessing import KernelCenterer
 from sklearn.svm import SVC
 
 import mklbench as mb
+from mklbench.data.dataset import Revisited, Samples
 from mklbench.kernels.cholesky import Whole, whole_cholesky
+from mklbench.objective.losses import Squared
 from mklbench.solvers.grams import Grams
 from mklbench.solvers.smooth import ridge
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
 from mklbench.solvers.smooth.weights import sweep
+from mklbench_penalties.l1 import L1
 
 
 def test_the_orthant_programme_is_nonnegative_least_squares():
@@ -66,6 +71,38 @@ def test_a_kernel_of_full_rank_gives_kernel_ridge_on_new_rows(normalize):
     ours = mb.MKLRegressor("uniform", **settings).fit(x[:60], y).predict(x[60:])
     theirs = KernelRidge(0.6, kernel="precomputed").fit(gram[:60], y).predict(gram[60:])
     assert ours == pytest.approx(theirs, abs=1e-8)
+
+
+def test_a_penalty_may_change_the_terms_that_its_formula_gives():
+    class Doubled(L1):
+        def regulariser(self, spectra):
+            terms = super().regulariser(spectra)
+            terms.slope *= 2
+            return terms
+
+    x, y = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40.0)
+    ours, plain = (mb.MKLRegressor(p, lam=lam).fit(x, y) for p, lam in ((Doubled(), 1), ("l1", 2)))
+    assert ours.objective_ == pytest.approx(plain.objective_)
+
+
+def test_a_loss_may_give_one_curvature_for_all_rows():
+    class Flat(Squared):
+        def derivatives(self, y, f):
+            return 2 * (y - f), 2.0
+
+    x, y = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40.0)
+    ours, plain = (mb.MKLRegressor(loss=loss, lam=1).fit(x, y) for loss in (Flat(), "squared"))
+    assert ours.objective_ == pytest.approx(plain.objective_)
+
+
+def test_revisited_rows_tell_apart_kernels_that_share_their_anchors():
+    x = np.random.default_rng(0).normal(size=(40, 3))
+    model = mb.MKLRegressor("uniform", lam=0.1, kernels="additive").fit(x, x.sum(axis=1)).model_
+    first = model.components[0]
+    model = replace(model, components=[replace(first, kernel=c.kernel) for c in model.components])
+    rows = Revisited(x)
+    for _ in range(2):
+        assert (model.outputs(rows) == model.outputs(Samples(x))).all()
 
 
 def test_kernels_merged_under_a_ridge_give_the_svm_and_each_its_own_norm():

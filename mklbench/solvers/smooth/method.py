@@ -109,6 +109,7 @@ class WeightNewton:
         self.slack = progress.stop.tol**0.5 / 10
         second = terms.weights if terms.weights is not None and terms.two_norms else np.empty(0)
         self.parts = self.ridge, self.kinked, second, terms.slope
+        self.zeros = np.zeros(len(problem.y))
         self.watched = self.kinked  # the kernels at zero that a step looks at
 
     def run(self, v: Array, f: Array) -> bool:
@@ -177,7 +178,8 @@ class WeightNewton:
         problem = self.problem
         derivatives = problem.loss.derivatives(problem.y, guess.f)
         assert derivatives is not None
-        curvature, target = weights.expanded(guess.f, *derivatives, problem.weights)
+        alpha, second = (each + self.zeros for each in derivatives)  # one number may stand for all
+        curvature, target = weights.expanded(guess.f, alpha, second, problem.weights)
         variances = weights.variances(self.spectra.starts, guess.d, guess.squares, self.ridge)
         return ridge_system(problem, variances, curvature, self.slack), target, curvature
 
