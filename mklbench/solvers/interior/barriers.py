@@ -26,8 +26,8 @@ class LossBarrier:
         self.y, self.row_weights = problem.y[kept], problem.weights[kept]
         low, high = (side[kept] for side in problem.domain)
         floors, ceilings = np.isfinite(low).nonzero()[0], np.isfinite(high).nonzero()[0]
-        rows, bound = np.append(floors, ceilings), np.append(low[floors], high[ceilings])
-        signs = np.append(np.ones(len(floors)), -np.ones(len(ceilings)))
+        rows, bound = np.concatenate([floors, ceilings]), np.append(low[floors], high[ceilings])
+        signs = np.array([1.0, -1.0]).repeat([len(floors), len(ceilings)])
         weights, alpha = self.row_weights[rows], np.minimum(np.maximum(alpha, low), high)
         size = min(np.abs(alpha).max() or objective / problem.scale, (high - low).min())
         product = gap / (weights.sum() or 1)

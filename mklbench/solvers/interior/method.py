@@ -90,7 +90,7 @@ class InteriorPoint:
 
     def predict(self, v: Array) -> Array:
         """On all rows, from the coefficients of the subset's kernels."""
-        return np.asarray(np.concatenate([v, self.b]) @ self.all_rows)
+        return np.asarray(np.concatenate([v, self.b]).dot(self.all_rows))
 
     @property
     def point(self) -> Point:
@@ -115,7 +115,7 @@ class InteriorPoint:
             self._linearise(x, refine), self.complementarity, self.bound_weight
         )
         x += primal * dx
-        if not math.isfinite(self.complementarity + x @ x + d_alpha @ d_alpha):
+        if not math.isfinite(self.complementarity + x.dot(x) + d_alpha.dot(d_alpha)):
             raise np.linalg.LinAlgError("the Newton step is not finite")
         self.penalty.v, self.b = x[: self.rank], x[self.rank :]
         self.loss.alpha = self.loss.alpha + dual * d_alpha
@@ -124,7 +124,7 @@ class InteriorPoint:
 
     def _linearise(self, x: Array, refine: bool) -> Linearised:
         loss, penalty, weights = self.loss, self.penalty, self.loss.row_weights
-        residual, stiffness = loss.linearise(x @ self.design)
+        residual, stiffness = loss.linearise(x.dot(self.design))
         (scaled, curvature), slack = penalty.linearise(), 0 if refine else 0.05
         self.single = self.single and self.remaining(self.objective) > 1e-3
         try:
@@ -133,7 +133,7 @@ class InteriorPoint:
         except np.linalg.LinAlgError:
             self.single = False
             system = self.system.factor(curvature, weights / stiffness, np.float64, 0)
-        pull = self.design @ (weights * loss.alpha)
+        pull = self.design.dot(weights * loss.alpha)
         pull[: self.rank] -= penalty.ridge * penalty.v
         return Linearised(
             system, loss.bounds, scaled, penalty.caps, residual, weights, pull, refine, self.linear

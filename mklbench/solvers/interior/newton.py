@@ -79,10 +79,11 @@ def solve(system: System, r: Array, rho: Array, refine: bool) -> tuple[Array, Ar
 
 def _cholesky(matrix: Array) -> Array:
     """Of the lower triangle, in the matrix's own precision. The result is upper, and double."""
-    single, diagonal = matrix.itemsize == 4, diagonal_of(matrix)
+    single = matrix.itemsize == 4
     # Near the optimum rounding can make it indefinite.
-    for boost in (0.0,) if single else (1e-15, 1e-13, 1e-11, 1e-9, 1e-7):
-        diagonal *= 1 + boost
+    for boost in (0.0,) if single else (0.0, 1e-13, 1e-11, 1e-9, 1e-7):
+        if boost:
+            diagonal_of(matrix)[:] *= 1 + boost
         factor, failed = (lapack.spotrf if single else lapack.dpotrf)(matrix, lower=1, clean=0)
         if not failed and math.isfinite(factor[-1, -1] if len(matrix) else 0):
             return np.asarray(factor.T, dtype=float)

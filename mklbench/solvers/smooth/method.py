@@ -105,8 +105,6 @@ class WeightNewton:
         self.spectra, self.ridge = problem.spectra, 2 * terms.ridge
         self.kinked = (terms.slope > 0) | (terms.weights is not None or bool(terms.coupling))
         self.smooth = None if self.kinked.all() else ~self.kinked
-        # The error that a ridge's solve may have. The step makes up for it, and leaves its square.
-        self.slack = progress.stop.tol**0.5 / 10
         second = terms.weights if terms.weights is not None and terms.two_norms else np.empty(0)
         self.parts = self.ridge, self.kinked, second, terms.slope
         self.zeros = np.zeros(len(problem.y))
@@ -115,17 +113,19 @@ class WeightNewton:
     def run(self, v: Array, f: Array) -> bool:
         """Whether it converged, or ran out of time. Either way `progress` has the best iterate."""
         best, progress, stop = self._primal(v, f), self.progress, self.progress.stop
-        guess, retreats, length = self._guess_at(best), 0, 1.0
+        guess, retreats, length, error = self._guess_at(best), 0, 1.0, 1.0
         for count in range(1, MAX_STEPS + 1):
-            system, target, curvature = self._system(guess)
+            # A step makes up for an inexact solve. What it leaves must be less than its own error.
+            slack = max(stop.tol**0.5, min(error**2, 0.1)) / 10
+            system, target, curvature = self._system(guess, slack)
             fitted = system.solve(target)
             swept = self._sweep(system, fitted, guess)
             new = self._primal(swept.v, swept.f)
-            if not new.objective <= best.objective * (1 + ROUNDING + self.slack**2):
+            if not new.objective <= best.objective * (1 + ROUNDING + stop.tol / 100):
                 if (retreats := retreats + 1) > MAX_RETREATS:
                     break
                 best = self._between(best, new)
-                guess, length = self._guess_at(best), length / 4
+                guess, length, error = self._guess_at(best), length / 4, 0.0
                 continue
             np.subtract(target - swept.f, fitted.beta / curvature, swept.shifts[-1])
             best, step = new, self._step(system, guess, swept)
@@ -144,7 +144,7 @@ class WeightNewton:
             d, f = step.d, target - beta / curvature
             if length < 1:
                 d, f = guess.d + length * (d - guess.d), new.f + length * (f - new.f)
-            guess, length = Guess(d, f, swept.squares), min(2 * length, 1)
+            guess, length, error = Guess(d, f, swept.squares), min(2 * length, 1), step.error
         return False
 
     def _primal(self, v: Array, f: Array) -> Primal:
@@ -174,14 +174,14 @@ class WeightNewton:
                 return point
         return best
 
-    def _system(self, guess: Guess) -> tuple[Ridge, Array, Array]:
+    def _system(self, guess: Guess, slack: float) -> tuple[Ridge, Array, Array]:
         problem = self.problem
         derivatives = problem.loss.derivatives(problem.y, guess.f)
         assert derivatives is not None
         alpha, second = (each + self.zeros for each in derivatives)  # one number may stand for all
         curvature, target = weights.expanded(guess.f, alpha, second, problem.weights)
         variances = weights.variances(self.spectra.starts, guess.d, guess.squares, self.ridge)
-        return ridge_system(problem, variances, curvature, self.slack), target, curvature
+        return ridge_system(problem, variances, curvature, slack), target, curvature
 
     def _sweep(self, system: Ridge, fitted: Solved, guess: Guess) -> Swept:
         problem, ridged = self.problem, (fitted.own, system.pulled, fitted.beta)
