@@ -38,6 +38,7 @@ class LamSearch:
         return first_best(self.attempts)
 
     def _try(self, lam: float, elsewhere: Sequence[Attempt] = ()) -> None:
+        """A first attempt starts from one `elsewhere`, on another setting's path."""
         place = sum(attempt.lam > lam for attempt in self.attempts)
         # Between two attempts the later is the better start, since its trend leads to the other.
         near = self.attempts[place : place + 1] or self.attempts[-1:] or elsewhere
@@ -87,7 +88,7 @@ class LamSearch:
             self._try(self.attempts[-1].lam * self._grid[-1] / self._grid[-2])
         self.cut_short = self._improves
 
-    def climb(self, ended: Callable[[], bool] = bool) -> "LamSearch":
+    def climb(self, ended: Callable[[], bool] = lambda: False) -> "LamSearch":
         """Up through the values of the grid that were passed over."""
         for lam in reversed(self._grid):
             if lam > self.attempts[0].lam and not ended():

@@ -73,7 +73,8 @@ def _through_sum(
 def along_path(
     problem: Problem, terms: Terms, lam: float | Array, stop: Stop, start: Solution | None
 ) -> Solution:
-    if not problem.has_derivatives or np.ndim(lam) or not lam > 0:  # it would follow no trend
+    # Only Newton's method follows a trend, and only along one lam for all kernels.
+    if not problem.has_derivatives or np.ndim(lam) or not lam > 0:
         return minimise(problem, terms.scaled(lam), stop, start)
     guess = ahead(problem.spectra, start, float(lam), flat=terms.coupling is not None)
     return on_path(minimise(problem, terms.scaled(lam), stop, start, guess), float(lam), start)

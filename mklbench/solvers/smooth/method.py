@@ -105,8 +105,8 @@ class WeightNewton:
         self.spectra, self.ridge = problem.spectra, 2 * terms.ridge
         self.kinked = (terms.slope > 0) | (terms.weights is not None or bool(terms.coupling))
         self.smooth = None if self.kinked.all() else ~self.kinked
-        second = terms.weights if terms.weights is not None and terms.two_norms else np.empty(0)
-        self.parts = self.ridge, self.kinked, second, terms.slope
+        paired = terms.weights if terms.weights is not None and terms.two_norms else np.empty(0)
+        self.parts = self.ridge, self.kinked, paired, terms.slope  # as `sweep` takes them
         self.zeros = np.zeros(len(problem.y))
         self.watched = self.kinked  # the kernels at zero that a step looks at
 
