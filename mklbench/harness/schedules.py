@@ -1,7 +1,6 @@
 """The quantities that the papers' schedules and assumptions are stated in."""
 
 import numpy as np
-from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.fitting.training import Space
@@ -39,8 +38,7 @@ def critical_radii(spectra: Spectra, n: int) -> Array:
     omega(delta)^2 is the sum of min(mu, delta^2) over the kernel's eigenvalues, divided by n.
     """
     deltas = np.geomspace(1e-4, 1, 200)[:, None]
-    owners = sparse.eye_array(len(spectra), format="csr")[spectra.owner]
-    omegas = np.sqrt(np.minimum(spectra.mu, deltas**2) @ owners / n)
+    omegas = np.sqrt([spectra.sums(np.minimum(spectra.mu, delta**2)) / n for delta in deltas])
     return np.asarray(((np.sqrt(deltas**2 + 4 * omegas) - deltas) / 2).max(axis=0))
 
 
