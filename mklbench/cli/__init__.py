@@ -12,6 +12,7 @@ from mklbench.cli import models, plugins, stored, studies
 from mklbench.cli.repeats import StrictGroup
 from mklbench.core.errors import InputError
 from mklbench.core.garbage import collect_seldom
+from mklbench.core.threads import ONE_THREAD
 
 
 class Commands(StrictGroup):
@@ -50,8 +51,9 @@ for command in (
 
 
 def main() -> None:
-    # Apple's BLAS cannot be limited once it is loaded, as the others are during a fit.
-    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+    # Without the idle threads of BLAS and of Arrow's allocator, workers can be forked.
+    for name, value in (ONE_THREAD | {"JE_ARROW_MALLOC_CONF": "background_thread:false"}).items():
+        os.environ.setdefault(name, value)
     collect_seldom()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that we clean up

@@ -5,6 +5,10 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
+# For processes of our own. Apple's BLAS cannot be limited once it is loaded.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 _controller = cache(ThreadpoolController)
 
 

@@ -12,8 +12,8 @@ import distributed
 
 from mklbench.core.errors import InputError
 from mklbench.harness.code import source_digest
-from mklbench.harness.executor import DIED, Job, Lost, T, timed_out
 from mklbench.harness.fingerprint import Fingerprint
+from mklbench.harness.process import DIED, Job, Lost, T, timed_out
 from mklbench.harness.unit import Kit, Unit
 from mklbench.harness.worker import Worker
 

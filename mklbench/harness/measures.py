@@ -11,7 +11,7 @@ from mklbench.fitting.learning import Learnt
 from mklbench.fitting.method import Fitted
 from mklbench.fitting.metrics import rowwise_metric
 from mklbench.fitting.training import Fit
-from mklbench.harness import importance, schedules, scoring
+from mklbench.harness import importance, scoring
 from mklbench.harness.repeat import Repeat
 from mklbench.harness.truth import Judge
 from mklbench.harness.unit import Kit, Unit, Wants
@@ -144,21 +144,9 @@ def support_scores(truth: Array, sizes: Array) -> Recovery:
 
 
 def _claim(rows: Repeat, theory: Theory | None) -> Claim | None:
-    if not (design := rows.theory_of):
-        return None
-    factors = rows.training.factored(rows.case.recipe.kernels).factors
-    known = rows.case.knows_support
-    incoherence, coherence = (
-        schedules.correlations(factors, design.support()) if known else (None,) * 2
-    )
-    return Claim(
-        exponent=theory.exponent if theory else None,
-        bound=theory.bound if theory else None,
-        outside=theory.outside if theory else None,
-        tau=schedules.estimated_decay(factors.spectra, len(rows.training.data)),
-        incoherence=incoherence,
-        coherence=coherence,
-    )
+    if not (rows.conditions and theory):
+        return rows.conditions
+    return rows.conditions.but(exponent=theory.exponent, bound=theory.bound, outside=theory.outside)
 
 
 def _path(learnt: Learnt) -> dict[int, Fit]:

@@ -17,6 +17,7 @@ from mklbench.harness import schedules
 from mklbench.harness.designs import Design
 from mklbench.harness.truth import Judge
 from mklbench.harness.unit import Kit, Unit, Wants
+from mklbench.records.columns import Claim
 
 TRAIN, TEST, VALIDATION, FOLDS = range(4)  # independent streams of random numbers
 
@@ -77,6 +78,21 @@ class Repeat:
             self.protocol.lam,
             regime,
         )
+
+    @cached_property
+    def conditions(self) -> Claim | None:
+        """How far these rows meet what the theorems assume."""
+        if not (design := self.theory_of):
+            return None
+        factors, known = (
+            self.training.factored(self.case.recipe.kernels).factors,
+            self.case.knows_support,
+        )
+        incoherence, coherence = (
+            schedules.correlations(factors, design.support()) if known else (None,) * 2
+        )
+        tau = schedules.estimated_decay(factors.spectra, len(self.training.data))
+        return Claim(tau=tau, incoherence=incoherence, coherence=coherence)
 
     @cached_property
     def _folds(self) -> list[Fold]:

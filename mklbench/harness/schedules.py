@@ -14,7 +14,8 @@ def regime(case: Case, space: Space, constant: float, from_spectra: bool) -> Reg
     design, problem, loss = case.design, space.problems[0], case.recipe.loss
     assert design
     n, M, tau = len(problem.y), len(problem.spectra), design.tau()
-    floor, radii = float(np.sqrt(np.log(max(M, 2)) / n)), critical_radii(problem.spectra, n)
+    floor = float(np.sqrt(np.log(max(M, 2)) / n))
+    radii = problem.kept("critical radii", lambda: critical_radii(problem.spectra, n), n).copy()
     order = max(floor, n ** (-1 / (2 * (1 + tau))))
     return Regime(
         n=n,

@@ -17,10 +17,11 @@ from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
 from mklbench.fitting import memory
 from mklbench.harness.continuation import continued
-from mklbench.harness.executor import Executor, LocalExecutor, Lost
+from mklbench.harness.executor import Executor, LocalExecutor
 from mklbench.harness.fingerprint import digest
 from mklbench.harness.plan import Plan
 from mklbench.harness.probing import probe
+from mklbench.harness.process import Lost
 from mklbench.harness.study import Study
 from mklbench.harness.unit import Outcome, Unit
 from mklbench.harness.worker import Worker
@@ -151,8 +152,8 @@ class Runner:
                     "--scheduler needs the dask extra: pip install distributed"
                 ) from None
             return DaskExecutor(plan.kit, self.scheduler)
-        fitting = int(memory.available(plan.study) / max(plan.gigabytes(), 1e-9))
-        return LocalExecutor(plan.kit, max(1, min(self.jobs or loky.cpu_count(), fitting, units)))
+        fitting = max(1, int(memory.available(plan.study) / max(plan.gigabytes(), 1e-9)))
+        return LocalExecutor(plan.kit, min(self.jobs or loky.cpu_count(), fitting, units))
 
     def _lock(self, folder: Path) -> FileLock:
         """One process at a time writes a study's folder and its experiment."""

@@ -1,0 +1,122 @@
+"""One local worker, in a process of its own, so that its death touches no other unit."""
+
+import math
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+import cloudpickle
+import loky.backend
+import psutil
+
+from mklbench.core.garbage import collect_seldom
+from mklbench.core.threads import ONE_THREAD
+from mklbench.harness.unit import Kit, Unit
+from mklbench.harness.worker import Worker
+
+T = TypeVar("T")
+Job = Callable[[Worker, Unit], T]  # a method of Worker; it never answers None
+
+
+@dataclass(frozen=True)
+class Lost:
+    """In place of the answer of a worker that died or hung."""
+
+    reason: str
+
+
+DIED = Lost("its worker died, perhaps for lack of memory")
+
+
+def timed_out(seconds: float) -> Lost:
+    return Lost(f"it ran for over {seconds:g} s; --unit-timeout sets that limit")
+
+
+def may_fork() -> bool:
+    """A fork shares our imports and our data. It is safe if no other thread can hold a lock."""
+    limited = ONE_THREAD.items() <= os.environ.items()
+    return sys.platform == "linux" and limited and psutil.Process().num_threads() == 1
+
+
+def _serve(line: Connection, kit: Kit | None, parent: int, backwards: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    collect_seldom()
+
+    def follow_parent() -> None:
+        while os.getppid() == parent and psutil.pid_exists(parent):
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    with suppress(EOFError, ConnectionError):  # the parent has gone
+        try:
+            worker = Worker(kit or line.recv(), backwards)
+        except Exception as error:
+            line.send(Lost(f"its worker could not start: {type(error).__name__}: {error}"))
+            return
+        line.send(None)
+        while True:
+            job, unit = line.recv()
+            line.send(job(worker, unit))
+
+
+class WorkerProcess:
+    def __init__(self, kit: Kit, backwards: bool) -> None:
+        forked, (self.line, theirs) = may_fork(), multiprocessing.Pipe()
+        # A kit that must be sent waits for the first unit, so that workers import side by side.
+        self._unsent, self._ready = [] if forked else [kit], False
+        arguments = theirs, kit if forked else None, os.getpid(), backwards
+        self._process: Any = (
+            multiprocessing.get_context("fork").Process(target=_serve, args=arguments)
+            if forked
+            # Unlike the standard library's, loky's does not run the caller's script again.
+            else loky.backend.get_context("loky").Process(
+                target=_serve, args=arguments, env=ONE_THREAD
+            )
+        )
+        self._process.start()
+        theirs.close()
+
+    @property
+    def is_alive(self) -> bool:
+        return bool(self._process.is_alive())
+
+    def start(self, job: Job[Any], unit: Unit) -> None:
+        with suppress(ConnectionError):  # `answer` tells of its death
+            for message in (*self._unsent, (job, unit)):
+                self.line.send_bytes(cloudpickle.dumps(message))
+        # The worker's own start is on no unit's clock.
+        self._unsent, self._began = [], time.monotonic() if self._ready else math.inf
+
+    def answer(self, timeout: float) -> Any:
+        """The job's, or why it is `Lost`; None while it runs."""
+        alive = self.is_alive  # asked first, since it may answer and then die
+        try:
+            while self.line.poll():
+                if (message := self.line.recv()) is not None:
+                    return message
+                self._ready, self._began = True, time.monotonic()
+        except (EOFError, OSError):
+            return DIED
+        if not alive:  # a child of its own holds the line open
+            return DIED
+        return timed_out(timeout) if time.monotonic() - self._began > timeout else None
+
+    def stop(self) -> None:
+        family = []
+        if self.is_alive:
+            family = [own := psutil.Process(self._process.pid), *own.children(recursive=True)]
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        self._process.join()
+        self.line.close()
