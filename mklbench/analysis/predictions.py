@@ -1,5 +1,7 @@
 """Every unit's predictions on real data, as one table."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -20,27 +22,28 @@ def predictions(results: Results) -> pd.DataFrame | None:
     if not parts:
         return None
     # A column has one type, so it is text if any dataset's is.
-    mixed = [c for c in ("row", "truth", "prediction") if len({p[c].dtype for p in parts}) > 1]
-    return pd.concat([part.astype(dict.fromkeys(mixed, str)) for part in parts], ignore_index=True)
+    for column in ("row", "truth", "prediction"):
+        if len({part[column].dtype.kind for part in parts}) > 1:
+            for part in parts:
+                part[column] = part[column].astype(str)
+    return pd.concat(map(pd.DataFrame, parts), ignore_index=True)
 
 
-def _part(record: Record, stored: Predictions, classes: tuple[str, ...]) -> pd.DataFrame:
+def _part(record: Record, stored: Predictions, classes: tuple[str, ...]) -> dict[str, Any]:
     assert record.measured.tested
     if classes:
         truth, predicted = np.array(classes)[[stored.truth, predicted_class(stored.scores)]]
     else:
         truth, predicted = stored.truth.astype(float), stored.scores[:, 0]
     endings = [f"_{name}" for name in classes] if len(classes) > 2 else [""]
-    return pd.DataFrame(
-        {
-            "dataset": record.dataset,
-            "penalty": record.penalty,
-            "repeat": record.repeat,
-            "n_train": record.measured.tested.n_train,
-            "row": stored.rows,
-            "truth": truth,
-            "prediction": predicted,
-            **{f"score{ending}": x for ending, x in zip(endings, stored.scores.T)},
-            **{f"output{ending}": x for ending, x in zip(endings, stored.outputs.T)},
-        }
-    )
+    return {
+        "dataset": record.dataset,
+        "penalty": record.penalty,
+        "repeat": record.repeat,
+        "n_train": record.measured.tested.n_train,
+        "row": stored.rows,
+        "truth": truth,
+        "prediction": predicted,
+        **{f"score{ending}": x for ending, x in zip(endings, stored.scores.T)},
+        **{f"output{ending}": x for ending, x in zip(endings, stored.outputs.T)},
+    }

@@ -51,9 +51,9 @@ class Registry:
 
     def load_group(self, group: str) -> None:
         """Experiments have a group of their own, since they import plotting and much else."""
-        points = entry_points(group=group)
-        for point in sorted(points, key=lambda e: (_origin(e) != "mklbench", e.name)):
-            self._load(point.load, _origin(point), f"{point.name} of {_origin(point)}")
+        points = [(_origin(point), point) for point in entry_points(group=group)]
+        for origin, point in sorted(points, key=lambda e: (e[0] != "mklbench", e[1].name)):
+            self._load(point.load, origin, f"{point.name} of {origin}")
 
     def load_files(self, paths: Iterable[str | Path]) -> None:
         for path in paths:

@@ -77,12 +77,19 @@ class Auc(Metric):
         if len(present := np.unique(target)) < 2:
             return np.nan
         columns = {1: scores[:, 0]} if scores.shape[1] == 1 else {c: scores[:, c] for c in present}
-        # roc_auc_score spends most of its time on finding out what kind of target it has.
-        curves = (
-            metrics.roc_curve(target == c, column, pos_label=True, sample_weight=weights)
-            for c, column in columns.items()
-        )
-        return float(np.mean([np.trapezoid(hits, alarms) for alarms, hits, _ in curves]))
+        weights = np.ones(len(target)) if weights is None else weights
+        return float(np.mean([_outranks(target == c, x, weights) for c, x in columns.items()]))
+
+
+def _outranks(own: Array, scores: Array, weights: Array) -> float:
+    """The chance that a row of the class scores above another, with a tie as half.
+
+    roc_auc_score spends more on checking its input than tuning does on a fit.
+    """
+    ranks = np.unique(scores, return_inverse=True)[1]
+    hits, alarms = np.bincount(ranks, weights * own), np.bincount(ranks, weights * ~own)
+    pairs = hits.sum() * alarms.sum()
+    return float(hits @ (alarms.cumsum() - alarms / 2) / pairs) if pairs else np.nan
 
 
 class Mse(Metric):

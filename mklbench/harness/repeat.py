@@ -15,7 +15,6 @@ from mklbench.fitting.method import SCHEDULES, LamRule, Lesson
 from mklbench.fitting.training import Training
 from mklbench.harness import schedules
 from mklbench.harness.designs import Design
-from mklbench.harness.truth import Judge
 from mklbench.harness.unit import Kit, Unit, Wants
 from mklbench.records.columns import Claim
 
@@ -51,7 +50,6 @@ class Repeat:
             recipe = replace(recipe, calibrated=False)
         self.training = Training(train, recipe)
         self.seed = int(self._rng(FOLDS).integers(2**31))
-        self.judge: Judge | None = None
 
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.protocol.seed, self.unit.repeat, *stream])

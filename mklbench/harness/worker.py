@@ -29,6 +29,7 @@ class Worker:
         self.kit = kit
         self.rows: Repeat | None = None
         self._oracles: dict[str, Oracle] = {}
+        self._judges: dict[tuple[str, int], Judge] = {}
         self._constants = Constants(kit)
         self._few: dict[str, Training] = {}
         warm_up(backwards)  # loading compiled code is on no method's clock
@@ -106,7 +107,10 @@ class Worker:
         return record.but(measured=record.measured.but(beside=beside), remarks=remarks)
 
     def _judge(self, unit: Unit, rows: Repeat) -> Judge | None:
-        if rows.judge is None and (design := rows.theory_of):
+        """A repeat has the same test rows at every size."""
+        if not (design := rows.theory_of):
+            return None
+        if (key := (unit.dataset, unit.repeat)) not in self._judges:
             oracle = self._oracles.setdefault(unit.dataset, Oracle(design, rows.case.recipe))
-            rows.judge = Judge(oracle, rows.test)
-        return rows.judge
+            self._judges = {key: Judge(oracle, rows.test)}
+        return self._judges[key]

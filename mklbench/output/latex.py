@@ -68,6 +68,7 @@ def escaped(words: str) -> str:
     return re.sub(r"-(?=-)", "-{}", re.sub(r"(?<![^ ,(}])-(?=\d)", "$-$", source))
 
 
+@cache
 def _width(words: str) -> float:
     each = (WIDTHS.get(c, 0.8 if c.isascii() else 1.25) for c in words)
     return EM * (sum(each) + 0.4 * len(re.findall(r"-\d", words)))  # a minus is wider than a hyphen

@@ -49,7 +49,7 @@ def _lower(factor: Array, rows: Array) -> Array:
     trsv, trsm = (blas.strsv, blas.strsm) if factor.itemsize == 4 else (blas.dtrsv, blas.dtrsm)
     if 0 < len(rows) <= FEW_ROWS:
         return np.array([trsv(factor, row, lower=1) for row in rows], dtype=float)
-    return np.asarray(trsm(1.0, factor, rows.T, lower=1).T, dtype=float)
+    return np.asarray(trsm(1.0, factor, rows, side=1, lower=1, trans_a=1), dtype=float)
 
 
 @compiled
