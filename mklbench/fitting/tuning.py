@@ -69,12 +69,15 @@ class Tuning:
 def tune(
     training: Training, folds: Sequence[Fold], penalty: Penalty, solvers: Sequence[Solver]
 ) -> Tuning:
-    variants = unit_free(training, penalty.variants(training.recipe.kernels))
-    paths: list[LamSearch] = []
+    largest = max((fold.training for fold in folds), key=lambda rows: len(rows.data))
+    variants: Sequence[Penalty] = penalty.variants(training.recipe.kernels)
+    # A kernel costs as much to factor on all rows as in all folds, and only the winner needs that.
+    gauge = largest if _have_own_kernels(training, variants) else training
+    variants, paths = unit_free(training, variants, gauge), list[LamSearch]()
 
     def search(variant: Penalty) -> LamSearch:
         path = LamSearch(folds, variant, solvers, training.recipe.options.rank)
-        return path.descend(training.lams(variant, solvers), _leader(paths) if paths else None)
+        return path.descend(gauge.lams(variant, solvers), _leader(paths) if paths else None)
 
     for variant in variants:
         paths.append(search(variant))
@@ -95,9 +98,16 @@ def tune(
                 break
             paths.append(further)
     leader = _leader(paths)
-    chosen, enough = _with_enough_rank(training, leader.climb())
+    chosen, enough = _with_enough_rank(gauge, largest, leader.climb())
     paths[paths.index(leader)] = chosen.refine()
     return _summary(paths, chosen, enough)
+
+
+def _have_own_kernels(training: Training, variants: Sequence[Penalty]) -> bool:
+    """Whether they differ in whole kernels that the dictionary lacks."""
+    dictionary, schema = training.recipe.kernels, training.data.schema
+    spaces = [variant.space(dictionary, schema) for variant in variants[:2]]
+    return any(k.leading is None for k in set(spaces[-1]).difference(spaces[0], dictionary))
 
 
 def _leader(paths: Sequence[LamSearch]) -> LamSearch:
@@ -130,12 +140,13 @@ def _beyond(grid: Sequence[object], best: object) -> Iterator[float]:
         last = value
 
 
-def _with_enough_rank(training: Training, path: LamSearch) -> tuple[LamSearch, bool]:
+def _with_enough_rank(
+    gauge: Training, largest: Training, path: LamSearch
+) -> tuple[LamSearch, bool]:
     """Raise the rank of the kernels that are cut, for as long as that predicts better."""
-    largest = max((fold.training for fold in path.folds), key=lambda rows: len(rows.data))
     while rank := largest.higher_rank(path.penalty, path.rank, copies=len(path.folds) + 2):
         # A richer space has its best lam nearby, or lower.
-        lams = training.lams(path.penalty, path.solvers)
+        lams = gauge.lams(path.penalty, path.solvers)
         lams = lams[min(max(int(np.sum(lams > path.best.lam)) - 1, 0), len(lams) - 2) :]
         richer = LamSearch(path.folds, path.penalty, path.solvers, rank).descend(lams).refine()
         if richer.best.loss > (1 - PLAINLY) * path.best.loss:

@@ -19,12 +19,14 @@ from mklbench.solvers.outer.reading import composite
 STRETCHES = (1e-6, 1.0, 1e6)
 
 
-def unit_free(training: Training, variants: Sequence[Penalty]) -> Sequence[Penalty]:
-    """The variants, with a `target_scale` if they need one."""
+def unit_free(
+    training: Training, variants: Sequence[Penalty], gauge: Training | None = None
+) -> Sequence[Penalty]:
+    """The variants, with a `target_scale` if they need one. Any rows can `gauge` that."""
     if training.data.classes or "target_scale" in variants[0].given:
         return variants
     if _loss_is_homogeneous(training.recipe.loss) and all(
-        _penalty_is_homogeneous(variant, training.space(variant).factors.spectra)
+        _penalty_is_homogeneous(variant, (gauge or training).space(variant).factors.spectra)
         for variant in variants
     ):
         return variants

@@ -21,6 +21,7 @@ from mklbench.solvers.smooth.ridge import Ridge, Solved, ridge_system
 MAX_STEPS, MAX_RETREATS = 40, 8
 ROUNDING = 1e-9  # a step may raise the objective by this share
 HALVINGS = 7  # of a step that raised it by more
+STEEP, STRETCH = 0.9, 1.3  # after a fall to this share of the objective, try this multiple of f
 # The certificate costs a third of a step, so it waits until the squared error is this many
 # tolerances.
 WORTH_CERTIFYING = 30
@@ -125,7 +126,10 @@ class WeightNewton:
                 if (retreats := retreats + 1) > MAX_RETREATS:
                     break
                 best = self._between(best, new)
-                guess, length, error = self._guess_at(best), length / 4, 0.0
+                guess, length, error = self._guess_at(best), length / 2, 0.0
+                continue
+            if new.objective < STEEP * best.objective and (longer := self._stretched(new)):
+                best, guess = longer, self._guess_at(longer)
                 continue
             np.subtract(target - swept.f, fitted.beta / curvature, swept.shifts[-1])
             best, step = new, self._step(system, guess, swept)
@@ -173,6 +177,13 @@ class WeightNewton:
             if (point := self._primal(v, f)).objective < best.objective:
                 return point
         return best
+
+    def _stretched(self, point: Primal) -> Primal | None:
+        """Where classes are separated, f must grow many times over, and a step only adds to it."""
+        longer = self._primal(STRETCH * point.v, STRETCH * point.f)
+        if longer.objective < STEEP * point.objective:
+            return self._stretched(longer) or longer
+        return None
 
     def _system(self, guess: Guess, slack: float) -> tuple[Ridge, Array, Array]:
         problem = self.problem
