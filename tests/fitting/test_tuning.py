@@ -11,6 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold
 import mklbench as mb
 from mklbench.extension.registry import registry
 from mklbench.fitting.calibration import HeldOut, calibrate, log_losses
+from mklbench.kernels.factors import factorise
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(90, 3))
@@ -142,6 +143,34 @@ def test_metrics_honour_weights(name, theirs):
     weights, metric = np.exp(X[:, 2]), registry().create("metrics", name)
     wanted = theirs(LABELS, X[:, 0], sample_weight=weights)
     assert metric.weighted(LABELS, X[:, :1], weights) == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_auc_counts_a_tie_as_half(classes):
+    rng, auc = np.random.default_rng(classes), registry().create("metrics", "auc")
+    for _ in range(20):
+        target, weights = rng.permutation(60) % classes, rng.integers(0, 4, 60)
+        scores = rng.integers(4, size=(60, classes)) + 1.0 * np.eye(classes)[target]
+        each = [
+            metrics.roc_auc_score(target == c, scores[:, c], sample_weight=weights)
+            for c in range(classes)
+        ]
+        given, wanted = (scores[:, 1:], each[1]) if classes == 2 else (scores, np.mean(each))
+        assert auc(target, given, weights) == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("estimator", [mb.MKLClassifier, mb.MKLRegressor])
+def test_only_the_winning_width_is_factored_on_all_rows(monkeypatch, estimator):
+    factored = []
+
+    def watched(kernels, samples, *rest):
+        factored.extend(kernels * (len(samples) == len(X)))
+        return factorise(kernels, samples, *rest)
+
+    monkeypatch.setattr("mklbench.fitting.training.factorise", watched)
+    model = estimator("gaussian").fit(X, LABELS)
+    assert len(model.tuning_.variants) >= 5
+    assert [k.function.width for k in factored] == [pytest.approx(model.penalty_.width * 3**0.5)]
 
 
 def test_tuning_by_a_plugins_metric_honours_weights():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import KernelCenterer
 from sklearn.svm import SVC
 
@@ -156,3 +157,14 @@ def test_single_precision_ends_at_the_optimum_of_double(monkeypatch, penalty, la
     double = mb.MKLRegressor(penalty, lam=lam, kernels="precomputed", tol=1e-11).fit(grams, y)
     assert single.objective_ == pytest.approx(double.objective_, rel=1e-9)
     assert single.norms_ == pytest.approx(double.norms_, rel=1e-4)
+
+
+def test_separated_classes_reach_the_optimum_sooner_by_stretching(monkeypatch):
+    x, lam = np.random.default_rng(0).normal(size=(80, 4)), 1e-7
+    y = x[:, 0] + x[:, 1] > 0
+    theirs = LogisticRegression(C=1 / (2 * 80 * lam), solver="newton-cholesky", tol=1e-12).fit(x, y)
+    model = mb.MKLClassifier("lp:p=2", lam=lam, kernels="precomputed", normalize=False)
+    steps = model.fit((x @ x.T)[:, :, None], y).trace_[-1][0]
+    assert model.rkhs_norms_ == pytest.approx([np.linalg.norm(theirs.coef_)], rel=1e-3)
+    monkeypatch.setattr("mklbench.solvers.smooth.method.STEEP", 0)
+    assert steps < model.fit((x @ x.T)[:, :, None], y).trace_[-1][0] - 2

@@ -1,8 +1,10 @@
 """Real processes, killed at awkward moments. A rerun must give an undisturbed run's results."""
 
+import os
 import shutil
 import signal
 import subprocess
+import sys
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -57,7 +59,8 @@ def test_signals_lose_nothing_and_leave_nothing(folder, undisturbed):
         for marker in folder.glob("gate-*"):
             marker.unlink()
         with started("mklbench", *words) as process:
-            waiting_worker(folder)
+            forked = waiting_worker(folder).cmdline() == process.cmdline()
+            assert forked == (sys.platform == "linux" and os.environ["OMP_NUM_THREADS"] == "1")
             family = process.children(recursive=True)
             process.send_signal(sent)
             assert process.wait() != 0
@@ -96,6 +99,14 @@ def test_a_worker_that_dies_or_hangs_costs_only_its_own_unit(cli, folder):
         found = pd.read_csv(f"{fault}/results.csv")
         assert found["status"].tolist() == ["ok", "failed", "ok"]
         assert reason in found["reason"][1]
+
+
+def test_a_forked_worker_that_dies_is_replaced(folder):
+    words = [*study(folder, "gated:fault=crash", "mixed", repeats=1), "--out", "out", "--jobs", 2]
+    with started("mklbench", *words) as process:
+        assert "Traceback" not in process.stdout.read()
+        assert process.wait() == 1
+    assert pd.read_csv("out/results.csv")["status"].tolist() == ["ok", "failed", "ok"]
 
 
 def test_a_full_disk_is_a_clear_error_and_corrupts_nothing(cli, here, folder, undisturbed):
