@@ -11,6 +11,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 from mklbench.core.errors import InputError
+from mklbench.core.loops import add
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.losses import Loss
 from mklbench.objective.regulariser import Regulariser
@@ -29,9 +30,8 @@ class CertificateError(InputError):
 @compiled
 def _add_rows(total: Array, factors: Array, v: Array) -> Array:
     for j in range(len(v)):
-        source, size = factors[j], v[j]
-        for i in range(len(total) if size else 0):
-            total[i] += size * source[i]
+        if v[j]:
+            add(total, v[j], factors[j])
     return total
 
 

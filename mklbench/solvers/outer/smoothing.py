@@ -10,13 +10,9 @@ FIRST_RHO = 0.9
 STAY = 0.05  # the share of its distance to a bound that a step leaves
 
 
-def has_derivatives(problem: Problem) -> bool:
-    return problem.loss.derivatives(problem.y[:1], problem.y[:1]) is not None
-
-
 def can_be_smoothed(problem: Problem) -> bool:
     linear = isinstance(problem.loss, PiecewiseQuadratic) and not problem.loss.curvature
-    return has_derivatives(problem) or (linear and bool(np.isfinite(problem.domain).all()))
+    return problem.has_derivatives or (linear and bool(np.isfinite(problem.domain).all()))
 
 
 class Smoothed:
@@ -27,7 +23,7 @@ class Smoothed:
 
     def __init__(self, problem: Problem, width: float, alpha: Array) -> None:
         """`alpha` is an estimate of the dual point."""
-        self.problem, self.width = problem, 0.0 if has_derivatives(problem) else width
+        self.problem, self.width = problem, 0.0 if problem.has_derivatives else width
         if self.width:
             low, high = problem.domain
             self.centre, self.half = (high + low) / 2, (high - low) / 2

@@ -11,6 +11,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
+from mklbench.core.loops import add
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Progress
@@ -93,8 +94,7 @@ def _newton_step(
         size = (new[i] - start[i]) / top if i < k else -1.0
         if i < k:
             d[working[i]], moves[working[i]] = new[i], size
-        for j in range(len(shift)):
-            shift[j] += size * shifts[i, j]
+        add(shift, size, shifts[i])
     return d, moves, shift, error
 
 

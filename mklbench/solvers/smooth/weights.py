@@ -8,24 +8,11 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled, part
+from mklbench.core.loops import add, dot
 
 NEAR_ENTERING = 0.95  # the score from which a kernel takes part in a step
 LEAST_ROOM = 30  # so many may join at once, or as many as are in use
 LEAST_CURVATURE = 1e-9  # of a row's loss, as a share of the greatest
-
-
-@part
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@part
-def _add(total: Array, size: float, row: Array) -> None:
-    for i in range(len(total)):
-        total[i] += size * row[i]
 
 
 @compiled
@@ -102,7 +89,7 @@ def sweep(
             shift[i] = 0
         for j in range(len(rows)):
             row = rows[j]
-            pull[j] = _dot(row, beta)
+            pull[j] = dot(row, beta)
             rate[j] = growth = square[j] * pull[j] / (square[j] + added) ** 2
             if d[m]:
                 own[j] = size = own[j] + variance[j] * pull[j]
@@ -115,7 +102,7 @@ def sweep(
             for j in range(len(rows)):
                 rate[j] = pull[j] / square[j]
         if kinked[m]:
-            scores[m], bend = np.sqrt(_dot(rate, pull)), 0.0
+            scores[m], bend = np.sqrt(dot(rate, pull)), 0.0
             for j in range(len(rows) if ridge[m] else 0):
                 bend += rate[j] * pull[j] / (square[j] + added)
             bends[m] = bend * ridge[m]
@@ -123,7 +110,7 @@ def sweep(
             _touch(square, own, weights[block], slope[m])
         if scores[m] > (0 if d[m] else entering):
             for j in range(0 if d[m] else len(rows)):
-                _add(shift, rate[j], rows[j])
+                add(shift, rate[j], rows[j])
             working[count], count = m, count + 1
     return v, f, rates, following, scores, bends, working[:count], shifts[: count + 1]
 
@@ -150,9 +137,9 @@ def moved(
     new, f = np.zeros_like(v), np.zeros_like(beta)
     for m in range(len(d)):
         for j in range(starts[m], starts[m + 1] if d[m] else 0):
-            lost = own[j] + pulled[j] * _dot(factors[j], beta) if pulled[j] else own[j]
+            lost = own[j] + pulled[j] * dot(factors[j], beta) if pulled[j] else own[j]
             new[j] = v[j] - lost + rates[j] * moves[m]
-            _add(f, new[j], factors[j])
+            add(f, new[j], factors[j])
     return new, f
 
 
@@ -162,5 +149,5 @@ def combine(factors: Array, starts: Array, kernels: Array, x: Array) -> Array:
     sums = np.zeros((len(kernels), factors.shape[1]))
     for k in range(len(kernels)):
         for j in range(starts[kernels[k]], starts[kernels[k] + 1]):
-            _add(sums[k], x[j], factors[j])
+            add(sums[k], x[j], factors[j])
     return sums
