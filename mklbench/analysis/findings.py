@@ -211,4 +211,4 @@ def rankings(results: Results) -> Iterator[Answer]:
 
 def problems(results: Results) -> Iterator[str]:
     for dataset, label, status, count, reason in results.problems.to_numpy():
-        yield f"{status}: {label} on {dataset}, {count} unit(s), left out of every mean: {reason}"
+        yield f"{status}: {label} on {dataset}, {count} unit(s), in no mean score: {reason}"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mklbench.analysis.findings import Answer, listed
-from mklbench.analysis.standings import Duel, Standings
+from mklbench.analysis.standings import Duel, Standings, fewest_for_a_verdict
 from mklbench.data.readers.wording import count
 from mklbench.records.board import Entry, Question
 from mklbench.records.manifest import DatasetInfo, MethodInfo
@@ -145,7 +145,10 @@ class Leaderboard:
         if failed := int(own["failed"]):
             yield f"It failed or skipped {count(failed, 'dataset')}, and ranks last on those."
         duels = self.standings.against_all(method)
-        yield f"It is {_verdicts(duels, 'second', *RELATIONS.values())}."
+        if len(self.standings.datasets) < (fewest := fewest_for_a_verdict(len(duels))):
+            yield f"A verdict against {len(duels)} rivals takes at least {fewest} datasets."
+        else:
+            yield f"It is {_verdicts(duels, 'second', *RELATIONS.values())}."
 
     def answer(self, question: Question) -> Iterator[str]:
         standings = self.standings.on(question.datasets) if question.datasets else self.standings

@@ -118,6 +118,11 @@ class Standings:
         return self.duels((method, rival) for rival in self.summary.index if rival != method)
 
 
+def fewest_for_a_verdict(rivals: int) -> int:
+    """With fewer datasets, even winning them all does not pass Holm's correction."""
+    return int(np.log2(2 * rivals / LEVEL)) + 1
+
+
 def _signed_rank(leads: Array) -> tuple[float, bool]:
     """The two-sided p, and whether the leads weigh more than the lags."""
     if not len(leads):

@@ -1,5 +1,6 @@
 """One local worker, in a process of its own, so that its death touches no other unit."""
 
+import atexit
 import math
 import multiprocessing
 import os
@@ -46,6 +47,13 @@ def may_fork() -> bool:
     return sys.platform == "linux" and limited and psutil.Process().num_threads() == 1
 
 
+def _kill_with_children(pid: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        for member in (*(own := psutil.Process(pid)).children(recursive=True), own):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+
+
 def _serve(line: Connection, kit: Kit | None, parent: int, backwards: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -54,7 +62,7 @@ def _serve(line: Connection, kit: Kit | None, parent: int, backwards: bool) -> N
     def follow_parent() -> None:
         while os.getppid() == parent and psutil.pid_exists(parent):
             time.sleep(0.2)
-        os._exit(1)
+        _kill_with_children(os.getpid())
 
     threading.Thread(target=follow_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):  # the parent has gone
@@ -66,7 +74,10 @@ def _serve(line: Connection, kit: Kit | None, parent: int, backwards: bool) -> N
         line.send(None)
         while True:
             job, unit = line.recv()
-            line.send(job(worker, unit))
+            answer = job(worker, unit)
+            with suppress(OSError):  # what a plugin has printed, since a worker ends by a kill
+                print(end="", flush=True)
+            line.send(answer)
 
 
 class WorkerProcess:
@@ -85,6 +96,7 @@ class WorkerProcess:
         )
         self._process.start()
         theirs.close()
+        atexit.register(self.stop)  # or after a second Ctrl-C, Python would wait for it for good
 
     @property
     def is_alive(self) -> bool:
@@ -112,11 +124,8 @@ class WorkerProcess:
         return timed_out(timeout) if time.monotonic() - self._began > timeout else None
 
     def stop(self) -> None:
-        family = []
         if self.is_alive:
-            family = [own := psutil.Process(self._process.pid), *own.children(recursive=True)]
-        for member in family:
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
+            _kill_with_children(self._process.pid)
         self._process.join()
         self.line.close()
+        atexit.unregister(self.stop)

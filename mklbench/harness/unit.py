@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from enum import Flag, auto
 from typing import NamedTuple
 
+import cloudpickle
 import numpy as np
 
+from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.method import LamRule, Method
 from mklbench.fitting.metrics import Metric
@@ -58,6 +60,18 @@ class Kit:
     cases: dict[str, Case]
     entrants: dict[str, Entrant]
     metrics: tuple[Metric, ...]
+
+    def require_portable(self) -> None:
+        """At the start, since a forked worker would hide the fault until one is replaced."""
+        for label, part in (
+            *self.entrants.items(),
+            *self.cases.items(),
+            ("a metric", self.metrics),
+        ):
+            try:
+                cloudpickle.dumps(part, buffer_callback=lambda _: None)  # which copies no array
+            except Exception as error:
+                raise InputError(f"{label} cannot be sent to a worker: {error}") from None
 
 
 class Wants(Flag):

@@ -46,7 +46,7 @@ class Worker:
             return Probe(fits=fits)
         except UnsupportedError as error:
             return Probe(str(error), 0)
-        except Exception:
+        except (Exception, SystemExit):
             return Probe()  # any other fault becomes a failed row, and the other methods go on
 
     def _few_rows(self, dataset: str) -> Training:
@@ -59,6 +59,10 @@ class Worker:
 
     def run(self, unit: Unit) -> Outcome:
         entrant = self.kit.entrants[unit.method]
+        # For a plugin that draws from NumPy's global generator, whose state workers would share.
+        np.random.seed(
+            np.random.SeedSequence([self.kit.protocol.seed, unit.repeat]).generate_state(4)
+        )
         try:
             with one_thread():
                 if Wants.SCORES not in unit.wants:
@@ -71,7 +75,7 @@ class Worker:
             return Outcome(
                 unit.record(self.kit, "failed" if entrant.named else "skipped", str(error))
             )
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             reason = f"{kind}{error} ({entrant.info.name} of {entrant.info.origin})"
             return Outcome(unit.record(self.kit, "failed", reason))

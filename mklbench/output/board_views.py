@@ -29,10 +29,14 @@ def _cells(values: pd.Series, form: str) -> list[str]:
 
 
 def _legend(board: Leaderboard) -> str:
+    has_interval = bool(board.standings.summary["rank_low"].notna().any())
+    interval = ", with a 95% interval from resampling them" * has_interval
+    fresh = (name for name in board.apart if set(board.parts[name]).isdisjoint(board.marked))
     return (
-        "rank is the mean over the datasets, by accuracy or RMSE, with a 95% interval from "
-        "resampling them. A method ranks last where any split failed. kept is the median number of "
-        f"kernels, and time is CPU time over that of {board.reference}."
+        f"rank is the mean over the datasets, by accuracy or RMSE{interval}. "
+        + "".join(f"No default was chosen on the {name} datasets. " for name in fresh)
+        + "A method ranks last where any split failed. kept is the median number of kernels, and "
+        f"time is CPU time over that of {board.reference}."
     )
 
 
@@ -44,7 +48,11 @@ def ranks(board: Leaderboard, standings: Standings, parts: dict[str, Standings])
         "method": summary.index,
         "rank": _cells(summary["mean_rank"], ".1f"),
         "interval": [f"{low}-{high}" * bool(low) for low, high in ends],
-        **{name: _cells(values, ".1f") for name, values in apart.items()},
+        **{
+            name: _cells(apart[name], ".1f")
+            for name, part in parts.items()
+            if len(part.datasets) < len(standings.datasets)
+        },
         "kept": _cells(summary["n_selected"], ".0f"),
         "time": _cells(summary["relative_time"], ".2f"),
         "failed": [str(count or "") for count in summary["failed"]],

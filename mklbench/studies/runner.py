@@ -62,6 +62,7 @@ class Runner:
     def dry_run(self, study: Study) -> str:
         plan, store, todo = self._prepare(study)
         gigabytes = plan.gigabytes()
+        plan.kit.require_portable()
         with closing(LocalExecutor(plan.kit, 1)) as executor:
             fits = probe(executor, plan.kit, todo, self.unit_timeout)
         return (
@@ -144,6 +145,7 @@ class Runner:
                     bar.live.start()
 
     def executor(self, plan: Plan, units: int) -> Executor:
+        plan.kit.require_portable()
         if self.scheduler:
             try:
                 from mklbench.harness.cluster import DaskExecutor
@@ -153,7 +155,8 @@ class Runner:
                 ) from None
             return DaskExecutor(plan.kit, self.scheduler)
         fitting = max(1, int(memory.available(plan.study) / max(plan.gigabytes(), 1e-9)))
-        return LocalExecutor(plan.kit, min(self.jobs or loky.cpu_count(), fitting, units))
+        jobs = self.jobs if self.jobs and self.jobs > 0 else loky.cpu_count()
+        return LocalExecutor(plan.kit, min(jobs, fitting, units))
 
     def _lock(self, folder: Path) -> FileLock:
         """One process at a time writes a study's folder and its experiment."""

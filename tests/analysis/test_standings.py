@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from mklbench.analysis.standings import Standings, holm, mean_interval
+from mklbench.analysis.standings import Standings, fewest_for_a_verdict, holm, mean_interval
 
 
 def standings(errors, seconds=None):
@@ -73,3 +73,10 @@ def test_times_are_compared_through_the_reference():
     times = {"seconds": machine * np.tile([2, 2, 3, 3], 3), "reference_seconds": machine}
     found = standings(np.ones((3, 2, 2)), times).summary["relative_time"]
     assert found.tolist() == pytest.approx([2, 3])
+
+
+@pytest.mark.parametrize("rivals", [1, 5, 29])
+def test_the_fewest_datasets_for_a_verdict(rivals):
+    fewest = fewest_for_a_verdict(rivals)
+    below, at = (stats.wilcoxon(np.arange(1, n + 1)).pvalue for n in (fewest - 1, fewest))
+    assert rivals * at < 0.05 <= rivals * below

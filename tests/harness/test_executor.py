@@ -3,18 +3,24 @@
 import os
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
+import loky
+import numpy as np
 import psutil
 import pytest
-from support import gone, wait_for
+from support import gone, records, wait_for
 
+from mklbench import Adapted, InputError
 from mklbench.core.threads import ONE_THREAD
 from mklbench.harness.executor import LocalExecutor
 from mklbench.harness.study import Study
 from mklbench.harness.unit import Unit, Wants
 from mklbench.harness.worker import Worker
 from mklbench.studies import kind
+from mklbench.studies.runner import Runner
+from mklbench_penalties.l1 import L1
 
 UNIT = Unit("key", "data", "method", 0, None, None, Wants.SCORES)
 THREADED = """
@@ -54,3 +60,45 @@ def test_a_process_with_a_second_thread_does_not_fork():
     environment = os.environ | ONE_THREAD | {"JE_ARROW_MALLOC_CONF": "background_thread:false"}
     said = subprocess.check_output([sys.executable, "-c", THREADED], env=environment, text=True)
     assert said.split() == ["True", "False"]
+
+
+def test_python_does_not_wait_for_workers_that_were_left_open():
+    """As they are when a second Ctrl-C strikes while they are being closed."""
+    script = (
+        "from mklbench.harness.process import WorkerProcess\nworker = WorkerProcess(None, False)\n"
+    )
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
+
+
+def test_a_method_that_cannot_travel_is_refused_by_name():
+    lock = threading.Lock()
+
+    class Locked(L1):
+        name = "locked"
+
+        def formula(self, f):
+            with lock:
+                return f.rkhs
+
+    with pytest.raises(InputError, match="locked cannot be sent to a worker"):
+        Runner().executor(kind.plan(Study(datasets="wine", penalties=[Locked])), 1)
+
+
+@pytest.mark.parametrize("jobs", [None, -1])
+def test_all_cores_are_used_unless_a_number_is_given(jobs):
+    plan = kind.plan(Study(datasets="wine", penalties="l1"))
+    assert Runner(jobs=jobs).executor(plan, 10**6).jobs == loky.cpu_count()
+
+
+def test_numpys_global_generator_follows_the_seed_and_the_repeat():
+    class Drawing(L1):
+        name = "drawing"
+
+        def adapt(self, rows):
+            return Adapted(self, np.random.rand(len(rows.spectra)))
+
+    def objectives():
+        found = records(datasets="additive:n=40:M=4", penalties=[Drawing], lam=0.01, repeats=2)
+        return [record.row()["objective"] for record in found]
+
+    assert objectives() == objectives()

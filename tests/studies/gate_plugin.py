@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -23,6 +24,8 @@ class Gated(Penalty):
     def regulariser(self, spectra):
         if self.fault == "crash":
             os.kill(os.getpid(), signal.SIGKILL)
+        if self.fault == "exit":
+            sys.exit("bad setting")
         if self.fault == "stall":
             time.sleep(999)
         return Terms(spectra, slope=1)

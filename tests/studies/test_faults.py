@@ -109,6 +109,11 @@ def test_a_forked_worker_that_dies_is_replaced(folder):
     assert pd.read_csv("out/results.csv")["status"].tolist() == ["ok", "failed", "ok"]
 
 
+def test_a_plugin_that_exits_is_a_failed_row_with_its_message(cli, here, folder):
+    cli("", *study(folder, "gated:fault=exit", repeats=1), "--out", "out", status=1)
+    assert "SystemExit: bad setting" in pd.read_csv("out/results.csv")["reason"][1]
+
+
 def test_a_full_disk_is_a_clear_error_and_corrupts_nothing(cli, here, folder, undisturbed):
     cli("", *study(folder, repeats=1), "--out", "out")
     before = Path("out/results.csv").read_bytes()

@@ -1,0 +1,18 @@
+"""Vector operations within compiled loops, where NumPy's would allocate or call BLAS."""
+
+from mklbench.core.arrays import Array
+from mklbench.core.compiled import part
+
+
+@part
+def dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@part
+def add(total: Array, size: float, row: Array) -> None:
+    for i in range(len(total)):
+        total[i] += size * row[i]
