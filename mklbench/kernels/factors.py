@@ -134,7 +134,8 @@ def factorise(
     """`known` holds factors on the same rows, which are taken over where they serve."""
     places = {e.kernel: m for m, e in enumerate(known.embeddings)} if known else {}
     grams = cache(lambda: _Grams(samples))
-    parts = []
+    # It grows in place. Joining the parts at the end would hold every factor twice.
+    stacked, parts = bytearray(), []
     for kernel in kernels:
         whole, lacking = replace(kernel, leading=None), _lacking(kernel, samples, encoder)
         if kernel.leading == 0 or (lacking is not None and lacking.all()):
@@ -154,12 +155,15 @@ def factorise(
             x = _inputs(kernel, samples, encoder, keep_sparse)
             low_rank = kernel.function.factor(x, settings.rank_tol, settings.rank)
             part = _orthogonalise(whole, low_rank, settings)
-        parts.append(part if kernel.leading is None else part.cut(kernel))
-    rows, mus, embeddings, errors = zip(*parts)
+        rows, *rest = part if kernel.leading is None else part.cut(kernel)
+        stacked += np.ascontiguousarray(rows, float).data
+        parts.append(rest)
+    mus, embeddings, errors = zip(*parts)
     spectra = Spectra.of(kernels, mus)
     computed = [kernel.function is not None and kernel.leading is None for kernel in kernels]
     cut = (np.array(errors) > max(CUT, 2 * settings.rank_tol)) & computed
-    return Factors(np.concatenate(rows), spectra, embeddings, np.array(errors), cut)
+    matrix = np.frombuffer(stacked).reshape(len(spectra.mu), len(samples))
+    return Factors(matrix, spectra, embeddings, np.array(errors), cut)
 
 
 def _orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) -> Part:
