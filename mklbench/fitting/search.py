@@ -8,7 +8,7 @@ from mklbench.core.arrays import Array
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.folds import Attempt, Fold, judge
 from mklbench.fitting.training import Fit
-from mklbench.objective.penalty import Penalty
+from mklbench.objective.penalty import NonConvex, Penalty
 from mklbench.solvers.base import Solver
 
 TIE = 1e-3  # costs that differ by this share are equal, as far as the solver's tolerance can tell
@@ -99,7 +99,8 @@ class LamSearch:
     def _dip(self) -> Attempt | None:
         """The best attempt on the grid, if the path falls plainly to it."""
         best = first_best([attempt for attempt in self.attempts if attempt.lam in self._grid])
-        smooth = self.folds[0].training.recipe.metric is None  # a metric may have many dips
+        # A metric may have many dips. A non-convex penalty has one on each side of its cliff.
+        smooth = not (self.folds[0].training.recipe.metric or isinstance(self.penalty, NonConvex))
         inner = best.lam < self._grid[1] and self._is_worse(self.attempts[0])
         return best if smooth and inner else None
 

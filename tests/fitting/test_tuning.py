@@ -12,6 +12,7 @@ import mklbench as mb
 from mklbench.extension.registry import registry
 from mklbench.fitting.calibration import HeldOut, calibrate, log_losses
 from mklbench.kernels.factors import factorise
+from mklbench_datasets.additive import Additive
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(90, 3))
@@ -114,6 +115,19 @@ def test_a_guided_search_finds_what_each_setting_finds_alone(penalty, seed):
     assert least[0] <= 1.01 * min(least[1:])
     assert np.isfinite(tuning.lams).sum() < sum(len(each.path) for each in alone)
     assert tuning.path[0] == alone[tuning.best[0]].path[0]
+
+
+@pytest.mark.parametrize("draw", [1, 7])
+def test_a_non_convex_setting_is_not_led_past_its_cliff(draw):
+    """On these draws a = 3.7 does best where it separates the classes, and a = 100 far earlier."""
+    design = Additive(n=200)
+    rows = design.draw(design.n, np.random.default_rng([1, draw]))
+
+    def least(**given):
+        model = mb.MKLClassifier("scad", penalty_params=given, kernels=design.dictionary())
+        return np.nanmin(model.fit(rows.samples.table, rows.target).tuning_.costs.mean(axis=2))
+
+    assert least() <= 1.01 * least(a=100) < 0.9 * least(a=3.7)
 
 
 def test_a_classifiers_cost_does_not_depend_on_the_scale_of_its_scores():
