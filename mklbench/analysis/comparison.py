@@ -1,7 +1,8 @@
 """Means, intervals and standings of the methods on each dataset."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,7 @@ class Comparison:
         return {label: self.results.totals[self.dataset, label] for label in self.methods}
 
     def having(self, metric: str) -> list[str]:
-        present = set(self.rows.loc[self.rows[metric].notna(), "penalty"])
+        present = set(self.rows["penalty"].to_numpy()[self.rows[metric].notna().to_numpy()])
         return [label for label in self.methods if label in present]
 
     @cached_property
@@ -72,13 +73,17 @@ class Comparison:
         names = [name for name in self.results.quantities if name in self.rows]
         return self.rows.pivot(index="repeat", columns="penalty", values=names).astype(float)
 
-    def scores(self, metric: str) -> pd.DataFrame:
-        """Paired observations, with a column for each method that has the metric."""
+    @cached_property
+    def scores(self) -> Callable[[str], pd.DataFrame]:
+        """A metric's paired observations, with a column for each method that has it."""
+        return cache(self._scores)
+
+    def _scores(self, metric: str) -> pd.DataFrame:
         parts = {label: t.parts[metric] for label, t in self.totals.items() if metric in t.parts}
-        means = pd.DataFrame({label: np.mean(each, axis=0) for label, each in parts.items()})
-        if parts and means.notna().all(axis=None):
-            return means
-        scores = self._by_repeat[metric][self.methods].dropna(axis=1, how="all")
+        means = {label: np.mean(each, axis=0) for label, each in parts.items()}
+        if means and not np.isnan([*means.values()]).any():
+            return pd.DataFrame(means)
+        scores = self._by_repeat[metric][self.having(metric)]
         # Repeats on one fixed test set say nothing of how another test set would score.
         return scores.mean().to_frame().T if self.info.resampling == "fixed" else scores
 

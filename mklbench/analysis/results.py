@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -94,6 +94,10 @@ class Results:
 
     def displayed(self) -> "Results":
         """The same results with each method under its display name, for the report."""
+        return self._displayed
+
+    @cached_property
+    def _displayed(self) -> "Results":
         names, twin = self.manifest.display_names, copy(self)
         if all(label == name for label, name in names.items()):
             return self

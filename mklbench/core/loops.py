@@ -1,7 +1,7 @@
 """Vector operations within compiled loops, where NumPy's would allocate or call BLAS."""
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import part
+from mklbench.core.compiled import compiled, part
 
 
 @part
@@ -16,3 +16,12 @@ def dot(a: Array, b: Array) -> float:
 def add(total: Array, size: float, row: Array) -> None:
     for i in range(len(total)):
         total[i] += size * row[i]
+
+
+@compiled
+def add_rows(total: Array, sizes: Array, rows: Array) -> Array:
+    """total += sizes @ rows, without reading the rows of size 0."""
+    for j in range(len(sizes)):
+        if sizes[j]:
+            add(total, sizes[j], rows[j])
+    return total

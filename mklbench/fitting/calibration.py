@@ -77,19 +77,25 @@ def _pooled(folds: Sequence[HeldOut]) -> HeldOut:
 
 
 def _logits(scores: Array) -> Array:
-    return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+    return np.concatenate([np.zeros(scores.shape), scores], 1) if scores.shape[1] == 1 else scores
 
 
 def _log_softmax(logits: Array) -> Array:
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
+    """With the classes first, since reductions over a short last axis are slow."""
+    shifted = np.array(logits.T, order="C")
+    shifted -= shifted.max(axis=0)
+    shifted -= np.log(np.exp(shifted).sum(axis=0))
+    return shifted.T
 
 
-def _softened(rows: HeldOut, classes: int) -> Array:
-    """(n, classes) Platt's targets, which keep the fit finite when no row is misclassified."""
-    doubt = 1 / (np.bincount(rows.target)[rows.target, None] + 2) / (classes - 1) ** 2
-    own = rows.target[:, None] == np.arange(classes)
-    return np.where(own, 1 - (classes - 1) * doubt, doubt)
+def _observed(logits: Array, rows: HeldOut) -> float:
+    """The weighted sum of the true classes' logits, under Platt's softened targets. They keep the
+    fit finite when no row is misclassified.
+    """
+    n, classes = logits.shape
+    doubt = (1 / (np.bincount(rows.target) + 2) / (classes - 1) ** 2)[rows.target]
+    own = logits[np.arange(n), rows.target]
+    return float(rows.weights.dot(own + doubt * (logits.dot(np.ones(classes)) - classes * own)))
 
 
 @compiled
@@ -125,8 +131,7 @@ def _temperature(logits: Array, weights: Array, observed: float) -> float:
 def _tempered(rows: HeldOut) -> Calibration:
     """No intercept is fitted, so the predicted classes stay those of the outputs."""
     logits, outputs = _logits(rows.outputs), rows.outputs.shape[1]
-    observed = rows.weights @ (_softened(rows, logits.shape[1]) * logits).sum(axis=1)
-    temperature = _temperature(np.ascontiguousarray(logits), rows.weights, observed)
+    temperature = _temperature(np.ascontiguousarray(logits), rows.weights, _observed(logits, rows))
     # Outputs that rank the held-out rows backwards still decide the class, with no confidence.
     least = 1e-3 / (np.abs(logits).max() or 1)
     return Calibration(np.eye(outputs), np.zeros(outputs), float(max(temperature, least)))

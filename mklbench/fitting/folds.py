@@ -1,5 +1,6 @@
 """Held-out rows, and what a fit costs on them."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -36,13 +37,23 @@ class Fold:
                 self._extended[factors] = np.vstack([*rows, free])
         return self._extended[factors]
 
+    @cached_property
+    def weights(self) -> Array:
+        """Of the held-out rows."""
+        return row_weights(self.held_out, self.training.recipe)
+
+    @cached_property
+    def shares(self) -> Array:
+        return np.asarray(self.weights / self.weights.sum())
+
     def lam(self, final: float) -> float:
         """The match of the final fit's lam on fewer rows, where the noise is larger."""
         return float(final / np.sqrt(self.share))
 
     def outputs(self, fit: Fit) -> Array:
         """(n, outputs)"""
-        return np.asarray((np.hstack([fit.v, fit.b]) @ self.extended(fit.space.factors)).T)
+        coefficients = np.concatenate([fit.v, fit.b], 1)
+        return np.asarray(coefficients.dot(self.extended(fit.space.factors)).T)
 
 
 def inner_folds(
@@ -71,7 +82,7 @@ def mean_loss(recipe: Recipe, data: Dataset, outputs: Array) -> float:
 
 def _losses(recipe: Recipe, data: Dataset, outputs: Array, unit: float) -> Array:
     loss, pairs = recipe.loss.in_units_of(unit), zip(signed_targets(data), outputs.T)
-    return np.asarray(np.mean([loss.value(y / unit, f / unit) for y, f in pairs], axis=0))
+    return np.asarray(sum(loss.value(y / unit, f / unit) for y, f in pairs) / outputs.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,20 +115,18 @@ class Attempt:
 def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
     recipe, calibration = folds[0].training.recipe, None
     held = [
-        HeldOut(fold.outputs(fit), fold.held_out.target, row_weights(fold.held_out, recipe))
+        HeldOut(fold.outputs(fit), fold.held_out.target, fold.weights)
         for fold, fit in zip(folds, fits)
     ]
-    scores = [rows.outputs for rows in held]
+    scores: Iterable[Array] = [rows.outputs for rows in held]
     if folds[0].held_out.classes and recipe.calibrated:
         calibration, judges = calibrate(held)
         losses = [log_losses(own, rows) for own, rows in zip(judges, held)]
-        scores = [own.scores(outputs) for own, outputs in zip(judges, scores)]
+        scores = map(Calibration.scores, judges, scores)
     else:
         unit = fits[0].space.unit
         losses = [_losses(recipe, fold.held_out, f, unit) for fold, f in zip(folds, scores)]
-    costs = means = np.array(
-        [x @ rows.weights / rows.weights.sum() for x, rows in zip(losses, held)]
-    )
+    costs = means = np.array([x.dot(fold.shares) for x, fold in zip(losses, folds)])
     if metric := recipe.metric:
         sets = (fold.held_out for fold in folds)
         values = [metric.weighted(d.target, s, d.weights) for d, s in zip(sets, scores)]
@@ -125,9 +134,8 @@ def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
     if not len(defined := costs[np.isfinite(costs)]):
         raise InputError("the tuning metric is not defined on any fold")
     if len(defined) > 1:
-        error = defined.std(ddof=1) / np.sqrt(len(defined))
+        error = math.hypot(*defined - defined.mean()) / math.sqrt(len(defined) * (len(defined) - 1))
     else:  # one fold has only the spread of its rows to go by
-        shares = held[0].weights / held[0].weights.sum()
-        error = 0.0 if metric else np.linalg.norm(shares * (losses[0] - means[0]))
-    parts = [x * rows.weights / rows.weights.sum() / len(folds) for x, rows in zip(losses, held)]
-    return Attempt(lam, fits, costs, float(error), np.concatenate(parts), calibration)
+        error = 0.0 if metric else float(np.linalg.norm(folds[0].shares * (losses[0] - means[0])))
+    parts = np.concatenate([x * fold.shares for x, fold in zip(losses, folds)]) / len(folds)
+    return Attempt(lam, fits, costs, error, parts, calibration)

@@ -19,9 +19,9 @@ BEYOND = 5  # a path that is worse ends when its lam is this many times below th
 
 def first_best(attempts: Sequence[Attempt]) -> Attempt:
     """The least cost. Among ties, the attempt that comes first."""
-    costs = np.array([attempt.cost for attempt in attempts])
-    tied = costs <= costs.min() + TIE * min(np.ptp(costs), abs(costs.min()))
-    return attempts[int(tied.argmax())]
+    least = min(costs := [attempt.cost for attempt in attempts])
+    tied = least + TIE * min(max(costs) - least, abs(least))
+    return next((attempt for attempt in attempts if attempt.cost <= tied), attempts[0])
 
 
 class LamSearch:

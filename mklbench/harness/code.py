@@ -3,6 +3,7 @@
 import dis
 import hashlib
 import importlib.util
+import os
 import platform
 import sys
 from collections.abc import Iterable, Iterator
@@ -92,13 +93,19 @@ def _source(name: str) -> _Source:
     top, *inner = name.split(".")
     for root in () if is_library(top) else _roots(top):
         installed = {"site-packages", "dist-packages"} & set(root.parts)
-        if installed and root.is_dir() and not _is_ours(top):
+        if installed and not _is_ours(top) and root.is_dir():
             return _Source("" if inner else _whole_package(root), frozenset([top]))
-        path = root.joinpath(*inner)
-        for file in filter(Path.is_file, (path / "__init__.py", path.with_suffix(".py"), path)):
+        for file in filter(os.path.isfile, _files(root, *inner)):
             package = name if file.stem == "__init__" else name.rpartition(".")[0]
             return _compiled(file, package, file.read_bytes())
     return _Source("", frozenset())  # a member of a module, or an optional import
+
+
+@cache
+def _files(root: Path, *inner: str) -> tuple[Path, ...]:
+    """Where a module may be."""
+    path = root.joinpath(*inner)
+    return path / "__init__.py", path.with_suffix(".py"), path
 
 
 def _roots(top: str) -> list[Path]:

@@ -59,12 +59,12 @@ class Encoder:
         """Numeric columns, then indicators. A missing number is the mean, a missing level none."""
         numeric, categorical = self._divide(columns)
         x = self._cells(samples, numeric)
-        if (missing := np.isnan(x)).any():
+        if np.count_nonzero(missing := np.isnan(x)):
             x = np.where(missing, self.mean[numeric], x)
         if scaling in ("standard", "common"):
             x = (x - self.mean[numeric]) / self._scales(numeric, scaling)
         elif scaling == "range":
-            x = np.clip((x - self.low[numeric]) / self.span[numeric], 0, 1)
+            x = np.minimum(np.maximum((x - self.low[numeric]) / self.span[numeric], 0), 1)
         if len(categorical):
             x = np.hstack([x, self._indicators(samples, categorical).toarray()])
         return np.ascontiguousarray(unit_rows(_roots(x)) if scaling == "root" else x, float)
@@ -85,11 +85,15 @@ class Encoder:
 
     def _divide(self, columns: tuple[int, ...]) -> tuple[Array, Array]:
         chosen = np.array(columns, dtype=int)
-        return chosen[self.levels[chosen] == 0], chosen[self.levels[chosen] > 0]
+        if not np.count_nonzero(levels := self.levels[chosen]):
+            return chosen, chosen[:0]
+        return chosen[levels == 0], chosen[levels > 0]
 
     def _cells(self, samples: Samples, columns: Array) -> Array:
-        stored: Any = samples.table[:, columns]
-        cells: Array = stored.toarray() if sparse.issparse(stored) else stored
+        table: Any = samples.table
+        cells: Array = (
+            table[:, columns] if isinstance(table, np.ndarray) else table[:, columns].toarray()
+        )
         for view, lacking in samples.absent.items():
             cells = np.where(lacking[:, None] & (self.views[columns] == view), np.nan, cells)
         return cells

@@ -20,6 +20,10 @@ class Kernel:
     leading: int | None = None  # keep only this many eigenfunctions
     groups: tuple[str, ...] = ()  # of kernels, for penalties on groups; they may overlap or nest
 
+    def __hash__(self) -> int:
+        """Without the function, whose hash is slow: whole dictionaries are looked up often."""
+        return hash((self.name, self.columns, self.gram))
+
     def is_univariate(self, schema: Schema) -> bool:
         """Whether it is a function of one numeric feature."""
         return len(self.columns) == 1 and not schema.columns[self.columns[0]].levels

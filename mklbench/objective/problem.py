@@ -11,7 +11,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 from mklbench.core.errors import InputError
-from mklbench.core.loops import add
+from mklbench.core.loops import add_rows, dot
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.losses import Loss
 from mklbench.objective.regulariser import Regulariser
@@ -28,17 +28,30 @@ class CertificateError(InputError):
 
 
 @compiled
-def _add_rows(total: Array, factors: Array, v: Array) -> Array:
-    for j in range(len(v)):
-        if v[j]:
-            add(total, v[j], factors[j])
-    return total
+def _imbalance(
+    alpha: Array, low: Array, high: Array, free: Array, weights: Array
+) -> tuple[Array, Array, Array]:
+    """alpha within the bounds; its (k,) products with the free rows; and (k, k) how fast those
+    fall when it moves along the free rows, each entry in proportion to its size.
+    """
+    inside, weighted, sized = np.empty_like(alpha), np.empty_like(alpha), np.empty_like(free)
+    for i in range(len(alpha)):
+        inside[i] = low[i] if alpha[i] < low[i] else high[i] if alpha[i] > high[i] else alpha[i]
+        weighted[i] = weights[i] * inside[i]
+        for k in range(len(free)):
+            sized[k, i] = abs(weighted[i]) * free[k, i]
+    products, rates = np.empty(len(free)), np.empty((len(free), len(free)))
+    for k in range(len(free)):
+        products[k] = dot(free[k], weighted)
+        for j in range(k + 1):
+            rates[j, k] = rates[k, j] = dot(sized[k], free[j])
+    return inside, products, rates
 
 
 @compiled
-def _moved_within(alpha: Array, shares: Array, low: Array, high: Array) -> Array:
-    """alpha less these shares of its size, and then shrunk as a whole into the bounds."""
-    moved, shrink = np.zeros_like(alpha), 1.0
+def _moved_within(alpha: Array, free: Array, shift: Array, low: Array, high: Array) -> Array:
+    """alpha less the shares shift @ free of its size, then shrunk as a whole into the bounds."""
+    moved, shares, shrink = np.zeros_like(alpha), add_rows(np.zeros_like(alpha), shift, free), 1.0
     for i in range(len(alpha)):
         new = alpha[i] - abs(alpha[i]) * shares[i]
         if not abs(new) < 1e-14 * abs(alpha[i]):
@@ -88,10 +101,6 @@ class Problem:
     def has_derivatives(self) -> bool:
         return self.loss.derivatives(self.y[:1], self.y[:1]) is not None
 
-    @cached_property
-    def _weighted_free(self) -> Array:
-        return np.asarray(self.free * self.weights)
-
     def kept(self, name: str, make: Callable[[], T], version: object = None) -> T:
         """`make()`, shared by all problems on these factors until another `version` is asked for.
 
@@ -106,7 +115,7 @@ class Problem:
     def predict(self, v: Array, b: Array) -> Array:
         if 2 * np.count_nonzero(v) > len(self.factors):
             return np.asarray(v.dot(self.factors) + b.dot(self.free))
-        return _add_rows(b.dot(self.free), self.factors, self.spectra.coefficients(v))
+        return add_rows(b.dot(self.free), self.spectra.coefficients(v), self.factors)
 
     def risk(self, f: Array) -> float:
         return float(self.weights.dot(self.loss.value(self.y, f)))
@@ -118,15 +127,13 @@ class Problem:
     def feasible(self, alpha: Array) -> Array:
         """A nearby alpha that is in the loss's domain and orthogonal to the free rows."""
         low, high = self.domain
-        alpha = np.minimum(np.maximum(alpha, low), high)
         # Moving each entry in proportion to its size keeps its sign, unless the move is large.
-        weighted = self._weighted_free
-        matrix, imbalance = (weighted * np.abs(alpha)).dot(self.free.T), weighted.dot(alpha)
+        alpha, imbalance, matrix = _imbalance(alpha, low, high, self.free, self.weights)
         if len(matrix) == 1:
             shift = imbalance / (matrix[0, 0] or 1)
         else:
             shift = np.linalg.lstsq(matrix, imbalance)[0]
-        return _moved_within(alpha, shift.dot(self.free), low, high)
+        return _moved_within(alpha, self.free, shift, low, high)
 
     def lower_bound(self, omega: Regulariser, alpha: Array, u: Array) -> float:
         """No fit has a smaller objective. `alpha` must be feasible, and `u` its correlations."""

@@ -1,7 +1,6 @@
 """The family of penalties that the native solver handles."""
 
 from abc import ABC, abstractmethod
-from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -98,7 +97,8 @@ class Terms(Regulariser):
         return self.weights is not None and bool(np.count_nonzero(self.slope))
 
     def scaled(self, lam: float | Array) -> "Terms":
-        new, spread = copy(self), lam
+        new, spread = object.__new__(type(self)), lam
+        vars(new).update(vars(self))  # a fifth of the time of `copy`, and each solve makes three
         if isinstance(lam, float) or not np.ndim(lam):
             new.strength = self.strength * float(lam)
         elif self.coupling:

@@ -40,8 +40,9 @@ class Merged:
 
 def merged(problem: Problem, terms: Terms) -> Merged | None:
     """Its own penalty is the greatest of the ridges."""
-    pure = terms.weights is None and not (terms.slope.any() or terms.coupling or terms.radius)
-    if not (pure and terms.ridge.all() and len(problem.factors) > WORTH_MERGING * len(problem.y)):
+    if terms.weights is not None or len(problem.factors) <= WORTH_MERGING * len(problem.y):
+        return None
+    if terms.coupling or terms.radius or terms.slope.any() or not terms.ridge.all():
         return None
     variances = terms.ridge.max() / terms.ridge
     return problem.kept("merged", lambda: Merged(problem, variances), variances.tobytes())
