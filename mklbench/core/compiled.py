@@ -25,3 +25,8 @@ def part(function: Callable[P, T]) -> Callable[P, T]:
     """Compiled only within those that call it, with no entry from Python."""
     result: Callable[P, T] = register_jitable(**OPTIONS)(function)
     return result
+
+
+@compiled
+def start_numba() -> None:
+    """The first compiled call in a process takes 0.2 s, which its forks then need not repeat."""

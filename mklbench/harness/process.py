@@ -18,6 +18,7 @@ import cloudpickle
 import loky.backend
 import psutil
 
+from mklbench.core.compiled import start_numba
 from mklbench.core.garbage import collect_seldom
 from mklbench.core.threads import ONE_THREAD
 from mklbench.harness.unit import Kit, Unit
@@ -83,6 +84,8 @@ def _serve(line: Connection, kit: Kit | None, parent: int, backwards: bool) -> N
 class WorkerProcess:
     def __init__(self, kit: Kit, backwards: bool) -> None:
         forked, (self.line, theirs) = may_fork(), multiprocessing.Pipe()
+        if forked:
+            start_numba()
         # A kit that must be sent waits for the first unit, so that workers import side by side.
         self._unsent, self._ready = [] if forked else [kit], False
         arguments = theirs, kit if forked else None, os.getpid(), backwards

@@ -1,7 +1,9 @@
 """From kernels and training rows to orthogonal factors, and the maps that extend them."""
 
+from bisect import bisect
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -62,7 +64,8 @@ class Embedding:
             )
         else:
             values = np.empty((len(samples), self.projection.shape[1]))
-        functions: Array = self.projection @ values.T - self.offset[:, None]
+        functions: Array = self.projection.dot(values.T)
+        functions -= self.offset[:, None]
         if (lacking := _lacking(self.kernel, samples, encoder)) is not None:
             functions[:, lacking] = 0
         return functions
@@ -171,7 +174,7 @@ def _orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) 
     if isinstance(found, Whole):
         return _from_whole(kernel, found, centre, settings)
     rows, n = found.rows, found.rows.shape[1]
-    mean = rows.sum(axis=1) / n if centre else np.zeros(len(rows))
+    mean = rows.dot(np.full(n, centre / n))
     rows = rows - mean[:, None]
     # Centring a constant leaves rounding noise, which scaling would blow up into a kernel.
     noise = (1e-13 if len(rows) > 1 else 1e-26) * mean.dot(mean)
@@ -204,10 +207,11 @@ def _leading(
     vectors, in rows; the trace with the `residual`; and the share that is left out.
     """
     mu, vectors = np.linalg.eigh(matrix)
-    tail, trace = mu.cumsum() + residual, float(mu.sum() + residual)
-    rank = np.count_nonzero((mu > max(noise, 1e-14 * trace)) & (tail > tol * trace))
-    mu, vectors = mu[::-1][:rank], vectors.T[::-1][:rank]
-    return mu, vectors, trace, float(max(1 - mu.sum() / trace, 0)) if rank else 0.0
+    tails = list(accumulate(rising := mu.tolist(), initial=residual))
+    trace = tails[-1]
+    dropped = max(bisect(rising, max(noise, 1e-14 * trace)), bisect(tails, tol * trace, 1) - 1)
+    error = max(tails[dropped] / trace, 0.0) if dropped < len(mu) else 0.0
+    return mu[dropped:][::-1], vectors.T[dropped:][::-1], trace, error
 
 
 class _Grams:

@@ -156,7 +156,7 @@ class Gaussian(KernelFunction):
 
     def __call__(self, x: Array, z: Array) -> Array:
         if x.shape[1] == 1:
-            distances = np.subtract(x, z.T, dtype=float)
+            distances = np.subtract(x.T, z, dtype=float).T  # the loops then run along x, the longer
             distances *= distances
         else:
             distances = products(-2.0 * x, z)
@@ -220,8 +220,7 @@ class Splines(KernelFunction):
             raise UnsupportedError("splines take one numeric feature; use splines:on=features")
         degree = min(self.size, 3)
         # Quantiles of the distinct values keep the knots apart when most values are tied.
-        distinct = np.union1d(x, [0, 1])
-        places = np.linspace(0, len(distinct) - 1, self.size - degree + 2)
-        breaks = np.interp(places, np.arange(len(distinct)), distinct)
-        knots = np.concatenate([[0] * degree, breaks, [1] * degree])[:, None]
+        distinct, pieces = np.unique(np.append(x, (0, 1))), self.size - degree + 1
+        places = np.arange(-degree, pieces + degree + 1) * (len(distinct) - 1) / pieces
+        knots = np.interp(places, np.arange(len(distinct)), distinct)[:, None]
         return LowRank(self(x, knots).T, knots, np.eye(self.size + 1))

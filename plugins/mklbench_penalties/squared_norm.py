@@ -10,7 +10,7 @@ from mklbench import Coupling
 
 def p_norm(t: np.ndarray, p: float) -> float:
     top = t.max()  # dividing by it keeps large powers from overflowing
-    return float(top * np.linalg.norm(t / top, p)) if top > 0 else 0.0
+    return float(top * ((t / top) ** p).sum() ** (1 / p)) if top > 0 else 0.0
 
 
 @dataclass(frozen=True)

@@ -201,6 +201,8 @@ class WeightNewton:
         return Swept(v, f + fitted.b.dot(problem.free), *rest)
 
     def _step(self, system: Ridge, guess: Guess, swept: Swept) -> Step:
+        if not len(swept.working):  # as under a pure ridge, no weight can move
+            return Step(self._held(0 * guess.d), 0 * guess.d, -swept.shifts[0], 0.0)
         if len(swept.working) > weights.LEAST_ROOM:
             swept = swept.only(weights.admitted(guess.d, swept.scores)[swept.working])
         resistance = system.resistance(swept.shifts)
