@@ -56,7 +56,7 @@ class Leaderboard(Board):
     members = (*Tables.members, *MultiViews.members)
     folder = Path(__file__).with_name("sheets")
     version = 1
-    revisions = {"gam": 1, "gaussian": 1, "linear-l2": 1, "mcp": 1, "scad": 1}
+    revisions = {"gam": 1, "gaussian": 1, "linear-l2": 1, "mcp": 2, "scad": 2}
     methods = (*MAIN, *OTHERS, *(f"{name}@hinge" for name in MAIN), *BASELINES)
     reference = "uniform"
     parts = {"tables": Tables.members, "multi-view": MultiViews.members, "unmarked": UNMARKED}
