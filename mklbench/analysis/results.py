@@ -93,7 +93,7 @@ class Results:
         return table.astype(dict.fromkeys(empty, float)).drop(columns=list(without))
 
     def displayed(self) -> "Results":
-        """The same results with each method under its display name, for the report."""
+        """The same results with each method under its display name. Like `once`, it is shared."""
         return self._displayed
 
     @cached_property

@@ -13,7 +13,7 @@ import distributed
 from mklbench.core.errors import InputError
 from mklbench.harness.code import source_digest
 from mklbench.harness.fingerprint import Fingerprint
-from mklbench.harness.process import DIED, Job, Lost, T, timed_out
+from mklbench.harness.job import DIED, Job, Lost, T, timed_out
 from mklbench.harness.unit import Kit, Unit
 from mklbench.harness.worker import Worker
 

@@ -5,7 +5,8 @@ from collections.abc import Generator, Sequence
 from multiprocessing.connection import wait
 from typing import Any, Protocol
 
-from mklbench.harness.process import DIED, Job, Lost, T, WorkerProcess
+from mklbench.harness.job import DIED, Job, Lost, T
+from mklbench.harness.process import WorkerProcess
 from mklbench.harness.unit import Kit, Unit
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mklbench.core.errors import InputError
 from mklbench.harness.executor import Executor
-from mklbench.harness.process import Lost
+from mklbench.harness.job import Lost
 from mklbench.harness.unit import Kit, Probe, Unit
 from mklbench.harness.worker import Worker
 

@@ -8,11 +8,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import loky.backend
@@ -21,25 +19,9 @@ import psutil
 from mklbench.core.compiled import start_numba
 from mklbench.core.garbage import collect_seldom
 from mklbench.core.threads import ONE_THREAD
+from mklbench.harness.job import DIED, Job, Lost, timed_out
 from mklbench.harness.unit import Kit, Unit
 from mklbench.harness.worker import Worker
-
-T = TypeVar("T")
-Job = Callable[[Worker, Unit], T]  # a method of Worker; it never answers None
-
-
-@dataclass(frozen=True)
-class Lost:
-    """In place of the answer of a worker that died or hung."""
-
-    reason: str
-
-
-DIED = Lost("its worker died, perhaps for lack of memory")
-
-
-def timed_out(seconds: float) -> Lost:
-    return Lost(f"it ran for over {seconds:g} s; --unit-timeout sets that limit")
 
 
 def may_fork() -> bool:

@@ -5,8 +5,8 @@ from contextlib import closing
 
 from mklbench.core.settings import unknown
 from mklbench.harness.board import Board, Place
+from mklbench.harness.job import Lost
 from mklbench.harness.plan import Plan
-from mklbench.harness.process import Lost
 from mklbench.harness.study import Study
 from mklbench.harness.worker import Worker
 from mklbench.records.board import Entry, Sheet

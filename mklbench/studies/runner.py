@@ -19,9 +19,9 @@ from mklbench.fitting import memory
 from mklbench.harness.continuation import continued
 from mklbench.harness.executor import Executor, LocalExecutor
 from mklbench.harness.fingerprint import digest
+from mklbench.harness.job import Lost
 from mklbench.harness.plan import Plan
 from mklbench.harness.probing import probe
-from mklbench.harness.process import Lost
 from mklbench.harness.study import Study
 from mklbench.harness.unit import Outcome, Unit
 from mklbench.harness.worker import Worker

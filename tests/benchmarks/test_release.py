@@ -16,23 +16,37 @@ DATASETS = "additive,breast-cancer,diabetes"
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-def comparison(python, folder):
+def comparison(python, folder, datasets=DATASETS, *options):
     """The whole command, with its workers, MLflow and the report."""
     folder.mkdir()
-    words = ["compare", "--penalties", PENALTIES, "--datasets", DATASETS, "--out", "out"]
+    words = ["compare", "--penalties", PENALTIES, "--datasets", datasets, "--out", "out", *options]
     before = sum(os.times()[2:4])
     subprocess.run([python, "-m", "mklbench", *words], cwd=folder, check=True, capture_output=True)
     rows = pd.read_csv(folder / "out" / "results.csv")
-    scores = rows["accuracy"].fillna(rows["rmse"]).groupby(rows["dataset"]).mean()
+    scores = rows["accuracy"].fillna(rows["rmse"]).groupby([rows["dataset"], rows["repeat"]]).mean()
     return sum(os.times()[2:4]) - before, scores
+
+
+def paired(scores, old_scores):
+    """Both versions draw the same splits from a seed."""
+    change = scores - old_scores
+    return {"score": scores.mean(), "change": change.mean(), "standard_error": change.sem()}
 
 
 def test_the_releases_default_comparison(benchmark, record, released_python, tmp_path):
     ours, scores = benchmark.pedantic(comparison, (sys.executable, tmp_path / "new"))
     theirs, old_scores = comparison(released_python, tmp_path / "old")
-    record(
-        share=ours / theirs, ours=ours, released=theirs, **scores, **old_scores.add_prefix("old ")
-    )
+    record(share=ours / theirs, ours=ours, released=theirs)
+    for dataset in DATASETS.split(","):
+        record(dataset=dataset, **paired(scores[dataset], old_scores[dataset]))
+
+
+@pytest.mark.parametrize("seed", ["0", "1"])
+def test_its_regression_on_more_splits(benchmark, record, released_python, tmp_path, seed):
+    """Five splits cannot tell the versions' errors apart."""
+    study = "diabetes", "--repeats", "40", "--seed", seed
+    _, scores = benchmark.pedantic(comparison, (sys.executable, tmp_path / "new", *study))
+    record(**paired(scores, comparison(released_python, tmp_path / "old", *study)[1]))
 
 
 @pytest.mark.parametrize("name", real_sets.SEEN_VIEWS + real_sets.UNSEEN_VIEWS)

@@ -11,6 +11,7 @@ from matplotlib.text import Text
 
 from mklbench.analysis import overview
 from mklbench.analysis.comparison import comparisons
+from mklbench.analysis.results import Results
 from mklbench.extension.registry import registry
 from mklbench.harness.study import Study
 from mklbench.output import comparison_figures, style, text
@@ -50,7 +51,7 @@ def test_scores_are_sorted_and_marked_and_keep_their_digits_beside_an_outlier(re
 
 
 def test_methods_that_cannot_be_told_apart_are_tied(reported):
-    one_repeat = reported.displayed()
+    one_repeat = Results(reported.folder).displayed()
     one_repeat.comparison = one_repeat.comparison.query("repeat == 0")
     marks = overview.places(comparisons(one_repeat)[0], "rmse")["mark"]
     assert marks.tolist() == ["best", "best", "tied", "tied", "tied"]
