@@ -174,7 +174,7 @@ def _orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) 
     if isinstance(found, Whole):
         return _from_whole(kernel, found, centre, settings)
     rows, n = found.rows, found.rows.shape[1]
-    mean = rows.dot(np.full(n, centre / n))
+    mean = rows.sum(axis=1) / n if centre else np.zeros(len(rows))
     rows = rows - mean[:, None]
     # Centring a constant leaves rounding noise, which scaling would blow up into a kernel.
     noise = (1e-13 if len(rows) > 1 else 1e-26) * mean.dot(mean)

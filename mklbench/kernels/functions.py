@@ -220,6 +220,7 @@ class Splines(KernelFunction):
             raise UnsupportedError("splines take one numeric feature; use splines:on=features")
         degree = min(self.size, 3)
         # Quantiles of the distinct values keep the knots apart when most values are tied.
+        # Beyond its ends `interp` is constant, which repeats the outer knots.
         distinct, pieces = np.unique(np.append(x, (0, 1))), self.size - degree + 1
         places = np.arange(-degree, pieces + degree + 1) * (len(distinct) - 1) / pieces
         knots = np.interp(places, np.arange(len(distinct)), distinct)[:, None]

@@ -11,7 +11,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 from mklbench.core.errors import InputError
-from mklbench.core.loops import add_rows, dot
+from mklbench.core.loops import add_rows
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.losses import Loss
 from mklbench.objective.regulariser import Regulariser
@@ -40,12 +40,7 @@ def _imbalance(
         weighted[i] = weights[i] * inside[i]
         for k in range(len(free)):
             sized[k, i] = abs(weighted[i]) * free[k, i]
-    products, rates = np.empty(len(free)), np.empty((len(free), len(free)))
-    for k in range(len(free)):
-        products[k] = dot(free[k], weighted)
-        for j in range(k + 1):
-            rates[j, k] = rates[k, j] = dot(sized[k], free[j])
-    return inside, products, rates
+    return inside, free @ weighted, sized @ free.T
 
 
 @compiled
