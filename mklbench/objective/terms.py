@@ -1,6 +1,7 @@
 """The family of penalties that the native solver handles."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -97,8 +98,7 @@ class Terms(Regulariser):
         return self.weights is not None and bool(np.count_nonzero(self.slope))
 
     def scaled(self, lam: float | Array) -> "Terms":
-        new, spread = object.__new__(type(self)), lam
-        vars(new).update(vars(self))  # a fifth of the time of `copy`, and each solve makes three
+        new, spread = copy(self), lam
         if isinstance(lam, float) or not np.ndim(lam):
             new.strength = self.strength * float(lam)
         elif self.coupling:

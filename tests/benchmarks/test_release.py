@@ -22,18 +22,27 @@ def comparison(python, folder, datasets=DATASETS, *options):
     words = ["compare", "--penalties", PENALTIES, "--datasets", datasets, "--out", "out", *options]
     before = sum(os.times()[2:4])
     subprocess.run([python, "-m", "mklbench", *words], cwd=folder, check=True, capture_output=True)
-    rows = pd.read_csv(folder / "out" / "results.csv")
-    scores = rows["accuracy"].fillna(rows["rmse"]).groupby([rows["dataset"], rows["repeat"]]).mean()
-    return sum(os.times()[2:4]) - before, scores
+    seconds = sum(os.times()[2:4]) - before
+    rows = pd.read_csv(folder / "out" / "results.csv", index_col=["dataset", "penalty", "repeat"])
+    return seconds, rows["accuracy"].fillna(rows["rmse"])
 
 
 def paired(scores, old_scores):
-    """Both versions draw the same splits from a seed."""
-    change = scores - old_scores
-    return {"score": scores.mean(), "change": change.mean(), "standard_error": change.sem()}
+    """Both versions draw the same splits from a seed. The standard error is over those, so it
+    speaks of this table alone.
+    """
+    change = (scores - old_scores).unstack("penalty")
+    return {
+        "score": scores.mean(),
+        "change": change.mean(axis=None),
+        "standard_error": change.mean(axis=1).sem(),
+        **change.mean(),
+    }
 
 
 def test_the_releases_default_comparison(benchmark, record, released_python, tmp_path):
+    for python, name in ((sys.executable, "warm new"), (released_python, "warm old")):
+        comparison(python, tmp_path / name, "breast-cancer,diabetes", "--repeats", "1")  # compiles
     ours, scores = benchmark.pedantic(comparison, (sys.executable, tmp_path / "new"))
     theirs, old_scores = comparison(released_python, tmp_path / "old")
     record(share=ours / theirs, ours=ours, released=theirs)

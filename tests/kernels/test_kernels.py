@@ -67,6 +67,14 @@ def test_zhao_liu_spans_the_centred_cubic_splines():
     )
 
 
+@pytest.mark.parametrize("scaling", ["range", "standard", "none"])
+def test_splines_hold_a_cubic_wherever_the_feature_lies(scaling):
+    x = np.linspace(-2, 3, 60)[:, None]
+    y, kernel = x[:, 0] ** 3 - x[:, 0], mb.Kernel("x", mb.Splines(size=6), (0,), scaling=scaling)
+    model = mb.MKLRegressor("lp", kernels=[kernel], lam=1e-10).fit(x, y)
+    assert model.predict(x) == pytest.approx(y, abs=1e-4)
+
+
 @pytest.mark.parametrize("function", [mb.Linear(), mb.Gaussian(), mb.Sobolev(), mb.Splines(size=8)])
 def test_constant_and_rare_binary_columns_have_rank_0_and_1(function):
     x = np.column_stack([np.full(90, 0.1), np.arange(90) == 3, np.full(90, np.nan)])
