@@ -52,10 +52,11 @@ def test_the_releases_default_comparison(benchmark, record, released_python, tmp
 
 @pytest.mark.parametrize("seed", ["0", "1"])
 def test_its_regression_on_more_splits(benchmark, record, released_python, tmp_path, seed):
-    """Five splits cannot tell the versions' errors apart."""
+    """Five splits cannot tell the versions' errors apart, and the fixed costs weigh less here."""
     study = "diabetes", "--repeats", "40", "--seed", seed
-    _, scores = benchmark.pedantic(comparison, (sys.executable, tmp_path / "new", *study))
-    record(**paired(scores, comparison(released_python, tmp_path / "old", *study)[1]))
+    ours, scores = benchmark.pedantic(comparison, (sys.executable, tmp_path / "new", *study))
+    theirs, old_scores = comparison(released_python, tmp_path / "old", *study)
+    record(share=ours / theirs, **paired(scores, old_scores))
 
 
 @pytest.mark.parametrize("name", real_sets.SEEN_VIEWS + real_sets.UNSEEN_VIEWS)
