@@ -40,9 +40,16 @@ def paired(scores, old_scores):
     }
 
 
+@pytest.fixture(scope="module")
+def compiled(released_python, tmp_path_factory):
+    """So that compiling is in neither version's time."""
+    for python in (sys.executable, released_python):
+        folder = tmp_path_factory.mktemp("warm") / "study"
+        comparison(python, folder, "breast-cancer,diabetes", "--repeats", "1")
+
+
+@pytest.mark.usefixtures("compiled")
 def test_the_releases_default_comparison(benchmark, record, released_python, tmp_path):
-    for python, name in ((sys.executable, "warm new"), (released_python, "warm old")):
-        comparison(python, tmp_path / name, "breast-cancer,diabetes", "--repeats", "1")  # compiles
     ours, scores = benchmark.pedantic(comparison, (sys.executable, tmp_path / "new"))
     theirs, old_scores = comparison(released_python, tmp_path / "old")
     record(share=ours / theirs, ours=ours, released=theirs)
@@ -50,9 +57,10 @@ def test_the_releases_default_comparison(benchmark, record, released_python, tmp
         record(dataset=dataset, **paired(scores[dataset], old_scores[dataset]))
 
 
+@pytest.mark.usefixtures("compiled")
 @pytest.mark.parametrize("seed", ["0", "1"])
 def test_its_regression_on_more_splits(benchmark, record, released_python, tmp_path, seed):
-    """Five splits cannot tell the versions' errors apart, and the fixed costs weigh less here."""
+    """Five splits cannot tell the versions' errors apart."""
     study = "diabetes", "--repeats", "40", "--seed", seed
     ours, scores = benchmark.pedantic(comparison, (sys.executable, tmp_path / "new", *study))
     theirs, old_scores = comparison(released_python, tmp_path / "old", *study)
