@@ -21,18 +21,25 @@ from mklbench.solvers.reference import penalised, run_clarabel
 FIRST_GAIN = 0.1
 FIRST_LAM = 0.95  # of the entry value
 ENTRY_STOP = Stop(1e-5, settle_support=False)
+UNCORRELATED = 1e-9  # a correlation this small is what rounding leaves of zero
 
 
 def null_fit(problem: Problem) -> NullFit:
+    """The fit without kernels. Its `u` is exactly zero if no kernel can improve on it."""
     v, b, alpha = fit_without_kernels(problem)
     risk, slope = problem.risk(problem.predict(v, b)), float(np.sqrt(problem.weights @ alpha**2))
-    return NullFit(problem.spectra, problem.correlations(alpha), risk, slope)
+    u = problem.correlations(alpha)
+    greatest = slope * np.sqrt(problem.spectra.mu)  # by Cauchy and Schwarz
+    if np.all(np.abs(u) <= UNCORRELATED * greatest):
+        u = np.zeros_like(u)
+    return NullFit(problem.spectra, u, risk, slope)
 
 
 def path_start(penalty: Penalty, null: NullFit) -> tuple[float, float]:
     """(the largest useful lam, Omega's degree there: 1 for a norm, 2 for a squared norm)"""
     if not null.u.any():
-        return 1.0, 1.0
+        # The null fit is optimal at every lam, so any will do that stands clear of rounding.
+        return null.slope or 1.0, 1.0
     if (lam := penalty.lam_max(null)) is not None:
         return lam, 1.0
     gain, omega = FIRST_GAIN * null.risk, penalty.regulariser(null.spectra)
@@ -97,8 +104,9 @@ def lam_grid(
 ) -> Array:
     """`count` values from the entry value down. More rows can use a smaller lam."""
     starts = [path_start(penalty, null) for null in nulls]
-    top, degree = max(starts)
-    if degree == 1 and not problems[0].loss.is_smooth(problems[0].y):
+    entering = [start for start, null in zip(starts, nulls) if null.u.any()]
+    top, degree = max(entering or starts)
+    if entering and degree == 1 and not problems[0].loss.is_smooth(problems[0].y):
         top = 0.0
         for k in np.argsort([-bound for bound, _ in starts]):
             if (bound := starts[k][0]) > top and nulls[k].u.any():
