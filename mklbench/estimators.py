@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
@@ -22,7 +22,7 @@ from sklearn.utils.validation import (
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data import frames
+from mklbench.data import frames, times
 from mklbench.data.alignment import aligned, require_same_order
 from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.splits import Split
@@ -145,6 +145,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         samples, schema = self._training_samples(X, y)
         if y is None:
             raise InputError("the estimator requires y to be passed, but the target y is None")
+        if is_regressor(self):
+            y = times.numeric_target(y)
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(samples.table, y)
         weights, clusters = _weights(sample_weight, y), _clusters(groups, y)
@@ -272,4 +274,4 @@ class MKLRegressor(RegressorMixin, _MKL):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R2, with a dict of views matched to `y` by index."""
-        return float(super().score(aligned(X, y), y, sample_weight))
+        return float(super().score(aligned(X, y), times.numeric_target(y), sample_weight))

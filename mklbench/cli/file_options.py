@@ -11,6 +11,11 @@ _files = together(
     option("--id", "COLUMN", "The sample id, or 'none' [detected]."),
     option("--header", "LINE", "The header's line number, or 'none' [detected]."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark [detected]."),
+    click.option(
+        "--date-order",
+        type=click.Choice(["day-first", "month-first", "year-first"]),
+        help="How a date such as 01/02/2024 is written [detected].",
+    ),
     option("--sheet", "NAME", "The sheet of a workbook that has several."),
     listed("--missing", "CODES", "Further codes for a missing value, such as -9."),
     listed("--id-suffix", "TEXT", "Match ids after cutting a suffix that starts so, such as -01."),

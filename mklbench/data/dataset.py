@@ -7,6 +7,8 @@ from typing import Literal
 from mklbench.core.arrays import Array
 
 Task = Literal["classification", "regression"]
+Time = Literal["", "date", "duration"]
+DateOrder = Literal["", "day-first", "month-first", "year-first"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,8 @@ class Column:
     levels: tuple[str, ...] = ()
     view: str = ""
     declared: bool = False  # its levels were declared, so other spellings are other levels
+    time: Time = ""  # if it is one, its values are in days
+    date_order: DateOrder = ""  # how training wrote a date such as 01/02/2024
 
     @property
     def full_name(self) -> str:

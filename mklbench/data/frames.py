@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data import levels
+from mklbench.data import levels, times
 from mklbench.data.alignment import aligned, is_views
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.readers.wording import count, some
@@ -162,15 +162,22 @@ def _without(views: dict[str, Any], drop: Collection[int]) -> dict[str, Any]:
 
 
 def _typed(column: Column, table: Any, i: int, declared: bool) -> Column:
-    """With its levels, if column `i` of the table is categorical."""
-    if not declared and not isinstance(table, pd.DataFrame):
+    """With its levels or its kind of time, if column `i` of the table has either."""
+    is_frame = isinstance(table, pd.DataFrame)
+    if not declared and not is_frame and is_numeric_dtype(table.dtype):
         return column
     if sparse.issparse(table):
         raise InputError(f"{column.full_name!r} is sparse, so it cannot be categorical")
     cells = getattr(table, "iloc", table)[:, i]
     declared = declared or isinstance(cells.dtype, pd.CategoricalDtype)
-    if declared or (not is_numeric_dtype(cells) and _is_text(cells)):
-        return replace(column, levels=levels.levels_of(cells, declared), declared=declared)
+    if declared:
+        return replace(column, levels=levels.levels_of(cells, declared), declared=True)
+    time = times.kind_in(cells)
+    if time:
+        column = replace(column, time=time)
+        return replace(column, date_order=times.column_days(cells, column).order)
+    if is_frame and not is_numeric_dtype(cells) and _is_text(cells):
+        return replace(column, levels=levels.levels_of(cells))
     return column
 
 
@@ -180,7 +187,7 @@ def _is_text(column: Any) -> bool:
     if 0 < words.mean() < 0.5:
         raise InputError(
             f"column {column.name!r} is numeric but holds {present[words].iloc[0]!r}; "
-            "mend it, or give the column the dtype 'category'"
+            "mend it, or if the column holds codes and not amounts, give it the dtype 'category'"
         )
     return bool(words.any())
 
@@ -231,12 +238,14 @@ def _samples(views: dict[str, Any], schema: Schema) -> Samples:
 
 
 def _numbers(table: Any, columns: Sequence[Column]) -> Any:
-    """Floats, with each category as its position among the levels, and -1 for an unseen one."""
-    if not sparse.issparse(table) and any(column.levels for column in columns):
+    """Floats. A time is in days, and a category is its position among the levels, or else -1."""
+    if not sparse.issparse(table) and any(column.levels or column.time for column in columns):
         table = pd.DataFrame(table).copy()
         for j, column in enumerate(columns):
             if column.levels:
                 table.isetitem(j, levels.code(table.iloc[:, j], column.levels, column.declared))
+            elif column.time:
+                table.isetitem(j, times.column_days(table.iloc[:, j], column).values)
     if isinstance(table, pd.DataFrame):
         table = table.copy(deep=False)
         for j, dtype in enumerate(table.dtypes):

@@ -9,9 +9,10 @@ import pandas as pd
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
-from mklbench.data import frames, levels
+from mklbench.data import frames, levels, times
 from mklbench.data.alignment import is_views, require_same_order
 from mklbench.data.dataset import Column, Dataset, Samples, Schema, Task
+from mklbench.data.readers.summary import time_columns
 from mklbench.data.readers.target import FEW
 from mklbench.data.readers.wording import count, some
 from mklbench.data.subjects import subject_columns, subject_error
@@ -112,7 +113,8 @@ def _vector(values: Any, rows: int, role: str) -> Any:
 def task_of(y: Any) -> Task:
     """Text, two values or a few integers are classes."""
     few = y.nunique() <= (FEW if pd.api.types.is_integer_dtype(y) else 2)
-    return "regression" if pd.api.types.is_numeric_dtype(y) and not few else "classification"
+    is_amount = pd.api.types.is_numeric_dtype(y) or times.kind_in(y)
+    return "regression" if is_amount and not few else "classification"
 
 
 def _target(y: Any, task: Task | None) -> tuple[Array, tuple[str, ...], str]:
@@ -123,6 +125,8 @@ def _target(y: Any, task: Task | None) -> tuple[Array, tuple[str, ...], str]:
     if distinct < 2:
         raise InputError("the target has only one value")
     if (task or task_of(y)) == "regression":
+        if times.kind_in(y):
+            return times.numeric_target(y), (), "regression in days"
         values = pd.to_numeric(y.astype(object), errors="coerce").to_numpy(float)
         if len(odd := y[~np.isfinite(values)]):
             raise InputError(f"regression needs finite numbers, but y holds {some(odd, 1)}")
@@ -144,6 +148,7 @@ def _target(y: Any, task: Task | None) -> tuple[Array, tuple[str, ...], str]:
 def _describe(samples: Samples, schema: Schema, target: str, clusters: Array | None) -> str:
     views = Counter(column.view for column in schema.columns if column.view)
     details = [f"{size} in {view}" for view, size in views.items()]
+    details += time_columns(schema)
     details += [count(len(schema.groups), "group")] * bool(schema.groups)
     details += [count(len(schema.covariates), "covariate")] * bool(schema.covariates)
     contents = count(len(schema.columns), "feature") + f" ({', '.join(details)})" * bool(details)

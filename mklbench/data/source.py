@@ -32,3 +32,4 @@ class Source:
     missing: tuple[str, ...] = ()  # further codes for a missing value
     id_suffix: tuple[str, ...] = ()  # how the part of an id starts that other files leave out
     impute: tuple[str, ...] = ()  # columns that new or test samples may lack
+    date_order: Literal["day-first", "month-first", "year-first"] | None = None

@@ -32,7 +32,7 @@ def subject_columns(data: Dataset) -> list[int]:
     table: Any = data.samples.table
     dense, found = not sparse.issparse(table), []
     for j, column in enumerate(data.schema.columns):
-        if dense or column.levels:
+        if (dense or column.levels) and not column.time:
             values = table[:, j] if dense else table[:, [j]].toarray()[:, 0]
             if is_subject(values, data, ordered=not column.levels):
                 found.append((not column.levels, -len(np.unique(values)), j))

@@ -78,7 +78,8 @@ def refuse_subjects(data: Dataset, train: Joined, features: Features, choices: C
             remedy = together + "--keep '{name}' if it is an ordinary feature"
             raise subject_error(train.tables[view].names[j], remedy)
     for (view, j), why in features.left_out.items():
-        if why in (FREE_TEXT, UNASKED) and (table := train.tables[view]).columns[j] is not None:
+        table = train.tables[view]
+        if why in (FREE_TEXT, UNASKED) and table.columns[j] is not None and not table.time(j):
             labels, ordered = np.array(table.labels(j), object), table.is_numeric(j)
             values = cells.numbers(labels) if ordered else code(labels, levels_of(labels))
             # With one value for each class, it is only another name for the target.

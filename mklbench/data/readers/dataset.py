@@ -12,7 +12,7 @@ from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.readers import cells, clusters, grams
 from mklbench.data.readers.features import Choices, read_features
 from mklbench.data.readers.groups import read_groups
-from mklbench.data.readers.ids import id_columns
+from mklbench.data.readers.ids import date_features, id_columns
 from mklbench.data.readers.join import Joined, column_in, join
 from mklbench.data.readers.loading import read_tables
 from mklbench.data.readers.matching import join_like, match
@@ -108,6 +108,8 @@ def _join_training(tables: Tables, choices: Choices, source: Source) -> tuple[Jo
     column = data.require(source.target, "--target") if source.target else data.target
     reserved = {view: choices.asked(view) for view in tables}
     reserved[""] |= set() if column is None else {column}
+    for view, columns in date_features(tables, reserved, source).items():
+        reserved[view] |= columns
     joined = join(tables, reserved, source)
     if column is None:
         named = id_columns(data) if source.id != "none" else []

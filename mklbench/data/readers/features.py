@@ -71,7 +71,7 @@ def read_features(
         in_bulk = [j for j in rest if table.columns[j] is None and j not in asked]
         read = {}
         for j in sorted(set(rest).difference(in_bulk)):
-            read[j] = _read(table, j, view, j in choices.categorical[view], notes)
+            read[j] = _read(table, j, view, j in choices.categorical[view], source, notes)
             if why := _unfit(table, j, *read[j], j in asked, source):
                 reasons[j] = why
 
@@ -119,11 +119,17 @@ def _excluded(joined: Joined, view: str, choices: Choices, source: Source) -> di
 
 
 def _read(
-    table: RawTable, j: int, view: str, declared: bool, notes: list[str]
+    table: RawTable, j: int, view: str, declared: bool, source: Source, notes: list[str]
 ) -> tuple[Column, Array]:
     name = table.names[j]
+    time = "" if declared else table.time(j)
+    if time:
+        values, order = table.days(j, time, source.date_order)
+        if order:
+            notes.append(f"read the dates in {name!r} as {order}")
+        return Column(name, view=view, time=time, date_order=order), values
     if not declared and table.is_numeric(j):
-        remedy = "give the column to --categorical or --drop"
+        remedy = "correct it; if the column holds codes and not amounts, give it to --categorical"
         return Column(name, view=view), table.numbers(j, remedy)
     labels, declared = table.labels(j, declared), declared or j in table.nominal
     levels = levels_of(labels, declared)
@@ -140,7 +146,7 @@ def _unfit(
     values, levels = values[~np.isnan(values)], len(column.levels)
     if not len(values):
         return "empty"
-    if asked or j in table.nominal:
+    if asked or column.time or j in table.nominal:
         return ""
     if levels > max(MAX_LEVELS, len(values) / 2) or levels == len(table) >= 5:
         return FREE_TEXT

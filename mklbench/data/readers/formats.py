@@ -12,6 +12,7 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.data.dataset import DateOrder
 from mklbench.data.levels import label
 from mklbench.data.readers import arrays, delimited
 from mklbench.data.readers.delimited import Row
@@ -158,7 +159,19 @@ def _arff(text: str, path: str) -> RawTable:
             :, bulk
         ]
     names = [unquoted(name) for name, _ in declared]
-    return RawTable(path, names, columns, block=block, nominal=frozenset(levels).difference(bulk))
+    nominal = frozenset(levels).difference(bulk)
+    dates = {
+        j: _date_order(kind[len("date") :])
+        for j, (_, kind) in enumerate(declared)
+        if kind.lower().startswith("date")
+    }
+    return RawTable(path, names, columns, block=block, nominal=nominal, dates=dates)
+
+
+def _date_order(pattern: str) -> DateOrder:
+    """That of a Java date pattern, such as "dd/MM/yyyy"."""
+    orders: dict[str, DateOrder] = {"d": "day-first", "M": "month-first"}
+    return orders.get(pattern.strip("\"' \t")[:1], "year-first")
 
 
 def _libsvm(text: str, path: str) -> RawTable:

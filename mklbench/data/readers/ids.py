@@ -1,7 +1,7 @@
 """Which columns say what sample a row is."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import product
 
 import numpy as np
@@ -10,7 +10,8 @@ from mklbench.data.levels import MISSING, whole
 from mklbench.data.readers import cells
 from mklbench.data.readers.files import same_file
 from mklbench.data.readers.linking import overlap
-from mklbench.data.readers.table import RawTable
+from mklbench.data.readers.table import RawTable, Tables
+from mklbench.data.source import Source
 from mklbench.data.subjects import MANY
 
 _WHO = "sample|patient|subject|participant|individual"
@@ -117,6 +118,26 @@ def key_pair(
             if telling or (j in keys[0] and k in keys[1]):
                 common[j, k] = both, len(one & other)
     return max(common, key=common.__getitem__, default=None)
+
+
+def date_features(
+    tables: Tables, reserved: Mapping[str, Collection[int]], source: Source
+) -> dict[str, set[int]]:
+    """By view, a first column of dates or durations that would pass for an id, and is none.
+
+    It is one only if its name or --id says so, or if other files are joined on it.
+    """
+    lead, joining = tables[""], {""} if source.gram else set()
+    for view in filter(None, tables):
+        pair = key_pair((lead, tables[view]), (reserved[""], reserved[view]), source.id)
+        if pair and lead.time(pair[0]) and tables[view].time(pair[1]):
+            joining |= {"", view}
+    found = {}
+    for view, table in tables.items():
+        named = 0 in id_columns(table) or (source.id and table.find(source.id) == 0)
+        if table.time(0) and not named and view not in joining:
+            found[view] = {0}
+    return found
 
 
 def shared_columns(one: RawTable, other: RawTable) -> list[tuple[int, int]]:

@@ -75,7 +75,7 @@ def match(
             if table.columns[j] is None and not column.levels:
                 in_bulk[k] = j
             else:
-                read[k] = _values(table, j, column)
+                read[k] = _values(table, j, column, source)
                 if column.levels and (unseen := int((read[k] == -1).sum())):
                     notes.append(f"{name!r} has a new level in {count(unseen, 'row')}")
         if table.block is not None:
@@ -86,7 +86,9 @@ def match(
     return Samples(assemble((n, len(schema.columns)), dense, bulk), absent=absent), notes
 
 
-def _values(table: RawTable, j: int, column: Column) -> Array:
+def _values(table: RawTable, j: int, column: Column, source: Source) -> Array:
+    if column.time:
+        return table.days(j, column.time, source.date_order or column.date_order).values
     if not column.levels:
         return table.numbers(j, "correct it: the column was numeric in training")
     known = set(column.levels)  # where NA was a level, it stays one

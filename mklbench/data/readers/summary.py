@@ -17,6 +17,7 @@ def contents(schema: Schema, samples: Samples, used: Collection[str] | None = No
     details = [f"{size} in {view}" for view, size in views.items()]
     if categorical := sum(bool(column.levels) for column in schema.columns):
         details.append(f"{categorical} categorical")
+    details += time_columns(schema)
     if schema.covariates:
         details.append(count(len(schema.covariates), "covariate"))
     if missing := _missing_values(schema, samples):
@@ -31,6 +32,12 @@ def contents(schema: Schema, samples: Samples, used: Collection[str] | None = No
         if used is None or name in used:
             parts.append(f"{count(lacking.sum(), 'row lacks', 'rows lack')} {name!r}")
     return ", ".join(parts)
+
+
+def time_columns(schema: Schema) -> list[str]:
+    """How many columns are dates, and how many durations."""
+    kinds = Counter(column.time for column in schema.columns if column.time)
+    return [f"{count(size, kind)} in days" for kind, size in sorted(kinds.items())]
 
 
 def _missing_values(schema: Schema, samples: Samples) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,8 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.data import times
+from mklbench.data.dataset import DateOrder, Time
 from mklbench.data.levels import MISSING, fold, label
 from mklbench.data.readers import cells
 from mklbench.data.readers.wording import some
@@ -26,6 +28,7 @@ class RawTable:
     decimal: str = "."
     block: Any = None  # the sparse columns, as a csc_array
     nominal: frozenset[int] = frozenset()  # the columns that the file declares categorical
+    dates: dict[int, DateOrder] = field(default_factory=dict)  # those that it declares dates
     target: int | None = None  # the column that the format makes the target
     libsvm: bool = False  # a column that the file never mentions is zero
     missing: tuple[str, ...] = ()  # the user's own codes
@@ -172,6 +175,21 @@ class RawTable:
             return True
         # A few such values, like 1st, 2nd and 3rd, are levels. Many are measurements.
         return sum(map(cells.is_decorated_number, counts)) > max(5, len(counts) / 2)
+
+    def time(self, j: int) -> Time:
+        """Whether the column is meant as dates or as durations."""
+        if j in self.dates:
+            return "date"
+        if j in self.nominal or self.column(j).dtype != object:
+            return ""
+        column = self._filled(j)
+        return times.kind_of(column[column != ""])
+
+    def days(self, j: int, kind: Time, order: DateOrder | None) -> times.Days:
+        """The column in days. `order` holds where neither the file nor the values settle one."""
+        order = self.dates.get(j) or order or ""
+        remedy = "say which with --date-order"
+        return times.days(self._filled(j), kind, order, lambda i: self.where(i, j), remedy)
 
     def take(self, rows: Array) -> "RawTable":
         """These rows, with an empty one for each -1."""

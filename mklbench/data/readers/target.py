@@ -47,9 +47,12 @@ def read_target(parts: Sequence[tuple[RawTable, int]], declared: bool, source: S
         raise InputError("--positive makes two classes, so it cannot go with --task regression")
 
     wants_classes = source.task == "classification" or bool(source.positive) or declared
-    if source.task == "regression" or (not wants_classes and len(seen) > 2 and table.is_numeric(j)):
-        values = np.concatenate([t.numbers(k, "give --task classification") for t, k in parts])
+    is_amount = len(seen) > 2 and bool(table.time(j) or table.is_numeric(j))
+    if source.task == "regression" or (is_amount and not wants_classes):
+        values = _amounts(parts, source)
         summary = f"regression on {table.names[j]!r}"
+        if table.time(j):
+            summary += " in days"
         if source.task is None and len(levels) <= FEW and not (values % 1).any():
             summary += f" ({len(levels)} distinct integers: --task classification makes classes)"
         return Target(values, (), values, summary)
@@ -76,6 +79,16 @@ def read_target(parts: Sequence[tuple[RawTable, int]], declared: bool, source: S
     return Target(
         values, classes, original, "; ".join([summary, *respelt(labels, levels, table.names[j])])
     )
+
+
+def _amounts(parts: Sequence[tuple[RawTable, int]], source: Source) -> Array:
+    training, j = parts[0]
+    time = training.time(j)
+    if not time:
+        remedy = "correct it; if the target holds classes, give --task classification"
+        return np.concatenate([table.numbers(k, remedy) for table, k in parts])
+    order = source.date_order or training.days(j, time, None).order
+    return np.concatenate([table.days(k, time, order).values for table, k in parts])
 
 
 def respelt(labels: Sequence[str], levels: tuple[str, ...], name: str) -> list[str]:

@@ -1,0 +1,213 @@
+"""Dates and durations as numbers of days, for files, DataFrames and saved models alike.
+
+A date counts from 1970-01-01 in UTC. Every cell is read from its text, so that a moment has one
+value whatever form it comes in.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.data.dataset import Column, DateOrder, Time
+from mklbench.data.levels import MISSING, label
+
+SAMPLE = 9  # a column in which none of this many cells is a time is not looked at further
+FEW = 5  # no more times than this, beside other words, are levels
+
+_MONTH = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_CLOCK = r"(?P<clock>(?:T|,? +)\d\d?:\d\d[\w:.,+ -]*)?"
+_HOURS = r"\d+:[0-5]\d:[0-5]\d(?:\.\d+)?"
+
+
+def _pattern(*forms: str) -> re.Pattern[str]:
+    return re.compile("|".join(forms), re.IGNORECASE)
+
+
+# The second date of a range, as pandas writes a week, is ignored.
+_YEAR_FIRST = _pattern(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?)(?:/\d{{4}}-\d\d-\d\d)?{_CLOCK}")
+_IN_ANY_ORDER = _pattern(rf"(?!\d[-.]\d+[-.]\d\d$)(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d){_CLOCK}")
+_SHORT_YEAR = _pattern(rf"(\d\d?[-/ ]?{_MONTH})[-/ ]?(\d\d){_CLOCK}")
+_QUARTER = _pattern(r"(\d{4})[- ]?Q([1-4])")
+_PLAIN = _pattern(
+    r"\d{4}-(?:0[1-9]|1[0-2])",
+    rf"{_WEEKDAY}(?:{_DAY}[-/ ]?{_MONTH}|{_MONTH}(?:[-/ ]{_DAY})?),?[-/ ]?\d{{4}}{_CLOCK}",
+)
+_DATES = (_YEAR_FIRST, _IN_ANY_ORDER, _SHORT_YEAR, _QUARTER, _PLAIN)
+_DURATION = _pattern(
+    rf"-?\d+(?:\.\d+)? days?(?:,? \+?{_HOURS})?",
+    rf"-?{_HOURS}",
+    r"\d\d:[0-5]\d",
+    r"P(?=.*\d[DHMS])(?:-?\d+D)?T(?:\d+H)?(?:\d+M)?(?:\d+(?:\.\d+)?S)?",
+    r"P\d+D",
+)
+# These may be numbers, ratios or labels, unless the column is known to hold times.
+_DIGITS = _pattern(r"(?:19|20)\d\d(?:\d{4})?")
+_NO_SECONDS = _pattern(r"\d+:[0-5]\d")
+_ONE_UNIT = _pattern(r"-?\d+(?:\.\d+)? ?(?:h|hours?|min|minutes?|s|seconds?)")
+
+_EXAMPLES = {"date": "2024-01-31 or 2024-01-31 13:45", "duration": "3 days or 13:45:00"}
+
+
+class Days(NamedTuple):
+    values: Array  # NaN where a cell is missing
+    order: DateOrder  # empty if it made no difference
+
+
+def text_of(cell: Any) -> str:
+    """Any cell as text, which is empty if the cell is missing."""
+    if isinstance(cell, pd.Period):
+        cell = cell.start_time
+    elif isinstance(cell, np.timedelta64):
+        cell = pd.Timedelta(cell)
+    text = label(cell).strip()
+    return "" if text in MISSING or text == "NaT" else text
+
+
+def kind_of(cells: Array) -> Time:
+    """What the cells are meant as, even if some of them spoil it. None of them is missing."""
+    sample = cells[:: len(cells) // SAMPLE + 1]
+    if not any(_kind(text_of(cell)) for cell in sample):
+        return ""
+    distinct = set(map(text_of, set(cells))) - {""}
+    kinds = list(map(_kind, distinct))
+    commonest: Time = "date" if kinds.count("date") >= kinds.count("duration") else "duration"
+    fitting = kinds.count(commonest)
+    if fitting == len(distinct) or fitting > max(FEW, len(distinct) / 2):
+        return commonest
+    return ""
+
+
+def _kind(text: str) -> Time:
+    if any(pattern.fullmatch(text) for pattern in _DATES):
+        return "date"
+    return "duration" if _DURATION.fullmatch(text) else ""
+
+
+def days(
+    cells: Iterable[Any], kind: Time, order: DateOrder, where: Callable[[int], str], remedy: str
+) -> Days:
+    """The cells in days. `order` holds where the values allow several.
+
+    `where` names a row in an error, and `remedy` says how the caller's user can give an order.
+    """
+    codes, distinct = pd.factorize(np.array(list(map(text_of, cells)), object))
+
+    def fault(k: int, message: str) -> InputError:
+        return InputError(f"{where(int(np.argmax(codes == k)))}: {distinct[k][:40]!r} {message}")
+
+    readings = _date_readings(distinct) if kind == "date" else {"": _durations(distinct)}
+    failed = {key: np.isnan(values) & (distinct != "") for key, values in readings.items()}
+    possible = [key for key in readings if not failed[key].any()]
+    if not possible:
+        fewest = min(failed.values(), key=np.count_nonzero)
+        message = f"cannot be read as a {kind} of this column; write it like {_EXAMPLES[kind]}"
+        raise fault(int(fewest.argmax()), message)
+    if order in possible:
+        possible = [order]
+    chosen, *rivals = possible
+    for rival in rivals:
+        differs = np.abs(readings[rival] - readings[chosen]) > 0
+        if differs.any():
+            raise fault(int(differs.argmax()), f"may be {chosen} or {rival}; {remedy}")
+    return Days(readings[chosen][codes], "" if rivals else chosen)
+
+
+def kind_in(values: Any) -> Time:
+    """Whether a Series or a vector holds dates or durations."""
+    if pd.api.types.is_numeric_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
+        return ""
+    present = pd.Series(values).dropna().astype(object)
+    return kind_of(present[~present.isin(MISSING)].to_numpy())
+
+
+def column_days(values: Any, column: Column) -> Days:
+    """`days`, for a Series or a vector from Python."""
+
+    def where(i: int) -> str:
+        return f"column {column.full_name!r}, row {i + 1}"
+
+    remedy = "write it like 2024-01-31, or convert the column with pd.to_datetime(..., format=...)"
+    return days(pd.Series(values), column.time, column.date_order, where, remedy)
+
+
+def numeric_target(y: Any) -> Any:
+    """Dates or durations in days. Any other target is returned as it is."""
+    values = np.asarray(y)
+    time = kind_in(values.ravel())
+    if not time:
+        return y
+    return column_days(values.ravel(), Column("y", time=time)).values.reshape(values.shape)
+
+
+def _date_readings(texts: Sequence[str]) -> dict[DateOrder, Array]:
+    """The days under each order of day, month and year, with NaN for what is no date."""
+    orders: list[DateOrder] = [""]
+    if any(map(_IN_ANY_ORDER.fullmatch, texts)):
+        orders = ["day-first", "month-first", "year-first"]
+    readings = {}
+    for order in orders:
+        plain = pd.Series([_unambiguous(text, order) for text in texts], dtype=str)
+        # Nanoseconds would confine the whole column to the years 1677 to 2262.
+        plain = plain.str.replace(r"(\.\d{6})\d+", r"\1", regex=True)
+        moments = pd.to_datetime(plain, format="mixed", utc=True, errors="coerce")
+        readings[order] = _in_days(moments.dt.as_unit("us") - pd.Timestamp(0, unit="s", tz="UTC"))
+    return readings
+
+
+def _unambiguous(text: str, order: DateOrder) -> str:
+    """A date in a form that leaves pandas nothing to guess, or else no text."""
+    if _PLAIN.fullmatch(text) or _DIGITS.fullmatch(text):
+        return text
+    quarter, named = _QUARTER.fullmatch(text), _SHORT_YEAR.fullmatch(text)
+    if quarter:
+        return f"{quarter[1]}-{3 * int(quarter[2]) - 2:02}"
+    if named:
+        year = _full_year(named[2])
+        return f"{named[1]} {year}{named['clock'] or ''}" if year else ""
+    parts = _YEAR_FIRST.fullmatch(text) or _IN_ANY_ORDER.fullmatch(text)
+    if not parts:
+        return ""
+    if parts.re is _YEAR_FIRST or order == "year-first":
+        year, month, day = parts.group(1, 2, 3)
+    elif order == "day-first":
+        day, month, year = parts.group(1, 2, 3)
+    else:
+        month, day, year = parts.group(1, 2, 3)
+    year = _full_year(year)
+    if not year or int(month) > 12 or int(day) > 31:
+        return ""
+    return f"{year}-{month:0>2}-{day:0>2}{parts['clock'] or ''}"
+
+
+def _full_year(year: str) -> str:
+    """Empty if the century is in doubt: programs differ on the years 40 to 68."""
+    if len(year) == 4:
+        return year
+    if len(year) == 1 or 40 <= int(year) <= 68:
+        return ""
+    return f"20{year}" if int(year) < 40 else f"19{year}"
+
+
+def _durations(texts: Sequence[str]) -> Array:
+    plain = []
+    for text in texts:
+        if _NO_SECONDS.fullmatch(text):
+            plain.append(f"{text}:00")
+        else:
+            # pandas would take a bare number for nanoseconds.
+            plain.append(text if _DURATION.fullmatch(text) or _ONE_UNIT.fullmatch(text) else "")
+    return _in_days(pd.to_timedelta(pd.Series(plain, dtype=str), errors="coerce"))
+
+
+def _in_days(durations: Any) -> Array:
+    return np.asarray(durations.dt.as_unit("us") / pd.Timedelta(days=1), float)
