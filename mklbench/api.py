@@ -12,7 +12,7 @@ from mklbench.core.errors import InputError
 from mklbench.data import in_memory
 from mklbench.data.source import Source
 from mklbench.harness.study import Study
-from mklbench.studies import placing
+from mklbench.studies import outputs, placing
 from mklbench.studies.kinds.leaderboard import gathered
 from mklbench.studies.runner import Runner
 
@@ -42,7 +42,8 @@ def leaderboard(penalties: Any = (), datasets: Any = (), **settings: Any) -> pd.
     if placing.has_newcomers(study):
         results = _execute(placing.with_newcomers(study, runner), runner)
     else:
-        placing.publish(results := placing.read(study, runner.out))
+        results = placing.read(study, runner.out)
+        outputs.write(results)
     return gathered(results).table()
 
 

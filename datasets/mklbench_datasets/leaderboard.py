@@ -55,10 +55,12 @@ class Leaderboard(Board):
     name = "leaderboard-suite"
     members = (*Tables.members, *MultiViews.members)
     folder = Path(__file__).with_name("sheets")
-    version = 1
+    version = 2
+    kernel_free = ("linear-l2", "gam", "forest", "boosting")
     revisions = {"gam": 1, "gaussian": 1, "linear-l2": 1, "mcp": 2, "scad": 2}
     methods = (*MAIN, *OTHERS, *(f"{name}@hinge" for name in MAIN), *BASELINES)
     reference = "uniform"
+    rivals = (*MAIN, "covariates")
     parts = {"tables": Tables.members, "multi-view": MultiViews.members, "unmarked": UNMARKED}
     marked = MARKED
     questions = (

@@ -42,7 +42,10 @@ class Leaderboard:
     datasets: Mapping[str, DatasetInfo]  # that were asked for
     methods: Mapping[str, MethodInfo]
     names: Mapping[str, str]
-    stored: Mapping[str, Entries]  # that ship with the board, and still hold
+    stored: Mapping[str, Entries]  # that ship with the board
+    made_by: tuple[str, ...]  # the versions of mklbench that made the stored results
+    stale: tuple[str, ...]  # the methods whose stored results are from earlier defaults
+    left_out: tuple[str, ...]  # the labels of the board's methods that are not ranked
     fitted: Mapping[str, Entries]  # by this study
     repeats: int
     suite: tuple[str, ...]
@@ -109,9 +112,21 @@ class Leaderboard:
         if absent := [name for name in self.unfinished if name not in ranked]:
             yield f"The board does not hold {len(absent)} of them yet: {listed(absent)}."
         if lacking := [name for name in self.datasets if name not in ranked]:
-            yield f"Left out, since some results are missing or stale: {listed(lacking)}."
+            yield f"Left out, since some results are missing: {listed(lacking)}."
         if others := set(self.suite) - {*self.unfinished, *self.datasets}:
             yield f"It holds {len(others)} more, which are not in this study."
+
+    def provenance(self) -> Iterator[str]:
+        """Where the stored results come from, and whether they still hold."""
+        if not self.rows.empty and self.rows["stored"].any():
+            yield f"The stored results were made by mklbench {listed(list(self.made_by))}."
+        if self.stale:
+            yield (
+                f"Today's defaults differ, so {len(self.stale)} of the {len(self.methods)} methods "
+                "may now give other results. A newcomer is never ranked against those stored ones."
+            )
+        if self.left_out:
+            yield on_left_out(list(self.left_out))
 
     def failures(self) -> Iterator[str]:
         counts = self.standings.summary["failed"]
@@ -167,7 +182,8 @@ class Leaderboard:
         yield f"The best ranked, {best.first}, {score}; {best.p_holm:.2g} after Holm's correction)."
 
     def answers(self) -> Iterator[Answer]:
-        yield from (Answer(BOARD, words) for words in (*self.coverage(), *self.drift()))
+        for words in (*self.coverage(), *self.provenance(), *self.drift()):
+            yield Answer(BOARD, words)
         if self.rows.empty:
             return
         yield from (Answer(BOARD, words) for words in self.failures())
@@ -176,6 +192,14 @@ class Leaderboard:
         for question in self.questions:
             if sentences := list(self.answer(question)):
                 yield Answer(VERDICTS, " ".join([question.title, *sentences]))
+
+
+def on_left_out(labels: list[str]) -> str:
+    """Names the board's methods that a study does not rank, and says how to add them."""
+    return (
+        f"Left out, for want of stored results under today's defaults: {listed(labels)}. Add any "
+        "of them to --penalties to fit it too, or `all` for every one."
+    )
 
 
 def _verdicts(duels: list[Duel], side: str, *words: str) -> str:

@@ -93,7 +93,7 @@ def leaderboard(refresh: bool, dry_run: bool, **given: Any) -> None:
         click.echo("Without --penalties, nothing is fitted.")
     else:
         outputs.show(results := placing.read(study, runner.out))
-        placing.publish(results)
+        outputs.write(results)
         click.echo(f"Report: {results.folder / 'report.html'}")
 
 

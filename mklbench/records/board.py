@@ -1,16 +1,10 @@
-"""The results that a leaderboard ships: one sheet for each dataset."""
+"""A leaderboard's stored results, and the copy of them that a study keeps."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NamedTuple, Self
 
-from pydantic import JsonValue, ValidationError
-
-from mklbench.core.errors import InputError
 from mklbench.objective.problem import CONVERGED, Status
-from mklbench.records.files import write_atomically
 from mklbench.records.frozen import Frozen, Number
-from mklbench.records.manifest import DatasetInfo
 from mklbench.records.record import Record
 
 
@@ -67,25 +61,17 @@ class Entry(Frozen):
         return not any(abs(self.scores[key] - other.scores[key]) > slack[key] for key in shared)
 
 
-class Sheet(Frozen):
-    version: int  # of the board's protocol
-    protocol: dict[str, JsonValue]
-    info: DatasetInfo  # with the hash of the data and the splits
-    versions: dict[str, str]  # of the libraries that last added to it
-    entries: tuple[Entry, ...]
+class Snapshot(Frozen):
+    """All that a study's report needs of the board, as it stood when the study was run."""
 
-    @classmethod
-    def read(cls, path: Path) -> Self | None:
-        try:
-            return cls.model_validate_json(path.read_bytes())
-        except FileNotFoundError:
-            return None
-        except ValidationError:
-            raise InputError(f"{path} is damaged; restore it, or delete it") from None
-
-    def write(self, path: Path) -> None:
-        """An entry on each line, in a fixed order, so that a change shows in a diff."""
-        entries = sorted(self.entries, key=lambda entry: (entry.penalty, entry.repeat))
-        lines = ",\n".join(entry.model_dump_json(exclude_defaults=True) for entry in entries)
-        head = self.model_dump_json(exclude={"entries"}).removesuffix("}")
-        write_atomically(path, f'{head},"entries":[\n{lines}\n]}}\n')
+    methods: tuple[str, ...]  # the board's own, whether or not the study has them
+    reference: str
+    repeats: int
+    suite: tuple[str, ...]
+    parts: dict[str, tuple[str, ...]]
+    marked: tuple[str, ...]
+    questions: tuple[Question, ...]
+    unfinished: tuple[str, ...] = ()  # the datasets of the suite that the board did not hold
+    entries: dict[str, tuple[Entry, ...]] = {}  # by dataset
+    made_by: tuple[str, ...] = ()  # the versions of mklbench that made the entries
+    stale: tuple[str, ...] = ()  # the methods whose entries were made under earlier defaults

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from mklbench.core.settings import spell
 from mklbench.data.dataset import Task
+from mklbench.records.board import Snapshot
 from mklbench.records.columns import Quantity
 from mklbench.records.frozen import Frozen
 from mklbench.records.record import FORMAT, Part, Role
@@ -83,6 +84,7 @@ class Manifest(Frozen):
     versions: dict[str, str]
     study: str  # the study file
     units: tuple[str, ...]  # keys
+    board: Snapshot | None = None  # the stored results among which its own are ranked
 
     @property
     def display_names(self) -> dict[str, str]:

@@ -15,6 +15,7 @@ from mklbench.harness.scheme import Scheme
 from mklbench.harness.study import Study
 from mklbench.output.sections import Section
 from mklbench.output.terminal import Shown
+from mklbench.records.board import Snapshot
 from mklbench.studies import kinds
 
 
@@ -38,9 +39,17 @@ class Kind(Scheme):
         """What it shows before that: of each dataset alone, as soon as that has ended."""
         return ()
 
+    def pages(self, results: Results) -> dict[str, str]:
+        """Files of text beside its report, by name."""
+        return {}
+
     def unsettled(self, results: Results) -> list[str]:
         """The datasets on which `--repeats auto` goes on."""
         return []
+
+    def snapshot(self, plan: Plan) -> Snapshot | None:
+        """The results from elsewhere that its report shows, for the folder to keep."""
+        return None
 
 
 def kind_named(name: str) -> Kind:

@@ -21,6 +21,7 @@ def write(results: Results, pdf: bool = False) -> None:
     results.store.export(numbers)  # first, so that no fault in a figure withholds them
     shown = results.displayed()
     report = report_files(shown, kind.answers(shown), list(kind.sections(shown)), pdf)
+    report |= kind.pages(shown)
     results.store.export(report)
     results.store.prune([*numbers, *report])
 

@@ -1,23 +1,25 @@
 """The two ways to a leaderboard's results: read the stored ones, or fit newcomers among them."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from mklbench.analysis.findings import listed
+from mklbench.analysis.leaderboard import on_left_out
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError, UnavailableError
+from mklbench.data.readers.wording import count
 from mklbench.data.source import Source
 from mklbench.extension.registry import registry
 from mklbench.harness.board import Board, the_board
 from mklbench.harness.designs import RealData, Suite
 from mklbench.harness.entrants import entrants
 from mklbench.harness.study import Study
-from mklbench.output import board_views
 from mklbench.records.manifest import Manifest
+from mklbench.records.sheet import Sheet
 from mklbench.records.store import Store
-from mklbench.studies import outputs
-from mklbench.studies.kinds.leaderboard import gathered, require_protocol
+from mklbench.studies.kinds.leaderboard import KIND, finished_sheets, require_protocol
 from mklbench.studies.runner import Runner
 
 
@@ -26,7 +28,7 @@ def has_newcomers(study: Study) -> bool:
 
 
 def read(study: Study, out: Path | None) -> Results:
-    """Begins a study of no units, with no data and no fitting. `publish` writes its files."""
+    """Begins a study of no units, with no data and no fitting. `outputs` writes its files."""
     board = the_board()
     require_protocol(board, study)
     asked = [name for name, _ in _datasets(board, study)]
@@ -42,26 +44,24 @@ def read(study: Study, out: Path | None) -> Results:
         raise InputError(
             f"{store.folder} holds a study, which `mklbench report` opens; choose another --out"
         )
+    stored = board.study.but(penalties=board.stored_methods)
+    snapshot = board.snapshot({name: sheet.entries for name, sheet in sheets.items()})
+    stale = [label for label in board.stale(sheets.values()) if label in board.stored_methods]
     manifest = Manifest(
         id="board",
         kind=study.kind,
         main="comparison",
         protocol=board.study.protocol.stored(),
         datasets={name: sheet.info for name, sheet in sheets.items()},
-        methods={k: each.info for k, each in entrants(board.study, usual_baselines=False).items()},
+        methods={k: each.info for k, each in entrants(stored, usual_baselines=False).items()},
         metrics={},
         versions=next(iter(sheets.values())).versions,
         study=board.study.but(penalties=(), datasets=list(sheets)).to_toml(),
         units=(),
+        board=snapshot.but(stale=stale),
     )
     store.begin(manifest)
     return Results(store.folder)
-
-
-def publish(results: Results) -> None:
-    """A study's usual files, and a page for a repository's visitors."""
-    outputs.write(results)
-    results.store.export({"README.md": board_views.page(gathered(results.displayed()))})
 
 
 def with_newcomers(study: Study, runner: Runner) -> Study:
@@ -91,7 +91,38 @@ def with_newcomers(study: Study, runner: Runner) -> Study:
         if study.focus is None
         else study.focus
     )
-    return study.but(datasets=datasets, penalties=study.penalties or "all", focus=focus)
+    penalties = study.given.get("penalties") or _new_penalties(board)
+    study = study.but(datasets=datasets, penalties=penalties, focus=focus)
+    for sentence in _on_stale_methods(board, study):
+        runner.say(sentence)
+    return study
+
+
+def _new_penalties(board: Board) -> list[str]:
+    registered = entrants(Study(penalties="all"), usual_baselines=False)
+    return [label for label in registered if label not in board.methods]
+
+
+def _on_stale_methods(board: Board, study: Study) -> Iterator[str]:
+    """Who is fitted again and at what cost, and who is left out."""
+    sheets = finished_sheets(board, study)
+    stale, entered = board.stale(sheets), KIND.entered(board, study)
+    if refitted := [label for label in stale if label in entered]:
+        yield (
+            f"Today's defaults differ from the stored results', so the run fits {listed(refitted)} "
+            f"too: about {_cost(board, sheets, refitted)}, less what its folder already holds."
+        )
+    if left_out := [label for label in stale if label not in entered]:
+        yield f"{on_left_out(left_out)} Together they take about {_cost(board, sheets, left_out)}."
+
+
+def _cost(board: Board, sheets: list[Sheet], methods: list[str]) -> str:
+    """Of fitting these methods where they are stale, by their stored times."""
+    seconds = 0.0
+    for sheet in sheets:
+        stale = set(board.stale([sheet])).intersection(methods)
+        seconds += sum(entry.seconds or 0 for entry in sheet.entries if entry.penalty in stale)
+    return count(math.ceil(seconds / 60), "CPU minute")
 
 
 def _datasets(board: Board, study: Study) -> Iterator[tuple[Any, bool]]:

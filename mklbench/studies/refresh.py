@@ -5,13 +5,15 @@ from contextlib import closing
 
 from mklbench.core.settings import unknown
 from mklbench.harness.board import Board, Place
+from mklbench.harness.cases import Planned
 from mklbench.harness.job import Lost
 from mklbench.harness.plan import Plan
 from mklbench.harness.study import Study
 from mklbench.harness.worker import Worker
-from mklbench.records.board import Entry, Sheet
+from mklbench.records.board import Entry
 from mklbench.records.manifest import DatasetInfo, Manifest
 from mklbench.records.record import Record
+from mklbench.records.sheet import Sheet
 from mklbench.studies.kinds.leaderboard import Everything
 from mklbench.studies.runner import Runner
 
@@ -28,7 +30,8 @@ def refresh(board: Board, study: Study, runner: Runner, dry_run: bool = False) -
         raise unknown("dataset of the board", label, board.members)
     manifest = plan.manifest()
     infos = manifest.datasets
-    held = {label: board.held(label, info) for label, info in infos.items()}
+    held = {label: _kept(board, label, planned) for label, planned in plan.cases.items()}
+    splits = {label: board.splits_hash(planned) for label, planned in plan.cases.items()}
     units = sorted(plan.units, key=lambda unit: (_cost(infos[unit.dataset]), unit.dataset))
     stored = {u: held[u.dataset].get((u.method, u.repeat)) for u in units if u.method in methods}
     missing = {unit for unit, entry in stored.items() if not entry}
@@ -57,10 +60,24 @@ def refresh(board: Board, study: Study, runner: Runner, dry_run: bool = False) -
                     references[unit.split] = record
                 waiting[unit.split] += [record] * (unit in wanted)
                 if reference := references.get(unit.split):
-                    _add(board, manifest, held[unit.dataset], waiting.pop(unit.split), reference)
+                    records = waiting.pop(unit.split)
+                    _add(
+                        board,
+                        manifest,
+                        splits[unit.dataset],
+                        held[unit.dataset],
+                        records,
+                        reference,
+                    )
                 left[unit.dataset] -= 1
                 if not left[unit.dataset]:
                     runner.say(f"{unit.dataset} is done.")
+
+
+def _kept(board: Board, dataset: str, planned: Planned) -> dict[Place, Entry]:
+    """Nothing of an earlier version, whose times are relative to a reference that has changed."""
+    sheet = board.sheet(dataset)
+    return board.held(dataset, planned) if sheet and sheet.version == board.version else {}
 
 
 def _cost(info: DatasetInfo) -> float:
@@ -72,6 +89,7 @@ def _cost(info: DatasetInfo) -> float:
 def _add(
     board: Board,
     manifest: Manifest,
+    splits: str,
     held: dict[Place, Entry],
     records: list[Record],
     reference: Record,
@@ -84,6 +102,7 @@ def _add(
         version=board.version,
         protocol=manifest.protocol,
         info=manifest.datasets[reference.dataset],
+        splits=splits,
         versions=manifest.versions,
         entries=tuple(held.values()),
     ).write(board.path(reference.dataset))

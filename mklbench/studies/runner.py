@@ -26,6 +26,7 @@ from mklbench.harness.study import Study
 from mklbench.harness.unit import Outcome, Unit
 from mklbench.harness.worker import Worker
 from mklbench.output.text import printable
+from mklbench.records.manifest import Manifest
 from mklbench.records.store import Store
 from mklbench.studies import kind, outputs
 from mklbench.tracking.client import Location
@@ -87,14 +88,14 @@ class Runner:
             named = [unit for unit in todo if plan.entrants[unit.method].named]
             probe(executor, plan.kit, named, self.unit_timeout)
             with self._lock(store.folder), ExitStack() as stack:
-                store.begin(manifest := continued(store, plan))
+                manifest = _begin(store, plan)
                 tracker = stack.enter_context(tracking(location, store.folder, manifest))
                 execute = partial(self._execute, executor, plan, store, tracker)
                 unsettled = list(plan.cases)
                 while unsettled := _open(plan, store, execute(unsettled), ended):
                     self.say(f"Adding repeats, since verdicts are open on {listed(unsettled)}.")
                     plan.extend(unsettled)
-                    store.begin(manifest := continued(store, plan))
+                    manifest = _begin(store, plan)
                 executor.close()
                 outputs.write(whole := Results(store.folder))
                 if fault := tracker.finish(whole):
@@ -110,7 +111,7 @@ class Runner:
             f"{f', with {listed(others)}' if others else ''}; `mklbench report {store.folder}` "
             "shows them all."
         )
-        return Results(store.folder, plan.manifest())
+        return Results(store.folder, plan.manifest().but(board=manifest.board))
 
     def _execute(
         self, executor: Executor, plan: Plan, store: Store, tracker: Tracker, datasets: list[str]
@@ -183,6 +184,14 @@ class Runner:
             if fault := tracker.finish(results):
                 raise InputError(f"logging to {location} stopped: {fault}")
         return location
+
+
+def _begin(store: Store, plan: Plan) -> Manifest:
+    """Write the manifest of the whole study that the folder is to hold."""
+    snapshot = kind.kind_named(plan.study.kind).snapshot(plan)
+    manifest = continued(store, plan).but(board=snapshot)
+    store.begin(manifest)
+    return manifest
 
 
 def _open(

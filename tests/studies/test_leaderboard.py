@@ -1,27 +1,36 @@
 """On a small board of its own. test_shipped_board.py checks the real one."""
 
+import io
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from support import rows
 
 import mklbench
+from mklbench.analysis.results import Results
 from mklbench.harness.board import the_board
 from mklbench.harness.executor import LocalExecutor
 from mklbench.harness.study import Study
 from mklbench.harness.worker import Worker
+from mklbench.output.text import to_csv
 from mklbench.records.board import Question
-from mklbench.studies import kind
+from mklbench.studies import kind, placing
+from mklbench.studies.kinds.leaderboard import KIND, gathered
 from mklbench.studies.refresh import refresh
 from mklbench.studies.runner import Runner
 from mklbench_datasets import table_files
 from mklbench_datasets.leaderboard import Leaderboard
 from mklbench_penalties.l1 import L1
 
+STORED = Path(__file__).parents[1] / "stored"
+SHIPPED = Leaderboard.folder
 SMALL = {
     "members": ("appendicitis", "slump", "msrc", "yacht"),
     "methods": ("l1", "uniform", "covariates"),
+    "kernel_free": ("covariates",),
+    "rivals": (),
     "repeats": 2,
     "questions": (Question("Better than nothing?", "covariates"),),
 }
@@ -118,7 +127,7 @@ def test_what_is_stale_is_fitted_again(board, monkeypatch):
     assert planned() == set()
     assert planned(penalties="l1@huber") == both("l1@huber", "uniform")
     changes = [
-        (Leaderboard, "version", 2, everything),
+        (Leaderboard, "version", Leaderboard.version + 1, both("l1", "uniform")),
         (Leaderboard, "revisions", {"covariates": 1}, both("covariates", "uniform")),
         (L1, "grid", {"target_scale": (1, 2)}, both("l1", "uniform")),
         ("mklbench_datasets.sampling", "MOST_ROWS", 102, everything),
@@ -129,18 +138,98 @@ def test_what_is_stale_is_fitted_again(board, monkeypatch):
             patch.setattr(
                 *([f"{owner}.{name}"] if isinstance(owner, str) else [owner, name]), value
             )
-            assert planned() == expected, name
+            assert planned(penalties="l1,covariates") == expected, name
     sheet = board.sheet("slump")
+    sheet.but(info=sheet.info.but(setup="of other kernels")).write(board.path("slump"))
+    assert planned() == both("l1", "uniform")
     sheet.but(protocol=sheet.protocol | {"folds": 5}).write(board.path("slump"))
-    assert planned() == everything
+    assert planned(penalties="l1,covariates") == everything
 
 
-def test_a_stale_result_is_not_shown(board, monkeypatch, tmp_path):
-    monkeypatch.setattr("mklbench.studies.placing.publish", lambda results: None)
-    sheet = board.sheet("slump")
-    first, *others = sheet.entries
-    sheet.but(entries=(first.but(stamp="old"), *others)).write(board.path("slump"))
-    assert mklbench.leaderboard(out=tmp_path / "read")["datasets"].tolist() == [1, 1, 1]
+@pytest.fixture
+def stale(board, monkeypatch):
+    """The board after a change of the defaults. Figures are not drawn."""
+    monkeypatch.setattr(Leaderboard, "version", Leaderboard.version + 1)
+    monkeypatch.setattr(mklbench.Picture, "render", lambda *_: b"")
+    return the_board()
+
+
+def tables(folder):
+    return {name: to_csv(table) for name, table in KIND.tables(Results(Path(folder))).items()}
+
+
+def sentences(folder):
+    return " ".join(answer.sentence for answer in KIND.answers(Results(Path(folder))))
+
+
+def test_a_stale_board_shows_its_results_and_the_version_that_made_them(stale, tmp_path):
+    sheet = stale.sheet("slump")
+    sheet.but(versions={"mklbench": "0.0.7"}).write(stale.path("slump"))
+    placing.read(Study(kind="leaderboard", datasets="slump"), tmp_path / "read")
+    said = sentences(tmp_path / "read")
+    assert "3 methods are ranked on 1 dataset" in said
+    assert "made by mklbench 0.0.7. Today's defaults differ, so 2 of the 3 methods" in said
+
+
+def test_a_method_that_was_never_fitted_does_not_empty_the_board(board, monkeypatch, tmp_path):
+    monkeypatch.setattr(Leaderboard, "methods", (*SMALL["methods"], "lp"))
+    placing.read(Study(kind="leaderboard"), tmp_path / "read")
+    said = sentences(tmp_path / "read")
+    assert "3 methods are ranked on 2 datasets" in said and "today's defaults: lp." in said
+    assert "defaults differ" not in said
+
+
+def test_a_newcomer_meets_no_stale_result(stale, cli, here, folder):
+    (folder / "mine.py").write_text(PLUGIN)
+    said = " ".join(
+        cli("leaderboard --plugin mine.py --penalties mine --datasets slump --out new").split()
+    )
+    before_fitting = said.partition("103 rows")[0]
+    assert "fits uniform too: about 1 CPU minute" in before_fitting
+    assert "today's defaults: l1. Add any of them to --penalties" in before_fitting
+    assert {(unit.method, unit.repeat) for unit in here} == both("mine", "uniform")
+    stored = pd.read_csv("new/results.csv").groupby("penalty")["stored"].all().to_dict()
+    assert stored == {"mine": False, "uniform": False, "covariates": True}
+    assert "today's defaults: l1." in sentences("new")
+    assert "0 of 4 units" in cli("leaderboard --config new/study.toml --out new --dry-run")
+
+
+def test_stale_methods_are_fitted_if_they_are_rivals_or_named(stale, monkeypatch):
+    assert planned(penalties="lp") == both("lp", "uniform")
+    assert planned(penalties="lp,l1") == both("lp", "l1", "uniform")
+    assert planned(penalties="all") >= both("l1", "uniform")
+    assert planned(penalties="lp", datasets="yacht") == both("lp", *SMALL["methods"])
+    monkeypatch.setattr(Leaderboard, "rivals", ("l1",))
+    assert planned(penalties="lp") == both("lp", "l1", "uniform")
+
+
+def test_a_plugin_file_alone_enters_its_own_penalties_and_no_stale_one(stale, monkeypatch):
+    monkeypatch.setattr(placing, "entrants", lambda *_, **__: {"l1": None, "new": None})
+    study = placing.with_newcomers(Study(kind="leaderboard", datasets="slump"), Runner())
+    assert study.penalties == ("new",)
+
+
+def test_a_folder_keeps_its_tables_whatever_board_comes_later(board, folder, here, monkeypatch):
+    monkeypatch.setattr(mklbench.Picture, "render", lambda *_: b"")
+    placing.read(Study(kind="leaderboard"), folder / "read")
+    mklbench.leaderboard("lp:p=2", "slump", out="new")
+    before = {name: (tables(name), sentences(name)) for name in ("read", "new")}
+    assert before["new"][0]["results.csv"].count("\nslump,") == 8
+    shutil.rmtree(board.folder)
+    later = {"version": 99, "methods": ("lp",), "reference": "lp", "repeats": 3, "parts": {}}
+    for key, value in later.items():
+        monkeypatch.setattr(Leaderboard, key, value)
+    assert {name: (tables(name), sentences(name)) for name in before} == before
+
+
+@pytest.mark.parametrize("name", ["leaderboard-2-plain", "leaderboard-2-newcomer"])
+@pytest.mark.parametrize("sheets_are_gone", [False, True])
+def test_a_folder_without_a_snapshot_opens_whole(name, sheets_are_gone, monkeypatch, tmp_path):
+    monkeypatch.setattr(Leaderboard, "folder", tmp_path if sheets_are_gone else SHIPPED)
+    found = gathered(Results(STORED / name))
+    assert to_csv(found.rows) == (STORED / name / "results.csv").read_text()
+    ranks = pd.read_csv(io.StringIO(to_csv(found.table())))
+    pd.testing.assert_frame_equal(ranks, pd.read_csv(STORED / name / "leaderboard.csv"))
 
 
 def test_refreshing_fits_what_is_missing_and_then_what_failed(board, cli, here):

@@ -1,5 +1,6 @@
 """If a refit differs, an edit has changed results: raise the board's version or that method's
-revision, and run `mklbench leaderboard --refresh`.
+revision. Each test covers the results that the board says still hold, which are all of them once
+`mklbench leaderboard --refresh` has been run.
 """
 
 from itertools import cycle
@@ -10,7 +11,8 @@ from mklbench.harness.plan import Plan
 from mklbench.harness.study import Study
 from mklbench.harness.worker import Worker
 from mklbench.records.board import Entry
-from mklbench.studies.kinds.leaderboard import Everything
+from mklbench.studies import placing
+from mklbench.studies.kinds.leaderboard import Everything, gathered
 
 BOARD = the_board()
 
@@ -19,12 +21,18 @@ def plan(datasets):
     return Plan(Study(kind="leaderboard", datasets=datasets, penalties=()), Everything())
 
 
+def holding(dataset):
+    """The methods whose stored results a newcomer would be ranked against."""
+    stale = BOARD.stale([BOARD.finished(dataset)])
+    return [method for method in BOARD.methods if method not in stale]
+
+
 def differing(sample):
     """Of (dataset, method, repeat), those whose refit is not the stored result."""
     made = plan(list(dict.fromkeys(dataset for dataset, _, _ in sample)))
-    held = {name: BOARD.held(name, planned.info) for name, planned in made.cases.items()}
+    held = {name: BOARD.held(name, planned) for name, planned in made.cases.items()}
     units = [unit for unit in made.units if (unit.dataset, unit.method, unit.repeat) in sample]
-    assert len(units) == len(sample)
+    assert len(units) == len(set(sample)) > 0
     worker = Worker(made.kit)
     return [
         unit.slot
@@ -38,28 +46,38 @@ def differing(sample):
 def test_it_has_every_built_in_method_in_a_few_megabytes():
     entries = registry().entries["penalties"] | registry().entries["methods"]
     assert {k for k, each in entries.items() if each[0].origin == "mklbench"} <= {*BOARD.methods}
+    assert {BOARD.reference, *BOARD.rivals, *BOARD.kernel_free} <= {*BOARD.methods}
     assert 0 < sum(path.stat().st_size for path in BOARD.folder.iterdir()) < 4e6
 
 
-def test_no_stored_result_on_the_tables_is_stale():
-    names = [name for name in BOARD.parts["tables"] if BOARD.finished(name)]
-    assert names
-    for name, planned in plan(names).cases.items():
-        assert BOARD.held(name, planned.info).keys() == BOARD.places, name
+def test_it_shows_every_stored_result(tmp_path):
+    board = gathered(placing.read(Study(kind="leaderboard"), tmp_path))
+    assert board.standings.datasets == list(BOARD.members)
+    assert len(board.rows) == sum(len(BOARD.sheet(name).entries) for name in BOARD.members)
 
 
-def test_a_refit_of_every_method_gives_its_stored_result():
+def test_what_is_said_to_hold_on_the_tables_is_of_todays_data_splits_and_kernels():
+    for name, planned in plan(BOARD.parts["tables"]).cases.items():
+        is_current = BOARD.sheet(name).version == BOARD.version
+        expected = BOARD.stored_methods if is_current else BOARD.kernel_free
+        assert BOARD.held(name, planned).keys() == BOARD.places(expected), name
+
+
+def test_a_refit_of_every_method_that_holds_gives_its_stored_result():
     # RMSE shows the smallest change, and the hinge loss needs classes.
     turns = zip(BOARD.methods, cycle(["slump", "slump", "appendicitis"]))
     sample = [("appendicitis" if "@" in method else name, method, 0) for method, name in turns]
-    assert not differing([*sample, ("new-thyroid", "l1", 1)])
+    sample += [("new-thyroid", method, 1) for method in ("l1", "linear-l2")]
+    sample += [("hepatitis", method, 0) for method in BOARD.kernel_free]  # it has missing values
+    assert not differing([unit for unit in sample if unit[1] in holding(unit[0])])
 
 
 def test_a_refit_on_views_gives_its_stored_result(real_data, monkeypatch):
     monkeypatch.setenv("MKLBENCH_DATA", str(real_data))
-    assert not differing([("msrc", "uniform", 0)])
+    method = "uniform" if "uniform" in holding("msrc") else "linear-l2"
+    assert not differing([("msrc", method, 0)])
 
 
 def test_a_refit_would_show_a_change(monkeypatch):
     monkeypatch.setattr("mklbench.harness.repeat.FOLDS", 7)
-    assert differing([("slump", "l1", repeat) for repeat in range(3)])
+    assert differing([("slump", "boosting", repeat) for repeat in range(2)])

@@ -7,18 +7,22 @@ import pandas as pd
 
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.leaderboard import Leaderboard
-from mklbench.analysis.results import Results
+from mklbench.analysis.results import Results, once
 from mklbench.core.errors import InputError
 from mklbench.fitting.recipe import DEFAULT_PENALTY
 from mklbench.harness.board import Board, the_board
 from mklbench.harness.cases import Planned
+from mklbench.harness.designs import RealData
+from mklbench.harness.plan import Plan
 from mklbench.harness.scheme import Scheme, Trial
 from mklbench.harness.study import Study
 from mklbench.harness.unit import Unit, Wants
 from mklbench.output import board_views
 from mklbench.output.sections import Section
 from mklbench.output.terminal import Shown
-from mklbench.records.board import Entry
+from mklbench.records.board import Entry, Snapshot
+from mklbench.records.sheet import Sheet
+from mklbench.studies import early_boards
 from mklbench.studies.kind import Kind
 
 
@@ -33,9 +37,12 @@ class Everything(Scheme):
         labels = [spec[0] for spec in study.penalties if isinstance(spec, tuple)]
         for label in set(board.methods) & {*labels, *study.labelled}:
             raise InputError(f"the board has a method called {label}; choose another label")
-        return study.but(
-            penalties=[*board.methods, *study.penalties], repeats=board.repeats, may_skip=["all"]
-        )
+        penalties = [*self.entered(board, study), *study.penalties]
+        return study.but(penalties=penalties, repeats=board.repeats, may_skip=["all"])
+
+    def entered(self, board: Board, study: Study) -> list[str]:
+        """Those of the board's methods that take part."""
+        return list(board.methods)
 
     def trials(self, study: Study, planned: Planned) -> list[Trial]:
         return [Trial("cv", Wants.SCORES | Wants.CPU_TIME)]
@@ -60,12 +67,33 @@ def require_protocol(board: Board, study: Study) -> None:
         raise InputError(f"the leaderboard fixes `{key}`; `compare` takes other settings")
 
 
+def finished_sheets(board: Board, study: Study) -> list[Sheet]:
+    """Of those of the study's datasets that the board holds."""
+    names = [spec.spec if isinstance(spec, RealData) else spec for spec in study.datasets]
+    sheets = (board.finished(name) for name in names if isinstance(name, str))
+    return [sheet for sheet in sheets if sheet]
+
+
 class Placing(Everything, Kind):
+    def entered(self, board: Board, study: Study) -> list[str]:
+        """Fitting every stale method takes hours, so only the rivals and the named are."""
+        named = [*study.penalties, *(study.baselines or ())]
+        if "all" in named:
+            return list(board.methods)
+        stale = board.stale(finished_sheets(board, study))
+        wanted = [board.reference, *board.rivals, *named]
+        return [label for label in board.methods if label in wanted or label not in stale]
+
     def needed(self, planned: Planned, units: list[Unit]) -> list[Unit]:
         board = the_board()
-        held = board.held(units[0].dataset, planned.info)
+        held = board.held(units[0].dataset, planned)
         wanted = {unit for unit in units if (unit.method, unit.repeat) not in held}
         return self.with_reference(board, units, wanted)
+
+    def snapshot(self, plan: Plan) -> Snapshot:
+        board = the_board()
+        held = {name: board.held(name, planned).values() for name, planned in plan.cases.items()}
+        return board.snapshot(held)
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         board = gathered(results)
@@ -81,13 +109,19 @@ class Placing(Everything, Kind):
     def sections(self, results: Results) -> Iterator[Section]:
         return board_views.sections(gathered(results))
 
+    def pages(self, results: Results) -> dict[str, str]:
+        """The board without newcomers has a page for a repository's visitors."""
+        return {} if results.manifest.units else {"README.md": board_views.page(gathered(results))}
+
     def screen(self, results: Results) -> Iterator[Shown]:
         return board_views.screen(gathered(results))
 
 
+@once
 def gathered(results: Results) -> Leaderboard:
-    """The study's records, among those of the board that still hold."""
-    board, manifest = the_board(), results.manifest
+    """The study's records, among the stored results that its folder keeps."""
+    manifest = results.manifest
+    board = manifest.board or early_boards.recovered(results.folder, manifest)
     names = dict(zip(manifest.methods, results.methods))
     records = {record.slot: record for _, record in results.store.records(manifest.units)}
     fitted: dict[str, dict[tuple[str, int], Entry]] = {label: {} for label in manifest.datasets}
@@ -100,11 +134,17 @@ def gathered(results: Results) -> Leaderboard:
         datasets=manifest.datasets,
         methods=results.methods,
         names=names,
-        stored={label: board.held(label, info) for label, info in manifest.datasets.items()},
+        stored={
+            label: {(entry.penalty, entry.repeat): entry for entry in board.entries[label]}
+            for label in manifest.datasets
+        },
+        made_by=board.made_by,
+        stale=tuple(names[label] for label in board.stale),
+        left_out=tuple(label for label in board.methods if label not in names),
         fitted=fitted,
         repeats=board.repeats,
-        suite=board.members,
-        unfinished=tuple(label for label in board.members if not board.finished(label)),
+        suite=board.suite,
+        unfinished=board.unfinished,
         parts=board.parts,
         marked=board.marked,
         reference=names[board.reference],
