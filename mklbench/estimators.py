@@ -1,6 +1,7 @@
 """scikit-learn estimators, on the same code as the harness."""
 
 import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -23,9 +24,10 @@ from sklearn.utils.validation import (
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import frames, times
-from mklbench.data.alignment import aligned, require_same_order
+from mklbench.data.alignment import in_row_order, require_same_order
 from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.splits import Split
+from mklbench.data.subjects import column_values, is_subject_name, lone_classes, named_subject
 from mklbench.extension.registry import registry
 from mklbench.fitting.learning import learn
 from mklbench.fitting.metrics import predicted_class
@@ -60,6 +62,16 @@ def _clusters(groups: Any, y: Array) -> Array | None:
     if np.shape(groups) != y.shape or pd.isna(np.asarray(groups)).any():
         raise InputError(f"the `groups` of fit need one label for each of the {len(y)} rows")
     return np.asarray(pd.factorize(np.asarray(groups), sort=True)[0])
+
+
+def _with_subjects(data: Dataset) -> Dataset:
+    """With clusters, if a column such as `donor_id` tells which rows share a subject."""
+    for j, column in enumerate(data.schema.columns):
+        if is_subject_name(column.name):
+            subjects = named_subject(column.name, column_values(data, j), data.target, data.classes)
+            if subjects is not None and not lone_classes(subjects, data.target, data.classes):
+                return replace(data, clusters=subjects)
+    return data
 
 
 class Posed(NamedTuple):
@@ -113,18 +125,22 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.sparse = not self.precomputed
         return tags
 
-    def _training_samples(self, X: Any, y: Any) -> tuple[Samples, Schema]:
+    def _views(self, X: Any, y: Any) -> dict[str, Any]:
+        """The tables of X, with their rows in the order of y. Precomputed kernels have none."""
+        views = {} if self.precomputed else frames.tables(X, y)
+        require_same_order(views, y, "y")
+        return views
+
+    def _training_samples(self, X: Any, views: dict[str, Any]) -> tuple[Samples, Schema]:
         self.__dict__.pop("feature_names_in_", None)
         if self.precomputed:
             samples, schema = frames.training_grams(X)
             self.n_features_in_ = len(samples)
             return samples, schema
-        views = frames.tables(X, y)
-        samples, schema = frames.training_samples(views, self.groups, self.covariates)
+        columns = frames.selector(views, X)
+        samples, schema = frames.training_samples(views, columns, self.groups, self.covariates)
         if list(views) == [""]:
             validate_data(self, views[""], skip_check_array=True)
-            if isinstance(X, pd.DataFrame) and pd.api.types.is_string_dtype(X.index):
-                require_same_order(X.index, y)
         self.n_features_in_ = len(schema.columns)
         return samples, schema
 
@@ -142,7 +158,10 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
 
     def pose(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Posed:
         """The first step of `fit`, which the selector and the displays share."""
-        samples, schema = self._training_samples(X, y)
+        views = self._views(X, y)
+        samples, schema = self._training_samples(X, views)
+        sample_weight = in_row_order(sample_weight, views, y, "sample_weight")
+        groups = in_row_order(groups, views, y, "groups")
         if y is None:
             raise InputError("the estimator requires y to be passed, but the target y is None")
         if is_regressor(self):
@@ -151,6 +170,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(samples.table, y)
         weights, clusters = _weights(sample_weight, y), _clusters(groups, y)
         data = Dataset(samples, schema, *self._target(y), clusters, weights=weights)
+        if clusters is None and isinstance(self.folds, Integral):
+            data = _with_subjects(data)
         if data.classes and len(np.unique(data.target[weights > 0])) == 1:
             raise InputError("only one class has any weight")
         penalty: Penalty = registry().create("penalties", self.penalty)
@@ -224,6 +245,13 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "model_")
         return self.model_.scores(self._new_samples(X))
 
+    def _matched(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+        """X and the weights, with their rows in the order of y."""
+        views = self._views(X, y)
+        weights = in_row_order(sample_weight, views, y, "sample_weight")
+        has_views = any(views)  # a lone table is the view with no name
+        return views if has_views else X, weights
+
 
 class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]
     """Minimises mean loss(y, b + f_1 + ... + f_M) + lam Omega(f), by default with logistic loss.
@@ -248,8 +276,9 @@ class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]
         return np.asarray(self.classes_[positions])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy, with a dict of views matched to `y` by index."""
-        return float(super().score(aligned(X, y), y, sample_weight))
+        """Accuracy, with views and weights matched to `y` by index."""
+        X, sample_weight = self._matched(X, y, sample_weight)
+        return float(super().score(X, y, sample_weight))
 
     @available_if(lambda self: make_loss(self.loss, "classification").log_odds)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
@@ -273,5 +302,6 @@ class MKLRegressor(RegressorMixin, _MKL):  # type: ignore[misc]
         return self._scores(X)[:, 0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R2, with a dict of views matched to `y` by index."""
-        return float(super().score(aligned(X, y), times.numeric_target(y), sample_weight))
+        """R2, with views and weights matched to `y` by index."""
+        X, sample_weight = self._matched(X, y, sample_weight)
+        return float(super().score(X, times.numeric_target(y), sample_weight))

@@ -15,6 +15,8 @@ from mklbench.analysis import selection as analysis
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.threads import one_thread
+from mklbench.data import frames
+from mklbench.data.alignment import has_two_levels
 from mklbench.data.in_memory import task_of
 from mklbench.estimators import MKLClassifier, MKLRegressor
 from mklbench.selection.blocks import Blocks
@@ -64,11 +66,11 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
             setattr(self, name, getattr(estimator, name))
         chosen = [j for j, block in enumerate(choice.blocks) if block.selected]
         kept = [*data.schema.covariates, *(c for j in chosen for c in blocks.columns(j))]
-        self.support_ = np.isin(np.arange(len(data.schema.columns)), kept)
+        self._schema, self._order = data.schema, frames.column_order(X, len(data.schema.columns))
+        self.support_ = np.isin(self._order, kept)
         self.selected_ = [blocks.names[j] for j in chosen]
         self.choice_, self.guarantee_ = choice, analysis.guarantee(choice)
         self.table_, self.drivers_ = analysis.blocks_table(choice), analysis.drivers_table(choice)
-        self._views = np.array([column.view for column in data.schema.columns])
         return self
 
     def _estimator(self, y: Any) -> Any:
@@ -90,7 +92,15 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
 
     def transform(self, X: Any) -> Any:
         """The selected blocks' columns, and the covariates. Of a dict, the views that hold any."""
-        if not isinstance(X, Mapping):
-            return super().transform(X)
-        kept = self._views[self._get_support_mask()]
-        return {view: table for view, table in X.items() if str(view) in kept}
+        support = self._get_support_mask()
+        if isinstance(X, Mapping):
+            kept = {self._schema.columns[j].view for j in np.compress(support, self._order)}
+            return {view: table for view, table in X.items() if str(view) in kept}
+        if has_two_levels(X):
+            # scikit-learn goes by position, and checks no names that are tuples.
+            X = frames.side_by_side(frames.tables(X), self._schema).iloc[:, self._order]
+            X = X.set_axis(range(X.shape[1]), axis=1)
+        if isinstance(X, pd.DataFrame):
+            # NumPy has no type but objects that holds both times and numbers.
+            X = X.astype({name: object for name, dtype in X.dtypes.items() if dtype.kind in "Mm"})
+        return super().transform(X)

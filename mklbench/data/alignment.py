@@ -1,6 +1,6 @@
 """Views given as a dict of tables, brought to the same rows by their indexes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
@@ -15,6 +15,11 @@ LABELLED = (pd.DataFrame, pd.Series)
 
 def is_views(X: Any) -> bool:
     return isinstance(X, Mapping) and not issparse(X)  # SciPy's dok format is a dict too
+
+
+def has_two_levels(X: Any) -> bool:
+    """Whether it is a DataFrame whose columns are named by view and feature."""
+    return isinstance(X, pd.DataFrame) and X.columns.nlevels == 2
 
 
 def aligned(X: Any, y: Any = None) -> Any:
@@ -47,14 +52,47 @@ def aligned(X: Any, y: Any = None) -> Any:
     return {name: view.reindex(ids) for name, view in X.items()}
 
 
-def require_same_order(ids: Iterable[Any], y: Any) -> None:
-    """One table goes with y by position, which their ids must not contradict."""
-    rows, own = (list(map(str, x)) for x in (ids, y.index if isinstance(y, pd.Series) else ()))
+def row_ids(views: Mapping[str, Any]) -> tuple[str, ...]:
+    """An index of names, or one that has a name, holds ids. Any other only counts rows."""
+    for index in (table.index for table in views.values() if isinstance(table, pd.DataFrame)):
+        if index.name is not None or not pd.api.types.is_numeric_dtype(index):
+            return tuple(map(str, index))
+    return ()
+
+
+def require_same_order(views: Mapping[str, Any], values: Any, role: str) -> None:
+    """What goes with the rows by position must not have ids that contradict theirs."""
+    if not isinstance(values, LABELLED):
+        return
+    rows, own = row_ids(views), tuple(map(str, values.index))
     if own != rows and set(own) == set(rows):
         raise InputError(
-            "X and y have the same ids in different orders; give y.loc[X.index] to match them by "
-            "id, or y.to_numpy() to match them by position"
+            f"X and {role} have the same ids in different orders; give {role}.loc[X.index] to "
+            f"match them by id, or {role}.to_numpy() if the ids mean nothing"
         )
+
+
+def in_row_order(values: Any, views: Mapping[str, Any], y: Any, role: str) -> Any:
+    """One value for each row, such as its weight, matched to the aligned `views` as `y` is."""
+    if not isinstance(values, LABELLED) or not views:
+        return values
+    if "" in views:
+        require_same_order(views, values, role)
+        return values
+    indexes = [each.index for each in (*views.values(), y) if isinstance(each, LABELLED)]
+    if not indexes:
+        return values
+    rows = next((index for index in indexes if not _is_default(index)), indexes[0])
+    if _goes_by_position(values.index, rows):
+        return values
+    if values.index.has_duplicates:
+        raise InputError(
+            f"{role} repeats the ids {some(values.index[values.index.duplicated()], 3)}"
+        )
+    lacking = rows[~rows.isin(values.index)]
+    if len(lacking):
+        raise InputError(f"{role} lacks the ids {some(lacking, 3)}; index it like the views")
+    return values.reindex(rows)
 
 
 def _is_default(index: Any) -> bool:

@@ -28,7 +28,7 @@ def linked(data: Dataset) -> Array | None:
     """(n,) Labels from 0 that are equal within a cluster and among copies; None if all differ."""
     if data not in _known:
         given = [labels for labels in (data.clusters, copies(data)) if labels is not None]
-        _known[data] = _joined(given) if given else None
+        _known[data] = merged(given) if given else None
     return _known[data]
 
 
@@ -47,7 +47,7 @@ def copies(data: Dataset) -> Array | None:
         for patterns, values in evidence
         if (copied := _beyond_chance(patterns, values)).any()
     ]
-    return _joined(found) if found else None
+    return merged(found) if found else None
 
 
 def _codes(values: Array) -> Array:
@@ -59,7 +59,7 @@ def _refined(labels: Array, values: Array) -> Array:
     return _codes(labels * (codes.max() + 1) + codes)
 
 
-def _joined(labellings: list[Array]) -> Array:
+def merged(labellings: list[Array]) -> Array:
     """Rows are together if a chain of equal labels, in any labelling, leads between them."""
     n = len(labellings[0])
     firsts = [np.unique(each, return_index=True)[1][_codes(each)] for each in labellings]

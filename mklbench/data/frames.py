@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_array
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import levels, times
-from mklbench.data.alignment import aligned, is_views
+from mklbench.data.alignment import aligned, has_two_levels, is_views
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.readers.wording import count, some
 from mklbench.data.selection import Selector
@@ -27,7 +27,7 @@ class UnseenLevelWarning(UserWarning):
 
 def tables(X: Any, y: Any = None) -> dict[str, Any]:
     """Each view's table, all with the same rows. A lone table is the view with no name."""
-    if isinstance(X, pd.DataFrame) and X.columns.nlevels == 2:
+    if has_two_levels(X):
         X = {view: X[view] for view in X.columns.unique(level=0)}
     elif not is_views(X):
         return {"": _checked(X)}
@@ -46,20 +46,29 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
     return found
 
 
-def selector(views: dict[str, Any]) -> Selector:
+def selector(views: dict[str, Any], X: Any) -> Selector:
     """`views` come from `tables`, here and below."""
-    return Selector([column for view, table in views.items() for column in _named(view, table)])
+    columns = [column for view, table in views.items() for column in _named(view, table)]
+    return Selector(columns, column_order(X, len(columns)))
+
+
+def column_order(X: Any, width: int) -> list[int]:
+    """The place of each column of X, once those of each view lie side by side."""
+    if not has_two_levels(X):
+        return list(range(width))
+    view_numbers = pd.factorize(X.columns.get_level_values(0))[0]
+    return list(np.argsort(np.argsort(view_numbers, kind="stable")).tolist())
 
 
 def training_samples(
     views: dict[str, Any],
+    given: Selector,
     groups: Any = None,
     covariates: Any = None,
     categorical: Collection[int] = (),
     drop: Collection[int] = (),
 ) -> tuple[Samples, Schema]:
     """Every choice of columns counts them as they are given, before any is dropped."""
-    given = selector(views)
     kept = {j: k for k, j in enumerate(j for j in range(len(given.columns)) if j not in drop)}
     places = [(table, i) for table in views.values() for i in range(table.shape[1])]
     columns = tuple(_typed(given.columns[j], *places[j], j in categorical) for j in kept)
@@ -89,6 +98,15 @@ def new_samples(views: dict[str, Any], schema: Schema) -> Samples:
         message = f"{name!r} has a new level in {count(rows.sum(), 'row')}"
         warnings.warn(f"{message}, which counts as missing", UnseenLevelWarning, stacklevel=2)
     return samples
+
+
+def side_by_side(views: dict[str, Any], schema: Schema) -> pd.DataFrame:
+    """The cells of DataFrames as they are, with the columns in the order of the schema."""
+    known = by_view(schema)
+    lacking = [view for view in known if view not in views]
+    if lacking:
+        raise InputError(f"X lacks the views {some(lacking)}")
+    return pd.concat([_matched(view, views[view], known[view]) for view in known], axis=1)
 
 
 def unseen_levels(samples: Samples, schema: Schema) -> dict[str, Array]:

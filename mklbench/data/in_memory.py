@@ -10,17 +10,18 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
 from mklbench.data import frames, levels, times
-from mklbench.data.alignment import is_views, require_same_order
+from mklbench.data.alignment import in_row_order, require_same_order, row_ids
+from mklbench.data.copies import merged
 from mklbench.data.dataset import Column, Dataset, Samples, Schema, Task
 from mklbench.data.readers.summary import time_columns
 from mklbench.data.readers.target import FEW
 from mklbench.data.readers.wording import count, some
-from mklbench.data.subjects import subject_columns, subject_error
+from mklbench.data.subjects import is_subject_name, named_subject, subject_columns, subject_error
 
-OPTIONS = ("task", "groups", "covariates", "categorical", "drop", "split_by")
+OPTIONS = ("task", "groups", "covariates", "categorical", "drop", "keep", "split_by")
 SUBJECT_REMEDY = (
-    "give split_by='{name}' to keep each one's rows together, or categorical='{name}' if it is a "
-    "feature"
+    "give split_by='{name}' to keep each one's rows together, or keep='{name}' if it is an "
+    "ordinary feature"
 )
 
 
@@ -33,54 +34,83 @@ def make_dataset(
     covariates: Any = None,
     categorical: Any = None,
     drop: Any = None,
+    keep: Any = None,
     split_by: Any = None,
 ) -> Dataset:
     """`X` is a table, a dict of tables (the views), or Gram matrices of shape (n, n, M).
 
-    `groups`, `covariates`, `categorical` and `drop` choose columns as for the estimators.
+    `groups`, `covariates`, `categorical`, `drop` and `keep` choose columns as for the estimators.
+    Those of `keep` are features even if they look like subjects.
     `split_by` is a column's name, or one label for each row: equal ones are never split apart.
     """
     if X is None or y is None:
         raise InputError("X and y go together")
     views = {} if np.ndim(X) == 3 else frames.tables(X, y)
-    columns = frames.selector(views)
+    columns = frames.selector(views, X)
     declared = columns.positions(categorical, "categorical")
     left_out = set(columns.positions(drop, "drop"))
     if isinstance(split_by, str):
         places = columns.positions(split_by, "split_by")
         left_out.update(places)
         split_by = _first_known(views, [columns.columns[j] for j in places])
-    elif is_views(X) and isinstance(split_by, pd.Series) and isinstance(y, pd.Series):
-        split_by = split_by.loc[y.index] if _covers(split_by.index, y.index) else split_by
+    else:
+        split_by = in_row_order(split_by, views, y, "split_by")
 
     if views:
-        samples, schema = frames.training_samples(views, groups, covariates, declared, left_out)
+        samples, schema = frames.training_samples(
+            views, columns, groups, covariates, declared, left_out
+        )
     elif groups is None and covariates is None:
         samples, schema = frames.training_grams(X)
     else:
         raise InputError("Gram matrices have no columns for `groups` or `covariates`")
     target, classes, summary = _target(_vector(y, len(samples), "y"), task)
-    ids = _ids(views)
+    ids = row_ids(views)
     is_unique = len(set(ids)) == len(ids)
-    require_same_order(ids, y)
-    if split_by is None and not is_unique:
-        split_by = list(ids)
-    clusters = None
+    require_same_order(views, y, "y")
+    asked = {*declared, *columns.positions(keep, "keep")}
+    clusters, named = None, {}
     if split_by is not None:
         clusters = pd.factorize(_vector(split_by, len(samples), "split_by"))[0]
+    else:
+        unasked = {j: column for j, column in enumerate(columns.columns) if j not in asked}
+        named = _named_subjects(views, unasked, target, classes)
+        # Leaving out a subject's column does not stop its other columns from giving it away.
+        labellings = [subjects for j, subjects in named.items() if j in left_out]
+        if not is_unique:
+            labellings.append(pd.factorize(np.array(ids))[0])
+        clusters = merged(labellings) if labellings else None
     description = _describe(samples, schema, summary, clusters)
     ids = ids if is_unique else ()
     data = Dataset(samples, schema, target, classes, clusters, description=description, ids=ids)
 
-    asked = {columns.columns[j].full_name for j in declared}
-    for name in (schema.columns[j].full_name for j in subject_columns(data)):
-        if name not in asked:
+    suspects = [columns.columns[j].full_name for j in named if _divides(clusters, named[j])]
+    suspects += [schema.columns[j].full_name for j in subject_columns(data)]
+    features = {columns.columns[j].full_name for j in asked}
+    for name in suspects:
+        if name not in features:
             raise subject_error(name, SUBJECT_REMEDY)
     return data
 
 
-def _covers(index: Any, other: Any) -> bool:
-    return bool(index.is_unique and other.isin(index).all())
+def _named_subjects(
+    views: dict[str, Any], columns: dict[int, Column], target: Array, classes: tuple[str, ...]
+) -> dict[int, Array]:
+    """Each row's subject, by each of the columns that has a subject's name and fixes the target."""
+    found = {}
+    for j, column in columns.items():
+        if is_subject_name(column.name):
+            codes = pd.factorize(views[column.view][column.name])[0]
+            values = np.where(codes < 0, np.nan, codes)
+            subjects = named_subject(column.name, values, target, classes)
+            if subjects is not None:
+                found[j] = subjects
+    return found
+
+
+def _divides(clusters: Array | None, subjects: Array) -> bool:
+    """Whether a split by `clusters` may put one subject on both sides."""
+    return clusters is None or bool(merged([clusters, subjects]).max() < clusters.max())
 
 
 def _first_known(views: dict[str, Any], copies: list[Column]) -> Any:
@@ -89,14 +119,6 @@ def _first_known(views: dict[str, Any], copies: list[Column]) -> Any:
         raise InputError("with an array, give `split_by` one label for each row")
     cells = [views[column.view][column.name].reset_index(drop=True) for column in copies]
     return pd.concat(cells, axis=1).astype(object).bfill(axis=1).iloc[:, 0]
-
-
-def _ids(views: dict[str, Any]) -> tuple[str, ...]:
-    """An index of names, or one that has a name, holds ids. Any other only counts rows."""
-    for index in (table.index for table in views.values() if isinstance(table, pd.DataFrame)):
-        if index.name is not None or not pd.api.types.is_numeric_dtype(index):
-            return tuple(map(str, index))
-    return ()
 
 
 def _vector(values: Any, rows: int, role: str) -> Any:

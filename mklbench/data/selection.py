@@ -15,10 +15,13 @@ from mklbench.data.dataset import Column
 
 
 class Selector:
-    """Finds columns by name, by `VIEW: COLUMN`, by their view's name, or by position from 0."""
+    """Finds columns by name, by `VIEW: COLUMN`, by their view's name, or by position from 0.
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = columns
+    In `columns` each view's lie side by side. `order` has the place there of each column of X.
+    """
+
+    def __init__(self, columns: Sequence[Column], order: Sequence[int]) -> None:
+        self.columns, self.order = columns, order
 
     @cached_property
     def named(self) -> dict[str, list[int]]:
@@ -33,7 +36,7 @@ class Selector:
         if chosen is None:
             return ()
         if isinstance(chosen, slice):
-            return tuple(range(len(self.columns))[chosen])
+            return tuple(self.order[chosen])
         items = [chosen] if isinstance(chosen, str | Integral) else list(chosen)
         if items and all(isinstance(item, bool | np.bool_) for item in items):
             return tuple(np.flatnonzero(self._each(chosen, f"the mask of {role}")).tolist())
@@ -82,7 +85,8 @@ class Selector:
             raise InputError(
                 f"{role} has {np.size(values)} entries for {len(self.columns)} columns{remedy}"
             )
-        return list(values)
+        given = list(values)
+        return [given[i] for i in np.argsort(self.order)]
 
     def _find(self, item: Any) -> list[int]:
         if isinstance(item, tuple):
@@ -90,5 +94,5 @@ class Selector:
         if isinstance(item, str) and item in self.named:
             return self.named[item]
         if not isinstance(item, str) and item in range(len(self.columns)):
-            return [int(item)]
+            return [self.order[int(item)]]
         raise unknown("column", str(item), (column.full_name for column in self.columns[:20]))

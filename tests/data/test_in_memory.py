@@ -229,7 +229,7 @@ def test_subjects_come_from_a_column_a_vector_or_the_index():
 def test_an_undeclared_subject_stops_a_comparison():
     patient = np.arange(60) // 3
     x, y = A.assign(patient=[f"p{k}" for k in patient]), rng.integers(0, 2, 20)[patient]
-    with pytest.raises(InputError, match=r"split_by='patient'.*categorical='patient'"):
+    with pytest.raises(InputError, match=r"split_by='patient'.*keep='patient'"):
         mklbench.compare(["l1"], X=x, y=y)
     assert len(make_dataset(x, y, categorical="patient").schema.columns) == 5
     assert make_dataset(x, y, split_by="patient").ids == tuple(IDS)

@@ -146,12 +146,12 @@ def test_rows_that_share_an_id_stay_together(read, name):
 def test_an_undeclared_subject_stops_the_reading(read, rows_each):
     animal = (np.arange(N) / rows_each).astype(int)
     toss = np.random.default_rng(1).integers(2, size=N)
-    columns = {"animal": [f"m{i}" for i in animal], "y": toss[animal]}
-    with pytest.raises(InputError, match=r"'animal' looks like a subject.*--split-by 'animal'"):
+    columns = {"tag": [f"m{i}" for i in animal], "y": toss[animal]}
+    with pytest.raises(InputError, match=r"'tag' looks like a subject.*--split-by 'tag'"):
         read(columns)
-    assert len(set(read(columns, split_by="animal").clusters)) == animal.max() + 1
-    assert names(read(columns, keep=("animal",))) == ["animal"]
-    assert names(read(columns, drop=("animal",))) == []
+    assert len(set(read(columns, split_by="tag").clusters)) == animal.max() + 1
+    assert names(read(columns, keep=("tag",))) == ["tag"]
+    assert names(read(columns, drop=("tag",))) == []
 
 
 def test_repeated_ids_and_the_code_na_reach_a_prediction(tmp_path):

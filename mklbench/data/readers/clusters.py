@@ -7,16 +7,27 @@ import pandas as pd
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.data.copies import merged
 from mklbench.data.dataset import Dataset
 from mklbench.data.levels import code, levels_of
 from mklbench.data.readers import cells
 from mklbench.data.readers.features import FREE_TEXT, UNASKED, Choices, Features
-from mklbench.data.readers.ids import id_columns, ids_of, is_row_label
+from mklbench.data.readers.ids import id_columns, ids_of, is_discrete, is_row_label
 from mklbench.data.readers.join import Joined, column_in
 from mklbench.data.readers.table import Place, RawTable
+from mklbench.data.readers.target import Target
 from mklbench.data.readers.wording import count
 from mklbench.data.source import Source
-from mklbench.data.subjects import is_subject, subject_columns, subject_error
+from mklbench.data.subjects import (
+    is_subject,
+    is_subject_name,
+    lone_classes,
+    named_subject,
+    subject_columns,
+    subject_error,
+)
+
+SUBJECT = "subject; --keep uses it"
 
 
 def find(
@@ -25,10 +36,47 @@ def find(
     """A number for each training and test row, and what there is to say about them."""
     if places := sorted(place for place, why in roles.items() if why == "--split-by"):
         return _declared(column_in(sets, places[0])), []
-    if not (place := _repeated_id(sets[0], choices, source)):
+    repeated = _repeated_id(sets[0], choices, source)
+    places = [repeated] if repeated else []
+    places += [place for place, why in roles.items() if why == SUBJECT and place != repeated]
+    if not places:
         return None, []
-    found, name = _by_id(sets, place), sets[0].tables[place[0]].names[place[1]]
-    return found, [f"rows with the same {name!r} stay together ({count(found.max() + 1, 'group')})"]
+    labellings = [_by_id(sets, place) for place in places]
+    found = merged(labellings) if len(places) > 1 else labellings[0]
+    names = " or ".join(dict.fromkeys(repr(sets[0].tables[view].names[j]) for view, j in places))
+    return found, [f"rows with the same {names} stay together ({count(found.max() + 1, 'group')})"]
+
+
+def subject_role(
+    train: Joined, target: Target, roles: dict[Place, str], choices: Choices, source: Source
+) -> dict[Place, str]:
+    """The column that has a subject's name and fixes the target, as `donor_id` may with few values.
+
+    Of several it is the one with fewest values: donors hold samples, and not the reverse.
+    """
+    if source.split_by or source.id == "none":
+        return {}
+    found: dict[Place, Array] = {}
+    for view, table in train.tables.items():
+        for j, name in enumerate(table.header or ()):
+            if not is_subject_name(name) or table.columns[j] is None or (view, j) in roles:
+                continue
+            if j in choices.keep[view] | choices.categorical[view] or not is_discrete(table, j):
+                continue
+            labels = table.labels(j)
+            values = code(labels, levels_of(labels))
+            subjects = named_subject(name, values, target.values, target.classes)
+            if subjects is None:
+                continue
+            lone = lone_classes(subjects, target.values, target.classes)
+            if not lone:
+                found[view, j] = subjects
+            elif j not in choices.drop[view] and j not in id_columns(table):
+                raise InputError(
+                    f"{table.path}: class {lone[0]!r} comes from one {name!r} only, so no split "
+                    f"can tell the two apart; if that is no subject or batch, give --drop '{name}'"
+                )
+    return {min(found, key=lambda place: found[place].max()): SUBJECT} if found else {}
 
 
 def _declared(parts: Sequence[tuple[RawTable, int]]) -> Array:

@@ -37,7 +37,8 @@ def read_dataset(source: Source) -> Dataset:
     ]
     while True:  # leaving out samples may change which columns are features
         target = read_target(column_in(sets[:1], outcome), declared, source)
-        features = read_features(sets[0], source, choices, target, roles)
+        subject = clusters.subject_role(sets[0], target, roles, choices, source)
+        features = read_features(sets[0], source, choices, target, roles | subject)
         schema = Schema(features.columns, covariates=features.covariates, missing=source.missing)
         if not (bare := _bare(features.samples, schema)).any():
             break
@@ -61,7 +62,7 @@ def read_dataset(source: Source) -> Dataset:
         names, notes = tuple(source.gram), notes + stack.notes
         schema = replace(schema, grams=names, gram_ids=stack.ids, reordered_grams=stack.reordered)
 
-    together, said = clusters.find(sets, roles, choices, source)
+    together, said = clusters.find(sets, roles | subject, choices, source)
     rows = " and ".join(count(len(part), noun) for part, noun in zip(sets, ("row", "test row")))
     headline = f"{source.data}: {rows}, {contents(schema, samples)}, {target.summary}"
     notes = [headline, *said, *notes, *(note for part in sets for note in part.notes)]
