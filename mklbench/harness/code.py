@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, entry_points, version
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
@@ -22,6 +23,7 @@ LIBRARIES = {
 # Imported by the code that fits, but with no say in a number.
 _PLUMBING = {"pydantic", "pydantic_core", "cloudpickle", "pluggy", "psutil", "threadpoolctl"}
 _PLUMBING |= {"lazy_loader", "tomli_w", "typing_extensions", "annotated_types"}
+_FIRST_LINE = "__firstlineno__"
 
 
 class _Source(NamedTuple):
@@ -57,6 +59,11 @@ def bytecode(code: CodeType, docstring: str | None = None) -> list[object]:
             return sorted(map(repr, value))
         return None if isinstance(value, str) and value == docstring else value
 
+    if _FIRST_LINE in code.co_names:
+        # Since Python 3.13 a class's body loads its line number, and then stores it.
+        pairs_of_steps = pairwise(dis.get_instructions(code))
+        kept = (step for step, following in pairs_of_steps if following.argval != _FIRST_LINE)
+        return [(step.opname, constant(step.argval)) for step in kept if step.opname != "NOP"]
     # A docstring that is compiled away leaves an idle step.
     pairs = zip(code.co_code[::2], code.co_code[1::2])
     steps = bytes(byte for pair in pairs if pair[0] != dis.opmap["NOP"] for byte in pair)

@@ -19,6 +19,8 @@ from mklbench.harness import code
 
 # Class attributes that only describe, or that Python and pydantic keep for themselves.
 _INERT = {"source", "colour", "display_name", "heading", "by_default", "model_config", "_abc_impl"}
+# Since Python 3.14 these make a class's annotations. Their closures lead to memory addresses.
+_ANNOTATORS = {"__annotate__", "__annotate_func__"}
 _PLAIN = str | bytes | int | float | complex | None | np.generic
 # The parts of a schema that a fit can depend on.
 _Column = namedtuple("Column", "name levels view")  # type: ignore[name-match]
@@ -119,7 +121,7 @@ class Fingerprint:
         if isinstance(thing, type):
             yield thing.__bases__
             for name, value in sorted(vars(thing).items()):
-                if isinstance(value, FunctionType) or not (name in _INERT or name[:2] == "__"):
+                if _counts(name, value):
                     yield name, value
             return
         self.modules.update(code.imports(thing.__code__, None))
@@ -130,6 +132,13 @@ class Fingerprint:
         for cell in thing.__closure__ or ():
             with suppress(ValueError):  # it is not filled yet
                 yield cell.cell_contents
+
+
+def _counts(name: str, value: object) -> bool:
+    """Whether this attribute of a class can change a result."""
+    if isinstance(value, FunctionType):
+        return name not in _ANNOTATORS
+    return name not in _INERT and not name.startswith("__")
 
 
 def _state(thing: object) -> Iterator[object]:

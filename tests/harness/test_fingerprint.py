@@ -82,6 +82,22 @@ def test_a_notebook_class_resumes_until_its_globals_or_a_long_array_change():
     assert len(keys([in_notebook(2, weights=ones), in_notebook(2, weights=other)])) == 2
 
 
+def test_the_function_that_makes_a_classs_annotations_does_not_count():
+    def known(address):
+        """As Python 3.14 builds a class, with a closure that differs in each process."""
+        return str(Fingerprint(type("<Mine>", (), {"__annotate_func__": lambda format: address})))
+
+    assert known(1) == known(2)
+
+
+def test_a_comment_above_a_class_does_not_count():
+    def known(lines, slope=1):
+        source = "# note\n" * lines + f"class Mine:\n    def f(self): return {slope}\n    a = 2"
+        return code.bytecode(compile(source, "mine.py", "exec"))
+
+    assert known(0) == known(1) == known(300) != known(0, slope=2)
+
+
 def test_an_estimator_is_known_by_its_parameters_and_functions():
     def known(C, function):
         return str(Fingerprint(make_pipeline(FunctionTransformer(function), SVC(C=C))))
