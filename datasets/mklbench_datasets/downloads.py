@@ -7,6 +7,7 @@ from pathlib import Path
 from mklbench import InputError, UnavailableError
 
 FOLDER = "MKLBENCH_DATA"  # the environment variable that names a folder of the user's own
+RETRIES = 2  # after one second, and then after two more
 
 
 def fetch(address: str, sha256: str) -> Path:
@@ -20,15 +21,22 @@ def fetch(address: str, sha256: str) -> Path:
         raise UnavailableError(
             f"downloading {name} needs an extra: pip install 'mklbench[leaderboard]'"
         ) from None
+    cache = pooch.create(
+        pooch.os_cache("mklbench"),
+        base_url="",
+        registry={name: sha256},
+        urls={name: address},
+        retry_if_failed=RETRIES,
+    )
     try:
-        return Path(pooch.retrieve(address, sha256, name, pooch.os_cache("mklbench")))
+        return Path(cache.fetch(name))
+    except OSError as error:  # first, since some failures to connect are ValueErrors too
+        raise UnavailableError(
+            f"{address} could not be downloaded ({error}); {FOLDER} can name a folder that holds "
+            "the file"
+        ) from None
     except ValueError:
         raise InputError(f"{address} gave a file with the wrong checksum") from None
-    except OSError as error:
-        raise UnavailableError(
-            f"{address} could not be downloaded ({type(error).__name__}); {FOLDER} can name a "
-            "folder that holds the file"
-        ) from None
 
 
 def _among(folder: Path, name: str, sha256: str) -> Path:

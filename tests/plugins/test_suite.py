@@ -4,10 +4,13 @@ import hashlib
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+import requests
 from sklearn.datasets import load_breast_cancer
 
 from mklbench import InputError, UnavailableError
@@ -69,6 +72,22 @@ def test_multi_view_sets_load_from_a_folder(real_data, monkeypatch):
         assert fetch(f"{each.address}/{each.file}", each.sha256).name == each.file
 
 
+class Flaky(SimpleHTTPRequestHandler):
+    """A file called busy or cut in its folder spoils one answer."""
+
+    def do_GET(self):
+        busy, cut = Path(self.directory, "busy"), Path(self.directory, "cut")
+        if busy.exists():
+            busy.unlink()
+            self.send_error(503)
+        elif cut.exists():
+            cut.unlink()
+            with self.send_head() as file:
+                self.wfile.write(file.read(3))
+        else:
+            super().do_GET()
+
+
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     (served := tmp_path / "served").mkdir()
@@ -76,7 +95,8 @@ def server(tmp_path, monkeypatch):
     monkeypatch.delenv("MKLBENCH_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
-    handler = partial(SimpleHTTPRequestHandler, directory=served)
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
+    handler = partial(Flaky, directory=served)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{running.server_port}", served
@@ -92,6 +112,27 @@ def test_a_download_is_checked_and_made_once(server):
     assert fetch(f"{address}/set.mat", SHA256).read_bytes() == CONTENT
     (served / "set.mat").unlink()
     assert fetch(f"{address}/set.mat", SHA256).read_bytes() == CONTENT
+
+
+def test_a_busy_server_and_a_cut_download_are_tried_again(server):
+    address, served = server
+    (served / "busy").touch()
+    (served / "cut").touch()
+    assert fetch(f"{address}/set.mat", SHA256).read_bytes() == CONTENT
+    assert [path.name for path in served.iterdir()] == ["set.mat"]
+
+
+def test_a_failure_to_connect_names_its_cause(server, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    monkeypatch.setenv("http_proxy", server[0].replace("http", "socks5"))
+    monkeypatch.setattr("requests.adapters.SOCKSProxyManager", lacking_socks)
+    with pytest.raises(UnavailableError, match="no SOCKS support"):
+        fetch(f"{server[0]}/set.mat", SHA256)
+
+
+def lacking_socks(*_, **__):
+    raise requests.exceptions.InvalidSchema("no SOCKS support")  # which is a ValueError too
 
 
 def test_a_named_folder_is_checked_and_left_alone(server, tmp_path, monkeypatch):
