@@ -12,9 +12,11 @@ from mklbench.core.errors import InputError
 from mklbench.data import frames
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.levels import label
+from mklbench.data.readers import cells
 from mklbench.data.readers.wording import some
 from mklbench.fitting.metrics import predicted_class
 from mklbench.fitting.model import Model
+from mklbench.tracking import gaps
 from mklbench.tracking.client import mlflow
 from mklbench.tracking.model_format import blank_row
 
@@ -36,6 +38,18 @@ def predictions(model: Model, samples: Samples) -> pd.DataFrame:
             for name, p in zip(model.classes, model.probabilities(scores).T)
         }
     return pd.DataFrame(columns)
+
+
+def _refusal(message: str) -> InputError:
+    """An InputError that is MLflow's too, since its server hides the message of any other."""
+    both: Any = type("InputError", (mlflow().exceptions.MlflowException, InputError), {})
+    error: InputError = both.invalid_parameter_value(message)
+    return error
+
+
+def _spellings(codes: tuple[str, ...]) -> list[str]:
+    """A code such as -9.00 arrives as a number, which has lost its spelling."""
+    return [*codes, *(label(cells.number(code)) for code in codes if cells.is_number(code))]
 
 
 class Served:
@@ -76,11 +90,19 @@ class Served:
         return mlflow().models.ModelSignature(inputs, types.Schema(outputs))
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
-        frame = pd.DataFrame(model_input)
-        samples = self._samples(frame.rename(columns=str).reset_index(drop=True))
+        try:
+            return self._answer(pd.DataFrame(model_input))
+        except InputError as error:
+            raise _refusal(str(error)) from None
+
+    def _answer(self, frame: pd.DataFrame) -> pd.DataFrame:
+        named = frame.rename(columns=str).reset_index(drop=True)
+        samples = self._samples(named)
+        doubts = self._doubtful_gaps(named, samples)
         table = predictions(self.model, samples)
         # A server's warnings never reach its client, so they go into the answer.
-        if any(notes := self._notes(samples)):
+        notes = self._notes(samples, doubts)
+        if any(notes):
             table[NOTE] = notes
         return table.set_index(frame.index)
 
@@ -93,7 +115,7 @@ class Served:
         if lacking:
             raise InputError(f"the input lacks the columns {some(c.full_name for c in lacking)}")
         if schema.missing:
-            frame = frame.mask(frame.map(label).isin(schema.missing))
+            frame = frame.mask(frame.map(label).isin(_spellings(schema.missing)))
         views = {
             view: frame.reindex(columns=[c.full_name for c in columns]).set_axis(
                 [c.name for c in columns], axis=1
@@ -106,14 +128,34 @@ class Served:
         table, similarities = np.hsplit(samples.table, [len(schema.columns)])
         grams = similarities.reshape(len(frame), len(schema.grams), -1).transpose(0, 2, 1)
         for m, name in enumerate(schema.grams):
-            gaps = np.isnan(grams[:, :, m]).any(axis=1) & ~samples.absent.get(name, np.False_)
-            if gaps.any() and any(column.view == name for column in self.used):
+            holes = np.isnan(grams[:, :, m]).any(axis=1) & ~samples.absent.get(name, np.False_)
+            if holes.any() and any(column.view == name for column in self.used):
                 raise InputError(f"the Gram matrix {name!r} has a missing value")
         return replace(samples, table=table, grams=np.nan_to_num(grams))
 
-    def _notes(self, samples: Samples) -> list[str]:
+    def _doubtful_gaps(self, frame: pd.DataFrame, samples: Samples) -> dict[str, Array]:
+        """Refuses a gap that may be a level. One that may only be another spelling of a level, as
+        `None` is of `none`, gets a note, which is returned with the rows that it is for.
+        """
+        doubts: dict[str, Array] = {}
+        coded = [c for c in self.inputs if c.levels and c in self.used and c.full_name in frame]
+        if not coded or not gaps.could_be_csv(frame):
+            return doubts
+        for column in coded:
+            name, lacks_view = column.full_name, samples.absent.get(column.view, np.False_)
+            rows = frame[name].isna().to_numpy() & ~lacks_view
+            for word in gaps.lost_words(column) if rows.any() else ():
+                if word in column.levels:
+                    raise InputError(
+                        f"a gap in {name!r} may be the level {word!r}, which MLflow reads as "
+                        'missing in CSV; send JSON, with "" for a missing value'
+                    )
+                doubts[f"{name!r} is taken as missing, as {word!r} is in CSV"] = rows
+        return doubts
+
+    def _notes(self, samples: Samples, doubts: dict[str, Array]) -> list[str]:
         unseen = frames.unseen_levels(samples, self.model.schema)
-        marks = {f"new level in {name!r}": rows for name, rows in unseen.items()}
+        marks = doubts | {f"new level in {name!r}": rows for name, rows in unseen.items()}
         used = {column.view for column in self.used}
         marks |= {f"lacks {name!r}": rows for name, rows in samples.absent.items() if name in used}
         return ["; ".join(n for n, rows in marks.items() if rows[i]) for i in range(len(samples))]
