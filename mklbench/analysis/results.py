@@ -114,6 +114,11 @@ class Results:
         )
         return twin
 
+    @cached_property
+    def damaged(self) -> list[Path]:
+        """The files of its units that are cut short, and the predictions that are lost."""
+        return list(self.store.damaged(self.manifest))
+
     @property
     def rows(self) -> pd.DataFrame:
         """What results.csv holds."""

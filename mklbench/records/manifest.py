@@ -37,6 +37,11 @@ class DatasetInfo(Frozen):
     description: str
     notes: tuple[str, ...]  # what a reader must know of its splits
 
+    @property
+    def keeps_predictions(self) -> bool:
+        """Its tested units do, unless it is a design or from format 1, which had no `basis`."""
+        return self.resampling != "draws" and bool(self.basis)
+
 
 class MethodInfo(Frozen):
     name: str

@@ -3,6 +3,7 @@
 import io
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -22,6 +23,10 @@ class Predictions:
         return buffer.getvalue()
 
     @classmethod
-    def read(cls, path: Path) -> "Predictions":
-        with np.load(path) as arrays:
-            return cls(**arrays)
+    def read(cls, path: Path) -> "Predictions | None":
+        """None if the file is missing, cut short or otherwise damaged."""
+        try:
+            with path.open("rb") as file, np.load(file) as arrays:
+                return cls(**arrays)
+        except (FileNotFoundError, BadZipFile, EOFError, ValueError, TypeError):
+            return None

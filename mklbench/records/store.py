@@ -8,7 +8,7 @@ from pathlib import Path
 from mklbench.core.errors import InputError
 from mklbench.records import migrations
 from mklbench.records.files import visible, write_atomically
-from mklbench.records.manifest import Manifest
+from mklbench.records.manifest import DatasetInfo, Manifest
 from mklbench.records.predictions import Predictions
 from mklbench.records.record import FORMAT, Record
 
@@ -67,7 +67,22 @@ class Store:
             raise InputError(f"{path} is not a result; delete it to run that unit again") from None
 
     def predictions(self, key: str) -> Predictions | None:
-        return Predictions.read(path) if (path := self._path(key, "npz")).exists() else None
+        return Predictions.read(self._path(key, "npz"))
+
+    def lacks_predictions(self, key: str, record: Record, info: DatasetInfo) -> bool:
+        """Whether a unit had predictions, and they can no longer be read."""
+        had_any = info.keeps_predictions and record.measured.tested is not None
+        return had_any and self.predictions(key) is None
+
+    def damaged(self, manifest: Manifest) -> Iterator[Path]:
+        """The files of its units that are cut short, and the predictions that are lost."""
+        for key in manifest.units:
+            record = self.load(key)
+            if record is None:
+                if self._path(key).exists():
+                    yield self._path(key)
+            elif self.lacks_predictions(key, record, manifest.datasets[record.dataset]):
+                yield self._path(key, "npz")
 
     def records(self, keys: Iterable[str]) -> Iterator[tuple[str, Record]]:
         return ((key, record) for key in keys if (record := self.load(key)))
@@ -75,7 +90,7 @@ class Store:
     def exported(self) -> list[str]:
         """The files that were made from the records, by their paths within the folder."""
         ledger = self.folder / LEDGER
-        names = ledger.read_text().split() if ledger.exists() else []
+        names = ledger.read_text(errors="replace").split() if ledger.exists() else []
         if "results.csv" not in names:
             names += migrations.unlisted_files(self.manifest().kind)
         return [name for name in names if re.fullmatch(r"((figures|tables)/)?[\w-]+\.\w+", name)]

@@ -11,19 +11,24 @@ from mklbench.output.report import report_files
 from mklbench.output.text import to_csv
 from mklbench.studies.kind import kind_named
 
+PREDICTIONS = "predictions.parquet"
+
 
 def write(results: Results, pdf: bool = False) -> None:
     kind = kind_named(results.manifest.kind)
     tables = {"results.csv": results.rows, **kind.tables(results)}
     numbers: dict[str, str | bytes] = {name: to_csv(table) for name, table in tables.items()}
-    if (predicted := predictions(results)) is not None:
-        numbers["predictions.parquet"] = predicted.to_parquet(index=False)
+    # The table that is there may hold the only copy of a damaged unit's predictions.
+    spared = [PREDICTIONS] if results.damaged and PREDICTIONS in results.store.exported() else []
+    predicted = None if results.damaged else predictions(results)
+    if predicted is not None:
+        numbers[PREDICTIONS] = predicted.to_parquet(index=False)
     results.store.export(numbers)  # first, so that no fault in a figure withholds them
     shown = results.displayed()
     report = report_files(shown, kind.answers(shown), list(kind.sections(shown)), pdf)
     report |= kind.pages(shown)
     results.store.export(report)
-    results.store.prune([*numbers, *report])
+    results.store.prune([*numbers, *spared, *report])
 
 
 class _Screen(Console):

@@ -99,7 +99,7 @@ def with_newcomers(study: Study, runner: Runner) -> Study:
 
 
 def _new_penalties(board: Board) -> list[str]:
-    registered = entrants(Study(penalties="all"), usual_baselines=False)
+    registered = entrants(Study(penalties=("all",)), usual_baselines=False)
     return [label for label in registered if label not in board.methods]
 
 

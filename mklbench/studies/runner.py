@@ -58,7 +58,19 @@ class Runner:
         bases = {label: planned.info.basis for label, planned in plan.cases.items()}
         store = Store(self.out or Path("mklbench-results", f"{study.kind}-{digest(bases)[:8]}"))
         continued(store, plan)  # refuses a folder that holds anything else
+        if earlier := store.claim():
+            self._name_damage(list(store.damaged(earlier)), "Such units count as not yet run.")
         return plan, store, _left(plan, store)
+
+    def _name_damage(self, files: list[Path], outcome: str) -> None:
+        if files:
+            more = f" and {len(files) - 3:,} more" if len(files) > 3 else ""
+            self.say(f"Missing or cut short: {', '.join(map(str, files[:3]))}{more}. {outcome}")
+
+    def _write(self, results: Results, pdf: bool = False) -> None:
+        outputs.write(results, pdf)
+        outcome = f"{outputs.PREDICTIONS} is left as it was; run the whole study again to mend it."
+        self._name_damage(results.damaged, outcome)
 
     def dry_run(self, study: Study) -> str:
         plan, store, todo = self._prepare(study)
@@ -97,7 +109,8 @@ class Runner:
                     plan.extend(unsettled)
                     manifest = _begin(store, plan)
                 executor.close()
-                outputs.write(whole := Results(store.folder))
+                whole = Results(store.folder)
+                self._write(whole)
                 if fault := tracker.finish(whole):
                     self.say(
                         f"Logging to {location} stopped: {fault}. The results are safe, and "
@@ -172,7 +185,8 @@ class Runner:
     def report(self, folder: Path, pdf: bool = False) -> Results:
         Store(folder).manifest()  # refuse a folder that holds no study, before writing to it
         with self._lock(folder):
-            outputs.write(results := Results(folder), pdf)
+            results = Results(folder)
+            self._write(results, pdf)
         return results
 
     def sync(self, folder: Path) -> Location:
@@ -216,7 +230,9 @@ def _left(plan: Plan, store: Store) -> list[Unit]:
     """A unit that was skipped under `all` is not done for one who asks for it by name."""
 
     def is_done(unit: Unit) -> bool:
-        record, named = store.load(unit.key), plan.entrants[unit.method].named
-        return record is not None and (record.converged if named else record.final)
+        record, info = store.load(unit.key), plan.cases[unit.dataset].info
+        if record is None or store.lacks_predictions(unit.key, record, info):
+            return False
+        return record.converged if plan.entrants[unit.method].named else record.final
 
     return [unit for unit in plan.units if not is_done(unit)]

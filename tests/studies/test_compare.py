@@ -100,7 +100,8 @@ def test_only_missing_work_is_done(cli, here, data):
 def test_a_study_stored_in_format_1_opens_whole(cli):
     stored = Path(__file__).parents[1] / "stored" / "study-1"
     shutil.copytree(stored, "old", ignore=shutil.ignore_patterns("*.csv"))
-    assert "hinge loss" in cli("report old --pdf")
+    said = cli("report old --pdf")
+    assert "hinge loss" in said and "cut short" not in said
     Path("old/study.toml").write_text(mklbench.Results(Path("old")).manifest.study)
     for name in ("results.csv", "rates.csv"):
         wanted = pd.read_csv(stored / name)

@@ -71,6 +71,23 @@ def test_a_study_grows_and_spares_the_files_that_are_not_its_own(cli, here, monk
     assert "from other versions of the code" in cli(f"{words} l1 --repeats 1", status=1)
 
 
+@pytest.mark.parametrize(("suffix", "size"), [("npz", 100), ("npz", None), ("json", 9)])
+def test_a_damaged_unit_is_named_and_run_again(cli, here, suffix, size):
+    words = f"compare --data rates.csv --target y {QUICK} --penalties l1 --repeats 2 --out o"
+    cli(f"{words} --sizes none")
+    whole, file = pd.read_parquet("o/predictions.parquet"), min(Path("o/units").glob(f"*.{suffix}"))
+    if size is None:
+        file.unlink()
+    else:
+        file.write_bytes(file.read_bytes()[:size])
+    assert cli("report o").count(str(file)) == 1
+    pd.testing.assert_frame_equal(pd.read_parquet("o/predictions.parquet"), whole)
+    Path("o/predictions.parquet").unlink()
+    assert "1 of 2 units are already done" in cli(f"{words} --sizes none")
+    assert len(here) == 3
+    pd.testing.assert_frame_equal(pd.read_parquet("o/predictions.parquet"), whole)
+
+
 def test_several_files_are_several_datasets(cli):
     words = f"compare --target y {QUICK} --penalties l1 --repeats 1 --sizes none"
     cli(f"{words} --data a/t.csv --data b/t.csv --datasets rates.csv,diabetes --out o")
