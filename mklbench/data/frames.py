@@ -19,6 +19,7 @@ from mklbench.data.alignment import aligned, has_two_levels, is_views
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.readers.wording import count, some
 from mklbench.data.selection import Selector
+from mklbench.data.validity import refuse_lookalikes
 
 
 class UnseenLevelWarning(UserWarning):
@@ -123,6 +124,8 @@ def training_grams(X: Any) -> tuple[Samples, Schema]:
     if n != width:
         raise InputError(f"precomputed kernels must have shape (n, n, M), not {grams.shape}")
     names = tuple(f"K{m}" for m in range(matrices))
+    for m, name in enumerate(names):
+        refuse_lookalikes(grams[:, :, m], f"Gram matrix {name}")
     return Samples(np.empty((n, 0)), grams, np.arange(n)), Schema(grams=names)
 
 

@@ -105,9 +105,10 @@ def days(
     def fault(k: int, message: str) -> InputError:
         return InputError(f"{where(int(np.argmax(codes == k)))}: {distinct[k][:40]!r} {message}")
 
+    readings: dict[DateOrder, Array]
     readings = _date_readings(distinct) if kind == "date" else {"": _durations(distinct)}
     failed = {key: np.isnan(values) & (distinct != "") for key, values in readings.items()}
-    possible = [key for key in readings if not failed[key].any()]
+    possible: list[DateOrder] = [key for key in readings if not failed[key].any()]
     if not possible:
         fewest = min(failed.values(), key=np.count_nonzero)
         message = f"cannot be read as a {kind} of this column; write it like {_EXAMPLES[kind]}"

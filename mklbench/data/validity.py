@@ -7,6 +7,7 @@ from mklbench.core.errors import InputError
 
 # Errors of this size in each entry, relative to the mean diagonal, count as rounding.
 ROUNDING = 5e-5
+RELATED = 0.5  # the least correlation with its transpose at which a matrix is worth symmetrising
 
 
 def checked_spectrum(gram: Array, name: str, remedy: str) -> tuple[Array, Array]:
@@ -20,6 +21,12 @@ def checked_spectrum(gram: Array, name: str, remedy: str) -> tuple[Array, Array]
     asymmetry = np.abs(gram - gram.T)
     if asymmetry.max() > 2 * noise:
         row, column = np.unravel_index(asymmetry.argmax(), gram.shape)
+        # The mean of two unrelated triangles is no kernel of anything.
+        if np.corrcoef(gram.ravel(), gram.T.ravel())[0, 1] < RELATED:
+            remedy = (
+                "its triangles are unrelated, so check that it holds similarities, with its "
+                "columns in the order of its rows"
+            )
         raise InputError(
             f"{name} is not symmetric: row {row + 1}, column {column + 1} is "
             f"{gram[row, column]:.6g} and its mirror is {gram[column, row]:.6g}; {remedy}"
@@ -33,6 +40,43 @@ def checked_spectrum(gram: Array, name: str, remedy: str) -> tuple[Array, Array]
         )
     clear = values > max(-2 * values[0], 1e-13 * values[-1])
     return values[clear], vectors[:, clear]
+
+
+def empty_triangle(matrix: Array) -> Array | None:
+    """The mask of a square matrix's triangle that is all zero or NaN, if the other is not."""
+    filled = np.nan_to_num(matrix) != 0
+    upper = np.triu(np.ones(matrix.shape, bool), 1)
+    has_upper, has_lower = filled[upper].any(), filled[upper.T].any()
+    if has_upper == has_lower:
+        return None
+    return upper if has_lower else upper.T
+
+
+def refuse_distances(matrix: Array, name: str) -> None:
+    """No repair makes a kernel of a matrix in which each sample is least like itself."""
+    diagonal, noise = np.diag(matrix), ROUNDING * np.abs(matrix).max()
+    is_least = (diagonal <= matrix.min(axis=1) + noise).all()
+    if is_least and matrix.max() > diagonal.max() + 2 * noise:
+        raise distance_error(name, "has its smallest values on the diagonal")
+
+
+def distance_error(name: str, sign: str) -> InputError:
+    """`sign` says what makes the matrix look like distances."""
+    return InputError(
+        f"{name} {sign}, so it looks like distances D; give a kernel made of them, such as "
+        "exp(-D / mean(D)), or if it holds similarities, put each sample's own on the diagonal"
+    )
+
+
+def refuse_lookalikes(matrix: Array, name: str) -> None:
+    """A triangle or a matrix of distances, which symmetrising and clipping would spoil."""
+    empty = empty_triangle(matrix)
+    whole = matrix if empty is None else np.where(empty, matrix.T, matrix)
+    if np.isfinite(whole).all():
+        refuse_distances(whole, name)
+    if empty is not None:
+        kept = "np.tril(K) + np.tril(K, -1).T" if empty[0, 1] else "np.triu(K) + np.triu(K, 1).T"
+        raise InputError(f"{name} has an empty triangle; mirror the other, with {kept}")
 
 
 def clipped_spectrum(gram: Array) -> tuple[Array, Array]:

@@ -11,14 +11,19 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.levels import MISSING, whole
 from mklbench.data.readers import cells
-from mklbench.data.readers.delimited import decimal_mark
+from mklbench.data.readers.delimited import Row, decimal_mark
 from mklbench.data.readers.formats import Grid, only_view, parse
 from mklbench.data.readers.ids import ids_of, is_id_name, is_row_label
 from mklbench.data.readers.layout import block
 from mklbench.data.readers.linking import left_over, locate
 from mklbench.data.readers.table import RawTable
 from mklbench.data.source import Source
-from mklbench.data.validity import checked_spectrum
+from mklbench.data.validity import (
+    checked_spectrum,
+    distance_error,
+    empty_triangle,
+    refuse_distances,
+)
 
 MAX_CELLS = 10**9  # a sparse file is made dense here
 
@@ -28,6 +33,7 @@ class Matrix(NamedTuple):
     values: Array  # a sample that it lacks has a row, or a column, of NaN
     rows: list[str] | None = None
     columns: list[str] | None = None
+    notes: tuple[str, ...] = ()
 
 
 def read_matrix(name: str, path: str, source: Source) -> Matrix:
@@ -38,6 +44,7 @@ def read_matrix(name: str, path: str, source: Source) -> Matrix:
         matrix = _from_table(name, only_view(parts, path))
     if not parts or np.isnan(matrix.values).all():
         raise InputError(f"{name} holds no matrix of numbers")
+    matrix = _mirrored(matrix)
     empty = np.isnan(matrix.values)
     rows, columns = np.all(empty, axis=1, keepdims=True), np.all(empty, axis=0)
     lacking = rows | (columns & (rows.T if len(rows) == len(columns) else True))
@@ -46,6 +53,21 @@ def read_matrix(name: str, path: str, source: Source) -> Matrix:
             f"{name} holds NaN or infinity at row {faults[0, 0]}, column {faults[0, 1]}"
         )
     return matrix
+
+
+def _mirrored(matrix: Matrix) -> Matrix:
+    """A symmetric matrix is often saved as one triangle."""
+    values = matrix.values
+    labelled_alike = not (matrix.rows and matrix.columns) or matrix.rows == matrix.columns
+    if values.shape[0] != values.shape[1] or not labelled_alike:
+        return matrix
+    if np.isnan(np.diag(values)).all():
+        raise distance_error(matrix.name, "has no diagonal")
+    empty = empty_triangle(values)
+    if empty is None:
+        return matrix
+    note = f"mirrored {matrix.name}, which has one triangle"
+    return matrix._replace(values=np.where(empty, values.T, values), notes=(note,))
 
 
 def is_precomputed(table: RawTable) -> bool:
@@ -71,7 +93,7 @@ def _from_table(name: str, table: RawTable) -> Matrix:
 
 
 def _from_grid(name: str, found: Grid, source: Source) -> Matrix:
-    lines, _ = block(found.rows, name)
+    lines, _ = block(_padded(found.rows), name)
     grid = np.array([line.cells for line in lines], object)
     top, left = _margins(grid)
     body = grid[top:, left:]
@@ -85,6 +107,17 @@ def _from_grid(name: str, found: Grid, source: Source) -> Matrix:
             )
     rows, columns = list(map(whole, grid[top:, 0])), list(map(whole, grid[0, left:]))
     return Matrix(name, values, rows if left else None, columns if top else None)
+
+
+def _padded(rows: list[Row]) -> list[Row]:
+    """The lines of a lower triangle may end at the diagonal."""
+    lengths = [len(row.cells) for row in rows[1:]]
+    if len(lengths) < 2 or (np.diff(lengths) != 1).any():
+        return rows
+    is_header = len(rows[0].cells) != lengths[0] - 1
+    short = rows[1:] if is_header else rows
+    full = [Row(line, own + [""] * (lengths[-1] - len(own))) for line, own in short]
+    return [rows[0], *full] if is_header else full
 
 
 def _margins(grid: Array) -> tuple[int, int]:
@@ -149,7 +182,7 @@ def cut(matrix: Matrix, rows: Array, columns: Array) -> tuple[Array, Array, Arra
 
 def square(matrix: Matrix, source: Source) -> Matrix:
     """A checked training matrix, with its columns in the order of its rows."""
-    name, values, rows, columns = matrix
+    name, values, rows, columns, notes = matrix
     if values.shape[0] != values.shape[1]:
         raise InputError(
             f"{name} is not square: it is {values.shape[0]} x {values.shape[1]}; "
@@ -163,11 +196,13 @@ def square(matrix: Matrix, source: Source) -> Matrix:
     filled = np.nan_to_num(values)
     if not filled.any():
         raise InputError(f"{name} is zero")
+    present = ~np.isnan(np.diag(values))
+    refuse_distances(filled[np.ix_(present, present)], name)
     if not source.repair:
         checked_spectrum(
             filled, name, "--repair clip symmetrises it and zeroes negative eigenvalues"
         )
-    return Matrix(name, (values + values.T) / 2, rows or columns, rows or columns)
+    return Matrix(name, (values + values.T) / 2, rows or columns, rows or columns, notes)
 
 
 class Stack(NamedTuple):
@@ -185,7 +220,7 @@ def stack(
     for name, matrix in matrices.items():
         order, said = arrange(matrix, 0, ids, size, source)
         grams[name], absent[name], _ = cut(matrix, order, order)
-        notes += said
+        notes += [*matrix.notes, *said]
         if not np.array_equal(order, np.arange(len(matrix.values))):
             reordered.append(name)
     for (name, one), (other_name, other) in combinations(grams.items(), 2):

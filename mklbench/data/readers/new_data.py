@@ -139,4 +139,4 @@ def _similarities(
         raise InputError(f"{matrix.name} has no column for the ids {some(lacking)}")
     if matrix.columns is None and not counts_up(known):
         notes.append(f"took the columns of {matrix.name} to be {some(known, 3)}")
-    return values, absent, notes
+    return values, absent, [*matrix.notes, *notes]
