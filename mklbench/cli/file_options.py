@@ -9,7 +9,13 @@ _files = together(
     named("--view", "NAME=FILE", "A block of features; repeat for more."),
     named("--gram", "NAME=FILE", "A Gram matrix; repeat for more."),
     option("--id", "COLUMN", "The sample id, or 'none' [detected]."),
-    option("--header", "LINE", "The header's line number, or 'none' [detected]."),
+    option(
+        "--header",
+        "[NAME=]LINE",
+        "The header's line number, or 'none'; NAME is a view, or 'data' [detected].",
+        multiple=True,
+        callback=lambda ctx, param, values: ",".join(values) or None,
+    ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark [detected]."),
     click.option(
         "--date-order",

@@ -19,7 +19,9 @@ class Source:
     groups: str | None = None  # a file that maps columns to named groups
     task: Task | None = None
     id: str | None = None
-    header: str | None = None  # the header's line number, or "none"
+    header: str | None = (
+        None  # the header's line number or "none", or several NAME=LINE with commas
+    )
     decimal: Literal[".", ","] | None = None
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()

@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,12 +14,11 @@ from scipy import sparse
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.levels import label
+from mklbench.data.readers import variables
 from mklbench.data.readers.files import File, parsing
 from mklbench.data.readers.table import RawTable, Tables
-from mklbench.data.readers.wording import some
 
 MAX_SIDE = 5_000_000  # a sparse file of a few bytes can declare any shape
-_LABELS = re.compile(r"(?i)y|gt|gnd|truth|(true_?)?labels?|targets?|class(es)?")
 
 
 def read(file: File) -> Tables | None:
@@ -34,51 +33,44 @@ def read(file: File) -> Tables | None:
     for kind, applies, reader in readers:
         if applies:
             with parsing(file.path, kind), warnings.catch_warnings(action="ignore"):
-                return reader(io.BytesIO(file.content), file.path)
+                return reader(io.BytesIO(file.content), file)
     return None
 
 
-def _npy(stream: io.BytesIO, path: str) -> Tables:
+def _npy(stream: io.BytesIO, file: File) -> Tables:
     values = np.load(stream, allow_pickle=False)
-    return {"": _from_matrix(values[:, None] if values.ndim == 1 else values, path)}
+    return {"": _from_matrix(values[:, None] if values.ndim == 1 else values, file.path)}
 
 
-def _npz(stream: io.BytesIO, path: str) -> Tables:
+def _npz(stream: io.BytesIO, file: File) -> Tables:
     stored = dict(np.load(stream, allow_pickle=False))
     if not {"format", "shape", "data"} <= stored.keys():
-        return _from_variables(stored, path)
+        return _from_variables(stored, file)
     stream.seek(0)
-    return {"": _from_matrix(sparse.load_npz(stream), path)}
+    return {"": _from_matrix(sparse.load_npz(stream), file.path)}
 
 
-def _matrix_market(stream: io.BytesIO, path: str) -> Tables:
+def _matrix_market(stream: io.BytesIO, file: File) -> Tables:
     from scipy.io import mmread
 
-    return {"": _from_matrix(mmread(stream, spmatrix=False), path)}
+    return {"": _from_matrix(mmread(stream, spmatrix=False), file.path)}
 
 
-def _matlab(stream: io.BytesIO, path: str) -> Tables:
+def _matlab(stream: io.BytesIO, file: File) -> Tables:
     from scipy.io import loadmat
 
     if stream.getvalue().startswith(b"MATLAB 7.3"):
-        raise InputError(f"{path} is in MATLAB's format 7.3; save it again with the option '-v7'")
-    variables = {}
-    for name, value in loadmat(stream, spmatrix=False).items():
-        if name.startswith("__"):
-            continue
-        members = list(value.ravel()) if value.dtype == object else []
-        if not members:
-            variables[name] = value
-        elif all(member.shape in ((1,), (1, 1)) for member in members):
-            variables[name] = np.array([member.item() for member in members])
-        elif all(_is_vector(m) and np.array_equal(m, members[0]) for m in members):
-            variables[name] = members[0]  # the labels, once for each view
-        else:
-            variables |= {f"{name}{k}": member for k, member in enumerate(members, 1)}
-    return _from_variables(variables, path)
+        raise InputError(
+            f"{file.path} is in MATLAB's format 7.3; save it again with the option '-v7'"
+        )
+    stored = loadmat(stream, spmatrix=False)
+    own = {name: value for name, value in stored.items() if not name.startswith("__")}
+    flat, views = variables.without_cells(own)
+    return _from_variables(flat, file, views)
 
 
-def _anndata(stream: io.BytesIO, path: str) -> Tables:
+def _anndata(stream: io.BytesIO, file: File) -> Tables:
+    path = file.path
     try:
         import h5py
         from anndata.io import read_elem
@@ -96,40 +88,27 @@ def _anndata(stream: io.BytesIO, path: str) -> Tables:
     return {"": from_frame(samples.rename_axis("id"), path), **views}
 
 
-def _is_vector(value: Any) -> bool:
-    return not sparse.issparse(value) and 1 < value.size == max(value.shape)
-
-
-def _from_variables(variables: dict[str, Any], path: str) -> Tables:
-    """The vectors make the target's table, and each matrix with as many samples is a view."""
-    usable = {name: v for name, v in variables.items() if v.dtype.kind in "biufU"}
-    vectors = {name: v.ravel() for name, v in usable.items() if _is_vector(v)}
-    matrices = {
-        name: v
-        for name, v in usable.items()
-        if v.ndim == 2 and min(v.shape) > 1 and not _LABELS.fullmatch(name)
-    }
-    labels = [name for name in vectors if _LABELS.fullmatch(name)]
-    lengths = [len(vectors[name]) for name in labels or vectors]
-    sides = [side for matrix in matrices.values() for side in matrix.shape]
-    n = next((side for side in sides if side in lengths), next(iter(lengths), None))
-    views = {
-        name: _from_matrix(v.T if n and v.shape[0] != n else v, f"{path}:{name}")
-        for name, v in matrices.items()
-        if n is None or n in v.shape
-    }
-    if n is None:
-        return views
-    table = from_frame(pd.DataFrame({k: v for k, v in vectors.items() if len(v) == n}), path)
-    if others := [name for name in variables if name not in views and name not in table.names]:
-        table = replace(table, notes=(f"ignored {some(others)} of {path} (other shapes)",))
-    if len(labels) == 1 or len(table.names) == 1:
-        j = table.require(labels[0], "--target") if labels else 0
+def _from_variables(stored: dict[str, Any], file: File, views: Collection[str] = ()) -> Tables:
+    path = file.path
+    if file.part in stored and stored[file.part].ndim > 2:
+        shape = " x ".join(map(str, stored[file.part].shape))
+        raise InputError(
+            f"{path}:{file.part} is {shape}, and no matrix; save each of its matrices as a "
+            "variable of its own"
+        )
+    found = variables.sort(stored, path, views)
+    tables = {name: _from_matrix(view, f"{path}:{name}") for name, view in found.views.items()}
+    if not found.vectors:
+        return tables
+    table = replace(from_frame(pd.DataFrame(found.vectors), path), notes=found.notes)
+    if found.target:
+        j = table.require(found.target, "--target")
         # These formats have no type for classes, so they are numbered from 0 or 1.
         values = np.unique(table.column(j))
-        numbered = values[0] in (0, 1) and (np.diff(values) == 1).all() and len(values) <= n / 4
+        few = len(values) <= len(table) / 4
+        numbered = values[0] in (0, 1) and (np.diff(values) == 1).all() and few
         table = replace(table, target=j, nominal=frozenset([j] if numbered else []))
-    return {"": table, **views}
+    return {"": table, **tables}
 
 
 def _from_matrix(matrix: Any, path: str) -> RawTable:

@@ -44,7 +44,7 @@ def read_dataset(source: Source) -> Dataset:
             break
         sets[0] = sets[0].without(bare, "none of the views")
     if not schema.features and not stack:
-        why = "".join(f"; {note}" for note in features.notes)
+        why = "".join(f"; {note}" for note in [*features.notes, *sets[0].notes])
         raise InputError(f"{source.data} has no features{why}; add some, or give --view or --gram")
 
     samples, notes = features.samples, features.notes

@@ -112,6 +112,7 @@ def _excluded(joined: Joined, view: str, choices: Choices, source: Source) -> di
     table, reasons = joined.tables[view], {}
     if not view and (len(joined.tables) > 1 or source.gram):
         reasons = dict.fromkeys(range(len(table.columns)), UNASKED)  # other outcomes, often
+    reasons |= dict.fromkeys(table.aside, "not markers; --covariates or --keep uses them")
     reasons |= dict.fromkeys(id_columns(table) if source.id != "none" else (), "id")
     asked = choices.asked(view)
     reasons = {j: why for j, why in reasons.items() if j not in asked}

@@ -14,7 +14,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import DateOrder
 from mklbench.data.levels import label
-from mklbench.data.readers import arrays, delimited
+from mklbench.data.readers import arrays, delimited, plink
 from mklbench.data.readers.delimited import Row
 from mklbench.data.readers.files import File, choose, open_file, parsing
 from mklbench.data.readers.layout import to_table
@@ -36,12 +36,12 @@ class Grid(NamedTuple):
     empty_lines: tuple[int, ...] = ()  # those that have cells, but only empty ones
 
 
-def read_parts(path: str, source: Source) -> Tables:
-    """A file's table under "", and under their own names any views that it holds."""
-    parts = parse(path, source)
+def tabulate(parts: Tables | Grid, path: str, header: str | None, source: Source) -> Tables:
+    """A parsed file's table under "", and under their own names any views that it holds."""
     if isinstance(parts, Grid):
         decimal = source.decimal or (None if parts.separator else ".")
-        table = to_table(parts.rows, path, source.header, decimal, parts.separator)
+        table = to_table(parts.rows, path, header, decimal, parts.separator)
+        table = plink.with_conventions(table)
         top = max([0] + [row.line for row in parts.rows[: len(parts.rows) - len(table)]])
         empty = tuple(line for line in parts.empty_lines if line > top)
         parts = {"": replace(table, notes=table.notes + parts.notes, empty_lines=empty)}

@@ -133,7 +133,7 @@ def _check_keyed(lead: RawTable, table: RawTable, pair: tuple[int, int]) -> None
     if starts == {0, 1} and len(lead) == len(table):
         raise InputError(
             f"one of {lead.path} and {table.path} numbers its rows from 0 and the other from 1; "
-            "give --id none to join by position"
+            "number them alike, or give --id none if their rows are in the same order"
         )
 
 
@@ -146,7 +146,8 @@ def _check_unkeyed(lead: RawTable, table: RawTable, lead_keys: list[int], keys: 
             column = "--id 1" if ids.is_row_number(other, 0) else "--id"
             raise InputError(
                 f"{own.path} has sample ids, such as {own.text(found[0])[0]!r}, but {other.path} "
-                f"has none; name the id column with {column}, or give --id none to join by position"
+                f"has none; name the id column with {column}, or give --id none if their rows are "
+                "in the same order"
             )
     if len(table) != len(lead):
         raise InputError(
@@ -164,5 +165,5 @@ def _check_order(one: RawTable, other: RawTable, source: Source) -> None:
         if a != b and telling and sorted(a) == sorted(b):
             raise InputError(
                 f"{one.path} and {other.path} have the column {name!r} in different orders; name "
-                "the id column with --id, or give --id none to join by position"
+                "the id column with --id, or sort them alike (--id none if it only shares a name)"
             )

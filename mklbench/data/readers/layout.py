@@ -13,6 +13,7 @@ from mklbench.data.levels import MISSING, fold
 from mklbench.data.readers.cells import counts_up, is_number, is_word, number, numbers
 from mklbench.data.readers.delimited import Row, decimal_mark
 from mklbench.data.readers.ids import is_id_name
+from mklbench.data.readers.spanning import with_one_header
 from mklbench.data.readers.table import RawTable
 from mklbench.data.readers.wording import count
 
@@ -28,8 +29,10 @@ def to_table(
                 f"{path} has no header on line {header}; --header takes a line number or `none`"
             )
         rows = [row for row in rows if row.line >= int(header)]
+    rows, joined = (rows, []) if header == "none" else with_one_header(rows, path)
     rows, notes = block(rows, path, titles=header in (None, "none"))
-    named = _has_header(rows, path) if header is None else header != "none"
+    notes += joined
+    named = has_header(rows, path) if header is None else header != "none"
     body = rows[1:] if named else rows
     if not body:
         raise InputError(f"{path} has a header but no rows")
@@ -132,7 +135,8 @@ def _names_rows(rows: list[Row]) -> bool:
     return is_number(value) or any(row.cells[-1] == value for row in rows[1:])
 
 
-def _has_header(rows: list[Row], path: str) -> bool:
+def has_header(rows: list[Row], path: str) -> bool:
+    """Whether the first row of a `block` names its columns. It is an error if that is unclear."""
     first, body = rows[0].cells, rows[1:]
     if not body:
         return any(map(is_word, first))

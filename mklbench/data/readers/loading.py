@@ -6,7 +6,8 @@ from mklbench.core.errors import InputError
 from mklbench.data.levels import whole
 from mklbench.data.readers import cells, ids
 from mklbench.data.readers.files import same_file, split_path
-from mklbench.data.readers.formats import only_view, read_parts
+from mklbench.data.readers.formats import Grid, only_view, parse, tabulate
+from mklbench.data.readers.header_option import headers
 from mklbench.data.readers.linking import overlap
 from mklbench.data.readers.table import RawTable, Tables, select
 from mklbench.data.source import Source
@@ -16,10 +17,11 @@ def read_tables(data: str | None, views: dict[str, str], source: Source) -> Tabl
     """The views inside `data` come along, unless options pick among them."""
     if "" in views:
         raise InputError(f"the view in {views['']} needs a name, as in --view NAME=FILE")
-    tables = read_parts(data, source) if data else {}
+    files = _read_files({"": data, **views} if data else views, source)
+    tables = files.get("", {})
     if data and any(same_file(split_path(p)[0], data) for p in (views | source.gram).values()):
         tables = {view: table for view, table in tables.items() if not view}
-    tables |= {view: only_view(read_parts(path, source), path) for view, path in views.items()}
+    tables |= {view: only_view(files[view], path) for view, path in views.items()}
     # Where files go by position, an empty row may hold a sample's place.
     unkeyed = [view for view, table in tables.items() if not ids.keys_of(table, source.id)]
     if len(unkeyed) > 1 or (unkeyed and len(tables[unkeyed[0]].columns) == 1):
@@ -33,6 +35,14 @@ def read_tables(data: str | None, views: dict[str, str], source: Source) -> Tabl
     if tables and source.id and source.id != "none":
         select(tables, [source.id], "--id")
     return tables
+
+
+def _read_files(paths: dict[str, str], source: Source) -> dict[str, Tables]:
+    """The parts of each view's file."""
+    parsed = {view: parse(path, source) for view, path in paths.items()}
+    grids = {view: grid for view, grid in parsed.items() if isinstance(grid, Grid)}
+    lines = headers(grids, paths, source)
+    return {view: tabulate(parsed[view], paths[view], lines.get(view), source) for view in paths}
 
 
 def upright(table: RawTable, names: Collection[str]) -> RawTable:

@@ -66,8 +66,8 @@ def match(
         if refused := [name for name in lacking if not {name, f"{view}:{name}"} & {*source.impute}]:
             hint = "check --header" if table.header else "it has no header"
             raise InputError(
-                f"{table.path} lacks the columns {some(refused)}; {hint}, or give them to "
-                "--impute to take them as missing"
+                f"{table.path} lacks the columns {some(refused)}; {hint}, or if they were not "
+                "measured, give them to --impute, which predicts less well without them"
             )
         in_bulk, read = {}, {}
         for name, j in found.items():

@@ -29,6 +29,7 @@ class RawTable:
     block: Any = None  # the sparse columns, as a csc_array
     nominal: frozenset[int] = frozenset()  # the columns that the file declares categorical
     dates: dict[int, DateOrder] = field(default_factory=dict)  # those that it declares dates
+    aside: frozenset[int] = frozenset()  # those that its format says are no features
     target: int | None = None  # the column that the format makes the target
     libsvm: bool = False  # a column that the file never mentions is zero
     missing: tuple[str, ...] = ()  # the user's own codes

@@ -1,0 +1,126 @@
+"""The named arrays of a MATLAB or NumPy file, sorted into the target's table and the views."""
+
+import re
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.data.readers.wording import some
+
+_LABELS = re.compile(r"(?i)y|gt|gnd|truth|(true_?)?labels?|targets?|class(es)?")
+
+
+class Sorted(NamedTuple):
+    vectors: dict[str, Array]  # each with one value for each sample
+    target: str | None  # one of them
+    views: dict[str, Any]  # with samples in rows
+    notes: tuple[str, ...]
+
+
+def without_cells(stored: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:
+    """MATLAB's variables with each cell taken apart, and the names of those that are views."""
+    variables, views = {}, set[str]()
+    for name, value in stored.items():
+        members = list(value.ravel()) if value.dtype == object else []
+        is_labels = bool(_LABELS.fullmatch(name))
+        if not members:
+            variables[name] = value
+        elif all(member.shape in ((1,), (1, 1)) for member in members):
+            variables[name] = np.array([member.item() for member in members])
+        elif (is_labels or _is_vector(members[0])) and _all_equal(members):
+            variables[name] = members[0]  # the labels, once for each view
+        else:
+            numbered = {f"{name}{k}": member for k, member in enumerate(members, 1)}
+            variables |= numbered
+            if not is_labels and (name == "X" or not all(map(_is_vector, members))):
+                views.update(numbered)
+    return variables, views
+
+
+def sort(variables: dict[str, Any], path: str, known_views: Collection[str] = ()) -> Sorted:
+    """The vectors make the target's table, and each matrix with as many samples is a view."""
+    vectors, matrices, labels = {}, {}, []
+    for name, value in variables.items():
+        if value.dtype.kind not in "biufU":
+            continue
+        if name in known_views and value.ndim == 2:
+            matrices[name] = value
+        elif _is_vector(value):
+            vectors[name] = _dense(value).ravel()
+            if _LABELS.fullmatch(name):
+                labels.append(name)
+        elif value.ndim == 2 and min(value.shape) > 1 and not _LABELS.fullmatch(name):
+            matrices[name] = value
+    named_so = [name for name in variables if _LABELS.fullmatch(name)]
+    used = set[str]()
+    if named_so and not labels:
+        sides = {side for matrix in matrices.values() for side in matrix.shape}
+        outcomes = _outcomes(named_so[0], variables[named_so[0]], sides)
+        vectors, labels = outcomes | vectors, list(outcomes)
+        used.update(named_so[:1] if outcomes else ())
+
+    lengths = [len(vectors[name]) for name in labels or vectors]
+    fitting = [side for matrix in matrices.values() for side in matrix.shape if side in lengths]
+    if not lengths:
+        return Sorted({}, None, matrices, ())
+    n = (fitting or lengths)[0]
+    vectors = {name: vector for name, vector in vectors.items() if len(vector) == n}
+    views = _upright({name: m for name, m in matrices.items() if n in m.shape}, n, path)
+    if named_so and not labels and len(vectors) == 1:
+        raise InputError(
+            f"{path}: {named_so[0]!r} cannot be read as labels, and {some(vectors)} may be "
+            "something else; save the labels as a vector of numbers"
+        )
+    candidates = [name for name in labels if name in vectors] or list(vectors)
+    used.update(views, vectors)
+    ignored = [name for name in variables if name not in used]
+    shapes = ", ".join(" x ".join(map(str, variables[name].shape)) for name in ignored[:5])
+    notes = (f"ignored {some(ignored)} of {path} (other shapes: {shapes})",) if ignored else ()
+    return Sorted(vectors, candidates[0] if len(candidates) == 1 else None, views, notes)
+
+
+def _outcomes(name: str, value: Any, sides: set[int]) -> dict[str, Array]:
+    """A matrix of labels: the classes that it marks or else its columns, for --target to choose."""
+    if value.dtype.kind not in "biuf" or value.ndim != 2 or min(value.shape) < 2:
+        return {}
+    matrix = _dense(value)
+    if matrix.shape[1] > matrix.shape[0] and (matrix.shape[1] in sides or not sides):
+        matrix = matrix.T
+    is_one_hot = np.isin(matrix, (-1, 0, 1)).all() and ((matrix == 1).sum(axis=1) == 1).all()
+    if is_one_hot:
+        return {name: matrix.argmax(axis=1) + 1}
+    return {f"{name}{k}": column for k, column in enumerate(matrix.T, 1)}
+
+
+def _upright(matrices: dict[str, Any], n: int, path: str) -> dict[str, Any]:
+    """With samples in rows. A square matrix lies as the others do."""
+    turned = {name for name, matrix in matrices.items() if matrix.shape[0] != n}
+    upright = {name for name, matrix in matrices.items() if matrix.shape[1] != n}
+    square = [name for name in matrices if name not in turned | upright]
+    if turned and not upright:
+        turned.update(square)
+    elif turned:
+        for name in square:
+            matrix = _dense(matrices[name])
+            if not np.allclose(matrix, matrix.T):
+                raise InputError(
+                    f"{path}: {name!r} is {n} x {n}, and the other matrices lie both ways, so its "
+                    "samples may be rows or columns; save them all with samples in rows"
+                )
+    return {name: matrix.T if name in turned else matrix for name, matrix in matrices.items()}
+
+
+def _dense(value: Any) -> Array:
+    return np.asarray(value.toarray() if sparse.issparse(value) else value)
+
+
+def _is_vector(value: Any) -> bool:
+    return bool(1 < np.prod(value.shape) == max(value.shape))
+
+
+def _all_equal(members: list[Any]) -> bool:
+    return all(np.array_equal(_dense(member), _dense(members[0])) for member in members)
