@@ -12,6 +12,7 @@ from .core.errors import (
     SeparationWarning,
     UnavailableError,
     UnsupportedError,
+    WildValueWarning,
 )
 from .data.dataset import Column, Dataset, Samples, Schema, Task
 from .data.frames import UnseenLevelWarning
@@ -132,6 +133,7 @@ __all__ = [
     "UnavailableError",
     "UnseenLevelWarning",
     "UnsupportedError",
+    "WildValueWarning",
     "by_rule",
     "check_penalty",
     "compare",

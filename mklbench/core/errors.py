@@ -21,5 +21,9 @@ class RankWarning(UserWarning):
     """A kernel was cut to a rank that may change the result."""
 
 
+class WildValueWarning(UserWarning):
+    """A value lies far beyond the rest of its column."""
+
+
 class SeparationWarning(UserWarning):
     """Unpenalised covariates classify some rows without error."""

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from mklbench.core.arrays import Array
+from mklbench.core.errors import WildValueWarning
 from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset
 from mklbench.data.splits import Split
@@ -17,6 +20,7 @@ from mklbench.fitting.recipe import Recipe
 from mklbench.fitting.remarks import remarks
 from mklbench.fitting.training import Fit, Training
 from mklbench.fitting.tuning import Tuning, tune
+from mklbench.fitting.wild import on_wild_cells, on_wild_targets, stray_targets
 from mklbench.kernels.encoder import compact
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Status
@@ -70,6 +74,9 @@ def learn(
 ) -> Learnt:
     """Fit on all of `data`, after tuning if there is no `lam`."""
     data = replace(data, samples=compact(data.samples))
+    said_of_target = ""
+    if lam is None:  # a given lam poses an exact problem, on every row
+        said_of_target, data = on_wild_targets(data), _without_weight(data, stray_targets(data))
     copies = recipe.options.folds if lam is None else 1
     memory.require(data, recipe.kernels, len(data), recipe.options, copies)
     with one_thread():
@@ -78,6 +85,17 @@ def learn(
             learnt = tuned(training, inner_folds(training, seed, splits), penalty, solvers)
         else:
             learnt = Learnt(training, training.fit(penalty, lam, solvers))
-        for remark in learnt.remarks:
+        said_of_cells = on_wild_cells(
+            data.samples, data.schema, training.encoder, learnt.fit.space.kernels, data.ids
+        )
+        wild = [WildValueWarning(words) for words in (said_of_target, said_of_cells) if words]
+        for remark in [*wild, *learnt.remarks]:
             warnings.warn(remark, stacklevel=3)
     return learnt
+
+
+def _without_weight(data: Dataset, rows: Array) -> Dataset:
+    """The marked rows keep their places, which the user's own folds refer to."""
+    if not rows.any():
+        return data
+    return replace(data, weights=np.where(rows, 0.0, 1.0 if data.weights is None else data.weights))

@@ -1,20 +1,23 @@
 """A fitted function, and all that predicting with it needs."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_expit, softmax
 
 from mklbench.core.arrays import Array
+from mklbench.core.errors import WildValueWarning
 from mklbench.data.dataset import Samples, Schema
 from mklbench.fitting.calibration import Calibration
+from mklbench.fitting.wild import on_wild_cells
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Embedding
 
 
 def free_rows(samples: Samples, schema: Schema, encoder: Encoder) -> Array:
     """(1 + covariates, n) The constant, and the coded covariates."""
-    covariates = encoder.encode(samples, schema.covariates, "standard")
+    covariates = encoder.encode(samples, schema.covariates, "standard", mark_gaps=True)
     return np.vstack([np.ones(len(samples)), covariates.T])
 
 
@@ -40,6 +43,10 @@ class Model:
 
     def scores(self, samples: Samples) -> Array:
         """(n, outputs) The predicted values, or what decides the class."""
+        kernels = [component.kernel for component in self.components]
+        said = on_wild_cells(samples, self.schema, self.encoder, kernels)
+        if said:
+            warnings.warn(said, WildValueWarning, stacklevel=2)
         outputs = self.outputs(samples)
         return self.calibration.scores(outputs) if self.calibration else outputs
 

@@ -144,6 +144,7 @@ class Training:
         self.encoder = Encoder.fit(data.samples, data.schema)
         self._dictionary = recipe.kernels  # whose factors serve any part of it
         self._factors: dict[tuple[Kernels, int], Factors] = {}
+        self._scales: Array | None = None
         self._weigh(row_weights(data, recipe))
 
     def _weigh(self, weights: Array) -> None:
@@ -172,7 +173,8 @@ class Training:
     def adaptation(self, penalty: Penalty, space: Space) -> Adaptation:
         """Learnt once for each penalty object, so that every method pays for its own pilots."""
         if not penalty.adapts:
-            return Adaptation([Adapted(penalty.in_units_of(space.unit))] * len(space.problems))
+            adapted = Adapted(penalty.in_units_of(space.unit), self._scales)
+            return Adaptation([adapted] * len(space.problems))
         if (key := (id(penalty), space)) not in self._adaptations:
             from mklbench.fitting.pilots import adapt  # pilots are themselves trained and tuned
 
@@ -190,6 +192,12 @@ class Training:
         part = copy(self)
         part._weigh(self.weights * np.isin(np.arange(len(self.data)), rows))
         return part
+
+    def with_scales(self, scales: Array) -> "Training":
+        """Where a penalty is of the components f_m / scales_m, unless it adapts its own scales."""
+        other = copy(self)
+        other._scales = scales
+        return other
 
     def on_kernels(self, kernels: Kernels) -> "Training":
         """With only these of the dictionary's kernels, which are not factored again."""
@@ -272,7 +280,7 @@ class Training:
             solver = driver.choose(solvers, problems[0], own)
             return entry.lam_grid(solver, problems, nulls, own, count)
 
-        if not penalty.adapts:
+        if not penalty.adapts and self._scales is None:
             return grid(space.problems, space.nulls, penalty.in_units_of(space.unit))
         pairs = zip(space.problems, self.adaptation(penalty, space).outputs)
         posed = ((self._rescaled(p, adapted).problem, adapted.penalty) for p, adapted in pairs)

@@ -11,6 +11,7 @@ from mklbench.data import splits
 from mklbench.data.copies import copies, linked
 from mklbench.data.dataset import Dataset
 from mklbench.extension.registry import registry
+from mklbench.fitting import wild
 from mklbench.fitting.recipe import Recipe, class_weights, make_kernels
 from mklbench.harness import code, scoring, worker
 from mklbench.harness.designs import Design
@@ -19,6 +20,7 @@ from mklbench.harness.repeat import offered_seeds
 from mklbench.harness.sources import Labelled, design_dials
 from mklbench.harness.study import Study, plain
 from mklbench.harness.unit import Case, example
+from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.functions import Linear
 from mklbench.records.manifest import DatasetInfo, Resampling
 from mklbench.records.record import FORMAT
@@ -42,6 +44,7 @@ def plan_case(study: Study, labelled: Labelled) -> Planned:
         raise InputError(f"a sweep of {dials[0]} needs a synthetic dataset")
     if data.is_test is not None and study.split == "loo":
         raise InputError("leave-one-out cannot be combined with a separate test file")
+    as_given, data = data, data if design else wild.without_stray_targets(data)
     own = design.dictionary() if design else "default"
     own_loss = study.losses.get(labelled.label, design.loss if design else None)
     recipe = make_recipe(study, data, own, own_loss)
@@ -59,6 +62,8 @@ def plan_case(study: Study, labelled: Labelled) -> Planned:
         seeds,
     )
     info = _describe(study, labelled, case, data).but(looks=len(looks))
+    if not design:
+        info = info.but(notes=(*_on_wild_values(as_given, recipe), *info.notes))
     return Planned(case, info, data, looks, rows)
 
 
@@ -128,6 +133,13 @@ def _setup(study: Study, case: Case, content: str) -> str:
     ]
     kernels = [(k.name, k.function, k.columns, k.scaling) for k in case.recipe.kernels]
     return digest(content, tests, plain(kernels), case.recipe.loss.spec)
+
+
+def _on_wild_values(data: Dataset, recipe: Recipe) -> list[str]:
+    """Judged by all rows. Each split's own training rows decide what its fit does."""
+    encoder = Encoder.fit(data.samples, data.schema)
+    said_of_cells = wild.on_wild_cells(data.samples, data.schema, encoder, recipe.kernels, data.ids)
+    return [f"{words}." for words in (wild.on_wild_targets(data), said_of_cells) if words]
 
 
 def _notes(study: Study, case: Case, data: Dataset) -> Iterator[str]:

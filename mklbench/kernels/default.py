@@ -10,6 +10,7 @@ from scipy import sparse
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples, Schema
 from mklbench.kernels.dictionaries import Dictionary, blocks, on_feature
+from mklbench.kernels.fences import fences, tamed_table
 from mklbench.kernels.functions import (
     Chi2,
     Cosine,
@@ -122,8 +123,9 @@ def _kind(x: Any) -> BlockKind:
         return "unlike"
     if x.shape[1] >= COUNT_COLUMNS and _filled(x).mean() <= COUNT_SHARE:
         return "counts"
-    x = np.ma.masked_invalid(x.toarray() if sparse.issparse(x) else x)
-    totals, variances = x.sum(axis=1), x.var(axis=0)
-    if x.min() >= 0 and np.ma.ptp(totals) < 0.02 * totals.mean():
+    x = x.toarray() if sparse.issparse(x) else x
+    totals = np.ma.masked_invalid(x).sum(axis=1)
+    if not (x < 0).any() and np.ma.ptp(totals) < 0.02 * totals.mean():
         return "histogram"
+    variances = np.ma.masked_invalid(tamed_table(x, fences(x))).var(axis=0)
     return "alike" if variances.sum() ** 2 > ALIKE_COLUMNS * (variances**2).sum() else "unlike"

@@ -59,7 +59,7 @@ class Additive(Dictionary):
     name = "additive"
 
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
-        return (on_feature(schema, j, Gaussian()) for j in schema.features)
+        return (on_feature(schema, j, Gaussian(width=1)) for j in schema.features)
 
 
 class EachFeature(Dictionary):

@@ -9,15 +9,21 @@ from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples, Schema
+from mklbench.kernels.fences import UNLIMITED, Fences, beyond, fences, tamed, tamed_table
 from mklbench.kernels.functions import Scaling, unit_rows
 
 # Coded columns stay sparse if there are this many, and no more than this share is non-zero.
 SPARSE_WIDTH, SPARSE_SHARE = 1000, 0.05
+STANDARDISED = ("standard", "common")
+TAMED = (*STANDARDISED, "range")  # the scalings that one wild value would set
+# How far a row with a gap lies from one at the mean, in standard deviations. If it were more, gaps
+# that fall at random would blur the distances between rows.
+MARK = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """One entry for each column of the table."""
+    """One entry for each column of the table. The summaries are of the tamed values."""
 
     mean: Array
     deviation: Array
@@ -25,19 +31,26 @@ class Encoder:
     span: Array
     levels: Array  # 0 for a numeric column
     views: Array
+    inner: Array  # (2, columns) the fences, which are infinite for a categorical column
+    outer: Array
+    has_gaps: Array  # whether a numeric column had missing or wild values in training
 
     @classmethod
     def fit(cls, samples: Samples, schema: Schema) -> "Encoder":
+        """Learn each column from the rows that have its view."""
         views = np.array([column.view for column in schema.columns], dtype=str)
-        mean, deviation, low, high = summary = _summary(samples.table)
+        levels = np.array([len(column.levels) for column in schema.columns], dtype=int)
+        summary = _summary(samples.table, levels)
         for view, lacking in samples.absent.items():
             own = np.flatnonzero(views == view)
-            summary[:, own] = _summary(samples.table[np.flatnonzero(~lacking)][:, own])
+            present = samples.table[np.flatnonzero(~lacking)][:, own]
+            summary[:, own] = _summary(present, levels[own])
+        (mean, deviation, low, high, gaps), inner, outer = np.split(summary, [5, 7])
         # A constant column teaches nothing, so an infinite scale makes it 0 in new rows too.
         span, constant = high - low, high == low
         mean[constant], deviation[constant], span[constant] = low[constant], np.inf, np.inf
-        levels = np.array([len(column.levels) for column in schema.columns], dtype=int)
-        return cls(mean, deviation, low, span, levels, views)
+        has_gaps = (gaps > 0) & (levels == 0)
+        return cls(mean, deviation, low, span, levels, views, inner, outer, has_gaps)
 
     def lacking(self, samples: Samples, columns: tuple[int, ...]) -> Array | None:
         """(n,) The rows that have none of these columns' views, if they could be any."""
@@ -55,33 +68,84 @@ class Encoder:
         filled = (samples.table[:, chosen[numeric]] != 0).sum() / len(samples) + (~numeric).sum()
         return bool(filled <= SPARSE_SHARE * width)
 
-    def encode(self, samples: Samples, columns: tuple[int, ...], scaling: Scaling) -> Array:
-        """Numeric columns, then indicators. A missing number is the mean, a missing level none."""
+    def encode(
+        self, samples: Samples, columns: tuple[int, ...], scaling: Scaling, mark_gaps: bool = False
+    ) -> Array:
+        """Numeric columns, then indicators of levels, then any marks of gaps.
+
+        A missing number is the mean, and a missing level is none of the levels.
+        """
         numeric, categorical = self._divide(columns)
-        x = self._cells(samples, numeric)
+        x = self.values(samples, numeric) if scaling in TAMED else self._cells(samples, numeric)
         if np.count_nonzero(missing := np.isnan(x)):
             x = np.where(missing, self.mean[numeric], x)
-        if scaling in ("standard", "common"):
+        if scaling in STANDARDISED:
             x = (x - self.mean[numeric]) / self._scales(numeric, scaling)
         elif scaling == "range":
             x = np.minimum(np.maximum((x - self.low[numeric]) / self.span[numeric], 0), 1)
         if len(categorical):
             x = np.hstack([x, self._indicators(samples, categorical).toarray()])
+        if mark_gaps and scaling in STANDARDISED and self.has_gaps[numeric].any():
+            x = np.hstack([x, self._marks(samples, numeric).toarray()])
         return np.ascontiguousarray(unit_rows(_roots(x)) if scaling == "root" else x, float)
 
-    def encode_sparse(self, samples: Samples, columns: tuple[int, ...], scaling: Scaling) -> Any:
+    def encode_sparse(
+        self, samples: Samples, columns: tuple[int, ...], scaling: Scaling, mark_gaps: bool = False
+    ) -> Any:
         """The same but for centring, which would fill in the zeros."""
         numeric, categorical = self._divide(columns)
         x = sparse.csr_array(samples.table[:, numeric], dtype=float, copy=True)
+        if scaling in TAMED:
+            x = tamed_table(x, self._fences(numeric))
         x.data = np.where(np.isnan(x.data), self.mean[numeric][x.indices], x.data)
-        if scaling in ("standard", "common"):
+        if scaling in STANDARDISED:
             x.data /= self._scales(numeric, scaling)[x.indices]
         if len(categorical):
             x = sparse.hstack([x, self._indicators(samples, categorical)], format="csr")
+        if mark_gaps and scaling in STANDARDISED and self.has_gaps[numeric].any():
+            x = sparse.hstack([x, self._marks(samples, numeric)], format="csr")
         if scaling == "root":
             x.data = _roots(x.data)
             return unit_rows(x)
         return x
+
+    def values(self, samples: Samples, columns: Array) -> Array:
+        """(n, columns) Tamed, with NaN where a value is missing or wild, or its view is absent."""
+        return tamed(self._cells(samples, columns), *self._fences(columns))
+
+    def wild_cells(self, samples: Samples, columns: Array) -> tuple[Array, Array]:
+        """The rows and the columns of the cells that lie beyond the outer fences."""
+        cells = samples.table[:, columns]
+        if sparse.issparse(cells):
+            stored = sparse.coo_array(cells)
+            is_wild = beyond(stored.data, self.outer[:, columns[stored.col]])
+            rows, places = stored.row[is_wild], stored.col[is_wild]
+        else:
+            rows, places = np.nonzero(beyond(cells, self.outer[:, columns]))
+        return self._in_present_views(samples, rows, columns[places])
+
+    def _fences(self, columns: Array) -> Fences:
+        return Fences(self.inner[:, columns], self.outer[:, columns])
+
+    def _in_present_views(
+        self, samples: Samples, rows: Array, columns: Array
+    ) -> tuple[Array, Array]:
+        """Those of these cells whose row has their column's view."""
+        present = np.ones(len(rows), dtype=bool)
+        for view, lacking in samples.absent.items():
+            present &= ~(lacking[rows] & (self.views[columns] == view))
+        return rows[present], columns[present]
+
+    def _marks(self, samples: Samples, numeric: Array) -> Any:
+        """One column for each that had gaps in training, since a gap may itself tell the target.
+
+        An absent view is no gap: who was measured often follows the class, and would leak it.
+        """
+        marked = np.sort(numeric[self.has_gaps[numeric]])
+        rows, places = np.nonzero(np.isnan(self.values(samples, marked)))
+        rows, columns = self._in_present_views(samples, rows, marked[places])
+        cells = rows, np.searchsorted(marked, columns)
+        return sparse.csr_array((np.full(len(rows), MARK), cells), (len(samples), len(marked)))
 
     def _divide(self, columns: tuple[int, ...]) -> tuple[Array, Array]:
         chosen = np.array(columns, dtype=int)
@@ -125,15 +189,29 @@ def _roots(x: Array) -> Array:
     return np.asarray(np.sign(x) * np.sqrt(np.abs(x)))
 
 
-def _summary(table: Any) -> Array:
-    """(4, columns) The mean, deviation, least and greatest value; zero where there is none."""
+def _summary(table: Any, levels: Array) -> Array:
+    """(9, columns) The rows of `_moments`, then the two inner and the two outer fences."""
+    found = fences(table)
+    for limits in found:
+        limits[:, levels > 0] = UNLIMITED
+    return np.vstack([_moments(tamed_table(table, found)), *found])
+
+
+def _moments(table: Any) -> Array:
+    """(5, columns) The mean, deviation, least and greatest value, and the number of gaps.
+
+    Each is zero where there is no value.
+    """
     if not all(table.shape):
-        return np.zeros((4, table.shape[1]))
+        return np.zeros((5, table.shape[1]))
     if sparse.issparse(table):
         mean, variance = mean_variance_axis(table, axis=0)
         ends = min_max_axis(table, axis=0, ignore_nan=True)
-        return np.asarray(np.nan_to_num(np.array([mean, np.sqrt(variance), *ends])))
-    if not (missing := np.isnan(table)).any():
-        return np.array([f(table, axis=0) for f in (np.mean, np.std, np.min, np.max)])
-    table = np.where(missing.all(axis=0), 0.0, table)
-    return np.array([f(table, axis=0) for f in (np.nanmean, np.nanstd, np.nanmin, np.nanmax)])
+        gaps = np.bincount(table.indices[np.isnan(table.data)], minlength=table.shape[1])
+        return np.asarray(np.nan_to_num(np.array([mean, np.sqrt(variance), *ends, gaps])))
+    gaps = np.isnan(table).sum(axis=0)
+    summaries: tuple[Any, ...] = np.mean, np.std, np.min, np.max
+    if gaps.any():
+        summaries = np.nanmean, np.nanstd, np.nanmin, np.nanmax
+        table = np.where(gaps == len(table), 0.0, table)
+    return np.array([*(summarise(table, axis=0) for summarise in summaries), gaps])

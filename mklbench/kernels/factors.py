@@ -117,7 +117,8 @@ class Factors:
 def _inputs(kernel: Kernel, samples: Samples, encoder: Encoder, keep_sparse: bool) -> Any:
     assert kernel.function is not None
     encode = encoder.encode_sparse if keep_sparse else encoder.encode
-    return encode(samples, kernel.columns, kernel.scaling or kernel.function.scaling)
+    scaling = kernel.scaling or kernel.function.scaling
+    return encode(samples, kernel.columns, scaling, kernel.function.takes_gaps)
 
 
 def _lacking(kernel: Kernel, samples: Samples, encoder: Encoder) -> Array | None:

@@ -49,6 +49,8 @@ class KernelFunction(Named):
     compares_rows: ClassVar[bool] = False  # it says nothing on one feature, so it takes them all
     # It takes a csr_array, and centring the features does not change the centred kernel.
     takes_sparse: ClassVar[bool] = False
+    # Beside each standardised feature that had missing values, it takes a column that marks them.
+    takes_gaps: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, x: Array, z: Array) -> Array:
@@ -71,7 +73,7 @@ class Linear(KernelFunction):
     """x.z"""
 
     name = "linear"
-    takes_sparse = True
+    takes_sparse = takes_gaps = True
 
     def __call__(self, x: Array, z: Array) -> Array:
         return products(x, z)
@@ -138,6 +140,7 @@ class Polynomial(KernelFunction):
     """(1 + x.z)^degree"""
 
     name = "polynomial"
+    takes_gaps = True
     degree: int = Field(default=2, ge=1)
 
     def __call__(self, x: Array, z: Array) -> Array:
@@ -151,7 +154,7 @@ class Gaussian(KernelFunction):
     """exp(-|x - z|^2 / (2 width^2)); the default width is the root of the dimension"""
 
     name = "gaussian"
-    takes_sparse = True
+    takes_sparse = takes_gaps = True
     width: float | None = Field(default=None, gt=0)
 
     def __call__(self, x: Array, z: Array) -> Array:

@@ -23,10 +23,11 @@ from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.model import Model
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Embedding
+from mklbench.kernels.fences import UNLIMITED
 from mklbench.kernels.kernel import Kernel
 from mklbench.objective.losses import Logistic
 
-FORMAT = 2
+FORMAT = 3
 JSON, ARRAYS = "model.json", "arrays.npz"
 WIDE = 10_000  # with more columns, the JSON is made small and not readable
 PARTS = [field.name for field in fields(Embedding) if field.name != "kernel"]
@@ -51,8 +52,18 @@ def _from_format_1(description: dict[str, Any], arrays: dict[str, Any]) -> None:
     arrays["views"] = np.array([column["view"] for column in description["schema"]["columns"]], str)
 
 
+def _from_format_2(description: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """It took every value as it was, and marked no gaps."""
+    columns = len(description["schema"]["columns"])
+    unlimited = np.repeat(UNLIMITED, columns, axis=1)
+    arrays.update(inner=unlimited, outer=unlimited, has_gaps=np.zeros(columns, dtype=bool))
+
+
 # Each turns the contents of the two files, in place, into those of the next format.
-MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Any]], None]] = {1: _from_format_1}
+MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Any]], None]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+}
 
 
 def write(model: Model, data: Path, about: dict[str, Any], plugins: dict[str, str]) -> None:

@@ -1,0 +1,93 @@
+"""Values that lie far beyond the rest of their column: which they are, in words for the user."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.data.dataset import Dataset, Samples, Schema
+from mklbench.kernels.encoder import TAMED, Encoder
+from mklbench.kernels.fences import beyond, fences
+from mklbench.kernels.kernel import Kernel
+
+# Wild targets with more values than this, or in more of the rows, may be real events to learn.
+MOST_STRAY_VALUES, MOST_STRAY_SHARE = 2, 0.05
+
+
+def wild_cells(
+    samples: Samples, schema: Schema, encoder: Encoder, kernels: Iterable[Kernel]
+) -> tuple[Array, Array]:
+    """The rows and the columns of the cells that these kernels or the covariates take as gaps."""
+    columns = set(schema.covariates)
+    for kernel in kernels:
+        if kernel.function and (kernel.scaling or kernel.function.scaling) in TAMED:
+            columns.update(kernel.columns)
+    return encoder.wild_cells(samples, np.array(sorted(columns), dtype=int))
+
+
+def on_wild_cells(
+    samples: Samples,
+    schema: Schema,
+    encoder: Encoder,
+    kernels: Iterable[Kernel],
+    ids: Sequence[str] = (),
+) -> str:
+    """A sentence that names the first of those cells, or nothing if there is none."""
+    rows, columns = wild_cells(samples, schema, encoder, kernels)
+    if not len(rows):
+        return ""
+    row, j = rows[0], columns[0]
+    low, high = encoder.low[j], encoder.low[j] + encoder.span[j]
+    others = f", as do {len(rows) - 1:,} more such cell(s)" if len(rows) > 1 else ""
+    return (
+        f"{schema.columns[j].full_name!r} is {samples.table[row, j]:g} in {_row(row, ids)}, far "
+        f"from its other values ({low:.3g} to {high:.3g}), so it counts as missing{others}"
+    )
+
+
+def stray_targets(data: Dataset) -> Array:
+    """(n,) Marks the rows whose target is wild and seems a typing error or a code, such as -999."""
+    wild = _wild_targets(data)
+    few_values = len(np.unique(data.target[wild])) <= MOST_STRAY_VALUES
+    few_rows = wild.sum() <= max(MOST_STRAY_SHARE * len(data), 1)
+    return wild if few_values and few_rows else np.zeros(len(data), dtype=bool)
+
+
+def on_wild_targets(data: Dataset) -> str:
+    """A sentence that names the first wild target and its fate, or nothing if there is none."""
+    rows = np.flatnonzero(_wild_targets(data))
+    if not len(rows):
+        return ""
+    rest = np.delete(data.target, rows)
+    others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+    fate = "so such rows are left out"
+    if not stray_targets(data).any():
+        fate = "and is fitted as it is; if it is a code for no value, leave such rows out"
+    return (
+        f"the target is {data.target[rows[0]]:g} in {_row(rows[0], data.ids)}{others}, far from "
+        f"its other values ({rest.min():.3g} to {rest.max():.3g}), {fate}"
+    )
+
+
+def without_stray_targets(data: Dataset) -> Dataset:
+    """The other rows, which keep their ids, or take their positions as ids."""
+    kept = np.flatnonzero(~stray_targets(data))
+    if len(kept) == len(data):
+        return data
+    return replace(
+        data.take(kept),
+        is_test=None if data.is_test is None else data.is_test[kept],
+        description=data.description,
+        ids=tuple(data.ids[i] if data.ids else str(i) for i in kept),
+    )
+
+
+def _wild_targets(data: Dataset) -> Array:
+    if data.classes:
+        return np.zeros(len(data), dtype=bool)
+    return beyond(data.target, fences(data.target[:, None]).outer)
+
+
+def _row(position: int, ids: Sequence[str]) -> str:
+    return f"the row {ids[position]!r}" if ids else f"row {position + 1}"
