@@ -1,6 +1,9 @@
 """Simulated tables whose true blocks are known, and what a rule selects in them."""
 
+from itertools import product
+
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 from mklbench import make_dataset
@@ -53,6 +56,58 @@ def views(setting, seed, task="classification"):
     y = real * x[:, :5].sum(axis=1) + _noise(rng, 120, subjects)
     y = y > 0 if task == "classification" else y
     return make_dataset(x, y, groups=VIEWS, split_by=subjects), np.arange(4) < real
+
+
+TARGETS = {
+    "balanced": lambda effect, rng: _upper(effect + rng.logistic(size=len(effect)), 0.5),
+    "rare": lambda effect, rng: _upper(effect + rng.logistic(size=len(effect)), 0.07),
+    "skewed": lambda effect, rng: np.exp(effect + 1.5 * rng.normal(size=len(effect))),
+    "heavy-tailed": lambda effect, rng: effect + rng.standard_t(2, size=len(effect)),
+}
+FEATURES = {
+    "normal": lambda x, rng: x,
+    "skewed": lambda x, rng: np.exp(1.5 * x),
+    "flags": lambda x, rng: 1.0 * (ndtr(x) > 1 - rng.uniform(0.02, 0.1)),
+    "levels": lambda x, rng: pd.Categorical(rng.permutation(20)[(20 * ndtr(x)).astype(int)]),
+}
+COVARIATES = {
+    "none": lambda z: 0 * z,
+    "linear": lambda z: 2 * z,
+    "curved": lambda z: 1.5 * np.abs(z) + 1.5 * np.sin(2 * z),
+    "missing": lambda z: 2 * z,
+}
+CELLS = list(product(TARGETS, [*FEATURES, "mixed"], COVARIATES))
+
+
+def _upper(values, share):
+    return values > np.quantile(values, 1 - share)
+
+
+def awkward(target, features, covariate, seed, true=0):
+    """200 rows and 20 features, of which the first `true` matter.
+
+    Every other feature goes with one number, at a correlation of 0.8. That number is the covariate,
+    if there is one, so those features predict the target and add nothing.
+    """
+    rng = np.random.default_rng([seed, CELLS.index((target, features, covariate))])
+    z, x = rng.normal(size=200), rng.normal(size=(20, 200))
+    x[::2] = 0.8 * z + 0.6 * x[::2]
+    kinds = np.repeat(list(FEATURES), 2).tolist() * 3 if features == "mixed" else [features] * 20
+    table = pd.DataFrame({f"x{j}": FEATURES[kinds[j]](x[j], rng) for j in range(20)})
+    effect = COVARIATES[covariate](z) + sum(_effect(table[f"x{j}"], rng) for j in range(true))
+    y = TARGETS[target](effect, rng)
+    if covariate == "none":
+        return make_dataset(table, y), np.arange(20) < true
+    table["z"] = np.where(rng.random(200) < 0.2, np.nan, z) if covariate == "missing" else z
+    return make_dataset(table, y, covariates="z"), np.arange(20) < true
+
+
+def _effect(column, rng):
+    """Of a standard deviation of about 1.5."""
+    if column.dtype == "category":
+        return 1.5 * rng.normal(size=20)[column.to_numpy(int)]
+    ranks = column.rank().to_numpy()
+    return 1.5 * (ranks - ranks.mean()) / (ranks.std() or 1)
 
 
 def prepared(data, penalty="mixed"):

@@ -60,16 +60,14 @@ def chance(p: float) -> str:
 
 
 def guarantee(choice: Choice) -> str:
+    """The bound on false selections, in a sentence."""
+    idle = "nothing to the covariates and the other selected ones"
+    promise = f"The expected number of selected blocks that add {idle} is at most about "
+    size = f"{choice.bound:.2g}"
     if choice.rule == "test":
-        return (
-            f"The chance of selecting any block that adds nothing to the other selected ones is at "
-            f"most about {100 * choice.bound:.2g}%, if rows (or subjects) are independent and the "
-            "blocks' effects add up."
-        )
-    return (
-        f"The expected number of selected blocks without signal is at most {choice.bound:.2g}, if "
-        "rows (or subjects) are independent and no such block is picked more often than at random."
-    )
+        promise = f"The chance of selecting any block that adds {idle} is at most about "
+        size = f"{100 * choice.bound:.2g}%"
+    return f"{promise}{size}, if rows (or subjects) are independent."
 
 
 def _some(names: list[str], most: int = MOST_NAMED) -> str:
@@ -81,6 +79,14 @@ def verdict(choice: Choice) -> Iterator[str]:
     names = _some(chosen, 3 * MOST_NAMED) if chosen else ""
     yield f"Selected {len(chosen) or 'none'} of {len(choice.blocks):,}{': ' * bool(names)}{names}."
     yield guarantee(choice)
+    if choice.incomplete:
+        yield (
+            f"The tests leave out {choice.incomplete:,} row(s) that lack a covariate, since there "
+            "any block that goes with the covariate would stand in for it."
+        )
+    refused = [block.name for block in choice.ranked if choice.is_refused(block)]
+    if refused:
+        yield f"Picked often, but not shown to add anything by their own tests: {_some(refused)}."
     if choice.quota and len(chosen) >= choice.quota:
         yield (
             f"Each half-sample may pick only {choice.quota} blocks, so more may matter; raise "

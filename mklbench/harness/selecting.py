@@ -20,7 +20,7 @@ from mklbench.selection.worth import measure
 
 
 def on_all_rows(kit: Kit, unit: Unit) -> Record:
-    """But for those of a fixed test set, which stay unseen."""
+    """Select on all rows of the unit's dataset but those of a fixed test set, which stay unseen."""
     case, method, seed = (
         kit.cases[unit.dataset],
         kit.entrants[unit.method].method,
@@ -37,8 +37,8 @@ def on_all_rows(kit: Kit, unit: Unit) -> Record:
         discoveries=_discoveries(case, blocks, choice),
         effort=Effort(seconds=watch.seconds, fit_seconds=watch.seconds, parameters=""),
     )
-    record = unit.record(kit, "unconverged" if fitter.shortfall else "ok", fitter.shortfall)
-    return record.but(
+    return unit.record(kit, "ok", "").but(
+        remarks=_remarks(fitter),
         scores={selection.metric: selection.everything.value},
         measured=measured,
         details=Details(selection=selection),
@@ -57,8 +57,14 @@ def with_discoveries(record: Record, kit: Kit, unit: Unit, rows: Repeat) -> Reco
     blocks = Blocks.of(rows.training.data, rows.case.recipe)
     fitter = Fitter.on(blocks.training, method.penalty, method.solvers)
     found = _discoveries(rows.case, blocks, choose(blocks, fitter, kit.protocol, rows.seed))
-    record = record.but(measured=record.measured.but(discoveries=found))
-    return record.but(status="unconverged", reason=fitter.shortfall) if fitter.shortfall else record
+    return record.but(
+        measured=record.measured.but(discoveries=found),
+        remarks={**record.remarks, **_remarks(fitter)},
+    )
+
+
+def _remarks(fitter: Fitter) -> dict[str, str]:
+    return {"selection": fitter.shortfall} if fitter.shortfall else {}
 
 
 def _discoveries(case: Case, blocks: Blocks, choice: Choice) -> Discoveries | None:

@@ -43,7 +43,8 @@ def legend(selection: Selection) -> str:
         "p added tests a block beside the other selected ones, and p alone by itself; both allow"
         if choice.rule == "test"
         else f"picked is the share of {choice.halves} half-samples with the block among the first "
-        f"{choice.quota}; {choice.threshold:.0%} selects. p alone tests it by itself, and allows"
+        f"{choice.quota}; {choice.threshold:.0%} selects, if it also passes a test beside the "
+        "others. p alone tests it by itself, and allows"
     )
     lone = choice.rule == "test" and sum(block.selected for block in choice.blocks) == 1
     return (
@@ -59,12 +60,12 @@ def legend(selection: Selection) -> str:
 def method(selection: Selection, dictionary: object) -> str:
     """What ran, for a reader who must describe it."""
     choice = selection.choice
-    test = "kernel score tests (Wu et al. 2011) with Bonferroni's correction"
+    test = "kernel score tests (Wu et al. 2011) with simulated p-values and Bonferroni's correction"
     rule = (
         f"stepwise {test}, at the level {choice.bound:g}"
         if choice.rule == "test"
-        else f"stability selection on complementary halves (Shah and Samworth 2013); p alone is "
-        f"from {test}"
+        else f"stability selection on complementary halves (Shah and Samworth 2013), confirmed "
+        f"by {test}"
     )
     return (
         f"Method: {rule}. Kernels: {dictionary}. Scores are from {selection.folds}-fold "

@@ -48,10 +48,17 @@ class Choice(Frozen):
     rule: Rule
     bound: Number  # on the expected number of blocks that are selected falsely
     blocks: tuple[Block, ...]  # in the dictionary's order
+    incomplete: int = 0  # the rows that no test used, since they lack a covariate
     # Under the rule `stability`:
     threshold: Number | None = None
     quota: int | None = None  # the blocks that each half-sample picks
     halves: int | None = None
+
+    def is_refused(self, block: Block) -> bool:
+        """Whether enough half-samples picked the block, and it then failed its test."""
+        if self.threshold is None or block.frequency is None:
+            return False
+        return block.frequency >= self.threshold and not block.selected
 
     @property
     def ranked(self) -> list[Block]:

@@ -10,8 +10,10 @@ from mklbench.core.errors import UnsupportedError
 from mklbench.data.dataset import Dataset, Schema
 from mklbench.fitting.recipe import Recipe
 from mklbench.fitting.training import Fit, Kernels, Training
+from mklbench.fitting.wild import without_stray_targets
 from mklbench.kernels import dictionaries
 from mklbench.kernels.kernel import Kernel
+from mklbench.objective.penalty import Penalty
 
 Key = str | tuple[int, ...]
 
@@ -49,7 +51,7 @@ class Blocks:
     @classmethod
     def of(cls, data: Dataset, recipe: Recipe) -> "Blocks":
         kernels = _separable(recipe.kernels, data.schema)
-        training = Training(data, replace(recipe, kernels=kernels))
+        training = Training(without_stray_targets(data), replace(recipe, kernels=kernels))
         training.factored(kernels)
         names = {_key(kernel): _name(kernel, data.schema) for kernel in kernels}
         return cls(training, tuple(names.values()), {key: j for j, key in enumerate(names)})
@@ -68,8 +70,14 @@ class Blocks:
     def columns(self, block: int) -> list[int]:
         return sorted({j for kernel in self.kernels([block]) for j in kernel.columns})
 
+    def require_owners(self, kernels: Kernels, penalty: Penalty) -> Array:
+        """`owners` of the kernels that a penalty fits, which must each be in a block."""
+        owners = self.owners(kernels)
+        if owners.min() < 0:
+            raise UnsupportedError(f"{penalty.name} has kernels of its own, outside the blocks")
+        return owners
+
     def norms(self, fit: Fit) -> Array:
         """(blocks,) The root sum of squares of their kernels' norms."""
-        if (owners := self.owners(fit.space.kernels)).min() < 0:
-            raise UnsupportedError(f"{fit.penalty.name} has kernels of its own, outside the blocks")
+        owners = self.require_owners(fit.space.kernels, fit.penalty)
         return np.asarray(np.sqrt(np.bincount(owners, fit.sizes**2, len(self))))

@@ -30,8 +30,8 @@ def effects(
     others = [next(fitter.path(half, lams, fit.penalty)) for half in halves(training, seed)]
     found = {}
     for m in sorted(single, key=lambda m: -fit.sizes[m])[:MOST_EFFECTS]:
-        values = _known_values(training, kernels[m].columns)
-        rug = np.quantile(values, np.linspace(0.01, 0.99, RUG), method="nearest")
+        values = training.encoder.values(samples, np.array(kernels[m].columns))
+        rug = np.nanquantile(values, np.linspace(0.01, 0.99, RUG), method="nearest")
         x = np.linspace(rug[0], rug[-1], POINTS)
         grid = Samples(np.broadcast_to(x[:, None], (POINTS, samples.table.shape[1])))
         f = fit.v[:, factors.spectra.block(m)] @ factors.embeddings[m](grid, training.encoder)
@@ -42,15 +42,6 @@ def effects(
             x=x.tolist(), f=f.tolist(), half_width=(1.96 * spread).tolist(), rug=rug.tolist()
         )
     return found
-
-
-def _known_values(training: Training, column: tuple[int, ...]) -> Array:
-    samples = training.data.samples
-    cells = samples.table[:, list(column)]
-    values = (cells if isinstance(cells, np.ndarray) else cells.toarray()).ravel()
-    lacking = training.encoder.lacking(samples, column)
-    values = values if lacking is None else values[~lacking]
-    return np.asarray(values[~np.isnan(values)])
 
 
 def reliability(training: Training, outputs: Array) -> dict[str, Reliability]:

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
+from mklbench.fitting.folds import Fold
 from mklbench.fitting.model import Model
 from mklbench.records.selection import Estimate
 from mklbench.selection.held_out import CrossValidation, Stage
@@ -15,14 +16,14 @@ MOST_TRIED, MOST_KEPT = 200, 20
 
 
 def drivers(cv: CrossValidation, alone: Stage, columns: list[int]) -> dict[str, Estimate]:
-    """`alone` has the fits of the block by itself. A feature is taken away as a missing value is,
-    which makes a number its mean.
+    """`alone` has the fits of the block by itself. A number is taken away by making it its mean,
+    and a category by making it none of its levels.
     """
     models = [fold.training.model(fit) for fold, fit in zip(cv.folds, alone.fits)]
     before = cv.losses(alone.outputs)
 
     def added(column: int) -> Estimate:
-        rows = (_without(fold.held_out.samples, column) for fold in cv.folds)
+        rows = (_without(fold, column) for fold in cv.folds)
         return cv.mean(cv.losses(cv.joined(map(Model.outputs, models, rows))) - before)
 
     tried = _candidates(cv, alone.outputs - cv.baseline(), columns)
@@ -44,7 +45,11 @@ def _candidates(cv: CrossValidation, outputs: Array, columns: list[int]) -> list
     return [*numeric[np.argsort(-closeness)[:MOST_TRIED]], *categorical[:MOST_TRIED]]
 
 
-def _without(samples: Samples, column: int) -> Samples:
-    n, shape = len(samples), samples.table.shape
-    gaps = sparse.csr_array((np.full(n, np.nan), (np.arange(n), np.full(n, column))), shape)
-    return replace(samples, table=samples.table + gaps)
+def _without(fold: Fold, column: int) -> Samples:
+    """The fold's held-out rows, with nothing to learn from one column."""
+    samples, encoder = fold.held_out.samples, fold.training.encoder
+    neutral = np.nan if encoder.levels[column] else encoder.mean[column]
+    is_sparse = sparse.issparse(samples.table)
+    table = sparse.lil_array(samples.table) if is_sparse else samples.table.copy()
+    table[:, [column]] = neutral
+    return replace(samples, table=sparse.csr_array(table) if is_sparse else table)

@@ -80,6 +80,10 @@ class CrossValidation:
         """The values of each fold's held-out rows, in the order of all rows."""
         return np.concatenate(list(parts))[np.argsort(np.argsort(self._fold, kind="stable"))]
 
+    def in_folds(self, marked: Sequence[bool]) -> Array:
+        """(n,) Whether each row is held out by one of the marked folds."""
+        return np.asarray(marked)[self._fold]
+
     def baseline(self) -> Array:
         """The outputs of the covariates alone."""
         return self.joined(
@@ -119,7 +123,11 @@ class CrossValidation:
         y = self.data.target
         if self.data.classes:
             return np.asarray(predicted_class(outputs) == y, dtype=float)
-        return np.asarray(1 - (y - outputs[:, 0]) ** 2 / (y.var() or 1))
+        # R2 is a ratio of two means. Each row has its part in both, and for a constant they cancel.
+        errors, deviations = (y - outputs[:, 0]) ** 2, (y - y.mean()) ** 2
+        variance = deviations.mean() or 1
+        unexplained = errors.mean() / variance
+        return np.asarray(1 - unexplained - (errors - unexplained * deviations) / variance)
 
     def mean(self, values: Array) -> Estimate:
         """Its interval is over subjects. Each also trains the fits that the others are judged by,

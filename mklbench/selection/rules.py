@@ -1,4 +1,8 @@
-"""Selecting blocks, with a bound on the expected number that are selected falsely."""
+"""Selecting blocks, with a bound on the expected number that are selected falsely.
+
+Under either rule a selected block has passed its own test at the bound over the number of blocks.
+The bound follows from that alone, by Bonferroni's inequality.
+"""
 
 from typing import Literal
 
@@ -6,12 +10,12 @@ from pydantic import Field
 
 from mklbench.core.errors import InputError
 from mklbench.core.settings import Settings
-from mklbench.data import splits
+from mklbench.data.readers.wording import count as count_of
 from mklbench.records.selection import Block, Choice, Rule
+from mklbench.selection import stability
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.fitter import Fitter
 from mklbench.selection.score_test import ScoreTest
-from mklbench.selection.stability import by_stability
 
 MANY = 20  # among fewer blocks, stability's quota is too small and its bound says little
 LIMITS: dict[Rule, float] = {"stability": 1.0, "test": 0.05}
@@ -24,12 +28,7 @@ class Selecting(Settings):
 
 
 def choose(blocks: Blocks, fitter: Fitter, settings: Selecting, seed: int) -> Choice:
-    subjects = splits.group_labels(blocks.training.data).max() + 1
-    if subjects < FEWEST_SUBJECTS:
-        raise InputError(
-            f"selection needs {FEWEST_SUBJECTS} independent rows or subjects, and has {subjects} "
-            f"sample{'s' * int(subjects > 1)}"
-        )
+    """Select by the rule that the settings name, or by the one that suits the number of blocks."""
     usual: Rule = "stability" if len(blocks) >= MANY else "test"
     rule = usual if settings.rule is None or settings.rule == "auto" else settings.rule
     limit = settings.false_selections or LIMITS[rule]
@@ -41,22 +40,67 @@ def choose(blocks: Blocks, fitter: Fitter, settings: Selecting, seed: int) -> Ch
 
 
 def by_test(blocks: Blocks, limit: float) -> Choice:
-    """Add the block with the most evidence beyond those chosen, for as long as one passes at
-    Bonferroni's level. Then drop those that later ones have made needless.
-    """
-    test, count, chosen = ScoreTest(blocks), len(blocks), list[int]()
-
-    def adjusted(among: list[int]) -> dict[int, float]:
-        return {j: min(count * test(j, chosen).p, 1.0) for j in among}
-
-    while rest := adjusted([j for j in range(count) if j not in chosen]):
-        if rest[best := min(rest, key=rest.__getitem__)] > limit:
+    """Add the block with the most evidence beyond those chosen, for as long as one passes."""
+    count = len(blocks)
+    test = _test_within(blocks, limit)
+    chosen: list[int] = []
+    while len(chosen) < count:
+        rest = test([j for j in range(count) if j not in chosen], chosen)
+        best = min(rest, key=lambda j: rest[j].p)
+        if rest[best].p > test.level:
             break
         chosen.append(best)
-    while own := adjusted(chosen):
-        if own[worst := max(own, key=own.__getitem__)] <= limit:
+    chosen = _needed(test, chosen)
+    evidence = test(range(count), chosen)
+    found = (
+        Block(name=name, selected=j in chosen, p=min(count * evidence[j].p, 1.0))
+        for j, name in enumerate(blocks.names)
+    )
+    return Choice(rule="test", bound=limit, blocks=tuple(found), incomplete=test.known.incomplete)
+
+
+def by_stability(blocks: Blocks, fitter: Fitter, limit: float, seed: int) -> Choice:
+    """Of the blocks that nearly every half-sample picks, keep those that pass their test."""
+    count = len(blocks)
+    quota, bound = stability.quota_and_bound(count, limit)
+    test = _test_within(blocks, bound)
+    shares = stability.frequencies(blocks, fitter, quota, seed)
+    chosen = _needed(test, [j for j in range(count) if shares[j] >= stability.THRESHOLD])
+    found = (
+        Block(name=name, selected=j in chosen, frequency=shares[j])
+        for j, name in enumerate(blocks.names)
+    )
+    return Choice(
+        rule="stability",
+        bound=bound,
+        blocks=tuple(found),
+        incomplete=test.known.incomplete,
+        threshold=stability.THRESHOLD,
+        quota=quota,
+        halves=2 * stability.PAIRS,
+    )
+
+
+def _test_within(blocks: Blocks, bound: float) -> ScoreTest:
+    """The test at which `bound` of the blocks would pass, if none of them mattered."""
+    test = ScoreTest(blocks, bound / len(blocks))
+    subjects = test.known.subjects.max() + 1
+    if subjects < FEWEST_SUBJECTS:
+        which = " with every covariate" if test.known.incomplete else ""
+        raise InputError(
+            f"selection needs {FEWEST_SUBJECTS} independent rows or subjects, and has "
+            f"{count_of(subjects, 'sample')}{which}"
+        )
+    return test
+
+
+def _needed(test: ScoreTest, candidates: list[int]) -> list[int]:
+    """Drop the one that adds least to the others, until each that is left passes its test."""
+    kept = list(candidates)
+    while kept:
+        evidence = test(kept, kept)
+        worst = max(kept, key=lambda j: evidence[j].p)
+        if evidence[worst].p <= test.level:
             break
-        chosen.remove(worst)
-    p = adjusted(list(range(count)))
-    found = (Block(name=name, selected=j in chosen, p=p[j]) for j, name in enumerate(blocks.names))
-    return Choice(rule="test", bound=limit, blocks=tuple(found))
+        kept.remove(worst)
+    return kept

@@ -1,27 +1,31 @@
 """Stability selection on complementary half-samples (Shah and Samworth 2013).
 
-Each half picks the first `quota` blocks to enter the penalty's path. If the blocks without signal
-are picked no more often than at random, and the count of a block's picks in both halves of a pair
-is unimodal, their theorem 2 bounds the expected number of those that reach the threshold.
+Each half picks the first `quota` blocks to enter the penalty's path. Their theorem 2 sets the
+quota. It supposes that the blocks without signal are picked equally often, which blocks of unlike
+complexity are not: noise alone lets twenty levels enter long before one number. So each block is
+first scaled by the lam at which noise would let it in.
 """
 
 from collections.abc import Iterator
 from math import ceil, sqrt
 
 import numpy as np
+from scipy import stats
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.fitting.training import Training
-from mklbench.records.selection import Block, Choice
+from mklbench.objective.terms import Terms
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.fitter import Fitter
+from mklbench.solvers.null import fit_without_kernels
 
 PAIRS, THRESHOLD = 15, 0.9
 # The bound is FACTOR quota^2 / blocks, for a threshold above 3/4 and a quota of at most half.
 FACTOR = 4 * (1 - THRESHOLD + 1 / (2 * PAIRS)) / (1 + 1 / PAIRS)
 STEP = 0.7  # from one lam to the next
+SHUFFLES = 400  # of the residuals, which show what noise does
 
 
 def halves(training: Training, seed: int) -> Iterator[Training]:
@@ -31,35 +35,61 @@ def halves(training: Training, seed: int) -> Iterator[Training]:
             yield training.on_rows(rows)
 
 
-def by_stability(blocks: Blocks, fitter: Fitter, limit: float, seed: int) -> Choice:
-    count = len(blocks)
+def quota_and_bound(count: int, limit: float) -> tuple[int, float]:
+    """The most of `count` blocks that a half may pick within `limit`, and the bound for that."""
     if count < 2:
         raise InputError("the rule `stability` needs two blocks or more")
-    if not (quota := min(int(sqrt(limit * count / FACTOR) + 1e-9), count // 2)):
+    quota = min(int(sqrt(limit * count / FACTOR) + 1e-9), count // 2)
+    if not quota:
         raise InputError(
             f"among {count} blocks, stability cannot promise fewer than {FACTOR / count:.2g} false "
             "selections; allow more, or take the rule `test`"
         )
-    picks = [_first_to_enter(blocks, half, fitter, quota) for half in halves(blocks.training, seed)]
-    shares = np.bincount(np.concatenate(picks), minlength=count) / len(picks)
-    return Choice(
-        rule="stability",
-        bound=FACTOR * quota**2 / count,
-        blocks=tuple(
-            Block(name=name, selected=bool(share >= THRESHOLD), frequency=share)
-            for name, share in zip(blocks.names, shares)
-        ),
-        threshold=THRESHOLD,
-        quota=quota,
-        halves=len(picks),
+    return quota, FACTOR * quota**2 / count
+
+
+def frequencies(blocks: Blocks, fitter: Fitter, quota: int, seed: int) -> Array:
+    """(blocks,) The share of the halves that pick each."""
+    scales = _levelling_scales(blocks, fitter, quota, seed)
+    picks = [
+        _first_to_enter(blocks, half, fitter, quota, scales)
+        for half in halves(blocks.training, seed)
+    ]
+    return np.bincount(np.concatenate(picks), minlength=len(blocks)) / len(picks)
+
+
+def _levelling_scales(blocks: Blocks, fitter: Fitter, quota: int, seed: int) -> Array:
+    """(M,) Scales of the kernels, under which noise puts each block in the quota equally often."""
+    space = blocks.training.space(fitter.penalty)
+    problem, owners = space.problems[0], blocks.require_owners(space.kernels, fitter.penalty)
+    omega = fitter.penalty.regulariser(problem.spectra)
+    has_entry = isinstance(omega, Terms) and not omega.flat_at_zero.any() and not omega.coupling
+    entry_lams = (
+        omega.dual_norms if isinstance(omega, Terms) and has_entry else problem.spectra.norms
     )
 
+    residuals, rng = fit_without_kernels(problem).alpha, np.random.default_rng(seed)
+    entries = np.zeros((SHUFFLES, len(blocks)))
+    for first_entry in entries:
+        np.maximum.at(
+            first_entry, owners, entry_lams(problem.correlations(rng.permutation(residuals)))
+        )
+    usual = entries.mean(axis=0) + stats.norm.isf(quota / len(blocks)) * entries.std(axis=0)
+    if not usual.any():
+        return np.ones(len(owners))
+    typical = np.median(usual[usual > 0])
+    return np.asarray(typical / np.where(usual > 0, usual, typical))[owners]
 
-def _first_to_enter(blocks: Blocks, half: Training, fitter: Fitter, quota: int) -> Array:
+
+def _first_to_enter(
+    blocks: Blocks, half: Training, fitter: Fitter, quota: int, scales: Array
+) -> Array:
     """If a step lets in too many, those with the largest norms."""
+    half = half.with_scales(scales)
     top, bottom = fitter.lams(half)[[0, -1]]
     steps = np.arange(1, 1 + max(ceil(np.log(bottom / top) / np.log(STEP)), 1))
     for fit in fitter.path(half, top * STEP**steps):
-        if np.count_nonzero(norms := blocks.norms(fit)) >= quota:
+        norms = blocks.norms(fit)
+        if np.count_nonzero(norms) >= quota:
             break
     return np.argsort(-norms, kind="stable")[: min(quota, int(np.count_nonzero(norms)))]

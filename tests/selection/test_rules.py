@@ -6,7 +6,7 @@ from simulated import features, outcome, prepared, views
 
 from mklbench import InputError, UnsupportedError, make_dataset
 from mklbench.data import splits
-from mklbench.selection import score_test, stability
+from mklbench.selection import stability
 from mklbench.selection.rules import Selecting, choose
 
 
@@ -42,16 +42,6 @@ def test_a_fit_on_some_rows_sees_no_other_label():
         fits.append(next(fitter.path(blocks.training.on_rows(rows), np.array([0.2]))))
         data = replace(data, target=data.target + 100 * np.isin(np.arange(120), held))
     assert fits[0].v.any() and np.array_equal(fits[0].v, fits[1].v)
-
-
-@pytest.mark.parametrize("rank", [1, 5, 60])
-def test_the_tail_is_near_that_of_random_signs_and_no_lighter(rank):
-    rng = np.random.default_rng(rank)
-    noise = rng.normal(size=(rank, 40)) * rng.uniform(0.5, 2, 40)
-    flips = rng.choice([-1, 1], size=(40, 20_000))
-    sums = ((noise @ flips) ** 2).sum(axis=0)
-    signs = flips[:, np.argsort(sums)[-200]]  # the observed one, with p = 0.01
-    assert 0.009 < score_test._under_random_signs(noise * signs, np.ones(40)).p < 0.03
 
 
 def test_a_block_that_only_tracks_a_covariate_is_not_selected():

@@ -65,7 +65,8 @@ def test_the_drivers_of_a_wide_sparse_group(monkeypatch):
 
 
 def test_gram_matrices_are_selected_by_name():
-    X, y = table(60, 3)
+    X, _ = table(60, 3)
+    y = 2 * X["x0"] + np.random.default_rng(1).normal(size=60)
     grams = np.einsum("im,jm->ijm", X, X)
     selector = MKLSelector(MKLRegressor(kernels="precomputed")).fit(grams, y)
     assert list(selector.table_["selected"]) == [True, False, False]

@@ -1,0 +1,87 @@
+"""What a test of a block takes as known: the rows that count, their target, and the covariates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, stats
+from scipy.linalg import orth
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.data import splits
+from mklbench.fitting.rows import signed_targets
+from mklbench.fitting.training import Training
+
+WAVES = 20  # the cosines that make up a curve
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """Arrays run over observations. One is a row, or a subject whose rows all share the target."""
+
+    averaging: sparse.csr_array  # (rows, observations)
+    subjects: Array  # (observations,) from 0
+    y: Array  # (outputs, observations) 0 or 1 for classes, and normal scores for numbers
+    is_classes: bool
+    fixed: Array  # (k, observations) an orthonormal basis of what enters linearly
+    covariates: list[Array]  # for each, the (functions, observations) that its effect is made of
+    incomplete: int  # the rows that are left out, since they lack a covariate
+
+    @classmethod
+    def of(cls, training: Training) -> "Known":
+        data, encoder = training.data, training.encoder
+        columns = np.array(data.schema.covariates, dtype=int)
+        values = encoder.values(data.samples, columns)
+        complete = _complete_rows(values)
+        subjects = np.unique(splits.group_labels(data)[complete], return_inverse=True)[1]
+        incomplete = len(data) - len(complete)
+        if not len(complete):
+            raise InputError("no row has every covariate; leave out those that are mostly missing")
+
+        observations = np.arange(len(complete))
+        if _is_the_subjects(data.target[complete], subjects):
+            observations, subjects = subjects, np.arange(subjects.max() + 1)
+        shares = 1 / np.bincount(observations)[observations]
+        averaging = sparse.csr_array((shares, (complete, observations)), (len(data), len(subjects)))
+        first_rows = complete[np.unique(observations, return_index=True)[1]]
+        y = signed_targets(data)[:, first_rows]
+        y = np.asarray(y > 0, dtype=float) if data.classes else normal_scores(y)
+
+        # Who has a view may follow the target, and that is no effect of the view's values.
+        linear = [np.ones(len(data)), *data.samples.absent.values()]
+        covariates = []
+        for j, own in zip(columns, values.T):
+            coded = encoder.encode(data.samples, (j,), "standard").T
+            linear.extend(coded)
+            covariates.append((coded if encoder.levels[j] else curves(own)) @ averaging)
+        fixed = orth((np.array(linear, dtype=float) @ averaging).T, 1e-8).T
+        return cls(averaging, subjects, y, bool(data.classes), fixed, covariates, incomplete)
+
+
+def normal_scores(values: Array) -> Array:
+    """Along the last axis. They depend on the order alone, so no skew or outlier is left."""
+    ranks = stats.rankdata(values, axis=-1, nan_policy="omit")
+    return np.asarray(stats.norm.ppf(ranks / (np.isfinite(ranks).sum(axis=-1, keepdims=True) + 1)))
+
+
+def curves(values: Array) -> Array:
+    """(WAVES, n) A factor of a kernel whose functions are any curves of one number.
+
+    They are cosines of its normal scores, which follow a skewed number as well as an even one.
+    Their sizes fall slowly enough for a kink or a step.
+    """
+    scores = np.nan_to_num(normal_scores(values))
+    places = (scores - scores.min()) / (np.ptp(scores) or 1)
+    waves = np.arange(1, WAVES + 1)[:, None]
+    return np.asarray(np.cos(np.pi * waves * places) / waves**1.5)
+
+
+def _complete_rows(covariates: Array) -> Array:
+    """Where a covariate is missing, any block that goes with it would rightly stand in for it."""
+    return np.flatnonzero(~np.isnan(covariates).any(axis=1))
+
+
+def _is_the_subjects(target: Array, subjects: Array) -> bool:
+    """Whether all rows of each subject have one target."""
+    first_rows = np.unique(subjects, return_index=True)[1]
+    return bool(np.array_equal(target, target[first_rows][subjects]))

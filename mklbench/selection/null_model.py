@@ -1,0 +1,164 @@
+"""The model of the target without the block under test, and targets drawn from that model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import orth
+
+from mklbench.core.arrays import Array
+from mklbench.kernels.cholesky import pivoted_cholesky
+from mklbench.kernels.functions import Gaussian
+from mklbench.selection.known import Known
+from mklbench.selection.mixed_model import MixedFit, fit_mixed
+
+JOINT_INPUTS, JOINT_RANK = 2, 60  # of each term, and in all, for the terms' interactions
+
+
+class NullModel:
+    """Its residuals and its draws are whitened: under the model they are uncorrelated."""
+
+    def __init__(self, known: Known, given: Sequence[Array]) -> None:
+        """`given` has a factor, (rank, observations), for each block that is in the model."""
+        self.known = known
+        terms = _terms([*known.covariates, *given])
+        fits = [fit_mixed(y, known.fixed, terms, known.is_classes) for y in known.y]
+        self.outputs = [Whitening(fit, y, known) for fit, y in zip(fits, known.y)]
+        self.residuals = np.array([own(fit.response) for own, fit in zip(self.outputs, fits)])
+        self._means = np.array([fit.mean for fit in fits])
+        if not known.is_classes:
+            self._spreads = _spreads(self.residuals[0], known.fixed, terms)
+
+    @property
+    def has_subjects(self) -> bool:
+        """Whether some subject has several observations."""
+        return bool(self.known.subjects.max() + 1 < len(self.known.subjects))
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """(outputs, count, observations) Residuals of targets that the model could have given.
+
+        Classes are drawn with their fitted chances, and keep their sizes. Numbers exchange their
+        residuals, each brought to the spread of the observation that takes it.
+        """
+        if not self.known.is_classes:
+            standard = np.tile(self.residuals[0] / self._spreads, (count, 1))
+            return self._refitted((rng.permuted(standard, axis=1) * self._spreads)[None])
+        chances = self._means
+        if len(chances) == 1:
+            chances = np.vstack([chances, 1 - chances])
+        chances = np.clip(chances / chances.sum(axis=0), 1e-12, 1 - 1e-12)
+        sizes = self.known.y.sum(axis=1).astype(int)
+        drawn, chances = _draw_classes(chances, sizes, count, rng), chances[: len(sizes), None]
+        return self._refitted((drawn - chances) / np.sqrt(chances * (1 - chances)))
+
+    def flip(self, count: int, rng: np.random.Generator) -> Array:
+        """As `draw`, but with a random sign for each subject, whose rows may depend in any way."""
+        subjects = self.known.subjects
+        signs = rng.choice([-1.0, 1.0], size=(count, subjects.max() + 1))
+        return self._refitted(self.residuals[:, None] * signs[:, subjects])
+
+    def _refitted(self, draws: Array) -> Array:
+        return np.array([own.without_fixed(rows) for own, rows in zip(self.outputs, draws)])
+
+
+class Whitening:
+    """For one output, a linear map that takes the model's effects out of functions of the rows."""
+
+    def __init__(self, fit: MixedFit, y: Array, known: Known) -> None:
+        self.weights = fit.weights
+        self._roots = np.sqrt(fit.weights)
+        self._subjects = known.subjects
+        self._members = _members(known.subjects)
+        self._shared = self._shared_parts((y - fit.mean) * self._roots)
+        self._fixed = orth(self._levelled(known.fixed).T, 1e-8).T
+        variances, self._directions = spectrum(self.without_fixed(self._levelled(fit.random)))
+        self._shrinkage = 1 - (1 + variances) ** -0.5
+
+    def __call__(self, functions: Array) -> Array:
+        """Of (anything, observations)."""
+        rest = self.without_fixed(self._levelled(functions))
+        return np.asarray(rest - (rest @ self._directions.T * self._shrinkage) @ self._directions)
+
+    def without_fixed(self, rows: Array) -> Array:
+        """What a fit of the fixed effects leaves of them."""
+        return np.asarray(rows - rows @ self._fixed.T @ self._fixed)
+
+    def _levelled(self, functions: Array) -> Array:
+        """With noise of one variance, and uncorrelated within a subject."""
+        rows = functions * self._roots
+        if not self._shared.any():
+            return np.asarray(rows)
+        return np.asarray(rows - (rows @ self._members * self._shared)[..., self._subjects])
+
+    def _shared_parts(self, noise: Array) -> Array:
+        """(subjects,) The share of a subject's sum to take from each of its observations."""
+        sizes = np.bincount(self._subjects)
+        if sizes.max() == 1 or not noise.any():
+            return np.zeros(len(sizes))
+        means = noise @ self._members / sizes
+        within = np.sum((noise - means[self._subjects]) ** 2) / (len(noise) - len(sizes))
+        own = np.clip(within / np.mean(noise**2), 1e-3, 1)  # a row's own share of the variance
+        return np.asarray((1 - np.sqrt(own / (own + sizes * (1 - own)))) / sizes)
+
+
+def spectrum(rows: Array) -> tuple[Array, Array]:
+    """The positive eigenvalues of rows'rows, falling, and their eigenvectors as rows."""
+    few = len(rows) < rows.shape[1]
+    values, vectors = np.linalg.eigh(rows @ rows.T if few else rows.T @ rows)
+    kept = np.flatnonzero(values > 1e-10 * values.max(initial=0))[::-1]
+    values, vectors = values[kept], vectors[:, kept].T
+    if few:
+        vectors = vectors @ rows / np.sqrt(values)[:, None]
+    return values, vectors
+
+
+def _draw_classes(chances: Array, sizes: Array, count: int, rng: np.random.Generator) -> Array:
+    """(sizes, count, observations) Marks the members of each class that has a size.
+
+    A class takes those of the rest with the least random odds over their own odds. That is Pareto
+    sampling (Rosen 1997), and with equal chances it is a permutation.
+    """
+    drawn = np.zeros((len(sizes), count, chances.shape[1]), dtype=bool)
+    taken = np.zeros(drawn.shape[1:], dtype=bool)
+    for k in np.flatnonzero(sizes):
+        odds = chances[k] / np.maximum(chances[k + 1 :].sum(axis=0), 1e-12)
+        lots = rng.random(taken.shape)
+        order = lots / ((1 - lots) * odds)
+        order[taken] = np.inf
+        last = np.partition(order, sizes[k] - 1, axis=1)[:, [sizes[k] - 1]]
+        drawn[k] = order <= last
+        taken |= drawn[k]
+    return drawn
+
+
+def _terms(factors: Sequence[Array]) -> list[Array]:
+    """The factors, and one more for their interactions, each centred and of mean diagonal 1."""
+    terms = [term for term in map(_normalised, factors) if len(term)]
+    if len(terms) < 2:
+        return terms
+    leading = np.vstack([_normalised(term[:JOINT_INPUTS]) for term in terms]).T
+    joint = Gaussian(width=np.sqrt(len(terms)))
+    rows = pivoted_cholesky(
+        lambda i, j: joint(leading[i], leading[j]), joint.diagonal(leading), 1e-3, JOINT_RANK
+    ).rows
+    return [*terms, _normalised(rows)]
+
+
+def _normalised(factor: Array) -> Array:
+    """With orthogonal rows, the largest first."""
+    values, vectors = spectrum(factor - factor.mean(axis=1, keepdims=True))
+    kept = values > 1e-9 * np.sum(factor**2)
+    shares = values[kept] / values.sum()
+    return np.asarray(np.sqrt(shares * factor.shape[1])[:, None] * vectors[kept])
+
+
+def _spreads(residuals: Array, fixed: Array, terms: Sequence[Array]) -> Array:
+    """(observations,) How the size of the noise varies with what is in the model."""
+    sizes = np.abs(residuals) / (np.abs(residuals).mean() or 1)
+    fitted = fit_mixed(sizes, fixed, terms, logistic=False).mean
+    return np.asarray(np.maximum(fitted, 0.2))
+
+
+def _members(subjects: Array) -> sparse.csr_array:
+    """(observations, subjects)"""
+    return sparse.csr_array((np.ones(len(subjects)), (np.arange(len(subjects)), subjects)))
