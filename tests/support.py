@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -136,3 +137,12 @@ def started(module, *words, **options):
         if process.stdout:
             process.stdout.close()
         process.wait()
+
+
+def manual_example(file):
+    """The names that an example of the page on plugins defines, and its `source`."""
+    page = (Path(__file__).parents[1] / "docs" / "plugins.md").read_text()
+    source = page[page.index(f"# {file}\n") :].partition("```")[0]
+    names = {"__name__": file.removesuffix(".py"), "source": source}
+    exec(source, names)
+    return names

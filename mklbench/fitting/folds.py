@@ -77,12 +77,13 @@ def inner_folds(
 
 
 def mean_loss(recipe: Recipe, data: Dataset, outputs: Array) -> float:
-    return float(np.average(_losses(recipe, data, outputs, 1.0), weights=row_weights(data, recipe)))
+    return float(np.average(row_losses(recipe, data, outputs), weights=row_weights(data, recipe)))
 
 
-def _losses(recipe: Recipe, data: Dataset, outputs: Array, unit: float) -> Array:
+def row_losses(recipe: Recipe, data: Dataset, outputs: Array, unit: float = 1.0) -> Array:
+    """(n,) The mean over the outputs, for the target divided by `unit`."""
     loss, pairs = recipe.loss.in_units_of(unit), zip(signed_targets(data), outputs.T)
-    return np.asarray(sum(loss.value(y / unit, f / unit) for y, f in pairs) / outputs.shape[1])
+    return np.asarray(sum(loss.excess(y / unit, f / unit) for y, f in pairs) / outputs.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +126,7 @@ def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
         scores = map(Calibration.scores, judges, scores)
     else:
         unit = fits[0].space.unit
-        losses = [_losses(recipe, fold.held_out, f, unit) for fold, f in zip(folds, scores)]
+        losses = [row_losses(recipe, fold.held_out, f, unit) for fold, f in zip(folds, scores)]
     costs = means = np.array([x.dot(fold.shares) for x, fold in zip(losses, folds)])
     if metric := recipe.metric:
         sets = (fold.held_out for fold in folds)

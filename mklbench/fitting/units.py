@@ -1,7 +1,8 @@
 """Keeps a tuned regression from depending on the units of its target.
 
 Where the loss and the penalty are both homogeneous, lam alone absorbs a change of units, and the
-search finds it. Any other penalty is tuned on the target divided by its spread.
+search finds it. Any other penalty is tuned on the target divided by its spread. That needs an f
+which has the target's units, so a loss with a link, such as one for counts, is left as it is.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,12 +26,15 @@ def unit_free(
     """The variants, with a `target_scale` if they need one. Any rows can `gauge` that."""
     if training.data.classes or "target_scale" in variants[0].given:
         return variants
-    if _loss_is_homogeneous(training.recipe.loss) and all(
+    loss, target = training.recipe.loss, training.data.target[training.weights > 0].astype(float)
+    if not loss.estimates_target(target):
+        return variants
+    if _loss_is_homogeneous(loss) and all(
         _penalty_is_homogeneous(variant, (gauge or training).space(variant).factors.spectra)
         for variant in variants
     ):
         return variants
-    scale = spread(training.data.target[training.weights > 0])
+    scale = spread(target)
     return [variant.but(target_scale=scale) for variant in variants]
 
 

@@ -47,7 +47,30 @@ class Loss(Dimensioned):
 
     def is_smooth(self, y: Array) -> bool:
         """A kink in the loss is a straight piece of its dual."""
-        return bool(self.dual_derivatives(y, np.zeros(len(y)))[1].all())
+        with np.errstate(all="ignore"):  # 0 may be an end of the domain
+            return bool(self.dual_derivatives(y, np.zeros(len(y)))[1].all())
+
+    def least(self, y: Array) -> Array:
+        """The infimum of `value` over f, from which every loss is counted."""
+        with np.errstate(all="ignore"):
+            least = self.dual(y, np.zeros(len(y)))
+        return np.where(np.isfinite(least), least, 0.0)
+
+    def excess(self, y: Array, f: Array) -> Array:
+        """`value` less `least`. It is never negative, whatever constant the loss has."""
+        return np.asarray(self.value(y, f) - self.least(y))
+
+    def ideal(self, y: Array) -> Array:
+        """The f at which `value` is least. It may be infinite, as for the logarithm of 0."""
+        if self.estimates_target(y):
+            return y
+        with np.errstate(all="ignore"):
+            return self.dual_derivatives(y, np.zeros(len(y)))[0]
+
+    def estimates_target(self, y: Array) -> bool:
+        """Whether f is on the scale of y. It is not if it stands for, say, a mean's logarithm."""
+        with np.errstate(all="ignore"):
+            return bool(np.allclose(self.value(y, y), self.least(y), rtol=1e-12, atol=1e-12))
 
 
 class PiecewiseQuadratic(Loss):

@@ -71,30 +71,64 @@ class Problem:
 
     @cached_property
     def domain(self) -> tuple[Array, Array]:
-        low, high = np.array(self.loss.domain(self.y), dtype=float)
+        with np.errstate(all="ignore"):
+            low, high = np.array(self.loss.domain(self.y), dtype=float)
+        encloses_zero = (low <= 0) & (high >= 0)
+        if not encloses_zero.all():
+            raise InputError(
+                f"the {self.loss.name} loss cannot take the target {self.y[~encloses_zero][0]:g}, "
+                "at which its `domain` does not enclose 0"
+            )
         return low, high
+
+    @cached_property
+    def floor(self) -> float:
+        """The least mean loss of any f. Risks and bounds are counted from it."""
+        return float(self.weights.dot(self.loss.least(self.y)))
+
+    @cached_property
+    def has_link(self) -> bool:
+        """Whether this is a regression whose f is not on the scale of y."""
+        return self.loss.task == "regression" and not self.loss.estimates_target(self.y)
 
     @cached_property
     def baseline(self) -> Array:
         """(k,) A first guess of b, by least squares."""
+        aim = self.y
+        if self.has_link:
+            # A row's own ideal f may be infinite, so aim at that of the mean.
+            mean = np.full(len(self.y), self.weights @ self.y)
+            aim = np.nan_to_num(self.loss.ideal(mean), posinf=0, neginf=0)
         root = np.sqrt(self.weights)
-        return np.asarray(np.linalg.lstsq((self.free * root).T, self.y * root)[0])
+        return np.asarray(np.linalg.lstsq((self.free * root).T, aim * root)[0])
 
     @cached_property
     def scale(self) -> float:
         """The size of a useful f."""
         if self.loss.task == "classification":
             return 1.0
-        return float(np.sqrt(self.weights @ (self.y - self.baseline @ self.free) ** 2)) or 1.0
+        distances = self.loss.ideal(self.y) - self.baseline @ self.free
+        finite = np.isfinite(distances)
+        return float(np.sqrt(self.weights[finite] @ distances[finite] ** 2)) or 1.0
 
     @cached_property
     def rounding(self) -> float:
-        """An objective this small is zero, as far as y's digits can tell."""
-        return float(self.risk(self.y * (1 - 1e-13))) if self.loss.task == "regression" else 0.0
+        """An objective this small is zero, as far as the digits of y and of the loss can tell."""
+        if self.loss.task == "classification":
+            return 0.0
+        if not self.has_link:
+            return abs(self.risk(self.y * (1 - 1e-13))) + 1e-14 * abs(self.floor)
+        # The loss's terms cancel at the ideal f, so see how much it wavers there. Being a
+        # difference, that is small even if a plugin has the ideal f wrong.
+        ideal = self.loss.ideal(self.y)
+        finite = np.isfinite(ideal)
+        y, f = self.y[finite], ideal[finite]
+        values = [self.loss.value(y, f + step) for step in np.linspace(0, 1e-11, 20)]
+        return 4 * float(self.weights[finite] @ np.ptp(values, axis=0))
 
     @cached_property
     def has_derivatives(self) -> bool:
-        return self.loss.derivatives(self.y[:1], self.y[:1]) is not None
+        return self.loss.derivatives(self.y[:1], np.zeros(1)) is not None
 
     def kept(self, name: str, make: Callable[[], T], version: object = None) -> T:
         """`make()`, shared by all problems on these factors until another `version` is asked for.
@@ -113,7 +147,12 @@ class Problem:
         return add_rows(b.dot(self.free), self.spectra.coefficients(v), self.factors)
 
     def risk(self, f: Array) -> float:
-        return float(self.weights.dot(self.loss.value(self.y, f)))
+        """The mean loss, above its floor."""
+        return float(self.weights.dot(self.loss.value(self.y, f))) - self.floor
+
+    def dual(self, alpha: Array) -> float:
+        """The mean of the loss's dual, above the same floor."""
+        return float(self.weights.dot(self.loss.dual(self.y, alpha))) - self.floor
 
     def correlations(self, alpha: Array) -> Array:
         """(R,) u, which is minus the risk's gradient in v when alpha is the loss's."""
@@ -133,7 +172,7 @@ class Problem:
     def lower_bound(self, omega: Regulariser, alpha: Array, u: Array) -> float:
         """No fit has a smaller objective. `alpha` must be feasible, and `u` its correlations."""
         return max(
-            float(self.weights.dot(self.loss.dual(self.y, multiple * alpha))) - conjugate
+            self.dual(multiple * alpha) - conjugate
             for multiple, conjugate in omega.feasible_multiples(u)
         )
 
@@ -146,7 +185,7 @@ class Problem:
             raise CertificateError(
                 f"the lower bound {lower_bound:.7g} exceeds the objective {objective:.7g}, so the "
                 "penalty's `conjugate` or the loss's `dual` is wrong; `mklbench plugin check` "
-                "tests a penalty"
+                "tests either"
             )
 
     def gap(self, objective: float, lower_bound: float) -> float:

@@ -58,8 +58,11 @@ class ADMM(Solver):
 def loss_multiplier(problem: Problem, f: Array, step: float, guess: Array) -> Array:
     """The alpha for which f + step alpha is the prox of the loss at f."""
     low, high = problem.domain
+    if not isinstance(problem.loss, PiecewiseQuadratic):
+        # At an end of its domain, the dual's derivatives may be infinite.
+        low, high = np.nextafter(low + 1e-100, high), np.nextafter(high - 1e-100, low)
     alpha = np.clip(guess, low, high)
-    left, right = low, high
+    left, right = problem.domain
     for _ in range(60):
         wanted, curvature = problem.loss.dual_derivatives(problem.y, alpha)
         slope = wanted - f - step * alpha
@@ -71,7 +74,7 @@ def loss_multiplier(problem: Problem, f: Array, step: float, guess: Array) -> Ar
             break
         inside = ((newton > left) & (newton < right)) | (np.abs(slope) <= 1e-12)
         inside |= np.isinf(right - left)
-        alpha = np.where(inside, newton, np.nan_to_num(left / 2 + right / 2))
+        alpha = np.where(inside, newton, np.nan_to_num(left / 2 + right / 2)).clip(low, high)
     return np.asarray(alpha)
 
 

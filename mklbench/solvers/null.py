@@ -5,10 +5,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.interior.method import InteriorPoint, Point, Subset
 from mklbench.solvers.interior.search import START_GAP
+
+MAX_STEPS, HALVINGS = 50, 50
 
 _known: WeakKeyDictionary[Problem, Point] = WeakKeyDictionary()
 
@@ -28,17 +31,29 @@ def _fit(problem: Problem) -> Point:
 
 
 def _by_newton(problem: Problem) -> Point | None:
-    """With no line search, so it may fail where the loss is far from quadratic."""
+    """None if the loss has no derivatives, or too little curvature."""
     b, weighted = problem.baseline, problem.free * problem.weights
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-        for _ in range(15):
-            if (derivatives := problem.loss.derivatives(problem.y, b @ problem.free)) is None:
+        for _ in range(MAX_STEPS):
+            derivatives = problem.loss.derivatives(problem.y, b @ problem.free)
+            if derivatives is None:
                 break
             alpha, second = derivatives
             if np.all(np.abs(weighted @ alpha) <= 1e-12 * np.abs(weighted) @ np.abs(alpha)):
                 return Point(np.zeros(len(problem.factors)), b, alpha)
-            b = b + np.linalg.solve((weighted * second) @ problem.free.T, weighted @ alpha)
+            step = np.linalg.solve((weighted * second) @ problem.free.T, weighted @ alpha)
+            b = _downhill(problem, b, step)
     return None
+
+
+def _downhill(problem: Problem, b: Array, step: Array) -> Array:
+    """b plus the step, halved until the risk does not rise. An exponential loss overshoots far."""
+    allowed = problem.risk(b @ problem.free) * (1 + 1e-9) + problem.rounding
+    for length in 0.5 ** np.arange(HALVINGS):
+        moved = np.asarray(b + length * step)
+        if problem.risk(moved @ problem.free) <= allowed:
+            return moved
+    raise np.linalg.LinAlgError("Newton's step does not lead downhill")
 
 
 def _by_interior_point(problem: Problem) -> Point:

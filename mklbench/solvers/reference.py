@@ -12,7 +12,10 @@ from mklbench.objective.formula import Components, Expression
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.solvers.base import Progress, Solver, Stop
+from mklbench.solvers.expansion import Expansion, line_search
 from mklbench.solvers.null import fit_without_kernels
+
+NEWTON_STEPS = 30
 
 
 def penalised(penalty: Penalty, f: Components, lam: float | Array) -> Expression:
@@ -65,7 +68,7 @@ class Reference(Solver):
         null = fit_without_kernels(problem)
         unit = problem.risk(problem.predict(null.v, null.b))
         trivial = unit <= problem.rounding or not len(null.v)
-        bound = float(problem.weights @ problem.loss.dual(problem.y, null.alpha)) if trivial else 0
+        bound = problem.dual(null.alpha) if trivial else 0
         progress.record(0, null.v, null.b, null.alpha, unit, bound)
         if trivial:
             return progress.solution()
@@ -75,20 +78,62 @@ class Reference(Solver):
             if progress.converged or progress.late:
                 break
             tol = max(min(stop.tol, 1e-6 if stop.settle_support else 1) * tighter, 1e-13)
-            seconds = np.inf if stop.seconds is None else stop.seconds - progress.seconds
             try:
-                raw = program.run(tol, max_step_fraction=step, time_limit=seconds)
+                raw = program.run(tol, max_step_fraction=step, time_limit=_seconds_left(progress))
             except cp.SolverError:
                 continue
             program.record(raw, progress)
+        if problem.has_link and problem.has_derivatives:
+            _finish_by_newton(problem, penalty, lam, progress)
         return progress.solution()
 
 
-class Program:
-    """The problem in cvxpy, with the objective in units of `unit`."""
+def _finish_by_newton(
+    problem: Problem, penalty: Penalty, lam: float | Array, progress: Progress
+) -> None:
+    """Solve a sequence of programmes with a quadratic in place of the loss.
 
-    def __init__(self, problem: Problem, penalty: Penalty, lam: float | Array, unit: float) -> None:
-        self.problem, self.unit = problem, unit
+    Clarabel cannot scale the cones of exp(f), so it falls short where that is large.
+    """
+    v, b, _ = progress.best
+    f, objective = problem.predict(v, b), progress.objective
+    tol = max(min(progress.stop.tol, 1e-6) * 1e-3, 1e-13)
+    for _ in range(NEWTON_STEPS):
+        if progress.converged or progress.late:
+            return
+        program = Program(problem, penalty, lam, objective, Expansion(problem, f))
+        try:
+            raw = program.run(tol, time_limit=_seconds_left(progress))
+        except cp.SolverError:
+            return
+        if program.f.v.value is None:
+            return
+        aim = problem.predict(*program.coefficients)
+        aim_penalty = float(program.penalty.value)
+        program.record(raw, progress)
+        f, objective = line_search(problem, f, objective, aim, aim_penalty)
+
+
+def _seconds_left(progress: Progress) -> float:
+    allowed = progress.stop.seconds
+    return np.inf if allowed is None else allowed - progress.seconds
+
+
+class Program:
+    """The problem in cvxpy, with the objective in units of `unit`.
+
+    An `expansion` stands in for the risk. Objectives and bounds are still those of the problem.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        penalty: Penalty,
+        lam: float | Array,
+        unit: float,
+        expansion: Expansion | None = None,
+    ) -> None:
+        self.problem, self.unit, self.expansion = problem, unit, expansion
         omega = penalty.regulariser(problem.spectra)
         self.omega = None if omega is None else omega.scaled(lam)
         self.f, predictions = Components(problem.spectra), cp.Variable(len(problem.y))
@@ -96,7 +141,10 @@ class Program:
         fitted = problem.factors.T @ self.f.v + (0 if self.b is None else problem.free.T @ self.b)
         self.link = predictions == fitted
         self.penalty = penalised(penalty, self.f, lam)
-        risk = problem.weights @ problem.loss.formula(problem.y, predictions)
+        if expansion:
+            risk = expansion.formula(predictions)
+        else:
+            risk = problem.weights @ problem.loss.formula(problem.y, predictions) - problem.floor
         constraints = [self.link, *penalty.constraints(self.f)]
         self.program = cp.Problem(cp.Minimize((risk + self.penalty) / unit), constraints)
 
@@ -105,17 +153,25 @@ class Program:
             self.program, tol_gap_rel=tol, tol_gap_abs=tol, tol_feas=tol, **settings
         )
 
+    @property
+    def coefficients(self) -> tuple[Array, Array]:
+        """v and b, once it has run."""
+        return self.f.v.value, np.empty(0) if self.b is None else self.b.value
+
     def record(self, raw: ConeResult, progress: Progress) -> None:
         problem, spectra = self.problem, self.problem.spectra
         if self.f.v.value is None:
             return
-        v, b = self.f.v.value, np.empty(0) if self.b is None else self.b.value
-        alpha = problem.feasible(self.link.dual_value * self.unit / problem.weights)
+        v, b = self.coefficients
+        multipliers = self.link.dual_value * self.unit / problem.weights
+        alpha = problem.feasible(multipliers)
         if self.omega is not None:
             v = self.omega.project(v)
             bound = problem.lower_bound(self.omega, alpha, problem.correlations(alpha))
         else:  # a formula has no conjugate, so only Clarabel's dual objective bounds it
             bound = (self.program.solution.opt_val - raw.doubt) * self.unit
+            if self.expansion:
+                bound -= self.expansion.dual_error(multipliers)
         # An interior point has no exact zeros. Drop the most that the objective does not miss.
         allowed = self._objective(v, b) * (1 + 1e-2 * progress.stop.tol)
         sizes = spectra.empirical_norms(v) / problem.scale

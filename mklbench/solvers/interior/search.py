@@ -156,7 +156,7 @@ class Search:
         give the gap at which to resume with more.
         """
         problem, terms, progress = self.problem, self.terms, self.progress
-        v, losses = at.point.v, problem.weights * problem.loss.value(problem.y, at.f)
+        v, losses = at.point.v, problem.weights * problem.loss.excess(problem.y, at.f)
         objective = raw = float(losses.sum()) + terms.value(v)
         zero, doubtful = zeros(problem, terms, at, working.kernels, raw)
         if zero.any():

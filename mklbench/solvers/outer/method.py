@@ -91,16 +91,14 @@ class OuterNewton:
         problem, enough = self.problem, self.progress.stop.tol * objective
         s = self.spectra.norms(problem.correlations(alpha) / self.weights)
 
-        def dual(c: float) -> float:
-            return float(problem.weights @ problem.loss.dual(problem.y, c * alpha))
-
         c, conjugate = minimum.feasible(s)
-        bound = dual(c) - conjugate
+        bound = problem.dual(c * alpha) - conjugate
         # The exact dual norm costs far less than a large step, and often saves one.
-        promising = minimum.rough and abs(objective - dual(1)) < enough < objective - bound
+        has_gap = minimum.rough and objective - bound > enough
+        promising = has_gap and abs(objective - problem.dual(alpha)) < enough
         if promising and self.outer.homogeneous and np.sum(minimum.t > 0) > LARGE:
             _, slope = self.outer.price(s, 1.0, max(self.tol / 100, 1e-9))
-            return max(bound, dual(min(self.lam * slope, 1)))
+            return max(bound, problem.dual(min(self.lam * slope, 1) * alpha))
         return bound
 
     def _aim(
