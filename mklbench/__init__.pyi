@@ -3,7 +3,7 @@ from .analysis.curves import by_rule, rate_of, ruled_out, verdict
 from .analysis.results import Results
 from .analysis.statistics import half_width, slope_interval
 from .api import compare, leaderboard, rates, recovery
-from .authoring.checks import check_penalty
+from .authoring.checks import check_penalty, check_plugin
 from .core.arrays import Array
 from .core.errors import (
     EmptyModelWarning,
@@ -136,6 +136,7 @@ __all__ = [
     "WildValueWarning",
     "by_rule",
     "check_penalty",
+    "check_plugin",
     "compare",
     "error_curve",
     "half_width",

@@ -54,7 +54,7 @@ def list_registered(plugins: tuple[str, ...]) -> None:
 
 @click.group(cls=StrictGroup)
 def plugin() -> None:
-    """Start or check a penalty plugin."""
+    """Start or check a plugin."""
 
 
 @plugin.command()
@@ -73,13 +73,16 @@ def new(name: str) -> None:
 @click.argument("name")
 @options.plugin_files
 def check(name: str, plugins: tuple[str, ...]) -> None:
-    """Check the mathematics of the penalty NAME."""
-    from mklbench.authoring.checks import run_checks
+    """Check the penalty, method, loss or kernel NAME."""
+    from mklbench.authoring.checks import called, run_checks
     from mklbench.extension.registry import registry
 
     registry().load_files(plugins)
-    failed = False
-    for outcome in run_checks(registry().create("penalties", name)):
-        click.echo(str(outcome))
-        failed |= outcome.status == "FAILED"
+    failed, found = False, called(name)
+    for kind, thing in found.items():
+        if len(found) > 1:
+            click.echo(f"The {kind} {name}:")
+        for outcome in run_checks(thing):
+            click.echo(str(outcome))
+            failed |= outcome.status == "FAILED"
     sys.exit(int(failed))

@@ -13,6 +13,7 @@ from support import rows
 
 import mklbench as mb
 from mklbench.authoring.checks import run_checks
+from mklbench.authoring.penalty_checks import PenaltyChecks
 from mklbench.extension.registry import PluginWarning, registry
 
 
@@ -195,7 +196,7 @@ def test_every_built_in_passes(name):
 def test_the_checker_catches_planted_faults(cli, monkeypatch, file, right, wrong, check, words):
     assert right in EXAMPLES[file]
     Path(file).write_text(EXAMPLES[file].replace(right, wrong))
-    monkeypatch.setattr("mklbench.authoring.checks.CHECKS", [check])
+    monkeypatch.setattr(PenaltyChecks, "names", [check])
     name = re.search(r'name = "(.*)"', EXAMPLES[file])[1]
     output = cli(f"plugin check {name} --plugin {file}", status=1)
     assert output.startswith(f"FAILED  {check}")
@@ -239,7 +240,7 @@ def mklbench_penalties():
 def test_the_checker_catches_a_wrong_tangent(cli, monkeypatch, right, wrong, words, regulariser):
     source = MCP.replace(right, wrong).replace('"textbook"\n', '"textbook"\n' + regulariser)
     Path("wrong.py").write_text(source)
-    monkeypatch.setattr("mklbench.authoring.checks.CHECKS", ["tangent"])
+    monkeypatch.setattr(PenaltyChecks, "names", ["tangent"])
     assert words in cli("plugin check textbook --plugin wrong.py", status=1)
 
 

@@ -70,7 +70,7 @@ def test_bad_scales_are_named(scales):
 
 
 def test_the_checker_catches_unseeded_learning(monkeypatch):
-    monkeypatch.setattr("mklbench.authoring.checks.CHECKS", ["adapt"])
+    monkeypatch.setattr("mklbench.authoring.penalty_checks.PenaltyChecks.names", ["adapt"])
     rng = np.random.default_rng(0)
     with pytest.raises(AssertionError, match="two results on the same rows"):
         mb.check_penalty(learner(lambda self, rows: mb.Adapted(self, rng.random(4))))

@@ -1,0 +1,81 @@
+"""The small problems and tables that plugins are checked on."""
+
+import numpy as np
+
+from mklbench.authoring.outcomes import Fault
+from mklbench.core.arrays import Array
+from mklbench.data.dataset import Column, Dataset, Samples, Schema
+from mklbench.kernels.spectra import Spectra
+from mklbench.objective.losses import Loss
+from mklbench.objective.problem import Problem
+
+# Small enough to read a counter-example: four kernels, of which two form a group.
+SPECTRA = Spectra(
+    np.array([0.7, 0.3, 1.0, 0.9, 0.1, 1.0]), np.array([2, 1, 2, 1]), np.array([0, 0, 1, 2])
+)
+ROWS = 24
+
+
+def _draw() -> tuple[Array, Array]:
+    """The factors, and a noisy function of two of their kernels."""
+    rng = np.random.default_rng(1)
+    blocks = [np.linalg.qr(rng.normal(size=(ROWS, rank)))[0].T for rank in SPECTRA.ranks]
+    factors = np.vstack(blocks) * np.sqrt(ROWS * SPECTRA.mu)[:, None]
+    return factors, factors[0] + factors[2] + 0.7 * rng.normal(size=ROWS)
+
+
+def targets(loss: Loss) -> dict[str, Array]:
+    """By their description, the kinds of target on which the loss has a least value."""
+    _, y = _draw()
+    standard = (y - y.mean()) / y.std()
+    offers = {
+        "real numbers": y,
+        "counts": np.floor(np.exp(1 + 1.2 * standard)),
+        "positive numbers": np.exp(standard),
+        "shares": 1 / (1 + np.exp(-standard)),
+    }
+    if loss.task == "classification":
+        offers = {"classes": np.where(y > np.median(y), 1.0, -1.0)}
+    taken = {kind: values for kind, values in offers.items() if _takes(loss, values)}
+    if not taken:
+        raise Fault(
+            f"the {loss.name} loss takes none of {', '.join(offers)}: its `domain` must enclose 0, "
+            "and its `dual` be finite there"
+        )
+    return taken
+
+
+def _takes(loss: Loss, y: Array) -> bool:
+    try:
+        with np.errstate(all="ignore"):
+            low, high = loss.domain(y)
+            least = loss.dual(y, np.zeros(len(y)))
+    except ValueError:  # its own check of the target
+        return False
+    return bool(np.all((low <= 0) & (high >= 0) & np.isfinite(least)))
+
+
+def problems(loss: Loss) -> list[Problem]:
+    """One for each of the loss's `targets`."""
+    factors, _ = _draw()
+    intercept, weights = np.ones((1, ROWS)), np.full(ROWS, 1 / ROWS)
+    return [Problem(factors, SPECTRA, intercept, y, weights, loss) for y in targets(loss).values()]
+
+
+def table(rows: int, classes: int = 0, structured: bool = False) -> Dataset:
+    """Positive features. A `structured` one also has a category, a view, a group and a covariate.
+
+    With no `classes` it is a regression.
+    """
+    rng = np.random.default_rng(2)
+    x, schema = rng.uniform(0.1, 2, size=(rows, 3)), Schema(tuple(map(Column, "abc")))
+    y = x[:, 0] - x[:, 1] + 0.3 * rng.normal(size=rows)
+    if structured:
+        x = np.column_stack([x, rng.uniform(0.1, 2, size=(rows, 3)), np.arange(rows) % 3])
+        in_view = Column("d", view="v"), Column("e", view="v")
+        columns = *schema.columns, *in_view, Column("f"), Column("g", ("red", "green", "blue"))
+        schema = Schema(columns, groups={"pair": (1, 2)}, covariates=(5,))
+    if not classes:
+        return Dataset(Samples(x), schema, y)
+    ranks = np.argsort(np.argsort(y))
+    return Dataset(Samples(x), schema, ranks * classes // rows, tuple("ABC"[:classes]))

@@ -1,0 +1,164 @@
+"""Checks of a loss's mathematics. Its `value` is the truth that the rest must match."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+
+from mklbench.authoring import examples
+from mklbench.authoring.examples import SPECTRA
+from mklbench.authoring.outcomes import Checks, Fault, NotApplicableError
+from mklbench.core.arrays import Array
+from mklbench.fitting.recipe import make_solvers
+from mklbench.objective.formula import Components, Expression
+from mklbench.objective.losses import Loss
+from mklbench.objective.penalty import Penalty
+from mklbench.objective.problem import Problem
+from mklbench.solvers import driver, entry
+from mklbench.solvers.base import Stop
+from mklbench.solvers.reference import Reference, run_clarabel
+
+STEP = 1e-6  # of a finite difference
+SPREADS = (0.3, 1.0, 3.0)  # of the predictions that are tried
+
+
+class _SumOfNorms(Penalty):
+    name = "sum-of-norms"
+
+    def formula(self, f: Components) -> Expression:
+        return f.rkhs
+
+
+class LossChecks(Checks):
+    """On every kind of target that the loss takes."""
+
+    names = ("value", "domain", "dual", "dual_derivatives", "derivatives", "optimum", "pickling")
+
+    def __init__(self, loss: Loss) -> None:
+        self.original = self.loss = loss
+
+    @cached_property
+    def y(self) -> Array:
+        """Every target, once for each of SPREADS."""
+        return np.tile(np.concatenate(list(examples.targets(self.loss).values())), len(SPREADS))
+
+    @cached_property
+    def f(self) -> Array:
+        """Drawn at random, so that none falls on a kink."""
+        spreads = np.repeat(SPREADS, len(self.y) // len(SPREADS))
+        return np.asarray(spreads * np.random.default_rng(0).normal(size=len(self.y)))
+
+    @cached_property
+    def pulls(self) -> Array:
+        """Minus the slope of `value` at f, which is the alpha that belongs to f."""
+        return -_slope(lambda f: self.loss.value(self.y, f), self.f)
+
+    @cached_property
+    def inner_alphas(self) -> Array:
+        """Spread over the domain, and clear of its ends."""
+        low, high = np.clip(self.loss.domain(self.y), -5, 5)
+        shares = np.random.default_rng(1).uniform(0.02, 0.98, len(self.y))
+        return np.asarray(low + shares * (high - low))
+
+    def value(self) -> str:
+        """`formula` is convex, and has the same values."""
+        f = cp.Variable(len(self.y))
+        f.value = self.f
+        formula, values = self.loss.formula(self.y, f), self.loss.value(self.y, self.f)
+        for method, shape in ("value", np.shape(values)), ("formula", formula.shape):
+            if shape != self.y.shape:
+                raise Fault(f"`{method}` has the shape {shape} for {len(self.y)} rows")
+        self._compare("`formula`", formula.value, "`value` gives", values, f=self.f)
+        if not formula.is_convex():
+            raise Fault("cvxpy cannot prove `formula` convex; write it by cvxpy's DCP rules")
+        return f"on {', '.join(examples.targets(self.loss))}"
+
+    def domain(self) -> None:
+        """It holds every slope. That it holds no more follows from the check of the dual."""
+        nearest = np.clip(self.pulls, *self.loss.domain(self.y))
+        slope = "minus the slope of `value` is"
+        self._compare("the nearest end of `domain`", nearest, slope, self.pulls, f=self.f)
+
+    def dual(self) -> None:
+        """Fenchel-Young: value >= dual - alpha f, with equality where alpha is minus the slope."""
+        y, loss = self.y, self.loss
+        alpha = np.clip(self.pulls, *loss.domain(y))
+        wanted = loss.value(y, self.f) + alpha * self.f
+        self._compare("`dual`", loss.dual(y, alpha), "Fenchel-Young needs", wanted, alpha=alpha)
+        for alpha in self.inner_alphas, np.zeros(len(y)):
+            dual = loss.dual(y, alpha)
+            for f in self.f, -self.f, 100 * self.f, -100 * self.f:
+                with np.errstate(all="ignore"):
+                    most = loss.value(y, f) + alpha * f
+                self._compare(
+                    "`dual`",
+                    dual,
+                    "`value` + alpha f, which it cannot pass anywhere in `domain`, is",
+                    np.fmin(dual, most),
+                    alpha=alpha,
+                    f=f,
+                )
+
+    def dual_derivatives(self) -> None:
+        """Against differences of `dual`."""
+        y, loss, alpha = self.y, self.loss, self.inner_alphas
+        first, second = loss.dual_derivatives(y, alpha)
+        slope = _slope(lambda a: loss.dual(y, a), alpha)
+        bend = -_slope(lambda a: loss.dual_derivatives(y, a)[0], alpha)
+        for which, got, wanted in ("first", first, slope), ("second", second, bend):
+            what = f"the {which} of `dual_derivatives`"
+            self._compare(what, got, "differences give", wanted, alpha=alpha)
+
+    def derivatives(self) -> None:
+        """Against differences of `value`."""
+        found = self.loss.derivatives(self.y, self.f)
+        if found is None:
+            raise NotApplicableError("it has none")
+
+        def pull(f: Array) -> Array:
+            return np.asarray((self.loss.derivatives(self.y, f) or found)[0])
+
+        bend = -_slope(pull, self.f)
+        for which, got, wanted in ("first", found[0], self.pulls), ("second", found[1], bend):
+            what = f"the {which} of `derivatives`"
+            self._compare(what, got, "differences give", wanted, f=self.f)
+
+    def optimum(self) -> None:
+        """Against a programme that shares nothing with the solvers and their certificate."""
+        penalty = _SumOfNorms()
+        for kind, problem in zip(examples.targets(self.loss), examples.problems(self.loss)):
+            null = entry.null_fit(problem)
+            lam = 0.2 * entry.path_start(penalty, null)[0]
+            wanted = _least_objective(problem, lam)
+            for solver in driver.choose(make_solvers("auto"), problem, penalty), Reference():
+                fit = solver.solve(problem, penalty, lam, Stop())
+                losses = self.loss.value(problem.y, problem.predict(fit.v, fit.b))
+                got = losses.mean() + lam * SPECTRA.norms(fit.v).sum()
+                if fit.status != "ok" or not np.isclose(got, wanted, rtol=1e-5, atol=1e-7):
+                    raise Fault(
+                        f"on {kind} at lam = {lam:.4g}, the {solver.name} solver ends {fit.status} "
+                        f"at {got:.8g}, and the optimum of `formula` is {wanted:.8g}"
+                    )
+
+    def _compare(self, what: str, got: Array, source: str, wanted: Array, **at: Array) -> None:
+        """Raise a Fault that shows the first row where they differ."""
+        got = np.broadcast_to(got, self.y.shape)  # one number may stand for all
+        wrong = np.flatnonzero(~np.isclose(got, wanted, rtol=1e-4, atol=1e-5))
+        if len(wrong):
+            i = wrong[0]
+            place = ", ".join(f"{name} = {x[i]:.6g}" for name, x in {"y": self.y, **at}.items())
+            raise Fault(f"at {place}, {what} is {got[i]:.6g}, and {source} {wanted[i]:.6g}")
+
+
+def _slope(function: Callable[[Array], Array], x: Array) -> Array:
+    return np.asarray((function(x + STEP) - function(x - STEP)) / (2 * STEP))
+
+
+def _least_objective(problem: Problem, lam: float) -> float:
+    v, b = cp.Variable(len(problem.factors)), cp.Variable()
+    risk = problem.weights @ problem.loss.formula(problem.y, v @ problem.factors + b)
+    norms = sum(cp.norm(v[SPECTRA.block(m)]) for m in range(len(SPECTRA)))
+    program = cp.Problem(cp.Minimize(risk + lam * norms))
+    run_clarabel(program, tol_gap_abs=1e-10, tol_gap_rel=1e-10)
+    return float(program.value)

@@ -1,0 +1,118 @@
+"""Checks that a method keeps to what the harness expects of it."""
+
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mklbench.authoring import examples
+from mklbench.authoring.outcomes import Checks, Fault, NotApplicableError
+from mklbench.core.arrays import Array
+from mklbench.core.errors import UnsupportedError
+from mklbench.core.threads import one_thread
+from mklbench.data.dataset import Dataset, Samples
+from mklbench.fitting.folds import inner_folds
+from mklbench.fitting.method import Fitted, Lesson, Method
+from mklbench.fitting.recipe import Options, Recipe
+from mklbench.fitting.training import Training
+from mklbench.kernels.default import Default
+
+TRAINING_ROWS, NEW_ROWS = 60, 12
+CLASSES = {"a regression": 0, "two classes": 2, "three classes": 3}
+
+
+class _Trial(NamedTuple):
+    """The method, fitted for one task."""
+
+    task: str
+    train: Dataset
+    new: Samples
+    fitted: Fitted
+
+
+class MethodChecks(Checks):
+    """For each task that the method takes."""
+
+    names = ("shape", "finite", "repeatable", "rows", "pickling")
+
+    def __init__(self, method: Method) -> None:
+        self.original = self.method = method
+
+    @cached_property
+    def trials(self) -> list[_Trial]:
+        """On a plain table or, if it refuses that, on one with views and covariates."""
+        found = []
+        for task, classes in CLASSES.items():
+            trial = self._trial(task, classes, False) or self._trial(task, classes, True)
+            if trial:
+                found.append(trial)
+        if not found:
+            raise NotApplicableError("it takes none of the example tables")
+        return found
+
+    def _trial(self, task: str, classes: int, structured: bool) -> _Trial | None:
+        data = examples.table(TRAINING_ROWS + NEW_ROWS, classes, structured)
+        train, new = map(data.take, np.split(np.arange(len(data)), [TRAINING_ROWS]))
+        try:
+            return _Trial(task, train, new.samples, self._fit(train))
+        except UnsupportedError:
+            return None
+
+    def _fit(self, train: Dataset) -> Fitted:
+        training = Training(train, Recipe.of(train, Options(), Default(), None, None))
+        folds = cache(lambda: inner_folds(training, seed=0))
+        lesson = Lesson(training, 0, folds, self.method.lam_rule("cv"))
+        with one_thread():
+            self.method.check(lesson)
+            return self.method.fit(lesson)
+
+    def shape(self) -> str:
+        """One column, or one for each of three classes or more."""
+        for task, train, new, fitted in self.trials:
+            wanted = NEW_ROWS, len(train.classes) if len(train.classes) > 2 else 1
+            for name, values in _answers(fitted, new).items():
+                if values.shape != wanted:
+                    raise Fault(f"for {task}, `{name}` has the shape {values.shape}, not {wanted}")
+        return f"for {', '.join(trial.task for trial in self.trials)}"
+
+    def finite(self) -> None:
+        """On new rows."""
+        for task, _, new, fitted in self.trials:
+            for name, values in _answers(fitted, new).items():
+                if not np.isfinite(values).all():
+                    raise Fault(f"for {task}, `{name}` holds NaN or infinity")
+
+    def repeatable(self) -> None:
+        """The same lesson gives the same fit."""
+        for task, train, new, fitted in self.trials:
+            first, again = _answers(fitted, new), _answers(self._fit(train), new)
+            for name in first:
+                if not _agree(first[name], again[name]):
+                    raise Fault(
+                        f"for {task}, two fits of one lesson differ in `{name}`; seed what is "
+                        "random with `lesson.seed`"
+                    )
+
+    def rows(self) -> None:
+        """A row's outputs do not depend on the other new rows, which would be a leak."""
+        everyone = np.arange(NEW_ROWS)
+        for task, _, new, fitted in self.trials:
+            whole = _answers(fitted, new)
+            for rows in everyone[:1], everyone[: NEW_ROWS // 2 : -1]:
+                for name, values in _answers(fitted, new.take(rows)).items():
+                    if not _agree(values, whole[name][rows]):
+                        raise Fault(
+                            f"for {task}, `{name}` of the rows {rows.tolist()} changes when they "
+                            "come without the others"
+                        )
+
+
+def _answers(fitted: Fitted, samples: Samples) -> dict[str, Array]:
+    outputs = np.asarray(fitted.outputs(samples), dtype=float)
+    return {"outputs": outputs, "scores": np.asarray(fitted.scores(samples, outputs), dtype=float)}
+
+
+def _agree(first: Array, second: Array) -> bool:
+    """To single precision, in which some libraries predict."""
+    same_shape = first.shape == second.shape
+    return same_shape and np.allclose(first, second, rtol=1e-5, atol=1e-5, equal_nan=True)
