@@ -6,15 +6,19 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.fitting.calibration import Calibration
+from mklbench.fitting.cliffs import is_saturated
 from mklbench.fitting.folds import Attempt, Fold, judge
 from mklbench.fitting.training import Fit
-from mklbench.objective.penalty import NonConvex, Penalty
+from mklbench.objective.penalty import Penalty
 from mklbench.solvers.base import Solver
+from mklbench.solvers.reweighting import Reweighted
 
 TIE = 1e-3  # costs that differ by this share are equal, as far as the solver's tolerance can tell
 PLAINLY = 0.01  # a loss that is higher by this share is worse
 SLOW = 0.02  # a step that saves less of the loss is not worth another, among interpolating fits
 BEYOND = 5  # a path that is worse ends when its lam is this many times below the best
+NEAR_CLIFF = 1.3  # a lam that is within this factor of a refused one is near enough
+RETREAT = 1.5  # the factor by which lam grows while every attempt is refused
 
 
 def first_best(attempts: Sequence[Attempt]) -> Attempt:
@@ -32,19 +36,37 @@ class LamSearch:
         self.attempts: list[Attempt] = []  # by falling lam
         self.cut_short = False  # it was still improving at its smallest lam
         self._grid: list[float] = []
+        self._refused: set[float] = set()  # the values of lam that lie over a cliff
 
     @property
     def best(self) -> Attempt:
         return first_best(self.attempts)
 
+    @property
+    def has_cliffs(self) -> bool:
+        """Whether the penalty that is fitted is not convex."""
+        return any(isinstance(s, Reweighted) for s in self.attempts[0].fits[0].solutions)
+
     def _try(self, lam: float, elsewhere: Sequence[Attempt] = ()) -> None:
         """A first attempt starts from one `elsewhere`, on another setting's path."""
+        if lam in self._refused:
+            return
         place = sum(attempt.lam > lam for attempt in self.attempts)
         # Between two attempts the later is the better start, since its trend leads to the other.
         near = self.attempts[place : place + 1] or self.attempts[-1:] or elsewhere
         starts = near[0].fits if near else [None] * len(self.folds)
         own = [fold.lam(lam) if self.penalty.lam_follows_noise else lam for fold in self.folds]
-        self.attempts.insert(place, self._judge(lam, own, starts))
+        attempt = self._judge(lam, own, starts)
+        self.attempts.insert(place, attempt)
+        if any(is_saturated(fit) for fit in attempt.fits):
+            self.refuse(attempt)
+
+    def refuse(self, attempt: Attempt) -> None:
+        """Take an attempt out of the running. If it was the only one, try a larger lam."""
+        self.attempts.remove(attempt)
+        self._refused.add(attempt.lam)
+        if not self.attempts:
+            self._try(RETREAT * max(self._refused))
 
     def _judge(self, lam: float, own: list[float], starts: Sequence[Fit | None]) -> Attempt:
         stop = self.folds[0].training.recipe.options.tuning_stop
@@ -80,13 +102,13 @@ class LamSearch:
     def _walk(self, lams: list[float], ended: Callable[[], bool]) -> None:
         for lam in lams:
             self._try(lam)
-            if ended():
+            if self._refused or ended():
                 return
         for _ in self._grid:
-            if ended() or not self._improves:
+            if self._refused or ended() or not self._improves:
                 return
             self._try(self.attempts[-1].lam * self._grid[-1] / self._grid[-2])
-        self.cut_short = self._improves
+        self.cut_short = self._improves and not self._refused
 
     def climb(self, ended: Callable[[], bool] = lambda: False) -> "LamSearch":
         """Up through the values of the grid that were passed over."""
@@ -98,11 +120,12 @@ class LamSearch:
     @property
     def _dip(self) -> Attempt | None:
         """The best attempt on the grid, if the path falls plainly to it."""
-        best = first_best([attempt for attempt in self.attempts if attempt.lam in self._grid])
         # A metric may have many dips. A non-convex penalty has one on each side of its cliff.
-        smooth = not (self.folds[0].training.recipe.metric or isinstance(self.penalty, NonConvex))
+        if self.folds[0].training.recipe.metric or self.has_cliffs:
+            return None
+        best = first_best([attempt for attempt in self.attempts if attempt.lam in self._grid])
         inner = best.lam < self._grid[1] and self._is_worse(self.attempts[0])
-        return best if smooth and inner else None
+        return best if inner else None
 
     def _is_worse(self, attempt: Attempt) -> bool:
         return attempt.loss > (1 + PLAINLY) * min(other.loss for other in self.attempts)
@@ -132,4 +155,14 @@ class LamSearch:
         for side in beside[:sides]:
             if self.best is best:
                 self._try(float(np.sqrt(best.lam * side.lam)))
+        self._approach_cliff()
         return self
+
+    def _approach_cliff(self) -> None:
+        """Halve the step from the last attempt down to a refused lam, while that one is best."""
+        while self.best is self.attempts[-1]:
+            last = self.best.lam
+            below = [lam for lam in self._refused if lam < last]
+            if not below or last < NEAR_CLIFF * max(below):
+                return
+            self._try(float(np.sqrt(last * max(below))))

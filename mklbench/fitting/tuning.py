@@ -10,6 +10,7 @@ from cvxpy.error import DCPError
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.fitting.calibration import Calibration
+from mklbench.fitting.cliffs import is_foreseen
 from mklbench.fitting.folds import Fold
 from mklbench.fitting.search import PLAINLY, LamSearch, first_best
 from mklbench.fitting.training import Fit, Training
@@ -97,10 +98,14 @@ def tune(
             if not further.best.beats(_leader(paths).best):
                 break
             paths.append(further)
-    leader = _leader(paths)
-    chosen, enough = _with_enough_rank(gauge, largest, leader.climb())
-    paths[paths.index(leader)] = chosen.refine()
-    return _summary(paths, chosen, enough)
+    while True:
+        leader = _leader(paths)
+        chosen, enough = _with_enough_rank(gauge, largest, leader.climb())
+        paths[paths.index(leader)] = chosen.refine()
+        tuning = _summary(paths, chosen, enough)
+        if not chosen.has_cliffs or is_foreseen(tuning.fit(training, solvers), chosen.best.fits):
+            return tuning
+        chosen.refuse(chosen.best)
 
 
 def _have_own_kernels(training: Training, variants: Sequence[Penalty]) -> bool:

@@ -18,11 +18,15 @@ LEAST_SLOPE = 1e-4
 # The objective can fall very slowly on the way to a quite different fit, so the slopes must have
 # settled too, to within this share. Else tuning would judge a fit that the final one runs past.
 SETTLED = 0.03
+FREED = 0.1  # a kernel that has only this share of its first slope left is as good as unpenalised
 
 
 @dataclass(frozen=True, eq=False)
-class _Reweighted(Solution):
+class Reweighted(Solution):
+    """A stationary point of a non-convex penalty."""
+
     convex: Solution = field(kw_only=True)  # where the next lam's sequence had best begin
+    unpenalised: int = field(kw_only=True)  # the coefficients of the kernels that it has freed
 
     def bare(self) -> Solution:
         return self.convex.bare()
@@ -38,7 +42,7 @@ def reweigh(
 ) -> Solution:
     """Go from the convex fit to one that is optimal for its own tangent, within the tolerance."""
     began, lams = time.perf_counter(), problem.spectra.each(lam)
-    start = start.convex if isinstance(start, _Reweighted) else start
+    start = start.convex if isinstance(start, Reweighted) else start
     loose = replace(stop, settle_support=False)  # only the last fit's support matters
     solution = convex = solver.solve(problem, penalty, lam, loose, start)
 
@@ -66,7 +70,9 @@ def reweigh(
             break
     v, b, alpha, gap = solution.v, solution.b, solution.alpha, solution.gap
     status: Status = "stationary" if stationary else "unconverged"
-    return _Reweighted(v, b, alpha, now, gap, status, trace, convex=convex)
+    full = np.minimum(lams, _slopes(penalty, lams, problem, np.zeros_like(v)))
+    count = int(problem.spectra.ranks[used < FREED * full].sum())
+    return Reweighted(v, b, alpha, now, gap, status, trace, convex=convex, unpenalised=count)
 
 
 def _slopes(penalty: NonConvex, lams: Array, problem: Problem, v: Array) -> Array:

@@ -11,7 +11,9 @@ class Mcp(NonConvex):
     display_name = "MCP"
     colour = "#6699CC"
     source = "Zhang 2010; for groups, Huang, Breheny and Ma 2012"
-    grid = {"a": (30.0, 300.0)}  # the usual 3 suits a curvature of 1, and a kernel's is far less
+    # The usual 3 suits a curvature of 1, and a kernel's is far less. One of high rank needs the
+    # largest, or it would interpolate as soon as it enters.
+    grid = {"a": (30.0, 300.0, 3000.0)}
 
     a: float = Field(default=3.0, gt=1)
 
