@@ -30,9 +30,12 @@ class Metric(Named):
         """A metric with no parameter `weights` sees each row repeated in proportion."""
         if weights is None or not np.ptp(weights):
             return self(target, scores)
+        if not weights.all():  # such rows must not count towards which classes are present
+            kept = weights > 0
+            return self.weighted(target[kept], scores[kept], weights[kept])
         if "weights" in signature(self).parameters:
             return self(target, scores, weights=weights)  # type: ignore[call-arg]
-        times = weights / max(weights[weights > 0].min(), weights.mean() / 5)
+        times = weights / max(weights.min(), weights.mean() / 5)
         rows = np.repeat(np.arange(len(target)), np.round(10 * times).astype(int))
         return self(target[rows], scores[rows])
 

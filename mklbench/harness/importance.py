@@ -18,8 +18,9 @@ MOST_EFFECTS = 12
 MOST_REFITS = 20  # dropping each of hundreds of groups would cost more than the study
 
 
-def _size(values: Array) -> float:
-    return float(np.sqrt(np.mean(values**2)))
+def _size(values: Array, test: Dataset) -> float:
+    """The root mean square of (n,) or (outputs, n) values on the test rows."""
+    return float(np.sqrt(np.average(values**2, axis=-1, weights=test.weights).mean()))
 
 
 def reliance(training: Training, fit: Fit, test: Dataset, with_effects: bool) -> Reliance:
@@ -29,16 +30,17 @@ def reliance(training: Training, fit: Fit, test: Dataset, with_effects: bool) ->
     sums: dict[str, Array] = {}
     for component in model.components:
         kernel, values = component.kernel, component(test.samples, model.encoder)
-        sizes[kernel.name] = _size(values)
+        sizes[kernel.name] = _size(values, test)
         for label, own in zip(model.classes, values) if len(values) > 1 else ():
             if own.any():
-                by_class.setdefault(label, {})[kernel.name] = _size(own)
+                by_class.setdefault(label, {})[kernel.name] = _size(own, test)
         if kernel.view:
             sums[kernel.view] = sums.get(kernel.view, 0) + values
+    by_view = {view: _size(values, test) for view, values in sums.items()}
     return Reliance(
         components=sizes,
         classes=by_class,
-        views=_views(training, fit, test, {view: _size(values) for view, values in sums.items()}),
+        views=_views(training, fit, test, by_view),
         effects=_effects(model, training.data.samples, sizes) if with_effects else {},
     )
 
@@ -56,8 +58,9 @@ def _views(
     def costs(fitted: Fit) -> Array:
         model = training.model(fitted)
         scores, outputs = model.scores(test.samples), model.outputs(test.samples)
-        score = metric(test.target, scores) * (-1 if metric.greater_is_better else 1)
-        return np.array([score, mean_loss(training.recipe, test, outputs)])
+        score = metric.weighted(test.target, scores, test.weights)
+        cost = -score if metric.greater_is_better else score
+        return np.array([cost, mean_loss(training.recipe, test, outputs)])
 
     with_all = costs(fit)
     for name in names:

@@ -174,10 +174,11 @@ def _picture(rows: Repeat, fits: list[Fit], tuned: Fit) -> LamPath:
     norms, chosen, test = np.array([fit.sizes for fit in fits]), fits.index(tuned), rows.test
     largest = np.argsort(-norms[chosen] - 1e-3 * norms.max(axis=0), kind="stable")[:MOST_PATHS]
     metric, kernels = rowwise_metric(test.task), tuned.space.kernels
+    scores = rows.training.scores(fits, test.samples)
     return LamPath(
         lam=tuple(float(fit.lam) for fit in fits),
         chosen=chosen,
         kept=(norms > 0).sum(axis=1).tolist(),
-        score=tuple(metric(test.target, s) for s in rows.training.scores(fits, test.samples)),
+        score=tuple(metric.weighted(test.target, own, test.weights) for own in scores),
         norms={kernels[m].name: norms[:, m].tolist() for m in largest if norms[:, m].any()},
     )

@@ -68,7 +68,7 @@ def scorers(
     case: Case, metrics: Iterable[Metric], test: Dataset, fitted: Fitted
 ) -> dict[str, Scorer]:
     def scorer(metric: Metric) -> Scorer:
-        return lambda rows, response: metric(rows.target, response.scores)
+        return lambda rows, response: metric.weighted(rows.target, response.scores, rows.weights)
 
     found = {
         metric.name: scorer(metric)
