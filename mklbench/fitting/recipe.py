@@ -9,6 +9,7 @@ from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.settings import parse_spec, unknown
 from mklbench.data.dataset import Dataset, Task
 from mklbench.extension.registry import registry
+from mklbench.fitting.kernel_lists import joined
 from mklbench.fitting.metrics import Metric
 from mklbench.kernels.dictionaries import Dictionary, Repeated
 from mklbench.kernels.factors import Factoring
@@ -56,9 +57,11 @@ class Recipe:
 
 
 def make_kernels(spec: Any, data: Dataset) -> tuple[Kernel, ...]:
-    """From a dictionary, from a function to put on each block, or from a list of kernels."""
+    """From a dictionary, from a function to put on each block, or a list of those and kernels."""
+    if isinstance(spec, str) and "," in spec:
+        spec = [part.strip() for part in spec.split(",")]
     if isinstance(spec, list | tuple):
-        return tuple(spec)
+        return joined([_labelled(entry, data) for entry in spec])
     placement = {}
     if isinstance(spec, str):
         name, parameters = parse_spec(spec)
@@ -70,6 +73,14 @@ def make_kernels(spec: Any, data: Dataset) -> tuple[Kernel, ...]:
     dictionary = made if isinstance(made, Dictionary) else Repeated(function=made, **placement)
     samples = data.samples if data.is_test is None else data.samples.take(~data.is_test)
     return dictionary.adapted(samples, data.schema).build(data.schema)
+
+
+def _labelled(entry: Any, data: Dataset) -> tuple[str, tuple[Kernel, ...]]:
+    """What one entry of a list goes by, and its kernels."""
+    if isinstance(entry, Kernel):
+        return "", (entry,)
+    label = entry if isinstance(entry, str) else registry().create("kernels", entry).spec
+    return label, make_kernels(entry, data)
 
 
 def make_loss(spec: Any, task: Task) -> Loss:

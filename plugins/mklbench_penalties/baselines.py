@@ -48,7 +48,9 @@ class BestSingle(Ridge):
     kernel: int = Field(default=0, ge=0)
 
     def variants(self, kernels: tuple[Kernel, ...]) -> list[Self]:
-        return [self] if self.given else [self.but(kernel=m) for m in range(len(kernels))]
+        if "kernel" in self.given:
+            return [self]
+        return [self.but(kernel=m) for m in range(len(kernels))]
 
     def space(self, kernels: tuple[Kernel, ...], schema: Schema) -> tuple[Kernel, ...]:
         return (kernels[self.kernel],)
