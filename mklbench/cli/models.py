@@ -23,14 +23,18 @@ from mklbench.core.errors import InputError
 @file_options.training_files
 @options.fitting
 def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
-    """Tune and fit one penalty on all rows, and save the model."""
+    """Tune and fit one penalty on all rows, save the model, and score it on held-out rows."""
+    from mklbench.data.dataset import Dataset
     from mklbench.data.readers import read_dataset
     from mklbench.data.source import Source
     from mklbench.extension.registry import registry
-    from mklbench.fitting.learning import learn
+    from mklbench.fitting.assessment import assess
+    from mklbench.fitting.coefficients import coefficients
+    from mklbench.fitting.learning import Learnt, learn
     from mklbench.fitting.recipe import DEFAULT_PENALTY, make_solvers
     from mklbench.harness.cases import make_recipe
     from mklbench.harness.study import Study
+    from mklbench.output.fit_summary import coefficient_lines, headline, held_out_lines
     from mklbench.output.text import printable
     from mklbench.tracking.bundle import kernel_plugins
     from mklbench.tracking.saved_model import save_model
@@ -44,7 +48,11 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     click.echo(printable(data.description), err=True)
     recipe = make_recipe(study, data, "default")
     kernel_plugins(recipe.kernels)  # refuses, before the fit, what could not be saved
-    learnt = learn(data, recipe, chosen, study.lam, make_solvers(solver), study.seed)
+
+    def learn_from(rows: Dataset) -> Learnt:
+        return learn(rows, recipe, chosen, study.lam, make_solvers(solver), study.seed)
+
+    learnt = learn_from(data)
     result = learnt.fit
     about = {
         "penalty": result.penalty.spec,
@@ -53,13 +61,13 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
         "status": learnt.status,
     }
     save_model(learnt.model, out, about)
-    norms = sorted(result.components.items(), key=lambda item: -item[1])
-    click.echo(
-        f"{result.penalty.spec} at lam {result.lam:.3g}: {learnt.status}, gap {result.gap:.0e}, "
-        f"{len(norms)} of {len(result.space.kernels)} kernels selected. Norms on these rows:"
-    )
-    for name, norm in norms[:10]:
-        click.echo(f"  {norm:9.3g}  {printable(name)}")
+    click.echo(headline(learnt))
+    try:
+        lines = list(held_out_lines(assess(learnt, learn_from, study.seed), learnt))
+    except InputError as reason:
+        lines = [f"There is no held-out score, so the kernels kept are no finding: {reason}"]
+    lines += coefficient_lines(coefficients(learnt.model, data.samples), learnt.model)
+    click.echo("\n".join(lines))
     click.echo(f"Model: {out}")
     sys.exit(1 if learnt.status == "unconverged" else 0)
 

@@ -1,0 +1,83 @@
+"""The covariates' coefficients in their own units, read off a model's answers to made-up rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.data.dataset import Column, Samples
+from mklbench.fitting.model import Model
+
+
+class Coefficient(NamedTuple):
+    """How f changes with one covariate, while all else stays."""
+
+    covariate: str
+    contrast: str  # such as "per unit", or "b against a"
+    values: Array  # (outputs,)
+
+
+class _Contrast(NamedTuple):
+    """Two values of a covariate, and what to divide the change in f by."""
+
+    label: str
+    start: float
+    end: float
+    length: float = 1.0
+
+
+def coefficients(model: Model, samples: Samples) -> list[Coefficient]:
+    """One for each numeric covariate, each level but the first, and each covariate with gaps.
+
+    `samples` are the rows that the model was fitted on.
+    """
+    linear_part, found = replace(model, components=()), []
+    for j in model.schema.covariates:
+        column, cells = model.schema.columns[j], _cells(model, samples, j)
+        for contrast in _contrasts(column, cells):
+            table = np.zeros((2, len(model.schema.columns)))
+            table[:, j] = contrast.start, contrast.end
+            before, after = linear_part.outputs(Samples(table))
+            values = (after - before) / contrast.length
+            found.append(Coefficient(column.full_name, contrast.label, values))
+    return found
+
+
+def _cells(model: Model, samples: Samples, j: int) -> Array:
+    """Column j, in the rows that have its view."""
+    table = samples.table[:, [j]]
+    cells = (table if isinstance(table, np.ndarray) else table.toarray())[:, 0]
+    lacking = model.encoder.lacking(samples, (j,))
+    return np.asarray(cells if lacking is None else cells[~lacking])
+
+
+def _contrasts(column: Column, cells: Array) -> Iterator[_Contrast]:
+    is_known = cells >= 0 if column.levels else ~np.isnan(cells)
+    known = cells[is_known]
+    if not len(known):
+        return
+    if column.levels:
+        start, *others = np.unique(known)
+        reference = column.levels[int(start)]
+        for code in others:
+            yield _Contrast(f"{column.levels[int(code)]} against {reference}", start, code)
+    else:
+        start, end = _ordinary_pair(known)
+        reference = f"{start:g}"
+        if end != start:
+            yield _Contrast("per day" if column.time else "per unit", start, end, end - start)
+    if not is_known.all():
+        yield _Contrast(f"missing against {reference}", start, np.nan)
+
+
+def _ordinary_pair(values: Array) -> tuple[float, float]:
+    """The median and another value near the middle, since a model may rein in the outermost."""
+    low, median, high = np.quantile(values, [0.25, 0.5, 0.75], method="lower")
+    others = values[values != median]
+    if high != low:
+        return median, high if high != median else low
+    if not len(others):
+        return median, median
+    return median, others[np.argmin(np.abs(others - median))]
