@@ -36,6 +36,13 @@ class Fitter:
             self.unconverged += not fit.converged
             yield fit
 
+    def beside(self, fit: Fit, training: Training, lam: float) -> Fit:
+        """The same penalty at another lam, on the rows of `fit`, which is its start."""
+        stop = training.recipe.options.tuning_stop
+        other = training.solve(fit.penalty, lam, self.solvers, stop, start=fit)
+        self.unconverged += not other.converged
+        return other
+
     @property
     def shortfall(self) -> str:
         """The tests need no fit, so the bound holds all the same."""

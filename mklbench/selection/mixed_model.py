@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lapack
 from scipy.special import expit
 
 from mklbench.core.arrays import Array
 
 ROUNDS = 30
-SETTLED = 0.01  # the greatest change of a fitted value, in standard deviations of its noise
+SETTLED = 0.03  # the greatest change of a fitted value, in standard deviations of its noise
 # A variance this large is no constraint, and still keeps classes that are separated at finite odds.
 LARGEST_VARIANCE = 100.0
 LEAST_NOISE = 1e-4  # of a target of variance 1
@@ -73,7 +73,14 @@ def _ridge(design: Array, response: Array) -> tuple[Array, Array]:
     """The coefficients under a ridge of 1, and the degrees of freedom that each one takes."""
     rank, n = design.shape
     if rank <= n:
-        solved = cho_solve(cho_factor(design @ design.T + np.eye(rank)), np.eye(rank))
-        return solved @ (design @ response), 1 - solved.diagonal()
-    solved = cho_solve(cho_factor(design.T @ design + np.eye(n)), design.T).T
-    return solved @ response, np.sum(solved * design, axis=1)
+        root = _inverse_root(design @ design.T)
+        return root.T @ (root @ (design @ response)), 1 - np.sum(root**2, axis=0)
+    root = _inverse_root(design.T @ design)
+    halfway = design @ root.T
+    return halfway @ (root @ response), np.sum(halfway**2, axis=1)
+
+
+def _inverse_root(gram: Array) -> Array:
+    """R such that R'R is the inverse of `gram` plus the identity."""
+    lower = np.linalg.cholesky(gram + np.eye(len(gram)))
+    return np.asarray(lapack.dtrtri(lower, lower=1)[0])

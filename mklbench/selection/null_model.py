@@ -12,6 +12,7 @@ from mklbench.kernels.functions import Gaussian
 from mklbench.selection.known import Known
 from mklbench.selection.mixed_model import MixedFit, fit_mixed
 
+NEGLIGIBLE = 0.01  # the variance of an effect, where that of the noise is 1
 JOINT_INPUTS, JOINT_RANK = 2, 60  # of each term, and in all, for the terms' interactions
 
 
@@ -49,13 +50,17 @@ class NullModel:
         chances = np.clip(chances / chances.sum(axis=0), 1e-12, 1 - 1e-12)
         sizes = self.known.y.sum(axis=1).astype(int)
         drawn, chances = _draw_classes(chances, sizes, count, rng), chances[: len(sizes), None]
-        return self._refitted((drawn - chances) / np.sqrt(chances * (1 - chances)))
+        noise = (drawn - chances) / np.sqrt(chances * (1 - chances))
+        return np.array([own.with_effects(rows, rng) for own, rows in zip(self.outputs, noise)])
 
     def flip(self, count: int, rng: np.random.Generator) -> Array:
         """As `draw`, but with a random sign for each subject, whose rows may depend in any way."""
         subjects = self.known.subjects
         signs = rng.choice([-1.0, 1.0], size=(count, subjects.max() + 1))
-        return self._refitted(self.residuals[:, None] * signs[:, subjects])
+        flipped = self._refitted(self.residuals[:, None] * signs[:, subjects])
+        # The residuals have lost their fixed part once already, so they keep their size.
+        sizes = np.sqrt(np.sum(flipped**2, axis=(0, 2)))[:, None]
+        return np.asarray(flipped * np.linalg.norm(self.residuals) / np.maximum(sizes, 1e-300))
 
     def _refitted(self, draws: Array) -> Array:
         return np.array([own.without_fixed(rows) for own, rows in zip(self.outputs, draws)])
@@ -69,15 +74,27 @@ class Whitening:
         self._roots = np.sqrt(fit.weights)
         self._subjects = known.subjects
         self._members = _members(known.subjects)
-        self._shared = self._shared_parts((y - fit.mean) * self._roots)
+        self._own = self._own_share((y - fit.mean) * self._roots)
         self._fixed = orth(self._levelled(known.fixed).T, 1e-8).T
-        variances, self._directions = spectrum(self.without_fixed(self._levelled(fit.random)))
-        self._shrinkage = 1 - (1 + variances) ** -0.5
+        variances, directions = spectrum(self.without_fixed(self._levelled(fit.random)))
+        kept = variances > NEGLIGIBLE
+        self._variances, self._directions = variances[kept], directions[kept]
 
     def __call__(self, functions: Array) -> Array:
         """Of (anything, observations)."""
         rest = self.without_fixed(self._levelled(functions))
-        return np.asarray(rest - (rest @ self._directions.T * self._shrinkage) @ self._directions)
+        along = rest @ self._directions.T
+        return np.asarray(rest + (along / np.sqrt(1 + self._variances) - along) @ self._directions)
+
+    def with_effects(self, noise: Array, rng: np.random.Generator) -> Array:
+        """The whitened sum of (draws, observations) noise and newly drawn random effects.
+
+        Where the classes are nearly separated, the doubt about the effects is all the doubt left.
+        """
+        rest = self.without_fixed(noise)
+        along = rest @ self._directions.T
+        total = along + rng.standard_normal(along.shape) * np.sqrt(self._variances)
+        return np.asarray(rest + (total / np.sqrt(1 + self._variances) - along) @ self._directions)
 
     def without_fixed(self, rows: Array) -> Array:
         """What a fit of the fixed effects leaves of them."""
@@ -86,19 +103,21 @@ class Whitening:
     def _levelled(self, functions: Array) -> Array:
         """With noise of one variance, and uncorrelated within a subject."""
         rows = functions * self._roots
-        if not self._shared.any():
+        if self._own == 1:
             return np.asarray(rows)
-        return np.asarray(rows - (rows @ self._members * self._shared)[..., self._subjects])
+        own, sizes = self._own, np.bincount(self._subjects)
+        taken = 1 - np.sqrt(own / (own + sizes * (1 - own)))  # of each subject's mean
+        shared = rows @ self._members * (taken / sizes)
+        return np.asarray((rows - shared[..., self._subjects]) / np.sqrt(own))
 
-    def _shared_parts(self, noise: Array) -> Array:
-        """(subjects,) The share of a subject's sum to take from each of its observations."""
+    def _own_share(self, noise: Array) -> float:
+        """The share of an observation's noise that the others of its subject do not have."""
         sizes = np.bincount(self._subjects)
         if sizes.max() == 1 or not noise.any():
-            return np.zeros(len(sizes))
+            return 1.0
         means = noise @ self._members / sizes
         within = np.sum((noise - means[self._subjects]) ** 2) / (len(noise) - len(sizes))
-        own = np.clip(within / np.mean(noise**2), 1e-3, 1)  # a row's own share of the variance
-        return np.asarray((1 - np.sqrt(own / (own + sizes * (1 - own)))) / sizes)
+        return float(np.clip(within / np.mean(noise**2), 1e-3, 1))
 
 
 def spectrum(rows: Array) -> tuple[Array, Array]:

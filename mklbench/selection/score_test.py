@@ -1,9 +1,9 @@
 """A test of whether a block's kernels explain what a null model leaves of the target.
 
 It is the score test of a variance component (Lin 1997; Wu et al. 2011). The statistic is r'Kr, for
-the null model's residuals r and the block's kernel K without its diagonal. Its null distribution
-is simulated from that model, for each block apart. No formula for the tail would hold where a
-class, a level or a flag is rare.
+the null model's residuals r and the block's kernel K, less what its diagonal gives. Its null
+distribution is simulated from that model, for each block apart. No formula for the tail would hold
+where a class, a level or a flag is rare.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -21,7 +21,7 @@ from mklbench.selection.tails import Tail
 # An eigenvalue mu becomes mu / (mu + FLAT). Otherwise a smooth kernel would see only slopes.
 FLAT = 0.02
 LEAST_GIVEN_RANK = 30  # the blocks in a null model share FIRST_RANK, but each has this much
-FIRST_BATCH, BATCH_CELLS = 100, 500_000  # of draws; a batch doubles up to so many numbers
+FIRST_BATCH, BATCH_CELLS = 50, 200_000  # of draws; a batch doubles up to so many numbers
 
 Drawing = Callable[[int, np.random.Generator], Array]
 
@@ -81,10 +81,10 @@ class ScoreTest:
         rng, count = np.random.default_rng(0), FIRST_BATCH
         tails = [Tail(form.observed, self.level) for form in forms]
         while unsettled := [pair for pair in zip(forms, tails) if not pair[1].is_settled]:
-            draws = _sized(draw(count, rng), model)
+            draws = draw(count, rng)
             for form, tail in unsettled:
                 tail.add(form(draws))
-            count = max(min(2 * count, BATCH_CELLS // model.residuals.size), 1)
+            count = min(2 * count, max(BATCH_CELLS // model.residuals.size, FIRST_BATCH))
         return np.array([tail.p for tail in tails])
 
     def _factor(self, block: int) -> Array:
@@ -112,24 +112,17 @@ class _Form:
     """A block's statistic, as a function of (outputs, draws, observations) residuals."""
 
     def __init__(self, factor: Array, model: NullModel) -> None:
-        self._whitened = [whiten(factor) for whiten in model.outputs]
+        unit = np.sqrt(np.mean([whiten.weights for whiten in model.outputs]))
+        self._whitened = np.array([whiten(factor) for whiten in model.outputs]) / unit
         # Of a block that the covariates hold already, only rounding is left.
-        for own, whiten in zip(self._whitened, model.outputs):
-            own[np.sum(own**2, axis=1) < 1e-12 * whiten.weights.mean()] = 0
-        self._diagonals = [np.sum(own**2, axis=0) for own in self._whitened]
-        self.observed = float(self(_sized(model.residuals[:, None], model))[0])
+        self._whitened[np.sum(self._whitened**2, axis=2) < 1e-12] = 0
+        self._diagonals = np.sum(self._whitened**2, axis=1)[:, :, None]
+        self._is_classes = model.known.is_classes
+        self.observed = float(self(model.residuals[:, None])[0])
 
-    def __call__(self, residuals: tuple[Array, Array]) -> Array:
-        total = np.zeros(residuals[0].shape[1])
-        for factor, diagonal, plain, squared in zip(self._whitened, self._diagonals, *residuals):
-            total += np.sum((plain @ factor.T) ** 2, axis=1) - squared @ diagonal
-        return total
-
-
-def _sized(residuals: Array, model: NullModel) -> tuple[Array, Array]:
-    """Each draw scaled to a mean square of 1 in the target's units, and the squares of that."""
-    weights = np.array([own.weights for own in model.outputs])
-    squares = residuals**2
-    sizes = np.einsum("odn,on->d", squares, weights)[:, None] / weights.size
-    sizes = np.maximum(sizes, 1e-12)
-    return residuals / np.sqrt(sizes), squares / sizes
+    def __call__(self, residuals: Array) -> Array:
+        total = np.sum((residuals @ self._whitened.mT) ** 2, axis=(0, 2))
+        # What each row would add alone. The model gives a class's variance, and not a number's.
+        if self._is_classes:
+            return np.asarray(total - self._diagonals.sum())
+        return np.asarray(total - np.sum(residuals**2 @ self._diagonals, axis=(0, 2)))

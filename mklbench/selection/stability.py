@@ -24,7 +24,7 @@ from mklbench.solvers.null import fit_without_kernels
 PAIRS, THRESHOLD = 15, 0.9
 # The bound is FACTOR quota^2 / blocks, for a threshold above 3/4 and a quota of at most half.
 FACTOR = 4 * (1 - THRESHOLD + 1 / (2 * PAIRS)) / (1 + 1 / PAIRS)
-STEP = 0.7  # from one lam to the next
+STEP, HALVINGS = 0.7, 3  # from one lam to the next, and how often that step may be halved
 SHUFFLES = 400  # of the residuals, which show what noise does
 
 
@@ -84,12 +84,21 @@ def _levelling_scales(blocks: Blocks, fitter: Fitter, quota: int, seed: int) -> 
 def _first_to_enter(
     blocks: Blocks, half: Training, fitter: Fitter, quota: int, scales: Array
 ) -> Array:
-    """If a step lets in too many, those with the largest norms."""
+    """A step that lets in too many is halved. Of a surplus that remains, the smallest go."""
     half = half.with_scales(scales)
     top, bottom = fitter.lams(half)[[0, -1]]
     steps = np.arange(1, 1 + max(ceil(np.log(bottom / top) / np.log(STEP)), 1))
     for fit in fitter.path(half, top * STEP**steps):
-        norms = blocks.norms(fit)
-        if np.count_nonzero(norms) >= quota:
+        if np.count_nonzero(blocks.norms(fit)) >= quota:
             break
+    norms, low, high = blocks.norms(fit), float(fit.lam), float(fit.lam) / STEP
+    for _ in range(HALVINGS):
+        if np.count_nonzero(norms) <= quota:
+            break
+        middle = sqrt(low * high)
+        fit = fitter.beside(fit, half, middle)
+        if np.count_nonzero(blocks.norms(fit)) >= quota:
+            norms, low = blocks.norms(fit), middle
+        else:
+            high = middle
     return np.argsort(-norms, kind="stable")[: min(quota, int(np.count_nonzero(norms)))]
