@@ -58,6 +58,13 @@ _ONE_UNIT = _pattern(r"-?\d+(?:\.\d+)? ?(?:h|hours?|min|minutes?|s|seconds?)")
 _EXAMPLES = {"date": "2024-01-31 or 2024-01-31 13:45", "duration": "3 days or 13:45:00"}
 
 
+class Advice(NamedTuple):
+    """What the caller's user can do."""
+
+    for_order: str  # if the order of day and month is open
+    for_gap: str  # if a word stands for no value
+
+
 class Days(NamedTuple):
     values: Array  # NaN where a cell is missing
     order: DateOrder  # empty if it made no difference
@@ -94,11 +101,11 @@ def _kind(text: str) -> Time:
 
 
 def days(
-    cells: Iterable[Any], kind: Time, order: DateOrder, where: Callable[[int], str], remedy: str
+    cells: Iterable[Any], kind: Time, order: DateOrder, where: Callable[[int], str], advice: Advice
 ) -> Days:
     """The cells in days. `order` holds where the values allow several.
 
-    `where` names a row in an error, and `remedy` says how the caller's user can give an order.
+    `where` names a row in an error.
     """
     codes, distinct = pd.factorize(np.array(list(map(text_of, cells)), object))
 
@@ -112,14 +119,14 @@ def days(
     if not possible:
         fewest = min(failed.values(), key=np.count_nonzero)
         message = f"cannot be read as a {kind} of this column; write it like {_EXAMPLES[kind]}"
-        raise fault(int(fewest.argmax()), message)
+        raise fault(int(fewest.argmax()), f"{message}, or {advice.for_gap} if it means no value")
     if order in possible:
         possible = [order]
     chosen, *rivals = possible
     for rival in rivals:
         differs = np.abs(readings[rival] - readings[chosen]) > 0
         if differs.any():
-            raise fault(int(differs.argmax()), f"may be {chosen} or {rival}; {remedy}")
+            raise fault(int(differs.argmax()), f"may be {chosen} or {rival}; {advice.for_order}")
     return Days(readings[chosen][codes], "" if rivals else chosen)
 
 
@@ -137,8 +144,8 @@ def column_days(values: Any, column: Column) -> Days:
     def where(i: int) -> str:
         return f"column {column.full_name!r}, row {i + 1}"
 
-    remedy = "write it like 2024-01-31, or convert the column with pd.to_datetime(..., format=...)"
-    return days(pd.Series(values), column.time, column.date_order, where, remedy)
+    advice = Advice("convert the column with pd.to_datetime(..., format=...)", "empty it")
+    return days(pd.Series(values), column.time, column.date_order, where, advice)
 
 
 def numeric_target(y: Any) -> Any:
@@ -200,10 +207,12 @@ def _full_year(year: str) -> str:
 
 
 def _durations(texts: Sequence[str]) -> Array:
+    # Beside 1:02:03, 59:30 may as well be minutes and seconds.
+    has_seconds = any(re.fullmatch(_HOURS, text) for text in texts)
     plain = []
     for text in texts:
         if _NO_SECONDS.fullmatch(text):
-            plain.append(f"{text}:00")
+            plain.append("" if has_seconds else f"{text}:00")
         else:
             # pandas would take a bare number for nanoseconds.
             plain.append(text if _DURATION.fullmatch(text) or _ONE_UNIT.fullmatch(text) else "")

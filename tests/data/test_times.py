@@ -110,6 +110,13 @@ def test_a_cell_that_is_no_date_is_named(cell):
         read_dataset(Source(csv([*DATES["%Y-%m-%d"][:11], cell]), "y"))
 
 
+def test_a_clock_without_seconds_has_hours_unless_others_have_seconds():
+    data = read_dataset(Source(csv(["06:00", "12:00", "18:00"]), "y"))
+    assert first_column(data).tolist() == [0.25, 0.5, 0.75]
+    with pytest.raises(InputError, match="'59:30' cannot be read as a duration"):
+        read_dataset(Source(csv(["59:30", "1:02:03", "1:10:00"]), "y"))
+
+
 @pytest.mark.parametrize(
     "cells",
     [["baseline", "7 days", "14 days"], ["1.2.10", "1.3.11"], ["1:10", "1:20"], ["1-Mar", "2-Sep"]],

@@ -183,14 +183,17 @@ class RawTable:
             return "date"
         if j in self.nominal or self.column(j).dtype != object:
             return ""
+        sample = self.column(j)[:: len(self) // times.SAMPLE + 1]
+        if not np.isnan(cells.numbers(sample, self.decimal)).any():
+            return ""  # the quick answer for the columns of a wide table
         column = self._filled(j)
         return times.kind_of(column[column != ""])
 
     def days(self, j: int, kind: Time, order: DateOrder | None) -> times.Days:
         """The column in days. `order` holds where neither the file nor the values settle one."""
         order = self.dates.get(j) or order or ""
-        remedy = "say which with --date-order"
-        return times.days(self._filled(j), kind, order, lambda i: self.where(i, j), remedy)
+        advice = times.Advice("say which with --date-order", "give it to --missing")
+        return times.days(self._filled(j), kind, order, lambda i: self.where(i, j), advice)
 
     def take(self, rows: Array) -> "RawTable":
         """These rows, with an empty one for each -1."""
