@@ -18,6 +18,7 @@ from mklbench.data.levels import MISSING, label
 
 SAMPLE = 9  # a column in which none of this many cells is a time is not looked at further
 FEW = 5  # no more times than this, beside other words, are levels
+SECONDS_A_DAY = 86_400
 
 _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -162,14 +163,16 @@ def _date_readings(texts: Sequence[str]) -> dict[DateOrder, Array]:
     orders: list[DateOrder] = [""]
     if any(map(_IN_ANY_ORDER.fullmatch, texts)):
         orders = ["day-first", "month-first", "year-first"]
-    readings = {}
-    for order in orders:
-        plain = pd.Series([_unambiguous(text, order) for text in texts], dtype=str)
-        # Nanoseconds would confine the whole column to the years 1677 to 2262.
-        plain = plain.str.replace(r"(\.\d{6})\d+", r"\1", regex=True)
-        moments = pd.to_datetime(plain, format="mixed", utc=True, errors="coerce")
-        readings[order] = _in_days(moments.dt.as_unit("us") - pd.Timestamp(0, unit="s", tz="UTC"))
-    return readings
+    return {
+        order: np.array([_date(_unambiguous(text, order)) for text in texts]) for order in orders
+    }
+
+
+def _date(text: str) -> float:
+    try:
+        return float(pd.Timestamp(text).timestamp() / SECONDS_A_DAY)
+    except ValueError:
+        return np.nan
 
 
 def _unambiguous(text: str, order: DateOrder) -> str:
@@ -216,8 +219,5 @@ def _durations(texts: Sequence[str]) -> Array:
         else:
             # pandas would take a bare number for nanoseconds.
             plain.append(text if _DURATION.fullmatch(text) or _ONE_UNIT.fullmatch(text) else "")
-    return _in_days(pd.to_timedelta(pd.Series(plain, dtype=str), errors="coerce"))
-
-
-def _in_days(durations: Any) -> Array:
-    return np.asarray(durations.dt.as_unit("us") / pd.Timedelta(days=1), float)
+    durations = pd.to_timedelta(pd.Series(plain, dtype=str), errors="coerce")
+    return np.asarray(durations / pd.Timedelta(days=1), float)

@@ -170,8 +170,8 @@ def _arff(text: str, path: str) -> RawTable:
 
 def _date_order(pattern: str) -> DateOrder:
     """That of a Java date pattern, such as "dd/MM/yyyy"."""
-    orders: dict[str, DateOrder] = {"d": "day-first", "M": "month-first"}
-    return orders.get(pattern.strip("\"' \t")[:1], "year-first")
+    orders: dict[str, DateOrder] = {"d": "day-first", "m": "month-first"}
+    return orders.get(pattern.strip("\"' \t")[:1].lower(), "year-first")
 
 
 def _libsvm(text: str, path: str) -> RawTable:

@@ -1,6 +1,7 @@
 """A header on two rows, in which a name such as Serum spans the columns named beneath it."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import pairwise
 
 from mklbench.data.readers.cells import is_number, is_word
@@ -33,19 +34,21 @@ def _names(upper: Row, lower: Row, body: list[Row]) -> list[str] | None:
         return None  # a comment or a title
     used = [j for j in range(width) if any(row.cells[j] for row in (upper, lower, *body))]
     top, bottom = [upper.cells[j] for j in used], [lower.cells[j] for j in used]
-    numeric = [_holds_numbers([row.cells[j] for row in body]) for j in used]
-    merged = _spanning_names(top, bottom, numeric) or _names_over_units(top, bottom, numeric)
+
+    def is_numeric(j: int) -> bool:
+        column = [row.cells[used[j]] for row in body]
+        return sum(map(is_number, column)) > sum(map(is_word, column))
+
+    merged = _spanning_names(top, bottom, is_numeric) or _names_over_units(top, bottom, is_numeric)
     if not merged:
         return None
     by_column = dict(zip(used, merged))
     return [by_column.get(j, "") for j in range(width)]
 
 
-def _holds_numbers(column: list[str]) -> bool:
-    return sum(map(is_number, column)) > sum(map(is_word, column))
-
-
-def _spanning_names(top: list[str], bottom: list[str], numeric: list[bool]) -> list[str] | None:
+def _spanning_names(
+    top: list[str], bottom: list[str], is_numeric: Callable[[int], bool]
+) -> list[str] | None:
     """A name spans the empty cells after it, as a merged cell does, or is written in each."""
     over = list(top)
     for j in range(1, len(over)):
@@ -58,7 +61,7 @@ def _spanning_names(top: list[str], bottom: list[str], numeric: list[bool]) -> l
         # Times or doses may be names, but then the row has no id and no other value.
         is_header = not bottom[0] and sum(map(bool, bottom)) == len(spanned)
     else:
-        is_header = any(numeric[j] and is_word(bottom[j]) for j in spanned)
+        is_header = any(is_word(bottom[j]) and is_numeric(j) for j in spanned)
     if not is_header:
         return None
 
@@ -73,9 +76,11 @@ def _spanning_names(top: list[str], bottom: list[str], numeric: list[bool]) -> l
     return names
 
 
-def _names_over_units(top: list[str], bottom: list[str], numeric: list[bool]) -> list[str] | None:
+def _names_over_units(
+    top: list[str], bottom: list[str], is_numeric: Callable[[int], bool]
+) -> list[str] | None:
     """A row of units has words over numbers, and nothing over the ids or any other column."""
     filled = [j for j, cell in enumerate(bottom) if cell]
-    are_units = all(numeric[j] and is_word(bottom[j]) for j in filled)
+    are_units = all(is_word(bottom[j]) and is_numeric(j) for j in filled)
     is_named = all(top) and len(set(top)) == len(top)
     return top if is_named and are_units and not bottom[0] else None
