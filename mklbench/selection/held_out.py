@@ -110,7 +110,7 @@ class CrossValidation:
     def losses(self, outputs: Array) -> Array:
         """(n,)"""
         pairs, loss = zip(signed_targets(self.data), outputs.T), self.training.recipe.loss
-        return np.asarray(np.mean([loss.value(y, f) for y, f in pairs], axis=0))
+        return np.asarray(np.mean([loss.excess(y, f) for y, f in pairs], axis=0))
 
     @property
     def metric(self) -> str:

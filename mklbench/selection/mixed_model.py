@@ -18,6 +18,7 @@ SETTLED = 0.03  # the greatest change of a fitted value, in standard deviations 
 # A variance this large is no constraint, and still keeps classes that are separated at finite odds.
 LARGEST_VARIANCE = 100.0
 LEAST_NOISE = 1e-4  # of a target of variance 1
+LEAST_DISPERSION = 0.05  # of classes, as a share of the binomial variance
 
 
 class MixedFit(NamedTuple):
@@ -31,56 +32,88 @@ class MixedFit(NamedTuple):
 
 def fit_mixed(y: Array, fixed: Array, terms: Sequence[Array], logistic: bool) -> MixedFit:
     """`fixed` has orthonormal rows. Each term is a factor, (rank, n), of a kernel of trace n."""
-    parts = [np.sqrt(len(y)) * fixed, *terms]
-    design = np.vstack(parts)
-    ranks = np.array([len(part) for part in parts])
-    owner = np.repeat(np.arange(len(parts)), ranks)
-    variances = np.append(LARGEST_VARIANCE, np.ones(len(terms)))
-    effects, noise = np.zeros(len(y)), 0.5
-
+    effects = _Effects(fixed, terms)
+    if not logistic:
+        noise = effects.fit_with_noise(y, np.ones(len(y)), LEAST_NOISE, np.inf)
+        return MixedFit(effects.fitted, np.full(len(y), 1 / noise), y, effects.random)
     for _ in range(ROUNDS):
-        if logistic:
-            weights, response = _working_response(y, effects)
-        else:
-            weights, response = np.full(len(y), 1 / noise), y
-        scaled = design * np.sqrt(variances[owner])[:, None]
-        coefficients, freedom = _ridge(scaled * np.sqrt(weights), response * np.sqrt(weights))
-        before, effects = effects, coefficients @ scaled
-
-        squares = variances * np.bincount(owner, coefficients**2)
-        estimates = squares / np.maximum(np.bincount(owner, freedom), 1e-12)
-        variances[1:] = np.clip(estimates[1:], 1e-8, LARGEST_VARIANCE)
-        if not logistic:
-            left = max(len(y) - freedom.sum(), 1)
-            noise = max(np.sum((y - effects) ** 2) / left, LEAST_NOISE)
-        if np.max(np.abs(effects - before) * np.sqrt(weights)) < SETTLED:
+        if effects.step(*_working_response(y, effects.fitted)) < SETTLED:
             break
+    chances, (response, weights) = expit(effects.fitted), _working_response(y, effects.fitted)
+    # A flexible fit draws the chances towards the labels, and leaves less noise than they imply.
+    noise = effects.fit_with_noise(response, weights, LEAST_DISPERSION, 1.0) if terms else 1.0
+    return MixedFit(chances, weights / noise, response, effects.random)
 
-    random = scaled[len(fixed) :]
-    if logistic:
-        return MixedFit(expit(effects), *_working_response(y, effects), random)
-    return MixedFit(effects, weights, y, random)
+
+class _Effects:
+    """The fitted values and the terms' variances, which each step improves."""
+
+    def __init__(self, fixed: Array, terms: Sequence[Array]) -> None:
+        n = fixed.shape[1]
+        parts = [np.sqrt(n) * fixed, *terms]
+        self._design = np.vstack(parts)
+        self._owner = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        self._variances = np.append(LARGEST_VARIANCE, np.ones(len(terms)))
+        self.fitted, self._leverages = np.zeros(n), np.zeros(n)
+
+    @property
+    def _scaled(self) -> Array:
+        return np.asarray(self._design * np.sqrt(self._variances[self._owner])[:, None])
+
+    @property
+    def random(self) -> Array:
+        """(R, n) The terms, each times the root of its variance."""
+        return np.asarray(self._scaled[self._owner > 0])
+
+    def step(self, response: Array, weights: Array) -> float:
+        """Returns the greatest change of a fitted value, in standard deviations of its noise."""
+        scaled, roots = self._scaled, np.sqrt(weights)
+        design = scaled * roots
+        smoother = _ridge(design)
+        coefficients, shares = smoother @ (response * roots), smoother * design
+        before, self.fitted, self._leverages = (
+            self.fitted,
+            coefficients @ scaled,
+            shares.sum(axis=0),
+        )
+
+        squares = self._variances * np.bincount(self._owner, coefficients**2)
+        freedom = np.bincount(self._owner, shares.sum(axis=1))
+        estimates = squares / np.maximum(freedom, 1e-12)
+        self._variances[1:] = np.clip(estimates[1:], 1e-8, LARGEST_VARIANCE)
+        return float(np.max(np.abs(self.fitted - before) * roots))
+
+    def fit_with_noise(self, response: Array, weights: Array, least: float, most: float) -> float:
+        """Returns the factor, between `least` and `most`, by which the noise exceeds 1 / weights."""
+        noise = 1.0
+        for _ in range(ROUNDS):
+            change = self.step(response, weights / noise)
+            # A row of little weight seldom errs, so it says little of the noise.
+            left = np.sum((weights * (response - self.fitted)) ** 2)
+            expected = max(weights @ (1 - self._leverages), 1e-12)
+            before, noise = noise, float(np.clip(left / expected, least, most))
+            if max(change, abs(np.log(noise / before))) < SETTLED:
+                break
+        return noise
 
 
 def _working_response(y: Array, log_odds: Array) -> tuple[Array, Array]:
-    """The weights and the response of a step of Newton's method."""
+    """The response and the weights of a step of Newton's method."""
     chances = expit(log_odds)
     weights = np.maximum(chances * (1 - chances), 1e-6)
-    return weights, log_odds + (y - chances) / weights
+    return log_odds + (y - chances) / weights, weights
 
 
-def _ridge(design: Array, response: Array) -> tuple[Array, Array]:
-    """The coefficients under a ridge of 1, and the degrees of freedom that each one takes."""
+def _ridge(design: Array) -> Array:
+    """(R, n) The map from a response to its coefficients under a ridge of 1."""
     rank, n = design.shape
     if rank <= n:
-        root = _inverse_root(design @ design.T)
-        return root.T @ (root @ (design @ response)), 1 - np.sum(root**2, axis=0)
-    root = _inverse_root(design.T @ design)
-    halfway = design @ root.T
-    return halfway @ (root @ response), np.sum(halfway**2, axis=1)
+        return np.asarray(_inverse(design @ design.T) @ design)
+    return np.asarray(design @ _inverse(design.T @ design))
 
 
-def _inverse_root(gram: Array) -> Array:
-    """R such that R'R is the inverse of `gram` plus the identity."""
+def _inverse(gram: Array) -> Array:
+    """Of `gram` plus the identity."""
     lower = np.linalg.cholesky(gram + np.eye(len(gram)))
-    return np.asarray(lapack.dtrtri(lower, lower=1)[0])
+    root = lapack.dtrtri(lower, lower=1)[0]
+    return np.asarray(root.T @ root)

@@ -1,14 +1,16 @@
 """The stated bounds, and power, on simulated tables. No rule was developed on these seeds."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.stats import poisson
-from simulated import SETTINGS, VIEWS, features, outcome, views
+from scipy.stats import binom, poisson
+from simulated import CELLS, SETTINGS, VIEWS, awkward, features, outcome, views
 
 from mklbench import MKLClassifier, MKLSelector
 from mklbench.extension.registry import registry
 
 FIRST_SEED = 1000
+KINDS = ["target", "features", "covariate"]
 
 
 def tally(benchmark, record, make, count, **settings):
@@ -38,6 +40,45 @@ def test_features_under_the_test(benchmark, record, setting):
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_four_views(benchmark, record, setting):
     tally(benchmark, record, lambda seed: views(setting, seed), 200)
+
+
+@pytest.mark.parametrize(
+    ("rule", "true", "count"),
+    [("test", 0, 100), ("test", 2, 25), ("stability", 0, 10), ("stability", 2, 10)],
+)
+def test_awkward_tables(benchmark, record, rule, true, count):
+    """Each kind of target, of feature and of covariate, crossed. `true` features matter."""
+
+    def simulate():
+        return pd.DataFrame(
+            [
+                (*cell, *outcome(*awkward(*cell, FIRST_SEED + k, true), rule=rule))
+                for cell in CELLS
+                for k in range(count)
+            ],
+            columns=[*KINDS, "false", "found", "bound"],
+        )
+
+    found = benchmark.pedantic(simulate)
+    if rule == "test":  # its bound is on the chance of any false selection
+        found["false"] = found["false"] > 0
+    print(found.pivot_table("false", KINDS[:2], KINDS[2], sort=False).round(2))
+    bound, by_cell = found["bound"].max(), found.groupby(KINDS)["false"]
+    record(
+        bound=bound,
+        false=found["false"].mean(),
+        worst_kind=max(found.groupby(kind)["false"].mean().max() for kind in KINDS),
+        worst_cell=by_cell.mean().max(),
+        power=found["found"].mean() / true if true else np.nan,
+    )
+    for groups in (by_cell, *(found.groupby(kind)["false"] for kind in KINDS)):
+        tables, level = groups.size().max(), 0.01 / groups.ngroups
+        most = (
+            binom.isf(level, tables, bound)
+            if rule == "test"
+            else poisson.isf(level, bound * tables)
+        )
+        assert groups.sum().max() <= most
 
 
 def test_power_on_additive(benchmark, record):
