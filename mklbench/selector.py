@@ -13,12 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from mklbench.analysis import selection as analysis
 from mklbench.core.arrays import Array
-from mklbench.core.errors import InputError
+from mklbench.core.errors import InputError, WildValueWarning
 from mklbench.core.threads import one_thread
 from mklbench.data import frames
 from mklbench.data.alignment import has_two_levels
 from mklbench.data.in_memory import task_of
 from mklbench.estimators import MKLClassifier, MKLRegressor
+from mklbench.fitting.wild import on_wild_values
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.fitter import Fitter
 from mklbench.selection.rules import Selecting, choose
@@ -59,6 +60,9 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
             choice = choose(blocks, fitter, settings, seed)
             if self.measure:
                 choice = measure(blocks, fitter, choice, seed).choice
+        training = blocks.training
+        for words in on_wild_values(data, training.encoder, training.recipe.kernels):
+            warnings.warn(words, WildValueWarning, stacklevel=2)
         if fitter.shortfall:
             warnings.warn(fitter.shortfall, ConvergenceWarning, stacklevel=2)
         self.__dict__.pop("feature_names_in_", None)

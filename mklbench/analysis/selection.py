@@ -79,6 +79,11 @@ def verdict(choice: Choice) -> Iterator[str]:
     names = _some(chosen, 3 * MOST_NAMED) if chosen else ""
     yield f"Selected {len(chosen) or 'none'} of {len(choice.blocks):,}{': ' * bool(names)}{names}."
     yield guarantee(choice)
+    if not choice.simulated:
+        yield (
+            "An earlier version made this selection, and broke that bound with rare classes, "
+            "skewed targets, categories or covariates; run it again."
+        )
     if choice.incomplete:
         yield (
             f"The tests leave out {choice.incomplete:,} row(s) that lack a covariate, since there "

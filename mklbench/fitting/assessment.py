@@ -13,7 +13,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from mklbench.core.arrays import Array
-from mklbench.core.errors import EmptyModelWarning, InputError, RankWarning, SeparationWarning
+from mklbench.core.errors import (
+    EmptyModelWarning,
+    InputError,
+    RankWarning,
+    SeparationWarning,
+    WildValueWarning,
+)
 from mklbench.core.threads import one_thread
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
@@ -83,7 +89,7 @@ def assess(final: Learnt, learn: Callable[[Dataset], Learnt], seed: int) -> Asse
         if data.classes and len(np.unique(data.target[train])) < 2:
             raise InputError("a fold's training rows have only one class")
         with one_thread(), warnings.catch_warnings():
-            for remark in EmptyModelWarning, RankWarning, SeparationWarning:
+            for remark in EmptyModelWarning, RankWarning, SeparationWarning, WildValueWarning:
                 warnings.simplefilter("ignore", remark)  # the final fit has made its own
             folds.append(_score(learn(data.take(train)), data, held_out, blocks))
         rows = np.append(rows, held_out)
@@ -131,9 +137,10 @@ def _score(learnt: Learnt, data: Dataset, rows: Array, blocks: Sequence[str]) ->
     def rise_without(part: Array | float) -> Array:
         return np.asarray(_losses(recipe, model, test, outputs - part) - losses)
 
+    ranked = model.calibration.ranking_scores(outputs) if model.calibration else outputs
     scores = {
         metric.heading or metric.name: (
-            metric.weighted(test.target, _calibrated(model, outputs), test.weights),
+            metric.weighted(test.target, ranked, test.weights),
             metric.weighted(test.target, baseline_outputs, test.weights),
         )
         for metric in _metrics(recipe, data)
@@ -150,15 +157,12 @@ def _score(learnt: Learnt, data: Dataset, rows: Array, blocks: Sequence[str]) ->
     )
 
 
-def _calibrated(model: Model, outputs: Array) -> Array:
-    return model.calibration.scores(outputs) if model.calibration else outputs
-
-
 def _losses(recipe: Recipe, model: Model, test: Dataset, outputs: Array) -> Array:
     """(n,) The log loss of a model that gives probabilities, and else its own loss."""
     if not (test.classes and model.log_odds):
         return row_losses(recipe, test, outputs)
-    chances = model.probabilities(_calibrated(model, outputs))[np.arange(len(test)), test.target]
+    scores = model.calibration.scores(outputs) if model.calibration else outputs
+    chances = model.probabilities(scores)[np.arange(len(test)), test.target]
     return np.asarray(-np.log(np.maximum(chances, 1e-15)))
 
 
@@ -166,9 +170,7 @@ def _metrics(recipe: Recipe, data: Dataset) -> list[Metric]:
     """The usual ones for the task, and the one that was tuned for."""
     usual: list[Metric] = []
     if data.classes:
-        usual = [BalancedAccuracy() if recipe.options.class_weight else Accuracy()]
-        if len(data.classes) == 2:
-            usual.append(Auc())
+        usual = [BalancedAccuracy() if recipe.options.class_weight else Accuracy(), Auc()]
     elif recipe.loss.estimates_target(data.target.astype(float)):
         usual = [R2(), Rmse()]
     return [*usual, recipe.metric] if recipe.metric else usual

@@ -34,6 +34,14 @@ class Calibration:
     def scores(self, outputs: Array) -> Array:
         return np.asarray(outputs @ self.blend + self.offset)
 
+    def ranking_scores(self, outputs: Array) -> Array:
+        """`scores` as a metric needs them, so that each class's rank the rows by its probability.
+
+        Among three classes or more, a row's scores can all be raised at no change to those.
+        """
+        scores = self.scores(outputs)
+        return scores if scores.shape[1] == 1 else self.log_probabilities(scores)
+
     def log_probabilities(self, scores: Array) -> Array:
         """(n, classes)"""
         return _log_softmax(self.temperature * _logits(scores))

@@ -123,7 +123,7 @@ def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
     if folds[0].held_out.classes and recipe.calibrated:
         calibration, judges = calibrate(held)
         losses = [log_losses(own, rows) for own, rows in zip(judges, held)]
-        scores = map(Calibration.scores, judges, scores)
+        scores = map(Calibration.ranking_scores, judges, scores)
     else:
         unit = fits[0].space.unit
         losses = [row_losses(recipe, fold.held_out, f, unit) for fold, f in zip(folds, scores)]

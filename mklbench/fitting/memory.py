@@ -18,7 +18,7 @@ from mklbench.kernels.kernel import Kernel
 
 PILOT_ROWS = 300
 SMALL = 0.2  # GB; for less, looking up the limits would be a good part of the fit's time
-KERNEL_BYTES, COLUMN_BYTES = 2500, 500  # in objects and small arrays, whatever the rank
+KERNEL_BYTES, COLUMN_BYTES = 2500, 560  # in objects and small arrays, whatever the rank
 
 
 class _Footprint:

@@ -373,4 +373,6 @@ class Training:
     def scores(self, fits: Sequence[Fit], samples: Samples) -> list[Array]:
         """Each fit's (n, outputs) scores, evaluating every kernel only once."""
         outputs = np.split(self.model(*fits).outputs(samples), len(fits), axis=1)
-        return [f.calibration.scores(x) if f.calibration else x for f, x in zip(fits, outputs)]
+        return [
+            f.calibration.ranking_scores(x) if f.calibration else x for f, x in zip(fits, outputs)
+        ]

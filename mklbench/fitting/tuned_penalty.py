@@ -47,7 +47,7 @@ class TunedPenalty(Method):
             shortfall=learnt.shortfall,
             tuning_seconds=learnt.tuning_seconds,
             scores=lambda _, outputs: (
-                fit.calibration.scores(outputs) if fit.calibration else outputs
+                fit.calibration.ranking_scores(outputs) if fit.calibration else outputs
             ),
             norms=fit.components,
             gap=fit.gap,

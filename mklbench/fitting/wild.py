@@ -26,6 +26,12 @@ def wild_cells(
     return encoder.wild_cells(samples, np.array(sorted(columns), dtype=int))
 
 
+def on_wild_values(data: Dataset, encoder: Encoder, kernels: Iterable[Kernel]) -> list[str]:
+    """A sentence on the wild targets and one on the wild features, where there are any."""
+    on_cells = on_wild_cells(data.samples, data.schema, encoder, kernels, data.ids)
+    return [words for words in (on_wild_targets(data), on_cells) if words]
+
+
 def on_wild_cells(
     samples: Samples,
     schema: Schema,

@@ -63,7 +63,9 @@ def plan_case(study: Study, labelled: Labelled) -> Planned:
     )
     info = _describe(study, labelled, case, data).but(looks=len(looks))
     if not design:
-        info = info.but(notes=(*_on_wild_values(as_given, recipe), *info.notes))
+        # Named by all rows here, while each split's training rows decide what its own fit does.
+        said = wild.on_wild_values(as_given, Encoder.fit(data.samples, data.schema), recipe.kernels)
+        info = info.but(notes=(*(f"{words}." for words in said), *info.notes))
     return Planned(case, info, data, looks, rows)
 
 
@@ -133,13 +135,6 @@ def _setup(study: Study, case: Case, content: str) -> str:
     ]
     kernels = [(k.name, k.function, k.columns, k.scaling) for k in case.recipe.kernels]
     return digest(content, tests, plain(kernels), case.recipe.loss.spec)
-
-
-def _on_wild_values(data: Dataset, recipe: Recipe) -> list[str]:
-    """Judged by all rows. Each split's own training rows decide what its fit does."""
-    encoder = Encoder.fit(data.samples, data.schema)
-    said_of_cells = wild.on_wild_cells(data.samples, data.schema, encoder, recipe.kernels, data.ids)
-    return [f"{words}." for words in (wild.on_wild_targets(data), said_of_cells) if words]
 
 
 def _notes(study: Study, case: Case, data: Dataset) -> Iterator[str]:

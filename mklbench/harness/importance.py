@@ -76,11 +76,7 @@ def _effects(model: Model, samples: Samples, sizes: dict[str, float]) -> dict[st
     single = [c for c in model.components if c.kernel.is_univariate(model.schema)]
     found, table = {}, samples.table
     for component in sorted(single, key=lambda c: -sizes[c.kernel.name])[:MOST_EFFECTS]:
-        columns = component.kernel.columns
-        values = table[:, list(columns)]
-        values = values if isinstance(values, np.ndarray) else values.toarray()
-        if (lacking := model.encoder.lacking(samples, columns)) is not None:
-            values = values[~lacking]
+        values = model.encoder.values(samples, np.array(component.kernel.columns))
         low, high = np.nanquantile(values, [0.01, 0.99])
         x = np.linspace(low, high, 30)
         grid = Samples(np.broadcast_to(x[:, None], (len(x), table.shape[1])))

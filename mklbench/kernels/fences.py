@@ -31,9 +31,8 @@ class Fences(NamedTuple):
 def fences(table: Any) -> Fences:
     """Of a dense or sparse table, which may hold NaN. A constant column's are infinite."""
     values, starts = _sorted_columns(table)
-    inner, outer = _fences(values, starts, INNER), _fences(values, starts, OUTER)
-    filled_so_far = np.append(0, np.cumsum(np.abs(values) > 0))
-    outer[:, np.diff(filled_so_far[starts]) < LEAST_FILLED] = UNLIMITED
+    inner, outer = np.tile(UNLIMITED, (2, 1, table.shape[1]))
+    _place_fences(values, starts, inner, outer)
     return Fences(inner, outer)
 
 
@@ -74,21 +73,24 @@ def _sorted_columns(table: Any) -> tuple[Array, Array]:
 
 
 @compiled
-def _fences(values: Array, starts: Array, gap: float) -> Array:
-    found = np.empty((2, len(starts) - 1))
-    distinct = np.empty(len(values))
+def _place_fences(values: Array, starts: Array, inner: Array, outer: Array) -> None:
+    """It overwrites the start of each column with that column's distinct values."""
     for j in range(len(starts) - 1):
-        count = 0
-        for value in values[starts[j] : starts[j + 1]]:
-            if not np.isnan(value) and (count == 0 or value > distinct[count - 1]):
-                distinct[count] = value
+        column, count, filled = values[starts[j] : starts[j + 1]], 0, 0
+        for value in column:
+            if abs(value) > 0:
+                filled += 1
+            if not np.isnan(value) and (count == 0 or value > column[count - 1]):
+                column[count] = value
                 count += 1
-        found[0, j], found[1, j] = -np.inf, np.inf
-        if count > 1:
-            own_gap = gap * (1 + FEW / count)
-            found[0, j] = _fence(distinct[:count][::-1], own_gap)
-            found[1, j] = _fence(distinct[:count][::1], own_gap)
-    return found
+        if count < 2:
+            continue
+        widening = 1 + FEW / count
+        for side in range(2):
+            outwards = column[:count][:: 1 if side else -1]
+            inner[side, j] = _fence(outwards, widening * INNER)
+            if filled >= LEAST_FILLED:
+                outer[side, j] = _fence(outwards, widening * OUTER)
 
 
 @part

@@ -48,6 +48,7 @@ class Choice(Frozen):
     rule: Rule
     bound: Number  # on the expected number of blocks that are selected falsely
     blocks: tuple[Block, ...]  # in the dictionary's order
+    simulated: bool = False  # its p-values; the formula of format 2 failed on awkward data
     incomplete: int = 0  # the rows that no test used, since they lack a covariate
     # Under the rule `stability`:
     threshold: Number | None = None

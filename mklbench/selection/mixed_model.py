@@ -84,7 +84,7 @@ class _Effects:
         return float(np.max(np.abs(self.fitted - before) * roots))
 
     def fit_with_noise(self, response: Array, weights: Array, least: float, most: float) -> float:
-        """Returns the factor, between `least` and `most`, by which the noise exceeds 1 / weights."""
+        """Returns the noise's variance times the weights, between `least` and `most`."""
         noise = 1.0
         for _ in range(ROUNDS):
             change = self.step(response, weights / noise)

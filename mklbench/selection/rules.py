@@ -56,7 +56,13 @@ def by_test(blocks: Blocks, limit: float) -> Choice:
         Block(name=name, selected=j in chosen, p=min(count * evidence[j].p, 1.0))
         for j, name in enumerate(blocks.names)
     )
-    return Choice(rule="test", bound=limit, blocks=tuple(found), incomplete=test.known.incomplete)
+    return Choice(
+        rule="test",
+        bound=limit,
+        blocks=tuple(found),
+        simulated=True,
+        incomplete=test.known.incomplete,
+    )
 
 
 def by_stability(blocks: Blocks, fitter: Fitter, limit: float, seed: int) -> Choice:
@@ -74,6 +80,7 @@ def by_stability(blocks: Blocks, fitter: Fitter, limit: float, seed: int) -> Cho
         rule="stability",
         bound=bound,
         blocks=tuple(found),
+        simulated=True,
         incomplete=test.known.incomplete,
         threshold=stability.THRESHOLD,
         quota=quota,

@@ -16,6 +16,7 @@ from mklbench.data.readers import cells
 from mklbench.data.readers.wording import some
 from mklbench.fitting.metrics import predicted_class
 from mklbench.fitting.model import Model
+from mklbench.fitting.wild import wild_cells
 from mklbench.tracking import gaps
 from mklbench.tracking.client import mlflow
 from mklbench.tracking.model_format import blank_row
@@ -153,9 +154,20 @@ class Served:
                 doubts[f"{name!r} is taken as missing, as {word!r} is in CSV"] = rows
         return doubts
 
+    def _wild_values(self, samples: Samples) -> dict[str, Array]:
+        model, every_row = self.model, np.arange(len(samples))
+        kernels = [part.kernel for part in model.components]
+        rows, columns = wild_cells(samples, model.schema, model.encoder, kernels)
+        marks = {}
+        for j in np.unique(columns):
+            note = f"the wild value in {model.schema.columns[j].full_name!r} counts as missing"
+            marks[note] = np.isin(every_row, rows[columns == j])
+        return marks
+
     def _notes(self, samples: Samples, doubts: dict[str, Array]) -> list[str]:
         unseen = frames.unseen_levels(samples, self.model.schema)
         marks = doubts | {f"new level in {name!r}": rows for name, rows in unseen.items()}
+        marks |= self._wild_values(samples)
         used = {column.view for column in self.used}
         marks |= {f"lacks {name!r}": rows for name, rows in samples.absent.items() if name in used}
         return ["; ".join(n for n, rows in marks.items() if rows[i]) for i in range(len(samples))]

@@ -7,6 +7,7 @@ from pydantic import Field
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, KFold
+from support import outcomes
 
 import mklbench as mb
 from mklbench.extension.registry import registry
@@ -157,6 +158,14 @@ def test_metrics_honour_weights(name, theirs):
     weights, metric = np.exp(X[:, 2]), registry().create("metrics", name)
     wanted = theirs(LABELS, X[:, 0], sample_weight=weights)
     assert metric.weighted(LABELS, X[:, :1], weights) == pytest.approx(wanted)
+
+
+def test_the_auc_of_three_classes_ranks_the_rows_by_their_probabilities():
+    x = np.random.default_rng(0).normal(size=(150, 3))
+    data = mb.make_dataset(x[:, :2], np.digitize(x[:, 0] + 0.5 * x[:, 2], [-0.5, 0.5]))
+    ((record, tested),) = outcomes(datasets=[data], penalties="l1", n_lams=4)
+    wanted = metrics.roc_auc_score(tested.truth, np.exp(tested.scores), multi_class="ovr")
+    assert record.scores["auc"] == pytest.approx(wanted)
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -1,8 +1,11 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
-from support import outcomes, rows, runs, stored
+from support import outcomes, records, rows, runs, stored
 
 from mklbench import InputError, make_dataset
 from mklbench.studies.kind import kind_named
@@ -25,6 +28,22 @@ def test_select_from_files_to_the_report_and_mlflow(cli, here, folder):
     assert drawn == {"evidence", "effects", "path", "calibration"}
     assert {run.data.tags["level"] for run in runs()} == {"repeat", "summary", "study"}
     assert "already done" in cli("select --config found/study.toml --out found")
+
+
+def test_a_selection_stored_in_format_2_opens_whole_and_says_that_its_bound_is_weaker(cli):
+    released = Path(__file__).parents[1] / "stored" / "select-2"
+    shutil.copytree(released, "old", ignore=shutil.ignore_patterns("*.csv"))
+    assert "An earlier version made this selection" in " ".join(cli("report old").split())
+    wanted, found = (pd.read_csv(Path(at, "selection.csv")) for at in (released, "old"))
+    pd.testing.assert_frame_equal(found, wanted)
+
+
+def test_side_fits_that_fall_short_do_not_withhold_the_answer():
+    x = np.random.default_rng(0).normal(size=(60, 3))
+    data = make_dataset(x[:, :2], 2 * x[:, 0] + x[:, 2])
+    (record,) = records(kind="select", datasets=[data], time_limit=1e-9, n_lams=2)
+    assert record.status == "ok" and "stopped short" in record.remarks["selection"]
+    assert [block.selected for block in record.details.selection.choice.blocks] == [True, False]
 
 
 def test_recovery_scores_the_rule(tmp_path):

@@ -93,6 +93,16 @@ def test_a_code_for_missing_is_known_after_it_has_become_a_number(model):
     assert coded == empty
 
 
+def test_a_wild_value_is_answered_as_a_gap_with_a_note(cli):
+    x = np.random.default_rng(0).normal(size=40)
+    pd.DataFrame({"x": x, "y": 2 * x + x**2}).to_csv("t.csv", index=False)
+    cli("fit --data t.csv --target y --lam 0.01 --out model")
+    with pytest.warns(UserWarning, match="-999"):
+        answer = load_model("model").predict(pd.DataFrame({"x": [-999, np.nan]}))
+    assert answer["prediction"][0] == pytest.approx(answer["prediction"][1])
+    assert list(answer["note"]) == ["the wild value in 'x' counts as missing", ""]
+
+
 def test_the_words_are_those_that_pandas_reads_as_missing():
     text = pd.DataFrame({"word": READ_AS_MISSING}).to_csv()
     assert pd.read_csv(io.StringIO(text))["word"].isna().all()

@@ -76,8 +76,8 @@ def test_gram_models_match_new_rows_by_id(cli):
     assert served["prediction"].to_numpy() == pytest.approx(wanted, abs=1e-6)
 
 
-@pytest.mark.parametrize("name", ["model-1", "model-1-splines"])
-def test_models_saved_in_format_1_predict_as_they_did(cli, name):
+@pytest.mark.parametrize("name", ["model-1", "model-1-splines", "model-2"])
+def test_models_saved_in_released_formats_predict_as_they_did(cli, name):
     output = cli("predict", STORED / name, "--data", STORED / "rows.csv").partition("\n")[2]
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(output)), pd.read_csv(STORED / f"{name}.csv")

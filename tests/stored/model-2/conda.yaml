@@ -1,0 +1,37 @@
+channels:
+- conda-forge
+dependencies:
+- python=3.11.7
+- pip<=23.2.1
+- pip:
+  - anyascii==0.3.3
+  - clarabel==0.11.1
+  - click==8.5.1
+  - cloudpickle==3.1.3
+  - cvxpy==1.10.0
+  - filelock==4.7.0
+  - flask==3.1.3
+  - ftfy==6.3.1
+  - jinja2==3.1.6
+  - lazy-loader==0.6
+  - liac-arff==2.5.0
+  - loky==3.7.0
+  - matplotlib==3.11.2
+  - mlflow==3.19.0
+  - numba==0.68.1
+  - numpy==2.4.6
+  - packaging==26.4
+  - pandas==3.1.2
+  - pluggy==1.7.0
+  - psutil==7.2.2
+  - pyarrow==26.0.1
+  - pydantic==2.14.4
+  - pylatexenc==2.11
+  - python-calamine==0.12.0
+  - rich==15.0.0
+  - scikit-learn==1.9.1
+  - scipy==1.17.1
+  - sqlalchemy==2.1.10
+  - threadpoolctl==3.8.0
+  - tomli-w==1.2.0
+name: mlflow-env
