@@ -57,7 +57,7 @@ def _views(
 
     def costs(fitted: Fit) -> Array:
         model = training.model(fitted)
-        scores, outputs = model.scores(test.samples), model.outputs(test.samples)
+        scores, outputs = training.scores([fitted], test.samples)[0], model.outputs(test.samples)
         score = metric.weighted(test.target, scores, test.weights)
         cost = -score if metric.greater_is_better else score
         return np.array([cost, mean_loss(training.recipe, test, outputs)])
