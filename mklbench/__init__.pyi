@@ -22,11 +22,11 @@ from .data.source import Source
 from .displays import EffectDisplay, PathDisplay, SelectionDisplay
 from .estimators import MKLClassifier, MKLRegressor
 from .extension.hooks import hookimpl
-from .fitting.method import Fitted, Lesson, Method
+from .fitting.methods.method import Fitted, Lesson, Method
+from .fitting.methods.scikit_learn import ScikitLearn
 from .fitting.metrics import Metric
-from .fitting.scikit_learn import ScikitLearn
 from .harness.board import Board
-from .harness.designs import Design, RealData, SparseDesign, Suite
+from .harness.planning.designs import Design, RealData, SparseDesign, Suite
 from .kernels.dictionaries import Dictionary, Repeated
 from .kernels.functions import (
     Chi2,
@@ -49,7 +49,7 @@ from .objective.problem import Problem, Solution
 from .objective.regulariser import Regulariser
 from .objective.terms import Coupling, Terms
 from .objective.theory import Assumption, Regime, Theory
-from .output.curve_figures import error_curve
+from .output.report.curve_figures import error_curve
 from .output.style import Picture, panels, plain_log_axis
 from .output.tables import Table
 from .records.board import Question

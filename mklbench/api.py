@@ -11,7 +11,7 @@ from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
 from mklbench.data import in_memory
 from mklbench.data.source import Source
-from mklbench.harness.study import Study
+from mklbench.harness.planning.study import Study
 from mklbench.studies import outputs, placing
 from mklbench.studies.kinds.leaderboard import gathered
 from mklbench.studies.runner import Runner

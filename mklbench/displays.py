@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from mklbench.core.errors import InputError
 from mklbench.core.threads import one_thread
 from mklbench.fitting.training import Training
-from mklbench.output import selection_figures
+from mklbench.output.report import selection_figures
 from mklbench.records.selection import Choice, Curve, NormPath
 from mklbench.selection import curves
 from mklbench.selection.fitter import Fitter
@@ -23,7 +23,11 @@ def _training(estimator: Any, X: Any, y: Any, **rows: Any) -> tuple[Training, Fi
     """The estimators keep no training rows, so they are given again."""
     check_is_fitted(estimator, "model_")
     posed = clone(estimator).pose(X, y, **rows)
-    return Training(posed.data, posed.recipe), Fitter(estimator.penalty_, posed.solvers), posed.seed
+    return (
+        Training(posed.data, posed.model_spec),
+        Fitter(estimator.penalty_, posed.solvers),
+        posed.seed,
+    )
 
 
 def _axes(ax: Any) -> Any:

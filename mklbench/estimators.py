@@ -29,12 +29,12 @@ from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.splits import Split
 from mklbench.data.subjects import column_values, is_subject_name, lone_classes, named_subject
 from mklbench.extension.registry import registry
-from mklbench.fitting.learning import learn
+from mklbench.fitting.methods.learning import learn
 from mklbench.fitting.metrics import predicted_class
-from mklbench.fitting.recipe import (
+from mklbench.fitting.model_spec import (
     DEFAULT_PENALTY,
+    ModelSpec,
     Options,
-    Recipe,
     make_loss,
     make_solvers,
 )
@@ -76,7 +76,7 @@ def _with_subjects(data: Dataset) -> Dataset:
 
 class Posed(NamedTuple):
     data: Dataset
-    recipe: Recipe
+    model_spec: ModelSpec
     penalty: Penalty
     solvers: tuple[Solver, ...]
     seed: int
@@ -181,14 +181,18 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tuning keeps rows with equal `groups`, such as one subject's, in the same fold."""
-        data, recipe, penalty, solvers, seed = self.pose(X, y, sample_weight, groups)
+        data, model_spec, penalty, solvers, seed = self.pose(X, y, sample_weight, groups)
         lam = np.asarray(self.lam, float) if np.ndim(self.lam) else self.lam
         if lam is not None and not np.all(np.isfinite(lam) & (lam > 0)):
             hint = "; `covariates` leaves columns unpenalised" if np.any(lam == 0) else ""
             raise InputError(f"lam must be positive, got {lam}{hint}")
-        learnt = learn(data, recipe, penalty, lam, solvers, seed, self._splits(data))
-        self.model_, self.tuning_, self.status_ = learnt.model, learnt.tuning, learnt.status
-        self._describe(fit := learnt.fit)
+        tuned_fit = learn(data, model_spec, penalty, lam, solvers, seed, self._splits(data))
+        self.model_, self.tuning_, self.status_ = (
+            tuned_fit.model,
+            tuned_fit.tuning,
+            tuned_fit.status,
+        )
+        self._describe(fit := tuned_fit.fit)
         if self.status_ == "unconverged":
             message = f"a fit stopped short of its tolerance; the final gap is {fit.gap:.1e}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -205,7 +209,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             raise InputError("`folds` divides one of the groups; give a number, or a GroupKFold")
         return splits
 
-    def _recipe(self, data: Dataset) -> Recipe:
+    def _recipe(self, data: Dataset) -> ModelSpec:
         given = {key: value for key, value in vars(self).items() if key in Options.model_fields}
         if not isinstance(self.folds, Integral):
             del given["folds"]
@@ -213,7 +217,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             labels = {label: str(label) for label in self.classes_}
             given["class_weight"] = {labels.get(k, str(k)): w for k, w in self.class_weight.items()}
         kernels = Default() if self.precomputed else self.kernels
-        return Recipe.of(data, Options(**given), kernels, self.loss, self.metric)
+        return ModelSpec.of(data, Options(**given), kernels, self.loss, self.metric)
 
     def _describe(self, fit: Fit) -> None:
         def each(values: Any) -> Any:

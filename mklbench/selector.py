@@ -53,15 +53,15 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
         """Rows with equal `groups`, such as one subject's, count as one."""
         settings = Selecting(rule=self.rule, false_selections=self.false_selections)
         estimator = self._estimator(y)
-        data, recipe, penalty, solvers, seed = estimator.pose(X, y, groups=groups)
+        data, model_spec, penalty, solvers, seed = estimator.pose(X, y, groups=groups)
         with one_thread():
-            blocks = Blocks.of(data, recipe)
+            blocks = Blocks.of(data, model_spec)
             fitter = Fitter.on(blocks.training, penalty, solvers)
             choice = choose(blocks, fitter, settings, seed)
             if self.measure:
                 choice = measure(blocks, fitter, choice, seed).choice
         training = blocks.training
-        for words in on_wild_values(data, training.encoder, training.recipe.kernels):
+        for words in on_wild_values(data, training.encoder, training.model_spec.kernels):
             warnings.warn(words, WildValueWarning, stacklevel=2)
         if fitter.shortfall:
             warnings.warn(fitter.shortfall, ConvergenceWarning, stacklevel=2)

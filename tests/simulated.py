@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from mklbench import make_dataset
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import Options, Recipe, make_solvers
+from mklbench.fitting.model_spec import ModelSpec, Options, make_solvers
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.fitter import Fitter
 from mklbench.selection.rules import Selecting, choose
@@ -111,9 +111,9 @@ def _effect(column, rng):
 
 
 def prepared(data, penalty="mixed"):
-    recipe = Recipe.of(data, Options(), "default", None, None)
+    model_spec = ModelSpec.of(data, Options(), "default", None, None)
     fitter = Fitter(registry().create("penalties", penalty), make_solvers("auto"))
-    return Blocks.of(data, recipe), fitter
+    return Blocks.of(data, model_spec), fitter
 
 
 def outcome(data, truth, **settings):

@@ -13,9 +13,9 @@ import psutil
 
 from mklbench import Column, Dataset, Results, Samples, Schema
 from mklbench.analysis.comparison import comparisons
-from mklbench.harness.executor import LocalExecutor
-from mklbench.harness.study import Study
-from mklbench.harness.worker import Worker
+from mklbench.harness.execution.executor import LocalExecutor
+from mklbench.harness.execution.worker import Worker
+from mklbench.harness.planning.study import Study
 from mklbench.records.store import Store
 from mklbench.studies import kind
 from mklbench.tracking.client import Location, pages
@@ -30,7 +30,7 @@ def _plan(settings):
 def outcomes(**settings):
     """A study's records and predictions, with no folder, report or MLflow."""
     plan = _plan(settings)
-    return list(map(Worker(plan.kit).run, plan.units))
+    return list(map(Worker(plan.payload).run, plan.units))
 
 
 def records(**settings):
@@ -41,7 +41,7 @@ def stored(folder, **settings):
     """A study's results, run in this process, with no report or MLflow."""
     plan, store = _plan(settings), Store(folder)
     store.begin(plan.manifest())
-    for unit, outcome in zip(plan.units, map(Worker(plan.kit).run, plan.units)):
+    for unit, outcome in zip(plan.units, map(Worker(plan.payload).run, plan.units)):
         store.save(unit.key, *outcome)
     return Results(folder)
 
@@ -51,7 +51,7 @@ def run_here(monkeypatch):
     ran = []
 
     def run(self, job, units, timeout):
-        worker = Worker(self.kit)
+        worker = Worker(self.payload)
         for unit in units:
             ran.extend([unit] * (job is Worker.run))
             yield unit, job(worker, unit)

@@ -20,7 +20,7 @@ def test_the_framework_names_no_penalty_but_the_estimators_default():
         for path, node in nodes("mklbench")
         if isinstance(node, ast.Constant) and node.value in names
     ]
-    assert found == [("recipe.py", "mixed")]
+    assert found == [("model_spec.py", "mixed")]
 
 
 def test_only_migrations_name_a_dataset_a_parameter_of_one_or_a_loss():

@@ -80,13 +80,13 @@ def shared_score(each: list[Comparison]) -> str:
     return alike[0] if alike else rowwise_metric(first.info.task).name
 
 
-def entrant(study: int, method: str) -> str:
+def study_method(study: int, method: str) -> str:
     return f"{study} {method}"
 
 
 @dataclass(frozen=True, eq=False)
 class Pooled(Comparison):
-    """The methods of studies with the same splits as one field, each named by `entrant`.
+    """The methods of studies with the same splits as one field, each named by `study_method`.
     The margins are those of `results`.
     """
 
@@ -95,7 +95,7 @@ class Pooled(Comparison):
     @cached_property
     def rows(self) -> pd.DataFrame:
         return pd.concat(
-            each.rows.assign(penalty=[entrant(study, label) for label in each.rows["penalty"]])
+            each.rows.assign(penalty=[study_method(study, label) for label in each.rows["penalty"]])
             for study, each in self.studies.items()
         )
 
@@ -110,7 +110,7 @@ class Pooled(Comparison):
     @cached_property
     def totals(self) -> dict[str, Totals]:
         return {
-            entrant(study, label): totals
+            study_method(study, label): totals
             for study, each in self.studies.items()
             for label, totals in each.totals.items()
         }

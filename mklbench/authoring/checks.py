@@ -13,7 +13,7 @@ from mklbench.authoring.penalty_checks import PenaltyChecks
 from mklbench.core.errors import InputError
 from mklbench.core.settings import Named, parse_spec, unknown
 from mklbench.extension.registry import SINGULAR, Category, registry
-from mklbench.fitting.method import Method
+from mklbench.fitting.methods.method import Method
 from mklbench.kernels.dictionaries import Dictionary
 from mklbench.kernels.functions import KernelFunction
 from mklbench.kernels.kernel import Kernel

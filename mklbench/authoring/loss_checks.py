@@ -10,7 +10,7 @@ from mklbench.authoring import examples
 from mklbench.authoring.examples import SPECTRA
 from mklbench.authoring.outcomes import Checks, Fault, NotApplicableError
 from mklbench.core.arrays import Array
-from mklbench.fitting.recipe import make_solvers
+from mklbench.fitting.model_spec import make_solvers
 from mklbench.objective.formula import Components, Expression
 from mklbench.objective.losses import Loss
 from mklbench.objective.penalty import Penalty

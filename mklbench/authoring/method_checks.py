@@ -11,10 +11,10 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
 from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset, Samples
-from mklbench.fitting.folds import inner_folds
-from mklbench.fitting.method import Fitted, Lesson, Method
-from mklbench.fitting.recipe import Options, Recipe
+from mklbench.fitting.methods.method import Fitted, Lesson, Method
+from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.folds import inner_folds
 from mklbench.kernels.default import Default
 
 TRAINING_ROWS, NEW_ROWS = 60, 12
@@ -59,7 +59,7 @@ class MethodChecks(Checks):
             return None
 
     def _fit(self, train: Dataset) -> Fitted:
-        training = Training(train, Recipe.of(train, Options(), Default(), None, None))
+        training = Training(train, ModelSpec.of(train, Options(), Default(), None, None))
         folds = cache(lambda: inner_folds(training, seed=0))
         lesson = Lesson(training, 0, folds, self.method.lam_rule("cv"))
         with one_thread():

@@ -14,7 +14,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
 from mklbench.data.dataset import Column, Dataset, Samples, Schema
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import Options, Recipe, make_loss, make_solvers
+from mklbench.fitting.model_spec import ModelSpec, Options, make_loss, make_solvers
 from mklbench.fitting.training import Training
 from mklbench.kernels.functions import Linear
 from mklbench.kernels.kernel import Kernel
@@ -281,7 +281,7 @@ def _trainings(penalty: Penalty, n: int = 40) -> list[Training]:
     )
     for target, classes in (y, ()), ((y > 0).astype(int), ("no", "yes")):
         data = Dataset(Samples(x), schema, target, classes)
-        training = Training(data, Recipe(Options(), kernels, make_loss(None, data.task)))
+        training = Training(data, ModelSpec(Options(), kernels, make_loss(None, data.task)))
         try:
             _adapted(training, penalty)
             found.append(training)
@@ -292,4 +292,4 @@ def _trainings(penalty: Penalty, n: int = 40) -> list[Training]:
 
 
 def _adapted(training: Training, penalty: Penalty) -> Adapted:
-    return training.adaptation(penalty, training.factored(training.recipe.kernels)).outputs[0]
+    return training.adaptation(penalty, training.factored(training.model_spec.kernels)).outputs[0]

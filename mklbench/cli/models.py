@@ -30,10 +30,10 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     from mklbench.extension.registry import registry
     from mklbench.fitting.assessment import assess
     from mklbench.fitting.coefficients import coefficients
-    from mklbench.fitting.learning import Learnt, learn
-    from mklbench.fitting.recipe import DEFAULT_PENALTY, make_solvers
-    from mklbench.harness.cases import make_recipe
-    from mklbench.harness.study import Study
+    from mklbench.fitting.methods.learning import TunedFit, learn
+    from mklbench.fitting.model_spec import DEFAULT_PENALTY, make_solvers
+    from mklbench.harness.planning.cases import make_model_spec
+    from mklbench.harness.planning.study import Study
     from mklbench.output.fit_summary import coefficient_lines, headline, held_out_lines
     from mklbench.output.text import printable
     from mklbench.tracking.bundle import kernel_plugins
@@ -46,30 +46,30 @@ def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
     registry().load_files(study.plugins)
     chosen, data = registry().create("penalties", penalty or DEFAULT_PENALTY), read_dataset(source)
     click.echo(printable(data.description), err=True)
-    recipe = make_recipe(study, data, "default")
-    kernel_plugins(recipe.kernels)  # refuses, before the fit, what could not be saved
+    model_spec = make_model_spec(study, data, "default")
+    kernel_plugins(model_spec.kernels)  # refuses, before the fit, what could not be saved
 
-    def learn_from(rows: Dataset) -> Learnt:
-        return learn(rows, recipe, chosen, study.lam, make_solvers(solver), study.seed)
+    def learn_from(rows: Dataset) -> TunedFit:
+        return learn(rows, model_spec, chosen, study.lam, make_solvers(solver), study.seed)
 
-    learnt = learn_from(data)
-    result = learnt.fit
+    tuned_fit = learn_from(data)
+    result = tuned_fit.fit
     about = {
         "penalty": result.penalty.spec,
         "lam": result.lam,
         "gap": result.gap,
-        "status": learnt.status,
+        "status": tuned_fit.status,
     }
-    save_model(learnt.model, out, about)
-    click.echo(headline(learnt))
+    save_model(tuned_fit.model, out, about)
+    click.echo(headline(tuned_fit))
     try:
-        lines = list(held_out_lines(assess(learnt, learn_from, study.seed), learnt))
+        lines = list(held_out_lines(assess(tuned_fit, learn_from, study.seed), tuned_fit))
     except InputError as reason:
         lines = [f"There is no held-out score, so the kernels kept are no finding: {reason}"]
-    lines += coefficient_lines(coefficients(learnt.model, data.samples), learnt.model)
+    lines += coefficient_lines(coefficients(tuned_fit.model, data.samples), tuned_fit.model)
     click.echo("\n".join(lines))
     click.echo(f"Model: {out}")
-    sys.exit(1 if learnt.status == "unconverged" else 0)
+    sys.exit(1 if tuned_fit.status == "unconverged" else 0)
 
 
 @click.command()

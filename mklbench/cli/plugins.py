@@ -16,7 +16,7 @@ def list_registered(plugins: tuple[str, ...]) -> None:
     """Show every registered penalty, dataset, loss and so on."""
     from mklbench.core.settings import spell, summary_line
     from mklbench.extension.registry import CATEGORIES, registry
-    from mklbench.harness.entrants import role_of
+    from mklbench.harness.planning.study_methods import role_of
     from mklbench.objective.penalty import Penalty
 
     registry().load_group("mklbench.experiments")

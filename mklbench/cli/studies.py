@@ -13,13 +13,13 @@ from mklbench.cli.declare import Decorator, listed, together
 from mklbench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from mklbench.harness.study import Study
+    from mklbench.harness.planning.study import Study
     from mklbench.studies.runner import Runner
 
 
 def _parse(kind: str, config: Path | None, **given: Any) -> tuple["Study", "Runner"]:
     from mklbench.data.source import Source
-    from mklbench.harness.study import Study, read_study
+    from mklbench.harness.planning.study import Study, read_study
     from mklbench.studies.runner import Runner
 
     settings = options.given(given)

@@ -23,12 +23,12 @@ from mklbench.core.errors import (
 from mklbench.core.threads import one_thread
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
-from mklbench.fitting.folds import row_losses
-from mklbench.fitting.learning import Learnt
+from mklbench.fitting.methods.learning import TunedFit
 from mklbench.fitting.metrics import R2, Accuracy, Auc, BalancedAccuracy, Metric, Rmse
 from mklbench.fitting.model import Model
-from mklbench.fitting.recipe import Recipe
+from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.rows import row_weights
+from mklbench.fitting.tuning.folds import row_losses
 from mklbench.kernels.kernel import Kernel
 
 FOLDS = 3
@@ -79,9 +79,9 @@ def block_of(kernel: Kernel) -> str:
     return kernel.view or kernel.name
 
 
-def assess(final: Learnt, learn: Callable[[Dataset], Learnt], seed: int) -> Assessment:
+def assess(final: TunedFit, learn: Callable[[Dataset], TunedFit], seed: int) -> Assessment:
     """`learn` is what made the `final` fit. Raises InputError if the rows are too few to split."""
-    data, recipe = final.training.data, final.training.recipe
+    data, model_spec = final.training.data, final.training.model_spec
     blocks = list(dict.fromkeys(block_of(part.kernel) for part in final.model.components))
     folds: list[_Scored] = []
     rows = np.empty(0, dtype=int)
@@ -95,7 +95,7 @@ def assess(final: Learnt, learn: Callable[[Dataset], Learnt], seed: int) -> Asse
         rows = np.append(rows, held_out)
         if _are_enough(data, rows):
             break
-    weights, groups = row_weights(data, recipe)[rows], splits.group_labels(data)[rows]
+    weights, groups = row_weights(data, model_spec)[rows], splits.group_labels(data)[rows]
 
     def gain(parts: Iterable[Array], level: float = LEVEL) -> Gain:
         return _mean(np.concatenate(list(parts)), weights, groups, level)
@@ -122,12 +122,12 @@ def _are_enough(data: Dataset, rows: Array) -> bool:
     return len(rows) >= ENOUGH_ROWS
 
 
-def _score(learnt: Learnt, data: Dataset, rows: Array, blocks: Sequence[str]) -> _Scored:
-    test, recipe = data.take(rows), learnt.training.recipe
-    model, baseline = learnt.model, learnt.training.without_kernels()
+def _score(tuned_fit: TunedFit, data: Dataset, rows: Array, blocks: Sequence[str]) -> _Scored:
+    test, model_spec = data.take(rows), tuned_fit.training.model_spec
+    model, baseline = tuned_fit.model, tuned_fit.training.without_kernels()
     outputs, baseline_outputs = model.outputs(test.samples), baseline.outputs(test.samples)
-    losses = _losses(recipe, model, test, outputs)
-    baseline_losses = _losses(recipe, baseline, test, baseline_outputs)
+    losses = _losses(model_spec, model, test, outputs)
+    baseline_losses = _losses(model_spec, baseline, test, baseline_outputs)
 
     parts: dict[str, Array] = {}
     for component in model.components:
@@ -135,7 +135,7 @@ def _score(learnt: Learnt, data: Dataset, rows: Array, blocks: Sequence[str]) ->
         parts[block] = parts.get(block, 0) + component(test.samples, model.encoder).T
 
     def rise_without(part: Array | float) -> Array:
-        return np.asarray(_losses(recipe, model, test, outputs - part) - losses)
+        return np.asarray(_losses(model_spec, model, test, outputs - part) - losses)
 
     ranked = model.calibration.ranking_scores(outputs) if model.calibration else outputs
     scores = {
@@ -143,9 +143,9 @@ def _score(learnt: Learnt, data: Dataset, rows: Array, blocks: Sequence[str]) ->
             metric.weighted(test.target, ranked, test.weights),
             metric.weighted(test.target, baseline_outputs, test.weights),
         )
-        for metric in _metrics(recipe, data)
+        for metric in _metrics(model_spec, data)
     }
-    shares = row_weights(test, recipe) / row_weights(test, recipe).sum()
+    shares = row_weights(test, model_spec) / row_weights(test, model_spec).sum()
     scores["loss"] = shares @ losses, shares @ baseline_losses
     return _Scored(
         scores,
@@ -153,27 +153,27 @@ def _score(learnt: Learnt, data: Dataset, rows: Array, blocks: Sequence[str]) ->
         baseline_losses,
         rise_without(sum(parts.values())),
         {block: rise_without(parts.get(block, 0.0)) for block in blocks},
-        learnt.status != "unconverged",
+        tuned_fit.status != "unconverged",
     )
 
 
-def _losses(recipe: Recipe, model: Model, test: Dataset, outputs: Array) -> Array:
+def _losses(model_spec: ModelSpec, model: Model, test: Dataset, outputs: Array) -> Array:
     """(n,) The log loss of a model that gives probabilities, and else its own loss."""
     if not (test.classes and model.log_odds):
-        return row_losses(recipe, test, outputs)
+        return row_losses(model_spec, test, outputs)
     scores = model.calibration.scores(outputs) if model.calibration else outputs
     chances = model.probabilities(scores)[np.arange(len(test)), test.target]
     return np.asarray(-np.log(np.maximum(chances, 1e-15)))
 
 
-def _metrics(recipe: Recipe, data: Dataset) -> list[Metric]:
+def _metrics(model_spec: ModelSpec, data: Dataset) -> list[Metric]:
     """The usual ones for the task, and the one that was tuned for."""
     usual: list[Metric] = []
     if data.classes:
-        usual = [BalancedAccuracy() if recipe.options.class_weight else Accuracy(), Auc()]
-    elif recipe.loss.estimates_target(data.target.astype(float)):
+        usual = [BalancedAccuracy() if model_spec.options.class_weight else Accuracy(), Auc()]
+    elif model_spec.loss.estimates_target(data.target.astype(float)):
         usual = [R2(), Rmse()]
-    return [*usual, recipe.metric] if recipe.metric else usual
+    return [*usual, model_spec.metric] if model_spec.metric else usual
 
 
 def _mean_scores(folds: Sequence[_Scored]) -> dict[str, tuple[float, float]]:

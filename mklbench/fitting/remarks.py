@@ -25,10 +25,10 @@ def remarks(training: Training, fit: Fit, tuned: bool) -> Iterator[Warning]:
 
 
 def _why_empty(training: Training, fit: Fit, tuned: bool) -> str:
-    solvers, stop = [fit.solver], training.recipe.options.stop
+    solvers, stop = [fit.solver], training.model_spec.options.stop
     path = training.path(fit.penalty, training.lams(fit.penalty, solvers), solvers, stop)
     if (useful := next((other for other in path if other.norms.any()), None)) is None:
-        return f"at no lam does any lower the {training.recipe.loss.name} loss on these rows"
+        return f"at no lam does any lower the {training.model_spec.loss.name} loss on these rows"
     if tuned:
         return "no fit with kernels did better on held-out rows"
     return (
@@ -42,7 +42,7 @@ def _rank(training: Training, fit: Fit) -> str:
     worst = int(np.argmax(factors.errors * factors.cut))
     remedy = (
         "without max_rank (--max-rank) it grows as needed"
-        if training.recipe.options.max_rank
+        if training.model_spec.options.max_rank
         else "more memory or max_rank (--max-rank) raises it"
     )
     return (

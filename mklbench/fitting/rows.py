@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset
-from mklbench.fitting.recipe import Recipe, class_weights
+from mklbench.fitting.model_spec import ModelSpec, class_weights
 
 
 def signed_targets(data: Dataset) -> Array:
@@ -19,14 +19,14 @@ def signed_targets(data: Dataset) -> Array:
     return np.array([np.where(data.target == c, 1.0, -1.0) for c in positives])
 
 
-def row_weights(data: Dataset, recipe: Recipe) -> Array:
+def row_weights(data: Dataset, model_spec: ModelSpec) -> Array:
     """Sample weights times class weights."""
     weights = np.ones(len(data)) if data.weights is None else data.weights
-    if data.classes and recipe.options.class_weight == "balanced":
+    if data.classes and model_spec.options.class_weight == "balanced":
         totals = np.bincount(data.target, weights)
         shares = totals[data.target] / totals[totals > 0].mean()
         return np.asarray(weights / np.where(shares > 0, shares, 1))
-    if data.classes and (by_class := class_weights(recipe.options, data.classes)):
+    if data.classes and (by_class := class_weights(model_spec.options, data.classes)):
         return np.asarray(weights * np.array(by_class)[data.target])
     return weights
 

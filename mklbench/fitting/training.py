@@ -12,12 +12,12 @@ from scipy.linalg import orth
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset, Samples
-from mklbench.fitting import memory
 from mklbench.fitting.calibration import Calibration
-from mklbench.fitting.clock import off_the_clock
 from mklbench.fitting.model import Model, free_rows
-from mklbench.fitting.recipe import Recipe
+from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.rescaling import Rescaled
+from mklbench.fitting.resources import memory
+from mklbench.fitting.resources.clock import off_the_clock
 from mklbench.fitting.rows import loss_rows, row_weights, signed_targets
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factors, factorise
@@ -139,21 +139,21 @@ class Fit:
 
 
 class Training:
-    def __init__(self, data: Dataset, recipe: Recipe) -> None:
-        self.data, self.recipe = data, recipe
+    def __init__(self, data: Dataset, model_spec: ModelSpec) -> None:
+        self.data, self.model_spec = data, model_spec
         self.encoder = Encoder.fit(data.samples, data.schema)
-        self._dictionary = recipe.kernels  # whose factors serve any part of it
+        self._dictionary = model_spec.kernels  # whose factors serve any part of it
         self._factors: dict[tuple[Kernels, int], Factors] = {}
         self._scales: Array | None = None
-        self._weigh(row_weights(data, recipe))
+        self._weigh(row_weights(data, model_spec))
 
     def _weigh(self, weights: Array) -> None:
-        data, recipe, self.weights = self.data, self.recipe, weights
+        data, model_spec, self.weights = self.data, self.model_spec, weights
         if not self.weights.any():
             raise InputError("every sample weight is zero")
         # Coded covariates may repeat each other or the constant, so fit a basis of their span.
         free = free_rows(data.samples, data.schema, self.encoder)
-        free[0] *= recipe.options.fit_intercept
+        free[0] *= model_spec.options.fit_intercept
         self.free_basis = orth(free[:, self.weights > 0], 1e-10).T
         self.free_basis *= np.where(self.free_basis[:, :1] < 0, -1, 1)
         self.free = self.free_basis @ free
@@ -167,7 +167,7 @@ class Training:
     def under(self, loss: Loss) -> "Training":
         """The same rows and factors, with another loss."""
         other = copy(self)
-        other.recipe, other._spaces = replace(self.recipe, loss=loss), {}
+        other.model_spec, other._spaces = replace(self.model_spec, loss=loss), {}
         return other
 
     def adaptation(self, penalty: Penalty, space: Space) -> Adaptation:
@@ -176,7 +176,9 @@ class Training:
             adapted = Adapted(penalty.in_units_of(space.unit), self._scales)
             return Adaptation([adapted] * len(space.problems))
         if (key := (id(penalty), space)) not in self._adaptations:
-            from mklbench.fitting.pilots import adapt  # pilots are themselves trained and tuned
+            from mklbench.fitting.tuning.pilots import (
+                adapt,  # pilots are themselves trained and tuned
+            )
 
             self._adaptations[key] = penalty, adapt(self, space, penalty.in_units_of(space.unit))
         return self._adaptations[key][1]
@@ -202,15 +204,15 @@ class Training:
     def on_kernels(self, kernels: Kernels) -> "Training":
         """With only these of the dictionary's kernels, which are not factored again."""
         part = copy(self)
-        part.recipe = replace(self.recipe, kernels=kernels)
+        part.model_spec = replace(self.model_spec, kernels=kernels)
         part._factors, part._spaces = dict(self._factors), {}
         return part
 
     def without_kernels(self) -> Model:
         """The best fit of the intercept and the covariates alone."""
-        space = self.factored((replace(self.recipe.kernels[0], leading=0),))
+        space = self.factored((replace(self.model_spec.kernels[0], leading=0),))
         free = np.array([fit_without_kernels(problem)[1] for problem in space.problems])
-        data, loss = self.data, self.recipe.loss
+        data, loss = self.data, self.model_spec.loss
         return Model(
             data.schema,
             data.classes,
@@ -222,14 +224,14 @@ class Training:
         )
 
     def space(self, penalty: Penalty, rank: int | None = None) -> Space:
-        kernels = penalty.space(self.recipe.kernels, self.data.schema)
+        kernels = penalty.space(self.model_spec.kernels, self.data.schema)
         return self.factored(kernels, rank, penalty.target_scale)
 
     def factored(self, kernels: Kernels, rank: int | None = None, unit: float = 1.0) -> Space:
         """Factored once, and then shared by every penalty and lam that uses the same kernels."""
-        rank = rank or self.recipe.options.rank
+        rank = rank or self.model_spec.options.rank
         if (
-            not self.recipe.options.max_rank
+            not self.model_spec.options.max_rank
             and rank < len(self.data) <= NEARLY_WHOLE * rank <= HIGHEST_RANK
         ):
             rank *= 2
@@ -240,7 +242,7 @@ class Training:
 
     def _factorise(self, kernels: Kernels, rank: int) -> Factors:
         if (kernels, rank) not in self._factors:
-            options, own = self.recipe.options.but(max_rank=rank), self._dictionary
+            options, own = self.model_spec.options.but(max_rank=rank), self._dictionary
             shared = kernels != own and not set(own).isdisjoint(
                 replace(k, leading=None) for k in kernels
             )
@@ -252,7 +254,7 @@ class Training:
         return self._factors[kernels, rank]
 
     def _pose(self, factors: Factors, kernels: Kernels, rank: int, unit: float) -> Space:
-        loss, problems = self.recipe.loss.in_units_of(unit), []
+        loss, problems = self.model_spec.loss.in_units_of(unit), []
         taken = {np.arange(len(self.data)).tobytes(): (factors.matrix, self.free)}
         for rows, y, weights, _ in self.loss_rows:
             if rows.tobytes() not in taken:
@@ -263,7 +265,7 @@ class Training:
 
     def higher_rank(self, penalty: Penalty, rank: int, copies: int = 1) -> int | None:
         """The next limit to try, if `rank` cuts a kernel and may grow."""
-        space, options = self.space(penalty, rank), self.recipe.options
+        space, options = self.space(penalty, rank), self.model_spec.options
         if options.max_rank or not space.factors.cut.any() or 2 * rank > HIGHEST_RANK:
             return None
         try:
@@ -274,7 +276,7 @@ class Training:
         return 2 * rank
 
     def lams(self, penalty: Penalty, solvers: Sequence[Solver]) -> Array:
-        space, count = self.space(penalty), self.recipe.options.n_lams
+        space, count = self.space(penalty), self.model_spec.options.n_lams
 
         def grid(problems: list[Problem], nulls: list[NullFit], own: Penalty) -> Array:
             solver = driver.choose(solvers, problems[0], own)
@@ -339,7 +341,7 @@ class Training:
 
     def fit(self, penalty: Penalty, lam: float | Array, solvers: Sequence[Solver]) -> Fit:
         """Where a kernel is cut, its rank grows until that hardly lowers the objective."""
-        stop = self.recipe.options.stop
+        stop = self.model_spec.options.stop
         fit = self.solve(penalty, lam, solvers, stop)
         while fit.converged and (rank := self.higher_rank(penalty, fit.space.rank)):
             before, fit = fit.objective, self.solve(penalty, lam, solvers, stop, rank)
@@ -349,7 +351,7 @@ class Training:
 
     def refit(self, fit: Fit, kept: Array) -> Fit:
         """The same penalty and lam, with only the kernels marked in `kept`."""
-        old, stop = fit.space, self.recipe.options.tuning_stop
+        old, stop = fit.space, self.model_spec.options.tuning_stop
         space = self._pose(old.factors.only(kept), old.kernels, old.rank, old.unit)
         refitted = self._solve(space, fit.penalty, fit.adaptation, fit.lam, [fit.solver], stop)
         return replace(refitted, calibration=fit.calibration)
@@ -362,8 +364,8 @@ class Training:
         return Model(
             self.data.schema,
             self.data.classes,
-            self.recipe.loss.spec,
-            self.recipe.loss.log_odds,
+            self.model_spec.loss.spec,
+            self.model_spec.loss.log_odds,
             self.encoder,
             tuple(components),
             np.concatenate([fit.b for fit in fits]) @ self.free_basis,

@@ -15,11 +15,11 @@ from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
 from mklbench.extension.registry import registry
-from mklbench.harness.cases import Planned
-from mklbench.harness.designs import Suite
-from mklbench.harness.entrants import create
-from mklbench.harness.fingerprint import digest
-from mklbench.harness.study import Study, plain
+from mklbench.harness.caching.fingerprint import digest
+from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.designs import Suite
+from mklbench.harness.planning.study import Study, plain
+from mklbench.harness.planning.study_methods import create
 from mklbench.objective.penalty import Penalty
 from mklbench.records.board import Entry, Question, Snapshot
 from mklbench.records.sheet import Sheet

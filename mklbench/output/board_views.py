@@ -10,8 +10,9 @@ import pandas as pd
 from mklbench.analysis.leaderboard import BOARD, VERDICTS, Leaderboard
 from mklbench.analysis.standings import Standings
 from mklbench.data.readers.wording import count
-from mklbench.output import board_figures, comparison_figures, text
-from mklbench.output.sections import Section
+from mklbench.output import board_figures, text
+from mklbench.output.report import comparison_figures
+from mklbench.output.report.sections import Section
 from mklbench.output.style import Picture
 from mklbench.output.tables import Table, estimate
 from mklbench.output.terminal import Line, Shown

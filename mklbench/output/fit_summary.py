@@ -4,29 +4,29 @@ from collections.abc import Iterator, Sequence
 
 from mklbench.fitting.assessment import FOLDS, Assessment
 from mklbench.fitting.coefficients import Coefficient
-from mklbench.fitting.learning import Learnt
+from mklbench.fitting.methods.learning import TunedFit
 from mklbench.fitting.model import Model
 from mklbench.output.text import printable
 
 MOST_BLOCKS = 10
 
 
-def headline(learnt: Learnt) -> str:
+def headline(tuned_fit: TunedFit) -> str:
     """The setting that was fitted, and how the solver ended."""
-    fit = learnt.fit
+    fit = tuned_fit.fit
     return (
-        f"{fit.penalty.spec} at lam {fit.lam:.3g}: {learnt.status}, gap {fit.gap:.0e}, "
+        f"{fit.penalty.spec} at lam {fit.lam:.3g}: {tuned_fit.status}, gap {fit.gap:.0e}, "
         f"{len(fit.components)} of {len(fit.space.kernels)} kernels kept."
     )
 
 
-def held_out_lines(found: Assessment, learnt: Learnt) -> Iterator[str]:
+def held_out_lines(found: Assessment, tuned_fit: TunedFit) -> Iterator[str]:
     """The scores beside the baseline's, the verdict, and the blocks that bear it out."""
-    baseline = "the covariates alone" if learnt.model.schema.covariates else "a constant"
+    baseline = "the covariates alone" if tuned_fit.model.schema.covariates else "a constant"
     folds = f"{FOLDS} folds" if found.folds == FOLDS else f"{found.folds} of {FOLDS} folds"
     yield f"Held-out scores, on {found.rows} rows in {folds}, each learnt anew from the others:"
     own, plain = ([f"{value:.4g}" for value in side] for side in zip(*found.scores.values()))
-    yield from _table([["", *found.scores], [learnt.fit.penalty.name, *own], [baseline, *plain]])
+    yield from _table([["", *found.scores], [tuned_fit.fit.penalty.name, *own], [baseline, *plain]])
     if not found.converged:
         yield "Some of those fits fell short of their tolerance."
     change = f"the loss changes by {-found.gain.value:+.3g} ±{found.gain.half_width:.2g} (95%)"

@@ -8,7 +8,8 @@ import pandas as pd
 
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.overview import places
-from mklbench.output import latex, text
+from mklbench.output import text
+from mklbench.output.report import latex
 from mklbench.records.columns import PLAIN_SCORES, limits
 
 MARKED = "The best is bold, and those that cannot be ruled out as best are underlined."

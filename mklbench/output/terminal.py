@@ -13,7 +13,8 @@ from rich.text import Text
 from mklbench.analysis import findings
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.results import Results
-from mklbench.output import curve_tables, tables
+from mklbench.output import tables
+from mklbench.output.report import curve_tables
 from mklbench.output.text import printable
 from mklbench.records.columns import BRIEF, BRIEF_WITH_TRUTH, COSTS
 

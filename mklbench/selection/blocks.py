@@ -8,7 +8,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
 from mklbench.data.dataset import Dataset, Schema
-from mklbench.fitting.recipe import Recipe
+from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.training import Fit, Kernels, Training
 from mklbench.fitting.wild import without_stray_targets
 from mklbench.kernels import dictionaries
@@ -49,9 +49,9 @@ class Blocks:
     places: dict[Key, int]
 
     @classmethod
-    def of(cls, data: Dataset, recipe: Recipe) -> "Blocks":
-        kernels = _separable(recipe.kernels, data.schema)
-        training = Training(without_stray_targets(data), replace(recipe, kernels=kernels))
+    def of(cls, data: Dataset, model_spec: ModelSpec) -> "Blocks":
+        kernels = _separable(model_spec.kernels, data.schema)
+        training = Training(without_stray_targets(data), replace(model_spec, kernels=kernels))
         training.factored(kernels)
         names = {_key(kernel): _name(kernel, data.schema) for kernel in kernels}
         return cls(training, tuple(names.values()), {key: j for j, key in enumerate(names)})
@@ -64,7 +64,7 @@ class Blocks:
         return np.array([self.places.get(_key(kernel), -1) for kernel in kernels])
 
     def kernels(self, chosen: Collection[int]) -> Kernels:
-        every = self.training.recipe.kernels
+        every = self.training.model_spec.kernels
         return tuple(kernel for kernel in every if self.places[_key(kernel)] in chosen)
 
     def columns(self, block: int) -> list[int]:

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
-from mklbench.fitting.folds import Fold
 from mklbench.fitting.model import Model
+from mklbench.fitting.tuning.folds import Fold
 from mklbench.records.selection import Estimate
 from mklbench.selection.held_out import CrossValidation, Stage
 

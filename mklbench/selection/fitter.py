@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mklbench.core.arrays import Array
 from mklbench.fitting.training import Fit, Training
-from mklbench.fitting.units import unit_free
+from mklbench.fitting.tuning.target_scale import unit_free
 from mklbench.objective.penalty import Penalty
 from mklbench.solvers.base import Solver
 
@@ -22,7 +22,9 @@ class Fitter:
     @classmethod
     def on(cls, training: Training, penalty: Penalty, solvers: Sequence[Solver]) -> "Fitter":
         """Such that the units of the target do not matter."""
-        own, *variants = unit_free(training, [penalty, *penalty.variants(training.recipe.kernels)])
+        own, *variants = unit_free(
+            training, [penalty, *penalty.variants(training.model_spec.kernels)]
+        )
         return cls(own, solvers, variants)
 
     def lams(self, training: Training, variant: Penalty | None = None) -> Array:
@@ -31,14 +33,14 @@ class Fitter:
     def path(
         self, training: Training, lams: Array, variant: Penalty | None = None
     ) -> Iterator[Fit]:
-        stop = training.recipe.options.tuning_stop
+        stop = training.model_spec.options.tuning_stop
         for fit in training.path(variant or self.penalty, lams, self.solvers, stop):
             self.unconverged += not fit.converged
             yield fit
 
     def beside(self, fit: Fit, training: Training, lam: float) -> Fit:
         """The same penalty at another lam, on the rows of `fit`, which is its start."""
-        stop = training.recipe.options.tuning_stop
+        stop = training.model_spec.options.tuning_stop
         other = training.solve(fit.penalty, lam, self.solvers, stop, start=fit)
         self.unconverged += not other.converged
         return other

@@ -9,10 +9,10 @@ from scipy import stats
 
 from mklbench.core.arrays import Array
 from mklbench.data import splits
-from mklbench.fitting.folds import Fold
 from mklbench.fitting.metrics import R2, Accuracy, BalancedAccuracy, predicted_class
 from mklbench.fitting.rows import signed_targets
 from mklbench.fitting.training import Fit, Training
+from mklbench.fitting.tuning.folds import Fold
 from mklbench.objective.penalty import Penalty
 from mklbench.records.selection import Estimate
 from mklbench.selection.blocks import Blocks
@@ -67,8 +67,8 @@ class CrossValidation:
         self.data = data = self.training.data
         self.folds, self._fold = list[Fold](), np.empty(len(data), dtype=int)
         for k, (rows, held) in enumerate(splits.folds(data, FOLDS, seed)):
-            part = Training(data.take(rows), self.training.recipe)
-            part.factored(part.recipe.kernels)
+            part = Training(data.take(rows), self.training.model_spec)
+            part.factored(part.model_spec.kernels)
             self.folds.append(Fold(part, data.take(held)))
             self._fold[held] = k
         self._subjects = splits.group_labels(data)
@@ -109,14 +109,18 @@ class CrossValidation:
 
     def losses(self, outputs: Array) -> Array:
         """(n,)"""
-        pairs, loss = zip(signed_targets(self.data), outputs.T), self.training.recipe.loss
+        pairs, loss = zip(signed_targets(self.data), outputs.T), self.training.model_spec.loss
         return np.asarray(np.mean([loss.excess(y, f) for y, f in pairs], axis=0))
 
     @property
     def metric(self) -> str:
         if not self.data.classes:
             return R2.name
-        return BalancedAccuracy.name if self.training.recipe.options.class_weight else Accuracy.name
+        return (
+            BalancedAccuracy.name
+            if self.training.model_spec.options.class_weight
+            else Accuracy.name
+        )
 
     def scores(self, outputs: Array) -> Array:
         """(n,) Their `mean` is the metric."""

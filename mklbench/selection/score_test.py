@@ -40,7 +40,7 @@ class ScoreTest:
         self.level = level
         self._blocks, self._training = blocks, blocks.training
         self.known = Known.of(blocks.training)
-        kernels = blocks.training.recipe.kernels
+        kernels = blocks.training.model_spec.kernels
         self._factors = blocks.training.factored(kernels).factors
         self._owners = blocks.owners(kernels)[self._factors.spectra.owner]
         self._features: dict[int, Array] = {}

@@ -9,7 +9,7 @@ from mklbench.analysis import findings
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
 from mklbench.core.settings import Named, summary_line
-from mklbench.harness.study import Study
+from mklbench.harness.planning.study import Study
 from mklbench.output.style import Picture
 from mklbench.output.tables import Table
 from mklbench.records.files import visible, write_atomically

@@ -10,10 +10,10 @@ import pandas as pd
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.settings import unknown
-from mklbench.harness.plan import Plan
-from mklbench.harness.scheme import Scheme
-from mklbench.harness.study import Study
-from mklbench.output.sections import Section
+from mklbench.harness.planning.plan import Plan
+from mklbench.harness.planning.scheme import Scheme
+from mklbench.harness.planning.study import Study
+from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Shown
 from mklbench.records.board import Snapshot
 from mklbench.studies import kinds

@@ -7,7 +7,7 @@ from rich.console import Console
 from mklbench.analysis.predictions import predictions
 from mklbench.analysis.results import Results
 from mklbench.output import terminal
-from mklbench.output.report import report_files
+from mklbench.output.report.page import report_files
 from mklbench.output.text import to_csv
 from mklbench.studies.kind import kind_named
 

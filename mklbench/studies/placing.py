@@ -13,9 +13,9 @@ from mklbench.data.readers.wording import count
 from mklbench.data.source import Source
 from mklbench.extension.registry import registry
 from mklbench.harness.board import Board, the_board
-from mklbench.harness.designs import RealData, Suite
-from mklbench.harness.entrants import entrants
-from mklbench.harness.study import Study
+from mklbench.harness.planning.designs import RealData, Suite
+from mklbench.harness.planning.study import Study
+from mklbench.harness.planning.study_methods import study_methods
 from mklbench.records.manifest import Manifest
 from mklbench.records.sheet import Sheet
 from mklbench.records.store import Store
@@ -53,7 +53,7 @@ def read(study: Study, out: Path | None) -> Results:
         main="comparison",
         protocol=board.study.protocol.stored(),
         datasets={name: sheet.info for name, sheet in sheets.items()},
-        methods={k: each.info for k, each in entrants(stored, usual_baselines=False).items()},
+        methods={k: each.info for k, each in study_methods(stored, usual_baselines=False).items()},
         metrics={},
         versions=next(iter(sheets.values())).versions,
         study=board.study.but(penalties=(), datasets=list(sheets)).to_toml(),
@@ -99,7 +99,7 @@ def with_newcomers(study: Study, runner: Runner) -> Study:
 
 
 def _new_penalties(board: Board) -> list[str]:
-    registered = entrants(Study(penalties=("all",)), usual_baselines=False)
+    registered = study_methods(Study(penalties=("all",)), usual_baselines=False)
     return [label for label in registered if label not in board.methods]
 
 

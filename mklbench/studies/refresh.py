@@ -5,11 +5,11 @@ from contextlib import closing
 
 from mklbench.core.settings import unknown
 from mklbench.harness.board import Board, Place
-from mklbench.harness.cases import Planned
-from mklbench.harness.job import Lost
-from mklbench.harness.plan import Plan
-from mklbench.harness.study import Study
-from mklbench.harness.worker import Worker
+from mklbench.harness.execution.job import Lost
+from mklbench.harness.execution.worker import Worker
+from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.plan import Plan
+from mklbench.harness.planning.study import Study
 from mklbench.records.board import Entry
 from mklbench.records.manifest import DatasetInfo, Manifest
 from mklbench.records.record import Record
@@ -52,7 +52,7 @@ def refresh(board: Board, study: Study, runner: Runner, dry_run: bool = False) -
             references: dict[object, Record] = {}
             for unit, outcome in executor.run(Worker.run, todo, runner.unit_timeout):
                 record = (
-                    unit.record(plan.kit, "failed", outcome.reason)
+                    unit.record(plan.payload, "failed", outcome.reason)
                     if isinstance(outcome, Lost)
                     else outcome.record
                 )

@@ -15,16 +15,16 @@ from rich.progress import MofNCompleteColumn, Progress
 from mklbench.analysis.findings import listed
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
-from mklbench.fitting import memory
-from mklbench.harness.continuation import continued
-from mklbench.harness.executor import Executor, LocalExecutor
-from mklbench.harness.fingerprint import digest
-from mklbench.harness.job import Lost
-from mklbench.harness.plan import Plan
-from mklbench.harness.probing import probe
-from mklbench.harness.study import Study
-from mklbench.harness.unit import Outcome, Unit
-from mklbench.harness.worker import Worker
+from mklbench.fitting.resources import memory
+from mklbench.harness.caching.fingerprint import digest
+from mklbench.harness.execution.executor import Executor, LocalExecutor
+from mklbench.harness.execution.job import Lost
+from mklbench.harness.execution.probing import probe
+from mklbench.harness.execution.unit import Outcome, Unit
+from mklbench.harness.execution.worker import Worker
+from mklbench.harness.planning.continuation import continued
+from mklbench.harness.planning.plan import Plan
+from mklbench.harness.planning.study import Study
 from mklbench.output.text import printable
 from mklbench.records.manifest import Manifest
 from mklbench.records.store import Store
@@ -75,9 +75,9 @@ class Runner:
     def dry_run(self, study: Study) -> str:
         plan, store, todo = self._prepare(study)
         gigabytes = plan.gigabytes()
-        plan.kit.require_portable()
-        with closing(LocalExecutor(plan.kit, 1)) as executor:
-            fits = probe(executor, plan.kit, todo, self.unit_timeout)
+        plan.payload.require_portable()
+        with closing(LocalExecutor(plan.payload, 1)) as executor:
+            fits = probe(executor, plan.payload, todo, self.unit_timeout)
         return (
             f"{len(todo):,} of {len(plan.units):,} units are left to run in {store.folder}: "
             f"about {fits:,} fits, and about {gigabytes:.2g} GB for each worker's kernels."
@@ -97,8 +97,8 @@ class Runner:
             self.say(f"{done:,} of {len(plan.units):,} units are already done.")
         most = len(plan.units) if plan.extensible else len(todo)
         with closing(self.executor(plan, most)) as executor:
-            named = [unit for unit in todo if plan.entrants[unit.method].named]
-            probe(executor, plan.kit, named, self.unit_timeout)
+            named = [unit for unit in todo if plan.study_methods[unit.method].named]
+            probe(executor, plan.payload, named, self.unit_timeout)
             with self._lock(store.folder), ExitStack() as stack:
                 manifest = _begin(store, plan)
                 tracker = stack.enter_context(tracking(location, store.folder, manifest))
@@ -118,7 +118,7 @@ class Runner:
                     )
         if not (earlier := len(manifest.units) - len(plan.units)):
             return whole
-        others = [label for label in manifest.methods if label not in plan.entrants]
+        others = [label for label in manifest.methods if label not in plan.study_methods]
         self.say(
             f"The files in {store.folder} also cover {earlier:,} earlier units"
             f"{f', with {listed(others)}' if others else ''}; `mklbench report {store.folder}` "
@@ -149,7 +149,7 @@ class Runner:
             finished = executor.run(Worker.run, todo, self.unit_timeout)
             for unit, outcome in bar.track(finished, len(todo), description="Fitting"):
                 if isinstance(outcome, Lost):
-                    outcome = Outcome(unit.record(plan.kit, "failed", outcome.reason))
+                    outcome = Outcome(unit.record(plan.payload, "failed", outcome.reason))
                 store.save(unit.key, *outcome)
                 tracker.add(unit.key)
                 left[unit.dataset] -= 1
@@ -159,18 +159,18 @@ class Runner:
                     bar.live.start()
 
     def executor(self, plan: Plan, units: int) -> Executor:
-        plan.kit.require_portable()
+        plan.payload.require_portable()
         if self.scheduler:
             try:
-                from mklbench.harness.cluster import DaskExecutor
+                from mklbench.harness.execution.cluster import DaskExecutor
             except ImportError:
                 raise InputError(
                     "--scheduler needs the dask extra: pip install distributed"
                 ) from None
-            return DaskExecutor(plan.kit, self.scheduler)
+            return DaskExecutor(plan.payload, self.scheduler)
         fitting = max(1, int(memory.available(plan.study) / max(plan.gigabytes(), 1e-9)))
         jobs = self.jobs if self.jobs and self.jobs > 0 else loky.cpu_count()
-        return LocalExecutor(plan.kit, min(jobs, fitting, units))
+        return LocalExecutor(plan.payload, min(jobs, fitting, units))
 
     def _lock(self, folder: Path) -> FileLock:
         """One process at a time writes a study's folder and its experiment."""
@@ -233,6 +233,6 @@ def _left(plan: Plan, store: Store) -> list[Unit]:
         record, info = store.load(unit.key), plan.cases[unit.dataset].info
         if record is None or store.lacks_predictions(unit.key, record, info):
             return False
-        return record.converged if plan.entrants[unit.method].named else record.final
+        return record.converged if plan.study_methods[unit.method].named else record.final
 
     return [unit for unit in plan.units if not is_done(unit)]

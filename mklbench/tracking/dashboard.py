@@ -8,8 +8,8 @@ from typing import Any
 
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
-from mklbench.harness.fingerprint import digest
-from mklbench.output import sheet, sheets
+from mklbench.harness.caching.fingerprint import digest
+from mklbench.output.dashboard import page, tabs
 from mklbench.output.text import printable
 from mklbench.records.store import Store
 from mklbench.tracking import views
@@ -104,13 +104,13 @@ def _together(
 ) -> dict[str, str]:
     """The page is made from the folders, and kept in one run of the first study's experiment."""
     results = {name: Results(folder) for name, folder in folders.items()}
-    if not (shown := sheets.of_studies(results)):
+    if not (shown := tabs.of_studies(results)):
         raise InputError("these studies have no results to compare")
     alone = {f"{name} alone": next(iter(each.values())) for name, each in own.items() if each}
     first, key = next(iter(experiments.values())), digest([r.manifest.id for r in results.values()])
     found = client.search_runs([first.experiment_id], f"tags.`{TOGETHER_TAG}` = '{key}'")
     tags, name = {"level": "studies", TOGETHER_TAG: key}, " and ".join(folders)[:200]
     run = (found[0] if found else client.create_run(first.experiment_id, None, tags, name)).info
-    client.log_text(run.run_id, sheet.page(list(folders), shown, {"": alone}, []), views.PAGE)
+    client.log_text(run.run_id, page.page(list(folders), shown, {"": alone}, []), views.PAGE)
     client.set_terminated(run.run_id)
     return {"the studies together": _link(location, first, run.run_id, views.PAGE)} | alone

@@ -9,7 +9,7 @@ import pandas as pd
 from mklbench.analysis import curves
 from mklbench.analysis.comparison import Comparison, comparisons
 from mklbench.analysis.results import Results, converged
-from mklbench.harness.fingerprint import digest
+from mklbench.harness.caching.fingerprint import digest
 from mklbench.output.style import colours
 from mklbench.output.text import printable, slug
 from mklbench.records.columns import COLUMNS, QUANTITIES, of_metric

@@ -13,8 +13,8 @@ from pathlib import Path
 from mklbench.analysis import findings
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
-from mklbench.harness.fingerprint import digest
-from mklbench.output import sheet, sheets
+from mklbench.harness.caching.fingerprint import digest
+from mklbench.output.dashboard import page, tabs
 from mklbench.output.text import printable
 from mklbench.records.manifest import Manifest
 from mklbench.records.store import STUDY_FILE, Store
@@ -134,9 +134,9 @@ class Mirror:
         links = {"": {"Report": views.REPORT} if views.REPORT in files else {}}
         for view in saved:
             links.setdefault(view.dataset, {})[view.title] = views.link(self.experiment, view.key)
-        if shown := sheets.of_study(displayed := results.displayed()):
+        if shown := tabs.of_study(displayed := results.displayed()):
             name, notes = results.folder.resolve().name, list(findings.notes(displayed))
-            files[views.PAGE] = sheet.page([printable(name)], shown, links, notes).encode()
+            files[views.PAGE] = page.page([printable(name)], shown, links, notes).encode()
         return files
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mklbench.analysis.results import Results
-from mklbench.output.sheets import RECOVERY
+from mklbench.output.dashboard.tabs import RECOVERY
 from mklbench.output.text import printable
 from mklbench.tracking import layout
 

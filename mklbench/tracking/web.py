@@ -1,4 +1,4 @@
-"""What `mklbench ui` adds to MLflow's server: logged pages at full size, and manners.js."""
+"""What `mklbench ui` adds to MLflow's server: logged pages at full size, and its patches."""
 
 import os
 import tempfile
@@ -30,7 +30,7 @@ def create_app() -> Any:
         if flask.request.path != "/":
             return None
         index = Path(app.static_folder, "index.html").read_text("utf-8")
-        script = Path(__file__).with_name("manners.js").read_text("utf-8")
+        script = Path(__file__).with_name("mlflow_ui_patches.js").read_text("utf-8")
         return index.replace("</head>", f"<script>{script}</script></head>")
 
     names = f"<any({views.PAGE!r}, {views.REPORT!r}):name>"

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from mklbench.analysis.contest import Contest, Rules
-from mklbench.harness.study import Study
+from mklbench.harness.planning.study import Study
 
 LOOKS = Study(repeats="auto").looks
 

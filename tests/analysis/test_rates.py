@@ -8,7 +8,7 @@ import pytest
 from support import rows, stored
 
 from mklbench.analysis import curves
-from mklbench.output import curve_figures
+from mklbench.output.report import curve_figures
 from mklbench_datasets.sobolev import SobolevClasses
 from mklbench_papers.bernstein import flattest_growth, kappa
 

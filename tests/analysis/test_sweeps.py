@@ -9,8 +9,8 @@ from support import rows, stored
 import mklbench as mb
 from mklbench.analysis.comparison import comparisons
 from mklbench.analysis.sweeps import sweeps
-from mklbench.harness.study import Study
-from mklbench.output import sweep_views
+from mklbench.harness.planning.study import Study
+from mklbench.output.report import sweep_views
 from mklbench.studies.kind import plan
 from mklbench_datasets.additive import AdditiveRegression
 

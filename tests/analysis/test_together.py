@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from support import stored
 
-from mklbench.output import sheet, sheets
+from mklbench.output.dashboard import page, tabs
 
 SMALL = {"datasets": "additive:n=40:M=4", "repeats": 4, "test_rows": 2000, "lam": 0.03}
 
@@ -15,7 +15,7 @@ def first(tmp_path_factory):
 
 
 def differences(first, second):
-    (found,) = sheets.of_studies({"a": first, "b": second})
+    (found,) = tabs.of_studies({"a": first, "b": second})
     return found, {p.subtitle: p.marks for p in reversed(found.panels) if p.title == "Difference"}
 
 
@@ -34,11 +34,11 @@ def test_other_splits_are_not_paired_and_names_stay_text(first, tmp_path):
     shown, found = differences(first, second)
     assert not found
     assert "its splits differ: b" in shown.key
-    assert "<img" not in sheet.page(["<img>", "b"], [shown], {}, [])
+    assert "<img" not in page.page(["<img>", "b"], [shown], {}, [])
 
 
 def test_other_data_under_one_name_are_not_set_side_by_side(first, tmp_path):
     second = stored(tmp_path, penalties="l1", **SMALL)
     second.datasets = {name: info.but(hash="other") for name, info in second.datasets.items()}
-    titles = [each.title for each in sheets.of_studies({"a": first, "b": second})]
+    titles = [each.title for each in tabs.of_studies({"a": first, "b": second})]
     assert titles == ["additive:n=40:M=4 (a only)", "additive:n=40:M=4 (b only)"]

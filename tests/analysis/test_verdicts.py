@@ -12,8 +12,9 @@ from mklbench.analysis import findings, overview
 from mklbench.analysis.comparison import Comparison, comparisons, verdicts
 from mklbench.analysis.contest import Contest, Rules
 from mklbench.fitting.training import Training
-from mklbench.harness.scoring import pseudo_values
-from mklbench.output import overview_views, terminal
+from mklbench.harness.measuring.scoring import pseudo_values
+from mklbench.output import terminal
+from mklbench.output.report import overview_views
 
 X = np.random.default_rng(0).normal(size=(80, 3))
 Y = X[:, 0] + np.random.default_rng(1).normal(size=80)

@@ -9,10 +9,10 @@ from workloads import drawn
 
 import mklbench as mb
 from mklbench.extension.registry import registry
-from mklbench.fitting.folds import inner_folds
-from mklbench.fitting.recipe import Options, Recipe, make_loss, make_solvers
+from mklbench.fitting.model_spec import ModelSpec, Options, make_loss, make_solvers
 from mklbench.fitting.training import Training
-from mklbench.fitting.tuning import tune
+from mklbench.fitting.tuning.folds import inner_folds
+from mklbench.fitting.tuning.tuner import tune
 
 ROUNDS = 2
 
@@ -48,7 +48,7 @@ def test_formulas(benchmark, record, monkeypatch, M, loss):
     data, kernels = drawn(f"grouped:M={M}:sparsity={min(M // 2, 9)}:overlap=1", 300)
     if loss == "logistic":
         data = mb.Dataset(data.samples, data.schema, (data.target > 0).astype(int), ("-", "+"))
-    training = Training(data, Recipe(Options(), kernels, make_loss(loss, data.task)))
+    training = Training(data, ModelSpec(Options(), kernels, make_loss(loss, data.task)))
     folds = inner_folds(training, 0)
     specs = [Weighted, WeightedTerms, "l1", "slope", "sparse-group", "latent-group"]
 

@@ -10,7 +10,7 @@ from support import numbers
 MANY = """
 import json, sys, time, psutil
 from mklbench.records.store import Store
-from mklbench.harness.study import Study
+from mklbench.harness.planning.study import Study
 from mklbench.studies.runner import Runner
 
 save, marks, me = Store.save, [], psutil.Process()

@@ -9,7 +9,7 @@ from workloads import ten_lams, training
 
 from mklbench import Stop
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import make_solvers
+from mklbench.fitting.model_spec import make_solvers
 
 
 @pytest.mark.benchmark(timer=time.process_time)

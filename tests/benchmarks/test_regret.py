@@ -8,7 +8,7 @@ import pytest
 import tuned_errors
 
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import Options, Recipe, make_kernels, make_loss, make_solvers
+from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels, make_loss, make_solvers
 from mklbench.fitting.training import Training
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -17,11 +17,11 @@ DENSE = 30  # values of lam, for each setting in the penalty's grid
 
 def least_error(penalty, loss, design, train, test):
     kernels = make_kernels(design.dictionary(), train)
-    recipe = Recipe(Options(n_lams=DENSE), kernels, make_loss(loss, train.task))
-    rows, solvers, errors = Training(train, recipe), make_solvers("auto"), []
+    model_spec = ModelSpec(Options(n_lams=DENSE), kernels, make_loss(loss, train.task))
+    rows, solvers, errors = Training(train, model_spec), make_solvers("auto"), []
     for variant in registry().create("penalties", penalty).variants(kernels):
         lams = rows.lams(variant, solvers)
-        fits = list(rows.path(variant, lams, solvers, recipe.options.tuning_stop))
+        fits = list(rows.path(variant, lams, solvers, model_spec.options.tuning_stop))
         errors += [
             tuned_errors.error(design, test, f[:, 0]) for f in rows.scores(fits, test.samples)
         ]

@@ -11,7 +11,7 @@ from workloads import WORKLOADS, breast_cancer, ten_lams, training
 
 from mklbench import MKLClassifier, Progress, Stop
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import make_solvers
+from mklbench.fitting.model_spec import make_solvers
 from mklbench.objective import problem as problems
 from mklbench.solvers.reference import Program
 

@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 
 from mklbench import Column, Dataset, Gaussian, Kernel, Samples, Schema
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import Options, Recipe, make_kernels, make_loss
+from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels, make_loss
 from mklbench.fitting.training import Training
 from mklbench.solvers.entry import path_start
 
@@ -60,7 +60,7 @@ def training(workload, loss):
     data, kernels, options = WORKLOADS[workload]()
     if loss == "squared":
         data = Dataset(data.samples, data.schema, 2.0 * data.target - 1)
-    return Training(data, Recipe(options, kernels, make_loss(loss, data.task)))
+    return Training(data, ModelSpec(options, kernels, make_loss(loss, data.task)))
 
 
 def ten_lams(rows, penalty):

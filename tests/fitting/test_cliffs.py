@@ -48,7 +48,7 @@ def test_a_final_fit_beyond_its_folds_cliff_gives_way_to_the_next_best(monkeypat
     x, y = draw(0, 60)
     first = mb.MKLRegressor("mcp:a=30", kernels="linear").fit(x, y + x[:, 0])
     monkeypatch.setattr(
-        "mklbench.fitting.tuning.is_foreseen", lambda fit, _: fit.lam > 1.5 * first.lam_
+        "mklbench.fitting.tuning.tuner.is_foreseen", lambda fit, _: fit.lam > 1.5 * first.lam_
     )
     second = mb.MKLRegressor("mcp:a=30", kernels="linear").fit(x, y + x[:, 0])
     assert second.lam_ > 1.5 * first.lam_

@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 
 from mklbench import InputError, MKLRegressor, make_dataset
-from mklbench.fitting import limits, memory
-from mklbench.fitting.recipe import Options, make_kernels
+from mklbench.fitting.model_spec import Options, make_kernels
+from mklbench.fitting.resources import limits, memory
 
 PLENTY = Options(memory_limit=1000)
 GB = 10**9

@@ -8,9 +8,9 @@ from support import rows
 
 from mklbench import Design, Spectra
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import Options, Recipe, make_kernels
-from mklbench.harness.schedules import critical_radii
-from mklbench.harness.truth import Judge, Oracle
+from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels
+from mklbench.harness.measuring.schedules import critical_radii
+from mklbench.harness.measuring.truth import Judge, Oracle
 from mklbench.objective.losses import Hinge, Squared
 from mklbench_datasets.additive import AdditiveRegression
 from mklbench_datasets.gaussian import GaussianClasses, Kloft
@@ -53,9 +53,9 @@ def test_a_large_fit_finds_the_closed_form_oracle():
         def oracle(self, x, loss):
             return None
 
-    design, recipe = GaussianClasses(M=8), Recipe(Options(), (), Hinge())
+    design, model_spec = GaussianClasses(M=8), ModelSpec(Options(), (), Hinge())
     test = design.draw(50_000, np.random.default_rng(0))
-    errors = Judge(Oracle(design, recipe), test)(Oracle(Unknown(M=8), recipe)(test))
+    errors = Judge(Oracle(design, model_spec), test)(Oracle(Unknown(M=8), model_spec)(test))
     assert abs(errors.excess_risk) < 3e-4
     assert errors.l2_error < 2e-3
 
@@ -63,7 +63,7 @@ def test_a_large_fit_finds_the_closed_form_oracle():
 def test_excess_squared_risk_is_the_l2_error():
     design = AdditiveRegression()
     test = design.draw(500, np.random.default_rng(0))
-    judge = Judge(Oracle(design, Recipe(Options(), (), Squared())), test)
+    judge = Judge(Oracle(design, ModelSpec(Options(), (), Squared())), test)
     errors = judge(design.mean(test.samples.table) + 0.3)
     assert (errors.excess_risk, errors.l2_error) == pytest.approx((0.09, 0.09))
 

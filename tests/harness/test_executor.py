@@ -14,18 +14,18 @@ from support import gone, records, wait_for
 
 from mklbench import Adapted, InputError
 from mklbench.core.threads import ONE_THREAD
-from mklbench.harness.executor import LocalExecutor
-from mklbench.harness.study import Study
-from mklbench.harness.unit import Unit, Wants
-from mklbench.harness.worker import Worker
+from mklbench.harness.execution.executor import LocalExecutor
+from mklbench.harness.execution.unit import Measurements, Unit
+from mklbench.harness.execution.worker import Worker
+from mklbench.harness.planning.study import Study
 from mklbench.studies import kind
 from mklbench.studies.runner import Runner
 from mklbench_penalties.l1 import L1
 
-UNIT = Unit("key", "data", "method", 0, None, None, Wants.SCORES)
+UNIT = Unit("key", "data", "method", 0, None, None, Measurements.SCORES)
 THREADED = """
 import threading
-from mklbench.harness.process import may_fork
+from mklbench.harness.execution.process import may_fork
 
 alone = may_fork()
 threading.Thread(target=threading.Event().wait, daemon=True).start()
@@ -47,7 +47,7 @@ def test_a_worker_that_cannot_start_says_why():
 
 def test_a_workers_children_end_with_it():
     with closing(
-        LocalExecutor(kind.plan(Study(datasets="wine", penalties="l1")).kit, 1)
+        LocalExecutor(kind.plan(Study(datasets="wine", penalties="l1")).payload, 1)
     ) as executor:
         words = [sys.executable, "-c", "import time; time.sleep(999)"]
         ((_, pid),) = executor.run(lambda *_: subprocess.Popen(words).pid, [UNIT], 60)
@@ -64,9 +64,8 @@ def test_a_process_with_a_second_thread_does_not_fork():
 
 def test_python_does_not_wait_for_workers_that_were_left_open():
     """As they are when a second Ctrl-C strikes while they are being closed."""
-    script = (
-        "from mklbench.harness.process import WorkerProcess\nworker = WorkerProcess(None, False)\n"
-    )
+    script = "from mklbench.harness.execution.process import WorkerProcess\n"
+    script += "worker = WorkerProcess(None, False)\n"
     assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
 
 

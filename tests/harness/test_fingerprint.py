@@ -12,9 +12,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import mklbench as mb
-from mklbench.harness import code
-from mklbench.harness.fingerprint import Fingerprint, data_hash
-from mklbench.harness.study import Study
+from mklbench.harness.caching import code
+from mklbench.harness.caching.fingerprint import Fingerprint, data_hash
+from mklbench.harness.planning.study import Study
 from mklbench.studies import kind
 
 PLUGIN = '''

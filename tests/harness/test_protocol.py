@@ -9,8 +9,8 @@ from support import records, rows
 from mklbench import Column, Dataset, Samples, Schema
 from mklbench.data import splits
 from mklbench.extension.registry import registry
-from mklbench.fitting import tuning
-from mklbench.harness.study import Study
+from mklbench.fitting.tuning import tuner as tuning
+from mklbench.harness.planning.study import Study
 from mklbench.studies import kind
 
 MAIN = "l1,raskutti,mixed,lp,zhao-liu"
@@ -47,8 +47,8 @@ def test_test_rows_change_no_fit():
     usual, other = (
         rows(datasets=[d], penalties=MAIN) for d in (table(x, y, (), is_test=is_test), wild)
     )
-    learnt = ["lam", "parameters", "objective", "n_selected"]
-    assert usual[learnt].equals(other[learnt])
+    tuned_fit = ["lam", "parameters", "objective", "n_selected"]
+    assert usual[tuned_fit].equals(other[tuned_fit])
     assert (usual["rmse"] < other["rmse"]).all()
 
 
@@ -60,7 +60,7 @@ def test_every_penalty_gets_the_same_folds_and_factors(monkeypatch):
         seen[penalty.name] = folds, training.space(result.penalty)
         return result
 
-    monkeypatch.setattr("mklbench.fitting.learning.tune", watched)
+    monkeypatch.setattr("mklbench.fitting.methods.learning.tune", watched)
     rows(datasets="additive:n=60:M=5", penalties=MAIN)
     folds, spaces = zip(*seen.values())
     assert all(other is folds[0] for other in folds)
@@ -70,7 +70,7 @@ def test_every_penalty_gets_the_same_folds_and_factors(monkeypatch):
 def test_the_default_protocol():
     plan = kind.plan(Study())
     assert list(plan.cases) == ["sparse", "dense", "breast-cancer", "diabetes"]
-    assert set(plan.entrants) == {
+    assert set(plan.study_methods) == {
         *MAIN.split(","),
         *("elastic-net", "meier", "scad", "mcp", "adaptive", "alignf", "easymkl"),
         *("slope", "sparse-group", "latent-group", "uniform", "gaussian"),

@@ -7,10 +7,10 @@ import pytest
 from sklearn import metrics
 
 import mklbench as mb
-from mklbench.fitting.learning import learn
+from mklbench.fitting.methods.learning import learn
 from mklbench.fitting.metrics import Auc
-from mklbench.fitting.recipe import Options, Recipe, make_solvers
-from mklbench.harness.importance import reliance
+from mklbench.fitting.model_spec import ModelSpec, Options, make_solvers
+from mklbench.harness.measuring.importance import reliance
 from mklbench_penalties.l1 import L1
 
 RNG = np.random.default_rng(0)
@@ -43,10 +43,12 @@ def test_the_metrics_are_scikit_learns_weighted_ones(folder, here, task):
 
 def test_a_weight_counts_in_a_views_importance_as_a_repeated_row_does():
     data = mb.make_dataset({"a": X[:, :1], "b": X[:, 1:]}, Y)
-    recipe = Recipe.of(data, Options(), "linear", None, None)
-    learnt = learn(data, recipe, L1(), 0.01, make_solvers("auto"), seed=0)
+    model_spec = ModelSpec.of(data, Options(), "linear", None, None)
+    tuned_fit = learn(data, model_spec, L1(), 0.01, make_solvers("auto"), seed=0)
     tests = replace(data, weights=WEIGHTS), data.take(np.arange(80).repeat(WEIGHTS.astype(int)))
-    weighted, repeated = (reliance(learnt.training, learnt.fit, t, False).views["a"] for t in tests)
+    weighted, repeated = (
+        reliance(tuned_fit.training, tuned_fit.fit, t, False).views["a"] for t in tests
+    )
     assert dict(weighted) == pytest.approx(dict(repeated))
 
 

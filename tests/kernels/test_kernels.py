@@ -4,7 +4,7 @@ from sklearn.metrics import pairwise
 from sklearn.preprocessing import KernelCenterer, SplineTransformer, StandardScaler
 
 import mklbench as mb
-from mklbench.fitting.recipe import make_kernels
+from mklbench.fitting.model_spec import make_kernels
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factoring, factorise
 

@@ -9,7 +9,7 @@ from support import stored
 
 import mklbench as mb
 from mklbench import Results
-from mklbench.output import sheet, sheets
+from mklbench.output.dashboard import page, tabs
 from mklbench.records.details import Details
 from mklbench.studies import outputs
 from mklbench.tracking import layout
@@ -68,7 +68,7 @@ def test_random_mixes_of_fates(tmp_path, monkeypatch, kind):
         outputs.show(results)
         pairs = {(originals[key].dataset, originals[key].penalty) for key in present}
         assert len(list(layout.summary_runs(results))) == len(pairs)
-        for shown in (sheets.of_study(results), sheets.of_studies({"a": whole, "b": results})):
-            assert "nan" not in sheet.page(["a", "b"], shown, {}, [])
+        for shown in (tabs.of_study(results), tabs.of_studies({"a": whole, "b": results})):
+            assert "nan" not in page.page(["a", "b"], shown, {}, [])
         assert results.missing == len(originals) - len(present)
         assert "Protocol" in (tmp_path / "report.html").read_text()

@@ -1,7 +1,7 @@
 import pandas as pd
 
 from mklbench.output import style
-from mklbench.output.curve_figures import error_curve
+from mklbench.output.report.curve_figures import error_curve
 
 
 def test_panels_that_share_their_errors_each_have_log_axes():

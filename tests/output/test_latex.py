@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from mklbench import Table
-from mklbench.output import latex
+from mklbench.output.report import latex
 
 NAMES = [
     *(

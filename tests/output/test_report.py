@@ -13,8 +13,9 @@ from mklbench.analysis import overview
 from mklbench.analysis.comparison import comparisons
 from mklbench.analysis.results import Results
 from mklbench.extension.registry import registry
-from mklbench.harness.study import Study
-from mklbench.output import comparison_figures, style, text
+from mklbench.harness.planning.study import Study
+from mklbench.output import style, text
+from mklbench.output.report import comparison_figures
 from mklbench.records.manifest import MethodInfo
 from mklbench.studies.kind import kind_named, plan
 from mklbench_penalties.l1 import L1

@@ -13,8 +13,8 @@ from sklearn.preprocessing import SplineTransformer
 from support import rows
 
 import mklbench as mb
-from mklbench.fitting.method import Lesson
-from mklbench.fitting.recipe import Options, Recipe
+from mklbench.fitting.methods.method import Lesson
+from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.fitting.training import Training
 from mklbench_penalties import alignf, learners
 from mklbench_penalties.l1 import L1
@@ -241,7 +241,9 @@ def test_a_wide_gam_is_the_same_in_the_span_of_its_rows(monkeypatch):
     data, found = mb.make_dataset(x, x[:, 0] ** 2 + x[:, 1]), []
     for wide in (20, 40):
         monkeypatch.setattr(learners, "WIDE", wide)
-        lesson = Lesson(Training(data, Recipe.of(data, Options(), "linear", None, None)), 0, list)
+        lesson = Lesson(
+            Training(data, ModelSpec.of(data, Options(), "linear", None, None)), 0, list
+        )
         steps, model, _ = learners.Gam().parts(lesson)
         found.append((len(steps), make_pipeline(*steps, model).fit(x, data.target).predict(x / 2)))
     assert found[0][0] > found[1][0]

@@ -7,7 +7,7 @@ from objective.test_recognition import penalty_of
 
 import mklbench as mb
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import Options, Recipe, make_loss, make_solvers
+from mklbench.fitting.model_spec import ModelSpec, Options, make_loss, make_solvers
 from mklbench.fitting.training import Training
 from mklbench.solvers.outer.reading import composite
 from mklbench.solvers.reference import Reference
@@ -34,7 +34,7 @@ def training(loss, seed, n=40):
         mb.Kernel(str(m), mb.Splines(size=3), (j,), groups=(str(m // 3), str((m + 1) // 3)))
         for m, j in enumerate([0, 1, 2, 3, 4, 5, 6, 0])
     )
-    return Training(data, Recipe(Options(), kernels, make_loss(loss, data.task)))
+    return Training(data, ModelSpec(Options(), kernels, make_loss(loss, data.task)))
 
 
 def compare_with_cvxpy(monkeypatch, rows, penalty):

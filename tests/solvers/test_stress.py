@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.extension.registry import registry
-from mklbench.fitting.recipe import Options, Recipe, make_kernels, make_loss, make_solvers
+from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels, make_loss, make_solvers
 from mklbench.fitting.training import Training
 from mklbench.solvers import entry
 from mklbench.solvers.base import Stop
@@ -63,7 +63,7 @@ def training(kernels, target, loss, seed):
     data = Dataset(samples, schema, y, ("a", "b") if target in labels else ())
     options = Options(normalize=kernels == "plain")
     return Training(
-        data, Recipe(options, make_kernels("default", data), make_loss(loss, data.task))
+        data, ModelSpec(options, make_kernels("default", data), make_loss(loss, data.task))
     )
 
 

@@ -11,7 +11,7 @@ import pytest
 from support import numbers, runs
 
 import mklbench
-from mklbench.harness.study import read_study
+from mklbench.harness.planning.study import read_study
 
 FEW = "--n-lams 3 --folds 2 --baselines none --sizes none"
 SMALL = f"--repeats 2 {FEW}"

@@ -9,8 +9,8 @@ import pytest
 from support import rows
 
 import mklbench as mb
-from mklbench.harness import code
-from mklbench.harness.study import Study
+from mklbench.harness.caching import code
+from mklbench.harness.planning.study import Study
 from mklbench.studies import kind
 from mklbench_penalties.l1 import L1
 

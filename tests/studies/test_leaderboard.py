@@ -11,9 +11,9 @@ from support import rows
 import mklbench
 from mklbench.analysis.results import Results
 from mklbench.harness.board import the_board
-from mklbench.harness.executor import LocalExecutor
-from mklbench.harness.study import Study
-from mklbench.harness.worker import Worker
+from mklbench.harness.execution.executor import LocalExecutor
+from mklbench.harness.execution.worker import Worker
+from mklbench.harness.planning.study import Study
 from mklbench.output.text import to_csv
 from mklbench.records.board import Question
 from mklbench.studies import kind, placing
@@ -52,7 +52,7 @@ def mklbench_methods():
 
 
 def in_this_process(self, job, units, timeout):
-    worker = Worker(self.kit)
+    worker = Worker(self.payload)
     return ((unit, job(worker, unit)) for unit in units)
 
 
@@ -131,7 +131,7 @@ def test_what_is_stale_is_fitted_again(board, monkeypatch):
         (Leaderboard, "revisions", {"covariates": 1}, both("covariates", "uniform")),
         (L1, "grid", {"target_scale": (1, 2)}, both("l1", "uniform")),
         ("mklbench_datasets.sampling", "MOST_ROWS", 102, everything),
-        ("mklbench.harness.repeat", "TRAIN", 9, everything),  # other splits
+        ("mklbench.harness.execution.repeat", "TRAIN", 9, everything),  # other splits
     ]
     for owner, name, value, expected in changes:
         with monkeypatch.context() as patch:
@@ -204,7 +204,7 @@ def test_stale_methods_are_fitted_if_they_are_rivals_or_named(stale, monkeypatch
 
 
 def test_a_plugin_file_alone_enters_its_own_penalties_and_no_stale_one(stale, monkeypatch):
-    monkeypatch.setattr(placing, "entrants", lambda *_, **__: {"l1": None, "new": None})
+    monkeypatch.setattr(placing, "study_methods", lambda *_, **__: {"l1": None, "new": None})
     study = placing.with_newcomers(Study(kind="leaderboard", datasets="slump"), Runner())
     assert study.penalties == ("new",)
 

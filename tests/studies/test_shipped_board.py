@@ -7,9 +7,9 @@ from itertools import cycle
 
 from mklbench.extension.registry import registry
 from mklbench.harness.board import the_board
-from mklbench.harness.plan import Plan
-from mklbench.harness.study import Study
-from mklbench.harness.worker import Worker
+from mklbench.harness.execution.worker import Worker
+from mklbench.harness.planning.plan import Plan
+from mklbench.harness.planning.study import Study
 from mklbench.records.board import Entry
 from mklbench.studies import placing
 from mklbench.studies.kinds.leaderboard import Everything, gathered
@@ -33,7 +33,7 @@ def differing(sample):
     held = {name: BOARD.held(name, planned) for name, planned in made.cases.items()}
     units = [unit for unit in made.units if (unit.dataset, unit.method, unit.repeat) in sample]
     assert len(units) == len(set(sample)) > 0
-    worker = Worker(made.kit)
+    worker = Worker(made.payload)
     return [
         unit.slot
         for unit in units
@@ -79,5 +79,5 @@ def test_a_refit_on_views_gives_its_stored_result(real_data, monkeypatch):
 
 
 def test_a_refit_would_show_a_change(monkeypatch):
-    monkeypatch.setattr("mklbench.harness.repeat.FOLDS", 7)
+    monkeypatch.setattr("mklbench.harness.execution.repeat.FOLDS", 7)
     assert differing([("slump", "boosting", repeat) for repeat in range(2)])

@@ -10,13 +10,14 @@ from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.analysis.sweeps import sweeps
 from mklbench.core.errors import InputError
-from mklbench.fitting.method import SCHEDULES, LamRule
-from mklbench.harness.cases import Planned
-from mklbench.harness.scheme import Trial, point, rule_for
-from mklbench.harness.study import Study
-from mklbench.harness.unit import Wants
-from mklbench.output import sections, sweep_views, terminal
-from mklbench.output.sections import Section
+from mklbench.fitting.methods.method import SCHEDULES, LamRule
+from mklbench.harness.execution.unit import Measurements
+from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.scheme import Trial, point, rule_for
+from mklbench.harness.planning.study import Study
+from mklbench.output import terminal
+from mklbench.output.report import sections, sweep_views
+from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Line, Shown
 from mklbench.studies.kind import Kind
 
@@ -32,11 +33,13 @@ class Compare(Kind):
         return super().settle(study)
 
     def trials(self, study: Study, planned: Planned) -> list[Trial]:
-        whole = Trial(rule_for(study, planned), Wants.SCORES | Wants.PATH | Wants.DETAILS)
+        whole = Trial(
+            rule_for(study, planned), Measurements.SCORES | Measurements.PATH | Measurements.DETAILS
+        )
         if not (design := planned.case.design):
             return [whole]
         if study.details is False:
-            whole = whole._replace(wants=Wants.SCORES)
+            whole = whole._replace(measurements=Measurements.SCORES)
         usual = () if study.vary else design.sizes[: design.short_curve]
         sizes = usual if study.sizes is None else study.sizes
         rule: LamRule = "fixed" if study.lam else "schedule"

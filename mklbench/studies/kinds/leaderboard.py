@@ -9,16 +9,16 @@ from mklbench.analysis.findings import Answer
 from mklbench.analysis.leaderboard import Leaderboard
 from mklbench.analysis.results import Results, once
 from mklbench.core.errors import InputError
-from mklbench.fitting.recipe import DEFAULT_PENALTY
+from mklbench.fitting.model_spec import DEFAULT_PENALTY
 from mklbench.harness.board import Board, the_board
-from mklbench.harness.cases import Planned
-from mklbench.harness.designs import RealData
-from mklbench.harness.plan import Plan
-from mklbench.harness.scheme import Scheme, Trial
-from mklbench.harness.study import Study
-from mklbench.harness.unit import Unit, Wants
+from mklbench.harness.execution.unit import Measurements, Unit
+from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.designs import RealData
+from mklbench.harness.planning.plan import Plan
+from mklbench.harness.planning.scheme import Scheme, Trial
+from mklbench.harness.planning.study import Study
 from mklbench.output import board_views
-from mklbench.output.sections import Section
+from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Shown
 from mklbench.records.board import Entry, Snapshot
 from mklbench.records.sheet import Sheet
@@ -45,7 +45,7 @@ class Everything(Scheme):
         return list(board.methods)
 
     def trials(self, study: Study, planned: Planned) -> list[Trial]:
-        return [Trial("cv", Wants.SCORES | Wants.CPU_TIME)]
+        return [Trial("cv", Measurements.SCORES | Measurements.CPU_TIME)]
 
     @staticmethod
     def with_reference(board: Board, units: list[Unit], wanted: Collection[Unit]) -> list[Unit]:

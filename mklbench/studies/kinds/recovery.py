@@ -8,11 +8,11 @@ from mklbench.analysis import curves, findings, selection
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
-from mklbench.harness.cases import Planned
-from mklbench.harness.scheme import Trial, curve
-from mklbench.harness.study import Study
-from mklbench.output import curve_tables, sections, selection_tables
-from mklbench.output.sections import Section
+from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.scheme import Trial, curve
+from mklbench.harness.planning.study import Study
+from mklbench.output.report import curve_tables, sections, selection_tables
+from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Line, Shown
 from mklbench.studies.kind import Kind
 

@@ -9,13 +9,14 @@ from mklbench.analysis import selection as analysis
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
-from mklbench.fitting.recipe import DEFAULT_PENALTY
-from mklbench.harness.cases import Planned
-from mklbench.harness.scheme import Trial
-from mklbench.harness.study import Study
-from mklbench.harness.unit import Wants
-from mklbench.output import selection_figures, selection_tables, text
-from mklbench.output.sections import Section
+from mklbench.fitting.model_spec import DEFAULT_PENALTY
+from mklbench.harness.execution.unit import Measurements
+from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.scheme import Trial
+from mklbench.harness.planning.study import Study
+from mklbench.output import text
+from mklbench.output.report import selection_figures, selection_tables
+from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Line, Shown
 from mklbench.records.selection import Choice
 from mklbench.studies.kind import Kind
@@ -33,7 +34,7 @@ class Select(Kind):
         return study
 
     def trials(self, study: Study, planned: Planned) -> list[Trial]:
-        return [Trial("cv", Wants.SELECTION)]
+        return [Trial("cv", Measurements.SELECTION)]
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         def joined(table: Callable[[Choice], pd.DataFrame]) -> pd.DataFrame:

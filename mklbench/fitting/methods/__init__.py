@@ -1,0 +1,1 @@
+"""Everything that learns, behind the one interface `Method`."""

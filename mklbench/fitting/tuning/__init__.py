@@ -1,0 +1,1 @@
+"""Choosing lam and the other parameters on held-out rows."""

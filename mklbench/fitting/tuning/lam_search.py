@@ -1,0 +1,168 @@
+"""The search along lam for one setting of a penalty's other parameters."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.fitting.calibration import Calibration
+from mklbench.fitting.training import Fit
+from mklbench.fitting.tuning.cliffs import is_saturated
+from mklbench.fitting.tuning.folds import Attempt, Fold, judge
+from mklbench.objective.penalty import Penalty
+from mklbench.solvers.base import Solver
+from mklbench.solvers.reweighting import Reweighted
+
+TIE = 1e-3  # costs that differ by this share are equal, as far as the solver's tolerance can tell
+PLAINLY = 0.01  # a loss that is higher by this share is worse
+SLOW = 0.02  # a step that saves less of the loss is not worth another, among interpolating fits
+BEYOND = 5  # a path that is worse ends when its lam is this many times below the best
+NEAR_CLIFF = 1.3  # a lam that is within this factor of a refused one is near enough
+RETREAT = 1.5  # the factor by which lam grows while every attempt is refused
+
+
+def first_best(attempts: Sequence[Attempt]) -> Attempt:
+    """The least cost. Among ties, the attempt that comes first."""
+    least = min(costs := [attempt.cost for attempt in attempts])
+    tied = least + TIE * min(max(costs) - least, abs(least))
+    return next((attempt for attempt in attempts if attempt.cost <= tied), attempts[0])
+
+
+class LamSearch:
+    def __init__(
+        self, folds: Sequence[Fold], penalty: Penalty, solvers: Sequence[Solver], rank: int
+    ) -> None:
+        self.folds, self.penalty, self.solvers, self.rank = folds, penalty, solvers, rank
+        self.attempts: list[Attempt] = []  # by falling lam
+        self.cut_short = False  # it was still improving at its smallest lam
+        self._grid: list[float] = []
+        self._refused: set[float] = set()  # the values of lam that lie over a cliff
+
+    @property
+    def best(self) -> Attempt:
+        return first_best(self.attempts)
+
+    @property
+    def has_cliffs(self) -> bool:
+        """Whether the penalty that is fitted is not convex."""
+        return any(isinstance(s, Reweighted) for s in self.attempts[0].fits[0].solutions)
+
+    def _try(self, lam: float, elsewhere: Sequence[Attempt] = ()) -> None:
+        """A first attempt starts from one `elsewhere`, on another setting's path."""
+        if lam in self._refused:
+            return
+        place = sum(attempt.lam > lam for attempt in self.attempts)
+        # Between two attempts the later is the better start, since its trend leads to the other.
+        near = self.attempts[place : place + 1] or self.attempts[-1:] or elsewhere
+        starts = near[0].fits if near else [None] * len(self.folds)
+        own = [fold.lam(lam) if self.penalty.lam_follows_noise else lam for fold in self.folds]
+        attempt = self._judge(lam, own, starts)
+        self.attempts.insert(place, attempt)
+        if any(is_saturated(fit) for fit in attempt.fits):
+            self.refuse(attempt)
+
+    def refuse(self, attempt: Attempt) -> None:
+        """Take an attempt out of the running. If it was the only one, try a larger lam."""
+        self.attempts.remove(attempt)
+        self._refused.add(attempt.lam)
+        if not self.attempts:
+            self._try(RETREAT * max(self._refused))
+
+    def _judge(self, lam: float, own: list[float], starts: Sequence[Fit | None]) -> Attempt:
+        stop = self.folds[0].training.model_spec.options.tuning_stop
+        fits = [
+            fold.training.solve(self.penalty, x, self.solvers, stop, self.rank, start)
+            for fold, x, start in zip(self.folds, own, starts)
+        ]
+        return judge(self.folds, float(lam), fits)
+
+    def calibration(self) -> Calibration | None:
+        """From fits at the final lam itself, whose outputs are shrunk as much as the final's."""
+        best = self.best
+        if best.calibration and any(fit.lam != best.lam for fit in best.fits):
+            best = self._judge(best.lam, [best.lam] * len(best.fits), best.fits)
+        return best.calibration() if best.calibration else None
+
+    def descend(self, lams: Array, guide: "LamSearch | None" = None) -> "LamSearch":
+        """Down `lams` until the path turns worse, and as far again while it plainly improves.
+
+        A `guide` has shown where on its own grid the dip is, so only that part is searched.
+        """
+        self._grid = lams.tolist()
+        if not (guide and (dip := guide._dip)):
+            self._walk(self._grid, lambda: self._has_ended)
+            return self
+        first = guide._grid.index(dip.lam)
+        self._try(lams[first], [dip])
+        self._walk(
+            self._grid[first + 1 :], lambda: self._is_worse(self.attempts[-1]) or self._has_ended
+        )
+        return self.climb(lambda: self._is_worse(self.attempts[0]))
+
+    def _walk(self, lams: list[float], ended: Callable[[], bool]) -> None:
+        for lam in lams:
+            self._try(lam)
+            if self._refused or ended():
+                return
+        for _ in self._grid:
+            if self._refused or ended() or not self._improves:
+                return
+            self._try(self.attempts[-1].lam * self._grid[-1] / self._grid[-2])
+        self.cut_short = self._improves and not self._refused
+
+    def climb(self, ended: Callable[[], bool] = lambda: False) -> "LamSearch":
+        """Up through the values of the grid that were passed over."""
+        for lam in reversed(self._grid):
+            if lam > self.attempts[0].lam and not ended():
+                self._try(lam)
+        return self
+
+    @property
+    def _dip(self) -> Attempt | None:
+        """The best attempt on the grid, if the path falls plainly to it."""
+        # A metric may have many dips. A non-convex penalty has one on each side of its cliff.
+        if self.folds[0].training.model_spec.metric or self.has_cliffs:
+            return None
+        best = first_best([attempt for attempt in self.attempts if attempt.lam in self._grid])
+        inner = best.lam < self._grid[1] and self._is_worse(self.attempts[0])
+        return best if inner else None
+
+    def _is_worse(self, attempt: Attempt) -> bool:
+        return attempt.loss > (1 + PLAINLY) * min(other.loss for other in self.attempts)
+
+    @property
+    def _improves(self) -> bool:
+        *earlier, last = self.attempts
+        return all(last.loss < (1 - PLAINLY) * attempt.loss for attempt in earlier)
+
+    @property
+    def _has_ended(self) -> bool:
+        if len(self.attempts) < 3:
+            return False
+        *earlier, before, last = self.attempts
+        # Once the fits interpolate, a smaller lam changes little but their scale.
+        if all(fit.interpolates for fit in before.fits) and last.loss > (1 - SLOW) * before.loss:
+            return True
+        lowest = min(earlier, key=lambda attempt: attempt.loss)
+        far = BEYOND * last.lam <= min(lowest.lam, self.best.lam)
+        return far and last.loss >= before.loss > (1 + PLAINLY) * lowest.loss
+
+    def refine(self, sides: int = 2) -> "LamSearch":
+        """Halve the steps beside the best lam, first where a parabola would have its least."""
+        best, place = self.best, self.attempts.index(self.best)
+        beside = self.attempts[max(place - 1, 0) : place] + self.attempts[place + 1 : place + 2]
+        beside.sort(key=lambda side: (side.cost - best.cost) / np.log(side.lam / best.lam) ** 2)
+        for side in beside[:sides]:
+            if self.best is best:
+                self._try(float(np.sqrt(best.lam * side.lam)))
+        self._approach_cliff()
+        return self
+
+    def _approach_cliff(self) -> None:
+        """Halve the step from the last attempt down to a refused lam, while that one is best."""
+        while self.best is self.attempts[-1]:
+            last = self.best.lam
+            below = [lam for lam in self._refused if lam < last]
+            if not below or last < NEAR_CLIFF * max(below):
+                return
+            self._try(float(np.sqrt(last * max(below))))

@@ -1,0 +1,1 @@
+"""Hashes of code and data, which say whether a stored result still holds."""

@@ -1,0 +1,1 @@
+"""Running units, in local workers or on Dask."""

@@ -1,0 +1,105 @@
+"""The rows of one repeat, drawn or split by the seed alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mklbench.core.errors import InputError
+from mklbench.data import splits
+from mklbench.data.dataset import Dataset, Revisited
+from mklbench.fitting.methods.method import SCHEDULES, LamRule, Lesson
+from mklbench.fitting.resources.clock import off_the_clock
+from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.folds import Fold, inner_folds
+from mklbench.harness.execution.unit import Measurements, Unit, WorkerPayload
+from mklbench.harness.measuring import schedules
+from mklbench.harness.planning.designs import Design
+from mklbench.records.columns import Claim
+
+TRAIN, TEST, VALIDATION, FOLDS = range(4)  # independent streams of random numbers
+
+
+def offered_seeds(seed: int, repeat: int) -> Iterator[int]:
+    """For a repeat's holdout, which takes the first that gives a new split."""
+    rng = np.random.default_rng([seed, repeat, TRAIN])
+    return (int(rng.integers(2**31)) for _ in range(200))
+
+
+class Repeat:
+    """Everything that the methods share on these rows."""
+
+    def __init__(self, payload: WorkerPayload, unit: Unit) -> None:
+        self.protocol, self.case, self.unit = payload.protocol, payload.cases[unit.dataset], unit
+        source = self.case.source
+        if isinstance(source, Design):
+            size = unit.size or source.n
+            train = source.draw(size, self._rng(TRAIN, size))
+            self.test, self.test_ids = source.draw(self.protocol.test_rows, self._rng(TEST)), None
+        else:
+            training_rows, test_rows = self._rows(source)
+            train, self.test = source.take(training_rows), source.take(test_rows)
+            self.test_ids = np.array(source.ids)[test_rows] if source.ids else test_rows
+        self.test = replace(self.test, samples=Revisited(**vars(self.test.samples)))
+        if train.classes and len(np.unique(train.target)) < 2:
+            raise InputError("the training rows have only one class")
+        model_spec = self.case.model_spec
+        self.theory_of = self.case.design if Measurements.THEORY in unit.measurements else None
+        if self.theory_of:  # excess risk depends on the scale of f
+            model_spec = replace(model_spec, calibrated=False)
+        self.training = Training(train, model_spec)
+        self.seed = int(self._rng(FOLDS).integers(2**31))
+
+    def _rng(self, *stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.protocol.seed, self.unit.repeat, *stream])
+
+    def _rows(self, data: Dataset) -> splits.Split:
+        if self.case.resampling == "loo":
+            return splits.leave_out(data, self.unit.repeat)
+        seed = self.case.seeds[self.unit.repeat]
+        train, test = splits.holdout(data, self.protocol.test_size, seed)
+        if self.unit.size and self.unit.size < len(train):
+            train = train[splits.subsample(data.take(train), self.unit.size, seed)]
+        return train, test
+
+    def lesson(self, rule: LamRule | None, constant: float | None = None) -> Lesson:
+        regime = None
+        if rule and self.theory_of:
+            space = self.training.factored(self.case.model_spec.kernels)
+            regime = schedules.regime(self.case, space, constant or 1, rule == "spectrum")
+        return Lesson(
+            self.training,
+            self.seed,
+            lambda: self._holdout if rule in ("holdout", *SCHEDULES) else self._folds,
+            rule,
+            self.protocol.lam,
+            regime,
+        )
+
+    @cached_property
+    def conditions(self) -> Claim | None:
+        """How far these rows meet what the theorems assume."""
+        if not (design := self.theory_of):
+            return None
+        factors, known = (
+            self.training.factored(self.case.model_spec.kernels).factors,
+            self.case.knows_support,
+        )
+        incoherence, coherence = (
+            schedules.correlations(factors, design.support()) if known else (None,) * 2
+        )
+        tau = schedules.estimated_decay(factors.spectra, len(self.training.data))
+        return Claim(tau=tau, incoherence=incoherence, coherence=coherence)
+
+    @cached_property
+    def _folds(self) -> list[Fold]:
+        with off_the_clock():
+            return inner_folds(self.training, self.seed)
+
+    @cached_property
+    def _holdout(self) -> list[Fold]:
+        assert self.case.design
+        with off_the_clock():
+            drawn = self.case.design.draw(self.protocol.validation_rows, self._rng(VALIDATION))
+        return [Fold(self.training, drawn)]

@@ -1,0 +1,124 @@
+"""The unit of work, which is one method on one split of one dataset, and what it runs on."""
+
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import NamedTuple
+
+import cloudpickle
+import numpy as np
+
+from mklbench.core.errors import InputError
+from mklbench.data.dataset import Dataset
+from mklbench.fitting.methods.method import LamRule, Method
+from mklbench.fitting.metrics import Metric
+from mklbench.fitting.model_spec import ModelSpec
+from mklbench.harness.planning.designs import Design
+from mklbench.harness.planning.study import Procedure
+from mklbench.objective.problem import Status
+from mklbench.records.manifest import MethodInfo, Resampling
+from mklbench.records.predictions import Predictions
+from mklbench.records.record import Record, Slot
+
+
+def example(source: Dataset | Design) -> Dataset:
+    """The data itself, or a draw from the design."""
+    return source.draw(300, np.random.default_rng(0)) if isinstance(source, Design) else source
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A dataset with its kernels and loss."""
+
+    source: Dataset | Design
+    model_spec: ModelSpec
+    knows_support: bool
+    resampling: Resampling
+    judged_by: tuple[str, ...]
+    seeds: tuple[int, ...]  # of each repeat's holdout of real data
+
+    @property
+    def design(self) -> Design | None:
+        return self.source if isinstance(self.source, Design) else None
+
+
+@dataclass(frozen=True, eq=False)
+class StudyMethod:
+    """A method in a study."""
+
+    method: Method
+    info: MethodInfo
+    listed: str  # as the study file lists it: its spec, or a label of the user's own
+    spec: str
+    named: bool  # asked for by name, so that it cannot be skipped
+
+
+@dataclass(frozen=True, eq=False)
+class WorkerPayload:
+    """What each worker is sent once."""
+
+    protocol: Procedure
+    cases: dict[str, Case]
+    study_methods: dict[str, StudyMethod]
+    metrics: tuple[Metric, ...]
+
+    def require_portable(self) -> None:
+        """At the start, since a forked worker would hide the fault until one is replaced."""
+        for label, part in (
+            *self.study_methods.items(),
+            *self.cases.items(),
+            ("a metric", self.metrics),
+        ):
+            try:
+                cloudpickle.dumps(part, buffer_callback=lambda _: None)  # which copies no array
+            except Exception as error:
+                raise InputError(f"{label} cannot be sent to a worker: {error}") from None
+
+
+class Measurements(Flag):
+    """What a unit measures. Each costs time, so a kind of study asks only for what it shows."""
+
+    SCORES = auto()  # on test rows, with recovery where the truth is known
+    PATH = auto()  # recovery at every lam, and not only the chosen one
+    DETAILS = auto()  # what the fit relies on, a picture of its path, a test set's own spread
+    THEORY = auto()  # on a design: the excess risk, and the rate that is claimed for it
+    SELECTION = auto()  # what the study's rule selects; without SCORES, on all rows
+    CPU_TIME = auto()  # its seconds are of CPU, and not of the wall clock
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    key: str
+    dataset: str
+    method: str
+    repeat: int
+    size: int | None  # the training rows of a point on a curve
+    rule: LamRule | None
+    measurements: Measurements
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.dataset, self.method, self.repeat, self.size)
+
+    @property
+    def split(self) -> tuple[str, int, int | None]:
+        """Units that agree in this share their rows and factors."""
+        return self.dataset, self.repeat, self.size
+
+    def record(self, payload: WorkerPayload, status: Status, reason: str = "") -> Record:
+        """With nothing measured."""
+        role = payload.study_methods[self.method].info.role
+        return Record(
+            **self.slot._asdict(), role=role, lam_rule=self.rule, status=status, reason=reason
+        )
+
+
+class Outcome(NamedTuple):
+    record: Record
+    predictions: Predictions | None = None
+
+
+class Probe(NamedTuple):
+    """What a look at a few rows tells of a unit."""
+
+    refusal: str = ""
+    fits: int = 1

@@ -1,0 +1,1 @@
+"""The dashboard's own page within MLflow."""

@@ -1,0 +1,1 @@
+"""The report's page, with its tables and figures."""
