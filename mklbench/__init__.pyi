@@ -14,11 +14,12 @@ from .core.errors import (
     UnsupportedError,
     WildValueWarning,
 )
-from .data.dataset import Column, Dataset, Samples, Schema, Task
+from .data.dataset import Column, Dataset, Samples, Schema
 from .data.frames import UnseenLevelWarning
 from .data.in_memory import make_dataset
 from .data.readers import read_dataset
 from .data.source import Source
+from .data.targets import Task
 from .displays import EffectDisplay, PathDisplay, SelectionDisplay
 from .estimators import MKLClassifier, MKLRegressor
 from .extension.hooks import hookimpl

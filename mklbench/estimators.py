@@ -28,9 +28,9 @@ from mklbench.data.alignment import in_row_order, require_same_order
 from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.splits import Split
 from mklbench.data.subjects import column_values, is_subject_name, lone_classes, named_subject
+from mklbench.data.targets.classes import predicted_class
 from mklbench.extension.registry import registry
 from mklbench.fitting.methods.learning import learn
-from mklbench.fitting.metrics import predicted_class
 from mklbench.fitting.model_spec import (
     DEFAULT_PENALTY,
     ModelSpec,

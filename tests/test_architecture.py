@@ -33,8 +33,8 @@ def test_only_migrations_name_a_dataset_a_parameter_of_one_or_a_loss():
         for path, node in nodes("mklbench")
         if isinstance(node, ast.Constant) and node.value in names
     }
-    # The first two define the losses and the base class of sparse designs.
-    assert found == {"losses.py", "designs.py", "migrations.py"}
+    # These define the losses, each kind of target's default, and the base class of sparse designs.
+    assert found == {"losses.py", "classes.py", "numbers.py", "designs.py", "migrations.py"}
 
 
 def test_built_in_plugins_import_only_the_public_api():

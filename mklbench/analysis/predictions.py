@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mklbench.analysis.results import Results
-from mklbench.fitting.metrics import predicted_class
+from mklbench.data.targets.classes import predicted_class
 from mklbench.records.predictions import Predictions
 from mklbench.records.record import Record
 

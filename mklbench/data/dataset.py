@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, cast
 
 from mklbench.core.arrays import Array
+from mklbench.data.targets import TargetType, Task, target_type_of
 
-Task = Literal["classification", "regression"]
 Time = Literal["", "date", "duration"]
 DateOrder = Literal["", "day-first", "month-first", "year-first"]
 
@@ -108,15 +108,40 @@ class Dataset:
     description: str = ""  # one line: what was read, and what was left out and why
     weights: Array | None = None  # (n,) of each row in the loss
     ids: tuple[str, ...] = ()  # (n,) what the files call each row, if not its position
+    declared_task: str = ""  # for a kind of target that `classes` alone does not tell
 
     def __len__(self) -> int:
         return len(self.target)
 
     @property
+    def target_type(self) -> TargetType:
+        """The kind of target, which knows its outputs, strata, scores and wording."""
+        return target_type_of(self.classes, self.declared_task)
+
+    @property
     def task(self) -> Task:
-        return "classification" if self.classes else "regression"
+        """The name of the kind of target."""
+        return cast(Task, self.target_type.task)
+
+    @property
+    def loss_targets(self) -> Array:
+        """(outputs, n) The y that each output's loss is given."""
+        return self.target_type.loss_targets(self.target)
+
+    @property
+    def strata(self) -> Array | None:
+        """(n,) Integers whose shares every split keeps, or None if there are none."""
+        return self.target_type.strata(self.target)
 
     def take(self, rows: Array) -> "Dataset":
         clusters, weights = (None if a is None else a[rows] for a in (self.clusters, self.weights))
         samples, target = self.samples.take(rows), self.target[rows]
-        return Dataset(samples, self.schema, target, self.classes, clusters, weights=weights)
+        return Dataset(
+            samples,
+            self.schema,
+            target,
+            self.classes,
+            clusters,
+            weights=weights,
+            declared_task=self.declared_task,
+        )

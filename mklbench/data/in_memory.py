@@ -12,11 +12,12 @@ from mklbench.core.settings import unknown
 from mklbench.data import frames, levels, times
 from mklbench.data.alignment import in_row_order, require_same_order, row_ids
 from mklbench.data.copies import merged
-from mklbench.data.dataset import Column, Dataset, Samples, Schema, Task
+from mklbench.data.dataset import Column, Dataset, Samples, Schema
 from mklbench.data.readers.summary import time_columns
 from mklbench.data.readers.target import FEW
 from mklbench.data.readers.wording import count, some
 from mklbench.data.subjects import is_subject_name, named_subject, subject_columns, subject_error
+from mklbench.data.targets import Task
 
 OPTIONS = ("task", "groups", "covariates", "categorical", "drop", "keep", "split_by")
 SUBJECT_REMEDY = (

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mklbench.data.dataset import Task
+from mklbench.data.targets import Task
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from sklearn import metrics
 
 from mklbench.core.arrays import Array
 from mklbench.core.settings import Named
-from mklbench.data.dataset import Task
+from mklbench.data.targets import Task
+from mklbench.data.targets.classes import predicted_class
 
 
 class Metric(Named):
@@ -38,10 +39,6 @@ class Metric(Named):
         times = weights / max(weights.min(), weights.mean() / 5)
         rows = np.repeat(np.arange(len(target)), np.round(10 * times).astype(int))
         return self(target[rows], scores[rows])
-
-
-def predicted_class(scores: Array) -> Array:
-    return np.asarray(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1), int)
 
 
 class Accuracy(Metric):

@@ -7,14 +7,15 @@ from pydantic import Field
 
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.settings import parse_spec, unknown
-from mklbench.data.dataset import Dataset, Task
+from mklbench.data.dataset import Dataset
+from mklbench.data.targets import TARGET_TYPES, Task
 from mklbench.extension.registry import registry
 from mklbench.fitting.kernel_lists import joined
 from mklbench.fitting.metrics import Metric
 from mklbench.kernels.dictionaries import Dictionary, Repeated
 from mklbench.kernels.factors import Factoring
 from mklbench.kernels.kernel import Kernel
-from mklbench.objective.losses import DEFAULT_LOSS, Loss
+from mklbench.objective.losses import Loss
 from mklbench.solvers.base import Solver, Stop
 
 DEFAULT_PENALTY = "mixed"
@@ -86,7 +87,7 @@ def _labelled(entry: Any, data: Dataset) -> tuple[str, tuple[Kernel, ...]]:
 
 
 def make_loss(spec: Any, task: Task) -> Loss:
-    loss: Loss = registry().create("losses", spec or DEFAULT_LOSS[task])
+    loss: Loss = registry().create("losses", spec or TARGET_TYPES[task].default_loss)
     if loss.task != task:
         raise UnsupportedError(f"the {loss.name} loss is for {loss.task}, but the task is {task}")
     return loss

@@ -11,14 +11,6 @@ from mklbench.data.dataset import Dataset
 from mklbench.fitting.model_spec import ModelSpec, class_weights
 
 
-def signed_targets(data: Dataset) -> Array:
-    """(outputs, n) The values, or each class against the rest as +1 and -1."""
-    if not data.classes:
-        return data.target[None].astype(float)
-    positives = [1] if len(data.classes) == 2 else range(len(data.classes))
-    return np.array([np.where(data.target == c, 1.0, -1.0) for c in positives])
-
-
 def row_weights(data: Dataset, model_spec: ModelSpec) -> Array:
     """Sample weights times class weights."""
     weights = np.ones(len(data)) if data.weights is None else data.weights

@@ -18,7 +18,7 @@ from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.rescaling import Rescaled
 from mklbench.fitting.resources import memory
 from mklbench.fitting.resources.clock import off_the_clock
-from mklbench.fitting.rows import loss_rows, row_weights, signed_targets
+from mklbench.fitting.rows import loss_rows, row_weights
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factors, factorise
 from mklbench.kernels.kernel import Kernel
@@ -158,7 +158,7 @@ class Training:
         self.free_basis *= np.where(self.free_basis[:, :1] < 0, -1, 1)
         self.free = self.free_basis @ free
         self.loss_rows = [
-            loss_rows(y, self.weights, self.free, bool(data.classes)) for y in signed_targets(data)
+            loss_rows(y, self.weights, self.free, bool(data.classes)) for y in data.loss_targets
         ]
         self._spaces: dict[tuple[Kernels, int, float], Space] = {}
         self._adaptations: dict[tuple[int, Space], tuple[Penalty, Adaptation]] = {}

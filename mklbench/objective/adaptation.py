@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from mklbench.core.arrays import Array
-from mklbench.data.dataset import Task
+from mklbench.data.targets import Task
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.problem import Problem
 

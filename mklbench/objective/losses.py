@@ -14,7 +14,7 @@ from scipy.special import entr, logit
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 from mklbench.core.settings import Dimensioned
-from mklbench.data.dataset import Task
+from mklbench.data.targets import Task
 
 
 class Loss(Dimensioned):
@@ -222,6 +222,3 @@ class Quantile(PiecewiseQuadratic):
 
     def domain(self, y: Array) -> tuple[Array, Array]:
         return np.full(len(y), self.level - 1), np.full(len(y), self.level)
-
-
-DEFAULT_LOSS = {"classification": "logistic", "regression": "squared"}

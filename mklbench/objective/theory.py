@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.data.dataset import Task
+from mklbench.data.targets import Task
 
 Assumption = Literal["truth", "margin", "incoherence"]
 ASSUMPTIONS: dict[Assumption, str] = {

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from mklbench.core.settings import spell
-from mklbench.data.dataset import Task
+from mklbench.data.targets import TargetType, Task, target_type_of
 from mklbench.records.board import Snapshot
 from mklbench.records.columns import Quantity
 from mklbench.records.frozen import Frozen
@@ -36,6 +36,11 @@ class DatasetInfo(Frozen):
     rank_one: bool
     description: str
     notes: tuple[str, ...]  # what a reader must know of its splits
+
+    @property
+    def target_type(self) -> TargetType:
+        """The kind of target, which knows its outputs, scores and wording."""
+        return target_type_of(self.classes, self.task)
 
     @property
     def keeps_predictions(self) -> bool:

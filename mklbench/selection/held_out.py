@@ -9,8 +9,8 @@ from scipy import stats
 
 from mklbench.core.arrays import Array
 from mklbench.data import splits
-from mklbench.fitting.metrics import R2, Accuracy, BalancedAccuracy, predicted_class
-from mklbench.fitting.rows import signed_targets
+from mklbench.data.targets.classes import predicted_class
+from mklbench.fitting.metrics import R2, Accuracy, BalancedAccuracy
 from mklbench.fitting.training import Fit, Training
 from mklbench.fitting.tuning.folds import Fold
 from mklbench.objective.penalty import Penalty
@@ -109,7 +109,7 @@ class CrossValidation:
 
     def losses(self, outputs: Array) -> Array:
         """(n,)"""
-        pairs, loss = zip(signed_targets(self.data), outputs.T), self.training.model_spec.loss
+        pairs, loss = zip(self.data.loss_targets, outputs.T), self.training.model_spec.loss
         return np.asarray(np.mean([loss.excess(y, f) for y, f in pairs], axis=0))
 
     @property

@@ -9,7 +9,6 @@ from scipy.linalg import orth
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import splits
-from mklbench.fitting.rows import signed_targets
 from mklbench.fitting.training import Training
 
 WAVES = 20  # the cosines that make up a curve
@@ -44,7 +43,7 @@ class Known:
         shares = 1 / np.bincount(observations)[observations]
         averaging = sparse.csr_array((shares, (complete, observations)), (len(data), len(subjects)))
         first_rows = complete[np.unique(observations, return_index=True)[1]]
-        y = signed_targets(data)[:, first_rows]
+        y = data.loss_targets[:, first_rows]
         y = np.asarray(y > 0, dtype=float) if data.classes else normal_scores(y)
 
         # Who has a view may follow the target, and that is no effect of the view's values.

@@ -90,7 +90,7 @@ class _Effects:
             change = self.step(response, weights / noise)
             # A row of little weight seldom errs, so it says little of the noise.
             left = np.sum((weights * (response - self.fitted)) ** 2)
-            expected = max(weights @ (1 - self._leverages), 1e-12)
+            expected = max(float(weights @ (1 - self._leverages)), 1e-12)
             before, noise = noise, float(np.clip(left / expected, least, most))
             if max(change, abs(np.log(noise / before))) < SETTLED:
                 break

@@ -14,7 +14,7 @@ from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.levels import label
 from mklbench.data.readers import cells
 from mklbench.data.readers.wording import some
-from mklbench.fitting.metrics import predicted_class
+from mklbench.data.targets.classes import predicted_class
 from mklbench.fitting.model import Model
 from mklbench.fitting.wild import wild_cells
 from mklbench.tracking import gaps

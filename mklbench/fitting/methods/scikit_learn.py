@@ -27,8 +27,8 @@ from mklbench.core.errors import UnsupportedError
 from mklbench.core.settings import spell
 from mklbench.data.copies import linked
 from mklbench.data.dataset import Dataset, Samples
+from mklbench.data.targets.classes import predicted_class
 from mklbench.fitting.methods.method import Fitted, Lesson, Method
-from mklbench.fitting.metrics import predicted_class
 
 CODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 # These fit their members on all the rows that they are given.

@@ -15,7 +15,7 @@ from mklbench.fitting.calibration import Calibration, HeldOut, calibrate, log_lo
 from mklbench.fitting.model import free_rows
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.resources.clock import off_the_clock
-from mklbench.fitting.rows import row_weights, signed_targets
+from mklbench.fitting.rows import row_weights
 from mklbench.fitting.training import Fit, Training
 from mklbench.kernels.factors import Factors
 
@@ -86,7 +86,7 @@ def mean_loss(model_spec: ModelSpec, data: Dataset, outputs: Array) -> float:
 
 def row_losses(model_spec: ModelSpec, data: Dataset, outputs: Array, unit: float = 1.0) -> Array:
     """(n,) The mean over the outputs, for the target divided by `unit`."""
-    loss, pairs = model_spec.loss.in_units_of(unit), zip(signed_targets(data), outputs.T)
+    loss, pairs = model_spec.loss.in_units_of(unit), zip(data.loss_targets, outputs.T)
     return np.asarray(sum(loss.excess(y / unit, f / unit) for y, f in pairs) / outputs.shape[1])
 
 

@@ -22,9 +22,9 @@ WINDOW = 2000  # units known to the scheduler at a time
 _local = threading.local()
 
 
-def _run(payload: tuple[str, bytes], job: Job[T], unit: Unit, timeout: float) -> list[T] | str:
+def _run(parcel: tuple[str, bytes], job: Job[T], unit: Unit, timeout: float) -> list[T] | str:
     """The answer in a list, or this worker's address if the unit hangs."""
-    token, pickled = payload
+    token, pickled = parcel
     if getattr(_local, "token", None) != token:
         payload, modules, code = cloudpickle.loads(pickled)
         if source_digest(modules) != code:
@@ -51,7 +51,7 @@ class DaskExecutor:
         modules = Fingerprint(Worker, methods, cases, payload.metrics).modules
         pickled = cloudpickle.dumps((payload, modules, source_digest(modules)))
         # As a task and not scattered data, the scheduler can send it again after a worker dies.
-        self.payload = self.client.submit(tuple, [uuid.uuid4().hex, pickled], pure=False)
+        self.parcel = self.client.submit(tuple, [uuid.uuid4().hex, pickled], pure=False)
 
     def close(self) -> None:
         self.client.close()
@@ -65,7 +65,7 @@ class DaskExecutor:
         def submit(count: int) -> None:
             for place, unit in islice(waiting, count):
                 future = self.client.submit(
-                    _run, self.payload, job, unit, timeout, pure=False, priority=-place
+                    _run, self.parcel, job, unit, timeout, pure=False, priority=-place
                 )
                 running[future] = unit
                 finished.add(future)

@@ -9,7 +9,8 @@ from pydantic import Field
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.settings import Named
-from mklbench.data.dataset import Column, Dataset, Samples, Schema, Task
+from mklbench.data.dataset import Column, Dataset, Samples, Schema
+from mklbench.data.targets import Task
 from mklbench.kernels.dictionaries import Additive, Dictionary
 from mklbench.objective.losses import Loss, Squared
 from mklbench.objective.theory import Assumption
