@@ -33,7 +33,16 @@ class _SumOfNorms(Penalty):
 class LossChecks(Checks):
     """On every kind of target that the loss takes."""
 
-    names = ("value", "domain", "dual", "dual_derivatives", "derivatives", "optimum", "pickling")
+    names = (
+        "value",
+        "domain",
+        "dual",
+        "dual_derivatives",
+        "derivatives",
+        "mean",
+        "optimum",
+        "pickling",
+    )
 
     def __init__(self, loss: Loss) -> None:
         self.original = self.loss = loss
@@ -123,6 +132,23 @@ class LossChecks(Checks):
         for which, got, wanted in ("first", found[0], self.pulls), ("second", found[1], bend):
             what = f"the {which} of `derivatives`"
             self._compare(what, got, "differences give", wanted, f=self.f)
+
+    def mean(self) -> None:
+        """Check that the loss of y is least where `mean(f)` is y."""
+        if self.loss.task == "classification":
+            raise NotApplicableError("only regressions use it")
+        if self.loss.lacks_mean(self.y):
+            raise NotApplicableError(
+                "it has none, but seems to need one, as the loss is not least at f = y; until "
+                "you define `mean(f)`, predictions and metrics are on the scale of f"
+            )
+        best_f = self.loss.ideal(self.y)
+        attained = np.isfinite(best_f)  # the logarithm of a count of 0 is not
+        means = self.loss.mean(np.where(attained, best_f, 0.0))
+        if np.shape(means) != self.y.shape:
+            raise Fault(f"`mean` has the shape {np.shape(means)} for {len(self.y)} rows")
+        means = np.where(attained, means, self.y)
+        self._compare("`mean`", means, "the loss is least there, so it must be", self.y, f=best_f)
 
     def optimum(self) -> None:
         """Against a programme that shares nothing with the solvers and their certificate."""

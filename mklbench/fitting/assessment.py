@@ -171,7 +171,7 @@ def _metrics(model_spec: ModelSpec, data: Dataset) -> list[Metric]:
     usual: list[Metric] = []
     if data.classes:
         usual = [BalancedAccuracy() if model_spec.options.class_weight else Accuracy(), Auc()]
-    elif model_spec.loss.estimates_target(data.target.astype(float)):
+    elif not model_spec.loss.has_link(data.target.astype(float)):
         usual = [R2(), Rmse()]
     return [*usual, model_spec.metric] if model_spec.metric else usual
 

@@ -4,7 +4,7 @@ loss(y, f) = max over alpha in domain(y) of  dual(y, alpha) - alpha f
 """
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, final
 
 import cvxpy as cp
 import numpy as np
@@ -45,6 +45,24 @@ class Loss(Dimensioned):
         """Minus the first derivative of `value` in f, and the second. They make fits faster."""
         return None
 
+    def mean(self, f: Array) -> Array:
+        """The prediction that the output f stands for, which is the inverse of the link.
+
+        It is f itself by default, and exp(f) for the Poisson loss. The loss of a target y must be
+        least where `mean(f)` is y. Only regressions use it.
+
+        Parameters
+        ----------
+        f : ndarray
+            A model's outputs, of any shape.
+
+        Returns
+        -------
+        ndarray
+            Predictions on the scale of the target, of the same shape.
+        """
+        return f
+
     def is_smooth(self, y: Array) -> bool:
         """A kink in the loss is a straight piece of its dual."""
         with np.errstate(all="ignore"):  # 0 may be an end of the domain
@@ -62,15 +80,24 @@ class Loss(Dimensioned):
 
     def ideal(self, y: Array) -> Array:
         """The f at which `value` is least. It may be infinite, as for the logarithm of 0."""
-        if self.estimates_target(y):
+        if not self.has_link(y):
             return y
         with np.errstate(all="ignore"):
             return self.dual_derivatives(y, np.zeros(len(y)))[0]
 
-    def estimates_target(self, y: Array) -> bool:
-        """Whether f is on the scale of y. It is not if it stands for, say, a mean's logarithm."""
+    @final
+    def has_link(self, y: Array) -> bool:
+        """Whether f is on another scale than y, in which case the target is never rescaled.
+
+        This is measured from `value`, so it is right even if the loss has left out its `mean`.
+        """
         with np.errstate(all="ignore"):
-            return bool(np.allclose(self.value(y, y), self.least(y), rtol=1e-12, atol=1e-12))
+            return not np.allclose(self.value(y, y), self.least(y), rtol=1e-12, atol=1e-12)
+
+    @final
+    def lacks_mean(self, y: Array) -> bool:
+        """Whether the loss has a link but no `mean`, so that its predictions are not of y."""
+        return type(self).mean is Loss.mean and self.has_link(y)
 
 
 class PiecewiseQuadratic(Loss):

@@ -36,6 +36,8 @@ class Penalty(Dimensioned):
     display_name: ClassVar[str] = ""  # in reports, if not the name; a subclass does not inherit it
     source: ClassVar[str] = ""
     colour: ClassVar[str] = ""  # #rrggbb, in every figure and dashboard
+    baseline: ClassVar[bool] = False
+    by_default: ClassVar[bool] = False
     # The values that tuning tries for each parameter that the user has not fixed.
     grid: ClassVar[dict[str, Sequence[Any]]] = {}
     depth: ClassVar[float] = 1.0  # scales the number of decades that the grid of lam covers
@@ -105,6 +107,6 @@ class NonConvex(Penalty):
 
 
 class Baseline(Penalty):
-    """A method that is shown apart from the penalties, for context."""
+    """A penalty whose `baseline` is true, so that it is shown apart from the others."""
 
-    by_default: ClassVar[bool] = False
+    baseline = True

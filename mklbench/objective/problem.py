@@ -89,7 +89,7 @@ class Problem:
     @cached_property
     def has_link(self) -> bool:
         """Whether this is a regression whose f is not on the scale of y."""
-        return self.loss.task == "regression" and not self.loss.estimates_target(self.y)
+        return self.loss.task == "regression" and self.loss.has_link(self.y)
 
     @cached_property
     def baseline(self) -> Array:

@@ -69,12 +69,30 @@ def changed(base, **methods):
         ("dual_derivatives", "dual_derivatives", lambda _, y, a: (np.log(y - a), 2 / (y - a))),
         ("derivatives", "derivatives", lambda _, y, f: (np.exp(f) - y, np.exp(f))),
         ("derivatives", "derivatives", lambda _, y, f: (y - np.exp(f), np.exp(f) / 2)),
+        ("mean", "mean", lambda _, f: f),
+        ("mean", "mean", lambda _, f: np.exp(f) + 0.01),
+        ("mean", "mean", lambda _, f: np.exp(f).mean()),
     ],
 )
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_wrong_loss_is_caught(monkeypatch, check, method, wrong):
     monkeypatch.setattr("mklbench.authoring.loss_checks.LossChecks.names", [check])
     assert f"`{method}`" in failures(changed(Counts, **{method: wrong}))[check]
+
+
+def test_a_loss_with_a_link_is_told_that_it_needs_a_mean(monkeypatch):
+    monkeypatch.setattr("mklbench.authoring.loss_checks.LossChecks.names", ["mean"])
+    [without] = run_checks(changed(Counts, mean=mb.Loss.mean))
+    assert without.status == "skipped"
+    assert "seems to need one" in without.detail
+    [declared] = run_checks(changed(Counts, mean=lambda _, f: np.exp(f)))
+    assert declared.status == "ok"
+
+
+def test_a_mean_that_the_loss_does_not_have_is_caught(monkeypatch):
+    monkeypatch.setattr("mklbench.authoring.loss_checks.LossChecks.names", ["mean"])
+    absolute = manual_example("extras.py")["Absolute"]
+    assert "`mean`" in failures(changed(absolute, mean=lambda _, f: np.exp(f)))["mean"]
 
 
 def test_a_domain_that_is_too_wide_is_caught():

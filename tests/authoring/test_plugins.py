@@ -28,7 +28,7 @@ SLOW = EXAMPLES["power.py"].replace("cp.power(f.rkhs", "cp.power(f.rkhs + f.empi
 BUILT_IN = [
     name
     for name in registry().names("penalties")
-    if not issubclass(registry().entry("penalties", name).cls, mb.Baseline)
+    if not registry().entry("penalties", name).cls.baseline
 ]
 TINY = "--datasets additive:n=40:M=4 --sizes none --baselines none --repeats 1 --lam 0.05"
 

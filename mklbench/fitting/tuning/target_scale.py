@@ -30,7 +30,7 @@ def unit_free(
         training.model_spec.loss,
         training.data.target[training.weights > 0].astype(float),
     )
-    if not loss.estimates_target(target):
+    if loss.has_link(target):
         return variants
     if _loss_is_homogeneous(loss) and all(
         _penalty_is_homogeneous(variant, (gauge or training).space(variant).factors.spectra)

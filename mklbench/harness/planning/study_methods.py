@@ -16,7 +16,7 @@ from mklbench.fitting.model_spec import make_solvers
 from mklbench.harness.caching.fingerprint import Fingerprint
 from mklbench.harness.execution.unit import StudyMethod
 from mklbench.harness.planning.study import Study
-from mklbench.objective.penalty import Baseline, Penalty
+from mklbench.objective.penalty import Penalty
 from mklbench.records.manifest import MethodInfo, swept_suffix
 from mklbench.records.record import Role
 
@@ -57,7 +57,7 @@ def study_methods(
 
 
 def role_of(cls: type) -> Role:
-    apart = issubclass(cls, Baseline) or (issubclass(cls, Method) and cls.baseline)
+    apart = issubclass(cls, Penalty | Method) and cls.baseline
     return "baseline" if apart else "penalty"
 
 
