@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mklbench.core.errors import InputError
 from mklbench.core.threads import one_thread
+from mklbench.data.targets import target_type_of
 from mklbench.fitting.training import Training
 from mklbench.output.report import selection_figures
 from mklbench.records.selection import Choice, Curve, NormPath
@@ -78,7 +79,7 @@ class EffectDisplay:
         if len(self.axes_) < count:
             raise InputError(f"{count} effects need as many Axes, and `ax` has {len(self.axes_)}")
         for axes, (name, curve) in zip(self.axes_, self.effects.items()):
-            selection_figures.draw_effect(axes, name, curve, self.classes)
+            selection_figures.draw_effect(axes, name, curve, target_type_of(tuple(self.classes)))
         self.figure_ = self.axes_[0].figure
         return self
 

@@ -10,7 +10,6 @@ import pandas as pd
 from mklbench.analysis import statistics
 from mklbench.analysis.contest import Contest, Pair, Rules, Standing
 from mklbench.analysis.results import Results, Totals, converged, once
-from mklbench.fitting.metrics import rowwise_metric
 from mklbench.records.columns import Recovery, limits
 from mklbench.records.details import ViewUse
 from mklbench.records.manifest import DatasetInfo
@@ -44,7 +43,7 @@ class Comparison:
     def judged_by(self) -> list[str]:
         """The scores that get a verdict. The plainest stands in if no method has them."""
         asked = [name for name in self.info.judged_by if name in self.metrics]
-        return asked or [rowwise_metric(self.info.task).name]
+        return asked or [self.info.target_type.row_score]
 
     @property
     def headline(self) -> str:

@@ -8,7 +8,6 @@ import pandas as pd
 from mklbench.analysis import curves
 from mklbench.analysis.comparison import Comparison, comparisons
 from mklbench.analysis.results import Results, Totals, converged
-from mklbench.fitting.metrics import rowwise_metric
 
 # With the data, these decide which rows a repeat trains and tests on.
 SPLITTING = ("seed", "split", "test_size", "test_rows")
@@ -77,7 +76,7 @@ def shared_score(each: list[Comparison]) -> str:
         if all(name in comparison.metrics for comparison in each)
         and (one_loss or name not in ("test_loss", curves.CLAIMED))
     ]
-    return alike[0] if alike else rowwise_metric(first.info.task).name
+    return alike[0] if alike else first.info.target_type.row_score
 
 
 def study_method(study: int, method: str) -> str:

@@ -10,7 +10,7 @@ from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.overview import places
 from mklbench.output import text
 from mklbench.output.report import latex
-from mklbench.records.columns import PLAIN_SCORES, limits
+from mklbench.records.columns import limits
 
 MARKED = "The best is bold, and those that cannot be ruled out as best are underlined."
 MARKDOWN_MARKS = {"best": "**{}**", "tied": "<ins>{}</ins>"}
@@ -161,16 +161,20 @@ def views(comparison: Comparison) -> Table | None:
     order = {label: place for place, label in enumerate(ranked(comparison))}
     found = found.assign(order=found["penalty"].map(order))
     found = found.sort_values(["order", "norm"], ascending=[True, False]).drop(columns="order")
-    shown, plain = found.groupby("penalty", sort=False).head(10), PLAIN_SCORES[comparison.info.task]
-    size = 1.0 if comparison.info.classes else found["score_lost"].abs().max()
+    shown = found.groupby("penalty", sort=False).head(10)
+    target = comparison.info.target_type
+    score = comparison.results.quantities[target.row_score]
+    lost = f"{score.title} {'added' if score.better == 'lower' else 'lost'}"
+    least, most = limits(target.row_score)
+    size = found["score_lost"].abs().max() if target.has_units else 1.0
     cells = pd.DataFrame(
         {
             "method": shown["penalty"].mask(shown["penalty"].duplicated(), ""),
             "view": shown["view"],
             "norm": shown["norm"].map("{:.3g}".format),
             "selected": shown["selected"].map("{:.0%}".format),
-            plain.lost: [
-                estimate(mean, width, size, (-plain.most_lost, plain.most_lost))
+            lost: [
+                estimate(mean, width, size, (least - most, most - least))
                 for mean, width in shown[["score_lost", "score_lost_half_width"]].to_numpy(float)
             ],
             "loss added": _formatted(shown["loss_added"], "{:.3g}"),

@@ -16,7 +16,7 @@ from mklbench.analysis.results import Results
 from mklbench.output import tables
 from mklbench.output.report import curve_tables
 from mklbench.output.text import printable
-from mklbench.records.columns import BRIEF, BRIEF_WITH_TRUTH, COSTS
+from mklbench.records.columns import COSTS
 
 COLUMNS = 80
 
@@ -62,7 +62,8 @@ def of_dataset(comparison: Comparison) -> Iterator[Shown]:
         f"{comparison.dataset}: {info.task}, {info.rows:,} rows, {len(info.kernels):,} kernels, "
         f"{info.loss} loss"
     )
-    usual = BRIEF_WITH_TRUTH if info.truth else BRIEF
+    target = info.target_type
+    usual = ("support_f1", *target.brief_scores_with_truth) if info.truth else target.brief_scores
     scores = [m for m in dict.fromkeys([*comparison.judged_by, *usual]) if m in comparison.metrics]
     table = tables.scores(comparison, [*scores, *COSTS])
     while _width(table) > COLUMNS and len(scores) > 1:

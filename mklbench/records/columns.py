@@ -7,7 +7,7 @@ setting. Each metric is a further column, which its own class describes.
 import math
 import re
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, NamedTuple, get_args
+from typing import Annotated, Literal, get_args
 
 from mklbench.records.frozen import Frozen, Number
 
@@ -157,24 +157,6 @@ QUANTITIES = {
     if isinstance(note, Quantity)
 }
 COSTS = ("n_selected", "gap", "seconds")  # shown after the scores
-# Where room is short, these follow the judged scores: with a known truth, and without one.
-BRIEF_WITH_TRUTH = ("support_f1", "auc", "r2")
-BRIEF = ("accuracy", "balanced_accuracy", "auc", "r2")
-
-
-class PlainScore(NamedTuple):
-    """The score of the points along a path, and of a refit without a view."""
-
-    title: str
-    sign: int  # the factor that makes more better
-    lost: str  # the heading of what that refit loses
-    most_lost: float
-
-
-PLAIN_SCORES = {
-    "classification": PlainScore("test accuracy", 1, "accuracy lost", 1.0),
-    "regression": PlainScore("test MSE", -1, "MSE added", math.inf),
-}
 _LIMITS = {
     **dict.fromkeys(("accuracy", "balanced_accuracy", "auc"), (0.0, 1.0)),
     **dict.fromkeys((*Recovery.model_fields, *PathRecovery.model_fields), (0.0, 1.0)),

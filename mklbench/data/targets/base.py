@@ -20,6 +20,9 @@ class TargetType(ABC):
     main_score: ClassVar[str]  # what verdicts rest on, unless the user asks for another
     row_score: ClassVar[str]  # the plainest score that is a mean over single rows
     explained_score: ClassVar[str]  # one whose best value is 1, whatever the target's units
+    # Where room is short, these follow the judged scores: without a known truth, and with one.
+    brief_scores: ClassVar[tuple[str, ...]] = ()
+    brief_scores_with_truth: ClassVar[tuple[str, ...]] = ()
     has_units: ClassVar[bool]  # whether the values can be rescaled, or lie far from the others
 
     classes: tuple[str, ...] = ()  # the names that the values stand for, if they are positions

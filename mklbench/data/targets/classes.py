@@ -19,6 +19,8 @@ class Classes(TargetType):
     task = "classification"
     default_loss = "logistic"
     main_score = row_score = explained_score = "accuracy"
+    brief_scores = ("accuracy", "balanced_accuracy", "auc")
+    brief_scores_with_truth = ("auc",)
     has_units = False
 
     @property

@@ -17,6 +17,7 @@ class Numbers(TargetType):
     main_score = "rmse"
     row_score = "mse"
     explained_score = "r2"
+    brief_scores = brief_scores_with_truth = ("r2",)
     has_units = True
 
     def loss_targets(self, values: Array) -> Array:

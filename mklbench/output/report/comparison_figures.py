@@ -15,7 +15,6 @@ from mklbench.analysis.statistics import Ranking
 from mklbench.output import style
 from mklbench.output.style import COLUMN, TEXT, Picture
 from mklbench.output.text import plot_label
-from mklbench.records.columns import PLAIN_SCORES
 
 
 def _styles(comparison: Comparison, metric: str) -> dict[str, dict[str, Any]]:
@@ -90,7 +89,8 @@ def _draw_intervals(
 
 
 def kept(comparison: Comparison) -> Picture | None:
-    styles, plain = _styles(comparison, "n_selected"), PLAIN_SCORES[comparison.info.task]
+    styles = _styles(comparison, "n_selected")
+    plain = comparison.results.quantities[comparison.info.target_type.row_score]
     found = {label: path for label in styles if (path := comparison.totals[label].first.path)}
     if not found:
         return None
@@ -100,7 +100,7 @@ def kept(comparison: Comparison) -> Picture | None:
     scores = np.concatenate([path.score for path in found.values()])
     far = style.far_behind(plain.sign * scores, 0.1 * abs(float(np.median(scores))))
     style.limit(axes.set_ylim, scores[~far])
-    axes.set(xlabel="kernels kept", ylabel=plain.title)
+    axes.set(xlabel="kernels kept", ylabel=f"test {plain.title}")
     if len(comparison.info.kernels) > 100:
         axes.set_xscale("symlog", linthresh=1)
     else:

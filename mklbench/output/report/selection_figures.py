@@ -1,11 +1,12 @@
 """Pictures of a selection. Each is drawn on given axes, for the report and the displays alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from mklbench.data.targets import TargetType
 from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
@@ -24,15 +25,16 @@ def _line(position: int) -> dict[str, Any]:
     return {"color": _tone(position), "linestyle": style.DASHES[position % len(style.DASHES)]}
 
 
-def draw_effect(axes: Axes, name: str, curve: Curve, classes: Sequence[str]) -> None:
+def draw_effect(axes: Axes, name: str, curve: Curve, target: TargetType) -> None:
     several = len(curve.f) > 1
     for k, (f, half) in enumerate(zip(np.array(curve.f), np.array(curve.half_width))):
-        axes.plot(curve.x, f, **_line(k), label=plot_label(classes[k]) if several else None)
+        label = plot_label(target.output_names[k]) if several else None
+        axes.plot(curve.x, f, **_line(k), label=label)
         axes.fill_between(curve.x, f - half, f + half, color=_tone(k), alpha=0.2, linewidth=0)
     rug = axes.get_xaxis_transform()
     axes.vlines(curve.rug, 0, 0.04, transform=rug, color="black", linewidth=0.5)
     axes.set_xlabel(plot_label(name, 24), fontsize=9)
-    towards = f"towards {plot_label(classes[1], 16)}" if len(classes) == 2 else "effect"
+    towards = f"towards {plot_label(target.favoured, 16)}" if target.favoured else "effect"
     axes.set_ylabel(towards, fontsize=9)
     if several and axes is axes.figure.axes[0]:
         axes.legend(frameon=False, fontsize=8)
@@ -86,7 +88,7 @@ def _draw_reliability(axes: Axes, curves: Mapping[str, Reliability]) -> None:
     axes.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def pictures(selection: Selection, classes: Sequence[str]) -> Iterator[Picture]:
+def pictures(selection: Selection, target: TargetType) -> Iterator[Picture]:
     choice = selection.choice
     figure, (axes,) = style.panels(
         1, 1, 0.4 + 0.18 * min(len(choice.blocks), MOST_BARS), style.COLUMN
@@ -96,7 +98,7 @@ def pictures(selection: Selection, classes: Sequence[str]) -> Iterator[Picture]:
     if selection.effects:
         figure, grid = style.panels(len(selection.effects), 2, 1.4, style.COLUMN)
         for axes, (name, curve) in zip(grid, selection.effects.items()):
-            draw_effect(axes, name, curve, classes)
+            draw_effect(axes, name, curve, target)
         caption = (
             "The selected numeric features' components, with rugs. The 95% band is of the "
             "fit's variation between samples; the penalty also shrinks it towards zero."

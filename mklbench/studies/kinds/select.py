@@ -60,7 +60,7 @@ class Select(Kind):
             method = selection_tables.method(
                 selection, results.manifest.protocol.get("kernels", usual)
             )
-            evidence, *pictures = selection_figures.pictures(selection, info.classes)
+            evidence, *pictures = selection_figures.pictures(selection, info.target_type)
             yield Section(
                 _title(found),
                 f"{number}-{text.file_stem(found.dataset)}-",
