@@ -15,8 +15,8 @@ from .core.errors import (
     WildValueWarning,
 )
 from .data.dataset import Column, Dataset, Samples, Schema
-from .data.frames import UnseenLevelWarning
 from .data.in_memory import make_dataset
+from .data.in_memory.frames import UnseenLevelWarning
 from .data.readers import read_dataset
 from .data.source import Source
 from .data.targets import Task

@@ -23,11 +23,17 @@ from sklearn.utils.validation import (
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data import frames, times
-from mklbench.data.alignment import in_row_order, require_same_order
+from mklbench.data import times
 from mklbench.data.dataset import Dataset, Samples, Schema
+from mklbench.data.guards.subjects import (
+    column_values,
+    is_subject_name,
+    lone_classes,
+    named_subject,
+)
+from mklbench.data.in_memory import frames
+from mklbench.data.in_memory.alignment import in_row_order, require_same_order
 from mklbench.data.splits import Split
-from mklbench.data.subjects import column_values, is_subject_name, lone_classes, named_subject
 from mklbench.data.targets.classes import predicted_class
 from mklbench.extension.registry import registry
 from mklbench.fitting.methods.learning import learn
@@ -137,7 +143,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             samples, schema = frames.training_grams(X)
             self.n_features_in_ = len(samples)
             return samples, schema
-        columns = frames.selector(views, X)
+        columns = frames.column_finder(views, X)
         samples, schema = frames.training_samples(views, columns, self.groups, self.covariates)
         if list(views) == [""]:
             validate_data(self, views[""], skip_check_array=True)

@@ -15,9 +15,8 @@ from mklbench.analysis import selection as analysis
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError, WildValueWarning
 from mklbench.core.threads import one_thread
-from mklbench.data import frames
-from mklbench.data.alignment import has_two_levels
-from mklbench.data.in_memory import task_of
+from mklbench.data.in_memory import frames, task_of
+from mklbench.data.in_memory.alignment import has_two_levels
 from mklbench.estimators import MKLClassifier, MKLRegressor
 from mklbench.fitting.wild import on_wild_values
 from mklbench.selection.blocks import Blocks

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mklbench.analysis.findings import Answer, listed
 from mklbench.analysis.standings import Duel, Standings, fewest_for_a_verdict
-from mklbench.data.readers.wording import count
+from mklbench.core.wording import count
 from mklbench.records.board import Entry, Question
 from mklbench.records.manifest import DatasetInfo, MethodInfo
 

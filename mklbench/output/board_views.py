@@ -9,7 +9,7 @@ import pandas as pd
 
 from mklbench.analysis.leaderboard import BOARD, VERDICTS, Leaderboard
 from mklbench.analysis.standings import Standings
-from mklbench.data.readers.wording import count
+from mklbench.core.wording import count
 from mklbench.output import board_figures, text
 from mklbench.output.report import comparison_figures
 from mklbench.output.report.sections import Section

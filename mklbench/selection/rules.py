@@ -10,7 +10,7 @@ from pydantic import Field
 
 from mklbench.core.errors import InputError
 from mklbench.core.settings import Settings
-from mklbench.data.readers.wording import count as count_of
+from mklbench.core.wording import count as count_of
 from mklbench.records.selection import Block, Choice, Rule
 from mklbench.selection import stability
 from mklbench.selection.blocks import Blocks

@@ -9,7 +9,7 @@ from mklbench.analysis.findings import listed
 from mklbench.analysis.leaderboard import on_left_out
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError, UnavailableError
-from mklbench.data.readers.wording import count
+from mklbench.core.wording import count
 from mklbench.data.source import Source
 from mklbench.extension.registry import registry
 from mklbench.harness.board import Board, the_board

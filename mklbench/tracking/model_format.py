@@ -16,8 +16,8 @@ from pydantic import TypeAdapter
 from scipy import sparse
 
 from mklbench.core.errors import InputError
+from mklbench.core.wording import cause
 from mklbench.data.dataset import Samples, Schema
-from mklbench.data.readers.wording import cause
 from mklbench.extension.registry import Registry
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.model import Model

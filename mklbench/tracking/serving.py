@@ -9,11 +9,11 @@ import pandas as pd
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data import frames
+from mklbench.core.wording import some
+from mklbench.data import cells
 from mklbench.data.dataset import Column, Samples, Schema
+from mklbench.data.in_memory import frames
 from mklbench.data.levels import label
-from mklbench.data.readers import cells
-from mklbench.data.readers.wording import some
 from mklbench.data.targets.classes import predicted_class
 from mklbench.fitting.model import Model
 from mklbench.fitting.wild import wild_cells

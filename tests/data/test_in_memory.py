@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_score
 
 import mklbench
 from mklbench import InputError, MKLClassifier, MKLRegressor, UnseenLevelWarning, make_dataset
-from mklbench.data import frames
+from mklbench.data.in_memory import frames
 from mklbench.extension.registry import registry
 
 rng = np.random.default_rng(0)

@@ -7,7 +7,7 @@ import pytest
 
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Column, Dataset, Samples, Schema
-from mklbench.data.subjects import refuse_undeclared_subjects, subject_columns
+from mklbench.data.guards.subjects import refuse_undeclared_subjects, subject_columns
 
 SUBJECT = np.repeat(np.arange(30), 5)
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from mklbench import InputError, MKLRegressor, Source, make_dataset, read_dataset
-from mklbench.data import frames
 from mklbench.data.dataset import Column, Schema
+from mklbench.data.in_memory import frames
 from mklbench.data.readers import read_samples
 from mklbench.tracking.serving import Served
 

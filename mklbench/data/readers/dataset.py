@@ -8,19 +8,21 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import count, some
+from mklbench.data import cells
 from mklbench.data.dataset import Dataset, Samples, Schema
-from mklbench.data.readers import cells, clusters, grams
-from mklbench.data.readers.features import Choices, read_features
-from mklbench.data.readers.groups import read_groups
-from mklbench.data.readers.ids import date_features, id_columns
-from mklbench.data.readers.join import Joined, column_in, join
+from mklbench.data.readers import grams
+from mklbench.data.readers.columns import clusters
+from mklbench.data.readers.columns.features import Choices, read_features
+from mklbench.data.readers.columns.groups import read_groups
+from mklbench.data.readers.columns.matching import join_like, match
+from mklbench.data.readers.columns.target import read_target, unlabelled
+from mklbench.data.readers.joining.join import Joined, column_in, join
+from mklbench.data.readers.joining.keys import date_features, id_columns
 from mklbench.data.readers.loading import read_tables
-from mklbench.data.readers.matching import join_like, match
-from mklbench.data.readers.summary import contents
 from mklbench.data.readers.table import Place, Tables, select
-from mklbench.data.readers.target import read_target, unlabelled
-from mklbench.data.readers.wording import count, some
 from mklbench.data.source import Source
+from mklbench.data.summary import contents
 
 
 def read_dataset(source: Source) -> Dataset:

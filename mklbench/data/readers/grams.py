@@ -9,13 +9,13 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.data import cells
 from mklbench.data.levels import MISSING, whole
-from mklbench.data.readers import cells
-from mklbench.data.readers.delimited import Row, decimal_mark
-from mklbench.data.readers.formats import Grid, only_view, parse
-from mklbench.data.readers.ids import ids_of, is_id_name, is_row_label
-from mklbench.data.readers.layout import block
-from mklbench.data.readers.linking import left_over, locate
+from mklbench.data.readers.formats.delimited import Row, decimal_mark
+from mklbench.data.readers.formats.parse import Grid, only_view, parse
+from mklbench.data.readers.joining.keys import ids_of, is_id_name, is_row_label
+from mklbench.data.readers.joining.linking import left_over, locate
+from mklbench.data.readers.layout.block import block
 from mklbench.data.readers.table import RawTable
 from mklbench.data.source import Source
 from mklbench.data.validity import (

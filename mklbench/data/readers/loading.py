@@ -3,12 +3,13 @@
 from collections.abc import Collection
 
 from mklbench.core.errors import InputError
+from mklbench.data import cells
 from mklbench.data.levels import whole
-from mklbench.data.readers import cells, ids
-from mklbench.data.readers.files import same_file, split_path
-from mklbench.data.readers.formats import Grid, only_view, parse, tabulate
-from mklbench.data.readers.header_option import headers
-from mklbench.data.readers.linking import overlap
+from mklbench.data.readers.formats.files import same_file, split_path
+from mklbench.data.readers.formats.parse import Grid, only_view, parse, tabulate
+from mklbench.data.readers.joining import keys as ids
+from mklbench.data.readers.joining.linking import overlap
+from mklbench.data.readers.layout.header_option import headers
 from mklbench.data.readers.table import RawTable, Tables, select
 from mklbench.data.source import Source
 

@@ -7,17 +7,17 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import count, some
+from mklbench.data.cells import counts_up
 from mklbench.data.dataset import Samples, Schema
 from mklbench.data.readers import grams
-from mklbench.data.readers.cells import counts_up
-from mklbench.data.readers.ids import id_columns, ids_of, is_row_number
-from mklbench.data.readers.join import Joined
-from mklbench.data.readers.linking import links
+from mklbench.data.readers.columns.matching import join_like, match, names_by_view
+from mklbench.data.readers.joining.join import Joined
+from mklbench.data.readers.joining.keys import id_columns, ids_of, is_row_number
+from mklbench.data.readers.joining.linking import links
 from mklbench.data.readers.loading import read_tables
-from mklbench.data.readers.matching import join_like, match, names_by_view
-from mklbench.data.readers.summary import contents
-from mklbench.data.readers.wording import count, some
 from mklbench.data.source import Source
+from mklbench.data.summary import contents
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,10 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data import times
+from mklbench.core.wording import some
+from mklbench.data import cells, times
 from mklbench.data.dataset import DateOrder, Time
 from mklbench.data.levels import MISSING, fold, label
-from mklbench.data.readers import cells
-from mklbench.data.readers.wording import some
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from mklbench.core.wording import count
 from mklbench.data.dataset import Samples, Schema
-from mklbench.data.readers.wording import count
 
 
 def contents(schema: Schema, samples: Samples, used: Collection[str] | None = None) -> str:

@@ -12,14 +12,14 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import cause
 from mklbench.data.dataset import DateOrder
 from mklbench.data.levels import label
-from mklbench.data.readers import arrays, delimited, plink
-from mklbench.data.readers.delimited import Row
-from mklbench.data.readers.files import File, choose, open_file, parsing
-from mklbench.data.readers.layout import to_table
+from mklbench.data.readers.formats import arrays, delimited, plink
+from mklbench.data.readers.formats.delimited import Row
+from mklbench.data.readers.formats.files import File, choose, open_file, parsing
+from mklbench.data.readers.layout.block import to_table
 from mklbench.data.readers.table import RawTable, Tables
-from mklbench.data.readers.wording import cause
 from mklbench.data.source import Source
 
 _ARFF = re.compile(r"^[ \t]*@relation\s", re.I | re.M)

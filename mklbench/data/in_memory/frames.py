@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_array
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import count, some
 from mklbench.data import levels, times
-from mklbench.data.alignment import aligned, has_two_levels, is_views
 from mklbench.data.dataset import Column, Samples, Schema
-from mklbench.data.readers.wording import count, some
-from mklbench.data.selection import Selector
+from mklbench.data.in_memory.alignment import aligned, has_two_levels, is_views
+from mklbench.data.in_memory.column_finder import ColumnFinder
 from mklbench.data.validity import refuse_lookalikes
 
 
@@ -47,10 +47,10 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
     return found
 
 
-def selector(views: dict[str, Any], X: Any) -> Selector:
+def column_finder(views: dict[str, Any], X: Any) -> ColumnFinder:
     """`views` come from `tables`, here and below."""
     columns = [column for view, table in views.items() for column in _named(view, table)]
-    return Selector(columns, column_order(X, len(columns)))
+    return ColumnFinder(columns, column_order(X, len(columns)))
 
 
 def column_order(X: Any, width: int) -> list[int]:
@@ -63,7 +63,7 @@ def column_order(X: Any, width: int) -> list[int]:
 
 def training_samples(
     views: dict[str, Any],
-    given: Selector,
+    given: ColumnFinder,
     groups: Any = None,
     covariates: Any = None,
     categorical: Collection[int] = (),

@@ -9,15 +9,16 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import some
+from mklbench.data import cells
 from mklbench.data.dataset import Column, Samples
+from mklbench.data.guards import leaks
 from mklbench.data.levels import MISSING, code, levels_of
-from mklbench.data.readers import cells, leaks
-from mklbench.data.readers.files import same_file
-from mklbench.data.readers.ids import id_columns
-from mklbench.data.readers.join import Joined
+from mklbench.data.readers.columns.target import Target, respelt
+from mklbench.data.readers.formats.files import same_file
+from mklbench.data.readers.joining.join import Joined
+from mklbench.data.readers.joining.keys import id_columns
 from mklbench.data.readers.table import Place, RawTable, Tables, select
-from mklbench.data.readers.target import Target, respelt
-from mklbench.data.readers.wording import some
 from mklbench.data.source import Source
 
 MAX_LEVELS = 20  # more levels than this, in under twice as many rows, are names or free text

@@ -14,8 +14,8 @@ from scipy import sparse
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.levels import label
-from mklbench.data.readers import variables
-from mklbench.data.readers.files import File, parsing
+from mklbench.data.readers.formats import variables
+from mklbench.data.readers.formats.files import File, parsing
 from mklbench.data.readers.table import RawTable, Tables
 
 MAX_SIDE = 5_000_000  # a sparse file of a few bytes can declare any shape

@@ -7,18 +7,11 @@ import pandas as pd
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import count
+from mklbench.data import cells
 from mklbench.data.copies import merged
 from mklbench.data.dataset import Dataset
-from mklbench.data.levels import code, levels_of
-from mklbench.data.readers import cells
-from mklbench.data.readers.features import FREE_TEXT, UNASKED, Choices, Features
-from mklbench.data.readers.ids import id_columns, ids_of, is_discrete, is_row_label
-from mklbench.data.readers.join import Joined, column_in
-from mklbench.data.readers.table import Place, RawTable
-from mklbench.data.readers.target import Target
-from mklbench.data.readers.wording import count
-from mklbench.data.source import Source
-from mklbench.data.subjects import (
+from mklbench.data.guards.subjects import (
     is_subject,
     is_subject_name,
     lone_classes,
@@ -26,6 +19,13 @@ from mklbench.data.subjects import (
     subject_columns,
     subject_error,
 )
+from mklbench.data.levels import code, levels_of
+from mklbench.data.readers.columns.features import FREE_TEXT, UNASKED, Choices, Features
+from mklbench.data.readers.columns.target import Target
+from mklbench.data.readers.joining.join import Joined, column_in
+from mklbench.data.readers.joining.keys import id_columns, ids_of, is_discrete, is_row_label
+from mklbench.data.readers.table import Place, RawTable
+from mklbench.data.source import Source
 
 SUBJECT = "subject; --keep uses it"
 

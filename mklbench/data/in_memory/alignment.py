@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from mklbench.core.errors import InputError
-from mklbench.data.readers.wording import count, some
+from mklbench.core.wording import count, some
 
 LABELLED = (pd.DataFrame, pd.Series)
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import count, some
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.levels import code
-from mklbench.data.readers.features import assemble, empty_rows
-from mklbench.data.readers.join import Joined, join
+from mklbench.data.readers.columns.features import assemble, empty_rows
+from mklbench.data.readers.joining.join import Joined, join
 from mklbench.data.readers.loading import upright
 from mklbench.data.readers.table import RawTable, Tables, matches
-from mklbench.data.readers.wording import count, some
 from mklbench.data.source import Source
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import pairwise
 
-from mklbench.data.readers.cells import is_number, is_word
-from mklbench.data.readers.delimited import Row
+from mklbench.data.cells import is_number, is_word
+from mklbench.data.readers.formats.delimited import Row
 
 SAMPLE = 30  # the header is among this many rows, and as many show what a column holds
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.data.readers import cells
+from mklbench.core.wording import some
+from mklbench.data import cells
 from mklbench.data.readers.table import RawTable
-from mklbench.data.readers.wording import some
 
 _IDS = {"FID", "#FID", "IID", "#IID", "SID", "PAT", "MAT"}
 _PHENOTYPE = re.compile(r"PHENOTYPE|PHENO\d*")

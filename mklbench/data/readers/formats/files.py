@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mklbench.core.errors import InputError
-from mklbench.data.readers.wording import cause, some
+from mklbench.core.wording import cause, some
 
 _COMPRESSED = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 

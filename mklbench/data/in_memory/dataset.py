@@ -9,14 +9,20 @@ import pandas as pd
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
-from mklbench.data import frames, levels, times
-from mklbench.data.alignment import in_row_order, require_same_order, row_ids
+from mklbench.core.wording import count, some
+from mklbench.data import levels, times
 from mklbench.data.copies import merged
 from mklbench.data.dataset import Column, Dataset, Samples, Schema
-from mklbench.data.readers.summary import time_columns
-from mklbench.data.readers.target import FEW
-from mklbench.data.readers.wording import count, some
-from mklbench.data.subjects import is_subject_name, named_subject, subject_columns, subject_error
+from mklbench.data.guards.subjects import (
+    is_subject_name,
+    named_subject,
+    subject_columns,
+    subject_error,
+)
+from mklbench.data.in_memory import frames
+from mklbench.data.in_memory.alignment import in_row_order, require_same_order, row_ids
+from mklbench.data.readers.columns.target import FEW
+from mklbench.data.summary import time_columns
 from mklbench.data.targets import Task
 
 OPTIONS = ("task", "groups", "covariates", "categorical", "drop", "keep", "split_by")
@@ -47,7 +53,7 @@ def make_dataset(
     if X is None or y is None:
         raise InputError("X and y go together")
     views = {} if np.ndim(X) == 3 else frames.tables(X, y)
-    columns = frames.selector(views, X)
+    columns = frames.column_finder(views, X)
     declared = columns.positions(categorical, "categorical")
     left_out = set(columns.positions(drop, "drop"))
     if isinstance(split_by, str):

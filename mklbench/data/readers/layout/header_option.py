@@ -3,10 +3,10 @@
 from typing import Literal
 
 from mklbench.core.errors import InputError
-from mklbench.data.readers.delimited import Row
-from mklbench.data.readers.formats import Grid
-from mklbench.data.readers.layout import block, has_header
-from mklbench.data.readers.wording import some
+from mklbench.core.wording import some
+from mklbench.data.readers.formats.delimited import Row
+from mklbench.data.readers.formats.parse import Grid
+from mklbench.data.readers.layout.block import block, has_header
 from mklbench.data.source import Source
 
 DATA = "data"  # what the option calls the file of --data

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data.readers.wording import some
+from mklbench.core.wording import some
 
 _LABELS = re.compile(r"(?i)y|gt|gnd|truth|(true_?)?labels?|targets?|class(es)?")
 

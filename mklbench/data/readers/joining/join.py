@@ -8,13 +8,14 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import count
+from mklbench.data import cells
+from mklbench.data.guards.subjects import MANY
 from mklbench.data.levels import natural
-from mklbench.data.readers import cells, ids
-from mklbench.data.readers.linking import left_over, locate
+from mklbench.data.readers.joining import keys as ids
+from mklbench.data.readers.joining.linking import left_over, locate
 from mklbench.data.readers.table import Place, RawTable, Tables
-from mklbench.data.readers.wording import count
 from mklbench.data.source import Source
-from mklbench.data.subjects import MANY
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from mklbench.core.settings import unknown
 from mklbench.data.dataset import Column
 
 
-class Selector:
+class ColumnFinder:
     """Finds columns by name, by `VIEW: COLUMN`, by their view's name, or by position from 0.
 
     In `columns` each view's lie side by side. `order` has the place there of each column of X.

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from mklbench.core.errors import InputError
+from mklbench.core.wording import count, some
 from mklbench.data.levels import code, levels_of
-from mklbench.data.readers.features import Features
-from mklbench.data.readers.files import open_file
-from mklbench.data.readers.formats import Grid, parse
-from mklbench.data.readers.layout import block
+from mklbench.data.readers.columns.features import Features
+from mklbench.data.readers.formats.files import open_file
+from mklbench.data.readers.formats.parse import Grid, parse
+from mklbench.data.readers.layout.block import block
 from mklbench.data.readers.table import Tables, matches
-from mklbench.data.readers.wording import count, some
 from mklbench.data.source import Source
 
 

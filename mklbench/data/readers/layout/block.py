@@ -9,13 +9,13 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import count
+from mklbench.data.cells import counts_up, is_number, is_word, number, numbers
 from mklbench.data.levels import MISSING, fold
-from mklbench.data.readers.cells import counts_up, is_number, is_word, number, numbers
-from mklbench.data.readers.delimited import Row, decimal_mark
-from mklbench.data.readers.ids import is_id_name
-from mklbench.data.readers.spanning import with_one_header
+from mklbench.data.readers.formats.delimited import Row, decimal_mark
+from mklbench.data.readers.joining.keys import is_id_name
+from mklbench.data.readers.layout.spanning import with_one_header
 from mklbench.data.readers.table import RawTable
-from mklbench.data.readers.wording import count
 
 SAMPLE = 30  # this many rows and columns show what a table is like
 

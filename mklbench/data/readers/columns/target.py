@@ -8,9 +8,9 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import some
 from mklbench.data.levels import MISSING, code, levels_of, whole
 from mklbench.data.readers.table import RawTable
-from mklbench.data.readers.wording import some
 from mklbench.data.source import Source
 
 FEW = 10  # a regression target with no more distinct integers may be meant as classes

@@ -6,13 +6,13 @@ from itertools import product
 
 import numpy as np
 
+from mklbench.data import cells
+from mklbench.data.guards.subjects import MANY
 from mklbench.data.levels import MISSING, whole
-from mklbench.data.readers import cells
-from mklbench.data.readers.files import same_file
-from mklbench.data.readers.linking import overlap
+from mklbench.data.readers.formats.files import same_file
+from mklbench.data.readers.joining.linking import overlap
 from mklbench.data.readers.table import RawTable, Tables
 from mklbench.data.source import Source
-from mklbench.data.subjects import MANY
 
 _WHO = "sample|patient|subject|participant|individual"
 # The first names an id whatever the values are. The next two need many values, since `case` and

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from mklbench.core.arrays import Array
-from mklbench.data.readers.target import FEW, Target
+from mklbench.data.readers.columns.target import FEW, Target
 
 
 def copies(features: Array, target: Target) -> Array:

@@ -10,8 +10,8 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import some
 from mklbench.data.levels import natural
-from mklbench.data.readers.wording import some
 
 
 class Link(NamedTuple):

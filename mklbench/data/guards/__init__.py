@@ -1,0 +1,1 @@
+"""The guards against ids, leaks and subjects."""

@@ -1,0 +1,1 @@
+"""Several files of the same samples, brought into one row order."""
