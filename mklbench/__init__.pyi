@@ -26,7 +26,6 @@ from .extension.hooks import hookimpl
 from .fitting.methods.method import Fitted, Lesson, Method
 from .fitting.methods.scikit_learn import ScikitLearn
 from .fitting.metrics import Metric
-from .harness.board import Board
 from .harness.planning.designs import Design, RealData, SparseDesign, Suite
 from .kernels.dictionaries import Dictionary, Repeated
 from .kernels.functions import (
@@ -57,6 +56,7 @@ from .records.board import Question
 from .selector import MKLSelector
 from .solvers.base import Progress, Solver, Stop
 from .studies.experiment import Experiment, Finding, Lab
+from .studies.leaderboard.board import Board
 from .tracking.saved_model import load_model
 
 __all__ = [

@@ -12,8 +12,9 @@ from mklbench.core.errors import InputError
 from mklbench.data import in_memory
 from mklbench.data.source import Source
 from mklbench.harness.planning.study import Study
-from mklbench.studies import outputs, placing
+from mklbench.studies import outputs
 from mklbench.studies.kinds.leaderboard import gathered
+from mklbench.studies.leaderboard import placing
 from mklbench.studies.runner import Runner
 
 

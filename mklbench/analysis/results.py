@@ -14,7 +14,7 @@ from mklbench.objective.problem import CONVERGED
 from mklbench.records.columns import COLUMNS, CURVE_COLUMNS, QUANTITIES, of_metric
 from mklbench.records.details import Details, Series, ViewUse
 from mklbench.records.manifest import Manifest
-from mklbench.records.record import LEADING, TRAILING, Cell, Part
+from mklbench.records.record import LEADING, TRAILING, Cell, ResultsTable
 from mklbench.records.store import Store
 
 T = TypeVar("T")
@@ -66,14 +66,14 @@ class Results:
         self.derived: dict[object, object] = {}  # by the functions that run `once`
         self.totals: dict[tuple[str, str], Totals] = {}
         self.remarks: dict[tuple[str, str], Remark] = {}
-        rows: dict[Part, list[dict[str, Cell]]] = {"comparison": [], "curve": []}
+        rows: dict[ResultsTable, list[dict[str, Cell]]] = {"comparison": [], "curve": []}
         for _, record in self.store.records(self.manifest.units):
-            rows[record.part].append(record.row())
+            rows[record.results_table].append(record.row())
             self.metrics |= {name: of_metric(name) for name in record.scores - self.metrics.keys()}
             for kind, words in record.remarks.items():
                 remark = self.remarks.setdefault((record.dataset, kind), Remark(words))
                 remark.units[record.penalty] += 1
-            if record.part == "comparison" and record.converged:
+            if record.results_table == "comparison" and record.converged:
                 pair = record.dataset, record.penalty
                 self.totals.setdefault(pair, Totals(record.details)).add(record.details)
         self.quantities = self.metrics | QUANTITIES

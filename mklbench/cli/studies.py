@@ -78,9 +78,10 @@ def _select() -> click.Command:
 @options.running
 def leaderboard(refresh: bool, dry_run: bool, **given: Any) -> None:
     """Show how every method ranks on real data, or place a new one."""
-    from mklbench.harness.board import the_board
-    from mklbench.studies import outputs, placing
-    from mklbench.studies.refresh import refresh as bring_up_to_date
+    from mklbench.studies import outputs
+    from mklbench.studies.leaderboard import placing
+    from mklbench.studies.leaderboard.board import the_board
+    from mklbench.studies.leaderboard.refresh import refresh as bring_up_to_date
 
     study, runner = _parse("leaderboard", **given)
     if refresh:

@@ -74,7 +74,7 @@ class Discoveries(Frozen):
     rule_power: Annotated[Number, _support("power", "power", "power")]
 
 
-class Solved(Frozen):
+class FinalFit(Frozen):
     """The final fit of a method that has kernels. A penalty's has every field."""
 
     n_selected: Annotated[int, _cost("kept", "sparsity/kernels_kept")]
@@ -136,7 +136,7 @@ class Measured(Frozen):
     recovery: Recovery | None = None
     path_recovery: PathRecovery | None = None
     discoveries: Discoveries | None = None
-    solved: Solved | None = None
+    solved: FinalFit | None = None
     effort: Effort | None = None
     excess: Excess | None = None
     claim: Claim | None = None

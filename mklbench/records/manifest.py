@@ -10,7 +10,7 @@ from mklbench.data.targets import TargetType, Task, target_type_of
 from mklbench.records.board import Snapshot
 from mklbench.records.columns import Quantity
 from mklbench.records.frozen import Frozen
-from mklbench.records.record import FORMAT, Part, Role
+from mklbench.records.record import FORMAT, ResultsTable, Role
 
 Resampling = Literal["draws", "random", "loo", "fixed"]
 
@@ -86,7 +86,7 @@ class Manifest(Frozen):
     format: int = FORMAT
     id: str = Field(pattern=r"^\w*$")  # empty until it is stored
     kind: str
-    main: Part  # the part that results.csv holds
+    main: ResultsTable  # the part that results.csv holds
     protocol: dict[str, JsonValue]
     datasets: dict[str, DatasetInfo]
     methods: dict[str, MethodInfo]

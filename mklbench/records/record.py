@@ -11,7 +11,7 @@ from mklbench.records.frozen import Frozen, Number
 
 FORMAT = 2  # of a stored record, and of the manifest that lists the records
 Role = Literal["penalty", "baseline"]
-Part = Literal["comparison", "curve"]
+ResultsTable = Literal["comparison", "curve"]
 Cell = str | int | float | bool
 LEADING = ("dataset", "penalty", "role", "repeat", "status")
 TRAILING = ("lam_rule", "reason")
@@ -46,7 +46,7 @@ class Record(Frozen):
         return Slot(self.dataset, self.penalty, self.repeat, self.size)
 
     @property
-    def part(self) -> Part:
+    def results_table(self) -> ResultsTable:
         return "comparison" if self.size is None else "curve"
 
     @property

@@ -11,7 +11,7 @@ from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.settings import unknown
 from mklbench.harness.planning.plan import Plan
-from mklbench.harness.planning.scheme import Scheme
+from mklbench.harness.planning.planner import Planner
 from mklbench.harness.planning.study import Study
 from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Shown
@@ -19,7 +19,7 @@ from mklbench.records.board import Snapshot
 from mklbench.studies import kinds
 
 
-class Kind(Scheme):
+class Kind(Planner):
     @abstractmethod
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         """Its CSV files beside results.csv, by name."""

@@ -97,7 +97,7 @@ class Mirror:
             self.client.log_artifacts(run_id, folder)
 
     def add_unit(self, key: str) -> None:
-        if (record := self.store.load(key)) and record.part == "comparison":
+        if (record := self.store.load(key)) and record.results_table == "comparison":
             self.put(layout.repeat_run(self.manifest, key, record))
 
     def finish(self, results: Results) -> None:

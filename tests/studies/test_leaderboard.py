@@ -10,15 +10,16 @@ from support import rows
 
 import mklbench
 from mklbench.analysis.results import Results
-from mklbench.harness.board import the_board
 from mklbench.harness.execution.executor import LocalExecutor
 from mklbench.harness.execution.worker import Worker
 from mklbench.harness.planning.study import Study
 from mklbench.output.text import to_csv
 from mklbench.records.board import Question
-from mklbench.studies import kind, placing
+from mklbench.studies import kind
 from mklbench.studies.kinds.leaderboard import KIND, gathered
-from mklbench.studies.refresh import refresh
+from mklbench.studies.leaderboard import placing
+from mklbench.studies.leaderboard.board import the_board
+from mklbench.studies.leaderboard.refresh import refresh
 from mklbench.studies.runner import Runner
 from mklbench_datasets import table_files
 from mklbench_datasets.leaderboard import Leaderboard

@@ -6,13 +6,13 @@ revision. Each test covers the results that the board says still hold, which are
 from itertools import cycle
 
 from mklbench.extension.registry import registry
-from mklbench.harness.board import the_board
 from mklbench.harness.execution.worker import Worker
 from mklbench.harness.planning.plan import Plan
 from mklbench.harness.planning.study import Study
 from mklbench.records.board import Entry
-from mklbench.studies import placing
 from mklbench.studies.kinds.leaderboard import Everything, gathered
+from mklbench.studies.leaderboard import placing
+from mklbench.studies.leaderboard.board import the_board
 
 BOARD = the_board()
 

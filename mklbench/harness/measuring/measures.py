@@ -17,7 +17,15 @@ from mklbench.harness.measuring import importance, scoring
 from mklbench.harness.measuring.truth import Judge
 from mklbench.kernels.kernel import Kernel, origins
 from mklbench.objective.theory import Theory
-from mklbench.records.columns import Claim, Effort, Measured, PathRecovery, Recovery, Solved, Tested
+from mklbench.records.columns import (
+    Claim,
+    Effort,
+    FinalFit,
+    Measured,
+    PathRecovery,
+    Recovery,
+    Tested,
+)
 from mklbench.records.details import Details, LamPath, Reliance
 from mklbench.records.record import Record
 
@@ -90,15 +98,15 @@ def _reliance(rows: Repeat, fitted: Fitted, with_effects: bool) -> Reliance:
     return Reliance(components={name: norm for name, norm in (fitted.norms or {}).items() if norm})
 
 
-def _solved(rows: Repeat, fitted: Fitted) -> Solved | None:
+def _solved(rows: Repeat, fitted: Fitted) -> FinalFit | None:
     if not fitted.tuned_fit:
         if fitted.norms is None:
             return None
         kept, count = sum(map(bool, fitted.norms.values())), len(rows.case.model_spec.kernels)
-        return Solved(n_selected=kept, n_kernels=count, gap=fitted.gap)
+        return FinalFit(n_selected=kept, n_kernels=count, gap=fitted.gap)
     fit, tuning = fitted.tuned_fit.fit, fitted.tuned_fit.tuning
     factors, solutions = fit.space.factors, fit.solutions
-    return Solved(
+    return FinalFit(
         n_selected=int(fit.norms.any(axis=0).sum()),
         n_kernels=len(factors.spectra),
         gap=fit.gap,

@@ -12,7 +12,7 @@ from mklbench.harness.caching.fingerprint import Fingerprint, digest
 from mklbench.harness.execution.unit import Unit, WorkerPayload
 from mklbench.harness.measuring.scoring import LOSS
 from mklbench.harness.planning.cases import Planned, plan_case
-from mklbench.harness.planning.scheme import Scheme, Trial
+from mklbench.harness.planning.planner import Planner, Trial
 from mklbench.harness.planning.sources import design_dials, sources, with_datasets
 from mklbench.harness.planning.study import Study
 from mklbench.harness.planning.study_methods import study_methods
@@ -24,18 +24,18 @@ from mklbench.records.record import LEADING, TRAILING
 class Plan:
     """It runs none of a method's code, which could hang or crash."""
 
-    def __init__(self, asked: Study, scheme: Scheme) -> None:
+    def __init__(self, asked: Study, planner: Planner) -> None:
         registry().load_files(asked.plugins)
-        study, self._scheme = scheme.settle(with_datasets(asked)), scheme
+        study, self._planner = planner.settle(with_datasets(asked)), planner
         dials = [key for key in study.vary if key not in design_dials(study)]
-        self.study_methods = study_methods(study, scheme.usual_baselines, dials)
+        self.study_methods = study_methods(study, planner.usual_baselines, dials)
         self.cases: dict[str, Planned] = {}
         self._trials: dict[str, list[Trial]] = {}
         for labelled in sources(study):
             label = labelled.label
             try:
                 planned = plan_case(study, labelled)
-                self._trials[label] = scheme.trials(study, planned)
+                self._trials[label] = planner.trials(study, planned)
             except InputError as error:
                 raise InputError(f"{label}: {error}") from None
             if self.cases.setdefault(label, planned).info.basis != planned.info.basis:
@@ -77,7 +77,7 @@ class Plan:
         return tuple(metrics.values())
 
     def _units(self, dataset: str) -> list[Unit]:
-        return self._scheme.needed(self.cases[dataset], list(self._possible(dataset)))
+        return self._planner.needed(self.cases[dataset], list(self._possible(dataset)))
 
     def _possible(self, dataset: str) -> Iterator[Unit]:
         planned = self.cases[dataset]
@@ -118,7 +118,7 @@ class Plan:
         return Manifest(
             id="",
             kind=self.study.kind,
-            main=self._scheme.main,
+            main=self._planner.main,
             protocol=self.payload.protocol.stored(),
             datasets={label: planned.info for label, planned in self.cases.items()},
             methods={

@@ -13,7 +13,7 @@ from mklbench.core.errors import InputError
 from mklbench.fitting.methods.method import SCHEDULES, LamRule
 from mklbench.harness.execution.unit import Measurements
 from mklbench.harness.planning.cases import Planned
-from mklbench.harness.planning.scheme import Trial, point, rule_for
+from mklbench.harness.planning.planner import Trial, point, rule_for
 from mklbench.harness.planning.study import Study
 from mklbench.output import terminal
 from mklbench.output.report import sections, sweep_views

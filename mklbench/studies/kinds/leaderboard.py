@@ -6,27 +6,26 @@ from collections.abc import Collection, Iterator
 import pandas as pd
 
 from mklbench.analysis.findings import Answer
-from mklbench.analysis.leaderboard import Leaderboard
 from mklbench.analysis.results import Results, once
 from mklbench.core.errors import InputError
 from mklbench.fitting.model_spec import DEFAULT_PENALTY
-from mklbench.harness.board import Board, the_board
 from mklbench.harness.execution.unit import Measurements, Unit
 from mklbench.harness.planning.cases import Planned
 from mklbench.harness.planning.designs import RealData
 from mklbench.harness.planning.plan import Plan
-from mklbench.harness.planning.scheme import Scheme, Trial
+from mklbench.harness.planning.planner import Planner, Trial
 from mklbench.harness.planning.study import Study
-from mklbench.output import board_views
 from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Shown
 from mklbench.records.board import Entry, Snapshot
 from mklbench.records.sheet import Sheet
-from mklbench.studies import early_boards
 from mklbench.studies.kind import Kind
+from mklbench.studies.leaderboard import early_boards, views
+from mklbench.studies.leaderboard.board import Board, the_board
+from mklbench.studies.leaderboard.standings import Leaderboard
 
 
-class Everything(Scheme):
+class Everything(Planner):
     """The board's methods and the newcomers, under its protocol."""
 
     main = "comparison"
@@ -107,14 +106,14 @@ class Placing(Everything, Kind):
         return gathered(results).answers()
 
     def sections(self, results: Results) -> Iterator[Section]:
-        return board_views.sections(gathered(results))
+        return views.sections(gathered(results))
 
     def pages(self, results: Results) -> dict[str, str]:
         """The board without newcomers has a page for a repository's visitors."""
-        return {} if results.manifest.units else {"README.md": board_views.page(gathered(results))}
+        return {} if results.manifest.units else {"README.md": views.page(gathered(results))}
 
     def screen(self, results: Results) -> Iterator[Shown]:
-        return board_views.screen(gathered(results))
+        return views.screen(gathered(results))
 
 
 @once

@@ -8,7 +8,7 @@ from mklbench.analysis import curves, findings
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.harness.planning.cases import Planned
-from mklbench.harness.planning.scheme import Trial, curve
+from mklbench.harness.planning.planner import Trial, curve
 from mklbench.harness.planning.study import Study
 from mklbench.output import terminal
 from mklbench.output.report import curve_tables, sections

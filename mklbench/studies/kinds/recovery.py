@@ -9,7 +9,7 @@ from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
 from mklbench.harness.planning.cases import Planned
-from mklbench.harness.planning.scheme import Trial, curve
+from mklbench.harness.planning.planner import Trial, curve
 from mklbench.harness.planning.study import Study
 from mklbench.output.report import curve_tables, sections, selection_tables
 from mklbench.output.report.sections import Section

@@ -12,7 +12,7 @@ from mklbench.core.errors import InputError
 from mklbench.fitting.model_spec import DEFAULT_PENALTY
 from mklbench.harness.execution.unit import Measurements
 from mklbench.harness.planning.cases import Planned
-from mklbench.harness.planning.scheme import Trial
+from mklbench.harness.planning.planner import Trial
 from mklbench.harness.planning.study import Study
 from mklbench.output import text
 from mklbench.output.report import selection_figures, selection_tables

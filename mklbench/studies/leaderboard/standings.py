@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from mklbench.analysis.findings import Answer, listed
-from mklbench.analysis.standings import Duel, Standings, fewest_for_a_verdict
 from mklbench.core.wording import count
 from mklbench.records.board import Entry, Question
 from mklbench.records.manifest import DatasetInfo, MethodInfo
+from mklbench.studies.leaderboard.ranks import Duel, Ranks, fewest_for_a_verdict
 
 Entries = Mapping[tuple[str, int], Entry]  # of one dataset, by method and repeat
 BOARD, VERDICTS = "The board", "Verdicts"  # topics of the answers
@@ -74,13 +74,11 @@ class Leaderboard:
         return table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table])))
 
     @cached_property
-    def standings(self) -> Standings:
-        return Standings(
-            self.rows.assign(error=self.rows["rmse"].fillna(1 - self.rows["accuracy"]))
-        )
+    def standings(self) -> Ranks:
+        return Ranks(self.rows.assign(error=self.rows["rmse"].fillna(1 - self.rows["accuracy"])))
 
     @cached_property
-    def apart(self) -> dict[str, Standings]:
+    def apart(self) -> dict[str, Ranks]:
         """The parts that have any dataset."""
         each = {name: self.standings.on(datasets) for name, datasets in self.parts.items()}
         return {name: part for name, part in each.items() if part.datasets}

@@ -9,7 +9,7 @@ from mklbench.fitting.methods.method import SCHEDULES, LamRule
 from mklbench.harness.execution.unit import Measurements, Unit
 from mklbench.harness.planning.cases import Planned
 from mklbench.harness.planning.study import Study
-from mklbench.records.record import Part
+from mklbench.records.record import ResultsTable
 
 
 class Trial(NamedTuple):
@@ -21,8 +21,8 @@ class Trial(NamedTuple):
     baselines: bool = True
 
 
-class Scheme(ABC):
-    main: ClassVar[Part]  # the part that results.csv holds
+class Planner(ABC):
+    main: ClassVar[ResultsTable]  # the part that results.csv holds
     lam_rule: ClassVar[LamRule] = "cv"  # by default
     selects: ClassVar[bool] = False  # whether it takes a rule of selection
     usual_baselines: ClassVar[bool] = False

@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from mklbench.analysis.findings import listed
-from mklbench.analysis.leaderboard import on_left_out
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError, UnavailableError
 from mklbench.core.wording import count
 from mklbench.data.source import Source
 from mklbench.extension.registry import registry
-from mklbench.harness.board import Board, the_board
 from mklbench.harness.planning.designs import RealData, Suite
 from mklbench.harness.planning.study import Study
 from mklbench.harness.planning.study_methods import study_methods
@@ -20,6 +18,8 @@ from mklbench.records.manifest import Manifest
 from mklbench.records.sheet import Sheet
 from mklbench.records.store import Store
 from mklbench.studies.kinds.leaderboard import KIND, finished_sheets, require_protocol
+from mklbench.studies.leaderboard.board import Board, the_board
+from mklbench.studies.leaderboard.standings import on_left_out
 from mklbench.studies.runner import Runner
 
 

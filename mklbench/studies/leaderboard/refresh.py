@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from contextlib import closing
 
 from mklbench.core.settings import unknown
-from mklbench.harness.board import Board, Place
 from mklbench.harness.execution.job import Lost
 from mklbench.harness.execution.worker import Worker
 from mklbench.harness.planning.cases import Planned
@@ -15,6 +14,7 @@ from mklbench.records.manifest import DatasetInfo, Manifest
 from mklbench.records.record import Record
 from mklbench.records.sheet import Sheet
 from mklbench.studies.kinds.leaderboard import Everything
+from mklbench.studies.leaderboard.board import Board, Place
 from mklbench.studies.runner import Runner
 
 

@@ -7,15 +7,16 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from mklbench.analysis.leaderboard import BOARD, VERDICTS, Leaderboard
-from mklbench.analysis.standings import Standings
 from mklbench.core.wording import count
-from mklbench.output import board_figures, text
+from mklbench.output import text
 from mklbench.output.report import comparison_figures
 from mklbench.output.report.sections import Section
 from mklbench.output.style import Picture
 from mklbench.output.tables import Table, estimate
 from mklbench.output.terminal import Line, Shown
+from mklbench.studies.leaderboard import figures
+from mklbench.studies.leaderboard.ranks import Ranks
+from mklbench.studies.leaderboard.standings import BOARD, VERDICTS, Leaderboard
 
 MARKED = "* marks the datasets on which the defaults were chosen"
 OWN_LOSS = "A loss in a method's name applies only to the task that it is for"
@@ -41,7 +42,7 @@ def _legend(board: Leaderboard) -> str:
     )
 
 
-def ranks(board: Leaderboard, standings: Standings, parts: dict[str, Standings]) -> Table:
+def ranks(board: Leaderboard, standings: Ranks, parts: dict[str, Ranks]) -> Table:
     summary = standings.summary
     ends = zip(_cells(summary["rank_low"], ".1f"), _cells(summary["rank_high"], ".1f"))
     apart = {name: part.summary["mean_rank"][summary.index] for name, part in parts.items()}
@@ -63,7 +64,7 @@ def ranks(board: Leaderboard, standings: Standings, parts: dict[str, Standings])
     return Table("mean-ranks", caption, filled, summary.assign(**apart).reset_index())
 
 
-def duels(standings: Standings, method: str) -> Table:
+def duels(standings: Ranks, method: str) -> Table:
     numbers = pd.DataFrame(standings.against_all(method))
     cells = {
         "rival": numbers["second"],
@@ -137,7 +138,7 @@ def failures(board: Leaderboard) -> Iterator[Table]:
         yield Table("failures", "Where a method ranks last for want of a result", cells, keys=2)
 
 
-def _differences(standings: Standings) -> Iterator[Picture]:
+def _differences(standings: Ranks) -> Iterator[Picture]:
     if ranking := standings.ranking:
         picture = comparison_figures.critical_difference(ranking)
         picture.figure.set_figwidth(8)  # a board has too many methods for one column
@@ -151,7 +152,7 @@ def sections(board: Leaderboard) -> Iterator[Section]:
     items: list[Table | Picture] = [
         ranks(board, whole, board.apart),
         *_differences(whole),
-        *board_figures.trade_offs(board),
+        *figures.trade_offs(board),
     ]
     yield Section(BOARD, "", _legend(board), items, [datasets(board), *failures(board)])
     yield Section(VERDICTS, "", "", [])

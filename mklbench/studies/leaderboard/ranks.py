@@ -33,7 +33,7 @@ class Duel(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Standings:
+class Ranks:
     """`rows` has every method on every split of some datasets, with a column `error`."""
 
     rows: pd.DataFrame
@@ -46,8 +46,8 @@ class Standings:
     def datasets(self) -> list[str]:
         return list(self.rows["dataset"].unique())
 
-    def on(self, datasets: Collection[str]) -> "Standings":
-        return Standings(self.rows[self.rows["dataset"].isin(datasets)])
+    def on(self, datasets: Collection[str]) -> "Ranks":
+        return Ranks(self.rows[self.rows["dataset"].isin(datasets)])
 
     def by_dataset(self, values: pd.Series, how: str = "mean") -> pd.DataFrame:
         """(datasets, methods) NaN where any split failed: the others may be the easy ones."""

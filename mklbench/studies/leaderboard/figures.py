@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
-from mklbench.analysis.leaderboard import Leaderboard
 from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
+from mklbench.studies.leaderboard.standings import Leaderboard
 
 
 def trade_offs(board: Leaderboard) -> Iterator[Picture]:

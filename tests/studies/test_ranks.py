@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from mklbench.analysis.standings import Standings, fewest_for_a_verdict, holm, mean_interval
+from mklbench.studies.leaderboard.ranks import Ranks, fewest_for_a_verdict, holm, mean_interval
 
 
 def standings(errors, seconds=None):
@@ -14,7 +14,7 @@ def standings(errors, seconds=None):
     rows = pd.DataFrame({"error": errors.ravel()}, index).reset_index()
     times = {"seconds": 1.0, "reference_seconds": 1.0} | (seconds or {})
     status = np.where(rows["error"].isna(), "failed", "ok")
-    return Standings(rows.assign(status=status, n_selected=1, **times))
+    return Ranks(rows.assign(status=status, n_selected=1, **times))
 
 
 def test_ranks_are_those_of_the_mean_errors_and_ties_share_them():

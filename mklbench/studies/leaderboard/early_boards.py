@@ -8,9 +8,9 @@ import csv
 from pathlib import Path
 
 from mklbench.core.errors import InputError
-from mklbench.harness.board import the_board
 from mklbench.records.board import Entry, Snapshot
 from mklbench.records.manifest import Manifest
+from mklbench.studies.leaderboard.board import the_board
 
 VERSION = 1
 SCORES = ("accuracy", "balanced_accuracy", "auc", "rmse", "mse", "r2")
