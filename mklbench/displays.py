@@ -12,21 +12,22 @@ from mklbench.core.errors import InputError
 from mklbench.core.threads import one_thread
 from mklbench.data.targets import target_type_of
 from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.output.report import selection_figures
 from mklbench.records.selection import Choice, Curve, NormPath
 from mklbench.selection import curves
-from mklbench.selection.fitter import Fitter
+from mklbench.selection.side_fits import SideFits
 
 COLUMNS = 4
 
 
-def _training(estimator: Any, X: Any, y: Any, **rows: Any) -> tuple[Training, Fitter, int]:
+def _training(estimator: Any, X: Any, y: Any, **rows: Any) -> tuple[Training, SideFits, int]:
     """The estimators keep no training rows, so they are given again."""
     check_is_fitted(estimator, "model_")
     posed = clone(estimator).pose(X, y, **rows)
     return (
         Training(posed.data, posed.model_spec),
-        Fitter(estimator.penalty_, posed.solvers),
+        SideFits(estimator.penalty_, make_fitter(posed.solvers)),
         posed.seed,
     )
 
@@ -60,7 +61,7 @@ class EffectDisplay:
         names = estimator.kernel_names_
         among = np.flatnonzero(np.isin(names, names if features is None else features)).tolist()
         with one_thread():
-            fit = training.fit(fitter.penalty, estimator.lam_, fitter.solvers)
+            fit = fitter.fitter.fit(training, fitter.penalty, estimator.lam_)
             effects = curves.effects(training, fit, fitter, among, seed)
         if lacking := [name for name in features or () if name not in effects]:
             raise InputError(f"the model has no component of one numeric feature {lacking[0]!r}")

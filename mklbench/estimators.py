@@ -36,6 +36,7 @@ from mklbench.data.in_memory.alignment import in_row_order, require_same_order
 from mklbench.data.splits import Split
 from mklbench.data.targets.classes import predicted_class
 from mklbench.extension.registry import registry
+from mklbench.fitting.fit import Fit
 from mklbench.fitting.methods.learning import learn
 from mklbench.fitting.model_spec import (
     DEFAULT_PENALTY,
@@ -44,7 +45,6 @@ from mklbench.fitting.model_spec import (
     make_loss,
     make_solvers,
 )
-from mklbench.fitting.training import Fit
 from mklbench.kernels.default import Default
 from mklbench.kernels.factors import RANK_TOL
 from mklbench.objective.penalty import Penalty

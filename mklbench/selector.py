@@ -20,8 +20,8 @@ from mklbench.data.in_memory.alignment import has_two_levels
 from mklbench.estimators import MKLClassifier, MKLRegressor
 from mklbench.fitting.wild import on_wild_values
 from mklbench.selection.blocks import Blocks
-from mklbench.selection.fitter import Fitter
 from mklbench.selection.rules import Selecting, choose
+from mklbench.selection.side_fits import SideFits
 from mklbench.selection.worth import measure
 
 
@@ -55,7 +55,7 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
         data, model_spec, penalty, solvers, seed = estimator.pose(X, y, groups=groups)
         with one_thread():
             blocks = Blocks.of(data, model_spec)
-            fitter = Fitter.on(blocks.training, penalty, solvers)
+            fitter = SideFits.on(blocks.training, penalty, solvers)
             choice = choose(blocks, fitter, settings, seed)
             if self.measure:
                 choice = measure(blocks, fitter, choice, seed).choice

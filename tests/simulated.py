@@ -8,10 +8,11 @@ from scipy.special import ndtr
 
 from mklbench import make_dataset
 from mklbench.extension.registry import registry
-from mklbench.fitting.model_spec import ModelSpec, Options, make_solvers
+from mklbench.fitting.model_spec import ModelSpec, Options
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.selection.blocks import Blocks
-from mklbench.selection.fitter import Fitter
 from mklbench.selection.rules import Selecting, choose
+from mklbench.selection.side_fits import SideFits
 
 SETTINGS = ("signal", "none", "correlated", "chain", "subjects", "subjects-none")
 VIEWS = {name: list(range(20 * i, 20 * i + 20)) for i, name in enumerate(["real", "a", "b", "c"])}
@@ -112,7 +113,7 @@ def _effect(column, rng):
 
 def prepared(data, penalty="mixed"):
     model_spec = ModelSpec.of(data, Options(), "default", None, None)
-    fitter = Fitter(registry().create("penalties", penalty), make_solvers("auto"))
+    fitter = SideFits(registry().create("penalties", penalty), make_fitter())
     return Blocks.of(data, model_spec), fitter
 
 

@@ -16,6 +16,7 @@ from mklbench.data.dataset import Column, Dataset, Samples, Schema
 from mklbench.extension.registry import registry
 from mklbench.fitting.model_spec import ModelSpec, Options, make_loss, make_solvers
 from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.kernels.functions import Linear
 from mklbench.kernels.kernel import Kernel
 from mklbench.kernels.spectra import Spectra
@@ -116,8 +117,10 @@ class PenaltyChecks(Checks):
             raise NotApplicableError("it learns nothing before it is fitted")
         solvers = make_solvers("auto")
         for first, again in zip(_trainings(self.original), _trainings(self.original)):
-            lam = first.lams(self.original, solvers)[2]
-            fit, repeated = (rows.fit(self.original, lam, solvers) for rows in (first, again))
+            lam = make_fitter(solvers).lams(first, self.original)[2]
+            fit, repeated = (
+                make_fitter(solvers).fit(rows, self.original, lam) for rows in (first, again)
+            )
             if not fit.converged:
                 raise Fault(f"after `adapt`, a {first.data.task} fit ends {fit.status}")
             if not np.allclose(fit.v, repeated.v, rtol=1e-6, atol=1e-9):
@@ -292,4 +295,8 @@ def _trainings(penalty: Penalty, n: int = 40) -> list[Training]:
 
 
 def _adapted(training: Training, penalty: Penalty) -> Adapted:
-    return training.adaptation(penalty, training.factored(training.model_spec.kernels)).outputs[0]
+    return (
+        make_fitter()
+        .adaptation(training, penalty, training.factored(training.model_spec.kernels))
+        .outputs[0]
+    )

@@ -7,7 +7,9 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.errors import EmptyModelWarning, RankWarning, SeparationWarning
 from mklbench.data.dataset import Dataset
-from mklbench.fitting.training import Fit, Training
+from mklbench.fitting.fit import Fit
+from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.pilots import make_fitter
 
 
 def remarks(training: Training, fit: Fit, tuned: bool) -> Iterator[Warning]:
@@ -26,7 +28,9 @@ def remarks(training: Training, fit: Fit, tuned: bool) -> Iterator[Warning]:
 
 def _why_empty(training: Training, fit: Fit, tuned: bool) -> str:
     solvers, stop = [fit.solver], training.model_spec.options.stop
-    path = training.path(fit.penalty, training.lams(fit.penalty, solvers), solvers, stop)
+    path = make_fitter(solvers).path(
+        training, fit.penalty, make_fitter(solvers).lams(training, fit.penalty), stop
+    )
     if (useful := next((other for other in path if other.norms.any()), None)) is None:
         return f"at no lam does any lower the {training.model_spec.loss.name} loss on these rows"
     if tuned:

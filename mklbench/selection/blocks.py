@@ -8,8 +8,9 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
 from mklbench.data.dataset import Dataset, Schema
+from mklbench.fitting.fit import Fit, Kernels
 from mklbench.fitting.model_spec import ModelSpec
-from mklbench.fitting.training import Fit, Kernels, Training
+from mklbench.fitting.training import Training
 from mklbench.fitting.wild import without_stray_targets
 from mklbench.kernels import dictionaries
 from mklbench.kernels.kernel import Kernel

@@ -7,16 +7,17 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
 from mklbench.fitting.calibration import HeldOut, calibrate
-from mklbench.fitting.training import Fit, Training
+from mklbench.fitting.fit import Fit
+from mklbench.fitting.training import Training
 from mklbench.records.selection import Curve, Reliability
-from mklbench.selection.fitter import Fitter
+from mklbench.selection.side_fits import SideFits
 from mklbench.selection.stability import halves
 
 MOST_EFFECTS, POINTS, RUG, BINS = 12, 40, 100, 8
 
 
 def effects(
-    training: Training, fit: Fit, fitter: Fitter, among: Collection[int], seed: int
+    training: Training, fit: Fit, side_fits: SideFits, among: Collection[int], seed: int
 ) -> dict[str, Curve]:
     """The largest of these kernels that are of one numeric feature, over its middle 98%.
 
@@ -27,7 +28,7 @@ def effects(
     if not single:
         return {}
     lams = np.array([fit.lam * np.sqrt(2)])
-    others = [next(fitter.path(half, lams, fit.penalty)) for half in halves(training, seed)]
+    others = [next(side_fits.path(half, lams, fit.penalty)) for half in halves(training, seed)]
     found = {}
     for m in sorted(single, key=lambda m: -fit.sizes[m])[:MOST_EFFECTS]:
         values = training.encoder.values(samples, np.array(kernels[m].columns))

@@ -10,13 +10,14 @@ from scipy import stats
 from mklbench.core.arrays import Array
 from mklbench.data import splits
 from mklbench.data.targets.classes import predicted_class
+from mklbench.fitting.fit import Fit
 from mklbench.fitting.metrics import R2, Accuracy, BalancedAccuracy
-from mklbench.fitting.training import Fit, Training
+from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import Fold
 from mklbench.objective.penalty import Penalty
 from mklbench.records.selection import Estimate
 from mklbench.selection.blocks import Blocks
-from mklbench.selection.fitter import Fitter
+from mklbench.selection.side_fits import SideFits
 
 FOLDS = 5
 PAST_THE_BEST = 1.03  # a path ends where the held-out loss is this many times its least
@@ -62,8 +63,8 @@ class CrossFit:
 class CrossValidation:
     """Each fold has its own factors: a norm over all rows would shrink the held-out outputs."""
 
-    def __init__(self, blocks: Blocks, fitter: Fitter, seed: int) -> None:
-        self.blocks, self.fitter, self.training = blocks, fitter, blocks.training
+    def __init__(self, blocks: Blocks, side_fits: SideFits, seed: int) -> None:
+        self.blocks, self.side_fits, self.training = blocks, side_fits, blocks.training
         self.data = data = self.training.data
         self.folds, self._fold = list[Fold](), np.empty(len(data), dtype=int)
         for k, (rows, held) in enumerate(splits.folds(data, FOLDS, seed)):
@@ -98,8 +99,10 @@ class CrossValidation:
         )
 
     def _path(self, folds: Sequence[Fold], penalty: Penalty) -> Iterator[Stage]:
-        fitter, least = self.fitter, np.inf
-        paths = (fitter.path(f.training, fitter.lams(f.training, penalty), penalty) for f in folds)
+        side_fits, least = self.side_fits, np.inf
+        paths = (
+            side_fits.path(f.training, side_fits.lams(f.training, penalty), penalty) for f in folds
+        )
         for place, fits in enumerate(zip(*paths)):
             outputs = self.joined(map(Fold.outputs, folds, fits))
             losses = np.bincount(self._fold, self.training.weights * self.losses(outputs))

@@ -14,8 +14,8 @@ from mklbench.core.wording import count as count_of
 from mklbench.records.selection import Block, Choice, Rule
 from mklbench.selection import stability
 from mklbench.selection.blocks import Blocks
-from mklbench.selection.fitter import Fitter
 from mklbench.selection.score_test import ScoreTest
+from mklbench.selection.side_fits import SideFits
 
 MANY = 20  # among fewer blocks, stability's quota is too small and its bound says little
 LIMITS: dict[Rule, float] = {"stability": 1.0, "test": 0.05}
@@ -27,13 +27,13 @@ class Selecting(Settings):
     false_selections: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
 
-def choose(blocks: Blocks, fitter: Fitter, settings: Selecting, seed: int) -> Choice:
+def choose(blocks: Blocks, side_fits: SideFits, settings: Selecting, seed: int) -> Choice:
     """Select by the rule that the settings name, or by the one that suits the number of blocks."""
     usual: Rule = "stability" if len(blocks) >= MANY else "test"
     rule = usual if settings.rule is None or settings.rule == "auto" else settings.rule
     limit = settings.false_selections or LIMITS[rule]
     if rule == "stability":
-        return by_stability(blocks, fitter, limit, seed)
+        return by_stability(blocks, side_fits, limit, seed)
     if limit >= 1:
         raise InputError("under the rule `test`, false_selections is a level, and must be below 1")
     return by_test(blocks, limit)
@@ -65,12 +65,12 @@ def by_test(blocks: Blocks, limit: float) -> Choice:
     )
 
 
-def by_stability(blocks: Blocks, fitter: Fitter, limit: float, seed: int) -> Choice:
+def by_stability(blocks: Blocks, side_fits: SideFits, limit: float, seed: int) -> Choice:
     """Of the blocks that nearly every half-sample picks, keep those that pass their test."""
     count = len(blocks)
     quota, bound = stability.quota_and_bound(count, limit)
     test = _test_within(blocks, bound)
-    shares = stability.frequencies(blocks, fitter, quota, seed)
+    shares = stability.frequencies(blocks, side_fits, quota, seed)
     chosen = _needed(test, [j for j in range(count) if shares[j] >= stability.THRESHOLD])
     found = (
         Block(name=name, selected=j in chosen, frequency=shares[j])

@@ -18,7 +18,7 @@ from mklbench.data import splits
 from mklbench.fitting.training import Training
 from mklbench.objective.terms import Terms
 from mklbench.selection.blocks import Blocks
-from mklbench.selection.fitter import Fitter
+from mklbench.selection.side_fits import SideFits
 from mklbench.solvers.null import fit_without_kernels
 
 PAIRS, THRESHOLD = 15, 0.9
@@ -48,21 +48,20 @@ def quota_and_bound(count: int, limit: float) -> tuple[int, float]:
     return quota, FACTOR * quota**2 / count
 
 
-def frequencies(blocks: Blocks, fitter: Fitter, quota: int, seed: int) -> Array:
+def frequencies(blocks: Blocks, side_fits: SideFits, quota: int, seed: int) -> Array:
     """(blocks,) The share of the halves that pick each."""
-    scales = _levelling_scales(blocks, fitter, quota, seed)
+    levelled = side_fits.with_scales(_levelling_scales(blocks, side_fits, quota, seed))
     picks = [
-        _first_to_enter(blocks, half, fitter, quota, scales)
-        for half in halves(blocks.training, seed)
+        _first_to_enter(blocks, half, levelled, quota) for half in halves(blocks.training, seed)
     ]
     return np.bincount(np.concatenate(picks), minlength=len(blocks)) / len(picks)
 
 
-def _levelling_scales(blocks: Blocks, fitter: Fitter, quota: int, seed: int) -> Array:
+def _levelling_scales(blocks: Blocks, side_fits: SideFits, quota: int, seed: int) -> Array:
     """(M,) Scales of the kernels, under which noise puts each block in the quota equally often."""
-    space = blocks.training.space(fitter.penalty)
-    problem, owners = space.problems[0], blocks.require_owners(space.kernels, fitter.penalty)
-    omega = fitter.penalty.regulariser(problem.spectra)
+    space = blocks.training.space(side_fits.penalty)
+    problem, owners = space.problems[0], blocks.require_owners(space.kernels, side_fits.penalty)
+    omega = side_fits.penalty.regulariser(problem.spectra)
     has_entry = isinstance(omega, Terms) and not omega.flat_at_zero.any() and not omega.coupling
     entry_lams = (
         omega.dual_norms if isinstance(omega, Terms) and has_entry else problem.spectra.norms
@@ -81,14 +80,11 @@ def _levelling_scales(blocks: Blocks, fitter: Fitter, quota: int, seed: int) -> 
     return np.asarray(typical / np.where(usual > 0, usual, typical))[owners]
 
 
-def _first_to_enter(
-    blocks: Blocks, half: Training, fitter: Fitter, quota: int, scales: Array
-) -> Array:
+def _first_to_enter(blocks: Blocks, half: Training, side_fits: SideFits, quota: int) -> Array:
     """A step that lets in too many is halved. Of a surplus that remains, the smallest go."""
-    half = half.with_scales(scales)
-    top, bottom = fitter.lams(half)[[0, -1]]
+    top, bottom = side_fits.lams(half)[[0, -1]]
     steps = np.arange(1, 1 + max(ceil(np.log(bottom / top) / np.log(STEP)), 1))
-    for fit in fitter.path(half, top * STEP**steps):
+    for fit in side_fits.path(half, top * STEP**steps):
         if np.count_nonzero(blocks.norms(fit)) >= quota:
             break
     norms, low, high = blocks.norms(fit), float(fit.lam), float(fit.lam) / STEP
@@ -96,7 +92,7 @@ def _first_to_enter(
         if np.count_nonzero(norms) <= quota:
             break
         middle = sqrt(low * high)
-        fit = fitter.beside(fit, half, middle)
+        fit = side_fits.beside(fit, half, middle)
         if np.count_nonzero(blocks.norms(fit)) >= quota:
             norms, low = blocks.norms(fit), middle
         else:

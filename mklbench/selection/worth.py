@@ -9,18 +9,18 @@ from mklbench.records.selection import ALONE, Block, Choice, NormPath, Selection
 from mklbench.selection import curves
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.drivers import drivers
-from mklbench.selection.fitter import Fitter
 from mklbench.selection.held_out import CrossValidation
 from mklbench.selection.score_test import ScoreTest
+from mklbench.selection.side_fits import SideFits
 
 # Each block that is measured costs two cross-validations, so of many, only the leading ones are.
 LEADING, MOST = 10, 20
 
 
-def measure(blocks: Blocks, fitter: Fitter, choice: Choice, seed: int) -> Selection:
+def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> Selection:
     """The penalty's parameters are tuned with all blocks, and lam again with each set of them."""
-    cv, every = CrossValidation(blocks, fitter, seed), range(len(blocks))
-    whole = cv.fit(every, fitter.variants)
+    cv, every = CrossValidation(blocks, side_fits, seed), range(len(blocks))
+    whole = cv.fit(every, side_fits.variants)
     penalty = whole.best.fits[0].penalty
     everything, baseline = cv.scores(whole.outputs), cv.scores(cv.baseline())
     leading, found = _leading(choice), _with_overlaps(blocks, choice)
@@ -36,8 +36,8 @@ def measure(blocks: Blocks, fitter: Fitter, choice: Choice, seed: int) -> Select
         )
         if len(columns := blocks.columns(j)) > 1 and (found[j].selected or found[j].predicts_alone):
             found[j] = found[j].but(drivers=drivers(cv, alone.cautious, columns))
-    lams = fitter.lams(blocks.training, penalty)[: whole.best.place + 3]
-    fits = list(fitter.path(blocks.training, lams, penalty))
+    lams = side_fits.lams(blocks.training, penalty)[: whole.best.place + 3]
+    fits = list(side_fits.path(blocks.training, lams, penalty))
     fit, norms = fits[whole.best.place], np.array([*map(blocks.norms, fits)])
     selected = [m for m, j in enumerate(blocks.owners(fit.space.kernels)) if found[j].selected]
     return Selection(
@@ -47,7 +47,7 @@ def measure(blocks: Blocks, fitter: Fitter, choice: Choice, seed: int) -> Select
         metric=cv.metric,
         everything=cv.mean(everything),
         baseline=cv.mean(baseline),
-        effects=curves.effects(blocks.training, fit, fitter, selected, seed),
+        effects=curves.effects(blocks.training, fit, side_fits, selected, seed),
         path=NormPath(
             lam=lams.tolist(),
             chosen=float(fit.lam),

@@ -11,7 +11,7 @@ import mklbench as mb
 from mklbench.analysis import findings, overview
 from mklbench.analysis.comparison import Comparison, comparisons, verdicts
 from mklbench.analysis.contest import Contest, Rules
-from mklbench.fitting.training import Training
+from mklbench.fitting.fitter import Fitter
 from mklbench.harness.measuring.scoring import pseudo_values
 from mklbench.output import terminal
 from mklbench.output.report import overview_views
@@ -156,12 +156,12 @@ def test_the_study_uses_those_groups_and_says_what_the_test_rows_share(tmp_path)
 
 def test_a_path_that_falls_short_leaves_the_result_standing(monkeypatch):
     settings = {"datasets": "additive-regression:n=40:M=4", "penalties": "l1", "test_rows": 50}
-    (whole,), path = records(**settings), Training.path
+    (whole,), path = records(**settings), Fitter.path
 
-    def hurried(self, penalty, lams, solvers, stop, rank=None):
-        return path(self, penalty, lams, solvers, mb.Stop(1e-9, 1e-9), rank)
+    def hurried(self, training, penalty, lams, stop, rank=None):
+        return path(self, training, penalty, lams, mb.Stop(1e-9, 1e-9), rank)
 
-    monkeypatch.setattr(Training, "path", hurried)
+    monkeypatch.setattr(Fitter, "path", hurried)
     (short,) = records(**settings)
     assert (short.status, short.scores) == ("ok", whole.scores)
     assert len(short.details.path.lam) < len(whole.details.path.lam)

@@ -12,6 +12,7 @@ from mklbench.extension.registry import registry
 from mklbench.fitting.model_spec import ModelSpec, Options, make_loss, make_solvers
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import inner_folds
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.fitting.tuning.tuner import tune
 
 ROUNDS = 2
@@ -34,8 +35,9 @@ def tuned(training, folds, spec):
     """A new object each time, so that reading and compiling its formula are timed too."""
     penalty, solvers = registry().create("penalties", spec), make_solvers("auto")
     began = time.process_time()
-    tuning = tune(training, folds, penalty, solvers)
-    fit = tuning.fit(training, solvers)
+    fitter = make_fitter(solvers)
+    tuning = tune(training, folds, penalty, fitter)
+    fit = tuning.fit(training, fitter)
     seconds = time.process_time() - began
     assert fit.status == "ok" and not tuning.unconverged
     assert fit.solver.name != "cvxpy"

@@ -10,6 +10,7 @@ from workloads import ten_lams, training
 from mklbench import Stop
 from mklbench.extension.registry import registry
 from mklbench.fitting.model_spec import make_solvers
+from mklbench.fitting.tuning.pilots import make_fitter
 
 
 @pytest.mark.benchmark(timer=time.process_time)
@@ -23,5 +24,7 @@ def test_a_strangers_penalty_against_a_built_in(benchmark, record, tmp_path):
     )
     seconds, _ = our_path(benchmark, rows, theirs, ten_lams(rows, theirs))
     lams = ten_lams(rows, ours)
-    built_in, _ = timed(lambda: list(rows.path(ours, lams, make_solvers("native"), Stop())))
+    built_in, _ = timed(
+        lambda: list(make_fitter(make_solvers("native")).path(rows, ours, lams, Stop()))
+    )
     record(times_slower=seconds / built_in, plugin=seconds, built_in=built_in)

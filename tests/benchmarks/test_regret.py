@@ -10,6 +10,7 @@ import tuned_errors
 from mklbench.extension.registry import registry
 from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels, make_loss, make_solvers
 from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.pilots import make_fitter
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 DENSE = 30  # values of lam, for each setting in the penalty's grid
@@ -20,8 +21,8 @@ def least_error(penalty, loss, design, train, test):
     model_spec = ModelSpec(Options(n_lams=DENSE), kernels, make_loss(loss, train.task))
     rows, solvers, errors = Training(train, model_spec), make_solvers("auto"), []
     for variant in registry().create("penalties", penalty).variants(kernels):
-        lams = rows.lams(variant, solvers)
-        fits = list(rows.path(variant, lams, solvers, model_spec.options.tuning_stop))
+        lams = make_fitter(solvers).lams(rows, variant)
+        fits = list(make_fitter(solvers).path(rows, variant, lams, model_spec.options.tuning_stop))
         errors += [
             tuned_errors.error(design, test, f[:, 0]) for f in rows.scores(fits, test.samples)
         ]

@@ -12,6 +12,7 @@ from workloads import WORKLOADS, breast_cancer, ten_lams, training
 from mklbench import MKLClassifier, Progress, Stop
 from mklbench.extension.registry import registry
 from mklbench.fitting.model_spec import make_solvers
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.objective import problem as problems
 from mklbench.solvers.reference import Program
 
@@ -53,7 +54,7 @@ def our_path(benchmark, rows, penalty, lams, rounds=3):
 
     def path():
         problems._kept.clear()
-        return list(rows.path(penalty, lams, NATIVE, Stop()))
+        return list(make_fitter(NATIVE).path(rows, penalty, lams, Stop()))
 
     fits = benchmark.pedantic(path, rounds=rounds)
     assert max(fit.gap for fit in fits) <= 1e-6

@@ -190,7 +190,7 @@ def test_only_the_winning_width_is_factored_on_all_rows(monkeypatch, estimator):
         factored.extend(kernels * (len(samples) == len(X)))
         return factorise(kernels, samples, *rest)
 
-    monkeypatch.setattr("mklbench.fitting.training.factorise", watched)
+    monkeypatch.setattr("mklbench.fitting.factor_cache.factorise", watched)
     model = estimator("gaussian").fit(X, LABELS)
     assert len(model.tuning_.variants) >= 5
     assert [k.function.width for k in factored] == [pytest.approx(model.penalty_.width * 3**0.5)]

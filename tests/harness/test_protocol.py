@@ -55,8 +55,8 @@ def test_test_rows_change_no_fit():
 def test_every_penalty_gets_the_same_folds_and_factors(monkeypatch):
     seen, tune = {}, tuning.tune
 
-    def watched(training, folds, penalty, solvers):
-        result = tune(training, folds, penalty, solvers)
+    def watched(training, folds, penalty, fitter):
+        result = tune(training, folds, penalty, fitter)
         seen[penalty.name] = folds, training.space(result.penalty)
         return result
 

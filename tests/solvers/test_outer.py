@@ -9,6 +9,7 @@ import mklbench as mb
 from mklbench.extension.registry import registry
 from mklbench.fitting.model_spec import ModelSpec, Options, make_loss, make_solvers
 from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.solvers.outer.reading import composite
 from mklbench.solvers.reference import Reference
 
@@ -39,11 +40,11 @@ def training(loss, seed, n=40):
 
 def compare_with_cvxpy(monkeypatch, rows, penalty):
     solvers, problem = make_solvers("auto"), rows.space(penalty).problems[0]
-    lams = rows.lams(penalty, solvers)[[1, 4]]
+    lams = make_fitter(solvers).lams(rows, penalty)[[1, 4]]
     truths = [Reference().solve(problem, penalty, lam, mb.Stop()) for lam in lams]
     monkeypatch.delattr("mklbench.solvers.outer.solver.Reference")
     for stop in mb.Stop(), mb.Stop(1e-2, settle_support=False):
-        for fit, truth in zip(rows.path(penalty, lams, solvers, stop), truths):
+        for fit, truth in zip(make_fitter(solvers).path(rows, penalty, lams, stop), truths):
             assert (fit.solver.name, fit.status) == ("norms", "ok")
             assert -1e-6 <= 1 - truth.objective / fit.objective <= fit.gap + 1e-8
             f, (found,) = mb.Components(problem.spectra), fit.solutions
@@ -110,9 +111,9 @@ def test_groups_are_read_however_they_are_spelt_and_near_misses_are_not(monkeypa
 @pytest.mark.parametrize("name", ["slope", "sparse-group", "latent-group"])
 def test_nothing_is_selected_just_above_where_the_path_begins(name):
     rows, solvers = training("logistic", 0), make_solvers("auto")
-    top = rows.lams(PENALTIES[name], solvers)[0] / 0.95
-    assert not rows.fit(PENALTIES[name], 1.01 * top, solvers).v.any()
-    assert rows.fit(PENALTIES[name], 0.99 * top, solvers).v.any()
+    top = make_fitter(solvers).lams(rows, PENALTIES[name])[0] / 0.95
+    assert not make_fitter(solvers).fit(rows, PENALTIES[name], 1.01 * top).v.any()
+    assert make_fitter(solvers).fit(rows, PENALTIES[name], 0.99 * top).v.any()
 
 
 def test_latent_groups_select_unions_of_groups_and_singletons_are_l1():
@@ -144,13 +145,18 @@ def test_a_formula_with_its_own_variable_and_two_norms_is_tuned_by_cvxpy():
 
     rows, solvers = training("squared", 0), make_solvers("auto")
     same = registry().create("penalties", "raskutti:rho=1")
-    lams = rows.lams(same, solvers)
-    assert rows.lams(Epigraph(), solvers) == pytest.approx(lams, rel=1e-4)
-    ours, theirs = (rows.fit(penalty, lams[2], solvers) for penalty in (Epigraph(), same))
+    lams = make_fitter(solvers).lams(rows, same)
+    assert make_fitter(solvers).lams(rows, Epigraph()) == pytest.approx(lams, rel=1e-4)
+    ours, theirs = (
+        make_fitter(solvers).fit(rows, penalty, lams[2]) for penalty in (Epigraph(), same)
+    )
     assert ours.objective == pytest.approx(theirs.objective, rel=1e-6)
 
 
 def test_a_time_limit_ends_the_fit_unconverged():
     rows = training("hinge", 0)
     stop = mb.Stop(seconds=1e-9)
-    assert rows.solve(PENALTIES["slope"], 0.01, make_solvers("auto"), stop).status == "unconverged"
+    assert (
+        make_fitter(make_solvers("auto")).solve(rows, PENALTIES["slope"], 0.01, stop).status
+        == "unconverged"
+    )

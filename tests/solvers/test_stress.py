@@ -11,6 +11,7 @@ from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.extension.registry import registry
 from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels, make_loss, make_solvers
 from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.solvers import entry
 from mklbench.solvers.base import Stop
 
@@ -82,8 +83,8 @@ def test_every_fit_converges(target, kernels, seed):
             penalty, solvers = registry().create("penalties", spec), make_solvers("native")
             lams = five_decades(rows, penalty)
             with one_thread():
-                fits = [*rows.path(penalty, lams, solvers, Stop())]
-                fits.append(rows.fit(penalty, lams[-1 - turn], solvers))
+                fits = [*make_fitter(solvers).path(rows, penalty, lams, Stop())]
+                fits.append(make_fitter(solvers).fit(rows, penalty, lams[-1 - turn]))
             short += [(loss, spec, i, f.gap) for i, f in enumerate(fits) if not f.gap <= 1e-6]
     assert not short, short
 
@@ -98,7 +99,10 @@ def test_support_is_that_of_a_much_tighter_fit(target, seed):
             penalty, solvers = registry().create("penalties", spec), make_solvers("native")
             lams = five_decades(rows, penalty)
             with one_thread():
-                paths = [list(rows.path(penalty, lams, solvers, Stop(tol))) for tol in (1e-6, 1e-9)]
+                paths = [
+                    list(make_fitter(solvers).path(rows, penalty, lams, Stop(tol)))
+                    for tol in (1e-6, 1e-9)
+                ]
             for i, (usual, tight) in enumerate(zip(*paths)):
                 if not usual.converged or not np.array_equal(usual.norms > 0, tight.norms > 0):
                     differing.append((loss, spec, i, tight.gap))

@@ -12,13 +12,15 @@ from mklbench.core.errors import WildValueWarning
 from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset
 from mklbench.data.splits import Split
+from mklbench.fitting.fit import Fit
 from mklbench.fitting.model import Model
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.remarks import remarks
 from mklbench.fitting.resources import memory
 from mklbench.fitting.resources.clock import Stopwatch
-from mklbench.fitting.training import Fit, Training
+from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import Fold, inner_folds
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.fitting.tuning.tuner import Tuning, tune
 from mklbench.fitting.wild import on_wild_cells, on_wild_targets, stray_targets
 from mklbench.kernels.encoder import compact
@@ -58,9 +60,10 @@ class TunedFit:
 def tuned(
     training: Training, folds: Sequence[Fold], penalty: Penalty, solvers: Sequence[Solver]
 ) -> TunedFit:
+    fitter = make_fitter(solvers)
     with Stopwatch() as watch:
-        tuning = tune(training, folds, penalty, solvers)
-    return TunedFit(training, tuning.fit(training, solvers), tuning, watch.seconds)
+        tuning = tune(training, folds, penalty, fitter)
+    return TunedFit(training, tuning.fit(training, fitter), tuning, watch.seconds)
 
 
 def learn(
@@ -84,7 +87,7 @@ def learn(
         if lam is None:
             tuned_fit = tuned(training, inner_folds(training, seed, splits), penalty, solvers)
         else:
-            tuned_fit = TunedFit(training, training.fit(penalty, lam, solvers))
+            tuned_fit = TunedFit(training, make_fitter(solvers).fit(training, penalty, lam))
         said_of_cells = on_wild_cells(
             data.samples, data.schema, training.encoder, tuned_fit.fit.space.kernels, data.ids
         )

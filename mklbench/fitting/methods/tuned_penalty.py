@@ -6,6 +6,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.settings import spell
 from mklbench.fitting.methods.learning import TunedFit, tuned
 from mklbench.fitting.methods.method import SCHEDULES, Fitted, LamRule, Lesson, Method
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.theory import Theory
 from mklbench.solvers import driver
@@ -36,7 +37,9 @@ class TunedPenalty(Method):
 
     def fit(self, lesson: Lesson) -> Fitted:
         if untuned := self._untuned(lesson):
-            tuned_fit = TunedFit(lesson.training, lesson.training.fit(*untuned, self.solvers))
+            tuned_fit = TunedFit(
+                lesson.training, make_fitter(self.solvers).fit(lesson.training, *untuned)
+            )
         else:
             tuned_fit = tuned(lesson.training, lesson.folds(), self.penalty, self.solvers)
         fit = tuned_fit.fit

@@ -7,7 +7,7 @@ so has the final fit, whose held-out cost then says nothing of it.
 
 from collections.abc import Sequence
 
-from mklbench.fitting.training import Fit
+from mklbench.fitting.fit import Fit
 from mklbench.solvers.reweighting import Reweighted
 
 # In unpenalised coefficients for each row. At a half, least squares has twice the noise's error.

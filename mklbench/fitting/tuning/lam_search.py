@@ -6,11 +6,12 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.fitting.calibration import Calibration
-from mklbench.fitting.training import Fit
+from mklbench.fitting.fit import Fit
+from mklbench.fitting.fitter import Fitter
+from mklbench.fitting.tuning.attempts import Attempt, judge
 from mklbench.fitting.tuning.cliffs import is_saturated
-from mklbench.fitting.tuning.folds import Attempt, Fold, judge
+from mklbench.fitting.tuning.folds import Fold
 from mklbench.objective.penalty import Penalty
-from mklbench.solvers.base import Solver
 from mklbench.solvers.reweighting import Reweighted
 
 TIE = 1e-3  # costs that differ by this share are equal, as far as the solver's tolerance can tell
@@ -22,17 +23,24 @@ RETREAT = 1.5  # the factor by which lam grows while every attempt is refused
 
 
 def first_best(attempts: Sequence[Attempt]) -> Attempt:
-    """The least cost. Among ties, the attempt that comes first."""
-    least = min(costs := [attempt.cost for attempt in attempts])
+    """The attempt of least cost. Among ties, the one that comes first."""
+    costs = [attempt.cost for attempt in attempts]
+    least = min(costs)
     tied = least + TIE * min(max(costs) - least, abs(least))
     return next((attempt for attempt in attempts if attempt.cost <= tied), attempts[0])
 
 
 class LamSearch:
-    def __init__(
-        self, folds: Sequence[Fold], penalty: Penalty, solvers: Sequence[Solver], rank: int
-    ) -> None:
-        self.folds, self.penalty, self.solvers, self.rank = folds, penalty, solvers, rank
+    """The values of lam that were tried for one variant, and the moves that try more.
+
+    `descend` goes down the grid, `climb` fills in its top, and `refine` halves steps near the best.
+    """
+
+    def __init__(self, folds: Sequence[Fold], penalty: Penalty, fitter: Fitter, rank: int) -> None:
+        self.folds = folds
+        self.penalty = penalty
+        self.rank = rank
+        self._fitter = fitter
         self.attempts: list[Attempt] = []  # by falling lam
         self.cut_short = False  # it was still improving at its smallest lam
         self._grid: list[float] = []
@@ -40,23 +48,26 @@ class LamSearch:
 
     @property
     def best(self) -> Attempt:
+        """The attempt of least cost so far."""
         return first_best(self.attempts)
 
     @property
     def has_cliffs(self) -> bool:
         """Whether the penalty that is fitted is not convex."""
-        return any(isinstance(s, Reweighted) for s in self.attempts[0].fits[0].solutions)
+        solutions = self.attempts[0].fits[0].solutions
+        return any(isinstance(solution, Reweighted) for solution in solutions)
 
     def _try(self, lam: float, elsewhere: Sequence[Attempt] = ()) -> None:
-        """A first attempt starts from one `elsewhere`, on another setting's path."""
+        """Fit `lam` in every fold. A first attempt can start from one `elsewhere`."""
         if lam in self._refused:
             return
         place = sum(attempt.lam > lam for attempt in self.attempts)
         # Between two attempts the later is the better start, since its trend leads to the other.
         near = self.attempts[place : place + 1] or self.attempts[-1:] or elsewhere
         starts = near[0].fits if near else [None] * len(self.folds)
-        own = [fold.lam(lam) if self.penalty.lam_follows_noise else lam for fold in self.folds]
-        attempt = self._judge(lam, own, starts)
+        follows_noise = self.penalty.lam_follows_noise
+        fold_lams = [fold.lam(lam) if follows_noise else lam for fold in self.folds]
+        attempt = self._judge(lam, fold_lams, starts)
         self.attempts.insert(place, attempt)
         if any(is_saturated(fit) for fit in attempt.fits):
             self.refuse(attempt)
@@ -68,28 +79,29 @@ class LamSearch:
         if not self.attempts:
             self._try(RETREAT * max(self._refused))
 
-    def _judge(self, lam: float, own: list[float], starts: Sequence[Fit | None]) -> Attempt:
+    def _judge(self, lam: float, fold_lams: list[float], starts: Sequence[Fit | None]) -> Attempt:
         stop = self.folds[0].training.model_spec.options.tuning_stop
         fits = [
-            fold.training.solve(self.penalty, x, self.solvers, stop, self.rank, start)
-            for fold, x, start in zip(self.folds, own, starts)
+            self._fitter.solve(fold.training, self.penalty, fold_lam, stop, self.rank, start)
+            for fold, fold_lam, start in zip(self.folds, fold_lams, starts)
         ]
         return judge(self.folds, float(lam), fits)
 
     def calibration(self) -> Calibration | None:
-        """From fits at the final lam itself, whose outputs are shrunk as much as the final's."""
+        """A classifier's calibration, from folds that are shrunk as much as the final fit is."""
         best = self.best
         if best.calibration and any(fit.lam != best.lam for fit in best.fits):
             best = self._judge(best.lam, [best.lam] * len(best.fits), best.fits)
         return best.calibration() if best.calibration else None
 
     def descend(self, lams: Array, guide: "LamSearch | None" = None) -> "LamSearch":
-        """Down `lams` until the path turns worse, and as far again while it plainly improves.
+        """Go down `lams` until the loss turns worse, and as far again while it plainly improves.
 
         A `guide` has shown where on its own grid the dip is, so only that part is searched.
         """
         self._grid = lams.tolist()
-        if not (guide and (dip := guide._dip)):
+        dip = guide._dip if guide else None
+        if guide is None or dip is None:
             self._walk(self._grid, lambda: self._has_ended)
             return self
         first = guide._grid.index(dip.lam)
@@ -100,6 +112,7 @@ class LamSearch:
         return self.climb(lambda: self._is_worse(self.attempts[0]))
 
     def _walk(self, lams: list[float], ended: Callable[[], bool]) -> None:
+        """Try each of `lams` until the search has `ended`, then go on past the grid in its step."""
         for lam in lams:
             self._try(lam)
             if self._refused or ended():
@@ -111,7 +124,7 @@ class LamSearch:
         self.cut_short = self._improves and not self._refused
 
     def climb(self, ended: Callable[[], bool] = lambda: False) -> "LamSearch":
-        """Up through the values of the grid that were passed over."""
+        """Go up through the values of the grid that were passed over."""
         for lam in reversed(self._grid):
             if lam > self.attempts[0].lam and not ended():
                 self._try(lam)
@@ -124,19 +137,22 @@ class LamSearch:
         if self.folds[0].training.model_spec.metric or self.has_cliffs:
             return None
         best = first_best([attempt for attempt in self.attempts if attempt.lam in self._grid])
-        inner = best.lam < self._grid[1] and self._is_worse(self.attempts[0])
-        return best if inner else None
+        is_below_the_top = best.lam < self._grid[1] and self._is_worse(self.attempts[0])
+        return best if is_below_the_top else None
 
     def _is_worse(self, attempt: Attempt) -> bool:
+        """Whether its loss is plainly above the least."""
         return attempt.loss > (1 + PLAINLY) * min(other.loss for other in self.attempts)
 
     @property
     def _improves(self) -> bool:
+        """Whether the smallest lam so far is plainly better than all the others."""
         *earlier, last = self.attempts
         return all(last.loss < (1 - PLAINLY) * attempt.loss for attempt in earlier)
 
     @property
     def _has_ended(self) -> bool:
+        """Whether a smaller lam is not worth trying."""
         if len(self.attempts) < 3:
             return False
         *earlier, before, last = self.attempts
@@ -144,12 +160,14 @@ class LamSearch:
         if all(fit.interpolates for fit in before.fits) and last.loss > (1 - SLOW) * before.loss:
             return True
         lowest = min(earlier, key=lambda attempt: attempt.loss)
-        far = BEYOND * last.lam <= min(lowest.lam, self.best.lam)
-        return far and last.loss >= before.loss > (1 + PLAINLY) * lowest.loss
+        is_far_below = BEYOND * last.lam <= min(lowest.lam, self.best.lam)
+        is_rising = last.loss >= before.loss > (1 + PLAINLY) * lowest.loss
+        return is_far_below and is_rising
 
     def refine(self, sides: int = 2) -> "LamSearch":
         """Halve the steps beside the best lam, first where a parabola would have its least."""
-        best, place = self.best, self.attempts.index(self.best)
+        best = self.best
+        place = self.attempts.index(best)
         beside = self.attempts[max(place - 1, 0) : place] + self.attempts[place + 1 : place + 2]
         beside.sort(key=lambda side: (side.cost - best.cost) / np.log(side.lam / best.lam) ** 2)
         for side in beside[:sides]:

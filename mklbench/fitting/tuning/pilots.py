@@ -1,87 +1,119 @@
 """Lets a penalty learn from one set of training rows, through pilot fits on those rows alone."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from mklbench.core.errors import InputError
 from mklbench.extension.registry import registry
+from mklbench.fitting.fit import Adaptation, Fit, Space
+from mklbench.fitting.fitter import Fitter
 from mklbench.fitting.model_spec import make_loss, make_solvers
-from mklbench.fitting.training import Adaptation, Fit, Space, Training
+from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import Fold, inner_folds
 from mklbench.fitting.tuning.tuner import tune
 from mklbench.objective.adaptation import Adapted, Pilot, Rows
 from mklbench.objective.penalty import Penalty
+from mklbench.solvers.base import Solver
 from mklbench.solvers.entry import FIRST_LAM
 
 
+def make_fitter(solvers: Sequence[Solver] | None = None) -> Fitter:
+    """A fitter for any penalty, with these solvers or else the automatic choice."""
+    return Fitter(solvers or make_solvers("auto"), _adapt)
+
+
+def _adapt(training: Training, space: Space, penalty: Penalty) -> Adaptation:
+    """Run the penalty's `adapt` for each output."""
+    pilots = _Pilots(training, space)
+    outputs = [
+        _checked(penalty.adapt(_OutputRows(pilots, output)), penalty, len(space.kernels))
+        for output in range(len(space.problems))
+    ]
+    return Adaptation(outputs, all(made.fit.converged for made in pilots.made))
+
+
+class _PilotFit(NamedTuple):
+    setting: object  # the penalty's type and parameters, and the loss
+    lam: float | None  # None if it was tuned
+    fit: Fit
+
+
 class _Pilots:
-    """Each is fitted once, for all outputs."""
+    """The pilot fits on one set of rows. Each is made once, and serves all outputs."""
 
     def __init__(self, training: Training, space: Space) -> None:
-        self.space, self.solvers = space, make_solvers("auto")
-        self.fits: list[tuple[object, float | None, Fit]] = []
-        self.under: Callable[[str], Training] = cache(
-            lambda loss: training.under(make_loss(loss, training.data.task)) if loss else training
-        )
-        self.folds: Callable[[str], list[Fold]] = cache(
-            lambda loss: inner_folds(self.under(loss), seed=0)
-        )
+        self.training = training
+        self.space = space
+        self.fitter = make_fitter()
+        self.made: list[_PilotFit] = []
+        self._by_loss = {"": training}
+        self._folds: dict[str, list[Fold]] = {}
 
-    def made(self, spec: Penalty | str) -> Penalty:
+    def penalty(self, spec: Penalty | str) -> Penalty:
+        """The penalty that `spec` names, for the target as it is scaled here."""
         penalty: Penalty = registry().create("penalties", spec)
-        return penalty if self.space.unit == 1 else penalty.but(target_scale=self.space.unit)
+        scale = self.space.target_scale
+        return penalty if scale == 1 else penalty.but(target_scale=scale)
 
     def fit(self, penalty: Penalty, lam: float | None, loss: str) -> Fit:
-        key = type(penalty), [(k, np.asarray(x, object).tolist()) for k, x in penalty], loss
-        earlier = {at: fit for other, at, fit in self.fits if other == key}
-        if known := earlier.get(lam):
-            return known
-        training = self.under(loss)
+        """A fit at `lam`, or a tuned one. An empty `loss` means that of the rows."""
+        parameters = [(name, np.asarray(value, object).tolist()) for name, value in penalty]
+        setting = type(penalty), parameters, loss
+        earlier = {made.lam: made.fit for made in self.made if made.setting == setting}
+        if lam in earlier:
+            return earlier[lam]
+        training = self._under(loss)
         if lam is None:
-            fit = tune(training, self.folds(loss), penalty, self.solvers).fit(
-                training, self.solvers
-            )
+            if loss not in self._folds:
+                self._folds[loss] = inner_folds(training, seed=0)
+            tuning = tune(training, self._folds[loss], penalty, self.fitter)
+            fit = tuning.fit(training, self.fitter)
         else:
-            start = next((fit for at, fit in reversed(earlier.items()) if at), None)
-            stop, penalty = training.model_spec.options.stop, start.penalty if start else penalty
-            fit = training.solve(penalty, lam, self.solvers, stop, self.space.rank, start)
-        self.fits.append((key, lam, fit))
+            untuned = [fit for other_lam, fit in earlier.items() if other_lam]
+            start = untuned[-1] if untuned else None
+            if start:
+                penalty = start.penalty  # only the very same object continues its path
+            stop = training.model_spec.options.stop
+            fit = self.fitter.solve(training, penalty, lam, stop, self.space.rank, start)
+        self.made.append(_PilotFit(setting, lam, fit))
         return fit
 
+    def _under(self, loss: str) -> Training:
+        if loss not in self._by_loss:
+            self._by_loss[loss] = self.training.under(make_loss(loss, self.training.data.task))
+        return self._by_loss[loss]
 
-class _Output(Rows):
+
+class _OutputRows(Rows):
+    """The training rows as a penalty's `adapt` sees them, for one output."""
+
     def __init__(self, pilots: _Pilots, output: int) -> None:
         super().__init__(pilots.space.problems[output])
-        self._pilots, self._output = pilots, output
+        self._pilots = pilots
+        self._output = output
 
     def pilot(self, penalty: Penalty | str, lam: float | None = None, loss: str = "") -> Pilot:
         if lam is not None and not lam > 0:
             raise InputError(f"a pilot's lam must be positive, got {lam}")
-        fit = self._pilots.fit(self._pilots.made(penalty), lam, loss)
-        space, k = fit.space, self._output
-        problem, solution = space.problems[k], fit.solutions[k]
+        fit = self._pilots.fit(self._pilots.penalty(penalty), lam, loss)
+        problem = fit.space.problems[self._output]
+        solution = fit.solutions[self._output]
         risk = problem.risk(problem.predict(solution.v, solution.b))
-        v = fit.v[k] / self._pilots.space.unit
-        return Pilot(problem.spectra, v, risk / (space.nulls[k].risk or 1))
+        unexplained = risk / (fit.space.nulls[self._output].risk or 1)
+        v = fit.v[self._output] / self._pilots.space.target_scale
+        return Pilot(problem.spectra, v, unexplained)
 
     def lam_max(self, penalty: Penalty | str) -> float:
         pilots = self._pilots
-        return float(pilots.under("").lams(pilots.made(penalty), pilots.solvers)[0] / FIRST_LAM)
-
-
-def adapt(training: Training, space: Space, penalty: Penalty) -> Adaptation:
-    pilots = _Pilots(training, space)
-    outputs = [
-        _checked(penalty.adapt(_Output(pilots, k)), penalty, len(space.kernels))
-        for k in range(len(space.problems))
-    ]
-    return Adaptation(outputs, all(fit.converged for *_, fit in pilots.fits))
+        lams = pilots.fitter.lams(pilots.training, pilots.penalty(penalty))
+        return float(lams[0] / FIRST_LAM)
 
 
 def _checked(adapted: object, penalty: Penalty, count: int) -> Adapted:
+    """What a plugin's `adapt` returned, once it is seen to suit `count` kernels."""
     if not (isinstance(adapted, Adapted) and isinstance(adapted.penalty, Penalty)):
         raise InputError(f"`adapt` of {penalty.name} must return Adapted(penalty, scales)")
     if adapted.scales is None:

@@ -18,22 +18,24 @@ from mklbench.objective.penalty import NonConvex, Penalty
 from mklbench.solvers.outer.reading import composite
 
 STRETCHES = (1e-6, 1.0, 1e6)
+NORMAL_SPREAD = 1.4826  # standard deviations in a median absolute deviation
 
 
 def unit_free(
-    training: Training, variants: Sequence[Penalty], gauge: Training | None = None
+    training: Training, variants: Sequence[Penalty], factored: Training | None = None
 ) -> Sequence[Penalty]:
-    """The variants, with a `target_scale` if they need one. Any rows can `gauge` that."""
-    if training.data.classes or "target_scale" in variants[0].given:
+    """The variants, with a `target_scale` if they need one.
+
+    Whether they do is seen on any rows' factors: those of `factored`, or else of `training`.
+    """
+    if not training.data.target_type.has_units or "target_scale" in variants[0].given:
         return variants
-    loss, target = (
-        training.model_spec.loss,
-        training.data.target[training.weights > 0].astype(float),
-    )
+    loss = training.model_spec.loss
+    target = training.data.target[training.weights > 0].astype(float)
     if loss.has_link(target):
         return variants
     if _loss_is_homogeneous(loss) and all(
-        _penalty_is_homogeneous(variant, (gauge or training).space(variant).factors.spectra)
+        _penalty_is_homogeneous(variant, (factored or training).space(variant).factors.spectra)
         for variant in variants
     ):
         return variants
@@ -44,34 +46,48 @@ def unit_free(
 def spread(y: Array) -> float:
     """The standard deviation of normal values, from the median distance to their median."""
     distances = np.abs(y - np.median(y))
-    return 1.4826 * float(np.median(distances[distances > 0])) if distances.any() else 1.0
+    return NORMAL_SPREAD * float(np.median(distances[distances > 0])) if distances.any() else 1.0
 
 
 def _is_power(function: Callable[[float], float]) -> bool:
+    """Whether it is a power of its argument, as the three `STRETCHES` show."""
     small, middle, large = map(function, STRETCHES)
     return bool(0 < middle < np.inf and np.isclose(small * large, middle**2, rtol=1e-6, atol=0))
 
 
 def _loss_is_homogeneous(loss: Loss) -> bool:
+    """Whether stretching the target and f together multiplies the loss by a power."""
     y, f = np.random.default_rng(0).normal(size=(2, 20))
     return _is_power(lambda c: loss.in_units_of(1 / c).value(c * y, c * f).sum())
 
 
 def _penalty_is_homogeneous(penalty: Penalty, spectra: Spectra) -> bool:
+    """Whether stretching f multiplies the penalty by a power."""
     if isinstance(penalty, NonConvex) or penalty.adapts:
         return False
     v = np.random.default_rng(0).normal(size=len(spectra.mu))
-    if (omega := penalty.regulariser(spectra)) is None:
-        if (found := composite(penalty, spectra)) and found.outer.homogeneous:
-            return True
-        f = Components(spectra)
+    omega = penalty.regulariser(spectra)
+    if omega is None:
+        return _formula_is_homogeneous(penalty, spectra, v)
+    inside = omega.project(v) / 2  # of any constraints
 
-        def value(c: float) -> float:
-            f.v.value = c * v
-            own = penalty.in_units_of(1 / c).formula(f).value  # None, with variables of its own
-            return np.nan if own is None else float(np.sum(own))
+    def stretched_value(stretch: float) -> float:
+        stretched = penalty.in_units_of(1 / stretch).regulariser(spectra) or omega
+        return stretched.value(stretch * inside)
 
-        return not len(v) or _is_power(value)
-    v = omega.project(v) / 2
-    stretched = {c: penalty.in_units_of(1 / c).regulariser(spectra) or omega for c in STRETCHES}
-    return _is_power(lambda c: stretched[c].value(c * v))
+    return _is_power(stretched_value)
+
+
+def _formula_is_homogeneous(penalty: Penalty, spectra: Spectra, v: Array) -> bool:
+    """The same for a penalty that has only its formula, which is tried along `v`."""
+    recognised = composite(penalty, spectra)
+    if recognised and recognised.outer.homogeneous:
+        return True
+    f = Components(spectra)
+
+    def stretched_value(stretch: float) -> float:
+        f.v.value = stretch * v
+        terms = penalty.in_units_of(1 / stretch).formula(f).value  # None if it has own variables
+        return np.nan if terms is None else float(np.sum(terms))
+
+    return not len(v) or _is_power(stretched_value)

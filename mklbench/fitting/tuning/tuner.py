@@ -1,4 +1,8 @@
-"""Choosing lam and the other parameters on held-out rows, alike for every penalty."""
+"""Choosing lam and the other parameters on held-out rows, alike for every penalty.
+
+A *variant* is the penalty with one setting of its other parameters. Each gets a search along lam.
+The leader's grid is then widened, its rank raised and its lam refined.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +14,14 @@ from cvxpy.error import DCPError
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.fitting.calibration import Calibration
-from mklbench.fitting.training import Fit, Training
+from mklbench.fitting.fit import Fit
+from mklbench.fitting.fitter import Fitter
+from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.cliffs import is_foreseen
 from mklbench.fitting.tuning.folds import Fold
 from mklbench.fitting.tuning.lam_search import PLAINLY, LamSearch, first_best
 from mklbench.fitting.tuning.target_scale import unit_free
 from mklbench.objective.penalty import Penalty
-from mklbench.solvers.base import Solver
 
 CONTENDING = 0.03  # a variant whose loss is within this share of the least is refined
 FURTHER = 2  # values of a parameter that may be tried beyond an end of its grid
@@ -24,7 +29,7 @@ FURTHER = 2  # values of a parameter that may be tried beyond an end of its grid
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """What was tried. A variant whose path was shorter than the longest is padded with NaN."""
+    """What tuning tried and chose. A variant with fewer lams than another is padded with NaN."""
 
     variants: Sequence[Penalty]
     lams: Array  # (variants, lams), falling
@@ -35,14 +40,16 @@ class Tuning:
     rank: int  # the limit on the kernels' factors
     rank_is_enough: bool  # a higher one was tried, and predicted no better
     calibration: Calibration | None
-    unconverged: int
+    unconverged: int  # the number of fits in the folds that fell short
 
     @property
     def penalty(self) -> Penalty:
+        """The chosen variant."""
         return self.variants[self.best[0]]
 
     @property
     def lam(self) -> float:
+        """The chosen lam."""
         return float(self.lams[self.best])
 
     @property
@@ -57,126 +64,172 @@ class Tuning:
         means = np.nanmean(self.costs[self.best[0], : len(self.path)], axis=1)
         return int(np.argmax(means <= means[self.best[1]] + self.errors[self.best]))
 
-    def fit(self, training: Training, solvers: Sequence[Solver]) -> Fit:
-        """The chosen setting, on all training rows."""
+    def fit(self, training: Training, fitter: Fitter) -> Fit:
+        """Fit the chosen setting on all training rows."""
         rank = self.rank
         if not self.rank_is_enough:  # the folds have fewer rows, and may have needed no cut
             rank = training.higher_rank(self.penalty, rank) or rank
         stop = training.model_spec.options.stop
-        fit = training.solve(self.penalty, self.lam, solvers, stop, rank)
+        fit = fitter.solve(training, self.penalty, self.lam, stop, rank)
         return replace(fit, calibration=self.calibration, rank_is_enough=self.rank_is_enough)
 
 
-def tune(
-    training: Training, folds: Sequence[Fold], penalty: Penalty, solvers: Sequence[Solver]
-) -> Tuning:
-    largest = max((fold.training for fold in folds), key=lambda rows: len(rows.data))
-    variants: Sequence[Penalty] = penalty.variants(training.model_spec.kernels)
-    # A kernel costs as much to factor on all rows as in all folds, and only the winner needs that.
-    gauge = largest if _have_own_kernels(training, variants) else training
-    variants, paths = unit_free(training, variants, gauge), list[LamSearch]()
+def tune(training: Training, folds: Sequence[Fold], penalty: Penalty, fitter: Fitter) -> Tuning:
+    """Choose the penalty's lam, and those of its parameters that the user has not set."""
+    variants = penalty.variants(training.model_spec.kernels)
+    tuner = _Tuner(training, folds, variants, fitter)
+    for variant in unit_free(training, variants, tuner.grid_rows):
+        tuner.searches.append(tuner.search(variant))
+    tuner.refine_contenders()
+    for parameter, values in penalty.grid.items():
+        if parameter not in penalty.given:
+            tuner.widen(parameter, values)
+    return tuner.conclude()
 
-    def search(variant: Penalty) -> LamSearch:
-        path = LamSearch(folds, variant, solvers, training.model_spec.options.rank)
-        return path.descend(gauge.lams(variant, solvers), _leader(paths) if paths else None)
 
-    for variant in variants:
-        paths.append(search(variant))
-    leader, least = _leader(paths), min(path.best.loss for path in paths)
-    for path in paths:
-        if path is leader or path.best.loss <= (1 + CONTENDING) * least:
-            path.refine(sides=1)
-    for key in (key for key in penalty.grid if key not in penalty.given):
-        for value in _beyond(penalty.grid[key], getattr(_leader(paths).penalty, key)):
-            if not _leads_plainly(paths, key):
-                break
+class _Tuner:
+    """The searches along lam so far, one for each variant, and the steps that add to them."""
+
+    def __init__(
+        self, training: Training, folds: Sequence[Fold], variants: Sequence[Penalty], fitter: Fitter
+    ) -> None:
+        self.training = training
+        self.folds = folds
+        self.fitter = fitter
+        self.searches: list[LamSearch] = []
+        self.largest_fold = max((fold.training for fold in folds), key=lambda own: len(own.data))
+        # The grids of lam come from all rows, unless each variant has kernels of its own. Those
+        # cost as much to factor on all rows as in all folds, and only the winner needs that.
+        self.grid_rows = self.largest_fold if _have_own_kernels(training, variants) else training
+
+    @property
+    def leader(self) -> LamSearch:
+        """The search whose best attempt costs least."""
+        bests = [search.best for search in self.searches]
+        return self.searches[bests.index(first_best(bests))]
+
+    def search(self, variant: Penalty) -> LamSearch:
+        """Search a variant's grid of lam, guided by the leader if there is one yet."""
+        lams = self.fitter.lams(self.grid_rows, variant)
+        search = LamSearch(self.folds, variant, self.fitter, self.training.model_spec.options.rank)
+        return search.descend(lams, self.leader if self.searches else None)
+
+    def refine_contenders(self) -> None:
+        """Try one more lam for the leader, and for each variant that is close behind."""
+        leader = self.leader
+        least = min(search.best.loss for search in self.searches)
+        for search in self.searches:
+            if search is leader or search.best.loss <= (1 + CONTENDING) * least:
+                search.refine(sides=1)
+
+    def widen(self, parameter: str, grid: Sequence[object]) -> None:
+        """Go past the end of a parameter's grid, for as long as that plainly does better."""
+        for value in _beyond(grid, getattr(self.leader.penalty, parameter)):
+            if not self._leads_plainly(parameter):
+                return
             try:
-                further = search(_leader(paths).penalty.but(**{key: value})).refine()
+                further = self.search(self.leader.penalty.but(**{parameter: value})).refine()
             except (InputError, DCPError):  # the penalty's own checks say where a range ends
-                break
+                return
             # The author's grid is a prior, which a lead within the noise does not outweigh.
-            if not further.best.beats(_leader(paths).best):
-                break
-            paths.append(further)
-    while True:
-        leader = _leader(paths)
-        chosen, enough = _with_enough_rank(gauge, largest, leader.climb())
-        paths[paths.index(leader)] = chosen.refine()
-        tuning = _summary(paths, chosen, enough)
-        if not chosen.has_cliffs or is_foreseen(tuning.fit(training, solvers), chosen.best.fits):
-            return tuning
-        chosen.refuse(chosen.best)
+            if not further.best.beats(self.leader.best):
+                return
+            self.searches.append(further)
+
+    def conclude(self) -> Tuning:
+        """Finish the leader's search. If its final fit would fall over a cliff, take the next."""
+        while True:
+            leader = self.leader
+            chosen, rank_is_enough = self._with_enough_rank(leader.climb())
+            self.searches[self.searches.index(leader)] = chosen.refine()
+            tuning = _summary(self.searches, chosen, rank_is_enough)
+            if not chosen.has_cliffs:
+                return tuning
+            if is_foreseen(tuning.fit(self.training, self.fitter), chosen.best.fits):
+                return tuning
+            chosen.refuse(chosen.best)
+
+    def _leads_plainly(self, parameter: str) -> bool:
+        """Whether the leader's value of a parameter does better than all its other values."""
+        leader = self.leader
+        value = getattr(leader.penalty, parameter)
+        rivals = [own for own in self.searches if getattr(own.penalty, parameter) != value]
+        return all(leader.best.loss < (1 - PLAINLY / 2) * rival.best.loss for rival in rivals)
+
+    def _with_enough_rank(self, search: LamSearch) -> tuple[LamSearch, bool]:
+        """Raise the rank of the kernels that are cut, for as long as that predicts better.
+
+        Returns the best search, and whether a higher rank was tried and did not help.
+        """
+        copies = len(self.folds) + 2
+        while rank := self.largest_fold.higher_rank(search.penalty, search.rank, copies):
+            # A richer space has its best lam nearby or lower, so start one step above the best.
+            lams = self.fitter.lams(self.grid_rows, search.penalty)
+            above_best = int(np.sum(lams > search.best.lam))
+            first = min(max(above_best - 1, 0), len(lams) - 2)
+            richer = LamSearch(self.folds, search.penalty, self.fitter, rank)
+            richer.descend(lams[first:]).refine()
+            if richer.best.loss > (1 - PLAINLY) * search.best.loss:
+                return search, True
+            search = richer
+        return search, False
 
 
 def _have_own_kernels(training: Training, variants: Sequence[Penalty]) -> bool:
-    """Whether they differ in whole kernels that the dictionary lacks."""
-    dictionary, schema = training.model_spec.kernels, training.data.schema
-    spaces = [variant.space(dictionary, schema) for variant in variants[:2]]
-    return any(k.leading is None for k in set(spaces[-1]).difference(spaces[0], dictionary))
-
-
-def _leader(paths: Sequence[LamSearch]) -> LamSearch:
-    bests = [path.best for path in paths]
-    return paths[bests.index(first_best(bests))]
-
-
-def _leads_plainly(paths: Sequence[LamSearch], key: str) -> bool:
-    """Whether the leader's value of a parameter does better than all its other values."""
-    leader = _leader(paths)
-    others = (path for path in paths if getattr(path.penalty, key) != getattr(leader.penalty, key))
-    return all(leader.best.loss < (1 - PLAINLY / 2) * path.best.loss for path in others)
+    """Whether the first two variants differ in whole kernels that the dictionary lacks."""
+    dictionary = training.model_spec.kernels
+    spaces = [variant.space(dictionary, training.data.schema) for variant in variants[:2]]
+    new = set(spaces[-1]).difference(spaces[0], dictionary)
+    return any(kernel.leading is None for kernel in new)
 
 
 def _beyond(grid: Sequence[object], best: object) -> Iterator[float]:
     """Values that continue a grid of positive numbers past the end where the best one lies."""
     values = sorted({float(x) for x in grid if isinstance(x, Real) and not isinstance(x, bool)})
-    if len(values) < max(len(grid), 2) or best not in (values[0], values[-1]):
+    if len(values) < max(len(grid), 2):
         return
-    end, inner = values[:2] if best == values[0] else values[:-3:-1]
+    if best == values[0]:
+        end, inner = values[0], values[1]
+    elif best == values[-1]:
+        end, inner = values[-1], values[-2]
+    else:
+        return
     if min(end, inner) <= 0:
         return
     # A grid inside (0, 1) may be of a share, which means nothing above 1.
-    ceiling, last = 1.0 if values[-1] < 1 else np.inf, end
+    ceiling = 1.0 if values[-1] < 1 else np.inf
+    is_whole = all(isinstance(x, int) for x in grid)
+    last = end
     for step in range(1, FURTHER + 1):
         value = min(float(f"{end * (end / inner) ** step:.3g}"), ceiling)
-        value = round(value) if all(isinstance(x, int) for x in grid) else value
+        if is_whole:
+            value = round(value)
         if value not in (last, 0):
             yield value
         last = value
 
 
-def _with_enough_rank(
-    gauge: Training, largest: Training, path: LamSearch
-) -> tuple[LamSearch, bool]:
-    """Raise the rank of the kernels that are cut, for as long as that predicts better."""
-    while rank := largest.higher_rank(path.penalty, path.rank, copies=len(path.folds) + 2):
-        # A richer space has its best lam nearby, or lower.
-        lams = gauge.lams(path.penalty, path.solvers)
-        lams = lams[min(max(int(np.sum(lams > path.best.lam)) - 1, 0), len(lams) - 2) :]
-        richer = LamSearch(path.folds, path.penalty, path.solvers, rank).descend(lams).refine()
-        if richer.best.loss > (1 - PLAINLY) * path.best.loss:
-            return path, True
-        path = richer
-    return path, False
-
-
-def _summary(paths: Sequence[LamSearch], chosen: LamSearch, rank_is_enough: bool) -> Tuning:
-    shape = len(paths), max(len(path.attempts) for path in paths)
-    lams, errors = np.full((2, *shape), np.nan)
+def _summary(searches: Sequence[LamSearch], chosen: LamSearch, rank_is_enough: bool) -> Tuning:
+    shape = len(searches), max(len(search.attempts) for search in searches)
+    lams = np.full(shape, np.nan)
+    errors = np.full(shape, np.nan)
     costs = np.full((*shape, len(chosen.folds)), np.nan)
-    for i, path in enumerate(paths):
-        for j, attempt in enumerate(path.attempts):
-            lams[i, j], costs[i, j], errors[i, j] = attempt.lam, attempt.costs, attempt.error
-    fits = (fit for path in paths for attempt in path.attempts for fit in attempt.fits)
+    unconverged = 0
+    for i, search in enumerate(searches):
+        for j, attempt in enumerate(search.attempts):
+            lams[i, j] = attempt.lam
+            costs[i, j] = attempt.costs
+            errors[i, j] = attempt.error
+            unconverged += len([fit for fit in attempt.fits if not fit.converged])
     return Tuning(
-        [path.penalty for path in paths],
-        lams,
-        costs,
-        errors,
-        (paths.index(chosen), chosen.attempts.index(chosen.best)),
-        chosen.cut_short and chosen.best is chosen.attempts[-1],
-        chosen.rank,
-        rank_is_enough,
-        chosen.calibration(),
-        sum(not fit.converged for fit in fits),
+        variants=[search.penalty for search in searches],
+        lams=lams,
+        costs=costs,
+        errors=errors,
+        best=(searches.index(chosen), chosen.attempts.index(chosen.best)),
+        at_edge=chosen.cut_short and chosen.best is chosen.attempts[-1],
+        rank=chosen.rank,
+        rank_is_enough=rank_is_enough,
+        calibration=chosen.calibration(),
+        unconverged=unconverged,
     )

@@ -8,10 +8,12 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset, Samples
+from mklbench.fitting.fit import Fit
 from mklbench.fitting.metrics import rowwise_metric
 from mklbench.fitting.model import Model
-from mklbench.fitting.training import Fit, Training
+from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import mean_loss
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.records.details import Effect, Reliance, ViewUse
 
 MOST_EFFECTS = 12
@@ -64,7 +66,9 @@ def _views(
 
     with_all = costs(fit)
     for name in names:
-        refit = training.refit(fit, labels != name) if name in sizes else fit
+        refit = (
+            make_fitter([fit.solver]).refit(training, fit, labels != name) if name in sizes else fit
+        )
         if refit.converged:
             lost, added = costs(refit) - with_all
             found[name] = found[name].but(score_lost=lost, loss_added=added)

@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from mklbench.core.arrays import Array
+from mklbench.fitting.fit import Fit
 from mklbench.fitting.methods.learning import TunedFit
 from mklbench.fitting.methods.method import Fitted
 from mklbench.fitting.metrics import rowwise_metric
-from mklbench.fitting.training import Fit
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.harness.execution.repeat import Repeat
 from mklbench.harness.execution.unit import Measurements, Unit, WorkerPayload
 from mklbench.harness.measuring import importance, scoring
@@ -168,7 +169,7 @@ def _path(tuned_fit: TunedFit) -> dict[int, Fit]:
         return {}
     chosen = tuning.best[1]
     stop = replace(training.model_spec.options.tuning_stop, settle_support=True)
-    path = training.path(fit.penalty, tuning.path, [fit.solver], stop, fit.space.rank)
+    path = make_fitter([fit.solver]).path(training, fit.penalty, tuning.path, stop, fit.space.rank)
     fits = {place: replace(other, calibration=fit.calibration) for place, other in enumerate(path)}
     return {place: other for place, other in (fits | {chosen: fit}).items() if other.converged}
 

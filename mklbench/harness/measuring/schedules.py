@@ -3,7 +3,7 @@
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.fitting.training import Space
+from mklbench.fitting.fit import Space
 from mklbench.harness.execution.unit import Case
 from mklbench.kernels.factors import Factors
 from mklbench.kernels.spectra import Spectra

@@ -14,8 +14,8 @@ from mklbench.records.details import Details
 from mklbench.records.record import Record
 from mklbench.records.selection import Choice
 from mklbench.selection.blocks import Blocks
-from mklbench.selection.fitter import Fitter
 from mklbench.selection.rules import choose
+from mklbench.selection.side_fits import SideFits
 from mklbench.selection.worth import measure
 
 
@@ -30,7 +30,7 @@ def on_all_rows(payload: WorkerPayload, unit: Unit) -> Record:
         raise UnsupportedError("only a penalty can select")
     with Stopwatch() as watch:
         blocks = Blocks.of(_rows(case.source, seed), case.model_spec)
-        fitter = Fitter.on(blocks.training, method.penalty, method.solvers)
+        fitter = SideFits.on(blocks.training, method.penalty, method.solvers)
         choice = choose(blocks, fitter, payload.protocol, seed)
         selection = measure(blocks, fitter, choice, seed)
     measured = Measured(
@@ -55,7 +55,7 @@ def with_discoveries(record: Record, payload: WorkerPayload, unit: Unit, rows: R
     if not isinstance(method := payload.study_methods[unit.method].method, TunedPenalty):
         return record
     blocks = Blocks.of(rows.training.data, rows.case.model_spec)
-    fitter = Fitter.on(blocks.training, method.penalty, method.solvers)
+    fitter = SideFits.on(blocks.training, method.penalty, method.solvers)
     found = _discoveries(rows.case, blocks, choose(blocks, fitter, payload.protocol, rows.seed))
     return record.but(
         measured=record.measured.but(discoveries=found),
@@ -63,7 +63,7 @@ def with_discoveries(record: Record, payload: WorkerPayload, unit: Unit, rows: R
     )
 
 
-def _remarks(fitter: Fitter) -> dict[str, str]:
+def _remarks(fitter: SideFits) -> dict[str, str]:
     return {"selection": fitter.shortfall} if fitter.shortfall else {}
 
 

@@ -9,6 +9,7 @@ from mklbench.data.dataset import Dataset
 from mklbench.fitting.model import Model
 from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels
 from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.harness.planning.designs import Design
 from mklbench.objective.formula import Components, Expression
 from mklbench.objective.penalty import Penalty
@@ -53,7 +54,7 @@ class Oracle:
         kernels = make_kernels(design.dictionary(), drawn)
         true = tuple(kernel for kernel, is_true in zip(kernels, design.support()) if is_true)
         training = Training(data, ModelSpec(Options(), true, self.model_spec.loss))
-        fit = training.fit(_Ridge(), 1e-7, [Native()])
+        fit = make_fitter([Native()]).fit(training, _Ridge(), 1e-7)
         if fit.status != "ok":
             raise ArithmeticError(f"the oracle's fit stopped at a gap of {fit.gap:.1e}")
         return training.model(fit)

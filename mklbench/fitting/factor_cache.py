@@ -1,0 +1,74 @@
+"""The factors of kernels on one set of rows, each made once, and how far their rank may grow."""
+
+from copy import copy
+from dataclasses import replace
+
+from mklbench.core.errors import InputError
+from mklbench.data.dataset import Dataset
+from mklbench.fitting.fit import Kernels, Space
+from mklbench.fitting.model_spec import ModelSpec
+from mklbench.fitting.resources import memory
+from mklbench.fitting.resources.clock import off_the_clock
+from mklbench.kernels.encoder import Encoder
+from mklbench.kernels.factors import Factors, factorise
+
+# A fit's cost grows as the cube of the rank, so only `max_rank` takes it higher.
+HIGHEST_RANK = 4000
+NEARLY_WHOLE = 1.5  # on so few times the rank in rows, a cut saves less than factoring twice costs
+
+
+class FactorCache:
+    """Codes the rows' features and factors kernels on them.
+
+    Nothing here depends on the target, so fits with other losses or weights can share it.
+    """
+
+    def __init__(self, data: Dataset, model_spec: ModelSpec) -> None:
+        self.encoder = Encoder.fit(data.samples, data.schema)
+        self._data = data
+        self._options = model_spec.options
+        self._dictionary = model_spec.kernels
+        self._made: dict[tuple[Kernels, int], Factors] = {}
+
+    def for_passing_use(self) -> "FactorCache":
+        """A cache that has all of this one's factors, and whose own additions die with it."""
+        other = copy(self)
+        other._made = dict(self._made)
+        return other
+
+    def rank_limit(self, asked: int | None) -> int:
+        """The limit to factor with, which is doubled where the asked one would hardly cut."""
+        rank = asked or self._options.rank
+        hardly_cuts = rank < len(self._data) <= NEARLY_WHOLE * rank <= HIGHEST_RANK
+        return 2 * rank if hardly_cuts and not self._options.max_rank else rank
+
+    def factors(self, kernels: Kernels, rank: int) -> Factors:
+        """The kernels' factors. Any that the dictionary has are taken from its own."""
+        if (kernels, rank) not in self._made:
+            known = None
+            if self._draws_on_dictionary(kernels):
+                known = self.factors(self._dictionary, rank)
+            options = self._options.but(max_rank=rank)
+            with off_the_clock():
+                memory.require(self._data, kernels, len(self._data), options)
+                made = factorise(kernels, self._data.samples, self.encoder, options, known)
+            self._made[kernels, rank] = made
+        return self._made[kernels, rank]
+
+    def higher_rank(self, space: Space, rank: int, copies: int = 1) -> int | None:
+        """Twice `rank`, if that cuts a kernel of `space` and `copies` of the larger would fit."""
+        if self._options.max_rank or not space.factors.cut.any() or 2 * rank > HIGHEST_RANK:
+            return None
+        higher = self._options.but(max_rank=2 * rank)
+        try:
+            memory.require(self._data, space.kernels, len(self._data), higher, copies)
+        except InputError:
+            return None
+        return 2 * rank
+
+    def _draws_on_dictionary(self, kernels: Kernels) -> bool:
+        """Whether these are other kernels than the dictionary's, but some are the same or cut."""
+        if kernels == self._dictionary:
+            return False
+        uncut = (replace(kernel, leading=None) for kernel in kernels)
+        return not set(self._dictionary).isdisjoint(uncut)

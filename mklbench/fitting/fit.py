@@ -1,0 +1,134 @@
+"""A penalty's solution on some training rows, and the factored kernels that it is made of."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.fitting.calibration import Calibration
+from mklbench.kernels.factors import Factors
+from mklbench.kernels.kernel import Kernel
+from mklbench.objective.adaptation import Adapted
+from mklbench.objective.penalty import NullFit, Penalty
+from mklbench.objective.problem import CONVERGED, Problem, Solution, Status
+from mklbench.solvers import entry
+from mklbench.solvers.base import Solver
+
+Kernels = tuple[Kernel, ...]
+INTERPOLATING = 0.3  # a fit interpolates if its risk is less than this share of its objective
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Factored kernels, with the problem that they pose for each output."""
+
+    kernels: Kernels
+    factors: Factors
+    problems: list[Problem]
+    rank: int  # the limit on each computed factor
+    target_scale: float  # the problems hold the target divided by this
+
+    @cached_property
+    def nulls(self) -> list[NullFit]:
+        """Each output's best fit without kernels."""
+        return [entry.null_fit(problem) for problem in self.problems]
+
+
+@dataclass(frozen=True, eq=False)
+class Adaptation:
+    """What a penalty has made of the training rows, for each output."""
+
+    outputs: list[Adapted]
+    converged: bool = True  # whether its pilot fits did
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One penalty at one lam, solved for every output."""
+
+    space: Space
+    penalty: Penalty
+    lam: float | Array
+    solver: Solver
+    solutions: list[Solution]  # one for each output
+    adaptation: Adaptation
+    calibration: Calibration | None = None  # of a tuned classifier
+    rank_is_enough: bool = False  # a higher rank was tried, and changed little
+
+    @property
+    def v(self) -> Array:
+        """(outputs, R) The coefficients of the factors, in the target's own units."""
+        return np.array([self.space.target_scale * solution.v for solution in self.solutions])
+
+    @property
+    def b(self) -> Array:
+        """(outputs, k) The coefficients of the unpenalised terms, in the target's own units."""
+        return np.array([self.space.target_scale * solution.b for solution in self.solutions])
+
+    @property
+    def objective(self) -> float:
+        """The mean of the outputs' objectives."""
+        return float(np.mean([solution.objective for solution in self.solutions]))
+
+    @property
+    def interpolates(self) -> bool:
+        """Whether the penalty is nearly all of the objective, for every output."""
+        for problem, solution in zip(self.space.problems, self.solutions):
+            risk = problem.risk(problem.predict(solution.v, solution.b))
+            if not risk < INTERPOLATING * solution.objective:
+                return False
+        return True
+
+    @property
+    def norms(self) -> Array:
+        """(outputs, M) Each component's |f_m|_n, which means the same under every penalty."""
+        return np.array([self.space.factors.spectra.empirical_norms(v) for v in self.v])
+
+    @property
+    def sizes(self) -> Array:
+        """(M,) The root mean square of each kernel's norms over the outputs."""
+        return np.asarray(np.sqrt(np.mean(self.norms**2, axis=0)))
+
+    @property
+    def kernel_weights(self) -> list[Array | None]:
+        """For each output, the weights of the equivalent single kernel, if the penalty has one."""
+        spectra = self.space.factors.spectra
+        found: list[Array | None] = []
+        for adapted, v in zip(self.adaptation.outputs, self.v):
+            scales = spectra.each(1.0 if adapted.scales is None else adapted.scales)
+            scaled_norms = spectra.norms(v) / np.where(scales > 0, scales, 1.0)
+            weights = adapted.penalty.kernel_weights(scaled_norms)
+            found.append(None if weights is None else weights * scales**2)
+        return found
+
+    def by_name(self, norms: Array) -> dict[str, float]:
+        """The non-zero entries of (M,) `norms` by kernel name. Those of one name are added."""
+        named: dict[str, float] = {}
+        for m in np.flatnonzero(norms):
+            name = self.space.kernels[m].name
+            named[name] = named.get(name, 0.0) + float(norms[m])
+        return named
+
+    @property
+    def components(self) -> dict[str, float]:
+        """The sizes of the selected kernels, by name."""
+        return self.by_name(self.sizes)
+
+    @property
+    def gap(self) -> float:
+        """The largest relative duality gap among the outputs."""
+        return max(solution.gap for solution in self.solutions)
+
+    @property
+    def status(self) -> Status:
+        """The status of the first solution that fell short, if any did. Pilot fits count too."""
+        for solution in self.solutions:
+            if solution.status not in CONVERGED:
+                return solution.status
+        return self.solutions[0].status if self.adaptation.converged else "unconverged"
+
+    @property
+    def converged(self) -> bool:
+        """Whether every solution reached its tolerance."""
+        return self.status in CONVERGED

@@ -1,0 +1,159 @@
+"""Solves a penalty on training rows: at one lam, along a path, or with a rank that grows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.fitting.fit import Adaptation, Fit, Space
+from mklbench.fitting.rescaling import Rescaled
+from mklbench.fitting.training import Training
+from mklbench.objective.adaptation import Adapted
+from mklbench.objective.penalty import NullFit, Penalty
+from mklbench.objective.problem import Problem, Solution
+from mklbench.solvers import driver, entry
+from mklbench.solvers.base import Solver, Stop
+
+RANK_GAIN = 0.01  # the share of the objective that doubling the rank must save
+
+Adapter = Callable[[Training, Space, Penalty], Adaptation]
+# By the penalty's identity. The penalty is kept too, so that no other takes its id.
+_Adaptations = dict[tuple[int, Space], tuple[Penalty, Adaptation]]
+_Latest = tuple[Problem, Adapted, Rescaled]
+
+
+class Fitter:
+    """Fits penalties with the first of its solvers that suits each. `make_fitter` makes one.
+
+    `adapter` runs a penalty's `adapt`. It is given from outside, since it fits and tunes pilots in
+    its turn. With (M,) `scales`, any other penalty is taken of the components f_m / scales_m.
+    """
+
+    def __init__(
+        self, solvers: Sequence[Solver], adapter: Adapter, scales: Array | None = None
+    ) -> None:
+        self.solvers = solvers
+        self.adapter = adapter
+        self._scales = scales
+        # Both hold factors, so they let go of rows that are no longer in use.
+        self._adaptations: WeakKeyDictionary[Training, _Adaptations] = WeakKeyDictionary()
+        self._latest: WeakKeyDictionary[Training, _Latest] = WeakKeyDictionary()
+
+    def lams(self, training: Training, penalty: Penalty) -> Array:
+        """The grid of lam, which falls from where the first kernel enters."""
+        space = training.space(penalty)
+        count = training.model_spec.options.n_lams
+
+        def grid(problems: list[Problem], nulls: list[NullFit], own: Penalty) -> Array:
+            solver = driver.choose(self.solvers, problems[0], own)
+            return entry.lam_grid(solver, problems, nulls, own, count)
+
+        if not penalty.adapts and self._scales is None:
+            return grid(space.problems, space.nulls, penalty.in_units_of(space.target_scale))
+        grids = []
+        for problem, adapted in zip(
+            space.problems, self.adaptation(training, penalty, space).outputs
+        ):
+            scaled = self._rescaled(training, problem, adapted).problem
+            grids.append(grid([scaled], [entry.null_fit(scaled)], adapted.penalty))
+        return np.asarray(np.max(grids, axis=0))
+
+    def solve(
+        self,
+        training: Training,
+        penalty: Penalty,
+        lam: float | Array,
+        stop: Stop,
+        rank: int | None = None,
+        start: Fit | None = None,
+    ) -> Fit:
+        """One fit. `start` is a fit on these rows, of the same rank, at another lam or setting."""
+        if start and start.penalty is penalty:
+            space, adaptation, starts = start.space, start.adaptation, start.solutions
+        else:
+            space = training.space(penalty, rank)
+            adaptation = self.adaptation(training, penalty, space)
+            starts = []
+            if start and start.space is space and not penalty.adapts:
+                starts = [solution.bare() for solution in start.solutions]
+        solver, solutions = self._solutions(training, space, adaptation, lam, stop, starts)
+        return Fit(space, penalty, lam, solver, solutions, adaptation)
+
+    def path(
+        self,
+        training: Training,
+        penalty: Penalty,
+        lams: Sequence[float | Array] | Array,
+        stop: Stop,
+        rank: int | None = None,
+    ) -> Iterator[Fit]:
+        """A fit at each lam, which starts from the one before."""
+        fit = None
+        for lam in lams:
+            fit = self.solve(training, penalty, lam, stop, rank, fit)
+            yield fit
+
+    def fit(self, training: Training, penalty: Penalty, lam: float | Array) -> Fit:
+        """A final fit. Where a kernel is cut, its rank grows until that hardly helps."""
+        stop = training.model_spec.options.stop
+        fit = self.solve(training, penalty, lam, stop)
+        while fit.converged:
+            rank = training.higher_rank(penalty, fit.space.rank)
+            if rank is None:
+                break
+            before = fit.objective
+            fit = self.solve(training, penalty, lam, stop, rank)
+            if fit.objective > (1 - RANK_GAIN) * before:
+                return replace(fit, rank_is_enough=True)
+        return fit
+
+    def refit(self, training: Training, fit: Fit, kept: Array) -> Fit:
+        """The same penalty and lam again, with only the kernels that are marked in `kept`."""
+        space = training.restricted(fit.space, kept)
+        stop = training.model_spec.options.tuning_stop
+        solver, solutions = self._solutions(training, space, fit.adaptation, fit.lam, stop, [])
+        return Fit(space, fit.penalty, fit.lam, solver, solutions, fit.adaptation, fit.calibration)
+
+    def adaptation(self, training: Training, penalty: Penalty, space: Space) -> Adaptation:
+        """What the penalty makes of these rows, which is learnt once for each penalty object."""
+        if not penalty.adapts:
+            adapted = Adapted(penalty.in_units_of(space.target_scale), self._scales)
+            return Adaptation([adapted] * len(space.problems))
+        known = self._adaptations.setdefault(training, {})
+        key = id(penalty), space
+        if key not in known:
+            learnt = self.adapter(training, space, penalty.in_units_of(space.target_scale))
+            known[key] = penalty, learnt
+        return known[key][1]
+
+    def _solutions(
+        self,
+        training: Training,
+        space: Space,
+        adaptation: Adaptation,
+        lam: float | Array,
+        stop: Stop,
+        starts: Sequence[Solution],
+    ) -> tuple[Solver, list[Solution]]:
+        """The solver that was used, and its solution for each output."""
+        solutions = []
+        for problem, adapted, start in zip_longest(space.problems, adaptation.outputs, starts):
+            scaled = self._rescaled(training, problem, adapted)
+            solver = driver.choose(self.solvers, scaled.problem, adapted.penalty)
+            solution = driver.solve(
+                solver, scaled.problem, adapted.penalty, lam, stop, scaled.inward(start)
+            )
+            solutions.append(scaled.outward(solution))
+        return solver, solutions
+
+    def _rescaled(self, training: Training, problem: Problem, adapted: Adapted) -> Rescaled:
+        """The problem under the adapted scales. It copies the factors, so only the last is kept."""
+        if adapted.scales is None:
+            return Rescaled(problem, None)
+        latest = self._latest.get(training)
+        if latest is None or latest[:2] != (problem, adapted):
+            latest = self._latest[training] = problem, adapted, Rescaled(problem, adapted.scales)
+        return latest[2]

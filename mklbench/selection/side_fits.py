@@ -1,0 +1,65 @@
+"""The penalty that selection fits many times over."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from mklbench.core.arrays import Array
+from mklbench.fitting.fit import Fit
+from mklbench.fitting.fitter import Fitter
+from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.pilots import make_fitter
+from mklbench.fitting.tuning.target_scale import unit_free
+from mklbench.objective.penalty import Penalty
+from mklbench.solvers.base import Solver
+
+
+@dataclass(frozen=True, eq=False)
+class SideFits:
+    """Fits a penalty for picks, scores and pictures, and counts the fits that fall short."""
+
+    penalty: Penalty  # unless a call gives one of its variants
+    fitter: Fitter
+    variants: Sequence[Penalty] = ()  # among which cross-validation chooses
+    _short_gaps: list[float] = field(default_factory=list)
+
+    @classmethod
+    def on(cls, training: Training, penalty: Penalty, solvers: Sequence[Solver]) -> "SideFits":
+        """With the penalty and its variants scaled so that the target's units do not matter."""
+        variants = penalty.variants(training.model_spec.kernels)
+        own, *variants = unit_free(training, [penalty, *variants])
+        return cls(own, make_fitter(solvers), variants)
+
+    def with_scales(self, scales: Array) -> "SideFits":
+        """The same, for the components f_m / scales_m. Its shortfalls count here too."""
+        return replace(self, fitter=Fitter(self.fitter.solvers, self.fitter.adapter, scales))
+
+    def lams(self, training: Training, variant: Penalty | None = None) -> Array:
+        """The grid of lam on these rows."""
+        return self.fitter.lams(training, variant or self.penalty)
+
+    def path(
+        self, training: Training, lams: Array, variant: Penalty | None = None
+    ) -> Iterator[Fit]:
+        """A fit at each lam, to tuning's tolerance."""
+        stop = training.model_spec.options.tuning_stop
+        return map(self._counted, self.fitter.path(training, variant or self.penalty, lams, stop))
+
+    def beside(self, fit: Fit, training: Training, lam: float) -> Fit:
+        """The same penalty at another lam, on the rows of `fit`, which is its start."""
+        stop = training.model_spec.options.tuning_stop
+        return self._counted(self.fitter.solve(training, fit.penalty, lam, stop, start=fit))
+
+    @property
+    def shortfall(self) -> str:
+        """A sentence on the fits that fell short, if any did. The tests need none of them."""
+        if not self._short_gaps:
+            return ""
+        return (
+            f"{len(self._short_gaps)} fit(s) behind the scores and the picks stopped short of "
+            "their tolerance, which does not weaken the bound"
+        )
+
+    def _counted(self, fit: Fit) -> Fit:
+        if not fit.converged:
+            self._short_gaps.append(fit.gap)
+        return fit
