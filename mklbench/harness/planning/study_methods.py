@@ -1,17 +1,15 @@
-"""From the names and objects in a study to its methods."""
+"""The methods of a study, each with its label and its description."""
 
-import inspect
 from collections.abc import Collection, Iterator
-from itertools import count, product
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 from mklbench.core.errors import InputError
-from mklbench.core.settings import Named, parse_spec, summary_line, unknown
-from mklbench.extension.registry import Category, registry
-from mklbench.fitting.methods import scikit_learn
+from mklbench.core.settings import Named, summary_line
+from mklbench.extension.registry import registry
 from mklbench.fitting.methods.method import Method
+from mklbench.fitting.methods.naming import COMPARABLE, as_method, make_learner, split_loss
 from mklbench.fitting.methods.tuned_penalty import TunedPenalty
-from mklbench.fitting.methods.under_loss import UnderLoss
 from mklbench.fitting.model_spec import make_solvers
 from mklbench.harness.caching.fingerprint import Fingerprint
 from mklbench.harness.execution.unit import StudyMethod
@@ -20,135 +18,157 @@ from mklbench.objective.penalty import Penalty
 from mklbench.records.manifest import MethodInfo, swept_suffix
 from mklbench.records.record import Role
 
-COMPARABLE: tuple[Category, ...] = ("penalties", "methods")  # which share their names
+
+class _Request(NamedTuple):
+    """One method that a study asks for."""
+
+    spec: Any  # a name, a class or an object
+    role: Role  # of the list that it is in
+    by_name: bool  # and not through `all`, or as a usual baseline
+    own_label: str = ""
 
 
 def study_methods(
     study: Study, usual_baselines: bool, dials: Collection[str] = ()
 ) -> dict[str, StudyMethod]:
-    """By label. A method that is named twice runs once, and two of one name are numbered.
+    """The study's methods by label. One named twice runs once, and two of one name are numbered.
 
-    One that leaves any of `dials` unset runs at each of their values in the study's `vary`.
+    A method that leaves any of `dials` unset runs at each of their values in the study's `vary`.
     """
     found: dict[str, StudyMethod] = {}
-    for spec, role, named in _wanted(study, usual_baselines):
-        own_label, spec = spec if isinstance(spec, tuple) else ("", spec)
-        if isinstance(spec, str) and not own_label and spec in study.labelled:
-            own_label, spec = spec, study.labelled[spec]
-        spec, at, loss = spec.partition("@") if isinstance(spec, str) else (spec, "", "")
-        thing = create(spec)
-        spelling = _spelling(thing) + at + loss
-        name = own_label or spelling
-        for setting, suffix, method in _variants(thing, study, dials):
-            method = _under(loss, method, study) if at else method
-            info = _describe(thing, method, role).but(setting=setting)
-            info = info.but(display_name="") if own_label else info
-            labels = (f"{name} #{k}{suffix}" if k > 1 else name + suffix for k in count(1))
-            label = next(x for x in labels if x not in found or found[x].info.code == info.code)
-            required = named and not {name, "all"} & {*study.may_skip}
-            found[label] = StudyMethod(method, info, name, spelling, required)
+    for request in _requests(study, usual_baselines):
+        for suffix, study_method in _expanded(request, study, dials):
+            found[_label(study_method, suffix, found)] = study_method
     if not found:
         raise InputError("there is no penalty to run")
-    for key in set(dials).difference(
-        *(study_method.info.setting for study_method in found.values())
-    ):
-        raise InputError(f"no design here has the parameter {key!r}, and no method leaves it unset")
+    swept = {key for study_method in found.values() for key in study_method.info.setting}
+    for key in dials:
+        if key not in swept:
+            raise InputError(
+                f"no design here has the parameter {key!r}, and no method leaves it unset"
+            )
     return found
 
 
 def role_of(cls: type) -> Role:
-    apart = issubclass(cls, Penalty | Method) and cls.baseline
-    return "baseline" if apart else "penalty"
+    """Whether a class of penalty or method is shown among the penalties or the baselines."""
+    is_baseline = issubclass(cls, Penalty | Method) and cls.baseline
+    return "baseline" if is_baseline else "penalty"
 
 
-def _wanted(study: Study, usual_baselines: bool) -> Iterator[tuple[Any, Role, bool]]:
-    """Each spec, the list that it is in, and whether it was asked for by name."""
-    classes = [each[0].cls for home in COMPARABLE for each in registry().entries[home].values()]
+def _requests(study: Study, usual_baselines: bool) -> Iterator[_Request]:
+    """What the study's two lists ask for, with `all` and the usual baselines spelt out."""
+    registered = [
+        entries[0].cls
+        for category in COMPARABLE
+        for entries in registry().entries[category].values()
+    ]
     lists: dict[Role, Any] = {"penalty": study.penalties, "baseline": study.baselines or ()}
     for role, specs in lists.items():
         for spec in specs:
             if spec == "all":
-                yield from ((cls.name, role, False) for cls in classes if role_of(cls) == role)
+                for cls in registered:
+                    if role_of(cls) == role:
+                        yield _Request(cls.name, role, by_name=False)
+            elif isinstance(spec, tuple):
+                label, labelled = spec
+                yield _Request(labelled, role, by_name=True, own_label=label)
+            elif isinstance(spec, str) and spec in study.labelled:
+                yield _Request(study.labelled[spec], role, by_name=True, own_label=spec)
             elif spec != "none":
-                yield spec, role, True
+                yield _Request(spec, role, by_name=True)
     if study.baselines is None and usual_baselines:
-        usual = (cls for cls in classes if role_of(cls) == "baseline" and cls.by_default)
-        yield from ((cls.name, "baseline", False) for cls in usual)
+        for cls in registered:
+            if role_of(cls) == "baseline" and cls.by_default:
+                yield _Request(cls.name, "baseline", by_name=False)
 
 
-def create(spec: Any) -> Any:
-    """A penalty, a method or a scikit-learn estimator."""
-    if isinstance(spec, str):
-        name, known = parse_spec(spec)[0], {home: registry().names(home) for home in COMPARABLE}
-        homes = [home for home in COMPARABLE if name in known[home]]
-        if not homes:
-            raise unknown("penalty", name, [name for home in COMPARABLE for name in known[home]])
-        if len(homes) > 1:
-            raise InputError(f"{name!r} is registered as a penalty and as a method; rename one")
-        return registry().create(homes[0], spec)
-    thing = spec() if inspect.isclass(spec) else spec
-    if not (isinstance(thing, Penalty | Method) or scikit_learn.is_estimator(thing)):
-        raise InputError(f"{spec!r} is not a penalty, a method or a scikit-learn estimator")
-    return thing
+def _expanded(
+    request: _Request, study: Study, dials: Collection[str]
+) -> Iterator[tuple[str, StudyMethod]]:
+    """A method for each setting of the dials and each solver, with the end of its label."""
+    spec, loss = split_loss(request.spec)
+    learner = make_learner(spec)
+    spelling = f"{_spelling(learner)}@{loss}" if loss else _spelling(learner)
+    listed = request.own_label or spelling
+    required = request.by_name and listed not in study.may_skip and "all" not in study.may_skip
+    for setting in _settings(learner, study, dials):
+        variant = learner.but(**setting) if setting else learner
+        swept = "".join(swept_suffix(key, value) for key, value in setting.items())
+        for solver, solver_suffix in _solvers(learner, study):
+            method = as_method(variant, solver, loss)
+            if loss and study.rule:
+                raise InputError(
+                    f"a rule of selection takes its loss from --loss, and not from @{loss}"
+                )
+            info = _describe(learner, method, request.role).but(setting=setting)
+            if request.own_label:
+                info = info.but(display_name="")
+            yield swept + solver_suffix, StudyMethod(method, info, listed, spelling, required)
 
 
-def _spelling(thing: Any) -> str:
-    """An estimator goes by its class, and so does a subclass that has no name of its own."""
-    cls = type(thing)
-    if not isinstance(thing, Named):
+def _label(new: StudyMethod, suffix: str, taken: dict[str, StudyMethod]) -> str:
+    """The first label that is free, or that the same method has already."""
+    label = new.listed + suffix
+    number = 1
+    while label in taken and taken[label].info.code != new.info.code:
+        number += 1
+        label = f"{new.listed} #{number}{suffix}"
+    return label
+
+
+def _spelling(learner: Any) -> str:
+    """The learner's spec. An estimator, or a subclass with no name of its own, has its class's."""
+    cls = type(learner)
+    if not isinstance(learner, Named):
         return cls.__name__
-    registered = any(
-        e.cls is cls for k in COMPARABLE for e in registry().entries[k].get(thing.name, ())
+    is_registered = any(
+        entry.cls is cls
+        for category in COMPARABLE
+        for entry in registry().entries[category].get(learner.name, ())
     )
-    if registered or "name" in vars(cls):
-        return thing.spec
-    return cls.__name__ + thing.spec.removeprefix(thing.name)
+    if is_registered or "name" in vars(cls):
+        return learner.spec
+    return cls.__name__ + learner.spec.removeprefix(learner.name)
 
 
-def _variants(
-    thing: Any, study: Study, dials: Collection[str]
-) -> Iterator[tuple[dict[str, float], str, Method]]:
-    free = type(thing).model_fields.keys() - thing.given if isinstance(thing, Named) else ()
-    keys = [key for key in dials if key in free]
-    for values in product(*(study.vary[key] for key in keys)):
-        setting = dict(zip(keys, values))
-        swept = "".join(map(swept_suffix, keys, values))
-        for suffix, method in _methods(thing.but(**setting) if setting else thing, study):
-            yield setting, swept + suffix, method
+def _settings(learner: Any, study: Study, dials: Collection[str]) -> list[dict[str, float]]:
+    """Every combination of values for the dials that the learner leaves unset."""
+    if not isinstance(learner, Named):
+        return [{}]
+    unset = type(learner).model_fields.keys() - learner.given
+    keys = [key for key in dials if key in unset]
+    return [dict(zip(keys, values)) for values in product(*(study.vary[key] for key in keys))]
 
 
-def _methods(thing: Any, study: Study) -> Iterator[tuple[str, Method]]:
-    """A penalty is one method for each solver, whose name then ends its label."""
-    if not isinstance(thing, Penalty):
-        yield "", thing if isinstance(thing, Method) else scikit_learn.Given(model=thing)
+def _solvers(learner: Any, study: Study) -> Iterator[tuple[Any, str]]:
+    """The solvers that the learner runs with. Where there are several, each ends a label."""
+    if not isinstance(learner, Penalty) or len(study.solvers) == 1:
+        yield study.solvers[0], ""
         return
-    for choice in study.solvers:
-        solvers = make_solvers(choice)
-        suffix = f" [{'auto' if choice == 'auto' else solvers[0].spec}]"
-        yield suffix * (len(study.solvers) > 1), TunedPenalty(penalty=thing, solvers=solvers)
+    for solver in study.solvers:
+        name = "auto" if solver == "auto" else make_solvers(solver)[0].spec
+        yield solver, f" [{name}]"
 
 
-def _under(loss: str, method: Method, study: Study) -> Method:
-    if not isinstance(method, TunedPenalty):
-        raise InputError(f"{method.name} is not a penalty, so it cannot take @{loss}")
-    if study.rule:
-        raise InputError(f"a rule of selection takes its loss from --loss, and not from @{loss}")
-    return UnderLoss(**dict(method), loss=registry().create("losses", loss))
-
-
-def _describe(thing: Any, method: Method, role: Role) -> MethodInfo:
-    cls, code = type(thing), str(Fingerprint(method))
-    if not isinstance(thing, Penalty | Method):
-        formula, origin = " ".join(repr(thing).split()), cls.__module__.partition(".")[0]
-        return MethodInfo(name=cls.__name__, role=role, formula=formula, origin=origin, code=code)
+def _describe(learner: Any, method: Method, role: Role) -> MethodInfo:
+    """What the study's manifest keeps of a method. Only an estimator takes `role` from its list."""
+    cls = type(learner)
+    code = str(Fingerprint(method))
+    if not isinstance(learner, Penalty | Method):
+        formula = " ".join(repr(learner).split())
+        package = cls.__module__.partition(".")[0]
+        return MethodInfo(name=cls.__name__, role=role, formula=formula, origin=package, code=code)
     return MethodInfo(
-        name=thing.name,
+        name=learner.name,
         display_name=vars(cls).get("display_name", ""),
         role=role_of(cls),
         formula=summary_line(cls),
-        source=thing.source,
-        origin=registry().origin("penalties" if isinstance(thing, Penalty) else "methods", thing),
-        colour=thing.colour,
+        source=learner.source,
+        origin=registry().origin(
+            "penalties" if isinstance(learner, Penalty) else "methods", learner
+        ),
+        colour=learner.colour,
         auto=isinstance(method, TunedPenalty) and len(method.solvers) > 1,
         code=code,
     )

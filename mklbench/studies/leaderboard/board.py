@@ -15,11 +15,11 @@ from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
 from mklbench.extension.registry import registry
+from mklbench.fitting.methods.naming import make_learner
 from mklbench.harness.caching.fingerprint import digest
 from mklbench.harness.planning.cases import Planned
 from mklbench.harness.planning.designs import Suite
 from mklbench.harness.planning.study import Study, plain
-from mklbench.harness.planning.study_methods import create
 from mklbench.objective.penalty import Penalty
 from mklbench.records.board import Entry, Question, Snapshot
 from mklbench.records.sheet import Sheet
@@ -56,7 +56,7 @@ class Board(Suite):
 
     def _stamp(self, label: str) -> str:
         spec, _, loss = label.partition("@")
-        thing = create(spec)
+        thing = make_learner(spec)
         settings = [thing.name, plain(dict(thing))]
         if isinstance(thing, Penalty):
             settings += [plain(thing.grid), thing.depth, loss]
