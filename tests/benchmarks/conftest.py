@@ -1,7 +1,5 @@
 """Benchmarks record their ratios and gaps, and print them at the end. They assert only results."""
 
-import os
-
 import pytest
 from threadpoolctl import threadpool_limits
 
@@ -13,13 +11,6 @@ def one_warm_thread():
     warm_up()
     with threadpool_limits(1):
         yield
-
-
-@pytest.fixture(scope="session")
-def released_python():
-    if "MKLBENCH_RELEASED_PYTHON" not in os.environ:
-        pytest.skip("set MKLBENCH_RELEASED_PYTHON to a Python that has mklbench 0.1.0")
-    return os.environ["MKLBENCH_RELEASED_PYTHON"]
 
 
 @pytest.fixture

@@ -1,30 +1,50 @@
-"""The tutorial's fast penalty beside the built-in one that is nearest to it."""
+"""A penalty that a stranger gives by its formula alone, beside the built-in one that it equals."""
 
-import time
-
+import numpy as np
 import pytest
-from authoring.test_plugins import EXAMPLES
-from test_rivals import our_path, penalty_called, timed
+from test_rivals import NATIVE, penalty_called, timed
 from workloads import ten_lams, training
 
-from mklbench import Stop
-from mklbench.extension.registry import registry
-from mklbench.fitting.model_spec import make_solvers
+from mklbench import Penalty, Stop
 from mklbench.fitting.tuning.pilots import make_fitter
+from mklbench.objective import problem as problems
+
+ROUNDS = 3
+TOL = 1e-6
 
 
-@pytest.mark.benchmark(timer=time.process_time)
-def test_a_strangers_penalty_against_a_built_in(benchmark, record, tmp_path):
-    (tmp_path / "fast_power.py").write_text(EXAMPLES["fast_power.py"])
-    registry().load_files([tmp_path / "fast_power.py"])
-    rows, theirs, ours = (
-        training("a", "hinge"),
-        penalty_called("fast-power"),
-        penalty_called("raskutti"),
+class Strangers(Penalty):
+    name = "strangers"
+
+    def formula(self, f):
+        return f.empirical + f.rkhs / 4
+
+
+def timed_path(rows, penalty, lams):
+    """The median CPU seconds of a path, and its fits. Each round forms its own Gram matrices."""
+    rows.space(penalty)
+    fitter = make_fitter(NATIVE)
+    times = []
+    for _ in range(ROUNDS):
+        problems._kept.clear()
+        seconds, fits = timed(lambda: list(fitter.path(rows, penalty, lams, Stop(TOL))))
+        times.append(seconds)
+    return np.median(times), fits
+
+
+def test_a_strangers_penalty_against_a_built_in(benchmark, record):
+    rows, built_in = training("a", "hinge"), penalty_called("raskutti:rho=0.25")
+    lams = ten_lams(rows, built_in)
+    built_in_seconds, built_in_fits = timed_path(rows, built_in, lams)
+    plugin_seconds, plugin_fits = benchmark.pedantic(timed_path, (rows, Strangers(), lams))
+
+    assert len(plugin_fits) == len(built_in_fits) == len(lams)
+    for plugin_fit, built_in_fit in zip(plugin_fits, built_in_fits):
+        assert max(plugin_fit.gap, built_in_fit.gap) <= TOL
+        assert plugin_fit.objective == pytest.approx(built_in_fit.objective, rel=2 * TOL)
+        assert np.array_equal(plugin_fit.sizes > 0, built_in_fit.sizes > 0)
+    record(
+        times_slower=plugin_seconds / built_in_seconds,
+        plugin=plugin_seconds,
+        built_in=built_in_seconds,
     )
-    seconds, _ = our_path(benchmark, rows, theirs, ten_lams(rows, theirs))
-    lams = ten_lams(rows, ours)
-    built_in, _ = timed(
-        lambda: list(make_fitter(make_solvers("native")).path(rows, ours, lams, Stop()))
-    )
-    record(times_slower=seconds / built_in, plugin=seconds, built_in=built_in)

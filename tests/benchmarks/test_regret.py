@@ -1,12 +1,9 @@
 """Tuning regret: the tuned fit's test error, less the best on a dense grid."""
 
-import json
-import subprocess
-
 import numpy as np
 import pytest
-import tuned_errors
 
+from mklbench import MKLClassifier
 from mklbench.extension.registry import registry
 from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels, make_loss, make_solvers
 from mklbench.fitting.training import Training
@@ -14,6 +11,33 @@ from mklbench.fitting.tuning.pilots import make_fitter
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 DENSE = 30  # values of lam, for each setting in the penalty's grid
+DRAWS = 10
+MOST_REGRET = 0.03  # half as much again as the worst in docs/performance.md
+PENALTIES = ["l1", "raskutti", "mixed", "lp", "zhao-liu", "elastic-net", "meier", "scad"]
+DESIGNS = [
+    Additive(n=200),
+    Additive(n=150, M=60, noise=0.7),
+    ZhaoLiuA(),
+    GaussianClasses(n=150, M=60),
+]
+
+
+def cases():
+    for design in DESIGNS:
+        test = design.draw(4000, np.random.default_rng(1000))
+        for draw in range(DRAWS):
+            yield design, design.draw(design.n, np.random.default_rng([1, draw])), test
+
+
+def error(design, test, scores):
+    """The share of wrong classes, averaged over the labels' noise."""
+    return float(np.mean(1 - np.where(scores > 0, 1, -1) * design.mean(test.samples.table)) / 2)
+
+
+def tuned_error(penalty, loss, design, train, test):
+    model = MKLClassifier(penalty, loss=loss, kernels=design.dictionary())
+    model.fit(train.samples.table, train.target)
+    return error(design, test, model.decision_function(test.samples.table))
 
 
 def least_error(penalty, loss, design, train, test):
@@ -23,31 +47,15 @@ def least_error(penalty, loss, design, train, test):
     for variant in registry().create("penalties", penalty).variants(kernels):
         lams = make_fitter(solvers).lams(rows, variant)
         fits = list(make_fitter(solvers).path(rows, variant, lams, model_spec.options.tuning_stop))
-        errors += [
-            tuned_errors.error(design, test, f[:, 0]) for f in rows.scores(fits, test.samples)
-        ]
+        errors += [error(design, test, f[:, 0]) for f in rows.scores(fits, test.samples)]
     return min(errors)
 
 
-@pytest.fixture(scope="module")
-def released_errors(released_python):
-    return json.loads(subprocess.check_output([released_python, tuned_errors.__file__]))
-
-
-@pytest.mark.parametrize("penalty", tuned_errors.PENALTIES)
-def test_regret_is_below_the_releases(benchmark, record, released_errors, penalty):
-    now = benchmark.pedantic(
-        lambda: {loss: tuned_errors.tuned_errors(penalty, loss) for loss in tuned_errors.LOSSES}
-    )
-    changes = []
-    for loss, errors in now.items():
-        least = np.mean([least_error(penalty, loss, *case) for case in tuned_errors.cases()])
-        before = released_errors[loss][penalty]
-        changes.append(change := np.subtract(errors, before))
-        record(
-            loss=loss,
-            regret=np.mean(errors) - least,
-            released=np.mean(before) - least,
-            standard_error=change.std(ddof=1) / np.sqrt(len(change)),
-        )
-    assert np.mean(changes) < 0
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_regret(benchmark, record, penalty, loss):
+    tuned = benchmark.pedantic(lambda: [tuned_error(penalty, loss, *case) for case in cases()])
+    least = [least_error(penalty, loss, *case) for case in cases()]
+    regret = np.mean(tuned) - np.mean(least)
+    record(regret=regret)
+    assert regret < MOST_REGRET
