@@ -41,10 +41,9 @@ from .kernels.functions import (
 )
 from .kernels.kernel import Kernel
 from .kernels.spectra import Spectra
-from .objective.adaptation import Adapted, Pilot, Rows
 from .objective.formula import Components, Expression
 from .objective.losses import Loss, PiecewiseQuadratic
-from .objective.penalty import Baseline, NonConvex, NullFit, Penalty
+from .objective.penalty import Adapted, Baseline, NonConvex, NullFit, Penalty, Pilot, Rows
 from .objective.problem import Problem, Solution
 from .objective.regulariser import Regulariser
 from .objective.terms import Coupling, Terms

@@ -20,10 +20,9 @@ from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.kernels.functions import Linear
 from mklbench.kernels.kernel import Kernel
 from mklbench.kernels.spectra import Spectra
-from mklbench.objective.adaptation import Adapted
 from mklbench.objective.formula import Components, Expression
 from mklbench.objective.losses import Squared
-from mklbench.objective.penalty import NonConvex, Penalty
+from mklbench.objective.penalty import Adapted, NonConvex, Penalty
 from mklbench.objective.regulariser import Regulariser
 from mklbench.objective.terms import Coupling, Terms
 from mklbench.solvers import driver, entry

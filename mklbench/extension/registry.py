@@ -36,14 +36,14 @@ class PluginWarning(UserWarning):
     """A plugin could not be loaded."""
 
 
-class Entry(NamedTuple):
+class Registration(NamedTuple):
     cls: Any
     origin: str  # the distribution, or the file
 
 
 class Registry:
     def __init__(self) -> None:
-        self.entries: dict[Category, dict[str, list[Entry]]] = {
+        self.entries: dict[Category, dict[str, list[Registration]]] = {
             k: defaultdict(list) for k in CATEGORIES
         }
         self.files: dict[Path, str] = {}
@@ -93,12 +93,12 @@ class Registry:
         for category, cls in found:
             entries = self.entries[category][cls.name]
             if all(entry.cls is not cls for entry in entries):
-                entries.append(Entry(cls, origin))
+                entries.append(Registration(cls, origin))
 
     def names(self, category: Category) -> list[str]:
         return list(self.entries[category])
 
-    def entry(self, category: Category, name: str) -> Entry:
+    def entry(self, category: Category, name: str) -> Registration:
         if name not in self.entries[category]:
             raise unknown(SINGULAR[category], name, self.names(category))
         first, *others = self.entries[category][name]

@@ -9,8 +9,7 @@ from mklbench.core.arrays import Array
 from mklbench.fitting.calibration import Calibration
 from mklbench.kernels.factors import Factors
 from mklbench.kernels.kernel import Kernel
-from mklbench.objective.adaptation import Adapted
-from mklbench.objective.penalty import NullFit, Penalty
+from mklbench.objective.penalty import Adapted, NullFit, Penalty
 from mklbench.objective.problem import CONVERGED, Problem, Solution, Status
 from mklbench.solvers import entry
 from mklbench.solvers.base import Solver

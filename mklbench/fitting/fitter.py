@@ -11,8 +11,7 @@ from mklbench.core.arrays import Array
 from mklbench.fitting.fit import Adaptation, Fit, Space
 from mklbench.fitting.rescaling import Rescaled
 from mklbench.fitting.training import Training
-from mklbench.objective.adaptation import Adapted
-from mklbench.objective.penalty import NullFit, Penalty
+from mklbench.objective.penalty import Adapted, NullFit, Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.solvers import driver, entry
 from mklbench.solvers.base import Solver, Stop

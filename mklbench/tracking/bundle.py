@@ -14,13 +14,13 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from mklbench.core.errors import InputError
-from mklbench.extension.registry import FILE_PREFIX, Entry, registry
+from mklbench.extension.registry import FILE_PREFIX, Registration, registry
 from mklbench.kernels.kernel import Kernel
 
 FRAMEWORK = "mklbench"
 
 
-def kernel_plugins(kernels: Iterable[Kernel]) -> dict[str, Entry]:
+def kernel_plugins(kernels: Iterable[Kernel]) -> dict[str, Registration]:
     """By name, the kernel functions that are not the framework's. Predicting needs no others."""
     entries = {}
     for cls in {type(kernel.function) for kernel in kernels if kernel.function}:
@@ -34,7 +34,7 @@ def kernel_plugins(kernels: Iterable[Kernel]) -> dict[str, Entry]:
     return {name: entries[name] for name in sorted(entries) if entries[name].origin != FRAMEWORK}
 
 
-def bundle(plugins: Iterable[Entry], packages: Path, files: Path) -> list[str]:
+def bundle(plugins: Iterable[Registration], packages: Path, files: Path) -> list[str]:
     """Copies distributions into `packages` and plugin files into `files`.
 
     Returns what they require of an index, pinned to the installed versions.

@@ -14,8 +14,7 @@ from mklbench.fitting.model_spec import make_loss, make_solvers
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import Fold, inner_folds
 from mklbench.fitting.tuning.tuner import tune
-from mklbench.objective.adaptation import Adapted, Pilot, Rows
-from mklbench.objective.penalty import Penalty
+from mklbench.objective.penalty import Adapted, Penalty, Pilot, Rows
 from mklbench.solvers.base import Solver
 from mklbench.solvers.entry import FIRST_LAM
 

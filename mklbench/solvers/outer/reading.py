@@ -12,7 +12,7 @@ from mklbench.core.arrays import Array
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.formula import Expression
 from mklbench.objective.penalty import NonConvex, Penalty
-from mklbench.objective.recognition import OutsideError, summands
+from mklbench.objective.summands import UnrecognisedError, summands
 from mklbench.objective.tracing import Trace, remembered
 from mklbench.solvers.outer.cones import Cones
 from mklbench.solvers.outer.function import Outer
@@ -43,7 +43,7 @@ def _read(trace: Trace, spectra: Spectra) -> Composite | None:
     ((t, weights),) = trace.norms.values()
     if not weights.all():
         return None
-    with suppress(OutsideError):
+    with suppress(UnrecognisedError):
         return Composite(SortedSum(_sorted_weights(trace, t)), weights)
     numbers = {t.id: 0}
     key = pickle.dumps([_outline(x, numbers) for x in (trace.formula, *trace.constraints)])
@@ -90,10 +90,10 @@ def _sorted_weights(trace: Trace, t: Expression) -> Array:
         elif isinstance(part, cp.sum_largest | cp.max) and part.args[0] is t:
             weights = np.clip(getattr(part, "k", 1) - np.arange(t.size), 0, 1)
         else:
-            raise OutsideError
+            raise UnrecognisedError
         if (weights := np.max(c) * weights).min() < 0:
-            raise OutsideError
+            raise UnrecognisedError
         total[: len(weights)] += np.sort(weights)[::-1]
     if trace.constraints or not total.any():
-        raise OutsideError
+        raise UnrecognisedError
     return total
