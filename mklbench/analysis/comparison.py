@@ -14,7 +14,10 @@ from mklbench.records.columns import Recovery, limits
 from mklbench.records.details import ViewUse
 from mklbench.records.manifest import DatasetInfo
 
-MARGIN, RECOVERY_MARGIN = 0.01, 0.05  # of a score that ends at 1; else a share of the best mean
+# The default margins of equivalence. For a score that does not end at 1, the first is a share of
+# the best mean.
+MARGIN = 0.01
+RECOVERY_MARGIN = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class Comparison:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
+        """The converged units."""
         rows = self.results.comparison
         return converged(rows[rows["dataset"] == self.dataset])
 
@@ -52,6 +56,7 @@ class Comparison:
 
     @cached_property
     def methods(self) -> list[str]:
+        """The labels of the methods with a converged unit, in the study's order."""
         present = set(self.rows["penalty"])
         return [label for label in self.results.methods if label in present]
 
@@ -64,7 +69,9 @@ class Comparison:
         return {label: self.results.totals[self.dataset, label] for label in self.methods}
 
     def having(self, metric: str) -> list[str]:
-        present = set(self.rows["penalty"].to_numpy()[self.rows[metric].notna().to_numpy()])
+        """The methods that have this metric in any repeat."""
+        measured = self.rows[metric].notna().to_numpy()
+        present = set(self.rows["penalty"].to_numpy()[measured])
         return [label for label in self.methods if label in present]
 
     @cached_property
@@ -78,24 +85,30 @@ class Comparison:
         return cache(self._scores)
 
     def _scores(self, metric: str) -> pd.DataFrame:
-        parts = {label: t.parts[metric] for label, t in self.totals.items() if metric in t.parts}
-        means = {label: np.mean(each, axis=0) for label, each in parts.items()}
-        if means and not np.isnan([*means.values()]).any():
-            return pd.DataFrame(means)
+        # On a fixed test set an observation is a part of its rows, averaged over the repeats.
+        by_part = {
+            label: np.mean(totals.parts[metric], axis=0)
+            for label, totals in self.totals.items()
+            if metric in totals.parts
+        }
+        if by_part and not np.isnan([*by_part.values()]).any():
+            return pd.DataFrame(by_part)
         scores = self._by_repeat[metric][self.having(metric)]
         # Repeats on one fixed test set say nothing of how another test set would score.
         return scores.mean().to_frame().T if self.info.resampling == "fixed" else scores
 
     @property
     def overlap(self) -> float:
+        """Test rows over training rows where the repeats resample one table, and else 0."""
         if self.info.resampling in ("draws", "fixed"):
             return 0.0
         return float((self.rows["n_test"] / self.rows["n_train"]).mean())
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """Indexed by metric and method: the mean, and the half-width of its 95% interval."""
-        found, overlap = {}, self.overlap
+        """The mean and the half-width of its 95% interval, indexed by metric and method."""
+        found = {}
+        overlap = self.overlap
         for metric in self.metrics:
             scores = self.scores(metric)
             for label, column in zip(scores, scores.to_numpy().T):
@@ -104,8 +117,11 @@ class Comparison:
         index = pd.MultiIndex.from_tuples(found, names=["metric", "penalty"])
         return pd.DataFrame(list(found.values()), index, ["mean", "half_width"])
 
+    def mean(self, metric: str, label: str) -> float:
+        return float(self.summary.loc[(metric, label), "mean"])
+
     def interval(self, metric: str, label: str) -> tuple[float, float]:
-        """Of the mean, within the values that the score can take."""
+        """The 95% interval of a method's mean, within the values that the score can take."""
         mean, width = self.summary.loc[(metric, label)]
         low, high = np.clip([mean - width, mean + width], *limits(metric))
         return low, high
@@ -116,7 +132,7 @@ class Comparison:
 
     @cached_property
     def contests(self) -> dict[str, Contest]:
-        """For each test score and each measure of recovery that two methods have."""
+        """A contest for each test score and measure of recovery that two methods have."""
         names = [*self.judged_by, *self.results.metrics, "test_loss", *Recovery.model_fields]
         scores = {name: self.scores(name) for name in dict.fromkeys(names) if name in self.metrics}
         return {
@@ -126,21 +142,39 @@ class Comparison:
         }
 
     def _rules(self, metric: str, scores: pd.DataFrame) -> Rules:
-        info, sign, (least, most) = self.info, self.results.quantities[metric].sign, limits(metric)
-        margin, step = MARGIN * (1 if most == 1 else abs((scores.mean() * sign).max())), 0.0
-        if metric in Recovery.model_fields:
-            margin, step = RECOVERY_MARGIN, 1 / (2 * len(info.truth) + 1)
-        elif most - least == 1:  # one test row, among those behind an observation
-            step = (len(scores) if info.resampling == "fixed" else 1) / self.rows["n_test"].mean()
+        least, most = limits(metric)
         return Rules(
-            margin=info.margins.get(metric, margin),
-            sign=sign,
+            margin=self._margin(metric, scores),
+            sign=self.results.quantities[metric].sign,
             overlap=self.overlap,
-            step=step,
+            step=self._step(metric, len(scores)),
             span=most - least,
-            looks=info.looks,
-            repeatable=info.resampling in ("draws", "random"),
+            looks=self.info.looks,
+            repeatable=self.info.resampling in ("draws", "random"),
         )
+
+    def _margin(self, metric: str, scores: pd.DataFrame) -> float:
+        """The difference that does not matter: the user's own, or else the default."""
+        if metric in self.info.margins:
+            return self.info.margins[metric]
+        if metric in Recovery.model_fields:
+            return RECOVERY_MARGIN
+        _, most = limits(metric)
+        if most == 1:
+            return MARGIN
+        best = (scores.mean() * self.results.quantities[metric].sign).max()
+        return float(MARGIN * abs(best))
+
+    def _step(self, metric: str, observations: int) -> float:
+        """The least change in one observation of a score, or 0 if it does not move in steps."""
+        if metric in Recovery.model_fields:
+            return 1 / (2 * len(self.info.truth) + 1)  # what one false kernel costs a perfect F1
+        least, most = limits(metric)
+        if most - least != 1:
+            return 0.0
+        # The step is one test row. A fixed test set's rows are shared out among the observations.
+        parts = observations if self.info.resampling == "fixed" else 1
+        return float(parts / self.rows["n_test"].mean())
 
     def contenders(self, metric: str) -> list[str]:
         """The penalties that have another method to be compared with in this metric."""
@@ -148,18 +182,18 @@ class Comparison:
         return [label for label in entered if label in self.penalties]
 
     def standing(self, metric: str) -> Standing | None:
-        """Among the penalties. None unless two of them have the metric."""
+        """The standing of the penalties alone. None unless two of them have the metric."""
         among = self.contenders(metric)
         return self.contests[metric].standing(among) if len(among) > 1 else None
 
     @property
     def open(self) -> bool:
         """Whether more repeats could settle a verdict on the leading penalty."""
-        among = {metric: self.contenders(metric) for metric in self.judged_by}
-        return any(self.contests[metric].open(each) for metric, each in among.items() if each)
+        fields = {metric: self.contenders(metric) for metric in self.judged_by}
+        return any(self.contests[metric].open(field) for metric, field in fields.items() if field)
 
     def kernels(self) -> pd.DataFrame:
-        """For each method and kernel: how often it is selected, and its mean norm |f_m|_n."""
+        """A row for each method and kernel: how often it is selected, and its mean |f_m|_n."""
         rows = [
             (label, name, count / totals.count, totals.norms[name] / totals.count)
             for label, totals in self.totals.items()
@@ -176,6 +210,7 @@ class Comparison:
         return list(share.groupby(found["kernel"], sort=False).sum().nlargest(count).index)
 
     def kernels_by_class(self) -> pd.DataFrame:
+        """A row for each method, class and kernel: its mean norm in that class's function."""
         rows = [
             (label, class_name, name, total / totals.count)
             for label, totals in self.totals.items()
@@ -184,46 +219,48 @@ class Comparison:
         return pd.DataFrame(rows, columns=["penalty", "class", "kernel", "norm"])
 
     def views(self) -> pd.DataFrame:
-        """For each method and view: the same, and what a refit without the view loses."""
+        """A row for each method and view: its use, and what a refit without it loses."""
         rows = [
             {"penalty": label, "view": view, **dict(use)}
             for label, totals in self.totals.items()
             for view, use in totals.views
         ]
         table = pd.DataFrame(rows, columns=["penalty", "view", *ViewUse.model_fields])
-        table = table.astype(dict.fromkeys(ViewUse.model_fields, float)).groupby(
-            ["penalty", "view"], sort=False
-        )
+        table = table.astype(dict.fromkeys(ViewUse.model_fields, float))
+        repeats = table.groupby(["penalty", "view"], sort=False)
 
         def width(values: pd.Series) -> float:
             return statistics.half_width(values.dropna().to_numpy(), self.overlap)
 
-        widths = table["score_lost"].agg(width) if self.info.resampling != "fixed" else np.nan
-        return table.mean().assign(score_lost_half_width=widths).reset_index()
+        widths = repeats["score_lost"].agg(width) if self.info.resampling != "fixed" else np.nan
+        return repeats.mean().assign(score_lost_half_width=widths).reset_index()
 
 
 @once
 def comparisons(results: Results) -> list[Comparison]:
-    each = (Comparison(results, dataset) for dataset in results.datasets)
-    return [comparison for comparison in each if len(comparison.rows)]
+    """A comparison for each dataset with a converged unit."""
+    found = (Comparison(results, dataset) for dataset in results.datasets)
+    return [comparison for comparison in found if len(comparison.rows)]
 
 
-def verdicts(each: list[Comparison]) -> pd.DataFrame:
+def verdicts(comparisons: list[Comparison]) -> pd.DataFrame:
     """The rows of verdicts.csv."""
     rows = [
         (comparison.dataset, metric, *pair)
-        for comparison in each
+        for comparison in comparisons
         for metric, contest in comparison.contests.items()
         for pair in contest.pairs()
     ]
     return pd.DataFrame(rows, columns=["dataset", "metric", *Pair._fields])
 
 
-def ranking(each: list[Comparison]) -> statistics.Ranking | None:
-    """By the means over the repeats that all of a dataset's methods have. The variants in a sweep
-    share their random numbers, so they are not the independent datasets that the test needs.
+def ranking(comparisons: list[Comparison]) -> statistics.Ranking | None:
+    """Rank the methods across datasets, by means over the repeats that all methods have.
+
+    The variants in a sweep share their random numbers, so they are not the independent datasets
+    that the test needs, and get no ranking.
     """
-    if any(comparison.info.setting for comparison in each):
+    if any(comparison.info.setting for comparison in comparisons):
         return None
-    means = [c.merits(c.headline).dropna().mean() for c in each]
+    means = [each.merits(each.headline).dropna().mean() for each in comparisons]
     return statistics.rank_across(pd.DataFrame([row for row in means if row.notna().any()]))

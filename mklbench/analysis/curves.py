@@ -13,6 +13,7 @@ from mklbench.records.columns import QUANTITIES, Discoveries, Excess, PathRecove
 
 ERRORS = tuple(Excess.model_fields)
 CLAIMED = "excess_risk"  # the one quantity that every plugin's claim is about
+# The columns of support F1, each with the choice of lam that it is at.
 LAM_CHOICES = {"support_f1": "tuned"} | {k: QUANTITIES[k].title for k in PathRecovery.model_fields}
 # A bound is met when the measured slope is, with confidence, no more than this much slower.
 MARGIN = 0.15
@@ -46,19 +47,50 @@ class Rate(NamedTuple):
 
 
 def verdict(low: float, high: float, theory: float) -> str:
-    """A claim is an upper bound, so any faster rate is consistent with it."""
+    """Judge a measured log-log slope against the slope of a claimed bound.
+
+    A claim is an upper bound, so any faster rate is consistent with it.
+
+    Parameters
+    ----------
+    low, high : float
+        The ends of the measured slope's interval.
+    theory : float
+        The slope of the bound, or NaN if none is claimed.
+
+    Returns
+    -------
+    str
+        "slower" if the whole interval lies above `theory`, else "consistent" if none of it lies
+        more than 0.15 above, and else "undecided". Empty if nothing is claimed.
+    """
     if np.isnan(theory):
         return ""
-    return "slower" if low > theory else "consistent" if high <= theory + MARGIN else "undecided"
+    if low > theory:
+        return "slower"
+    return "consistent" if high <= theory + MARGIN else "undecided"
 
 
 def error_metrics(rows: pd.DataFrame) -> list[str]:
+    """The errors over the oracle that these points have, or else the test loss."""
     known = [name for name in ERRORS if rows[name].notna().any()]
     return known or ["test_loss"]
 
 
 def by_rule(results: Results) -> pd.DataFrame:
-    """The converged points, and as further rows those of the tuned curves beside them."""
+    """The points of a study's learning curves, with a row for each rule for lam.
+
+    Parameters
+    ----------
+    results : Results
+        A study with learning curves.
+
+    Returns
+    -------
+    DataFrame
+        The converged rows of `results.curves`. A point on a schedule that was also fitted with
+        lam tuned has a further row, whose `lam_rule` is "holdout".
+    """
     rows = converged(results.curves).astype({"lam_rule": object, "outside": object})
     rows = rows.fillna({"lam_rule": "", "outside": ""})
     tuned = rows.dropna(subset="tuned_excess_risk")
@@ -69,10 +101,11 @@ def by_rule(results: Results) -> pd.DataFrame:
 
 @once
 def rates(results: Results) -> pd.DataFrame:
-    """One row for each dataset, method, rule for lam, metric and swept quantity."""
-    rows, found = by_rule(results), list[Rate]()
-    datasets = (("n_train", label, points) for label, points in rows.groupby("dataset", sort=False))
-    for axis, dataset, points in (*datasets, *_sweeps(results, rows)):
+    """The rows of rates.csv: one for each dataset, method, rule for lam, metric and axis."""
+    rows = by_rule(results)
+    in_n = (("n_train", label, points) for label, points in rows.groupby("dataset", sort=False))
+    found: list[Rate] = []
+    for axis, dataset, points in (*in_n, *_along_design_axes(results, rows)):
         for _, curve in points.groupby(["penalty", "lam_rule"], sort=False):
             found += _slopes(dataset, curve, axis)
     return pd.DataFrame(found, columns=Rate._fields)
@@ -87,53 +120,84 @@ def bound(curve: pd.DataFrame, axis: str) -> pd.Series:
 
 
 def behind_under_both(results: Results, points: pd.DataFrame) -> dict[str, list[str]]:
-    """For the level and the slope of one dataset's curves: the penalties that are ruled out as
-    best both on their schedules and with lam tuned. Empty unless both were run.
+    """The penalties on one dataset that are ruled out both on schedule and with lam tuned.
+
+    The answer is as that of `ruled_out`, and is empty unless both were run.
     """
-    points = points[[results.methods[label].role == "penalty" for label in points["penalty"]]]
+    is_penalty = [results.methods[label].role == "penalty" for label in points["penalty"]]
+    points = points[is_penalty]
     if points["tuned_excess_risk"].isna().all() or points["penalty"].nunique() < 2:
         return {}
     # A penalty without a schedule is tuned on both sides.
     tuned = points["tuned_excess_risk"].mask(points["lam_rule"] == TUNED, points[CLAIMED])
-    first, second = ruled_out(points), ruled_out(points.assign(**{CLAIMED: tuned}))
-    return {name: [label for label in first[name] if label in second[name]] for name in first}
+    on_schedule = ruled_out(points)
+    when_tuned = ruled_out(points.assign(**{CLAIMED: tuned}))
+    return {
+        name: [label for label in behind if label in when_tuned[name]]
+        for name, behind in on_schedule.items()
+    }
 
 
 def ruled_out(points: pd.DataFrame) -> dict[str, list[str]]:
-    """Of several methods with a curve each: those that cannot be best in level, and in slope."""
-    labels, sizes = list(points["penalty"].unique()), sorted({*points["n_train"]})
+    """Find the methods whose learning curves cannot be the best, by paired tests.
+
+    Parameters
+    ----------
+    points : DataFrame
+        Rows of `by_rule` on one dataset, with one curve for each method.
+
+    Returns
+    -------
+    dict of str to list of str
+        Under "level", the methods that are ruled out in the excess risk at the largest size.
+        Under "slope", if there are two sizes, those that are ruled out in its log-log slope.
+    """
+    labels = list(points["penalty"].unique())
+    sizes = sorted(set(points["n_train"]))
     wide = points.pivot(index="repeat", columns=["penalty", "n_train"], values=CLAIMED)
     wide = wide.reindex(columns=pd.MultiIndex.from_product([labels, sizes]))
-    parts, found = {label: _parts(wide[label].dropna()) for label in labels}, {}
-    for name in ("level", "slope")[: len(sizes)]:
-        scores = pd.DataFrame({label: part[name] for label, part in parts.items()})
+    observed = {label: _level_and_slope(wide[label].dropna()) for label in labels}
+    measures = ["level", "slope"][: len(sizes)]  # a slope takes two sizes
+    found = {}
+    for name in measures:
+        scores = pd.DataFrame({label: observed[label][name] for label in labels})
         behind = Contest(scores, Rules(margin=0, sign=-1)).standing(labels).behind
         found[name] = [label for label in labels if label in behind]
     return found
 
 
-def _parts(errors: pd.DataFrame) -> pd.DataFrame:
+def _level_and_slope(errors: pd.DataFrame) -> pd.DataFrame:
+    """Each repeat's error at the last size, and its pseudo-value of the slope."""
     sizes = errors.columns.to_numpy(float)
-    slopes = statistics.slope_parts(sizes, errors.to_numpy(float)) if len(errors) else np.nan
+    slopes = (
+        statistics.slope_pseudo_values(sizes, errors.to_numpy(float)) if len(errors) else np.nan
+    )
     return pd.DataFrame({"level": errors.iloc[:, -1], "slope": slopes}, dtype=float)
 
 
-def _sweeps(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """Along a design's own axes, at the largest n. Other parameters get one curve in n each."""
+def _along_design_axes(
+    results: Results, rows: pd.DataFrame
+) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """The axis, a name and the points of each curve along a design's own parameter.
+
+    They are at the largest n. Other swept parameters get one curve in n for each value.
+    """
     rows = with_settings(results, rows)
     for axis in dict.fromkeys(axis for info in results.datasets.values() for axis in info.axes):
         others = [key for key in swept(results) if key != axis]
-        for values, sweep in rows.groupby(["family", *others], sort=False):
-            fixed = "".join(f":{key}={value:g}" for key, value in zip(others, values[1:]))
+        for (family, *values), sweep in rows.groupby(["family", *others], sort=False):
+            fixed = "".join(f":{key}={value:g}" for key, value in zip(others, values))
             largest = sweep[sweep["n_train"] == sweep["n_train"].max()]
-            yield axis, f"{values[0]}{fixed}:n={largest['n_train'].max():g}", largest
+            yield axis, f"{family}{fixed}:n={largest['n_train'].max():g}", largest
 
 
 def swept(results: Results) -> list[str]:
+    """The designs' parameters that the study varies."""
     return list(dict.fromkeys(key for info in results.datasets.values() for key in info.setting))
 
 
 def with_settings(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows with their dataset's family, and a column for each swept parameter."""
     settings = {
         label: {"family": info.family, **info.setting} for label, info in results.datasets.items()
     }
@@ -142,22 +206,41 @@ def with_settings(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _slopes(dataset: str, curve: pd.DataFrame, axis: str) -> list[Rate]:
-    each = (rate_of(curve, axis, metric) for metric in error_metrics(curve))
-    return [rate._replace(dataset=dataset) for rate in each if rate]
+    """A curve's rate in each of its errors, under this name for its dataset."""
+    found = (rate_of(curve, axis, metric) for metric in error_metrics(curve))
+    return [rate._replace(dataset=dataset) for rate in found if rate]
 
 
 def rate_of(curve: pd.DataFrame, axis: str, metric: str = CLAIMED) -> Rate | None:
-    """Of one method under one rule for lam. None unless a repeat has two points or more."""
+    """Measure the log-log slope of one curve, beside that of its claimed bound.
+
+    Parameters
+    ----------
+    curve : DataFrame
+        Rows of `by_rule`, of one method under one rule for lam.
+    axis : str
+        The column that the curve runs along, such as "n_train".
+    metric : str, default "excess_risk"
+        The column of the error. Only the excess risk has a claim.
+
+    Returns
+    -------
+    Rate or None
+        A named tuple with the columns of rates.csv. None unless there are two points or more,
+        and a repeat that has them all.
+    """
     errors = curve.pivot(index="repeat", columns=axis, values=metric).dropna()
     if errors.empty or errors.shape[1] < 2:
         return None
-    x, last = errors.columns.to_numpy(float), curve[curve[axis] == curve[axis].max()]
+    x = errors.columns.to_numpy(float)
+    last = curve[curve[axis] == curve[axis].max()]
     slope, low, high = statistics.slope_interval(x, errors.to_numpy(float))
     claimed = metric == CLAIMED
     theory = statistics.log_slope(x, bound(curve, axis).to_numpy(float)) if claimed else np.nan
     outside = "" if np.isnan(theory) else max(curve["outside"])
-    ends = errors.iloc[:, -1].to_numpy(float)
-    level, width = ends.mean(), statistics.half_width(ends, 0)
+    last_errors = errors.iloc[:, -1].to_numpy(float)
+    level = last_errors.mean()
+    width = statistics.half_width(last_errors, overlap=0)
     return Rate(
         dataset=last["dataset"].iloc[0],
         penalty=last["penalty"].iloc[0],
@@ -183,7 +266,7 @@ def rate_of(curve: pd.DataFrame, axis: str, metric: str = CLAIMED) -> Rate | Non
 
 
 def recovery(results: Results) -> pd.DataFrame:
-    """Mean recovery in each cell of the sweep."""
+    """The mean recovery of each method in each cell of the sweep."""
     rows = with_settings(results, converged(results.curves))
     keys = ["family", *swept(results), "n_train", "penalty"]
     values = list(dict.fromkeys([*LAM_CHOICES, *Recovery.model_fields, "n_selected"]))

@@ -11,67 +11,91 @@ from mklbench.analysis.comparison import Comparison, ranking
 from mklbench.analysis.contest import Pair, Standing
 from mklbench.analysis.results import Results, converged
 
+MOST_AT_EDGE = 5  # datasets that the note on the smallest lam names
+MOST_OF_RANK_ONE = 3  # and that the note on kernels of rank one names
+RATE_VERDICTS = {
+    "consistent": "consistent with the claim",
+    "slower": "slower than claimed",
+    "undecided": "undecided",
+}
+
 
 class Answer(NamedTuple):
+    """A sentence, and the topic under which a report shows it."""
+
     topic: str
     sentence: str
 
 
 def listed(names: list[str]) -> str:
+    """The names as in a sentence: "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def answers(comparison: Comparison) -> Iterator[str]:
+    """Who leads on one dataset in each judged score, and how it does against the baselines."""
     if len(comparison.scores(comparison.headline)) < 2:
-        fixed = comparison.info.resampling == "fixed"
-        yield (
-            "One group of test rows cannot show whether the methods differ."
-            if fixed
-            else "One repeat cannot show whether the methods differ; raise --repeats."
-        )
+        if comparison.info.resampling == "fixed":
+            yield "One group of test rows cannot show whether the methods differ."
+        else:
+            yield "One repeat cannot show whether the methods differ; raise --repeats."
         return
     for metric in (*comparison.judged_by, "support_f1", "support_ap"):
-        if standing := comparison.standing(metric):
+        standing = comparison.standing(metric)
+        if standing:
             title = comparison.results.quantities[metric].title
             yield f"{title[0].upper()}{title[1:]}: {_verdict(comparison, metric, standing)}."
     yield from _against_baselines(comparison)
 
 
 def _verdict(comparison: Comparison, metric: str, standing: Standing) -> str:
-    mean = comparison.summary.loc[(metric, standing.leader), "mean"]
+    """The standing of the penalties in words: a winner, a tie of all, or a leader among others."""
+    mean = comparison.mean(metric, standing.leader)
     leader = f"{standing.leader} ({mean:#.3g})"
-    rivals = [k for k, method in comparison.results.methods.items() if method.role == "penalty"]
+    roles = [method.role for method in comparison.results.methods.values()]
+    rivals = roles.count("penalty") - 1  # with any that lack this score
     if standing.winner:
-        everyone = len(standing.behind) == len(rivals) - 1
-        beaten = "every other penalty" if everyone else listed(standing.behind)
+        beat_all = len(standing.behind) == rivals
+        beaten = "every other penalty" if beat_all else listed(standing.behind)
         return f"{leader} is clearly ahead of {beaten}"
-    pairs = [comparison.contests[metric].pair(standing.leader, other) for other in standing.level]
+
+    contest = comparison.contests[metric]
+    level = [contest.pair(standing.leader, other) for other in standing.level]
+    behind = [contest.pair(standing.leader, other) for other in standing.behind]
+    tied = [label for label in standing.level if label in standing.leaders]
+    if len(tied) == rivals and np.allclose([comparison.mean(metric, k) for k in tied], mean):
+        words = f"all penalties tie at {mean:#.3g}"
+        if any(pair.verdict == "undecided" for pair in level):
+            words += ", in too few repeats to show that they are equivalent"
+        return words
+
+    leads = "shares the lead among the penalties" if tied else "leads the penalties"
+    if 0 < len(level) < rivals:
+        doubt = f"{listed(standing.level)} cannot be ruled out as best"
+    else:
+        doubt = "none can be ruled out as best"
+    return ". ".join([f"{leader} {leads}, but {doubt}", *_on_behind(behind), *_on_level(level)])
+
+
+def _on_behind(pairs: list[Pair]) -> Iterator[str]:
+    """Sentences on the methods that are ruled out, from the leader's pair with each."""
+    if pairs:
+        yield f"Clearly behind: {listed([pair.second for pair in pairs])}"
+    indirect = [pair.second for pair in pairs if pair.verdict != "ahead"]
+    if indirect:
+        yield f"For {listed(indirect)}, another penalty than the leader shows that"
+
+
+def _on_level(pairs: list[Pair]) -> Iterator[str]:
+    """Sentences on the methods that are not ruled out, from the leader's pair with each."""
     equivalent = [pair.second for pair in pairs if pair.verdict == "equivalent"]
-    undecided = [pair for pair in pairs if pair.verdict == "undecided"]
-    tied = [pair for pair in pairs if pair.difference == 0]
-    means = comparison.summary["mean"][metric][[standing.leader, *standing.level]]
-    if len(tied) == len(rivals) - 1 and np.allclose(means, mean):
-        unsure = ", in too few repeats to show that they are equivalent" * bool(undecided)
-        return f"all penalties tie at {mean:#.3g}{unsure}"
-    leader += " shares the lead among the penalties" if tied else " leads the penalties"
-    level = listed(standing.level) if standing.behind or len(pairs) < len(rivals) - 1 else ""
-    parts = [
-        f"{leader}, but {level} cannot be ruled out as best"
-        if level
-        else f"{leader}, but none can be ruled out as best"
-    ]
-    if standing.behind:
-        parts.append(f"Clearly behind: {listed(standing.behind)}")
-        duels = (comparison.contests[metric].pair(standing.leader, k) for k in standing.behind)
-        if indirect := [pair.second for pair in duels if pair.verdict != "ahead"]:
-            parts.append(f"For {listed(indirect)}, another penalty than the leader shows that")
     if equivalent:
-        parts.append(f"Equivalent to the leader within {pairs[0].margin:.2g}: {listed(equivalent)}")
+        yield f"Equivalent to the leader within {pairs[0].margin:.2g}: {listed(equivalent)}"
+    undecided = [pair for pair in pairs if pair.verdict == "undecided"]
     if undecided:
         names = [pair.second for pair in undecided]
         which = f"all {len(names)}" if len(names) == len(pairs) > 2 else listed(names)
-        parts.append(f"Undecided against {which}{_prospects(undecided)}")
-    return ". ".join(parts)
+        yield f"Undecided against {which}{_prospects(undecided)}"
 
 
 def _two_digits(value: float) -> float:
@@ -80,7 +104,8 @@ def _two_digits(value: float) -> float:
 
 def _prospects(undecided: list[Pair]) -> str:
     """How large a difference is still possible, and whether more repeats could settle it."""
-    if not (known := [pair for pair in undecided if not np.isnan(pair.low)]):
+    known = [pair for pair in undecided if not np.isnan(pair.low)]
+    if not known:
         return ""
     possible = max(max(-pair.low, pair.high) for pair in known)
     needed = [pair.repeats_needed for pair in known if np.isfinite(pair.repeats_needed)]
@@ -92,7 +117,9 @@ def _prospects(undecided: list[Pair]) -> str:
 
 
 def _against_baselines(comparison: Comparison) -> Iterator[str]:
-    if not (penalties := comparison.contenders(comparison.headline)):
+    """A sentence on the leading penalty against each baseline, if there are both."""
+    penalties = comparison.contenders(comparison.headline)
+    if not penalties:
         return
     contest = comparison.contests[comparison.headline]
     best = contest.standing(penalties).leader
@@ -103,39 +130,40 @@ def _against_baselines(comparison: Comparison) -> Iterator[str]:
         "equivalent": f"equivalent within {contest.rules.margin:.2g} to",
         "undecided": "undecided against",
     }
-    parts = [
-        f"{words} {listed(labels)}"
-        for verdict, words in relations.items()
-        if (labels := [pair.second for pair in pairs if pair.verdict == verdict])
-    ]
-    if parts:
+    clauses = []
+    for verdict, words in relations.items():
+        labels = [pair.second for pair in pairs if pair.verdict == verdict]
+        if labels:
+            clauses.append(f"{words} {listed(labels)}")
+    if clauses:
         prospects = _prospects([pair for pair in pairs if pair.verdict == "undecided"])
-        yield f"Baselines: {best} is {'; '.join(parts)}{prospects}."
+        yield f"Baselines: {best} is {'; '.join(clauses)}{prospects}."
 
 
-def across_datasets(each: list[Comparison]) -> Iterator[str]:
-    if (ranks := ranking(each)) is None:
+def across_datasets(comparisons: list[Comparison]) -> Iterator[str]:
+    """A sentence on the methods' mean ranks, if there are enough datasets to test them."""
+    found = ranking(comparisons)
+    if found is None:
         return
-    opening = f"Across the {ranks.datasets} datasets, Friedman's test"
-    if ranks.p >= statistics.LEVEL:
+    ranks = found.ranks
+    opening = f"Across the {found.datasets} datasets, Friedman's test"
+    if found.p >= statistics.LEVEL:
         yield (
-            f"{opening} is undecided (p = {ranks.p:.2g}). With so few, two mean ranks out of "
-            f"{len(ranks.ranks)} must be {ranks.critical_difference:.1f} apart to count."
+            f"{opening} is undecided (p = {found.p:.2g}). With so few, two mean ranks out of "
+            f"{len(ranks)} must be {found.critical_difference:.1f} apart to count."
         )
         return
-    behind = list(ranks.ranks.index[ranks.ranks - ranks.ranks.iloc[0] > ranks.critical_difference])
-    ending = (
-        f"clearly ahead of {listed(behind)}"
-        if behind
-        else "but within the critical difference of all"
-    )
+    behind = list(ranks.index[ranks - ranks.iloc[0] > found.critical_difference])
+    ending = "but within the critical difference of all"
+    if behind:
+        ending = f"clearly ahead of {listed(behind)}"
     yield (
-        f"{opening} finds differences (p = {ranks.p:.2g}). {ranks.ranks.index[0]} ranks first, "
-        f"{ending}."
+        f"{opening} finds differences (p = {found.p:.2g}). {ranks.index[0]} ranks first, {ending}."
     )
 
 
 def notes(results: Results) -> Iterator[str]:
+    """What a reader must know before relying on the study."""
     rows = converged(results.rows)
     if results.missing:
         yield (
@@ -143,22 +171,37 @@ def notes(results: Results) -> Iterator[str]:
         )
     for label, info in results.datasets.items():
         yield from (f"{label}: {note}" for note in info.notes)
-    if edges := int(rows["lam_at_edge"].eq(True).sum()):
-        where = rows.loc[rows["lam_at_edge"].eq(True), "dataset"].unique()[:5]
-        yield (
-            f"Tuning chose the smallest lam in {edges} of {len(rows)} units "
-            f"({listed(list(where))}), where a smaller one might do better. The column "
-            "lam_at_edge marks them."
-        )
+    yield from _on_smallest_lam(rows)
     for (dataset, _), remark in results.remarks.items():
         methods = listed(list(remark.units))
         yield f"{dataset}, in {remark.units.total()} unit(s) of {methods}: {remark.words}."
-    if linear := [label for label, info in results.datasets.items() if info.rank_one]:
+    yield from _on_rank_one(results)
+    yield from _on_slow_solvers(results, rows)
+
+
+def _on_smallest_lam(rows: pd.DataFrame) -> Iterator[str]:
+    at_edge = rows[rows["lam_at_edge"].eq(True)]
+    if len(at_edge):
+        where = list(at_edge["dataset"].unique()[:MOST_AT_EDGE])
         yield (
-            f"The kernels of {listed(linear[:3])}{' and others' * (len(linear) > 3)} have rank "
+            f"Tuning chose the smallest lam in {len(at_edge)} of {len(rows)} units "
+            f"({listed(where)}), where a smaller one might do better. The column "
+            "lam_at_edge marks them."
+        )
+
+
+def _on_rank_one(results: Results) -> Iterator[str]:
+    datasets = [label for label, info in results.datasets.items() if info.rank_one]
+    if datasets:
+        others = " and others" if len(datasets) > MOST_OF_RANK_ONE else ""
+        yield (
+            f"The kernels of {listed(datasets[:MOST_OF_RANK_ONE])}{others} have rank "
             "one. There, penalties that add up norms of the components are one estimator up to "
             "the scale of lam, so these data cannot rank them."
         )
+
+
+def _on_slow_solvers(results: Results, rows: pd.DataFrame) -> Iterator[str]:
     slow = rows[rows["slow_solver"].notna()]
     for label, solver in slow.groupby("penalty", sort=False)["solver"].first().items():
         if results.methods[label].auto:
@@ -169,31 +212,30 @@ def notes(results: Results) -> Iterator[str]:
 
 
 def on_recovery(results: Results) -> Iterator[Answer]:
+    """Each method's mean support F1 on each design."""
     cells = curves.recovery(results).groupby(["family", "penalty"], sort=False)
-    for (family, label), (tuned, best) in (
-        cells[["support_f1", "support_f1_best"]].mean().iterrows()
-    ):
-        on_path = f", and {best:.2f} at the best point on the path" if best >= 0 else ""
-        words = f"mean support F1 {tuned:.2f} at its own lam{on_path}"
+    means = cells[["support_f1", "support_f1_best"]].mean()
+    for (family, label), (tuned, best) in means.iterrows():
+        words = f"mean support F1 {tuned:.2f} at its own lam"
+        if not np.isnan(best):
+            words += f", and {best:.2f} at the best point on the path"
         yield Answer(family, f"{label}, over all sizes and settings: {words}.")
 
 
 def on_rates(results: Results) -> Iterator[Answer]:
+    """The measured slopes against the claimed ones, gathered by their verdicts."""
     rates = curves.rates(results)
-    words = {
-        "consistent": "consistent with the claim",
-        "slower": "slower than claimed",
-        "undecided": "undecided",
-    }
-    claimed = rates[rates["verdict"].isin(words)]
+    claimed = rates[rates["verdict"].isin(RATE_VERDICTS)]
     keys = ["dataset", "axis", "lam_rule", "verdict"]
     for (dataset, axis, rule, verdict), group in claimed.groupby(keys, sort=False):
         slopes = [f"{r.penalty} ({r.slope:.2f} against {r.theory:.2f})" for r in group.itertuples()]
-        yield Answer(dataset, f"Rate in {axis} ({rule}), {words[verdict]}: {listed(slopes)}.")
+        words = RATE_VERDICTS[verdict]
+        yield Answer(dataset, f"Rate in {axis} ({rule}), {words}: {listed(slopes)}.")
     yield from on_theorems(rates)
 
 
 def on_theorems(rates: pd.DataFrame) -> Iterator[Answer]:
+    """Where a design does not meet the assumptions of a penalty's theorem."""
     outside = rates[rates["verdict"] == curves.OUTSIDE]
     for (dataset, lack), group in outside.groupby(["dataset", "outside"], sort=False):
         names = listed(list(group["penalty"].unique()))
@@ -201,14 +243,18 @@ def on_theorems(rates: pd.DataFrame) -> Iterator[Answer]:
 
 
 def rankings(results: Results) -> Iterator[Answer]:
+    """Whose learning curves are behind in level and in slope, however lam is chosen."""
+    both = "both on schedule and with lam tuned"
     for dataset, points in converged(results.curves).groupby("dataset", sort=False):
         topics = {"level": f"In level at n = {points['n_train'].max():g}", "slope": "In slope"}
         for name, behind in curves.behind_under_both(results, points).items():
-            both = "both on schedule and with lam tuned"
-            found = f"clearly behind {both}: {listed(behind)}" if behind else ""
-            yield Answer(dataset, f"{topics[name]}, {found or f'no ranking holds {both}'}.")
+            if behind:
+                yield Answer(dataset, f"{topics[name]}, clearly behind {both}: {listed(behind)}.")
+            else:
+                yield Answer(dataset, f"{topics[name]}, no ranking holds {both}.")
 
 
 def problems(results: Results) -> Iterator[str]:
+    """A line for each method and dataset with failed, unconverged or skipped units."""
     for dataset, label, status, count, reason in results.problems.to_numpy():
         yield f"{status}: {label} on {dataset}, {count} unit(s), in no mean score: {reason}"

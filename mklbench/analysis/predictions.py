@@ -2,48 +2,45 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from mklbench.analysis.results import Results
-from mklbench.data.targets.classes import predicted_class
+from mklbench.data.targets import TargetType
 from mklbench.records.predictions import Predictions
 from mklbench.records.record import Record
 
 
 def predictions(results: Results) -> pd.DataFrame | None:
-    """One row for each test row of a unit. None if no unit has any."""
-    store, real = results.store, any(d.resampling != "draws" for d in results.datasets.values())
-    parts = [
-        _part(record, stored, results.datasets[record.dataset].classes)
-        for key, record in store.records(results.manifest.units if real else ())
-        if record.measured.tested and (stored := store.predictions(key))
-    ]
-    if not parts:
+    """A table with a row for each test row of each unit. None if no unit has any."""
+    if all(info.resampling == "draws" for info in results.datasets.values()):
+        return None
+    units = []
+    for key, record in results.store.records(results.manifest.units):
+        stored = results.store.predictions(key) if record.measured.tested else None
+        if stored:
+            units.append(_columns(record, stored, results.datasets[record.dataset].target_type))
+    if not units:
         return None
     # A column has one type, so it is text if any dataset's is.
-    for column in ("row", "truth", "prediction"):
-        if len({part[column].dtype.kind for part in parts}) > 1:
-            for part in parts:
-                part[column] = part[column].astype(str)
-    return pd.concat(map(pd.DataFrame, parts), ignore_index=True)
+    for name in ("row", "truth", "prediction"):
+        if len({columns[name].dtype.kind for columns in units}) > 1:
+            for columns in units:
+                columns[name] = columns[name].astype(str)
+    return pd.concat(map(pd.DataFrame, units), ignore_index=True)
 
 
-def _part(record: Record, stored: Predictions, classes: tuple[str, ...]) -> dict[str, Any]:
+def _columns(record: Record, stored: Predictions, target: TargetType) -> dict[str, Any]:
+    """One unit's part of the table, by column."""
     assert record.measured.tested
-    if classes:
-        truth, predicted = np.array(classes)[[stored.truth, predicted_class(stored.scores)]]
-    else:
-        truth, predicted = stored.truth.astype(float), stored.scores[:, 0]
-    endings = [f"_{name}" for name in classes] if len(classes) > 2 else [""]
+    endings = [f"_{name}" for name in target.output_names] if target.n_outputs > 1 else [""]
     return {
         "dataset": record.dataset,
         "penalty": record.penalty,
         "repeat": record.repeat,
         "n_train": record.measured.tested.n_train,
         "row": stored.rows,
-        "truth": truth,
-        "prediction": predicted,
-        **{f"score{ending}": x for ending, x in zip(endings, stored.scores.T)},
-        **{f"output{ending}": x for ending, x in zip(endings, stored.outputs.T)},
+        "truth": target.labels(stored.truth),
+        "prediction": target.labels(target.predicted(stored.scores)),
+        **{f"score{ending}": column for ending, column in zip(endings, stored.scores.T)},
+        **{f"output{ending}": column for ending, column in zip(endings, stored.outputs.T)},
     }

@@ -14,7 +14,7 @@ from mklbench.objective.problem import CONVERGED
 from mklbench.records.columns import COLUMNS, CURVE_COLUMNS, QUANTITIES, of_metric
 from mklbench.records.details import Details, Series, ViewUse
 from mklbench.records.manifest import Manifest
-from mklbench.records.record import LEADING, TRAILING, Cell, ResultsTable
+from mklbench.records.record import LEADING, TRAILING, Cell, Record, ResultsTable
 from mklbench.records.store import Store
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ T = TypeVar("T")
 class Totals:
     """Running totals over the converged repeats of one method on one dataset."""
 
-    first: Details
+    first: Details  # those of the first such repeat
     count: int = 0
     selected: Counter[str] = field(default_factory=Counter)
     norms: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -49,69 +49,111 @@ class Totals:
 
 @dataclass
 class Remark:
-    """Of one kind, on one dataset."""
+    """What the units on one dataset had to say, of one kind."""
 
     words: str  # those of the first unit
     units: Counter[str] = field(default_factory=Counter)  # by method
 
 
 class Results:
-    """Of the whole study in `folder`, or of the part of it that `manifest` lists."""
+    """A stored study, read back as tables. It needs no plugin and fits nothing.
+
+    Parameters
+    ----------
+    folder : Path
+        The study's folder.
+    manifest : Manifest, optional
+        A list of the units to read. By default it is the folder's own, which has them all.
+
+    Attributes
+    ----------
+    rows : DataFrame
+        What results.csv holds: `comparison` or `curves`, by the kind of study.
+    comparison : DataFrame
+        A row for each method, dataset and repeat.
+    curves : DataFrame
+        A row for each method, dataset, repeat and size of a learning curve.
+    problems : DataFrame
+        The failed, unconverged and skipped units, counted by dataset, method and status.
+    datasets, methods : dict
+        What the study knows of each, by its label.
+    quantities : dict
+        By column: its heading, its title and which way is better. `metrics` has the scores alone.
+    missing : int
+        The units that have yet to run.
+    sound : bool
+        Whether every unit converged or was skipped.
+    """
 
     def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
-        self.folder, self.store = folder, Store(folder)
+        self.folder = folder
+        self.store = Store(folder)
         self.manifest = manifest or self.store.manifest()
-        self.datasets, self.methods = self.manifest.datasets, self.manifest.methods
+        self.datasets = self.manifest.datasets
+        self.methods = self.manifest.methods
         self.metrics = dict(self.manifest.metrics)
         self.derived: dict[object, object] = {}  # by the functions that run `once`
-        self.totals: dict[tuple[str, str], Totals] = {}
-        self.remarks: dict[tuple[str, str], Remark] = {}
+        self.totals: dict[tuple[str, str], Totals] = {}  # by dataset and method
+        self.remarks: dict[tuple[str, str], Remark] = {}  # by dataset and kind
         rows: dict[ResultsTable, list[dict[str, Cell]]] = {"comparison": [], "curve": []}
         for _, record in self.store.records(self.manifest.units):
             rows[record.results_table].append(record.row())
-            self.metrics |= {name: of_metric(name) for name in record.scores - self.metrics.keys()}
-            for kind, words in record.remarks.items():
-                remark = self.remarks.setdefault((record.dataset, kind), Remark(words))
-                remark.units[record.penalty] += 1
-            if record.results_table == "comparison" and record.converged:
-                pair = record.dataset, record.penalty
-                self.totals.setdefault(pair, Totals(record.details)).add(record.details)
+            self._gather(record)
         self.quantities = self.metrics | QUANTITIES
         self.comparison = self._table(rows["comparison"], without=CURVE_COLUMNS)
         self.curves = self._table(rows["curve"])
         self.missing = len(self.manifest.units) - len(self.comparison) - len(self.curves)
 
+    def _gather(self, record: Record) -> None:
+        """Take in what a record has beyond its row: new metrics, remarks and details."""
+        for name in record.scores - self.metrics.keys():
+            self.metrics[name] = of_metric(name)
+        for kind, words in record.remarks.items():
+            remark = self.remarks.setdefault((record.dataset, kind), Remark(words))
+            remark.units[record.penalty] += 1
+        if record.results_table == "comparison" and record.converged:
+            pair = record.dataset, record.penalty
+            self.totals.setdefault(pair, Totals(record.details)).add(record.details)
+
     def _table(self, rows: list[dict[str, Cell]], without: Iterable[str] = ()) -> pd.DataFrame:
+        """The rows with every column, and a further one for each swept parameter."""
         table = pd.DataFrame(rows, columns=[*LEADING, *self.metrics, *COLUMNS, *TRAILING])
         empty = [name for name in self.quantities if table[name].isna().all()]
         for owner, infos in (("dataset", self.datasets), ("penalty", self.methods)):
             settings = pd.DataFrame({label: info.setting for label, info in infos.items()}).T
             for key, values in settings.convert_dtypes().items():
                 name = f"vary_{key}" if key in table else key
-                whole = values.dtype == "Int64" and not values.hasnans
-                table[name] = table[owner].map(values).astype(int if whole else float)
+                all_integers = values.dtype == "Int64" and not values.hasnans
+                table[name] = table[owner].map(values).astype(int if all_integers else float)
         return table.astype(dict.fromkeys(empty, float)).drop(columns=list(without))
 
     def displayed(self) -> "Results":
-        """The same results with each method under its display name. Like `once`, it is shared."""
+        """The same results with each method under its display name.
+
+        Returns
+        -------
+        Results
+            One that all callers share, and so must not change.
+        """
         return self._displayed
 
     @cached_property
     def _displayed(self) -> "Results":
-        names, twin = self.manifest.display_names, copy(self)
+        names = self.manifest.display_names
         if all(label == name for label, name in names.items()):
             return self
+        twin = copy(self)
         twin.derived = {}
         twin.methods = {names[label]: method for label, method in self.methods.items()}
-        twin.totals = {(on, names[label]): each for (on, label), each in self.totals.items()}
+        twin.totals = {
+            (dataset, names[label]): totals for (dataset, label), totals in self.totals.items()
+        }
         twin.remarks = {
             key: Remark(remark.words, Counter({names[k]: n for k, n in remark.units.items()}))
             for key, remark in self.remarks.items()
         }
-        twin.comparison, twin.curves = (
-            rows.assign(penalty=rows["penalty"].map(names))
-            for rows in (self.comparison, self.curves)
-        )
+        twin.comparison = self.comparison.assign(penalty=self.comparison["penalty"].map(names))
+        twin.curves = self.curves.assign(penalty=self.curves["penalty"].map(names))
         return twin
 
     @cached_property
@@ -127,22 +169,27 @@ class Results:
     @property
     def problems(self) -> pd.DataFrame:
         """Failed, unconverged and skipped units, counted by cause."""
-        keys = ["dataset", "penalty", "status", "reason"]
-        rows = pd.concat([self.comparison[keys], self.curves[keys]])
+        keys = ["dataset", "penalty", "status"]
+        columns = [*keys, "reason"]
+        rows = pd.concat([self.comparison[columns], self.curves[columns]])
         bad = rows[~rows["status"].isin(CONVERGED)]
         return (
-            bad.groupby(keys[:3], sort=False)
+            bad.groupby(keys, sort=False)
             .agg(units=("reason", "size"), reason=("reason", "first"))
             .reset_index()
         )
 
     @property
     def sound(self) -> bool:
+        """Whether every unit has run, and either converged or was skipped."""
         return not self.missing and bool((self.problems["status"] == "skipped").all())
 
 
 def once(derive: Callable[[Results], T]) -> Callable[[Results], T]:
-    """The files, the report, the terminal and MLflow share one value, and must not change it."""
+    """Make a function of a study's results run only once for each.
+
+    The files, the report, the terminal and MLflow share its value, and must not change it.
+    """
 
     @wraps(derive)
     def shared(results: Results) -> T:
@@ -154,5 +201,5 @@ def once(derive: Callable[[Results], T]) -> Callable[[Results], T]:
 
 
 def converged(rows: pd.DataFrame) -> pd.DataFrame:
-    """Only these rows enter any mean."""
+    """The rows of converged units. Only these enter any mean."""
     return rows[rows["status"].isin(CONVERGED)]

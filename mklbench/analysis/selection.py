@@ -11,23 +11,33 @@ from mklbench.analysis.findings import Answer, listed
 from mklbench.analysis.results import Results
 from mklbench.records.selection import Block, Choice, Estimate, Selection
 
-MOST_NAMED = 5
+MOST_NAMED = 5  # in a list within a sentence
+MOST_SELECTED_NAMED = 15
+LEAST_P = 0.001  # that is shown as a number
+# The fields of a block, and their columns in selection.csv.
 ESTIMATES = {"alone": "score_alone", "gain": "gain", "lost": "score_lost"}
 
 
 class Selected(NamedTuple):
+    """One method's selection on one dataset."""
+
     dataset: str
     penalty: str
     selection: Selection
 
 
 def selections(results: Results) -> list[Selected]:
+    """Every selection that a study holds."""
     found = ((pair, totals.first.selection) for pair, totals in results.totals.items())
     return [Selected(*pair, selection) for pair, selection in found if selection]
 
 
 def _interval(name: str, estimate: Estimate | None) -> dict[str, float]:
-    value, low, high = (estimate.value, *estimate.interval) if estimate else (np.nan,) * 3
+    """An estimate's three cells: its value and the ends of its interval."""
+    value = low = high = np.nan
+    if estimate:
+        value = estimate.value
+        low, high = estimate.interval
     return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
@@ -56,28 +66,37 @@ def drivers_table(choice: Choice) -> pd.DataFrame:
 
 
 def chance(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
+    """A p-value as text."""
+    return f"<{LEAST_P}" if p < LEAST_P else f"{p:.3f}"
 
 
 def guarantee(choice: Choice) -> str:
     """The bound on false selections, in a sentence."""
     idle = "nothing to the covariates and the other selected ones"
-    promise = f"The expected number of selected blocks that add {idle} is at most about "
-    size = f"{choice.bound:.2g}"
     if choice.rule == "test":
-        promise = f"The chance of selecting any block that adds {idle} is at most about "
-        size = f"{100 * choice.bound:.2g}%"
-    return f"{promise}{size}, if rows (or subjects) are independent."
+        bounded = f"The chance of selecting any block that adds {idle}"
+        bound = f"{100 * choice.bound:.2g}%"
+    else:
+        bounded = f"The expected number of selected blocks that add {idle}"
+        bound = f"{choice.bound:.2g}"
+    return f"{bounded} is at most about {bound}, if rows (or subjects) are independent."
 
 
 def _some(names: list[str], most: int = MOST_NAMED) -> str:
-    return listed(names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most} more"])
+    """The first names in a list, and a count of the rest if there are several."""
+    if len(names) <= most + 1:
+        return listed(names)
+    return listed([*names[:most], f"{len(names) - most} more"])
 
 
 def verdict(choice: Choice) -> Iterator[str]:
+    """Sentences on what was selected, with its guarantee and any caveats."""
     chosen = [block.name for block in choice.ranked if block.selected]
-    names = _some(chosen, 3 * MOST_NAMED) if chosen else ""
-    yield f"Selected {len(chosen) or 'none'} of {len(choice.blocks):,}{': ' * bool(names)}{names}."
+    if chosen:
+        names = _some(chosen, MOST_SELECTED_NAMED)
+        yield f"Selected {len(chosen)} of {len(choice.blocks):,}: {names}."
+    else:
+        yield f"Selected none of {len(choice.blocks):,}."
     yield guarantee(choice)
     if not choice.simulated:
         yield (
@@ -100,27 +119,30 @@ def verdict(choice: Choice) -> Iterator[str]:
 
 
 def shared(choice: Choice) -> Iterator[str]:
-    """Of the blocks that predict alone and yet were not selected, or have a stand-in."""
-    by_rivals: dict[frozenset[str], list[str]] = {}
+    """Sentences on the blocks that predict alone, and yet were not selected."""
+    by_sharers: dict[frozenset[str], list[str]] = {}
     for block in choice.ranked:
         if block.predicts_alone and not block.selected:
-            by_rivals.setdefault(frozenset(block.shares_with), []).append(block.name)
-    left = [name for rivals, names in by_rivals.items() if rivals for name in names]
-    holders = [b.name for b in choice.ranked if any(b.name in rivals for rivals in by_rivals)]
-    if left:
-        holders = [name for name in holders if name not in left] or ["one another"]
-        p = {b.name: f" (p added {chance(b.p)})" for b in choice.blocks if b.p is not None}
-        left = [name + p.get(name, "") for name in left]
+            by_sharers.setdefault(frozenset(block.shares_with), []).append(block.name)
+    unshared = by_sharers.pop(frozenset(), [])
+    redundant = [name for names in by_sharers.values() for name in names]
+    if redundant:
+        sharers = set[str]().union(*by_sharers) - set(redundant)
+        holders = [block.name for block in choice.ranked if block.name in sharers]
+        with_p = {b.name: f" (p added {chance(b.p)})" for b in choice.blocks if b.p is not None}
+        names = [name + with_p.get(name, "") for name in redundant]
         yield (
-            f"Not selected, but not useless: {_some(left)} can predict alone, with information "
-            f"that is largely shared with {_some(holders)}."
+            f"Not selected, but not useless: {_some(names)} can predict alone, with information "
+            f"that is largely shared with {_some(holders or ['one another'])}."
         )
-    if own := by_rivals.get(frozenset()):
-        yield f"{_some(own)} can predict alone, but fell short of the rule."
+    if unshared:
+        yield f"{_some(unshared)} can predict alone, but fell short of the rule."
 
 
 def leading_features(choice: Choice) -> Iterator[str]:
-    if driven := [block for block in choice.ranked if block.drivers]:
+    """Sentences on the features that matter most within each block of several."""
+    driven = [block for block in choice.ranked if block.drivers]
+    if driven:
         yield (
             "The leading features below are a ranking, with no error bound. To select features "
             "with one, run again with --kernels each-feature."
@@ -128,11 +150,12 @@ def leading_features(choice: Choice) -> Iterator[str]:
     for block in driven:
         names = list(block.drivers)[:MOST_NAMED]
         clear = any(block.drivers[name].value > block.drivers[name].half_width for name in names)
-        yield f"Leading in {block.name}: {', '.join(names)}{' (within noise)' * (not clear)}."
+        caveat = "" if clear else " (within noise)"
+        yield f"Leading in {block.name}: {', '.join(names)}{caveat}."
 
 
 def discoveries(results: Results) -> pd.DataFrame:
-    """A rule's means in `recovery`: at the largest n, over all the swept settings."""
+    """A selection rule's mean errors and power, at the largest n and over all swept settings."""
     cells = curves.recovery(results)
     columns = [name for name in cells if name.startswith("rule_")]
     largest = cells[cells["n_train"] == cells["n_train"].max()]
@@ -141,6 +164,7 @@ def discoveries(results: Results) -> pd.DataFrame:
 
 
 def on_discoveries(results: Results) -> Iterator[Answer]:
+    """A sentence on each method's power and false selections."""
     for row in discoveries(results).itertuples():
         yield Answer(
             row.family,

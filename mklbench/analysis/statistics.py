@@ -9,19 +9,33 @@ from scipy import special, stats
 from mklbench.core.arrays import Array
 
 LEVEL = 0.05
+FEWEST_RANKED = 3  # datasets, and methods, for Friedman's test
+BOOTSTRAP_SAMPLES = 2000
 
 
 def standard_error(values: Array, overlap: float) -> float:
-    """`overlap` is test rows over training rows for resamples of one table, and 0 for independent
-    draws. It is Nadeau and Bengio's correction for the rows that resamples share.
-    """
+    """The standard error of the mean of scores, with `overlap` as in `half_width`."""
     if len(values) < 2:
         return np.nan
     return float(np.std(values, ddof=1) * np.sqrt(1 / len(values) + overlap))
 
 
 def half_width(values: Array, overlap: float) -> float:
-    """Of the 95% interval of the mean. A few equal values do not show that there is no spread."""
+    """The half-width of Student's 95% interval for the mean of scores.
+
+    Parameters
+    ----------
+    values : array of shape (repeats,)
+        The scores.
+    overlap : float
+        Test rows over training rows for resamples of one table, and 0 for independent draws. It
+        is Nadeau and Bengio's correction for the rows that resamples share.
+
+    Returns
+    -------
+    float
+        NaN unless two values differ, since a few equal ones do not show that there is no spread.
+    """
     if len(values) < 2 or np.ptp(values) == 0:
         return np.nan
     return float(special.stdtrit(len(values) - 1, 1 - LEVEL / 2) * standard_error(values, overlap))
@@ -29,47 +43,75 @@ def half_width(values: Array, overlap: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    ranks: pd.Series  # mean ranks, best first
+    """The methods' mean ranks over several datasets, and how far they can be trusted."""
+
+    ranks: pd.Series  # best first
     datasets: int
     p: float  # Friedman's test
     critical_difference: float  # Nemenyi's
 
 
 def rank_across(scores: pd.DataFrame) -> Ranking | None:
-    """`scores` has a row for each dataset and a column for each method; more is better."""
+    """Rank the methods that have every dataset. None if there are too few, or all scores tie.
+
+    `scores` has a row for each dataset and a column for each method; more is better.
+    """
     scores = scores.dropna(axis=1)
     datasets, methods = scores.shape
-    if datasets < 3 or methods < 3 or not scores.nunique(axis=1).gt(1).any():
+    any_differ = scores.nunique(axis=1).gt(1).any()
+    if min(datasets, methods) < FEWEST_RANKED or not any_differ:
         return None
     p = stats.friedmanchisquare(*scores.to_numpy().T).pvalue
-    q = stats.studentized_range.isf(LEVEL, methods, np.inf) / np.sqrt(2)
+    quantile = stats.studentized_range.isf(LEVEL, methods, np.inf) / np.sqrt(2)
+    critical_difference = quantile * np.sqrt(methods * (methods + 1) / (6 * datasets))
     ranks = scores.rank(axis=1, ascending=False).mean().sort_values(kind="stable")
-    return Ranking(
-        ranks, datasets, float(p), float(q * np.sqrt(methods * (methods + 1) / (6 * datasets)))
-    )
+    return Ranking(ranks, datasets, float(p), float(critical_difference))
 
 
 def log_slope(x: Array, y: Array) -> float:
-    return float(np.polyfit(np.log(x), np.log(y), 1)[0]) if len(x) > 1 and (y > 0).all() else np.nan
+    """The least-squares slope of log y on log x. NaN without two points, all with y above 0."""
+    if len(x) < 2 or not (y > 0).all():
+        return np.nan
+    return float(np.polyfit(np.log(x), np.log(y), 1)[0])
 
 
-def slope_parts(x: Array, errors: Array) -> Array:
-    """The jackknife's pseudo-value of that slope for each repeat, so that slopes can be paired."""
-    count, whole = len(errors), log_slope(x, errors.mean(axis=0))
-    without = [log_slope(x, row) for row in (errors.sum(axis=0) - errors) / max(count - 1, 1)]
-    return np.asarray(count * whole - (count - 1) * np.array(without))
+def slope_pseudo_values(x: Array, errors: Array) -> Array:
+    """The jackknife's pseudo-value of the log-log slope for each repeat, so that slopes pair up.
+
+    `errors` has the shape (repeats, points).
+    """
+    repeats = len(errors)
+    slope = log_slope(x, errors.mean(axis=0))
+    means_without = (errors.sum(axis=0) - errors) / max(repeats - 1, 1)
+    slopes_without = np.array([log_slope(x, means) for means in means_without])
+    return np.asarray(repeats * slope - (repeats - 1) * slopes_without)
 
 
 def slope_interval(x: Array, errors: Array) -> tuple[float, float, float]:
-    """The log-log slope of the mean of `errors` (repeats, points), with a 95% interval.
+    """The log-log slope of a mean learning curve, with a 95% interval.
 
     Whole repeats are resampled. Percentiles are too narrow for a few repeats, so the interval is
     Student's, on the bootstrap's standard error.
+
+    Parameters
+    ----------
+    x : array of shape (points,)
+        What the curve runs along, such as the number of training rows.
+    errors : array of shape (repeats, points)
+        Each repeat's error at each point.
+
+    Returns
+    -------
+    slope, low, high : float
+        The ends are NaN for one repeat, or if a resampled mean is not above 0.
     """
-    repeats, slope = len(errors), log_slope(x, errors.mean(axis=0))
-    means = errors[np.random.default_rng(0).integers(repeats, size=(2000, repeats))].mean(axis=1)
+    repeats = len(errors)
+    slope = log_slope(x, errors.mean(axis=0))
+    resamples = np.random.default_rng(0).integers(repeats, size=(BOOTSTRAP_SAMPLES, repeats))
+    means = errors[resamples].mean(axis=1)
     if repeats < 2 or np.isnan(slope) or (means <= 0).any():
         return slope, np.nan, np.nan
-    error = np.polyfit(np.log(x), np.log(means).T, 1)[0].std() * np.sqrt(repeats / (repeats - 1))
+    slopes = np.polyfit(np.log(x), np.log(means).T, 1)[0]
+    error = slopes.std() * np.sqrt(repeats / (repeats - 1))
     half = float(stats.t.isf(LEVEL / 2, repeats - 1) * error)
     return slope, slope - half, slope + half

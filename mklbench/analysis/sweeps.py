@@ -1,4 +1,4 @@
-"""Scores and standings along the dials of `--vary`."""
+"""Scores and standings along the dials of a sweep, which are the parameters that `--vary` sets."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.results import Results
 
 
-def _keys(settings: Iterable[Mapping[str, float]]) -> list[str]:
+def _dials(settings: Iterable[Mapping[str, float]]) -> list[str]:
     return list(dict.fromkeys(key for setting in settings for key in setting))
 
 
@@ -19,7 +19,7 @@ class Sweep:
     """The comparisons on one dataset's variants. A dial is the design's, or some methods'."""
 
     family: str
-    cells: list[Comparison]
+    cells: list[Comparison]  # one for each variant
 
     @property
     def results(self) -> Results:
@@ -27,40 +27,46 @@ class Sweep:
 
     @cached_property
     def design_dials(self) -> list[str]:
-        return _keys(cell.info.setting for cell in self.cells)
+        return _dials(cell.info.setting for cell in self.cells)
 
     @cached_property
     def method_dials(self) -> list[str]:
-        return _keys(method.setting for method in self.results.methods.values())
+        return _dials(method.setting for method in self.results.methods.values())
 
     @property
     def metrics(self) -> list[str]:
+        """The main score, and support F1 if any variant has it."""
         names = (self.cells[0].headline, "support_f1")
         return [name for name in names if any(name in cell.metrics for cell in self.cells)]
 
     def means(self, metric: str) -> pd.DataFrame:
-        """For each variant and method: the dials, the mean and its interval."""
-        methods = self.results.methods
-        return pd.DataFrame(
-            {
-                **cell.info.setting,
-                **methods[label].setting,
-                "penalty": label,
-                "mean": cell.summary.loc[(metric, label), "mean"],
-                **dict(zip(("low", "high"), cell.interval(metric, label))),
-            }
-            for cell in self.cells
-            if metric in cell.metrics
-            for label in cell.having(metric)
-        )
+        """A row for each variant and method: the dials, the mean and its interval."""
+        rows = []
+        for cell in self.cells:
+            if metric not in cell.metrics:
+                continue
+            for label in cell.having(metric):
+                dials = cell.info.setting | self.results.methods[label].setting
+                mean = cell.mean(metric, label)
+                low, high = cell.interval(metric, label)
+                rows.append({**dials, "penalty": label, "mean": mean, "low": low, "high": high})
+        return pd.DataFrame(rows)
 
     def standings(self, metric: str) -> pd.DataFrame:
-        """For each variant: the dials, the leading penalty, those level with it and the rest."""
-        found = ((cell, cell.standing(metric)) for cell in self.cells)
-        return pd.DataFrame(cell.info.setting | vars(each) for cell, each in found if each)
+        """A row for each variant: the dials, the leading penalty, those level and those behind."""
+        rows = []
+        for cell in self.cells:
+            standing = cell.standing(metric)
+            if standing:
+                rivals = {"level": standing.level, "behind": standing.behind}
+                rows.append({**cell.info.setting, "leader": standing.leader, **rivals})
+        return pd.DataFrame(rows)
 
 
-def sweeps(each: list[Comparison]) -> list[Sweep]:
-    families = dict.fromkeys(comparison.info.family for comparison in each)
-    found = (Sweep(name, [c for c in each if c.info.family == name]) for name in families)
+def sweeps(comparisons: list[Comparison]) -> list[Sweep]:
+    """The comparisons gathered by the dataset that they vary, wherever there is a dial."""
+    by_family: dict[str, list[Comparison]] = {}
+    for comparison in comparisons:
+        by_family.setdefault(comparison.info.family, []).append(comparison)
+    found = [Sweep(family, cells) for family, cells in by_family.items()]
     return [sweep for sweep in found if sweep.design_dials or sweep.method_dials]

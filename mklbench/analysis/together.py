@@ -33,11 +33,13 @@ class CurveEnd(Comparison):
 
 
 def main_comparisons(results: Results) -> list[Comparison]:
-    """One for each dataset that has any result, of the rows that results.csv holds."""
-    part = Comparison if results.manifest.main == "comparison" else CurveEnd
+    """A comparison of what results.csv holds, for each dataset that has any result."""
     tried = set(results.rows["dataset"])
-    known = {each.dataset: each for each in comparisons(results) if part is Comparison}
-    return [known.get(name) or part(results, name) for name in results.datasets if name in tried]
+    names = [name for name in results.datasets if name in tried]
+    if results.manifest.main != "comparison":
+        return [CurveEnd(results, name) for name in names]
+    known = {comparison.dataset: comparison for comparison in comparisons(results)}
+    return [known.get(name) or Comparison(results, name) for name in names]
 
 
 def by_data(studies: dict[str, Results]) -> list[dict[str, Comparison]]:
@@ -45,15 +47,18 @@ def by_data(studies: dict[str, Results]) -> list[dict[str, Comparison]]:
     found: dict[tuple[str, int], dict[str, Comparison]] = {}
     for name, results in studies.items():
         for comparison in main_comparisons(results):
-            data, copy = comparison.info.hash, 0
-            while name in found.setdefault((data, copy), {}):  # it has the same data twice
-                copy += 1
-            found[data, copy][name] = comparison
+            data = comparison.info.hash
+            occurrence = 0  # a study may have the same data twice
+            while name in found.get((data, occurrence), {}):
+                occurrence += 1
+            found.setdefault((data, occurrence), {})[name] = comparison
     return sorted(found.values(), key=len, reverse=True)
 
 
 def same_splits(first: Comparison, second: Comparison) -> bool:
-    def scheme(comparison: Comparison) -> list[object]:
+    """Whether two studies trained and tested on the same rows in each repeat."""
+
+    def splitting(comparison: Comparison) -> list[object]:
         manifest = comparison.results.manifest
         return [
             comparison.info.hash,
@@ -63,29 +68,31 @@ def same_splits(first: Comparison, second: Comparison) -> bool:
         ]
 
     sizes = pd.concat([first.rows, second.rows]).groupby("repeat")[["n_train", "n_test"]].nunique()
-    return scheme(first) == scheme(second) and bool(sizes.le(1).all(axis=None))
+    return splitting(first) == splitting(second) and bool(sizes.le(1).all(axis=None))
 
 
-def shared_score(each: list[Comparison]) -> str:
+def shared_score(compared: list[Comparison]) -> str:
     """The first study's main score, unless it is missing or means something else in another."""
-    first = each[0]
-    one_loss = len({comparison.info.loss for comparison in each}) == 1
+    first = compared[0]
+    one_loss = len({comparison.info.loss for comparison in compared}) == 1
     alike = [
         name
         for name in first.judged_by
-        if all(name in comparison.metrics for comparison in each)
+        if all(name in comparison.metrics for comparison in compared)
         and (one_loss or name not in ("test_loss", curves.CLAIMED))
     ]
     return alike[0] if alike else first.info.target_type.row_score
 
 
-def study_method(study: int, method: str) -> str:
+def pooled_label(study: int, method: str) -> str:
+    """A method's label among those of several studies."""
     return f"{study} {method}"
 
 
 @dataclass(frozen=True, eq=False)
 class Pooled(Comparison):
-    """The methods of studies with the same splits as one field, each named by `study_method`.
+    """The methods of studies with the same splits as one field, each under its `pooled_label`.
+
     The margins are those of `results`.
     """
 
@@ -94,7 +101,7 @@ class Pooled(Comparison):
     @cached_property
     def rows(self) -> pd.DataFrame:
         return pd.concat(
-            each.rows.assign(penalty=[study_method(study, label) for label in each.rows["penalty"]])
+            each.rows.assign(penalty=[pooled_label(study, label) for label in each.rows["penalty"]])
             for study, each in self.studies.items()
         )
 
@@ -109,7 +116,7 @@ class Pooled(Comparison):
     @cached_property
     def totals(self) -> dict[str, Totals]:
         return {
-            study_method(study, label): totals
+            pooled_label(study, label): totals
             for study, each in self.studies.items()
             for label, totals in each.totals.items()
         }

@@ -14,14 +14,18 @@ from mklbench.analysis import findings
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.results import Results
 from mklbench.output import tables
-from mklbench.output.report import curve_tables
+from mklbench.output.report import comparison_tables, curve_tables
 from mklbench.output.text import printable
 from mklbench.records.columns import COSTS
 
 COLUMNS = 80
+COLUMN_GAP = 2  # characters between two columns of a table
+MOST_COMPONENTS = 5  # that are named
 
 
 class Line(NamedTuple):
+    """A line of text, in one of Rich's styles."""
+
     words: str
     style: str = ""
 
@@ -30,6 +34,7 @@ Shown = tables.Table | Line
 
 
 def show(console: Console, items: Iterable[Shown]) -> None:
+    """Print tables and lines."""
     for item in items:
         if isinstance(item, Line):
             console.print(Text(printable(item.words), style=item.style))
@@ -40,9 +45,9 @@ def show(console: Console, items: Iterable[Shown]) -> None:
 def _show_table(console: Console, table: tables.Table) -> None:
     drawn = RichTable(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in table.cells.columns:
-        words = table.cells[heading].astype(str).str.match(r"[^-\d]").any()
+        has_words = table.cells[heading].astype(str).str.match(r"[^-\d]").any()
         drawn.add_column(
-            Text(printable(heading)), justify="left" if words else "right", overflow="fold"
+            Text(printable(heading)), justify="left" if has_words else "right", overflow="fold"
         )
     for position, row in enumerate(table.cells.to_numpy(), start=1):
         drawn.add_row(*(Text(printable(cell)) for cell in row), end_section=position == table.rule)
@@ -52,43 +57,60 @@ def _show_table(console: Console, table: tables.Table) -> None:
 
 
 def _width(table: tables.Table) -> int:
+    """The characters across a table in which no cell is folded."""
     cells = table.cells.astype(str)
-    return sum(2 + max(map(len, [heading, *cells[heading]])) for heading in cells.columns) - 2
+    widths = [max(map(len, [heading, *cells[heading]])) for heading in cells.columns]
+    return sum(widths) + COLUMN_GAP * (len(widths) - 1)
 
 
 def of_dataset(comparison: Comparison) -> Iterator[Shown]:
+    """A dataset's scores and verdicts, and the views or kernels that the methods rely on."""
     info = comparison.info
     title = (
         f"{comparison.dataset}: {info.task}, {info.rows:,} rows, {len(info.kernels):,} kernels, "
         f"{info.loss} loss"
     )
-    target = info.target_type
-    usual = ("support_f1", *target.brief_scores_with_truth) if info.truth else target.brief_scores
-    scores = [m for m in dict.fromkeys([*comparison.judged_by, *usual]) if m in comparison.metrics]
-    table = tables.scores(comparison, [*scores, *COSTS])
+    yield replace(_brief_scores(comparison), caption=title)
+    yield from map(Line, findings.answers(comparison))
+    views = comparison_tables.views(comparison)
+    if views:
+        yield views
+    elif not info.truth:
+        leading = comparison.leading_kernels(MOST_COMPONENTS, comparison.penalties)
+        if leading:
+            yield Line(f"Largest components under the penalties: {', '.join(leading)}.")
+
+
+def _brief_scores(comparison: Comparison) -> tables.Table:
+    """The table of scores and costs, less its last scores until it fits."""
+    target = comparison.info.target_type
+    usual = target.brief_scores
+    if comparison.info.truth:
+        usual = ("support_f1", *target.brief_scores_with_truth)
+    wanted = dict.fromkeys([*comparison.judged_by, *usual])
+    scores = [metric for metric in wanted if metric in comparison.metrics]
+    table = comparison_tables.scores(comparison, [*scores, *COSTS])
     while _width(table) > COLUMNS and len(scores) > 1:
         scores.pop()
-        table = tables.scores(comparison, [*scores, *COSTS])
-    yield replace(table, caption=title)
-    yield from map(Line, findings.answers(comparison))
-    if views := tables.views(comparison):
-        yield views
-    elif not info.truth and (leading := comparison.leading_kernels(5, comparison.penalties)):
-        yield Line(f"Largest components under the penalties: {', '.join(leading)}.")
+        table = comparison_tables.scores(comparison, [*scores, *COSTS])
+    return table
 
 
 def legend(results: Results) -> Line:
-    both = len({method.role for method in results.methods.values()}) > 1
-    baselines = " Baselines are under the line." * both
+    """How to read the tables of scores."""
+    roles = {method.role for method in results.methods.values()}
+    baselines = " Baselines are under the line." if len(roles) > 1 else ""
     return Line(f"± and [,] are 95% intervals.{baselines} kept counts kernels.", "dim")
 
 
 def of_rates(rates: pd.DataFrame) -> Iterator[Shown]:
+    """A table of slopes for each dataset, axis and metric."""
     for _, group in rates.groupby(["dataset", "axis", "metric"], sort=False):
         yield curve_tables.slopes(group)
 
 
 def closing(results: Results) -> Iterator[Shown]:
+    """The notes and the problems with which every study ends."""
     yield from map(Line, findings.notes(results))
     for sentence in findings.problems(results):
         yield Line(sentence, "yellow" if results.sound else "red")

@@ -4,31 +4,38 @@ import re
 
 import pandas as pd
 
+LONGEST_PARAMETERS = 100  # characters of them in a file's name
+
 
 def printable(text: object) -> str:
-    """Without the control characters that steer a terminal or break a table."""
+    """The text without the control characters that steer a terminal or break a table."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(text))
 
 
 def markdown(text: object) -> str:
+    """The text with all that Markdown would read as markup escaped."""
     return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", printable(text))
 
 
 def plot_label(text: object, longest: int = 32) -> str:
-    """Cut in the middle, since long names often differ only at their ends."""
+    """The text for Matplotlib, cut in the middle: long names often differ only at their ends."""
     label = printable(text)
     if len(label) > longest:
-        label = label[: longest // 2] + "…" + label[-((longest - 1) // 2) :]
+        head = longest // 2
+        tail = longest - head - 1
+        label = label[:head] + "…" + label[-tail:]
     return label.replace("$", r"\$")
 
 
 def magnitude(value: float) -> str:
+    """A number to one digit, such as 3e-07."""
     return f"{value:.0e}" if value else "0"
 
 
 def spreadsheet(cell: object) -> object:
-    """A leading apostrophe stops a spreadsheet from running text as a formula. Numbers and
-    bare signs are none.
+    """The cell, with a leading apostrophe if a spreadsheet would run it as a formula.
+
+    Numbers and bare signs are no formulas.
     """
     if not isinstance(cell, str) or re.fullmatch(r"[+-]?[\d.]+(e[+-]?\d+)?|[-+/ ]+", cell):
         return cell
@@ -36,6 +43,7 @@ def spreadsheet(cell: object) -> object:
 
 
 def to_csv(table: pd.DataFrame) -> str:
+    """The table as CSV that is safe to open in a spreadsheet."""
     words = table.select_dtypes(exclude=["number", "bool"])
     safe = table.copy()
     for column in words:
@@ -44,11 +52,14 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 def slug(text: str, longest: int = 40) -> str:
-    """Safe in a file name, a metric key and a URL."""
+    """The text in a form that is safe in a file name, a metric key and a URL."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:longest] or "data"
 
 
 def file_stem(label: str) -> str:
     """A slug that keeps the parameters after a name, of which the swept ones come last."""
     name, _, parameters = label.partition(":")
-    return slug(name) + (f"-{slug(parameters, len(parameters))[-100:]}" if parameters else "")
+    if not parameters:
+        return slug(name)
+    ending = slug(parameters, longest=len(parameters))[-LONGEST_PARAMETERS:]
+    return f"{slug(name)}-{ending}"

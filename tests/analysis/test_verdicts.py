@@ -14,7 +14,7 @@ from mklbench.analysis.contest import Contest, Rules
 from mklbench.fitting.fitter import Fitter
 from mklbench.harness.measuring.scoring import pseudo_values
 from mklbench.output import terminal
-from mklbench.output.report import overview_views
+from mklbench.output.report import comparison_figures, overview_views
 
 X = np.random.default_rng(0).normal(size=(80, 3))
 Y = X[:, 0] + np.random.default_rng(1).normal(size=80)
@@ -63,13 +63,21 @@ def test_verdicts_are_on_the_first_and_follow_the_margin(tmp_path):
         found("c", margin={"rmes": 1})
 
 
-def test_a_leaders_missing_repeats_do_not_reorder_the_others(tmp_path):
-    rivals = {name: DummyRegressor() for name in "abc"}
-    results = stored(tmp_path, penalties=rivals, datasets=[mb.make_dataset(X, Y)], repeats=4)
-    errors = {"a": [1, 1, np.nan, np.nan], "b": [2, 2, 6, 6], "c": [3, 3, 3, 3]}
+def scored(folder, errors):
+    """A comparison of methods with these errors in each repeat, and none where that is NaN."""
+    rivals = {name: DummyRegressor() for name in errors}
+    repeats = len(errors["a"])
+    results = stored(folder, penalties=rivals, datasets=[mb.make_dataset(X, Y)], repeats=repeats)
     rows = results.comparison
     rows["rmse"] = [errors[name][repeat] for name, repeat in zip(rows["penalty"], rows["repeat"])]
     rows.loc[rows["rmse"].isna(), "status"] = "unconverged"
+    (comparison,) = comparisons(results)
+    return comparison
+
+
+def test_a_leaders_missing_repeats_do_not_reorder_the_others(tmp_path):
+    errors = {"a": [1, 1, np.nan, np.nan], "b": [2, 2, 6, 6], "c": [3, 3, 3, 3]}
+    results = scored(tmp_path, errors).results
     found = overview.placings(comparisons(results))
     assert found["penalty"].tolist() == ["a", "c", "b"]
     assert overview_views.table(results, found).cells.iloc[:, -1].tolist() == [
@@ -188,3 +196,32 @@ def test_noise_has_no_winner_and_scores_at_chance(tmp_path):
     winners, accuracies = np.transpose(found)
     assert winners.mean() <= 0.05
     assert accuracies.reshape(3, 7).mean(axis=1) == pytest.approx([0.5] * 3, abs=0.08)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_sentence_table_and_figure_have_one_leader_when_means_tie(tmp_path, order):
+    """The means of a and b are equal but for rounding, which favours each in turn."""
+    a, b = [[0.1, 0.2, 0.4], [0.4, 0.1, 0.2]][::order]
+    assert np.mean(np.subtract(a, b)) != 0
+    comparison = scored(tmp_path, {"a": a, "b": b, "c": [0.3, 0.3, 0.6]})
+    standing = comparison.standing("rmse")
+    assert (standing.leader, standing.leaders) == ("a", ["a", "b"])
+    assert "a (0.233) shares the lead" in next(findings.answers(comparison))
+    places = overview.places(comparison, "rmse")
+    assert places["rank"].to_dict() == {"a": 1.5, "b": 1.5, "c": 3}
+    assert places["mark"].tolist() == ["best", "best", "tied"]
+
+    picture = comparison_figures.accuracy(comparison)
+    assert "paired differences from a," in picture.caption
+    drawn = [ends[:, 0] for ends in picture.figure.axes[1].collections[0].get_segments()]
+    from_a = [comparison.contests["rmse"].pair(label, "a") for label in "bc"]
+    assert np.allclose(drawn, [(0, 0), *((pair.low, pair.high) for pair in from_a)])
+
+
+def test_the_leader_ranks_first_though_it_lacks_repeats(tmp_path):
+    """a beats both on the repeats that it has, while b gains more over c on its own repeats."""
+    errors = {"a": [1, 1, np.nan, np.nan], "b": [2, 2, 1, np.nan], "c": [3, 3, 9, 9]}
+    comparison = scored(tmp_path, errors)
+    assert comparison.standing("rmse").leader == "a"
+    places = overview.places(comparison, "rmse")
+    assert list(places["rank"].items()) == [("a", 1), ("b", 2), ("c", 3)]

@@ -89,7 +89,7 @@ def page(browser):
 
 def panel(frame, title):
     """Its values by row."""
-    found = frame.locator(".sheet:not([hidden]) .panel", has_text=title).first
+    found = frame.locator(".tab:not([hidden]) .panel", has_text=title).first
     found.wait_for()
     return dict(
         found.evaluate(

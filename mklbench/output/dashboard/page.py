@@ -1,4 +1,4 @@
-"""The dashboard's page: for each dataset a sheet, whose rows run through a line of panels."""
+"""The dashboard's page: a tab for each dataset, whose rows run through a line of panels."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,76 +8,106 @@ import jinja2
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from mklbench.core.arrays import Array
+
 Shape = Literal["dot", "bar", "curve"]
-Standing = Literal["best", "tied", "behind", ""]
+Emphasis = Literal["best", "tied", "behind", ""]  # a star, a filled dot, an open dot, or plain
+
+LEAST_ON_LOG_SCALE = 1e-16
+FEWEST_FOR_OUTLIERS = 5  # dots
+FENCE = 4  # usual spreads from the median, beyond which a dot is left off the scale
+PADDING = 0.04  # at each end of a scale, as a share of the range of its values
+INNER_ENDS = (0.037, 0.963)  # where that range then lies, as shares of the scale
 
 
 @dataclass(frozen=True)
 class Mark:
+    """What a panel shows of one method in one study."""
+
     value: float
     text: str
     low: float = np.nan
     high: float = np.nan
-    standing: Standing = ""
+    emphasis: Emphasis = ""
     claim: float = np.nan  # a tick of its own, such as a theorem's slope
     curve: tuple[tuple[float, float], ...] = ()  # x on the panel's scale; y from 0 (low) to 1
     hint: str = ""  # under the pointer
 
 
+Marks = dict[tuple[str, int], Mark]  # by the name of the row, and the number of the study
+
+
 @dataclass(frozen=True, eq=False)
 class Panel:
+    """A column of a tab, with one quantity for all rows on one horizontal scale."""
+
     title: str
     subtitle: str
     shape: Shape
-    marks: dict[tuple[str, int], Mark]  # by row and study
+    marks: Marks
     log: bool = False
     reference: float = np.nan  # a line through all rows
     minor: bool = False  # it is narrower, and where room is short shows only its numbers
 
-    def _scaled(self, values: object) -> np.ndarray:
+    def _scaled(self, values: object) -> Array:
         numbers = np.asarray(values, float)
-        return np.log10(np.maximum(numbers, 1e-16)) if self.log else numbers
+        return np.log10(np.maximum(numbers, LEAST_ON_LOG_SCALE)) if self.log else numbers
+
+    def _covered(self) -> Array:
+        """The marks' scaled values that the scale must take in."""
+        marks = list(self.marks.values())
+        if self.shape == "curve":
+            return self._scaled([x for mark in marks for x, _ in mark.curve] or [1])
+        values = self._scaled([(mark.value, mark.low, mark.high, mark.claim) for mark in marks])
+        if self.shape == "dot" and len(marks) >= FEWEST_FOR_OUTLIERS and not self.log:
+            return _without_outliers(values)
+        return values
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
-        """A dot that is far from all others is left off the scale, lest it flatten them."""
-        marks = list(self.marks.values())
-        if self.shape == "curve":
-            shown = self._scaled([x for mark in marks for x, _ in mark.curve] or [1])
-        else:
-            shown = self._scaled([(m.value, m.low, m.high, m.claim) for m in marks])
-            if self.shape == "dot" and len(marks) > 4 and not self.log:
-                low, middle, high = np.percentile(shown[:, 0], [25, 50, 75])
-                usual = max(high - low, np.median(np.nan_to_num(shown[:, 2] - shown[:, 1])))
-                shown = shown[np.abs(shown[:, 0] - middle) <= (4 * usual or np.inf)]
-        shown = np.append(
-            shown, [self._scaled(self.reference), 0 if self.shape == "bar" else np.nan]
-        )
-        low, high = shown[np.isfinite(shown)].min(), shown[np.isfinite(shown)].max()
-        pad = 0.04 * (high - low) or 0.05 * abs(high) or 1
-        return (0 if self.shape == "bar" else low - pad), high + pad
+        """The ends of the scale, in scaled values. Bars start at 0."""
+        values = np.append(self._covered(), self._scaled(self.reference))
+        if self.shape == "bar":
+            values = np.append(values, 0)
+        values = values[np.isfinite(values)]
+        low, high = values.min(), values.max()
+        # A single value has no range, and 0 has no size either.
+        padding = PADDING * (high - low) or 0.05 * abs(high) or 1
+        start = 0 if self.shape == "bar" else low - padding
+        return start, high + padding
 
     def place(self, value: float) -> float:
-        """In percent of the panel's width. It may lie outside."""
+        """Where a value lies, in percent of the panel's width. That may be outside it."""
         low, high = self._ends
         return round(float(100 * (self._scaled(value) - low) / (high - low)), 1)
 
     @property
     def ticks(self) -> dict[str, float]:
+        """The place of each tick, by its text."""
         low, high = self._ends
-        steps = MaxNLocator(3, steps=[1, 2, 5, 10], integer=self.log, min_n_ticks=2)
-        values = [v for v in steps.tick_values(low, high) if low <= v <= high]
+        locator = MaxNLocator(3, steps=[1, 2, 5, 10], integer=self.log, min_n_ticks=2)
+        values = [value for value in locator.tick_values(low, high) if low <= value <= high]
         if self.log:
-            whole = [10.0**v for v in values if v == round(v)]
-            ends = [
-                float(f"{10**end:.2g}") for end in np.interp([0.037, 0.963], [0, 1], self._ends)
-            ]
-            values = whole if len(whole) > 1 else ends
-        return {f"{round(v, 20) + 0.0:.4g}": self.place(v) for v in values}
+            values = [10.0**value for value in values if value == round(value)]
+            if len(values) < 2:  # too few powers of ten, so the ends of the range stand in
+                ends = np.interp(INNER_ENDS, [0, 1], self._ends)
+                values = [float(f"{10**end:.2g}") for end in ends]
+        # Rounding and adding 0.0 make a plain 0 of one that is not quite, or is negative.
+        return {f"{round(value, 20) + 0.0:.4g}": self.place(value) for value in values}
+
+
+def _without_outliers(dots: Array) -> Array:
+    """Rows of (value, low, high, ...), less those so far out that they would flatten the rest."""
+    values, lows, highs = dots.T[:3]
+    first_quartile, median, third_quartile = np.percentile(values, [25, 50, 75])
+    usual_spread = max(third_quartile - first_quartile, np.median(np.nan_to_num(highs - lows)))
+    return np.asarray(dots[np.abs(values - median) <= (FENCE * usual_spread or np.inf)])
 
 
 @dataclass(frozen=True)
-class Row:
+class RowHeader:
+    """The method or block that a row of a tab is about."""
+
     name: str
     colour: str
     apart: bool = False  # under the line
@@ -85,10 +115,12 @@ class Row:
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class Tab:
+    """One screen of the dashboard, on one dataset."""
+
     title: str
     about: str
-    rows: list[Row]
+    rows: list[RowHeader]
     panels: list[Panel]
     key: str  # how to read it
     sentences: list[str] = field(default_factory=list)
@@ -97,16 +129,16 @@ class Sheet:
 
 
 def page(
-    studies: list[str], sheets: list[Sheet], links: dict[str, dict[str, str]], notes: list[str]
+    studies: list[str], tabs: list[Tab], links: dict[str, dict[str, str]], notes: list[str]
 ) -> str:
-    """`links` has titles and addresses by dataset, and under "" those of every sheet."""
-    pages = jinja2.Environment(
+    """The page's HTML. `links` has titles and addresses by dataset, and under "" those of all."""
+    templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mklbench.output.dashboard", "."),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.tests["known"] = lambda number: np.isfinite(number)
-    return pages.get_template("page.html.jinja").render(
-        studies=studies, sheets=sheets, links=links, notes=notes
+    templates.tests["known"] = lambda number: np.isfinite(number)
+    return templates.get_template("page.html.jinja").render(
+        studies=studies, tabs=tabs, links=links, notes=notes
     )

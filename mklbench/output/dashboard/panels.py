@@ -10,24 +10,29 @@ from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.contest import Pair
 from mklbench.analysis.overview import places
 from mklbench.analysis.results import converged
-from mklbench.output.dashboard.page import Mark, Panel, Standing
+from mklbench.output.dashboard.page import Emphasis, Mark, Marks, Panel
 from mklbench.output.tables import estimate
 from mklbench.output.text import magnitude
-from mklbench.records.columns import QUANTITIES
+from mklbench.records.columns import QUANTITIES, Quantity
 
-Studies = Mapping[int, Comparison]
+Studies = Mapping[int, Comparison]  # on one dataset, by the number of the study
 DIGITS = 12  # of the gap that a curve shows
 SIGNS = {"ahead": "▲", "behind": "▼", "equivalent": "=", "undecided": "?"}
 
 
 def _having(studies: Studies, metric: str) -> Iterator[tuple[int, Comparison, str]]:
+    """Each method that has the metric, after its study's number and comparison."""
     for study, comparison in studies.items():
         if metric in comparison.metrics:
             yield from ((study, comparison, label) for label in comparison.having(metric))
 
 
+def _quantity(studies: Studies, metric: str) -> Quantity:
+    return next(iter(studies.values())).results.quantities[metric]
+
+
 def _title(studies: Studies, metric: str) -> str:
-    title = next(iter(studies.values())).results.quantities[metric].title
+    title = _quantity(studies, metric).title
     return title[0].upper() + title[1:]
 
 
@@ -36,78 +41,97 @@ def _interval(low: float, high: float, size: float) -> str:
     return f"95% interval: {ends}" if np.isfinite(high - low) else "No interval"
 
 
-def _standings(comparison: Comparison, metric: str) -> dict[str, Standing]:
-    """As in the report."""
-    marks = places(comparison, metric)["mark"] if metric in comparison.contests else {}
-    return {label: mark or "behind" for label, mark in marks.items()}
+def _emphases(comparison: Comparison, metric: str) -> dict[str, Emphasis]:
+    """Each method's emphasis, from its mark in the report's tables."""
+    if metric not in comparison.contests:
+        return {}
+    return {label: mark or "behind" for label, mark in places(comparison, metric)["mark"].items()}
 
 
 def score(studies: Studies, metric: str, judged: bool) -> Panel:
-    marks, entries = {}, list(_having(studies, metric))
-    standings = _standings(studies[0], metric) if judged and entries else {}
-    means = [each.summary.loc[(metric, label), "mean"] for _, each, label in entries]
+    """Each method's mean with its interval. If `judged`, the dots show the verdicts."""
+    methods = list(_having(studies, metric))
+    emphases = _emphases(studies[0], metric) if judged and methods else {}
+    means = [comparison.mean(metric, label) for _, comparison, label in methods]
     size = float(np.median(means or [1]))
-    for (study, comparison, label), mean in zip(entries, means):
+    marks = {}
+    for (study, comparison, label), mean in zip(methods, means):
         low, high = comparison.interval(metric, label)
-        text, hint = estimate(mean, size=size), _interval(low, high, size)
-        marks[label, study] = Mark(mean, text, low, high, standings.get(label, ""), hint=hint)
-    better = next(iter(studies.values())).results.quantities[metric].better
+        marks[label, study] = Mark(
+            mean,
+            estimate(mean, size=size),
+            low,
+            high,
+            emphasis=emphases.get(label, ""),
+            hint=_interval(low, high, size),
+        )
     title, _, qualifier = _title(studies, metric).partition(" with ")
-    return Panel(title, f"with {qualifier}" if qualifier else f"{better} is better", "dot", marks)
+    better = _quantity(studies, metric).better
+    subtitle = f"with {qualifier}" if qualifier else f"{better} is better"
+    return Panel(title, subtitle, "dot", marks)
 
 
 def differences(subtitle: str, pairs: Mapping[tuple[str, int], Pair], size: float) -> Panel:
-    """With as many places as scores of that size have."""
-    marks = {
-        at: Mark(
+    """Paired differences, written with as many decimals as scores of that size have."""
+
+    def mark(pair: Pair) -> Mark:
+        plus = "+" if pair.difference > 0 else ""
+        clear = pair.verdict in ("ahead", "behind")
+        return Mark(
             pair.difference,
-            f"{'+' * bool(pair.difference > 0)}{estimate(pair.difference, size=size)} "
-            + SIGNS[pair.verdict],
+            f"{plus}{estimate(pair.difference, size=size)} {SIGNS[pair.verdict]}",
             pair.low,
             pair.high,
-            "tied" if pair.verdict in ("ahead", "behind") else "behind",
+            emphasis="tied" if clear else "behind",  # a filled dot, or an open one
             hint=f"{pair.verdict.capitalize()}. {_interval(pair.low, pair.high, size)}",
         )
-        for at, pair in pairs.items()
-        if np.isfinite(pair.difference)
-    }
+
+    marks = {at: mark(pair) for at, pair in pairs.items() if np.isfinite(pair.difference)}
     return Panel("Difference", subtitle, "dot", marks, reference=0)
 
 
-def _means(studies: Studies, metric: str, form: str) -> dict[tuple[str, int], Mark]:
-    return {
-        (label, study): Mark(mean := each.summary.loc[(metric, label), "mean"], f"{mean:{form}}")
-        for study, each, label in _having(studies, metric)
-    }
+def _means(studies: Studies, metric: str, form: str) -> Marks:
+    """Marks of the bare means, written in this format."""
+    marks = {}
+    for study, comparison, label in _having(studies, metric):
+        mean = comparison.mean(metric, label)
+        marks[label, study] = Mark(mean, f"{mean:{form}}")
+    return marks
 
 
 def kept(studies: Studies) -> Panel:
+    """The kernels that each method keeps, beside the true number if the studies agree in it."""
     sizes = {(len(each.info.truth), len(each.info.kernels)) for each in studies.values()}
     true, count = sizes.pop() if len(sizes) == 1 else (0, 0)
-    words = f"of {count:,}" * bool(count) + f"; {true:,} true" * bool(true)
+    subtitle = f"of {count:,}" if count else ""
+    if true:
+        subtitle += f"; {true:,} true"
     marks = _means(studies, "n_selected", ".1f")
-    return Panel("Kernels kept", words, "bar", marks, reference=true or np.nan, minor=True)
+    return Panel("Kernels kept", subtitle, "bar", marks, reference=true or np.nan, minor=True)
 
 
 def seconds(studies: Studies) -> Panel:
+    """The mean time of a fit."""
     return Panel("Seconds", "with tuning", "bar", _means(studies, "seconds", ".2f"), minor=True)
 
 
 def convergence(studies: Studies) -> Panel:
-    """The first repeat's gaps, where they were kept, and the mean number of iterations."""
+    """The mean number of iterations, and the first repeat's gap at each if that was kept."""
     marks = _means(studies, "iterations", ".0f")
-    if not all(each.totals for each in studies.values()):
+    if not all(comparison.totals for comparison in studies.values()):
         return Panel("Convergence", "iterations", "bar", marks)
+    hint = f"The first repeat's gap, from 1 down to 1e-{DIGITS}"
     for (label, study), mark in marks.items():
-        trace = np.array(studies[study].totals[label].first.trace, float).reshape(-1, 3)
-        gaps = np.clip(np.nan_to_num(trace[:, 2], nan=1), 10.0**-DIGITS, 1)
-        points = zip(np.maximum(trace[:, 0], 1), 1 + np.log10(gaps) / DIGITS)
-        hint = f"The first repeat's gap, from 1 down to 1e-{DIGITS}"
+        trace = studies[study].totals[label].first.trace
+        iterations, _, gaps = np.array(trace, float).reshape(-1, 3).T
+        gaps = np.clip(np.nan_to_num(gaps, nan=1), 10.0**-DIGITS, 1)
+        points = zip(np.maximum(iterations, 1), 1 + np.log10(gaps) / DIGITS)
         marks[label, study] = Mark(mark.value, mark.text, curve=tuple(points), hint=hint)
     return Panel("Convergence", "iterations; gap at each", "curve", marks, log=True)
 
 
 def worst_gap(studies: Studies) -> Panel:
+    """Each method's largest duality gap over the repeats."""
     marks = {}
     for study, comparison, label in _having(studies, "gap"):
         gap = comparison.rows.loc[comparison.rows["penalty"] == label, "gap"].max()
@@ -116,12 +140,13 @@ def worst_gap(studies: Studies) -> Panel:
 
 
 def _points(comparison: Comparison) -> pd.DataFrame:
+    """The converged points of the dataset's learning curves."""
     rows = converged(comparison.results.curves)
     return rows[rows["dataset"] == comparison.dataset]
 
 
 def slope(comparison: Comparison, rates: pd.DataFrame, metric: str) -> Panel:
-    """Under each method's own rule for lam."""
+    """The slope of each method's learning curve under its own rule for lam, beside its claim."""
     own = rates[rates["dataset"].eq(comparison.dataset) & rates["metric"].eq(metric)]
     marks = {
         (rate.penalty, 0): Mark(
@@ -134,33 +159,55 @@ def slope(comparison: Comparison, rates: pd.DataFrame, metric: str) -> Panel:
         )
         for rate in own.drop_duplicates("penalty").dropna(subset="slope").itertuples()
     }
-    claims = any(np.isfinite(mark.claim) for mark in marks.values())
-    words = QUANTITIES[metric].title + "; | is theory" * claims
-    return Panel("Slope in n", words, "dot", marks, minor=bool(comparison.totals))
+    subtitle = QUANTITIES[metric].title
+    if any(np.isfinite(mark.claim) for mark in marks.values()):
+        subtitle += "; | is theory"
+    return Panel("Slope in n", subtitle, "dot", marks, minor=bool(comparison.totals))
 
 
 def by_size(studies: Studies, metric: str, log: bool) -> Panel:
-    """Each method's mean along its learning curve, all on one vertical scale."""
-    means = {
-        (label, study): found.where(found > 0).dropna() if log else found.dropna()
-        for study, comparison in studies.items()
-        if metric in comparison.metrics
-        for label, rows in _points(comparison).groupby("penalty")
-        for found in [rows.groupby("n_train")[metric].mean()]
-    }
-    heights = {at: np.log(each) if log else each for at, each in means.items() if len(each) > 1}
-    marks, every = {}, np.concatenate([[], *heights.values()])
-    for at, height in heights.items():
-        share = (height - every.min()) / (np.ptp(every) or 1) if log else height
-        marks[at] = Mark(
-            means[at].iloc[-1],
+    """Each method's mean along its learning curve, all on one vertical scale.
+
+    That is a log scale over their whole range, or else a plain one from 0 to 1.
+    """
+    means = _mean_curves(studies, metric, positive=log)
+    heights = _log_heights(means) if log else means
+    marks = {
+        at: Mark(
+            curve.iloc[-1],
             "",
-            curve=tuple(share.items()),
-            hint=", ".join(f"{mean:.3g} at {n:g}" for n, mean in means[at].items()),
+            curve=tuple(heights[at].items()),
+            hint=", ".join(f"{mean:.3g} at {n:g}" for n, mean in curve.items()),
         )
+        for at, curve in means.items()
+    }
+    title = f"{_title(studies, metric)} by n"
     scale = "log scale" if log else "0 to 1"
-    return Panel(f"{_title(studies, metric)} by n", f"{scale}; training rows", "curve", marks, True)
+    return Panel(title, f"{scale}; training rows", "curve", marks, log=True)
+
+
+def _mean_curves(studies: Studies, metric: str, positive: bool) -> dict[tuple[str, int], pd.Series]:
+    """The means by size, of each method and study that has two or more."""
+    found = {}
+    for study, comparison in studies.items():
+        if metric not in comparison.metrics:
+            continue
+        for label, points in _points(comparison).groupby("penalty"):
+            means = points.groupby("n_train")[metric].mean().dropna()
+            if positive:
+                means = means[means > 0]
+            if len(means) > 1:
+                found[label, study] = means
+    return found
+
+
+def _log_heights(means: dict[tuple[str, int], pd.Series]) -> dict[tuple[str, int], pd.Series]:
+    """The curves on one log scale, on which the least of all means is 0 and the greatest 1."""
+    logs = {at: np.log(curve) for at, curve in means.items()}
+    every = np.concatenate([[], *logs.values()])
+    return {at: (curve - every.min()) / (np.ptp(every) or 1) for at, curve in logs.items()}
 
 
 def curve_error(studies: Studies) -> str:
+    """The error in which these studies' learning curves are shown."""
     return curves.error_metrics(pd.concat(map(_points, studies.values())))[0]

@@ -15,67 +15,117 @@ from mklbench.output.style import Picture
 from mklbench.output.text import file_stem, plot_label
 
 BOUND = {"color": "#555555", "linestyle": ":"}
+WIDEST_BAND = 3  # the log of the factor by which a band may pass its curve
+HEADROOM = 1.5  # the factor by which an axis passes the means
+DARK = 0.65  # a share whose cell is too dark for black text
 
 
 def error_curve(axes: Axes, curve: pd.DataFrame, x: str, metric: str, **line: Any) -> bool:
-    """The mean error on log axes, with its 95% band. Returns whether a bound is drawn too."""
-    at, values = curve[x].to_numpy(float), curve[metric].to_numpy(float)
+    """Draw a mean error on log axes, with its 95% band and any bound that is claimed for it.
+
+    Parameters
+    ----------
+    axes : Axes
+        Where to draw.
+    curve : DataFrame
+        Rows of `by_rule`, of one method under one rule for lam.
+    x : str
+        The column that the curve runs along, such as "n_train".
+    metric : str
+        The column of the error. Only "excess_risk" has a bound, which is drawn dotted from the
+        curve's first point.
+    **line
+        Passed to `Axes.plot`. It must have `color`.
+
+    Returns
+    -------
+    bool
+        Whether a bound was drawn.
+    """
+    at = curve[x].to_numpy(float)
+    values = curve[metric].to_numpy(float)
     points = np.unique(at)
     errors = [values[(at == point) & ~np.isnan(values)] for point in points]
-    means = np.array([each.mean() if each.sum() > 0 else np.nan for each in errors])
-    # Symmetric on the log axis, where a band must stay above 0.
-    factor = np.exp(np.minimum([statistics.half_width(each, 0) for each in errors] / means, 3))
+    means = np.array([repeats.mean() if repeats.sum() > 0 else np.nan for repeats in errors])
+    half_widths = np.array([statistics.half_width(repeats, overlap=0) for repeats in errors])
+    # The band is symmetric on the log axis, where it must stay above 0.
+    factor = np.exp(np.minimum(half_widths / means, WIDEST_BAND))
     if (axes.get_xscale(), axes.get_yscale()) != ("log", "log"):  # y may be shared
         axes.set(xscale="log", yscale="log")
     axes.plot(points, means, **line)
     axes.fill_between(
         points, means / factor, means * factor, color=line["color"], alpha=0.15, linewidth=0
     )
-    claimed = metric == curves.CLAIMED and not max(curve["outside"])
-    claimed = claimed and (bound := curves.bound(curve, x)).notna().all()
-    if claimed:
+    bound = _claimed_bound(curve, x, metric)
+    if bound is not None:
         axes.plot(bound * means[0] / bound.iloc[0], ":", color=line["color"])
     style.plain_log_axis(axes.xaxis)
     style.plain_log_axis(axes.yaxis)
-    return bool(claimed)
+    return bound is not None
+
+
+def _claimed_bound(curve: pd.DataFrame, x: str, metric: str) -> pd.Series | None:
+    """The bound on this error, if one is claimed at every point and its theorem applies."""
+    if metric != curves.CLAIMED or any(curve["outside"]):
+        return None
+    bound = curves.bound(curve, x)
+    return bound if bound.notna().all() else None
 
 
 def learning_curves(results: Results, dataset: str) -> Picture | None:
+    """A panel for each error with every method's curve, and one with lam tuned if that was run."""
     rows = curves.by_rule(results).query("dataset == @dataset")
     if rows["n_train"].nunique() < 2:
         return None
-    own = rows.drop_duplicates(["penalty", "repeat", "n_train"])
+    own = rows.drop_duplicates(["penalty", "repeat", "n_train"])  # under each method's own rule
+    tuned = rows.drop(own.index)
+    # For each panel: its error, its points, and the quantity that gives its title.
     shown = [(metric, own, metric) for metric in curves.error_metrics(own)]
-    if len(tuned := rows.drop(own.index)):
+    if len(tuned):
         shown.insert(1, (curves.CLAIMED, tuned, "tuned_excess_risk"))
-    styles, bounded = style.line_styles(results.methods), False
-    figure, grid = style.panels(len(shown), 2, 2.1, style.COLUMN)
+    figure, grid = style.panels(len(shown), columns=2, height=2.1, width=style.COLUMN)
     if len(tuned):
         grid[1].sharey(grid[0])
-    for axes, (metric, points, title) in zip(grid, shown):
+
+    styles = style.line_styles(results.methods)
+    bounded = False
+    for axes, (metric, points, quantity) in zip(grid, shown):
         axes.set_xlabel("training rows")
-        axes.set_title(results.quantities[title].title, fontsize=style.TEXT)
+        axes.set_title(results.quantities[quantity].title, fontsize=style.TEXT)
         for label, curve in points.dropna(subset=metric).groupby("penalty", sort=False):
             bounded |= error_curve(axes, curve, "n_train", metric, **styles[label])
-        # A band from few repeats can be very wide, and would flatten the curves.
-        scale = rows if metric == curves.CLAIMED else points  # on schedule and tuned share one
-        means = scale.groupby(["penalty", "lam_rule", "n_train"])[metric].mean()
-        means = means.where(means > 0)
-        if means.notna().any():
-            axes.set_ylim(means.min() / 1.5, means.max() * 1.5)
-            style.plain_log_axis(axes.yaxis)
+        on_scale = rows if metric == curves.CLAIMED else points  # on schedule and tuned share one
+        _limit_to_means(axes, on_scale, metric)
+
+    lines = {name: styles[label] for label, name in _names_with_rules(own, tuned).items()}
+    caption = f"Learning curves on {dataset}: means over repeats, with 95% bands."
+    if bounded:
+        lines["claimed bound"] = BOUND
+        caption += " Each bound starts at its curve."
+    style.legend(figure, lines)
+    return Picture("learning", caption, figure)
+
+
+def _limit_to_means(axes: Axes, points: pd.DataFrame, metric: str) -> None:
+    """Scale y by the means alone, since a wide band from few repeats would flatten the curves."""
+    means = points.groupby(["penalty", "lam_rule", "n_train"])[metric].mean()
+    means = means[means > 0]
+    if len(means):
+        axes.set_ylim(means.min() / HEADROOM, means.max() * HEADROOM)
+        style.plain_log_axis(axes.yaxis)
+
+
+def _names_with_rules(own: pd.DataFrame, tuned: pd.DataFrame) -> dict[str, str]:
+    """Each method's name in the legend, with its rules for lam."""
     rules = own.groupby("penalty", sort=False)["lam_rule"].first()
     rules[rules.index.isin(tuned["penalty"])] += "/tuned"
-    lines = {f"{label} ({rule})" if rule else label: styles[label] for label, rule in rules.items()}
-    style.legend(figure, lines | ({"claimed bound": BOUND} if bounded else {}))
-    caption = f"Learning curves on {dataset}: means over repeats, with 95% bands."
-    return Picture("learning", caption + " Each bound starts at its curve." * bounded, figure)
+    return {label: f"{label} ({rule})" if rule else label for label, rule in rules.items()}
 
 
 def phase_diagrams(results: Results) -> Iterator[Picture]:
-    """One for each dataset and swept parameter, averaged over the other swept parameters."""
+    """A map of support F1 for each design and swept parameter, averaged over any others."""
+    parameters = curves.swept(results)
     for family, cells in curves.recovery(results).groupby("family", sort=False):
-        parameters = curves.swept(results)
         for parameter in parameters or ["family"]:
             others = [other for other in parameters if other != parameter]
             averaged = f", averaged over {' and '.join(others)}" if others else ""
@@ -83,16 +133,19 @@ def phase_diagrams(results: Results) -> Iterator[Picture]:
                 f"Support F1 on {family}{averaged}. Where the tuned lam falls short of the best "
                 "on the path, tuning for prediction has kept false kernels."
             )
-            yield Picture(
-                f"recovery-{file_stem(family)}-{parameter}", caption, _phases(cells, parameter)
-            )
+            name = f"recovery-{file_stem(family)}-{parameter}"
+            yield Picture(name, caption, _phases(cells, parameter))
 
 
 def _phases(cells: pd.DataFrame, parameter: str) -> Figure:
-    """A panel for each choice of lam, with a band of rows for each method, the best first."""
+    """A panel for each choice of lam, with a band of rows for each method, the best first.
+
+    A band has a row for each value of the parameter. That is "family" if nothing is swept.
+    """
     labels = cells.groupby("penalty")["support_f1"].mean().sort_values(ascending=False).index
     choices = {key: name for key, name in curves.LAM_CHOICES.items() if cells[key].notna().any()}
-    values, sizes = sorted(set(cells[parameter])), sorted(set(cells["n_train"]))
+    values = sorted(set(cells[parameter]))
+    sizes = sorted(set(cells["n_train"]))
     rows = pd.MultiIndex.from_product([labels, values])
     width = max(style.COLUMN, 1.3 + 0.24 * len(sizes) * len(choices))
     figure, grid = style.panels(len(choices), len(choices), 0.4 + 0.17 * len(rows), width)
@@ -100,23 +153,26 @@ def _phases(cells: pd.DataFrame, parameter: str) -> Figure:
         means = cells.groupby(["penalty", parameter, "n_train"])[choice].mean().unstack()
         table = means.reindex(index=rows, columns=sizes).to_numpy(float)
         style.heat_map(axes, table)
-        style.write_cells(axes, table, _share, on_dark=table > 0.65)
+        style.write_cells(axes, table, _share, on_dark=table > DARK)
         axes.hlines(range(0, len(rows), len(values)), 0, len(sizes), color="white", linewidth=3)
         style.slanted_names(axes, [f"{n:g}" for n in sizes], 60)
         axes.set_yticks([])
         axes.set_title(title, fontsize=style.TEXT)
-    swept = parameter != "family"
-    names = [
-        f"{plot_label(label, 18)}, at " * (value == values[0]) + f"{value:g}"
-        if swept
-        else plot_label(label, 18)
-        for label, value in rows
-    ]
+
+    if parameter == "family":
+        names = [plot_label(label, 18) for label in labels]
+        axes_title = "training rows"
+    else:  # a method is named at the top of its band
+        names = [
+            f"{plot_label(label, 18)}, at {value:g}" if value == values[0] else f"{value:g}"
+            for label, value in rows
+        ]
+        axes_title = f"training rows (across) and {plot_label(parameter)} (down)"
     grid[0].set_yticks(np.arange(len(rows)) + 0.5, names)
-    across = f"training rows (across) and {plot_label(parameter)} (down)"
-    figure.supxlabel(across if swept else "training rows", fontsize=style.TEXT + 1)
+    figure.supxlabel(axes_title, fontsize=style.TEXT + 1)
     return figure
 
 
 def _share(value: float) -> str:
+    """A share in at most three characters: ".25", or "1"."""
     return f"{value:.2f}".removeprefix("0").replace("1.00", "1")

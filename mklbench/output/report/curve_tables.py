@@ -1,4 +1,4 @@
-"""Tables of learning rates and of recovery."""
+"""Tables of learning rates and of recovery. `found` is rows of `curves.rates`, on one dataset."""
 
 import numpy as np
 import pandas as pd
@@ -8,39 +8,43 @@ from mklbench.analysis.results import Results
 from mklbench.output.tables import Table
 
 
-def _two(value: float) -> str:
+def _two_decimals(value: float) -> str:
     return "" if np.isnan(value) else f"{value:.2f}"
 
 
+def _interval(low: float, high: float) -> str:
+    return "" if np.isnan(low) else f"{_two_decimals(low)} to {_two_decimals(high)}"
+
+
 def rates(found: pd.DataFrame) -> Table:
-    """Of one dataset. For each metric and rule, the lowest error comes first."""
+    """Every curve's level and slope. For each metric, axis and rule, the lowest error is first."""
     groups = found.groupby(["metric", "axis", "lam_rule"], sort=False).ngroup()
     found = found.iloc[np.lexsort((found["level"], groups))]
-    cells = found[["penalty", "metric", "axis"]].assign(
-        metric=found["metric"].str.replace("_", " "),
-        lam=found["lam_rule"],
-        constant=["" if np.isnan(c) else f"{c:g}" for c in found["constant"]],
-        level=found["level"].map("{:#.3g}".format),
-        slope=found["slope"].map(_two),
-        **{
-            "95%": [
-                f"{_two(a)} to {_two(b)}" if _two(a) else ""
-                for a, b in found[["slope_low", "slope_high"]].to_numpy()
-            ]
-        },
-        theory=found["theory"].map(_two),
-        verdict=found["verdict"],
+    cells = pd.DataFrame(
+        {
+            "penalty": found["penalty"],
+            "metric": found["metric"].str.replace("_", " "),
+            "axis": found["axis"],
+            "lam": found["lam_rule"],
+            "constant": ["" if np.isnan(value) else f"{value:g}" for value in found["constant"]],
+            "level": found["level"].map("{:#.3g}".format),
+            "slope": found["slope"].map(_two_decimals),
+            "95%": list(map(_interval, found["slope_low"], found["slope_high"])),
+            "theory": found["theory"].map(_two_decimals),
+            "verdict": found["verdict"],
+        }
     )
     caption = (
         "Every error at the last point, and its log-log slope beside that of the claimed bound"
     )
     if found["axis"].nunique() == 1:
-        cells, caption = cells.drop(columns="axis"), f"{caption}, in {found['axis'].iloc[0]}"
+        cells = cells.drop(columns="axis")
+        caption += f", in {found['axis'].iloc[0]}"
     return Table("rates", caption, cells, found, keys=2)
 
 
 def slopes(found: pd.DataFrame) -> Table:
-    """The same in brief, for one dataset, axis and metric."""
+    """A narrower table of rates, for rows that have one axis and one metric."""
     dataset, axis, metric = found[["dataset", "axis", "metric"]].iloc[0]
     whole = rates(found)
     cells = whole.cells.drop(columns=["metric", "constant"])
@@ -50,31 +54,33 @@ def slopes(found: pd.DataFrame) -> Table:
 
 
 def assumptions(found: pd.DataFrame) -> Table | None:
-    columns = ["tau", "incoherence", "coherence"]
-    numbers = (
-        found[found["axis"] == "n"].groupby("dataset", sort=False)[columns].mean().dropna(how="all")
-    )
+    """How far the kernels meet what the theorems assume. None if that was not measured."""
+    in_n = found[found["axis"] == "n"]
+    means = in_n.groupby("dataset", sort=False)[["tau", "incoherence", "coherence"]].mean()
+    means = means.dropna(how="all")
+    if means.empty:
+        return None
     caption = (
         "The kernels at the largest n: eigenvalue decay, and how far they are from independent"
     )
-    cells = numbers.map(_two).reset_index()
-    return Table("assumptions", caption, cells, numbers.reset_index()) if len(numbers) else None
+    cells = means.map(_two_decimals).reset_index()
+    return Table("assumptions", caption, cells, means.reset_index())
 
 
 def recovery(results: Results) -> Table | None:
-    """At the largest n, over all the swept settings."""
-    if (found := curves.recovery(results)).empty:
+    """Each method's recovery at the largest n, averaged over the swept settings."""
+    numbers = curves.recovery(results)
+    if numbers.empty:
         return None
-    largest = found[found["n_train"] == found["n_train"].max()]
+    n = numbers["n_train"].max()
     columns = (*curves.LAM_CHOICES, "support_ap", "n_selected")
     headings = {name: results.quantities[name].heading for name in columns}
+    largest = numbers[numbers["n_train"] == n]
     means = largest.groupby(["family", "penalty"], sort=False)[list(headings)].mean()
-    families = pd.factorize(means.index.get_level_values("family"))[0]
+    # The designs keep their order, and within each the best method is first.
+    families, _ = pd.factorize(means.index.get_level_values("family"))
     means = means.iloc[np.lexsort((-means["support_f1"], families))]
-    cells = means.map(_two).rename(columns=headings).reset_index()
-    caption = (
-        f"Support recovery at n = {found['n_train'].max():g}, averaged over the swept settings"
-    )
+    cells = means.map(_two_decimals).reset_index().rename(columns=headings | {"family": "dataset"})
     shades = means.drop(columns="n_selected").rename(columns=headings).reset_index(drop=True)
-    cells = cells.rename(columns={"family": "dataset"})
-    return Table("recovery", caption, cells, found, keys=2, shades=shades)
+    caption = f"Support recovery at n = {n:g}, averaged over the swept settings"
+    return Table("recovery", caption, cells, numbers, keys=2, shades=shades)

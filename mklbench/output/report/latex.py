@@ -11,8 +11,12 @@ from pylatexenc.latexencode import unicode_to_latex
 
 from mklbench.output.text import printable
 
-# In points: the text of the class article, less a margin, and the type that tables are set in.
-PAGE_WIDTH, PAGE_HEIGHT, LINE, EM, PADDING = 340, 500, 10.5, 8.5, 3
+# Lengths are in points. A page is the text of the class article, less a margin.
+PAGE_WIDTH = 340
+PAGE_HEIGHT = 500
+LINE = 10.5  # the height of a line of a table
+EM = 8.5  # of the type that tables are set in
+PADDING = 3  # on each side of a column
 WRAPS = (PAGE_WIDTH, 150, 110, 80)  # the widths to try for a cell, before a table is split
 MOST_LINES = 20  # of a cell
 MARKS = {"best": r"\textbf{%s}", "tied": r"\underline{\smash{%s}}"}
@@ -35,7 +39,7 @@ SPECIAL = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
 }
-# Upper bounds in em, in Computer Modern. Other ASCII is within 0.8, and the rest within 1.25.
+# Upper bounds on the widths of characters in em, in Computer Modern.
 WIDTHS = {
     character: width
     for width, characters in {
@@ -48,11 +52,14 @@ WIDTHS = {
     }.items()
     for character in characters
 }
+OTHER_ASCII_WIDTH = 0.8
+OTHER_WIDTH = 1.25
+MINUS_OVER_HYPHEN = 0.4
 BOLD = 1.16  # times as wide
 
 
 def plain(text: object) -> str:
-    """With the characters that pdflatex cannot set spelt in Latin letters."""
+    """The text with the characters that pdflatex cannot set spelt in Latin letters."""
     composed = unicodedata.normalize("NFC", printable(text))
     return " ".join(FOREIGN.sub(lambda found: anyascii(found[0]), composed).split())
 
@@ -63,24 +70,31 @@ def _macro(character: str) -> str:
 
 
 def escaped(words: str) -> str:
-    """Of text that is `plain`."""
+    """The LaTeX source of text that is already `plain`."""
     source = "".join(map(_macro, words))
-    return re.sub(r"-(?=-)", "-{}", re.sub(r"(?<![^ ,(}])-(?=\d)", "$-$", source))
+    source = re.sub(r"(?<![^ ,(}])-(?=\d)", "$-$", source)  # a number's sign is a minus
+    return re.sub(r"-(?=-)", "-{}", source)  # or two hyphens would become a dash
 
 
 @cache
 def _width(words: str) -> float:
-    each = (WIDTHS.get(c, 0.8 if c.isascii() else 1.25) for c in words)
-    return EM * (sum(each) + 0.4 * len(re.findall(r"-\d", words)))  # a minus is wider than a hyphen
+    """An upper bound on the width of this text, in points."""
+    ems = sum(WIDTHS.get(c, OTHER_ASCII_WIDTH if c.isascii() else OTHER_WIDTH) for c in words)
+    minuses = len(re.findall(r"-\d", words))
+    return EM * (ems + MINUS_OVER_HYPHEN * minuses)
 
 
 def _wrapped(words: str, room: float) -> list[str]:
-    """Broken after spaces and punctuation, and within a word only if it is too wide by itself."""
+    """The text as lines that fit the room.
+
+    It breaks after spaces and punctuation, and within a word only if that is too wide by itself.
+    """
     if _width(words) <= room:
         return [words]
     lines = [""]
     for word in re.split(r"(?<=[ :_/])|(?<=[a-z]-)(?=[a-z])", words):
-        for piece in [word] if _width(word.rstrip()) <= room else word:
+        pieces = [word] if _width(word.rstrip()) <= room else list(word)
+        for piece in pieces:
             if lines[-1] and _width(lines[-1] + piece.rstrip()) > room:
                 lines.append("")
             lines[-1] += piece
@@ -89,7 +103,9 @@ def _wrapped(words: str, room: float) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Cell:
+class WrappedCell:
+    """A cell's text broken into lines, and its mark."""
+
     lines: list[str]
     mark: str = ""
 
@@ -98,28 +114,32 @@ class Cell:
         return max(map(_width, self.lines)) * (BOLD if self.mark == "best" else 1)
 
     def source(self, side: str) -> str:
+        """Its LaTeX. Several lines align with the row at the top ("t") or the bottom ("b")."""
         first, *more = (MARKS.get(self.mark, "%s") % escaped(line) for line in self.lines)
+        if not more:
+            return first
         stack = r"\\".join([first, *more])
-        return rf"\begin{{tabular}}[{side}]{{@{{}}l@{{}}}}{stack}\end{{tabular}}" if more else first
+        return rf"\begin{{tabular}}[{side}]{{@{{}}l@{{}}}}{stack}\end{{tabular}}"
 
 
-Column = list[Cell]  # its heading first
+WrappedColumn = list[WrappedCell]  # its heading first
 
 
-def _column(heading: str, cells: Sequence[tuple[str, str]], room: float) -> Column:
-    """A heading wraps so as not to widen its column."""
-    body = [Cell(_wrapped(words, room), mark) for words, mark in cells]
+def _column(heading: str, cells: Sequence[tuple[str, str]], room: float) -> WrappedColumn:
+    """Wrap the cells to this room, and the heading so that it does not widen them."""
+    body = [WrappedCell(_wrapped(words, room), mark) for words, mark in cells]
     words = re.split(r"(?<=[ :])|(?<=[a-z]-)", heading)
     needed = max([cell.width for cell in body] + [_width(word) for word in words])
-    return [Cell(_wrapped(heading, min(room, needed))), *body]
+    return [WrappedCell(_wrapped(heading, min(room, needed))), *body]
 
 
-def _span(columns: Sequence[Column]) -> float:
+def _span(columns: Sequence[WrappedColumn]) -> float:
+    """The width of these columns side by side."""
     return sum(max(cell.width for cell in column) + 2 * PADDING for column in columns)
 
 
-def _blocks(columns: list[Column], keys: int) -> Iterator[list[Column]]:
-    """Of columns that fit side by side, each beginning with the keys."""
+def _blocks(columns: list[WrappedColumn], keys: int) -> Iterator[list[WrappedColumn]]:
+    """Split the columns into blocks that fit across a page, each beginning with the keys."""
     block = columns[: keys + 1]
     for column in columns[keys + 1 :]:
         if _span([*block, column]) > PAGE_WIDTH:
@@ -129,23 +149,32 @@ def _blocks(columns: list[Column], keys: int) -> Iterator[list[Column]]:
     yield block
 
 
-def _tabulars(block: list[Column], rule: int | None) -> Iterator[str]:
-    """Of rows that fit on a page, each beginning with the headings."""
+def _height(row: Sequence[WrappedCell]) -> float:
+    return LINE * max(len(cell.lines) for cell in row)
+
+
+def _tabulars(block: list[WrappedColumn], rule: int | None) -> Iterator[str]:
+    """The source of a block, cut into tabulars that each fit a page and have the headings."""
     head, *body = zip(*block)
-    heights = [LINE * max(len(cell.lines) for cell in row) for row in (head, *body)]
-    pages, used = [list[str]()], heights[0]
-    for position, (row, height) in enumerate(zip(body, heights[1:])):
-        if pages[-1] and used + height > PAGE_HEIGHT:
-            pages.append([])
-            used = heights[0]
-        used += height
-        pages[-1] += [r"\midrule"] * (position == rule and bool(pages[-1]))
-        pages[-1].append(" & ".join(cell.source("t") for cell in row) + r" \\")
-    for rows in pages:
-        opening = r"\noindent\begin{tabular}{" + "l" * len(block) + "}"
-        headings = " & ".join(cell.source("b") for cell in head) + r" \\"
-        closing = r"\bottomrule", r"\end{tabular}"
-        yield "\n".join([opening, r"\toprule", headings, r"\midrule", *rows, *closing])
+    lines: list[str] = []
+    used = _height(head)
+    for position, row in enumerate(body):
+        if lines and used + _height(row) > PAGE_HEIGHT:
+            yield _tabular(head, lines)
+            lines = []
+            used = _height(head)
+        used += _height(row)
+        if lines and position == rule:
+            lines.append(r"\midrule")
+        lines.append(" & ".join(cell.source("t") for cell in row) + r" \\")
+    yield _tabular(head, lines)
+
+
+def _tabular(head: Sequence[WrappedCell], lines: list[str]) -> str:
+    opening = r"\noindent\begin{tabular}{" + "l" * len(head) + "}"
+    headings = " & ".join(cell.source("b") for cell in head) + r" \\"
+    closing = r"\bottomrule", r"\end{tabular}"
+    return "\n".join([opening, r"\toprule", headings, r"\midrule", *lines, *closing])
 
 
 def table(
@@ -155,16 +184,24 @@ def table(
     keys: int,
     rule: int | None,
 ) -> str:
-    """A cell is its text and its mark. `keys` and `rule` are as in `Table`."""
-    bodies = [[(plain(row[k][0]), row[k][1]) for row in rows] for k in range(len(headings))]
+    """The source of a table, wrapped and then split until each part fits a page.
+
+    A cell is its text and its mark. `keys` and `rule` are as in `Table`.
+    """
+    plain_rows = [[(plain(words), mark) for words, mark in row] for row in rows]
+    bodies = [[row[k] for row in plain_rows] for k in range(len(headings))]
     for room in WRAPS:
         columns = [_column(plain(name), body, room) for name, body in zip(headings, bodies)]
         if _span(columns) <= PAGE_WIDTH:
             break
+    # The keys are repeated only as far as they leave room for any other column.
     while keys and any(_span([*columns[:keys], other]) > PAGE_WIDTH for other in columns[keys:]):
         keys -= 1
     parts = [part for block in _blocks(columns, keys) for part in _tabulars(block, rule)]
+
+    comments = f"% {plain(caption)}\n% Needs \\usepackage{{booktabs}}\n"
+    if len(parts) > 1:
+        comments += "% These parts may pass a page; input them outside a float\n"
     size = rf"\fontsize{{8}}{{{LINE}}}\selectfont\setlength{{\tabcolsep}}{{{PADDING}pt}}"
     joined = "\n\\par\\medskip\n".join(parts)
-    advice = "% These parts may pass a page; input them outside a float\n" * (len(parts) > 1)
-    return f"% {plain(caption)}\n% Needs \\usepackage{{booktabs}}\n{advice}{{{size}%\n{joined}}}\n"
+    return f"{comments}{{{size}%\n{joined}}}\n"

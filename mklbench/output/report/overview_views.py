@@ -16,27 +16,33 @@ TONES = {"best": "#08519C", "tied": "#9ECAE1", "": "#F0F0F0"}  # far apart in gr
 MEANINGS = ("best", "not ruled out", "behind")
 
 
-def _wide(found: pd.DataFrame, values: str) -> pd.DataFrame:
-    table = found.pivot(index="penalty", columns="dataset", values=values)
-    return table.reindex(index=overview.overall(found).index, columns=found["dataset"].unique())
+def _wide(placings: pd.DataFrame, values: str) -> pd.DataFrame:
+    """One column of the placings, with a row for each method, the best first, by dataset."""
+    table = placings.pivot(index="penalty", columns="dataset", values=values)
+    return table.reindex(
+        index=overview.overall(placings).index, columns=placings["dataset"].unique()
+    )
 
 
 def _short_names(results: Results, datasets: pd.Index) -> list[str]:
-    """The variants in one dataset's sweep go by their settings."""
+    """The datasets' names, or their settings alone if all are variants of one."""
     infos = [results.datasets[dataset] for dataset in datasets]
     if len({info.family for info in infos}) > 1:
         return list(datasets)
     return [", ".join(f"{key}={value:g}" for key, value in info.setting.items()) for info in infos]
 
 
-def picture(results: Results, found: pd.DataFrame) -> Picture:
-    ranks, marks = _wide(found, "rank"), _wide(found, "mark")
+def picture(results: Results, placings: pd.DataFrame) -> Picture:
+    """A map of each method's rank on each dataset, shaded by its mark."""
+    ranks = _wide(placings, "rank")
     names = [plot_label(name, 30) for name in _short_names(results, ranks.columns)]
     height = 0.19 * len(ranks) + 0.04 * max(map(len, names))
-    figure, (axes,) = style.panels(1, 1, height, max(style.COLUMN, 1.5 + 0.3 * len(names)))
-    codes = marks.map({mark: code for code, mark in enumerate(TONES)}.get).to_numpy(float)
+    width = max(style.COLUMN, 1.5 + 0.3 * len(names))
+    figure, (axes,) = style.panels(1, height=height, width=width)
+    code_of = {mark: code for code, mark in enumerate(TONES)}
+    codes = _wide(placings, "mark").map(code_of.get).to_numpy(float)
     style.heat_map(axes, codes, ListedColormap(list(TONES.values())), top=len(TONES) - 1)
-    style.write_cells(axes, ranks.to_numpy(float), "{:g}".format, on_dark=codes == 0)
+    style.write_cells(axes, ranks.to_numpy(float), "{:g}".format, on_dark=codes == code_of["best"])
     axes.set_yticks(np.arange(len(ranks)) + 0.5, [plot_label(name, 24) for name in ranks.index])
     style.slanted_names(axes, names, 35 if len(names) < 8 else 60)
     patches = [Patch(facecolor=tone, edgecolor="#888888") for tone in TONES.values()]
@@ -47,9 +53,12 @@ def picture(results: Results, found: pd.DataFrame) -> Picture:
     return Picture("summary", caption, figure)
 
 
-def table(results: Results, found: pd.DataFrame) -> Table:
-    totals, means, ranks = overview.overall(found), _wide(found, "mean"), _wide(found, "rank")
-    metrics = found.groupby("dataset")["metric"].first()
+def table(results: Results, placings: pd.DataFrame) -> Table:
+    """Each method's mean rank and outcomes, and its score on each dataset."""
+    totals = overview.overall(placings)
+    means = _wide(placings, "mean")
+    ranks = _wide(placings, "rank")
+    metrics = placings.groupby("dataset")["metric"].first()
     headings = {
         dataset: f"{name} ({results.quantities[metrics[dataset]].heading})"
         for dataset, name in zip(means, _short_names(results, means.columns))
@@ -58,13 +67,13 @@ def table(results: Results, found: pd.DataFrame) -> Table:
     cells["W/T/L"] = totals[overview.OUTCOMES].astype(str).agg("/".join, axis=1)
     if totals["datasets"].min() < len(headings):
         cells["datasets"] = totals["datasets"].astype(str)
-    repeats = _wide(found, "repeats")
+    repeats = _wide(placings, "repeats")
     short = repeats < repeats.max()
     for dataset, heading in headings.items():
         size = typical_size(means[dataset])
         cells[heading] = [
-            "" if np.isnan(rank) else f"{estimate(mean, size=size)} ({rank:g}){'*' * few}"
-            for mean, rank, few in zip(means[dataset], ranks[dataset], short[dataset])
+            _cell(mean, size, rank, is_short)
+            for mean, rank, is_short in zip(means[dataset], ranks[dataset], short[dataset])
         ]
     caption = (
         f"Mean scores, with ranks in brackets. {MARKED} W/T/L counts a method's wins, ties and "
@@ -72,6 +81,12 @@ def table(results: Results, found: pd.DataFrame) -> Table:
     )
     if short.any(axis=None):
         caption += ". A method with * lacks some repeats, and is ranked by those that it has"
-    return Table(
-        "summary", caption, cells, found, marks=_wide(found, "mark").rename(columns=headings)
-    )
+    marks = _wide(placings, "mark").rename(columns=headings)
+    return Table("summary", caption, cells, placings, marks=marks)
+
+
+def _cell(mean: float, size: float, rank: float, lacks_repeats: bool) -> str:
+    if np.isnan(rank):
+        return ""
+    star = "*" if lacks_repeats else ""
+    return f"{estimate(mean, size=size)} ({rank:g}){star}"

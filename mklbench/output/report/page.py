@@ -4,7 +4,7 @@ import re
 import shlex
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
@@ -27,7 +27,9 @@ FORMS = {
     "svg": ("SVG", "image/svg+xml"),
     "pdf": ("PDF", "application/pdf"),
 }
-MOST_SHOWN, MOST_EMBEDDED = 30_000, 1_000_000  # characters of a table's file in the page
+MOST_SHOWN = 30_000  # characters of a table's file that the page shows as text
+MOST_EMBEDDED = 1_000_000  # and that it holds for saving
+LONGEST_NAME = 160  # of a table or a figure, within the name of its file
 # The page's only script, allowed by its hash. MLflow's frame blocks links within a page.
 JUMP = (
     "const link = event.target.closest('a[href^=\"#\"]');"
@@ -43,23 +45,17 @@ Files = dict[str, str | bytes]  # by their paths within the study's folder
 def report_files(
     results: Results, answers: Iterable[findings.Answer], sections: list[Section], pdf: bool
 ) -> Files:
-    """`results` has the methods under their display names."""
+    """The page and the files of its tables and figures. `results` has the display names."""
     labels = {name: label for label, name in results.manifest.display_names.items()}
-    made: dict[Table | Picture, Files] = {}
-    times = Counter[tuple[type, str]]()
-    for section in sections:
-        for item in (*section.items, *section.details):
-            name = section.prefix + text.slug(item.name, 160)
-            times[key := (type(item), name)] += 1
-            name += f"-{times[key]}" if times[key] > 1 else ""  # two names may have one slug
-            made[item] = _files(item, name, labels, pdf)
+    made = {item: _files(item, stem, labels, pdf) for item, stem in _stems(sections)}
     by_topic: dict[str, list[str]] = {}
     for topic, sentence in answers:
         by_topic.setdefault(topic, []).append(sentence)
+    answered = [(each, by_topic.pop(each.topic or each.title, [])) for each in sections]
     page = _template().render(
         results=results,
         labels=labels,
-        sections=[(each, by_topic.pop(each.topic or each.title, [])) for each in sections],
+        sections=answered,
         answers=by_topic,  # those that no section has taken
         notes=list(findings.notes(results)),
         problems=list(findings.problems(results)),
@@ -70,33 +66,49 @@ def report_files(
     return files | {"report.html": page}
 
 
-def _files(item: Table | Picture, name: str, labels: Mapping[str, str], pdf: bool) -> Files:
+def _stems(sections: list[Section]) -> Iterator[tuple[Table | Picture, str]]:
+    """Each table and figure with the stem of its files, numbered if two names have one slug."""
+    seen = Counter[tuple[type, str]]()
+    for section in sections:
+        for item in (*section.items, *section.details):
+            stem = section.prefix + text.slug(item.name, LONGEST_NAME)
+            seen[type(item), stem] += 1
+            number = seen[type(item), stem]
+            yield item, stem if number == 1 else f"{stem}-{number}"
+
+
+def _files(item: Table | Picture, stem: str, labels: Mapping[str, str], pdf: bool) -> Files:
+    """A table or a figure in each of its forms. `labels` are the methods', by display name."""
     if isinstance(item, Picture):
-        return {f"figures/{name}.{kind}": item.render(kind) for kind in ["svg", *["pdf"] * pdf]}
+        kinds = ["svg", "pdf"] if pdf else ["svg"]
+        return {f"figures/{stem}.{kind}": item.render(kind) for kind in kinds}
     if item.numbers is not None:  # for programs, which know the methods by their labels
         named = {column: labels for column in METHOD_COLUMNS if column in item.numbers}
-        item = replace(item, numbers=item.numbers.replace(named) if named else item.numbers)
+        if named:
+            item = replace(item, numbers=item.numbers.replace(named))
     forms = {"tex": item.latex(), "md": item.markdown(), "csv": item.csv()}
-    return {f"tables/{name}.{suffix}": content for suffix, content in forms.items()}
+    return {f"tables/{stem}.{suffix}": content for suffix, content in forms.items()}
 
 
 def _address(path: str, content: str | bytes) -> str:
-    """The file itself, so that the page needs no other. A huge table stays beside the page."""
+    """A link that holds the file itself, so that the page stands alone; or a huge table's path."""
     if isinstance(content, str) and len(content) > MOST_EMBEDDED:
         return path
-    return f"data:{FORMS[path.rpartition('.')[2]][1]},{quote(content, safe=' /=:;,()')}"
+    _, media_type = FORMS[path.rpartition(".")[2]]
+    return f"data:{media_type},{quote(content, safe=' /=:;,()')}"
 
 
 @cache
 def _template() -> jinja2.Template:
-    pages = jinja2.Environment(
+    templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mklbench.output.report", "."),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.globals |= {"address": _address, "forms": FORMS, "most_shown": MOST_SHOWN}
-    pages.globals |= {"jump": JUMP, "jump_hash": b64encode(sha256(JUMP.encode()).digest()).decode()}
-    pages.tests["picture"] = lambda item: isinstance(item, Picture)
-    pages.filters["opening"] = lambda caption: re.split(r"[:.,] |\.$", caption)[0]
-    return pages.get_template("report.html.jinja")
+    templates.globals |= {"address": _address, "forms": FORMS, "most_shown": MOST_SHOWN}
+    jump_hash = b64encode(sha256(JUMP.encode()).digest()).decode()
+    templates.globals |= {"jump": JUMP, "jump_hash": jump_hash}
+    templates.tests["picture"] = lambda item: isinstance(item, Picture)
+    templates.filters["opening"] = lambda caption: re.split(r"[:.,] |\.$", caption)[0]
+    return templates.get_template("report.html.jinja")

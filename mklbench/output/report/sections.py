@@ -7,9 +7,10 @@ from mklbench.analysis import curves, findings, overview
 from mklbench.analysis.comparison import Comparison, ranking
 from mklbench.analysis.results import Results
 from mklbench.analysis.sweeps import Sweep
-from mklbench.output import tables, text
+from mklbench.output import text
 from mklbench.output.report import (
     comparison_figures,
+    comparison_tables,
     curve_figures,
     curve_tables,
     overview_views,
@@ -19,7 +20,10 @@ from mklbench.output.style import Picture
 from mklbench.output.tables import Table
 from mklbench.records.columns import COSTS, Recovery
 
-ACROSS, RATES = "All datasets", "Learning rates: {}"  # titles, and so the topics of their answers
+# Titles of sections, and so the topics of their answers.
+ACROSS = "All datasets"
+RATES = "Learning rates: {}"
+MOST_LEADERS = 3  # that the line of a folded section names
 MOST_ROWS = 20  # of a table of views that is not folded
 MOST_VARIANTS = 16  # a larger sweep opens with its own map, and not with a column for each
 RESAMPLING = {
@@ -33,6 +37,8 @@ RESAMPLING = {
 
 @dataclass(frozen=True, eq=False)
 class Section:
+    """A titled part of the report, with its text, tables and figures."""
+
     title: str
     prefix: str  # of its files
     text: str
@@ -47,71 +53,87 @@ def _present(items: Iterable[Table | Picture | None]) -> list[Table | Picture]:
 
 
 def of_dataset(comparison: Comparison, number: int, folded: bool = False) -> Section:
-    info, scores = comparison.info, [*comparison.results.metrics, *comparison.info.judged_by]
-    views = tables.views(comparison)
-    brief = views is not None and len(views.cells) <= MOST_ROWS
+    """The section on one dataset: its scores, with what the methods rely on as details."""
+    info = comparison.info
+    scores = [*comparison.results.metrics, *info.judged_by]
     items: list[Table | Picture | None] = [
         comparison_figures.accuracy(comparison),
-        tables.scores(comparison, [*scores, *COSTS]),
-        tables.scores(comparison, Recovery.model_fields, "recovery", by="support_f1")
-        if "support_f1" in comparison.metrics
-        else None,
-        views if brief else None,
+        comparison_tables.scores(comparison, [*scores, *COSTS]),
     ]
+    if "support_f1" in comparison.metrics:
+        recovery = Recovery.model_fields
+        items.append(comparison_tables.scores(comparison, recovery, "recovery", by="support_f1"))
     details = [
-        None if brief else views,
-        tables.kernels(comparison),
-        tables.kernels_by_class(comparison),
+        comparison_tables.kernels(comparison),
+        comparison_tables.kernels_by_class(comparison),
         comparison_figures.selection(comparison),
         comparison_figures.kept(comparison),
         comparison_figures.paths(comparison),
         comparison_figures.effects(comparison),
         comparison_figures.convergence(comparison),
-        tables.pairs(comparison),
+        comparison_tables.pairs(comparison),
     ]
+    views = comparison_tables.views(comparison)
+    if views and len(views.cells) <= MOST_ROWS:
+        items.append(views)
+    else:
+        details.insert(0, views)
+
     about = info.description or f"{info.rows:,} rows, {info.features:,} features, {info.task}"
     kernels = f"{len(info.kernels):,} kernels, {info.loss} loss"
-    words = f"{about.rstrip('.')}. {kernels}. {RESAMPLING[info.resampling]}"
-    prefix = f"{number}-{text.file_stem(comparison.dataset)}-"
-    gist = _gist(comparison) if folded else ""
-    return Section(comparison.dataset, prefix, words, _present(items), _present(details), gist=gist)
+    return Section(
+        title=comparison.dataset,
+        prefix=f"{number}-{text.file_stem(comparison.dataset)}-",
+        text=f"{about.rstrip('.')}. {kernels}. {RESAMPLING[info.resampling]}",
+        items=_present(items),
+        details=_present(details),
+        gist=_gist(comparison) if folded else "",
+    )
 
 
 def _gist(comparison: Comparison) -> str:
+    """One line on who is best on a dataset, and how many are level or behind."""
     marks = overview.places(comparison, comparison.headline)["mark"]
     if len(marks) == 1:
         return f"Only {marks.index[0]} has a score"
-    best, title = (
-        marks.index[marks == "best"],
-        comparison.results.quantities[comparison.headline].title,
-    )
-    leaders = findings.listed(list(best)) if len(best) < 4 else f"{len(best)} methods"
-    others = {"tied": "not ruled out", "": "behind"}
-    counts = [f"{n} {words}" for mark, words in others.items() if (n := (marks == mark).sum())]
-    return "; ".join([f"Best {title}: {leaders}", *counts])
+    best = list(marks.index[marks == "best"])
+    leaders = findings.listed(best) if len(best) <= MOST_LEADERS else f"{len(best)} methods"
+    title = comparison.results.quantities[comparison.headline].title
+    counts = {"not ruled out": (marks == "tied").sum(), "behind": (marks == "").sum()}
+    others = [f"{count} {words}" for words, count in counts.items() if count]
+    return "; ".join([f"Best {title}: {leaders}", *others])
 
 
 def of_sweep(sweep: Sweep, number: int) -> Section:
+    """The section on the variants of one dataset."""
     items = _present(sweep_views.of_sweep(sweep))
-    return Section(f"Sweep: {sweep.family}", f"sweep-{number}-", "", items)
+    return Section(f"Sweep: {sweep.family}", prefix=f"sweep-{number}-", text="", items=items)
 
 
-def across_datasets(each: list[Comparison]) -> Iterator[Section]:
-    if len(each) < 2:
+def across_datasets(comparisons: list[Comparison]) -> Iterator[Section]:
+    """The section that opens a study of several datasets. One of a single dataset has none."""
+    if len(comparisons) < 2:
         return
-    results, found, ranks = each[0].results, overview.placings(each), ranking(each)
-    table = overview_views.table(results, found)
-    if sum(bool(comparison.info.setting) for comparison in each) > MOST_VARIANTS:
-        yield Section(ACROSS, "", "", [table], gist="Scores, ranks, wins, ties and losses")
+    results = comparisons[0].results
+    placings = overview.placings(comparisons)
+    table = overview_views.table(results, placings)
+    variants = [comparison for comparison in comparisons if comparison.info.setting]
+    if len(variants) > MOST_VARIANTS:
+        gist = "Scores, ranks, wins, ties and losses"
+        yield Section(ACROSS, prefix="", text="", items=[table], gist=gist)
         return
-    details = [comparison_figures.critical_difference(ranks) if ranks else None]
+    ranks = ranking(comparisons)
     yield Section(
-        ACROSS, "", "", [overview_views.picture(results, found), table], _present(details)
+        ACROSS,
+        prefix="",
+        text="",
+        items=[overview_views.picture(results, placings), table],
+        details=[comparison_figures.critical_difference(ranks)] if ranks else [],
     )
 
 
 def of_rates(results: Results, unfolded: int) -> Iterator[Section]:
-    """The sections after the first `unfolded` are folded."""
+    """A section on each dataset's learning curves. All but the first `unfolded` are folded."""
     words = (
         "A claim is an upper bound on the excess risk, and theory is the slope of that whole "
         "bound over the same sizes. The measurement is slower if its whole interval lies above "
@@ -125,21 +147,23 @@ def of_rates(results: Results, unfolded: int) -> Iterator[Section]:
         verdicts = rates.loc[rates["verdict"] != "", "verdict"].value_counts()
         gist = "; ".join(f"{n} {verdict}" for verdict, n in verdicts.items()) or "No claims"
         yield Section(
-            RATES.format(dataset),
-            f"{number}-{text.file_stem(dataset)}-",
-            words if rates["theory"].notna().any() else "",
-            _present(items),
-            _present([curve_tables.rates(rates), curve_tables.assumptions(rates)]),
+            title=RATES.format(dataset),
+            prefix=f"{number}-{text.file_stem(dataset)}-",
+            text=words if rates["theory"].notna().any() else "",
+            items=_present(items),
+            details=_present([curve_tables.rates(rates), curve_tables.assumptions(rates)]),
             gist=gist if number > unfolded else "",
         )
 
 
 def on_rates(answers: Iterable[findings.Answer]) -> Iterator[findings.Answer]:
-    """Answers on datasets, as those of their sections of rates."""
+    """Move answers on datasets to the sections on their learning curves."""
     return (findings.Answer(RATES.format(topic), sentence) for topic, sentence in answers)
 
 
 def of_recovery(results: Results) -> Iterator[Section]:
-    if table := curve_tables.recovery(results):
+    """The section on the recovery of the true kernels, if that was measured."""
+    table = curve_tables.recovery(results)
+    if table:
         first, *others = curve_figures.phase_diagrams(results)
-        yield Section("Support recovery", "", "", [first, table, *others])
+        yield Section("Support recovery", prefix="", text="", items=[first, table, *others])

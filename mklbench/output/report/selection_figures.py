@@ -12,8 +12,11 @@ from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
 from mklbench.records.selection import Choice, Curve, NormPath, Reliability, Selection
 
-MOST_BARS, MOST_LINES = 25, 8
-CHOSEN, OTHER = "#0072B2", "#BBBBBB"
+MOST_BARS = 25
+MOST_LINES = 8  # of a path that are named
+LEAST_DRAWN_P = 1e-10
+CHOSEN = "#0072B2"  # the colour of a selected block
+OTHER = "#BBBBBB"
 TONES = (CHOSEN, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", *style.SPARE)
 
 
@@ -26,6 +29,7 @@ def _line(position: int) -> dict[str, Any]:
 
 
 def draw_effect(axes: Axes, name: str, curve: Curve, target: TargetType) -> None:
+    """Draw one feature's component for each output, with its band and a rug of the feature."""
     several = len(curve.f) > 1
     for k, (f, half) in enumerate(zip(np.array(curve.f), np.array(curve.half_width))):
         label = plot_label(target.output_names[k]) if several else None
@@ -41,9 +45,10 @@ def draw_effect(axes: Axes, name: str, curve: Curve, target: TargetType) -> None
 
 
 def draw_path(axes: Axes, path: NormPath) -> None:
-    """The largest at the chosen lam are named, and the rest are grey."""
-    at = int(np.abs(np.log(np.array(path.lam) / path.chosen)).argmin())
-    for k, name in enumerate(sorted(path.norms, key=lambda name: -path.norms[name][at])):
+    """Draw each block's norm against lam. The largest at the chosen lam are named."""
+    chosen = int(np.abs(np.log(np.array(path.lam) / path.chosen)).argmin())
+    largest_first = sorted(path.norms, key=lambda name: -path.norms[name][chosen])
+    for k, name in enumerate(largest_first):
         norms = path.norms[name]
         if k < MOST_LINES and any(norms):
             axes.plot(path.lam, norms, **_line(k), label=plot_label(name, 20), zorder=3)
@@ -57,30 +62,33 @@ def draw_path(axes: Axes, path: NormPath) -> None:
 
 
 def draw_evidence(axes: Axes, choice: Choice) -> None:
-    """Selection frequencies, or under the rule `test` the p-values, with their threshold."""
+    """Draw selection frequencies, or under the rule `test` the p-values, with their threshold."""
     shown = choice.ranked[:MOST_BARS]
     if choice.threshold:
-        lengths, line = [block.frequency or 0.0 for block in shown], choice.threshold
+        lengths = [block.frequency or 0.0 for block in shown]
+        line = choice.threshold
         axes.set(xlim=(0, 1), xlabel="share of half-samples")
     else:
-        lengths = [-np.log10(max(1.0 if b.p is None else b.p, 1e-10)) for b in shown]
+        p_values = [1.0 if block.p is None else block.p for block in shown]
+        lengths = [-np.log10(max(p, LEAST_DRAWN_P)) for p in p_values]
         line = -np.log10(choice.bound)
         axes.set(xlim=(0, 1.05 * max(*lengths, 2 * line)), xlabel="-log10 of p added, up to 10")
-    places = np.arange(len(shown))
-    axes.barh(places, lengths, color=[CHOSEN if block.selected else OTHER for block in shown])
+    rows = np.arange(len(shown))
+    axes.barh(rows, lengths, color=[CHOSEN if block.selected else OTHER for block in shown])
     axes.axvline(line, color="black", linestyle=":")
-    axes.set_yticks(places, [plot_label(block.name) for block in shown])
+    axes.set_yticks(rows, [plot_label(block.name) for block in shown])
     axes.set_ylim(len(shown) - 0.4, -0.6)
 
 
 def _draw_reliability(axes: Axes, curves: Mapping[str, Reliability]) -> None:
+    """Draw what was observed against what was predicted, beside the diagonal."""
     for k, (name, curve) in enumerate(curves.items()):
         axes.plot(
             curve.predicted, curve.observed, marker="o", **_line(k), label=plot_label(name, 20)
         )
     start = next(iter(curves.values())).predicted[0]
     axes.axline((start, start), slope=1, color="black", linestyle=":")
-    if "" in curves:
+    if "" in curves:  # the one curve of a target without classes
         axes.set(xlabel="predicted", ylabel="observed mean")
         return
     axes.set(xlabel="predicted probability", ylabel="observed share")
@@ -89,14 +97,17 @@ def _draw_reliability(axes: Axes, curves: Mapping[str, Reliability]) -> None:
 
 
 def pictures(selection: Selection, target: TargetType) -> Iterator[Picture]:
+    """The report's figures of a selection: the evidence, any effects, the path, calibration."""
     choice = selection.choice
-    figure, (axes,) = style.panels(
-        1, 1, 0.4 + 0.18 * min(len(choice.blocks), MOST_BARS), style.COLUMN
-    )
+    bars = min(len(choice.blocks), MOST_BARS)
+    figure, (axes,) = style.panels(1, height=0.4 + 0.18 * bars, width=style.COLUMN)
     draw_evidence(axes, choice)
     yield Picture("evidence", "The evidence for each block. The dotted line selects.", figure)
+
     if selection.effects:
-        figure, grid = style.panels(len(selection.effects), 2, 1.4, style.COLUMN)
+        figure, grid = style.panels(
+            len(selection.effects), columns=2, height=1.4, width=style.COLUMN
+        )
         for axes, (name, curve) in zip(grid, selection.effects.items()):
             draw_effect(axes, name, curve, target)
         caption = (
@@ -104,11 +115,13 @@ def pictures(selection: Selection, target: TargetType) -> Iterator[Picture]:
             "fit's variation between samples; the penalty also shrinks it towards zero."
         )
         yield Picture("effects", caption, figure)
-    figure, (axes,) = style.panels(1, 1, 2.2, style.COLUMN)
+
+    figure, (axes,) = style.panels(1, height=2.2, width=style.COLUMN)
     draw_path(axes, selection.path)
     caption = "The leading blocks' norms as the penalty eases, and the lam that predicts best."
     yield Picture("path", caption, figure)
-    figure, (axes,) = style.panels(1, 1, 2.2, style.COLUMN)
+
+    figure, (axes,) = style.panels(1, height=2.2, width=style.COLUMN)
     _draw_reliability(axes, selection.reliability)
     caption = "Calibration of the held-out predictions from all blocks, in bins of equal size."
     yield Picture("calibration", caption, figure)

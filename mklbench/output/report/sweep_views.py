@@ -15,62 +15,84 @@ from mklbench.output.tables import Table
 from mklbench.output.text import plot_label, printable
 
 MOST_LINES = 3  # that name the penalties which tie with a cell's leader
+LINE_LENGTH = 17  # characters of each
+LOG_RANGE = 8  # a dial's greatest value over its least, from which its axis is logarithmic
 
 
 def _facets(rows: pd.DataFrame, dials: list[str]) -> dict[str, pd.DataFrame]:
     """The rows at each setting of these dials, by its title."""
-    parts = rows.groupby(dials) if dials else [((), rows)]
-    return {", ".join(f"{k} = {v:g}" for k, v in zip(dials, at)): part for at, part in parts}
+    if not dials:
+        return {"": rows}
+    return {
+        ", ".join(f"{dial} = {value:g}" for dial, value in zip(dials, values)): facet
+        for values, facet in rows.groupby(dials)
+    }
 
 
 def scores_along(sweep: Sweep, metric: str, dial: str) -> Picture | None:
-    means, methods = sweep.means(metric), sweep.results.methods
+    """Each method's mean against one dial, in a panel for each setting of the design's others."""
+    means = sweep.means(metric)
     if dial not in means or means[dial].nunique() < 2:
         return None
+    methods = sweep.results.methods
+    quantity = sweep.results.quantities[metric]
     # A line joins the methods that differ only in this dial.
     names = {label: method.without(dial, label) for label, method in methods.items()}
     styles = style.line_styles({names[label]: method for label, method in methods.items()})
     facets = _facets(means, [other for other in sweep.design_dials if other != dial])
-    figure, grid = style.panels(
-        len(facets), 2 if len(facets) in (2, 4) else 3, 2.0, style.COLUMN, sharey=True
-    )
-    ticks, title = sorted(means[dial].dropna().unique()), sweep.results.quantities[metric].title
+    columns = 2 if len(facets) in (2, 4) else 3
+    figure, grid = style.panels(len(facets), columns, height=2.0, width=style.COLUMN, sharey=True)
+    ticks = sorted(means[dial].dropna().unique())
     for axes, (setting, rows) in zip(grid, facets.items()):
         for name, line in rows.sort_values(dial).groupby(rows["penalty"].map(names), sort=False):
-            look = styles[name]
             if line[dial].isna().all():  # it has no such parameter, and is level
                 line = pd.concat([line, line]).assign(**{dial: [ticks[0], ticks[-1]]})
-                look = styles[name] = look | {"marker": ""}
-            axes.plot(line[dial], line["mean"], **look)
+                styles[name]["marker"] = ""
+            axes.plot(line[dial], line["mean"], **styles[name])
             band = line[[dial, "low", "high"]].to_numpy(float).T
-            axes.fill_between(*band, color=look["color"], alpha=0.12, linewidth=0)
-        if 0 < 8 * ticks[0] <= ticks[-1]:
-            axes.set_xscale("log")
-        axes.set_xticks(ticks, [f"{tick:.3g}" if tick % 1 else f"{tick:g}" for tick in ticks])
-        axes.minorticks_off()
-        axes.set_xlabel(plot_label(dial))
+            axes.fill_between(*band, color=styles[name]["color"], alpha=0.12, linewidth=0)
+        _label_dial(axes, dial, ticks)
         axes.set_title(plot_label(setting), fontsize=style.TEXT)
-    figure.supylabel(title, fontsize=style.TEXT + 1)
-    # A method is off the scale if it is far worse than the others throughout.
-    merits = means.groupby("penalty")["mean"].mean() * sweep.results.quantities[metric].sign
-    far = merits.index[style.far_behind(merits, (means["high"] - means["low"]).median() / 2)]
-    if len(far):
-        style.limit(
-            grid[0].set_ylim, means.loc[~means["penalty"].isin(far), ["mean", "low", "high"]]
-        )
+    figure.supylabel(quantity.title, fontsize=style.TEXT + 1)
+
+    far = _far_throughout(means, quantity.sign)
+    if far:
+        near = means[~means["penalty"].isin(far)]
+        style.limit(grid[0].set_ylim, near[["mean", "low", "high"]])
     style.legend(figure, {name: styles[name] for name in means["penalty"].map(names).unique()})
-    caption = f"Mean {title} against {dial}, with 95% bands.{style.off_scale(far)}"
+    caption = f"Mean {quantity.title} against {dial}, with 95% bands.{style.off_scale(far)}"
     return Picture(f"{metric}-by-{dial}", caption, figure)
 
 
+def _label_dial(axes: Axes, dial: str, ticks: list[float]) -> None:
+    """Put a tick at each of the dial's values, on a log scale if they range widely."""
+    if 0 < LOG_RANGE * ticks[0] <= ticks[-1]:
+        axes.set_xscale("log")
+    axes.set_xticks(ticks, [f"{tick:.3g}" if tick % 1 else f"{tick:g}" for tick in ticks])
+    axes.minorticks_off()
+    axes.set_xlabel(plot_label(dial))
+
+
+def _far_throughout(means: pd.DataFrame, sign: int) -> list[str]:
+    """The methods that are so much worse over the whole sweep that they are left off the scale."""
+    merits = means.groupby("penalty")["mean"].mean() * sign
+    usual_half_width = (means["high"] - means["low"]).median() / 2
+    return list(merits.index[style.far_behind(merits, usual_half_width)])
+
+
 def winners_map(sweep: Sweep, metric: str) -> Picture | None:
-    if len(sweep.design_dials) < 2 or (found := sweep.standings(metric)).empty:
+    """A grid over the design's first two dials, whose cells name the leading penalty."""
+    if len(sweep.design_dials) < 2:
+        return None
+    standings = sweep.standings(metric)
+    if standings.empty:
         return None
     x, y, *others = sweep.design_dials
-    facets, colours = _facets(found, others), style.colours(sweep.results.methods)
-    xs, ys = sorted(set(found[x])), sorted(set(found[y]))
-    figure, grid = style.panels(len(facets), columns=1, height=0.3 + 0.8 * len(ys))
-    figure.set_figwidth(max(style.COLUMN, 0.55 + 1.15 * len(xs)))
+    xs, ys = sorted(set(standings[x])), sorted(set(standings[y]))
+    facets = _facets(standings, others)
+    colours = style.colours(sweep.results.methods)
+    width = max(style.COLUMN, 0.55 + 1.15 * len(xs))
+    figure, grid = style.panels(len(facets), columns=1, height=0.3 + 0.8 * len(ys), width=width)
     for axes, (setting, cells) in zip(grid, facets.items()):
         for cell in cells.to_dict("records"):
             corner = xs.index(cell[x]), ys.index(cell[y])
@@ -89,28 +111,34 @@ def winners_map(sweep: Sweep, metric: str) -> Picture | None:
 def _draw_cell(
     axes: Axes, corner: tuple[int, int], colour: str, leader: str, level: list[str]
 ) -> None:
+    """Draw one cell of the map: filled for a winner, and open with those that are level."""
     x, y = corner
     face = "none" if level else (colour, 0.45)
     axes.add_patch(Rectangle((x + 0.03, y + 0.04), 0.94, 0.92, facecolor=face, edgecolor=colour))
-    lines = textwrap.wrap(printable(f"ties with {', '.join(level)}"), 17) if level else ["wins"]
+    words = f"ties with {', '.join(level)}" if level else "wins"
+    lines = textwrap.wrap(printable(words), LINE_LENGTH)
     if len(lines) > MOST_LINES:
-        lines = ["ties with", f"{len(level)} other{'s' * (len(level) > 1)}"]
+        lines = ["ties with", "1 other" if len(level) == 1 else f"{len(level)} others"]
     look: dict[str, Any] = {"ha": "center", "fontsize": style.TEXT, "in_layout": False}
     axes.text(x + 0.5, y + 0.74, plot_label(leader, 14), weight="bold", **look)
     axes.text(x + 0.5, y + 0.66, "\n".join(map(plot_label, lines)), va="top", **look)
 
 
 def winners(sweep: Sweep, metric: str) -> Table | None:
-    if not sweep.design_dials or (found := sweep.standings(metric)).empty:
+    """A row for each variant of the design, with the standing of the penalties there."""
+    standings = sweep.standings(metric)
+    if standings.empty or not sweep.design_dials:
         return None
-    cells = found[sweep.design_dials].map("{:g}".format)
-    cells["leads"] = found["leader"]
-    cells["not ruled out"], cells["behind"] = (found[k].map(", ".join) for k in ("level", "behind"))
+    cells = standings[sweep.design_dials].map("{:g}".format)
+    cells["leads"] = standings["leader"]
+    cells["not ruled out"] = standings["level"].map(", ".join)
+    cells["behind"] = standings["behind"].map(", ".join)
     caption = f"Who leads in {sweep.results.quantities[metric].title} on {sweep.family}"
     return Table(f"{metric}-leaders", caption, cells, keys=len(sweep.design_dials))
 
 
 def of_sweep(sweep: Sweep) -> Iterator[Table | Picture | None]:
+    """Every figure and table of a sweep, with None for those that do not apply."""
     for metric in sweep.metrics:
         yield winners_map(sweep, metric)
         yield winners(sweep, metric)
