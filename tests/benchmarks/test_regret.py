@@ -8,6 +8,9 @@ from mklbench.extension.registry import registry
 from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels, make_loss, make_solvers
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.pilots import make_fitter
+from mklbench_datasets.additive import Additive
+from mklbench_datasets.gaussian import GaussianClasses
+from mklbench_datasets.zhao_liu import ZhaoLiuA
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 DENSE = 30  # values of lam, for each setting in the penalty's grid
