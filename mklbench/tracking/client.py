@@ -32,10 +32,12 @@ SETTINGS = {
 PAUSES = (0.5, 1, 2, 4, 8, 16, 32)  # seconds, for a server that answers that it is busy
 PORTS = {"http": 80, "https": 443, "postgresql": 5432, "mysql": 3306, "mssql": 1433}
 STUDY_TAG = "mklbench.study"
+CONNECT_SECONDS = 5
+LONGEST_EXPLANATION = 300  # characters
 
 
 def mlflow() -> ModuleType:
-    """Imported late, since it is slow and reads its environment on import."""
+    """The MLflow module. It is imported late, since it is slow and reads the environment then."""
     for name, value in PRIVACY.items():
         os.environ.setdefault(name, value)
     import mlflow as module
@@ -54,7 +56,7 @@ def web_app() -> tuple[Any, Callable[[Any], Any]]:
 
 @contextmanager
 def settings() -> Iterator[None]:
-    """MLflow takes these from the environment alone, which is the caller's again afterwards."""
+    """Put SETTINGS into the environment for a while, which is MLflow's only way to take them."""
     ours = {name: value for name, value in SETTINGS.items() if name not in os.environ}
     os.environ.update(ours)
     try:
@@ -66,7 +68,7 @@ def settings() -> Iterator[None]:
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """These log lines can hold the URI with its password."""
+    """Silence the logs of MLflow and its libraries, which can hold the URI with its password."""
     mlflow()  # first, since the import sets their levels
     with ExitStack() as restore:
         for logger in map(logging.getLogger, ("mlflow", "alembic", "urllib3")):
@@ -76,19 +78,20 @@ def quiet() -> Iterator[None]:
 
 
 def _is_busy(error: Exception) -> bool:
-    """MLflow tells of it in three ways. Of a proxy's own JSON it keeps no status at all."""
+    """Whether an error says that the server is busy, which MLflow does in three ways."""
     if not isinstance(error, mlflow().MlflowException):
         return False
-    return (
-        error.get_http_status_code() in (429, 503)
-        or "error_code" not in getattr(error, "json", ["error_code"])
-        or bool(re.search("too many (429|503) error responses", str(error)))
-    )
+    by_status = error.get_http_status_code() in (429, 503)
+    # MLflow keeps no status at all of a proxy's own JSON, which lacks MLflow's code.
+    from_proxy = hasattr(error, "json") and "error_code" not in error.json
+    after_retries = re.search("too many (429|503) error responses", str(error)) is not None
+    return by_status or from_proxy or after_retries
 
 
-class Patient:
-    """An MlflowClient that waits for a busy server. MLflow's own retries would wait as long for
-    one that is down.
+class PatientClient:
+    """An MlflowClient that waits for a busy server.
+
+    MLflow's own retries would wait as long for one that is down.
     """
 
     def __init__(self, client: Any) -> None:
@@ -122,10 +125,11 @@ class Location:
             raise InputError("a tracking URI looks like sqlite:///FILE.db or http://HOST:PORT")
 
     def __str__(self) -> str:
-        """Without credentials."""
-        return str(
-            self.database or re.sub(r"//.*@|\?.*", lambda m: "//" * m[0].startswith("/"), self.uri)
-        )
+        """The database's path, or the URI without credentials."""
+        if self.database:
+            return str(self.database)
+        without_user = re.sub(r"//.*@", "//", self.uri)
+        return without_user.partition("?")[0]
 
     @property
     def is_server(self) -> bool:
@@ -134,20 +138,22 @@ class Location:
     def explain(self, error: BaseException) -> str:
         """The first line of an error, without credentials."""
         message = str(error).replace(self.uri, str(self))
-        for secret in re.findall(r"//[^/]*?:(.*)@", self.uri) + re.findall(
-            r"[?&][^=]+=([^&]{4,})", self.uri
-        ):
+        passwords = re.findall(r"//[^/]*?:(.*)@", self.uri)
+        query_values = re.findall(r"[?&][^=]+=([^&]{4,})", self.uri)
+        for secret in passwords + query_values:
             message = message.replace(secret, "***").replace(unquote(secret), "***")
-        return re.sub(r"//\S*@", "//", message).strip().partition("\n")[0][:300]
+        message = re.sub(r"//\S*@", "//", message)
+        return message.strip().partition("\n")[0][:LONGEST_EXPLANATION]
 
     def require_reachable(self) -> None:
+        """Raise an InputError within seconds if a remote store does not answer."""
         if self.database:
             return
         try:
             parts = urlsplit(self.uri)
             port = parts.port or PORTS.get(parts.scheme.partition("+")[0])
             if parts.hostname and port and not self.is_server:
-                socket.create_connection((parts.hostname, port), 5).close()
+                socket.create_connection((parts.hostname, port), CONNECT_SECONDS).close()
             with settings(), quiet():
                 self.client().search_experiments(max_results=1)
         except Exception as error:
@@ -156,50 +162,55 @@ class Location:
             ) from None
 
     def client(self) -> Any:
+        """A client of the store. A local one is created if it is missing."""
         if self.database and not self.database.exists():
             _create(self.database)
         try:
             client = mlflow().MlflowClient(self.uri)
         except Exception as error:
             if "out-of-date database schema" in str(error):
+                uri = f"sqlite:///{self}" if self.database else self
                 raise InputError(
                     f"{self} was made by another version of MLflow; back it up and run "
-                    f"`mlflow db upgrade {'sqlite:///' * bool(self.database)}{self}`, or upgrade "
+                    f"`mlflow db upgrade {uri}`, or upgrade "
                     "MLflow if the store is the newer"
                 ) from None
             raise InputError(f"{self} cannot be opened: {self.explain(error)}") from None
         if self.database:
             self._follow_move(client)
-        return Patient(client)
+        return PatientClient(client)
 
     def artifacts(self, name: str) -> str | None:
-        """Beside a local database, and not in whichever folder a command is run from."""
+        """The URI of a study's files: beside a local database, wherever a command is run from."""
         return (self.database.parent / "mlruns" / name).as_uri() if self.database else None
 
     def _follow_move(self, client: Any) -> None:
-        """MLflow stores absolute paths, and has no call that changes them."""
+        """Mend MLflow's absolute paths, if a local database has moved with its files."""
         everything = mlflow().entities.ViewType.ALL
         for experiment in pages(client.search_experiments, view_type=everything):
-            study, old = experiment.tags.get(STUDY_TAG), experiment.artifact_location
+            study = experiment.tags.get(STUDY_TAG)
+            old = experiment.artifact_location
             if not (study and old.startswith("file:") and old.endswith(f"/mlruns/{study}")):
                 continue
             new = str(self.artifacts(study))
-            if new == old or (_exists(old) and not _exists(new)):  # the database alone has moved
-                continue
-            engine = sqlalchemy.create_engine(self.uri, poolclass=sqlalchemy.NullPool)
-            with engine.begin() as connection:
-                for table, column in (
-                    ("experiments", "artifact_location"),
-                    ("runs", "artifact_uri"),
-                ):
-                    change = f"UPDATE {table} SET {column} = replace({column}, :old, :new)"
-                    connection.execute(
-                        sqlalchemy.text(f"{change} WHERE experiment_id = :id"),
-                        {"old": old, "new": new, "id": int(experiment.experiment_id)},
-                    )
+            database_alone_moved = _exists(old) and not _exists(new)
+            if new != old and not database_alone_moved:
+                self._repoint(int(experiment.experiment_id), old, new)
+
+    def _repoint(self, experiment: int, old: str, new: str) -> None:
+        """Change the folder of an experiment's files by SQL, since MLflow has no call for it."""
+        engine = sqlalchemy.create_engine(self.uri, poolclass=sqlalchemy.NullPool)
+        with engine.begin() as connection:
+            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+                change = f"UPDATE {table} SET {column} = replace({column}, :old, :new)"
+                connection.execute(
+                    sqlalchemy.text(f"{change} WHERE experiment_id = :id"),
+                    {"old": old, "new": new, "id": experiment},
+                )
 
 
 def pages(search: Any, **query: Any) -> Iterator[Any]:
+    """Every result of one of MLflow's searches, over all its pages."""
     token = None
     while True:
         page = search(**query, page_token=token)
@@ -213,22 +224,26 @@ def _exists(uri: str) -> bool:
 
 
 def _create(database: Path) -> None:
-    """Built elsewhere and moved into place, since a half-made store would never open."""
+    """Make a local store elsewhere and move it into place, since a half-made one never opens."""
     database.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{database}.lock"), tempfile.TemporaryDirectory() as folder:
         if database.exists():
             return
-        draft, partial = Path(folder, "mlflow.db"), Path(f"{database}.partial")
+        draft = Path(folder, "mlflow.db")
         with _closing_engines(draft):
             uri = str(sqlalchemy.URL.create("sqlite", database=str(draft)))
             mlflow().MlflowClient(uri).search_experiments()
+        partial = Path(f"{database}.partial")
         partial.write_bytes(draft.read_bytes())
         partial.replace(database)
 
 
 @contextmanager
 def _closing_engines(database: Path) -> Iterator[None]:
-    """MLflow keeps its connections for good, and Windows cannot delete a file that is open."""
+    """Close the connections that are made to this database meanwhile.
+
+    MLflow keeps them for good, and Windows cannot delete a file that is open.
+    """
     engines = set[sqlalchemy.Engine]()
 
     def note(connection: sqlalchemy.Connection) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import islice
 from os.path import commonpath
 from pathlib import Path
 from typing import Any
@@ -14,41 +15,60 @@ from mklbench.output.text import printable
 from mklbench.records.store import Store
 from mklbench.tracking import views
 from mklbench.tracking.client import STUDY_TAG, Location, mlflow, pages, quiet, settings
+from mklbench.tracking.layout import LONGEST_RUN_NAME
 from mklbench.tracking.tracker import INDEX_TAG
 
 TOGETHER_TAG = "mklbench.together"
+Links = dict[str, str]  # paths on the server by their titles, the main one first
 
 
-def links(location: Location, folders: Sequence[Path]) -> tuple[dict[str, str], list[str]]:
-    """Titles and paths, the main one first, and any advice: of these studies, or of the latest."""
+def links(location: Location, folders: Sequence[Path]) -> tuple[Links, list[str]]:
+    """The pages of the studies in these folders, or else of the latest study; and any advice."""
     named = _named(folders)
     if location.database and not location.database.exists():
         raise _empty(location)
     location.require_reachable()
     with settings(), quiet():
         client = location.client()
-        found = [e for e in pages(client.search_experiments) if INDEX_TAG in e.tags]
-        if not found:
-            raise _empty(location)
-        by_id, chosen = {experiment.tags[STUDY_TAG]: experiment for experiment in found}, {}
-        for name, folder in named.items():
-            if (study := Store(folder).manifest().id) not in by_id:
-                raise InputError(f"{name} is not in {location}; `mklbench sync {folder}` sends it")
-            chosen[name] = by_id[study]
-        chosen = chosen or {"": max(found, key=lambda each: _index(each)["updated"])}
+        experiments = _experiments(location, client, named)
         try:
-            each = {name: _pages(location, client, one) for name, one in chosen.items()}
-            if len(chosen) > 1:
-                return _together(location, client, named, chosen, each), []
+            logged = {
+                name: _logged_pages(location, client, one) for name, one in experiments.items()
+            }
+            if len(experiments) > 1:
+                first = next(iter(experiments.values()))
+                return _together(location, client, first, named, logged), []
         except (mlflow().MlflowException, OSError) as error:
             raise InputError(f"{location}: {location.explain(error)}") from None
-    ((experiment,), (titled,)) = chosen.values(), each.values()
-    if "dashboard" in titled:
-        return titled | dict([*_views(experiment).items()][:1]), []
-    advice = ["This study has no dashboard page in MLflow; `mklbench sync FOLDER` adds it."]
-    if not (saved := _views(experiment)) and titled:  # nothing was fitted, so there is no page
-        return titled, []
-    return (saved | titled) or {"MLflow": "/"}, advice
+    (name,) = experiments
+    return _alone(logged[name], _saved_views(experiments[name]))
+
+
+def _experiments(location: Location, client: Any, folders: dict[str, Path]) -> dict[str, Any]:
+    """The experiment of each named study. With no study named, the latest one's, under ""."""
+    finished = [each for each in pages(client.search_experiments) if INDEX_TAG in each.tags]
+    if not finished:
+        raise _empty(location)
+    if not folders:
+        return {"": max(finished, key=lambda experiment: _index(experiment)["updated"])}
+    by_study = {experiment.tags[STUDY_TAG]: experiment for experiment in finished}
+    chosen = {}
+    for name, folder in folders.items():
+        study = Store(folder).manifest().id
+        if study not in by_study:
+            raise InputError(f"{name} is not in {location}; `mklbench sync {folder}` sends it")
+        chosen[name] = by_study[study]
+    return chosen
+
+
+def _alone(logged: Links, saved: Links) -> tuple[Links, list[str]]:
+    """The links and the advice for one study, from its logged pages and its saved views."""
+    if "dashboard" in logged:
+        return logged | dict(islice(saved.items(), 1)), []
+    if logged and not saved:  # nothing was fitted, so there is no page
+        return logged, []
+    advice = "This study has no dashboard page in MLflow; `mklbench sync FOLDER` adds it."
+    return (saved | logged) or {"MLflow": "/"}, [advice]
 
 
 def _empty(location: Location) -> InputError:
@@ -56,7 +76,7 @@ def _empty(location: Location) -> InputError:
 
 
 def _named(folders: Sequence[Path]) -> dict[str, Path]:
-    """By their names, or by as much of their paths as tells them apart."""
+    """The folders by their names, or by as much of their paths as tells them apart."""
     paths = {folder.resolve(): folder for folder in folders}
     if len({path.name for path in paths}) == len(paths):
         return {printable(path.name): folder for path, folder in paths.items()}
@@ -65,16 +85,19 @@ def _named(folders: Sequence[Path]) -> dict[str, Path]:
 
 
 def _index(experiment: Any) -> dict[str, Any]:
+    """What the tracker noted of a finished study: its datasets, its report's run and the time."""
     return dict(json.loads(experiment.tags[INDEX_TAG]))
 
 
 def _link(location: Location, experiment: Any, run: str, name: str) -> str:
+    """The path of a run's file: at full size on our own server, and else in MLflow's viewer."""
     if location.is_server:
         return views.artifact_link(experiment.experiment_id, run, name)
     return views.page_link(run, name)
 
 
-def _pages(location: Location, client: Any, experiment: Any) -> dict[str, str]:
+def _logged_pages(location: Location, client: Any, experiment: Any) -> Links:
+    """The study's dashboard and report, as far as they were logged."""
     run = _index(experiment)["report"]
     held = {file.path for file in client.list_artifacts(run)}
     return {
@@ -84,9 +107,10 @@ def _pages(location: Location, client: Any, experiment: Any) -> dict[str, str]:
     }
 
 
-def _views(experiment: Any) -> dict[str, str]:
+def _saved_views(experiment: Any) -> Links:
     """The first saved view of each dataset."""
-    index, titled = _index(experiment), dict[str, str]()
+    index = _index(experiment)
+    titled: Links = {}
     for dataset, tag in zip(index["datasets"], index["views"]):
         for key in (f"{tag}summary", f"{tag}learning"):
             if views.VIEW_TAG + key in experiment.tags:
@@ -98,19 +122,28 @@ def _views(experiment: Any) -> dict[str, str]:
 def _together(
     location: Location,
     client: Any,
+    experiment: Any,
     folders: dict[str, Path],
-    experiments: dict[str, Any],
-    own: dict[str, dict[str, str]],
-) -> dict[str, str]:
-    """The page is made from the folders, and kept in one run of the first study's experiment."""
+    logged: dict[str, Links],
+) -> Links:
+    """Make the page of several studies from their folders, and log it in this experiment."""
     results = {name: Results(folder) for name, folder in folders.items()}
-    if not (shown := tabs.of_studies(results)):
+    shown = tabs.of_studies(results)
+    if not shown:
         raise InputError("these studies have no results to compare")
-    alone = {f"{name} alone": next(iter(each.values())) for name, each in own.items() if each}
-    first, key = next(iter(experiments.values())), digest([r.manifest.id for r in results.values()])
-    found = client.search_runs([first.experiment_id], f"tags.`{TOGETHER_TAG}` = '{key}'")
-    tags, name = {"level": "studies", TOGETHER_TAG: key}, " and ".join(folders)[:200]
-    run = (found[0] if found else client.create_run(first.experiment_id, None, tags, name)).info
-    client.log_text(run.run_id, page.page(list(folders), shown, {"": alone}, []), views.PAGE)
-    client.set_terminated(run.run_id)
-    return {"the studies together": _link(location, first, run.run_id, views.PAGE)} | alone
+    alone = {f"{name} alone": next(iter(own.values())) for name, own in logged.items() if own}
+    run = _run_of_several(client, experiment, results)
+    client.log_text(run, page.page(list(folders), shown, {"": alone}, []), views.PAGE)
+    client.set_terminated(run)
+    return {"the studies together": _link(location, experiment, run, views.PAGE)} | alone
+
+
+def _run_of_several(client: Any, experiment: Any, studies: dict[str, Results]) -> str:
+    """The id of the one run that holds these studies' page, which is created if it is missing."""
+    key = digest([results.manifest.id for results in studies.values()])
+    found = client.search_runs([experiment.experiment_id], f"tags.`{TOGETHER_TAG}` = '{key}'")
+    if found:
+        return str(found[0].info.run_id)
+    tags = {"level": "studies", TOGETHER_TAG: key}
+    name = " and ".join(studies)[:LONGEST_RUN_NAME]
+    return str(client.create_run(experiment.experiment_id, None, tags, name).info.run_id)

@@ -19,14 +19,22 @@ from mklbench.records.record import Record
 
 SETTINGS = ("repeat", "lam_rule", *(name for name in COLUMNS if name not in QUANTITIES))
 # MLflow calls every step "Step", so what a curve runs along is a metric too, and names its axis.
-GAP, ITERATION, MILLISECONDS = (f"convergence/{n}" for n in ("gap", "iteration", "milliseconds"))
-LEARNING, ROWS = "learning/", "learning/training_rows"
+GAP = "convergence/gap"
+ITERATION = "convergence/iteration"
+MILLISECONDS = "convergence/milliseconds"
+LEARNING = "learning/"
+TRAINING_ROWS = "learning/training_rows"
+LEAST_GAP = 1e-16  # 0 has no place on a log axis
+LONGEST_RUN_NAME = 200
+LONGEST_VALUE = 4000  # of a tag or a parameter
 PAIR = ["dataset", "penalty"]
 Point = tuple[str, float, int]  # a key, its value and its step
 
 
 @dataclass(frozen=True)
 class Run:
+    """What one MLflow run should hold."""
+
     slot: str  # a study has one run in each slot
     name: str
     tags: dict[str, str]
@@ -37,15 +45,17 @@ class Run:
 
     @property
     def content(self) -> str:
+        """A hash, by which a logged run is known to be up to date."""
         return digest(self.name, self.tags, self.params, self.metrics, self.failed)
 
 
 def dataset_tag(dataset: str) -> str:
+    """What stands for a dataset in filters and keys, where its name would not be safe."""
     return digest(dataset)[:12]
 
 
 def _run(manifest: Manifest, level: str, dataset: str, label: str, points: Iterable[Point]) -> Run:
-    """With what every run of a method on a dataset has."""
+    """A run with these metrics, and what every run of a method on a dataset has."""
     info = manifest.datasets[dataset]
     tags = {
         "level": level,
@@ -58,33 +68,37 @@ def _run(manifest: Manifest, level: str, dataset: str, label: str, points: Itera
     }
     params = {"loss": info.loss, "data_hash": info.hash, "penalty": label, "dataset": dataset}
     return Run(
-        digest(level, dataset, label, ""),
-        printable(f"{label} | {dataset}")[:200],
-        _texts(tags),
-        _texts({**manifest.protocol, **params}),
-        [(key, float(value), int(step)) for key, value, step in points if math.isfinite(value)],
+        slot=digest(level, dataset, label, ""),
+        name=printable(f"{label} | {dataset}")[:LONGEST_RUN_NAME],
+        tags=_texts(tags),
+        params=_texts({**manifest.protocol, **params}),
+        metrics=[
+            (key, float(value), int(step)) for key, value, step in points if math.isfinite(value)
+        ],
     )
 
 
 def _texts(values: Mapping[str, object]) -> dict[str, str]:
-    return {key: str(value)[:4000] for key, value in values.items() if value is not None}
+    return {key: str(value)[:LONGEST_VALUE] for key, value in values.items() if value is not None}
 
 
 def _trace(details: Details) -> Iterator[Point]:
+    """A fit's gap and time, with the iteration as the step."""
     for iteration, seconds, gap in details.trace:
-        shown = max(gap, 1e-16) if math.isfinite(gap) else 1.0  # 0 has no place on a log axis
+        shown = max(gap, LEAST_GAP) if math.isfinite(gap) else 1.0
         yield GAP, shown, iteration
         yield ITERATION, iteration, iteration
         yield MILLISECONDS, seconds * 1e3, iteration
 
 
 def repeat_run(manifest: Manifest, key: str, record: Record) -> Run:
-    row, suffix = record.row(), f" | {record.repeat}"
+    """The run of the unit with this key."""
+    row = record.row()
+    suffix = f" | {record.repeat}"
     known = {name: of_metric(name) for name in record.scores} | QUANTITIES
     points = [(known[name].key, float(cell), 0) for name, cell in row.items() if name in known]
-    run = _run(
-        manifest, "repeat", record.dataset, record.penalty, [*points, *_trace(record.details)]
-    )
+    points += _trace(record.details)
+    run = _run(manifest, "repeat", record.dataset, record.penalty, points)
     return replace(
         run,
         slot=digest("repeat", record.dataset, record.penalty, suffix),
@@ -97,38 +111,52 @@ def repeat_run(manifest: Manifest, key: str, record: Record) -> Run:
 
 
 def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
-    """One for each dataset and method, so that no chart has to average over runs."""
+    """A run for each dataset and method, after its dataset, so that no chart has to average."""
     rates = curves.rates(results)
     tried = {*results.comparison[PAIR].itertuples(False), *results.curves[PAIR].itertuples(False)}
     known = {comparison.dataset: comparison for comparison in comparisons(results)}
     by_pair = dict(iter(converged(results.curves).groupby(PAIR)))
     for dataset in results.datasets:
         comparison = known.get(dataset) or Comparison(results, dataset)
-        for label in (label for label in results.methods if (dataset, label) in tried):
+        for label in results.methods:
+            if (dataset, label) not in tried:
+                continue
             metrics: list[Point] = []
             if label in comparison.methods:
-                for metric, (mean, width) in comparison.summary.xs(
-                    label, level="penalty"
-                ).iterrows():
-                    metrics.append((key := results.quantities[metric].key, mean, 0))
-                    if key.startswith(("test/", "support/")):
-                        metrics.append((f"uncertainty/{key}", width, 0))
+                metrics += _means(comparison, label)
                 metrics += _trace(comparison.totals[label].first)
             if (dataset, label) in by_pair:
                 metrics += _curves(by_pair[dataset, label])
-            own = rates[(rates["dataset"] == dataset) & (rates["penalty"] == label)]
-            for rate, beside in zip(own.itertuples(), own["metric"].duplicated()):
-                metrics.append((f"slope/{'tuned_' * beside}{rate.metric}", rate.slope, 0))
-                if not (beside or rate.outside):
-                    metrics.append((f"theory/{rate.metric}", rate.theory, 0))
+            metrics += _slopes(rates[rates["dataset"].eq(dataset) & rates["penalty"].eq(label)])
             run = _run(results.manifest, "summary", dataset, label, metrics)
             seconds = comparison.rows.loc[comparison.rows["penalty"] == label, "seconds"].sum()
             yield dataset, replace(run, seconds=seconds)
 
 
+def _means(comparison: Comparison, label: str) -> Iterator[Point]:
+    """A method's means, and for its scores the half-widths of their intervals."""
+    summary = comparison.summary.xs(label, level="penalty")
+    for metric, (mean, half_width) in summary.iterrows():
+        key = comparison.results.quantities[metric].key
+        yield key, mean, 0
+        if key.startswith(("test/", "support/")):
+            yield f"uncertainty/{key}", half_width, 0
+
+
+def _slopes(rates: pd.DataFrame) -> Iterator[Point]:
+    """A method's slopes, and those that it claims. A metric's second curve is the tuned one."""
+    for rate, is_tuned in zip(rates.itertuples(), rates["metric"].duplicated()):
+        if is_tuned:
+            yield f"slope/tuned_{rate.metric}", rate.slope, 0
+            continue
+        yield f"slope/{rate.metric}", rate.slope, 0
+        if not rate.outside:
+            yield f"theory/{rate.metric}", rate.theory, 0
+
+
 def _curves(rows: pd.DataFrame) -> Iterator[Point]:
-    """The step is the number of training rows."""
+    """A method's mean learning curves, with the number of training rows as the step."""
     columns = [*curves.error_metrics(rows), "tuned_excess_risk", *curves.LAM_CHOICES, "n_selected"]
     for n, means in rows.groupby("n_train")[columns].mean().iterrows():
-        yield ROWS, n, n
+        yield TRAINING_ROWS, n, n
         yield from ((LEARNING + column, mean, n) for column, mean in means.items())

@@ -15,6 +15,7 @@ from mklbench.core.errors import InputError
 from mklbench.tracking.client import PRIVACY, Location
 
 HOST = "127.0.0.1"
+START_SECONDS = 120
 # The parts of MLflow that would call other machines or start more processes.
 LIGHT = {
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -25,7 +26,10 @@ LIGHT = {
 
 
 def free_port(preferred: int) -> int:
-    """Like the server itself, `create_server` takes a port that only closed connections hold."""
+    """The preferred port if it is free, and else any that is.
+
+    Like the server itself, `create_server` takes a port that only closed connections hold.
+    """
     try:
         probe = socket.create_server((HOST, preferred))
     except OSError:
@@ -36,6 +40,7 @@ def free_port(preferred: int) -> int:
 
 @contextmanager
 def serving(location: Location, port: int) -> Iterator["subprocess.Popen[bytes]"]:
+    """Run MLflow's server on this port, and afterwards kill it with all its children."""
     options = f"--app-name mklbench --host {HOST} --port {port} --workers 1"
     command = [sys.executable, "-m", "mlflow", "server", *options.split()]
     # Through the environment, a password in the URI stays out of the process list.
@@ -58,10 +63,9 @@ def serving(location: Location, port: int) -> Iterator["subprocess.Popen[bytes]"
 
 
 def _wait_until_up(server: "subprocess.Popen[bytes]", port: int) -> None:
-    direct, deadline = (
-        urllib.request.build_opener(urllib.request.ProxyHandler({})),
-        time.monotonic() + 120,
-    )
+    """Wait until the server answers. Raises an InputError if it ends or takes too long."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # through no proxy
+    deadline = time.monotonic() + START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
         with suppress(OSError), direct.open(f"http://{HOST}:{port}/health", timeout=2):
             return

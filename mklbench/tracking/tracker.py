@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from mklbench.analysis import findings
 from mklbench.analysis.results import Results
@@ -21,23 +22,44 @@ from mklbench.records.store import STUDY_FILE, Store
 from mklbench.tracking import layout, views
 from mklbench.tracking.client import STUDY_TAG, Location, mlflow, pages, quiet, settings
 
-INDEX_TAG, NOTE_TAG = "mklbench.index", "mlflow.note.content"
+INDEX_TAG = "mklbench.index"  # what `mklbench ui` needs to know of a finished study
+NOTE_TAG = "mlflow.note.content"  # an experiment's description
+SLOT_TAG = "mklbench.slot"
+CONTENT_TAG = "mklbench.content"
 NOTE = "mklbench: "  # a description that starts otherwise is the user's own
 MOST_INDEXED = 40  # datasets; a tag's length is limited
+LONGEST_NAME = 80  # of a folder in an experiment's name, and of a dataset in the index
+
+
+class LoggedRun(NamedTuple):
+    """A run that MLflow holds."""
+
+    content: str  # as in `layout.Run`
+    id: str
+
+
+def _now() -> int:
+    """The time in milliseconds, as MLflow keeps it."""
+    return int(time.time() * 1000)
 
 
 class Mirror:
+    """A study's experiment, in which a run is written only if its slot lacks it."""
+
     def __init__(self, location: Location, folder: Path, manifest: Manifest) -> None:
-        self.client, self.manifest, self.store = location.client(), manifest, Store(folder)
-        self.experiment = self._experiment(
-            location, f"{printable(folder.resolve().name)[:80]} ({manifest.id})"
-        )
-        self.runs: dict[str, tuple[str, str]] = {}  # slot -> (content, run id)
+        self.client = location.client()
+        self.manifest = manifest
+        self.store = Store(folder)
+        name = printable(folder.resolve().name)[:LONGEST_NAME]
+        self.experiment = self._experiment(location, f"{name} ({manifest.id})")
+        self.runs: dict[str, LoggedRun] = {}  # by slot
         self.current: set[str] = set()  # the slots that the study still has
         self._survey()
 
     def _experiment(self, location: Location, name: str) -> str:
-        study, everything = self.manifest.id, mlflow().entities.ViewType.ALL
+        """The id of the study's experiment, which is created under this name if it is missing."""
+        study = self.manifest.id
+        everything = mlflow().entities.ViewType.ALL
         found = self.client.search_experiments(
             everything, filter_string=f"tags.`{STUDY_TAG}` = '{study}'"
         )
@@ -51,43 +73,50 @@ class Mirror:
         return str(found[0].experiment_id)
 
     def _survey(self) -> None:
-        """Note the finished runs. We hold the folder's lock, so any others are stale."""
+        """Note the finished runs. Delete the rest, which are stale, since we hold the lock."""
         stale = []
         for run in pages(
             self.client.search_runs, experiment_ids=[self.experiment], max_results=200
         ):
-            if (slot := run.data.tags.get("mklbench.slot")) is None:
+            slot = run.data.tags.get(SLOT_TAG)
+            if slot is None:  # it mirrors nothing in the folder
                 continue
             if run.info.status in ("RUNNING", "KILLED") or slot in self.runs:
                 stale.append(run.info.run_id)
             else:
-                self.runs[slot] = run.data.tags["mklbench.content"], run.info.run_id
+                self.runs[slot] = LoggedRun(run.data.tags[CONTENT_TAG], run.info.run_id)
         for run_id in stale:
             self.client.set_terminated(run_id, "KILLED")
             self.client.delete_run(run_id)
 
     def put(self, run: layout.Run, files: Mapping[str, bytes] | None = None) -> str:
-        content, entities = run.content, mlflow().entities
+        """Make the run's slot hold this run with these files, and return its id."""
         self.current.add(run.slot)
-        if (old := self.runs.get(run.slot)) and old[0] == content:
-            if files and not self.client.list_artifacts(old[1]):  # they were left behind
-                self._upload(old[1], files)
-            return old[1]
+        old = self.runs.get(run.slot)
+        if old and old.content == run.content:
+            if files and not self.client.list_artifacts(old.id):  # they were left behind
+                self._upload(old.id, files)
+            return old.id
         if old:
-            self.client.delete_run(old[1])
-        tags = run.tags | {"mklbench.slot": run.slot, "mklbench.content": content}
-        now = int(time.time() * 1000)
+            self.client.delete_run(old.id)
+        self.runs[run.slot] = self._create(run, files)
+        return self.runs[run.slot].id
+
+    def _create(self, run: layout.Run, files: Mapping[str, bytes] | None) -> LoggedRun:
+        """Log a run from start to end. One that is cut short stays RUNNING, and so is stale."""
+        entities = mlflow().entities
+        content = run.content
+        tags = run.tags | {SLOT_TAG: run.slot, CONTENT_TAG: content}
+        now = _now()
         start = now - round(run.seconds * 1000)
-        run_id: str = self.client.create_run(self.experiment, start, tags, run.name).info.run_id
+        run_id = self.client.create_run(self.experiment, start, tags, run.name).info.run_id
         metrics = [entities.Metric(key, value, now, step) for key, value, step in run.metrics]
-        self.client.log_batch(
-            run_id, metrics, [entities.Param(*pair) for pair in run.params.items()]
-        )
+        params = [entities.Param(key, value) for key, value in run.params.items()]
+        self.client.log_batch(run_id, metrics, params)
         if files:
             self._upload(run_id, files)
         self.client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED", now)
-        self.runs[run.slot] = content, run_id
-        return run_id
+        return LoggedRun(content, run_id)
 
     def _upload(self, run_id: str, files: Mapping[str, bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -97,11 +126,13 @@ class Mirror:
             self.client.log_artifacts(run_id, folder)
 
     def add_unit(self, key: str) -> None:
-        if (record := self.store.load(key)) and record.results_table == "comparison":
+        """Log a stored unit's run. The points of a curve get none of their own."""
+        record = self.store.load(key)
+        if record and record.results_table == "comparison":
             self.put(layout.repeat_run(self.manifest, key, record))
 
     def finish(self, results: Results) -> None:
-        """The summaries, the saved views, and the files with the dashboard's page."""
+        """Log the summaries, the files and the saved views, and delete runs that the study lost."""
         keys: dict[str, set[str]] = {}
         for dataset, run in layout.summary_runs(results):
             self.put(run)
@@ -111,33 +142,51 @@ class Mirror:
         hashed = digest({name: hashlib.sha256(file).hexdigest() for name, file in files.items()})
         report = self.put(layout.Run("study", "report", {"level": "study", "files": hashed}), files)
         for slot in self.runs.keys() - self.current:
-            self.client.delete_run(self.runs.pop(slot)[1])
-        now, indexed = int(time.time() * 1000), list(keys)[:MOST_INDEXED]
+            self.client.delete_run(self.runs.pop(slot).id)
+
+        now = _now()
         tags = {views.VIEW_TAG + view.key: view.saved(now) for view in saved}
-        index = {
-            "datasets": [printable(dataset)[:80] for dataset in indexed],
-            "views": list(map(layout.dataset_tag, indexed)),
-        }
-        tags[INDEX_TAG] = json.dumps(index | {"report": report, "updated": now}, ensure_ascii=False)
-        if self.client.get_experiment(self.experiment).tags.get(NOTE_TAG, NOTE).startswith(NOTE):
-            tags[NOTE_TAG] = NOTE + ", ".join(
-                f"[{Path(name).stem}]({views.artifact_link(self.experiment, report, name)[1:]})"
-                for name in (views.PAGE, views.REPORT)
-                if name in files
-            )
+        tags[INDEX_TAG] = _index(list(keys)[:MOST_INDEXED], report, now)
+        description = self.client.get_experiment(self.experiment).tags.get(NOTE_TAG, NOTE)
+        if description.startswith(NOTE):
+            tags[NOTE_TAG] = self._description(report, files)
         for key, value in tags.items():
             self.client.set_experiment_tag(self.experiment, key, value)
 
-    def _files(self, results: Results, saved: list[views.View]) -> dict[str, bytes]:
+    def _description(self, report: str, files: Mapping[str, bytes]) -> str:
+        """Markdown with links to the pages among the files of the run `report`."""
+        links = []
+        for name in (views.PAGE, views.REPORT):
+            if name in files:
+                address = views.artifact_link(self.experiment, report, name).removeprefix("/")
+                links.append(f"[{Path(name).stem}]({address})")
+        return NOTE + ", ".join(links)
+
+    def _files(self, results: Results, saved: list[views.SavedView]) -> dict[str, bytes]:
+        """The study's exported files by their paths, and the dashboard's page."""
         paths = {name: results.folder / name for name in (*self.store.exported(), STUDY_FILE)}
         files = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
         links = {"": {"Report": views.REPORT} if views.REPORT in files else {}}
         for view in saved:
             links.setdefault(view.dataset, {})[view.title] = views.link(self.experiment, view.key)
-        if shown := tabs.of_study(displayed := results.displayed()):
-            name, notes = results.folder.resolve().name, list(findings.notes(displayed))
-            files[views.PAGE] = page.page([printable(name)], shown, links, notes).encode()
+        displayed = results.displayed()
+        shown = tabs.of_study(displayed)
+        if shown:
+            name = printable(results.folder.resolve().name)
+            notes = list(findings.notes(displayed))
+            files[views.PAGE] = page.page([name], shown, links, notes).encode()
         return files
+
+
+def _index(datasets: list[str], report: str, now: int) -> str:
+    """The value of INDEX_TAG. `report` is the id of the run with the study's files."""
+    index = {
+        "datasets": [printable(dataset)[:LONGEST_NAME] for dataset in datasets],
+        "views": [layout.dataset_tag(dataset) for dataset in datasets],
+        "report": report,
+        "updated": now,
+    }
+    return json.dumps(index, ensure_ascii=False)
 
 
 class Tracker:
@@ -145,6 +194,7 @@ class Tracker:
 
     def __init__(self, location: Location, folder: Path, manifest: Manifest) -> None:
         self.fault: str | None = None
+        # The key of each unit as it ends, and at last the results.
         self._work: queue.SimpleQueue[str | Results] = queue.SimpleQueue()
         self._abandoned = False
         self._thread = threading.Thread(
@@ -153,18 +203,22 @@ class Tracker:
         self._thread.start()
 
     def _log(self, location: Location, folder: Path, manifest: Manifest) -> None:
+        """The thread's work: log each unit as it comes, and then the whole study."""
         try:
             with quiet():
                 mirror = Mirror(location, folder, manifest)
-                while isinstance(item := self._work.get(), str):
+                item = self._work.get()
+                while isinstance(item, str):
                     if self._abandoned:
                         return
                     mirror.add_unit(item)
+                    item = self._work.get()
                 mirror.finish(item)
         except Exception as error:
             self.fault = location.explain(error)
 
     def add(self, key: str) -> None:
+        """Have the stored unit with this key logged."""
         self._work.put(key)
 
     def finish(self, results: Results) -> str | None:
@@ -176,12 +230,12 @@ class Tracker:
     def abandon(self) -> None:
         """Let the thread end after its present run, without waiting for it."""
         self._abandoned = True
-        self._work.put("")
+        self._work.put("")  # to wake it
 
 
 @contextmanager
 def tracking(location: Location, folder: Path, manifest: Manifest) -> Iterator[Tracker]:
-    """Neither its thread nor its settings outlast the study, even one that is interrupted."""
+    """A tracker whose thread and settings do not outlast the study, even an interrupted one."""
     with settings():
         tracker = Tracker(location, folder, manifest)
         try:

@@ -1,9 +1,10 @@
-"""Saved views and addresses of MLflow's UI. They are private to MLflow, so browser tests guard
-them.
+"""Saved views and addresses of MLflow's UI.
+
+They are private to MLflow, so browser tests guard them.
 """
 
 import json
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,17 +14,22 @@ from mklbench.output.text import printable
 from mklbench.tracking import layout
 
 VIEW_TAG = "mlflow.sharedViewState."
-PAGE, REPORT = "dashboard.html", "report.html"
+PAGE = "dashboard.html"
+REPORT = "report.html"
 WORKFLOW = "workflowType=machine_learning"
+SUMMARIES = "tags.level = 'summary'"
+REPEATS = "tags.level = 'repeat'"
 Chart = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class View:
+class SavedView:
+    """An entry in MLflow's menu of views: some runs of a dataset, with their columns and charts."""
+
     dataset: str
     topic: str
     title: str
-    search: str
+    search: str  # which of the dataset's runs it has
     columns: list[str]
     charts: list[Chart]
 
@@ -36,9 +42,9 @@ class View:
         common = {"isGenerated": False, "deleted": False}
         section = {"uuid": "main", "name": self.title, "display": True, "isReordered": True}
         place = {"metricSectionId": "main", "runsCountToCompare": 100}
+        on_dataset = f"tags.dataset_id = '{layout.dataset_tag(self.dataset)}'"
         state = {
-            "searchFilter": f"tags.dataset_id = '{layout.dataset_tag(self.dataset)}' and "
-            + self.search,
+            "searchFilter": f"{on_dataset} and {self.search}",
             "orderByKey": "tags.`mlflow.runName`",
             "orderByAsc": True,
             "runsHiddenMode": "SHOW_ALL",
@@ -57,6 +63,7 @@ class View:
 
 
 def _line(key: str, along: str, log: bool = True) -> Chart:
+    """A line chart of one metric along another."""
     return {
         "type": "LINE",
         "metricKey": key,
@@ -64,68 +71,86 @@ def _line(key: str, along: str, log: bool = True) -> Chart:
         "xAxisKey": "metric",
         "selectedXAxisMetricKey": along,
         "useGlobalXaxisKey": False,
-        "xAxisScaleType": "log" if along == layout.ROWS else "linear",
+        "xAxisScaleType": "log" if along == layout.TRAINING_ROWS else "linear",
         "lineSmoothness": 0,
         "range": {},
     }
 
 
-def of_study(results: Results, keys: Mapping[str, Set[str]]) -> list[View]:
-    """`keys` are those of each dataset's summary runs.
+def of_study(results: Results, keys: Mapping[str, Set[str]]) -> list[SavedView]:
+    """The saved views of each dataset. `keys` are those of the metrics in its summary runs.
 
     All datasets get the same charts, and MLflow hides the empty ones. Otherwise Back, which
     restores only the runs, would show one dataset's runs in another's charts.
     """
-    held, quantities = set[str]().union(*keys.values()), results.quantities
-    main = [*(info.judged_by[0] for info in results.datasets.values()), RECOVERY]
-    main += [name for name, quantity in quantities.items() if quantity.brief]
-    costs = {quantity.key for quantity in quantities.values() if quantity.brief}
-    ranked = [name for name in dict.fromkeys([*main, *quantities]) if name in quantities]
-    charted = [quantities[name].key for name in ranked if quantities[name].better]
-    bars = [{"type": "BAR", "metricKey": key} for key in charted if key in held]
-    settings = [f"params.`{name}`" for name in layout.SETTINGS]
+    logged = set[str]().union(*keys.values())
+    scores, costs = _main_keys(results)
+    every_key = [quantity.key for quantity in results.quantities.values() if quantity.better]
+    charted = [key for key in dict.fromkeys([*scores, *costs, *every_key]) if key in every_key]
+    bars = [{"type": "BAR", "metricKey": key} for key in charted if key in logged]
     gaps = [_line(layout.GAP, along) for along in (layout.ITERATION, layout.MILLISECONDS)]
-    learning = [
-        _line(key, layout.ROWS, log=quantity.key.startswith("test/"))
-        for name, quantity in quantities.items()
-        if (key := layout.LEARNING + name) in held
+    learning = _learning_charts(results, logged)
+    slopes = _columns(key for key in logged if key.startswith(("slope/", "theory/")))
+    settings = [f"params.`{name}`" for name in layout.SETTINGS]
+    repeated = set(results.comparison["dataset"])
+
+    def of_dataset(dataset: str, own: Set[str]) -> Iterator[SavedView]:
+        main = _columns(own & {*scores, *costs})
+        if dataset in repeated:
+            yield SavedView(dataset, "summary", "Means", SUMMARIES, main, bars)
+        if layout.ITERATION in own:
+            search = _with_curve(layout.ITERATION)
+            yield SavedView(dataset, "convergence", "Convergence", search, main, gaps)
+        if layout.TRAINING_ROWS in own:
+            search = _with_curve(layout.TRAINING_ROWS)
+            yield SavedView(dataset, "learning", "Learning curves", search, slopes, learning)
+        if dataset in repeated:
+            columns = _columns(own & set(scores)) + settings  # no costs, to leave room
+            yield SavedView(dataset, "repeat", "Single repeats", REPEATS, columns, bars)
+
+    return [view for dataset, own in keys.items() for view in of_dataset(dataset, own)]
+
+
+def _main_keys(results: Results) -> tuple[list[str], list[str]]:
+    """The keys of the scores and of the costs, which come first in charts and have columns."""
+    quantities = results.quantities
+    names = [*(info.judged_by[0] for info in results.datasets.values()), RECOVERY]
+    scores = [quantities[name].key for name in names if name in quantities]
+    costs = [quantity.key for quantity in quantities.values() if quantity.brief]
+    return scores, costs
+
+
+def _learning_charts(results: Results, logged: Set[str]) -> list[Chart]:
+    """A chart of each logged learning curve. Those of errors come first, on a log scale."""
+    charts = [
+        _line(layout.LEARNING + name, layout.TRAINING_ROWS, log=quantity.key.startswith("test/"))
+        for name, quantity in results.quantities.items()
+        if layout.LEARNING + name in logged
     ]
-    learning.sort(key=lambda chart: chart["scaleType"] != "log")
-    slopes = [f"metrics.`{key}`" for key in sorted(held) if key.startswith(("slope/", "theory/"))]
-    summary, repeated = "tags.level = 'summary'", set(results.comparison["dataset"])
+    return sorted(charts, key=lambda chart: chart["scaleType"] != "log")
 
-    def of_dataset(dataset: str) -> Iterator[View]:
-        own = {quantities[name].key for name in ranked if name in main} & keys[dataset]
-        columns = [f"metrics.`{key}`" for key in sorted(own)]
-        if dataset in repeated:
-            yield View(dataset, "summary", "Means", summary, columns, bars)
-        # A legend lists every run of its view, so a view of curves has only the runs with one.
-        for topic, title, along, shown, charts in (
-            ("convergence", "Convergence", layout.ITERATION, columns, gaps),
-            ("learning", "Learning curves", layout.ROWS, slopes, learning),
-        ):
-            if along in keys[dataset]:
-                search = f"{summary} and metrics.`{along}` >= 0"
-                yield View(dataset, topic, title, search, shown, charts)
-        if dataset in repeated:
-            search = "tags.level = 'repeat'"
-            scores = [f"metrics.`{key}`" for key in sorted(own - costs)]  # to leave room
-            yield View(dataset, "repeat", "Single repeats", search, scores + settings, bars)
 
-    return [view for dataset in keys for view in of_dataset(dataset)]
+def _columns(keys: Iterable[str]) -> list[str]:
+    return [f"metrics.`{key}`" for key in sorted(keys)]
+
+
+def _with_curve(along: str) -> str:
+    """A search for the summaries that have this curve, since a legend lists every run found."""
+    return f"{SUMMARIES} and metrics.`{along}` >= 0"
 
 
 def link(experiment: str, view: str) -> str:
-    """Single repeats open as a table, and the others as charts."""
+    """The path of a saved view. Single repeats open as a table, and the others as charts."""
     mode = "TABLE" if view.endswith("repeat") else "CHART"
     query = f"{WORKFLOW}&compareRunsMode={mode}&viewStateShareKey={view}"
     return f"/#/experiments/{experiment}/runs?{query}"
 
 
 def artifact_link(experiment: str, run: str, name: str) -> str:
+    """The path of a run's file in MLflow's own viewer."""
     return f"/#/experiments/{experiment}/runs/{run}/artifacts/{name}?{WORKFLOW}"
 
 
 def page_link(run: str, name: str) -> str:
-    """Only on the server that `mklbench ui` starts."""
+    """The path of a run's page at full size, which only the server of `mklbench ui` has."""
     return f"/mklbench/{run}/{name}"

@@ -15,9 +15,11 @@ SANDBOX = "sandbox allow-scripts allow-downloads"
 
 
 def create_app() -> Any:
-    app, whole = web_app()
+    """MLflow's server with our additions. MLflow finds this by its entry point."""
+    app, make_server = web_app()
 
     def page(run: str, name: str) -> flask.Response:
+        """Serve a run's logged page by itself."""
         client = mlflow().MlflowClient(os.environ["MLFLOW_BACKEND_STORE_URI"])
         with tempfile.TemporaryDirectory() as folder:
             try:
@@ -27,6 +29,7 @@ def create_app() -> Any:
         return flask.Response(content, headers={"Content-Security-Policy": SANDBOX})
 
     def home() -> str | None:
+        """Serve MLflow's own page with our script in it, and leave other requests alone."""
         if flask.request.path != "/":
             return None
         index = Path(app.static_folder, "index.html").read_text("utf-8")
@@ -36,4 +39,4 @@ def create_app() -> Any:
     names = f"<any({views.PAGE!r}, {views.REPORT!r}):name>"
     app.add_url_rule(views.page_link("<run>", names), "mklbench", page)
     app.before_request(home)
-    return whole(app)
+    return make_server(app)

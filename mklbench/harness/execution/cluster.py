@@ -4,6 +4,7 @@ import threading
 import uuid
 from collections.abc import Generator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -18,32 +19,52 @@ from mklbench.harness.execution.unit import Unit, WorkerPayload
 from mklbench.harness.execution.worker import Worker
 
 WINDOW = 2000  # units known to the scheduler at a time
+CONNECT_SECONDS = 5
+RESTART_SECONDS = 30
 
-_local = threading.local()
+_local = threading.local()  # on a Dask worker: its `Worker`, and the token of that one's payload
 
 
-def _run(parcel: tuple[str, bytes], job: Job[T], unit: Unit, timeout: float) -> list[T] | str:
-    """The answer in a list, or this worker's address if the unit hangs."""
+@dataclass(frozen=True)
+class _Hung:
+    """The answer of a Dask worker whose unit did not end in time."""
+
+    address: str
+
+
+def _worker_for(parcel: tuple[str, bytes]) -> Worker:
+    """This thread's worker for a token and its pickled payload, which is unpacked only once."""
     token, pickled = parcel
     if getattr(_local, "token", None) != token:
         payload, modules, code = cloudpickle.loads(pickled)
         if source_digest(modules) != code:
             raise RuntimeError("a worker has another version of mklbench or of a plugin")
-        _local.token, _local.worker = token, Worker(payload)
-    worker, done = _local.worker, list[T]()
+        _local.worker = Worker(payload)
+        _local.token = token
+    worker: Worker = _local.worker
+    return worker
+
+
+def _run(parcel: tuple[str, bytes], job: Job[T], unit: Unit, timeout: float) -> T | _Hung:
+    """Run a job on a Dask worker, within the time limit."""
+    worker = _worker_for(parcel)
+    answers: list[T] = []
     # A thread cannot be stopped, but it can be left behind.
-    thread = threading.Thread(target=lambda: done.append(job(worker, unit)), daemon=True)
+    thread = threading.Thread(target=lambda: answers.append(job(worker, unit)), daemon=True)
     thread.start()
     thread.join(timeout)
-    if not done:
-        _local.token = None
-    return done or str(distributed.get_worker().address)
+    if answers:
+        return answers[0]
+    _local.token = None  # the thread that is left behind keeps that worker
+    return _Hung(str(distributed.get_worker().address))
 
 
 class DaskExecutor:
+    """Runs units on the workers of the Dask scheduler at this address."""
+
     def __init__(self, payload: WorkerPayload, address: str) -> None:
         try:
-            self.client = distributed.Client(address, timeout=5, set_as_default=False)
+            self.client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError):
             raise InputError(f"no Dask scheduler answers at {address}") from None
         methods = [study_method.method for study_method in payload.study_methods.values()]
@@ -59,13 +80,15 @@ class DaskExecutor:
     def run(
         self, job: Job[T], units: Sequence[Unit], timeout: float
     ) -> Generator[tuple[Unit, T | Lost], None, None]:
-        waiting, running = iter(enumerate(units)), dict[Any, Unit]()
+        """Run the job on every unit, and yield each with its answer as it ends."""
+        waiting = enumerate(units)
+        running: dict[Any, Unit] = {}  # by future
         finished = distributed.as_completed(loop=self.client.loop)
 
         def submit(count: int) -> None:
-            for place, unit in islice(waiting, count):
+            for position, unit in islice(waiting, count):
                 future = self.client.submit(
-                    _run, self.parcel, job, unit, timeout, pure=False, priority=-place
+                    _run, self.parcel, job, unit, timeout, pure=False, priority=-position
                 )
                 running[future] = unit
                 finished.add(future)
@@ -77,6 +100,7 @@ class DaskExecutor:
             yield unit, self._answer(future, timeout)
 
     def _answer(self, future: Any, timeout: float) -> Any:
+        """A finished future's answer, or why it is `Lost`. A worker that hung is restarted."""
         try:
             result = future.result()
         except distributed.KilledWorker:
@@ -87,8 +111,10 @@ class DaskExecutor:
             ) from None
         except Exception as error:
             return Lost(f"{type(error).__name__}: {error}")
-        if isinstance(result, list):
-            return result[0]
+        if not isinstance(result, _Hung):
+            return result
         with suppress(ValueError, KeyError):  # only a worker with a nanny can be restarted
-            self.client.restart_workers([result], timeout=30, raise_for_error=False)
+            self.client.restart_workers(
+                [result.address], timeout=RESTART_SECONDS, raise_for_error=False
+            )
         return timed_out(timeout)

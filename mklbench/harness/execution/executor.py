@@ -9,25 +9,30 @@ from mklbench.harness.execution.job import DIED, Job, Lost, T
 from mklbench.harness.execution.process import WorkerProcess
 from mklbench.harness.execution.unit import Unit, WorkerPayload
 
+POLL_SECONDS = 1  # between two looks for a worker that has hung
+
 
 class Executor(Protocol):
-    """Workers that hold one kit until they are closed."""
+    """Workers that hold one payload until they are closed."""
 
     def run(
         self, job: Job[T], units: Sequence[Unit], timeout: float
     ) -> Generator[tuple[Unit, T | Lost], None, None]:
-        """Yield every unit as it ends."""
+        """Run the job on every unit, and yield each with its answer as it ends."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let the workers go."""
 
 
-class _Slot:
+class _Lane:
     """A worker, replaced whenever it is lost, and the units that wait for it."""
 
     def __init__(self, payload: WorkerPayload, number: int) -> None:
+        self.payload = payload
         # Workers that begin at opposite ends repeat less of each other's preparation: compiling
         # on a first run, and the constants and the oracle of a dataset's learning curves.
-        self.payload, self.backwards, self.queue = payload, number % 2 == 1, deque[Unit]()
+        self.backwards = number % 2 == 1
+        self.queue = deque[Unit]()
         self.process = WorkerProcess(payload, self.backwards)
 
     def start(self, job: Job[Any], unit: Unit) -> None:
@@ -37,56 +42,81 @@ class _Slot:
         self.process.start(job, unit)
 
 
-def _by_dataset_and_split(units: Sequence[Unit]) -> deque[deque[deque[Unit]]]:
-    """Each dataset has the points of its curves last."""
-    datasets: dict[str, dict[object, deque[Unit]]] = {unit.dataset: {} for unit in units}
-    for unit in sorted(units, key=lambda unit: unit.size is not None):
-        datasets[unit.dataset].setdefault(unit.split, deque()).append(unit)
-    return deque(deque(splits.values()) for splits in datasets.values())
+class _Backlog:
+    """The units that no lane has taken, by dataset and then by split."""
+
+    def __init__(self, units: Sequence[Unit]) -> None:
+        datasets: dict[str, dict[object, deque[Unit]]] = {unit.dataset: {} for unit in units}
+        curves_last = sorted(units, key=lambda unit: unit.size is not None)
+        for unit in curves_last:
+            datasets[unit.dataset].setdefault(unit.split, deque()).append(unit)
+        self._datasets = deque(deque(splits.values()) for splits in datasets.values())
+
+    def __bool__(self) -> bool:
+        return bool(self._datasets)
+
+    def take_split(self, backwards: bool) -> deque[Unit]:
+        """Hand over the units of the first dataset's first split, or of its last."""
+        splits = self._datasets[0]
+        units = splits.pop() if backwards else splits.popleft()
+        if not splits:
+            self._datasets.popleft()
+        return units
 
 
 class LocalExecutor:
+    """Runs units in `jobs` processes on this machine. A unit whose worker dies gets one retry."""
+
     def __init__(self, payload: WorkerPayload, jobs: int) -> None:
-        self.payload, self.jobs, self.slots = payload, jobs, list[_Slot]()
+        self.payload = payload
+        self.jobs = jobs
+        self._lanes: list[_Lane] = []
 
     def close(self) -> None:
-        while self.slots:
-            self.slots.pop().process.stop()
+        while self._lanes:
+            self._lanes.pop().process.stop()
 
     def run(
         self, job: Job[T], units: Sequence[Unit], timeout: float
     ) -> Generator[tuple[Unit, T | Lost], None, None]:
-        """The first call starts the workers, even for no units: later there may be threads."""
-        self.slots.extend(
-            _Slot(self.payload, number) for number in range(len(self.slots), self.jobs)
-        )
-        fresh, retried, running = _by_dataset_and_split(units), set[Unit](), dict[_Slot, Unit]()
+        """Run the job on every unit, and yield each with its answer as it ends.
 
-        def feed(slot: _Slot) -> None:
-            # A worker stays on one split, whose factors it holds, and at the end helps the others.
-            if not slot.queue and fresh:
-                slot.queue = fresh[0].pop() if slot.backwards else fresh[0].popleft()
-                if not fresh[0]:
-                    fresh.popleft()
-            elif not slot.queue:
-                slot.queue = max((other.queue for other in self.slots), key=len)
-            if slot.queue:
-                running[slot] = slot.queue.popleft()
-                slot.start(job, running[slot])
+        The first call starts the workers even for no units, since later threads may bar a fork.
+        """
+        for number in range(len(self._lanes), self.jobs):
+            self._lanes.append(_Lane(self.payload, number))
+        backlog = _Backlog(units)
+        running: dict[_Lane, Unit] = {}
+        retried: set[Unit] = set()
 
-        for slot in self.slots:
-            feed(slot)
+        def feed(lane: _Lane) -> None:
+            if not lane.queue:
+                lane.queue = self._next_queue(lane, backlog)
+            if lane.queue:
+                running[lane] = lane.queue.popleft()
+                lane.start(job, running[lane])
+
+        for lane in self._lanes:
+            feed(lane)
         while running:
-            wait([slot.process.line for slot in running], 1)
-            for slot in list(running):
-                if (answer := slot.process.answer(timeout)) is None:
+            wait([lane.process.line for lane in running], POLL_SECONDS)
+            for lane in list(running):
+                answer = lane.process.answer(timeout)
+                if answer is None:
                     continue
-                unit = running.pop(slot)
+                unit = running.pop(lane)
                 if isinstance(answer, Lost):
-                    slot.process.stop()
-                if again := answer is DIED and unit not in retried:
+                    lane.process.stop()
+                retry = answer is DIED and unit not in retried
+                if retry:
                     retried.add(unit)
-                    slot.queue.appendleft(unit)
-                feed(slot)
-                if not again:
+                    lane.queue.appendleft(unit)
+                feed(lane)  # first, so that it works while the caller stores the answer
+                if not retry:
                     yield unit, answer
+
+    def _next_queue(self, lane: _Lane, backlog: _Backlog) -> deque[Unit]:
+        """A whole split, whose factors the worker then holds; at the end, the longest queue."""
+        if backlog:
+            return backlog.take_split(lane.backwards)
+        return max((other.queue for other in self._lanes), key=len)

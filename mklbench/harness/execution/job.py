@@ -13,7 +13,7 @@ Job = Callable[[Worker, Unit], T]  # a method of Worker; it never answers None
 
 @dataclass(frozen=True)
 class Lost:
-    """In place of the answer of a worker that died or hung."""
+    """What stands for the answer of a worker that died or hung."""
 
     reason: str
 

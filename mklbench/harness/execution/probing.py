@@ -13,13 +13,15 @@ SECONDS = 30  # a method that takes longer on a few rows is left to its units
 
 
 def probe(executor: Executor, payload: WorkerPayload, units: Sequence[Unit], timeout: float) -> int:
-    """The fits that the units take. A method that was asked for by name must suit its datasets."""
+    """Count the fits that the units take, and refuse a named method that does not suit its data."""
+    # One unit stands for all that have its dataset, method and rule.
     examples = {(unit.dataset, unit.method, unit.rule): unit for unit in units}
     counts = Counter(examples[unit.dataset, unit.method, unit.rule] for unit in units)
     answers = dict(executor.run(Worker.probe, list(counts), min(timeout, SECONDS)))
     fits = 0
     for unit, count in counts.items():
-        found = Probe() if isinstance(answer := answers[unit], Lost) else answer
+        answer = answers[unit]
+        found = Probe() if isinstance(answer, Lost) else answer
         if found.refusal and payload.study_methods[unit.method].named:
             raise InputError(f"{unit.method} cannot run on {unit.dataset}: {found.refusal}")
         fits += count * found.fits

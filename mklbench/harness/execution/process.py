@@ -23,38 +23,43 @@ from mklbench.harness.execution.job import DIED, Job, Lost, timed_out
 from mklbench.harness.execution.unit import Unit, WorkerPayload
 from mklbench.harness.execution.worker import Worker
 
+PARENT_POLL_SECONDS = 0.2
+
 
 def may_fork() -> bool:
-    """A fork shares our imports and our data. It is safe if no other thread can hold a lock."""
+    """Whether no other thread can hold a lock, so that a fork may share our imports and data."""
     limited = ONE_THREAD.items() <= os.environ.items()
     return sys.platform == "linux" and limited and psutil.Process().num_threads() == 1
 
 
 def _kill_with_children(pid: int) -> None:
     with suppress(psutil.NoSuchProcess):
-        for member in (*(own := psutil.Process(pid)).children(recursive=True), own):
+        process = psutil.Process(pid)
+        for member in (*process.children(recursive=True), process):
             with suppress(psutil.NoSuchProcess):
                 member.kill()
 
 
+def _follow_parent(parent: int) -> None:
+    """Wait until the parent has gone, and then end this process."""
+    while os.getppid() == parent and psutil.pid_exists(parent):
+        time.sleep(PARENT_POLL_SECONDS)
+    _kill_with_children(os.getpid())
+
+
 def _serve(line: Connection, payload: WorkerPayload | None, parent: int, backwards: bool) -> None:
+    """Answer each job on the line, which first brings any missing payload."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     collect_seldom()
-
-    def follow_parent() -> None:
-        while os.getppid() == parent and psutil.pid_exists(parent):
-            time.sleep(0.2)
-        _kill_with_children(os.getpid())
-
-    threading.Thread(target=follow_parent, daemon=True).start()
+    threading.Thread(target=_follow_parent, args=(parent,), daemon=True).start()
     with suppress(EOFError, ConnectionError):  # the parent has gone
         try:
             worker = Worker(payload or line.recv(), backwards)
         except Exception as error:
             line.send(Lost(f"its worker could not start: {type(error).__name__}: {error}"))
             return
-        line.send(None)
+        line.send(None)  # it is ready
         while True:
             job, unit = line.recv()
             answer = job(worker, unit)
@@ -64,23 +69,27 @@ def _serve(line: Connection, payload: WorkerPayload | None, parent: int, backwar
 
 
 class WorkerProcess:
+    """The parent's handle on one worker, which runs one job at a time."""
+
     def __init__(self, payload: WorkerPayload, backwards: bool) -> None:
-        forked, (self.line, theirs) = may_fork(), multiprocessing.Pipe()
-        if forked:
+        self.line, their_line = multiprocessing.Pipe()
+        self._ready = False
+        self._process: Any
+        if may_fork():
             start_numba()
-        # A kit that must be sent waits for the first unit, so that workers import side by side.
-        self._unsent, self._ready = [] if forked else [payload], False
-        arguments = theirs, payload if forked else None, os.getpid(), backwards
-        self._process: Any = (
-            multiprocessing.get_context("fork").Process(target=_serve, args=arguments)
-            if forked
-            # Unlike the standard library's, loky's does not run the caller's script again.
-            else loky.backend.get_context("loky").Process(
-                target=_serve, args=arguments, env=ONE_THREAD
+            self._unsent = []
+            self._process = multiprocessing.get_context("fork").Process(
+                target=_serve, args=(their_line, payload, os.getpid(), backwards)
             )
-        )
+        else:
+            # The payload waits for the first unit, so that workers import side by side.
+            self._unsent = [payload]
+            # Unlike the standard library's, loky's does not run the caller's script again.
+            self._process = loky.backend.get_context("loky").Process(
+                target=_serve, args=(their_line, None, os.getpid(), backwards), env=ONE_THREAD
+            )
         self._process.start()
-        theirs.close()
+        their_line.close()
         atexit.register(self.stop)  # or after a second Ctrl-C, Python would wait for it for good
 
     @property
@@ -88,20 +97,24 @@ class WorkerProcess:
         return bool(self._process.is_alive())
 
     def start(self, job: Job[Any], unit: Unit) -> None:
+        """Send the worker a job, without waiting for its answer."""
         with suppress(ConnectionError):  # `answer` tells of its death
             for message in (*self._unsent, (job, unit)):
                 self.line.send_bytes(cloudpickle.dumps(message))
+        self._unsent = []
         # The worker's own start is on no unit's clock.
-        self._unsent, self._began = [], time.monotonic() if self._ready else math.inf
+        self._began = time.monotonic() if self._ready else math.inf
 
     def answer(self, timeout: float) -> Any:
-        """The job's, or why it is `Lost`; None while it runs."""
+        """The job's answer, or why it is `Lost`. None while it still runs."""
         alive = self.is_alive  # asked first, since it may answer and then die
         try:
             while self.line.poll():
-                if (message := self.line.recv()) is not None:
+                message = self.line.recv()
+                if message is not None:
                     return message
-                self._ready, self._began = True, time.monotonic()
+                self._ready = True
+                self._began = time.monotonic()
         except (EOFError, OSError):
             return DIED
         if not alive:  # a child of its own holds the line open
@@ -109,6 +122,7 @@ class WorkerProcess:
         return timed_out(timeout) if time.monotonic() - self._began > timeout else None
 
     def stop(self) -> None:
+        """Kill the worker with its children, and close the line."""
         if self.is_alive:
             _kill_with_children(self._process.pid)
         self._process.join()

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset, Revisited
@@ -19,32 +20,37 @@ from mklbench.harness.planning.designs import Design
 from mklbench.records.columns import Claim
 
 TRAIN, TEST, VALIDATION, FOLDS = range(4)  # independent streams of random numbers
+MOST_OFFERED = 200  # seeds for one holdout
 
 
 def offered_seeds(seed: int, repeat: int) -> Iterator[int]:
-    """For a repeat's holdout, which takes the first that gives a new split."""
+    """Seeds for a repeat's holdout, which takes the first that gives a new split."""
     rng = np.random.default_rng([seed, repeat, TRAIN])
-    return (int(rng.integers(2**31)) for _ in range(200))
+    return (int(rng.integers(2**31)) for _ in range(MOST_OFFERED))
 
 
 class Repeat:
-    """Everything that the methods share on these rows."""
+    """One split or draw of the data, with everything that the methods share on it."""
 
     def __init__(self, payload: WorkerPayload, unit: Unit) -> None:
-        self.protocol, self.case, self.unit = payload.protocol, payload.cases[unit.dataset], unit
+        self.protocol = payload.protocol
+        self.case = payload.cases[unit.dataset]
+        self.unit = unit
+        self.test_ids: Array | None = None  # of the test rows of real data
         source = self.case.source
         if isinstance(source, Design):
             size = unit.size or source.n
             train = source.draw(size, self._rng(TRAIN, size))
-            self.test, self.test_ids = source.draw(self.protocol.test_rows, self._rng(TEST)), None
+            test = source.draw(self.protocol.test_rows, self._rng(TEST))
         else:
-            training_rows, test_rows = self._rows(source)
-            train, self.test = source.take(training_rows), source.take(test_rows)
+            training_rows, test_rows = self._split(source)
+            train, test = source.take(training_rows), source.take(test_rows)
             self.test_ids = np.array(source.ids)[test_rows] if source.ids else test_rows
-        self.test = replace(self.test, samples=Revisited(**vars(self.test.samples)))
+        self.test = replace(test, samples=Revisited(**vars(test.samples)))
         if train.classes and len(np.unique(train.target)) < 2:
             raise InputError("the training rows have only one class")
         model_spec = self.case.model_spec
+        # The design, if the excess risk over its oracle is to be measured.
         self.theory_of = self.case.design if Measurements.THEORY in unit.measurements else None
         if self.theory_of:  # excess risk depends on the scale of f
             model_spec = replace(model_spec, calibrated=False)
@@ -54,7 +60,8 @@ class Repeat:
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.protocol.seed, self.unit.repeat, *stream])
 
-    def _rows(self, data: Dataset) -> splits.Split:
+    def _split(self, data: Dataset) -> splits.Split:
+        """The training and test rows of real data. A point on a curve has fewer training rows."""
         if self.case.resampling == "loo":
             return splits.leave_out(data, self.unit.repeat)
         seed = self.case.seeds[self.unit.repeat]
@@ -64,6 +71,7 @@ class Repeat:
         return train, test
 
     def lesson(self, rule: LamRule | None, constant: float | None = None) -> Lesson:
+        """What a method is given to fit, under this rule for lam and this schedule's constant."""
         regime = None
         if rule and self.theory_of:
             space = self.training.factored(self.case.model_spec.kernels)
@@ -80,25 +88,25 @@ class Repeat:
     @cached_property
     def conditions(self) -> Claim | None:
         """How far these rows meet what the theorems assume."""
-        if not (design := self.theory_of):
+        design = self.theory_of
+        if not design:
             return None
-        factors, known = (
-            self.training.factored(self.case.model_spec.kernels).factors,
-            self.case.knows_support,
-        )
-        incoherence, coherence = (
-            schedules.correlations(factors, design.support()) if known else (None,) * 2
-        )
+        factors = self.training.factored(self.case.model_spec.kernels).factors
+        incoherence = coherence = None
+        if self.case.knows_support:
+            incoherence, coherence = schedules.correlations(factors, design.support())
         tau = schedules.estimated_decay(factors.spectra, len(self.training.data))
         return Claim(tau=tau, incoherence=incoherence, coherence=coherence)
 
     @cached_property
     def _folds(self) -> list[Fold]:
+        """The inner folds. All methods share them, so they are on no clock."""
         with off_the_clock():
             return inner_folds(self.training, self.seed)
 
     @cached_property
     def _holdout(self) -> list[Fold]:
+        """A single fold, which is scored on a fresh draw from the design."""
         assert self.case.design
         with off_the_clock():
             drawn = self.case.design.draw(self.protocol.validation_rows, self._rng(VALIDATION))

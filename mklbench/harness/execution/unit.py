@@ -19,10 +19,14 @@ from mklbench.records.manifest import MethodInfo, Resampling
 from mklbench.records.predictions import Predictions
 from mklbench.records.record import Record, Slot
 
+EXAMPLE_ROWS = 300
+
 
 def example(source: Dataset | Design) -> Dataset:
     """The data itself, or a draw from the design."""
-    return source.draw(300, np.random.default_rng(0)) if isinstance(source, Design) else source
+    if isinstance(source, Design):
+        return source.draw(EXAMPLE_ROWS, np.random.default_rng(0))
+    return source
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +66,12 @@ class WorkerPayload:
     metrics: tuple[Metric, ...]
 
     def require_portable(self) -> None:
-        """At the start, since a forked worker would hide the fault until one is replaced."""
-        for label, part in (
-            *self.study_methods.items(),
-            *self.cases.items(),
-            ("a metric", self.metrics),
-        ):
+        """Refuse whatever cannot be pickled.
+
+        This is done at the start, since a forked worker would hide the fault until one is replaced.
+        """
+        parts = [*self.study_methods.items(), *self.cases.items(), ("a metric", self.metrics)]
+        for label, part in parts:
             try:
                 cloudpickle.dumps(part, buffer_callback=lambda _: None)  # which copies no array
             except Exception as error:
@@ -87,7 +91,9 @@ class Measurements(Flag):
 
 @dataclass(frozen=True, slots=True)
 class Unit:
-    key: str
+    """One job of a study: a method to be fitted and measured on one split of a dataset."""
+
+    key: str  # a hash of all that decides its result, under which that is stored
     dataset: str
     method: str
     repeat: int
@@ -101,11 +107,11 @@ class Unit:
 
     @property
     def split(self) -> tuple[str, int, int | None]:
-        """Units that agree in this share their rows and factors."""
+        """What units must agree in to share their rows and factors."""
         return self.dataset, self.repeat, self.size
 
     def record(self, payload: WorkerPayload, status: Status, reason: str = "") -> Record:
-        """With nothing measured."""
+        """This unit's record, with nothing measured."""
         role = payload.study_methods[self.method].info.role
         return Record(
             **self.slot._asdict(), role=role, lam_rule=self.rule, status=status, reason=reason
@@ -113,6 +119,8 @@ class Unit:
 
 
 class Outcome(NamedTuple):
+    """What a worker returns for a unit."""
+
     record: Record
     predictions: Predictions | None = None
 

@@ -23,6 +23,7 @@ from mklbench.harness.execution.unit import (
 from mklbench.harness.measuring import measures, scoring, selecting
 from mklbench.harness.measuring.constants import Constants
 from mklbench.harness.measuring.truth import Judge, Oracle
+from mklbench.objective.problem import Status
 from mklbench.records.columns import Beside
 from mklbench.records.predictions import Predictions
 from mklbench.records.record import Record
@@ -32,16 +33,23 @@ PROBE_ROWS = 30
 
 
 class Worker:
+    """Runs one study's units in turn, and keeps what neighbouring units share.
+
+    `backwards` makes it load the compiled code in the reverse order, so that two workers that
+    must compile it share the work.
+    """
+
     def __init__(self, payload: WorkerPayload, backwards: bool = False) -> None:
         self.payload = payload
-        self.rows: Repeat | None = None
+        self._repeat: Repeat | None = None  # the latest, with the factors that its units share
         self._oracles: dict[str, Oracle] = {}
         self._judges: dict[tuple[str, int], Judge] = {}
         self._constants = Constants(payload)
-        self._few: dict[str, Training] = {}
+        self._few: dict[str, Training] = {}  # the latest dataset that was probed
         warm_up(backwards)  # loading compiled code is on no method's clock
 
     def probe(self, unit: Unit) -> Probe:
+        """Ask a unit's method whether it suits a few of the rows, and how many fits it takes."""
         method = self.payload.study_methods[unit.method].method
         try:
             training = self._few_rows(unit.dataset)
@@ -57,6 +65,7 @@ class Worker:
             return Probe()  # any other fault becomes a failed row, and the other methods go on
 
     def _few_rows(self, dataset: str) -> Training:
+        """Evenly spaced rows of a dataset, or of a draw from a design."""
         if dataset not in self._few:
             case = self.payload.cases[dataset]
             data = example(case.source)
@@ -65,66 +74,72 @@ class Worker:
         return self._few[dataset]
 
     def run(self, unit: Unit) -> Outcome:
+        """Fit and measure a unit. Any fault becomes a failed or a skipped record."""
         study_method = self.payload.study_methods[unit.method]
         # For a plugin that draws from NumPy's global generator, whose state workers would share.
-        np.random.seed(
-            np.random.SeedSequence([self.payload.protocol.seed, unit.repeat]).generate_state(4)
-        )
+        seeds = np.random.SeedSequence([self.payload.protocol.seed, unit.repeat])
+        np.random.seed(seeds.generate_state(4))
         try:
             with one_thread():
                 if Measurements.SCORES not in unit.measurements:
                     return Outcome(selecting.on_all_rows(self.payload, unit))
-                if self.rows is None or self.rows.unit.split != unit.split:
-                    self.rows = None  # free the old factors first
-                    self.rows = Repeat(self.payload, unit)
-                return self._measure(unit, self.rows)
+                return self._measure(unit, self._repeat_of(unit))
         except UnsupportedError as error:
-            return Outcome(
-                unit.record(self.payload, "failed" if study_method.named else "skipped", str(error))
-            )
+            status: Status = "failed" if study_method.named else "skipped"
+            return Outcome(unit.record(self.payload, status, str(error)))
         except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             reason = f"{kind}{error} ({study_method.info.name} of {study_method.info.origin})"
             return Outcome(unit.record(self.payload, "failed", reason))
 
-    def _measure(self, unit: Unit, rows: Repeat) -> Outcome:
-        method, constant = self.payload.study_methods[unit.method].method, self._constants.of(unit)
-        lesson = rows.lesson(unit.rule, constant)
-        with (
-            cpu_clock() if Measurements.CPU_TIME in unit.measurements else nullcontext(),
-            Stopwatch() as watch,
-        ):
+    def _repeat_of(self, unit: Unit) -> Repeat:
+        """The unit's split of the data, which is made only if the last unit had another."""
+        if self._repeat is None or self._repeat.unit.split != unit.split:
+            self._repeat = None  # free the old factors first
+            self._repeat = Repeat(self.payload, unit)
+        return self._repeat
+
+    def _measure(self, unit: Unit, repeat: Repeat) -> Outcome:
+        """Fit the unit's method on the clock, and measure what the unit asks for."""
+        method = self.payload.study_methods[unit.method].method
+        constant = self._constants.of(unit)
+        lesson = repeat.lesson(unit.rule, constant)
+        clock = cpu_clock() if Measurements.CPU_TIME in unit.measurements else nullcontext()
+        with clock, Stopwatch() as watch:
             fitted = method.fit(lesson)
-        response = scoring.respond(fitted, rows.test)
-        judge = self._judge(unit, rows) if fitted.on_loss_scale else None
-        record = measures.record(self.payload, unit, rows, fitted, response, watch.seconds, judge)
+        response = scoring.respond(fitted, repeat.test)
+        judge = self._judge(unit, repeat) if fitted.on_loss_scale else None
+        record = measures.record(self.payload, unit, repeat, fitted, response, watch.seconds, judge)
         if constant and judge:
-            record = self._beside(record, constant, method, rows, judge)
+            record = self._beside(record, constant, method, repeat, judge)
         if Measurements.SELECTION in unit.measurements and record.measured.recovery:
-            record = selecting.with_discoveries(record, self.payload, unit, rows)
-        if rows.test_ids is None:
+            record = selecting.with_discoveries(record, self.payload, unit, repeat)
+        if repeat.test_ids is None:
             return Outcome(record)
-        return Outcome(record, Predictions(rows.test_ids, rows.test.target, *response))
+        return Outcome(record, Predictions(repeat.test_ids, repeat.test.target, *response))
 
     def _beside(
-        self, record: Record, constant: float, method: Method, rows: Repeat, judge: Judge
+        self, record: Record, constant: float, method: Method, repeat: Repeat, judge: Judge
     ) -> Record:
-        """With a schedule's constant, and what tuning achieves on the same rows."""
-        beside, remarks = Beside(constant=constant), dict(record.remarks)
+        """Add to a record its schedule's constant, and what tuning achieves on the same rows."""
+        beside = Beside(constant=constant)
+        remarks = dict(record.remarks)
         if self.payload.protocol.tuned_curve:
-            tuned = method.fit(rows.lesson("holdout"))
+            tuned = method.fit(repeat.lesson("holdout"))
             if tuned.shortfall:
                 remarks["tuned"] = f"the tuned fit is left out: {tuned.shortfall}"
             else:
-                excess = judge(scoring.respond(tuned, rows.test).outputs[:, 0])
+                excess = judge(scoring.respond(tuned, repeat.test).outputs[:, 0])
                 beside = beside.but(tuned_excess_risk=excess.excess_risk)
         return record.but(measured=record.measured.but(beside=beside), remarks=remarks)
 
-    def _judge(self, unit: Unit, rows: Repeat) -> Judge | None:
-        """A repeat has the same test rows at every size."""
-        if not (design := rows.theory_of):
+    def _judge(self, unit: Unit, repeat: Repeat) -> Judge | None:
+        """What measures the excess risk, if that is wanted. One serves a repeat at every size."""
+        design = repeat.theory_of
+        if not design:
             return None
-        if (key := (unit.dataset, unit.repeat)) not in self._judges:
-            oracle = self._oracles.setdefault(unit.dataset, Oracle(design, rows.case.model_spec))
-            self._judges = {key: Judge(oracle, rows.test)}
+        key = unit.dataset, unit.repeat
+        if key not in self._judges:
+            oracle = self._oracles.setdefault(unit.dataset, Oracle(design, repeat.case.model_spec))
+            self._judges = {key: Judge(oracle, repeat.test)}
         return self._judges[key]
