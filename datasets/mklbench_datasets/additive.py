@@ -27,8 +27,6 @@ SHAPES = (
     lambda x: np.sqrt(3) * x,
     lambda x: np.sqrt(2) * np.cos(np.pi * x),
 )
-
-
 TERMS = 30  # cosines in an effect of a set smoothness
 
 
@@ -44,19 +42,23 @@ class Windows(Dictionary):
             raise InputError(f"groups of {self.size} cannot overlap by {self.overlap}")
 
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
-        starts = range(0, max(len(schema.features) - self.overlap, 1), self.size - self.overlap)
-        for place, j in enumerate(schema.features):
-            groups = tuple(f"from {k + 1}" for k in starts if k <= place < k + self.size)
+        stride = self.size - self.overlap
+        starts = range(0, max(len(schema.features) - self.overlap, 1), stride)
+        for position, j in enumerate(schema.features):
+            groups = tuple(f"from {k + 1}" for k in starts if k <= position < k + self.size)
             yield Kernel(schema.columns[j].full_name, Gaussian(), (j,), groups=groups)
 
 
 class UniformFeatures(SparseDesign):
+    """A base for designs with features that are uniform on [-1, 1], and Gaussian noise."""
+
     task: ClassVar[Task] = "regression"
     noise: float = Field(default=0.5, gt=0)
     correlation: float = Field(default=0.0, ge=0, lt=1)  # of the normals behind every two features
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
-        own, shared = rng.standard_normal((n, self.M)), rng.standard_normal((n, 1))
+        own = rng.standard_normal((n, self.M))
+        shared = rng.standard_normal((n, 1))
         normal = np.sqrt(1 - self.correlation) * own + np.sqrt(self.correlation) * shared
         return np.asarray(2 * ndtr(normal) - 1)
 
@@ -81,21 +83,22 @@ class AdditiveRegression(UniformFeatures):
                 raise InputError(f"{self.name}: {key} needs a {needed}")
 
     def _falling(self, ratio: float | None) -> Array:
+        """A factor for each true effect, which falls evenly on a log scale from 1 to 1 / ratio."""
         return np.geomspace(1, 1 / (ratio or 1), self.sparsity)
 
     def effect(self, j: int, x: Array) -> Array:
-        """With mean 0 and variance 1."""
+        """The effect of feature j at its values x, with mean 0 and variance 1."""
         if self.smoothness is None:
             return np.asarray(SHAPES[j % len(SHAPES)](x))
-        k, smoothness = (
-            np.arange(1, TERMS + 1),
-            self.smoothness * self._falling(self.smoothness_ratio),
-        )
-        weights = np.random.default_rng(j).choice([-1, 1], TERMS) * k ** -(smoothness[j] + 0.5)
+        k = np.arange(1, TERMS + 1)
+        smoothness = self.smoothness * self._falling(self.smoothness_ratio)
+        signs = np.random.default_rng(j).choice([-1, 1], TERMS)
+        weights = signs * k ** -(smoothness[j] + 0.5)
         cosines = np.sqrt(2) * np.cos(np.pi * np.outer((x + 1) / 2, k))
         return np.asarray(cosines @ weights / np.linalg.norm(weights))
 
     def signal(self, x: Array) -> Array:
+        """The sum of the true effects, scaled to variance 1 for independent features."""
         sizes = self._falling(self.size_ratio)
         effects = [size * self.effect(j, x[:, j]) for j, size in enumerate(sizes)]
         return np.asarray(np.sum(effects, axis=0) / np.linalg.norm(sizes))
@@ -163,6 +166,7 @@ class Interactions(UniformFeatures):
             raise InputError(f"{self.sparsity} pairs need M >= {2 * self.sparsity}")
 
     def mean(self, x: Array) -> Array:
+        # The factor 3 gives each product variance 1.
         products = 3 * x[:, 0 : 2 * self.sparsity : 2] * x[:, 1 : 2 * self.sparsity : 2]
         return np.asarray(products.sum(axis=1) / np.sqrt(self.sparsity))
 
@@ -172,7 +176,8 @@ class Interactions(UniformFeatures):
     def support(self) -> Array:
         true = {(2 * k, 2 * k + 1) for k in range(self.sparsity)}
         pairs = [pair in true for pair in combinations(range(self.M), 2)]
-        return np.array([False] * self.M + pairs)
+        singles = [False] * self.M
+        return np.array(singles + pairs)
 
 
 @hookimpl

@@ -9,6 +9,7 @@ from mklbench import Dataset, RealData, Source, hookimpl, make_dataset, read_dat
 
 
 def from_bunch(bunch: Any) -> Dataset:
+    """A dataset from one of scikit-learn's, with the names of its features and classes."""
     target = bunch.target
     if "target_names" in bunch:
         target = pd.Categorical.from_codes(target, bunch.target_names)

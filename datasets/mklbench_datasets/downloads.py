@@ -11,10 +11,16 @@ RETRIES = 2  # after one second, and then after two more
 
 
 def fetch(address: str, sha256: str) -> Path:
-    """From the user's folder, which is never written to. Without one, by a cached download."""
+    """Find a file in the user's folder, which is never written to. Without one, download it."""
     name = address.rpartition("/")[2]
-    if folder := os.environ.get(FOLDER):
+    folder = os.environ.get(FOLDER)
+    if folder:
         return _among(Path(folder).expanduser(), name, sha256)
+    return _download(address, name, sha256)
+
+
+def _download(address: str, name: str, sha256: str) -> Path:
+    """The file in the user's cache, which is downloaded if it is not there."""
     try:
         import pooch
     except ImportError:
@@ -40,7 +46,9 @@ def fetch(address: str, sha256: str) -> Path:
 
 
 def _among(folder: Path, name: str, sha256: str) -> Path:
-    if not (found := sorted(folder.rglob(name))):
+    """The file with this name and checksum, anywhere under the folder."""
+    found = sorted(folder.rglob(name))
+    if not found:
         raise UnavailableError(f"there is no {name} under {folder}, which {FOLDER} names")
     for path in found:
         if hashlib.sha256(path.read_bytes()).hexdigest() == sha256:

@@ -22,6 +22,7 @@ class GaussianClasses(SparseDesign):
     shift: float = Field(default=0.45, gt=0)  # each non-zero entry of m
 
     def centre(self) -> Array:
+        """(M,) The mean m of the class y = 1."""
         return self.shift * self.support()
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
@@ -35,7 +36,7 @@ class GaussianClasses(SparseDesign):
         return Repeated(function=Linear())
 
     def meets(self, loss: Loss) -> tuple[Assumption, ...]:
-        """Under any loss, the risk of a linear rule is smooth and strictly convex."""
+        """It meets all, since under any loss a linear rule's risk is smooth and strictly convex."""
         return "truth", "margin", "incoherence"
 
     def oracle(self, x: Array, loss: Loss) -> Array | None:

@@ -15,11 +15,13 @@ GITHUB = "https://raw.githubusercontent.com"
 
 
 class MultiView(RealData):
+    """A base for downloaded datasets of several views, of whose rows a fixed sample is kept."""
+
     address: ClassVar[str]  # of the folder, at a fixed commit
 
     @abstractmethod
     def read(self) -> tuple[dict[str, Array], Array]:
-        """The views, and the classes."""
+        """Download the views, by name, and the classes."""
 
     def load(self) -> Dataset:
         views, target = self.read()

@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 
-MOST_ROWS, LEAST_IN_CLASS = 1000, 10
+MOST_ROWS = 1000
+LEAST_IN_CLASS = 10
 
 
 def kept_rows(features: pd.DataFrame, target: pd.Series, classes: bool) -> np.ndarray:
-    """The first of the rows with equal features, so that no test row is a training row. Of those,
-    a fixed sample, less the classes that are too small to split.
+    """The positions of a fixed sample of the rows, less the classes that are too small to split.
+
+    Of rows with equal features only the first can be kept, so that no test row is a training row.
     """
     hashes = pd.util.hash_pandas_object(features, index=False)
     rows = np.flatnonzero(~hashes.duplicated())

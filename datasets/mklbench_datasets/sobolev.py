@@ -34,13 +34,15 @@ class Cosines(KernelFunction):
 
 
 class CosineSums(SparseDesign):
+    """A base for designs whose truth is a sum of components in the RKHS of `Cosines`."""
+
     decay: float = Field(default=0.5, gt=0, lt=1)  # Suzuki's s, and Lv's tau
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
         return rng.random((n, self.M))
 
     def coefficients(self) -> Array:
-        """(sparsity, terms) Of components with norm 1."""
+        """(sparsity, terms) The coordinates of the true components, each with norm 1."""
         # Squared coefficients of 1/k are as slow as a summable sequence can nearly be, so the
         # truth is in the RKHS and in no smoother space.
         sizes = np.arange(1, Cosines().terms + 1) ** -0.5
@@ -48,7 +50,9 @@ class CosineSums(SparseDesign):
         return np.asarray(signs * sizes / np.linalg.norm(sizes))
 
     def signal(self, x: Array) -> Array:
-        kernel, norms = Cosines(decay=self.decay), self.truth_norms()
+        """The truth f, which is the sum of its components."""
+        kernel = Cosines(decay=self.decay)
+        norms = self.truth_norms()
         parts = (kernel.features(x[:, [j]]) @ c for j, c in enumerate(self.coefficients()))
         return np.asarray(sum(norm * part for norm, part in zip(norms, parts)))
 
@@ -74,7 +78,7 @@ class Sobolev(CosineSums):
         return self.signal(x)
 
     def errors(self, n: int, rng: np.random.Generator) -> Array:
-        """Uniform, as the theorem wants bounded noise."""
+        """Draw uniform errors, as the theorem wants bounded noise."""
         return np.asarray(self.noise * np.sqrt(3) * rng.uniform(-1, 1, n))
 
     def meets(self, loss: Loss) -> tuple[Assumption, ...]:
@@ -91,7 +95,7 @@ class SobolevClasses(CosineSums):
     sparsity: int = Field(default=3, ge=1)
 
     def truth_norms(self) -> Array:
-        """Such that f has variance 1, so that the share of coin tosses hardly moves in a sweep."""
+        """Norms that give f variance 1, so that a sweep hardly moves the share of coin tosses."""
         mu = Cosines(decay=self.decay).features(np.zeros((1, 1))) ** 2 / 2
         return np.asarray(self.support() / np.sqrt(np.sum(mu * self.coefficients() ** 2)))
 
@@ -103,13 +107,16 @@ class SobolevClasses(CosineSums):
         return self.signal(x) if loss.name == "hinge" else None
 
     def meets(self, loss: Loss) -> tuple[Assumption, ...]:
-        """Only a change near |f| = 1 raises the risk. With three components or more, every value
-        of each feature occurs there. `mklbench reproduce lv` checks the margin numerically.
+        """The margin condition holds under the hinge loss, with three components or more.
+
+        Only a change near |f| = 1 raises the risk, and with so many every value of each feature
+        occurs there. `mklbench reproduce lv` checks this numerically.
         """
         if loss.name != "hinge":
             return ("incoherence",)
-        margin: tuple[Assumption, ...] = ("margin",) if self.sparsity >= 3 else ()
-        return "truth", *margin, "incoherence"
+        if self.sparsity < 3:
+            return "truth", "incoherence"
+        return "truth", "margin", "incoherence"
 
 
 @hookimpl

@@ -32,6 +32,7 @@ class Splines(SparseDesign):
     truth_seed: int = 0
 
     def _features(self, t: Array) -> Array:
+        """(n, M) The spline kernel between each input t and M fixed random points."""
         omega = np.random.default_rng([self.truth_seed, 0]).random(self.M)
         return spline_kernel(t[:, None] - omega, self.q)
 

@@ -1,3 +1,5 @@
+"""Named lists of datasets, among them those that each kind of study runs by default."""
+
 from mklbench import Suite, hookimpl
 
 

@@ -5,6 +5,8 @@ from pydantic import Field
 
 from mklbench import Array, Design, hookimpl
 
+MEAN_LABEL = 0.8  # the size of E[y | x] when 10% of labels are flipped
+
 
 class ZhaoLiuA(Design):
     """Zhao and Liu's sign(sin(2 pi (x1 - 0.2)) - 20 (x2 - 0.5)^3), with 10% of labels flipped"""
@@ -22,7 +24,7 @@ class ZhaoLiuA(Design):
         return np.asarray(np.sin(2 * np.pi * (x[:, 0] - 0.2)) - 20 * (x[:, 1] - 0.5) ** 3)
 
     def mean(self, x: Array) -> Array:
-        return np.where(self.signal(x) > 0, 0.8, -0.8)
+        return np.where(self.signal(x) > 0, MEAN_LABEL, -MEAN_LABEL)
 
     def support(self) -> Array:
         return np.arange(self.M) < 2

@@ -5,12 +5,13 @@ import numpy as np
 from mklbench import Array
 from mklbench_datasets.sobolev import SobolevClasses
 
-TERMS, BAND = 20, 0.05
+TERMS = 20  # cosines of each true feature
+BAND = 0.05  # how near |f*| must be to 1 for a row to lie at the hinge's kink
 DISTANCES = np.array([0.05, 0.1, 0.2, 0.4, 0.8])
 
 
 def kappa(growth: Array) -> float:
-    """From the three least distances, since the condition is about f near f*."""
+    """Estimate kappa from `flattest_growth` at the three least distances, which are near f*."""
     if growth[0] <= 0:
         return np.inf
     return float(1 + np.polyfit(np.log(DISTANCES[:3]), np.log(growth[:3]), 1)[0] / 2)
@@ -29,8 +30,10 @@ def flattest_growth(design: SobolevClasses, rows: int) -> Array:
         return np.column_stack([np.ones(len(x)), np.sqrt(2) * np.cos(angles).reshape(len(x), -1)])
 
     kinks = basis(x[np.abs(np.abs(design.signal(x)) - 1) < BAND])  # the risk curves only there
-    direction = basis(new) @ np.linalg.eigh(kinks.T @ kinks)[1][:, 0]
-    best, positive = design.signal(new), (1 + design.mean(new)) / 2
+    _, eigenvectors = np.linalg.eigh(kinks.T @ kinks)
+    direction = basis(new) @ eigenvectors[:, 0]
+    best = design.signal(new)
+    positive = (1 + design.mean(new)) / 2  # the chance that y = 1
 
     def risk(f: Array) -> float:
         losses = positive * np.maximum(1 - f, 0) + (1 - positive) * np.maximum(1 + f, 0)

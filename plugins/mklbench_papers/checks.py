@@ -1,6 +1,6 @@
 """What a claim must survive: another seed, and each free constant tripled or cut to a third."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -15,35 +15,53 @@ D = TypeVar("D", bound=SparseDesign)
 
 def changed(design: D, constants: Iterable[str]) -> dict[str, D]:
     """The design with one of its constants changed at a time. A dense truth stays dense."""
-    found, dense = {}, design.sparsity == design.M
-    for key in (key for key in constants if not (dense and key == "sparsity")):
+    dense = design.sparsity == design.M
+    found = {}
+    for key in constants:
+        if dense and key == "sparsity":
+            continue
+        old = getattr(design, key)
+        keys = ["M", "sparsity"] if dense and key == "M" else [key]
         for words, factor in FACTORS.items():
-            old = getattr(design, key)
-            new = round(old * factor) if isinstance(old, int) else float(f"{old * factor:.3g}")
-            keys = ["M", "sparsity"] if dense and key == "M" else [key]
+            new = round(old * factor) if isinstance(old, int) else _three_digits(old * factor)
             found[f"{key} {words}"] = design.but(**dict.fromkeys(keys, new))
     return found
 
 
+def _three_digits(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
 def curves(lab: Lab, name: str, constants: bool = True, **settings: Any) -> pd.DataFrame:
-    """The points of a study of rates, told apart by `run`: under each seed, and under the first
-    with the constant of each schedule changed. `penalties` is a dict by label.
+    """Run a study of rates with its checks, and return all points with a column `run`.
+
+    It is run under each seed and, if `constants`, under the first with the constant of each
+    schedule changed. Among the settings, `penalties` must be a dict by label.
     """
-
-    def points(run: str, results: Results) -> pd.DataFrame:
-        rows = by_rule(results)
-        sparsity = [len(results.datasets[label].truth) for label in rows["dataset"]]
-        return rows.assign(run=run, sparsity=sparsity)
-
     runs = [
-        points(run, lab.study(f"{name}-seed-{seed}", kind="rates", seed=seed, **settings))
+        _points(run, lab.study(f"{name}-seed-{seed}", kind="rates", seed=seed, **settings))
         for run, seed in SEEDS.items()
     ]
+    if constants:
+        runs += _with_changed_constants(lab, name, runs[0], settings)
+    return pd.concat(runs, ignore_index=True)
+
+
+def _points(run: str, results: Results) -> pd.DataFrame:
+    rows = by_rule(results)
+    sparsity = [len(results.datasets[label].truth) for label in rows["dataset"]]
+    return rows.assign(run=run, sparsity=sparsity)
+
+
+def _with_changed_constants(
+    lab: Lab, name: str, points: pd.DataFrame, settings: dict[str, Any]
+) -> Iterator[pd.DataFrame]:
+    """Run these points again, with each constant that they had changed by each factor."""
     # A study has one constant, and calibration gives each method its own on each design.
     keys = ["constant"] if "constant" in settings else ["dataset", "penalty", "constant"]
-    for words, factor in FACTORS.items() if constants else ():
-        for number, (_, rows) in enumerate(runs[0].groupby(keys, sort=False), 1):
-            constant = float(f"{factor * rows['constant'].iloc[0]:.3g}")
+    for words, factor in FACTORS.items():
+        for number, (_, rows) in enumerate(points.groupby(keys, sort=False), 1):
+            constant = _three_digits(factor * rows["constant"].iloc[0])
             own = {
                 "datasets": list(rows["dataset"].unique()),
                 "penalties": {k: settings["penalties"][k] for k in rows["penalty"].unique()},
@@ -51,5 +69,4 @@ def curves(lab: Lab, name: str, constants: bool = True, **settings: Any) -> pd.D
                 "constant": constant,
             }
             results = lab.study(f"{name}-{number}-at-{constant}", kind="rates", **settings | own)
-            runs.append(points(f"constant {words}", results))
-    return pd.concat(runs, ignore_index=True)
+            yield _points(f"constant {words}", results)

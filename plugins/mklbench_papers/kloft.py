@@ -1,5 +1,6 @@
-from collections.abc import Iterator
-from typing import Any
+"""Kloft et al.'s toy experiment on lp-norms, beside its published errors."""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -7,17 +8,20 @@ from scipy.optimize import linprog
 from scipy.stats import norm
 from sklearn.svm import SVC
 
-from mklbench import Array, Experiment, Finding, Lab
+from mklbench import Array, Experiment, Finding, Lab, Results
 from mklbench_datasets.gaussian import Kloft as Toy
 from mklbench_papers.tabulated import against_paper, agreement, measured_errors, side_by_side
 
 INFORMATIVE = (50, 28, 18, 9, 4, 1)
 MARGIN = 0.03  # between two errors that agree
+# Test errors by p, with each number of informative features.
 PUBLISHED = {
     "1": (0.203, 0.158, 0.128, 0.099, 0.066, 0.041),
     "4/3": (0.120, 0.101, 0.084, 0.066, 0.053, 0.048),
     "2": (0.071, 0.075, 0.078, 0.083, 0.100, 0.171),
 }
+# Fits x and y in {-1, 1} at a lam, and returns the weights and the intercept.
+LinearSolver = Callable[[Array, Array, float], tuple[Array, float]]
 
 
 class Kloft(Experiment):
@@ -43,30 +47,15 @@ class Kloft(Experiment):
             validation_rows=10_000,
         )
         x = "informative"
-        cells = pd.DataFrame(
-            [
-                (
-                    f"p = {p}",
-                    s,
-                    published,
-                    *measured_errors(results, f"kloft:sparsity={s}", f"lp:p={p}"),
-                )
-                for p, row in PUBLISHED.items()
-                for s, published in zip(INFORMATIVE, row)
-            ],
-            columns=["series", x, "published", "measured", "half_width"],
-        )
-        best = {
-            source: cells.loc[cells.groupby(x, sort=False)[source].idxmin(), "series"].tolist()
-            for source in ("published", "measured")
-        }
-        same = sum(a == b for a, b in zip(*best.values()))
+        cells = _cells(results)
+        published, measured = _best_p(cells, "published"), _best_p(cells, "measured")
+        same = sum(theirs == ours for theirs, ours in zip(published, measured))
         return Finding(
             [
                 agreement(cells, x, MARGIN),
                 f"The p with the least error is the paper's at {same} of {len(INFORMATIVE)} "
                 f"sparsities. From {INFORMATIVE[0]} informative features down to 1 it is: "
-                f"{', '.join(best['measured'])}.",
+                f"{', '.join(measured)}.",
                 *_independent_checks(cells, repeats),
             ],
             [
@@ -80,14 +69,31 @@ class Kloft(Experiment):
         )
 
 
+def _cells(results: Results) -> pd.DataFrame:
+    """The published and the measured error, for each p and number of informative features."""
+    rows = []
+    for p, errors in PUBLISHED.items():
+        for sparsity, published in zip(INFORMATIVE, errors):
+            measured = measured_errors(results, f"kloft:sparsity={sparsity}", f"lp:p={p}")
+            rows.append((f"p = {p}", sparsity, published, *measured))
+    columns = ["series", "informative", "published", "measured", "half_width"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _best_p(cells: pd.DataFrame, source: str) -> list[str]:
+    """The p with the least error in this column, for each number of informative features."""
+    least = cells.groupby("informative", sort=False)[source].idxmin()
+    return list(cells.loc[least, "series"])
+
+
 def _l1_svm(x: Array, y: Array, lam: float) -> tuple[Array, float]:
-    signed, (n, d) = y[:, None] * x, x.shape
-    costs, rows = (
-        np.r_[np.full(2 * d, lam), 0, np.full(n, 1 / n)],
-        np.c_[signed, -signed, y, np.eye(n)],
-    )
+    """The L1-SVM as a linear program in w's positive and negative parts, b, and the slacks."""
+    n, d = x.shape
+    signed = y[:, None] * x
+    costs = np.r_[np.full(2 * d, lam), 0, np.full(n, 1 / n)]
+    margins = np.c_[signed, -signed, y, np.eye(n)]  # y (w.x + b) + slack, which must reach 1
     bounds = [(0, None)] * (2 * d) + [(None, None)] + [(0, None)] * n
-    solution = linprog(costs, -rows, -np.ones(n), bounds=bounds).x
+    solution = linprog(costs, -margins, -np.ones(n), bounds=bounds).x
     return solution[:d] - solution[d : 2 * d], solution[2 * d]
 
 
@@ -96,30 +102,39 @@ def _l2_svm(x: Array, y: Array, lam: float) -> tuple[Array, float]:
     return svm.coef_[0], svm.intercept_[0]
 
 
-def _error(fit: Any, sparsity: int, scaled: bool, repeats: int) -> float:
-    """The mean exact error of a linear rule, at its best lam in each repeat."""
-    design, rng, best = Toy(sparsity=sparsity), np.random.default_rng(0), []
-    for data in (design.draw(50, rng) for _ in range(repeats)):
-        x, errors = data.samples.table, []
+def _exact_error(design: Toy, w: Array, b: float) -> float:
+    """The error of the rule sign(w.x + b) on the two Gaussian classes."""
+    margin = design.centre() @ w
+    deviation = np.linalg.norm(w) + 1e-12  # w may be 0
+    return float(norm.cdf((np.array([b, -b]) - margin) / deviation).mean())
+
+
+def _error(fit: LinearSolver, sparsity: int, repeats: int, scaled: bool) -> float:
+    """A solver's mean exact error on fresh draws, at its best lam in each."""
+    design = Toy(sparsity=sparsity)
+    rng = np.random.default_rng(0)
+    best = []
+    for _ in range(repeats):
+        data = design.draw(50, rng)
+        x = data.samples.table
         scale = x.std(axis=0) if scaled else np.ones(x.shape[1])
-        for lam in np.geomspace(0.3, 0.003, 8):
-            w, b = fit(x / scale, 2.0 * data.target - 1, lam)
-            margin, size = design.centre() @ (w / scale), np.linalg.norm(w / scale) + 1e-12
-            errors.append(norm.cdf((np.array([b, -b]) - margin) / size).mean())
-        best.append(min(errors))
+        rules = [fit(x / scale, 2.0 * data.target - 1, lam) for lam in np.geomspace(0.3, 0.003, 8)]
+        best.append(min(_exact_error(design, w / scale, b) for w, b in rules))
     return float(np.mean(best))
 
 
 def _independent_checks(cells: pd.DataFrame, repeats: int) -> Iterator[str]:
-    """The two hardest cells, by other solvers on fresh draws."""
+    """A sentence on each of the two hardest cells, as solved by other solvers on fresh draws."""
     by_cell = cells.set_index(["series", "informative"])
     for series, sparsity, solver, fit in (
         ("p = 1", 50, "SciPy's linear program", _l1_svm),
         ("p = 2", 1, "scikit-learn's SVC", _l2_svm),
     ):
         cell = by_cell.loc[series, sparsity]
-        error, unscaled = (_error(fit, sparsity, scaled, repeats) for scaled in (True, False))
-        with_ours, with_paper = (abs(error - x) <= MARGIN for x in (cell.measured, cell.published))
+        error = _error(fit, sparsity, repeats, scaled=True)
+        unscaled = _error(fit, sparsity, repeats, scaled=False)
+        with_ours = abs(error - cell.measured) <= MARGIN
+        with_paper = abs(error - cell.published) <= MARGIN
         conclusion = {
             (True, True): "agrees with ours and the paper's",
             (True, False): "agrees with ours and not with the paper's, so the protocols differ",

@@ -1,3 +1,5 @@
+"""Lv et al.'s learning rate of the mixed norm, measured inside and outside its theorem."""
+
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -11,7 +13,10 @@ from mklbench_papers import bernstein, checks
 from mklbench_papers.slopes import BANDS, Slopes, by_check, span
 from mklbench_penalties.mixed import Mixed
 
-ORDERS, SPARSITIES = (2, 4), (10, 50)
+# Of the paper's spline design.
+ORDERS = (2, 4)
+SPARSITIES = (10, 50)
+# Of `sobolev-classes`.
 DECAYS = (0.25, 0.5, 0.75)
 MIXED = {"mixed": "mixed"}
 
@@ -22,7 +27,7 @@ class AsPublished(Mixed):
     name = "lv"
 
     def theory(self, regime: Regime) -> Theory:
-        """The unit is the study's constant, since the hinge has slope 1 at f = 0."""
+        """The paper's schedule. `regime.unit` is the study's constant, as the hinge has slope 1."""
         lam = regime.n ** (-1 / (2 * (1 + regime.tau)))
         return replace(super().theory(regime), lam=regime.unit * lam, parameters={"gamma": lam**2})
 
@@ -35,14 +40,22 @@ class Lv(Experiment):
 
     def run(self, lab: Lab) -> Finding:
         common = {"loss": "hinge", "repeats": 2 if lab.quick else 5, "test_rows": 3000}
+        parts = [
+            _in_n(lab, common),
+            _in_s_and_m(lab, common),
+            _margin(lab),
+            _gaussian(lab, common),
+            _splines(lab, common),
+        ]
         return Finding.joined(
             f"{common['repeats']} repeats in each run, under the hinge loss. Runs with a changed "
             "constant have the rows of seed 0.",
-            [part(lab, common) for part in (_in_n, _in_s_and_m, _margin, _gaussian, _splines)],
+            parts,
         )
 
 
 def _in_n(lab: Lab, common: dict[str, Any]) -> Finding:
+    """The slopes of `mixed` and `l1` in n, on a design that meets the theorem."""
     base = SobolevClasses(n=50, M=4) if lab.quick else SobolevClasses()
     decays = DECAYS[1:2] if lab.quick else DECAYS
     designs = {f"tau = {decay}": base.but(decay=decay).spec for decay in decays}
@@ -54,11 +67,12 @@ def _in_n(lab: Lab, common: dict[str, Any]) -> Finding:
         penalties=MIXED | {"l1": "l1"},
         **common,
     )
-    parts = {title: points[points["dataset"] == label] for title, label in designs.items()}
-    slopes, (figure, grid) = Slopes(), panels(len(designs), height=3.4, sharey=True)
-    for axes, (title, own) in zip(grid, parts.items()):
+    by_design = {title: points[points["dataset"] == label] for title, label in designs.items()}
+    slopes = Slopes()
+    figure, grid = panels(len(designs), height=3.4, sharey=True)
+    for axes, (title, own) in zip(grid, by_design.items()):
         slopes.add(axes, title, own)
-    ranking, table = _ranking(parts)
+    ranking, table = _ranking(by_design)
     return Finding(
         [
             *(
@@ -78,12 +92,12 @@ def _in_n(lab: Lab, common: dict[str, Any]) -> Finding:
     )
 
 
-def _ranking(parts: dict[str, pd.DataFrame]) -> tuple[str, Table]:
-    """Who is behind in each run, and in all of them."""
+def _ranking(by_design: dict[str, pd.DataFrame]) -> tuple[str, Table]:
+    """A sentence on who is behind in every run, and a table of who is behind in each."""
     found = pd.DataFrame(
         [
             (title, measure, f"{rule}, {run}", ", ".join(behind) or "neither")
-            for title, points in parts.items()
+            for title, points in by_design.items()
             for (rule, run), own in points.groupby(["lam_rule", "run"], sort=False)
             for measure, behind in ruled_out(own).items()
         ],
@@ -103,8 +117,12 @@ def _ranking(parts: dict[str, pd.DataFrame]) -> tuple[str, Table]:
 
 
 def _in_s_and_m(lab: Lab, common: dict[str, Any]) -> Finding:
-    n, sparsities, counts = (50, (3, 4), (3, 6)) if lab.quick else (400, (3, 6, 12), (5, 10, 20))
-    slopes, (figure, grid) = Slopes(), panels(2, height=3.2)
+    """The slopes of `mixed` in the number of true kernels, and in that of all kernels."""
+    n = 50 if lab.quick else 400
+    sparsities = (3, 4) if lab.quick else (3, 6, 12)
+    counts = (3, 6) if lab.quick else (5, 10, 20)
+    slopes = Slopes()
+    figure, grid = panels(2, height=3.2)
     sweeps = {
         "s": [SobolevClasses(n=n, M=sparsities[-1], sparsity=s).spec for s in sparsities],
         "M": [SobolevClasses(n=n, M=M).spec for M in counts],
@@ -124,14 +142,19 @@ def _in_s_and_m(lab: Lab, common: dict[str, Any]) -> Finding:
     )
 
 
-def _margin(lab: Lab, _: dict[str, Any]) -> Finding:
+def _margin(lab: Lab) -> Finding:
+    """A numerical check that `sobolev-classes` meets the margin condition."""
+    # Pairs of a decay and a sparsity. The last, with one component, lies outside the theorem.
     settings = [*((decay, 3) for decay in DECAYS), (0.5, 12), (0.5, 1)]
-    rows, growth = 2000 if lab.quick else 50_000, {}
+    rows = 2000 if lab.quick else 50_000
+    growth = {}
     for decay, s in settings:
         design = SobolevClasses(decay=decay, sparsity=s, M=s)
         growth[f"tau = {decay}, s = {s}"] = bernstein.flattest_growth(design, rows)
     ratios = pd.DataFrame(growth, [f"distance {t}" for t in bernstein.DISTANCES]).T
     kappas = pd.Series({design: bernstein.kappa(each) for design, each in growth.items()})
+    cells = ratios.map("{:.4f}".format).assign(kappa=kappas.map("{:.2f}".format))
+    caption = "Excess risk over squared distance, in the flattest direction"
     return Finding(
         [
             "The theorem's rate needs the margin condition with kappa = 1. In the direction in "
@@ -140,31 +163,25 @@ def _margin(lab: Lab, _: dict[str, Any]) -> Finding:
             "distance from f*. With a single component, which is not used above, it is "
             f"{ratios.iloc[-1].min():.4f} times that. This is a numerical check, and no proof."
         ],
-        [
-            Table(
-                "margin",
-                "Excess risk over squared distance, in the flattest direction",
-                ratios.map("{:.4f}".format)
-                .assign(kappa=kappas.map("{:.2f}".format))
-                .reset_index(names="design"),
-            )
-        ],
+        [Table("margin", caption, cells.reset_index(names="design"))],
         f"The margin is checked on {rows:,} rows, along {bernstein.TERMS} cosines of each true "
         "feature and a constant.",
     )
 
 
 def _gaussian(lab: Lab, common: dict[str, Any]) -> Finding:
+    """The slope in n with linear kernels, on two Gaussian classes."""
     points = checks.curves(
         lab,
         "gaussian",
-        datasets="gaussian-classes" + ":n=50:M=10" * lab.quick,
+        datasets="gaussian-classes:n=50:M=10" if lab.quick else "gaussian-classes",
         sizes=(50, 100) if lab.quick else (200, 400, 800, 1600, 3200),
         penalties=MIXED,
         lam_rule="schedule",
         **common,
     )
-    slopes, (figure, (axes,)) = Slopes(), panels(1)
+    slopes = Slopes()
+    figure, (axes,) = panels(1)
     slopes.add(axes, "Gaussian classes", points)
     return Finding(
         [f"On Gaussian classes, where tau is 0, the slope in n is:\n\n{by_check(slopes.frame)}"],
@@ -174,7 +191,10 @@ def _gaussian(lab: Lab, common: dict[str, Any]) -> Finding:
 
 
 def _splines(lab: Lab, common: dict[str, Any]) -> Finding:
-    M, repeats, orders = (100, 2, ORDERS[:1]) if lab.quick else (1000, 3, ORDERS)
+    """The slopes in n on the paper's own design, fitted as published."""
+    M = 100 if lab.quick else 1000
+    repeats = 2 if lab.quick else 3
+    orders = ORDERS[:1] if lab.quick else ORDERS
     designs = {
         f"q = {q} (tau = 1/{2 * q}), sparsity {s}": Splines(M=M, q=q, sparsity=s).spec
         for q, s in product(orders, SPARSITIES)
@@ -192,10 +212,13 @@ def _splines(lab: Lab, common: dict[str, Any]) -> Finding:
         fit_intercept=False,
         **common,
     )
-    slopes, (figure, grid) = Slopes(), panels(len(designs), columns=2)
+    slopes = Slopes()
+    figure, grid = panels(len(designs), columns=2)
     for axes, (title, label) in zip(grid, designs.items()):
         slopes.add(axes, title, points[points["dataset"] == label])
-    frame, largest = slopes.frame, points[points["n_train"] == points["n_train"].max()]
+    frame = slopes.frame
+    largest = points[points["n_train"] == points["n_train"].max()]
+    # The bound falls as lam^2, and the risk of separable classes as sqrt(lam).
     separable = frame["exponent"] / 4
     nearer = (frame["slope"] - separable).abs() < (frame["slope"] - frame["theory"]).abs()
     return Finding(

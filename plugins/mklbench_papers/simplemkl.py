@@ -1,3 +1,5 @@
+"""SimpleMKL's accuracy and kernels kept on three UCI sets, beside the published ones."""
+
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -6,30 +8,34 @@ import pandas as pd
 from mklbench import Experiment, Finding, InputError, Lab, Picture, Table, panels
 
 
-class Entry(NamedTuple):
+class PublishedResult(NamedTuple):
+    """Where one of the paper's datasets is found, and the paper's result on it."""
+
     file: str
     openml: int | None
-    accuracy: float
+    accuracy: float  # in per cent
     deviation: float
     kept: float
 
 
 PUBLISHED = {
-    "liver": Entry("bupa.data", None, 65.9, 2.3, 11.2),
-    "ionosphere": Entry("ionosphere.csv", 59, 91.5, 2.5, 23.6),
-    "sonar": Entry("sonar.csv", 40, 80.6, 5.1, 36.7),
+    "liver": PublishedResult("bupa.data", None, 65.9, 2.3, 11.2),
+    "ionosphere": PublishedResult("ionosphere.csv", 59, 91.5, 2.5, 23.6),
+    "sonar": PublishedResult("sonar.csv", 40, 80.6, 5.1, 36.7),
 }
 C = 100
+MARGIN = 3  # points between two accuracies that agree
 
 
-def _files(entry: Entry, lab: Lab) -> dict[str, Any] | None:
+def _files(published: PublishedResult, lab: Lab) -> dict[str, Any] | None:
+    """A study's `files` for this dataset: the UCI file, else OpenML's copy if there is one."""
     if lab.data_dir is None:
-        return {"data": f"openml:{entry.openml}"} if entry.openml else None
-    if not (lab.data_dir / entry.file).is_file():
+        return {"data": f"openml:{published.openml}"} if published.openml else None
+    if not (lab.data_dir / published.file).is_file():
         raise InputError(
-            f"{lab.data_dir} has no {entry.file}, which is the UCI file without a header"
+            f"{lab.data_dir} has no {published.file}, which is the UCI file without a header"
         )
-    return {"data": str(lab.data_dir / entry.file), "target": "last"}
+    return {"data": str(lab.data_dir / published.file), "target": "last"}
 
 
 class SimpleMKL(Experiment):
@@ -39,41 +45,13 @@ class SimpleMKL(Experiment):
     source = "Rakotomamonjy, Bach, Canu and Grandvalet, SimpleMKL, JMLR 9, 2008"
 
     def run(self, lab: Lab) -> Finding:
-        repeats, rows = 2 if lab.quick else 20, []
-        for name, entry in PUBLISHED.items():
-            if files := _files(entry, lab):
-                # With unit traces lam is 1 / (2 n C); mean diagonal 1 multiplies the kernels by n.
-                found = lab.study(
-                    name,
-                    files=files,
-                    penalties="lp:p=1",
-                    loss="hinge",
-                    kernels="simplemkl",
-                    normalize="scale",
-                    rank_tol=1e-8,
-                    lam=1 / (2 * C),
-                    repeats=repeats,
-                ).rows.query("status == 'ok'")
-                percent = 100 * found["accuracy"]
-                rows.append(
-                    (name, *entry[2:], percent.mean(), percent.std(), found["n_selected"].mean())
-                )
-        cells = pd.DataFrame(
-            rows, columns=["set", "paper", "paper_sd", "paper_kept", "ours", "our_sd", "kept"]
-        )
-        distance = (cells["ours"] - cells["paper"]).abs()
-        verdict = (
-            f"{'Reproduced' if (distance <= 3).all() else 'Not wholly reproduced'}: "
-            f"{(distance <= 3).sum()} of {len(cells)} accuracies are within 3 points of the "
-            f"paper's; the largest difference is {distance.max():.1f}."
-        )
-        left_out = (
-            []
-            if lab.data_dir
-            else ["Liver is left out: its target needs the UCI file, through --data-dir."]
-        )
+        repeats = 2 if lab.quick else 20
+        cells = _cells(lab, repeats)
+        verdict = [_agreement(cells)]
+        if not lab.data_dir:
+            verdict.append("Liver is left out: its target needs the UCI file, through --data-dir.")
         return Finding(
-            [verdict, *left_out],
+            verdict,
             [_table(cells), _figure(cells)],
             f"{repeats} stratified splits of 70/30, standardised features, C = {C}, hinge loss, "
             "`lp` at p = 1. On all features and on each one: ten Gaussian kernels and three "
@@ -83,6 +61,51 @@ class SimpleMKL(Experiment):
             "(Sigillito, Wing, Hutton and Baker) and sonar.csv (Gorman and Sejnowski), from the "
             "UCI repository.",
         )
+
+
+def _cells(lab: Lab, repeats: int) -> pd.DataFrame:
+    """Run a study on each dataset that can be had, and set its result beside the paper's."""
+    rows = []
+    for name, published in PUBLISHED.items():
+        files = _files(published, lab)
+        if files is None:
+            continue
+        results = lab.study(
+            name,
+            files=files,
+            penalties="lp:p=1",
+            loss="hinge",
+            kernels="simplemkl",
+            normalize="scale",
+            rank_tol=1e-8,
+            # With unit traces lam is 1 / (2 n C); mean diagonal 1 multiplies the kernels by n.
+            lam=1 / (2 * C),
+            repeats=repeats,
+        )
+        converged = results.rows.query("status == 'ok'")
+        percent = 100 * converged["accuracy"]
+        rows.append(
+            {
+                "set": name,
+                "paper": published.accuracy,
+                "paper_sd": published.deviation,
+                "paper_kept": published.kept,
+                "ours": percent.mean(),
+                "our_sd": percent.std(),
+                "kept": converged["n_selected"].mean(),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _agreement(cells: pd.DataFrame) -> str:
+    distance = (cells["ours"] - cells["paper"]).abs()
+    close = distance <= MARGIN
+    opening = "Reproduced" if close.all() else "Not wholly reproduced"
+    return (
+        f"{opening}: {close.sum()} of {len(cells)} accuracies are within {MARGIN} points of the "
+        f"paper's; the largest difference is {distance.max():.1f}."
+    )
 
 
 def _table(cells: pd.DataFrame) -> Table:
@@ -106,10 +129,10 @@ def _table(cells: pd.DataFrame) -> Table:
 
 def _figure(cells: pd.DataFrame) -> Picture:
     figure, (axes,) = panels(1, height=2.4)
-    places = np.arange(len(cells))
+    rows = np.arange(len(cells))
     axes.errorbar(
         cells["paper"],
-        places - 0.1,
+        rows - 0.1,
         xerr=cells["paper_sd"],
         fmt="x",
         color="#D55E00",
@@ -117,13 +140,13 @@ def _figure(cells: pd.DataFrame) -> Picture:
     )
     axes.errorbar(
         cells["ours"],
-        places + 0.1,
+        rows + 0.1,
         xerr=cells["our_sd"],
         fmt="o",
         color="#0072B2",
         label="measured",
     )
-    axes.set_yticks(places, cells["set"])
+    axes.set_yticks(rows, cells["set"])
     axes.set(xlabel="test accuracy, %", ylim=(len(cells) - 0.5, -0.5))
     axes.legend(frameon=False)
     return Picture("accuracy", "Means, and standard deviations over the splits.", figure)

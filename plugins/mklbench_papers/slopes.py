@@ -20,7 +20,10 @@ class Slopes:
         self.rows: list[dict[str, object]] = []
 
     def add(self, axes: Axes, title: str, points: pd.DataFrame, x: str = "n_train") -> None:
-        """A panel with each method under each rule for lam, from `checks.curves`."""
+        """Draw a panel of points from `checks.curves`, and keep the slope of each curve.
+
+        The panel has each method under each rule for lam, averaged over the seeds.
+        """
         bounded = False
         for (method, own), (colour, marker) in zip(points.groupby("penalty", sort=False), STYLES):
             line = {"color": colour, "marker": marker, "fillstyle": "none"}
@@ -29,7 +32,8 @@ class Slopes:
                 seeds = runs[runs["run"].isin(SEEDS)]
                 bounded |= error_curve(axes, seeds, x, "excess_risk", **line, **look)
                 for run, curve in runs.groupby("run", sort=False):
-                    if rate := rate_of(curve, x):
+                    rate = rate_of(curve, x)
+                    if rate:
                         self.rows.append({"design": title, "run": run, **rate._asdict()})
         if bounded:
             axes.plot([], [], ":", color="#555555", label="claimed bound")
@@ -39,9 +43,11 @@ class Slopes:
 
     @property
     def frame(self) -> pd.DataFrame:
+        """A row for each curve so far: its design, its run, and the fields of its `Rate`."""
         return pd.DataFrame(self.rows)
 
     def tables(self, caption: str) -> list[Table]:
+        """The tables of slopes and of levels, with a column for each run."""
         frame = self.frame.rename(columns={"penalty": "method", "lam_rule": "lam"})
         keys = ["design", "method", "lam"]
 
@@ -49,8 +55,8 @@ class Slopes:
             cells = frame.assign(words=words)
             return cells.pivot_table("words", keys, "run", "first", "", sort=False)
 
-        def estimates(name: str, places: int) -> pd.Series:
-            number = f"{{:.{places}f}}".format
+        def estimates(name: str, decimals: int) -> pd.Series:
+            number = f"{{:.{decimals}f}}".format
             half = (frame[f"{name}_high"] - frame[name]).map(number)
             return frame[name].map(number) + (" ± " + half).replace(" ± nan", "")
 
@@ -64,14 +70,17 @@ class Slopes:
 
 
 def span(values: pd.Series) -> str:
+    """The least and the greatest value, or the one if they read alike."""
     return " to ".join(dict.fromkeys(f"{value:.2f}" for value in (np.min(values), np.max(values))))
 
 
 def tally(frame: pd.DataFrame) -> str:
+    """The verdicts on these slopes, counted."""
     return ", ".join(f"{count} {word}" for word, count in frame["verdict"].value_counts().items())
 
 
 def against(frame: pd.DataFrame) -> str:
+    """The range of these slopes beside that of the bounds', with their verdicts."""
     return f"{span(frame['slope'])}, where the bound has {span(frame['theory'])} ({tally(frame)})"
 
 

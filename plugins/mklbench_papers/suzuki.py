@@ -1,3 +1,5 @@
+"""Suzuki's learning rate of lp-MKL, measured in n, M and p."""
+
 from itertools import chain
 from typing import Any
 
@@ -10,7 +12,9 @@ from mklbench_papers.slopes import BANDS, Slopes, against, span
 
 PENALTIES = {f"p = {p}": f"lp:p={p}" for p in ("1", "4/3", "2", "4")}
 FIRST, *_, LAST = PENALTIES
-TRUTHS = ("sparse", "dense")
+# What the paper says under each truth.
+CLAIMS = {"sparse": "sparsity favours p = 1", "dense": "p does not change the rate"}
+TRUTHS = tuple(CLAIMS)
 
 
 def _design(truth: str, M: int, **more: Any) -> Sobolev:
@@ -36,13 +40,17 @@ class Suzuki(Experiment):
 
 
 def _rates(lab: Lab, common: dict[str, Any]) -> Finding:
-    counts, n, sizes = ((2, 4), 100, (100, 200)) if lab.quick else ((2, 4, 8, 16, 32), 800, None)
+    """The slopes in n and in M, at the paper's lam."""
+    counts = (2, 4) if lab.quick else (2, 4, 8, 16, 32)
+    n = 100 if lab.quick else 800
+    sizes = (100, 200) if lab.quick else None
     # The constant multiplies the loss's slope, which has a 2.
     common = common | {"penalties": PENALTIES, "lam_rule": "schedule", "constant": 0.5}
     designs = {truth: [_design(truth, M).spec for M in counts] for truth in TRUTHS}
     in_n = checks.curves(lab, "n", datasets="sobolev", sizes=sizes, **common)
     in_M = checks.curves(lab, "M", datasets=[*chain(*designs.values())], sizes=[n], **common)
-    slopes, (figure, grid) = Slopes(), panels(3, height=3.0)
+    slopes = Slopes()
+    figure, grid = panels(3, height=3.0)
     slopes.add(grid[0], "In n, dense, M = 4", in_n)
     for axes, (truth, labels) in zip(grid[1:], designs.items()):
         slopes.add(axes, f"In M, {truth}", in_M[in_M["dataset"].isin(labels)], "n_kernels")
@@ -64,9 +72,10 @@ def _rates(lab: Lab, common: dict[str, Any]) -> Finding:
     )
 
 
-def _over_p(lab: Lab, common: dict[str, Any]) -> Finding:
-    M, n, free = (3, 60, ["noise"]) if lab.quick else (12, 300, ["n", "M", "noise"])
-    base = {truth: _design(truth, M, n=n) for truth in TRUTHS}
+def _tuned_errors(
+    lab: Lab, common: dict[str, Any], base: dict[str, Sobolev], free: list[str]
+) -> dict[tuple[str, str], pd.DataFrame]:
+    """By truth and run, each repeat's error for each p. Changed designs have the outer two p."""
     changed = {truth: checks.changed(design, free) for truth, design in base.items()}
 
     def errors(name: str, designs: list[Sobolev], labels: Any, **more: int) -> pd.DataFrame:
@@ -82,7 +91,7 @@ def _over_p(lab: Lab, common: dict[str, Any]) -> Finding:
         rows = results.rows.query("status == 'ok'")
         return rows.pivot(index=["dataset", "repeat"], columns="penalty", values="excess_risk")
 
-    found: dict[tuple[str, str], pd.DataFrame] = {}  # by truth and run
+    found: dict[tuple[str, str], pd.DataFrame] = {}
     for run, seed in checks.SEEDS.items():
         both = errors(f"p-seed-{seed}", list(base.values()), PENALTIES, seed=seed)
         found |= {(truth, run): both.loc[design.spec] for truth, design in base.items()}
@@ -90,12 +99,26 @@ def _over_p(lab: Lab, common: dict[str, Any]) -> Finding:
         designs = [changed[truth][run] for truth in TRUTHS]
         both = errors(f"p-check-{number}", designs, (FIRST, LAST), seed=checks.CHECK_SEED)
         found |= {(truth, run): both.loc[design.spec] for truth, design in zip(TRUTHS, designs)}
-    means = pd.DataFrame({key: each.mean() for key, each in found.items()}).T[list(PENALTIES)]
+    return found
+
+
+def _over_p(lab: Lab, common: dict[str, Any]) -> Finding:
+    """How the error at the tuned lam depends on p, under a sparse and a dense truth."""
+    M = 3 if lab.quick else 12
+    n = 60 if lab.quick else 300
+    free = ["noise"] if lab.quick else ["n", "M", "noise"]
+    base = {truth: _design(truth, M, n=n) for truth in TRUTHS}
+    found = _tuned_errors(lab, common, base, free)
+    means = pd.DataFrame({key: errors.mean() for key, errors in found.items()}).T[list(PENALTIES)]
     means = means.loc[list(TRUTHS)].rename_axis(index=["truth", "run"], columns=None)
-    ratios, rules = means[LAST] / means[FIRST], Rules(margin=0, sign=-1)
-    verdicts = pd.Series({k: Contest(e, rules).pair(FIRST, LAST).verdict for k, e in found.items()})
+    ratios = means[LAST] / means[FIRST]
+    rules = Rules(margin=0, sign=-1)
+    verdicts = pd.Series(
+        {key: Contest(errors, rules).pair(FIRST, LAST).verdict for key, errors in found.items()}
+    )
     cells = means.map("{:.4f}".format, na_action="ignore").fillna("")
-    cells[f"{LAST} over {FIRST}"], cells[f"{FIRST} is"] = ratios.map("{:.2f}".format), verdicts
+    cells[f"{LAST} over {FIRST}"] = ratios.map("{:.2f}".format)
+    cells[f"{FIRST} is"] = verdicts
     return Finding(
         [
             f"With lam tuned and a {truth} truth, the error of {LAST} is {span(ratios[truth])} "
@@ -103,9 +126,7 @@ def _over_p(lab: Lab, common: dict[str, Any]) -> Finding:
             f"each constant of the design ({', '.join(free)}) tripled or cut to a third. {FIRST} "
             f"is clearly ahead in {sum(verdicts[truth] == 'ahead')} of them, and clearly behind in "
             f"{sum(verdicts[truth] == 'behind')}. The paper says that {claim}."
-            for truth, claim in zip(
-                TRUTHS, ("sparsity favours p = 1", "p does not change the rate")
-            )
+            for truth, claim in CLAIMS.items()
         ],
         [Table("over-p", "Mean squared L2 error at the tuned lam", cells.reset_index())],
         f"The last table starts from M = {M} and n = {n}, with lam tuned on 2,000 held-out rows. "

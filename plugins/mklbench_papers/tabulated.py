@@ -1,4 +1,7 @@
-"""Setting measured test errors beside a published table."""
+"""Measured test errors beside a published table.
+
+`cells` has a row for each error, with the columns series, `x`, published, measured and half_width.
+"""
 
 from collections.abc import Sequence
 
@@ -7,19 +10,15 @@ import pandas as pd
 from mklbench import Picture, Results, Table, half_width, panels
 
 
-def converged_rows(results: Results, datasets: list[str], method: str) -> pd.DataFrame:
-    rows = results.rows.query("status == 'ok'")
-    return rows[rows["dataset"].isin(datasets) & (rows["penalty"] == method)]
-
-
 def measured_errors(results: Results, dataset: str, method: str) -> tuple[float, float]:
     """The mean test error over independent draws, and the half-width of its 95% interval."""
-    rows = converged_rows(results, [dataset], method)
+    rows = results.rows.query("status == 'ok'")
+    rows = rows[rows["dataset"].eq(dataset) & rows["penalty"].eq(method)]
     return 1 - rows["accuracy"].mean(), half_width(rows["accuracy"].to_numpy(), 0.0)
 
 
 def side_by_side(cells: pd.DataFrame, x: str, caption: str) -> Table:
-    """`cells` has the columns series, `x`, published, measured and half_width."""
+    """A table with both errors in each cell, a row for each series and a column for each `x`."""
     words = [f"{c.published:.3f} / {c.measured:.3f}" for c in cells.itertuples()]
     table = cells.assign(cell=words).pivot_table("cell", "series", x, aggfunc="first", sort=False)
     table = table.rename(columns=lambda value: f"{x} {value}").rename_axis(columns=None)
@@ -27,7 +26,7 @@ def side_by_side(cells: pd.DataFrame, x: str, caption: str) -> Table:
 
 
 def against_paper(cells: pd.DataFrame, x: str, groups: Sequence[Sequence[str]]) -> Picture:
-    """One panel for each group of series."""
+    """Both errors against `x`, in a panel for each group of series."""
     figure, grid = panels(len(groups), sharey=True, height=3.2)
     for axes, group in zip(grid, groups):
         for series, colour in zip(group, ("#0072B2", "#D55E00", "#009E73")):
@@ -51,11 +50,13 @@ def against_paper(cells: pd.DataFrame, x: str, groups: Sequence[Sequence[str]]) 
 
 
 def agreement(cells: pd.DataFrame, x: str, margin: float) -> str:
+    """A sentence on how many errors are within the margin of the paper's, and the farthest."""
     distance = (cells["measured"] - cells["published"]).abs()
     worst = cells.loc[distance.idxmax()]
-    opening = "Reproduced" if (distance <= margin).all() else "Not wholly reproduced"
+    close = distance <= margin
+    opening = "Reproduced" if close.all() else "Not wholly reproduced"
     return (
-        f"{opening}: {(distance <= margin).sum()} of {len(cells)} errors are within {margin} of "
+        f"{opening}: {close.sum()} of {len(cells)} errors are within {margin} of "
         f"the paper's. The farthest is {worst['series']} at {x} {worst[x]}: "
         f"{worst['measured']:.3f} against {worst['published']:.3f}."
     )

@@ -1,14 +1,17 @@
+"""Zhao and Liu's two simulations, beside their published errors."""
+
 import numpy as np
 import pandas as pd
 from sklearn.svm import LinearSVC
 
-from mklbench import Design, Experiment, Finding, Lab
+from mklbench import Array, Dataset, Design, Experiment, Finding, Lab, Results
 from mklbench_datasets.zhao_liu import ZhaoLiuA, ZhaoLiuB
 from mklbench_papers.tabulated import against_paper, agreement, measured_errors, side_by_side
 
 FEATURES = (25, 50, 100, 200, 400, 800)
 MARGIN = 0.03  # between two errors that agree
 METHODS = {"additive machine": "zhao-liu:n_basis=3", "linear L1-SVM": "linear-l1"}
+# Test errors by design and method, with each number of features.
 PUBLISHED = {
     ("A", "additive machine"): (0.181, 0.193, 0.198, 0.208, 0.214, 0.218),
     ("A", "linear L1-SVM"): (0.304, 0.313, 0.301, 0.306, 0.324, 0.323),
@@ -24,7 +27,8 @@ class ZhaoLiu(Experiment):
     source = "Zhao and Liu, Sparse Additive Machine, AISTATS 2012"
 
     def run(self, lab: Lab) -> Finding:
-        features, repeats = (FEATURES[:2], 5) if lab.quick else (FEATURES, 100)
+        features = FEATURES[:2] if lab.quick else FEATURES
+        repeats = 5 if lab.quick else 100
         results = lab.study(
             "errors",
             datasets=["zhao-liu-a", "zhao-liu-b"],
@@ -40,17 +44,7 @@ class ZhaoLiu(Experiment):
             validation_rows=1000,
             test_rows=2000,
         )
-        cells = pd.DataFrame(
-            [
-                (f"{design}, {method}", d, published, *errors)
-                for (design, method), row in PUBLISHED.items()
-                for d, published in zip(features, row)
-                for errors in [
-                    measured_errors(results, f"zhao-liu-{design.lower()}:M={d}", METHODS[method])
-                ]
-            ],
-            columns=["series", "features", "published", "measured", "half_width"],
-        )
+        cells = _cells(results, features)
         series = list(cells["series"].unique())
         return Finding(
             [
@@ -76,21 +70,43 @@ class ZhaoLiu(Experiment):
         )
 
 
+def _cells(results: Results, features: tuple[int, ...]) -> pd.DataFrame:
+    """The published and the measured error, for each design, method and number of features."""
+    rows = []
+    for (design, method), errors in PUBLISHED.items():
+        for count, published in zip(features, errors):
+            dataset = f"zhao-liu-{design.lower()}:M={count}"
+            measured = measured_errors(results, dataset, METHODS[method])
+            rows.append((f"{design}, {method}", count, published, *measured))
+    return pd.DataFrame(rows, columns=["series", "features", "published", "measured", "half_width"])
+
+
+def _centred(data: Dataset) -> tuple[Array, Array]:
+    """The features about their mean of 0.5, and the classes."""
+    return data.samples.table - 0.5, data.target
+
+
+def _liblinear_error(train: Dataset, held_out: Dataset, test: Dataset) -> float:
+    """The test error of liblinear's L1-SVM, with the C that is best on the held-out rows."""
+    fits = (
+        LinearSVC(penalty="l1", C=C, max_iter=100_000, random_state=0).fit(*_centred(train))
+        for C in np.geomspace(0.02, 10, 16)
+    )
+    best = max(fits, key=lambda fit: fit.score(*_centred(held_out)))
+    return float(1 - best.score(*_centred(test)))
+
+
 def _linear_checks(name: str, design: Design, cells: pd.DataFrame, repeats: int) -> str:
     """What a constant rule scores, and what liblinear's L1-SVM does under the same protocol."""
-    rng, errors = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
     test = design.draw(20_000, rng)
+    errors = []
     for _ in range(repeats):
-        train, held_out = design.draw(100, rng), design.draw(1000, rng)
-        fits = (
-            LinearSVC(penalty="l1", C=C, max_iter=100_000, random_state=0).fit(
-                train.samples.table - 0.5, train.target
-            )
-            for C in np.geomspace(0.02, 10, 16)
-        )
-        best = max(fits, key=lambda fit: fit.score(held_out.samples.table - 0.5, held_out.target))
-        errors.append(1 - best.score(test.samples.table - 0.5, test.target))
-    constant, theirs = min(test.target.mean(), 1 - test.target.mean()), float(np.mean(errors))
+        train = design.draw(100, rng)
+        held_out = design.draw(1000, rng)
+        errors.append(_liblinear_error(train, held_out, test))
+    theirs = float(np.mean(errors))
+    constant = min(test.target.mean(), 1 - test.target.mean())
     cell = cells[cells["series"] == f"{name}, linear L1-SVM"].iloc[0]
     return (
         f"On {name} with {cell.features} features, always predicting the larger class errs "
@@ -100,6 +116,7 @@ def _linear_checks(name: str, design: Design, cells: pd.DataFrame, repeats: int)
 
 
 def judge_baseline(published: float, constant: float, theirs: float, ours: float) -> str:
+    """A sentence on the paper's error of its baseline, beside a constant's and two solvers'."""
     if published <= max(theirs, ours) + MARGIN:
         return f"The paper's {published:.3f} is not clearly above what both solvers reach."
     above = f"The paper's {published:.3f} is above both by more than {MARGIN}"

@@ -1,6 +1,6 @@
 """Every penalty in every regime of the additive designs, and the rankings that last."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,66 @@ REGIMES: dict[str, dict[str, Any]] = {
     "unequal sizes": {"sparsity": 6, "size_ratio": 10},
     "grouped": {"sparsity": 9, "group_size": 3},
 }
-REPEATS, CHECK_REPEATS, TEST_ROWS = 8, 6, 2000
+REPEATS = 8  # under each seed
+CHECK_REPEATS = 6  # of each changed design
+TEST_ROWS = 2000
 Cells = dict[tuple[str, str], AdditiveRegression]  # by regime and run
+
+
+class Scope(NamedTuple):
+    """How much of the atlas is run."""
+
+    designs: dict[str, AdditiveRegression]  # by regime
+    free: list[str]  # the constants of a design that the checks change
+    penalties: str
+    repeats: int
+    check_repeats: int
+
+
+def _scope(quick: bool) -> Scope:
+    if quick:
+        designs = {
+            "sparse": AdditiveRegression(n=60, M=12, sparsity=1),
+            "dense": AdditiveRegression(n=60, M=4, sparsity=4),
+        }
+        return Scope(designs, free=["noise"], penalties="l1,mixed", repeats=4, check_repeats=4)
+    designs = {name: AdditiveRegression(**BASE | dials) for name, dials in REGIMES.items()}
+    designs["two classes"] = Additive(**BASE)
+    return Scope(designs, list(BASE), "all", REPEATS, CHECK_REPEATS)
+
+
+def _run_studies(lab: Lab, scope: Scope) -> pd.DataFrame:
+    """The converged units of every regime, under each seed and with each constant changed."""
+
+    def study(name: str, seed: int, repeats: int, cells: Cells) -> pd.DataFrame:
+        results = lab.study(
+            name,
+            datasets=[design.spec for design in cells.values()],
+            penalties=scope.penalties,
+            baselines="uniform",
+            repeats=repeats,
+            seed=seed,
+            sizes=(),
+            test_rows=TEST_ROWS,
+            details=False,
+        )
+        about_cells = pd.DataFrame(
+            [(*key, design.spec, design.sparsity < design.M) for key, design in cells.items()],
+            columns=["regime", "run", "dataset", "has_false_kernels"],
+        )
+        return about_cells.merge(results.rows.query("status in ('ok', 'stationary')"))
+
+    studies = []
+    for run, seed in checks.SEEDS.items():
+        unchanged = {(regime, run): design for regime, design in scope.designs.items()}
+        studies.append(study(f"seed-{seed}", seed, scope.repeats, unchanged))
+    changed = {
+        (regime, run): variant
+        for regime, design in scope.designs.items()
+        for run, variant in checks.changed(design, scope.free).items()
+    }
+    studies.append(study("checks", checks.CHECK_SEED, scope.check_repeats, changed))
+    return pd.concat(studies, ignore_index=True)
 
 
 class Atlas(Experiment):
@@ -32,53 +90,16 @@ class Atlas(Experiment):
     source = "An atlas of regimes; the designs are ours"
 
     def run(self, lab: Lab) -> Finding:
-        designs = {name: AdditiveRegression(**BASE | dials) for name, dials in REGIMES.items()}
-        designs["two classes"] = Additive(**BASE)
-        free, repeats, fewer, penalties = list(BASE), REPEATS, CHECK_REPEATS, "all"
-        if lab.quick:
-            designs = {
-                "sparse": AdditiveRegression(n=60, M=12, sparsity=1),
-                "dense": AdditiveRegression(n=60, M=4, sparsity=4),
-            }
-            free, repeats, fewer, penalties = ["noise"], 4, 4, "l1,mixed"
-
-        def study(name: str, seed: int, repeats: int, cells: Cells) -> pd.DataFrame:
-            results = lab.study(
-                name,
-                datasets=[design.spec for design in cells.values()],
-                penalties=penalties,
-                baselines="uniform",
-                repeats=repeats,
-                seed=seed,
-                sizes=(),
-                test_rows=TEST_ROWS,
-                details=False,
-            )
-            places = pd.DataFrame(
-                [(*key, d.spec, d.sparsity < d.M) for key, d in cells.items()],
-                columns=["regime", "run", "dataset", "has_false_kernels"],
-            )
-            return places.merge(results.rows.query("status in ('ok', 'stationary')"))
-
-        parts = [
-            study(f"seed-{seed}", seed, repeats, {(name, run): d for name, d in designs.items()})
-            for run, seed in checks.SEEDS.items()
-        ]
-        changed = {
-            (name, run): each
-            for name, design in designs.items()
-            for run, each in checks.changed(design, free).items()
-        }
-        parts.append(study("checks", checks.CHECK_SEED, fewer, changed))
-        rows = pd.concat(parts, ignore_index=True)
+        scope = _scope(lab.quick)
+        rows = _run_studies(lab, scope)
         rows["merit"] = -np.log(rows["rmse"].fillna(1 - rows["accuracy"]))
         error = Scores.of(rows, "merit")
         recovery = Scores.of(rows[rows["has_false_kernels"]], "support_f1")
-        described = {name: design.spec for name, design in designs.items()}
+        described = {name: design.spec for name, design in scope.designs.items()}
         return Finding(
             [
                 "All that follows holds in every run of a regime: under two seeds, and with each "
-                f"constant of its design ({', '.join(free)}) tripled or cut to a third. What "
+                f"constant of its design ({', '.join(scope.free)}) tripled or cut to a third. What "
                 "fails any run is left out, and shows in the maps.",
                 "**Test error.** The closest methods are given with the most by which their "
                 "mean error exceeds the least, in any run.",
@@ -91,7 +112,8 @@ class Atlas(Experiment):
                 *views.of_error(error),
                 *views.of_recovery(recovery),
             ],
-            f"Each seed has {repeats} draws. Each changed design has {fewer}, under a third seed, "
+            f"Each seed has {scope.repeats} draws. "
+            f"Each changed design has {scope.check_repeats}, under a third seed, "
             f"and a dense truth stays dense. A draw has {TEST_ROWS:,} test rows. Every method is "
             "tuned as by default, on three inner folds. `uniform` is the sum of the kernels. The "
             "error is the RMSE, or the share misclassified after a fit of the logistic loss, and "

@@ -12,7 +12,9 @@ from mklbench import Contest, Rules
 AVERAGE = "on average"
 
 
-class Claim(NamedTuple):
+class LastingLead(NamedTuple):
+    """Methods that are clearly ahead of some others in every run of a regime."""
+
     ahead: list[str]
     behind: list[str]
     lead: float  # the least mean difference, over those pairs and all runs
@@ -20,11 +22,13 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scores:
+    """Every method's score in one measure, on each draw of the atlas."""
+
     draws: pd.DataFrame  # by regime, run and repeat, with a column for each method; more is better
 
     @classmethod
     def of(cls, rows: pd.DataFrame, column: str) -> Self:
-        """With the average over the regimes as one more."""
+        """Gather one column of the units' rows, with the average over the regimes as one more."""
         wide = rows.pivot_table(column, ["regime", "run", "repeat"], "penalty", sort=False)
         # A method that lacks a regime on some draw must not gain by that.
         mean = wide.groupby(["run", "repeat"], sort=False).mean(skipna=False)
@@ -35,17 +39,18 @@ class Scores:
         return list(self.draws.index.unique("regime"))
 
     def runs(self, regime: str) -> dict[str, pd.DataFrame]:
+        """A regime's draws, by run."""
         return dict(list(self.draws.xs(regime).groupby("run", sort=False)))
 
     @cached_property
     def leads(self) -> dict[str, pd.DataFrame]:
-        """For each regime: by ordered pair and run, the mean lead where it is clear."""
+        """For each regime, the mean lead by ordered pair and run. It is NaN unless it is clear."""
         pairs = pd.MultiIndex.from_tuples(permutations(self.draws.columns, 2))
 
         def clear(draws: pd.DataFrame) -> list[float | None]:
             contest = Contest(draws, Rules(margin=0))
-            each = (contest.pair(*pair) for pair in pairs)
-            return [pair.difference if pair.verdict == "ahead" else None for pair in each]
+            judged = (contest.pair(first, second) for first, second in pairs)
+            return [pair.difference if pair.verdict == "ahead" else None for pair in judged]
 
         return {
             regime: pd.DataFrame(
@@ -59,14 +64,15 @@ class Scores:
         means = self.draws.xs(regime).groupby("run").mean().T
         return (means.max() - means).max(axis=1, skipna=False)
 
-    def claims(self, regime: str) -> list[Claim]:
-        """All that last. Methods that lead the same rivals share one, and the widest is first."""
-        lasting, beaten = self.leads[regime].dropna().min(axis=1), dict[str, list[str]]()
+    def claims(self, regime: str) -> list[LastingLead]:
+        """The leads that last, the widest first. Methods that lead the same rivals share one."""
+        lasting = self.leads[regime].dropna().min(axis=1)
+        beaten: dict[str, list[str]] = {}
         for first, second in lasting.index:
             beaten.setdefault(first, []).append(second)
         found = []
         for behind in dict.fromkeys(map(tuple, beaten.values())):
             ahead = [first for first, others in beaten.items() if tuple(others) == behind]
             lead = min(lasting[first, second] for first in ahead for second in behind)
-            found.append(Claim(ahead, list(behind), lead))
+            found.append(LastingLead(ahead, list(behind), lead))
         return sorted(found, key=lambda claim: (len(claim.behind), claim.lead), reverse=True)

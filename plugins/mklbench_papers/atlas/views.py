@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
 
@@ -11,7 +12,7 @@ from mklbench import Contest, Picture, Rules, Table, panels
 from mklbench_papers.atlas.claims import AVERAGE, Scores
 from mklbench_papers.checks import SEEDS
 
-CLOSEST = 3
+CLOSEST = 3  # methods that the guide names in each regime
 MARKS = (
     "A star is the leader of its column, and a dot cannot be ruled out as best. Each column is "
     "one run, which nothing else has checked."
@@ -23,24 +24,32 @@ def _names(methods: list[str]) -> str:
 
 
 def guide(scores: Scores, amount: Callable[[float], str]) -> str:
+    """A line for each regime, with its closest methods and widest lead. `amount` writes a gap."""
     lines = []
     for regime in scores.regimes:
         gaps = scores.worst_gaps(regime).nsmallest(CLOSEST, keep="all")
         closest = ", ".join(f"`{method}` {amount(gap)}" for method, gap in gaps.items())
         leads = "No clear lead lasts"
-        for ahead, behind, _ in scores.claims(regime)[:1]:
-            leads = f"Clearly ahead of {_names(behind)}: {_names(ahead)}"
+        claims = scores.claims(regime)
+        if claims:
+            leads = f"Clearly ahead of {_names(claims[0].behind)}: {_names(claims[0].ahead)}"
         lines.append(f"- *{regime.capitalize()}.* Closest: {closest}. {leads}.")
     return "\n".join(lines)
 
 
 def regimes(designs: dict[str, str], error: Scores, recovery: Scores) -> Table:
+    """A row for each regime, with its design and how many of its leads last."""
+
     def counts(scores: Scores, regime: str) -> str:
-        if (leads := scores.leads.get(regime)) is None:
+        leads = scores.leads.get(regime)
+        if leads is None:
             return ""
         return f"{len(leads.dropna())} of {len(leads.dropna(subset=list(SEEDS)))}"
 
-    rows = [(r, designs.get(r, ""), counts(error, r), counts(recovery, r)) for r in error.regimes]
+    rows = [
+        (regime, designs.get(regime, ""), counts(error, regime), counts(recovery, regime))
+        for regime in error.regimes
+    ]
     caption = "The regimes, and how many of the leads that hold under both seeds survive all checks"
     return Table(
         "regimes", caption, pd.DataFrame(rows, columns=["regime", "design", "error", "F1"])
@@ -48,6 +57,8 @@ def regimes(designs: dict[str, str], error: Scores, recovery: Scores) -> Table:
 
 
 def of_error(scores: Scores) -> Iterator[Table | Picture]:
+    """The maps and tables of the test error."""
+
     def above_best(merits: pd.DataFrame) -> pd.DataFrame:
         return 100 * np.expm1(merits.max() - merits)
 
@@ -60,6 +71,7 @@ def of_error(scores: Scores) -> Iterator[Table | Picture]:
 
 
 def of_recovery(scores: Scores) -> Iterator[Table | Picture]:
+    """The maps and tables of support F1."""
     figure = _maps(scores, lambda means: means, "support F1", "cividis", Normalize(0, 1))
     yield Picture("recovery", f"Support F1 at the tuned lam. {MARKS}", figure)
     cells = _at_base(scores).map("{:.2f}".format).reset_index()
@@ -68,7 +80,7 @@ def of_recovery(scores: Scores) -> Iterator[Table | Picture]:
 
 
 def _at_base(scores: Scores) -> pd.DataFrame:
-    """Means by method and regime, the best on average first."""
+    """The means on the unchanged designs by method and regime, the best on average first."""
     means = scores.draws.query("run in @SEEDS").groupby("regime", sort=False).mean().T
     return means.sort_values(AVERAGE, ascending=False, kind="stable")
 
@@ -98,12 +110,17 @@ def _maps(
         means = pd.DataFrame({run: draws.mean() for run, draws in runs.items()}).loc[methods]
         mesh = axes.imshow(shown(means), cmap=colours, norm=norm, aspect="auto")
         for column, draws in enumerate(runs.values()):
-            standing = Contest(draws, Rules(margin=0)).standing(methods)
-            for marker, size, marked in (("*", 9, [standing.leader]), ("o", 4, standing.level)):
-                rows = [methods.index(method) for method in marked]
-                axes.plot([column] * len(rows), rows, marker, ms=size, c="k", mec="w", mew=0.5)
+            _mark_leaders(axes, column, draws, methods)
         axes.set_xticks(range(len(runs)), runs, rotation=90)
         axes.set_yticks(range(len(methods)), methods)
         axes.set_title(regime, fontsize=10)
     figure.colorbar(mesh, ax=grid, label=title, location="top", shrink=0.5, aspect=30)
     return figure
+
+
+def _mark_leaders(axes: Axes, column: int, draws: pd.DataFrame, methods: list[str]) -> None:
+    """Put a star on the leader of one run, and a dot on each method that is level with it."""
+    standing = Contest(draws, Rules(margin=0)).standing(methods)
+    for marker, size, marked in (("*", 9, [standing.leader]), ("o", 4, standing.level)):
+        rows = [methods.index(method) for method in marked]
+        axes.plot([column] * len(rows), rows, marker, ms=size, c="k", mec="w", mew=0.5)
