@@ -243,24 +243,24 @@ def comparisons(results: Results) -> list[Comparison]:
     return [comparison for comparison in found if len(comparison.rows)]
 
 
-def verdicts(comparisons: list[Comparison]) -> pd.DataFrame:
+def verdicts(compared: list[Comparison]) -> pd.DataFrame:
     """The rows of verdicts.csv."""
     rows = [
         (comparison.dataset, metric, *pair)
-        for comparison in comparisons
+        for comparison in compared
         for metric, contest in comparison.contests.items()
         for pair in contest.pairs()
     ]
     return pd.DataFrame(rows, columns=["dataset", "metric", *Pair._fields])
 
 
-def ranking(comparisons: list[Comparison]) -> statistics.Ranking | None:
+def ranking(compared: list[Comparison]) -> statistics.Ranking | None:
     """Rank the methods across datasets, by means over the repeats that all methods have.
 
     The variants in a sweep share their random numbers, so they are not the independent datasets
     that the test needs, and get no ranking.
     """
-    if any(comparison.info.setting for comparison in comparisons):
+    if any(comparison.info.setting for comparison in compared):
         return None
-    means = [each.merits(each.headline).dropna().mean() for each in comparisons]
+    means = [each.merits(each.headline).dropna().mean() for each in compared]
     return statistics.rank_across(pd.DataFrame([row for row in means if row.notna().any()]))

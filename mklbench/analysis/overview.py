@@ -72,9 +72,9 @@ def placings(comparisons: list[Comparison]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)[[*columns, "repeats"]]
 
 
-def overall(placings: pd.DataFrame) -> pd.DataFrame:
-    """Each method's total outcomes and its mean rank on the datasets that it has, best first."""
-    methods = placings.groupby("penalty", sort=False)
+def overall(table: pd.DataFrame) -> pd.DataFrame:
+    """Sum up a table of `placings`: each method's outcomes and its mean rank, the best first."""
+    methods = table.groupby("penalty", sort=False)
     totals = methods[OUTCOMES].sum().astype(int)
     totals = totals.assign(rank=methods["rank"].mean(), datasets=methods.size())
     return totals.sort_values("rank", kind="stable")

@@ -215,7 +215,8 @@ def pages(search: Any, **query: Any) -> Iterator[Any]:
     while True:
         page = search(**query, page_token=token)
         yield from page
-        if not (token := page.token):
+        token = page.token
+        if not token:
             return
 
 
