@@ -1,7 +1,6 @@
 """scikit-learn estimators, on the same code as the harness."""
 
 import warnings
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -25,14 +24,9 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import times
 from mklbench.data.dataset import Dataset, Samples, Schema
-from mklbench.data.guards.subjects import (
-    column_values,
-    is_subject_name,
-    lone_classes,
-    named_subject,
-)
 from mklbench.data.in_memory import frames
 from mklbench.data.in_memory.alignment import in_row_order, require_same_order
+from mklbench.data.in_memory.suspects import warn_of_suspect_columns, with_named_subjects
 from mklbench.data.splits import Split
 from mklbench.data.targets.classes import predicted_class
 from mklbench.extension.registry import registry
@@ -68,16 +62,6 @@ def _clusters(groups: Any, y: Array) -> Array | None:
     if np.shape(groups) != y.shape or pd.isna(np.asarray(groups)).any():
         raise InputError(f"the `groups` of fit need one label for each of the {len(y)} rows")
     return np.asarray(pd.factorize(np.asarray(groups), sort=True)[0])
-
-
-def _with_subjects(data: Dataset) -> Dataset:
-    """With clusters, if a column such as `donor_id` tells which rows share a subject."""
-    for j, column in enumerate(data.schema.columns):
-        if is_subject_name(column.name):
-            subjects = named_subject(column.name, column_values(data, j), data.target, data.classes)
-            if subjects is not None and not lone_classes(subjects, data.target, data.classes):
-                return replace(data, clusters=subjects)
-    return data
 
 
 class Posed(NamedTuple):
@@ -176,8 +160,9 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(samples.table, y)
         weights, clusters = _weights(sample_weight, y), _clusters(groups, y)
         data = Dataset(samples, schema, *self._target(y), clusters, weights=weights)
+        warn_of_suspect_columns(views, data)
         if clusters is None and isinstance(self.folds, Integral):
-            data = _with_subjects(data)
+            data = with_named_subjects(data)
         if data.classes and len(np.unique(data.target[weights > 0])) == 1:
             raise InputError("only one class has any weight")
         penalty: Penalty = registry().create("penalties", self.penalty)

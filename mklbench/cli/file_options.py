@@ -4,6 +4,14 @@ import click
 
 from mklbench.cli.declare import listed, named, option, together
 
+
+def _comma_separated(
+    context: click.Context, parameter: click.Parameter, values: tuple[str, ...]
+) -> str | None:
+    """Join the values of a repeated option into the one string that `Source` holds."""
+    return ",".join(values) or None
+
+
 _files = together(
     option("--data", "FILE", "A table, or openml:ID."),
     named("--view", "NAME=FILE", "A block of features; repeat for more."),
@@ -14,7 +22,7 @@ _files = together(
         "[NAME=]LINE",
         "The header's line number, or 'none'; NAME is a view, or 'data' [detected].",
         multiple=True,
-        callback=lambda ctx, param, values: ",".join(values) or None,
+        callback=_comma_separated,
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark [detected]."),
     click.option(

@@ -27,3 +27,7 @@ class WildValueWarning(UserWarning):
 
 class SeparationWarning(UserWarning):
     """Unpenalised covariates classify some rows without error."""
+
+
+class SuspectColumnWarning(UserWarning):
+    """A column that an estimator was given is an id, free text or a copy of the target."""

@@ -11,7 +11,10 @@ def some(names: Iterable[str], limit: int = 5) -> str:
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+    """A number with its noun, as in "1 row" and "2 rows". `plural` is for an irregular noun."""
+    if number == 1:
+        return f"{number} {noun}"
+    return f"{number} {plural or noun + 's'}"
 
 
 def cause(error: Exception) -> str:

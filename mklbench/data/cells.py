@@ -1,6 +1,7 @@
 """What the text of a cell means: a number or a word."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -9,6 +10,8 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.data.levels import MISSING
 
+FEW_CELLS = 5  # so many show a column's kind, and no fewer count its rows by more than chance
+# By decimal mark, a number with marks between its thousands.
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'\s]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'\s]\d{3})+(,\d*)?"),
@@ -30,7 +33,7 @@ def number(cell: str, decimal: str = ".") -> float:
 
 
 def numbers(cells: Array, decimal: str = ".") -> Array:
-    """`number` of each cell, at once where they are all plain."""
+    """The value of each cell, or NaN. They are converted at once where all are plain numbers."""
     if cells.dtype != object:
         return cells.astype(float)
     text = "\0".join(cells)
@@ -47,20 +50,35 @@ def is_number(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
+    """Whether a cell is neither a number nor a mark of a missing value."""
     return cell not in MISSING and not is_number(cell)
 
 
-def is_decorated_number(cell: str) -> bool:
-    return bool(_DECORATED.fullmatch(cell))
+def are_meant_as_numbers(filled: Array) -> bool:
+    """Whether the filled cells of a column are amounts, even if some of them spoil it."""
+    if all(map(is_number, filled[:: len(filled) // FEW_CELLS + 1])):
+        return True
+    counts = Counter(filled)
+    numeric = [cell for cell in counts if is_number(cell)]
+    most_cells_are = 2 * sum(counts[cell] for cell in numeric) > len(filled)
+    many_values_are = len(numeric) >= max(3, len(counts) / 5)
+    if most_cells_are or many_values_are:
+        return True
+    # A few such values, like 1st, 2nd and 3rd, are levels. Many are measurements.
+    decorated = list(filter(_DECORATED.fullmatch, counts))
+    return len(decorated) > max(FEW_CELLS, len(counts) / 2)
 
 
 def counts_up(cells: Iterable[str]) -> bool:
     """Whether the cells are 0, 1, 2, ... or 1, 2, 3, ..."""
     cells = list(cells)
-    return any(all(c == str(i) for i, c in enumerate(cells, start)) for start in (0, 1))
+    start = 0 if cells[:1] == ["0"] else 1
+    return all(cell == str(i) for i, cell in enumerate(cells, start))
 
 
 def numbers_rows(values: Array) -> bool:
-    """Whether the values are 0 or 1 to n in some order, and too many for that to be chance."""
-    n, low = len(values), values.min()
-    return bool(n >= 5 and low in (0, 1) and (np.sort(values) == low + np.arange(n)).all())
+    """Whether the values count up from 0 or 1 in some order, and too many do so for chance."""
+    lowest = values.min()
+    if len(values) < FEW_CELLS or lowest not in (0, 1):
+        return False
+    return bool((np.sort(values) == lowest + np.arange(len(values))).all())

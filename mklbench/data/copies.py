@@ -2,6 +2,8 @@
 
 Equal rows are copies when they repeat far more often than the columns' own values explain. A few
 discrete columns repeat by chance, and their rows are as independent as any others.
+
+A *labelling* gives each row an integer from 0, and a *pattern* is a set of equal rows.
 """
 
 import hashlib
@@ -20,12 +22,14 @@ MOST_COLUMNS = 128  # a wider table is folded into this many, which tell its row
 ANCHORS = 3  # the similarities to this many samples stand for a Gram matrix's unknown features
 MANY_VALUES = 20  # a target with fewer may be a rating, or follow from a few switches
 DIGITS = 7  # in which two rows of a Gram matrix must agree
+CHANCE = 1e-3  # repeats that are less likely than this are copies
+FEW_ROWS = 4  # a pattern is rare if chance would give it under half its rows, or half this many
 
 _known: WeakKeyDictionary[Dataset, Array | None] = WeakKeyDictionary()
 
 
 def linked(data: Dataset) -> Array | None:
-    """(n,) Labels from 0 that are equal within a cluster and among copies; None if all differ."""
+    """(n,) Label the rows, equally within a cluster and among copies. None if there are neither."""
     if data not in _known:
         given = [labels for labels in (data.clusters, copies(data)) if labels is not None]
         _known[data] = merged(given) if given else None
@@ -33,67 +37,80 @@ def linked(data: Dataset) -> Array | None:
 
 
 def copies(data: Dataset) -> Array | None:
-    """(n,) Labels that are equal among the copies of a row; None if there are no copies."""
-    same = _equal_rows(data.samples, data.schema)
-    if same.max() + 1 == len(data):
+    """(n,) Label the rows, equally among the copies of a row. None if there are no copies."""
+    patterns = _equal_rows(data.samples, data.schema)
+    if patterns.max() + 1 == len(data):
         return None
-    columns = _columns(data.samples, data.schema, np.unique(same, return_index=True)[1])[same]
-    evidence, whole = [(same, columns)], _refined(same, data.target)
+    columns = _columns(data.samples, data.schema, _first_rows(patterns))[patterns]
+    evidence = [(patterns, columns)]
     # Where the features are few, a finely measured target that repeats with them shows a copy.
-    if len(np.unique(data.target)) > max(MANY_VALUES, whole.max() / 2):
-        evidence.append((whole, np.c_[columns, data.target]))
-    found = [
-        np.where(copied[patterns], patterns, len(data) + np.arange(len(data)))
-        for patterns, values in evidence
-        if (copied := _beyond_chance(patterns, values)).any()
-    ]
-    return merged(found) if found else None
+    with_target = _refined(patterns, data.target)
+    if len(np.unique(data.target)) > max(MANY_VALUES, with_target.max() / 2):
+        evidence.append((with_target, np.c_[columns, data.target]))
+
+    alone = len(data) + np.arange(len(data))  # labels that no other row has
+    labellings = []
+    for labels, values in evidence:
+        is_copied = _beyond_chance(labels, values)
+        if is_copied.any():
+            labellings.append(np.where(is_copied[labels], labels, alone))
+    return merged(labellings) if labellings else None
+
+
+def merged(labellings: list[Array]) -> Array:
+    """(n,) Label rows equally if a chain of equal labels, in any labelling, leads between them."""
+    n = len(labellings[0])
+    # In each labelling, an edge joins every row to the first that has its label.
+    starts = np.tile(np.arange(n), len(labellings))
+    ends = np.concatenate([_first_rows(labels)[_codes(labels)] for labels in labellings])
+    graph = sparse.coo_array((np.ones(len(starts)), (starts, ends)), shape=(n, n))
+    return np.asarray(connected_components(graph, directed=False)[1])
 
 
 def _codes(values: Array) -> Array:
+    """(n,) Label equal values equally, in the order of their size."""
     return np.unique(values, return_inverse=True)[1]
 
 
+def _first_rows(labels: Array) -> Array:
+    """The first row that has each label."""
+    return np.unique(labels, return_index=True)[1]
+
+
 def _refined(labels: Array, values: Array) -> Array:
+    """(n,) Label rows equally if they agree both in `labels` and in `values`."""
     codes = _codes(values)
     return _codes(labels * (codes.max() + 1) + codes)
 
 
-def merged(labellings: list[Array]) -> Array:
-    """Rows are together if a chain of equal labels, in any labelling, leads between them."""
-    n = len(labellings[0])
-    firsts = [np.unique(each, return_index=True)[1][_codes(each)] for each in labellings]
-    rows = np.tile(np.arange(n), len(firsts))
-    graph = sparse.coo_array((np.ones(len(rows)), (rows, np.concatenate(firsts))), shape=(n, n))
-    return np.asarray(connected_components(graph, directed=False)[1])
-
-
 def _equal_rows(samples: Samples, schema: Schema) -> Array:
-    """(n,) Labels from 0. Each Gram matrix is read only for the rows that are still tied."""
-    labels = _hashes(_table_rows(samples, schema))
+    """(n,) Label the patterns. Each Gram matrix is read only for the rows that are still tied."""
+    labels = _by_content(_table_rows(samples, schema))
     for m in range(len(schema.grams)):
         tied = np.flatnonzero(np.bincount(labels)[labels] > 1)
         if not len(tied):
             break
-        similarities, finer = _similarities(samples, schema, m, tied), np.zeros_like(labels)
+        similarities = _similarities(samples, schema, m, tied)
         size = np.abs(similarities).max(initial=0) or 1.0
-        finer[tied] = _hashes(map(_bytes, np.round(similarities / size, DIGITS)))
+        finer = np.zeros_like(labels)
+        finer[tied] = _by_content(map(_bytes, np.round(similarities / size, DIGITS)))
         labels = _refined(labels, finer)
     return labels
 
 
-def _hashes(rows: Iterable[bytes]) -> Array:
+def _by_content(rows: Iterable[bytes]) -> Array:
+    """Label equal strings of bytes equally, keeping only a digest of each."""
     seen: dict[bytes, int] = {}
     return np.array([seen.setdefault(hashlib.sha256(row).digest(), len(seen)) for row in rows])
 
 
 def _bytes(values: Array) -> bytes:
-    """The same for 0 and -0, and for every NaN."""
+    """The values as bytes, which are the same for 0 and -0, and for every NaN."""
     return np.where(np.isnan(values), np.nan, values + 0.0).tobytes()
 
 
 def _table(samples: Samples, schema: Schema) -> Any:
-    """With zeros in the cells of absent views, which hold nothing."""
+    """The table with zeros in the cells of absent views, whose content means nothing."""
     table: Any = samples.table
     for view, lacking in samples.absent.items():
         inside = np.array([column.view == view for column in schema.columns], dtype=bool)
@@ -106,6 +123,7 @@ def _table(samples: Samples, schema: Schema) -> Any:
 
 
 def _table_rows(samples: Samples, schema: Schema) -> Iterator[bytes]:
+    """Each row of the table as bytes, with the marks of the views that it lacks."""
     table = _table(samples, schema)
     marks = np.array(list(samples.absent.values()), dtype=bool).reshape(-1, len(samples)).T
     if not sparse.issparse(table):
@@ -113,15 +131,17 @@ def _table_rows(samples: Samples, schema: Schema) -> Iterator[bytes]:
     packed = sparse.csr_array(table, copy=True)
     packed.sum_duplicates()
     packed.eliminate_zeros()
-    parts = (np.split(part, packed.indptr[1:-1]) for part in (packed.indices, packed.data))
-    return (mark.tobytes() + at.tobytes() + _bytes(row) for mark, at, row in zip(marks, *parts))
+    row_ends = packed.indptr[1:-1]
+    stored = zip(marks, np.split(packed.indices, row_ends), np.split(packed.data, row_ends))
+    return (mark.tobytes() + columns.tobytes() + _bytes(row) for mark, columns, row in stored)
 
 
 def _similarities(samples: Samples, schema: Schema, m: int, rows: Array) -> Array:
-    """(rows, N) Of Gram matrix m, with zeros where it is absent."""
+    """(rows, N) These rows of Gram matrix m, with zeros where it is absent."""
     assert samples.grams is not None
     values = np.nan_to_num(samples.grams[rows, :, m])
-    if (lacking := samples.absent.get(schema.grams[m])) is not None:
+    lacking = samples.absent.get(schema.grams[m])
+    if lacking is not None:
         values[lacking[rows]] = 0
     return values
 
@@ -129,11 +149,12 @@ def _similarities(samples: Samples, schema: Schema, m: int, rows: Array) -> Arra
 def _columns(samples: Samples, schema: Schema, rows: Array) -> Array:
     """(rows, a few) Values from which to judge how likely each of these rows is."""
     table = _table(samples, schema)[rows].astype(float, copy=False)
+    # Irrational numbers, for the gaps and as weights, keep different rows different.
     np.nan_to_num(table.data if sparse.issparse(table) else table, copy=False, nan=np.pi)
-    places = np.arange(table.shape[1])
+    positions = np.arange(table.shape[1])
     folding = sparse.csr_array(
-        (np.sqrt(np.pi + places), (places, places % MOST_COLUMNS)),
-        shape=(len(places), MOST_COLUMNS),
+        (np.sqrt(np.pi + positions), (positions, positions % MOST_COLUMNS)),
+        shape=(len(positions), MOST_COLUMNS),
     )
     folded = table @ folding
     parts = [folded.toarray() if sparse.issparse(folded) else folded]
@@ -146,42 +167,61 @@ def _columns(samples: Samples, schema: Schema, rows: Array) -> Array:
 
 
 def _beyond_chance(patterns: Array, columns: Array) -> Array:
-    """For each pattern, whether its repeats are copies."""
+    """Mark the patterns whose repeats are copies.
+
+    Those are the rarest patterns, for as long as chance explains under half of their repeats.
+    """
     counts = np.bincount(patterns)
-    twins = len(patterns) * _chances(patterns, columns)[np.unique(patterns, return_index=True)[1]]
-    twins = np.maximum(twins, 1e-12)
-    # Take the rarest patterns, for as long as chance explains under half of their repeats.
-    rare = np.flatnonzero(2 * twins < np.maximum(counts, 4))
-    rare = rare[np.argsort(twins[rare], kind="stable")]
+    # How many rows each pattern would have by chance. It is kept above zero to be divided by.
+    expected = len(patterns) * _chances(patterns, columns)[_first_rows(patterns)]
+    expected = np.maximum(expected, 1e-12)
+    rare = np.flatnonzero(2 * expected < np.maximum(counts, FEW_ROWS))
+    rare = rare[np.argsort(expected[rare], kind="stable")]
+    # If a pattern has a Poisson number of rows with mean e, this share of them are repeats:
+    # 1 - (1 - exp(-e)) / e.
+    repeated_share = 1 + np.expm1(-expected[rare]) / expected[rare]
+
+    # Each of these is for the k rarest patterns together.
     repeats = np.cumsum(counts[rare] - 1)
-    by_chance = np.cumsum(counts[rare] * (1 + np.expm1(-twins[rare]) / twins[rare]))
-    clear = (repeats > 2 * by_chance) & (stats.poisson.sf(repeats - 1, by_chance) < 1e-3)
-    clear &= np.diff(twins[rare], append=np.inf) > 0  # equally rare patterns are judged as one
-    copied = np.zeros(len(counts), dtype=bool)
-    copied[rare[: np.flatnonzero(clear).max(initial=-1) + 1]] = True
-    return copied & (counts > 1)
+    by_chance = np.cumsum(counts[rare] * repeated_share)
+    is_clear = (repeats > 2 * by_chance) & (stats.poisson.sf(repeats - 1, by_chance) < CHANCE)
+    is_clear &= np.diff(expected[rare], append=np.inf) > 0  # equally rare ones are judged as one
+    n_copied = np.flatnonzero(is_clear).max(initial=-1) + 1
+
+    is_copied = np.zeros(len(counts), dtype=bool)
+    is_copied[rare[:n_copied]] = True
+    return is_copied & (counts > 1)
 
 
 def _chances(patterns: Array, columns: Array) -> Array:
-    """(n,) That a new row equals each one, if the columns that add information are independent."""
-    chances, cells = np.ones(len(patterns)), np.zeros_like(patterns)
+    """(n,) The chance that a new row equals each row, if the columns are independent.
+
+    A column that follows from the earlier ones is not counted.
+    """
+    chances = np.ones(len(patterns))
+    so_far = np.zeros_like(patterns)  # labels the rows that agree in the columns counted so far
     for values in _variables(columns):
-        codes, finer = _codes(values), _refined(cells, values)
-        if finer.max() == cells.max() < patterns.max():
-            continue  # it follows from the earlier columns
-        counts, cells = np.bincount(codes), finer
+        finer = _refined(so_far, values)
+        adds_nothing = finer.max() == so_far.max()
+        # Once all patterns are told apart, no column can add anything, so that shows nothing.
+        if adds_nothing and so_far.max() < patterns.max():
+            continue
+        so_far = finer
+        codes = _codes(values)
+        rows_alike = np.bincount(codes)[codes]
         # Good and Turing: a new row has a known value as often as a row's value is not unique.
-        chances *= counts[codes] / len(codes) * np.mean(counts[codes] > 1)
+        chances *= rows_alike / len(codes) * np.mean(rows_alike > 1)
     return chances
 
 
 def _variables(columns: Array) -> Iterator[Array]:
     """The columns, with neighbours that exclude each other, as in a one-hot code, taken as one."""
-    merged = np.zeros(len(columns), dtype=int)
+    variable = np.zeros(len(columns), dtype=int)
     for codes in map(_codes, columns.T):
-        if (merged * codes).any():
-            yield merged
-            merged = codes
+        overlaps = (variable * codes).any()
+        if overlaps:
+            yield variable
+            variable = codes
         else:
-            merged = merged + np.where(codes, codes + merged.max(), 0)
-    yield merged
+            variable = variable + np.where(codes, codes + variable.max(), 0)
+    yield variable

@@ -1,7 +1,7 @@
 """What every source of data is turned into."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, cast
 
 from mklbench.core.arrays import Array
@@ -13,31 +13,66 @@ DateOrder = Literal["", "day-first", "month-first", "year-first"]
 
 @dataclass(frozen=True)
 class Column:
-    """One feature. A categorical one has `levels`, and its values are positions among them."""
+    """One feature of a dataset.
+
+    Attributes
+    ----------
+    name : str
+        Its name within its view.
+    levels : tuple of str
+        The categories of a categorical column, whose values are positions among them.
+    view : str
+        The view that it belongs to, if any.
+    declared : bool
+        Whether its levels were declared, so that other spellings are other levels.
+    time : {"", "date", "duration"}
+        Its kind of time, if it holds times. Its values are then in days.
+    date_order : {"", "day-first", "month-first", "year-first"}
+        How the training data wrote a date such as 01/02/2024.
+    """
 
     name: str
     levels: tuple[str, ...] = ()
     view: str = ""
-    declared: bool = False  # its levels were declared, so other spellings are other levels
-    time: Time = ""  # if it is one, its values are in days
-    date_order: DateOrder = ""  # how training wrote a date such as 01/02/2024
+    declared: bool = False
+    time: Time = ""
+    date_order: DateOrder = ""
 
     @property
     def full_name(self) -> str:
+        """Its name among all views: "VIEW: NAME", or the name alone."""
         return f"{self.view}: {self.name}" if self.view else self.name
 
 
 @dataclass(frozen=True)
 class Schema:
-    """What the features are. Groups and covariates hold positions in `columns`."""
+    """What the features of a dataset are.
+
+    Attributes
+    ----------
+    columns : tuple of Column
+        One for each column of the samples' table.
+    groups : dict of str to tuple of int
+        Named groups of features, as positions in `columns`. They may overlap.
+    covariates : tuple of int
+        The positions of the columns that enter linearly, with no penalty.
+    grams : tuple of str
+        The names of the Gram matrices.
+    gram_ids : tuple of str
+        The sample that each column of the Gram matrices stands for.
+    reordered_grams : tuple of str
+        The Gram matrices whose files had another order than `gram_ids`.
+    missing : tuple of str
+        The user's own codes for a missing value.
+    """
 
     columns: tuple[Column, ...] = ()
     groups: dict[str, tuple[int, ...]] = field(default_factory=dict)
     covariates: tuple[int, ...] = ()
     grams: tuple[str, ...] = ()
-    gram_ids: tuple[str, ...] = ()  # the sample that each column of the Gram matrices stands for
-    reordered_grams: tuple[str, ...] = ()  # those whose files had another order than `gram_ids`
-    missing: tuple[str, ...] = ()  # the user's own codes for a missing value
+    gram_ids: tuple[str, ...] = ()
+    reordered_grams: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
 
     @property
     def features(self) -> tuple[int, ...]:
@@ -46,6 +81,7 @@ class Schema:
 
     @property
     def views(self) -> dict[str, tuple[int, ...]]:
+        """The positions of each view's features."""
         members: dict[str, list[int]] = {}
         for j in self.features:
             if self.columns[j].view:
@@ -55,60 +91,135 @@ class Schema:
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Rows of features, of similarities to a fixed set of N samples, or of both."""
+    """Rows of features, of similarities to a fixed set of N samples, or of both.
 
-    table: Array  # (n, columns), NaN where missing; may be a SciPy csr_array
-    grams: Array | None = None  # (n, N, matrices)
-    positions: Array | None = None  # (n,) each row's own place among the N; training needs it
-    # For each view or Gram matrix that some rows lack, (n,) booleans that mark those rows. Their
-    # cells are ignored.
+    Attributes
+    ----------
+    table : ndarray or scipy.sparse.csr_array of shape (n, columns)
+        The features, with NaN where a value is missing.
+    grams : ndarray of shape (n, N, matrices), optional
+        The similarities.
+    positions : ndarray of shape (n,), optional
+        Each row's own position among the N. Training on Gram matrices needs it.
+    absent : dict of str to ndarray of shape (n,)
+        For each view or Gram matrix that some rows lack, booleans that mark those rows. Their
+        cells are ignored.
+    clip : bool
+        Whether each fit drops the negative eigenvalues of its own blocks of the Gram matrices.
+    """
+
+    table: Array
+    grams: Array | None = None
+    positions: Array | None = None
     absent: dict[str, Array] = field(default_factory=dict)
-    clip: bool = False  # each fit drops the negative eigenvalues of its own Gram blocks
+    clip: bool = False
 
     def __len__(self) -> int:
         return int(self.table.shape[0])
 
     def take(self, rows: Array) -> "Samples":
-        grams, positions = (None if a is None else a[rows] for a in (self.grams, self.positions))
+        """Select some of the samples.
+
+        Parameters
+        ----------
+        rows : ndarray of int
+            Their positions.
+
+        Returns
+        -------
+        Samples
+            Those rows, in that order. They keep their similarities to all N samples.
+        """
+        grams = _taken(self.grams, rows)
+        positions = _taken(self.positions, rows)
         absent = {name: lacking[rows] for name, lacking in self.absent.items()}
         return Samples(self.table[rows], grams, positions, absent, self.clip)
 
     def derived(self, sources: tuple[object, ...], make: Callable[[], Array]) -> Array:
-        """`make()`, which must depend only on these rows and those objects."""
+        """Compute an array from these rows. A subclass may keep it for the next call.
+
+        Parameters
+        ----------
+        sources : tuple
+            All that the array depends on, besides the rows.
+        make : callable
+            Computes the array.
+
+        Returns
+        -------
+        ndarray
+            What `make` returns.
+        """
         return make()
 
 
-class _Kept(dict[tuple[int, ...], tuple[object, Array]]):
-    room = 1e8  # bytes
+def without_unused_marks(samples: Samples) -> Samples:
+    """Keep in `absent` only the views and Gram matrices that some row does lack."""
+    absent = {name: lacking for name, lacking in samples.absent.items() if lacking.any()}
+    return replace(samples, absent=absent)
+
+
+class _Derived(dict[tuple[int, ...], tuple[object, Array]]):
+    """Derived arrays with their sources, by the sources' ids."""
+
+    room = 1e8  # the bytes that are still free
 
 
 @dataclass(frozen=True, eq=False)
 class Revisited(Samples):
     """Rows that many models will be asked about, so what is derived from them is kept."""
 
-    _known: _Kept = field(default_factory=_Kept, init=False)
+    _kept: _Derived = field(default_factory=_Derived, init=False)
 
     def derived(self, sources: tuple[object, ...], make: Callable[[], Array]) -> Array:
-        if known := self._known.get(key := tuple(map(id, sources))):
-            return known[1]
-        if (made := make()).nbytes <= self._known.room:
-            self._known.room -= made.nbytes
-            self._known[key] = sources, made  # holding them keeps their ids from being reused
+        key = tuple(map(id, sources))
+        if key in self._kept:
+            return self._kept[key][1]
+        made = make()
+        if made.nbytes <= self._kept.room:
+            self._kept.room -= made.nbytes
+            self._kept[key] = (sources, made)  # holding them keeps their ids from being reused
         return made
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Samples with their target. `make_dataset` and `read_dataset` build one.
+
+    Attributes
+    ----------
+    samples : Samples
+        The features of the n rows.
+    schema : Schema
+        What those features are.
+    target : ndarray of shape (n,)
+        Numbers, or integer positions in `classes`.
+    classes : tuple of str
+        The names of the classes, and empty for regression. Of two, the second is the positive one.
+    clusters : ndarray of shape (n,), optional
+        Integers. Every split keeps the rows with equal ones on one side.
+    is_test : ndarray of shape (n,), optional
+        Booleans that mark the test rows, when those are fixed.
+    description : str
+        One line that says what was read, and what was left out and why.
+    weights : ndarray of shape (n,), optional
+        Each row's weight in the loss.
+    ids : tuple of str
+        What each row is called, if not by its position.
+    declared_task : str
+        The name of the kind of target, for a kind that `classes` alone does not tell.
+    """
+
     samples: Samples
     schema: Schema
-    target: Array  # (n,) values, or integer positions in `classes`
-    classes: tuple[str, ...] = ()  # empty for regression; of two, the second is the positive one
-    clusters: Array | None = None  # (n,) integers; a split keeps equal ones on one side
-    is_test: Array | None = None  # (n,) booleans, when the test rows are fixed
-    description: str = ""  # one line: what was read, and what was left out and why
-    weights: Array | None = None  # (n,) of each row in the loss
-    ids: tuple[str, ...] = ()  # (n,) what the files call each row, if not its position
-    declared_task: str = ""  # for a kind of target that `classes` alone does not tell
+    target: Array
+    classes: tuple[str, ...] = ()
+    clusters: Array | None = None
+    is_test: Array | None = None
+    description: str = ""
+    weights: Array | None = None
+    ids: tuple[str, ...] = ()
+    declared_task: str = ""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -134,14 +245,28 @@ class Dataset:
         return self.target_type.strata(self.target)
 
     def take(self, rows: Array) -> "Dataset":
-        clusters, weights = (None if a is None else a[rows] for a in (self.clusters, self.weights))
-        samples, target = self.samples.take(rows), self.target[rows]
+        """Select some of the rows.
+
+        Parameters
+        ----------
+        rows : ndarray of int
+            Their positions.
+
+        Returns
+        -------
+        Dataset
+            Those rows, in that order, without `is_test`, `description` and `ids`.
+        """
         return Dataset(
-            samples,
+            self.samples.take(rows),
             self.schema,
-            target,
+            self.target[rows],
             self.classes,
-            clusters,
-            weights=weights,
+            clusters=_taken(self.clusters, rows),
+            weights=_taken(self.weights, rows),
             declared_task=self.declared_task,
         )
+
+
+def _taken(values: Array | None, rows: Array) -> Array | None:
+    return None if values is None else values[rows]

@@ -20,6 +20,7 @@ from mklbench.core.errors import InputError
 MISSING = frozenset(
     {"", "?", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 )
+UNSEEN = -1  # the code of a value that is none of the levels
 _GENOTYPE = re.compile(r"(([a-z])[/|]?\2)+", re.I)
 
 
@@ -38,12 +39,12 @@ def fold(text: str) -> str:
 
 
 def whole(text: str) -> str:
-    """A whole number is the same after it has been through a column of floats."""
+    """Write a whole number plainly, so that +7 and 7.0 are 7. Any other text stays as it is."""
     return re.sub(r"^\+?(-?\d+)([.,]0+)?$", r"\1", text)
 
 
 def natural(text: str) -> tuple[int, float, str]:
-    """A sort key: numbers by value, then words."""
+    """The key that sorts labels with numbers first, by value, and then words."""
     meaning = _meaning(text)
     return (1, 0, text) if isinstance(meaning, str) else (0, meaning, text)
 
@@ -52,24 +53,24 @@ def levels_of(values: Iterable[Any], declared: bool = False) -> tuple[str, ...]:
     """The distinct labels, each in its commonest spelling, whatever order the rows are in."""
     counts = Counter(filter(None, map(label, values)))
     spellings: dict[str, str] = {}
-    key = str if declared else _key(counts)
+    key = str if declared else _spelling_key(counts)
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
         spellings.setdefault(key(text), text if declared else whole(text))
     return tuple(sorted(spellings.values(), key=lambda level: (natural(fold(level)), level)))
 
 
 def code(values: Iterable[Any], levels: tuple[str, ...], declared: bool = False) -> Array:
-    """Each value's position among the levels: NaN if it is missing, and -1 if it is unseen."""
+    """Each value's position among the levels: NaN if it is missing, and `UNSEEN` if it is new."""
     exact = {level: k for k, level in enumerate(levels)}
-    key = _key(levels)
-    spelt = {key(level): k for k, level in enumerate(levels)}
-    alike = defaultdict(list)
+    key = _spelling_key(levels)
+    by_spelling = {key(level): k for k, level in enumerate(levels)}
+    by_meaning = defaultdict(list)
     for k, level in enumerate(levels):
-        alike[_meaning(level)].append(k)
+        by_meaning[_meaning(level)].append(k)
 
     def position(value: Any) -> float:
         text = label(value)
-        near = alike.get(_meaning(text), [])
+        near = by_meaning.get(_meaning(text), [])
         # A number or a boolean has lost the spelling that it had in a file.
         if not isinstance(value, str) and len(near) > 1:
             raise InputError(
@@ -81,19 +82,24 @@ def code(values: Iterable[Any], levels: tuple[str, ...], declared: bool = False)
         if text in MISSING:
             return np.nan
         if declared and isinstance(value, str):
-            return exact.get(whole(text), exact.get(f"{text}.0", -1))
-        return spelt.get(key(text), near[0] if len(near) == 1 else -1)
+            return exact.get(whole(text), exact.get(f"{text}.0", UNSEEN))
+        if key(text) in by_spelling:
+            return by_spelling[key(text)]
+        return near[0] if len(near) == 1 else UNSEEN
 
     codes, distinct = pd.factorize(np.fromiter(values, object))
-    return np.asarray(np.array([*map(position, distinct), np.nan], float)[codes])
+    # pandas codes None and NaN as -1, which picks the last entry.
+    positions = np.array([*map(position, distinct), np.nan], float)
+    return np.asarray(positions[codes])
 
 
-def _key(labels: Collection[str]) -> Callable[[str], str]:
-    """What the spellings of one undeclared level share. In AA, Aa and aa, the case is the value."""
-    pairs = set(filter(_GENOTYPE.fullmatch, labels))
-    if len(pairs) < len(labels) and all(pair.isupper() or pair.islower() for pair in pairs):
-        pairs = set()  # such as the stages II and ii
-    return lambda text: text if text in pairs else whole(fold(text))
+def _spelling_key(labels: Collection[str]) -> Callable[[str], str]:
+    """The function that gives all spellings of one undeclared level the same text."""
+    genotypes = set(filter(_GENOTYPE.fullmatch, labels))  # in AA, Aa and aa, the case is the value
+    has_mixed_case = not all(text.isupper() or text.islower() for text in genotypes)
+    if len(genotypes) < len(labels) and not has_mixed_case:
+        genotypes = set()  # such as the stages II and ii
+    return lambda text: text if text in genotypes else whole(fold(text))
 
 
 def _meaning(text: str) -> str | float:

@@ -8,30 +8,87 @@ from mklbench.data.targets import Task
 
 @dataclass(frozen=True)
 class Source:
-    """A column is given by name, by its number from 1, or as `last`."""
+    """Files to read, and how. Each field is the command line's option of the same name.
 
-    data: str | None = None  # a file, FILE:PART for a sheet or variable of it, or openml:ID
+    A column is given by name, by its number from 1, or as ``"last"``. With views, a name means
+    every file that has the column, and ``"VIEW:COLUMN"`` means one.
+
+    Parameters
+    ----------
+    data : str
+        The table with the target: a file, ``FILE:PART`` for a sheet or a variable of it, or
+        ``openml:ID``.
+    target : str, optional
+        The column to predict. It is needed unless the format names it, or all others are ids.
+    view : dict of str to str
+        The file of each view, which is a named block of features.
+    gram : dict of str to str
+        The file of each Gram matrix, by name.
+    test : str, optional
+        A fixed test set, given like `data`.
+    test_view : dict of str to str
+        The file of each view's test rows.
+    groups : str, optional
+        A file that maps columns to named groups.
+    task : {"classification", "regression"}, optional
+        By default, text, declared levels or two values mean classification.
+    id : str, optional
+        The column of sample ids. ``"none"`` looks for no ids or subjects, and joins by position.
+    header : str, optional
+        The header's line number or ``"none"``, or several ``NAME=LINE`` with commas between.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    drop : tuple of str
+        Columns to leave out.
+    categorical : tuple of str
+        Columns whose values, as written, are categories.
+    covariates : tuple of str
+        Columns that enter linearly, with no penalty.
+    positive : tuple of str
+        Classes to set against all the others.
+    split_by : str, optional
+        A column whose equal values stay on one side of every split.
+    repair : {"clip"}, optional
+        Symmetrise the Gram matrices, and set their negative eigenvalues to zero.
+    keep : tuple of str
+        Columns to use as features, whatever else they look like.
+    sheet : str, optional
+        The sheet of a workbook that has several.
+    missing : tuple of str
+        Further codes for a missing value.
+    id_suffix : tuple of str
+        How the part of an id starts that other files leave out.
+    impute : tuple of str
+        Columns that new or test samples may lack, to be taken as missing.
+    date_order : {"day-first", "month-first", "year-first"}, optional
+        How a date such as 01/02/2024 is written.
+    """
+
+    data: str | None = None
     target: str | None = None
-    view: dict[str, str] = field(default_factory=dict)  # name -> file
-    gram: dict[str, str] = field(default_factory=dict)  # name -> file
-    test: str | None = None  # like `data`, for a fixed test set
+    view: dict[str, str] = field(default_factory=dict)
+    gram: dict[str, str] = field(default_factory=dict)
+    test: str | None = None
     test_view: dict[str, str] = field(default_factory=dict)
-    groups: str | None = None  # a file that maps columns to named groups
+    groups: str | None = None
     task: Task | None = None
     id: str | None = None
-    header: str | None = (
-        None  # the header's line number or "none", or several NAME=LINE with commas
-    )
+    header: str | None = None
     decimal: Literal[".", ","] | None = None
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
-    positive: tuple[str, ...] = ()  # these classes against all the others
+    positive: tuple[str, ...] = ()
     split_by: str | None = None
-    repair: Literal["clip"] | None = None  # symmetrise Gram matrices, zero negative eigenvalues
-    keep: tuple[str, ...] = ()  # features, whatever else they look like
+    repair: Literal["clip"] | None = None
+    keep: tuple[str, ...] = ()
     sheet: str | None = None
-    missing: tuple[str, ...] = ()  # further codes for a missing value
-    id_suffix: tuple[str, ...] = ()  # how the part of an id starts that other files leave out
-    impute: tuple[str, ...] = ()  # columns that new or test samples may lack
+    missing: tuple[str, ...] = ()
+    id_suffix: tuple[str, ...] = ()
+    impute: tuple[str, ...] = ()
     date_order: Literal["day-first", "month-first", "year-first"] | None = None
+
+    @property
+    def find_ids(self) -> bool:
+        """Whether columns may be taken for ids and subjects."""
+        return self.id != "none"

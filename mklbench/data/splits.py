@@ -17,28 +17,34 @@ from mklbench.data.dataset import Dataset
 
 Split = tuple[Array, Array]
 DRAWS = 100  # of groups, in search of training rows that have every class
+LEAST_CLASS_SIZE = 3  # the rows that a class needs to be tested, and to be on both sides of a fold
 
 
 def group_labels(data: Dataset) -> Array:
-    """(n,) From 0. A row that is linked to no other is a group of its own."""
-    return np.arange(len(data)) if (labels := linked(data)) is None else labels
+    """(n,) Each row's group, from 0. A row that is linked to no other is a group of its own."""
+    labels = linked(data)
+    return np.arange(len(data)) if labels is None else labels
 
 
 def holdout(data: Dataset, test_size: float, seed: int) -> Split:
-    """Stratified by class. `test_size` is a share of the rows, or their number."""
+    """Split the rows into training and test rows, keeping the shares of the target's strata.
+
+    `test_size` is a share of the rows, or their number. A fixed test set is used as it is.
+    """
     rows = np.arange(len(data))
     if data.is_test is not None:
         return rows[~data.is_test], rows[data.is_test]
-    _require_rows(data, 3)
+    _require_class_sizes(data)
     if linked(data) is not None:
-        test = _test_groups(data, test_size if test_size >= 1 else test_size * len(data), seed)
-        return rows[~test], rows[test]
+        n_test = test_size if test_size >= 1 else test_size * len(data)
+        is_test = _test_groups(data, n_test, seed)
+        return rows[~is_test], rows[is_test]
     try:
         train, test = model_selection.train_test_split(
             rows,
             test_size=int(test_size) if test_size >= 1 else test_size,
             random_state=seed,
-            stratify=data.target if data.classes else None,
+            stratify=data.strata,
         )
     except ValueError as error:
         raise InputError(f"{len(data)} rows cannot be split: {error}") from None
@@ -46,93 +52,122 @@ def holdout(data: Dataset, test_size: float, seed: int) -> Split:
 
 
 def distinct_seeds(data: Dataset, test_size: float, offers: Iterable[Iterable[int]]) -> list[int]:
-    """The first seed of each offer that gives a new holdout, until an offer has none."""
-    seeds, seen = list[int](), set[int]()
+    """Take from each offer the first seed that gives a new holdout, until an offer has none."""
+    seeds = []
+    seen = set()
     for offer in offers:
-        splits = ((seed, hash(holdout(data, test_size, seed)[1].tobytes())) for seed in offer)
-        if (new := next((pair for pair in splits if pair[1] not in seen), None)) is None:
-            break
-        seeds.append(new[0])
-        seen.add(new[1])
+        for seed in offer:
+            _, test = holdout(data, test_size, seed)
+            fingerprint = hash(test.tobytes())
+            if fingerprint not in seen:
+                seeds.append(seed)
+                seen.add(fingerprint)
+                break
+        else:
+            return seeds
     return seeds
 
 
 def subsample(data: Dataset, size: int, seed: int) -> Array:
-    """`size` rows, with the classes in their usual proportions."""
-    stratify = data.target if data.classes else None
+    """Draw `size` rows, keeping the shares of the target's strata."""
     rows = resample(
-        np.arange(len(data)), n_samples=size, replace=False, stratify=stratify, random_state=seed
+        np.arange(len(data)), n_samples=size, replace=False, stratify=data.strata, random_state=seed
     )
     return np.sort(rows)
 
 
 def leave_out(data: Dataset, index: int) -> Split:
     """Leave out one row, or one group."""
-    _require_rows(data, 3)
+    _require_class_sizes(data)
     _require_groups(data)
-    out = group_labels(data) == index
-    return np.flatnonzero(~out), np.flatnonzero(out)
+    is_out = group_labels(data) == index
+    return np.flatnonzero(~is_out), np.flatnonzero(is_out)
 
 
 def folds(data: Dataset, count: int, seed: int) -> list[Split]:
-    """Stratified by class. There are fewer than `count` if rows or groups are too few."""
+    """Split the rows for cross-validation, keeping the shares of the target's strata.
+
+    There are fewer than `count` folds if the rows or the groups are too few.
+    """
     if linked(data) is not None:
-        dealt = _dealt_groups(data, count, seed)
-        return [(np.flatnonzero(dealt != k), np.flatnonzero(dealt == k)) for k in np.unique(dealt)]
-    most = np.bincount(data.target).max() if data.classes else len(data)
-    if most < 2:
+        fold = _dealt_groups(data, count, seed)
+        return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+    strata = data.strata
+    if strata is None:
+        splitter = model_selection.KFold
+        most_folds = len(data)
+    else:
+        splitter = model_selection.StratifiedKFold
+        most_folds = np.bincount(strata).max()
+    if most_folds < 2:
         raise InputError(f"1 sample is too few to split{' a class' if data.classes else ''}")
-    splitter = model_selection.StratifiedKFold if data.classes else model_selection.KFold
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
-        made = splitter(min(count, most), shuffle=True, random_state=seed)
-        return list(made.split(data.target, data.target))
+        made = splitter(min(count, most_folds), shuffle=True, random_state=seed)
+        return list(made.split(np.arange(len(data)), strata))
 
 
-def _strata(data: Dataset) -> Array:
-    """(groups,) Equal for groups that hold the same classes."""
+def _group_strata(data: Dataset) -> Array:
+    """(groups,) The stratum of each group: equal for those whose rows are in the same strata."""
     groups = group_labels(data)
-    if not data.classes:
+    strata = data.strata
+    if strata is None:
         return np.zeros(groups.max() + 1, dtype=int)
-    present = np.zeros((groups.max() + 1, len(data.classes)), dtype=bool)
-    present[groups, data.target] = True
+    present = np.zeros((groups.max() + 1, strata.max() + 1), dtype=bool)
+    present[groups, strata] = True
     return np.unique(present, axis=0, return_inverse=True)[1].ravel()
 
 
-def _test_groups(data: Dataset, wanted: float, seed: int) -> Array:
-    """(n,) Marks random groups, whose rows come as near to `wanted` as whole groups allow."""
+def _test_groups(data: Dataset, n_test: float, seed: int) -> Array:
+    """(n,) Mark random groups, whose rows come as near to `n_test` as whole groups allow."""
     _require_groups(data)
-    if wanted >= len(data):
-        raise InputError(f"{len(data)} rows cannot be split: {wanted:g} would be test rows")
-    groups, strata, rng = group_labels(data), _strata(data), np.random.default_rng(seed)
-    sizes, classes = np.bincount(groups), np.unique(data.target) if data.classes else np.empty(0)
+    if n_test >= len(data):
+        raise InputError(f"{len(data)} rows cannot be split: {n_test:g} would be test rows")
+    groups = group_labels(data)
+    sizes = np.bincount(groups)
+    strata = _group_strata(data)
+    rng = np.random.default_rng(seed)
     for _ in range(DRAWS):
-        # Spread each stratum evenly along a line, so that any beginning of it has its share.
-        places = np.empty(len(sizes))
-        for members in (np.flatnonzero(strata == stratum) for stratum in np.unique(strata)):
-            places[members] = (rng.permutation(len(members)) + rng.random()) / len(members)
-        order = np.argsort(places)
-        count = 1 + np.abs(np.cumsum(sizes[order])[:-1] - wanted).argmin()
-        test = np.isin(groups, order[:count])
-        if not len(lost := np.setdiff1d(classes, data.target[~test])):
-            return test
+        order = _stratified_order(strata, rng)
+        n_groups = 1 + np.abs(np.cumsum(sizes[order])[:-1] - n_test).argmin()
+        is_test = np.isin(groups, order[:n_groups])
+        if not data.classes:
+            return is_test
+        untrained = np.setdiff1d(data.target, data.target[~is_test])
+        if not len(untrained):
+            return is_test
     raise InputError(
-        f"class {data.classes[lost[0]]} is in too few groups to be trained on at this --test-size"
+        f"class {data.classes[untrained[0]]} is in too few groups to be trained on at this "
+        "--test-size"
     )
 
 
+def _stratified_order(strata: Array, rng: np.random.Generator) -> Array:
+    """Shuffle the groups so that any beginning of the order has its share of each stratum."""
+    # Each stratum is spread evenly along the line from 0 to 1.
+    positions = np.empty(len(strata))
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        positions[members] = (rng.permutation(len(members)) + rng.random()) / len(members)
+    return np.argsort(positions)
+
+
 def _dealt_groups(data: Dataset, count: int, seed: int) -> Array:
-    """(n,) Each row's fold. Groups come in random order, and join the fold that has fewest rows of
-    their stratum.
+    """(n,) Deal the groups to `count` folds, and give each row's fold.
+
+    The groups come in random order. Each joins the fold that has fewest rows of its stratum and,
+    among those, fewest rows in all.
     """
     _require_groups(data)
-    groups, strata = group_labels(data), _strata(data)
-    sizes, held = np.bincount(groups), np.zeros((strata.max() + 1, count), dtype=int)
-    dealt = np.empty_like(sizes)
+    groups = group_labels(data)
+    sizes = np.bincount(groups)
+    strata = _group_strata(data)
+    held = np.zeros((strata.max() + 1, count), dtype=int)  # rows, by stratum and fold
+    fold = np.empty_like(sizes)
     for group in np.random.default_rng(seed).permutation(len(sizes)):
-        dealt[group] = np.lexsort((held.sum(axis=0), held[strata[group]]))[0]
-        held[strata[group], dealt[group]] += sizes[group]
-    return np.asarray(dealt[groups])
+        fold[group] = np.lexsort((held.sum(axis=0), held[strata[group]]))[0]
+        held[strata[group], fold[group]] += sizes[group]
+    return np.asarray(fold[groups])
 
 
 def _require_groups(data: Dataset) -> None:
@@ -140,10 +175,12 @@ def _require_groups(data: Dataset) -> None:
         raise InputError("1 group is too few to split")
 
 
-def _require_rows(data: Dataset, least: int) -> None:
-    for name, count in zip(data.classes, np.bincount(data.target) if data.classes else []):
-        if count < least:
+def _require_class_sizes(data: Dataset) -> None:
+    if not data.classes:
+        return
+    for name, size in zip(data.classes, np.bincount(data.target)):
+        if size < LEAST_CLASS_SIZE:
             raise InputError(
-                f"class {name} has only {count} row(s), and a comparison needs {least}; "
+                f"class {name} has only {size} row(s), and a comparison needs {LEAST_CLASS_SIZE}; "
                 "remove it, or merge classes with --positive"
             )

@@ -1,30 +1,27 @@
-"""What some samples hold, in words."""
+"""The phrases of a dataset's description, for files and Python alike."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from mklbench.core.wording import count
-from mklbench.data.dataset import Samples, Schema
+from mklbench.core.wording import count, some
+from mklbench.data.dataset import Column, Samples, Schema
+from mklbench.data.levels import whole
+from mklbench.data.option_style import OptionStyle
 
 
 def contents(schema: Schema, samples: Samples, used: Collection[str] | None = None) -> str:
-    """`used` are the views whose absence matters: all of them, by default."""
-    views = Counter(column.view for column in schema.columns if column.view)
-    details = [f"{size} in {view}" for view, size in views.items()]
-    if categorical := sum(bool(column.levels) for column in schema.columns):
-        details.append(f"{categorical} categorical")
-    details += time_columns(schema)
-    if schema.covariates:
-        details.append(count(len(schema.covariates), "covariate"))
-    if missing := _missing_values(schema, samples):
-        details.append(count(missing, "missing value"))
+    """Count the features, the Gram matrices, and the rows that lack a view.
+
+    `used` are the views whose absence matters: all of them, by default.
+    """
     parts = []
     if schema.columns:
         features = count(len(schema.columns), "feature")
+        details = _feature_details(schema, samples)
         parts.append(f"{features} ({', '.join(details)})" if details else features)
     if schema.grams:
         parts.append(count(len(schema.grams), "Gram matrix", "Gram matrices"))
@@ -34,20 +31,63 @@ def contents(schema: Schema, samples: Samples, used: Collection[str] | None = No
     return ", ".join(parts)
 
 
-def time_columns(schema: Schema) -> list[str]:
-    """How many columns are dates, and how many durations."""
-    kinds = Counter(column.time for column in schema.columns if column.time)
-    return [f"{count(size, kind)} in days" for kind, size in sorted(kinds.items())]
+def group_notes(schema: Schema) -> list[str]:
+    """Say how many groups of features there are, and how many features are in none."""
+    if not schema.groups:
+        return []
+    notes = [count(len(schema.groups), "group")]
+    ungrouped = set(schema.features).difference(*schema.groups.values())
+    if ungrouped:
+        notes.append(f"{count(len(ungrouped), 'feature')} in no group")
+    return notes
+
+
+def spelling_notes(
+    labels: Iterable[str], levels: tuple[str, ...], name: str, style: OptionStyle
+) -> list[str]:
+    """Name the labels of a column that were taken as other spellings of its levels."""
+    others = set(map(whole, set(labels) - set(levels))) - {"", *levels}
+    if not others:
+        return []
+    remedy = f"{style.option('categorical')} keeps them"
+    return [f"took {some(sorted(others))} in {name!r} as other spellings ({remedy})"]
+
+
+def date_order_notes(column: Column) -> list[str]:
+    """Say which order of day and month a column's dates were read in, if it mattered."""
+    if not column.date_order:
+        return []
+    return [f"read the dates in {column.name!r} as {column.date_order}"]
+
+
+def _feature_details(schema: Schema, samples: Samples) -> list[str]:
+    """Count the features by view and by kind, and their missing values."""
+    views = Counter(column.view for column in schema.columns if column.view)
+    details = [f"{size} in {view}" for view, size in views.items()]
+    categorical = [column for column in schema.columns if column.levels]
+    if categorical:
+        details.append(f"{len(categorical)} categorical")
+    times = Counter(column.time for column in schema.columns if column.time)
+    details += [f"{count(size, kind)} in days" for kind, size in sorted(times.items())]
+    if schema.covariates:
+        details.append(count(len(schema.covariates), "covariate"))
+    missing = _missing_values(schema, samples)
+    if missing:
+        details.append(count(missing, "missing value"))
+    return details
 
 
 def _missing_values(schema: Schema, samples: Samples) -> int:
-    """Outside absent views."""
+    """Count the empty cells, without those of a view that the row lacks altogether."""
     table: Any = samples.table
     if sparse.issparse(table):
         table = table.tocoo()
-        rows, columns = (at[np.isnan(table.data)] for at in table.coords)
+        is_empty = np.isnan(table.data)
+        rows, columns = table.row[is_empty], table.col[is_empty]
     else:
         rows, columns = np.nonzero(np.isnan(table))
     views = np.array([column.view for column in schema.columns])
-    hidden = (lacking[rows] & (views == view)[columns] for view, lacking in samples.absent.items())
-    return len(rows) - sum(int(cells.sum()) for cells in hidden if len(rows))
+    missing = len(rows)
+    for view, lacking in samples.absent.items():
+        missing -= int(np.count_nonzero(lacking[rows] & (views == view)[columns]))
+    return missing

@@ -19,6 +19,7 @@ from mklbench.data.levels import MISSING, label
 SAMPLE = 9  # a column in which none of this many cells is a time is not looked at further
 FEW = 5  # no more times than this, beside other words, are levels
 SECONDS_A_DAY = 86_400
+DOUBTFUL_YEARS = range(40, 69)  # programs differ on the century of these two-digit years
 
 _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -60,13 +61,15 @@ _EXAMPLES = {"date": "2024-01-31 or 2024-01-31 13:45", "duration": "3 days or 13
 
 
 class Advice(NamedTuple):
-    """What the caller's user can do."""
+    """What an error tells the user to do, which depends on how the data came in."""
 
     for_order: str  # if the order of day and month is open
     for_gap: str  # if a word stands for no value
 
 
 class Days(NamedTuple):
+    """A column of times as days, and the order of day and month in which it was read."""
+
     values: Array  # NaN where a cell is missing
     order: DateOrder  # empty if it made no difference
 
@@ -82,7 +85,7 @@ def text_of(cell: Any) -> str:
 
 
 def kind_of(cells: Array) -> Time:
-    """What the cells are meant as, even if some of them spoil it. None of them is missing."""
+    """Whether filled cells are meant as dates or as durations, even if some of them spoil it."""
     sample = cells[:: len(cells) // SAMPLE + 1]
     if not any(_kind(text_of(cell)) for cell in sample):
         return ""
@@ -96,6 +99,7 @@ def kind_of(cells: Array) -> Time:
 
 
 def _kind(text: str) -> Time:
+    """Whether one cell has the form of a date or of a duration."""
     if any(pattern.fullmatch(text) for pattern in _DATES):
         return "date"
     return "duration" if _DURATION.fullmatch(text) else ""
@@ -104,7 +108,7 @@ def _kind(text: str) -> Time:
 def days(
     cells: Iterable[Any], kind: Time, order: DateOrder, where: Callable[[int], str], advice: Advice
 ) -> Days:
-    """The cells in days. `order` holds where the values allow several.
+    """Convert the cells to days. `order` holds where the values allow several.
 
     `where` names a row in an error.
     """
@@ -113,6 +117,7 @@ def days(
     def fault(k: int, message: str) -> InputError:
         return InputError(f"{where(int(np.argmax(codes == k)))}: {distinct[k][:40]!r} {message}")
 
+    # Read the cells in every order of day and month, and keep the orders that fit them all.
     readings: dict[DateOrder, Array]
     readings = _date_readings(distinct) if kind == "date" else {"": _durations(distinct)}
     failed = {key: np.isnan(values) & (distinct != "") for key, values in readings.items()}
@@ -140,7 +145,7 @@ def kind_in(values: Any) -> Time:
 
 
 def column_days(values: Any, column: Column) -> Days:
-    """`days`, for a Series or a vector from Python."""
+    """Convert a Series or a vector from Python to days, as the times of `column`."""
 
     def where(i: int) -> str:
         return f"column {column.full_name!r}, row {i + 1}"
@@ -150,7 +155,7 @@ def column_days(values: Any, column: Column) -> Days:
 
 
 def numeric_target(y: Any) -> Any:
-    """Dates or durations in days. Any other target is returned as it is."""
+    """Convert a target of dates or durations to days. Any other target is returned as it is."""
     values = np.asarray(y)
     time = kind_in(values.ravel())
     if not time:
@@ -169,6 +174,7 @@ def _date_readings(texts: Sequence[str]) -> dict[DateOrder, Array]:
 
 
 def _date(text: str) -> float:
+    """The days since 1970 of an unambiguous date, or NaN."""
     try:
         return float(pd.Timestamp(text).timestamp() / SECONDS_A_DAY)
     except ValueError:
@@ -176,15 +182,18 @@ def _date(text: str) -> float:
 
 
 def _unambiguous(text: str, order: DateOrder) -> str:
-    """A date in a form that leaves pandas nothing to guess, or else no text."""
+    """Rewrite a date so that pandas has nothing to guess. What is no date becomes empty."""
     if _PLAIN.fullmatch(text) or _DIGITS.fullmatch(text):
         return text
-    quarter, named = _QUARTER.fullmatch(text), _SHORT_YEAR.fullmatch(text)
+    quarter = _QUARTER.fullmatch(text)
     if quarter:
-        return f"{quarter[1]}-{3 * int(quarter[2]) - 2:02}"
-    if named:
-        year = _full_year(named[2])
-        return f"{named[1]} {year}{named['clock'] or ''}" if year else ""
+        first_month = 3 * int(quarter[2]) - 2
+        return f"{quarter[1]}-{first_month:02}"
+    with_month_name = _SHORT_YEAR.fullmatch(text)
+    if with_month_name:
+        day_and_month, year, clock = with_month_name.group(1, 2, "clock")
+        year = _full_year(year)
+        return f"{day_and_month} {year}{clock or ''}" if year else ""
     parts = _YEAR_FIRST.fullmatch(text) or _IN_ANY_ORDER.fullmatch(text)
     if not parts:
         return ""
@@ -201,15 +210,16 @@ def _unambiguous(text: str, order: DateOrder) -> str:
 
 
 def _full_year(year: str) -> str:
-    """Empty if the century is in doubt: programs differ on the years 40 to 68."""
+    """A year in four digits, or no text if its century is in doubt."""
     if len(year) == 4:
         return year
-    if len(year) == 1 or 40 <= int(year) <= 68:
+    if len(year) == 1 or int(year) in DOUBTFUL_YEARS:
         return ""
-    return f"20{year}" if int(year) < 40 else f"19{year}"
+    return f"20{year}" if int(year) < DOUBTFUL_YEARS.start else f"19{year}"
 
 
 def _durations(texts: Sequence[str]) -> Array:
+    """The durations in days, with NaN for what is none."""
     # Beside 1:02:03, 59:30 may as well be minutes and seconds.
     has_seconds = any(re.fullmatch(_HOURS, text) for text in texts)
     plain = []

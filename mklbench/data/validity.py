@@ -8,16 +8,37 @@ from mklbench.core.errors import InputError
 # Errors of this size in each entry, relative to the mean diagonal, count as rounding.
 ROUNDING = 5e-5
 RELATED = 0.5  # the least correlation with its transpose at which a matrix is worth symmetrising
+DECIMALS = 6  # what many programs save by default, however small the entries are
+# Eigenvalues below these shares of the largest count as zero.
+FLOAT_NOISE = 1e-13
+CLIPPED = 1e-10
 
 
 def checked_spectrum(gram: Array, name: str, remedy: str) -> tuple[Array, Array]:
-    """The eigenvalues and eigenvectors of `gram` that stand clear of its rounding noise."""
+    """Check a Gram matrix, and return the eigenvalues and vectors that stand clear of its noise.
+
+    An error calls the matrix `name`, and ends in `remedy`.
+    """
     if not np.isfinite(gram).all():
         row, column = np.argwhere(~np.isfinite(gram))[0] + 1
         raise InputError(f"{name} holds NaN or infinity at row {row}, column {column}")
     noise = ROUNDING * np.abs(np.diag(gram)).mean()
-    if np.array_equal(gram, gram.round(6)):  # saved with six decimals, however small its entries
-        noise = max(noise, 1e-6)
+    if np.array_equal(gram, gram.round(DECIMALS)):
+        noise = max(noise, 1 / 10**DECIMALS)
+    _require_symmetric(gram, noise, name, remedy)
+    values, vectors = np.linalg.eigh((gram + gram.T) / 2)
+    # Independent errors of size e move an eigenvalue by at most about e sqrt(n).
+    if values[0] < -noise * np.sqrt(len(gram)):
+        raise InputError(
+            f"{name} is indefinite: its eigenvalues run from {values[0]:.3g} to "
+            f"{values[-1]:.3g}; {remedy}"
+        )
+    # Noise reaches about as far above zero as it does below.
+    clear = values > max(-2 * values[0], FLOAT_NOISE * values[-1])
+    return values[clear], vectors[:, clear]
+
+
+def _require_symmetric(gram: Array, noise: float, name: str, remedy: str) -> None:
     asymmetry = np.abs(gram - gram.T)
     if asymmetry.max() > 2 * noise:
         row, column = np.unravel_index(asymmetry.argmax(), gram.shape)
@@ -31,37 +52,30 @@ def checked_spectrum(gram: Array, name: str, remedy: str) -> tuple[Array, Array]
             f"{name} is not symmetric: row {row + 1}, column {column + 1} is "
             f"{gram[row, column]:.6g} and its mirror is {gram[column, row]:.6g}; {remedy}"
         )
-    values, vectors = np.linalg.eigh((gram + gram.T) / 2)
-    # Independent errors of size e move an eigenvalue by at most about e sqrt(n).
-    if values[0] < -noise * np.sqrt(len(gram)):
-        raise InputError(
-            f"{name} is indefinite: its eigenvalues run from {values[0]:.3g} to "
-            f"{values[-1]:.3g}; {remedy}"
-        )
-    clear = values > max(-2 * values[0], 1e-13 * values[-1])
-    return values[clear], vectors[:, clear]
 
 
 def empty_triangle(matrix: Array) -> Array | None:
     """The mask of a square matrix's triangle that is all zero or NaN, if the other is not."""
     filled = np.nan_to_num(matrix) != 0
     upper = np.triu(np.ones(matrix.shape, bool), 1)
-    has_upper, has_lower = filled[upper].any(), filled[upper.T].any()
+    has_upper = filled[upper].any()
+    has_lower = filled[upper.T].any()
     if has_upper == has_lower:
         return None
     return upper if has_lower else upper.T
 
 
 def refuse_distances(matrix: Array, name: str) -> None:
-    """No repair makes a kernel of a matrix in which each sample is least like itself."""
-    diagonal, noise = np.diag(matrix), ROUNDING * np.abs(matrix).max()
+    """Refuse a matrix in which each sample is least like itself. No repair makes it a kernel."""
+    diagonal = np.diag(matrix)
+    noise = ROUNDING * np.abs(matrix).max()
     is_least = (diagonal <= matrix.min(axis=1) + noise).all()
     if is_least and matrix.max() > diagonal.max() + 2 * noise:
         raise distance_error(name, "has its smallest values on the diagonal")
 
 
 def distance_error(name: str, sign: str) -> InputError:
-    """`sign` says what makes the matrix look like distances."""
+    """The error for a matrix that looks like distances. `sign` says what makes it look so."""
     return InputError(
         f"{name} {sign}, so it looks like distances D; give a kernel made of them, such as "
         "exp(-D / mean(D)), or if it holds similarities, put each sample's own on the diagonal"
@@ -69,7 +83,7 @@ def distance_error(name: str, sign: str) -> InputError:
 
 
 def refuse_lookalikes(matrix: Array, name: str) -> None:
-    """A triangle or a matrix of distances, which symmetrising and clipping would spoil."""
+    """Refuse a triangle or a matrix of distances, which symmetrising and clipping would spoil."""
     empty = empty_triangle(matrix)
     whole = matrix if empty is None else np.where(empty, matrix.T, matrix)
     if np.isfinite(whole).all():
@@ -82,5 +96,5 @@ def refuse_lookalikes(matrix: Array, name: str) -> None:
 def clipped_spectrum(gram: Array) -> tuple[Array, Array]:
     """The positive eigenvalues of a symmetric matrix that may be indefinite, and their vectors."""
     values, vectors = np.linalg.eigh(gram)
-    positive = values > 1e-10 * np.abs(values).max()
+    positive = values > CLIPPED * np.abs(values).max()
     return values[positive], vectors[:, positive]

@@ -57,8 +57,9 @@ def test_a_class_from_one_donor_cannot_be_judged(read):
 
 def test_from_python():
     X = GENES.assign(donor_id=[f"D{d}" for d in DONOR])
-    with pytest.raises(InputError, match=r"'donor_id' looks like a subject.*split_by='donor_id'"):
-        make_dataset(X, ILL)
+    data = make_dataset(X, ILL)
+    assert follows_donors(data.clusters)
+    assert [column.name for column in data.schema.columns] == ["a", "b"]
     assert follows_donors(make_dataset(X, ILL, split_by="donor_id").clusters)
     assert follows_donors(make_dataset(X, ILL, drop="donor_id").clusters)
     assert make_dataset(X, ILL, keep="donor_id").clusters is None

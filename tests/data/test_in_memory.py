@@ -133,7 +133,7 @@ def test_views_are_aligned_on_their_indexes(seed):
     assert data.schema.views == {"a": (0, 1, 2, 3), "b": (4, 5)}
     assert list(data.samples.absent) == ["b"]
     assert data.samples.absent["b"].tolist() == [sample not in b.index for sample in y.index]
-    assert f"b is absent in {len(y.index.difference(b.index))} rows" in data.description
+    assert f"{len(y.index.difference(b.index))} rows lack 'b'" in data.description
 
 
 @pytest.mark.parametrize(
@@ -227,12 +227,12 @@ def test_subjects_come_from_a_column_a_vector_or_the_index():
 
 
 def test_an_undeclared_subject_stops_a_comparison():
-    patient = np.arange(60) // 3
-    x, y = A.assign(patient=[f"p{k}" for k in patient]), rng.integers(0, 2, 20)[patient]
-    with pytest.raises(InputError, match=r"split_by='patient'.*keep='patient'"):
+    ward = np.arange(60) // 3
+    x, y = A.assign(ward=[f"w{k}" for k in ward]), rng.integers(0, 2, 20)[ward]
+    with pytest.raises(InputError, match=r"split_by='ward'.*keep='ward'"):
         mklbench.compare(["l1"], X=x, y=y)
-    assert len(make_dataset(x, y, categorical="patient").schema.columns) == 5
-    assert make_dataset(x, y, split_by="patient").ids == tuple(IDS)
+    assert len(make_dataset(x, y, categorical="ward").schema.columns) == 5
+    assert make_dataset(x, y, split_by="ward").ids == tuple(IDS)
 
 
 @pytest.mark.parametrize("form", [pd.DataFrame, np.array])
@@ -256,6 +256,6 @@ def test_the_manuals_example(capsys):
     page = (Path(__file__).parents[2] / "docs" / "estimators.md").read_text()
     exec(next(part for part in re.findall(r"```python(.*?)```", page, re.S) if "make_" in part), {})
     assert capsys.readouterr().out == (
-        "50 rows, 5 features (3 in genes, 2 in clinic, 1 covariate), regression; "
-        "clinic is absent in 10 rows\n"
+        "50 rows, 5 features (3 in genes, 2 in clinic, 1 categorical, 1 covariate), "
+        "10 rows lack 'clinic', regression on 'y'\n"
     )

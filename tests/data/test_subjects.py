@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mklbench.core.errors import InputError
+from mklbench import InputError, make_dataset
 from mklbench.data.dataset import Column, Dataset, Samples, Schema
-from mklbench.data.guards.subjects import refuse_undeclared_subjects, subject_columns
+from mklbench.data.guards.subjects import subject_columns
 
 SUBJECT = np.repeat(np.arange(30), 5)
 
@@ -24,8 +24,8 @@ def test_a_subject_is_refused_until_its_rows_stay_together(seed):
     rng = np.random.default_rng(seed)
     age = rng.integers(20, 90, 30)[SUBJECT]
     data = dataset(rng.integers(2, size=30)[SUBJECT], age, SUBJECT)
-    with pytest.raises(InputError, match=r"'x1' looks like a subject.*; declare x1"):
-        refuse_undeclared_subjects(data, "declare {name}")
+    with pytest.raises(InputError, match=r"'x1' looks like a subject.*split_by='x1'"):
+        make_dataset(data.samples.table, data.target)
     assert subject_columns(replace(data, clusters=SUBJECT)) == []
 
 

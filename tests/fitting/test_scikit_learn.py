@@ -50,7 +50,8 @@ def test_scores_are_those_of_the_estimator(model, y):
 def test_levels_and_holes_are_coded_unless_the_pipeline_does_it():
     frame = X.assign(b=X["b"].mask(X.index % 7 == 0), kind=np.where(TWO, "yes", "no"))
     own = make_pipeline(make_column_transformer((OneHotEncoder(), ["kind"])), SVC())
-    found = rows(penalties=[LogisticRegression(), own], datasets=[mb.make_dataset(frame, TWO)])
+    data = mb.make_dataset(frame, TWO, keep="kind")
+    found = rows(penalties=[LogisticRegression(), own], datasets=[data])
     assert found["accuracy"].tolist() == [1, 1]
 
 

@@ -120,7 +120,7 @@ def test_a_design_brings_its_loss_and_the_study_file_keeps_it():
 def test_equal_splits_are_counted_once():
     x = np.random.default_rng(0).normal(size=(30, 2))
     data = mb.Dataset(
-        mb.Samples(x), mb.make_dataset(x, x[:, 0]).schema, x[:, 0], (), np.arange(30) % 3
+        mb.Samples(x), mb.make_dataset(x, x.sum(axis=1)).schema, x[:, 0], (), np.arange(30) % 3
     )
     plan = kind.plan(Study(datasets=[data], penalties="l1", baselines=(), repeats=10))
     assert len(plan.units) == 3

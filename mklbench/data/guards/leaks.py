@@ -1,67 +1,116 @@
-"""Columns that give the target away. Each test takes (rows, columns), with NaN where missing."""
+"""Columns that give the target away.
+
+`features` is a matrix with a row for each sample, and NaN where a value is missing. Each test
+returns one boolean for each of its columns.
+"""
 
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import gammaln
 
 from mklbench.core.arrays import Array
-from mklbench.data.readers.columns.target import FEW, Target
+from mklbench.data.target_column import FEW_CLASSES, CodedTarget
+
+BATCH = 200  # columns that are looked at together, which bounds the memory
+ENOUGH_CELLS = 20  # a copy has values in this many rows, or in half of them
+COLLINEAR = 1 - 1e-10  # the squared correlation of a rescaled copy, allowing for rounding
+CHANCE = 1e-3  # a pattern of gaps that is less likely than this is no accident
 
 
-def copies(features: Array, target: Target) -> Array:
-    """Which columns are the target again where they have a value, relabelled or rescaled."""
-    filled = ~np.isnan(features)
-    counts, found = filled.sum(axis=0), np.zeros(features.shape[1], bool)
-    for classes in _classings(target):
-        low, high = (_by_class(f, features, classes) for f in (np.fmin, np.fmax))
-        seen = (~np.isnan(low)).sum(axis=0)
-        relabels = ~(low < high).any(axis=0) & (np.diff(np.sort(low, axis=0), axis=0) != 0).all(0)
-        # With nearly a class for each row, any column at all would be a relabelling.
-        found |= relabels & (seen > 1) & (2 * seen <= counts)
-    if not target.classes:
-        x, y = (np.where(filled, a, 0) for a in (features, target.values[:, None]))
-        x, y = (filled * (a - a.sum(axis=0) / counts.clip(1)) for a in (x, y))
-        bound = (1 - 1e-10) * (x * x).sum(axis=0) * (y * y).sum(axis=0)
-        found |= ((x * y).sum(axis=0) ** 2 > bound) & (counts > 2) & _varies(features)
-    return np.asarray(found & (counts >= min(len(features) / 2, 20)))
+def copies_target(features: Any, target: CodedTarget) -> Array:
+    """Mark the columns that are the target again where they have a value, relabelled or rescaled.
 
-
-def in_sparse(block: Any, target: Target) -> Array:
-    """The copies in a csc_array. They are zero for one target at most, so few need a look."""
-    least = block.shape[0] - np.unique(target.values, return_counts=True)[1].max()
-    full = np.flatnonzero(np.diff(block.indptr) >= least)
-    batches = np.array_split(full, len(full) // 200 + 1)
-    return np.concatenate([b[copies(block[:, b].toarray(), target)] for b in batches])
-
-
-def filled_for_one_class(features: Array, target: Target, rows: Array) -> Array:
-    """Which columns have values in most of one class and nowhere else, as a date of death has.
-
-    Only `rows` count: a sample that lacks the whole view says nothing.
+    `features` may be sparse.
     """
-    filled, found = ~np.isnan(features[rows]) * 1, np.zeros(features.shape[1], bool)
-    for classes in _classings(target) if rows.any() else ():
-        counts = _by_class(np.add, filled, classes[rows])
-        size = np.unique(classes[rows], return_counts=True)[1][counts.argmax(axis=0)]
-        most, n = counts.max(axis=0), len(filled)
-        chance = (
-            gammaln(size + 1) - gammaln(size - most + 1) + gammaln(n - most + 1) - gammaln(n + 1)
-        )
-        found |= (most == counts.sum(axis=0)) & (2 * most >= size) & (chance < np.log(1e-3))
+    candidates = np.arange(features.shape[1])
+    if sparse.issparse(features):
+        # A copy is zero for one value of the target at most, so few columns need a look.
+        features = sparse.csc_array(features)
+        commonest = np.unique(target.values, return_counts=True)[1].max()
+        candidates = np.flatnonzero(np.diff(features.indptr) >= features.shape[0] - commonest)
+    found = np.zeros(features.shape[1], bool)
+    for start in range(0, len(candidates), BATCH):
+        batch = candidates[start : start + BATCH]
+        columns = features[:, batch]
+        found[batch] = _copies(columns.toarray() if sparse.issparse(columns) else columns, target)
     return found
 
 
-def _classings(target: Target) -> list[Array]:
-    discrete = target.classes or len(np.unique(target.values)) <= FEW
-    return [target.original, target.values] if discrete else []
+def filled_for_one_class(features: Array, target: CodedTarget, present: Array) -> Array:
+    """Mark the columns that have values in most of one class and nowhere else.
+
+    A date of death is one. Only the `present` rows count: a sample that lacks the whole view says
+    nothing.
+    """
+    found = np.zeros(features.shape[1], bool)
+    filled = ~np.isnan(features)[present]
+    with_gaps = np.flatnonzero(~filled.all(axis=0))
+    if not len(with_gaps):
+        return found
+    filled = filled[:, with_gaps].astype(int)
+    n = len(filled)
+    for classes in _as_classes(target):
+        counts = _by_class(np.add, filled, classes[present])
+        class_sizes = np.unique(classes[present], return_counts=True)[1]
+        size = class_sizes[counts.argmax(axis=0)]
+        most = counts.max(axis=0)
+        # The chance that `most` rows, drawn at random from n, all lie in a class of `size`.
+        log_chance = (
+            gammaln(size + 1) - gammaln(size - most + 1) + gammaln(n - most + 1) - gammaln(n + 1)
+        )
+        in_one_class = most == counts.sum(axis=0)
+        found[with_gaps] |= in_one_class & (2 * most >= size) & (log_chance < np.log(CHANCE))
+    return found
+
+
+def _copies(features: Array, target: CodedTarget) -> Array:
+    n_filled = np.count_nonzero(~np.isnan(features), axis=0)
+    found = np.zeros(features.shape[1], bool)
+    for classes in _as_classes(target):
+        found |= _relabels(features, classes, n_filled)
+    if not target.classes:
+        found |= _rescales(features, target.values, n_filled)
+    return np.asarray(found & (n_filled >= min(len(features) / 2, ENOUGH_CELLS)))
+
+
+def _relabels(features: Array, classes: Array, n_filled: Array) -> Array:
+    """Mark the columns that have one value in each class, and another in each other class."""
+    lowest = _by_class(np.fmin, features, classes)
+    highest = _by_class(np.fmax, features, classes)
+    constant_within = ~(lowest < highest).any(axis=0)
+    distinct_between = (np.diff(np.sort(lowest, axis=0), axis=0) != 0).all(axis=0)
+    n_classes = np.count_nonzero(~np.isnan(lowest), axis=0)
+    # With nearly a class for each row, any column at all would be a relabelling.
+    is_telling = (n_classes > 1) & (2 * n_classes <= n_filled)
+    return np.asarray(constant_within & distinct_between & is_telling)
+
+
+def _rescales(features: Array, values: Array, n_filled: Array) -> Array:
+    """Mark the columns whose correlation with the values is 1 or -1."""
+    filled = ~np.isnan(features)
+
+    def centred(matrix: Array) -> Array:
+        means = np.where(filled, matrix, 0).sum(axis=0) / n_filled.clip(1)
+        return np.where(filled, matrix - means, 0)
+
+    x = centred(features)
+    y = centred(values[:, None])
+    collinear = (x * y).sum(axis=0) ** 2 > COLLINEAR * (x * x).sum(axis=0) * (y * y).sum(axis=0)
+    varies = np.fmin.reduce(features) < np.fmax.reduce(features)
+    return np.asarray(collinear & varies & (n_filled > 2))  # any two points lie on a line
+
+
+def _as_classes(target: CodedTarget) -> list[Array]:
+    """The ways to see the target as classes: before and after merging, or none if it has many."""
+    if target.classes or len(np.unique(target.values)) <= FEW_CLASSES:
+        return [target.unmerged, target.values]
+    return []
 
 
 def _by_class(reduction: np.ufunc, values: Array, classes: Array) -> Array:
+    """(classes, columns) Each column, reduced over the rows of each class."""
     order = np.argsort(classes)
     starts = np.unique(classes[order], return_index=True)[1]
     return np.asarray(reduction.reduceat(values[order], starts))
-
-
-def _varies(features: Array) -> Array:
-    return np.asarray(np.fmin.reduce(features) < np.fmax.reduce(features))

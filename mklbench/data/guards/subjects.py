@@ -1,4 +1,7 @@
-"""Columns that say which subject a row is from. Split between sides, a subject leaks its target."""
+"""Whether a column's values are those of subjects, such as patients with several rows each.
+
+A subject whose rows are on both sides of a split leaks its target.
+"""
 
 import re
 from typing import Any
@@ -8,11 +11,10 @@ import pandas as pd
 from scipy import sparse
 
 from mklbench.core.arrays import Array
-from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
 
-MANY = 8  # fewer repeated values than this are an ordinary category, unless the name says otherwise
-CHANCE = 1e-4
+MANY_VALUES = 8  # a column with fewer is an ordinary category, unless its name says otherwise
+CHANCE = 1e-4  # rows that agree in their target less likely than this do so by no accident
 
 _WHO = "donor|patient|subject|participant|individual|person|animal|mouse|rat|speaker"
 _NUMBER = r"[\W_]?(id|name|no\.?|number)"
@@ -21,19 +23,6 @@ _LIKELY_NAME = re.compile(
     rf"(?i:({_WHO}|sample|batch|plate|cage|litter)({_NUMBER})?|.*[\W_]id|id[\W_].*|#?fid)"
     r"|.*[a-z]I[Dd]"
 )
-
-
-def refuse_undeclared_subjects(data: Dataset, remedy: str) -> None:
-    """`remedy` names the ways out, with {name} for the column."""
-    if found := subject_columns(data):
-        raise subject_error(data.schema.columns[found[0]].full_name, remedy)
-
-
-def subject_error(name: str, remedy: str) -> InputError:
-    return InputError(
-        f"the column {name!r} looks like a subject: its values repeat, and rows with the same "
-        f"value have the same target; {remedy.replace('{name}', name)}"
-    )
 
 
 def is_subject_name(name: str) -> bool:
@@ -51,12 +40,12 @@ def named_subject(
     known = np.isfinite(values)
     if not is_subject_name(name) or (values[known] % 1).any():
         return None
-    distinct, subjects = np.unique(values, return_inverse=True, equal_nan=False)
     # With one value for each class, `disease_id` is only another name for the target.
-    is_alias = np.isfinite(distinct).sum() <= len(classes) and not _SURE_NAME.fullmatch(name)
-    if is_alias or not _fixes_target(values[known], target[known], ordered=False, least=2):
+    if len(np.unique(values[known])) <= len(classes) and not _SURE_NAME.fullmatch(name):
         return None
-    return subjects
+    if not _fixes_target(values[known], target[known], least_repeated=2):
+        return None
+    return np.unique(values, return_inverse=True, equal_nan=False)[1]
 
 
 def lone_classes(subjects: Array, target: Array, classes: tuple[str, ...]) -> list[str]:
@@ -71,45 +60,68 @@ def column_values(data: Dataset, j: int) -> Array:
 
 
 def subject_columns(data: Dataset) -> list[int]:
-    """The columns that look like subjects whose rows `data.clusters` does not keep together."""
-    dense, found = not sparse.issparse(data.samples.table), []
+    """The columns that look like subjects whose rows `data.clusters` does not keep together.
+
+    A subject's age can pass too, so the likeliest comes first: categories, then by most values.
+    """
+    is_sparse = sparse.issparse(data.samples.table)
+    found = []
     for j, column in enumerate(data.schema.columns):
-        if (dense or column.levels) and not column.time:
-            values = column_values(data, j)
-            if is_subject(values, data, ordered=not column.levels):
-                found.append((not column.levels, -len(np.unique(values)), j))
-    # A subject's age can pass too, so the likeliest comes first.
-    return [j for *_, j in sorted(found)]
+        is_numeric = not column.levels
+        if column.time or (is_sparse and is_numeric):
+            continue
+        values = column_values(data, j)
+        if is_subject(values, data, is_numeric):
+            found.append((is_numeric, -len(np.unique(values)), j))
+    return [j for _, _, j in sorted(found)]
 
 
-def is_subject(values: Array, data: Dataset, ordered: bool) -> bool:
-    """Whether `values`, one for each row, are those of subjects. `ordered` ones are numbers."""
+def is_subject(values: Array, data: Dataset, is_numeric: bool) -> bool:
+    """Whether `values`, one for each row, are those of subjects, whatever their column's name."""
+
+    def holds_in(rows: Array) -> bool:
+        if not _fixes_target(values[rows], data.target[rows], MANY_VALUES):
+            return False
+        return not (is_numeric and _is_cut_into_bands(values[rows], data.target[rows]))
+
     rows = np.flatnonzero(np.isfinite(values))
     if (values[rows] % 1).any():
         return False
     if data.clusters is not None:
+        # Repeats within a cluster do no harm, so one row stands for each.
         rows = rows[np.unique(data.clusters[rows], return_index=True)[1]]
-    if not _fixes_target(values[rows], data.target[rows], ordered):
+    if not holds_in(rows):
         return False
     table = data.samples.table
-    if not ordered or sparse.issparse(table) or not table.shape[1]:
+    if not is_numeric or sparse.issparse(table) or not table.shape[1]:
         return True
     # In copied rows, any measurement repeats with its target.
-    rows = rows[~pd.DataFrame(np.c_[table[rows], values[rows]]).duplicated().to_numpy()]
-    return _fixes_target(values[rows], data.target[rows], ordered)
+    is_copy = pd.DataFrame(np.c_[table[rows], values[rows]]).duplicated().to_numpy()
+    return holds_in(rows[~is_copy])
 
 
-def _fixes_target(values: Array, target: Array, ordered: bool, least: int = MANY) -> bool:
+def _fixes_target(values: Array, target: Array, least_repeated: int) -> bool:
+    """Whether enough values repeat, and rows with equal values have one target, beyond chance."""
     _, first, level, sizes = np.unique(
         values, return_index=True, return_inverse=True, return_counts=True
     )
-    if (sizes > 1).sum() < least or (target != target[first][level]).any():
+    if np.count_nonzero(sizes > 1) < least_repeated:
+        return False
+    if (target != target[first][level]).any():
         return False
     shares = np.unique(target, return_counts=True)[1] / len(target)
-    if (shares @ shares) ** (len(values) - len(sizes)) > CHANCE:
-        return False
-    # Cutting a measurement into bands fixes the target too. So does numbering subjects class by
-    # class, but their rows then come together, or in equal numbers.
-    banded = np.count_nonzero(np.diff(target[first])) < len(shares) < len(sizes)
-    designed = np.count_nonzero(np.diff(values)) < len(sizes) or sizes.min() == sizes.max()
-    return bool(not ordered or not banded or designed)
+    two_rows_agree = shares @ shares
+    repeats = len(values) - len(sizes)
+    return bool(two_rows_agree**repeats <= CHANCE)
+
+
+def _is_cut_into_bands(values: Array, target: Array) -> bool:
+    """Whether a target that the values fix was made by cutting them, as `old` is made of age."""
+    _, first, sizes = np.unique(values, return_index=True, return_counts=True)
+    changes_of_target = np.count_nonzero(np.diff(target[first]))
+    is_banded = changes_of_target < len(np.unique(target)) < len(sizes)
+    # Subjects that are numbered class by class make bands too, but their rows then come together,
+    # or in equal numbers.
+    come_together = np.count_nonzero(np.diff(values)) < len(sizes)
+    equally_many = sizes.min() == sizes.max()
+    return bool(is_banded and not come_together and not equally_many)

@@ -14,16 +14,17 @@ LABELLED = (pd.DataFrame, pd.Series)
 
 
 def is_views(X: Any) -> bool:
+    """Whether X is a dict of tables."""
     return isinstance(X, Mapping) and not issparse(X)  # SciPy's dok format is a dict too
 
 
 def has_two_levels(X: Any) -> bool:
-    """Whether it is a DataFrame whose columns are named by view and feature."""
+    """Whether X is a DataFrame whose columns are named by view and feature."""
     return isinstance(X, pd.DataFrame) and X.columns.nlevels == 2
 
 
 def aligned(X: Any, y: Any = None) -> Any:
-    """With a row in every view for each sample, which is empty where the sample lacks the view.
+    """Give every view a row for each sample, which is empty where the sample lacks the view.
 
     The samples are those of `y`, if it has an index. Anything but a dict is returned as it is.
     """
@@ -36,15 +37,20 @@ def aligned(X: Any, y: Any = None) -> Any:
     agree = all(index.equals(first) for index in indexes.values())
     if agree and (not isinstance(y, LABELLED) or _goes_by_position(y.index, first)):
         return X
-    if bare := [name for name in X if name not in indexes]:
+    bare = [name for name in X if name not in indexes]
+    if bare:
         raise InputError(
             f"view {bare[0]!r} has no index, and the others do not list the same samples in the "
             "same order; make it a DataFrame indexed by sample"
         )
-    ids = y.index if isinstance(y, LABELLED) else _order(list(indexes.values()), y is not None)
+    if isinstance(y, LABELLED):
+        ids = y.index
+    else:
+        ids = _sample_order(list(indexes.values()), has_target=y is not None)
     for name, index in indexes.items():
         _require_ids(name, index, ids)
-    if len(nowhere := reduce(pd.Index.difference, indexes.values(), ids)):
+    nowhere = reduce(pd.Index.difference, indexes.values(), ids)
+    if len(nowhere):
         raise InputError(
             f"no view has {count(len(nowhere), 'sample')} of y ({some(nowhere, 3)}); "
             "correct the ids, or leave those samples out"
@@ -53,19 +59,21 @@ def aligned(X: Any, y: Any = None) -> Any:
 
 
 def row_ids(views: Mapping[str, Any]) -> tuple[str, ...]:
-    """An index of names, or one that has a name, holds ids. Any other only counts rows."""
-    for index in (table.index for table in views.values() if isinstance(table, pd.DataFrame)):
+    """The rows' ids, from an index that holds text or has a name. Any other only counts rows."""
+    indexes = [table.index for table in views.values() if isinstance(table, pd.DataFrame)]
+    for index in indexes:
         if index.name is not None or not pd.api.types.is_numeric_dtype(index):
             return tuple(map(str, index))
     return ()
 
 
 def require_same_order(views: Mapping[str, Any], values: Any, role: str) -> None:
-    """What goes with the rows by position must not have ids that contradict theirs."""
+    """Refuse values that go with the rows by position, but have their ids in another order."""
     if not isinstance(values, LABELLED):
         return
-    rows, own = row_ids(views), tuple(map(str, values.index))
-    if own != rows and set(own) == set(rows):
+    ids = row_ids(views)
+    own_ids = tuple(map(str, values.index))
+    if own_ids != ids and set(own_ids) == set(ids):
         raise InputError(
             f"X and {role} have the same ids in different orders; give {role}.loc[X.index] to "
             f"match them by id, or {role}.to_numpy() if the ids mean nothing"
@@ -73,7 +81,7 @@ def require_same_order(views: Mapping[str, Any], values: Any, role: str) -> None
 
 
 def in_row_order(values: Any, views: Mapping[str, Any], y: Any, role: str) -> Any:
-    """One value for each row, such as its weight, matched to the aligned `views` as `y` is."""
+    """Match one value for each row, such as its weight, to the aligned `views`, as `y` is."""
     if not isinstance(values, LABELLED) or not views:
         return values
     if "" in views:
@@ -82,33 +90,34 @@ def in_row_order(values: Any, views: Mapping[str, Any], y: Any, role: str) -> An
     indexes = [each.index for each in (*views.values(), y) if isinstance(each, LABELLED)]
     if not indexes:
         return values
-    rows = next((index for index in indexes if not _is_default(index)), indexes[0])
-    if _goes_by_position(values.index, rows):
+    ids = next((index for index in indexes if not _is_default(index)), indexes[0])
+    if _goes_by_position(values.index, ids):
         return values
     if values.index.has_duplicates:
         raise InputError(
             f"{role} repeats the ids {some(values.index[values.index.duplicated()], 3)}"
         )
-    lacking = rows[~rows.isin(values.index)]
+    lacking = ids[~ids.isin(values.index)]
     if len(lacking):
         raise InputError(f"{role} lacks the ids {some(lacking, 3)}; index it like the views")
-    return values.reindex(rows)
+    return values.reindex(ids)
 
 
 def _is_default(index: Any) -> bool:
+    """Whether the index is only pandas' count of the rows."""
     return index.name is None and bool(index.equals(pd.RangeIndex(len(index))))
 
 
-def _goes_by_position(target: Any, rows: Any) -> bool:
-    """Whether the indexes are the same, or one is only pandas' count of the rows."""
-    if len(target) != len(rows):
+def _goes_by_position(index: Any, ids: Any) -> bool:
+    """Whether the indexes are the same, or one only counts rows and cannot be meant as ids."""
+    if len(index) != len(ids):
         return False
-    counted = _is_default(target) or _is_default(rows)
-    return bool(target.equals(rows) or (counted and not target.isin(rows).all()))
+    one_counts = _is_default(index) or _is_default(ids)
+    return bool(index.equals(ids) or (one_counts and not index.isin(ids).all()))
 
 
-def _order(indexes: list[Any], has_target: bool) -> Any:
-    """That of the first view with every sample, or else the sorted order that all of them keep."""
+def _sample_order(indexes: list[Any], has_target: bool) -> Any:
+    """The index of the first view with every sample, or else the sorted order that all keep."""
     every = reduce(pd.Index.union, (index.unique() for index in indexes))
     whole = [index for index in indexes if index.nunique() == len(every)]
     if has_target and not (whole and all(index.equals(whole[0]) for index in whole)):
@@ -124,6 +133,7 @@ def _order(indexes: list[Any], has_target: bool) -> Any:
 
 
 def _require_ids(name: str, index: Any, ids: Any) -> None:
+    """Refuse a view whose index cannot say which samples its rows are."""
     if index.has_duplicates:
         raise InputError(f"view {name!r} repeats the ids {some(index[index.duplicated()], 3)}")
     if _is_default(index) and 0 < len(index) < ids.nunique():

@@ -1,4 +1,4 @@
-"""Columns and groups of columns, as Python calls give them."""
+"""Finding the columns, and the groups of columns, that a Python call names."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -21,10 +21,12 @@ class ColumnFinder:
     """
 
     def __init__(self, columns: Sequence[Column], order: Sequence[int]) -> None:
-        self.columns, self.order = columns, order
+        self.columns = columns
+        self.order = order
 
     @cached_property
     def named(self) -> dict[str, list[int]]:
+        """The positions that each name stands for."""
         named = defaultdict(list)
         for j, column in enumerate(self.columns):
             for name in {column.name, column.full_name, column.view} - {""}:
@@ -32,7 +34,10 @@ class ColumnFinder:
         return dict(named)
 
     def positions(self, chosen: Any, role: str) -> tuple[int, ...]:
-        """`chosen` is None, one column, several, a slice or a boolean mask."""
+        """Find the `chosen` columns: None, one, several, a slice or a boolean mask.
+
+        `role` is what an error calls the choice.
+        """
         if chosen is None:
             return ()
         if isinstance(chosen, slice):
@@ -46,7 +51,7 @@ class ColumnFinder:
         return tuple(sorted(found) if isinstance(chosen, set | frozenset) else found)
 
     def groups(self, given: Any, covariates: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
-        """From {name: columns}, a list of such columns, or one label for each column."""
+        """Find groups given as {name: columns}, a list of such columns, or a label for each."""
         if given is None:
             return {}
         if isinstance(given, str) or not np.iterable(given):
@@ -54,7 +59,10 @@ class ColumnFinder:
         if not isinstance(given, Mapping) and all(map(pd.api.types.is_list_like, given)):
             given = {f"group {k}": members for k, members in enumerate(given)}
         if isinstance(given, Mapping):
-            groups = {str(k): self.positions(v, f"group {k!r}") for k, v in given.items()}
+            groups = {
+                str(name): self.positions(members, f"group {name!r}")
+                for name, members in given.items()
+            }
         else:
             groups = self._by_label(given, covariates)
         views = {column.view for column in self.columns if column.view}
@@ -66,6 +74,7 @@ class ColumnFinder:
         return groups
 
     def _by_label(self, labels: Any, covariates: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
+        """Group the columns that have equal labels. Covariates are in no group."""
         groups = defaultdict(list)
         remedy = "; to keep rows together, use the `groups` of `fit`, or `split_by`"
         for j, label in enumerate(self._each(labels, "groups", remedy)):
@@ -75,7 +84,7 @@ class ColumnFinder:
         return {name: tuple(members) for name, members in groups.items()}
 
     def _each(self, values: Any, role: str, remedy: str = "") -> list[Any]:
-        """One value for each column. A Series that is indexed by their names goes by name."""
+        """Put one value for each column in the order of `columns`: by name, or by position."""
         if isinstance(values, pd.Series) and any(key in self.named for key in values.index):
             by_position = {
                 j: value for key, value in values.items() for j in self.named.get(key, ())
@@ -89,6 +98,7 @@ class ColumnFinder:
         return [given[i] for i in np.argsort(self.order)]
 
     def _find(self, item: Any) -> list[int]:
+        """The positions that one name, one position or one (view, name) stands for."""
         if isinstance(item, tuple):
             item = ": ".join(map(str, item))
         if isinstance(item, str) and item in self.named:

@@ -1,35 +1,30 @@
 """A dataset from arrays or DataFrames, as `read_dataset` makes one from files."""
 
-from collections import Counter
-from typing import Any, get_args
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.core.settings import unknown
-from mklbench.core.wording import count, some
-from mklbench.data import levels, times
+from mklbench.core.wording import count
 from mklbench.data.copies import merged
-from mklbench.data.dataset import Column, Dataset, Samples, Schema
-from mklbench.data.guards.subjects import (
-    is_subject_name,
-    named_subject,
-    subject_columns,
-    subject_error,
-)
+from mklbench.data.dataset import Dataset
+from mklbench.data.guards import clusters, ids
+from mklbench.data.guards.choices import Choices, Reason
+from mklbench.data.guards.screening import Screening, left_out_notes, screen
+from mklbench.data.guards.table import ColumnRef
 from mklbench.data.in_memory import frames
 from mklbench.data.in_memory.alignment import in_row_order, require_same_order, row_ids
-from mklbench.data.readers.columns.target import FEW
-from mklbench.data.summary import time_columns
+from mklbench.data.in_memory.memory_table import MemoryTable
+from mklbench.data.in_memory.target import coded_target
+from mklbench.data.option_style import OptionStyle
+from mklbench.data.summary import contents, group_notes
+from mklbench.data.target_column import CodedTarget
 from mklbench.data.targets import Task
 
 OPTIONS = ("task", "groups", "covariates", "categorical", "drop", "keep", "split_by")
-SUBJECT_REMEDY = (
-    "give split_by='{name}' to keep each one's rows together, or keep='{name}' if it is an "
-    "ordinary feature"
-)
 
 
 def make_dataset(
@@ -44,148 +39,218 @@ def make_dataset(
     keep: Any = None,
     split_by: Any = None,
 ) -> Dataset:
-    """`X` is a table, a dict of tables (the views), or Gram matrices of shape (n, n, M).
+    """Build a dataset from arrays or DataFrames.
 
-    `groups`, `covariates`, `categorical`, `drop` and `keep` choose columns as for the estimators.
-    Those of `keep` are features even if they look like subjects.
-    `split_by` is a column's name, or one label for each row: equal ones are never split apart.
+    The columns go through the same guards as those of a file. Ids, row numbers, free text, empty
+    columns and copies of the target are left out, and rows that share an id or a subject stay on
+    one side of every split. The dataset's `description` says what was done.
+
+    A column is chosen by name (``"VIEW: COLUMN"`` in a view, or ``"VIEW"`` for all of it), by its
+    position in `X` from 0, by a slice or by a boolean mask.
+
+    Parameters
+    ----------
+    X : array, sparse matrix, DataFrame, dict of those, or array of shape (n, n, M)
+        One table, a table for each view, or M Gram matrices. A DataFrame with two levels of
+        columns is views too. The DataFrames of views are matched to `y` by index.
+    y : array-like of shape (n,)
+        The target, with no missing value.
+    task : {"classification", "regression"}, optional
+        By default `y` is classes if it is text, a category, two-valued, or of integer type with
+        at most 10 values.
+    groups : dict or list, optional
+        Named groups of columns, as ``{"name": columns}`` or as one label for each column.
+    covariates : columns, optional
+        Columns that enter linearly, with no penalty.
+    categorical : columns, optional
+        Columns whose values, as written, are categories.
+    drop : columns, optional
+        Columns to leave out.
+    keep : columns, optional
+        Columns to use as features, whatever else they look like. ``slice(None)`` is all of them.
+    split_by : str or array-like of shape (n,), optional
+        A column's name, or one label for each row. Rows with equal ones are never split apart.
+
+    Returns
+    -------
+    Dataset
+        The data, with its rows in the order in which they were given.
+
+    Raises
+    ------
+    InputError
+        If the data cannot be read, or a column looks like a subject and no option names it.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"id": [7, 8, 9, 11], "dose": [0.5, 1.5, 1.0, 2.5]})
+    >>> print(make_dataset(X, [1.2, 3.1, 2.6, 4.4]).description)
+    4 rows, 1 feature, regression on 'y'; left out 'id' (id)
     """
     if X is None or y is None:
         raise InputError("X and y go together")
-    views = {} if np.ndim(X) == 3 else frames.tables(X, y)
-    columns = frames.column_finder(views, X)
-    declared = columns.positions(categorical, "categorical")
-    left_out = set(columns.positions(drop, "drop"))
-    if isinstance(split_by, str):
-        places = columns.positions(split_by, "split_by")
-        left_out.update(places)
-        split_by = _first_known(views, [columns.columns[j] for j in places])
+    if np.ndim(X) == 3:
+        if groups is not None or covariates is not None:
+            raise InputError("Gram matrices have no columns for `groups` or `covariates`")
+        given = _Given(X, {})
     else:
-        split_by = in_row_order(split_by, views, y, "split_by")
+        given = _Given(X, frames.tables(X, y))
+    choices = Choices(
+        drop=given.by_view(drop, "drop"),
+        categorical=given.by_view(categorical, "categorical"),
+        covariates=given.by_view(covariates, "covariates"),
+        keep=given.by_view(keep, "keep"),
+        style=OptionStyle.PYTHON,
+    )
+    target = coded_target(_vector(y, given.n_rows, "y"), task)
+    require_same_order(given.views, y, "y")
 
-    if views:
+    keys = _keys(given.tables, choices)
+    roles = dict.fromkeys(keys, Reason.ID)
+    if split_by is None:
+        roles |= clusters.subject_role(given.tables, choices, target, roles)
+        together, notes = _found_clusters(given, choices, keys, roles)
+    else:
+        if isinstance(split_by, str):
+            roles |= dict.fromkeys(given.refs(split_by, "split_by"), Reason.SPLIT_BY)
+        together, notes = _declared_clusters(given, y, split_by)
+
+    screening = screen(given.tables, choices, target, roles, presumed={}, absent={})
+    left_out = left_out_notes(screening, given.tables, choices)
+    if given.views:
+        _require_features(screening, left_out)
         samples, schema = frames.training_samples(
-            views, columns, groups, covariates, declared, left_out
+            given.views,
+            given.finder,
+            groups,
+            covariates,
+            set(given.finder.positions(categorical, "categorical")),
+            drop={k for k, ref in enumerate(given.all_refs) if ref in screening.left_out},
         )
-    elif groups is None and covariates is None:
+    else:
         samples, schema = frames.training_grams(X)
+    data = Dataset(samples, schema, target.values, target.classes, together, ids=_ids(given, keys))
+
+    cleared = {view: choices.keep[view] | choices.categorical[view] for view in given.views}
+    clusters.refuse_subjects(data, given.tables, screening, choices, cleared)
+    return _described(data, target, [*notes, *group_notes(schema), *left_out, *screening.notes])
+
+
+class _Given:
+    """The tables of X, and the two ways to count their columns: across X, and within a view."""
+
+    def __init__(self, X: Any, views: dict[str, Any]) -> None:
+        self.views = views
+        self.tables = {view: MemoryTable(view, table) for view, table in views.items()}
+        self.n_rows = len(next(iter(self.tables.values()), X))
+        self.finder = frames.column_finder(views, X)
+        self.all_refs = [(view, j) for view, table in views.items() for j in range(table.shape[1])]
+
+    def refs(self, chosen: Any, option: str) -> list[ColumnRef]:
+        """The columns that an option names."""
+        return [self.all_refs[k] for k in self.finder.positions(chosen, option)]
+
+    def by_view(self, chosen: Any, option: str) -> dict[str, set[int]]:
+        """The columns that an option names, as `Choices` holds them."""
+        found: dict[str, set[int]] = {view: set() for view in self.views}
+        for view, j in self.refs(chosen, option):
+            found[view].add(j)
+        return found
+
+
+def _keys(tables: dict[str, MemoryTable], choices: Choices) -> list[ColumnRef]:
+    """The column that names the rows, of each view that has one."""
+    keys = []
+    for view, table in tables.items():
+        if not table.header:
+            continue
+        reserved = choices.asked(view)
+        if ids.starts_with_times(table):
+            reserved.add(0)
+        keys += [(view, j) for j in ids.key_columns(table, reserved)[:1]]
+    return keys
+
+
+def _ids(given: _Given, keys: list[ColumnRef]) -> tuple[str, ...]:
+    """What each row is called: by an index of distinct ids, or else by a key that has no gap."""
+    in_index = row_ids(given.views)
+    if in_index and len(set(in_index)) == len(in_index):
+        return in_index
+    for view, j in keys:
+        in_column = ids.ids_of(given.tables[view], j)
+        if all(in_column):
+            return tuple(in_column)
+    return ()
+
+
+def _found_clusters(
+    given: _Given, choices: Choices, keys: list[ColumnRef], roles: dict[ColumnRef, Reason]
+) -> tuple[Array | None, list[str]]:
+    """Number the rows that share an id or a subject, in a column or the index, and say so."""
+    names, labellings = [], []
+    for view, j in clusters.linking_columns(given.tables, choices, keys, roles):
+        table = given.tables[view]
+        names.append(table.names[j])
+        labellings.append(clusters.cluster_codes(clusters.id_labels(table, j)))
+    in_index = row_ids(given.views)
+    if len(set(in_index)) < len(in_index):
+        names.append("index")
+        labellings.append(clusters.cluster_codes(in_index))
+    if not labellings:
+        return None, []
+    together = merged(labellings)
+    return together, [clusters.together_note(names, together)]
+
+
+def _declared_clusters(given: _Given, y: Any, split_by: Any) -> tuple[Array, list[str]]:
+    """Number the rows by the column or the labels of `split_by`, and say so."""
+    if isinstance(split_by, str):
+        name = split_by
+        labels = _first_known(given.views, given.refs(split_by, "split_by"))
     else:
-        raise InputError("Gram matrices have no columns for `groups` or `covariates`")
-    target, classes, summary = _target(_vector(y, len(samples), "y"), task)
-    ids = row_ids(views)
-    is_unique = len(set(ids)) == len(ids)
-    require_same_order(views, y, "y")
-    asked = {*declared, *columns.positions(keep, "keep")}
-    clusters, named = None, {}
-    if split_by is not None:
-        clusters = pd.factorize(_vector(split_by, len(samples), "split_by"))[0]
-    else:
-        unasked = {j: column for j, column in enumerate(columns.columns) if j not in asked}
-        named = _named_subjects(views, unasked, target, classes)
-        # Leaving out a subject's column does not stop its other columns from giving it away.
-        labellings = [subjects for j, subjects in named.items() if j in left_out]
-        if not is_unique:
-            labellings.append(pd.factorize(np.array(ids))[0])
-        clusters = merged(labellings) if labellings else None
-    description = _describe(samples, schema, summary, clusters)
-    ids = ids if is_unique else ()
-    data = Dataset(samples, schema, target, classes, clusters, description=description, ids=ids)
-
-    suspects = [columns.columns[j].full_name for j in named if _divides(clusters, named[j])]
-    suspects += [schema.columns[j].full_name for j in subject_columns(data)]
-    features = {columns.columns[j].full_name for j in asked}
-    for name in suspects:
-        if name not in features:
-            raise subject_error(name, SUBJECT_REMEDY)
-    return data
+        name = "split_by"
+        labels = in_row_order(split_by, given.views, y, "split_by")
+    together = pd.factorize(_vector(labels, given.n_rows, "split_by"))[0]
+    return together, [clusters.together_note([name], together)]
 
 
-def _named_subjects(
-    views: dict[str, Any], columns: dict[int, Column], target: Array, classes: tuple[str, ...]
-) -> dict[int, Array]:
-    """Each row's subject, by each of the columns that has a subject's name and fixes the target."""
-    found = {}
-    for j, column in columns.items():
-        if is_subject_name(column.name):
-            codes = pd.factorize(views[column.view][column.name])[0]
-            values = np.where(codes < 0, np.nan, codes)
-            subjects = named_subject(column.name, values, target, classes)
-            if subjects is not None:
-                found[j] = subjects
-    return found
-
-
-def _divides(clusters: Array | None, subjects: Array) -> bool:
-    """Whether a split by `clusters` may put one subject on both sides."""
-    return clusters is None or bool(merged([clusters, subjects]).max() < clusters.max())
-
-
-def _first_known(views: dict[str, Any], copies: list[Column]) -> Any:
-    """A column that several views may hold, from whichever has it for each sample."""
-    if not all(isinstance(views[column.view], pd.DataFrame) for column in copies):
+def _first_known(views: dict[str, Any], copies: list[ColumnRef]) -> Any:
+    """Merge a column that several views may hold, from whichever has it for each sample."""
+    if not all(isinstance(views[view], pd.DataFrame) for view, _ in copies):
         raise InputError("with an array, give `split_by` one label for each row")
-    cells = [views[column.view][column.name].reset_index(drop=True) for column in copies]
+    cells = [views[view].iloc[:, j].reset_index(drop=True) for view, j in copies]
     return pd.concat(cells, axis=1).astype(object).bfill(axis=1).iloc[:, 0]
 
 
-def _vector(values: Any, rows: int, role: str) -> Any:
+def _vector(values: Any, n_rows: int, option: str) -> Any:
+    """A Series with one value for each row, from any form of vector."""
     table = pd.DataFrame(values)
     if table.shape[1] != 1:
-        raise InputError(f"{role} must be one column, not {table.shape[1]}")
-    if len(table) != rows:
-        raise InputError(f"X has {count(rows, 'row')}, but {role} has {len(table)}")
-    if gaps := table.iloc[:, 0].isna().sum():
-        raise InputError(f"{role} has a missing value in {count(gaps, 'row')}; leave those out")
-    return table.iloc[:, 0].infer_objects()
+        raise InputError(f"{option} must be one column, not {table.shape[1]}")
+    if len(table) != n_rows:
+        raise InputError(f"X has {count(n_rows, 'row')}, but {option} has {len(table)}")
+    vector = table.iloc[:, 0]
+    gaps = vector.isna().sum()
+    if gaps:
+        raise InputError(f"{option} has a missing value in {count(gaps, 'row')}; leave those out")
+    return vector.infer_objects()
 
 
-def task_of(y: Any) -> Task:
-    """Text, two values or a few integers are classes."""
-    few = y.nunique() <= (FEW if pd.api.types.is_integer_dtype(y) else 2)
-    is_amount = pd.api.types.is_numeric_dtype(y) or times.kind_in(y)
-    return "regression" if is_amount and not few else "classification"
+def _require_features(screening: Screening, left_out: list[str]) -> None:
+    """Refuse a view with no value at all, whose index must be wrong, and an X with no feature."""
+    reasons: dict[str, set[Reason]] = {}
+    for (view, _), reason in screening.left_out.items():
+        reasons.setdefault(view, set()).add(reason)
+    with_features = {view for view, _ in screening.features}
+    for view in reasons:
+        if view and view not in with_features and Reason.EMPTY in reasons[view]:
+            raise InputError(f"view {view!r} holds none of the samples; check its index")
+    if left_out and not with_features:
+        why = "; ".join(left_out)
+        raise InputError(f"X has no features; {why}; add some, or name them in keep=")
 
 
-def _target(y: Any, task: Task | None) -> tuple[Array, tuple[str, ...], str]:
-    """The values or codes, the classes, and what was decided, in words."""
-    if task not in (None, *get_args(Task)):
-        raise unknown("task", str(task), get_args(Task))
-    distinct, whole = y.nunique(), pd.api.types.is_integer_dtype(y)
-    if distinct < 2:
-        raise InputError("the target has only one value")
-    if (task or task_of(y)) == "regression":
-        if times.kind_in(y):
-            return times.numeric_target(y), (), "regression in days"
-        values = pd.to_numeric(y.astype(object), errors="coerce").to_numpy(float)
-        if len(odd := y[~np.isfinite(values)]):
-            raise InputError(f"regression needs finite numbers, but y holds {some(odd, 1)}")
-        hint = task is None and distinct <= min(3 * FEW, len(y) / 2) and not (values % 1).any()
-        advice = f" ({distinct} distinct integers: task='classification' makes classes)"
-        return values, (), "regression" + advice * hint
-    codes, found = pd.factorize(y, sort=True)
-    classes = tuple(map(levels.label, found))
-    if distinct > max(FEW, len(y) / 2):
-        raise InputError(
-            f"y has {distinct} classes in {len(y)} rows, such as {some(classes, 3)}; check `task`"
-        )
-    advice = " (task='regression' takes them as numbers)" * (
-        task is None and whole and distinct > 2
-    )
-    return codes, classes, f"classification into {distinct} classes{advice}"
-
-
-def _describe(samples: Samples, schema: Schema, target: str, clusters: Array | None) -> str:
-    views = Counter(column.view for column in schema.columns if column.view)
-    details = [f"{size} in {view}" for view, size in views.items()]
-    details += time_columns(schema)
-    details += [count(len(schema.groups), "group")] * bool(schema.groups)
-    details += [count(len(schema.covariates), "covariate")] * bool(schema.covariates)
-    contents = count(len(schema.columns), "feature") + f" ({', '.join(details)})" * bool(details)
-    if schema.grams:
-        contents = count(len(schema.grams), "Gram matrix", "Gram matrices")
-    notes = [
-        f"{view} is absent in {count(rows.sum(), 'row')}" for view, rows in samples.absent.items()
-    ]
-    if clusters is not None:
-        notes.append(f"{count(clusters.max() + 1, 'subject')}, each on one side of every split")
-    return "; ".join([f"{count(len(samples), 'row')}, {contents}, {target}", *notes])
+def _described(data: Dataset, target: CodedTarget, notes: list[str]) -> Dataset:
+    headline = f"{count(len(data), 'row')}, {contents(data.schema, data.samples)}, {target.summary}"
+    return replace(data, description="; ".join(dict.fromkeys([headline, *notes])))

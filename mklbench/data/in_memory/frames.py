@@ -1,4 +1,7 @@
-"""From arrays, sparse matrices, DataFrames and dicts of them, to samples."""
+"""From arrays, sparse matrices, DataFrames and dicts of them, to samples.
+
+`views` is always what `tables` returns: each view's table under its name.
+"""
 
 import warnings
 from collections import defaultdict
@@ -23,7 +26,7 @@ from mklbench.data.validity import refuse_lookalikes
 
 
 class UnseenLevelWarning(UserWarning):
-    """New rows hold a category that the training rows did not."""
+    """New rows hold a category that the training rows did not, which counts as missing."""
 
 
 def tables(X: Any, y: Any = None) -> dict[str, Any]:
@@ -48,8 +51,12 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
 
 
 def column_finder(views: dict[str, Any], X: Any) -> ColumnFinder:
-    """`views` come from `tables`, here and below."""
-    columns = [column for view, table in views.items() for column in _named(view, table)]
+    """What finds the columns of X that an option names."""
+    columns = [
+        Column(name, view=view)
+        for view, table in views.items()
+        for name in column_names(view, table)
+    ]
     return ColumnFinder(columns, column_order(X, len(columns)))
 
 
@@ -63,40 +70,48 @@ def column_order(X: Any, width: int) -> list[int]:
 
 def training_samples(
     views: dict[str, Any],
-    given: ColumnFinder,
+    finder: ColumnFinder,
     groups: Any = None,
     covariates: Any = None,
     categorical: Collection[int] = (),
     drop: Collection[int] = (),
 ) -> tuple[Samples, Schema]:
-    """Every choice of columns counts them as they are given, before any is dropped."""
-    kept = {j: k for k, j in enumerate(j for j in range(len(given.columns)) if j not in drop)}
-    places = [(table, i) for table in views.values() for i in range(table.shape[1])]
-    columns = tuple(_typed(given.columns[j], *places[j], j in categorical) for j in kept)
+    """Read the training tables as samples, and work out their schema.
+
+    Every choice of columns counts them as they are given, before any is dropped.
+    """
+    sources = [(table, i) for table in views.values() for i in range(table.shape[1])]
+    kept = [j for j in range(len(sources)) if j not in drop]
+    new_positions = {j: k for k, j in enumerate(kept)}
 
     def renumbered(positions: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(kept[j] for j in positions if j in kept)
+        return tuple(new_positions[j] for j in positions if j in new_positions)
 
-    unpenalised = given.positions(covariates, "covariates")
-    named = {name: renumbered(js) for name, js in given.groups(groups, unpenalised).items()}
+    columns = tuple(typed_column(finder.columns[j], *sources[j], j in categorical) for j in kept)
+    unpenalised = finder.positions(covariates, "covariates")
+    named = {name: renumbered(js) for name, js in finder.groups(groups, unpenalised).items()}
     named = {name: members for name, members in named.items() if members}
     schema = Schema(columns, named, renumbered(unpenalised))
     samples = _samples(_without(views, drop) if drop else views, schema)
-    if empty := [view for view, lacking in samples.absent.items() if lacking.all()]:
-        raise InputError(f"view {empty[0]!r} holds none of the samples; check its index")
+    for view, lacking in samples.absent.items():
+        if lacking.all():
+            raise InputError(f"view {view!r} holds none of the samples; check its index")
     return samples, schema
 
 
 def new_samples(views: dict[str, Any], schema: Schema) -> Samples:
-    """In the form that the training samples had. A view that is left out is absent in every row."""
+    """Read tables in the form that training had. A view that is left out is absent in every row."""
     known = by_view(schema)
-    if views.keys() - known.keys() or "" in known.keys() - views.keys():
+    has_strangers = bool(views.keys() - known.keys())
+    lacks_lone_table = "" in known and "" not in views
+    if has_strangers or lacks_lone_table:
         form = f"a dict with the views {some(known)}" if any(known) else "one table"
         given = f"the views {some(views)}" if any(views) else "one table"
         raise InputError(f"X must be {form}, as in training, not {given}")
-    samples = _samples({v: _matched(v, table, known[v]) for v, table in views.items()}, schema)
-    for name, rows in unseen_levels(samples, schema).items():
-        message = f"{name!r} has a new level in {count(rows.sum(), 'row')}"
+    matched = {view: _matched(view, table, known[view]) for view, table in views.items()}
+    samples = _samples(matched, schema)
+    for name, is_unseen in unseen_levels(samples, schema).items():
+        message = f"{name!r} has a new level in {count(is_unseen.sum(), 'row')}"
         warnings.warn(f"{message}, which counts as missing", UnseenLevelWarning, stacklevel=2)
     return samples
 
@@ -113,12 +128,15 @@ def side_by_side(views: dict[str, Any], schema: Schema) -> pd.DataFrame:
 def unseen_levels(samples: Samples, schema: Schema) -> dict[str, Array]:
     """For each column that has a level unknown to `schema`, (n,) booleans that mark those rows."""
     coded = [j for j, column in enumerate(schema.columns) if column.levels]
-    codes = samples.table[:, coded]
-    unseen = (codes.toarray() if sparse.issparse(codes) else codes) == -1  # type: ignore[attr-defined]
-    return {schema.columns[j].full_name: rows for j, rows in zip(coded, unseen.T) if rows.any()}
+    codes: Any = samples.table[:, coded]
+    if sparse.issparse(codes):
+        codes = codes.toarray()
+    unseen = codes == levels.UNSEEN
+    return {schema.columns[j].full_name: marks for j, marks in zip(coded, unseen.T) if marks.any()}
 
 
 def training_grams(X: Any) -> tuple[Samples, Schema]:
+    """Read Gram matrices of shape (n, n, M) as samples, with a schema that names them."""
     grams = _grams(X)
     n, width, matrices = grams.shape
     if n != width:
@@ -130,7 +148,9 @@ def training_grams(X: Any) -> tuple[Samples, Schema]:
 
 
 def new_grams(X: Any, schema: Schema, training_rows: int) -> Samples:
-    grams, wanted = _grams(X), (training_rows, len(schema.grams))
+    """Read the similarities of new rows to the training rows as samples."""
+    grams = _grams(X)
+    wanted = (training_rows, len(schema.grams))
     if grams.shape[1:] != wanted:
         raise InputError(
             f"precomputed kernels must have shape (rows, *{wanted}), not {grams.shape}"
@@ -140,23 +160,24 @@ def new_grams(X: Any, schema: Schema, training_rows: int) -> Samples:
     return Samples(np.empty((len(grams), 0)), grams)
 
 
-def _grams(X: Any) -> Array:
-    if is_views(X):
-        raise InputError("precomputed kernels are one array: np.dstack(list(X.values()))")
-    grams = check_array(X, dtype=float, allow_nd=True, ensure_all_finite=False, order="C")
-    return np.atleast_3d(grams)
+def by_view(schema: Schema) -> dict[str, list[Column]]:
+    """The columns of each view, which lie side by side in the schema."""
+    views = defaultdict(list)
+    for column in schema.columns:
+        views[column.view].append(column)
+    return dict(views)
 
 
-def _checked(table: Any) -> Any:
-    if isinstance(table, pd.DataFrame):
-        return table
-    if hasattr(table, "to_pandas"):  # Polars and Arrow
-        return table.to_pandas()
-    return check_array(table, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+def by_position(table: Any) -> Any:
+    """What indexes a DataFrame or an array by rows and columns from 0."""
+    return table.iloc if isinstance(table, pd.DataFrame) else table
 
 
-def _names(view: str, table: Any) -> list[str] | None:
-    """As in scikit-learn, only text names a lone table's columns."""
+def given_names(view: str, table: Any) -> list[str] | None:
+    """The names of a table's columns, if it has any.
+
+    As in scikit-learn, only text names the columns of a lone table.
+    """
     if not isinstance(table, pd.DataFrame) or table.columns.equals(pd.RangeIndex(table.shape[1])):
         return None
     if not view and not all(isinstance(name, str) for name in table.columns):
@@ -168,31 +189,21 @@ def _names(view: str, table: Any) -> list[str] | None:
     return [str(name) for name in table.columns]
 
 
-def _named(view: str, table: Any) -> list[Column]:
-    names = _names(view, table) or [f"x{j}" for j in range(table.shape[1])]
-    return [Column(name, view=view) for name in names]
+def column_names(view: str, table: Any) -> list[str]:
+    """The names of a table's columns, or else x0, x1, ..."""
+    return given_names(view, table) or [f"x{j}" for j in range(table.shape[1])]
 
 
-def _without(views: dict[str, Any], drop: Collection[int]) -> dict[str, Any]:
-    remaining, start = {}, 0
-    for view, table in views.items():
-        if own := [i for i in range(table.shape[1]) if start + i not in drop]:
-            remaining[view] = getattr(table, "iloc", table)[:, own]
-        start += table.shape[1]
-    return remaining
-
-
-def _typed(column: Column, table: Any, i: int, declared: bool) -> Column:
-    """With its levels or its kind of time, if column `i` of the table has either."""
+def typed_column(column: Column, table: Any, i: int, categorical: bool) -> Column:
+    """Give `column` its levels or its kind of time, if column `i` of the table has either."""
     is_frame = isinstance(table, pd.DataFrame)
-    if not declared and not is_frame and is_numeric_dtype(table.dtype):
+    if not categorical and not is_frame and is_numeric_dtype(table.dtype):
         return column
     if sparse.issparse(table):
         raise InputError(f"{column.full_name!r} is sparse, so it cannot be categorical")
-    cells = getattr(table, "iloc", table)[:, i]
-    declared = declared or isinstance(cells.dtype, pd.CategoricalDtype)
-    if declared:
-        return replace(column, levels=levels.levels_of(cells, declared), declared=True)
+    cells = by_position(table)[:, i]
+    if categorical or isinstance(cells.dtype, pd.CategoricalDtype):
+        return replace(column, levels=levels.levels_of(cells, declared=True), declared=True)
     time = times.kind_in(cells)
     if time:
         column = replace(column, time=time)
@@ -202,31 +213,79 @@ def _typed(column: Column, table: Any, i: int, declared: bool) -> Column:
     return column
 
 
-def _is_text(column: Any) -> bool:
-    present = column.dropna()
-    words = pd.to_numeric(present.astype(str), errors="coerce").isna()
-    if 0 < words.mean() < 0.5:
+def column_numbers(cells: Any, column: Column) -> Array:
+    """A Series or a vector as floats: amounts, days, or positions among the column's levels."""
+    if column.levels:
+        return levels.code(cells, column.levels, column.declared)
+    if column.time:
+        return times.column_days(cells, column).values
+    if is_numeric_dtype(cells):
+        return as_floats(cells)
+    # A numeric column that came as text or as objects.
+    cells = pd.Series(cells).astype(object)
+    cells = cells.mask(cells.isin(levels.MISSING))
+    values = pd.to_numeric(cells, errors="coerce").astype(float)
+    words = cells[values.isna() & cells.notna()]
+    if len(words):
+        raise InputError(f"column {column.full_name!r} is numeric but holds {words.iloc[0]!r}")
+    return as_floats(values)
+
+
+def as_floats(cells: Any) -> Array:
+    """A numeric Series or vector as floats, with NaN for pandas' own missing value."""
+    if isinstance(cells, pd.Series):
+        cells = cells.to_numpy(float, na_value=np.nan)
+    return np.asarray(cells, float)
+
+
+def _grams(X: Any) -> Array:
+    if is_views(X):
+        raise InputError("precomputed kernels are one array: np.dstack(list(X.values()))")
+    grams = check_array(X, dtype=float, allow_nd=True, ensure_all_finite=False, order="C")
+    return np.atleast_3d(grams)
+
+
+def _checked(table: Any) -> Any:
+    """Any table as a DataFrame, a two-dimensional array or a CSR matrix."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(table, "to_pandas"):  # Polars and Arrow
+        return table.to_pandas()
+    return check_array(table, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+
+
+def _without(views: dict[str, Any], drop: Collection[int]) -> dict[str, Any]:
+    """Remove columns, which are counted across the views, and any view that has none left."""
+    remaining = {}
+    start = 0
+    for view, table in views.items():
+        kept = [i for i in range(table.shape[1]) if start + i not in drop]
+        if kept:
+            remaining[view] = by_position(table)[:, kept]
+        start += table.shape[1]
+    return remaining
+
+
+def _is_text(cells: Any) -> bool:
+    """Whether a Series holds words. It is an error if it mostly holds numbers beside them."""
+    present = cells.dropna()
+    is_word = pd.to_numeric(present.astype(str), errors="coerce").isna()
+    if 0 < is_word.mean() < 0.5:
         raise InputError(
-            f"column {column.name!r} is numeric but holds {present[words].iloc[0]!r}; "
+            f"column {cells.name!r} is numeric but holds {present[is_word].iloc[0]!r}; "
             "mend it, or if the column holds codes and not amounts, give it the dtype 'category'"
         )
-    return bool(words.any())
-
-
-def by_view(schema: Schema) -> dict[str, list[Column]]:
-    """A view's columns lie side by side in the schema."""
-    views = defaultdict(list)
-    for column in schema.columns:
-        views[column.view].append(column)
-    return dict(views)
+    return bool(is_word.any())
 
 
 def _matched(view: str, table: Any, columns: Sequence[Column]) -> Any:
-    """A view's columns go by name if they have names, and all others by position."""
-    if view and (names := _names(view, table)):
+    """Line a new table up with training's columns: by name in a view, and else by position."""
+    names = given_names(view, table) if view else None
+    if names:
         wanted = [column.name for column in columns]
         found = pd.Index(names).get_indexer(wanted)
-        if missing := [name for name, j in zip(wanted, found) if j < 0]:
+        missing = [name for name, j in zip(wanted, found) if j < 0]
+        if missing:
             raise InputError(f"view {view!r} lacks the columns {some(missing)}")
         return table.iloc[:, found]
     if table.shape[1] != len(columns):
@@ -238,18 +297,22 @@ def _matched(view: str, table: Any, columns: Sequence[Column]) -> Any:
 
 
 def _samples(views: dict[str, Any], schema: Schema) -> Samples:
+    """Put the views' numbers side by side, and mark the rows that lack each view."""
     if not schema.columns:
         raise InputError("X has no columns")
-    known, n = by_view(schema), next(iter(views.values())).shape[0]
+    known = by_view(schema)
+    n = next(iter(views.values())).shape[0]
     given = {view: _numbers(table, known[view]) for view, table in views.items()}
     is_sparse = any(map(sparse.issparse, given.values()))
     blocks, absent = [], {}
     for view, columns in known.items():
         if view in given:
-            block, lacking = given[view], _empty_rows(given[view])
+            block = given[view]
+            lacking = _empty_rows(block)
         else:
-            shape, lacking = (n, len(columns)), np.ones(n, bool)
+            shape = (n, len(columns))
             block = sparse.csr_array(shape) if is_sparse else np.full(shape, np.nan)
+            lacking = np.ones(n, bool)
         blocks.append(sparse.csr_array(block) if is_sparse else block)
         if view and lacking.any():
             absent[view] = lacking
@@ -259,19 +322,14 @@ def _samples(views: dict[str, Any], schema: Schema) -> Samples:
 
 
 def _numbers(table: Any, columns: Sequence[Column]) -> Any:
-    """Floats. A time is in days, and a category is its position among the levels, or else -1."""
+    """One view's table as a matrix of floats, which is sparse if the table is."""
     if not sparse.issparse(table) and any(column.levels or column.time for column in columns):
-        table = pd.DataFrame(table).copy()
-        for j, column in enumerate(columns):
-            if column.levels:
-                table.isetitem(j, levels.code(table.iloc[:, j], column.levels, column.declared))
-            elif column.time:
-                table.isetitem(j, times.column_days(table.iloc[:, j], column).values)
+        table = pd.DataFrame(table)
     if isinstance(table, pd.DataFrame):
         table = table.copy(deep=False)
-        for j, dtype in enumerate(table.dtypes):
-            if not is_numeric_dtype(dtype):
-                table.isetitem(j, _parsed(table.iloc[:, j], columns[j]))
+        for j, (column, dtype) in enumerate(zip(columns, table.dtypes)):
+            if column.levels or column.time or not is_numeric_dtype(dtype):
+                table.isetitem(j, column_numbers(table.iloc[:, j], column))
     values = check_array(
         table, accept_sparse="csr", dtype=float, order="C", ensure_all_finite="allow-nan"
     )
@@ -281,16 +339,8 @@ def _numbers(table: Any, columns: Sequence[Column]) -> Any:
     return values
 
 
-def _parsed(cells: Any, column: Column) -> Any:
-    """A numeric column that came as text or as objects."""
-    cells = cells.astype(object).mask(lambda cell: cell.isin(levels.MISSING))
-    values = pd.to_numeric(cells, errors="coerce").astype(float)
-    if len(words := cells[values.isna() & cells.notna()]):
-        raise InputError(f"column {column.full_name!r} is numeric but holds {words.iloc[0]!r}")
-    return values
-
-
 def _empty_rows(block: Any) -> Array:
+    """Mark the rows of a dense or sparse matrix that hold nothing but NaN."""
     if sparse.issparse(block):
         gaps = sparse.csr_array((np.isnan(block.data), block.indices, block.indptr), block.shape)
     else:

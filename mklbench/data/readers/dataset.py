@@ -1,7 +1,10 @@
-"""The training data, and a fixed test set if there is one, from all of a source's files."""
+"""The training data, and a fixed test set if there is one, from all of a source's files.
+
+`sets` is always a list of the training samples and then, if there are any, the test samples.
+"""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,82 +13,110 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import count, some
 from mklbench.data import cells
-from mklbench.data.dataset import Dataset, Samples, Schema
-from mklbench.data.readers import grams
-from mklbench.data.readers.columns import clusters
-from mklbench.data.readers.columns.features import Choices, read_features
+from mklbench.data.dataset import Dataset, Samples, Schema, without_unused_marks
+from mklbench.data.guards.choices import Choices, Reason
+from mklbench.data.guards.clusters import refuse_subjects, subject_role
+from mklbench.data.guards.ids import id_columns
+from mklbench.data.guards.table import ColumnRef
+from mklbench.data.option_style import OptionStyle
+from mklbench.data.readers.columns.clusters import read_clusters
+from mklbench.data.readers.columns.features import TrainingFeatures, read_features
 from mklbench.data.readers.columns.groups import read_groups
 from mklbench.data.readers.columns.matching import join_like, match
 from mklbench.data.readers.columns.target import read_target, unlabelled
-from mklbench.data.readers.joining.join import Joined, column_in, join
-from mklbench.data.readers.joining.keys import date_features, id_columns
+from mklbench.data.readers.grams.arranging import GramStack, real_labels, square, stack
+from mklbench.data.readers.grams.reading import is_precomputed, read_matrix
+from mklbench.data.readers.joining.join import join
+from mklbench.data.readers.joining.joined import Joined, column_in
+from mklbench.data.readers.joining.keys import views_led_by_times
 from mklbench.data.readers.loading import read_tables
-from mklbench.data.readers.table import Place, Tables, select
+from mklbench.data.readers.naming import option_columns
+from mklbench.data.readers.table import Tables
 from mklbench.data.source import Source
-from mklbench.data.summary import contents
+from mklbench.data.summary import contents, group_notes
+from mklbench.data.target_column import CodedTarget
+
+
+class _TargetColumn(NamedTuple):
+    """Where the target is in the file of --data."""
+
+    ref: ColumnRef
+    declared: bool  # whether --categorical names it
 
 
 def read_dataset(source: Source) -> Dataset:
+    """Read a dataset from files, as the command line does.
+
+    Ids, row numbers, free text, empty columns and copies of the target are left out, and rows that
+    share an id or a subject stay on one side of every split. The dataset's `description` says what
+    was done.
+
+    Parameters
+    ----------
+    source : Source
+        The files, and how to read them.
+
+    Returns
+    -------
+    Dataset
+        The training rows, and after them those of any fixed test set. Rows with distinct ids are
+        sorted by id.
+
+    Raises
+    ------
+    InputError
+        If a file cannot be read, or is ambiguous. The message names the option that settles it.
+    """
     tables = _read_training(source)
-    choices = Choices.of(tables, source)
-    train, column = _join_training(tables, choices, source)
-    roles, declared = _roles(train, column, source), column in choices.categorical[""]
+    choices = _choices(tables, source)
+    train, j = _join_training(tables, choices, source)
+    target_column = _TargetColumn(("", j), declared=j in choices.categorical[""])
+    roles = _roles(train, j, source)
     sets = [train, _join_test(train, source)] if source.test else [train]
-    sets, stack = _with_grams(sets, source)
-    everyone, outcome = sum(map(len, sets)), ("", column)
-    sets = [
-        part.without(unlabelled(*own, declared), "no target")
-        for part, own in zip(sets, column_in(sets, outcome))
-    ]
-    while True:  # leaving out samples may change which columns are features
-        target = read_target(column_in(sets[:1], outcome), declared, source)
-        subject = clusters.subject_role(sets[0], target, roles, choices, source)
-        features = read_features(sets[0], source, choices, target, roles | subject)
-        schema = Schema(features.columns, covariates=features.covariates, missing=source.missing)
-        if not (bare := _bare(features.samples, schema)).any():
-            break
-        sets[0] = sets[0].without(bare, "none of the views")
-    if not schema.features and not stack:
-        why = "".join(f"; {note}" for note in [*features.notes, *sets[0].notes])
+    n_in_files = sum(map(len, sets))
+    sets, grams = _with_grams(sets, source)
+    sets = _labelled(sets, target_column)
+
+    sets[0], target, roles, features = _screened(sets[0], target_column, roles, choices, source)
+    samples, schema, notes = features.samples, features.schema, features.notes
+    if not schema.features and not grams:
+        why = "".join(f"; {note}" for note in [*notes, *sets[0].notes])
         raise InputError(f"{source.data} has no features{why}; add some, or give --view or --gram")
-
-    samples, notes = features.samples, features.notes
     if source.groups:
-        groups, said = read_groups(source.groups, tables, features)
-        schema, notes = replace(schema, groups=groups), said + notes
+        groups, ignored = read_groups(source.groups, tables, features)
+        schema = replace(schema, groups=groups)
+        notes = [*group_notes(schema), *ignored, *notes]
     if source.test:
-        sets[1], samples, said = _with_test(samples, sets, schema, source)
-        target, notes = read_target(column_in(sets, outcome), declared, source), notes + said
-    samples = replace(samples, absent={k: rows for k, rows in samples.absent.items() if rows.any()})
-    positions = np.concatenate([part.positions for part in sets])
-    if stack:
-        values = stack.values if len(positions) == everyone else stack.values[positions]
-        samples = replace(samples, grams=values, positions=positions, clip=bool(source.repair))
-        names, notes = tuple(source.gram), notes + stack.notes
-        schema = replace(schema, grams=names, gram_ids=stack.ids, reordered_grams=stack.reordered)
+        sets[1], samples, test_notes = _with_test(samples, sets, schema, source)
+        target = _target(sets, target_column, source)
+        notes = notes + test_notes
+    samples = without_unused_marks(samples)
+    if grams:
+        samples, schema = _attach_grams(samples, schema, grams, sets, source)
+        notes = notes + grams.notes
 
-    together, said = clusters.find(sets, roles | subject, choices, source)
+    clusters, cluster_notes = read_clusters(sets, roles, choices)
     rows = " and ".join(count(len(part), noun) for part, noun in zip(sets, ("row", "test row")))
     headline = f"{source.data}: {rows}, {contents(schema, samples)}, {target.summary}"
-    notes = [headline, *said, *notes, *(note for part in sets for note in part.notes)]
-    named = len(positions) < everyone or any(part.ids for part in sets)
+    notes = [headline, *cluster_notes, *notes, *(note for part in sets for note in part.notes)]
     data = Dataset(
         samples,
         schema,
         target.values,
         target.classes,
-        clusters=together,
+        clusters=clusters,
         is_test=np.arange(len(samples)) >= len(sets[0]) if source.test else None,
         description="; ".join(dict.fromkeys(notes)),
-        ids=tuple(i for part in sets for i in part.ids or map(str, part.positions) if named),
+        ids=_row_names(sets, n_in_files),
     )
-    if not source.split_by and source.id != "none":
+    if _seeks_subjects(source):
         training = data.take(np.arange(len(sets[0]))) if source.test else data
-        clusters.refuse_subjects(training, sets[0], features, choices)
+        refuse_subjects(training, sets[0].tables, features.screening, choices, choices.keep)
     return data
 
 
 def _read_training(source: Source) -> Tables:
+    """Read the files of --data and --view, and check that the options fit them."""
     if not source.data:
         raise InputError("give --data FILE: it holds the target, even beside --view or --gram")
     if source.test_view and not source.test:
@@ -93,11 +124,13 @@ def _read_training(source: Source) -> Tables:
     tables = read_tables(source.data, source.view, source)
     if "" not in tables:
         raise InputError(f"{source.data} holds no vector of labels; give its matrices to --view")
-    if unknown := source.test_view.keys() - tables.keys():
-        raise InputError(f"--test-view {some(sorted(unknown))} has no --view of the same name")
-    if twice := source.gram.keys() & tables.keys():
-        raise InputError(f"{some(sorted(twice))} names both a view and a Gram matrix; rename one")
-    if grams.is_precomputed(tables[""]) and not source.gram:
+    unknown = sorted(source.test_view.keys() - tables.keys())
+    if unknown:
+        raise InputError(f"--test-view {some(unknown)} has no --view of the same name")
+    twice = sorted(source.gram.keys() & tables.keys())
+    if twice:
+        raise InputError(f"{some(twice)} names both a view and a Gram matrix; rename one")
+    if is_precomputed(tables[""]) and not source.gram:
         raise InputError(
             f"{source.data} holds a precomputed kernel, not features; "
             f"give it as --gram kernel={source.data} as well"
@@ -105,32 +138,56 @@ def _read_training(source: Source) -> Tables:
     return tables
 
 
+def _choices(tables: Tables, source: Source) -> Choices:
+    return Choices(
+        drop=option_columns(tables, source.drop, "--drop"),
+        categorical=option_columns(tables, source.categorical, "--categorical"),
+        covariates=option_columns(tables, source.covariates, "--covariates"),
+        keep=option_columns(tables, source.keep, "--keep"),
+        style=OptionStyle.COMMAND_LINE,
+        find_ids=source.find_ids,
+    )
+
+
+def _seeks_subjects(source: Source) -> bool:
+    """Whether it is left to the guards to say which rows belong together."""
+    return source.find_ids and not source.split_by
+
+
 def _join_training(tables: Tables, choices: Choices, source: Source) -> tuple[Joined, int]:
-    """The joined tables, and the target's column."""
-    data = tables[""]
-    column = data.require(source.target, "--target") if source.target else data.target
+    """Join the training tables, and find the position of the target's column."""
+    lead = tables[""]
+    target = lead.require(source.target, "--target") if source.target else lead.target
     reserved = {view: choices.asked(view) for view in tables}
-    reserved[""] |= set() if column is None else {column}
-    for view, columns in date_features(tables, reserved, source).items():
-        reserved[view] |= columns
+    if target is not None:
+        reserved[""].add(target)
+    for view in views_led_by_times(tables, reserved, source):
+        reserved[view].add(0)
     joined = join(tables, reserved, source)
-    if column is None:
-        named = id_columns(data) if source.id != "none" else []
-        rest = [
-            j for j in range(len(data.columns)) if ("", j) not in joined.keys and j not in named
-        ]
-        if len(rest) != 1:
-            raise InputError(
-                f"{data.path}: which column is the target? Give --target a name, a number from 1 "
-                f"or `last`; the columns are {some(data.names, 8)}"
-            )
-        column = rest[0]
-    if ("", column) in joined.keys:
-        raise InputError(f"{data.path}: {data.names[column]!r} cannot be both --target and --id")
-    return joined, column
+    if target is None:
+        target = _only_column_left(joined, source)
+    if ("", target) in joined.keys:
+        raise InputError(f"{lead.path}: {lead.names[target]!r} cannot be both --target and --id")
+    return joined, target
+
+
+def _only_column_left(joined: Joined, source: Source) -> int:
+    """The one column of --data that is no id, and so must be the target."""
+    lead = joined.tables[""]
+    ids = {j for view, j in joined.keys if not view}
+    if source.find_ids:
+        ids.update(id_columns(lead))
+    rest = [j for j in range(len(lead.columns)) if j not in ids]
+    if len(rest) != 1:
+        raise InputError(
+            f"{lead.path}: which column is the target? Give --target a name, a number from 1 "
+            f"or `last`; the columns are {some(lead.names, 8)}"
+        )
+    return rest[0]
 
 
 def _join_test(train: Joined, source: Source) -> Joined:
+    """Read and join the test tables. Their rows are numbered on from the training rows."""
     tables = read_tables(source.test, source.test_view, source)
     if "" not in tables:
         raise InputError(f"{source.test} holds no vector of labels")
@@ -142,67 +199,144 @@ def _join_test(train: Joined, source: Source) -> Joined:
     return replace(test, positions=test.positions + len(train))
 
 
-def _with_grams(sets: list[Joined], source: Source) -> tuple[list[Joined], grams.Stack | None]:
-    """The samples in their final order, and the Gram matrices in the same."""
+def _roles(train: Joined, target: int, source: Source) -> dict[ColumnRef, Reason]:
+    """The columns that serve another purpose than a feature's: keys, --split-by and the target."""
+    roles = dict.fromkeys(train.keys, Reason.ID)
+    name = train.tables[""].names[target]
+    for view, table in train.tables.items():
+        if table.header and cells.is_word(name) and name in table.header:
+            roles[view, table.names.index(name)] = Reason.TARGET_NAME
+    if source.split_by:
+        chosen = option_columns(train.tables, [source.split_by], "--split-by")
+        refs = [(view, j) for view, columns in chosen.items() for j in columns]
+        # A number or `last` means one column, while a name means the same thing in every file.
+        by_name = [ref for ref in refs if train.find(ref[0], source.split_by)]
+        roles |= dict.fromkeys(by_name or refs[:1], Reason.SPLIT_BY)
+    if roles.get(("", target)) is Reason.SPLIT_BY:
+        raise InputError(f"{source.data}: {name!r} cannot be both --target and --split-by")
+    return roles | {("", target): Reason.TARGET}
+
+
+def _with_grams(sets: list[Joined], source: Source) -> tuple[list[Joined], GramStack | None]:
+    """Put the samples in their final order, and read any Gram matrices in the same."""
     matrices = {}
     for name, path in source.gram.items():
-        matrix = grams.square(grams.read_matrix(name, path, source), source)
-        matrices[name] = matrix._replace(
-            rows=grams.real_labels(matrix, matrix.rows, _ids(sets), source)
-        )
-    if all(matrix.rows for matrix in matrices.values()):  # any other follows the rows of --data
+        matrix = square(read_matrix(name, path, source), source)
+        row_ids = real_labels(matrix, matrix.row_ids, _all_ids(sets), source)
+        matrices[name] = matrix._replace(row_ids=row_ids)
+    # A matrix without ids follows the rows of --data, which must then stay as they are.
+    if all(matrix.row_ids for matrix in matrices.values()):
         sets = [part.sorted() for part in sets]
     if not matrices:
         return sets, None
-    stack = grams.stack(matrices, _ids(sets), sum(map(len, sets)), source)
-    lacking = [{name: rows[part.positions] for name, rows in stack.absent.items()} for part in sets]
-    return [replace(part, absent=part.absent | own) for part, own in zip(sets, lacking)], stack
+    grams = stack(matrices, _all_ids(sets), sum(map(len, sets)), source)
+    marked = []
+    for part in sets:
+        absent = {name: lacking[part.positions] for name, lacking in grams.absent.items()}
+        marked.append(replace(part, absent=part.absent | absent))
+    return marked, grams
 
 
-def _ids(sets: list[Joined]) -> list[str] | None:
-    return [i for part in sets for i in part.ids or ()] if all(part.ids for part in sets) else None
+def _all_ids(sets: list[Joined]) -> list[str] | None:
+    """The ids of all samples, if every set has ids."""
+    ids = []
+    for part in sets:
+        if not part.ids:
+            return None
+        ids += part.ids
+    return ids
 
 
-def _roles(train: Joined, column: int, source: Source) -> dict[Place, str]:
-    roles = dict.fromkeys(train.keys, "id")
-    name = train.tables[""].names[column]
-    for view, table in train.tables.items():
-        if table.header and cells.is_word(name) and name in table.header:
-            roles[view, table.names.index(name)] = "the target's name"
-    if source.split_by:
-        chosen = select(train.tables, [source.split_by], "--split-by")
-        places = [(view, j) for view, columns in chosen.items() for j in columns]
-        # A number or `last` means one column, while a name means the same thing in every file.
-        named = [p for p in places if train.tables[p[0]].named(source.split_by) is not None]
-        roles |= dict.fromkeys(named or places[:1], "--split-by")
-    if roles.get(("", column)) == "--split-by":
-        raise InputError(f"{source.data}: {name!r} cannot be both --target and --split-by")
-    return roles | {("", column): ""}
+def _labelled(sets: list[Joined], target: _TargetColumn) -> list[Joined]:
+    """Leave out the samples that have no target."""
+    return [
+        part.without(unlabelled(table, j, target.declared), "no target")
+        for part, (table, j) in zip(sets, column_in(sets, target.ref))
+    ]
 
 
-def _bare(samples: Samples, schema: Schema) -> Array:
-    """The samples about which no view or Gram matrix says anything."""
+def _target(sets: list[Joined], column: _TargetColumn, source: Source) -> CodedTarget:
+    return read_target(column_in(sets, column.ref), column.declared, source)
+
+
+def _screened(
+    train: Joined,
+    target_column: _TargetColumn,
+    roles: dict[ColumnRef, Reason],
+    choices: Choices,
+    source: Source,
+) -> tuple[Joined, CodedTarget, dict[ColumnRef, Reason], TrainingFeatures]:
+    """Put the training rows through the guards, and leave out those that lack every view.
+
+    Returns the rows that are left, their target, the `roles` with any subject, and their features.
+    """
+    while True:  # leaving out samples may change which columns are features
+        target = _target([train], target_column, source)
+        all_roles = roles
+        if _seeks_subjects(source):
+            all_roles = roles | subject_role(train.tables, choices, target, roles)
+        features = read_features(train, source, choices, target, all_roles)
+        viewless = _lack_every_view(features.samples, features.schema)
+        if not viewless.any():
+            return train, target, all_roles, features
+        train = train.without(viewless, "none of the views")
+
+
+def _lack_every_view(samples: Samples, schema: Schema) -> Array:
+    """Mark the samples about which no feature or Gram matrix says anything."""
     if not samples.absent or any(not schema.columns[j].view for j in schema.features):
         return np.zeros(len(samples), bool)
     return np.asarray(np.all(list(samples.absent.values()), axis=0))
 
 
 def _with_test(
-    train: Samples, sets: list[Joined], schema: Schema, source: Source
+    training: Samples, sets: list[Joined], schema: Schema, source: Source
 ) -> tuple[Joined, Samples, list[str]]:
-    """The test rows that are kept, all samples, and notes."""
-    new, notes = match(sets[1], schema, source, range(len(schema.columns)))
-    if (bare := _bare(new, schema)).all():
+    """Read the test features. Returns the test rows that are kept, all samples, and notes."""
+    train, test = sets
+    new, notes = match(test, schema, source, needed=range(len(schema.columns)))
+    viewless = _lack_every_view(new, schema)
+    if viewless.all():
         option = f"--test-view {next(iter(schema.views), 'NAME')}=FILE"
         raise InputError(f"no view or Gram matrix has the samples of {source.test}; give {option}")
-    test, new = sets[1].without(bare, "none of the views"), new.take(np.flatnonzero(~bare))
-    known = sets[0].ids or []
-    if (both := sorted(set(known) & set(test.ids or ()))) and not cells.counts_up(known):
-        notes.append(f"the ids {some(both)} are in both the training and the test set")
-    tables: list[Any] = [train.table, new.table]
+    test = test.without(viewless, "none of the views")
+    new = new.take(np.flatnonzero(~viewless))
+    training_ids = train.ids or []
+    in_both = sorted(set(training_ids) & set(test.ids or ()))
+    if in_both and not cells.counts_up(training_ids):
+        notes.append(f"the ids {some(in_both)} are in both the training and the test set")
+    return test, _one_below_other(training, new), notes
+
+
+def _one_below_other(training: Samples, test: Samples) -> Samples:
+    tables: list[Any] = [training.table, test.table]
     if any(map(sparse.issparse, tables)):
         table = sparse.vstack(list(map(sparse.csr_array, tables)), "csr")
     else:
         table = np.vstack(tables)
-    absent = {name: np.r_[rows, new.absent[name]] for name, rows in train.absent.items()}
-    return test, Samples(table, absent=absent), notes
+    absent = {name: np.r_[marks, test.absent[name]] for name, marks in training.absent.items()}
+    return Samples(table, absent=absent)
+
+
+def _attach_grams(
+    samples: Samples, schema: Schema, grams: GramStack, sets: list[Joined], source: Source
+) -> tuple[Samples, Schema]:
+    """Give the samples their rows of the Gram matrices, and the schema their names and ids."""
+    positions = np.concatenate([part.positions for part in sets])
+    keeps_all = len(positions) == len(grams.values)  # then a large copy can be saved
+    values = grams.values if keeps_all else grams.values[positions]
+    samples = replace(samples, grams=values, positions=positions, clip=bool(source.repair))
+    schema = replace(
+        schema, grams=tuple(source.gram), gram_ids=grams.ids, reordered_grams=grams.reordered
+    )
+    return samples, schema
+
+
+def _row_names(sets: list[Joined], n_in_files: int) -> tuple[str, ...]:
+    """Each row's id or its position in the files, unless its own position says as much."""
+    if sum(map(len, sets)) == n_in_files and not any(part.ids for part in sets):
+        return ()
+    names: list[str] = []
+    for part in sets:
+        names += part.ids or map(str, part.positions)
+    return tuple(names)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,12 +14,17 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import some
 from mklbench.data import cells, times
-from mklbench.data.dataset import DateOrder, Time
-from mklbench.data.levels import MISSING, fold, label
+from mklbench.data.dataset import Column, DateOrder, Time
+from mklbench.data.guards.table import TypedColumn
+from mklbench.data.levels import MISSING, code, fold, label, levels_of
+from mklbench.data.option_style import OptionStyle
+from mklbench.data.summary import date_order_notes, spelling_notes
 
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
+    """The cells of a file, column by column. It has the members of `guards.table.Table`."""
+
     path: str
     header: list[str] | None
     columns: Sequence[Array | None]  # numbers, strings as written, or None if it is in `block`
@@ -31,7 +36,8 @@ class RawTable:
     aside: frozenset[int] = frozenset()  # those that its format says are no features
     target: int | None = None  # the column that the format makes the target
     libsvm: bool = False  # a column that the file never mentions is zero
-    missing: tuple[str, ...] = ()  # the user's own codes
+    missing: tuple[str, ...] = ()  # the user's own codes for a missing value
+    date_order: DateOrder | None = None  # the user's word on how dates are written
     notes: tuple[str, ...] = ()
     empty_lines: tuple[int, ...] = ()  # those below the header whose cells are all empty
     origin: Array | None = None  # each row's position in the file, once rows have been moved
@@ -39,10 +45,33 @@ class RawTable:
     def __len__(self) -> int:
         return len(self.column(0))
 
+    # The table as a whole
+
+    @property
+    def is_array(self) -> bool:
+        """Whether its format has room for nothing but values."""
+        return not self.header and self.lines is None
+
+    @property
+    def may_start_with_ids(self) -> bool:
+        """Whether the format leaves the first column free to hold ids."""
+        return not self.is_array and self.target != 0
+
+    @property
+    def first_line(self) -> list[str]:
+        """The cells of the first line of the file, be it a header or not."""
+        if self.header or self.is_array:
+            return self.header or []
+        return [self.column(j)[0] for j in range(len(self.columns))]
+
+    # Finding and naming columns
+
     @cached_property
     def names(self) -> list[str]:
         """Unique names. A made-up one holds the width, which lets a later file be lined up."""
-        width, seen, names = len(self.columns), Counter[str](), []
+        width = len(self.columns)
+        seen = Counter[str]()
+        names = []
         for j, name in enumerate(self.header or [""] * width):
             name = name or f"column {j + 1} of {width}"
             seen[name] += 1
@@ -56,52 +85,86 @@ class RawTable:
     @cached_property
     def _loose_positions(self) -> dict[str, int]:
         folded = list(map(fold, self.names))
-        times = Counter(folded)
-        return {name: j for j, name in enumerate(folded) if times[name] == 1}
+        counts = Counter(folded)
+        return {name: j for j, name in enumerate(folded) if counts[name] == 1}
 
     def named(self, name: str) -> int | None:
-        j = self._positions.get(name)
-        return self._loose_positions.get(fold(name)) if j is None else j
+        """Find a column by its name, or else by a spelling of it that fits no other."""
+        if name in self._positions:
+            return self._positions[name]
+        return self._loose_positions.get(fold(name))
 
     def find(self, spec: str) -> int | None:
-        """A column by name, or else by its number from 1, or as `last`."""
-        if (j := self.named(spec)) is not None:
+        """Find a column by name, or else by its number from 1, or as `last`."""
+        j = self.named(spec)
+        if j is not None:
             return j
         if spec == "last":
             return len(self.columns) - 1
-        return int(spec) - 1 if spec.isdecimal() and 0 < int(spec) <= len(self.columns) else None
+        if spec.isdecimal() and 0 < int(spec) <= len(self.columns):
+            return int(spec) - 1
+        return None
 
     def require(self, spec: str, option: str) -> int:
-        if (j := self.find(spec)) is None:
-            raise InputError(
-                f"{self.path} has no column {spec!r} for {option}; it has {some(self.names, 8)}. "
-                "Give a name, a number from 1 or `last`, and --header if these names are wrong"
-            )
+        """Find the column that an option names, or raise an error."""
+        j = self.find(spec)
+        if j is None:
+            raise self.no_such_column(spec, option)
         return j
 
+    def no_such_column(self, spec: str, option: str) -> InputError:
+        """The error for an option that names none of the columns."""
+        return InputError(
+            f"{self.path} has no column {spec!r} for {option}; it has {some(self.names, 8)}. "
+            "Give a name, a number from 1 or `last`, and --header if these names are wrong"
+        )
+
     def where(self, i: int, j: int) -> str:
+        """Name a cell for a message, by its place in the file."""
         i = i if self.origin is None else self.origin[i]
         row = f"sample {i + 1}" if self.lines is None else f"line {self.lines[i]}"
         return f"{self.path}, {row}, column {self.names[j]!r}"
 
-    @cached_property
-    def _in_block(self) -> Array:
-        return np.asarray(np.cumsum([column is None for column in self.columns]) - 1)
+    # What kind a column is
+
+    def is_sparse(self, j: int) -> bool:
+        """Whether the column is stored in `block`."""
+        return self.columns[j] is None
+
+    def is_declared(self, j: int) -> bool:
+        """Whether the file itself says that the column is categorical."""
+        return j in self.nominal
+
+    def is_numeric(self, j: int) -> bool:
+        """Whether the column is meant as numbers, even if some cells spoil it."""
+        if self.is_declared(j):
+            return False
+        column = self._blanked(j)
+        return column.dtype != object or cells.are_meant_as_numbers(column[column != ""])
+
+    def time(self, j: int) -> Time:
+        """Whether the column is meant as dates or as durations."""
+        if j in self.dates:
+            return "date"
+        if self.is_declared(j) or self.column(j).dtype != object:
+            return ""
+        sample = self.column(j)[:: len(self) // times.SAMPLE + 1]
+        if not np.isnan(cells.numbers(sample, self.decimal)).any():
+            return ""  # the quick answer for the columns of a wide table
+        column = self._blanked(j)
+        return times.kind_of(column[column != ""])
+
+    # A column's cells
 
     def column(self, j: int) -> Array:
-        if (column := self.columns[j]) is None:
-            return np.asarray(self.block[:, [self._in_block[j]]].toarray()[:, 0])
+        """The cells as they are stored, made dense if they are sparse."""
+        column = self.columns[j]
+        if column is None:
+            return np.asarray(self.block[:, [self._block_positions[j]]].toarray()[:, 0])
         return column
 
-    def sparse_numbers(self, columns: Sequence[int]) -> Any:
-        """`numbers`, for many columns of `block` at once."""
-        part = self.block[:, self._in_block[list(columns)]]
-        if np.isinf(part.data).any():
-            raise InputError(f"{self.path} holds an infinite value; correct it")
-        part.data[np.isin(part.data, self._missing_numbers)] = np.nan
-        return part
-
     def text(self, j: int) -> list[str]:
+        """The cells as they are written."""
         column = self.column(j)
         return list(column if column.dtype == object else map(label, column.tolist()))
 
@@ -109,42 +172,24 @@ class RawTable:
         """The cells as labels, with "" where one is missing."""
         text = self.text(j)
         distinct = set(text)
-        words = distinct - MISSING
-        literal = {"NA"} if _has_short_code(words) else set()
-        if j in self.nominal or (declared and any(map(cells.is_word, words))):
-            literal = distinct
-        read = {cell: self._label(cell, declared) for cell in words | literal}
+        present = distinct - MISSING
+        if self.is_declared(j) or (declared and any(map(cells.is_word, present))):
+            present = distinct  # among declared words, NA and ? are levels too
+        elif _has_short_code(present):
+            present.add("NA")
+        read = {cell: self._label(cell, declared) for cell in present}
         return [read.get(cell, "") for cell in text]
 
-    def _label(self, cell: str, declared: bool) -> str:
-        if self.missing and (
-            cell in self.missing or cells.number(cell, self.decimal) in self._missing_numbers
-        ):
-            return ""
-        if re.fullmatch(r"[-+]?\d+,\d+", cell) and self.decimal == ",":
-            return cell.replace(",", ".")
-        # NumPy writes the class 1 as 1.000000000000000000e+00.
-        exponent = not declared and re.fullmatch(r"-?\d\.\d+[eE][-+]\d+", cell)
-        return label(float(cell)) if exponent else cell
-
-    @cached_property
-    def _missing_numbers(self) -> list[float]:
-        return [cells.number(code) for code in self.missing if cells.is_number(code)]
-
-    @cached_property
-    def _blanks(self) -> dict[str, str]:
-        return dict.fromkeys([*MISSING, *self.missing], "")
-
-    def _filled(self, j: int) -> Array:
-        """The column with every mark of a missing value emptied."""
-        column = self.column(j)
-        if column.dtype != object or self._blanks.keys().isdisjoint(column):
-            return column
-        return np.array([self._blanks.get(cell, cell) for cell in column], object)
+    def parsed(self, j: int) -> Array:
+        """The cells as numbers, with NaN for any that is none."""
+        return cells.numbers(self.column(j), self.decimal)
 
     def numbers(self, j: int, remedy: str) -> Array:
-        """The column as finite numbers, with NaN where a cell is missing."""
-        column = self._filled(j)
+        """The column as finite numbers, with NaN where a cell is missing.
+
+        Any other cell is an error, which ends in `remedy`.
+        """
+        column = self._blanked(j)
         values = cells.numbers(column, self.decimal)
         for i in np.flatnonzero(~np.isfinite(values)).tolist():
             cell = column[i]
@@ -160,93 +205,133 @@ class RawTable:
             values[np.isin(values, self._missing_numbers)] = np.nan
         return values
 
-    def is_numeric(self, j: int) -> bool:
-        """Whether the column is meant as numbers, even if some cells spoil it."""
-        column = self._filled(j)
-        if j in self.nominal or column.dtype != object:
-            return j not in self.nominal
-        sample = column[column != ""]
-        if all(map(cells.is_number, sample[:: len(sample) // 5 + 1])):
-            return True
-        counts = Counter(sample)
-        numeric = [cell for cell in counts if cells.is_number(cell)]
-        mostly = 2 * sum(counts[cell] for cell in numeric) > len(sample)
-        if mostly or len(numeric) >= max(3, len(counts) / 5):
-            return True
-        # A few such values, like 1st, 2nd and 3rd, are levels. Many are measurements.
-        return sum(map(cells.is_decorated_number, counts)) > max(5, len(counts) / 2)
+    def sparse_numbers(self, columns: Sequence[int]) -> Any:
+        """Many sparse columns at once, as a csc_array of finite numbers and NaN."""
+        part = self.block[:, self._block_positions[list(columns)]]
+        if np.isinf(part.data).any():
+            raise InputError(f"{self.path} holds an infinite value; correct it")
+        part.data[np.isin(part.data, self._missing_numbers)] = np.nan
+        return part
 
-    def time(self, j: int) -> Time:
-        """Whether the column is meant as dates or as durations."""
-        if j in self.dates:
-            return "date"
-        if j in self.nominal or self.column(j).dtype != object:
-            return ""
-        sample = self.column(j)[:: len(self) // times.SAMPLE + 1]
-        if not np.isnan(cells.numbers(sample, self.decimal)).any():
-            return ""  # the quick answer for the columns of a wide table
-        column = self._filled(j)
-        return times.kind_of(column[column != ""])
-
-    def days(self, j: int, kind: Time, order: DateOrder | None) -> times.Days:
-        """The column in days. `order` holds where neither the file nor the values settle one."""
-        order = self.dates.get(j) or order or ""
+    def days(self, j: int, kind: Time, order: DateOrder = "") -> times.Days:
+        """The column in days. `order` holds where neither file, user nor values settle one."""
+        order = self.dates.get(j) or self.date_order or order
         advice = times.Advice("say which with --date-order", "give it to --missing")
-        return times.days(self._filled(j), kind, order, lambda i: self.where(i, j), advice)
+        return times.days(self._blanked(j), kind, order, lambda i: self.where(i, j), advice)
+
+    def read(self, j: int, view: str, categorical: bool) -> TypedColumn:
+        """Read the column as a feature of `view`: as times, numbers or levels."""
+        name = self.names[j]
+        time = "" if categorical else self.time(j)
+        if time:
+            values, order = self.days(j, time)
+            column = Column(name, view=view, time=time, date_order=order)
+            return TypedColumn(column, values, date_order_notes(column))
+        if not categorical and self.is_numeric(j):
+            remedy = (
+                "correct it; if the column holds codes and not amounts, give it to --categorical"
+            )
+            return TypedColumn(Column(name, view=view), self.numbers(j, remedy))
+        labels = self.labels(j, categorical)
+        declared = categorical or self.is_declared(j)
+        levels = levels_of(labels, declared)
+        notes = spelling_notes(labels, levels, name, OptionStyle.COMMAND_LINE)
+        if "NA" in levels and not self.is_declared(j):
+            notes.append(f"took 'NA' in {name!r} as a level (--missing NA empties it)")
+        column = Column(name, levels, view, declared)
+        return TypedColumn(column, code(labels, levels, declared), notes)
+
+    @cached_property
+    def _block_positions(self) -> Array:
+        """For each sparse column, its position in `block`."""
+        return np.asarray(np.cumsum([column is None for column in self.columns]) - 1)
+
+    def _label(self, cell: str, declared: bool) -> str:
+        """One cell as a label: empty for the user's missing codes, and a number in plain form."""
+        if self.missing and (
+            cell in self.missing or cells.number(cell, self.decimal) in self._missing_numbers
+        ):
+            return ""
+        if re.fullmatch(r"[-+]?\d+,\d+", cell) and self.decimal == ",":
+            return cell.replace(",", ".")
+        # NumPy writes the class 1 as 1.000000000000000000e+00.
+        if not declared and re.fullmatch(r"-?\d\.\d+[eE][-+]\d+", cell):
+            return label(float(cell))
+        return cell
+
+    @cached_property
+    def _missing_numbers(self) -> list[float]:
+        return [cells.number(mark) for mark in self.missing if cells.is_number(mark)]
+
+    @cached_property
+    def _missing_marks(self) -> frozenset[str]:
+        return MISSING.union(self.missing)
+
+    def _blanked(self, j: int) -> Array:
+        """The column with every mark of a missing value emptied."""
+        column = self.column(j)
+        marks = self._missing_marks
+        if column.dtype != object or marks.isdisjoint(column):
+            return column
+        return np.array(["" if cell in marks else cell for cell in column], object)
+
+    # Other tables from this one
 
     def take(self, rows: Array) -> "RawTable":
-        """These rows, with an empty one for each -1."""
+        """The table of these rows, with an empty one for each -1."""
         if np.array_equal(rows, np.arange(len(self))):
             return self
-        padded, block = (rows < 0).any(), self.block
+        needs_empty_row = (rows < 0).any()
 
-        def taken(column: Array) -> Array:
-            empty = "" if column.dtype == object else np.nan
-            return np.asarray((np.append(column, empty) if padded else column)[rows])
+        def taken(column: Array | None) -> Array | None:
+            if column is None:
+                return None
+            if needs_empty_row:
+                column = np.append(column, "" if column.dtype == object else np.nan)
+            return np.asarray(column[rows])
 
+        block = self.block
         if block is not None:
-            block = sparse.vstack([block, sparse.csr_array((1, block.shape[1]))], "csr")[rows]
-        return replace(
-            self,
-            columns=[column if column is None else taken(column) for column in self.columns],
-            block=block if block is None else block.tocsc(),
-            origin=rows if self.origin is None else self.origin[rows],
-        )
+            empty_row = sparse.csr_array((1, block.shape[1]))
+            block = sparse.vstack([block, empty_row], "csr")[rows].tocsc()
+        origin = rows if self.origin is None else self.origin[rows]
+        return replace(self, columns=list(map(taken, self.columns)), block=block, origin=origin)
 
-    @property
-    def is_array(self) -> bool:
-        """Whether its format has room for nothing but values."""
-        return not self.header and self.lines is None
+    def transposed(self, names_column: int | None = 0) -> "RawTable":
+        """The table turned, for a file whose first line holds the samples' ids.
 
-    @property
-    def top(self) -> list[str]:
-        """The first line of the file, be it a header or not."""
-        if self.header or self.is_array:
-            return self.header or []
-        return [self.column(j)[0] for j in range(len(self.columns))]
-
-    def transposed(self, names: int | None = 0) -> "RawTable":
-        """The first line holds the samples' ids, and the column `names` those of the features."""
+        The column `names_column` holds the names of the features.
+        """
         notes = (*self.notes, f"took the columns of {self.path} as samples")
         if self.block is not None:
             return replace(
                 self, columns=[None] * len(self), block=self.block.T.tocsc(), notes=notes
             )
-        body = [j for j in range(len(self.columns)) if j != names or self.is_array]
-        if any(self.column(j).dtype == object for j in body):
-            grid = np.array([self.text(j) for j in body], object)
+        samples = [j for j in range(len(self.columns)) if j != names_column or self.is_array]
+        if any(self.column(j).dtype == object for j in samples):
+            grid = np.array([self.text(j) for j in samples], object)
         else:
-            grid = np.array([self.column(j) for j in body], float)
-        header, columns, top = None, list(grid.T), self.top
+            grid = np.array([self.column(j) for j in samples], float)
+        columns = list(grid.T)
+        header = None
         if not self.is_array:
-            first = 0 if self.header else 1
-            header = ["id", *([""] * len(self) if names is None else self.text(names))[first:]]
-            columns = [np.array([top[j] for j in body], object), *columns[first:]]
+            names = [""] * len(self) if names_column is None else self.text(names_column)
+            start = 0 if self.header else 1  # without a header, the first row is that of the ids
+            ids = np.array(self.first_line, object)[samples]
+            header = ["id", *names[start:]]
+            columns = [ids, *columns[start:]]
         return RawTable(
-            self.path, header, columns, decimal=self.decimal, missing=self.missing, notes=notes
+            self.path,
+            header,
+            columns,
+            decimal=self.decimal,
+            missing=self.missing,
+            date_order=self.date_order,
+            notes=notes,
         )
 
     def with_empty_rows(self) -> "RawTable":
+        """The table with the file's empty lines back in their places."""
         if self.lines is None or not self.empty_lines:
             return self
         order = np.argsort([*self.lines, *self.empty_lines])
@@ -254,33 +339,8 @@ class RawTable:
 
 
 Tables = dict[str, RawTable]  # by view; that of the target is ""
-Place = tuple[str, int]  # a view, and a column of its table
-
-
-def select(tables: Tables, specs: Collection[str], option: str) -> dict[str, set[int]]:
-    """The columns that an option means: VIEW:COLUMN in one file, COLUMN in all that have it."""
-    chosen: dict[str, set[int]] = {view: set() for view in tables}
-    for spec in specs:
-        for view, j in matches(tables, spec) or _refuse(tables, spec, option):
-            chosen[view].add(j)
-    return chosen
-
-
-def matches(tables: Tables, spec: str, by_number: bool = True) -> list[Place]:
-    find = RawTable.find if by_number else RawTable.named
-    view, _, column = spec.partition(":")
-    if view and view in tables and (j := find(tables[view], column)) is not None:
-        return [(view, j)]
-    return [(view, j) for view, table in tables.items() if (j := find(table, spec)) is not None]
-
-
-def _refuse(tables: Tables, spec: str, option: str) -> list[Place]:
-    if len(tables) == 1:
-        next(iter(tables.values())).require(spec, option)
-    paths = ", ".join(table.path for table in tables.values())
-    raise InputError(f"none of {paths} has a column {spec!r} for {option}")
 
 
 def _has_short_code(words: set[str]) -> bool:
-    """Beside a code such as EU, NA is one more."""
+    """Whether some word is a code of two capitals, such as EU, beside which NA is one more."""
     return any(re.fullmatch("[A-Z]{2}", word) for word in words - {"NO"})

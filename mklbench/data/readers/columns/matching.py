@@ -10,11 +10,15 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import count, some
 from mklbench.data.dataset import Column, Samples, Schema
-from mklbench.data.levels import code
-from mklbench.data.readers.columns.features import assemble, empty_rows
-from mklbench.data.readers.joining.join import Joined, join
-from mklbench.data.readers.loading import upright
-from mklbench.data.readers.table import RawTable, Tables, matches
+from mklbench.data.guards.screening import empty_rows
+from mklbench.data.guards.table import TypedColumn
+from mklbench.data.levels import UNSEEN, code
+from mklbench.data.readers.columns.features import SparseBlock, assemble
+from mklbench.data.readers.joining.join import join
+from mklbench.data.readers.joining.joined import Joined
+from mklbench.data.readers.joining.orientation import upright
+from mklbench.data.readers.naming import columns_named
+from mklbench.data.readers.table import RawTable, Tables
 from mklbench.data.source import Source
 
 
@@ -27,14 +31,57 @@ def names_by_view(schema: Schema) -> dict[str, dict[str, int]]:
 
 
 def join_like(tables: Tables, names: dict[str, list[str]], source: Source) -> Joined:
-    """Join tables that should hold the columns `names` of the training data."""
+    """Join tables that should hold, in each view, the columns `names` of the training data."""
     tables = {view: _upright(table, names.get(view, [])) for view, table in tables.items()}
     reserved = {view: _reserved(table, names.get(view, [])) for view, table in tables.items()}
     return join(tables, reserved, source)
 
 
+def match(
+    joined: Joined, schema: Schema, source: Source, needed: Collection[int]
+) -> tuple[Samples, list[str]]:
+    """Read the schema's columns from the tables, as samples and notes.
+
+    A view with no table is absent. Of the others, only the `needed` columns must be there.
+    """
+    n = len(joined)
+    absent = dict(joined.absent)
+    dropped = {ref for spec in source.drop for ref in columns_named(joined.tables, spec)}
+    dense: dict[int, Array] = {}
+    blocks: list[SparseBlock] = []
+    notes: list[str] = []
+    for view, names in names_by_view(schema).items():
+        if view not in joined.tables:
+            if view:
+                absent[view] = np.ones(n, bool)
+            continue
+        table = replace(joined.tables[view], missing=(*schema.missing, *source.missing))
+        spare = {j for owner, j in dropped | joined.keys if owner == view}
+        found = _positions(table, list(names), spare)
+        lacking = [name for name, k in names.items() if name not in found and k in needed]
+        for name in _imputed(table, view, lacking, source):
+            dense[names[name]] = np.full(n, np.nan)
+
+        read, in_sparse = {}, {}
+        for name, j in found.items():
+            k = names[name]
+            if table.is_sparse(j) and not schema.columns[k].levels:
+                in_sparse[k] = j
+            else:
+                read[k] = _read_like(table, j, schema.columns[k])
+                dense[k] = read[k].values
+                notes += read[k].notes
+        if table.block is not None:
+            blocks.append((list(in_sparse), table.sparse_numbers(list(in_sparse.values()))))
+        elif view and read:
+            absent[view] = absent[view] | empty_rows(read.values())
+    return Samples(assemble((n, len(schema.columns)), dense, blocks), absent=absent), notes
+
+
 def _upright(table: RawTable, names: list[str]) -> RawTable:
-    if table.is_array and len(table.columns) != _training_width(names) == len(table):
+    """Turn a table in which the training columns are rows."""
+    width = _training_width(names)
+    if table.is_array and len(table) == width and len(table.columns) != width:
         return table.transposed()
     return upright(table, [name for name in names if not name.isdecimal()])
 
@@ -43,77 +90,65 @@ def _reserved(table: RawTable, names: list[str]) -> set[int]:
     """The features and the target, which cannot be ids however much they look it."""
     if _training_width(names) and len(names) == len(table.columns):
         return set(range(len(names)))
-    return {j for name in names if (j := table.named(name)) is not None}
+    return {j for j in map(table.named, names) if j is not None}
 
 
-def match(
-    joined: Joined, schema: Schema, source: Source, needed: Collection[int]
-) -> tuple[Samples, list[str]]:
-    """A view with no table is absent. Of the others, only the `needed` columns must be there."""
-    n, absent, notes = len(joined), dict(joined.absent), []
-    spare = {place for spec in source.drop for place in matches(joined.tables, spec)} | joined.keys
-    dense: dict[int, Array] = {}
-    bulk = []
-    for view, names in names_by_view(schema).items():
-        if view not in joined.tables:
-            absent |= {view: np.ones(n, bool)} if view else {}
-            continue
-        table = replace(joined.tables[view], missing=(*schema.missing, *source.missing))
-        found = _positions(table, list(names), {j for owner, j in spare if owner == view})
-        lacking = [name for name, k in names.items() if name not in found and k in needed]
-        if table.libsvm:
-            lacking = [name for name in lacking if not name.startswith("feature ")]
-        if refused := [name for name in lacking if not {name, f"{view}:{name}"} & {*source.impute}]:
-            hint = "check --header" if table.header else "it has no header"
-            raise InputError(
-                f"{table.path} lacks the columns {some(refused)}; {hint}, or if they were not "
-                "measured, give them to --impute, which predicts less well without them"
-            )
-        in_bulk, read = {}, {}
-        for name, j in found.items():
-            column = schema.columns[k := names[name]]
-            if table.columns[j] is None and not column.levels:
-                in_bulk[k] = j
-            else:
-                read[k] = _values(table, j, column, source)
-                if column.levels and (unseen := int((read[k] == -1).sum())):
-                    notes.append(f"{name!r} has a new level in {count(unseen, 'row')}")
-        if table.block is not None:
-            bulk.append((list(in_bulk), table.sparse_numbers(list(in_bulk.values()))))
-        if view and read and table.block is None:
-            absent[view] = absent[view] | empty_rows([(schema.columns[k], read[k]) for k in read])
-        dense |= read | {names[name]: np.full(n, np.nan) for name in lacking}
-    return Samples(assemble((n, len(schema.columns)), dense, bulk), absent=absent), notes
+def _imputed(table: RawTable, view: str, lacking: list[str], source: Source) -> list[str]:
+    """Those of the `lacking` columns that count as missing. The user must have allowed each."""
+    if table.libsvm:  # a feature that such a file never mentions is zero
+        lacking = [name for name in lacking if not name.startswith("feature ")]
+    allowed = set(source.impute)
+    refused = [name for name in lacking if allowed.isdisjoint([name, f"{view}:{name}"])]
+    if refused:
+        hint = "check --header" if table.header else "it has no header"
+        raise InputError(
+            f"{table.path} lacks the columns {some(refused)}; {hint}, or if they were not "
+            "measured, give them to --impute, which predicts less well without them"
+        )
+    return lacking
 
 
-def _values(table: RawTable, j: int, column: Column, source: Source) -> Array:
+def _read_like(table: RawTable, j: int, column: Column) -> TypedColumn:
+    """Read column j in the way that `column` was read in training."""
     if column.time:
-        return table.days(j, column.time, source.date_order or column.date_order).values
+        return TypedColumn(column, table.days(j, column.time, column.date_order).values)
     if not column.levels:
-        return table.numbers(j, "correct it: the column was numeric in training")
+        remedy = "correct it: the column was numeric in training"
+        return TypedColumn(column, table.numbers(j, remedy))
     known = set(column.levels)  # where NA was a level, it stays one
     both = zip(table.text(j), table.labels(j, column.declared))
     labels = [cell if cell in known else label for cell, label in both]
-    return code(labels, column.levels, column.declared)
+    values = code(labels, column.levels, column.declared)
+    unseen = int(np.count_nonzero(values == UNSEEN))
+    notes = [f"{column.name!r} has a new level in {count(unseen, 'row')}"] if unseen else []
+    return TypedColumn(column, values, notes)
 
 
 def _training_width(names: list[str]) -> int | None:
-    """How wide the training file was, if it had no header."""
-    found = [re.fullmatch(r"column \d+ of (\d+)", name) for name in names]
-    return int(found[0][1]) if found and found[0] and all(found) else None
+    """How wide the training file was, if it had no header, and so all names were made up."""
+    made_up = [re.fullmatch(r"column \d+ of (\d+)", name) for name in names]
+    if made_up and made_up[0] and all(made_up):
+        return int(made_up[0][1])
+    return None
 
 
 def _positions(table: RawTable, names: list[str], spare: set[int]) -> dict[str, int]:
-    """Where those of the names are that the table has."""
-    own = set(names)
-    found = {name: j for name in names if (j := table.named(name)) is not None}
-    found = {
-        name: j for name, j in found.items() if table.names[j] == name or table.names[j] not in own
-    }
-    if len(found) == len(names) or (width := _training_width(names)) is None:
+    """Where the table has each of the training columns, for those that it has.
+
+    They go by name or, if training had no header, by position without the `spare` columns.
+    """
+    exact = set(names)
+    found = {}
+    for name in names:
+        j = table.named(name)
+        # A loose spelling must not take the column that has another feature's very name.
+        if j is not None and (table.names[j] == name or table.names[j] not in exact):
+            found[name] = j
+    width = _training_width(names)
+    if len(found) == len(names) or width is None:
         return found
     if len(table.columns) == width:
-        return {name: int(name.split()[1]) - 1 for name in names}
+        return {name: int(name.split()[1]) - 1 for name in names}  # "column 3 of 5"
     everything = range(len(table.columns))
     for columns in (everything, [j for j in everything if j not in spare]):
         if len(columns) == len(names):

@@ -1,110 +1,129 @@
-"""The column to predict: its task, its classes and its values."""
+"""The target, from a column of the training file and of any test file."""
 
-from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import some
-from mklbench.data.levels import MISSING, code, levels_of, whole
+from mklbench.data.levels import MISSING, code, levels_of
+from mklbench.data.option_style import OptionStyle
 from mklbench.data.readers.table import RawTable
 from mklbench.data.source import Source
+from mklbench.data.summary import spelling_notes
+from mklbench.data.target_column import (
+    FEW_CLASSES,
+    CodedTarget,
+    choose_task,
+    classes_target,
+    numbers_target,
+    require_few_classes,
+)
 
-FEW = 10  # a regression target with no more distinct integers may be meant as classes
-
-
-class Target(NamedTuple):
-    values: Array
-    classes: tuple[str, ...]
-    original: Array  # before classes were merged
-    summary: str
+Parts = Sequence[tuple[RawTable, int]]  # one column, in the training table and any test table
 
 
 def unlabelled(table: RawTable, j: int, declared: bool) -> Array:
-    """Which rows have no target."""
+    """Mark the rows that have no target."""
     labels = table.labels(j, declared)
-    if not declared and j not in table.nominal and (marks := MISSING.intersection(labels) - {""}):
+    doubtful = MISSING.intersection(labels) - {""}
+    if doubtful and not declared and not table.is_declared(j):
+        mark = min(doubtful)
         raise InputError(
-            f"{table.where(labels.index(mark := min(marks)), j)}: {mark!r} may be a class or no "
+            f"{table.where(labels.index(mark), j)}: {mark!r} may be a class or no "
             f"value; give --categorical {table.names[j]} or --missing {mark}"
         )
     return np.array([not label for label in labels])
 
 
-def read_target(parts: Sequence[tuple[RawTable, int]], declared: bool, source: Source) -> Target:
-    """`parts` are its column in the training rows and, if there are any, in the test rows."""
+def read_target(parts: Parts, declared: bool, source: Source) -> CodedTarget:
+    """Read the target as amounts or classes. The training rows alone decide which."""
     table, j = parts[0]
-    name, n = f"{table.path}: the target {table.names[j]!r}", len(table)
     labels = [label for part, k in parts for label in part.labels(k, declared)]
-    declared |= j in table.nominal
-    levels, seen = levels_of(labels, declared), levels_of(labels[:n], declared)
-    if len(seen) == 1:
-        raise InputError(f"{name} is {seen[0]!r} in every row; choose another with --target")
+    declared = declared or table.is_declared(j)
+    in_training = levels_of(labels[: len(table)], declared)
+    if len(in_training) == 1:
+        raise InputError(
+            f"{_owner(parts)} is {in_training[0]!r} in every row; choose another with --target"
+        )
     if source.task == "regression" and source.positive:
         raise InputError("--positive makes two classes, so it cannot go with --task regression")
 
-    wants_classes = source.task == "classification" or bool(source.positive) or declared
-    is_amount = len(seen) > 2 and bool(table.time(j) or table.is_numeric(j))
-    if source.task == "regression" or (is_amount and not wants_classes):
-        values = _amounts(parts, source)
-        summary = f"regression on {table.names[j]!r}"
-        if table.time(j):
-            summary += " in days"
-        if source.task is None and len(levels) <= FEW and not (values % 1).any():
-            summary += f" ({len(levels)} distinct integers: --task classification makes classes)"
-        return Target(values, (), values, summary)
-
-    if len(seen) > max(FEW, n / 2) and not source.positive:
-        raise InputError(
-            f"{name} has {len(seen)} classes in {n} rows, such as {some(seen, 3)}; "
-            "check --target and --task"
+    names_classes = declared or bool(source.positive)
+    is_amount = not names_classes and bool(table.time(j) or table.is_numeric(j))
+    if choose_task(source.task, is_amount, len(in_training)) == "regression":
+        return numbers_target(
+            _amounts(parts),
+            table.names[j],
+            OptionStyle.COMMAND_LINE,
+            in_days=bool(table.time(j)),
+            guessed=source.task is None,
         )
-    original = code(labels, levels, declared).astype(int)
-    values, classes = original, levels
-    if source.positive:
-        chosen = code(source.positive, levels, declared)
-        values, classes = np.isin(original, chosen) * 1, _merged(levels, chosen, source, name)
-    if unseen := sorted(set(values) - set(values[:n])):
-        raise InputError(
-            f"{parts[-1][0].path} has the classes {some(classes[k] for k in unseen)}, which "
-            f"{table.path} lacks; correct them, or merge classes with --positive"
-        )
-    sizes = Counter(values.tolist())
-    listed = ", ".join(f"{label}: {sizes[k]}" for k, label in enumerate(classes[:FEW]))
-    listed += ", ..." if len(classes) > FEW else ""
-    summary = f"classification of {table.names[j]!r} into {len(classes)} classes ({listed})"
-    return Target(
-        values, classes, original, "; ".join([summary, *respelt(labels, levels, table.names[j])])
-    )
+    if not source.positive:
+        require_few_classes(in_training, len(table), _owner(parts), "check --target and --task")
+    return _classes(parts, labels, declared, source.positive)
 
 
-def _amounts(parts: Sequence[tuple[RawTable, int]], source: Source) -> Array:
+def _owner(parts: Parts) -> str:
+    """What a message calls the target."""
+    table, j = parts[0]
+    return f"{table.path}: the target {table.names[j]!r}"
+
+
+def _amounts(parts: Parts) -> Array:
+    """The target as numbers, or as days."""
     training, j = parts[0]
     time = training.time(j)
     if not time:
         remedy = "correct it; if the target holds classes, give --task classification"
         return np.concatenate([table.numbers(k, remedy) for table, k in parts])
-    order = source.date_order or training.days(j, time, None).order
+    order = training.days(j, time).order
     return np.concatenate([table.days(k, time, order).values for table, k in parts])
 
 
-def respelt(labels: Sequence[str], levels: tuple[str, ...], name: str) -> list[str]:
-    """A note on the labels that were taken as one of the levels."""
-    if others := sorted(set(map(whole, set(labels) - set(levels))) - {"", *levels}):
-        return [f"took {some(others)} in {name!r} as other spellings (--categorical keeps them)"]
-    return []
-
-
-def _merged(levels: tuple[str, ...], chosen: Array, source: Source, name: str) -> tuple[str, str]:
-    if unknown := [label for label, k in zip(source.positive, chosen) if not k >= 0]:
+def _classes(
+    parts: Parts, labels: list[str], declared: bool, positive: tuple[str, ...]
+) -> CodedTarget:
+    """Code the labels as classes, or as the `positive` ones against the rest."""
+    training, j = parts[0]
+    levels = levels_of(labels, declared)
+    unmerged = code(labels, levels, declared).astype(int)
+    values, classes = unmerged, levels
+    if positive:
+        chosen = _positive_levels(positive, levels, declared, _owner(parts))
+        values = np.isin(unmerged, chosen).astype(int)
+        classes = _merged_names(levels, chosen)
+    unseen = sorted(set(values) - set(values[: len(training)]))
+    if unseen:
         raise InputError(
-            f"{name} has no class {some(unknown)} for --positive; it has {some(levels, FEW)}"
+            f"{parts[-1][0].path} has the classes {some(classes[k] for k in unseen)}, which "
+            f"{training.path} lacks; correct them, or merge classes with --positive"
+        )
+    name = training.names[j]
+    notes = spelling_notes(labels, levels, name, OptionStyle.COMMAND_LINE)
+    return classes_target(values, classes, name, notes, unmerged)
+
+
+def _positive_levels(
+    positive: tuple[str, ...], levels: tuple[str, ...], declared: bool, owner: str
+) -> Array:
+    """The positions among the levels of the classes that --positive names."""
+    chosen = code(positive, levels, declared)
+    unknown = [label for label, k in zip(positive, chosen) if np.isnan(k) or k < 0]
+    if unknown:
+        raise InputError(
+            f"{owner} has no class {some(unknown)} for --positive; "
+            f"it has {some(levels, FEW_CLASSES)}"
         )
     if len(set(chosen)) == len(levels):
-        raise InputError(f"{name} has no class left over: --positive names them all")
+        raise InputError(f"{owner} has no class left over: --positive names them all")
+    return chosen
+
+
+def _merged_names(levels: tuple[str, ...], chosen: Array) -> tuple[str, str]:
+    """Name the negative and the positive class after the levels in them."""
     inside = [level for k, level in enumerate(levels) if k in chosen]
     outside = [level for k, level in enumerate(levels) if k not in chosen]
-    return "/".join(outside) if len(outside) <= FEW else "other", "/".join(inside)
+    negative = "/".join(outside) if len(outside) <= FEW_CLASSES else "other"
+    return negative, "/".join(inside)

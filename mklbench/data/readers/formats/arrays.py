@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -13,16 +13,16 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data.levels import label
 from mklbench.data.readers.formats import variables
+from mklbench.data.readers.formats.conversion import from_frame, from_matrix, with_matrix
 from mklbench.data.readers.formats.files import File, parsing
-from mklbench.data.readers.table import RawTable, Tables
+from mklbench.data.readers.table import Tables
 
-MAX_SIDE = 5_000_000  # a sparse file of a few bytes can declare any shape
+ROWS_PER_CLASS = 4  # consecutive integers are classes if each has this many rows on average
 
 
-def read(file: File) -> Tables | None:
-    """None if the file is in none of these formats."""
+def read_arrays(file: File) -> Tables | None:
+    """Read a file's tables, or return None if it is in none of these formats."""
     readers = (
         ("npz", file.is_npz, _npz),
         (".npy", file.content.startswith(b"\x93NUMPY"), _npy),
@@ -39,21 +39,22 @@ def read(file: File) -> Tables | None:
 
 def _npy(stream: io.BytesIO, file: File) -> Tables:
     values = np.load(stream, allow_pickle=False)
-    return {"": _from_matrix(values[:, None] if values.ndim == 1 else values, file.path)}
+    return {"": from_matrix(values[:, None] if values.ndim == 1 else values, file.path)}
 
 
 def _npz(stream: io.BytesIO, file: File) -> Tables:
+    """Read NumPy's named arrays, or the one sparse matrix that SciPy stores in that form."""
     stored = dict(np.load(stream, allow_pickle=False))
     if not {"format", "shape", "data"} <= stored.keys():
         return _from_variables(stored, file)
     stream.seek(0)
-    return {"": _from_matrix(sparse.load_npz(stream), file.path)}
+    return {"": from_matrix(sparse.load_npz(stream), file.path)}
 
 
 def _matrix_market(stream: io.BytesIO, file: File) -> Tables:
     from scipy.io import mmread
 
-    return {"": _from_matrix(mmread(stream, spmatrix=False), file.path)}
+    return {"": from_matrix(mmread(stream, spmatrix=False), file.path)}
 
 
 def _matlab(stream: io.BytesIO, file: File) -> Tables:
@@ -70,6 +71,7 @@ def _matlab(stream: io.BytesIO, file: File) -> Tables:
 
 
 def _anndata(stream: io.BytesIO, file: File) -> Tables:
+    """Read `obs` as the target's table, and X, or each modality of a MuData file, as a view."""
     path = file.path
     try:
         import h5py
@@ -77,10 +79,14 @@ def _anndata(stream: io.BytesIO, file: File) -> Tables:
     except ImportError:
         raise InputError(f"{path} needs an extra: pip install 'mklbench[anndata]'") from None
     with h5py.File(stream) as root:
-        samples, views = read_elem(root["obs"]), {}
-        for name, group in root["mod"].items() if "mod" in root else [("X", root)]:
-            obs, genes = read_elem(group["obs"]), read_elem(group["var"]).index
-            if "mod" in root:
+        samples = read_elem(root["obs"])
+        has_modalities = "mod" in root
+        groups = dict(root["mod"]) if has_modalities else {"X": root}
+        views = {}
+        for name, group in groups.items():
+            obs = read_elem(group["obs"])
+            genes = read_elem(group["var"]).index
+            if has_modalities:
                 own = obs.add_prefix(f"{name}:")
                 samples = samples.join(own[own.columns.difference(samples.columns)])
             ids = from_frame(obs[[]].rename_axis("id"), f"{path}:{name}")
@@ -89,6 +95,7 @@ def _anndata(stream: io.BytesIO, file: File) -> Tables:
 
 
 def _from_variables(stored: dict[str, Any], file: File, views: Collection[str] = ()) -> Tables:
+    """Make the target's table and the views from the named arrays of a file."""
     path = file.path
     if file.part in stored and stored[file.part].ndim > 2:
         shape = " x ".join(map(str, stored[file.part].shape))
@@ -96,58 +103,20 @@ def _from_variables(stored: dict[str, Any], file: File, views: Collection[str] =
             f"{path}:{file.part} is {shape}, and no matrix; save each of its matrices as a "
             "variable of its own"
         )
-    found = variables.sort(stored, path, views)
-    tables = {name: _from_matrix(view, f"{path}:{name}") for name, view in found.views.items()}
+    found = variables.sort_out(stored, path, views)
+    tables = {name: from_matrix(view, f"{path}:{name}") for name, view in found.views.items()}
     if not found.vectors:
         return tables
     table = replace(from_frame(pd.DataFrame(found.vectors), path), notes=found.notes)
     if found.target:
         j = table.require(found.target, "--target")
-        # These formats have no type for classes, so they are numbered from 0 or 1.
-        values = np.unique(table.column(j))
-        few = len(values) <= len(table) / 4
-        numbered = values[0] in (0, 1) and (np.diff(values) == 1).all() and few
-        table = replace(table, target=j, nominal=frozenset([j] if numbered else []))
+        nominal = frozenset([j] if _numbers_classes(table.column(j)) else [])
+        table = replace(table, target=j, nominal=nominal)
     return {"": table, **tables}
 
 
-def _from_matrix(matrix: Any, path: str) -> RawTable:
-    if matrix.ndim != 2 or matrix.dtype.kind not in "biufU":
-        raise InputError(
-            f"{path} is not a matrix of real numbers: it has shape {matrix.shape} "
-            f"and type {matrix.dtype}"
-        )
-    if sparse.issparse(matrix):
-        if max(matrix.shape) > MAX_SIDE:
-            raise InputError(f"{path} has shape {matrix.shape}, past the limit of {MAX_SIDE:,}")
-        block = sparse.csc_array(matrix, dtype=float)
-        return RawTable(path, None, [None] * matrix.shape[1], block=block)
-    return RawTable(
-        path, None, list(matrix.T.astype(object if matrix.dtype.kind == "U" else float))
-    )
-
-
-def with_matrix(table: RawTable, matrix: Any, names: Iterable[str]) -> RawTable:
-    more = _from_matrix(matrix, table.path)
-    header, columns = [*(table.header or ()), *map(str, names)], [*table.columns, *more.columns]
-    return replace(table, header=header, columns=columns, block=more.block)
-
-
-def from_frame(frame: Any, path: str) -> RawTable:
-    if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
-        names = [name or "" for name in frame.index.names]
-        frame = frame.reset_index(names=names, allow_duplicates=True)
-    columns = []
-    for _, series in frame.items():
-        if series.dtype.kind in "iu" and not series.hasnans:
-            columns.append(series.to_numpy())  # long ids do not survive as floats
-        elif series.dtype.kind in "iuf":
-            columns.append(series.to_numpy(float, na_value=np.nan))
-        else:
-            columns.append(strings(series))
-    nominal = frozenset(j for j, kind in enumerate(frame.dtypes) if kind.name == "category")
-    return RawTable(path, [str(name).strip() for name in frame.columns], columns, nominal=nominal)
-
-
-def strings(values: Iterable[Any]) -> Array:
-    return np.array([label(value).strip() for value in values], object)
+def _numbers_classes(target: Array) -> bool:
+    """Whether a few values count up from 0 or 1. That is how these formats hold classes."""
+    values = np.unique(target)
+    are_few = len(values) <= len(target) / ROWS_PER_CLASS
+    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all() and are_few)

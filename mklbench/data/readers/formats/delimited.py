@@ -1,4 +1,4 @@
-"""Text into rows of cells, and the two marks that decide how: separator and decimal."""
+"""Text into lines of cells, and the two marks that decide how: separator and decimal."""
 
 import csv
 import io
@@ -7,100 +7,126 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from statistics import median_high
-from typing import NamedTuple
 
 from mklbench.core.errors import InputError
+from mklbench.data.readers.layout.lines import Grid, Line
+
+# The marks are judged from the start of the text.
+SAMPLE_CHARACTERS = 1_000_000
+SAMPLE_LINES = 40
+SAMPLE_NUMBERS = 10_000
+_EITHER_MARK = r"[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 may be over a thousand
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-def split(text: str, path: str, decimal: str | None = None) -> tuple[list[Row], str]:
-    """The rows that are not blank, and the separator."""
+def read_delimited(text: str, path: str, decimal: str | None) -> Grid:
+    """Split text into cells, at the separator that it shows."""
     separator = _separator(text, path, decimal)
-    rows: list[Row] = []
+    lines = _split(text, separator, path)
+    if '"' in text and lines:
+        lines = _without_stray_quotes(lines, text, separator, path)
+    only_marks = re.compile(f'["{separator.strip(" ")}]+')
+    empty_lines = tuple(
+        number for number, line in enumerate(text.split("\n"), 1) if only_marks.fullmatch(line)
+    )
+    return Grid(lines, separator, empty_lines=empty_lines)
+
+
+def decimal_mark(lines: list[Line], path: str, separator: str) -> str:
+    """The decimal mark that most numbers show. It is an error if all may show either."""
+    text = "\n".join("\n".join(line.cells) for line in lines)
+    if "," not in text and separator != ";":
+        return "."
+
+    def votes(mark: str, thousands: str) -> int:
+        pattern = rf"^(?!{_EITHER_MARK})\W?[\d{thousands}' ]*[{mark}]\d+([eE][-+]?\d+)?$"
+        found = re.finditer(pattern, text[:SAMPLE_CHARACTERS], re.M)
+        return len(list(islice(found, SAMPLE_NUMBERS)))
+
+    points = votes(".", thousands=",")
+    commas = votes(",", thousands=".")
+    if points or commas:
+        return "." if points >= commas else ","
+    for line in lines:
+        for cell in line.cells:
+            if re.match(_EITHER_MARK, cell) and ("," in cell or separator == ";"):
+                raise InputError(
+                    f"{path}, line {line.number}: {cell!r} may hold a decimal or a thousands mark; "
+                    "give --decimal . or --decimal ,"
+                )
+    return "."
+
+
+def _split(text: str, separator: str, path: str) -> list[Line]:
+    """The lines that are not blank. A quote that is left open is an error."""
+    lines: list[Line] = []
     try:
-        rows.extend(_rows(text, separator))
+        lines.extend(_lines(text, separator))
     except csv.Error as error:
-        line = rows[-1].line if rows else 0
-        raise InputError(f"{path}: {error} after line {line}; is a quote left open?") from None
-    if rows and "\n" in rows[-1].cells[-1] and not text.rstrip().endswith('"'):
-        line = rows[-1].line - rows[-1].cells[-1].count("\n")
-        raise InputError(f"{path}: a quote is left open near line {line}")
-    if '"' in text:
-        lines, width = text.split("\n"), median_high([len(row.cells) for row in rows] or [0])
-        rows = [each for row in rows for each in _unswallowed(row, lines, separator, width, path)]
-    return rows, separator
+        number = lines[-1].number if lines else 0
+        raise InputError(f"{path}: {error} after line {number}; is a quote left open?") from None
+    last_cell = lines[-1].cells[-1] if lines else ""
+    if "\n" in last_cell and not text.rstrip().endswith('"'):
+        number = lines[-1].number - last_cell.count("\n")
+        raise InputError(f"{path}: a quote is left open near line {number}")
+    return lines
 
 
-def _unswallowed(row: Row, lines: list[str], separator: str, width: int, path: str) -> list[Row]:
-    """Two stray quotes make one cell of all the lines between them. Give those lines back."""
-    start = row.line - 1 - "".join(row.cells).count("\n")
-    if start == row.line - 1:
-        return [row]
-    plain = list(_rows("\n".join(lines[start : row.line]), separator, quoted=False))
-    whole = sum(len(each.cells) == width for each in plain)
-    if whole == len(plain) and width > 2:
-        return [Row(start + each.line, each.cells) for each in plain]
-    if whole >= 2 and 2 * whole > len(plain):
-        raise InputError(
-            f"{path}: quotes make one cell of lines {start + 1} to {row.line}, which look like "
-            "rows; remove the stray quote"
-        )
-    return [row]
+def _without_stray_quotes(lines: list[Line], text: str, separator: str, path: str) -> list[Line]:
+    """Give back the lines that two stray quotes made one cell of."""
+    as_written = text.split("\n")
+    width = median_high(len(line.cells) for line in lines)
+    mended = []
+    for line in lines:
+        breaks = "".join(line.cells).count("\n")
+        if not breaks:
+            mended.append(line)
+            continue
+        start = line.number - 1 - breaks
+        unquoted = list(_lines("\n".join(as_written[start : line.number]), separator, quoted=False))
+        n_whole = [len(each.cells) for each in unquoted].count(width)
+        if n_whole == len(unquoted) and width > 2:
+            mended += [Line(start + each.number, each.cells) for each in unquoted]
+        elif n_whole >= 2 and 2 * n_whole > len(unquoted):
+            raise InputError(
+                f"{path}: quotes make one cell of lines {start + 1} to {line.number}, which look "
+                "like rows; remove the stray quote"
+            )
+        else:
+            mended.append(line)  # a cell of several lines, as was meant
+    return mended
 
 
-def _rows(text: str, separator: str, quoted: bool = True) -> Iterator[Row]:
-    lines: Iterator[str] = io.StringIO(text)
+def _lines(text: str, separator: str, quoted: bool = True) -> Iterator[Line]:
+    """Split text with the csv module, and skip the blank lines."""
+    stream: Iterator[str] = io.StringIO(text)
     if separator == " ":
-        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+        stream = (line.replace("\t", " ").strip(" \n") + "\n" for line in stream)
     quote = '"' if quoted else None
-    reader = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
-    for cells in reader:
-        if any(cells := list(map(str.strip, cells))):
-            yield Row(reader.line_num, cells)
+    reader = csv.reader(stream, delimiter=separator, quotechar=quote, skipinitialspace=True)
+    for written in reader:
+        cells = list(map(str.strip, written))
+        if any(cells):
+            yield Line(reader.line_num, cells)
 
 
 def _separator(text: str, path: str, decimal: str | None) -> str:
-    """The first that splits most rows evenly. Commas come late, as numbers and names hold them."""
-    head = re.sub(r"(?m)^#.*\n", "", text[:1_000_000]).strip("\n") + "\n"
-    head = head if head.strip() else text[:1_000_000]
-    if re.fullmatch(r"[^,\n]*(\n-?\d+(,\d+)?)+\s*", head[:2000].rpartition("\n")[0]):
+    """The first separator that splits most lines evenly."""
+    head = re.sub(r"(?m)^#.*\n", "", text[:SAMPLE_CHARACTERS]).strip("\n") + "\n"
+    if not head.strip():
+        head = text[:SAMPLE_CHARACTERS]
+    first_lines = head[:2000].rpartition("\n")[0]
+    if re.fullmatch(r"[^,\n]*(\n-?\d+(,\d+)?)+\s*", first_lines):
         return ";"  # one named column, perhaps with decimal commas
-    for separator in "\t;| ," if decimal == "," else "\t;,| ":
+    # Commas come late, as numbers and names hold them, and last if they are the decimal mark.
+    candidates = "\t;| ," if decimal == "," else "\t;,| "
+    for separator in candidates:
         try:
-            widths = [len(row.cells) for row in islice(_rows(head, separator), 40)]
+            widths = [len(line.cells) for line in islice(_lines(head, separator), SAMPLE_LINES)]
         except csv.Error:
             continue
         # A one-column CSV file may hold labels such as "class 1".
         least = 3 if separator == " " and path.lower().endswith((".csv", ".tsv")) else 2
-        even = Counter(width for width in widths if width >= least)
-        if even and 2 * max(even.values()) >= len(widths):
+        lines_by_width = Counter(width for width in widths if width >= least)
+        if lines_by_width and 2 * max(lines_by_width.values()) >= len(widths):
             return separator
     return ","
-
-
-def decimal_mark(rows: list[Row], path: str, separator: str) -> str:
-    """The mark that the numbers show. 1,234 alone shows none: it may be over a thousand."""
-    text = "\n".join("\n".join(row.cells) for row in rows)
-    if "," not in text and separator != ";":
-        return "."
-    unsure = r"[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-
-    def votes(mark: str, other: str) -> int:
-        pattern = rf"^(?!{unsure})\W?[\d{other}' ]*[{mark}]\d+([eE][-+]?\d+)?$"
-        return len(list(islice(re.finditer(pattern, text[:1_000_000], re.M), 10_000)))
-
-    points, commas = votes(".", ","), votes(",", ".")
-    if points or commas:
-        return "." if points >= commas else ","
-    for row in rows:
-        for cell in row.cells:
-            if re.match(unsure, cell) and ("," in cell or separator == ";"):
-                raise InputError(
-                    f"{path}, line {row.line}: {cell!r} may hold a decimal or a thousands mark; "
-                    "give --decimal . or --decimal ,"
-                )
-    return "."

@@ -7,7 +7,6 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.wording import some
-from mklbench.data import cells
 from mklbench.data.readers.table import RawTable
 
 _IDS = {"FID", "#FID", "IID", "#IID", "SID", "PAT", "MAT"}
@@ -19,12 +18,13 @@ def with_conventions(table: RawTable) -> RawTable:
     header = table.header or []
     if header[:2] not in (["FID", "IID"], ["#FID", "IID"]) and header[:1] != ["#IID"]:
         return table
-    columns, notes = list(table.columns), list(table.notes)
+    columns = list(table.columns)
+    notes = list(table.notes)
     emptied: dict[int, list[str]] = {-9: [], 0: []}
     for j, name in enumerate(header):
         if name in _IDS:
             continue
-        values = cells.numbers(table.column(j), table.decimal)
+        values = table.parsed(j)
         codes = [code for code in _missing_codes(name, values) if code in values]
         if codes:
             columns[j] = np.where(np.isin(values, codes), "", table.column(j))
@@ -37,7 +37,7 @@ def with_conventions(table: RawTable) -> RawTable:
 
 
 def _missing_codes(name: str, values: Array) -> list[int]:
-    """Where 1 and 2 are the sexes, or control and case, 0 is unknown too."""
+    """The codes for no value: -9, and 0 too where 1 and 2 are the sexes, or control and case."""
     if name != "SEX" and not _PHENOTYPE.fullmatch(name):
         return [-9]
     present = set(values[~np.isnan(values)])
@@ -45,7 +45,8 @@ def _missing_codes(name: str, values: Array) -> list[int]:
 
 
 def _not_markers(header: list[str]) -> frozenset[int]:
-    """A file of covariates names no parents, and its SEX is there to be used."""
+    """The columns that describe the person, in a file of genotypes."""
+    # A file of covariates names no parents, and its SEX is there to be used.
     if not {"PAT", "MAT"} <= set(header):
         return frozenset()
     described = _IDS | {"SEX"}

@@ -10,11 +10,14 @@ from scipy import sparse
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import some
+from mklbench.data.readers.formats.conversion import CELL_KINDS, REAL_KINDS
 
 _LABELS = re.compile(r"(?i)y|gt|gnd|truth|(true_?)?labels?|targets?|class(es)?")
 
 
-class Sorted(NamedTuple):
+class Variables(NamedTuple):
+    """The arrays of a file, by what they are for."""
+
     vectors: dict[str, Array]  # each with one value for each sample
     target: str | None  # one of them
     views: dict[str, Any]  # with samples in rows
@@ -22,8 +25,9 @@ class Sorted(NamedTuple):
 
 
 def without_cells(stored: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:
-    """MATLAB's variables with each cell taken apart, and the names of those that are views."""
-    variables, views = {}, set[str]()
+    """Take MATLAB's cell arrays apart. Returns all variables, and the names of those in views."""
+    variables = {}
+    views: set[str] = set()
     for name, value in stored.items():
         members = list(value.ravel()) if value.dtype == object else []
         is_labels = bool(_LABELS.fullmatch(name))
@@ -41,51 +45,70 @@ def without_cells(stored: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:
     return variables, views
 
 
-def sort(variables: dict[str, Any], path: str, known_views: Collection[str] = ()) -> Sorted:
-    """The vectors make the target's table, and each matrix with as many samples is a view."""
-    vectors, matrices, labels = {}, {}, []
+def sort_out(variables: dict[str, Any], path: str, known_views: Collection[str] = ()) -> Variables:
+    """Make the vectors the target's table, and each matrix with as many samples a view."""
+    vectors, matrices = _by_shape(variables, known_views)
+    named_like_labels = [name for name in variables if _LABELS.fullmatch(name)]
+    labels = [name for name in named_like_labels if name in vectors]
+    sides = [side for matrix in matrices.values() for side in matrix.shape]
+    used = set()
+    if named_like_labels and not labels:
+        name = named_like_labels[0]
+        outcomes = _outcomes(name, variables[name], sides)
+        if outcomes:
+            vectors = outcomes | vectors
+            labels = list(outcomes)
+            used.add(name)
+
+    lengths = [len(vectors[name]) for name in labels or vectors]
+    if not lengths:
+        return Variables({}, None, matrices, ())
+    n_samples = next((side for side in sides if side in lengths), lengths[0])
+    vectors = {name: vector for name, vector in vectors.items() if len(vector) == n_samples}
+    fitting = {name: matrix for name, matrix in matrices.items() if n_samples in matrix.shape}
+    views = _upright(fitting, n_samples, path)
+    if named_like_labels and not labels and len(vectors) == 1:
+        raise InputError(
+            f"{path}: {named_like_labels[0]!r} cannot be read as labels, and {some(vectors)} may "
+            "be something else; save the labels as a vector of numbers"
+        )
+    candidates = [name for name in labels if name in vectors] or list(vectors)
+    target = candidates[0] if len(candidates) == 1 else None
+    used.update(views, vectors)
+    ignored = {name: value for name, value in variables.items() if name not in used}
+    return Variables(vectors, target, views, _ignored_notes(ignored, path))
+
+
+def _by_shape(
+    variables: dict[str, Any], known_views: Collection[str]
+) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The vectors, and the matrices that may be views."""
+    vectors, matrices = {}, {}
     for name, value in variables.items():
-        if value.dtype.kind not in "biufU":
+        if value.dtype.kind not in CELL_KINDS:
             continue
         if name in known_views and value.ndim == 2:
             matrices[name] = value
         elif _is_vector(value):
             vectors[name] = _dense(value).ravel()
-            if _LABELS.fullmatch(name):
-                labels.append(name)
         elif value.ndim == 2 and min(value.shape) > 1 and not _LABELS.fullmatch(name):
             matrices[name] = value
-    named_so = [name for name in variables if _LABELS.fullmatch(name)]
-    used = set[str]()
-    if named_so and not labels:
-        sides = {side for matrix in matrices.values() for side in matrix.shape}
-        outcomes = _outcomes(named_so[0], variables[named_so[0]], sides)
-        vectors, labels = outcomes | vectors, list(outcomes)
-        used.update(named_so[:1] if outcomes else ())
-
-    lengths = [len(vectors[name]) for name in labels or vectors]
-    fitting = [side for matrix in matrices.values() for side in matrix.shape if side in lengths]
-    if not lengths:
-        return Sorted({}, None, matrices, ())
-    n = (fitting or lengths)[0]
-    vectors = {name: vector for name, vector in vectors.items() if len(vector) == n}
-    views = _upright({name: m for name, m in matrices.items() if n in m.shape}, n, path)
-    if named_so and not labels and len(vectors) == 1:
-        raise InputError(
-            f"{path}: {named_so[0]!r} cannot be read as labels, and {some(vectors)} may be "
-            "something else; save the labels as a vector of numbers"
-        )
-    candidates = [name for name in labels if name in vectors] or list(vectors)
-    used.update(views, vectors)
-    ignored = [name for name in variables if name not in used]
-    shapes = ", ".join(" x ".join(map(str, variables[name].shape)) for name in ignored[:5])
-    notes = (f"ignored {some(ignored)} of {path} (other shapes: {shapes})",) if ignored else ()
-    return Sorted(vectors, candidates[0] if len(candidates) == 1 else None, views, notes)
+    return vectors, matrices
 
 
-def _outcomes(name: str, value: Any, sides: set[int]) -> dict[str, Array]:
-    """A matrix of labels: the classes that it marks or else its columns, for --target to choose."""
-    if value.dtype.kind not in "biuf" or value.ndim != 2 or min(value.shape) < 2:
+def _ignored_notes(ignored: dict[str, Any], path: str) -> tuple[str, ...]:
+    if not ignored:
+        return ()
+    shapes = [" x ".join(map(str, value.shape)) for value in ignored.values()]
+    return (f"ignored {some(ignored)} of {path} (other shapes: {', '.join(shapes[:5])})",)
+
+
+def _outcomes(name: str, value: Any, sides: list[int]) -> dict[str, Array]:
+    """Read a matrix of labels: as the classes that it marks, or else as a target in each column.
+
+    `sides` are the heights and widths of the views, one of which is the number of samples.
+    """
+    if value.dtype.kind not in REAL_KINDS or value.ndim != 2 or min(value.shape) < 2:
         return {}
     matrix = _dense(value)
     if matrix.shape[1] > matrix.shape[0] and (matrix.shape[1] in sides or not sides):
@@ -97,7 +120,7 @@ def _outcomes(name: str, value: Any, sides: set[int]) -> dict[str, Array]:
 
 
 def _upright(matrices: dict[str, Any], n: int, path: str) -> dict[str, Any]:
-    """With samples in rows. A square matrix lies as the others do."""
+    """Turn the matrices to have their n samples in rows. A square matrix lies as the others do."""
     turned = {name for name, matrix in matrices.items() if matrix.shape[0] != n}
     upright = {name for name, matrix in matrices.items() if matrix.shape[1] != n}
     square = [name for name in matrices if name not in turned | upright]
@@ -119,6 +142,7 @@ def _dense(value: Any) -> Array:
 
 
 def _is_vector(value: Any) -> bool:
+    """Whether an array has several values, all along one of its axes."""
     return bool(1 < np.prod(value.shape) == max(value.shape))
 
 

@@ -1,136 +1,108 @@
-"""Several tables of the same samples, brought into one row order."""
+"""Joining several tables of the same samples: on their ids, or else by position."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
 from itertools import combinations
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.core.wording import count
 from mklbench.data import cells
-from mklbench.data.guards.subjects import MANY
-from mklbench.data.levels import natural
-from mklbench.data.readers.joining import keys as ids
-from mklbench.data.readers.joining.linking import left_over, locate
-from mklbench.data.readers.table import Place, RawTable, Tables
+from mklbench.data.guards import ids
+from mklbench.data.guards.subjects import MANY_VALUES
+from mklbench.data.readers.joining.id_matching import left_over, locate
+from mklbench.data.readers.joining.joined import Joined
+from mklbench.data.readers.joining.keys import KeyCandidates, key_pair, shared_columns
+from mklbench.data.readers.table import RawTable, Tables
 from mklbench.data.source import Source
 
 
-@dataclass(frozen=True)
-class Joined:
-    tables: Tables  # each with one row for each sample
-    keys: frozenset[Place]  # the id columns
-    ids: list[str] | None
-    positions: Array  # of each sample, among all those in the files
-    absent: dict[str, Array]  # by view or Gram matrix, the samples that it has no row for
-    by_position: bool
-    notes: tuple[str, ...]
-
-    def __len__(self) -> int:
-        return len(self.positions)
-
-    def take(self, rows: Array) -> "Joined":
-        return replace(
-            self,
-            tables={view: table.take(rows) for view, table in self.tables.items()},
-            ids=self.ids and [self.ids[i] for i in rows],
-            positions=self.positions[rows],
-            absent={name: lacking[rows] for name, lacking in self.absent.items()},
-        )
-
-    def without(self, unwanted: Array, why: str) -> "Joined":
-        if not unwanted.any():
-            return self
-        path = next(iter(self.tables.values())).path
-        if unwanted.all():
-            raise InputError(f"{path}: every row has {why}")
-        note = f"left out {count(unwanted.sum(), 'row')} of {path} with {why}"
-        return replace(self.take(np.flatnonzero(~unwanted)), notes=(*self.notes, note))
-
-    def sorted(self) -> "Joined":
-        """In the order of the ids, so that the order in the files does not matter."""
-        if not self.ids or self.by_position or len(set(self.ids) - {""}) < len(self):
-            return self
-        keys = [(natural(sample), sample) for sample in self.ids]
-        order = np.array(sorted(range(len(self)), key=keys.__getitem__))
-        return replace(self.take(order), positions=self.positions)
-
-
-def column_in(sets: Sequence[Joined], place: Place) -> list[tuple[RawTable, int]]:
-    """A column of the training tables, and its counterpart in the test tables."""
-    training = sets[0].tables[place[0]]
-    name, found = training.names[place[1]], []
-    for part in sets:
-        if (table := part.tables.get(place[0])) is None or (j := table.named(name)) is None:
-            path = (part.tables[""] if table is None else table).path
-            raise InputError(f"{path} lacks the column {name!r} of {training.path}")
-        found.append((table, j))
-    return found
-
-
 def join(tables: Tables, reserved: Mapping[str, Collection[int]], source: Source) -> Joined:
-    """The target's table says which samples there are. Without it, they are those of any view.
+    """Bring the tables into the row order of the first, which is called the lead.
 
-    A `reserved` column is never taken for an id.
+    If the lead is the target's table, it says which samples there are. Otherwise they are those
+    of any view. A `reserved` column is never taken for an id.
     """
-    (first, lead), *views = tables.items()
-    keys = {view: ids.keys_of(table, source.id, reserved[view]) for view, table in tables.items()}
-    pairs = {
-        view: ids.key_pair((lead, table), (reserved[first], reserved[view]), source.id)
-        for view, table in views
-    }
-    numbered = [0] if source.id != "none" and ids.is_row_number(lead, 0) else []
-    key = next(iter(keys[first] + [pair[0] for pair in pairs.values() if pair] + numbered), None)
-    samples = ids.ids_of(lead, key) if key is not None else None
-    places = {(view, own[0]) for view, own in keys.items() if own}
+    lead_view, *other_views = tables
+    lead = tables[lead_view]
+    candidates = {view: KeyCandidates(tables[view], reserved[view], source.id) for view in tables}
+    pairs = {view: key_pair(candidates[lead_view], candidates[view]) for view in other_views}
+    keys = {(view, own.keys[0]) for view, own in candidates.items() if own.keys}
+    lead_key = _lead_key(candidates[lead_view], pairs.values(), source)
+    samples = None
+    if lead_key is not None:
+        keys.add((lead_view, lead_key))
+        samples = ids.ids_of(lead, lead_key)
+
     notes = [note for table in tables.values() for note in table.notes]
-    rows, in_order = {first: np.arange(len(lead))}, [lead]
-    for view, table in views:
-        rows[view] = np.arange(len(table))
-        if not (pair := pairs[view]):
-            _check_unkeyed(lead, table, keys[first], keys[view])
-            in_order.append(table)
+    rows = {view: np.arange(len(table)) for view, table in tables.items()}
+    by_position = []
+    for view, pair in pairs.items():
+        table = tables[view]
+        if pair is None:
+            _check_unkeyed(candidates[lead_view], candidates[view])
+            by_position.append(table)
             continue
-        places |= {(first, pair[0]), (view, pair[1])}
-        wanted, own = ids.ids_of(lead, pair[0]), ids.ids_of(table, pair[1])
-        wanted = samples if samples and pair[0] == key else wanted
+        keys |= {(lead_view, pair[0]), (view, pair[1])}
+        on_lead_key = pair[0] == lead_key
+        wanted = samples if samples and on_lead_key else ids.ids_of(lead, pair[0])
+        own = ids.ids_of(table, pair[1])
         if wanted == own:
             if len(set(own)) < len(own):
-                _check_order(lead, table, source)
+                _check_order(lead, table, source)  # rows with one id go by position
             continue
         _check_keyed(lead, table, pair)
-        rows[view], said = locate(wanted, own, table.path, source.id_suffix)
-        notes += said
-        if first and wanted is samples:
+        rows[view], matching_notes = locate(wanted, own, table.path, source.id_suffix)
+        if lead_view and on_lead_key:  # no target's table limits the samples
             extra = np.setdiff1d(np.arange(len(table)), rows[view])
-            samples, rows[view] = wanted + [own[i] for i in extra], np.r_[rows[view], extra]
-        notes += left_over(own, rows[view], table.path)
-    for one, other in combinations(in_order, 2):
+            samples = wanted + [own[i] for i in extra]
+            rows[view] = np.r_[rows[view], extra]
+        notes += matching_notes + left_over(own, rows[view], table.path)
+    for one, other in combinations([lead, *by_position], 2):
         _check_order(one, other, source)
-    notes += ["files joined by position"] if len(in_order) > 1 else []
+    if by_position:
+        notes.append("files joined by position")
 
-    n = len(samples or lead)
-    rows = {view: np.r_[found, np.full(n - len(found), -1)] for view, found in rows.items()}
+    n_samples = len(samples or lead)
+    rows = {view: _extended(found, n_samples) for view, found in rows.items()}
     return Joined(
-        {view: table.take(rows[view]) for view, table in tables.items()},
-        frozenset(places | ({(first, key)} if key is not None else set())),
-        samples,
-        np.arange(n),
-        {view: found < 0 for view, found in rows.items() if view},
-        len(in_order) > 1,
-        tuple(notes),
+        tables={view: table.take(rows[view]) for view, table in tables.items()},
+        ids=samples,
+        positions=np.arange(n_samples),
+        keys=frozenset(keys),
+        absent={view: found < 0 for view, found in rows.items() if view},
+        by_position=bool(by_position),
+        notes=tuple(notes),
     )
 
 
+def _lead_key(
+    lead: KeyCandidates, pairs: Collection[tuple[int, int] | None], source: Source
+) -> int | None:
+    """The column that names the samples: a key, one that a view is joined on, or row numbers."""
+    if lead.keys:
+        return lead.keys[0]
+    for pair in pairs:
+        if pair:
+            return pair[0]
+    return 0 if source.find_ids and ids.is_row_number(lead.table, 0) else None
+
+
+def _extended(rows: Array, n_samples: int) -> Array:
+    """Add -1 for each sample that only a later view brought in."""
+    return np.pad(rows, (0, n_samples - len(rows)), constant_values=-1)
+
+
 def _check_keyed(lead: RawTable, table: RawTable, pair: tuple[int, int]) -> None:
+    """Refuse keys with a gap, and row numbers that are off by one."""
     starts = set()
     for own, j in zip((lead, table), pair):
-        if "" in (text := own.text(j)):
+        text = own.text(j)
+        if "" in text:
             raise InputError(f"{own.where(text.index(''), j)}: the id is missing")
         values = cells.numbers(own.column(j))
-        starts.add(values.min() if cells.numbers_rows(values) else None)
+        if cells.numbers_rows(values):
+            starts.add(values.min())
     if starts == {0, 1} and len(lead) == len(table):
         raise InputError(
             f"one of {lead.path} and {table.path} numbers its rows from 0 and the other from 1; "
@@ -138,32 +110,46 @@ def _check_keyed(lead: RawTable, table: RawTable, pair: tuple[int, int]) -> None
         )
 
 
-def _check_unkeyed(lead: RawTable, table: RawTable, lead_keys: list[int], keys: list[int]) -> None:
-    """A view with no ids in common follows the first table, unless ids may have been missed."""
-    for own, found, other in (lead, lead_keys, table), (table, keys, lead):
-        # A bare or sparse matrix has no room for ids.
-        roomy = other is lead or (other.header and other.block is None)
-        if found and roomy and not cells.counts_up(own.text(found[0])):
-            column = "--id 1" if ids.is_row_number(other, 0) else "--id"
-            raise InputError(
-                f"{own.path} has sample ids, such as {own.text(found[0])[0]!r}, but {other.path} "
-                f"has none; name the id column with {column}, or give --id none if their rows are "
-                "in the same order"
-            )
-    if len(table) != len(lead):
+def _check_unkeyed(lead: KeyCandidates, view: KeyCandidates) -> None:
+    """Refuse to join a view by position if ids may have been missed, or its length is wrong."""
+    # A bare or sparse matrix has no room for ids, so none can have been missed in it.
+    if view.table.header and view.table.block is None:
+        _refuse_lone_ids(lead, view.table)
+    _refuse_lone_ids(view, lead.table)
+    if len(view.table) != len(lead.table):
         raise InputError(
-            f"{table.path} has {len(table)} rows and {lead.path} has {len(lead)}, with no "
-            "ids to join them on; name the id column with --id, or check --header"
+            f"{view.table.path} has {len(view.table)} rows and {lead.table.path} has "
+            f"{len(lead.table)}, with no ids to join them on; name the id column with --id, or "
+            "check --header"
         )
 
 
+def _refuse_lone_ids(own: KeyCandidates, other: RawTable) -> None:
+    """Refuse a table whose ids, which are no mere row numbers, match nothing in the other."""
+    if not own.keys:
+        return
+    own_ids = own.table.text(own.keys[0])
+    if cells.counts_up(own_ids):
+        return
+    option = "--id 1" if ids.is_row_number(other, 0) else "--id"
+    raise InputError(
+        f"{own.table.path} has sample ids, such as {own_ids[0]!r}, but {other.path} has none; "
+        f"name the id column with {option}, or give --id none if their rows are in the same order"
+    )
+
+
 def _check_order(one: RawTable, other: RawTable, source: Source) -> None:
-    """Position is safe only if no shared column has the same values in another order."""
-    for j, k in ids.shared_columns(one, other) if source.id != "none" else ():
-        name, a, b = one.names[j], one.text(j), other.text(k)
+    """Refuse to join by position if a shared column has the same values in another order."""
+    if not source.find_ids:
+        return
+    for j, k in shared_columns(one, other):
+        name = one.names[j]
+        in_one, in_other = one.text(j), other.text(k)
         # Two columns of few values, such as x1 in two views, can agree in their counts by chance.
-        telling = len(set(a)) >= MANY or ids.is_id_name(name) or name == source.target
-        if a != b and telling and sorted(a) == sorted(b):
+        is_telling = (
+            len(set(in_one)) >= MANY_VALUES or ids.is_id_name(name) or name == source.target
+        )
+        if is_telling and in_one != in_other and sorted(in_one) == sorted(in_other):
             raise InputError(
                 f"{one.path} and {other.path} have the column {name!r} in different orders; name "
                 "the id column with --id, or sort them alike (--id none if it only shares a name)"

@@ -4,9 +4,9 @@ from typing import Literal
 
 from mklbench.core.errors import InputError
 from mklbench.core.wording import some
-from mklbench.data.readers.formats.delimited import Row
-from mklbench.data.readers.formats.parse import Grid
-from mklbench.data.readers.layout.block import block, has_header
+from mklbench.data.readers.layout.header import has_header
+from mklbench.data.readers.layout.lines import Grid, Line
+from mklbench.data.readers.layout.rectangle import rectangle
 from mklbench.data.source import Source
 
 DATA = "data"  # what the option calls the file of --data
@@ -26,53 +26,58 @@ def headers(grids: dict[str, Grid], paths: dict[str, str], source: Source) -> di
             f"--header takes one LINE, or NAME=LINE with a NAME among {some([DATA, *source.view])}"
         )
     found = {view: named[view or DATA] for view in grids if (view or DATA) in named}
-    rest = {view: grid for view, grid in grids.items() if view not in found}
-    for line in bare:
-        meant = _meant(line, rest, paths) if len({paths[view] for view in rest}) > 1 else list(rest)
-        found |= dict.fromkeys(meant, line)
+    if bare:
+        line = bare.pop()
+        rest = {view: grid for view, grid in grids.items() if view not in found}
+        found |= dict.fromkeys(_meant(line, rest, paths), line)
     return found
 
 
 def _meant(line: str, grids: dict[str, Grid], paths: dict[str, str]) -> list[str]:
-    """The views among several that a bare LINE is for."""
-    if line in ("1", "none"):
-        found = {view: _opening(grid.rows, paths[view]) for view, grid in grids.items()}
-        opposite = "data" if line == "1" else "header"
-        against = [view for view in grids if found[view] == opposite]
-        if "unclear" in found.values():
-            return [view for view in grids if view not in against]
-        # With nothing in doubt, it is there to overrule what some file seems to be.
-        is_ambiguous = "" in against and len(against) > 1
-        meant = list(grids)
-    elif line.isdecimal():
-        meant = [v for v, grid in grids.items() if not _cuts(int(line), grid.rows, paths[v])]
-        is_ambiguous = not meant
-    else:
+    """The views that a bare LINE is for."""
+    if len({paths[view] for view in grids}) <= 1:
         return list(grids)
-    if is_ambiguous:
-        view = next(filter(None, grids))
-        raise InputError(
-            f"--header {line} may be meant for any of {some(paths[v] for v in grids)}; name each "
-            f"file that it is for, as in --header {view}={line} or --header {DATA}={line}"
-        )
-    return meant
+    if line in ("1", "none"):
+        openings = {view: _opening(grid.lines, paths[view]) for view, grid in grids.items()}
+        opposite = "data" if line == "1" else "header"
+        contradicted = [view for view in grids if openings[view] == opposite]
+        if "unclear" in openings.values():
+            return [view for view in grids if view not in contradicted]
+        # With nothing in doubt, it is there to overrule what some file seems to be.
+        if "" in contradicted and len(contradicted) > 1:
+            raise _ambiguity(line, grids, paths)
+    elif line.isdecimal():
+        meant = [view for view in grids if _may_be_header(int(line), grids[view], paths[view])]
+        if not meant:
+            raise _ambiguity(line, grids, paths)
+        return meant
+    return list(grids)
 
 
-def _opening(rows: list[Row], path: str) -> Literal["header", "data", "unclear"]:
-    """What the first row of the table is."""
+def _ambiguity(line: str, grids: dict[str, Grid], paths: dict[str, str]) -> InputError:
+    example = next(filter(None, grids))
+    return InputError(
+        f"--header {line} may be meant for any of {some(paths[view] for view in grids)}; name each "
+        f"file that it is for, as in --header {example}={line} or --header {DATA}={line}"
+    )
+
+
+def _opening(lines: list[Line], path: str) -> Literal["header", "data", "unclear"]:
+    """What the first line of the table is."""
     try:
-        return "header" if has_header(block(rows, path)[0], path) else "data"
+        table, _ = rectangle(lines, path)
+        return "header" if has_header(table, path) else "data"
     except InputError:
         return "unclear"
 
 
-def _cuts(line: int, rows: list[Row], path: str) -> bool:
-    """Whether the line is no header, but lies within a table or beyond its end."""
-    if line not in (row.line for row in rows):
-        return True
-    try:
-        table = block(rows, path)[0]
-    except InputError:
+def _may_be_header(number: int, grid: Grid, path: str) -> bool:
+    """Whether the file has this line, and it is not plainly a row of data within the table."""
+    if number not in (line.number for line in grid.lines):
         return False
-    below = [row for row in table if row.line >= line]
-    return len(below) < len(table) and _opening(below, path) == "data"
+    try:
+        table, _ = rectangle(grid.lines, path)
+    except InputError:
+        return True
+    from_there = [line for line in table if line.number >= number]
+    return len(from_there) == len(table) or _opening(from_there, path) != "data"

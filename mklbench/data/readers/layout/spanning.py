@@ -1,86 +1,93 @@
-"""A header on two rows, in which a name such as Serum spans the columns named beneath it."""
+"""A header on two lines, in which a name such as Serum spans the columns named beneath it."""
 
 from collections import Counter
 from collections.abc import Callable
 from itertools import pairwise
 
 from mklbench.data.cells import is_number, is_word
-from mklbench.data.readers.formats.delimited import Row
-
-SAMPLE = 30  # the header is among this many rows, and as many show what a column holds
+from mklbench.data.readers.layout.lines import SAMPLE, Line
 
 
-def with_one_header(rows: list[Row], path: str) -> tuple[list[Row], list[str]]:
-    """The rows with a header's two made into one, and a note if they were."""
-    for i, (upper, lower) in enumerate(pairwise(rows[:SAMPLE])):
+def with_one_header(lines: list[Line], path: str) -> tuple[list[Line], list[str]]:
+    """Merge a header's two lines into one, with a note if there were two."""
+    for i, (upper, lower) in enumerate(pairwise(lines[:SAMPLE])):
         if any(map(is_number, upper.cells)):
             break
-        names = _names(upper, lower, rows[i + 2 : i + 2 + SAMPLE])
+        body_start = i + 2
+        names = _merged_names(upper, lower, lines[body_start : body_start + SAMPLE])
         if names:
-            note = f"took lines {upper.line} and {lower.line} of {path} as its header"
-            return [*rows[:i], Row(upper.line, names), *rows[i + 2 :]], [note]
+            note = f"took lines {upper.number} and {lower.number} of {path} as its header"
+            return [*lines[:i], Line(upper.number, names), *lines[body_start:]], [note]
         if len(upper.cells) == len(lower.cells) and all(upper.cells[1:]):
             break  # it is no title, so the table has begun
-    return rows, []
+    return lines, []
 
 
-def _names(upper: Row, lower: Row, body: list[Row]) -> list[str] | None:
-    """One name for each cell, if the two rows are a header."""
+def _merged_names(upper: Line, lower: Line, body: list[Line]) -> list[str] | None:
+    """One name for each cell, if the two lines are a header."""
     width = len(upper.cells)
-    body = [row for row in body if len(row.cells) == width]
-    if lower.line != upper.line + 1 or len(lower.cells) != width or not body:
+    body = [line for line in body if len(line.cells) == width]
+    if lower.number != upper.number + 1 or len(lower.cells) != width or not body:
         return None
-    if upper.cells[0].startswith("#") or sum(map(bool, upper.cells)) < 2:
+    if upper.cells[0].startswith("#") or upper.n_filled < 2:
         return None  # a comment or a title
-    used = [j for j in range(width) if any(row.cells[j] for row in (upper, lower, *body))]
-    top, bottom = [upper.cells[j] for j in used], [lower.cells[j] for j in used]
+    used = [j for j in range(width) if any(line.cells[j] for line in (upper, lower, *body))]
+    top = [upper.cells[j] for j in used]
+    bottom = [lower.cells[j] for j in used]
 
-    def is_numeric(j: int) -> bool:
-        column = [row.cells[used[j]] for row in body]
-        return sum(map(is_number, column)) > sum(map(is_word, column))
+    def is_word_over_numbers(j: int) -> bool:
+        below = [line.cells[used[j]] for line in body]
+        numbers = list(filter(is_number, below))
+        words = list(filter(is_word, below))
+        return is_word(bottom[j]) and len(numbers) > len(words)
 
-    merged = _spanning_names(top, bottom, is_numeric) or _names_over_units(top, bottom, is_numeric)
-    if not merged:
+    names = _spanning_names(top, bottom, is_word_over_numbers)
+    if not names and _is_line_of_units(top, bottom, is_word_over_numbers):
+        names = top
+    if not names:
         return None
-    by_column = dict(zip(used, merged))
+    by_column = dict(zip(used, names))
     return [by_column.get(j, "") for j in range(width)]
 
 
 def _spanning_names(
-    top: list[str], bottom: list[str], is_numeric: Callable[[int], bool]
+    top: list[str], bottom: list[str], is_word_over_numbers: Callable[[int], bool]
 ) -> list[str] | None:
-    """A name spans the empty cells after it, as a merged cell does, or is written in each."""
-    over = list(top)
-    for j in range(1, len(over)):
-        over[j] = over[j] or over[j - 1]
-    times = Counter(over)
-    spanned = [j for j, name in enumerate(over) if name and times[name] > 1]
+    """The columns' names, if some name in `top` spans several in `bottom`.
+
+    A name spans the empty cells after it, as a merged cell does, or is written in each.
+    """
+    spans = list(top)
+    for j in range(1, len(spans)):
+        spans[j] = spans[j] or spans[j - 1]
+    span_widths = Counter(spans)
+    spanned = [j for j, name in enumerate(spans) if name and span_widths[name] > 1]
     if not spanned or not all(bottom[j] for j in spanned):
         return None
     if any(map(is_number, bottom)):
-        # Times or doses may be names, but then the row has no id and no other value.
-        is_header = not bottom[0] and sum(map(bool, bottom)) == len(spanned)
+        # Times or doses may be names, but then the line has no id and no other value.
+        is_header = not bottom[0] and len(list(filter(None, bottom))) == len(spanned)
     else:
-        is_header = any(is_word(bottom[j]) and is_numeric(j) for j in spanned)
+        is_header = any(map(is_word_over_numbers, spanned))
     if not is_header:
         return None
 
-    repeats, is_complete = Counter(bottom), all(bottom)
+    repeats = Counter(bottom)
+    is_complete = all(bottom)
     names = []
-    for j, (group, own) in enumerate(zip(over, bottom)):
+    for j, (span, own) in enumerate(zip(spans, bottom)):
         stands_alone = repeats[own] == 1 and is_word(own) and (is_complete or j in spanned)
-        names.append(own if stands_alone else f"{group} {own}".strip())
+        names.append(own if stands_alone else f"{span} {own}".strip())
     is_title = names == bottom and not all(top[1:])
     if is_title or len(set(names)) < len(names) or not all(names[1:]):
         return None
     return names
 
 
-def _names_over_units(
-    top: list[str], bottom: list[str], is_numeric: Callable[[int], bool]
-) -> list[str] | None:
-    """A row of units has words over numbers, and nothing over the ids or any other column."""
+def _is_line_of_units(
+    top: list[str], bottom: list[str], is_word_over_numbers: Callable[[int], bool]
+) -> bool:
+    """Whether `top` is a whole header, and `bottom` has only words, such as mg, over numbers."""
+    is_whole_header = all(top) and len(set(top)) == len(top)
     filled = [j for j, cell in enumerate(bottom) if cell]
-    are_units = all(is_word(bottom[j]) and is_numeric(j) for j in filled)
-    is_named = all(top) and len(set(top)) == len(top)
-    return top if is_named and are_units and not bottom[0] else None
+    return is_whole_header and not bottom[0] and all(map(is_word_over_numbers, filled))

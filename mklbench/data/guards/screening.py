@@ -1,0 +1,187 @@
+"""Which columns are features, and why each of the others is left out."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.core.wording import some
+from mklbench.data import cells
+from mklbench.data.dataset import Column
+from mklbench.data.guards import leaks
+from mklbench.data.guards.choices import Choices, Reason
+from mklbench.data.guards.ids import ROWS_IF_DISTINCT, id_columns
+from mklbench.data.guards.table import ColumnRef, Table, TypedColumn
+from mklbench.data.levels import MISSING
+from mklbench.data.target_column import CodedTarget
+
+MAX_LEVELS = 20  # more levels than this, in under twice as many rows, are names or free text
+
+
+@dataclass
+class Screening:
+    """The verdict on every column of some tables."""
+
+    # In order. A sparse column is None, since those are read many at once.
+    features: dict[ColumnRef, TypedColumn | None] = field(default_factory=dict)
+    left_out: dict[ColumnRef, Reason] = field(default_factory=dict)
+    absent: dict[str, Array] = field(default_factory=dict)  # by view, the rows that lack it
+    notes: list[str] = field(default_factory=list)  # on how columns were read
+
+
+def screen(
+    tables: Mapping[str, Table],
+    choices: Choices,
+    target: CodedTarget,
+    roles: Mapping[ColumnRef, Reason],
+    presumed: Mapping[ColumnRef, Reason],
+    absent: Mapping[str, Array],
+) -> Screening:
+    """Sort the columns of each view's table into features and those that are left out.
+
+    `roles` are the columns that serve another purpose. Those in `presumed` are no features unless
+    the user asks for them. `absent` marks, by view, the rows that are already known to lack it.
+    """
+    result = Screening(absent=dict(absent))
+    for view, table in tables.items():
+        reasons = _left_unread(table, view, choices, roles, presumed)
+        rest = [j for j in range(len(table.names)) if j not in reasons]
+        dense = _read_dense(table, view, rest, choices)
+        in_sparse = [j for j in rest if j not in dense]
+        for j, typed in dense.items():
+            result.notes += typed.notes
+            reason = _unfit(table, j, typed, view, choices)
+            if reason is not None:
+                reasons[j] = reason
+
+        guarded = [j for j in rest if j not in reasons and j not in choices.keep[view]]
+        values = {j: dense[j].values for j in guarded if j in dense}
+        sparse_guarded = [j for j in guarded if j not in dense]
+        reasons |= dict.fromkeys(_copies(table, values, sparse_guarded, target), Reason.COPY)
+
+        present = np.ones(len(table), bool)
+        if view:
+            lacking = absent.get(view, ~present)
+            if not in_sparse:
+                lacking = lacking | empty_rows([dense[j] for j in dense if j not in reasons])
+            result.absent[view] = lacking
+            present = ~lacking
+        for j in _filled_for_one_class(values, target, present):
+            reasons.setdefault(j, Reason.ONE_CLASS)
+
+        result.features |= {(view, j): dense.get(j) for j in rest if j not in reasons}
+        result.left_out |= {(view, j): reasons[j] for j in sorted(reasons)}
+    return result
+
+
+def left_out_notes(
+    screening: Screening, tables: Mapping[str, Table], choices: Choices
+) -> list[str]:
+    """Name the columns that were left out, in one note for each reason."""
+    names: dict[Reason, list[str]] = defaultdict(list)
+    for (view, j), reason in screening.left_out.items():
+        name = tables[view].names[j]
+        # The views share their id column, so it is named once.
+        names[reason].append(f"{view}:{name}" if view and reason is not Reason.ID else name)
+    return [
+        f"left out {some(dict.fromkeys(columns), 8)} ({reason.in_words(choices.style)})"
+        for reason, columns in names.items()
+        if reason is not Reason.TARGET
+    ]
+
+
+def is_free_text(column: Column, values: Array) -> bool:
+    """Whether a column has so many levels that it holds names or comments, and no categories."""
+    n_levels = len(column.levels)
+    n_filled = np.count_nonzero(~np.isnan(values))
+    all_differ = n_levels == len(values) >= ROWS_IF_DISTINCT
+    return bool(all_differ or n_levels > max(MAX_LEVELS, n_filled / 2))
+
+
+def empty_rows(columns: Collection[TypedColumn]) -> Array:
+    """Mark the rows that have no value in any of a view's columns, and so only pad it."""
+    empty = []
+    for column, values, _ in columns:
+        is_empty = np.isnan(values)
+        if len(columns) > 1 and column.levels:
+            # NA can be a level, but not in a whole row of NA.
+            marks = [k for k, level in enumerate(column.levels) if level in MISSING]
+            is_empty |= np.isin(values, marks)
+        empty.append(is_empty)
+    return np.asarray(np.all(empty, axis=0))
+
+
+def _left_unread(
+    table: Table,
+    view: str,
+    choices: Choices,
+    roles: Mapping[ColumnRef, Reason],
+    presumed: Mapping[ColumnRef, Reason],
+) -> dict[int, Reason]:
+    """The columns that are left out before they are read, so that no cell of theirs is an error."""
+    reasons = {j: reason for (owner, j), reason in presumed.items() if owner == view}
+    if choices.find_ids:
+        reasons |= dict.fromkeys(id_columns(table), Reason.ID)
+    for j in choices.asked(view):
+        reasons.pop(j, None)
+    reasons |= dict.fromkeys(choices.drop[view], Reason.DROPPED)
+    return reasons | {j: reason for (owner, j), reason in roles.items() if owner == view}
+
+
+def _read_dense(
+    table: Table, view: str, columns: list[int], choices: Choices
+) -> dict[int, TypedColumn]:
+    """Read those of the columns that are dense, or that are put to a use that needs them so."""
+    categorical = choices.categorical[view]
+    made_dense = categorical | choices.covariates[view]
+    return {
+        j: table.read(j, view, j in categorical)
+        for j in columns
+        if j in made_dense or not table.is_sparse(j)
+    }
+
+
+def _unfit(table: Table, j: int, typed: TypedColumn, view: str, choices: Choices) -> Reason | None:
+    """Why a column's own values make it no feature, if they do."""
+    column, values, _ = typed
+    if np.isnan(values).all():
+        return Reason.EMPTY
+    if choices.is_asked(view, j) or column.time or table.is_declared(j):
+        return None
+    if column.levels:
+        return Reason.FREE_TEXT if is_free_text(column, values) else None
+    if choices.find_ids and cells.numbers_rows(values):
+        return Reason.ROW_NUMBERS
+    return None
+
+
+def _copies(
+    table: Table, dense: dict[int, Array], in_sparse: list[int], target: CodedTarget
+) -> list[int]:
+    """Those of the dense and of the sparse columns that copy the target."""
+    found = []
+    for batch, matrix in _batches(dense):
+        found += batch[leaks.copies_target(matrix, target)].tolist()
+    if in_sparse:
+        is_copy = leaks.copies_target(table.sparse_numbers(in_sparse), target)
+        found += np.array(in_sparse)[is_copy].tolist()
+    return found
+
+
+def _filled_for_one_class(
+    dense: dict[int, Array], target: CodedTarget, present: Array
+) -> list[int]:
+    found = []
+    for batch, matrix in _batches(dense):
+        found += batch[leaks.filled_for_one_class(matrix, target, present)].tolist()
+    return found
+
+
+def _batches(dense: dict[int, Array]) -> Iterator[tuple[Array, Array]]:
+    """A few columns at a time: their positions, and their values as a matrix."""
+    positions = np.array(list(dense))
+    for start in range(0, len(positions), leaks.BATCH):
+        batch = positions[start : start + leaks.BATCH]
+        yield batch, np.array([dense[j] for j in batch]).T

@@ -1,0 +1,94 @@
+"""An array, a sparse matrix or a DataFrame, as the guards see a table."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+from scipy import sparse
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.data import times
+from mklbench.data.dataset import Column, Time
+from mklbench.data.guards.table import TypedColumn
+from mklbench.data.in_memory import frames
+from mklbench.data.levels import MISSING, label
+from mklbench.data.option_style import OptionStyle
+from mklbench.data.summary import date_order_notes, spelling_notes
+
+
+class MemoryTable:
+    """One of the tables of `frames.tables`, with the members of `guards.table.Table`."""
+
+    def __init__(self, view: str, table: Any) -> None:
+        self.path = f"view {view!r}" if view else "X"
+        self.header = frames.given_names(view, table)
+        self.names = frames.column_names(view, table)
+        self.may_start_with_ids = self.header is not None
+        self._table = table
+        if isinstance(table, pd.DataFrame):
+            self._is_sparse = all(isinstance(dtype, pd.SparseDtype) for dtype in table.dtypes)
+        else:
+            self._is_sparse = sparse.issparse(table)
+
+    def __len__(self) -> int:
+        return int(self._table.shape[0])
+
+    def is_sparse(self, j: int) -> bool:
+        return self._is_sparse
+
+    def is_declared(self, j: int) -> bool:
+        return isinstance(self._cells(j).dtype, pd.CategoricalDtype)
+
+    def is_numeric(self, j: int) -> bool:
+        if self.is_declared(j):
+            return False
+        if is_numeric_dtype(self._cells(j)):
+            return True
+        n_filled = np.count_nonzero(self.labels(j))
+        return bool(2 * np.count_nonzero(~np.isnan(self.parsed(j))) > n_filled)
+
+    def time(self, j: int) -> Time:
+        return times.kind_in(self._cells(j))
+
+    def text(self, j: int) -> list[str]:
+        return [label(cell).strip() for cell in self._cells(j)]
+
+    def labels(self, j: int) -> list[str]:
+        return ["" if cell in MISSING else cell for cell in self.text(j)]
+
+    def parsed(self, j: int) -> Array:
+        cells = self._cells(j)
+        if not is_numeric_dtype(cells):
+            cells = pd.to_numeric(pd.Series(self.text(j)), errors="coerce")
+        return frames.as_floats(cells)
+
+    def read(self, j: int, view: str, categorical: bool) -> TypedColumn:
+        column = Column(self.names[j], view=view)
+        column = frames.typed_column(column, self._table, j, categorical)
+        values = frames.column_numbers(self._cells(j), column)
+        if np.isinf(values).any():
+            raise InputError(f"column {column.full_name!r} holds infinity; correct or empty it")
+        notes = date_order_notes(column)
+        if column.levels:
+            labels = set(map(label, self._cells(j)))
+            notes += spelling_notes(labels, column.levels, column.name, OptionStyle.PYTHON)
+        return TypedColumn(column, values, notes)
+
+    def sparse_numbers(self, columns: Sequence[int]) -> Any:
+        return self._by_column[:, list(columns)]
+
+    @cached_property
+    def _by_column(self) -> Any:
+        """A sparse table, in the form that is quick to take columns from."""
+        matrix = self._table if sparse.issparse(self._table) else self._table.sparse.to_coo()
+        return sparse.csc_array(matrix, dtype=float)
+
+    def _cells(self, j: int) -> Any:
+        """One column, as a Series or a dense vector."""
+        if self._is_sparse:
+            return self.sparse_numbers([j]).toarray()[:, 0]
+        return frames.by_position(self._table)[:, j]

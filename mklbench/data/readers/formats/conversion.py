@@ -1,0 +1,63 @@
+"""The matrices and DataFrames that libraries parse files into, as tables."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.data.levels import label
+from mklbench.data.readers.table import RawTable
+
+MAX_SIDE = 5_000_000  # a sparse file of a few bytes can declare any shape
+REAL_KINDS = "biuf"  # NumPy's kinds of boolean, integer and float
+CELL_KINDS = REAL_KINDS + "U"  # and of text
+
+
+def from_matrix(matrix: Any, path: str) -> RawTable:
+    """A dense or sparse matrix as a table with no header."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in CELL_KINDS:
+        raise InputError(
+            f"{path} is not a matrix of real numbers: it has shape {matrix.shape} "
+            f"and type {matrix.dtype}"
+        )
+    if sparse.issparse(matrix):
+        if max(matrix.shape) > MAX_SIDE:
+            raise InputError(f"{path} has shape {matrix.shape}, past the limit of {MAX_SIDE:,}")
+        block = sparse.csc_array(matrix, dtype=float)
+        return RawTable(path, None, [None] * matrix.shape[1], block=block)
+    dtype = float if matrix.dtype.kind in REAL_KINDS else object
+    return RawTable(path, None, list(matrix.T.astype(dtype)))
+
+
+def with_matrix(table: RawTable, matrix: Any, names: Iterable[str]) -> RawTable:
+    """Add a matrix's columns, under these names, to a table that has no sparse ones."""
+    more = from_matrix(matrix, table.path)
+    header = [*(table.header or ()), *map(str, names)]
+    return replace(table, header=header, columns=[*table.columns, *more.columns], block=more.block)
+
+
+def from_frame(frame: Any, path: str) -> RawTable:
+    """A DataFrame as a table. Its index comes first, unless it only counts the rows."""
+    if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
+        names = [name or "" for name in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    columns = []
+    for _, series in frame.items():
+        if series.dtype.kind in "iu" and not series.hasnans:
+            columns.append(series.to_numpy())  # long ids do not survive as floats
+        elif series.dtype.kind in "iuf":
+            columns.append(series.to_numpy(float, na_value=np.nan))
+        else:
+            columns.append(strings(series))
+    nominal = frozenset(j for j, kind in enumerate(frame.dtypes) if kind.name == "category")
+    return RawTable(path, [str(name).strip() for name in frame.columns], columns, nominal=nominal)
+
+
+def strings(values: Iterable[Any]) -> Array:
+    """Any values as a column of text, which is empty where one is missing."""
+    return np.array([label(value).strip() for value in values], object)

@@ -1,0 +1,145 @@
+"""Which id in one file is which in another."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import InputError
+from mklbench.core.wording import some
+from mklbench.data.levels import natural
+
+SUFFIX_START = 3  # the characters of a suffix that tell its kind, as -01 does in a TCGA barcode
+
+
+class IdMatch(NamedTuple):
+    """An id that is wanted, and the id that a file has for the same sample."""
+
+    wanted: str
+    own: str
+    suffix: str = ""  # what one of them has beyond the other
+
+
+def id_matches(wanted: Iterable[str], own: Iterable[str]) -> list[IdMatch]:
+    """Pair the ids that are equal, are spelt otherwise, or are equal once a suffix is cut."""
+    wanted = set(wanted) - {""}
+    own = set(own) - {""}
+    found = [IdMatch(sample, sample) for sample in wanted & own]
+    wanted_left = _by_spelling(wanted - own)
+    own_left = _by_spelling(own - wanted)
+    for spelling in wanted_left.keys() & own_left.keys():
+        found.append(IdMatch(wanted_left.pop(spelling), own_left.pop(spelling)))
+    found += [IdMatch(short, long, suffix) for long, short, suffix in _cuts(own_left, wanted_left)]
+    found += [IdMatch(long, short, suffix) for long, short, suffix in _cuts(wanted_left, own_left)]
+    return sorted(found)
+
+
+def overlap(wanted: Iterable[str], own: Iterable[str]) -> int:
+    """Count the wanted ids that have a match among a file's own."""
+    return len({match.wanted for match in id_matches(wanted, own)})
+
+
+def locate(
+    wanted: Sequence[str], own: Sequence[str], path: str, suffixes: Collection[str] = ()
+) -> tuple[Array, list[str]]:
+    """Find each wanted id among a file's own: its row or -1, and notes on the matching.
+
+    Only suffixes that start like one of the `suffixes` may be cut.
+    """
+    matches = _allowed(id_matches(wanted, own), path, suffixes)
+    if not matches:
+        raise InputError(
+            f"{path} has none of the ids {some(wanted, 3)} (its own include {some(own, 2)}); "
+            "name the right column with --id"
+        )
+    partners = _partners(matches, own, path)
+    notes = []
+    inexact = [match for match in matches if match.own != match.wanted]
+    if inexact:
+        notes.append(f"matched ids such as {inexact[0].own!r} in {path} to {inexact[0].wanted!r}")
+    positions = {sample: i for i, sample in enumerate(own)}
+    rows = [positions[partners[sample]] if sample in partners else -1 for sample in wanted]
+    return np.array(rows, int), notes
+
+
+def left_over(own: Sequence[str], rows: Array, path: str) -> list[str]:
+    """Name the ids of a file that no sample asked for. `rows` are those that were located."""
+    extra = sorted(set(np.delete(np.array(own, object), rows[rows >= 0])), key=natural)
+    return [f"left out the ids {some(extra, 3)} of {path} (no such samples)"] if extra else []
+
+
+def _allowed(matches: list[IdMatch], path: str, suffixes: Collection[str]) -> list[IdMatch]:
+    """The matches that cut no suffix, or one that the user named. No other is cut unasked."""
+    starts = tuple(map(_spelling, suffixes))
+    allowed = [m for m in matches if not m.suffix or _spelling(m.suffix).startswith(starts)]
+    cut = [match for match in matches if match.suffix]
+    if cut and not (suffixes and allowed):
+        raise InputError(
+            f"{path} has ids that match only once a suffix is cut, such as {cut[0].own!r} for "
+            f"{cut[0].wanted!r}; give --id-suffix={_usual_suffix(cut)} to cut those that start so"
+        )
+    return allowed
+
+
+def _partners(matches: list[IdMatch], own: Sequence[str], path: str) -> dict[str, str]:
+    """The file's id for each wanted one. There must be just one, and in one row."""
+    partners = {match.wanted: match.own for match in matches}
+    for match in matches:
+        if match.own != partners[match.wanted]:
+            raise InputError(
+                f"{path} has both {match.own!r} and {partners[match.wanted]!r} for "
+                f"{match.wanted!r}; choose with a longer --id-suffix, or remove one"
+            )
+    counts = Counter(own)
+    repeated = sorted(sample for sample in partners.values() if counts[sample] > 1)
+    if repeated:
+        raise InputError(
+            f"{path} has the ids {some(repeated)} more than once; "
+            "remove the repeats, or name the right column with --id"
+        )
+    return partners
+
+
+def _spelling(text: str) -> str:
+    """The text without its case, and with a hyphen for every mark."""
+    return re.sub(r"[\W_]", "-", text.lower())
+
+
+def _by_spelling(ids: Collection[str]) -> dict[str, str]:
+    """The ids under their loose spellings, without any that share one.
+
+    R turns the id 1-a into X1.a, and a spreadsheet turns 007 into 7.
+    """
+    spellings = {sample: re.sub(r"^x?0*(?=\d)", "", _spelling(sample)) for sample in ids}
+    counts = Counter(spellings.values())
+    return {spelling: sample for sample, spelling in spellings.items() if counts[spelling] == 1}
+
+
+def _cuts(longer: dict[str, str], shorter: dict[str, str]) -> list[tuple[str, str, str]]:
+    """Each long id that is a short one and a suffix, as (long, short, suffix).
+
+    Both are given by spelling. The longest short id that fits is taken.
+    """
+    cuts = {}
+    for spelling, sample in longer.items():
+        for k in range(1, len(spelling)):
+            if spelling[:k] not in shorter:
+                continue
+            # A cut never falls inside a number or a word: S10 is not S1 with a suffix.
+            if not re.fullmatch(r"\d\d|[a-z]{2}", spelling[k - 1 : k + 1]):
+                suffix_length = len(spelling) - k
+                cuts[sample] = (sample, shorter[spelling[:k]], sample[-suffix_length:])
+    return list(cuts.values())
+
+
+def _usual_suffix(cut: list[IdMatch]) -> str:
+    """What all suffixes start with or, where samples have several, the commonest start."""
+    suffixes = [match.suffix for match in cut]
+    shared = os.path.commonprefix(suffixes)  # noqa: RUF071 (these are no paths)
+    if shared and len({match.wanted for match in cut}) == len(cut):
+        return shared
+    return Counter(suffix[:SUFFIX_START] for suffix in suffixes).most_common(1)[0][0]

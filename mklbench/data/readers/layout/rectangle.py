@@ -1,0 +1,134 @@
+"""The rectangle of cells that is left without titles, comments, rules and empty margins."""
+
+import re
+from collections import Counter
+from itertools import pairwise, takewhile
+from statistics import median_high
+
+from mklbench.core.errors import InputError
+from mklbench.core.wording import count
+from mklbench.data.cells import is_number, is_word
+from mklbench.data.readers.layout.lines import SAMPLE, Line
+
+# A line of at least this many cells that starts with an empty one is a rule even in single dashes.
+WIDE_RULE = 4
+
+
+def rectangle(
+    lines: list[Line], path: str, skip_titles: bool = True
+) -> tuple[list[Line], list[str]]:
+    """The lines of the table, all equally wide, and a note on those that were skipped."""
+    if not lines:
+        raise InputError(f"{path} is empty")
+    # The last lines are the surest to belong to the table.
+    usual_filled = median_high(line.n_filled for line in lines[-SAMPLE:])
+    usual_width = median_high(len(line.cells) for line in lines[-SAMPLE:])
+    kept = [
+        line
+        for line in lines
+        if not _is_comment(line, usual_filled, usual_width) and not _is_rule(line)
+    ]
+    kept = kept or lines
+    if skip_titles:
+        kept = kept[_count_opening_comments(kept, usual_width) :]
+        kept = kept[_count_titles(kept, usual_filled) :]
+    skipped = len(lines) - len(kept)
+    notes = [f"skipped {count(skipped, 'title or comment line')} of {path}"] if skipped else []
+    return _without_margins(kept, path), notes
+
+
+def _without_margins(lines: list[Line], path: str) -> list[Line]:
+    """Cut the empty columns on both sides. A line of another width is an error."""
+    first, *body = lines
+    usual = Counter(len(line.cells) for line in body or lines).most_common(1)[0][0]
+    width = max(_extent(line.cells[:usual]) for line in lines)
+    lines = [_lined_up(first, width), *body]
+    for line in lines:
+        if len(line.cells) < width or any(line.cells[width:]):
+            raise InputError(
+                f"{path}, line {line.number} has {count(len(line.cells), 'cell')} where most lines "
+                f"have {usual}; correct it, or give --header LINE if the table starts further down"
+            )
+    left = next(j for j in range(width) if any(line.cells[j] for line in lines))
+    return [Line(line.number, line.cells[left:width]) for line in lines]
+
+
+def _lined_up(first: Line, width: int) -> Line:
+    """Undo what NumPy and R do to a header, so that its cells stand over their columns."""
+    cells = [first.cells[0].removeprefix("# "), *first.cells[1:]]
+    if len(cells) == width - 1:  # R leaves out the name of the row names
+        cells = ["", *cells]
+    elif cells[0] == "#" and len(cells) == width + 1:  # NumPy's mark, split off at its space
+        cells = cells[1:]
+    return Line(first.number, cells)
+
+
+def _extent(cells: list[str]) -> int:
+    """The number of cells up to the last that is not empty."""
+    return next((j for j in range(len(cells), 0, -1) if cells[j - 1]), 0)
+
+
+def _is_comment(line: Line, usual_filled: int, usual_width: int) -> bool:
+    """Whether a line starts with #, and has too few or too many cells to be part of the table."""
+    if line.cells[0] == "#" and len(line.cells) not in (usual_width, usual_width + 1):
+        return True  # it was split at its spaces
+    return line.cells[0].startswith("#") and 2 * line.n_filled <= usual_filled
+
+
+def _is_rule(line: Line) -> bool:
+    """Whether a line is drawn with dashes or the like."""
+    allows_short = not line.cells[0] and len(line.cells) >= WIDE_RULE
+    pattern = r"[-=_*]*" if allows_short else r"([-=_*]{3,})?"
+    return all(re.fullmatch(pattern, cell) for cell in line.cells)
+
+
+def _count_opening_comments(lines: list[Line], width: int) -> int:
+    """How many of the opening # lines are comments. The last is the header if no other follows."""
+    marked = len(list(takewhile(lambda line: line.cells[0].startswith("#"), lines)))
+    if marked in (0, len(lines)):
+        return 0
+    last = lines[marked - 1].cells
+    following = lines[marked : marked + SAMPLE]
+    has_split_mark = last[0] == "#" and len(last) == width + 1
+    fits_table = (len(last) == width or has_split_mark) and len(following[0].cells) == width
+    if fits_table and _starts_with_data(following, width):
+        return marked - 1
+    return marked
+
+
+def _starts_with_data(lines: list[Line], width: int) -> bool:
+    """Whether the first line is like those below it, and so no header."""
+    first, *body = lines
+    columns = [
+        [line.cells[j] for line in body if len(line.cells) > j] for j in range(min(width, SAMPLE))
+    ]
+    over_numbers = [cell for cell, below in zip(first.cells, columns) if any(map(is_number, below))]
+    if over_numbers:
+        words = list(filter(is_word, over_numbers))
+        return 2 * len(words) < len(over_numbers)
+    return any(cell in below for cell, below in zip(first.cells, columns))
+
+
+def _count_titles(lines: list[Line], usual_filled: int) -> int:
+    """How many opening lines are titles, which are nearly empty or sit above a fuller header."""
+    holds_numbers = any(map(is_number, lines[-1].cells[:SAMPLE]))
+    for i, (line, below) in enumerate(pairwise(lines[:SAMPLE])):
+        if not any(map(is_word, line.cells[:SAMPLE])):
+            return i
+        below_is_header = holds_numbers and not any(map(is_number, below.cells[:SAMPLE]))
+        if below_is_header and line.n_filled < below.n_filled:
+            continue
+        is_mostly_filled = 2 * line.n_filled > usual_filled
+        lacks_only_corner = line.n_filled == usual_filled - 1 and not line.cells[0]
+        if is_mostly_filled or lacks_only_corner:
+            return i
+        # R gives a lone column, beside its row names, a header of one cell.
+        if len(line.cells) == 1 and usual_filled == 2 and _are_named_values(lines[i + 1 :]):
+            return i
+    return 0
+
+
+def _are_named_values(lines: list[Line]) -> bool:
+    """Whether lines of two cells are row names and values from the first on, with no header."""
+    value = lines[0].cells[-1]
+    return is_number(value) or any(line.cells[-1] == value for line in lines[1:])

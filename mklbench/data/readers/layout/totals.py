@@ -1,0 +1,45 @@
+"""The line of sums or means that a spreadsheet may end in."""
+
+import re
+
+import numpy as np
+
+from mklbench.core.arrays import Array
+from mklbench.data.cells import is_number, is_word, number, numbers
+from mklbench.data.levels import fold
+from mklbench.data.readers.layout.lines import SAMPLE
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|mean|average")
+
+
+def total_word(cells: Array, decimal: str) -> str | None:
+    """The word that marks the last row of cells as a summary, unless it may be a level."""
+    if len(cells) < 3:
+        return None
+    last = cells[-1, :SAMPLE]
+    columns = cells[:-1, :SAMPLE].T
+    for cell, column in zip(last, columns):
+        if not _TOTAL.fullmatch(fold(cell)) or fold(cell) in map(fold, column):
+            continue
+        holds_levels = len(set(column)) < len(column) and any(map(is_word, column))
+        if not holds_levels or _mostly_sums_up(last, columns, decimal):
+            return str(cell)
+    return None
+
+
+def _mostly_sums_up(last: Array, columns: Array, decimal: str) -> bool:
+    """Whether most numbers of the last row sum up the columns above them."""
+    agree = [
+        _sums_up(cell, column, decimal) for cell, column in zip(last, columns) if is_number(cell)
+    ]
+    return 2 * agree.count(True) > len(agree)
+
+
+def _sums_up(cell: str, column: Array, decimal: str) -> bool:
+    """Whether a number is the sum or the mean of a column that varies, to 1% of its spread."""
+    values = numbers(column, decimal)
+    values = values[np.isfinite(values)]
+    if len(set(values)) < 2:
+        return False
+    errors = number(cell, decimal) - np.array([values.sum(), values.mean()])
+    return bool(np.abs(errors).min() < values.std() / 100)
