@@ -40,6 +40,7 @@ class GaussianClasses(SparseDesign):
         return "truth", "margin", "incoherence"
 
     def oracle(self, x: Array, loss: Loss) -> Array | None:
+        """The best f under the logistic or the hinge loss, which is linear in x."""
         if loss.name == "logistic":
             return np.asarray(2 * x @ self.centre())
         if loss.name != "hinge":

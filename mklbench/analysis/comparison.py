@@ -142,6 +142,7 @@ class Comparison:
         }
 
     def _rules(self, metric: str, scores: pd.DataFrame) -> Rules:
+        """How the differences in this metric are judged."""
         least, most = limits(metric)
         return Rules(
             margin=self._margin(metric, scores),

@@ -180,6 +180,7 @@ def notes(results: Results) -> Iterator[str]:
 
 
 def _on_smallest_lam(rows: pd.DataFrame) -> Iterator[str]:
+    """A note, if tuning ended at the edge of its grid in any unit."""
     at_edge = rows[rows["lam_at_edge"].eq(True)]
     if len(at_edge):
         where = list(at_edge["dataset"].unique()[:MOST_AT_EDGE])
@@ -191,6 +192,7 @@ def _on_smallest_lam(rows: pd.DataFrame) -> Iterator[str]:
 
 
 def _on_rank_one(results: Results) -> Iterator[str]:
+    """A note, if any dataset's kernels cannot tell sums of norms apart."""
     datasets = [label for label, info in results.datasets.items() if info.rank_one]
     if datasets:
         others = " and others" if len(datasets) > MOST_OF_RANK_ONE else ""
@@ -202,6 +204,7 @@ def _on_rank_one(results: Results) -> Iterator[str]:
 
 
 def _on_slow_solvers(results: Results, rows: pd.DataFrame) -> Iterator[str]:
+    """A note on each method for which the framework found no fast solver."""
     slow = rows[rows["slow_solver"].notna()]
     for label, solver in slow.groupby("penalty", sort=False)["solver"].first().items():
         if results.methods[label].auto:

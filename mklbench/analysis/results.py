@@ -35,6 +35,7 @@ class Totals:
     parts: defaultdict[str, list[Series]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, details: Details) -> None:
+        """Add one repeat's details to the totals."""
         self.count += 1
         self.selected.update(details.reliance.components.keys())
         for name, norm in details.reliance.components.items():

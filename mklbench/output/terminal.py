@@ -43,6 +43,7 @@ def show(console: Console, items: Iterable[Shown]) -> None:
 
 
 def _show_table(console: Console, table: tables.Table) -> None:
+    """Print a table under its caption, with words to the left and numbers to the right."""
     drawn = RichTable(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in table.cells.columns:
         has_words = table.cells[heading].astype(str).str.match(r"[^-\d]").any()

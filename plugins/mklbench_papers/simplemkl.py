@@ -109,6 +109,7 @@ def _agreement(cells: pd.DataFrame) -> str:
 
 
 def _table(cells: pd.DataFrame) -> Table:
+    """The published and the measured results side by side."""
     words = [
         (
             c.set,
@@ -128,6 +129,7 @@ def _table(cells: pd.DataFrame) -> Table:
 
 
 def _figure(cells: pd.DataFrame) -> Picture:
+    """The published and the measured accuracy on each set, with their deviations."""
     figure, (axes,) = panels(1, height=2.4)
     rows = np.arange(len(cells))
     axes.errorbar(

@@ -75,7 +75,7 @@ def _rates(lab: Lab, common: dict[str, Any]) -> Finding:
 def _tuned_errors(
     lab: Lab, common: dict[str, Any], base: dict[str, Sobolev], free: list[str]
 ) -> dict[tuple[str, str], pd.DataFrame]:
-    """By truth and run, each repeat's error for each p. Changed designs have the outer two p."""
+    """Each repeat's error for each p, by truth and run. Changed designs have the outer two p."""
     changed = {truth: checks.changed(design, free) for truth, design in base.items()}
 
     def errors(name: str, designs: list[Sobolev], labels: Any, **more: int) -> pd.DataFrame:

@@ -148,7 +148,7 @@ def _row_headers(studies: Studies, metric: str) -> list[RowHeader]:
 
 
 def _problems(comparison: Comparison, name_study: bool) -> dict[str, list[str]]:
-    """By method, what became of its units that are in no mean."""
+    """The warnings about each method's units that are in no mean."""
     problems = comparison.results.problems
     where = f" in {comparison.results.folder.resolve().name}" if name_study else ""
     found: dict[str, list[str]] = {}
@@ -204,6 +204,7 @@ def _about_each(studies: dict[str, Comparison]) -> str:
 
 
 def _key_of_several(names: list[str], studies: Studies, paired: Studies) -> Iterator[str]:
+    """The sentences of the key, which say which studies are paired and which lack the data."""
     yield MEANS
     if len(paired) > 1:
         yield PAIRED

@@ -100,6 +100,7 @@ def _address(path: str, content: str | bytes) -> str:
 
 @cache
 def _template() -> jinja2.Template:
+    """The page's template, with the names and filters that it uses."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mklbench.output.report", "."),
         autoescape=True,

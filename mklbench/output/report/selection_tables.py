@@ -26,6 +26,7 @@ def _status(block: Block) -> str:
 
 
 def _row(block: Block) -> dict[str, str]:
+    """A block's cells, with the evidence that its rule has."""
     cells = {"block": block.name, "selected": _status(block)}
     if block.p is not None:
         cells["p added"] = analysis.chance(block.p)

@@ -38,6 +38,7 @@ class Scope(NamedTuple):
 
 
 def _scope(quick: bool) -> Scope:
+    """The whole atlas, or in the quick mode two tiny regimes of it."""
     if quick:
         designs = {
             "sparse": AdditiveRegression(n=60, M=12, sparsity=1),

@@ -44,7 +44,7 @@ class Scores:
 
     @cached_property
     def leads(self) -> dict[str, pd.DataFrame]:
-        """For each regime, the mean lead by ordered pair and run. It is NaN unless it is clear."""
+        """Each regime's mean leads, by ordered pair and run. One that is not clear is NaN."""
         pairs = pd.MultiIndex.from_tuples(permutations(self.draws.columns, 2))
 
         def clear(draws: pd.DataFrame) -> list[float | None]:
