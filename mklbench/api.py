@@ -13,35 +13,129 @@ from mklbench.data import in_memory
 from mklbench.data.source import Source
 from mklbench.harness.planning.study import Study
 from mklbench.studies import outputs
-from mklbench.studies.kinds.leaderboard import gathered
 from mklbench.studies.leaderboard import placing
+from mklbench.studies.leaderboard.refresh import refresh
+from mklbench.studies.leaderboard.standings import gathered
 from mklbench.studies.runner import Runner
 
 
 def compare(penalties: Any = "all", datasets: Any = (), **settings: Any) -> pd.DataFrame:
-    """The rows of results.csv. Penalties may be names, classes, objects or scikit-learn
-    estimators, in a list or in a dict by label.
+    """Compare methods on shared splits of some datasets, as `mklbench compare` does.
 
-    Give `X` and `y` for data in memory, or `data`, `target`, `view` and so on for files.
+    It writes the study's folder with its report, and logs to MLflow. A second call with the same
+    settings fits only what that folder lacks.
+
+    Parameters
+    ----------
+    penalties : str, class, object, list or dict, default="all"
+        The methods to compare. Each is a name such as ``"lp:p=2"``, a `Penalty` or `Method` or
+        its class, or a scikit-learn estimator. A string may list names with commas, and a dict
+        gives each method a label of your own.
+    datasets : str, object or list, optional
+        Names such as ``"additive:n=500"``, paths of tables, or `Dataset` and `Design` objects.
+        With no data at all, the default suite runs.
+    **settings
+        The command's other options, with underscores for dashes. The commonest are:
+
+        - ``X``, ``y``: data in memory, which is read as `make_dataset` reads it.
+        - ``data``, ``target``, ``view``: data in files, with the other fields of `Source`.
+        - ``baselines``: methods to show apart, or ``"none"``.
+        - ``repeats``: the number of splits, 5 by default, or ``"auto"``.
+        - ``kernels``, ``loss``, ``metric``, ``seed``: how every method is fitted and judged.
+        - ``out``: the study's folder, by default under mklbench-results/.
+        - ``jobs``, ``scheduler``: the number of worker processes, or a Dask scheduler's address.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rows of results.csv: one for each dataset, method and repeat. A fit that failed has a
+        row too, whose ``status`` and ``reason`` say so.
+
+    Raises
+    ------
+    InputError
+        If a setting or the data cannot be used, or ``out`` holds something else.
+
+    Examples
+    --------
+    >>> rows = mklbench.compare(["l1", "lp:p=2"], "diabetes", repeats=2)  # doctest: +SKIP
+    >>> rows.groupby("penalty")["rmse"].mean()  # doctest: +SKIP
     """
     return _run("compare", penalties, datasets, settings).rows
 
 
 def rates(penalties: Any = "all", datasets: Any = (), **settings: Any) -> pd.DataFrame:
-    """The rows of rates.csv."""
+    """Measure how fast each method's error falls with more rows, as `mklbench rates` does.
+
+    Parameters
+    ----------
+    penalties : str, class, object, list or dict, default="all"
+        The methods, as in `compare`.
+    datasets : str, object or list, optional
+        As in `compare`. Only on a `Design` can a rate be set beside the penalty's theory.
+    **settings
+        Those of `compare`, and:
+
+        - ``sizes``: the numbers of training rows along each curve.
+        - ``vary``: a dict of parameters to sweep, each with its values.
+        - ``lam_rule``: how lam is chosen, by default from the schedule of the penalty's theory.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rows of rates.csv: the log-log slope of each curve, with its 95% interval.
+    """
     return curves.rates(_run("rates", penalties, datasets, settings))
 
 
 def recovery(penalties: Any = "all", datasets: Any = (), **settings: Any) -> pd.DataFrame:
-    """The rows of recovery.csv."""
+    """Map where each penalty finds a design's true kernels, as `mklbench recovery` does.
+
+    Parameters
+    ----------
+    penalties : str, class, object, list or dict, default="all"
+        The methods, as in `compare`.
+    datasets : str, Design or list, optional
+        Designs, or their names. Real data has no known truth, and is refused.
+    **settings
+        Those of `compare`, and:
+
+        - ``sizes``: the numbers of training rows, by default 50, 100, 200 and 400.
+        - ``vary``: a dict of parameters to sweep, each with its values.
+        - ``rule``: a rule of selection whose false selections and power are measured too.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rows of recovery.csv: how well each penalty does on each design, at each size.
+    """
     return curves.recovery(_run("recovery", penalties, datasets, settings))
 
 
 def leaderboard(penalties: Any = (), datasets: Any = (), **settings: Any) -> pd.DataFrame:
-    """The rows of leaderboard.csv, with these penalties placed among the board's methods."""
+    """Rank methods among the leaderboard's stored results, as `mklbench leaderboard` does.
+
+    Parameters
+    ----------
+    penalties : str, class, object, list or dict, optional
+        Newcomers, as in `compare`, to fit on the board's splits. With none, the stored results
+        are ranked as they are, and nothing is fitted.
+    datasets : str or list, optional
+        Names or suites. By default, all that the board holds.
+    **settings
+        ``out``, ``jobs``, ``scheduler``, ``plugins`` and the like. A setting that would change the
+        board's protocol is refused.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rows of leaderboard.csv: each method's mean rank and costs, the best first.
+    """
     study, runner = _parse("leaderboard", penalties, datasets, settings)
-    if placing.has_newcomers(study):
-        results = _execute(placing.with_newcomers(study, runner), runner)
+    if study.refresh:
+        results = refresh(study, runner)
+    elif placing.has_newcomers(study):
+        results = _execute(placing.with_newcomers(study, runner.say), runner)
     else:
         results = placing.read(study, runner.out)
         outputs.write(results)
@@ -55,10 +149,13 @@ def _run(kind: str, penalties: Any, datasets: Any, settings: dict[str, Any]) -> 
 def _parse(
     kind: str, penalties: Any, datasets: Any, settings: dict[str, Any]
 ) -> tuple[Study, Runner]:
+    """Sort the keywords into what to run, and where and how."""
+
     def take(owner: type) -> dict[str, Any]:
         return {f.name: settings.pop(f.name) for f in fields(owner) if f.name in settings}
 
-    where, files = take(Runner), take(Source)
+    where = take(Runner)
+    files = take(Source)
     if "X" in settings or "y" in settings:
         options = {key: files.pop(key) for key in in_memory.OPTIONS if key in files}
         if datasets or files:
@@ -66,11 +163,13 @@ def _parse(
         X, y = settings.pop("X", None), settings.pop("y", None)
         datasets = [in_memory.make_dataset(X, y, **options)]
     study = Study(kind=kind).but(penalties=penalties, datasets=datasets, files=files, **settings)
-    runner = Runner(out=Path(out) if (out := where.pop("out", None)) else None, **where)
+    out = where.pop("out", None)
+    runner = Runner(out=Path(out) if out else None, **where)
     return study.anchored(Path.cwd()), runner
 
 
 def _execute(study: Study, runner: Runner) -> Results:
+    """Run a study, and print its notes, its problems and where its report is."""
     results = runner.run(study)
     for sentence in [*findings.notes(results), *findings.problems(results)]:
         runner.say(sentence)

@@ -1,3 +1,5 @@
+"""The built-in leaderboard: its datasets, its methods and the questions that it answers."""
+
 from pathlib import Path
 
 from mklbench import Board, Question, hookimpl
@@ -49,12 +51,12 @@ UNMARKED = tuple(name for name in Tables.members if name not in MARKED)
 CLASSES = (*BINARY, *MULTICLASS, *MultiViews.members)
 
 
-class Leaderboard(Board):
+class BuiltInBoard(Board):
     """The tables and the multi-view sets of `mklbench leaderboard`"""
 
     name = "leaderboard-suite"
     members = (*Tables.members, *MultiViews.members)
-    folder = Path(__file__).with_name("sheets")
+    folder = Path(__file__).with_name("board")
     version = 2
     kernel_free = ("linear-l2", "gam", "forest", "boosting")
     revisions = {"gam": 1, "gaussian": 1, "linear-l2": 1, "mcp": 2, "scad": 2}
@@ -75,4 +77,4 @@ class Leaderboard(Board):
 
 @hookimpl
 def mklbench_datasets() -> list[type]:
-    return [Leaderboard]
+    return [BuiltInBoard]

@@ -16,6 +16,8 @@ from mklbench.core.threads import ONE_THREAD
 
 
 class Commands(StrictGroup):
+    """Shows a fault in the user's input or files as one line, with no traceback."""
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -51,8 +53,10 @@ for command in (
 
 
 def main() -> None:
+    """Set up the process, and run the command line."""
     # Without the idle threads of BLAS and of Arrow's allocator, workers can be forked.
-    for name, value in (ONE_THREAD | {"JE_ARROW_MALLOC_CONF": "background_thread:false"}).items():
+    environment = ONE_THREAD | {"JE_ARROW_MALLOC_CONF": "background_thread:false"}
+    for name, value in environment.items():
         os.environ.setdefault(name, value)
     collect_seldom()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"

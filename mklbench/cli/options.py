@@ -112,13 +112,22 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
             key: [parse_value(v) for v in values.split(",")]
             for key, values in found["vary"].items()
         }
-    for key, name in (("class_weight", "class"), ("margin", "score")):
-        if "=" in found.get(key, ""):
-            pairs = [pair.rpartition("=")[::2] for pair in found[key].split(",")]
-            found[key] = dict(pairs)
-            if len(found[key]) < len(pairs):
-                raise InputError(f"--{key.replace('_', '-')} has the same {name} twice")
+    if "=" in found.get("class_weight", ""):
+        found["class_weight"] = _by_name(found["class_weight"], "--class-weight", "class")
+    if "=" in found.get("margin", ""):
+        found["margin"] = _by_name(found["margin"], "--margin", "score")
     return found
+
+
+def _by_name(text: str, flag: str, noun: str) -> dict[str, str]:
+    """Parse NAME=VALUE,NAME=VALUE. A name may itself hold an equals sign."""
+    values = {}
+    for pair in text.split(","):
+        name, _, value = pair.rpartition("=")
+        if name in values:
+            raise InputError(f"{flag} has the same {noun} twice")
+        values[name] = value
+    return values
 
 
 def take(options: dict[str, Any], owner: type) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""No option is dropped in silence. By itself, click keeps the last of two values."""
+"""Refuses an option that is given twice, of which click by itself would keep the last value."""
 
 import click
 
@@ -6,7 +6,7 @@ from mklbench.core.errors import InputError
 
 
 class StrictGroup(click.Group):
-    """Its commands refuse two different values for an option that takes one."""
+    """A group whose commands refuse two different values for an option that takes one."""
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -18,12 +18,15 @@ class StrictGroup(click.Group):
 
 
 def _refuse_repeats(command: click.Command, args: list[str]) -> None:
+    """Parse the arguments as if every option could be repeated, to see which ones were."""
     options = [p for p in command.params if isinstance(p, click.Option) and not p.is_flag]
     collectors: list[click.Parameter] = [click.Option(p.opts, multiple=True) for p in options]
     found = click.Command(None, params=collectors).make_context(
         None, list(args), resilient_parsing=True, ignore_unknown_options=True
     )
     for option, collector in zip(options, collectors):
-        first, *others = dict.fromkeys(found.params.get(str(collector.name)) or [None])
-        if others and not option.multiple:
-            raise InputError(f"{option.opts[0]} takes one value, but got {first} and {others[0]}")
+        values = list(dict.fromkeys(found.params.get(str(collector.name)) or ()))
+        if len(values) > 1 and not option.multiple:
+            raise InputError(
+                f"{option.opts[0]} takes one value, but got {values[0]} and {values[1]}"
+            )

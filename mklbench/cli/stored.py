@@ -1,4 +1,4 @@
-"""report, ui and sync: commands on studies that have been run."""
+"""The commands on studies that have been run: report, sync and ui."""
 
 import webbrowser
 from contextlib import suppress
@@ -13,7 +13,10 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def _latest() -> Path:
-    manifests = list(Path("mklbench-results").glob("*/study.json"))
+    """The folder of the study that was begun last, among those that were given no --out."""
+    from mklbench.records.store import MANIFEST, RESULTS_FOLDER
+
+    manifests = list(RESULTS_FOLDER.glob(f"*/{MANIFEST}"))
     if not manifests:
         raise InputError("there is no study under mklbench-results/; name the study's folder")
     return max(manifests, key=lambda path: path.stat().st_mtime).parent
@@ -39,7 +42,8 @@ def sync(folder: Path | None, tracking_uri: str | None) -> None:
     """Send a study's runs to MLflow, if they are not there."""
     from mklbench.studies.runner import Runner
 
-    click.echo(f"The runs are in {Runner(tracking_uri=tracking_uri).sync(folder or _latest())}.")
+    location = Runner(tracking_uri=tracking_uri).sync(folder or _latest())
+    click.echo(f"The runs are in {location}.")
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""compare, rates, recovery, select, leaderboard and reproduce."""
+"""The commands that run studies: compare, rates, recovery, select, leaderboard and reproduce."""
 
 import sys
 from dataclasses import asdict
@@ -13,17 +13,27 @@ from mklbench.cli.declare import Decorator, listed, together
 from mklbench.core.errors import InputError
 
 if TYPE_CHECKING:
+    from mklbench.analysis.results import Results
     from mklbench.harness.planning.study import Study
     from mklbench.studies.runner import Runner
 
+# `select` runs once on all rows, so it has no options for splits, curves or tuning.
+NOT_IN_SELECT = {
+    *("baselines", "repeats", "max_repeats", "margin", "split", "test_size"),
+    *("sizes", "vary", "lam_rule", "constant"),
+    *("metric", "lam", "folds", "tol"),
+}
+
 
 def _parse(kind: str, config: Path | None, **given: Any) -> tuple["Study", "Runner"]:
+    """Sort the options into what to run, and where and how. They override the study file."""
     from mklbench.data.source import Source
     from mklbench.harness.planning.study import Study, read_study
     from mklbench.studies.runner import Runner
 
     settings = options.given(given)
-    runner, files = Runner(**options.take(settings, Runner)), options.take(settings, Source)
+    runner = Runner(**options.take(settings, Runner))
+    files = options.take(settings, Source)
     study = read_study(config, kind=kind) if config else Study(kind=kind)
     if study.kind != kind:
         raise InputError(f"{config} is a study for `mklbench {study.kind}`")
@@ -35,20 +45,28 @@ def _run(kind: str, dry_run: bool, **given: Any) -> None:
 
 
 def _execute(study: "Study", runner: "Runner", dry_run: bool) -> None:
+    """Run a study and exit, or only say what it would take."""
     from mklbench.studies import outputs
 
     if dry_run:
         click.echo(runner.dry_run(study))
-        return
-    results = runner.run(study, outputs.show_early)
+    else:
+        _conclude(runner.run(study, outputs.show_early))
+
+
+def _conclude(results: "Results") -> None:
+    """Show how a study ended, and exit with status 1 if any unit is missing or has failed."""
+    from mklbench.studies import outputs
+
     outputs.show_rest(results)
     click.echo(f"Report: {results.folder / 'report.html'}\nDashboard: mklbench ui")
     sys.exit(0 if results.sound else 1)
 
 
 def _command(kind: str, help: str, *more: Decorator[Any]) -> click.Command:
-    """For the kind of study with this name."""
-    command = click.command(kind, help=help)(together(*more, options.study)(partial(_run, kind)))
+    """The command for one kind of study, with the shared options after any of its own."""
+    with_options = together(*more, options.study)
+    command = click.command(kind, help=help)(with_options(partial(_run, kind)))
     for parameter in command.params:
         if isinstance(parameter, click.Option) and parameter.name == "data":
             parameter.multiple = True
@@ -57,12 +75,9 @@ def _command(kind: str, help: str, *more: Decorator[Any]) -> click.Command:
 
 
 def _select() -> click.Command:
-    """It runs once on all rows, so it has no options for splits, curves or tuning."""
     help = "Find which views, groups or features matter, with a bound on the errors."
     command = _command("select", help, options.selecting)
-    idle = "baselines repeats max_repeats margin split test_size sizes vary lam_rule constant"
-    idle += " metric lam folds tol"
-    command.params = [each for each in command.params if each.name not in idle.split()]
+    command.params = [each for each in command.params if each.name not in NOT_IN_SELECT]
     for parameter in command.params:
         if isinstance(parameter, click.Option) and parameter.name == "penalties":
             parameter.help = "The penalty to fit [that of the estimators]."
@@ -80,20 +95,21 @@ def leaderboard(refresh: bool, dry_run: bool, **given: Any) -> None:
     """Show how every method ranks on real data, or place a new one."""
     from mklbench.studies import outputs
     from mklbench.studies.leaderboard import placing
-    from mklbench.studies.leaderboard.board import the_board
-    from mklbench.studies.leaderboard.refresh import refresh as bring_up_to_date
+    from mklbench.studies.leaderboard import refresh as refreshing
 
     study, runner = _parse("leaderboard", **given)
-    if refresh:
-        if runner.out or study.plugins:
-            raise InputError("--refresh writes the stored board, and takes no --out or --plugin")
-        bring_up_to_date(the_board(), study, runner, dry_run)
+    if refresh or study.refresh:
+        if dry_run:
+            click.echo(runner.dry_run(refreshing.refresh_study(study)))
+        else:
+            _conclude(refreshing.refresh(study, runner))
     elif placing.has_newcomers(study):
-        _execute(placing.with_newcomers(study, runner), runner, dry_run)
+        _execute(placing.with_newcomers(study, runner.say), runner, dry_run)
     elif dry_run:
         click.echo("Without --penalties, nothing is fitted.")
     else:
-        outputs.show(results := placing.read(study, runner.out))
+        results = placing.read(study, runner.out)
+        outputs.show(results)
         outputs.write(results)
         click.echo(f"Report: {results.folder / 'report.html'}")
 
@@ -134,13 +150,14 @@ def reproduce(
 ) -> None:
     """Run a published experiment, and compare with the paper."""
     from mklbench.extension.registry import registry
+    from mklbench.records.store import RESULTS_FOLDER
     from mklbench.studies.experiment import Lab, claim, publish
     from mklbench.studies.runner import Runner
 
     registry().load_group("mklbench.experiments")
     registry().load_files(plugins)
     experiment = registry().create("experiments", name)
-    folder = Path("mklbench-results", experiment.name + "-quick" * quick)
+    folder = RESULTS_FOLDER / (f"{experiment.name}-quick" if quick else experiment.name)
     claim(out or folder)
     lab = Lab(Runner(**options.given(given)), folder, quick, data_dir)
     finding = experiment.run(lab)

@@ -14,6 +14,8 @@ from mklbench.records.frozen import Frozen, Number
 
 @dataclass(frozen=True)
 class Quantity:
+    """How a measured column is named, shown and judged."""
+
     heading: str  # of a table's column
     title: str  # in a sentence, or on an axis
     key: str  # in MLflow
@@ -44,13 +46,15 @@ def _trait(name: str, family: str) -> Quantity:
 
 
 class Tested(Frozen):
+    """The sizes of a split, and the loss on its test rows."""
+
     test_loss: Annotated[Number | None, _error("test loss", "loss")] = None
     n_train: int
     n_test: int
 
 
 class Recovery(Frozen):
-    """Against a design's true kernels."""
+    """How well the selected kernels match a design's true ones."""
 
     support_precision: Annotated[Number, _support("precision", "support precision", "precision")]
     support_recall: Annotated[Number, _support("recall", "support recall", "recall")]
@@ -59,14 +63,14 @@ class Recovery(Frozen):
 
 
 class PathRecovery(Frozen):
-    """At other choices of lam than the tuned one."""
+    """How well the true kernels are found at other values of lam than the tuned one."""
 
     support_f1_one_se: Annotated[Number | None, _support("F1 one SE", "one SE", "f1_one_se")]
     support_f1_best: Annotated[Number, _support("F1 best on path", "best on path", "f1_best")]
 
 
 class Discoveries(Frozen):
-    """Of a selection rule, against a design's true blocks."""
+    """How well the blocks that a rule selects match a design's true ones."""
 
     rule_false: Annotated[int, Quantity("false", "false selections", "support/false", "lower")]
     rule_bound: Annotated[Number, Quantity("bound", "their bound", "support/bound")]
@@ -78,7 +82,7 @@ class FinalFit(Frozen):
     """The final fit of a method that has kernels. A penalty's has every field."""
 
     n_selected: Annotated[int, _cost("kept", "sparsity/kernels_kept")]
-    n_kernels: int
+    n_kernels: int | None = None  # a packed unit leaves it out
     gap: Annotated[Number | None, replace(_cost("gap", "solver/gap"), certifies=True)]
     iterations: Annotated[int | None, _cost("iterations", "solver/iterations")] = None
     objective: Annotated[Number | None, _trait("objective", "solver")] = None
@@ -94,13 +98,13 @@ class Effort(Frozen):
     """The time that a method took, and the parameters that it came to."""
 
     seconds: Annotated[Number, _cost("seconds", "time/seconds")]
-    fit_seconds: Annotated[Number, _cost("fit seconds", "time/fit_seconds")]
+    fit_seconds: Annotated[Number | None, _cost("fit seconds", "time/fit_seconds")] = None
     tuning_seconds: Annotated[Number | None, _cost("tuning seconds", "time/tuning_seconds")] = None
     parameters: str
 
 
 class Excess(Frozen):
-    """Over a design's oracle."""
+    """How far a fit falls short of a design's best possible function."""
 
     excess_risk: Annotated[Number, _error("excess risk", "excess_risk")]
     l2_error: Annotated[Number | None, _error("squared L2 error", "l2_error")] = None
@@ -121,7 +125,7 @@ class Claim(Frozen):
 
 
 class Beside(Frozen):
-    """Of a fit on a schedule: its constant, and the error with lam tuned on held-out draws."""
+    """The constant of a schedule of lam, and the error with lam tuned on held-out draws instead."""
 
     constant: Number
     tuned_excess_risk: Annotated[
@@ -130,7 +134,7 @@ class Beside(Frozen):
 
 
 class Measured(Frozen):
-    """A group that does not apply is None, and its cells are empty."""
+    """The groups of columns of one unit. One that does not apply is None, and its cells empty."""
 
     tested: Tested | None = None
     recovery: Recovery | None = None
@@ -143,6 +147,7 @@ class Measured(Frozen):
     beside: Beside | None = None
 
 
+# Each field of `Measured` has the type `Group | None`.
 GROUPS: dict[str, type[Frozen]] = {
     name: get_args(field.annotation)[0] for name, field in Measured.model_fields.items()
 }
@@ -171,7 +176,11 @@ def limits(name: str) -> tuple[float, float]:
 
 
 def of_metric(name: str, heading: str = "", higher: bool | None = None) -> Quantity:
-    title = heading if heading[:1].isupper() else name.replace("_", " ")
+    """The quantity for a metric's column. `higher` says whether more is better, if it is known."""
+    is_acronym = heading[:1].isupper()
+    title = heading if is_acronym else name.replace("_", " ")
     key = re.sub(r"\W+", "-", name, flags=re.ASCII)
-    better: Literal["higher", "lower"] = "higher" if higher else "lower"
-    return Quantity(heading or name, title, f"test/{key}", None if higher is None else better)
+    quantity = Quantity(heading or name, title, f"test/{key}")
+    if higher is None:
+        return quantity
+    return replace(quantity, better="higher" if higher else "lower")

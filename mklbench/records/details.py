@@ -9,6 +9,8 @@ Series = tuple[Number, ...]
 
 
 class ViewUse(Frozen):
+    """How much a fit relies on one view."""
+
     selected: float  # 0 or 1
     norm: Number
     score_lost: Number | None = None  # by a refit without the view
@@ -16,6 +18,8 @@ class ViewUse(Frozen):
 
 
 class Effect(Frozen):
+    """A fitted component on a grid of its one feature."""
+
     x: Series
     f: tuple[Series, ...]  # (outputs, points)
 
@@ -40,6 +44,8 @@ class LamPath(Frozen):
 
 
 class Details(Frozen):
+    """All that a record holds beside its cells in results.csv."""
+
     trace: tuple[tuple[int, Number, Number], ...] = ()  # iteration, seconds, gap
     reliance: Reliance = Reliance()
     path: LamPath | None = None
@@ -47,3 +53,5 @@ class Details(Frozen):
     # On a fixed test set, for each judged score: one value for each independent part of the test
     # rows, whose mean is the score and whose spread gives its standard error.
     parts: Mapping[str, Series] = {}
+    # On a leaderboard: the CPU time of the reference method on the same split, in the same run.
+    reference_seconds: Number | None = None

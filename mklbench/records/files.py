@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Readers find the old file or the new one, whatever stops the write."""
+    """Write a file so that readers find the old one or the new one, whatever stops the write."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
@@ -20,6 +20,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def visible(folder: Path) -> list[Path]:
-    """What a folder holds, but for hidden files such as locks. A missing one holds nothing."""
-    entries = folder.iterdir() if folder.exists() else ()
-    return sorted(entry for entry in entries if not entry.name.startswith("."))
+    """What a folder holds, apart from hidden files such as locks. A missing one holds nothing."""
+    if not folder.exists():
+        return []
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))

@@ -10,6 +10,8 @@ Number = Annotated[float, BeforeValidator(lambda value: math.nan if value is Non
 
 
 class Frozen(BaseModel):
+    """An immutable, validated value that is stored as JSON."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     def but(self, **changes: object) -> Self:

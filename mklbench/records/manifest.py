@@ -7,18 +7,22 @@ from pydantic import Field, JsonValue
 
 from mklbench.core.settings import spell
 from mklbench.data.targets import TargetType, Task, target_type_of
-from mklbench.records.board import Snapshot
+from mklbench.records.board import BoardInfo
 from mklbench.records.columns import Quantity
 from mklbench.records.frozen import Frozen
 from mklbench.records.record import FORMAT, ResultsTable, Role
+from mklbench.records.study_file import StudyFile
 
 Resampling = Literal["draws", "random", "loo", "fixed"]
 
 
 class DatasetInfo(Frozen):
+    """What a report needs to know of a dataset, and the hashes that identify it."""
+
     hash: str  # of the data, or of a design's parameters
     basis: str  # a hash of all that its methods share; only results that agree in it are paired
     setup: str = ""  # a hash of the data, its test rows, kernels and loss, but of no code
+    splits: str = ""  # a hash of the data and its test rows alone
     family: str  # the dataset whose parameters a sweep has changed into this one
     setting: dict[str, int | float]  # the swept parameters
     axes: tuple[str, ...]  # those of them in which a rate is measured
@@ -44,12 +48,16 @@ class DatasetInfo(Frozen):
 
     @property
     def keeps_predictions(self) -> bool:
-        """Its tested units do, unless it is a design or from format 1, which had no `basis`."""
-        return self.resampling != "draws" and bool(self.basis)
+        """Whether its units store predictions. Those of a design do not, nor did format 1's."""
+        is_format_1 = not self.basis
+        return self.resampling != "draws" and not is_format_1
 
 
 class MethodInfo(Frozen):
+    """What a report needs to know of a method, and the hash that identifies it."""
+
     name: str
+    listed: str = ""  # as the study file lists it; one such name may give several methods
     display_name: str = ""
     role: Role
     formula: str
@@ -71,34 +79,44 @@ class MethodInfo(Frozen):
 
     def without(self, key: str, label: str) -> str:
         """Its label, less this swept parameter."""
-        return (
-            label.replace(swept_suffix(key, self.setting[key]), "")
-            if key in self.setting
-            else label
-        )
+        if key not in self.setting:
+            return label
+        return label.replace(swept_suffix(key, self.setting[key]), "")
 
 
 def swept_suffix(key: str, value: float) -> str:
+    """What a swept parameter adds to a method's label."""
     return f" [{key}={spell(value)}]"
 
 
+class Provenance(Frozen):
+    """What the run was like that last added to a leaderboard's results on one dataset."""
+
+    board_version: int
+    protocol: dict[str, JsonValue]
+    versions: dict[str, str]  # of the libraries
+
+
 class Manifest(Frozen):
+    """The content of study.json. Datasets and methods go by their labels."""
+
     format: int = FORMAT
     id: str = Field(pattern=r"^\w*$")  # empty until it is stored
     kind: str
-    main: ResultsTable  # the part that results.csv holds
+    main: ResultsTable  # the one that results.csv holds
     protocol: dict[str, JsonValue]
     datasets: dict[str, DatasetInfo]
     methods: dict[str, MethodInfo]
     metrics: dict[str, Quantity]
     versions: dict[str, str]
-    study: str  # the study file
+    study: StudyFile
     units: tuple[str, ...]  # keys
-    board: Snapshot | None = None  # the stored results among which its own are ranked
+    board: BoardInfo | None = None  # the leaderboard on which its methods are ranked
+    provenance: dict[str, Provenance] = {}  # by dataset, in a board that many runs have filled
 
     @property
     def display_names(self) -> dict[str, str]:
-        """By label. A method whose display name is also another's name keeps its label."""
+        """The name to show for each label. Where two would be the same, the labels are kept."""
         names = {label: method.displayed(label) for label, method in self.methods.items()}
         taken = [*names.values(), *names]
         return {label: name if taken.count(name) == 1 else label for label, name in names.items()}

@@ -11,6 +11,7 @@ from mklbench.records.columns import GROUPS, of_metric
 from mklbench.records.record import FORMAT
 
 Json = dict[str, Any]
+_RANK_WARNING_1 = 1e-3  # the share of a trace above which a cut factor is remarked on
 _METRICS_1 = (
     ("accuracy", "accuracy", True),
     ("balanced_accuracy", "balanced", True),
@@ -32,23 +33,25 @@ def unlisted_files(kind: str) -> list[str]:
 
 
 def study_file(settings: Json) -> Json:
-    """A resolved file of format 1 named no loss where it had the defaults of its day."""
+    """Name the default losses of format 1, which its resolved study files left unsaid."""
     if settings.get("loss") == [] and "losses" not in settings:
         return settings | {"loss": ["hinge", "squared"]}
     return settings
 
 
 def _manifest_1(old: Json) -> Json:
+    """Format 2 added the metrics, the hashes of code, and each dataset's judged scores."""
     grouped = "split_by" in tomllib.loads(old["study"]).get("files", {})
     warning = "An earlier version drew these grouped splits, and could repeat one; run it anew."
 
     def dataset(info: Json) -> Json:
         error = "mse" if info["resampling"] in ("loo", "fixed") else "rmse"
+        may_repeat_a_split = grouped and info["resampling"] == "random"
         return info | {
             "basis": "",
             "axes": [key for key in ("M", "sparsity") if key in info["setting"]],
             "judged_by": ["accuracy" if info["task"] == "classification" else error],
-            "notes": [warning] * (grouped and info["resampling"] == "random"),
+            "notes": [warning] if may_repeat_a_split else [],
         }
 
     return old | {
@@ -60,18 +63,28 @@ def _manifest_1(old: Json) -> Json:
     }
 
 
+def _manifest_2(old: Json) -> Json:
+    """Format 2 kept the study file as text, and a method's listed name only in its label."""
+    methods = {
+        label: info | {"listed": label.partition(" [")[0]} for label, info in old["methods"].items()
+    }
+    return old | {"study": tomllib.loads(old["study"]), "methods": methods, "board": None}
+
+
 def _record_1(old: Json) -> Json:
+    """Format 1 kept one flat row, which format 2 parts into scores, groups and details."""
     row = dict(old["row"])
     names = ("dataset", "penalty", "role", "repeat", "lam_rule", "status", "reason")
     new = {name: row.pop(name) for name in names}
     new["size"] = row["n_train"] if old["part"] == "curve" else None
     if "n_test" not in row:  # it has no fit
         return new
-    row["slow_solver"] = row["solver"] == "cvxpy" or None
+    row["slow_solver"] = True if row["solver"] == "cvxpy" else None
     new["remarks"] = {}
     if not row["n_selected"]:
         new["remarks"]["EmptyModelWarning"] = "no kernel was selected"
-    if (cut := row["factor_error"] or 0) > 1e-3:
+    cut = row["factor_error"] or 0
+    if cut > _RANK_WARNING_1:
         new["remarks"]["RankWarning"] = f"the rank limit left out {cut:.1%} of a kernel's trace"
     groups = {
         name: {column: row.pop(column) for column in group.model_fields if column in row}
@@ -91,12 +104,18 @@ def _record_1(old: Json) -> Json:
     }
 
 
+def _record_2(old: Json) -> Json:
+    """Format 3 only added fields that have defaults."""
+    return old
+
+
 Steps = dict[int, Callable[[Json], Json]]
-MANIFEST: Steps = {1: _manifest_1}
-RECORD: Steps = {1: _record_1}
+MANIFEST: Steps = {1: _manifest_1, 2: _manifest_2}
+RECORD: Steps = {1: _record_1, 2: _record_2}
 
 
 def upgraded(stored: Json, steps: Steps) -> Json:
+    """Take every step from the stored format to the present one."""
     for old in range(stored["format"], FORMAT):
         stored = steps[old](stored) | {"format": old + 1}
     return stored

@@ -9,16 +9,17 @@ from mklbench.records.columns import GROUPS, Measured
 from mklbench.records.details import Details
 from mklbench.records.frozen import Frozen, Number
 
-FORMAT = 2  # of a stored record, and of the manifest that lists the records
+FORMAT = 3  # of a stored record, and of the manifest that lists the records
 Role = Literal["penalty", "baseline"]
-ResultsTable = Literal["comparison", "curve"]
+ResultsTable = Literal["comparison", "curve"]  # fits on all training rows, or points on curves
 Cell = str | int | float | bool
+# The columns of results.csv before and after those that are measured.
 LEADING = ("dataset", "penalty", "role", "repeat", "status")
 TRAILING = ("lam_rule", "reason")
 
 
 class Slot(NamedTuple):
-    """A study has one result in each."""
+    """The position of a unit in its study, which has one result in each."""
 
     dataset: str
     penalty: str  # any method's label
@@ -27,6 +28,8 @@ class Slot(NamedTuple):
 
 
 class Record(Frozen):
+    """All that is stored of a unit, apart from its predictions."""
+
     format: int = FORMAT
     dataset: str
     penalty: str
@@ -59,9 +62,11 @@ class Record(Frozen):
         return self.converged or self.status == "skipped"
 
     def row(self) -> dict[str, Cell]:
-        """Its cells in results.csv, but for the empty ones."""
+        """The cells that it fills in results.csv, by column."""
         cells = {name: getattr(self, name) for name in (*LEADING, *TRAILING)}
         cells |= {"n_train": self.size, **self.scores}
         for name in GROUPS:
-            cells |= dict(getattr(self.measured, name) or ())
+            group = getattr(self.measured, name)
+            if group is not None:
+                cells |= dict(group)
         return {name: cell for name, cell in cells.items() if cell is not None}

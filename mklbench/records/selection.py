@@ -13,12 +13,15 @@ ALONE = 0.05  # the level at which a block is said to predict alone
 
 
 class Estimate(Frozen):
+    """A value with its uncertainty."""
+
     value: Number
     half_width: Number  # of its 95% interval
     limits: tuple[float | None, float] | None = None  # of what it can be
 
     @property
     def interval(self) -> tuple[float, float]:
+        """The ends of the 95% interval, within the limits."""
         ends = self.value + self.half_width * np.array([-1, 1])
         low, high = np.clip(ends, *self.limits) if self.limits else ends
         return float(low), float(high)
@@ -45,6 +48,8 @@ class Block(Frozen):
 
 
 class Choice(Frozen):
+    """What a rule of selection made of every block."""
+
     rule: Rule
     bound: Number  # on the expected number of blocks that are selected falsely
     blocks: tuple[Block, ...]  # in the dictionary's order
@@ -65,11 +70,11 @@ class Choice(Frozen):
     def ranked(self) -> list[Block]:
         """The selected blocks first, and then by the strength of the evidence."""
 
-        def place(block: Block) -> tuple[float, ...]:
-            alone = 2 if block.p_alone is None else block.p_alone
-            return not block.selected, -(block.frequency or 0), block.p or 0, alone
+        def weakness(block: Block) -> tuple[float, ...]:
+            p_alone = np.inf if block.p_alone is None else block.p_alone
+            return not block.selected, -(block.frequency or 0), block.p or 0, p_alone
 
-        return sorted(self.blocks, key=place)
+        return sorted(self.blocks, key=weakness)
 
 
 class Curve(Frozen):
@@ -82,6 +87,8 @@ class Curve(Frozen):
 
 
 class NormPath(Frozen):
+    """The norm of each block at each lam."""
+
     lam: Numbers
     chosen: Number
     norms: Mapping[str, Numbers]
@@ -95,6 +102,8 @@ class Reliability(Frozen):
 
 
 class Selection(Frozen):
+    """The result of a unit of `select`."""
+
     choice: Choice
     rows: int
     folds: int = 5

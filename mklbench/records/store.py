@@ -1,32 +1,47 @@
-"""A study's folder: one file for each finished unit, a manifest that lists them, and exports."""
+"""A study's folder: its finished units, a manifest that lists them, and the exported files.
+
+A unit is a file in units/, written as soon as it ends. Finished units can also be *packed*: those
+of a dataset then share a file in packed/, one on each line, and have no predictions.
+"""
 
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from mklbench.core.errors import InputError
 from mklbench.records import migrations
 from mklbench.records.files import visible, write_atomically
 from mklbench.records.manifest import DatasetInfo, Manifest
+from mklbench.records.migrations import Json
 from mklbench.records.predictions import Predictions
 from mklbench.records.record import FORMAT, Record
 
-MANIFEST, STUDY_FILE, LEDGER = "study.json", "study.toml", "exports.txt"
-DAMAGE = (ValueError, KeyError, TypeError, AttributeError)
+RESULTS_FOLDER = Path("mklbench-results")  # holds the studies that are given no folder
+MANIFEST = "study.json"
+STUDY_FILE = "study.toml"
+LEDGER = "exports.txt"  # lists the files that were made from the records
+DAMAGE = (ValueError, KeyError, TypeError, AttributeError)  # what reading a wrong file raises
+EXPORT_NAME = re.compile(r"((figures|tables)/)?[\w-]+\.\w+")
 
 
 class Store:
+    """Reads and writes the files of one study. Each unit is known by its key."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._packed: dict[str, Mapping[str, Record]] = {}  # by dataset, once it has been read
 
     def manifest(self) -> Manifest:
+        """The study that the folder holds, in the present format."""
         path = self.folder / MANIFEST
         if not path.is_file():
             raise InputError(f"{self.folder} holds no study")
         try:
             stored = json.loads(path.read_bytes())
-            if stored["format"] <= FORMAT or not {"units", "protocol"} <= stored.keys():
+            is_newer = stored["format"] > FORMAT and {"units", "protocol"} <= stored.keys()
+            if not is_newer:
                 return Manifest.model_validate(migrations.upgraded(stored, migrations.MANIFEST))
         except DAMAGE:
             raise InputError(f"{path} is not an mklbench study, or is damaged") from None
@@ -34,44 +49,88 @@ class Store:
 
     def claim(self) -> Manifest | None:
         """The study that is there, or None if the folder is new or empty. Others are refused."""
-        names = [entry.name for entry in visible(self.folder)]
-        if names and MANIFEST not in names:
+        names = [path.name for path in visible(self.folder)]
+        if not names:
+            return None
+        if MANIFEST not in names:
             raise InputError(
                 f"{self.folder} holds other files, such as {names[0]}; give --out a new or "
                 "empty folder"
             )
-        return self.manifest() if names else None
+        return self.manifest()
 
     def begin(self, manifest: Manifest) -> None:
+        """Write the manifest, and the study file that runs it again."""
         write_atomically(self.folder / MANIFEST, manifest.model_dump_json(indent=1))
-        write_atomically(self.folder / STUDY_FILE, manifest.study)
+        write_atomically(self.folder / STUDY_FILE, manifest.study.to_toml())
 
-    def _path(self, key: str, suffix: str = "json") -> Path:
+    def _unit_path(self, key: str, suffix: str = "json") -> Path:
         return self.folder / "units" / f"{key}.{suffix}"
 
     def save(self, key: str, record: Record, predictions: Predictions | None = None) -> None:
-        """The record comes last, since it marks the unit as done."""
+        """Write a unit's files. The record comes last, since it marks the unit as done."""
         if predictions:
-            write_atomically(self._path(key, "npz"), predictions.to_bytes())
-        write_atomically(self._path(key), record.model_dump_json())
+            write_atomically(self._unit_path(key, "npz"), predictions.to_bytes())
+        write_atomically(self._unit_path(key), record.model_dump_json())
 
     def load(self, key: str) -> Record | None:
-        """None for a unit that has yet to be run, or whose file was cut short."""
+        """A unit's record, or None if it has yet to be run or its file was cut short."""
+        path = self._unit_path(key)
         try:
-            stored = json.loads((path := self._path(key)).read_bytes())
-        except (FileNotFoundError, ValueError):
+            stored = json.loads(path.read_bytes())
+        except FileNotFoundError:
+            return self._load_packed(key)
+        except ValueError:
             return None
         try:
-            return Record.model_validate(migrations.upgraded(stored, migrations.RECORD))
+            return _record(stored)
         except DAMAGE:
             raise InputError(f"{path} is not a result; delete it to run that unit again") from None
 
+    def records(self, keys: Iterable[str]) -> Iterator[tuple[str, Record]]:
+        """Those of these units that have been run, each with its key."""
+        for key in keys:
+            record = self.load(key)
+            if record is not None:
+                yield key, record
+
+    def _packed_path(self, dataset: str) -> Path:
+        return self.folder / "packed" / f"{dataset}.jsonl"
+
+    def pack(self, dataset: str, records: Mapping[str, Record]) -> None:
+        """Replace a dataset's packed units. Their order is fixed, so a change shows in a diff."""
+        ordered = dict(sorted(records.items(), key=lambda item: item[1].slot))
+        lines = []
+        for key, record in ordered.items():
+            fields = record.model_dump_json(exclude={"format"}, exclude_defaults=True)
+            lines.append(f'{{"key":"{key}","format":{FORMAT},{fields.removeprefix("{")}\n')
+        write_atomically(self._packed_path(dataset), "".join(lines))
+        self._packed[dataset] = ordered
+
+    def packed(self, dataset: str) -> Mapping[str, Record]:
+        """A dataset's packed units, by key."""
+        if dataset not in self._packed:
+            self._packed[dataset] = _read_packed(self._packed_path(dataset))
+        return self._packed[dataset]
+
+    @cached_property
+    def _packed_datasets(self) -> list[str]:
+        return [path.stem for path in visible(self.folder / "packed")]
+
+    def _load_packed(self, key: str) -> Record | None:
+        for dataset in [*self._packed_datasets, *self._packed]:
+            if key in self.packed(dataset):
+                return self.packed(dataset)[key]
+        return None
+
     def predictions(self, key: str) -> Predictions | None:
-        return Predictions.read(self._path(key, "npz"))
+        """A unit's predictions, or None if it has none that can be read."""
+        return Predictions.read(self._unit_path(key, "npz"))
 
     def lacks_predictions(self, key: str, record: Record, info: DatasetInfo) -> bool:
         """Whether a unit had predictions, and they can no longer be read."""
-        had_any = info.keeps_predictions and record.measured.tested is not None
+        is_packed = not self._unit_path(key).exists()
+        had_any = info.keeps_predictions and record.measured.tested is not None and not is_packed
         return had_any and self.predictions(key) is None
 
     def damaged(self, manifest: Manifest) -> Iterator[Path]:
@@ -79,13 +138,10 @@ class Store:
         for key in manifest.units:
             record = self.load(key)
             if record is None:
-                if self._path(key).exists():
-                    yield self._path(key)
+                if self._unit_path(key).exists():
+                    yield self._unit_path(key)
             elif self.lacks_predictions(key, record, manifest.datasets[record.dataset]):
-                yield self._path(key, "npz")
-
-    def records(self, keys: Iterable[str]) -> Iterator[tuple[str, Record]]:
-        return ((key, record) for key in keys if (record := self.load(key)))
+                yield self._unit_path(key, "npz")
 
     def exported(self) -> list[str]:
         """The files that were made from the records, by their paths within the folder."""
@@ -93,15 +149,16 @@ class Store:
         names = ledger.read_text(errors="replace").split() if ledger.exists() else []
         if "results.csv" not in names:
             names += migrations.unlisted_files(self.manifest().kind)
-        return [name for name in names if re.fullmatch(r"((figures|tables)/)?[\w-]+\.\w+", name)]
+        return [name for name in names if EXPORT_NAME.fullmatch(name)]
 
     def export(self, files: Mapping[str, str | bytes]) -> None:
         """Write files that are made from the records, but over none that the user has put here."""
         own = self.exported()
         for name in files.keys() - set(own):
-            if (path := self.folder / name).exists():
+            path = self.folder / name
+            if path.exists():
                 raise InputError(f"{path} is not this study's file; move it, and run this again")
-        self._list([*own, *files])
+        self._write_ledger([*own, *files])
         for name, content in files.items():
             write_atomically(self.folder / name, content)
 
@@ -109,7 +166,31 @@ class Store:
         """Delete what an earlier report exported, lest it stand beside the new files."""
         for name in set(self.exported()) - set(current):
             (self.folder / name).unlink(missing_ok=True)
-        self._list(current)
+        self._write_ledger(current)
 
-    def _list(self, names: Iterable[str]) -> None:
+    def _write_ledger(self, names: Iterable[str]) -> None:
         write_atomically(self.folder / LEDGER, "\n".join(dict.fromkeys(names)) + "\n")
+
+
+def _record(stored: Json) -> Record:
+    return Record.model_validate(migrations.upgraded(stored, migrations.RECORD))
+
+
+def _read_packed(path: Path) -> Mapping[str, Record]:
+    """The records in a packed file, by key. A missing file has none."""
+    if not path.is_file():
+        return {}
+    try:
+        return _unpacked(path.read_bytes())
+    except DAMAGE:
+        raise InputError(f"{path} is damaged; restore it, or delete it") from None
+
+
+@lru_cache(maxsize=256)  # planning, copying and reporting each read a board's files
+def _unpacked(content: bytes) -> Mapping[str, Record]:
+    records = {}
+    for line in content.splitlines():
+        stored = json.loads(line)
+        key = stored.pop("key")
+        records[key] = _record(stored)
+    return records

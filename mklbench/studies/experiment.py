@@ -1,6 +1,7 @@
 """Published experiments: what a plugin defines, the studies it may run, and its report."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,18 +17,42 @@ from mklbench.records.files import visible, write_atomically
 from mklbench.records.store import MANIFEST
 from mklbench.studies.runner import Runner
 
-MARK = "Made by `mklbench reproduce"
+MARK = "Made by `mklbench reproduce"  # by which a page is known as ours
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    verdict: list[str]  # paragraphs
+    """What an experiment found, as the parts of its page.
+
+    Attributes
+    ----------
+    verdict : list of str
+        Paragraphs that say how the results compare with the paper's.
+    evidence : list of Table or Picture
+        What the verdict rests on.
+    method : str
+        A paragraph on what was run.
+    """
+
+    verdict: list[str]
     evidence: list[Table | Picture]
     method: str
 
     @classmethod
     def joined(cls, method: str, parts: list["Finding"]) -> "Finding":
-        """`method` is what the parts have in common."""
+        """Put several findings on one page.
+
+        Parameters
+        ----------
+        method : str
+            What their methods have in common, which is said first.
+        parts : list of Finding
+            In the order of the page.
+
+        Returns
+        -------
+        Finding
+        """
         return cls(
             [paragraph for part in parts for paragraph in part.verdict],
             [item for part in parts for item in part.evidence],
@@ -37,7 +62,23 @@ class Finding:
 
 @dataclass
 class Lab:
-    """Runs an experiment's studies through the harness, so they resume and reach MLflow."""
+    """Runs an experiment's studies through the harness, so that they resume and reach MLflow.
+
+    `mklbench reproduce` makes one, and hands it to `Experiment.run`.
+
+    Attributes
+    ----------
+    runner : Runner
+        Where and how the units run.
+    folder : pathlib.Path
+        It holds a folder for each study.
+    quick : bool
+        Whether `--quick` asked for a much smaller run.
+    data_dir : pathlib.Path or None
+        Where `--data-dir` says that the real data is.
+    studies : dict of str to Results
+        Those that have been run so far, by name.
+    """
 
     runner: Runner
     folder: Path
@@ -46,6 +87,19 @@ class Lab:
     studies: dict[str, Results] = field(default_factory=dict)
 
     def study(self, name: str, **settings: Any) -> Results:
+        """Run a study, or resume it.
+
+        Parameters
+        ----------
+        name : str
+            It tells this study from the experiment's others, and ends its folder's name.
+        **settings
+            The keys of a study file. By default `kind` is "compare", and no baseline runs.
+
+        Returns
+        -------
+        Results
+        """
         study = Study(baselines=()).but(**settings).anchored(Path.cwd())
         runner = replace(self.runner, out=self.folder / f"{self.folder.name}-{name}")
         self.studies[name] = runner.run(study)
@@ -53,60 +107,99 @@ class Lab:
 
     @property
     def problems(self) -> list[str]:
+        """A sentence for each cause of units that failed, did not converge or were skipped."""
         return [line for results in self.studies.values() for line in findings.problems(results)]
 
     @property
     def sound(self) -> bool:
+        """Whether every unit converged or was skipped."""
         return all(results.sound for results in self.studies.values())
 
 
 class Experiment(Named):
+    """A published experiment, which `mklbench reproduce NAME` runs.
+
+    The first line of a subclass's docstring is the title of its page.
+
+    Attributes
+    ----------
+    name : str
+        What `mklbench reproduce` calls it.
+    source : str
+        The paper, and the part of it that is reproduced.
+    """
+
     source: ClassVar[str] = ""
 
     @abstractmethod
-    def run(self, lab: Lab) -> Finding: ...
+    def run(self, lab: Lab) -> Finding:
+        """Run the experiment's studies, and compare their results with the paper's.
+
+        Parameters
+        ----------
+        lab : Lab
+            It runs the studies.
+
+        Returns
+        -------
+        Finding
+        """
 
 
 def claim(folder: Path) -> None:
-    """A page goes where there is an earlier one, or nothing but the folders of studies."""
+    """Refuse a folder unless it holds an earlier page, or nothing but the folders of studies."""
     page = folder / "README.md"
     if page.is_file() and MARK in page.read_text(errors="replace"):
         return
-    for entry in visible(folder):
-        if not entry.is_dir() or (visible(entry) and not (entry / MANIFEST).exists()):
+    for path in visible(folder):
+        is_ours = path.is_dir() and ((path / MANIFEST).exists() or not visible(path))
+        if not is_ours:
             raise InputError(
-                f"{folder} holds other files, such as {entry.name}; choose another --out"
+                f"{folder} holds other files, such as {path.name}; choose another --out"
             )
 
 
 def publish(experiment: Experiment, finding: Finding, lab: Lab, folder: Path) -> Path:
-    """A Markdown page with PNG figures, which any git host shows."""
+    """Write a Markdown page with PNG figures, which any git host shows. Returns its path."""
     claim(folder)
-    page, figures = folder / "README.md", dict[Path, bytes]()
-    options = " --quick" * lab.quick + " --data-dir DIR" * bool(lab.data_dir)
-    parts = [
-        f"# {summary_line(type(experiment))}",
-        f"{experiment.source}. {MARK} {experiment.name}{options}`.",
-        *(["This is the quick mode: too small to judge by."] if lab.quick else []),
-        "## Verdict",
-        *finding.verdict,
-        "## Evidence",
-    ]
-    for item in finding.evidence:
-        if isinstance(item, Picture):
-            figures[folder / f"{item.name}.png"] = item.render("png")
-            parts += [f"![{item.name}]({item.name}.png)", item.caption]
-        else:
-            parts += [f"{item.caption}:", item.markdown().rstrip()]
-    units = sum(len(results.manifest.units) for results in lab.studies.values())
-    versions = next(iter(lab.studies.values())).manifest.versions
-    parts += [
-        "## Method",
-        finding.method,
-        *(lab.problems or [f"All {units:,} units converged."]),
-        f"Versions: {', '.join(f'{name} {number}' for name, number in versions.items())}.",
-    ]
-    write_atomically(page, "\n\n".join(parts) + "\n")  # first, since it marks the folder as ours
+    pictures = [item for item in finding.evidence if isinstance(item, Picture)]
+    figures = {folder / f"{picture.name}.png": picture.render("png") for picture in pictures}
+    page = folder / "README.md"
+    text = "\n\n".join(_paragraphs(experiment, finding, lab)) + "\n"
+    write_atomically(page, text)  # first, since it marks the folder as ours
     for path, content in figures.items():
         write_atomically(path, content)
     return page
+
+
+def _paragraphs(experiment: Experiment, finding: Finding, lab: Lab) -> Iterator[str]:
+    """The headings and paragraphs of an experiment's page."""
+    arguments = experiment.name
+    if lab.quick:
+        arguments += " --quick"
+    if lab.data_dir:
+        arguments += " --data-dir DIR"
+    yield f"# {summary_line(type(experiment))}"
+    yield f"{experiment.source}. {MARK} {arguments}`."
+    if lab.quick:
+        yield "This is the quick mode: too small to judge by."
+
+    yield "## Verdict"
+    yield from finding.verdict
+
+    yield "## Evidence"
+    for item in finding.evidence:
+        if isinstance(item, Picture):
+            yield f"![{item.name}]({item.name}.png)"
+            yield item.caption
+        else:
+            yield f"{item.caption}:"
+            yield item.markdown().rstrip()
+
+    yield "## Method"
+    yield finding.method
+    manifests = [results.manifest for results in lab.studies.values()]
+    units = sum(len(manifest.units) for manifest in manifests)
+    yield from lab.problems or [f"All {units:,} units converged."]
+    versions = ", ".join(f"{name} {number}" for name, number in manifests[0].versions.items())
+    yield f"Versions: {versions}."

@@ -15,11 +15,14 @@ from mklbench.harness.planning.planner import Planner
 from mklbench.harness.planning.study import Study
 from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Shown
-from mklbench.records.board import Snapshot
+from mklbench.records.manifest import Manifest
+from mklbench.records.store import Store
 from mklbench.studies import kinds
 
 
 class Kind(Planner):
+    """A `Planner`, which decides what is fitted, with the ways to report on the results."""
+
     @abstractmethod
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         """Its CSV files beside results.csv, by name."""
@@ -29,14 +32,15 @@ class Kind(Planner):
         """The sentences that its report opens with."""
 
     @abstractmethod
-    def sections(self, results: Results) -> Iterator[Section]: ...
+    def sections(self, results: Results) -> Iterator[Section]:
+        """The sections of its report."""
 
     @abstractmethod
     def screen(self, results: Results) -> Iterator[Shown]:
         """What the terminal shows at the end."""
 
     def screen_early(self, results: Results) -> Iterable[Shown]:
-        """What it shows before that: of each dataset alone, as soon as that has ended."""
+        """What the terminal shows of one dataset, as soon as that has ended."""
         return ()
 
     def pages(self, results: Results) -> dict[str, str]:
@@ -47,9 +51,10 @@ class Kind(Planner):
         """The datasets on which `--repeats auto` goes on."""
         return []
 
-    def snapshot(self, plan: Plan) -> Snapshot | None:
-        """The results from elsewhere that its report shows, for the folder to keep."""
-        return None
+    def begin(self, store: Store, study: Study, manifest: Manifest) -> Manifest:
+        """Write what the folder needs before any unit is run. Returns the manifest as written."""
+        store.begin(manifest)
+        return manifest
 
 
 def kind_named(name: str) -> Kind:
@@ -62,4 +67,5 @@ def kind_named(name: str) -> Kind:
 
 
 def plan(study: Study) -> Plan:
+    """Plan a study as its kind asks."""
     return Plan(study, kind_named(study.kind))

@@ -15,15 +15,19 @@ PREDICTIONS = "predictions.parquet"
 
 
 def write(results: Results, pdf: bool = False) -> None:
+    """Write the study's tables and its report into its folder, in place of any earlier ones."""
     kind = kind_named(results.manifest.kind)
     tables = {"results.csv": results.rows, **kind.tables(results)}
     numbers: dict[str, str | bytes] = {name: to_csv(table) for name, table in tables.items()}
-    # The table that is there may hold the only copy of a damaged unit's predictions.
-    spared = [PREDICTIONS] if results.damaged and PREDICTIONS in results.store.exported() else []
-    predicted = None if results.damaged else predictions(results)
-    if predicted is not None:
-        numbers[PREDICTIONS] = predicted.to_parquet(index=False)
+    spared = []
+    if not results.damaged:
+        predicted = predictions(results)
+        if predicted is not None:
+            numbers[PREDICTIONS] = predicted.to_parquet(index=False)
+    elif PREDICTIONS in results.store.exported():
+        spared.append(PREDICTIONS)  # it may hold the only copy of a damaged unit's predictions
     results.store.export(numbers)  # first, so that no fault in a figure withholds them
+
     shown = results.displayed()
     report = report_files(shown, kind.answers(shown), list(kind.sections(shown)), pdf)
     report |= kind.pages(shown)
@@ -32,21 +36,25 @@ def write(results: Results, pdf: bool = False) -> None:
 
 
 class _Screen(Console):
+    """A console that outlives its reader: one that leaves, such as `head`, ends no study."""
+
     def on_broken_pipe(self) -> None:
-        """A reader that leaves, such as `head`, must not end the study."""
         with suppress(SystemExit):
             super().on_broken_pipe()
 
 
 def show_early(results: Results) -> None:
+    """Print what the kind shows of each dataset alone."""
     terminal.show(_Screen(highlight=False), kind_named(results.manifest.kind).screen_early(results))
 
 
 def show_rest(results: Results) -> None:
+    """Print what the kind shows of the whole study, and then any notes and problems."""
     shown = [*kind_named(results.manifest.kind).screen(results), *terminal.closing(results)]
     terminal.show(_Screen(highlight=False), shown)
 
 
 def show(results: Results) -> None:
+    """Print all that a run of the study printed."""
     show_early(results)
     show_rest(results)

@@ -2,9 +2,8 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import loky
@@ -27,15 +26,18 @@ from mklbench.harness.planning.plan import Plan
 from mklbench.harness.planning.study import Study
 from mklbench.output.text import printable
 from mklbench.records.manifest import Manifest
-from mklbench.records.store import Store
+from mklbench.records.store import RESULTS_FOLDER, Store
 from mklbench.studies import kind, outputs
 from mklbench.tracking.client import Location
 from mklbench.tracking.tracker import Tracker, tracking
 
+MOST_NAMED = 3  # damaged files in a message
+Ended = Callable[[Results], None]
+
 
 @dataclass(frozen=True)
 class Runner:
-    """Where and how to run. None of this changes a result."""
+    """Runs studies. Its fields say where and how, and none of them changes a result."""
 
     out: Path | None = None
     jobs: int | None = None
@@ -45,6 +47,7 @@ class Runner:
     console: Console = field(default_factory=lambda: Console(stderr=True))
 
     def say(self, message: str) -> None:
+        """Print a notice as it is, with no markup."""
         self.console.print(
             printable(message), markup=False, highlight=False, emoji=False, soft_wrap=True
         )
@@ -55,17 +58,20 @@ class Runner:
         for planned in plan.cases.values():
             if planned.info.description:
                 self.say(planned.info.description)
-        bases = {label: planned.info.basis for label, planned in plan.cases.items()}
-        store = Store(self.out or Path("mklbench-results", f"{study.kind}-{digest(bases)[:8]}"))
+        store = Store(self.out or _default_folder(plan))
         continued(store, plan)  # refuses a folder that holds anything else
-        if earlier := store.claim():
+        earlier = store.claim()
+        if earlier:
             self._name_damage(list(store.damaged(earlier)), "Such units count as not yet run.")
         return plan, store, _left(plan, store)
 
     def _name_damage(self, files: list[Path], outcome: str) -> None:
-        if files:
-            more = f" and {len(files) - 3:,} more" if len(files) > 3 else ""
-            self.say(f"Missing or cut short: {', '.join(map(str, files[:3]))}{more}. {outcome}")
+        if not files:
+            return
+        named = ", ".join(map(str, files[:MOST_NAMED]))
+        if len(files) > MOST_NAMED:
+            named += f" and {len(files) - MOST_NAMED:,} more"
+        self.say(f"Missing or cut short: {named}. {outcome}")
 
     def _write(self, results: Results, pdf: bool = False) -> None:
         outputs.write(results, pdf)
@@ -73,72 +79,95 @@ class Runner:
         self._name_damage(results.damaged, outcome)
 
     def dry_run(self, study: Study) -> str:
+        """Say what running the study would take, and write nothing."""
         plan, store, todo = self._prepare(study)
         gigabytes = plan.gigabytes()
         plan.payload.require_portable()
         with closing(LocalExecutor(plan.payload, 1)) as executor:
             fits = probe(executor, plan.payload, todo, self.unit_timeout)
-        return (
+        estimate = (
             f"{len(todo):,} of {len(plan.units):,} units are left to run in {store.folder}: "
             f"about {fits:,} fits, and about {gigabytes:.2g} GB for each worker's kernels."
-            + f" Open verdicts add repeats, up to {study.max_repeats}."
-            * bool(plan.extensible)
         )
+        if plan.extensible:
+            estimate += f" Open verdicts add repeats, up to {study.max_repeats}."
+        return estimate
 
-    def run(self, study: Study, ended: Callable[[Results], None] | None = None) -> Results:
-        """The results that were asked for. The folder's files cover its whole study.
+    def run(self, study: Study, ended: Ended | None = None) -> Results:
+        """Run what the study's folder lacks, write its report, and log it to MLflow.
 
+        Returns the results that were asked for, while the folder's files cover its whole study.
         `ended` is given each dataset's own results, as soon as they are final.
         """
         location = Location(self.tracking_uri)
         location.require_reachable()
         plan, store, todo = self._prepare(study)
-        if done := len(plan.units) - len(todo):
+        done = len(plan.units) - len(todo)
+        if done:
             self.say(f"{done:,} of {len(plan.units):,} units are already done.")
-        most = len(plan.units) if plan.extensible else len(todo)
-        with closing(self.executor(plan, most)) as executor:
+        most_at_once = len(plan.units) if plan.extensible else len(todo)
+        with closing(self.executor(plan, most_at_once)) as executor:
             named = [unit for unit in todo if plan.study_methods[unit.method].named]
             probe(executor, plan.payload, named, self.unit_timeout)
-            with self._lock(store.folder), ExitStack() as stack:
-                manifest = _begin(store, plan)
-                tracker = stack.enter_context(tracking(location, store.folder, manifest))
-                execute = partial(self._execute, executor, plan, store, tracker)
-                unsettled = list(plan.cases)
-                while unsettled := _open(plan, store, execute(unsettled), ended):
-                    self.say(f"Adding repeats, since verdicts are open on {listed(unsettled)}.")
-                    plan.extend(unsettled)
-                    manifest = _begin(store, plan)
+            with (
+                self._lock(store.folder),
+                tracking(location, store.folder, _begin(store, plan)) as tracker,
+            ):
+                self._run_until_settled(executor, plan, store, tracker, ended)
                 executor.close()
                 whole = Results(store.folder)
                 self._write(whole)
-                if fault := tracker.finish(whole):
-                    self.say(
-                        f"Logging to {location} stopped: {fault}. The results are safe, and "
-                        f"`mklbench sync {store.folder}` sends them later."
-                    )
-        if not (earlier := len(manifest.units) - len(plan.units)):
+                fault = tracker.finish(whole)
+        if fault:
+            self.say(
+                f"Logging to {location} stopped: {fault}. The results are safe, and "
+                f"`mklbench sync {store.folder}` sends them later."
+            )
+        return self._asked_for(plan, whole)
+
+    def _run_until_settled(
+        self, executor: Executor, plan: Plan, store: Store, tracker: Tracker, ended: Ended | None
+    ) -> None:
+        """Run the plan's units, and add repeats to the datasets whose verdicts stay open."""
+        datasets = list(plan.cases)
+        while True:
+            finishing = self._execute(executor, plan, store, tracker, datasets)
+            datasets = _unsettled(plan, store, finishing, ended)
+            if not datasets:
+                return
+            self.say(f"Adding repeats, since verdicts are open on {listed(datasets)}.")
+            plan.extend(datasets)
+            _begin(store, plan)
+
+    def _asked_for(self, plan: Plan, whole: Results) -> Results:
+        """The plan's own results. If the folder holds earlier ones too, say so."""
+        earlier = len(whole.manifest.units) - len(plan.units)
+        if not earlier:
             return whole
-        others = [label for label in manifest.methods if label not in plan.study_methods]
+        covered = f"{earlier:,} earlier units"
+        others = [label for label in whole.manifest.methods if label not in plan.study_methods]
+        if others:
+            covered += f", with {listed(others)}"
         self.say(
-            f"The files in {store.folder} also cover {earlier:,} earlier units"
-            f"{f', with {listed(others)}' if others else ''}; `mklbench report {store.folder}` "
+            f"The files in {whole.folder} also cover {covered}; `mklbench report {whole.folder}` "
             "shows them all."
         )
-        return Results(store.folder, plan.manifest().but(board=manifest.board))
+        return Results(whole.folder, plan.manifest().but(board=whole.manifest.board))
 
     def _execute(
         self, executor: Executor, plan: Plan, store: Store, tracker: Tracker, datasets: list[str]
     ) -> Iterator[str]:
-        """Runs the units that are left. Yields these datasets in order, as they end."""
+        """Run and store the units that are left. Yields these datasets in order, as they end."""
         todo = _left(plan, store)  # anew, since another run may have held the lock
         coming = {unit.key for unit in todo}
         for key in store.manifest().units:
             if key not in coming:
                 tracker.add(key)
-        left, waiting = Counter(unit.dataset for unit in todo), deque(datasets)
+        units_left = Counter(unit.dataset for unit in todo)
+        waiting = deque(datasets)
 
         def complete() -> Iterator[str]:
-            while waiting and not left[waiting[0]]:
+            while waiting and not units_left[waiting[0]]:
                 yield waiting.popleft()
 
         yield from complete()
@@ -152,13 +181,14 @@ class Runner:
                     outcome = Outcome(unit.record(plan.payload, "failed", outcome.reason))
                 store.save(unit.key, *outcome)
                 tracker.add(unit.key)
-                left[unit.dataset] -= 1
-                if not left[unit.dataset]:
+                units_left[unit.dataset] -= 1
+                if not units_left[unit.dataset]:
                     bar.live.stop()  # a live bar would take over the standard output
                     yield from complete()
                     bar.live.start()
 
     def executor(self, plan: Plan, units: int) -> Executor:
+        """A Dask cluster, or as many local workers as the cores, the memory and the units allow."""
         plan.payload.require_portable()
         if self.scheduler:
             try:
@@ -168,12 +198,14 @@ class Runner:
                     "--scheduler needs the dask extra: pip install distributed"
                 ) from None
             return DaskExecutor(plan.payload, self.scheduler)
-        fitting = max(1, int(memory.available(plan.study) / max(plan.gigabytes(), 1e-9)))
+        available = memory.available(plan.study)
+        gigabytes_each = max(plan.gigabytes(), 1e-9)  # never 0
+        room_for = max(1, int(available / gigabytes_each))
         jobs = self.jobs if self.jobs and self.jobs > 0 else loky.cpu_count()
-        return LocalExecutor(plan.payload, min(jobs, fitting, units))
+        return LocalExecutor(plan.payload, min(jobs, room_for, units))
 
     def _lock(self, folder: Path) -> FileLock:
-        """One process at a time writes a study's folder and its experiment."""
+        """The lock that lets one process at a time write a study's folder and its experiment."""
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock")
         try:
@@ -183,6 +215,7 @@ class Runner:
         return lock
 
     def report(self, folder: Path, pdf: bool = False) -> Results:
+        """Write a stored study's tables and report again, with no fitting."""
         Store(folder).manifest()  # refuse a folder that holds no study, before writing to it
         with self._lock(folder):
             results = Results(folder)
@@ -190,49 +223,57 @@ class Runner:
         return results
 
     def sync(self, folder: Path) -> Location:
-        location, results = Location(self.tracking_uri), Results(folder)
+        """Log to MLflow whatever it lacks of a stored study. Returns where that is."""
+        location = Location(self.tracking_uri)
+        results = Results(folder)
         location.require_reachable()
         with self._lock(folder), tracking(location, folder, results.manifest) as tracker:
             for key in results.manifest.units:
                 tracker.add(key)
-            if fault := tracker.finish(results):
+            fault = tracker.finish(results)
+            if fault:
                 raise InputError(f"logging to {location} stopped: {fault}")
         return location
 
 
+def _default_folder(plan: Plan) -> Path:
+    """A folder that is named after the kind, the data and the code, so that a rerun resumes."""
+    bases = {label: planned.info.basis for label, planned in plan.cases.items()}
+    name = "refresh" if plan.study.refresh else plan.study.kind
+    return RESULTS_FOLDER / f"{name}-{digest(bases)[:8]}"
+
+
 def _begin(store: Store, plan: Plan) -> Manifest:
     """Write the manifest of the whole study that the folder is to hold."""
-    snapshot = kind.kind_named(plan.study.kind).snapshot(plan)
-    manifest = continued(store, plan).but(board=snapshot)
-    store.begin(manifest)
-    return manifest
+    return kind.kind_named(plan.study.kind).begin(store, plan.study, continued(store, plan))
 
 
-def _open(
-    plan: Plan, store: Store, datasets: Iterable[str], ended: Callable[[Results], None] | None
-) -> list[str]:
+def _unsettled(plan: Plan, store: Store, datasets: Iterable[str], ended: Ended | None) -> list[str]:
     """Those of the datasets that need more repeats. The results of the others go to `ended`."""
-    found, manifest, infos = [], plan.manifest(), store.manifest().datasets
+    manifest = plan.manifest()
+    infos = store.manifest().datasets
+    unsettled = []
     for label in datasets:
         if not (ended or label in plan.extensible):
             continue
         keys = tuple(unit.key for unit in plan.units if unit.dataset == label)
-        own = manifest.but(datasets={label: infos[label]}, units=keys)
-        results = Results(store.folder, own)
+        results = Results(store.folder, manifest.but(datasets={label: infos[label]}, units=keys))
         if label in plan.extensible and kind.kind_named(manifest.kind).unsettled(results):
-            found.append(label)
+            unsettled.append(label)
         elif ended:
             ended(results)
-    return found
+    return unsettled
 
 
 def _left(plan: Plan, store: Store) -> list[Unit]:
-    """A unit that was skipped under `all` is not done for one who asks for it by name."""
+    """The plan's units that the folder lacks."""
 
     def is_done(unit: Unit) -> bool:
-        record, info = store.load(unit.key), plan.cases[unit.dataset].info
+        record = store.load(unit.key)
+        info = plan.cases[unit.dataset].info
         if record is None or store.lacks_predictions(unit.key, record, info):
             return False
+        # A unit that was skipped under `all` is not done for one who asks for it by name.
         return record.converged if plan.study_methods[unit.method].named else record.final
 
     return [unit for unit in plan.units if not is_done(unit)]

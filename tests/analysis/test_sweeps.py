@@ -32,7 +32,7 @@ def test_a_penalty_is_swept_on_real_data(tmp_path):
 
 def test_a_sweeps_study_file_gives_the_same_units():
     first = plan(Study(datasets="additive", penalties="lp", vary={"p": (4 / 3, 2), "M": (5, 6)}))
-    again = plan(Study(**tomllib.loads(first.study.to_toml())))
+    again = plan(Study(**tomllib.loads(first.study.as_file().to_toml())))
     assert again.units == first.units
     with pytest.raises(mb.InputError, match="no design here has the parameter 'p'"):
         plan(Study(datasets="additive", penalties="l1,lp:p=2", vary={"p": (1, 2)}))

@@ -102,7 +102,7 @@ def test_a_study_stored_in_format_1_opens_whole(cli):
     shutil.copytree(stored, "old", ignore=shutil.ignore_patterns("*.csv"))
     said = cli("report old --pdf")
     assert "hinge loss" in said and "cut short" not in said
-    Path("old/study.toml").write_text(mklbench.Results(Path("old")).manifest.study)
+    Path("old/study.toml").write_text(mklbench.Results(Path("old")).manifest.study.to_toml())
     for name in ("results.csv", "rates.csv"):
         wanted = pd.read_csv(stored / name)
         pd.testing.assert_frame_equal(pd.read_csv(f"old/{name}")[wanted.columns], wanted)

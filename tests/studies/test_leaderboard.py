@@ -6,27 +6,27 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import rows
+from support import rows, run_here
 
 import mklbench
 from mklbench.analysis.results import Results
-from mklbench.harness.execution.executor import LocalExecutor
-from mklbench.harness.execution.worker import Worker
 from mklbench.harness.planning.study import Study
 from mklbench.output.text import to_csv
 from mklbench.records.board import Question
+from mklbench.records.store import Store
 from mklbench.studies import kind
-from mklbench.studies.kinds.leaderboard import KIND, gathered
+from mklbench.studies.kinds.leaderboard import KIND
 from mklbench.studies.leaderboard import placing
 from mklbench.studies.leaderboard.board import the_board
 from mklbench.studies.leaderboard.refresh import refresh
+from mklbench.studies.leaderboard.standings import gathered
 from mklbench.studies.runner import Runner
 from mklbench_datasets import table_files
-from mklbench_datasets.leaderboard import Leaderboard
+from mklbench_datasets.leaderboard import BuiltInBoard
 from mklbench_penalties.l1 import L1
 
 STORED = Path(__file__).parents[1] / "stored"
-SHIPPED = Leaderboard.folder
+SHIPPED = BuiltInBoard.folder
 SMALL = {
     "members": ("appendicitis", "slump", "msrc", "yacht"),
     "methods": ("l1", "uniform", "covariates"),
@@ -52,27 +52,33 @@ def mklbench_methods():
 """
 
 
-def in_this_process(self, job, units, timeout):
-    worker = Worker(self.payload)
-    return ((unit, job(worker, unit)) for unit in units)
-
-
 @pytest.fixture(scope="module")
-def sheets(tmp_path_factory):
+def filled(tmp_path_factory, empty_store):
+    """The folder of the small board, with results on two of its datasets."""
+    work = tmp_path_factory.mktemp("refresh")
+    uri = f"sqlite:///{shutil.copy(empty_store, work)}"
     with pytest.MonkeyPatch.context() as patch:
-        for key, value in (SMALL | {"folder": tmp_path_factory.mktemp("sheets")}).items():
-            patch.setattr(Leaderboard, key, value)
+        for key, value in (SMALL | {"folder": tmp_path_factory.mktemp("board")}).items():
+            patch.setattr(BuiltInBoard, key, value)
         with pytest.MonkeyPatch.context() as briefly:
-            briefly.setattr(LocalExecutor, "run", in_this_process)
-            refresh(the_board(), Study(datasets="appendicitis,slump"), Runner())
-        yield Leaderboard.folder
+            run_here(briefly)
+            briefly.setattr(mklbench.Picture, "render", lambda *_: b"")
+            study = Study(kind="leaderboard", datasets="appendicitis,slump")
+            refresh(study, Runner(out=work / "study", tracking_uri=uri))
+        yield BuiltInBoard.folder
 
 
 @pytest.fixture
-def board(sheets, tmp_path, monkeypatch):
-    monkeypatch.setattr(Leaderboard, "folder", shutil.copytree(sheets, tmp_path / "sheets"))
+def board(filled, tmp_path, monkeypatch):
+    monkeypatch.setattr(BuiltInBoard, "folder", shutil.copytree(filled, tmp_path / "board"))
     monkeypatch.setenv("MKLBENCH_DATA", str(tmp_path))
     return the_board()
+
+
+def alter_provenance(board, dataset, **changes):
+    provenance = board.manifest.provenance
+    altered = provenance | {dataset: provenance[dataset].but(**changes)}
+    board.store.begin(board.manifest.but(provenance=altered))
 
 
 def planned(**settings):
@@ -103,7 +109,11 @@ def test_a_newcomer_is_fitted_with_the_reference_alone_and_loses_by_skipping(
     board, cli, here, folder
 ):
     # The board holds this one too, and it cannot be had.
-    shutil.copy(board.path("slump"), board.path("msrc"))
+    stored = board.manifest
+    datasets = stored.datasets | {"msrc": stored.datasets["slump"]}
+    provenance = stored.provenance | {"msrc": stored.provenance["slump"]}
+    board.store.begin(stored.but(datasets=datasets, provenance=provenance))
+    board.store.pack("msrc", {k: r.but(dataset="msrc") for k, r in board.stored("slump").items()})
     (folder / "mine.py").write_text(PLUGIN)
     said = " ".join(cli("leaderboard --plugin mine.py --penalties mine --out new").split())
     assert {(unit.method, unit.repeat) for unit in here} == both("mine", "uniform")
@@ -119,8 +129,16 @@ def test_a_newcomer_is_fitted_with_the_reference_alone_and_loses_by_skipping(
 
 def test_stored_results_are_those_of_an_ordinary_comparison(board):
     fresh = rows(datasets="slump", penalties="l1", repeats=2)["rmse"]
-    stored = [e.scores["rmse"] for e in board.sheet("slump").entries if e.penalty == "l1"]
-    assert stored == pytest.approx(fresh.tolist(), rel=1e-9)
+    results = Results(board.folder)
+    stored = results.rows.query("dataset == 'slump' and penalty == 'l1'")["rmse"]
+    assert stored.tolist() == pytest.approx(fresh.tolist(), rel=1e-9)
+    assert results.sound and not results.damaged
+
+
+def test_a_damaged_board_is_named(board):
+    (board.folder / "packed/slump.jsonl").write_text('{"key":"a","format":3,"data')
+    with pytest.raises(mklbench.InputError, match=r"slump\.jsonl is damaged"):
+        planned()
 
 
 def test_what_is_stale_is_fitted_again(board, monkeypatch):
@@ -128,8 +146,8 @@ def test_what_is_stale_is_fitted_again(board, monkeypatch):
     assert planned() == set()
     assert planned(penalties="l1@huber") == both("l1@huber", "uniform")
     changes = [
-        (Leaderboard, "version", Leaderboard.version + 1, both("l1", "uniform")),
-        (Leaderboard, "revisions", {"covariates": 1}, both("covariates", "uniform")),
+        (BuiltInBoard, "version", BuiltInBoard.version + 1, both("l1", "uniform")),
+        (BuiltInBoard, "revisions", {"covariates": 1}, both("covariates", "uniform")),
         (L1, "grid", {"target_scale": (1, 2)}, both("l1", "uniform")),
         ("mklbench_datasets.sampling", "MOST_ROWS", 102, everything),
         ("mklbench.harness.execution.repeat", "TRAIN", 9, everything),  # other splits
@@ -140,17 +158,18 @@ def test_what_is_stale_is_fitted_again(board, monkeypatch):
                 *([f"{owner}.{name}"] if isinstance(owner, str) else [owner, name]), value
             )
             assert planned(penalties="l1,covariates") == expected, name
-    sheet = board.sheet("slump")
-    sheet.but(info=sheet.info.but(setup="of other kernels")).write(board.path("slump"))
-    assert planned() == both("l1", "uniform")
-    sheet.but(protocol=sheet.protocol | {"folds": 5}).write(board.path("slump"))
+    info = board.manifest.datasets["slump"]
+    assert len(board.current("slump", info)) == len(everything)
+    under_other_kernels = board.current("slump", info.but(setup="of other kernels")).values()
+    assert {(record.penalty, record.repeat) for record in under_other_kernels} == both("covariates")
+    alter_provenance(board, "slump", protocol=board.manifest.protocol | {"folds": 5})
     assert planned(penalties="l1,covariates") == everything
 
 
 @pytest.fixture
 def stale(board, monkeypatch):
     """The board after a change of the defaults. Figures are not drawn."""
-    monkeypatch.setattr(Leaderboard, "version", Leaderboard.version + 1)
+    monkeypatch.setattr(BuiltInBoard, "version", BuiltInBoard.version + 1)
     monkeypatch.setattr(mklbench.Picture, "render", lambda *_: b"")
     return the_board()
 
@@ -164,8 +183,7 @@ def sentences(folder):
 
 
 def test_a_stale_board_shows_its_results_and_the_version_that_made_them(stale, tmp_path):
-    sheet = stale.sheet("slump")
-    sheet.but(versions={"mklbench": "0.0.7"}).write(stale.path("slump"))
+    alter_provenance(stale, "slump", versions={"mklbench": "0.0.7"})
     placing.read(Study(kind="leaderboard", datasets="slump"), tmp_path / "read")
     said = sentences(tmp_path / "read")
     assert "3 methods are ranked on 1 dataset" in said
@@ -173,7 +191,7 @@ def test_a_stale_board_shows_its_results_and_the_version_that_made_them(stale, t
 
 
 def test_a_method_that_was_never_fitted_does_not_empty_the_board(board, monkeypatch, tmp_path):
-    monkeypatch.setattr(Leaderboard, "methods", (*SMALL["methods"], "lp"))
+    monkeypatch.setattr(BuiltInBoard, "methods", (*SMALL["methods"], "lp"))
     placing.read(Study(kind="leaderboard"), tmp_path / "read")
     said = sentences(tmp_path / "read")
     assert "3 methods are ranked on 2 datasets" in said and "today's defaults: lp." in said
@@ -200,13 +218,13 @@ def test_stale_methods_are_fitted_if_they_are_rivals_or_named(stale, monkeypatch
     assert planned(penalties="lp,l1") == both("lp", "l1", "uniform")
     assert planned(penalties="all") >= both("l1", "uniform")
     assert planned(penalties="lp", datasets="yacht") == both("lp", *SMALL["methods"])
-    monkeypatch.setattr(Leaderboard, "rivals", ("l1",))
+    monkeypatch.setattr(BuiltInBoard, "rivals", ("l1",))
     assert planned(penalties="lp") == both("lp", "l1", "uniform")
 
 
 def test_a_plugin_file_alone_enters_its_own_penalties_and_no_stale_one(stale, monkeypatch):
     monkeypatch.setattr(placing, "study_methods", lambda *_, **__: {"l1": None, "new": None})
-    study = placing.with_newcomers(Study(kind="leaderboard", datasets="slump"), Runner())
+    study = placing.with_newcomers(Study(kind="leaderboard", datasets="slump"), print)
     assert study.penalties == ("new",)
 
 
@@ -219,30 +237,59 @@ def test_a_folder_keeps_its_tables_whatever_board_comes_later(board, folder, her
     shutil.rmtree(board.folder)
     later = {"version": 99, "methods": ("lp",), "reference": "lp", "repeats": 3, "parts": {}}
     for key, value in later.items():
-        monkeypatch.setattr(Leaderboard, key, value)
+        monkeypatch.setattr(BuiltInBoard, key, value)
     assert {name: (tables(name), sentences(name)) for name in before} == before
 
 
 @pytest.mark.parametrize("name", ["leaderboard-2-plain", "leaderboard-2-newcomer"])
-@pytest.mark.parametrize("sheets_are_gone", [False, True])
-def test_a_folder_without_a_snapshot_opens_whole(name, sheets_are_gone, monkeypatch, tmp_path):
-    monkeypatch.setattr(Leaderboard, "folder", tmp_path if sheets_are_gone else SHIPPED)
+@pytest.mark.parametrize("board_is_gone", [False, True])
+def test_a_folder_without_a_copy_of_the_board_opens_whole(
+    name, board_is_gone, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(BuiltInBoard, "folder", tmp_path if board_is_gone else SHIPPED)
     found = gathered(Results(STORED / name))
     assert to_csv(found.rows) == (STORED / name / "results.csv").read_text()
     ranks = pd.read_csv(io.StringIO(to_csv(found.table())))
     pd.testing.assert_frame_equal(ranks, pd.read_csv(STORED / name / "leaderboard.csv"))
 
 
-def test_refreshing_fits_what_is_missing_and_then_what_failed(board, cli, here):
-    sheet, untouched = board.sheet("slump"), board.path("appendicitis").read_bytes()
-    failed, _, *others = sheet.entries
-    sheet.but(entries=(failed.but(status="failed"), *others)).write(board.path("slump"))
-    assert not board.finished("slump")
+def test_refreshing_fits_only_what_is_missing_or_has_failed(board, cli, here, monkeypatch):
+    monkeypatch.setattr(mklbench.Picture, "render", lambda *_: b"")
+    other = board.folder / "packed/appendicitis.jsonl"
+    untouched = other.read_bytes()
+    before = board.stored("slump")
+    (key, failed), _, *others = before.items()
+    board.store.pack("slump", {key: failed.but(status="failed"), **dict(others)})
+    assert not board.is_finished("slump")
+    assert "4 of 4 units" in cli("leaderboard --refresh --datasets slump,appendicitis --dry-run")
     cli("leaderboard --refresh --datasets slump,appendicitis")
     ran = [(unit.method, unit.repeat) for unit in here]
-    assert ran == [("uniform", 1), ("covariates", 1), ("uniform", 0), ("covariates", 0)]
-    assert [e.scores for e in board.finished("slump").entries] == [e.scores for e in sheet.entries]
-    assert board.path("appendicitis").read_bytes() == untouched
+    assert ran == [("uniform", 0), ("covariates", 0), ("uniform", 1), ("covariates", 1)]
+    after = the_board().stored("slump")
+    assert {k: r.scores for k, r in after.items()} == {k: r.scores for k, r in before.items()}
+    assert {record.status for record in after.values()} == {"ok"}
+    assert other.read_bytes() == untouched
+
+
+def test_a_refresh_of_an_earlier_version_fits_everything_and_resumes(stale, cli, here, monkeypatch):
+    save = Store.save
+
+    def save_until_stopped(self, key, record, predictions):
+        if record.dataset == "appendicitis" and record.repeat == 1:
+            raise KeyboardInterrupt
+        save(self, key, record, predictions)
+
+    command = "leaderboard --refresh --datasets appendicitis,slump"
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "save", save_until_stopped)
+        cli(command, status=1)
+    assert the_board().stale_methods(["slump"]) == []
+    assert the_board().stale_methods(["appendicitis"]) == ["l1", "uniform"]
+    here.clear()
+    cli(command)
+    assert [(unit.dataset, unit.repeat) for unit in here] == [("appendicitis", 1)] * 3
+    assert the_board().stale_methods(["slump", "appendicitis"]) == []
+    assert len(Results(stale.folder).rows) == 12
 
 
 @pytest.mark.parametrize("setting", [{"seed": 1}, {"repeats": 3}, {"loss": "hinge"}, {"lam": 1}])

@@ -20,9 +20,9 @@ def standings(errors, seconds=None):
 def test_ranks_are_those_of_the_mean_errors_and_ties_share_them():
     errors = np.random.default_rng(0).integers(0, 4, (12, 5, 2)) / 10
     expected = stats.rankdata(errors.mean(axis=2).round(9), axis=1)
-    assert standings(errors).ranks.to_numpy() == pytest.approx(expected)
+    assert standings(errors).by_dataset.to_numpy() == pytest.approx(expected)
     nearly = errors * (1 + 1e-6 * np.arange(5)[:, None])
-    assert standings(nearly).ranks.to_numpy() == pytest.approx(expected)
+    assert standings(nearly).by_dataset.to_numpy() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -35,8 +35,8 @@ def test_failing_gains_nothing(seed):
         rng.random(8) < 0.5, np.nan, np.nanmax(errors[:, 0], axis=1)
     )
     before, after = standings(errors), standings(dodged)
-    assert (after.ranks[0] >= before.ranks[0]).all()
-    assert (after.ranks[0][np.isnan(dodged[:, 0]).any(axis=1)] == 4).all()
+    assert (after.by_dataset[0] >= before.by_dataset[0]).all()
+    assert (after.by_dataset[0][np.isnan(dodged[:, 0]).any(axis=1)] == 4).all()
     assert (after.leads[:, 0] <= before.leads[:, 0]).all()
     assert after.summary["avoidable_error"][0] >= before.summary["avoidable_error"][0]
     assert after.summary["failed"][0] == np.isnan(dodged[:, 0]).any(axis=1).sum() > 0

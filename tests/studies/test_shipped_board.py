@@ -3,64 +3,68 @@ revision. Each test covers the results that the board says still hold, which are
 `mklbench leaderboard --refresh` has been run.
 """
 
-from itertools import cycle
+from itertools import cycle, product
+from unittest.mock import patch
 
 from mklbench.extension.registry import registry
 from mklbench.harness.execution.worker import Worker
-from mklbench.harness.planning.plan import Plan
 from mklbench.harness.planning.study import Study
-from mklbench.records.board import Entry
-from mklbench.studies.kinds.leaderboard import Everything, gathered
+from mklbench.studies import kind
+from mklbench.studies.kinds.leaderboard import KIND
 from mklbench.studies.leaderboard import placing
 from mklbench.studies.leaderboard.board import the_board
+from mklbench.studies.leaderboard.standings import gathered
+from mklbench.studies.leaderboard.units import agree
 
 BOARD = the_board()
 
 
 def plan(datasets):
-    return Plan(Study(kind="leaderboard", datasets=datasets, penalties=()), Everything())
+    """Every unit of the board's methods, whether or not the board holds it."""
+    with patch.object(KIND, "needed", lambda study, cases, units: units):
+        return kind.plan(BOARD.study.but(datasets=datasets))
 
 
 def holding(dataset):
     """The methods whose stored results a newcomer would be ranked against."""
-    stale = BOARD.stale([BOARD.finished(dataset)])
+    stale = BOARD.stale_methods([dataset])
     return [method for method in BOARD.methods if method not in stale]
 
 
 def differing(sample):
     """Of (dataset, method, repeat), those whose refit is not the stored result."""
     made = plan(list(dict.fromkeys(dataset for dataset, _, _ in sample)))
-    held = {name: BOARD.held(name, planned) for name, planned in made.cases.items()}
+    held = {
+        record.slot: record
+        for name, planned in made.cases.items()
+        for record in BOARD.current(name, planned.info).values()
+    }
     units = [unit for unit in made.units if (unit.dataset, unit.method, unit.repeat) in sample]
     assert len(units) == len(set(sample)) > 0
     worker = Worker(made.payload)
-    return [
-        unit.slot
-        for unit in units
-        if not held[unit.dataset][unit.method, unit.repeat].agrees(
-            Entry.of(worker.run(unit).record, None)
-        )
-    ]
+    return [unit.slot for unit in units if not agree(held[unit.slot], worker.run(unit).record)]
 
 
 def test_it_has_every_built_in_method_in_a_few_megabytes():
     entries = registry().entries["penalties"] | registry().entries["methods"]
     assert {k for k, each in entries.items() if each[0].origin == "mklbench"} <= {*BOARD.methods}
     assert {BOARD.reference, *BOARD.rivals, *BOARD.kernel_free} <= {*BOARD.methods}
-    assert 0 < sum(path.stat().st_size for path in BOARD.folder.iterdir()) < 4e6
+    assert 0 < sum(path.stat().st_size for path in BOARD.folder.rglob("*.*")) < 4e6
 
 
 def test_it_shows_every_stored_result(tmp_path):
     board = gathered(placing.read(Study(kind="leaderboard"), tmp_path))
-    assert board.standings.datasets == list(BOARD.members)
-    assert len(board.rows) == sum(len(BOARD.sheet(name).entries) for name in BOARD.members)
+    assert board.overall.datasets == list(BOARD.members)
+    assert len(board.rows) == len(BOARD.manifest.units)
+    assert list(BOARD.manifest.units) == [k for name in BOARD.members for k in BOARD.stored(name)]
 
 
 def test_what_is_said_to_hold_on_the_tables_is_of_todays_data_splits_and_kernels():
     for name, planned in plan(BOARD.parts["tables"]).cases.items():
-        is_current = BOARD.sheet(name).version == BOARD.version
+        is_current = BOARD.manifest.provenance[name].board_version == BOARD.version
         expected = BOARD.stored_methods if is_current else BOARD.kernel_free
-        assert BOARD.held(name, planned).keys() == BOARD.places(expected), name
+        held = {(r.penalty, r.repeat) for r in BOARD.current(name, planned.info).values()}
+        assert held == set(product(expected, range(BOARD.repeats))), name
 
 
 def test_a_refit_of_every_method_that_holds_gives_its_stored_result():

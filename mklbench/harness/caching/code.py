@@ -27,11 +27,14 @@ _FIRST_LINE = "__firstlineno__"
 
 
 class _Source(NamedTuple):
+    """The hash of one module's own code, and the names that it imports."""
+
     digest: str
     imports: frozenset[str]
 
 
 def versions(distributions: Iterable[str]) -> dict[str, str]:
+    """The versions of Python and of those of these distributions that are installed."""
     found = {"python": platform.python_version()}
     for name in distributions:
         with suppress(PackageNotFoundError, ValueError):
@@ -40,13 +43,15 @@ def versions(distributions: Iterable[str]) -> dict[str, str]:
 
 
 def source_digest(modules: Iterable[str]) -> str:
+    """Hash these modules together with all that they import, however indirectly."""
     found: dict[str, str] = {}
     waiting = set(modules)
     while waiting:
-        source = _source(name := waiting.pop())
+        name = waiting.pop()
+        source = _source(name)
         found[name] = source.digest
         waiting |= source.imports - found.keys()
-    return _sha(sorted(pair for pair in found.items() if pair[1]))
+    return _sha(sorted((name, digest) for name, digest in found.items() if digest))
 
 
 def bytecode(code: CodeType, docstring: str | None = None) -> list[object]:
@@ -59,18 +64,21 @@ def bytecode(code: CodeType, docstring: str | None = None) -> list[object]:
             return sorted(map(repr, value))
         return None if isinstance(value, str) and value == docstring else value
 
+    # A docstring that is compiled away leaves an idle step, NOP, which both branches drop.
     if _FIRST_LINE in code.co_names:
         # Since Python 3.13 a class's body loads its line number, and then stores it.
         pairs_of_steps = pairwise(dis.get_instructions(code))
         kept = (step for step, following in pairs_of_steps if following.argval != _FIRST_LINE)
         return [(step.opname, constant(step.argval)) for step in kept if step.opname != "NOP"]
-    # A docstring that is compiled away leaves an idle step.
-    pairs = zip(code.co_code[::2], code.co_code[1::2])
-    steps = bytes(byte for pair in pairs if pair[0] != dis.opmap["NOP"] for byte in pair)
-    return [steps, code.co_names, code.co_varnames, *map(constant, code.co_consts)]
+    steps = bytearray()
+    for operation, argument in zip(code.co_code[::2], code.co_code[1::2]):
+        if operation != dis.opmap["NOP"]:
+            steps.extend((operation, argument))
+    return [bytes(steps), code.co_names, code.co_varnames, *map(constant, code.co_consts)]
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
+    """A code object, and those of all the functions and classes that it defines."""
     yield code
     for value in code.co_consts:
         if isinstance(value, CodeType):
@@ -83,34 +91,44 @@ def imports(code: CodeType, package: str | None) -> Iterator[str]:
         if dis.opmap["IMPORT_NAME"] not in part.co_code[::2]:
             continue
         steps = [step for step in dis.get_instructions(part) if step.opname != "EXTENDED_ARG"]
-        for level, members, step in zip(steps, steps[1:], steps[2:]):
-            if step.opname == "IMPORT_NAME" and (package or not level.argval):
-                yield (
-                    name := importlib.util.resolve_name("." * level.argval + step.argval, package)
-                )
-                yield from (f"{name}.{member}" for member in members.argval or ())
+        # The two steps before an import load its number of leading dots and the names it takes.
+        for dots, members, step in zip(steps, steps[1:], steps[2:]):
+            if step.opname != "IMPORT_NAME":
+                continue
+            if dots.argval and not package:
+                continue  # a relative import, with nothing to be relative to
+            module = importlib.util.resolve_name("." * dots.argval + step.argval, package)
+            yield module
+            for member in members.argval or ():
+                yield f"{module}.{member}"
 
 
 def is_library(module: str) -> bool:
+    """Whether a module's code is left out of every hash."""
     top = module.partition(".")[0]
     return top in sys.stdlib_module_names or top in LIBRARIES or top in _PLUMBING
 
 
 def _source(name: str) -> _Source:
+    """Find a module's code without importing it. What has none to hash gets an empty digest."""
     top, *inner = name.split(".")
-    for root in () if is_library(top) else _roots(top):
-        installed = {"site-packages", "dist-packages"} & set(root.parts)
-        if installed and not _is_ours(top) and root.is_dir():
+    if is_library(top):
+        return _Source("", frozenset())
+    for root in _roots(top):
+        is_installed = {"site-packages", "dist-packages"} & set(root.parts)
+        if is_installed and not _is_ours(top) and root.is_dir():
+            # Such a package is hashed whole, under its top name.
             return _Source("" if inner else _whole_package(root), frozenset([top]))
-        for file in filter(os.path.isfile, _files(root, *inner)):
-            package = name if file.stem == "__init__" else name.rpartition(".")[0]
-            return _compiled(file, package, file.read_bytes())
+        for file in _files(root, *inner):
+            if os.path.isfile(file):
+                package = name if file.stem == "__init__" else name.rpartition(".")[0]
+                return _compiled(file, package, file.read_bytes())
     return _Source("", frozenset())  # a member of a module, or an optional import
 
 
 @cache
 def _files(root: Path, *inner: str) -> tuple[Path, ...]:
-    """Where a module may be."""
+    """The files in which a module may be."""
     path = root.joinpath(*inner)
     return path / "__init__.py", path.with_suffix(".py"), path
 
@@ -121,14 +139,16 @@ def _roots(top: str) -> list[Path]:
         spec = importlib.util.find_spec(top)
     except ValueError:  # it was made in memory
         return []
-    if spec and spec.submodule_search_locations:
+    if spec is None:
+        return []
+    if spec.submodule_search_locations:
         return [Path(folder) for folder in spec.submodule_search_locations]
-    return [Path(spec.origin)] if spec and spec.origin else []
+    return [Path(spec.origin)] if spec.origin else []
 
 
 @cache
 def _is_ours(package: str) -> bool:
-    """mklbench or a plugin, whose imports are followed. Another package is taken whole."""
+    """Whether a package is mklbench or a plugin, whose imports are followed one by one."""
     plugins = {point.module.partition(".")[0] for point in entry_points(group="mklbench")}
     return package in plugins
 
@@ -140,6 +160,7 @@ def _whole_package(folder: Path) -> str:
 
 @cache
 def _compiled(file: Path, package: str, content: bytes) -> _Source:
+    """Hash a file's bytecode, which has no comments, and at this level no docstrings."""
     if file.suffix != ".py":
         return _Source(_sha(content), frozenset())
     code = compile(content, file, "exec", optimize=2)

@@ -25,13 +25,16 @@ _PLAIN = str | bytes | int | float | complex | None | np.generic
 # The parts of a schema that a fit can depend on.
 _Column = namedtuple("Column", "name levels view")  # type: ignore[name-match]
 _Schema = namedtuple("Schema", "columns groups covariates grams gram_ids")  # type: ignore[name-match]
+DIGEST_LENGTH = 24  # hexadecimal digits
 
 
 def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+    """Hash values that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:DIGEST_LENGTH]
 
 
 def data_hash(data: Dataset) -> str:
+    """Hash all in a dataset that a fit can depend on."""
     schema, samples = data.schema, data.samples
     columns = tuple(_Column(column.name, column.levels, column.view) for column in schema.columns)
     named = _Schema(columns, schema.groups, schema.covariates, schema.grams, schema.gram_ids)
@@ -48,11 +51,11 @@ def data_hash(data: Dataset) -> str:
         if array is not None:
             hashed.update(np.ascontiguousarray(array, dtype=float).data)
         hashed.update(str(np.shape(array)).encode())
-    return hashed.hexdigest()[:24]
+    return hashed.hexdigest()[:DIGEST_LENGTH]
 
 
 class Fingerprint:
-    """Of objects, with all the code and data that they lead to.
+    """A hash of objects, with all the code and data that they lead to.
 
     What a worker imports is known by its module's source. What travels to it by value, from a
     plugin file or a notebook, is known by its bytecode and the globals that it names.
@@ -67,6 +70,7 @@ class Fingerprint:
         return digest(self._structure, code.source_digest(self.modules))
 
     def _hash(self, thing: Any) -> str:
+        """Hash an object by its parts. One that holds itself is hashed only once."""
         if isinstance(thing, _PLAIN):
             return repr(thing)
         if id(thing) not in self._seen:
@@ -77,17 +81,17 @@ class Fingerprint:
         return self._seen[id(thing)][1]
 
     def _parts(self, thing: Any) -> Iterator[object]:
+        """The objects that together decide how this one behaves."""
         if isinstance(thing, tuple | list | set | frozenset):
             yield from thing
         elif isinstance(thing, dict):
             yield from thing.items()
         elif isinstance(thing, np.ndarray):
             yield thing.shape, str(thing.dtype)
-            yield (
-                thing.tolist()
-                if thing.dtype.hasobject
-                else hashlib.sha256(thing.tobytes()).digest()
-            )
+            if thing.dtype.hasobject:
+                yield thing.tolist()
+            else:
+                yield hashlib.sha256(thing.tobytes()).digest()
         elif isinstance(thing, ModuleType):
             yield from self._module(thing)
         elif isinstance(thing, type | FunctionType):
@@ -97,33 +101,42 @@ class Fingerprint:
             yield from ((name, getattr(thing, name)) for name in type(thing).model_fields)
         elif isinstance(thing, property):
             yield thing.fget
-        elif wrapped := getattr(thing, "__wrapped__", None):  # cached, compiled or static
-            yield wrapped
+        elif getattr(thing, "__wrapped__", None):  # cached, compiled or static
+            yield thing.__wrapped__
         else:
             yield from _state(thing)
 
     def _module(self, module: ModuleType) -> Iterator[object]:
+        """The parts of a module: its name and, if it is the user's, the numbers that it holds."""
         self.modules.add(module.__name__)
         yield module.__name__
         if not (code.is_library(module.__name__) or module.__name__.startswith("mklbench")):
             # It may have read these from a file.
-            values = vars(module).items()
-            yield {k: v for k, v in values if k[0] != "_" and isinstance(v, float | np.ndarray)}
+            yield {
+                name: value
+                for name, value in vars(module).items()
+                if not name.startswith("_") and isinstance(value, float | np.ndarray)
+            }
 
     def _definition(self, thing: type | FunctionType) -> Iterator[object]:
+        """The parts of a class or function: its module if a worker imports it, or else its body."""
         yield thing.__qualname__
         module = thing.__module__ or "builtins"
-        local = "<" in thing.__qualname__ and not code.is_library(module)
-        if module in sys.modules and not (local or module.startswith(("__main__", FILE_PREFIX))):
+        is_local = "<" in thing.__qualname__ and not code.is_library(module)
+        travels_by_value = is_local or module.startswith(("__main__", FILE_PREFIX))
+        if module in sys.modules and not travels_by_value:
             self.modules.add(module)
             yield module
-            return
-        if isinstance(thing, type):
+        elif isinstance(thing, type):
             yield thing.__bases__
             for name, value in sorted(vars(thing).items()):
                 if _counts(name, value):
                     yield name, value
-            return
+        else:
+            yield from self._function(thing)
+
+    def _function(self, thing: FunctionType) -> Iterator[object]:
+        """The parts of a function: its bytecode, its defaults, and the variables that it uses."""
         self.modules.update(code.imports(thing.__code__, None))
         names = sorted({name for part in code.nested(thing.__code__) for name in part.co_names})
         yield repr(code.bytecode(thing.__code__, thing.__doc__))
@@ -142,11 +155,14 @@ def _counts(name: str, value: object) -> bool:
 
 
 def _state(thing: object) -> Iterator[object]:
-    """As pickle sees it. What cannot be pickled, such as a lock, is known by its type alone."""
+    """An object's type, and its parts as pickle sees them, if it can be pickled."""
     yield type(thing)
     try:
         reduced = thing.__reduce_ex__(4)
     except Exception:
         return
-    for part in [reduced] if isinstance(reduced, str) else reduced:
+    if isinstance(reduced, str):  # the name of a global
+        yield reduced
+        return
+    for part in reduced:
         yield list(part) if isinstance(part, Iterator) else part

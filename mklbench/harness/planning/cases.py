@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.data import splits
 from mklbench.data.copies import copies, linked
@@ -20,7 +21,7 @@ from mklbench.harness.execution.repeat import offered_seeds
 from mklbench.harness.execution.unit import Case, example
 from mklbench.harness.measuring import scoring
 from mklbench.harness.planning.designs import Design
-from mklbench.harness.planning.sources import Labelled, design_dials
+from mklbench.harness.planning.sources import LabelledSource, design_dials
 from mklbench.harness.planning.study import Study, plain
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.functions import Linear
@@ -29,93 +30,129 @@ from mklbench.records.record import FORMAT
 
 
 @dataclass(frozen=True, eq=False)
-class Planned:
+class PlannedCase:
     """A case, with what the parent process needs to plan and to describe it."""
 
     case: Case
     info: DatasetInfo
-    example: Dataset
+    example: Dataset  # the data itself, or a draw from the design
     looks: tuple[int, ...]  # the numbers of repeats at which it may stop
     training_rows: int
 
 
-def plan_case(study: Study, labelled: Labelled) -> Planned:
-    source, data = labelled.source, example(labelled.source)
-    design = source if isinstance(source, Design) else None
-    if not design and (dials := design_dials(study)):
+def plan_case(study: Study, labelled: LabelledSource) -> PlannedCase:
+    """Settle the kernels, the loss and the splits of one dataset."""
+    if isinstance(labelled.source, Design):
+        return _plan_design(study, labelled, labelled.source)
+    return _plan_real_data(study, labelled, labelled.source)
+
+
+def _plan_design(study: Study, labelled: LabelledSource, design: Design) -> PlannedCase:
+    data = example(design)
+    own_kernels = design.dictionary()
+    own_loss = study.losses.get(labelled.label, design.loss)
+    model_spec = make_model_spec(study, data, own_kernels, own_loss)
+    case = Case(
+        source=design,
+        model_spec=model_spec,
+        knows_support=model_spec.kernels == make_kernels(own_kernels, data),
+        resampling="draws",
+        judged_by=scoring.judged_by(study, model_spec, "draws"),
+        seeds=(),
+    )
+    info = _describe(study, labelled, case, data).but(looks=len(study.looks))
+    return PlannedCase(case, info, data, study.looks, design.n)
+
+
+def _plan_real_data(study: Study, labelled: LabelledSource, as_given: Dataset) -> PlannedCase:
+    dials = design_dials(study)
+    if dials:
         raise InputError(f"a sweep of {dials[0]} needs a synthetic dataset")
-    if data.is_test is not None and study.split == "loo":
+    if as_given.is_test is not None and study.split == "loo":
         raise InputError("leave-one-out cannot be combined with a separate test file")
-    as_given, data = data, data if design else wild.without_stray_targets(data)
-    own = design.dictionary() if design else "default"
-    own_loss = study.losses.get(labelled.label, design.loss if design else None)
-    model_spec = make_model_spec(study, data, own, own_loss)
-    resampling: Resampling = "draws" if design else study.split if data.is_test is None else "fixed"
-    looks = study.looks[:1] if resampling == "fixed" else study.looks
-    seeds, most, rows = ((), looks[-1], design.n) if design else _splits(study, data, looks[-1])
-    looks = (*(count for count in looks[:-1] if count < most and resampling != "loo"), most)
+    data = wild.without_stray_targets(as_given)
+    model_spec = make_model_spec(study, data, "default", study.losses.get(labelled.label))
+    resampling: Resampling = study.split if data.is_test is None else "fixed"
+    seeds, looks, training_rows = _splits(study, data, resampling)
     case = Case(
         # Found once in the whole table, copies are then known in every part of it.
-        design or replace(data, clusters=linked(data)),
-        model_spec,
-        bool(design) and model_spec.kernels == make_kernels(own, data),
-        resampling,
-        scoring.judged_by(study, model_spec, resampling),
-        seeds,
+        source=replace(data, clusters=linked(data)),
+        model_spec=model_spec,
+        knows_support=False,
+        resampling=resampling,
+        judged_by=scoring.judged_by(study, model_spec, resampling),
+        seeds=seeds,
     )
-    info = _describe(study, labelled, case, data).but(looks=len(looks))
-    if not design:
-        # Named by all rows here, while each split's training rows decide what its own fit does.
-        said = wild.on_wild_values(
-            as_given, Encoder.fit(data.samples, data.schema), model_spec.kernels
-        )
-        info = info.but(notes=(*(f"{words}." for words in said), *info.notes))
-    return Planned(case, info, data, looks, rows)
+    info = _describe(study, labelled, case, data)
+    # Named by all rows here, while each split's training rows decide what its own fit does.
+    encoder = Encoder.fit(data.samples, data.schema)
+    notes = [f"{words}." for words in wild.on_wild_values(as_given, encoder, model_spec.kernels)]
+    notes += _notes(study, case, data)
+    return PlannedCase(case, info.but(looks=len(looks), notes=notes), data, looks, training_rows)
 
 
 def make_model_spec(
     study: Study, data: Dataset, own_kernels: Any, own_loss: str | None = None
 ) -> ModelSpec:
+    """The study's kernels, loss and metric for this data. Its settings beat the data's own."""
     losses = [registry().create("losses", spec) for spec in study.loss]
     suited = [loss for loss in losses if loss.task == data.task]
     if len(suited) > 1:
         raise UnsupportedError(f"give one loss for {data.task}, not {len(suited)}")
     if data.classes:
-        class_weights(study, data.classes)
-    loss = next(iter(suited + losses), own_loss)
+        class_weights(study, data.classes)  # refuses a weight for a class that is not there
+    # A loss for another task is passed on, to be refused with its name.
+    candidates = suited or losses or [own_loss]
+    loss = candidates[0]
     return ModelSpec.of(data, study.protocol, study.kernels or own_kernels, loss, study.metric)
 
 
-def _splits(study: Study, data: Dataset, repeats: int) -> tuple[tuple[int, ...], int, int]:
-    """The holdouts' seeds, the number of repeats, and the training rows of the first."""
-    if study.split == "loo":
-        return (), int(splits.group_labels(data).max()) + 1, len(splits.leave_out(data, 0)[0])
-    offers = [offered_seeds(study.seed, repeat) for repeat in range(repeats)]
-    if data.is_test is None:
-        seeds = splits.distinct_seeds(data, study.test_size, offers)
-    else:
+def _splits(
+    study: Study, data: Dataset, resampling: Resampling
+) -> tuple[tuple[int, ...], tuple[int, ...], int]:
+    """The holdouts' seeds, the numbers of repeats at which to stop, and the training rows."""
+    if resampling == "loo":
+        n_groups = int(splits.group_labels(data).max()) + 1
+        return (), (n_groups,), len(splits.leave_out(data, 0)[0])
+    # More repeats on a fixed test set would settle no verdict.
+    looks = study.looks[:1] if resampling == "fixed" else study.looks
+    offers = [offered_seeds(study.seed, repeat) for repeat in range(looks[-1])]
+    if resampling == "fixed":
         seeds = [next(offer) for offer in offers]
+    else:
+        seeds = splits.distinct_seeds(data, study.test_size, offers)
+    # Small data may have fewer different splits than were asked for.
+    earlier_looks = [repeats for repeats in looks if repeats < len(seeds)]
     # Groups differ in size, and a point on a curve must fit into every repeat's training rows.
-    rows = min(len(splits.holdout(data, study.test_size, seed)[0]) for seed in seeds)
-    return tuple(seeds), len(seeds), rows
+    training_rows = min(len(splits.holdout(data, study.test_size, seed)[0]) for seed in seeds)
+    return tuple(seeds), (*earlier_looks, len(seeds)), training_rows
 
 
-def _describe(study: Study, labelled: Labelled, case: Case, data: Dataset) -> DatasetInfo:
-    design, model_spec, kernels = case.design, case.model_spec, case.model_spec.kernels
+def _describe(study: Study, labelled: LabelledSource, case: Case, data: Dataset) -> DatasetInfo:
+    """What the manifest says of a dataset, apart from its looks and notes."""
+    design = case.design
+    model_spec = case.model_spec
+    kernels = model_spec.kernels
     content = digest(design.name, plain(dict(design))) if design else data_hash(data)
-    shared = Fingerprint(
+    test_rows = _test_rows(study, case)
+    kernel_settings = [(k.name, k.function, k.columns, k.scaling) for k in kernels]
+    shared_code = Fingerprint(
         worker.Worker, design, kernels, model_spec.loss, model_spec.metric, data.ids
     )
     libraries = code.versions(code.LIBRARIES.values())
-    true = design.support() if design and case.knows_support else np.empty(0)
-    margin = study.margin or {}
+    axes = design.axes if design else ()
+    is_true = design.support() if design and case.knows_support else np.empty(0)
+    margins = study.margin or {}
+    if not isinstance(margins, dict):
+        margins = {case.judged_by[0]: margins}
     return DatasetInfo(
         hash=content,
-        basis=digest(FORMAT, content, study.protocol.stored(), str(shared), libraries),
-        setup=_setup(study, case, content),
+        basis=digest(FORMAT, content, study.protocol.stored(), str(shared_code), libraries),
+        setup=digest(content, test_rows, plain(kernel_settings), model_spec.loss.spec),
+        splits=digest(content, test_rows),
         family=labelled.family,
         setting=labelled.setting,
-        axes=tuple(key for key in (design.axes if design else ()) if key in labelled.setting),
+        axes=tuple(key for key in axes if key in labelled.setting),
         task=data.task,
         classes=data.classes,
         rows=design.n if design else len(data),
@@ -123,40 +160,45 @@ def _describe(study: Study, labelled: Labelled, case: Case, data: Dataset) -> Da
         loss=model_spec.loss.spec,
         resampling=case.resampling,
         judged_by=case.judged_by,
-        margins=margin if isinstance(margin, dict) else {case.judged_by[0]: margin},
+        margins=margins,
         kernels=tuple(kernel.name for kernel in kernels),
-        truth=tuple(kernels[m].name for m in np.flatnonzero(true)),
+        truth=tuple(kernels[m].name for m in np.flatnonzero(is_true)),
         rank_one=all(type(k.function) is Linear and k.is_univariate(data.schema) for k in kernels),
         description=data.description,
-        notes=() if design else tuple(_notes(study, case, data)),
+        notes=(),
     )
 
 
-def _setup(study: Study, case: Case, content: str) -> str:
-    data = case.source
-    tests = [
-        splits.holdout(data, study.test_size, seed)[1].tolist()
-        for seed in case.seeds
-        if isinstance(data, Dataset)
-    ]
-    kernels = [(k.name, k.function, k.columns, k.scaling) for k in case.model_spec.kernels]
-    return digest(content, tests, plain(kernels), case.model_spec.loss.spec)
+def _test_rows(study: Study, case: Case) -> list[list[int]]:
+    """The test rows of each holdout. A design has none."""
+    if isinstance(case.source, Design):
+        return []
+    return [splits.holdout(case.source, study.test_size, seed)[1].tolist() for seed in case.seeds]
 
 
 def _notes(study: Study, case: Case, data: Dataset) -> Iterator[str]:
-    copied, test = copies(data), data.is_test
-    if copied is not None and test is None:
-        extra = len(data) - copied.max() - 1
+    """What a reader must know of the splits of real data."""
+    copy_labels = copies(data)
+    if data.is_test is not None:
+        yield from _on_overlap(data.is_test, copy_labels, "repeat")
+        yield from _on_overlap(data.is_test, data.clusters, "share a group with")
+    elif copy_labels is not None:
+        extra = len(data) - copy_labels.max() - 1
         yield f"{extra:,} row(s) are copies of others, and stay with them in every split."
-    for labels, words in ((copied, "repeat"), (data.clusters, "share a group with")):
-        if test is None or labels is None:
-            continue
-        if seen := np.isin(labels[test], labels[~test]).sum():
-            yield (
-                f"{seen:,} of the {test.sum():,} test rows {words} training rows, so the scores "
-                "are too good for new data."
-            )
     if case.resampling == "random" and len(case.seeds) < study.looks[-1]:
         yield f"It has only {len(case.seeds)} different split(s), and each is counted once."
-    if (metric := case.model_spec.metric) and metric.name not in case.judged_by:
+    metric = case.model_spec.metric
+    if metric and metric.name not in case.judged_by:
         yield f"One left-out row defines no {metric.name}, so no verdict rests on it."
+
+
+def _on_overlap(is_test: Array, labels: Array | None, relation: str) -> Iterator[str]:
+    """Warn of the rows of a fixed test set that have the label of a training row."""
+    if labels is None:
+        return
+    seen = np.isin(labels[is_test], labels[~is_test]).sum()
+    if seen:
+        yield (
+            f"{seen:,} of the {is_test.sum():,} test rows {relation} training rows, so the scores "
+            "are too good for new data."
+        )

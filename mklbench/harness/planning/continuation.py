@@ -1,95 +1,126 @@
 """A run in a folder that holds a study adds to that study, and takes nothing from it."""
 
-import tomllib
 import uuid
-
-import tomli_w
+from collections.abc import Collection, Iterable
+from typing import TypeVar
 
 from mklbench.core.errors import InputError
 from mklbench.harness.planning.plan import Plan
 from mklbench.records.manifest import Manifest
 from mklbench.records.record import Slot
 from mklbench.records.store import Store
+from mklbench.records.study_file import StudyFile
+
+T = TypeVar("T")
 
 
 def continued(store: Store, plan: Plan) -> Manifest:
     """The whole study: the plan's units, and the earlier results that it does not replace."""
-    new, old = plan.manifest(), store.claim()
+    new = plan.manifest()
+    old = store.claim()
     if old is None or (old.kind == new.kind and not old.units):
         return new.but(id=uuid.uuid4().hex[:8])
-    if difference := _difference(old, new):
+    difference = _difference(old, new)
+    if difference:
         raise InputError(f"{store.folder} holds a study with {difference}; choose another --out")
-    slots = {unit.slot: unit.key for unit in plan.units}
-    others = (key for key in set(old.units) - set(new.units))
-    kept = {r.slot: key for key, r in store.records(others) if r.final and r.slot not in slots}
-    # An edited method's other repeats are not its results any more.
-    edited = {label for label, m in old.methods.items() if new.methods.get(label, m).code != m.code}
-    for slot in kept:
-        if old.datasets[slot.dataset].basis != new.datasets[slot.dataset].basis:
-            raise InputError(
-                f"{store.folder} holds more results of {slot.penalty}, from other versions of the "
-                "code; run the whole study again, or choose another --out"
-            )
-    kept = {slot: key for slot, key in kept.items() if slot.penalty not in edited}
+    planned = {unit.slot: unit.key for unit in plan.units}
+    kept = _kept_units(store, old, new, planned)
     if not kept:
         return new.but(id=old.id)
-    labels = {slot.penalty for slot in kept}
-    methods = {
-        k: m for k, m in old.methods.items() if k in labels or k in new.methods
-    } | new.methods
-    places = [
-        {label: place for place, label in enumerate(each)} for each in (new.datasets, methods)
-    ]
 
-    def order(slot: Slot) -> tuple[int, ...]:
-        return places[0][slot.dataset], slot.repeat, slot.size or 0, places[1][slot.penalty]
-
-    slots |= kept
+    kept_labels = {slot.penalty for slot in kept}
+    wanted = kept_labels | new.methods.keys()
+    methods = {label: info for label, info in old.methods.items() if label in wanted} | new.methods
     # Repeats that were added after a look at the verdicts stay so, whatever is asked for now.
     datasets = {
         label: info.but(looks=max(info.looks, old.datasets.get(label, info).looks))
         for label, info in new.datasets.items()
     }
+    kept_names = {old.methods[label].listed for label in kept_labels}
     return new.but(
         id=old.id,
         datasets=datasets,
         methods=methods,
         metrics=old.metrics | new.metrics,
-        study=_joined(old.study, new.study, {label.partition(" [")[0] for label in labels}),
-        units=tuple(slots[slot] for slot in sorted(slots, key=order)),
+        study=_joined(old.study, new.study, kept_names),
+        units=_in_order(planned | kept, datasets, methods),
     )
 
 
 def _difference(old: Manifest, new: Manifest) -> str | None:
-    before, now = (manifest.protocol | {"kind": manifest.kind} for manifest in (old, new))
+    """What the old study has that keeps the new one from adding to it, in words."""
+    before = old.protocol | {"kind": old.kind}
+    now = new.protocol | {"kind": new.kind}
     for key in sorted(before | now):
         if before.get(key) != now.get(key):
             return f"{key} {before.get(key, 'unset')}, not {now.get(key, 'unset')}"
-    for label, dataset in old.datasets.items():
-        if label not in new.datasets:
+    for label, old_info in old.datasets.items():
+        new_info = new.datasets.get(label)
+        if new_info is None:
             return f"the dataset {label}"
-        if new.datasets[label].hash != dataset.hash:
+        if new_info.hash != old_info.hash:
             return f"other data in {label}"
-        if (loss := new.datasets[label].loss) != dataset.loss:
-            return f"the {dataset.loss} loss on {label}, not {loss}"
+        if new_info.loss != old_info.loss:
+            return f"the {old_info.loss} loss on {label}, not {new_info.loss}"
     return None
 
 
-def _joined(old_file: str, new_file: str, kept: set[str]) -> str:
+def _kept_units(
+    store: Store, old: Manifest, new: Manifest, planned: Collection[Slot]
+) -> dict[Slot, str]:
+    """The keys of the finished earlier units that still count, in slots that are not planned."""
+    kept = {}
+    for key, record in store.records(set(old.units) - set(new.units)):
+        if not record.final or record.slot in planned:
+            continue
+        if old.datasets[record.dataset].basis != new.datasets[record.dataset].basis:
+            raise InputError(
+                f"{store.folder} holds more results of {record.penalty}, from other versions of "
+                "the code; run the whole study again, or choose another --out"
+            )
+        before = old.methods[record.penalty]
+        # An edited method's other repeats are not its results any more.
+        if new.methods.get(record.penalty, before).code == before.code:
+            kept[record.slot] = key
+    return kept
+
+
+def _in_order(keys: dict[Slot, str], datasets: Iterable[str], methods: Iterable[str]) -> list[str]:
+    """The keys by dataset, repeat, size and method."""
+    dataset_position = {label: position for position, label in enumerate(datasets)}
+    method_position = {label: position for position, label in enumerate(methods)}
+
+    def order(slot: Slot) -> tuple[int, ...]:
+        size = slot.size or 0
+        return dataset_position[slot.dataset], slot.repeat, size, method_position[slot.penalty]
+
+    return [keys[slot] for slot in sorted(keys, key=order)]
+
+
+def _joined(old: StudyFile, new: StudyFile, kept: set[str]) -> StudyFile:
     """A study file that covers both runs. `kept` names the earlier methods that still count."""
-    old, new = tomllib.loads(old_file), tomllib.loads(new_file)
-    for key in ("penalties", "baselines", "may_skip"):
-        old[key] = [spec for spec in old.get(key, []) if spec in kept]
-    for key in ("penalties", "baselines", "may_skip", "solvers", "plugins", "sizes"):
-        if key in old and key in new:
-            new[key] = list(dict.fromkeys(old[key] + new[key]))
-        else:  # one of them took the default
-            new.pop(key, None)
-    if earlier := {label: spec for label, spec in old.get("labelled", {}).items() if label in kept}:
-        new["labelled"] = earlier | new.get("labelled", {})
-    for key, values in new.get("vary", {}).items():
-        new["vary"][key] = list(dict.fromkeys(old.get("vary", {}).get(key, []) + values))
-    if automatic := [file for file in (old, new) if file["repeats"] == "auto"]:
-        most = max(file["max_repeats"] for file in automatic)
-        return tomli_w.dumps(new | {"repeats": "auto", "max_repeats": most})
-    return tomli_w.dumps(new | {"repeats": max(old["repeats"], new["repeats"])})
+
+    def methods(before: Iterable[str] | None, now: Iterable[str] | None) -> list[str]:
+        still_counted = [name for name in before or () if name in kept]
+        return _union(still_counted, now or ())
+
+    both_give_sizes = old.sizes is not None and new.sizes is not None
+    kept_labels = {label: spec for label, spec in old.labelled.items() if label in kept}
+    joined = new.but(
+        penalties=methods(old.penalties, new.penalties),
+        baselines=methods(old.baselines, new.baselines),
+        may_skip=methods(old.may_skip, new.may_skip),
+        solvers=_union(old.solvers, new.solvers),
+        plugins=_union(old.plugins, new.plugins),
+        sizes=_union(old.sizes or (), new.sizes or ()) if both_give_sizes else None,
+        labelled=kept_labels | new.labelled,
+        vary={key: _union(old.vary.get(key, ()), values) for key, values in new.vary.items()},
+    )
+    automatic = [file.max_repeats or 0 for file in (old, new) if file.repeats == "auto"]
+    if automatic:
+        return joined.but(repeats="auto", max_repeats=max(automatic))
+    return joined.but(repeats=max(old.repeats, new.repeats))
+
+
+def _union(first: Iterable[T], second: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys([*first, *second]))

@@ -1,6 +1,6 @@
 """From a study's settings to the list of its units."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
@@ -9,9 +9,9 @@ from mklbench.fitting.metrics import Metric
 from mklbench.fitting.resources import memory
 from mklbench.harness.caching import code
 from mklbench.harness.caching.fingerprint import Fingerprint, digest
-from mklbench.harness.execution.unit import Unit, WorkerPayload
+from mklbench.harness.execution.unit import StudyMethod, Unit, WorkerPayload
 from mklbench.harness.measuring.scoring import LOSS
-from mklbench.harness.planning.cases import Planned, plan_case
+from mklbench.harness.planning.cases import PlannedCase, plan_case
 from mklbench.harness.planning.planner import Planner, Trial
 from mklbench.harness.planning.sources import design_dials, sources, with_datasets
 from mklbench.harness.planning.study import Study
@@ -22,113 +22,163 @@ from mklbench.records.record import LEADING, TRAILING
 
 
 class Plan:
-    """It runs none of a method's code, which could hang or crash."""
+    """The methods, datasets and units of a study.
+
+    Making it loads the data, but runs none of a method's code, which could hang or crash.
+
+    Attributes
+    ----------
+    study : Study
+        The settings, resolved so that they name every method and loss.
+    study_methods, cases : dict
+        The methods and the datasets, by label.
+    payload : WorkerPayload
+        What a worker needs to run any unit.
+    units : list of Unit
+        The units up to each dataset's present look.
+    """
 
     def __init__(self, asked: Study, planner: Planner) -> None:
         registry().load_files(asked.plugins)
-        study, self._planner = planner.settle(with_datasets(asked)), planner
-        dials = [key for key in study.vary if key not in design_dials(study)]
-        self.study_methods = study_methods(study, planner.usual_baselines, dials)
-        self.cases: dict[str, Planned] = {}
+        self._planner = planner
+        study = planner.settle(with_datasets(asked))
+        method_dials = [key for key in study.vary if key not in design_dials(study)]
+        self.study_methods = study_methods(study, planner.usual_baselines, method_dials)
+        self.cases: dict[str, PlannedCase] = {}
         self._trials: dict[str, list[Trial]] = {}
+        self._plan_cases(study)
+        self.study = _resolved(study, self.study_methods.values(), self.cases)
+
+        metrics = _metrics(self.cases.values())
+        _require_known_margins(study, metrics)
+        cases = {label: planned.case for label, planned in self.cases.items()}
+        self.payload = WorkerPayload(study.protocol, cases, self.study_methods, metrics)
+        self._metrics_hash = str(Fingerprint(metrics))
+        self._look = dict.fromkeys(self.cases, 0)  # a position in each dataset's `looks`
+        self.units = self._needed_units()
+
+    def _plan_cases(self, study: Study) -> None:
         for labelled in sources(study):
             label = labelled.label
             try:
                 planned = plan_case(study, labelled)
-                self._trials[label] = planner.trials(study, planned)
+                self._trials[label] = self._planner.trials(study, planned)
             except InputError as error:
                 raise InputError(f"{label}: {error}") from None
-            if self.cases.setdefault(label, planned).info.basis != planned.info.basis:
+            namesake = self.cases.setdefault(label, planned)
+            if namesake.info.basis != planned.info.basis:
                 raise InputError(f"two different datasets are called {label}")
-        chosen = {study_method.listed: study_method for study_method in self.study_methods.values()}
-        self.study = study.but(
-            penalties=[name for name, e in chosen.items() if e.info.role == "penalty"],
-            baselines=[name for name, e in chosen.items() if e.info.role == "baseline"],
-            labelled={name: e.spec for name, e in chosen.items() if name != e.spec},
-            may_skip=[name for name, e in chosen.items() if not e.named],
-            losses={} if study.loss else {k: p.info.loss for k, p in self.cases.items()},
-        )
-        cases = {label: planned.case for label, planned in self.cases.items()}
-        self.payload = WorkerPayload(study.protocol, cases, self.study_methods, self._metrics())
-        judged = [*(m.name for m in self.payload.metrics), LOSS, *Recovery.model_fields]
-        for name in study.margin.keys() - judged if isinstance(study.margin, dict) else ():
-            raise unknown("score for a margin", name, judged)
-        self._scoring = str(Fingerprint(self.payload.metrics))
-        self._look = dict.fromkeys(self.cases, 0)
-        self.units = [unit for label in self.cases for unit in self._units(label)]
 
     @property
     def extensible(self) -> list[str]:
         """The datasets that may get more repeats."""
-        return [k for k, planned in self.cases.items() if self._look[k] + 1 < len(planned.looks)]
+        return [
+            label
+            for label, planned in self.cases.items()
+            if self._look[label] + 1 < len(planned.looks)
+        ]
 
     def extend(self, datasets: Collection[str]) -> None:
-        """Add the repeats up to their next look."""
-        self._look |= {label: self._look[label] + 1 for label in datasets}
-        self.units = [unit for label in self.cases for unit in self._units(label)]
+        """Add the repeats of these datasets up to their next look."""
+        for label in datasets:
+            self._look[label] += 1
+        self.units = self._needed_units()
 
-    def _metrics(self) -> tuple[Metric, ...]:
-        """Every registered one, and the one that tuning optimises."""
-        known = [registry().create("metrics", name) for name in registry().names("metrics")]
-        tuned = [planned.case.model_spec.metric for planned in self.cases.values()]
-        metrics = {metric.name: metric for metric in known + tuned if metric}
-        for name in metrics.keys() & {*LEADING, *COLUMNS, *TRAILING}:
-            raise InputError(f"the metric {name!r} has the name of another column; rename it")
-        return tuple(metrics.values())
+    def _needed_units(self) -> list[Unit]:
+        possible = [unit for label in self.cases for unit in self._units_of(label)]
+        return self._planner.needed(self.study, self.cases, possible)
 
-    def _units(self, dataset: str) -> list[Unit]:
-        return self._planner.needed(self.cases[dataset], list(self._possible(dataset)))
-
-    def _possible(self, dataset: str) -> Iterator[Unit]:
+    def _units_of(self, dataset: str) -> Iterator[Unit]:
+        """A unit for each repeat, trial and method."""
         planned = self.cases[dataset]
-        shared = digest(dataset, planned.info.basis, planned.info.judged_by, self._scoring)
+        shared = digest(dataset, planned.info.basis, planned.info.judged_by, self._metrics_hash)
         for repeat in range(planned.looks[self._look[dataset]]):
-            for asked, measurements, size, baselines in dict.fromkeys(self._trials[dataset]):
-                if size and repeat >= planned.looks[0]:
+            for trial in dict.fromkeys(self._trials[dataset]):
+                if trial.size and repeat >= planned.looks[0]:
                     continue  # added repeats serve the verdicts, which no curve enters
-                for label, study_method in self.study_methods.items():
-                    if baselines or study_method.info.role == "penalty":
-                        rule, info = study_method.method.lam_rule(asked), study_method.info
-                        key = digest(
-                            shared,
-                            label,
-                            info.code,
-                            info.role,
-                            repeat,
-                            size,
-                            rule,
-                            measurements.value,
-                        )
-                        yield Unit(key, dataset, label, repeat, size, rule, measurements)
+                yield from self._units_of_trial(dataset, repeat, trial, shared)
+
+    def _units_of_trial(
+        self, dataset: str, repeat: int, trial: Trial, shared: str
+    ) -> Iterator[Unit]:
+        """A unit for each method. Its key hashes all that decides its result."""
+        size = trial.size
+        for label, study_method in self.study_methods.items():
+            info = study_method.info
+            if info.role == "baseline" and not trial.baselines:
+                continue
+            rule = study_method.method.lam_rule(trial.rule)
+            measured = trial.measurements.value
+            key = digest(shared, label, info.code, info.role, repeat, size, rule, measured)
+            yield Unit(key, dataset, label, repeat, size, rule, trial.measurements)
 
     def gigabytes(self) -> float:
         """What one worker needs for the largest unit. Refuses a study that cannot fit."""
         # The inner folds' factors are kept beside those of all training rows.
-        needs, copies = [0.0], self.study.folds if self.study.lam_rule == "cv" else 1
+        copies = self.study.folds if self.study.lam_rule == "cv" else 1
+        needs = [0.0]
         for label, planned in self.cases.items():
-            if sizes := [trial.size or planned.training_rows for trial in self._trials[label]]:
-                data, kernels = planned.example, planned.case.model_spec.kernels
+            sizes = [trial.size or planned.training_rows for trial in self._trials[label]]
+            if sizes:
+                data = planned.example
+                kernels = planned.case.model_spec.kernels
                 needs.append(
                     memory.require(data, kernels, max(sizes), self.study, copies, exact=True)
                 )
         return max(needs)
 
     def manifest(self) -> Manifest:
-        origins = {study_method.info.origin for study_method in self.study_methods.values()}
+        """Describe the plan as a study of its own, which has no id yet."""
+        methods = {
+            label: study_method.info.but(listed=study_method.listed)
+            for label, study_method in self.study_methods.items()
+        }
+        origins = {info.origin for info in methods.values()}
         return Manifest(
             id="",
             kind=self.study.kind,
             main=self._planner.main,
             protocol=self.payload.protocol.stored(),
             datasets={label: planned.info for label, planned in self.cases.items()},
-            methods={
-                label: study_method.info for label, study_method in self.study_methods.items()
-            },
+            methods=methods,
             metrics={
                 metric.name: of_metric(metric.name, metric.heading, metric.greater_is_better)
                 for metric in self.payload.metrics
             },
             versions=code.versions({"mklbench", "mlflow", *code.LIBRARIES.values(), *origins}),
-            study=self.study.to_toml(),
+            study=self.study.as_file(),
             units=tuple(unit.key for unit in self.units),
         )
+
+
+def _resolved(study: Study, methods: Iterable[StudyMethod], cases: dict[str, PlannedCase]) -> Study:
+    """Spell out the methods and losses, so that the study stays the same when defaults change."""
+    listed = {method.listed: method for method in methods}
+    losses = {label: planned.info.loss for label, planned in cases.items()}
+    return study.but(
+        penalties=[name for name, method in listed.items() if method.info.role == "penalty"],
+        baselines=[name for name, method in listed.items() if method.info.role == "baseline"],
+        labelled={name: method.spec for name, method in listed.items() if name != method.spec},
+        may_skip=[name for name, method in listed.items() if not method.named],
+        losses={} if study.loss else losses,
+    )
+
+
+def _metrics(cases: Iterable[PlannedCase]) -> tuple[Metric, ...]:
+    """The metrics to measure: every registered one, and any other that tuning optimises."""
+    registered = [registry().create("metrics", name) for name in registry().names("metrics")]
+    tuned = [planned.case.model_spec.metric for planned in cases]
+    metrics = {metric.name: metric for metric in registered + tuned if metric}
+    for name in metrics:
+        if name in (*LEADING, *COLUMNS, *TRAILING):
+            raise InputError(f"the metric {name!r} has the name of another column; rename it")
+    return tuple(metrics.values())
+
+
+def _require_known_margins(study: Study, metrics: Iterable[Metric]) -> None:
+    if not isinstance(study.margin, dict):
+        return
+    scores = [*(metric.name for metric in metrics), LOSS, *Recovery.model_fields]
+    for name in study.margin:
+        if name not in scores:
+            raise unknown("score for a margin", name, scores)

@@ -1,56 +1,72 @@
 """What a kind of study tells the harness: its defaults, and the fits that it wants."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from mklbench.core.errors import InputError
 from mklbench.fitting.methods.method import SCHEDULES, LamRule
 from mklbench.harness.execution.unit import Measurements, Unit
-from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.cases import PlannedCase
 from mklbench.harness.planning.study import Study
 from mklbench.records.record import ResultsTable
 
+HALVINGS = 5  # the most points on a curve of real data
+FEWEST_ROWS = 20  # at the first of them
+
 
 class Trial(NamedTuple):
-    """Each method is fitted once for each trial and repeat."""
+    """One way to fit and measure. Each method is fitted once for each trial and repeat."""
 
     rule: LamRule
     measurements: Measurements
     size: int | None = None  # the training rows of a point on a curve
-    baselines: bool = True
+    baselines: bool = True  # whether they take part
 
 
 class Planner(ABC):
-    main: ClassVar[ResultsTable]  # the part that results.csv holds
+    """The part of a kind of study that decides what is fitted. `Kind` adds what is reported."""
+
+    main: ClassVar[ResultsTable]  # the one that results.csv holds
     lam_rule: ClassVar[LamRule] = "cv"  # by default
     selects: ClassVar[bool] = False  # whether it takes a rule of selection
-    usual_baselines: ClassVar[bool] = False
+    usual_baselines: ClassVar[bool] = False  # whether they run unless the study names others
     has_verdicts: ClassVar[bool] = False  # on pairs of methods
+    has_board: ClassVar[bool] = False  # of stored results
 
     def settle(self, study: Study) -> Study:
-        """With this kind's defaults. Refuses settings that it cannot follow."""
+        """Fill in this kind's defaults, and refuse the settings that it cannot follow."""
+        self._require_suitable(study)
+        usual_rule = "fixed" if study.lam else self.lam_rule
+        return study.but(lam_rule=study.lam_rule or usual_rule)
+
+    def _require_suitable(self, study: Study) -> None:
         if (study.rule or study.false_selections) and not self.selects:
             raise InputError("a rule of selection is for `select` and `recovery`")
         if study.false_selections and not study.rule:
             raise InputError("--false-selections goes with --rule")
-        if study.lam_rule and (study.lam is None) == (study.lam_rule == "fixed"):
+        has_lam = study.lam is not None
+        if study.lam_rule and has_lam != (study.lam_rule == "fixed"):
             raise InputError("lam and the lam_rule 'fixed' go together")
         if not self.has_verdicts and (study.repeats == "auto" or study.margin):
             raise InputError(f"--repeats auto and --margin are for `compare`, not `{study.kind}`")
         if study.repeats != "auto" and study.max_repeats != Study().max_repeats:
             raise InputError("--max-repeats goes with --repeats auto")
-        return study.but(lam_rule=study.lam_rule or ("fixed" if study.lam else self.lam_rule))
+        if study.refresh and not self.has_board:
+            raise InputError(f"`refresh` is for `leaderboard`, not `{study.kind}`")
 
     @abstractmethod
-    def trials(self, study: Study, planned: Planned) -> list[Trial]: ...
+    def trials(self, study: Study, planned: PlannedCase) -> list[Trial]:
+        """The ways in which each method is fitted on one dataset."""
 
-    def needed(self, planned: Planned, units: list[Unit]) -> list[Unit]:
-        """Those of a dataset's units whose results it does not have from elsewhere."""
+    def needed(
+        self, study: Study, cases: Mapping[str, PlannedCase], units: list[Unit]
+    ) -> list[Unit]:
+        """Those of the possible units whose results it does not have from elsewhere."""
         return units
 
 
-def rule_for(study: Study, planned: Planned) -> LamRule:
+def rule_for(study: Study, planned: PlannedCase) -> LamRule:
     """The study's rule for lam, as far as this dataset allows it."""
     assert study.lam_rule
     if planned.case.design:
@@ -60,20 +76,28 @@ def rule_for(study: Study, planned: Planned) -> LamRule:
     return "cv" if study.lam_rule in SCHEDULES else study.lam_rule
 
 
-def curve(study: Study, planned: Planned, usual: Sequence[int] = ()) -> list[Trial]:
-    """At the study's sizes. By default at the `usual` ones, a design's, or halvings of the rows."""
+def curve(study: Study, planned: PlannedCase, usual: Sequence[int] = ()) -> list[Trial]:
+    """The points of a learning curve.
+
+    They are at the study's sizes, or else at the `usual` ones, a design's, or halvings of the rows.
+    """
     if study.split == "loo":
         raise InputError("learning curves need random splits, not leave-one-out")
-    design, rows = planned.case.design, planned.training_rows
-    if not design and study.sizes and max(study.sizes) > rows:
-        raise InputError(f"it has {rows} training rows, fewer than {max(study.sizes)}")
-    own = design.sizes if design else [rows >> k for k in range(5) if rows >> k >= 20]
-    return [
-        point(study, rule_for(study, planned), n) for n in sorted({*(study.sizes or usual or own)})
-    ]
+    if planned.case.design:
+        own = list(planned.case.design.sizes)
+    else:
+        most = planned.training_rows
+        if study.sizes and max(study.sizes) > most:
+            raise InputError(f"it has {most} training rows, fewer than {max(study.sizes)}")
+        halvings = [most // 2**times for times in range(HALVINGS)]
+        own = [size for size in halvings if size >= FEWEST_ROWS]
+    sizes = sorted(set(study.sizes or usual or own))
+    return [point(study, rule_for(study, planned), size) for size in sizes]
 
 
 def point(study: Study, rule: LamRule, size: int) -> Trial:
-    """On a learning curve."""
+    """The trial for one point of a learning curve."""
     measurements = Measurements.SCORES | Measurements.PATH | Measurements.THEORY
-    return Trial(rule, measurements | Measurements.SELECTION if study.rule else measurements, size)
+    if study.rule:
+        measurements |= Measurements.SELECTION
+    return Trial(rule, measurements, size)

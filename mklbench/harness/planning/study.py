@@ -1,14 +1,12 @@
 """A study's settings. Each field is a command-line option, a study file's key and a keyword."""
 
 import os
-import re
 import tomllib
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import tomli_w
 from pydantic import Field, JsonValue, PositiveFloat, field_validator, model_validator
 
 from mklbench.core.errors import InputError
@@ -18,9 +16,11 @@ from mklbench.data.source import Source
 from mklbench.fitting.methods.method import LamRule
 from mklbench.fitting.model_spec import Options
 from mklbench.records import migrations
+from mklbench.records.study_file import StudyFile
 from mklbench.selection.rules import Selecting
 
 REPEATS = 5
+PATH_OPTIONS = ("data", "test", "groups", "view", "gram", "test_view")  # the fields of a `Source`
 
 
 class Procedure(Options, Selecting):
@@ -47,6 +47,8 @@ class Procedure(Options, Selecting):
 
 
 class Study(Procedure):
+    """A procedure, with the datasets, methods and repeats to which it is applied."""
+
     kind: str = "compare"
     datasets: tuple[Any, ...] = ()
     files: Source = Source()
@@ -57,6 +59,7 @@ class Study(Procedure):
     labelled: dict[str, str] = {}  # what each label of the user's own stands for, in those two
     may_skip: tuple[str, ...] = ()  # methods that came from `all`, and need not suit every dataset
     focus: tuple[str, ...] | None = None  # a board's own methods, to be shown as newcomers are
+    refresh: bool | None = None  # the run fits what a board lacks, for it to store
     solvers: tuple[Any, ...] = ("auto",)
     plugins: tuple[str, ...] = ()
     repeats: Annotated[int, Field(ge=1)] | Literal["auto"] = REPEATS
@@ -68,6 +71,7 @@ class Study(Procedure):
     @field_validator("loss", "datasets", "penalties", "baselines", "solvers", mode="before")
     @classmethod
     def _as_list(cls, value: Any) -> Any:
+        """Take names with commas between them, a dict by label, or a lone object, as a list."""
         if isinstance(value, str):
             return [part.strip() for part in value.split(",") if part.strip()]
         if isinstance(value, dict):  # methods under labels of the user's own
@@ -77,22 +81,32 @@ class Study(Procedure):
     @model_validator(mode="before")
     @classmethod
     def _several_tables(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Of a list of files in `files.data`, move all but the first to `tables`."""
         files = values.get("files")
-        if not (isinstance(files, dict) and isinstance(data := files.get("data"), list | tuple)):
+        if not isinstance(files, dict) or not isinstance(files.get("data"), list | tuple):
             return values
-        paths = [str(path) for path in data]
-        return values | {"files": files | {"data": next(iter(paths), None)}, "tables": paths[1:]}
+        paths = [str(path) for path in files["data"]]
+        first = paths[0] if paths else None
+        return values | {"files": files | {"data": first}, "tables": paths[1:]}
 
     @field_validator("files", mode="before")
     @classmethod
     def _known_keys(cls, value: Any) -> Any:
-        names = [field.name for field in fields(Source)]
-        for key in value.keys() - set(names) if isinstance(value, dict) else ():
-            raise unknown("key under [files]", key, names)
+        if isinstance(value, dict):
+            names = [field.name for field in fields(Source)]
+            for key in value:
+                if key not in names:
+                    raise unknown("key under [files]", key, names)
         return value
 
     @property
+    def reads_files(self) -> bool:
+        """Whether any of its data comes from the user's files."""
+        return bool(self.tables) or self.files != Source()
+
+    @property
     def protocol(self) -> Procedure:
+        """The settings that every unit shares."""
         return Procedure(**{key: getattr(self, key) for key in Procedure.model_fields})
 
     @property
@@ -100,58 +114,55 @@ class Study(Procedure):
         """The numbers of repeats at which the study may stop."""
         if self.repeats != "auto":
             return (self.repeats,)
-        doublings = (REPEATS << k for k in range(self.max_repeats.bit_length()))
-        return (*(count for count in doublings if count < self.max_repeats), self.max_repeats)
+        looks = []
+        repeats = REPEATS
+        while repeats < self.max_repeats:
+            looks.append(repeats)
+            repeats *= 2
+        return (*looks, self.max_repeats)
+
+    def with_defaults(self, **defaults: Any) -> "Study":
+        """A copy that has these settings, apart from those that were given already."""
+        return self.but(**defaults | self.given)
 
     def anchored(self, folder: Path) -> "Study":
-        """With every path made absolute, relative ones being under `folder`."""
+        """Make relative paths start at `folder`, and move the files in `datasets` to `tables`."""
 
         def anchor(value: Any) -> Any:
             if isinstance(value, dict):
                 return {name: anchor(path) for name, path in value.items()}
-            return (
-                value
-                if not value or value.startswith("openml:")
-                else str((folder / value).resolve())
-            )
+            if not value or value.startswith("openml:"):
+                return value
+            return str((folder / value).resolve())
 
-        paths = ("data", "test", "groups", "view", "gram", "test_view")
-        files = replace(self.files, **{key: anchor(getattr(self.files, key)) for key in paths})
-        listed = [str(spec) for spec in self.datasets if _is_path(spec, folder)]
+        paths = {key: anchor(getattr(self.files, key)) for key in PATH_OPTIONS}
+        listed_files = [str(spec) for spec in self.datasets if _is_path(spec, folder)]
         return self.but(
-            files=files,
+            files=replace(self.files, **paths),
             datasets=[spec for spec in self.datasets if not _is_path(spec, folder)],
-            tables=[*map(anchor, (*self.tables, *listed))],
-            plugins=tuple(map(anchor, self.plugins)),
+            tables=[anchor(path) for path in (*self.tables, *listed_files)],
+            plugins=[anchor(path) for path in self.plugins],
         )
 
-    def to_toml(self) -> str:
+    def as_file(self) -> StudyFile:
+        """The settings as they are stored, once a plan has given every method a name."""
         files = {key: value for key, value in asdict(self.files).items() if value}
-        settings = plain(
-            dict(self)
-            | {
-                "files": files or None,
-                "vary": self.vary or None,
-                "tables": self.tables or None,
-                "losses": self.losses or None,
-                "labelled": self.labelled or None,
-            }
-        )
-        first = ("kind", "datasets", "penalties", "baselines", "solvers", "repeats", "seed")
-        return tomli_w.dumps({key: settings[key] for key in first if key in settings} | settings)
+        settings = dict(self) | {"files": files, "tables": self.tables or None}
+        return StudyFile.model_validate(plain(settings))
 
 
 def _is_path(spec: Any, folder: Path) -> bool:
-    """Among datasets. A bare word is a name, even if a file is so called."""
+    """Whether one of `datasets` is a file. A bare word is a name, even if a file is so called."""
     if not isinstance(spec, str):
         return isinstance(spec, Path)
-    if re.match(r"[^:]*[/\\]", spec):
+    before_colon = spec.partition(":")[0]  # a colon starts a file's part, or a name's parameters
+    if "/" in before_colon or "\\" in before_colon:
         return True
-    return any("." in name and os.path.isfile(folder / name) for name in (spec, spec.split(":")[0]))
+    return any("." in name and os.path.isfile(folder / name) for name in (spec, before_colon))
 
 
 def plain(value: Any) -> Any:
-    """As TOML or JSON can hold it: objects by their spelling, and nothing for None."""
+    """Convert a value to what TOML or JSON can hold: objects are spelt, and None is left out."""
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
@@ -166,8 +177,10 @@ def plain(value: Any) -> Any:
 
 
 def read_study(path: Path, **defaults: Any) -> Study:
+    """Read a study file, whose paths are relative to its own folder."""
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Study(**defaults | migrations.study_file(settings)).anchored(path.parent)
+        settings = defaults | migrations.study_file(settings)
+        return Study(**settings).anchored(path.parent)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, InputError) as error:
         raise InputError(f"{path.name}: {error}") from None

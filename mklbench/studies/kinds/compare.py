@@ -12,7 +12,7 @@ from mklbench.analysis.sweeps import sweeps
 from mklbench.core.errors import InputError
 from mklbench.fitting.methods.method import SCHEDULES, LamRule
 from mklbench.harness.execution.unit import Measurements
-from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.cases import PlannedCase
 from mklbench.harness.planning.planner import Trial, point, rule_for
 from mklbench.harness.planning.study import Study
 from mklbench.output import terminal
@@ -23,6 +23,8 @@ from mklbench.studies.kind import Kind
 
 
 class Compare(Kind):
+    """The study of `mklbench compare`."""
+
     main = "comparison"
     usual_baselines = True
     has_verdicts = True
@@ -32,14 +34,15 @@ class Compare(Kind):
             raise InputError(f"the lam_rule {study.lam_rule} is for `rates` and `recovery`")
         return super().settle(study)
 
-    def trials(self, study: Study, planned: Planned) -> list[Trial]:
-        whole = Trial(
-            rule_for(study, planned), Measurements.SCORES | Measurements.PATH | Measurements.DETAILS
-        )
-        if not (design := planned.case.design):
+    def trials(self, study: Study, planned: PlannedCase) -> list[Trial]:
+        """One on all training rows and, on a design, the penalties' points on a short curve."""
+        design = planned.case.design
+        measurements = Measurements.SCORES
+        if not (design and study.details is False):
+            measurements |= Measurements.PATH | Measurements.DETAILS
+        whole = Trial(rule_for(study, planned), measurements)
+        if not design:
             return [whole]
-        if study.details is False:
-            whole = whole._replace(measurements=Measurements.SCORES)
         usual = () if study.vary else design.sizes[: design.short_curve]
         sizes = usual if study.sizes is None else study.sizes
         rule: LamRule = "fixed" if study.lam else "schedule"
@@ -56,13 +59,15 @@ class Compare(Kind):
         return [comparison.dataset for comparison in comparisons(results) if comparison.open]
 
     def answers(self, results: Results) -> Iterator[Answer]:
-        for comparison in (each := comparisons(results)):
+        each = comparisons(results)
+        for comparison in each:
             yield from (Answer(comparison.dataset, s) for s in findings.answers(comparison))
         yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(each))
         yield from sections.on_rates(findings.on_rates(results))
 
     def sections(self, results: Results) -> Iterator[Section]:
-        yield from sections.across_datasets(each := comparisons(results))
+        each = comparisons(results)
+        yield from sections.across_datasets(each)
         for number, sweep in enumerate(sweeps(each), 1):
             yield sections.of_sweep(sweep, number)
         brief = results.manifest.protocol.get("details") is False
@@ -76,7 +81,8 @@ class Compare(Kind):
             yield from terminal.of_dataset(comparison)
 
     def screen(self, results: Results) -> Iterator[Shown]:
-        for sweep in sweeps(each := comparisons(results)):
+        each = comparisons(results)
+        for sweep in sweeps(each):
             yield from filter(None, (sweep_views.winners(sweep, name) for name in sweep.metrics))
         rates = curves.rates(results)
         yield from terminal.of_rates(rates[rates["metric"] == curves.CLAIMED])

@@ -7,7 +7,7 @@ import pandas as pd
 from mklbench.analysis import curves, findings
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
-from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.cases import PlannedCase
 from mklbench.harness.planning.planner import Trial, curve
 from mklbench.harness.planning.study import Study
 from mklbench.output import terminal
@@ -18,6 +18,8 @@ from mklbench.studies.kind import Kind
 
 
 class Rates(Kind):
+    """The study of `mklbench rates`."""
+
     main = "curve"
     lam_rule = "schedule"
 
@@ -26,7 +28,7 @@ class Rates(Kind):
             study = study.but(tuned_curve=True)
         return super().settle(study)
 
-    def trials(self, study: Study, planned: Planned) -> list[Trial]:
+    def trials(self, study: Study, planned: PlannedCase) -> list[Trial]:
         return curve(study, planned)
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
@@ -39,8 +41,10 @@ class Rates(Kind):
         return sections.of_rates(results, unfolded=2)
 
     def screen(self, results: Results) -> Iterator[Shown]:
-        yield from terminal.of_rates(rates := curves.rates(results))
-        if table := curve_tables.assumptions(rates):
+        rates = curves.rates(results)
+        yield from terminal.of_rates(rates)
+        table = curve_tables.assumptions(rates)
+        if table:
             yield table
         yield Line("")
         for topic, sentence in (*findings.on_theorems(rates), *findings.rankings(results)):

@@ -8,7 +8,7 @@ from mklbench.analysis import curves, findings, selection
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
-from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.cases import PlannedCase
 from mklbench.harness.planning.planner import Trial, curve
 from mklbench.harness.planning.study import Study
 from mklbench.output.report import curve_tables, sections, selection_tables
@@ -21,13 +21,15 @@ N_LAMS = 16  # the best point of a path needs a finer grid than tuning does
 
 
 class RecoveryMap(Kind):
+    """The study of `mklbench recovery`."""
+
     main = "curve"
     selects = True
 
     def settle(self, study: Study) -> Study:
-        return super().settle(study.but(**{"n_lams": N_LAMS} | study.given))
+        return super().settle(study.with_defaults(n_lams=N_LAMS))
 
-    def trials(self, study: Study, planned: Planned) -> list[Trial]:
+    def trials(self, study: Study, planned: PlannedCase) -> list[Trial]:
         if not planned.case.design:
             raise InputError("this needs a synthetic dataset, whose truth is known")
         if not planned.case.knows_support:
@@ -43,13 +45,14 @@ class RecoveryMap(Kind):
 
     def sections(self, results: Results) -> Iterator[Section]:
         yield from sections.of_recovery(results)
-        if table := selection_tables.discoveries(results):
+        table = selection_tables.discoveries(results)
+        if table:
             yield Section("Selection with an error bound", "", "", [table])
 
     def screen(self, results: Results) -> Iterator[Shown]:
-        yield from filter(
-            None, [curve_tables.recovery(results), selection_tables.discoveries(results)]
-        )
+        for table in (curve_tables.recovery(results), selection_tables.discoveries(results)):
+            if table:
+                yield table
         yield Line("")
 
 

@@ -11,7 +11,7 @@ from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
 from mklbench.fitting.model_spec import DEFAULT_PENALTY
 from mklbench.harness.execution.unit import Measurements
-from mklbench.harness.planning.cases import Planned
+from mklbench.harness.planning.cases import PlannedCase
 from mklbench.harness.planning.planner import Trial
 from mklbench.harness.planning.study import Study
 from mklbench.output import text
@@ -23,17 +23,24 @@ from mklbench.studies.kind import Kind
 
 
 class Select(Kind):
+    """The study of `mklbench select`, which has one unit on all rows for each penalty."""
+
     main = "comparison"
     selects = True
 
     def settle(self, study: Study) -> Study:
-        usual = {"penalties": DEFAULT_PENALTY, "repeats": 1, "rule": "auto"}
-        study = super().settle(study.but(**usual | study.given))
-        if (study.repeats, study.split, study.lam_rule) != (1, "random", "cv") or study.baselines:
+        study = study.with_defaults(penalties=DEFAULT_PENALTY, repeats=1, rule="auto")
+        study = super().settle(study)
+        if (
+            study.repeats != 1
+            or study.split != "random"
+            or study.lam_rule != "cv"
+            or study.baselines
+        ):
             raise InputError("`select` takes no repeats, split, lam or baselines")
         return study
 
-    def trials(self, study: Study, planned: Planned) -> list[Trial]:
+    def trials(self, study: Study, planned: PlannedCase) -> list[Trial]:
         return [Trial("cv", Measurements.SELECTION)]
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
@@ -43,18 +50,22 @@ class Select(Kind):
                 for dataset, penalty, selection in analysis.selections(results)
             )
 
-        made = {"selection.csv": analysis.blocks_table, "drivers.csv": analysis.drivers_table}
-        return {name: joined(made[name]) for name in made if analysis.selections(results)}
+        if not analysis.selections(results):
+            return {}
+        return {
+            "selection.csv": joined(analysis.blocks_table),
+            "drivers.csv": joined(analysis.drivers_table),
+        }
 
     def answers(self, results: Results) -> Iterator[Answer]:
         for found in analysis.selections(results):
-            choice = found.selection.choice
-            for sentences in (analysis.verdict, analysis.shared, analysis.leading_features):
-                yield from (Answer(_title(found), each) for each in sentences(choice))
+            for sentence in _sentences(found.selection.choice):
+                yield Answer(_title(found), sentence)
 
     def sections(self, results: Results) -> Iterator[Section]:
         for number, found in enumerate(analysis.selections(results), 1):
-            info, selection = results.datasets[found.dataset], found.selection
+            info = results.datasets[found.dataset]
+            selection = found.selection
             tables = [selection_tables.blocks(selection), selection_tables.drivers(selection)]
             usual = "the dataset's own" if info.resampling == "draws" else "the default dictionary"
             method = selection_tables.method(
@@ -70,13 +81,18 @@ class Select(Kind):
 
     def screen(self, results: Results) -> Iterator[Shown]:
         for found in analysis.selections(results):
-            selection, choice = found.selection, found.selection.choice
+            selection = found.selection
             caption = f"{found.dataset}: {_about(results, found)}"
             yield replace(selection_tables.blocks(selection), caption=caption)
-            for sentences in (analysis.verdict, analysis.shared, analysis.leading_features):
-                yield from map(Line, sentences(choice))
+            yield from map(Line, _sentences(selection.choice))
             yield Line(selection_tables.legend(selection), "dim")
         yield Line("")
+
+
+def _sentences(choice: Choice) -> Iterator[str]:
+    yield from analysis.verdict(choice)
+    yield from analysis.shared(choice)
+    yield from analysis.leading_features(choice)
 
 
 def _title(found: analysis.Selected) -> str:
@@ -84,9 +100,12 @@ def _title(found: analysis.Selected) -> str:
 
 
 def _about(results: Results, found: analysis.Selected) -> str:
-    info, selection = results.datasets[found.dataset], found.selection
-    rows = f"{selection.rows:,} {'training ' * (info.resampling == 'fixed')}rows"
-    return f"{rows}, {len(selection.choice.blocks):,} blocks, {found.penalty}, {info.loss} loss"
+    """The size of the data, the penalty and the loss, in a few words."""
+    info = results.datasets[found.dataset]
+    selection = found.selection
+    noun = "training rows" if info.resampling == "fixed" else "rows"
+    size = f"{selection.rows:,} {noun}, {len(selection.choice.blocks):,} blocks"
+    return f"{size}, {found.penalty}, {info.loss} loss"
 
 
 KIND = Select()

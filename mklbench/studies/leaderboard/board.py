@@ -1,137 +1,219 @@
 """What a leaderboard plugin is, and which of its stored results still hold.
 
-A result is known by what it was asked: the data, the splits, the protocol and the method's
-parameters. The code is left out, since most edits change no result and a board takes hours. A test
-refits a sample instead, and an edit that does change results raises `version` or a `revision`.
-The results that no longer hold are stale: they are still shown, but never beside a new one.
+A board's folder is a study whose units are packed. As in any study, a unit holds if it is stored
+under the key that it would get today. But a board's keys leave the code out, since most edits
+change no result and a board takes hours. A test refits a sample instead, and an edit that does
+change results raises `version` or a revision. The units that no longer hold are *stale*: they are
+still shown, but never beside a new one.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
 from mklbench.core.errors import InputError
-from mklbench.data import splits
-from mklbench.data.dataset import Dataset
 from mklbench.extension.registry import registry
-from mklbench.fitting.methods.naming import make_learner
+from mklbench.fitting.methods.naming import make_learner, split_loss
 from mklbench.harness.caching.fingerprint import digest
-from mklbench.harness.planning.cases import Planned
 from mklbench.harness.planning.designs import Suite
 from mklbench.harness.planning.study import Study, plain
 from mklbench.objective.penalty import Penalty
-from mklbench.records.board import Entry, Question, Snapshot
-from mklbench.records.sheet import Sheet
+from mklbench.records.board import BoardInfo, Question
+from mklbench.records.manifest import DatasetInfo, Manifest
+from mklbench.records.record import Record, Slot
+from mklbench.records.store import MANIFEST, Store
 
-Place = tuple[str, int]  # a method and a repeat
+STAMP_LENGTH = 12  # hexadecimal digits
 
 
 class Board(Suite):
-    """Datasets, and the stored results of some methods on them."""
+    """A suite of datasets, with the stored results of some methods on them.
+
+    `mklbench leaderboard --refresh` fills its folder.
+
+    Attributes
+    ----------
+    members : tuple of str
+        The names of its datasets.
+    folder : pathlib.Path
+        Where its results are stored.
+    methods : tuple of str
+        The labels of its methods, as `--penalties` takes them.
+    reference : str
+        The method that is fitted beside any other, so that times from different runs compare.
+    rivals : tuple of str
+        The methods that are fitted again beside a newcomer, if their results are stale.
+    repeats : int
+        The number of splits of each dataset.
+    version : int
+        Raising it makes every result stale, except those of `kernel_free`.
+    kernel_free : tuple of str
+        The methods that use none of the kernels' defaults.
+    revisions : dict of str to int
+        By a method's name. Raising one makes that method's results stale.
+    parts : dict of str to tuple of str
+        Named groups of datasets, on which the methods are also ranked apart.
+    marked : tuple of str
+        The datasets on which the defaults were chosen.
+    questions : tuple of Question
+        What its report answers.
+    """
 
     default_of = ("leaderboard",)
-    folder: ClassVar[Path]  # of the sheets
-    version: ClassVar[int]  # raising it makes every result stale, but for those of `kernel_free`
-    kernel_free: ClassVar[tuple[str, ...]] = ()  # methods that use none of the kernels' defaults
-    revisions: ClassVar[dict[str, int]] = {}  # by name; raising one makes that method's stale
+    folder: ClassVar[Path]
     methods: ClassVar[tuple[str, ...]]
-    reference: ClassVar[str]  # the method that is fitted beside any other, to compare their times
-    rivals: ClassVar[tuple[str, ...]] = ()  # fitted again beside a newcomer, if they are stale
+    reference: ClassVar[str]
+    rivals: ClassVar[tuple[str, ...]] = ()
     repeats: ClassVar[int] = 5
-    parts: ClassVar[dict[str, tuple[str, ...]]] = {}  # datasets that are ranked apart too
-    marked: ClassVar[tuple[str, ...]] = ()  # those on which the defaults were chosen
+    version: ClassVar[int]
+    kernel_free: ClassVar[tuple[str, ...]] = ()
+    revisions: ClassVar[dict[str, int]] = {}
+    parts: ClassVar[dict[str, tuple[str, ...]]] = {}
+    marked: ClassVar[tuple[str, ...]] = ()
     questions: ClassVar[tuple[Question, ...]] = ()
 
     @property
     def study(self) -> Study:
-        """Of its own methods, under its protocol."""
+        """The settings that run its methods under its protocol."""
         return Study(
             kind=self.default_of[0], penalties=self.methods, repeats=self.repeats, lam_rule="cv"
         )
 
     @cached_property
-    def stamps(self) -> dict[str, str]:
-        return {label: self._stamp(label) for label in self.methods}
-
-    def _stamp(self, label: str) -> str:
-        spec, _, loss = label.partition("@")
-        thing = make_learner(spec)
-        settings = [thing.name, plain(dict(thing))]
-        if isinstance(thing, Penalty):
-            settings += [plain(thing.grid), thing.depth, loss]
-        return digest(settings, self.revisions.get(thing.name, 0))[:12]
-
-    def places(self, methods: Collection[str]) -> set[Place]:
-        """The units of these methods on one dataset."""
-        return {(label, repeat) for label in methods for repeat in range(self.repeats)}
-
-    def path(self, dataset: str) -> Path:
-        return self.folder / f"{dataset}.json"
-
-    def sheet(self, dataset: str) -> Sheet | None:
-        return Sheet.read(self.path(dataset)) if dataset in self.members else None
+    def store(self) -> Store:
+        """The store of its folder."""
+        return Store(self.folder)
 
     @cached_property
-    def stored_methods(self) -> tuple[str, ...]:
+    def manifest(self) -> Manifest:
+        """The manifest of its folder, which lists nothing before the first refresh."""
+        if (self.folder / MANIFEST).exists():
+            return self.store.manifest()
+        return Manifest(
+            id="board",
+            kind=self.study.kind,
+            main="comparison",
+            protocol=self.study.protocol.stored(),
+            datasets={},
+            methods={},
+            metrics={},
+            versions={},
+            study=self.study.as_file(),
+            units=(),
+        )
+
+    @property
+    def stored_methods(self) -> list[str]:
         """Its methods, less any that have been added and not yet fitted anywhere."""
-        sheets = filter(None, map(self.sheet, self.members))
-        stored = {entry.penalty for sheet in sheets for entry in sheet.entries}
-        return tuple(label for label in self.methods if label in stored)
+        return [label for label in self.methods if label in self.manifest.methods]
 
-    def finished(self, dataset: str) -> Sheet | None:
-        """Its sheet, if every unit has been run, whether or not the results still hold."""
-        sheet = self.sheet(dataset)
-        run = {(entry.penalty, entry.repeat) for entry in sheet.entries} if sheet else set()
-        return sheet if run >= self.places(self.stored_methods) else None
+    def stored(self, dataset: str) -> Mapping[str, Record]:
+        """Read its units on a dataset, whether or not they still hold.
 
-    def stale(self, sheets: Collection[Sheet]) -> list[str]:
-        """The methods that lack a result under today's defaults in any of these sheets."""
-        lacking: set[Place] = set()
-        for sheet in sheets:
-            lacking |= self.places(self.methods) - self._current(sheet).keys()
-        labels = {label for label, _ in lacking}
-        return [label for label in self.methods if label in labels]
+        Parameters
+        ----------
+        dataset : str
+            Any dataset's label.
 
-    def held(self, dataset: str, planned: Planned) -> dict[Place, Entry]:
-        """The stored results that hold for the dataset as it is planned today."""
-        sheet = self.sheet(dataset)
-        if sheet is None:
-            return {}
-        current = self._current(sheet)
-        if sheet.info.setup == planned.info.setup:
-            return current
-        if sheet.splits == self.splits_hash(planned):  # only the kernels or the loss differ
-            return {place: e for place, e in current.items() if e.penalty in self.kernel_free}
+        Returns
+        -------
+        mapping of str to Record
+            By key. It is empty for a dataset that is not on the board.
+        """
+        if dataset in self.members and dataset in self.manifest.datasets:
+            return self.store.packed(dataset)
         return {}
 
-    def _current(self, sheet: Sheet) -> dict[Place, Entry]:
-        """The entries that hold, as far as can be told without loading the data."""
-        protocol = self.study.protocol.stored()
-        # A setting that is newer than the sheet is at its default, which the test of refits covers.
-        if any(protocol.get(key, value) != value for key, value in sheet.protocol.items()):
+    def is_finished(self, dataset: str) -> bool:
+        """Say whether every stored method has been run on every split of a dataset.
+
+        Parameters
+        ----------
+        dataset : str
+            Any dataset's label.
+
+        Returns
+        -------
+        bool
+            Stale results count too.
+        """
+        records = self.stored(dataset).values()
+        return bool(records) and not self._lacking(dataset, self.stored_methods, records)
+
+    def key(self, slot: Slot, info: DatasetInfo) -> str:
+        """Hash what one of its units is asked today.
+
+        Parameters
+        ----------
+        slot : Slot
+            The dataset, the method and the repeat.
+        info : DatasetInfo
+            The hashes of the dataset's splits, kernels and loss.
+
+        Returns
+        -------
+        str
+            The key under which the unit is stored, if it holds.
+        """
+        inputs = info.splits if slot.penalty in self.kernel_free else (info.setup, self.version)
+        return digest(slot, self._stamps[slot.penalty], inputs)
+
+    def current(self, dataset: str, info: DatasetInfo | None = None) -> dict[str, Record]:
+        """Find the stored units on a dataset that still hold.
+
+        Parameters
+        ----------
+        dataset : str
+            Any dataset's label.
+        info : DatasetInfo, optional
+            The dataset as it is planned today. Without it, its data and kernels are taken to be
+            those of the stored results, so that nothing need be loaded.
+
+        Returns
+        -------
+        dict of str to Record
+            By key.
+        """
+        stored = self.stored(dataset)
+        if not stored or not self._has_todays_protocol(dataset):
             return {}
-        methods = self.methods if sheet.version == self.version else self.kernel_free
-        return {
-            (entry.penalty, entry.repeat): entry
-            for entry in sheet.entries
-            if entry.penalty in methods
-            and entry.stamp == self.stamps[entry.penalty]
-            and entry.repeat < self.repeats
-        }
+        info = info or self.manifest.datasets[dataset]
+        keys = [self.key(slot, info) for slot in self._slots(dataset, self.methods)]
+        return {key: stored[key] for key in keys if key in stored}
 
-    def splits_hash(self, planned: Planned) -> str:
-        """Of the data, and the test rows of each repeat."""
-        data, test_rows = planned.case.source, []
-        if isinstance(data, Dataset):
-            for seed in planned.case.seeds:
-                test_rows.append(splits.holdout(data, self.study.test_size, seed)[1].tolist())
-        return digest(planned.info.hash, test_rows)
+    def stale_methods(self, datasets: Iterable[str]) -> list[str]:
+        """List the methods that lack a result that holds, as far as is known without the data.
 
-    def snapshot(self, entries: Mapping[str, Collection[Entry]]) -> Snapshot:
-        """For the folder of a study that shows these stored results, which are by dataset."""
-        sheets = [self.sheet(dataset) for dataset, shown in entries.items() if shown]
-        return Snapshot(
+        Parameters
+        ----------
+        datasets : iterable of str
+            The datasets to look at.
+
+        Returns
+        -------
+        list of str
+            Labels, in the board's order.
+        """
+        lacking: set[str] = set()
+        for dataset in datasets:
+            lacking |= self._lacking(dataset, self.methods, self.current(dataset).values())
+        return [label for label in self.methods if label in lacking]
+
+    def describe(self, datasets: Iterable[str]) -> BoardInfo:
+        """Describe the board for the manifest of a study that shows some of its results.
+
+        Parameters
+        ----------
+        datasets : iterable of str
+            The datasets whose stored results the study shows.
+
+        Returns
+        -------
+        BoardInfo
+        """
+        made_by = {self.manifest.provenance[name].versions["mklbench"] for name in datasets}
+        return BoardInfo(
             methods=self.methods,
             reference=self.reference,
             repeats=self.repeats,
@@ -139,16 +221,44 @@ class Board(Suite):
             parts=self.parts,
             marked=self.marked,
             questions=self.questions,
-            unfinished=tuple(name for name in self.members if not self.finished(name)),
-            entries={dataset: tuple(shown) for dataset, shown in entries.items()},
-            made_by=tuple(sorted({sheet.versions["mklbench"] for sheet in sheets if sheet})),
+            unfinished=tuple(name for name in self.members if not self.is_finished(name)),
+            made_by=tuple(sorted(made_by)),
         )
+
+    @cached_property
+    def _stamps(self) -> dict[str, str]:
+        return {label: self._stamp(label) for label in self.methods}
+
+    def _stamp(self, label: str) -> str:
+        """A hash of a method's parameters, its grid and its revision."""
+        spec, loss = split_loss(label)
+        learner = make_learner(spec)
+        settings = [learner.name, plain(dict(learner))]
+        if isinstance(learner, Penalty):
+            settings += [plain(learner.grid), learner.depth, loss or ""]
+        return digest(settings, self.revisions.get(learner.name, 0))[:STAMP_LENGTH]
+
+    def _has_todays_protocol(self, dataset: str) -> bool:
+        """Whether the settings are as they were. One that is newer than the results is ignored."""
+        today = self.study.protocol.stored()
+        then = self.manifest.provenance[dataset].protocol
+        return all(today.get(name, value) == value for name, value in then.items())
+
+    def _slots(self, dataset: str, methods: Iterable[str]) -> list[Slot]:
+        repeats = range(self.repeats)
+        return [Slot(dataset, label, repeat, None) for label in methods for repeat in repeats]
+
+    def _lacking(self, dataset: str, methods: Iterable[str], found: Collection[Record]) -> set[str]:
+        """Those of the methods for which some repeat is not among the records found."""
+        filled = {record.slot for record in found}
+        return {slot.penalty for slot in self._slots(dataset, methods) if slot not in filled}
 
 
 def the_board() -> Board:
-    """The first that is registered, which is the built-in one."""
+    """The first board that is registered, which is the built-in one, as its folder now stands."""
     for entries in registry().entries["datasets"].values():
-        if issubclass(cls := entries[0].cls, Board):
+        cls = entries[0].cls
+        if issubclass(cls, Board):
             board: Board = cls()
             return board
     raise InputError("no leaderboard is registered; reinstall mklbench")

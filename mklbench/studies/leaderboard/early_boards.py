@@ -1,50 +1,82 @@
-"""Opens the leaderboard folders of mklbench 0.2.0, whose manifests have no snapshot.
+"""Opens the leaderboard folders of mklbench 0.2.0, which kept no copy of the board.
 
-They showed version 1 of the board, which early_board.json describes. Its results are in the sheets
-until those are fitted again, and in the folder's own results.csv.
+They showed version 1 of it, which early_board.json describes. Its results are in the installed
+board until they are fitted again, and in the folder's own results.csv.
 """
 
 import csv
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from mklbench.core.errors import InputError
-from mklbench.records.board import Entry, Snapshot
+from mklbench.records.board import BoardInfo
+from mklbench.records.columns import Measured
+from mklbench.records.details import Details
 from mklbench.records.manifest import Manifest
+from mklbench.records.record import Record
 from mklbench.studies.leaderboard.board import the_board
 
 VERSION = 1
 SCORES = ("accuracy", "balanced_accuracy", "auc", "rmse", "mse", "r2")
 
 
-def recovered(folder: Path, manifest: Manifest) -> Snapshot:
-    """The board as the study in this folder saw it."""
-    board, entries = the_board(), {}
+def board_info() -> BoardInfo:
+    """The board as every such folder saw it."""
+    return BoardInfo.model_validate_json(Path(__file__).with_name("early_board.json").read_bytes())
+
+
+def stored_records(folder: Path, manifest: Manifest) -> list[Record]:
+    """The board's results that the study in this folder showed."""
+    board = the_board()
+    records: list[Record] = []
     for dataset, info in manifest.datasets.items():
-        sheet = board.sheet(dataset)
-        if sheet and (sheet.version, sheet.info.setup) == (VERSION, info.setup):
-            entries[dataset] = sheet.entries
+        installed = board.stored(dataset)
+        is_unchanged = (
+            installed
+            and board.manifest.provenance[dataset].board_version == VERSION
+            and board.manifest.datasets[dataset].setup == info.setup
+        )
+        if is_unchanged:
+            records += installed.values()
         else:
-            entries[dataset] = _exported(folder / "results.csv", dataset)
-    layout = Snapshot.model_validate_json(Path(__file__).with_name("early_board.json").read_bytes())
-    return layout.but(entries=entries)
+            records += _exported(folder / "results.csv", manifest, dataset)
+    return records
 
 
-def _exported(path: Path, dataset: str) -> tuple[Entry, ...]:
-    """The stored results on a dataset. A study that never ended has exported none."""
+def _exported(path: Path, manifest: Manifest, dataset: str) -> list[Record]:
+    """The stored results on a dataset in results.csv. A study that never ended has no such file."""
     if not path.exists():
-        return ()
+        return []
     try:
         with path.open(encoding="utf-8", newline="") as file:
             rows = [row for row in csv.DictReader(file) if row["dataset"] == dataset]
-        return tuple(_entry(row) for row in rows if row["stored"].lower() == "true")
+        return [_record(row, manifest) for row in rows if row["stored"].lower() == "true"]
     except (KeyError, AttributeError, ValueError):
         raise InputError(
             f"{path} is damaged, and is the only copy of this study's stored results; restore it"
         ) from None
 
 
-def _entry(row: dict[str, str]) -> Entry:
+def _record(row: Mapping[str, str], manifest: Manifest) -> Record:
+    """Rebuild a record from its row of results.csv."""
     cells = {name: cell for name, cell in row.items() if cell}
-    fields = {name: cell for name, cell in cells.items() if name in Entry.model_fields}
-    scores = {name: cells[name] for name in SCORES if name in cells}
-    return Entry.model_validate({**fields, "scores": scores})
+
+    def taken(*names: str) -> dict[str, Any]:
+        return {name: cells[name] for name in names if name in cells}
+
+    measured = {}
+    if "n_test" in cells:
+        n_train = manifest.datasets[row["dataset"]].rows - int(float(cells["n_test"]))
+        measured["tested"] = {"n_train": n_train} | taken("n_test")
+    if "n_selected" in cells:
+        measured["solved"] = {"gap": None} | taken("n_selected", "gap", "lam")
+    if "seconds" in cells:
+        measured["effort"] = {"parameters": ""} | taken("seconds", "parameters")
+    return Record(
+        **taken("dataset", "penalty", "repeat", "status", "reason"),
+        role=manifest.methods[row["penalty"]].role,
+        scores=taken(*SCORES),
+        measured=Measured.model_validate(measured),
+        details=Details(**taken("reference_seconds")),
+    )

@@ -1,4 +1,4 @@
-"""What each method of a leaderboard pays for its error."""
+"""The figures of a leaderboard's report."""
 
 from collections.abc import Iterator
 
@@ -7,30 +7,47 @@ import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 from mklbench.output import style
+from mklbench.output.report import comparison_figures
 from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
+from mklbench.studies.leaderboard.ranks import Ranks
 from mklbench.studies.leaderboard.standings import Leaderboard
 
+MARKERS = {"penalty": "o", "baseline": "s"}
 
-def trade_offs(board: Leaderboard) -> Iterator[Picture]:
+
+def critical_differences(ranks: Ranks) -> Iterator[Picture]:
+    """The diagram of mean ranks, if there are enough datasets and methods for its test."""
+    ranking = ranks.ranking
+    if ranking:
+        picture = comparison_figures.critical_difference(ranking)
+        picture.figure.set_figwidth(8)  # a board has too many methods for one column
+        yield picture
+
+
+def trade_offs(leaderboard: Leaderboard) -> Iterator[Picture]:
+    """Each method's error against the kernels that it keeps, and against its time."""
     costs = {
         "kept": ("n_selected", "kernels kept (median over datasets)"),
-        "time": ("relative_time", f"CPU time over that of {plot_label(board.reference)}"),
+        "time": ("relative_time", f"CPU time over that of {plot_label(leaderboard.reference)}"),
     }
     for name, (column, title) in costs.items():
-        points = board.standings.summary[["avoidable_error", column]].set_axis(["y", "x"], axis=1)
-        if len(points := points[points["x"] > 0].sort_values("y")):
-            yield _scatter(board, points, name, title)
+        points = leaderboard.overall.summary[["avoidable_error", column]].set_axis(
+            ["y", "x"], axis=1
+        )
+        points = points[points["x"] > 0].sort_values("y")
+        if len(points):
+            yield _scatter(leaderboard, points, name, title)
 
 
-def _scatter(board: Leaderboard, points: pd.DataFrame, name: str, title: str) -> Picture:
-    """The names stand in a column beside the axes, since the points crowd."""
+def _scatter(leaderboard: Leaderboard, points: pd.DataFrame, name: str, title: str) -> Picture:
+    """Plot a point for each method. The names stand beside the axes, since the points crowd."""
     figure, (axes,) = style.panels(1, height=max(2.5, 0.17 * len(points)), width=7)
-    colours = style.colours(dict(board.methods))
+    colours = style.colours(dict(leaderboard.methods))
     heights = np.linspace(0.01, 0.99, len(points))
     for height, (method, (y, x)) in zip(heights, points.iterrows()):
-        focus, baseline = method in board.focus, board.methods[method].role == "baseline"
-        marker = "*" if focus else "s" if baseline else "o"
+        focus = method in leaderboard.focus
+        marker = "*" if focus else MARKERS[leaderboard.methods[method].role]
         axes.plot(x, y, marker, color=colours[method], markersize=12 if focus else 5, zorder=3)
         axes.annotate(
             plot_label(method),

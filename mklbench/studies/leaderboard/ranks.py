@@ -16,7 +16,9 @@ from mklbench.objective.problem import CONVERGED
 
 # Errors tie if they differ by this share of their sum. Two solvers of one problem differ by less.
 TIE = 1e-4
-RESAMPLES, FEWEST = 4000, 5  # fewer datasets than this give no interval
+FAILURE = 2.0  # the lead over a method that failed, which is more than any over a result
+RESAMPLES = 4000
+FEWEST = 5  # fewer datasets than this give no interval
 
 
 class Duel(NamedTuple):
@@ -34,7 +36,7 @@ class Duel(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ranks:
-    """`rows` has every method on every split of some datasets, with a column `error`."""
+    """Ranks the methods in `rows`, which has each on every split, with a column `error`."""
 
     rows: pd.DataFrame
 
@@ -47,10 +49,14 @@ class Ranks:
         return list(self.rows["dataset"].unique())
 
     def on(self, datasets: Collection[str]) -> "Ranks":
+        """The ranks on these datasets alone."""
         return Ranks(self.rows[self.rows["dataset"].isin(datasets)])
 
-    def by_dataset(self, values: pd.Series, how: str = "mean") -> pd.DataFrame:
-        """(datasets, methods) NaN where any split failed: the others may be the easy ones."""
+    def over_splits(self, values: pd.Series, how: str = "mean") -> pd.DataFrame:
+        """(datasets, methods) Aggregate a value that each row has.
+
+        It is NaN where any split failed, since the others may be the easy ones.
+        """
         keys = [self.rows["dataset"], self.rows["penalty"]]
         whole = self.rows["status"].isin(CONVERGED).groupby(keys).all()
         table = values.astype(float).groupby(keys).agg(how).where(whole).unstack()
@@ -58,40 +64,47 @@ class Ranks:
 
     @cached_property
     def errors(self) -> pd.DataFrame:
-        return self.by_dataset(self.rows["error"])
+        """(datasets, methods) The mean errors."""
+        return self.over_splits(self.rows["error"])
 
     @cached_property
     def leads(self) -> Array:
-        """(datasets, first, second) The difference of the errors over their sum, which means the
-        same on every dataset. It is 0 for a tie, and a failure loses by more than any result does.
+        """(datasets, first, second) How far the first method is ahead of the second.
+
+        It is the difference of their errors over the sum, which means the same on every dataset.
+        It is 0 for a tie.
         """
         errors = self.errors.to_numpy()
-        first, second, failed = errors[:, :, None], errors[:, None, :], 2.0 * np.isnan(errors)
+        first, second = errors[:, :, None], errors[:, None, :]
         leads = np.nan_to_num((second - first) / np.maximum(second + first, 1e-300))
-        return np.asarray(leads * (abs(leads) > TIE) + failed[:, None, :] - failed[:, :, None])
+        leads = np.where(abs(leads) > TIE, leads, 0.0)
+        forfeits = np.where(np.isnan(errors), FAILURE, 0.0)
+        return np.asarray(leads + forfeits[:, None, :] - forfeits[:, :, None])
 
     @cached_property
-    def ranks(self) -> pd.DataFrame:
-        """Ties share their ranks. Every failure has the last, however many there are."""
-        ranks = (len(self.methods) + 1 - np.sign(self.leads).sum(axis=2)) / 2
+    def by_dataset(self) -> pd.DataFrame:
+        """(datasets, methods) The ranks. Ties share theirs, and every failure has the last."""
+        wins_less_losses = np.sign(self.leads).sum(axis=2)
+        ranks = (len(self.methods) + 1 - wins_less_losses) / 2
         table = pd.DataFrame(ranks, self.datasets, self.methods)
         return table.where(self.errors.notna(), len(self.methods))
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """By method, the best first."""
-        low, high = mean_interval(self.ranks.to_numpy())
-        errors, rows = self.errors, self.rows
-        avoidable = 1 - errors.rdiv(errors.min(axis=1), axis=0).mask(errors == 0, 1.0)
-        time = self.by_dataset(rows["seconds"] / rows["reference_seconds"], "median")
+        """A row for each method, the best first, with its mean rank and its costs."""
+        low, high = mean_interval(self.by_dataset.to_numpy())
+        errors = self.errors
+        least_over_own = errors.rdiv(errors.min(axis=1), axis=0).mask(errors == 0, 1.0)
+        avoidable = 1 - least_over_own
+        time = self.over_splits(self.rows["seconds"] / self.rows["reference_seconds"], "median")
         columns = {
-            "mean_rank": self.ranks.mean(),
+            "mean_rank": self.by_dataset.mean(),
             "rank_low": low,
             "rank_high": high,
             "datasets": errors.count(),
             "failed": errors.isna().sum(),
             "avoidable_error": avoidable.fillna(1.0).mean(),
-            "n_selected": self.by_dataset(rows["n_selected"]).median(),
+            "n_selected": self.over_splits(self.rows["n_selected"]).median(),
             "relative_time": np.exp(np.log(time.where(time > 0)).mean()),
         }
         table = pd.DataFrame(columns, self.methods).rename_axis("penalty")
@@ -99,32 +112,45 @@ class Ranks:
 
     @property
     def ranking(self) -> Ranking | None:
-        found = statistics.rank_across(-self.ranks)
+        """Friedman's test and Nemenyi's critical difference, where there is enough to test."""
+        found = statistics.rank_across(-self.by_dataset)
         return replace(found, ranks=self.summary["mean_rank"]) if found else None
 
     def duels(self, pairs: Iterable[tuple[str, str]]) -> list[Duel]:
-        """Holm's correction holds the chance of any false verdict among them to 5%."""
-        pairs, place = list(pairs), self.methods.index
-        leads = [self.leads[:, place(first), place(second)] for first, second in pairs]
+        """Test pairs of methods. Holm's correction holds the chance of any false verdict to 5%."""
+        pairs = list(pairs)
+        position = self.methods.index
+        leads = [self.leads[:, position(first), position(second)] for first, second in pairs]
         tests = [_signed_rank(lead[lead != 0]) for lead in leads]
+        adjusted = holm([p for p, _ in tests])
         duels = []
-        for pair, lead, (p, ahead), strict in zip(pairs, leads, tests, holm([p for p, _ in tests])):
-            verdict = "undecided" if strict >= LEVEL else "ahead" if ahead else "behind"
-            counts = (int(np.sum(np.sign(lead) == sign)) for sign in (1, 0, -1))
-            duels.append(Duel._make([*pair, *counts, p, float(strict), verdict]))
+        for (first, second), lead, (p, is_ahead), p_holm in zip(pairs, leads, tests, adjusted):
+            side = "ahead" if is_ahead else "behind"
+            duel = Duel(
+                first,
+                second,
+                wins=int(np.count_nonzero(lead > 0)),
+                ties=int(np.count_nonzero(lead == 0)),
+                losses=int(np.count_nonzero(lead < 0)),
+                p=p,
+                p_holm=float(p_holm),
+                verdict="undecided" if p_holm >= LEVEL else side,
+            )
+            duels.append(duel)
         return duels
 
     def against_all(self, method: str) -> list[Duel]:
+        """Test one method against each other one, the best first."""
         return self.duels((method, rival) for rival in self.summary.index if rival != method)
 
 
 def fewest_for_a_verdict(rivals: int) -> int:
-    """With fewer datasets, even winning them all does not pass Holm's correction."""
+    """The fewest datasets on which winning them all passes Holm's correction."""
     return int(np.log2(2 * rivals / LEVEL)) + 1
 
 
 def _signed_rank(leads: Array) -> tuple[float, bool]:
-    """The two-sided p, and whether the leads weigh more than the lags."""
+    """Wilcoxon's two-sided p, and whether the leads weigh more than the lags."""
     if not len(leads):
         return 1.0, False
     ahead = np.sign(leads) @ stats.rankdata(abs(leads)) > 0
@@ -132,14 +158,17 @@ def _signed_rank(leads: Array) -> tuple[float, bool]:
 
 
 def holm(p: list[float]) -> Array:
-    order, adjusted = np.argsort(p), np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(np.sort(p) * np.arange(len(p), 0, -1))
+    """Adjust p-values by Holm's method."""
+    adjusted = np.empty(len(p))
+    adjusted[np.argsort(p)] = np.maximum.accumulate(np.sort(p) * np.arange(len(p), 0, -1))
     return np.minimum(adjusted, 1)
 
 
 def mean_interval(values: Array) -> Array:
-    """(2, columns) 95% intervals of the means, from resampling the rows. Plain percentiles are too
-    narrow for a few rows, so they are widened as Student's t widens the normal (Hesterberg 2015).
+    """(2, columns) 95% intervals of the columns' means, from resampling the rows.
+
+    Plain percentiles are too narrow for a few rows, so they are widened as Student's t widens the
+    normal (Hesterberg 2015).
     """
     count = len(values)
     if count < FEWEST:

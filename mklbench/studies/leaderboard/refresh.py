@@ -1,108 +1,93 @@
-"""Brings a board's sheets up to date. They are its only store, so it can be stopped at any time."""
+"""Brings a board up to date: a study fits what it lacks, and each dataset is packed as it ends."""
 
-from collections import Counter, defaultdict
-from contextlib import closing
+import math
 
+from mklbench.analysis.results import Results
+from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
-from mklbench.harness.execution.job import Lost
-from mklbench.harness.execution.worker import Worker
-from mklbench.harness.planning.cases import Planned
-from mklbench.harness.planning.plan import Plan
-from mklbench.harness.planning.study import Study
-from mklbench.records.board import Entry
-from mklbench.records.manifest import DatasetInfo, Manifest
+from mklbench.harness.planning.sources import with_datasets
+from mklbench.harness.planning.study import Study, plain
+from mklbench.records.manifest import Manifest, Provenance
 from mklbench.records.record import Record
-from mklbench.records.sheet import Sheet
-from mklbench.studies.kinds.leaderboard import Everything
-from mklbench.studies.leaderboard.board import Board, Place
+from mklbench.studies.leaderboard.board import Board, the_board
+from mklbench.studies.leaderboard.kind import usable
+from mklbench.studies.leaderboard.units import abridged, timed_against
 from mklbench.studies.runner import Runner
 
 
-def refresh(board: Board, study: Study, runner: Runner, dry_run: bool = False) -> None:
-    """Fit what is missing or stale, a dataset at a time and the cheapest first. Then try again
-    what has failed. The study's datasets and penalties, if it gives any, narrow that.
+def refresh_study(study: Study) -> Study:
+    """The study that fits what is missing, stale or failed, the cheapest dataset first.
+
+    The given study's datasets and penalties, if it has any, narrow that.
     """
+    board = the_board()
+    if study.plugins or study.reads_files:
+        raise InputError("--refresh writes the stored board, and takes no --plugin and no files")
     methods = study.given.get("penalties") or board.methods
-    for label in set(methods) - set(board.methods):
-        raise unknown("method of the board", label, board.methods)
-    plan = Plan(study.but(penalties=methods), Everything())
-    for label in plan.cases.keys() - set(board.members):
-        raise unknown("dataset of the board", label, board.members)
-    manifest = plan.manifest()
-    infos = manifest.datasets
-    held = {label: _kept(board, label, planned) for label, planned in plan.cases.items()}
-    splits = {label: board.splits_hash(planned) for label, planned in plan.cases.items()}
-    units = sorted(plan.units, key=lambda unit: (_cost(infos[unit.dataset]), unit.dataset))
-    stored = {u: held[u.dataset].get((u.method, u.repeat)) for u in units if u.method in methods}
-    missing = {unit for unit, entry in stored.items() if not entry}
-    failed = {u for u, e in stored.items() if e and e.status in ("failed", "unconverged")}
-    runner.say(
-        f"{len(missing):,} units of {len({unit.dataset for unit in missing})} datasets are missing "
-        f"or stale in {board.folder}, and {len(failed):,} have failed."
+    for label in [*methods, *(study.baselines or ())]:
+        if label not in board.methods:
+            raise unknown("method of the board", label, board.methods)
+    datasets = plain(with_datasets(study).datasets)
+    for label in datasets:
+        if label not in board.members:
+            raise unknown("dataset of the board", label, board.members)
+    datasets.sort(key=lambda label: (_rough_cost(board, label), label))
+    return study.but(refresh=True, penalties=methods, datasets=datasets)
+
+
+def refresh(study: Study, runner: Runner) -> Results:
+    """Run `refresh_study`, which resumes as any study does, and store its results in the board."""
+    study = refresh_study(study)
+
+    def store_dataset(results: Results) -> None:
+        if results.manifest.units:
+            (dataset,) = results.manifest.datasets
+            _add(the_board(), study, dataset, results)
+            runner.say(f"{dataset} is on the board.")
+
+    return runner.run(study, ended=store_dataset)
+
+
+def _rough_cost(board: Board, dataset: str) -> float:
+    """A number by which to order the datasets. One that was never stored comes last."""
+    info = board.manifest.datasets.get(dataset)
+    if info is None:
+        return math.inf
+    return info.target_type.n_outputs * info.rows * (info.rows + info.features)
+
+
+def _add(board: Board, study: Study, dataset: str, results: Results) -> None:
+    """Pack a dataset's new units into the board, beside those of its old ones that it keeps."""
+    run = results.manifest
+    info = run.datasets[dataset]
+    records: dict[str, Record] = usable(board, study, dataset, info)
+    fitted = [record for _, record in results.store.records(run.units)]
+    for record in timed_against(board.reference, fitted):
+        key = board.key(record.slot, info)
+        # The reference may have been fitted only for its time.
+        if key not in records or not records[key].final:
+            records[key] = abridged(record)
+    board.store.pack(dataset, records)
+    board.store.begin(_manifest_after(board, run, dataset))
+
+
+def _manifest_after(board: Board, run: Manifest, dataset: str) -> Manifest:
+    """The board's manifest, once a run's units on one dataset have been packed into it."""
+    old = board.manifest
+    latest = Provenance(board_version=board.version, protocol=run.protocol, versions=run.versions)
+    provenance = old.provenance | {dataset: latest}
+    infos = old.datasets | run.datasets
+    methods = old.methods | run.methods
+    names = [name for name in board.members if name in infos]
+    labels = [label for label in board.methods if label in methods]
+    losses = {name: infos[name].loss for name in names}
+    return old.but(
+        protocol=run.protocol,
+        datasets={name: infos[name] for name in names},
+        methods={label: methods[label] for label in labels},
+        metrics=old.metrics | run.metrics,
+        versions=run.versions,
+        study=board.study.but(datasets=names, penalties=labels, losses=losses).as_file(),
+        units=[key for name in names for key in board.store.packed(name)],
+        provenance={name: provenance[name] for name in names},
     )
-    if dry_run:
-        return
-    with closing(runner.executor(plan, len(missing | failed))) as executor:
-        for wanted in (missing, failed):
-            todo = Everything.with_reference(board, units, wanted)
-            left, waiting = (
-                Counter(unit.dataset for unit in todo),
-                defaultdict[object, list[Record]](list),
-            )
-            references: dict[object, Record] = {}
-            for unit, outcome in executor.run(Worker.run, todo, runner.unit_timeout):
-                record = (
-                    unit.record(plan.payload, "failed", outcome.reason)
-                    if isinstance(outcome, Lost)
-                    else outcome.record
-                )
-                if unit.method == board.reference:
-                    references[unit.split] = record
-                waiting[unit.split] += [record] * (unit in wanted)
-                if reference := references.get(unit.split):
-                    records = waiting.pop(unit.split)
-                    _add(
-                        board,
-                        manifest,
-                        splits[unit.dataset],
-                        held[unit.dataset],
-                        records,
-                        reference,
-                    )
-                left[unit.dataset] -= 1
-                if not left[unit.dataset]:
-                    runner.say(f"{unit.dataset} is done.")
-
-
-def _kept(board: Board, dataset: str, planned: Planned) -> dict[Place, Entry]:
-    """Nothing of an earlier version, whose times are relative to a reference that has changed."""
-    sheet = board.sheet(dataset)
-    return board.held(dataset, planned) if sheet and sheet.version == board.version else {}
-
-
-def _cost(info: DatasetInfo) -> float:
-    """Roughly, to order the datasets."""
-    outputs = len(info.classes) if len(info.classes) > 2 else 1
-    return outputs * info.rows * (info.rows + info.features)
-
-
-def _add(
-    board: Board,
-    manifest: Manifest,
-    splits: str,
-    held: dict[Place, Entry],
-    records: list[Record],
-    reference: Record,
-) -> None:
-    for record in records:
-        held[record.penalty, record.repeat] = Entry.of(
-            record, reference, board.stamps[record.penalty]
-        )
-    Sheet(
-        version=board.version,
-        protocol=manifest.protocol,
-        info=manifest.datasets[reference.dataset],
-        splits=splits,
-        versions=manifest.versions,
-        entries=tuple(held.values()),
-    ).write(board.path(reference.dataset))

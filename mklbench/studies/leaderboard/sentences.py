@@ -1,0 +1,177 @@
+"""What a leaderboard shows, in sentences."""
+
+from collections.abc import Iterator
+
+from mklbench.analysis.findings import Answer, listed
+from mklbench.core.wording import count
+from mklbench.records.board import Question
+from mklbench.studies.leaderboard.ranks import Duel, fewest_for_a_verdict
+from mklbench.studies.leaderboard.standings import Leaderboard
+from mklbench.studies.leaderboard.units import agree
+
+# The topics of the answers, beside the names of the methods in focus.
+BOARD = "The board"
+VERDICTS = "Verdicts"
+RELATIONS = {
+    "ahead": "clearly ahead of",
+    "behind": "clearly behind",
+    "undecided": "undecided against",
+}
+USUAL_AGREEMENT = 0.9  # the share of refits that give their stored scores, on a like installation
+
+
+def answers(leaderboard: Leaderboard) -> Iterator[Answer]:
+    """All the sentences, each under its topic."""
+    for sentence in (*_coverage(leaderboard), *_origin(leaderboard), *_drift(leaderboard)):
+        yield Answer(BOARD, sentence)
+    if leaderboard.rows.empty:
+        return
+    for sentence in _failures(leaderboard):
+        yield Answer(BOARD, sentence)
+    for method in leaderboard.focus:
+        for sentence in _placing(leaderboard, method):
+            yield Answer(method, sentence)
+    for question in leaderboard.board.questions:
+        sentences = list(_answer(leaderboard, question))
+        if sentences:
+            yield Answer(VERDICTS, " ".join([question.title, *sentences]))
+
+
+def on_left_out(labels: list[str]) -> str:
+    """Name the board's methods that a study does not rank, and say how to add them."""
+    return (
+        f"Left out, for want of stored results under today's defaults: {listed(labels)}. Add any "
+        "of them to --penalties to fit it too, or `all` for every one."
+    )
+
+
+def _coverage(leaderboard: Leaderboard) -> Iterator[str]:
+    """Say on which datasets the methods are ranked, and why not on the others."""
+    board = leaderboard.board
+    ranked = leaderboard.overall.datasets
+    scope = count(len(ranked), "dataset")
+    parts = [f"{len(ranks.datasets)} {name}" for name, ranks in leaderboard.by_part.items()]
+    if parts:
+        scope += f" ({', '.join(parts)})"
+    yield (
+        f"{len(leaderboard.methods)} methods are ranked on {scope}, with {board.repeats} splits of "
+        f"each. The suite has {len(board.suite)}."
+    )
+    absent = [name for name in board.unfinished if name not in ranked]
+    if absent:
+        yield f"The board does not hold {len(absent)} of them yet: {listed(absent)}."
+    incomplete = [name for name in leaderboard.datasets if name not in ranked]
+    if incomplete:
+        yield f"Left out, since some results are missing: {listed(incomplete)}."
+    not_asked = set(board.suite) - {*board.unfinished, *leaderboard.datasets}
+    if not_asked:
+        yield f"It holds {len(not_asked)} more, which are not in this study."
+
+
+def _origin(leaderboard: Leaderboard) -> Iterator[str]:
+    """Say where the stored results come from, and whether they still hold."""
+    board = leaderboard.board
+    if not leaderboard.rows.empty and leaderboard.rows["stored"].any():
+        yield f"The stored results were made by mklbench {listed(list(board.made_by))}."
+    if board.stale:
+        yield (
+            f"Today's defaults differ, so {len(board.stale)} of the {len(leaderboard.methods)} "
+            "methods may now give other results. A newcomer is never ranked against those stored "
+            "ones."
+        )
+    left_out = [label for label in board.methods if label not in leaderboard.names]
+    if left_out:
+        yield on_left_out(left_out)
+
+
+def _drift(leaderboard: Leaderboard) -> Iterator[str]:
+    """Say how often the units that are both stored and fitted here have the same scores."""
+    agreements = [
+        agree(record, leaderboard.stored[slot])
+        for slot, record in leaderboard.fitted.items()
+        if slot in leaderboard.stored
+    ]
+    if not agreements:
+        return
+    agreeing = agreements.count(True)
+    sentence = (
+        f"{leaderboard.reference} was fitted again here, and gave its stored scores in "
+        f"{agreeing} of {len(agreements)} units."
+    )
+    if agreeing / len(agreements) < USUAL_AGREEMENT:
+        sentence += " So this installation does not fit quite as the board's did."
+    yield sentence
+
+
+def _failures(leaderboard: Leaderboard) -> Iterator[str]:
+    failures = leaderboard.overall.summary["failed"]
+    failed = [f"{method} on {count(n, 'dataset')}" for method, n in failures.items() if n]
+    if failed:
+        yield f"Ranked last where a split failed or was skipped: {listed(failed)}."
+
+
+def _placing(leaderboard: Leaderboard, method: str) -> Iterator[str]:
+    """Say where one method ranks, and which rivals it is clearly ahead of or behind."""
+    ranks = leaderboard.overall
+    own = ranks.summary.loc[method]
+    place = 1 + (ranks.summary["mean_rank"] < own["mean_rank"]).sum()
+    mean_rank = f"{own['mean_rank']:.1f}"
+    if own["rank_low"] > 0:  # it is NaN on too few datasets
+        mean_rank += f" [{own['rank_low']:.1f}, {own['rank_high']:.1f}]"
+    yield f"{method} is in place {place} of {len(ranks.summary)}, with a mean rank of {mean_rank}."
+    if own["failed"]:
+        failed = count(int(own["failed"]), "dataset")
+        yield f"It failed or skipped {failed}, and ranks last on those."
+    duels = ranks.against_all(method)
+    fewest = fewest_for_a_verdict(len(duels))
+    if len(ranks.datasets) < fewest:
+        yield f"A verdict against {len(duels)} rivals takes at least {fewest} datasets."
+        return
+    ahead, behind, undecided = _by_verdict({duel.second: duel for duel in duels})
+    yield f"It is clearly ahead of {ahead}; clearly behind {behind}; undecided against {undecided}."
+
+
+def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
+    """Answer one of the board's questions, if the study has its methods and any of its datasets."""
+    names = leaderboard.names
+    ranks = leaderboard.overall.on(question.datasets) if question.datasets else leaderboard.overall
+    if not (ranks.datasets and names.keys() >= {question.rival, *question.methods}):
+        return
+    rival = names[question.rival]
+    asked = [names[label] for label in question.methods]
+    if not asked:
+        best_first = ranks.summary.index
+        asked = [name for name in best_first if leaderboard.methods[name].role == "penalty"]
+    duels = ranks.duels((name, rival) for name in asked if name != rival)
+    if not duels:
+        return
+    best = duels[0]
+    scope = f"On {count(len(ranks.datasets), 'dataset')}"
+    tally = f"wins {best.wins}, ties {best.ties} and loses {best.losses}"
+    if len(duels) == 1:
+        relation = RELATIONS[best.verdict]
+        yield f"{scope}, {best.first} is {relation} {rival}: it {tally} (p = {best.p:.2g})."
+        return
+    ahead, behind, undecided = _by_verdict({duel.first: duel for duel in duels})
+    yield (
+        f"{scope}, of {len(duels)} penalties against {rival}, clearly ahead: {ahead}; "
+        f"clearly behind: {behind}; undecided: {undecided}."
+    )
+    yield (
+        f"The best ranked, {best.first}, {tally} (p = {best.p:.2g}; {best.p_holm:.2g} after "
+        "Holm's correction)."
+    )
+
+
+def _by_verdict(duels: dict[str, Duel]) -> tuple[str, str, str]:
+    """In words: the names whose duel ends ahead, those behind, and how many are undecided."""
+
+    def names(verdict: str) -> list[str]:
+        return [name for name, duel in duels.items() if duel.verdict == verdict]
+
+    ahead, behind, undecided = names("ahead"), names("behind"), names("undecided")
+    return (
+        listed(ahead) if ahead else "none",
+        listed(behind) if behind else "none",
+        str(len(undecided)) if undecided else "none",
+    )
