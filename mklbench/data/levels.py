@@ -69,6 +69,7 @@ def code(values: Iterable[Any], levels: tuple[str, ...], declared: bool = False)
         by_meaning[_meaning(level)].append(k)
 
     def position(value: Any) -> float:
+        """Find one value as it is written, or else by its spelling, or else by its meaning."""
         text = label(value)
         near = by_meaning.get(_meaning(text), [])
         # A number or a boolean has lost the spelling that it had in a file.

@@ -171,11 +171,13 @@ def _dealt_groups(data: Dataset, count: int, seed: int) -> Array:
 
 
 def _require_groups(data: Dataset) -> None:
+    """Refuse data whose rows are all in one group."""
     if not group_labels(data).any():
         raise InputError("1 group is too few to split")
 
 
 def _require_class_sizes(data: Dataset) -> None:
+    """Refuse a class with too few rows for a comparison."""
     if not data.classes:
         return
     for name, size in zip(data.classes, np.bincount(data.target)):

@@ -39,6 +39,7 @@ def checked_spectrum(gram: Array, name: str, remedy: str) -> tuple[Array, Array]
 
 
 def _require_symmetric(gram: Array, noise: float, name: str, remedy: str) -> None:
+    """Refuse a matrix that differs from its transpose by more than the noise of two entries."""
     asymmetry = np.abs(gram - gram.T)
     if asymmetry.max() > 2 * noise:
         row, column = np.unravel_index(asymmetry.argmax(), gram.shape)

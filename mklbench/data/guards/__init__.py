@@ -1,6 +1,6 @@
 """The guards against ids, leaks and subjects, which files and Python objects both go through.
 
-Each way in shows its tables as a `table.Table`, and what the user said of their columns as
+Each way in shows its tables as a `table.ViewTable`, and what the user said of their columns as
 `choices.Choices`. Then:
 
 1. `clusters.subject_role` finds a column that says whose each row is.

@@ -13,13 +13,13 @@ from mklbench.data.dataset import Dataset
 from mklbench.data.guards import ids, subjects
 from mklbench.data.guards.choices import Choices, Reason
 from mklbench.data.guards.screening import Screening
-from mklbench.data.guards.table import ColumnRef, Table
+from mklbench.data.guards.table import ColumnRef, ViewTable
 from mklbench.data.levels import code, levels_of
 from mklbench.data.target_column import CodedTarget
 
 
 def subject_role(
-    tables: Mapping[str, Table],
+    tables: Mapping[str, ViewTable],
     choices: Choices,
     target: CodedTarget,
     roles: Collection[ColumnRef],
@@ -54,7 +54,7 @@ def subject_role(
 
 
 def linking_columns(
-    tables: Mapping[str, Table],
+    tables: Mapping[str, ViewTable],
     choices: Choices,
     keys: Collection[ColumnRef],
     roles: Mapping[ColumnRef, Reason],
@@ -66,7 +66,7 @@ def linking_columns(
     return found
 
 
-def id_labels(table: Table, j: int) -> list[str | None]:
+def id_labels(table: ViewTable, j: int) -> list[str | None]:
     """Each row's id in a column, or None where it has none."""
     pairs = zip(ids.ids_of(table, j), table.labels(j))
     return [sample if label else None for sample, label in pairs]
@@ -88,7 +88,7 @@ def together_note(names: Iterable[str], clusters: Array) -> str:
 
 def refuse_subjects(
     data: Dataset,
-    tables: Mapping[str, Table],
+    tables: Mapping[str, ViewTable],
     screening: Screening,
     choices: Choices,
     cleared: Mapping[str, Collection[int]],
@@ -118,7 +118,7 @@ def refuse_subjects(
             raise refusal(tables[view].names[j], "drop", "none")
 
 
-def _named_like_subjects(table: Table, view: str, choices: Choices) -> list[int]:
+def _named_like_subjects(table: ViewTable, view: str, choices: Choices) -> list[int]:
     """The columns with a subject's name and no fractions, unless the user made them features."""
     ordinary = choices.keep[view] | choices.categorical[view]
     return [
@@ -132,7 +132,7 @@ def _named_like_subjects(table: Table, view: str, choices: Choices) -> list[int]
 
 
 def _repeated_id(
-    tables: Mapping[str, Table], choices: Choices, keys: Collection[ColumnRef]
+    tables: Mapping[str, ViewTable], choices: Choices, keys: Collection[ColumnRef]
 ) -> ColumnRef | None:
     """The surest id column in which some rows share a value."""
     for view, table in tables.items():
@@ -149,7 +149,7 @@ def _repeated_id(
     return None
 
 
-def _looks_like_subject(table: Table, j: int, data: Dataset) -> bool:
+def _looks_like_subject(table: ViewTable, j: int, data: Dataset) -> bool:
     """Whether a column that is no feature holds subjects."""
     if table.is_sparse(j) or table.time(j):
         return False

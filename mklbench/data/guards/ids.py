@@ -8,7 +8,7 @@ import numpy as np
 
 from mklbench.data import cells
 from mklbench.data.guards.subjects import MANY_VALUES
-from mklbench.data.guards.table import Table
+from mklbench.data.guards.table import ViewTable
 from mklbench.data.levels import MISSING, whole
 
 VARIED = 0.7  # the share of distinct values above which a column's values mostly differ
@@ -41,7 +41,7 @@ def is_id_name(name: str) -> bool:
     return _hint(name) is not _Hint.NONE
 
 
-def id_columns(table: Table) -> list[int]:
+def id_columns(table: ViewTable) -> list[int]:
     """The columns whose names and values make them ids, the surest first."""
     found = []
     for j, name in enumerate(table.header or ()):
@@ -53,7 +53,7 @@ def id_columns(table: Table) -> list[int]:
     return [j for _, j in sorted(found)]
 
 
-def key_columns(table: Table, reserved: Collection[int] = ()) -> list[int]:
+def key_columns(table: ViewTable, reserved: Collection[int] = ()) -> list[int]:
     """The columns that can name the table's rows, the surest first, without the `reserved`."""
     found = [
         j for j in id_columns(table) if _hint(table.names[j]) is _Hint.SURE or is_varied(table, j)
@@ -63,7 +63,7 @@ def key_columns(table: Table, reserved: Collection[int] = ()) -> list[int]:
     return [j for j in found if j not in reserved and not is_row_number(table, j)]
 
 
-def starts_with_times(table: Table) -> bool:
+def starts_with_times(table: ViewTable) -> bool:
     """Whether the first column holds dates or durations, and has no id's name.
 
     Such a column is often distinct, and would then pass for a key.
@@ -71,34 +71,34 @@ def starts_with_times(table: Table) -> bool:
     return bool(table.time(0)) and 0 not in id_columns(table)
 
 
-def ids_of(table: Table, j: int) -> list[str]:
+def ids_of(table: ViewTable, j: int) -> list[str]:
     """The cells of a column as ids, in which 7 and 7.0 are the same."""
     return list(map(whole, table.text(j)))
 
 
-def is_row_label(table: Table, j: int) -> bool:
+def is_row_label(table: ViewTable, j: int) -> bool:
     """Whether the column is the nameless first one that pandas and R write."""
     return j == 0 and table.header is not None and table.header[0] in ("", "Unnamed: 0")
 
 
-def is_row_number(table: Table, j: int) -> bool:
+def is_row_number(table: ViewTable, j: int) -> bool:
     """Whether the column is a row label that counts 0, 1, 2, ..., and so may be no id at all."""
     return is_row_label(table, j) and cells.counts_up(table.text(j))
 
 
-def is_discrete(table: Table, j: int) -> bool:
+def is_discrete(table: ViewTable, j: int) -> bool:
     """Whether the column holds no fractions."""
     values = table.parsed(j)
     return not (values[np.isfinite(values)] % 1).any()
 
 
-def is_varied(table: Table, j: int) -> bool:
+def is_varied(table: ViewTable, j: int) -> bool:
     """Whether the values mostly differ. A few repeats are a fault to report, not a category."""
     filled = list(filter(None, table.text(j)))
     return len(set(filled)) > VARIED * len(filled)
 
 
-def is_distinct(table: Table, j: int) -> bool:
+def is_distinct(table: ViewTable, j: int) -> bool:
     """Whether the column holds no fractions, and no value twice."""
     if table.is_sparse(j):
         return False
@@ -112,7 +112,7 @@ def _hint(name: str) -> _Hint:
     return _Hint.NONE
 
 
-def _is_id(table: Table, j: int, hint: _Hint) -> bool:
+def _is_id(table: ViewTable, j: int, hint: _Hint) -> bool:
     """Whether a column's values bear out the hint in its name."""
     if is_row_label(table, j) or hint is _Hint.SURE:
         return is_discrete(table, j)
@@ -124,7 +124,7 @@ def _is_id(table: Table, j: int, hint: _Hint) -> bool:
     return True
 
 
-def _starts_with_ids(table: Table) -> bool:
+def _starts_with_ids(table: ViewTable) -> bool:
     """Whether the first column, whatever its name, numbers the rows or holds varied text."""
     if table.is_sparse(0) or not table.may_start_with_ids:
         return False

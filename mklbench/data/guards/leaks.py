@@ -66,6 +66,7 @@ def filled_for_one_class(features: Array, target: CodedTarget, present: Array) -
 
 
 def _copies(features: Array, target: CodedTarget) -> Array:
+    """Mark the copies of the target in a dense matrix."""
     n_filled = np.count_nonzero(~np.isnan(features), axis=0)
     found = np.zeros(features.shape[1], bool)
     for classes in _as_classes(target):

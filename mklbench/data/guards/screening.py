@@ -13,7 +13,7 @@ from mklbench.data.dataset import Column
 from mklbench.data.guards import leaks
 from mklbench.data.guards.choices import Choices, Reason
 from mklbench.data.guards.ids import ROWS_IF_DISTINCT, id_columns
-from mklbench.data.guards.table import ColumnRef, Table, TypedColumn
+from mklbench.data.guards.table import ColumnRef, TypedColumn, ViewTable
 from mklbench.data.levels import MISSING
 from mklbench.data.target_column import CodedTarget
 
@@ -32,7 +32,7 @@ class Screening:
 
 
 def screen(
-    tables: Mapping[str, Table],
+    tables: Mapping[str, ViewTable],
     choices: Choices,
     target: CodedTarget,
     roles: Mapping[ColumnRef, Reason],
@@ -47,37 +47,33 @@ def screen(
     result = Screening(absent=dict(absent))
     for view, table in tables.items():
         reasons = _left_unread(table, view, choices, roles, presumed)
-        rest = [j for j in range(len(table.names)) if j not in reasons]
-        dense = _read_dense(table, view, rest, choices)
-        in_sparse = [j for j in rest if j not in dense]
-        for j, typed in dense.items():
-            result.notes += typed.notes
-            reason = _unfit(table, j, typed, view, choices)
-            if reason is not None:
-                reasons[j] = reason
+        candidates = [j for j in range(len(table.names)) if j not in reasons]
+        dense = _read_dense(table, view, candidates, choices)
+        reasons |= _unfit_columns(table, view, dense, choices)
 
-        guarded = [j for j in rest if j not in reasons and j not in choices.keep[view]]
-        values = {j: dense[j].values for j in guarded if j in dense}
+        guarded = [j for j in candidates if j not in reasons and j not in choices.keep[view]]
+        dense_guarded = {j: dense[j].values for j in guarded if j in dense}
         sparse_guarded = [j for j in guarded if j not in dense]
-        reasons |= dict.fromkeys(_copies(table, values, sparse_guarded, target), Reason.COPY)
+        for j in _copies(table, dense_guarded, sparse_guarded, target):
+            reasons[j] = Reason.COPY
 
-        present = np.ones(len(table), bool)
+        # A row that lacks the view is no evidence on which class a column is filled for.
+        lacking = absent.get(view, np.zeros(len(table), bool))
         if view:
-            lacking = absent.get(view, ~present)
-            if not in_sparse:
+            if len(dense) == len(candidates):  # no row of a sparse matrix is empty
                 lacking = lacking | empty_rows([dense[j] for j in dense if j not in reasons])
             result.absent[view] = lacking
-            present = ~lacking
-        for j in _filled_for_one_class(values, target, present):
+        for j in _filled_for_one_class(dense_guarded, target, present=~lacking):
             reasons.setdefault(j, Reason.ONE_CLASS)
 
-        result.features |= {(view, j): dense.get(j) for j in rest if j not in reasons}
+        result.features |= {(view, j): dense.get(j) for j in candidates if j not in reasons}
         result.left_out |= {(view, j): reasons[j] for j in sorted(reasons)}
+        result.notes += [note for typed in dense.values() for note in typed.notes]
     return result
 
 
 def left_out_notes(
-    screening: Screening, tables: Mapping[str, Table], choices: Choices
+    screening: Screening, tables: Mapping[str, ViewTable], choices: Choices
 ) -> list[str]:
     """Name the columns that were left out, in one note for each reason."""
     names: dict[Reason, list[str]] = defaultdict(list)
@@ -114,7 +110,7 @@ def empty_rows(columns: Collection[TypedColumn]) -> Array:
 
 
 def _left_unread(
-    table: Table,
+    table: ViewTable,
     view: str,
     choices: Choices,
     roles: Mapping[ColumnRef, Reason],
@@ -131,7 +127,7 @@ def _left_unread(
 
 
 def _read_dense(
-    table: Table, view: str, columns: list[int], choices: Choices
+    table: ViewTable, view: str, columns: list[int], choices: Choices
 ) -> dict[int, TypedColumn]:
     """Read those of the columns that are dense, or that are put to a use that needs them so."""
     categorical = choices.categorical[view]
@@ -143,22 +139,26 @@ def _read_dense(
     }
 
 
-def _unfit(table: Table, j: int, typed: TypedColumn, view: str, choices: Choices) -> Reason | None:
-    """Why a column's own values make it no feature, if they do."""
-    column, values, _ = typed
-    if np.isnan(values).all():
-        return Reason.EMPTY
-    if choices.is_asked(view, j) or column.time or table.is_declared(j):
-        return None
-    if column.levels:
-        return Reason.FREE_TEXT if is_free_text(column, values) else None
-    if choices.find_ids and cells.numbers_rows(values):
-        return Reason.ROW_NUMBERS
-    return None
+def _unfit_columns(
+    table: ViewTable, view: str, dense: dict[int, TypedColumn], choices: Choices
+) -> dict[int, Reason]:
+    """The columns that their own values make no features: empty, free text or row numbers."""
+    reasons = {}
+    for j, (column, values, _) in dense.items():
+        if np.isnan(values).all():
+            reasons[j] = Reason.EMPTY
+        elif choices.is_asked(view, j) or column.time or table.is_declared(j):
+            continue
+        elif column.levels:
+            if is_free_text(column, values):
+                reasons[j] = Reason.FREE_TEXT
+        elif choices.find_ids and cells.numbers_rows(values):
+            reasons[j] = Reason.ROW_NUMBERS
+    return reasons
 
 
 def _copies(
-    table: Table, dense: dict[int, Array], in_sparse: list[int], target: CodedTarget
+    table: ViewTable, dense: dict[int, Array], in_sparse: list[int], target: CodedTarget
 ) -> list[int]:
     """Those of the dense and of the sparse columns that copy the target."""
     found = []
@@ -173,6 +173,7 @@ def _copies(
 def _filled_for_one_class(
     dense: dict[int, Array], target: CodedTarget, present: Array
 ) -> list[int]:
+    """Those of the dense columns that have values for one class only."""
     found = []
     for batch, matrix in _batches(dense):
         found += batch[leaks.filled_for_one_class(matrix, target, present)].tolist()

@@ -17,7 +17,7 @@ class TypedColumn(NamedTuple):
     notes: Sequence[str] = ()  # on how it was read
 
 
-class Table(Protocol):
+class ViewTable(Protocol):
     """One view's columns as the user gave them, with a row for each sample.
 
     Only `read` and `sparse_numbers` may refuse a cell, so that any column can be left out.

@@ -90,12 +90,10 @@ def make_dataset(
     """
     if X is None or y is None:
         raise InputError("X and y go together")
-    if np.ndim(X) == 3:
-        if groups is not None or covariates is not None:
-            raise InputError("Gram matrices have no columns for `groups` or `covariates`")
-        given = _Given(X, {})
-    else:
-        given = _Given(X, frames.tables(X, y))
+    is_grams = np.ndim(X) == 3
+    if is_grams and (groups is not None or covariates is not None):
+        raise InputError("Gram matrices have no columns for `groups` or `covariates`")
+    given = _Given(X, views={} if is_grams else frames.tables(X, y))
     choices = Choices(
         drop=given.by_view(drop, "drop"),
         categorical=given.by_view(categorical, "categorical"),
@@ -118,7 +116,9 @@ def make_dataset(
 
     screening = screen(given.tables, choices, target, roles, presumed={}, absent={})
     left_out = left_out_notes(screening, given.tables, choices)
-    if given.views:
+    if is_grams:
+        samples, schema = frames.training_grams(X)
+    else:
         _require_features(screening, left_out)
         samples, schema = frames.training_samples(
             given.views,
@@ -128,8 +128,6 @@ def make_dataset(
             set(given.finder.positions(categorical, "categorical")),
             drop={k for k, ref in enumerate(given.all_refs) if ref in screening.left_out},
         )
-    else:
-        samples, schema = frames.training_grams(X)
     data = Dataset(samples, schema, target.values, target.classes, together, ids=_ids(given, keys))
 
     cleared = {view: choices.keep[view] | choices.categorical[view] for view in given.views}
@@ -143,7 +141,7 @@ class _Given:
     def __init__(self, X: Any, views: dict[str, Any]) -> None:
         self.views = views
         self.tables = {view: MemoryTable(view, table) for view, table in views.items()}
-        self.n_rows = len(next(iter(self.tables.values()), X))
+        self.n_rows = next(iter(views.values())).shape[0] if views else len(X)
         self.finder = frames.column_finder(views, X)
         self.all_refs = [(view, j) for view, table in views.items() for j in range(table.shape[1])]
 
@@ -252,5 +250,6 @@ def _require_features(screening: Screening, left_out: list[str]) -> None:
 
 
 def _described(data: Dataset, target: CodedTarget, notes: list[str]) -> Dataset:
+    """Give the data its description: what it holds, and then the notes."""
     headline = f"{count(len(data), 'row')}, {contents(data.schema, data.samples)}, {target.summary}"
     return replace(data, description="; ".join(dict.fromkeys([headline, *notes])))

@@ -279,7 +279,7 @@ def _is_text(cells: Any) -> bool:
 
 
 def _matched(view: str, table: Any, columns: Sequence[Column]) -> Any:
-    """Line a new table up with training's columns: by name in a view, and else by position."""
+    """FileLine a new table up with training's columns: by name in a view, and else by position."""
     names = given_names(view, table) if view else None
     if names:
         wanted = [column.name for column in columns]

@@ -21,7 +21,7 @@ from mklbench.data.summary import date_order_notes, spelling_notes
 
 
 class MemoryTable:
-    """One of the tables of `frames.tables`, with the members of `guards.table.Table`."""
+    """One of the tables of `frames.tables`, with the members of `guards.table.ViewTable`."""
 
     def __init__(self, view: str, table: Any) -> None:
         self.path = f"view {view!r}" if view else "X"
@@ -67,6 +67,7 @@ class MemoryTable:
         return frames.as_floats(cells)
 
     def read(self, j: int, view: str, categorical: bool) -> TypedColumn:
+        """Read the column as `frames.training_samples` will, with notes on how."""
         column = Column(self.names[j], view=view)
         column = frames.typed_column(column, self._table, j, categorical)
         values = frames.column_numbers(self._cells(j), column)

@@ -58,6 +58,7 @@ def with_named_subjects(data: Dataset) -> Dataset:
 
 
 def _ids(views: dict[str, Any]) -> list[int]:
+    """The positions, across all views, of the id columns."""
     found = []
     start = 0
     for view, table in views.items():
@@ -67,6 +68,7 @@ def _ids(views: dict[str, Any]) -> list[int]:
 
 
 def _free_text(data: Dataset) -> list[int]:
+    """The positions of the columns of text that is mostly distinct."""
     return [
         j
         for j, column in enumerate(data.schema.columns)
@@ -77,6 +79,7 @@ def _free_text(data: Dataset) -> list[int]:
 
 
 def _filled_for_one_class(data: Dataset, target: CodedTarget) -> list[int]:
+    """The positions of the columns that have values for one class only, where their view has."""
     table = data.samples.table
     if sparse.issparse(table):
         return []

@@ -40,6 +40,7 @@ def coded_target(y: Any, task: Task | None) -> CodedTarget:
 
 
 def _amounts(y: Any, name: str, guessed: bool) -> CodedTarget:
+    """The target as finite numbers, or as days."""
     in_days = bool(times.kind_in(y))
     if in_days:
         values = times.numeric_target(y)
@@ -52,6 +53,7 @@ def _amounts(y: Any, name: str, guessed: bool) -> CodedTarget:
 
 
 def _classes(y: Any, name: str, guessed: bool) -> CodedTarget:
+    """The target as classes, which are sorted, or in the order of a category's levels."""
     codes, distinct = pd.factorize(y, sort=True)
     classes = tuple(map(levels.label, distinct))
     require_few_classes(classes, len(y), "y", "check `task`")

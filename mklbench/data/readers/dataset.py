@@ -139,6 +139,7 @@ def _read_training(source: Source) -> Tables:
 
 
 def _choices(tables: Tables, source: Source) -> Choices:
+    """Find the columns that the source's options name."""
     return Choices(
         drop=option_columns(tables, source.drop, "--drop"),
         categorical=option_columns(tables, source.categorical, "--categorical"),
@@ -256,6 +257,7 @@ def _labelled(sets: list[Joined], target: _TargetColumn) -> list[Joined]:
 
 
 def _target(sets: list[Joined], column: _TargetColumn, source: Source) -> CodedTarget:
+    """Read the target of all rows in `sets`."""
     return read_target(column_in(sets, column.ref), column.declared, source)
 
 
@@ -309,6 +311,7 @@ def _with_test(
 
 
 def _one_below_other(training: Samples, test: Samples) -> Samples:
+    """Stack the test samples below the training samples."""
     tables: list[Any] = [training.table, test.table]
     if any(map(sparse.issparse, tables)):
         table = sparse.vstack(list(map(sparse.csr_array, tables)), "csr")

@@ -23,7 +23,7 @@ from mklbench.data.summary import date_order_notes, spelling_notes
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
-    """The cells of a file, column by column. It has the members of `guards.table.Table`."""
+    """The cells of a file, column by column. It has the members of `guards.table.ViewTable`."""
 
     path: str
     header: list[str] | None

@@ -109,6 +109,7 @@ def _matrix(screening: Screening, tables: Tables, n_rows: int) -> Any:
 
 
 def _schema(screening: Screening, tables: Tables, choices: Choices, source: Source) -> Schema:
+    """The features' columns, and which of them are covariates."""
     columns, covariates = [], []
     for k, ((view, j), typed) in enumerate(screening.features.items()):
         columns.append(Column(tables[view].names[j], view=view) if typed is None else typed.column)

@@ -78,6 +78,7 @@ def _records(attributes: list[_Attribute], body: str, is_sparse: bool) -> list[A
 
 
 def _dense_column(records: list[Any], j: int, attribute: _Attribute, is_sparse: bool) -> Array:
+    """One attribute's values. A nominal one may hold only the levels that it lists."""
     levels = attribute.levels
     if is_sparse:
         left_out = "" if levels is None else levels[0]  # what a row that omits the column holds

@@ -58,6 +58,7 @@ def _matrix_market(stream: io.BytesIO, file: File) -> Tables:
 
 
 def _matlab(stream: io.BytesIO, file: File) -> Tables:
+    """Read the variables of a MAT-file, up to version 7."""
     from scipy.io import loadmat
 
     if stream.getvalue().startswith(b"MATLAB 7.3"):

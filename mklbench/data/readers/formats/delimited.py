@@ -9,7 +9,7 @@ from itertools import islice
 from statistics import median_high
 
 from mklbench.core.errors import InputError
-from mklbench.data.readers.layout.lines import Grid, Line
+from mklbench.data.readers.layout.lines import FileLine, Grid
 
 # The marks are judged from the start of the text.
 SAMPLE_CHARACTERS = 1_000_000
@@ -31,7 +31,7 @@ def read_delimited(text: str, path: str, decimal: str | None) -> Grid:
     return Grid(lines, separator, empty_lines=empty_lines)
 
 
-def decimal_mark(lines: list[Line], path: str, separator: str) -> str:
+def decimal_mark(lines: list[FileLine], path: str, separator: str) -> str:
     """The decimal mark that most numbers show. It is an error if all may show either."""
     text = "\n".join("\n".join(line.cells) for line in lines)
     if "," not in text and separator != ";":
@@ -56,9 +56,9 @@ def decimal_mark(lines: list[Line], path: str, separator: str) -> str:
     return "."
 
 
-def _split(text: str, separator: str, path: str) -> list[Line]:
+def _split(text: str, separator: str, path: str) -> list[FileLine]:
     """The lines that are not blank. A quote that is left open is an error."""
-    lines: list[Line] = []
+    lines: list[FileLine] = []
     try:
         lines.extend(_lines(text, separator))
     except csv.Error as error:
@@ -71,7 +71,9 @@ def _split(text: str, separator: str, path: str) -> list[Line]:
     return lines
 
 
-def _without_stray_quotes(lines: list[Line], text: str, separator: str, path: str) -> list[Line]:
+def _without_stray_quotes(
+    lines: list[FileLine], text: str, separator: str, path: str
+) -> list[FileLine]:
     """Give back the lines that two stray quotes made one cell of."""
     as_written = text.split("\n")
     width = median_high(len(line.cells) for line in lines)
@@ -85,7 +87,7 @@ def _without_stray_quotes(lines: list[Line], text: str, separator: str, path: st
         unquoted = list(_lines("\n".join(as_written[start : line.number]), separator, quoted=False))
         n_whole = [len(each.cells) for each in unquoted].count(width)
         if n_whole == len(unquoted) and width > 2:
-            mended += [Line(start + each.number, each.cells) for each in unquoted]
+            mended += [FileLine(start + each.number, each.cells) for each in unquoted]
         elif n_whole >= 2 and 2 * n_whole > len(unquoted):
             raise InputError(
                 f"{path}: quotes make one cell of lines {start + 1} to {line.number}, which look "
@@ -96,7 +98,7 @@ def _without_stray_quotes(lines: list[Line], text: str, separator: str, path: st
     return mended
 
 
-def _lines(text: str, separator: str, quoted: bool = True) -> Iterator[Line]:
+def _lines(text: str, separator: str, quoted: bool = True) -> Iterator[FileLine]:
     """Split text with the csv module, and skip the blank lines."""
     stream: Iterator[str] = io.StringIO(text)
     if separator == " ":
@@ -106,7 +108,7 @@ def _lines(text: str, separator: str, quoted: bool = True) -> Iterator[Line]:
     for written in reader:
         cells = list(map(str.strip, written))
         if any(cells):
-            yield Line(reader.line_num, cells)
+            yield FileLine(reader.line_num, cells)
 
 
 def _separator(text: str, path: str, decimal: str | None) -> str:

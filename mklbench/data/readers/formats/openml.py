@@ -24,6 +24,7 @@ def read_openml(path: str) -> RawTable:
 
 
 def _fetch(path: str) -> Any:
+    """Download the set, or take it from scikit-learn's cache."""
     from sklearn.datasets import fetch_openml
 
     number = path.removeprefix("openml:")

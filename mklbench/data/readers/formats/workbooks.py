@@ -6,7 +6,7 @@ from typing import Any
 from mklbench.core.errors import InputError
 from mklbench.data.levels import label
 from mklbench.data.readers.formats.files import File, choose_part, parsing
-from mklbench.data.readers.layout.lines import Grid, Line
+from mklbench.data.readers.layout.lines import FileLine, Grid
 from mklbench.data.source import Source
 
 # A sheet of notes has fewer lines than this, and several cells in hardly any.
@@ -41,7 +41,7 @@ def read_sheet(file: File, source: Source) -> Grid:
     return Grid(sheets[name], notes=notes, empty_lines=empty_lines)
 
 
-def _lines(book: Any, name: str, decimal: str) -> list[Line]:
+def _lines(book: Any, name: str, decimal: str) -> list[FileLine]:
     """The rows of a sheet that are not blank, with every cell as text."""
     from python_calamine import CellError
 
@@ -52,11 +52,11 @@ def _lines(book: Any, name: str, decimal: str) -> list[Line]:
 
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     values = sheet.to_python(False, preserve_errors=True)
-    lines = (Line(number, list(map(text, row))) for number, row in enumerate(values, 1))
+    lines = (FileLine(number, list(map(text, row))) for number, row in enumerate(values, 1))
     return [line for line in lines if any(line.cells)]
 
 
-def _holds_table(lines: list[Line]) -> bool:
+def _holds_table(lines: list[FileLine]) -> bool:
     """Whether a sheet holds more than notes, which are a few lines with one cell in each."""
     with_several_cells = [line for line in lines if line.n_filled > 1]
     return len(lines) >= LONG_SHEET or len(with_several_cells) > 2

@@ -11,7 +11,7 @@ from mklbench.data.guards.ids import ids_of, is_id_name, is_row_label
 from mklbench.data.levels import MISSING, whole
 from mklbench.data.readers.formats.delimited import decimal_mark
 from mklbench.data.readers.formats.parse import only_view, parse
-from mklbench.data.readers.layout.lines import Grid, Line
+from mklbench.data.readers.layout.lines import FileLine, Grid
 from mklbench.data.readers.layout.rectangle import rectangle
 from mklbench.data.readers.table import RawTable
 from mklbench.data.source import Source
@@ -123,7 +123,7 @@ def _from_grid(name: str, grid: Grid, source: Source) -> LabelledMatrix:
     return LabelledMatrix(name, values, row_ids, column_ids)
 
 
-def _padded(lines: list[Line]) -> list[Line]:
+def _padded(lines: list[FileLine]) -> list[FileLine]:
     """Add empty cells to the lines of a lower triangle that end at the diagonal."""
     lengths = [len(line.cells) for line in lines[1:]]
     if len(lengths) < 2 or (np.diff(lengths) != 1).any():
@@ -131,7 +131,7 @@ def _padded(lines: list[Line]) -> list[Line]:
     starts_triangle = len(lines[0].cells) == lengths[0] - 1
     start = 0 if starts_triangle else 1  # a header stays as it is
     width = lengths[-1]
-    padded = [Line(number, own + [""] * (width - len(own))) for number, own in lines[start:]]
+    padded = [FileLine(number, own + [""] * (width - len(own))) for number, own in lines[start:]]
     return lines[:start] + padded
 
 

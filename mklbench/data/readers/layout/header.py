@@ -8,7 +8,7 @@ from mklbench.core.errors import InputError
 from mklbench.data.cells import counts_up, is_number, is_word, number
 from mklbench.data.guards.ids import is_id_name
 from mklbench.data.levels import MISSING, fold
-from mklbench.data.readers.layout.lines import SAMPLE, Line
+from mklbench.data.readers.layout.lines import SAMPLE, FileLine
 
 # A first line that counts 0, 1, 2, ... in this many cells is a header, may be one, or is one if
 # there are fractions below it.
@@ -18,7 +18,7 @@ RUN_OVER_FRACTIONS = 2
 MANY_CELLS = 8  # so many cells do not rise, or all hold integers above fractions, by chance
 
 
-def has_header(lines: list[Line], path: str) -> bool:
+def has_header(lines: list[FileLine], path: str) -> bool:
     """Whether the first line of a `rectangle` is a header. It is an error if that is unclear."""
     first = lines[0].cells
     body = lines[1:]
@@ -51,7 +51,7 @@ def has_header(lines: list[Line], path: str) -> bool:
     return False
 
 
-def _kinds_of_column(body: list[Line]) -> tuple[list[int], list[int]]:
+def _kinds_of_column(body: list[FileLine]) -> tuple[list[int], list[int]]:
     """The columns that mostly hold numbers, and those of text, at both ends of the table."""
     width = len(body[0].cells)
     numeric, textual = [], []
@@ -67,7 +67,7 @@ def _kinds_of_column(body: list[Line]) -> tuple[list[int], list[int]]:
     return numeric, textual
 
 
-def _numbers_are_names(first: list[str], body: list[Line], numeric: list[int]) -> bool:
+def _numbers_are_names(first: list[str], body: list[FileLine], numeric: list[int]) -> bool:
     """Whether a first line of numbers counts the columns, or has integers above fractions."""
     run = _counting_run(first)
     if run >= SURE_RUN:
@@ -91,13 +91,13 @@ def _counting_run(cells: list[str]) -> int:
     return 0
 
 
-def _only_first_rises(lines: list[Line]) -> bool:
+def _only_first_rises(lines: list[FileLine]) -> bool:
     """Whether the first line rises, as wavelengths or times do, and the next three do not."""
     if len(lines[0].cells) < MANY_CELLS:
         return False
     return [_rises(line) for line in lines[:4]] == [True, False, False, False]
 
 
-def _rises(line: Line) -> bool:
+def _rises(line: FileLine) -> bool:
     """Whether the cells rise, without the first and the last, which may be an id and a target."""
     return all(number(a) < number(b) for a, b in pairwise(line.cells[1:-1][:SAMPLE]))

@@ -5,7 +5,7 @@ from typing import Literal
 from mklbench.core.errors import InputError
 from mklbench.core.wording import some
 from mklbench.data.readers.layout.header import has_header
-from mklbench.data.readers.layout.lines import Grid, Line
+from mklbench.data.readers.layout.lines import FileLine, Grid
 from mklbench.data.readers.layout.rectangle import rectangle
 from mklbench.data.source import Source
 
@@ -62,7 +62,7 @@ def _ambiguity(line: str, grids: dict[str, Grid], paths: dict[str, str]) -> Inpu
     )
 
 
-def _opening(lines: list[Line], path: str) -> Literal["header", "data", "unclear"]:
+def _opening(lines: list[FileLine], path: str) -> Literal["header", "data", "unclear"]:
     """What the first line of the table is."""
     try:
         table, _ = rectangle(lines, path)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 SAMPLE = 30  # this many lines and columns show what a table is like
 
 
-class Line(NamedTuple):
+class FileLine(NamedTuple):
     """One line of a text file, or one row of a sheet."""
 
     number: int  # in the file, from 1
@@ -20,7 +20,7 @@ class Line(NamedTuple):
 class Grid(NamedTuple):
     """The lines that are not blank, before it is known which of their cells are labels."""
 
-    lines: list[Line]
+    lines: list[FileLine]
     separator: str = ""  # none in a sheet
     notes: tuple[str, ...] = ()
     empty_lines: tuple[int, ...] = ()  # those that have cells, but only empty ones

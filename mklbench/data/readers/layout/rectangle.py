@@ -8,15 +8,15 @@ from statistics import median_high
 from mklbench.core.errors import InputError
 from mklbench.core.wording import count
 from mklbench.data.cells import is_number, is_word
-from mklbench.data.readers.layout.lines import SAMPLE, Line
+from mklbench.data.readers.layout.lines import SAMPLE, FileLine
 
 # A line of at least this many cells that starts with an empty one is a rule even in single dashes.
 WIDE_RULE = 4
 
 
 def rectangle(
-    lines: list[Line], path: str, skip_titles: bool = True
-) -> tuple[list[Line], list[str]]:
+    lines: list[FileLine], path: str, skip_titles: bool = True
+) -> tuple[list[FileLine], list[str]]:
     """The lines of the table, all equally wide, and a note on those that were skipped."""
     if not lines:
         raise InputError(f"{path} is empty")
@@ -37,7 +37,7 @@ def rectangle(
     return _without_margins(kept, path), notes
 
 
-def _without_margins(lines: list[Line], path: str) -> list[Line]:
+def _without_margins(lines: list[FileLine], path: str) -> list[FileLine]:
     """Cut the empty columns on both sides. A line of another width is an error."""
     first, *body = lines
     usual = Counter(len(line.cells) for line in body or lines).most_common(1)[0][0]
@@ -50,17 +50,17 @@ def _without_margins(lines: list[Line], path: str) -> list[Line]:
                 f"have {usual}; correct it, or give --header LINE if the table starts further down"
             )
     left = next(j for j in range(width) if any(line.cells[j] for line in lines))
-    return [Line(line.number, line.cells[left:width]) for line in lines]
+    return [FileLine(line.number, line.cells[left:width]) for line in lines]
 
 
-def _lined_up(first: Line, width: int) -> Line:
+def _lined_up(first: FileLine, width: int) -> FileLine:
     """Undo what NumPy and R do to a header, so that its cells stand over their columns."""
     cells = [first.cells[0].removeprefix("# "), *first.cells[1:]]
     if len(cells) == width - 1:  # R leaves out the name of the row names
         cells = ["", *cells]
     elif cells[0] == "#" and len(cells) == width + 1:  # NumPy's mark, split off at its space
         cells = cells[1:]
-    return Line(first.number, cells)
+    return FileLine(first.number, cells)
 
 
 def _extent(cells: list[str]) -> int:
@@ -68,21 +68,21 @@ def _extent(cells: list[str]) -> int:
     return next((j for j in range(len(cells), 0, -1) if cells[j - 1]), 0)
 
 
-def _is_comment(line: Line, usual_filled: int, usual_width: int) -> bool:
+def _is_comment(line: FileLine, usual_filled: int, usual_width: int) -> bool:
     """Whether a line starts with #, and has too few or too many cells to be part of the table."""
     if line.cells[0] == "#" and len(line.cells) not in (usual_width, usual_width + 1):
         return True  # it was split at its spaces
     return line.cells[0].startswith("#") and 2 * line.n_filled <= usual_filled
 
 
-def _is_rule(line: Line) -> bool:
+def _is_rule(line: FileLine) -> bool:
     """Whether a line is drawn with dashes or the like."""
     allows_short = not line.cells[0] and len(line.cells) >= WIDE_RULE
     pattern = r"[-=_*]*" if allows_short else r"([-=_*]{3,})?"
     return all(re.fullmatch(pattern, cell) for cell in line.cells)
 
 
-def _count_opening_comments(lines: list[Line], width: int) -> int:
+def _count_opening_comments(lines: list[FileLine], width: int) -> int:
     """How many of the opening # lines are comments. The last is the header if no other follows."""
     marked = len(list(takewhile(lambda line: line.cells[0].startswith("#"), lines)))
     if marked in (0, len(lines)):
@@ -96,7 +96,7 @@ def _count_opening_comments(lines: list[Line], width: int) -> int:
     return marked
 
 
-def _starts_with_data(lines: list[Line], width: int) -> bool:
+def _starts_with_data(lines: list[FileLine], width: int) -> bool:
     """Whether the first line is like those below it, and so no header."""
     first, *body = lines
     columns = [
@@ -109,7 +109,7 @@ def _starts_with_data(lines: list[Line], width: int) -> bool:
     return any(cell in below for cell, below in zip(first.cells, columns))
 
 
-def _count_titles(lines: list[Line], usual_filled: int) -> int:
+def _count_titles(lines: list[FileLine], usual_filled: int) -> int:
     """How many opening lines are titles, which are nearly empty or sit above a fuller header."""
     holds_numbers = any(map(is_number, lines[-1].cells[:SAMPLE]))
     for i, (line, below) in enumerate(pairwise(lines[:SAMPLE])):
@@ -128,7 +128,7 @@ def _count_titles(lines: list[Line], usual_filled: int) -> int:
     return 0
 
 
-def _are_named_values(lines: list[Line]) -> bool:
+def _are_named_values(lines: list[FileLine]) -> bool:
     """Whether lines of two cells are row names and values from the first on, with no header."""
     value = lines[0].cells[-1]
     return is_number(value) or any(line.cells[-1] == value for line in lines[1:])

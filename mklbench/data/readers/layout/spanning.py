@@ -5,10 +5,10 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from mklbench.data.cells import is_number, is_word
-from mklbench.data.readers.layout.lines import SAMPLE, Line
+from mklbench.data.readers.layout.lines import SAMPLE, FileLine
 
 
-def with_one_header(lines: list[Line], path: str) -> tuple[list[Line], list[str]]:
+def with_one_header(lines: list[FileLine], path: str) -> tuple[list[FileLine], list[str]]:
     """Merge a header's two lines into one, with a note if there were two."""
     for i, (upper, lower) in enumerate(pairwise(lines[:SAMPLE])):
         if any(map(is_number, upper.cells)):
@@ -17,13 +17,13 @@ def with_one_header(lines: list[Line], path: str) -> tuple[list[Line], list[str]
         names = _merged_names(upper, lower, lines[body_start : body_start + SAMPLE])
         if names:
             note = f"took lines {upper.number} and {lower.number} of {path} as its header"
-            return [*lines[:i], Line(upper.number, names), *lines[body_start:]], [note]
+            return [*lines[:i], FileLine(upper.number, names), *lines[body_start:]], [note]
         if len(upper.cells) == len(lower.cells) and all(upper.cells[1:]):
             break  # it is no title, so the table has begun
     return lines, []
 
 
-def _merged_names(upper: Line, lower: Line, body: list[Line]) -> list[str] | None:
+def _merged_names(upper: FileLine, lower: FileLine, body: list[FileLine]) -> list[str] | None:
     """One name for each cell, if the two lines are a header."""
     width = len(upper.cells)
     body = [line for line in body if len(line.cells) == width]

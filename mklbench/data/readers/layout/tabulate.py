@@ -5,7 +5,7 @@ import numpy as np
 from mklbench.core.errors import InputError
 from mklbench.data.readers.formats.delimited import decimal_mark
 from mklbench.data.readers.layout.header import has_header
-from mklbench.data.readers.layout.lines import Grid, Line
+from mklbench.data.readers.layout.lines import FileLine, Grid
 from mklbench.data.readers.layout.rectangle import rectangle
 from mklbench.data.readers.layout.spanning import with_one_header
 from mklbench.data.readers.layout.totals import total_word
@@ -45,7 +45,9 @@ def to_table(grid: Grid, path: str, header: str | None, decimal: str | None) -> 
     )
 
 
-def _table_lines(lines: list[Line], path: str, header: str | None) -> tuple[list[Line], list[str]]:
+def _table_lines(
+    lines: list[FileLine], path: str, header: str | None
+) -> tuple[list[FileLine], list[str]]:
     """The table's lines, with any header as one line at the top, and notes on the others."""
     if header == "none":
         return rectangle(lines, path)
