@@ -24,7 +24,10 @@ from .data.targets import Task
 from .displays import EffectDisplay, PathDisplay, SelectionDisplay
 from .estimators import MKLClassifier, MKLRegressor
 from .extension.hooks import hookimpl
-from .fitting.methods.method import Fitted, Lesson, Method
+from .fitting.methods.fitted import FitPath, Fitted, KernelDetails, SolverDetails
+from .fitting.methods.kernel_matrices import KernelMatrices
+from .fitting.methods.lesson import Lesson
+from .fitting.methods.method import Method
 from .fitting.methods.scikit_learn import ScikitLearn
 from .fitting.metrics import Metric
 from .harness.planning.designs import Design, RealData, SparseDesign, Suite
@@ -79,11 +82,14 @@ __all__ = [
     "Experiment",
     "Expression",
     "Finding",
+    "FitPath",
     "Fitted",
     "Gaussian",
     "InputError",
     "Kernel",
+    "KernelDetails",
     "KernelFunction",
+    "KernelMatrices",
     "Lab",
     "Laplacian",
     "Lesson",
@@ -121,6 +127,7 @@ __all__ = [
     "Sobolev",
     "Solution",
     "Solver",
+    "SolverDetails",
     "Source",
     "SparseDesign",
     "Spectra",

@@ -1,4 +1,4 @@
-"""scikit-learn estimators, on the same code as the harness."""
+"""The scikit-learn estimators, which fit any method on the same code as the harness."""
 
 import warnings
 from numbers import Integral
@@ -21,32 +21,120 @@ from sklearn.utils.validation import (
 )
 
 from mklbench.core.arrays import Array
-from mklbench.core.errors import InputError
+from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.data import times
 from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.in_memory import frames
 from mklbench.data.in_memory.alignment import in_row_order, require_same_order
 from mklbench.data.in_memory.suspects import warn_of_suspect_columns, with_named_subjects
 from mklbench.data.splits import Split
+from mklbench.data.targets import Task
 from mklbench.data.targets.classes import predicted_class
-from mklbench.extension.registry import registry
-from mklbench.fitting.fit import Fit
-from mklbench.fitting.methods.learning import learn
-from mklbench.fitting.model_spec import (
-    DEFAULT_PENALTY,
-    ModelSpec,
-    Options,
-    make_loss,
-    make_solvers,
-)
+from mklbench.fitting.methods.all_rows import fit_all_rows
+from mklbench.fitting.methods.fitted import KernelDetails, SolverDetails
+from mklbench.fitting.methods.method import Method
+from mklbench.fitting.methods.naming import make_method
+from mklbench.fitting.model import KernelModel
+from mklbench.fitting.model_spec import DEFAULT_PENALTY, ModelSpec, Options, make_loss
 from mklbench.kernels.default import Default
 from mklbench.kernels.factors import RANK_TOL
-from mklbench.objective.penalty import Penalty
-from mklbench.solvers.base import Solver
+
+# The two estimators' docstrings share these sections.
+_PARAMETERS = """Parameters
+    ----------
+    penalty : str, Penalty, Method or scikit-learn estimator, default="mixed"
+        What to fit: anything that `mklbench compare` takes, and `mklbench list` shows. That is a
+        penalty, as in "l1", "lp:p=4/3" or, with a loss of its own, "l1@LOSS"; another method,
+        such as "forest"; a class or an object of either kind; or a scikit-learn estimator. A
+        method ignores the parameters below that mean nothing to it, as a forest does `lam`.
+    penalty_params : dict, optional
+        Parameters to set on `penalty`. A penalty tunes those of its grid that are left unset.
+    lam : float or array of shape (M,), optional
+        The weight of the penalty, or one for each kernel. By default it is tuned. If it is given,
+        nothing is tuned, and the penalty's unset parameters take their defaults.
+    loss : str or Loss, optional
+        A name from `mklbench list`, with any parameters as in "huber:delta=2".
+    kernels : str, Dictionary, KernelFunction or list, default="default"
+        The M kernels to combine. "default" suits them to the data, "additive" has one for each
+        feature, and a function such as "linear" is put on each view, group or feature. With
+        "precomputed", X holds the kernels themselves.
+    groups : dict or array-like, optional
+        Sets of columns that share their kernels, as {"name": columns} or as one label for each
+        column. Columns are given by name, by position from 0, as a slice or as a boolean mask.
+    covariates : columns, optional
+        Columns that enter linearly and unpenalised, and get no kernel.
+    normalize : bool or "scale", default=True
+        Whether to centre each kernel and scale it to a mean diagonal of 1. "scale" only scales.
+    fit_intercept : bool, default=True
+        Whether the model has the unpenalised constant b.
+    solver : str or Solver, default="auto"
+        By default, the fastest that suits the penalty and the loss.
+    tol : float, default=1e-6
+        The duality gap, as a share of the objective, at which the final fit stops.
+    time_limit : float, optional
+        Seconds for one fit. A fit that stops short warns, and has the status "unconverged".
+    max_rank : int, optional
+        The most dimensions by which a computed kernel is approximated. By default they grow for
+        as long as that helps.
+    rank_tol : float, default=1e-4
+        The share of a kernel's trace that its approximation may leave out.
+    memory_limit : float, optional
+        Gigabytes that a fit may take, by default those that are free. A fit that would need more
+        is refused, with a `max_rank` that would do.
+    folds : int, scikit-learn splitter or list of splits, default=3
+        The cross-validation by which it tunes.
+    n_lams : int, default=8
+        The number of values in the first grid of lam, which the search then refines.
+    metric : str or Metric, default="auto"
+        What a penalty's tuning optimises, such as "auc". By default it is the held-out loss.
+    class_weight : "balanced" or dict, optional
+        For a classifier, the weights of the classes in the loss, as {label: weight}.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds, and whatever else is random."""
+
+_ATTRIBUTES = """model_ : Model
+        All that predicting needs.
+    status_ : {"ok", "stationary", "unconverged"}
+        How the fit ended. "stationary" is the most that a non-convex penalty can reach.
+    parameters_ : str
+        The settings that the method came to, but for lam, as "key=value:key=value".
+    kernel_names_ : ndarray of shape (M,) or None
+        The kernels' names. Like every attribute below that may be None, it is None for a method
+        that does not supply it. A penalty supplies them all, and a forest none.
+    support_ : ndarray of bool of shape (M,) or None
+        Which kernels were selected. If none was, a warning says why.
+    norms_ : ndarray of shape (M,) or None
+        The size of each kernel's component f_m, as its root mean square on the training rows.
+    rkhs_norms_ : ndarray of shape (M,) or None
+        Each component's norm in its kernel's own space.
+    kernel_weights_ : ndarray of shape (M,) or None
+        The weights of the single kernel that gives the same fit, if the penalty has one.
+    ranks_, factor_errors_ : ndarray of shape (M,) or None
+        The rank of each kernel's approximation, and the share of its trace that this leaves out.
+    intercept_ : float or None
+        The constant b.
+    penalty_ : Penalty or None
+        The penalty, with the parameters that were fitted.
+    lam_ : float, ndarray or None
+        The weight of the penalty, as it was fitted.
+    objective_ : float or None
+        The value that was minimised.
+    duality_gap_ : float or None
+        The objective is certain to be within this share of the least possible.
+    trace_ : list of (int, float, float) or None
+        The solver's progress: the iteration, the seconds and the gap.
+    tuning_ : Tuning or None
+        What was tried, if lam was tuned: `variants`, `lams`, `costs` and `at_edge`.
+    n_features_in_ : int
+        The number of columns in X, over all views.
+    feature_names_in_ : ndarray of str
+        Their names, if X was one DataFrame."""
 
 
 def _weights(sample_weight: Any, y: Array) -> Array:
-    if np.ndim(given := np.asarray(1.0 if sample_weight is None else sample_weight)) == 0:
+    """One weight for each row, from none, one or that many."""
+    given = np.asarray(1.0 if sample_weight is None else sample_weight)
+    if given.ndim == 0:
         given = np.full(len(y), given)
     weights: Array = check_array(
         given, ensure_2d=False, dtype=float, ensure_non_negative=True, input_name="sample_weight"
@@ -57,6 +145,7 @@ def _weights(sample_weight: Any, y: Array) -> Array:
 
 
 def _clusters(groups: Any, y: Array) -> Array | None:
+    """The rows' groups as integers."""
     if groups is None:
         return None
     if np.shape(groups) != y.shape or pd.isna(np.asarray(groups)).any():
@@ -65,14 +154,22 @@ def _clusters(groups: Any, y: Array) -> Array | None:
 
 
 class Posed(NamedTuple):
+    """An estimator's arguments and parameters, checked and turned into objects."""
+
     data: Dataset
     model_spec: ModelSpec
-    penalty: Penalty
-    solvers: tuple[Solver, ...]
+    method: Method
     seed: int
 
 
+def _by_output(values: Array | None) -> Any:
+    """An array that has a row for each output, without that axis if there is only one."""
+    return values[0] if values is not None and len(values) == 1 else values
+
+
 class _MKL(BaseEstimator):  # type: ignore[misc]
+    """All that the classifier and the regressor share."""
+
     def __init__(
         self,
         penalty: Any = DEFAULT_PENALTY,
@@ -97,16 +194,30 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         class_weight: Any = None,
         random_state: Any = 0,
     ) -> None:
-        self.penalty, self.penalty_params, self.lam, self.loss = penalty, penalty_params, lam, loss
-        self.kernels, self.groups, self.covariates = kernels, groups, covariates
-        self.normalize, self.fit_intercept = normalize, fit_intercept
-        self.solver, self.tol, self.time_limit = solver, tol, time_limit
-        self.max_rank, self.rank_tol, self.memory_limit = max_rank, rank_tol, memory_limit
-        self.folds, self.n_lams, self.metric = folds, n_lams, metric
-        self.class_weight, self.random_state = class_weight, random_state
+        self.penalty = penalty
+        self.penalty_params = penalty_params
+        self.lam = lam
+        self.loss = loss
+        self.kernels = kernels
+        self.groups = groups
+        self.covariates = covariates
+        self.normalize = normalize
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.tol = tol
+        self.time_limit = time_limit
+        self.max_rank = max_rank
+        self.rank_tol = rank_tol
+        self.memory_limit = memory_limit
+        self.folds = folds
+        self.n_lams = n_lams
+        self.metric = metric
+        self.class_weight = class_weight
+        self.random_state = random_state
 
     @property
     def precomputed(self) -> bool:
+        """Whether X holds Gram matrices, and not features."""
         return isinstance(self.kernels, str) and self.kernels == "precomputed"
 
     def __sklearn_tags__(self) -> Any:
@@ -122,6 +233,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         return views
 
     def _training_samples(self, X: Any, views: dict[str, Any]) -> tuple[Samples, Schema]:
+        """Read the X of `fit`, and note its columns as scikit-learn expects."""
         self.__dict__.pop("feature_names_in_", None)
         if self.precomputed:
             samples, schema = frames.training_grams(X)
@@ -135,6 +247,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         return samples, schema
 
     def _new_samples(self, X: Any) -> Samples:
+        """Read an X to predict for, in the form that training had."""
+        check_is_fitted(self, "model_")
         schema = self.model_.schema
         if self.precomputed:
             return frames.new_grams(X, schema, self.n_features_in_)
@@ -144,10 +258,22 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         return frames.new_samples(views, schema)
 
     def _target(self, y: Array) -> tuple[Array, tuple[str, ...]]:
+        """The target's values and classes, as a `Dataset` holds them."""
         raise NotImplementedError
 
     def pose(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Posed:
-        """The first step of `fit`, which the selector and the displays share."""
+        """Take the first step of `fit`, which the selector and the displays share.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As for `fit`.
+
+        Returns
+        -------
+        Posed
+            The dataset, the kernels and the loss, the method, and the seed.
+        """
         views = self._views(X, y)
         samples, schema = self._training_samples(X, views)
         sample_weight = in_row_order(sample_weight, views, y, "sample_weight")
@@ -165,42 +291,15 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             data = with_named_subjects(data)
         if data.classes and len(np.unique(data.target[weights > 0])) == 1:
             raise InputError("only one class has any weight")
-        penalty: Penalty = registry().create("penalties", self.penalty)
-        penalty, solvers = penalty.but(**self.penalty_params or {}), make_solvers(self.solver)
+        method = self._method(data.task)
         seed = check_random_state(self.random_state).randint(2**31)
-        return Posed(data, self._recipe(data), penalty, solvers, seed)
+        return Posed(data, self._model_spec(data, method), method, seed)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Tuning keeps rows with equal `groups`, such as one subject's, in the same fold."""
-        data, model_spec, penalty, solvers, seed = self.pose(X, y, sample_weight, groups)
-        lam = np.asarray(self.lam, float) if np.ndim(self.lam) else self.lam
-        if lam is not None and not np.all(np.isfinite(lam) & (lam > 0)):
-            hint = "; `covariates` leaves columns unpenalised" if np.any(lam == 0) else ""
-            raise InputError(f"lam must be positive, got {lam}{hint}")
-        tuned_fit = learn(data, model_spec, penalty, lam, solvers, seed, self._splits(data))
-        self.model_, self.tuning_, self.status_ = (
-            tuned_fit.model,
-            tuned_fit.tuning,
-            tuned_fit.status,
-        )
-        self._describe(fit := tuned_fit.fit)
-        if self.status_ == "unconverged":
-            message = f"a fit stopped short of its tolerance; the final gap is {fit.gap:.1e}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        return self
+    def _method(self, task: Task) -> Method:
+        return make_method(self.penalty, task, self.solver, self.penalty_params)
 
-    def _splits(self, data: Dataset) -> list[Split] | None:
-        """The folds, if they come from a splitter or a list."""
-        if isinstance(self.folds, Integral) or self.lam is not None:
-            return None
-        splits = list(check_cv(self.folds).split(data.samples.table, data.target, data.clusters))
-        if (clusters := data.clusters) is not None and any(
-            np.isin(clusters[train], clusters[held_out]).any() for train, held_out in splits
-        ):
-            raise InputError("`folds` divides one of the groups; give a number, or a GroupKFold")
-        return splits
-
-    def _recipe(self, data: Dataset) -> ModelSpec:
+    def _model_spec(self, data: Dataset, method: Method) -> ModelSpec:
+        """The kernels, the loss and the options that the parameters ask for."""
         given = {key: value for key, value in vars(self).items() if key in Options.model_fields}
         if not isinstance(self.folds, Integral):
             del given["folds"]
@@ -208,37 +307,120 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             labels = {label: str(label) for label in self.classes_}
             given["class_weight"] = {labels.get(k, str(k)): w for k, w in self.class_weight.items()}
         kernels = Default() if self.precomputed else self.kernels
-        return ModelSpec.of(data, Options(**given), kernels, self.loss, self.metric)
+        loss = method.own_loss(make_loss(self.loss, data.task))
+        return ModelSpec.of(data, Options(**given), kernels, loss, self.metric)
 
-    def _describe(self, fit: Fit) -> None:
-        def each(values: Any) -> Any:
-            return values[0] if len(values) == 1 else np.array(values)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Tune the method by cross-validation, unless `lam` is given, and fit it on all rows.
 
-        factors = fit.space.factors
-        self.penalty_, self.lam_ = fit.penalty, fit.lam
-        self.objective_ = each([solution.objective for solution in fit.solutions])
-        self.duality_gap_, self.trace_ = fit.gap, fit.solutions[0].trace
-        self.intercept_ = each(self.model_.free[:, 0])
-        self.kernel_names_ = np.array([kernel.name for kernel in fit.space.kernels], dtype=object)
-        rkhs = [factors.spectra.norms(v) for v in fit.v]
-        self.norms_, self.rkhs_norms_ = each(fit.norms), each(rkhs)
-        self.support_ = fit.norms.any(axis=0)
-        weights = fit.kernel_weights
-        self.kernel_weights_ = None if any(w is None for w in weights) else each(weights)
-        self.ranks_, self.factor_errors_ = factors.spectra.ranks, factors.errors
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame or dict of them
+            A table of shape (n, columns), which may hold NaN, and text as categories. A dict, or a
+            DataFrame with two levels of columns, has a table for each view (a block of related
+            columns); DataFrames are then matched to each other and to `y` by index. With
+            ``kernels="precomputed"`` it has the shape (n, n, M).
+        y : array-like of shape (n,)
+            The target.
+        sample_weight : array-like of shape (n,), optional
+            Each row's weight in the loss. Scaling and centring count every row once.
+        groups : array-like of shape (n,), optional
+            A label for each row, such as its subject. Tuning keeps equal ones in the same fold.
+
+        Returns
+        -------
+        self
+        """
+        data, model_spec, method, seed = self.pose(X, y, sample_weight, groups)
+        _, fitted, model = fit_all_rows(
+            method, data, model_spec, seed, self._checked_lam(), self._splits(data)
+        )
+        self.model_ = model
+        self.status_ = fitted.status
+        self.parameters_ = fitted.parameters
+        self.duality_gap_ = fitted.gap
+        self.intercept_ = _by_output(model.free[:, 0]) if isinstance(model, KernelModel) else None
+        self._keep_kernel_details(fitted.kernel_details())
+        self._keep_solver_details(fitted.solver_details())
+        if fitted.shortfall:
+            message = f"a fit stopped short of its tolerance: {fitted.shortfall}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _checked_lam(self) -> Any:
+        """`lam` as None, a positive number or an array of them."""
+        lam = np.asarray(self.lam, float) if np.ndim(self.lam) else self.lam
+        if lam is not None and not np.all(np.isfinite(lam) & (lam > 0)):
+            hint = "; `covariates` leaves columns unpenalised" if np.any(lam == 0) else ""
+            raise InputError(f"lam must be positive, got {lam}{hint}")
+        return lam
+
+    def _splits(self, data: Dataset) -> list[Split] | None:
+        """The folds, if they come from a splitter or a list."""
+        if isinstance(self.folds, Integral) or self.lam is not None:
+            return None
+        clusters = data.clusters
+        splits = list(check_cv(self.folds).split(data.samples.table, data.target, clusters))
+        for train, held_out in splits:
+            if clusters is not None and np.isin(clusters[train], clusters[held_out]).any():
+                raise InputError(
+                    "`folds` divides one of the groups; give a number, or a GroupKFold"
+                )
+        return splits
+
+    def _keep_kernel_details(self, details: KernelDetails | None) -> None:
+        """Set the attributes that have an entry for each kernel."""
+        self.kernel_names_ = self.support_ = self.norms_ = self.rkhs_norms_ = None
+        self.kernel_weights_ = self.ranks_ = self.factor_errors_ = None
+        if details:
+            self.kernel_names_ = np.array([kernel.name for kernel in details.kernels], dtype=object)
+            self.support_ = details.support
+            self.norms_ = _by_output(details.norms)
+            self.rkhs_norms_ = _by_output(details.rkhs_norms)
+            self.kernel_weights_ = _by_output(details.weights)
+            self.ranks_ = details.ranks
+            self.factor_errors_ = details.factor_errors
+
+    def _keep_solver_details(self, details: SolverDetails | None) -> None:
+        """Set the attributes that tell of the problem that was solved."""
+        self.penalty_ = self.lam_ = self.objective_ = self.trace_ = self.tuning_ = None
+        if details:
+            self.penalty_ = details.penalty
+            self.lam_ = details.lam
+            self.objective_ = _by_output(details.objectives)
+            self.trace_ = details.trace
+            self.tuning_ = details.tuning
 
     def contributions(self, X: Any) -> Array:
-        """Each kernel's component at each row: (n, M), or (n, classes, M) for three or more."""
-        check_is_fitted(self, "model_")
-        model, samples = self.model_, self._new_samples(X)
-        found = np.zeros((len(samples), len(model.free), len(self.kernel_names_)))
-        for m, component in zip(np.flatnonzero(self.support_), model.components, strict=True):
+        """Give each kernel's component at each row. With the unpenalised terms they add up to f.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame or dict of them
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n, M), or (n, classes, M) for three classes or more
+            In the order of `kernel_names_`.
+
+        Raises
+        ------
+        UnsupportedError
+            If the method's model is not a sum of the kernels' components, as a forest is not.
+        """
+        samples = self._new_samples(X)
+        model, support = self.model_, self.support_
+        if support is None or not isinstance(model, KernelModel):
+            raise UnsupportedError("the method's model is not a sum of the kernels' components")
+        found = np.zeros((len(samples), model.target_type.n_outputs, len(support)))
+        for m, component in zip(np.flatnonzero(support), model.components, strict=True):
             found[:, :, m] = component(samples, model.encoder).T
-        return found[:, 0] if len(model.free) == 1 else found
+        return found[:, 0] if model.target_type.n_outputs == 1 else found
 
     def _scores(self, X: Any) -> Array:
-        check_is_fitted(self, "model_")
-        return self.model_.scores(self._new_samples(X))
+        samples = self._new_samples(X)
+        return self.model_.scores(samples)
 
     def _matched(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
         """X and the weights, with their rows in the order of y."""
@@ -249,10 +431,54 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
 
 
 class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]
-    """Minimises mean loss(y, b + f_1 + ... + f_M) + lam Omega(f), by default with logistic loss.
+    __doc__ = f"""A classifier that learns which of many kernels to use, and how much of each.
 
-    Without `lam` it tunes itself by cross-validation. Three or more classes are fitted each
-    against the rest, with their own kernels. docs/estimators.md lists parameters and attributes.
+    It fits f = b + f_1 + ... + f_M, with one component for each kernel, by minimising
+
+        mean loss(y, f) + lam * penalty(f_1, ..., f_M).
+
+    The loss is the logistic one by default. A sparse penalty sets whole components to zero, and so
+    selects kernels. Three classes or more are each fitted against the rest, and then the norms,
+    the weights, the objective and the intercept have a row for each class.
+
+    {_PARAMETERS}
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    {_ATTRIBUTES}
+
+    See Also
+    --------
+    MKLRegressor : The same for a numeric target.
+    MKLSelector : Selects features or views, with a bound on the false ones.
+    EffectDisplay, PathDisplay : Pictures of a fitted estimator.
+
+    Examples
+    --------
+    With one kernel for each feature, it finds the two that matter:
+
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from mklbench import MKLClassifier
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4)), columns=list("abcd"))
+    >>> y = np.where(X["a"] + X["b"] ** 2 > 1, "high", "low")
+    >>> model = MKLClassifier("l1", kernels="additive").fit(X[:150], y[:150])
+    >>> sorted(model.kernel_names_[np.argsort(-model.norms_)[:2]])
+    ['a', 'b']
+    >>> model.score(X[150:], y[150:]) > 0.85
+    True
+    >>> model.predict_proba(X[150:]).shape
+    (50, 2)
+
+    Any other method takes the penalty's place:
+
+    >>> linear = MKLClassifier("linear-l2").fit(X[:150], y[:150])
+    >>> linear.score(X[150:], y[150:]) < model.score(X[150:], y[150:])
+    True
+    >>> linear.norms_ is None
+    True
     """
 
     def _target(self, y: Array) -> tuple[Array, tuple[str, ...]]:
@@ -262,30 +488,118 @@ class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]
             raise InputError(f"the target has only one class, {self.classes_[0]}")
         return codes, tuple(map(str, self.classes_))
 
+    def _gives_probabilities(self) -> bool:
+        if hasattr(self, "model_"):
+            return self.model_.log_odds
+        loss = make_loss(self.loss, "classification")
+        return self._method("classification").gives_probabilities(loss)
+
     def decision_function(self, X: Any) -> Array:
+        """Give the scores that decide each row's class.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame or dict of them
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, classes) for three classes or more
+            Of two classes, a positive score speaks for the second. Of more, the largest wins.
+        """
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> Array:
+        """Predict each row's class.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame or dict of them
+            In the form that `fit` was given, though whole views may be left out. Precomputed
+            kernels have the shape (n, training rows, M).
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         positions = predicted_class(self._scores(X))
         return np.asarray(self.classes_[positions])
 
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        """Give each class's probability, for a method that has them.
+
+        A penalty has them under the logistic loss, and a scikit-learn estimator if it has its own
+        `predict_proba`. Otherwise the classifier lacks this method.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame or dict of them
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+            In the order of `classes_`.
+        """
+        samples = self._new_samples(X)
+        return self.model_.probabilities(samples)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy, with views and weights matched to `y` by index."""
+        """Give the share of rows whose class is predicted correctly.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame or dict of them
+            As for `predict`. Views are matched to `y` by index.
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        float
+        """
         X, sample_weight = self._matched(X, y, sample_weight)
         return float(super().score(X, y, sample_weight))
 
-    @available_if(lambda self: make_loss(self.loss, "classification").log_odds)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Array:
-        scores = self._scores(X)
-        return self.model_.probabilities(scores)
-
 
 class MKLRegressor(RegressorMixin, _MKL):  # type: ignore[misc]
-    """Minimises mean loss(y, b + f_1 + ... + f_M) + lam Omega(f), by default with squared loss.
+    __doc__ = f"""A regressor that learns which of many kernels to use, and how much of each.
 
-    Without `lam` it tunes itself by cross-validation. docs/estimators.md lists parameters and
-    attributes.
+    It fits f = b + f_1 + ... + f_M, with one component for each kernel, by minimising
+
+        mean loss(y, f) + lam * penalty(f_1, ..., f_M).
+
+    The loss is the squared one by default. A sparse penalty sets whole components to zero, and so
+    selects kernels.
+
+    {_PARAMETERS}
+
+    Attributes
+    ----------
+    {_ATTRIBUTES}
+
+    See Also
+    --------
+    MKLClassifier : The same for classes.
+    MKLSelector : Selects features or views, with a bound on the false ones.
+    EffectDisplay, PathDisplay : Pictures of a fitted estimator.
+
+    Examples
+    --------
+    Of two views, which are blocks of columns, it keeps only the one that tells the target:
+
+    >>> import numpy as np
+    >>> from mklbench import MKLRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> X = {{"genes": rng.normal(size=(100, 3)), "noise": rng.normal(size=(100, 3))}}
+    >>> y = X["genes"].sum(axis=1) + 0.1 * rng.normal(size=100)
+    >>> model = MKLRegressor("l1", kernels="linear", lam=0.05).fit(X, y)
+    >>> model.kernel_names_[model.support_].tolist()
+    ['genes']
+    >>> model.score(X, y) > 0.95
+    True
     """
 
     def _target(self, y: Array) -> tuple[Array, tuple[str, ...]]:
@@ -294,9 +608,33 @@ class MKLRegressor(RegressorMixin, _MKL):  # type: ignore[misc]
         return check_array(y, ensure_2d=False, dtype=float, input_name="y"), ()
 
     def predict(self, X: Any) -> Array:
+        """Predict each row's target. Under a loss with a link, that is the loss's `mean` of f.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame or dict of them
+            In the form that `fit` was given, though whole views may be left out. Precomputed
+            kernels have the shape (n, training rows, M).
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         return self._scores(X)[:, 0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R2, with views and weights matched to `y` by index."""
+        """Give R2, the share of the target's variance that the predictions explain.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame or dict of them
+            As for `predict`. Views are matched to `y` by index.
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        float
+        """
         X, sample_weight = self._matched(X, y, sample_weight)
         return float(super().score(X, times.numeric_target(y), sample_weight))

@@ -11,7 +11,9 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
 from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset, Samples
-from mklbench.fitting.methods.method import Fitted, Lesson, Method
+from mklbench.fitting.methods.fitted import Fitted
+from mklbench.fitting.methods.lesson import Lesson
+from mklbench.fitting.methods.method import Method
 from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import inner_folds

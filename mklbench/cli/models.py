@@ -1,4 +1,4 @@
-"""fit and predict."""
+"""The commands `fit` and `predict`, which make a model and apply it."""
 
 import sys
 from pathlib import Path
@@ -11,65 +11,73 @@ from mklbench.core.errors import InputError
 
 
 @click.command()
-@click.option("--penalty", metavar="NAME", help="Such as l1 or lp:p=4/3 [the estimators' default].")
+@click.option(
+    "--penalty",
+    metavar="METHOD",
+    help="Any that `compare` takes, such as l1, lp:p=4/3 or forest [the estimators' default].",
+)
 @click.option(
     "--out",
-    required=True,
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="A new folder for the model.",
+    help="A new folder for the model. Without it, the method is only scored.",
 )
 @click.option("--solver", default="auto", metavar="NAME", help="[auto]")
 @file_options.training_files
 @options.fitting
-def fit(penalty: str | None, out: Path, solver: str, **given: Any) -> None:
-    """Tune and fit one penalty on all rows, save the model, and score it on held-out rows."""
+def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> None:
+    """Tune and fit one method on all rows, save the model, and score it on held-out rows."""
+    from mklbench.core.threads import one_thread
     from mklbench.data.dataset import Dataset
     from mklbench.data.readers import read_dataset
     from mklbench.data.source import Source
     from mklbench.extension.registry import registry
     from mklbench.fitting.assessment import assess
     from mklbench.fitting.coefficients import coefficients
-    from mklbench.fitting.methods.learning import TunedFit, learn
-    from mklbench.fitting.model_spec import DEFAULT_PENALTY, make_solvers
+    from mklbench.fitting.methods.all_rows import FullFit, fit_all_rows, lesson_on_all_rows
+    from mklbench.fitting.methods.naming import make_learner, make_method, split_loss
+    from mklbench.fitting.model import KernelModel
+    from mklbench.fitting.model_spec import DEFAULT_PENALTY
     from mklbench.harness.planning.cases import make_model_spec
     from mklbench.harness.planning.study import Study
     from mklbench.output.fit_summary import coefficient_lines, headline, held_out_lines
     from mklbench.output.text import printable
-    from mklbench.tracking.bundle import kernel_plugins
-    from mklbench.tracking.saved_model import save_model
+    from mklbench.tracking.saving import about, require_storable, save_model
 
-    if out.exists():
+    if out and out.exists():
         raise InputError(f"{out} exists; choose another --out")
     settings = options.given(given)
-    source, study = Source(**options.take(settings, Source)), Study(**settings)
+    source = Source(**options.take(settings, Source))
+    study = Study(**settings)
     registry().load_files(study.plugins)
-    chosen, data = registry().create("penalties", penalty or DEFAULT_PENALTY), read_dataset(source)
+    spec = penalty or DEFAULT_PENALTY
+    name = make_learner(split_loss(spec)[0]).name  # which tells of a slip before any file is read
+    data = read_dataset(source)
     click.echo(printable(data.description), err=True)
+    method = make_method(spec, data.task, solver)
     model_spec = make_model_spec(study, data, "default")
-    kernel_plugins(model_spec.kernels)  # refuses, before the fit, what could not be saved
+    if out:
+        with one_thread():
+            lesson = lesson_on_all_rows(method, data, model_spec, study.seed, study.lam)
+            require_storable(method, lesson, name)
 
-    def learn_from(rows: Dataset) -> TunedFit:
-        return learn(rows, model_spec, chosen, study.lam, make_solvers(solver), study.seed)
+    def learn(training_data: Dataset) -> FullFit:
+        return fit_all_rows(method, training_data, model_spec, study.seed, study.lam)
 
-    tuned_fit = learn_from(data)
-    result = tuned_fit.fit
-    about = {
-        "penalty": result.penalty.spec,
-        "lam": result.lam,
-        "gap": result.gap,
-        "status": tuned_fit.status,
-    }
-    save_model(tuned_fit.model, out, about)
-    click.echo(headline(tuned_fit))
+    final = learn(data)
+    if out:
+        save_model(final.model, out, about(final.fitted, spec))
+    click.echo(headline(final.fitted, name))
     try:
-        lines = list(held_out_lines(assess(tuned_fit, learn_from, study.seed), tuned_fit))
+        lines = list(held_out_lines(assess(final, learn, study.seed), final, name))
     except InputError as reason:
-        lines = [f"There is no held-out score, so the kernels kept are no finding: {reason}"]
-    lines += coefficient_lines(coefficients(tuned_fit.model, data.samples), tuned_fit.model)
+        caution = ", so the kernels kept are no finding" if final.model.kernels else ""
+        lines = [f"There is no held-out score{caution}: {reason}"]
+    if isinstance(final.model, KernelModel):
+        lines += coefficient_lines(coefficients(final.model, data.samples), final.model)
     click.echo("\n".join(lines))
-    click.echo(f"Model: {out}")
-    sys.exit(1 if tuned_fit.status == "unconverged" else 0)
+    click.echo(f"Model: {out}" if out else "No model was saved, since there is no --out.")
+    sys.exit(1 if final.fitted.shortfall else 0)
 
 
 @click.command()
@@ -96,9 +104,8 @@ def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: An
         raise InputError(f"{out} exists; choose another --out")
     registry().load_files(plugins)
     loaded = load_model(model)
-    columns = {j for part in loaded.components for j in part.kernel.columns}
-    anchors = [(p.kernel.gram, p.anchors) for p in loaded.components if p.kernel.function is None]
-    new = read_samples(Source(**options.given(given)), loaded.schema, columns, anchors)
+    source = Source(**options.given(given))
+    new = read_samples(source, loaded.schema, loaded.columns, loaded.gram_anchors)
     click.echo(printable(new.description), err=True)
     with one_thread():
         table = predictions(loaded, new.samples)
@@ -107,6 +114,7 @@ def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: An
 
 
 def _write(table: Any, out: Path | None) -> None:
+    """Write the predictions as Parquet or CSV, or print them as CSV."""
     from mklbench.output.text import spreadsheet, to_csv
     from mklbench.records.files import write_atomically
 
@@ -114,7 +122,8 @@ def _write(table: Any, out: Path | None) -> None:
         write_atomically(out, table.to_parquet(index=False))
         return
     texts = [*table["id"], *table["prediction"].unique()]
-    if formula := next((text for text in texts if spreadsheet(text) is not text), None):
+    formula = next((text for text in texts if spreadsheet(text) is not text), None)
+    if formula:
         click.echo(
             f"A spreadsheet would run {formula!r}, so the CSV has an apostrophe before such text; "
             "--out FILE.parquet keeps it as it is.",

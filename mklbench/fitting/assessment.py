@@ -1,4 +1,4 @@
-"""How well a way of learning predicts new rows, beside the covariates alone.
+"""How well a method predicts new rows, beside a baseline of the covariates alone.
 
 The cost that tuning chose by is the least of many, and so too low. Here all the learning, tuning
 included, is done again without the rows that score it.
@@ -23,9 +23,9 @@ from mklbench.core.errors import (
 from mklbench.core.threads import one_thread
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
-from mklbench.fitting.methods.learning import TunedFit
+from mklbench.fitting.methods.all_rows import FullFit
 from mklbench.fitting.metrics import R2, Accuracy, Auc, BalancedAccuracy, Metric, Rmse
-from mklbench.fitting.model import Model
+from mklbench.fitting.model import KernelModel, Model
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.rows import row_weights
 from mklbench.fitting.tuning.folds import row_losses
@@ -33,8 +33,13 @@ from mklbench.kernels.kernel import Kernel
 
 FOLDS = 3
 # No further fold is fitted once so many rows have been scored, and so many of each class.
-ENOUGH_ROWS, ENOUGH_OF_A_CLASS = 1000, 100
+ENOUGH_ROWS = 1000
+ENOUGH_OF_A_CLASS = 100
 LEVEL = 0.05
+LEAST_PROBABILITY = 1e-15  # which keeps the log loss finite
+
+# From a model, held-out rows and the model's outputs on them, to each row's loss.
+RowLosses = Callable[[Model, Dataset, Array], Array]
 
 
 class Gain(NamedTuple):
@@ -51,25 +56,26 @@ class Gain(NamedTuple):
 
 @dataclass(frozen=True)
 class Assessment:
-    """A block is a view, or a kernel that is in none."""
+    """What held-out rows show of a method and its blocks, which are views or lone kernels."""
 
     folds: int
-    rows: int  # that were scored
-    scores: dict[str, tuple[float, float]]  # by heading: with the kernels, and without
-    gain: Gain  # over the covariates alone
+    n_scored: int  # rows
+    scores: dict[str, tuple[float, float]]  # by heading: the method's, and the baseline's
+    loss_name: str  # the heading of what the gains are in
+    gain: Gain  # over the baseline
     kernels_help: bool
     blocks: dict[str, Gain]  # what each is worth to the fits; the intervals hold all at once
     converged: bool
 
 
 @dataclass(frozen=True, eq=False)
-class _Scored:
-    """One fold. Each loss has an entry for each of its held-out rows."""
+class _ScoredFold:
+    """What one fold shows. Each array has an entry for each of its held-out rows."""
 
     scores: dict[str, tuple[float, float]]
     losses: Array
     baseline_losses: Array
-    rise_without_all: Array  # when every kernel's component is taken out of the fit
+    rise_without_all: Array  # in the loss, when every kernel's component is taken out of the fit
     rises: dict[str, Array]  # when one block's are
     converged: bool
 
@@ -79,11 +85,12 @@ def block_of(kernel: Kernel) -> str:
     return kernel.view or kernel.name
 
 
-def assess(final: TunedFit, learn: Callable[[Dataset], TunedFit], seed: int) -> Assessment:
-    """`learn` is what made the `final` fit. Raises InputError if the rows are too few to split."""
-    data, model_spec = final.training.data, final.training.model_spec
-    blocks = list(dict.fromkeys(block_of(part.kernel) for part in final.model.components))
-    folds: list[_Scored] = []
+def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> Assessment:
+    """Score `learn`, which made the `final` fit. Rows too few to split raise InputError."""
+    data, model_spec = final.lesson.data, final.lesson.training.model_spec
+    blocks = list(dict.fromkeys(map(block_of, final.model.kernels)))
+    scorer = _Scorer(final, blocks)
+    folds: list[_ScoredFold] = []
     rows = np.empty(0, dtype=int)
     for train, held_out in splits.folds(data, FOLDS, seed):
         if data.classes and len(np.unique(data.target[train])) < 2:
@@ -91,22 +98,24 @@ def assess(final: TunedFit, learn: Callable[[Dataset], TunedFit], seed: int) -> 
         with one_thread(), warnings.catch_warnings():
             for remark in EmptyModelWarning, RankWarning, SeparationWarning, WildValueWarning:
                 warnings.simplefilter("ignore", remark)  # the final fit has made its own
-            folds.append(_score(learn(data.take(train)), data, held_out, blocks))
+            folds.append(scorer.score(learn(data.take(train)), data.take(held_out)))
         rows = np.append(rows, held_out)
         if _are_enough(data, rows):
             break
-    weights, groups = row_weights(data, model_spec)[rows], splits.group_labels(data)[rows]
+    weights = row_weights(data, model_spec)[rows]
+    groups = splits.group_labels(data)[rows]
 
     def gain(parts: Iterable[Array], level: float = LEVEL) -> Gain:
-        return _mean(np.concatenate(list(parts)), weights, groups, level)
+        return _mean_gain(np.concatenate(list(parts)), weights, groups, level)
 
     over_baseline = gain(fold.baseline_losses - fold.losses for fold in folds)
     # A calibration alone can beat the covariates' fit, so the kernels must matter to the model too.
     relied_on = gain(fold.rise_without_all for fold in folds)
     return Assessment(
         folds=len(folds),
-        rows=len(rows),
+        n_scored=len(rows),
         scores=_mean_scores(folds),
+        loss_name=scorer.loss_name,
         gain=over_baseline,
         kernels_help=bool(blocks) and over_baseline.is_shown and relied_on.is_shown,
         blocks={b: gain((fold.rises[b] for fold in folds), LEVEL / len(blocks)) for b in blocks},
@@ -115,69 +124,104 @@ def assess(final: TunedFit, learn: Callable[[Dataset], TunedFit], seed: int) -> 
 
 
 def _are_enough(data: Dataset, rows: Array) -> bool:
-    if data.classes:
-        counts = np.bincount(data.target[rows], minlength=len(data.classes))
+    """Whether these scored rows make further folds not worth their time."""
+    strata = data.strata
+    if strata is not None:
+        counts = np.bincount(strata[rows], minlength=strata.max() + 1)
         if counts.min() < ENOUGH_OF_A_CLASS:
             return False
     return len(rows) >= ENOUGH_ROWS
 
 
-def _score(tuned_fit: TunedFit, data: Dataset, rows: Array, blocks: Sequence[str]) -> _Scored:
-    test, model_spec = data.take(rows), tuned_fit.training.model_spec
-    model, baseline = tuned_fit.model, tuned_fit.training.without_kernels()
-    outputs, baseline_outputs = model.outputs(test.samples), baseline.outputs(test.samples)
-    losses = _losses(model_spec, model, test, outputs)
-    baseline_losses = _losses(model_spec, baseline, test, baseline_outputs)
+class _Scorer:
+    """Scores each fold's fit and its baseline in the terms that suit the final fit."""
 
-    parts: dict[str, Array] = {}
-    for component in model.components:
-        block = block_of(component.kernel)
-        parts[block] = parts.get(block, 0) + component(test.samples, model.encoder).T
+    def __init__(self, final: FullFit, blocks: Sequence[str]) -> None:
+        self.model_spec = final.lesson.training.model_spec
+        self.blocks = blocks
+        self.metrics = _metrics(self.model_spec, final.lesson.data)
+        self.loss_name, self.row_losses = _loss_for(final)
 
-    def rise_without(part: Array | float) -> Array:
-        return np.asarray(_losses(model_spec, model, test, outputs - part) - losses)
+    def score(self, full_fit: FullFit, test: Dataset) -> _ScoredFold:
+        """Score a fit on rows that it has not seen."""
+        model, baseline = full_fit.model, full_fit.lesson.covariates_only()
+        outputs = model.outputs(test.samples)
+        baseline_outputs = baseline.outputs(test.samples)
+        losses = self.row_losses(model, test, outputs)
+        baseline_losses = self.row_losses(baseline, test, baseline_outputs)
 
-    ranked = model.calibration.ranking_scores(outputs) if model.calibration else outputs
-    scores = {
-        metric.heading or metric.name: (
-            metric.weighted(test.target, ranked, test.weights),
-            metric.weighted(test.target, baseline_outputs, test.weights),
+        own_scores = model.metric_scores_of(test.samples, outputs)
+        baseline_scores = baseline.metric_scores_of(test.samples, baseline_outputs)
+        scores = {
+            metric.heading or metric.name: (
+                metric.weighted(test.target, own_scores, test.weights),
+                metric.weighted(test.target, baseline_scores, test.weights),
+            )
+            for metric in self.metrics
+        }
+        weights = row_weights(test, self.model_spec)
+        shares = weights / weights.sum()
+        scores[self.loss_name] = shares @ losses, shares @ baseline_losses
+
+        def rise_without(part: Array | float) -> Array:
+            return np.asarray(self.row_losses(model, test, outputs - part) - losses)
+
+        parts = _parts_by_block(model, test)
+        return _ScoredFold(
+            scores,
+            losses,
+            baseline_losses,
+            rise_without(sum(parts.values())),
+            {block: rise_without(parts.get(block, 0.0)) for block in self.blocks},
+            converged=not full_fit.fitted.shortfall,
         )
-        for metric in _metrics(model_spec, data)
-    }
-    shares = row_weights(test, model_spec) / row_weights(test, model_spec).sum()
-    scores["loss"] = shares @ losses, shares @ baseline_losses
-    return _Scored(
-        scores,
-        losses,
-        baseline_losses,
-        rise_without(sum(parts.values())),
-        {block: rise_without(parts.get(block, 0.0)) for block in blocks},
-        tuned_fit.status != "unconverged",
-    )
 
 
-def _losses(model_spec: ModelSpec, model: Model, test: Dataset, outputs: Array) -> Array:
-    """(n,) The log loss of a model that gives probabilities, and else its own loss."""
-    if not (test.classes and model.log_odds):
-        return row_losses(model_spec, test, outputs)
-    scores = model.calibration.scores(outputs) if model.calibration else outputs
-    chances = model.probabilities(scores)[np.arange(len(test)), test.target]
-    return np.asarray(-np.log(np.maximum(chances, 1e-15)))
+def _parts_by_block(model: Model, test: Dataset) -> dict[str, Array]:
+    """Each block's (n, outputs) part in the outputs, if the model is a sum of such parts."""
+    parts: dict[str, Array] = {}
+    if isinstance(model, KernelModel):
+        for component in model.components:
+            block = block_of(component.kernel)
+            parts[block] = parts.get(block, 0) + component(test.samples, model.encoder).T
+    return parts
+
+
+def _loss_for(final: FullFit) -> tuple[str, RowLosses]:
+    """The heading and the form of a loss that means the same for the method and the baseline."""
+    model_spec = final.lesson.training.model_spec
+    if final.model.log_odds and model_spec.loss.log_odds:
+        return "loss", _log_losses
+    if final.fitted.on_loss_scale:
+        return "loss", lambda _, test, outputs: row_losses(model_spec, test, outputs)
+    return ("error rate" if final.model.classes else "squared error"), _errors
+
+
+def _log_losses(model: Model, test: Dataset, outputs: Array) -> Array:
+    chances = model.probabilities_of(outputs)[np.arange(len(test)), test.target]
+    return np.asarray(-np.log(np.maximum(chances, LEAST_PROBABILITY)))
+
+
+def _errors(model: Model, test: Dataset, outputs: Array) -> Array:
+    """(n,) 1 for a wrong class and 0 for the right one, or a predicted number's squared error."""
+    predicted = model.target_type.predicted(model.scores_of(test.samples, outputs))
+    if test.classes:
+        return np.where(predicted == test.target, 0.0, 1.0)
+    return np.asarray((predicted - test.target) ** 2)
 
 
 def _metrics(model_spec: ModelSpec, data: Dataset) -> list[Metric]:
-    """The usual ones for the task, and the one that was tuned for."""
+    """The usual metrics for the task, and the one that was tuned for."""
     usual: list[Metric] = []
     if data.classes:
         usual = [BalancedAccuracy() if model_spec.options.class_weight else Accuracy(), Auc()]
-    elif not model_spec.loss.has_link(data.target.astype(float)):
+    elif not model_spec.loss.lacks_mean(data.target.astype(float)):
         usual = [R2(), Rmse()]
     return [*usual, model_spec.metric] if model_spec.metric else usual
 
 
-def _mean_scores(folds: Sequence[_Scored]) -> dict[str, tuple[float, float]]:
-    """Over the folds in which each is defined."""
+def _mean_scores(folds: Sequence[_ScoredFold]) -> dict[str, tuple[float, float]]:
+    """Each pair of scores, averaged over the folds in which both are defined."""
     means = {}
     for heading in folds[0].scores:
         pairs = np.array([fold.scores[heading] for fold in folds])
@@ -187,14 +231,14 @@ def _mean_scores(folds: Sequence[_Scored]) -> dict[str, tuple[float, float]]:
     return means
 
 
-def _mean(values: Array, weights: Array, groups: Array, level: float) -> Gain:
-    """With Student's interval, for which each group of rows counts once."""
+def _mean_gain(gains: Array, weights: Array, groups: Array, level: float) -> Gain:
+    """The rows' weighted mean gain, with Student's interval, in which each group counts once."""
     shares = weights / weights.sum()
-    mean = float(shares @ values)
-    members = np.unique(groups, return_inverse=True)[1]
-    parts = np.bincount(members, shares * (values - mean))
-    count = len(parts)
+    mean = float(shares @ gains)
+    _, group_of_row = np.unique(groups, return_inverse=True)
+    deviations = np.bincount(group_of_row, shares * (gains - mean))
+    count = len(deviations)
     if count < 2:
         return Gain(mean, np.inf)
-    error = np.sqrt(parts @ parts * count / (count - 1))
+    error = np.sqrt(deviations @ deviations * count / (count - 1))
     return Gain(mean, float(stdtrit(count - 1, 1 - level / 2) * error))

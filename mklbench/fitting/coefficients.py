@@ -8,7 +8,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Column, Samples
-from mklbench.fitting.model import Model
+from mklbench.fitting.model import KernelModel
 
 
 class Coefficient(NamedTuple):
@@ -28,15 +28,16 @@ class _Contrast(NamedTuple):
     length: float = 1.0
 
 
-def coefficients(model: Model, samples: Samples) -> list[Coefficient]:
-    """One for each numeric covariate, each level but the first, and each covariate with gaps.
+def coefficients(model: KernelModel, samples: Samples) -> list[Coefficient]:
+    """List a coefficient for each numeric covariate, each level but the first, and each gap.
 
     `samples` are the rows that the model was fitted on.
     """
-    linear_part, found = replace(model, components=()), []
+    linear_part = replace(model, components=())
+    found = []
     for j in model.schema.covariates:
-        column, cells = model.schema.columns[j], _cells(model, samples, j)
-        for contrast in _contrasts(column, cells):
+        column = model.schema.columns[j]
+        for contrast in _contrasts(column, _cells(model, samples, j)):
             table = np.zeros((2, len(model.schema.columns)))
             table[:, j] = contrast.start, contrast.end
             before, after = linear_part.outputs(Samples(table))
@@ -45,8 +46,8 @@ def coefficients(model: Model, samples: Samples) -> list[Coefficient]:
     return found
 
 
-def _cells(model: Model, samples: Samples, j: int) -> Array:
-    """Column j, in the rows that have its view."""
+def _cells(model: KernelModel, samples: Samples, j: int) -> Array:
+    """The cells of column j, in the rows that have its view."""
     table = samples.table[:, [j]]
     cells = (table if isinstance(table, np.ndarray) else table.toarray())[:, 0]
     lacking = model.encoder.lacking(samples, (j,))
@@ -54,6 +55,7 @@ def _cells(model: Model, samples: Samples, j: int) -> Array:
 
 
 def _contrasts(column: Column, cells: Array) -> Iterator[_Contrast]:
+    """The pairs of values at which to compare f, for a covariate with these training cells."""
     is_known = cells >= 0 if column.levels else ~np.isnan(cells)
     known = cells[is_known]
     if not len(known):
@@ -75,9 +77,11 @@ def _contrasts(column: Column, cells: Array) -> Iterator[_Contrast]:
 def _ordinary_pair(values: Array) -> tuple[float, float]:
     """The median and another value near the middle, since a model may rein in the outermost."""
     low, median, high = np.quantile(values, [0.25, 0.5, 0.75], method="lower")
+    if high != median:
+        return median, high
+    if low != median:
+        return median, low
     others = values[values != median]
-    if high != low:
-        return median, high if high != median else low
     if not len(others):
         return median, median
     return median, others[np.argmin(np.abs(others - median))]

@@ -4,48 +4,67 @@ from collections.abc import Iterator, Sequence
 
 from mklbench.fitting.assessment import FOLDS, Assessment
 from mklbench.fitting.coefficients import Coefficient
-from mklbench.fitting.methods.learning import TunedFit
-from mklbench.fitting.model import Model
+from mklbench.fitting.methods.all_rows import FullFit
+from mklbench.fitting.methods.fitted import Fitted
+from mklbench.fitting.model import KernelModel
 from mklbench.output.text import printable
 
 MOST_BLOCKS = 10
 
 
-def headline(tuned_fit: TunedFit) -> str:
-    """The setting that was fitted, and how the solver ended."""
-    fit = tuned_fit.fit
-    return (
-        f"{fit.penalty.spec} at lam {fit.lam:.3g}: {tuned_fit.status}, gap {fit.gap:.0e}, "
-        f"{len(fit.components)} of {len(fit.space.kernels)} kernels kept."
-    )
+def headline(fitted: Fitted, name: str) -> str:
+    """The setting that the method `name` came to, and how its fit ended."""
+    setting = f"{name}:{fitted.parameters}" if fitted.parameters else name
+    solver, kernels = fitted.solver_details(), fitted.kernel_details()
+    if solver:
+        setting += f" at lam {solver.lam:.3g}"
+    facts = [f"{fitted.status} ({fitted.shortfall})" if fitted.shortfall else fitted.status]
+    if fitted.gap is not None:
+        facts.append(f"gap {fitted.gap:.0e}")
+    if kernels:
+        facts.append(f"{kernels.support.sum()} of {len(kernels.kernels)} kernels kept")
+    return f"{setting}: {', '.join(facts)}."
 
 
-def held_out_lines(found: Assessment, tuned_fit: TunedFit) -> Iterator[str]:
-    """The scores beside the baseline's, the verdict, and the blocks that bear it out."""
-    baseline = "the covariates alone" if tuned_fit.model.schema.covariates else "a constant"
+def held_out_lines(found: Assessment, final: FullFit, name: str) -> Iterator[str]:
+    """The scores of the method `name` beside the baseline's, and the verdict on them."""
+    baseline = "the covariates alone" if final.model.schema.covariates else "a constant"
     folds = f"{FOLDS} folds" if found.folds == FOLDS else f"{found.folds} of {FOLDS} folds"
-    yield f"Held-out scores, on {found.rows} rows in {folds}, each learnt anew from the others:"
-    own, plain = ([f"{value:.4g}" for value in side] for side in zip(*found.scores.values()))
-    yield from _table([["", *found.scores], [tuned_fit.fit.penalty.name, *own], [baseline, *plain]])
+    yield f"Held-out scores, on {found.n_scored} rows in {folds}, each learnt anew from the others:"
+    own_scores = [f"{own:.4g}" for own, _ in found.scores.values()]
+    baseline_scores = [f"{plain:.4g}" for _, plain in found.scores.values()]
+    yield from _table([["", *found.scores], [name, *own_scores], [baseline, *baseline_scores]])
     if not found.converged:
         yield "Some of those fits fell short of their tolerance."
-    change = f"the loss changes by {-found.gain.value:+.3g} ±{found.gain.half_width:.2g} (95%)"
-    if found.kernels_help:
-        yield f"The kernels improve on {baseline}: {change}."
-        yield from _block_lines(found)
+
+    gain = found.gain
+    change = f"the {found.loss_name} changes by {-gain.value:+.3g} ±{gain.half_width:.2g} (95%)"
+    has_parts = isinstance(final.model, KernelModel)
+    if has_parts and (found.blocks or final.fitted.norms is not None):
+        yield from _kernel_verdict(found, baseline, change)
+    elif gain.is_shown:
+        yield f"It improves on {baseline}: {change}."
+    elif gain.value or gain.half_width:  # else it is the baseline itself
+        yield f"It cannot be shown to improve on {baseline}: {change}."
+
+
+def _kernel_verdict(found: Assessment, baseline: str, change: str) -> Iterator[str]:
+    """Whether the kernels add anything, and if so the blocks that bear it out."""
+    if not found.kernels_help:
+        yield f"The kernels add nothing that can be shown to {baseline}: {change}."
+        if found.blocks:
+            yield "That some were kept is no finding."
         return
-    yield f"The kernels add nothing that can be shown to {baseline}: {change}."
-    if found.blocks:
-        yield "That some were kept is no finding."
-
-
-def _block_lines(found: Assessment) -> Iterator[str]:
-    shown = [(name, gain) for name, gain in found.blocks.items() if gain.is_shown]
+    yield f"The kernels improve on {baseline}: {change}."
+    shown = [(block, gain) for block, gain in found.blocks.items() if gain.is_shown]
     shown.sort(key=lambda item: -item[1].value)
     if shown:
         yield "The held-out loss rises by this much without the part of each view or kernel:"
         yield from _table(
-            [[name, f"{g.value:.3g}", f"±{g.half_width:.2g}"] for name, g in shown[:MOST_BLOCKS]]
+            [
+                [block, f"{gain.value:.3g}", f"±{gain.half_width:.2g}"]
+                for block, gain in shown[:MOST_BLOCKS]
+            ]
         )
     if len(shown) > MOST_BLOCKS:
         yield f"  and {len(shown) - MOST_BLOCKS} more"
@@ -54,25 +73,34 @@ def _block_lines(found: Assessment) -> Iterator[str]:
         yield f"No use can be shown for {unshown} of the {len(found.blocks)} that were kept."
 
 
-def coefficient_lines(found: Sequence[Coefficient], model: Model) -> Iterator[str]:
-    """A table with a column for each output. There is none without covariates."""
+def coefficient_lines(found: Sequence[Coefficient], model: KernelModel) -> Iterator[str]:
+    """A table of the coefficients, with a column for each output. There is none without any."""
     if not found:
         return
-    rows = [[f"{c.covariate}, {c.contrast}", *(f"{x:.4g}" for x in c.values)] for c in found]
-    score = "log-odds" if model.log_odds else "score"
-    if len(model.classes) > 2:
-        changed = f"each class's {score} against the rest"
-        rows.insert(0, ["", *model.classes])
-    elif model.classes:
-        changed = f"the {score} of {printable(model.classes[1])}"
-    else:
-        changed = "its prediction"
-    yield f"The covariates' coefficients in this model, as changes in {changed}:"
+    rows = [
+        [f"{covariate}, {contrast}", *(f"{value:.4g}" for value in values)]
+        for covariate, contrast, values in found
+    ]
+    if model.target_type.n_outputs > 1:
+        rows.insert(0, ["", *model.target_type.output_names])
+    yield f"The covariates' coefficients in this model, as changes in {_output_words(model)}:"
     yield from _table(rows)
 
 
+def _output_words(model: KernelModel) -> str:
+    """What the model's outputs are, as a phrase."""
+    score = "log-odds" if model.log_odds else "score"
+    if model.target_type.favoured:
+        return f"the {score} of {printable(model.target_type.favoured)}"
+    if model.classes:
+        return f"each class's {score} against the rest"
+    return (
+        f"its output on the scale of the {model.link.name} loss" if model.link else "its prediction"
+    )
+
+
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Names on the left, and numbers set to the right."""
+    """The lines of a table, with names on the left and numbers set to the right."""
     cells = [[printable(cell) for cell in row] for row in rows]
     name_width, *widths = (max(map(len, column)) for column in zip(*cells))
     for name, *numbers in cells:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from mklbench.fitting.methods.method import LamRule
+from mklbench.fitting.methods.lesson import LamRule
 from mklbench.objective.problem import CONVERGED, Status
 from mklbench.records.columns import GROUPS, Measured
 from mklbench.records.details import Details

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
-from mklbench.fitting.model import Model
+from mklbench.fitting.model import KernelModel
 from mklbench.fitting.tuning.folds import Fold
 from mklbench.records.selection import Estimate
 from mklbench.selection.held_out import CrossValidation, Stage
@@ -24,7 +24,7 @@ def drivers(cv: CrossValidation, alone: Stage, columns: list[int]) -> dict[str, 
 
     def added(column: int) -> Estimate:
         rows = (_without(fold, column) for fold in cv.folds)
-        return cv.mean(cv.losses(cv.joined(map(Model.outputs, models, rows))) - before)
+        return cv.mean(cv.losses(cv.joined(map(KernelModel.outputs, models, rows))) - before)
 
     tried = _candidates(cv, alone.outputs - cv.baseline(), columns)
     found = {cv.data.schema.columns[j].name: added(j) for j in tried}

@@ -17,13 +17,13 @@ READ_AS_MISSING = (
 
 
 def could_be_csv(frame: pd.DataFrame) -> bool:
-    """A parsed CSV holds none of those words, and never Python's None."""
+    """Whether a request may have been CSV, which leaves none of those words and no None."""
     cells = frame.select_dtypes(exclude="number").to_numpy(object).ravel()
     words = {cell for cell in cells if isinstance(cell, str)}
     return words.isdisjoint(READ_AS_MISSING) and not any(cell is None for cell in cells)
 
 
 def lost_words(column: Column) -> list[str]:
-    """The words that stand for one of its levels, and that CSV turns into gaps."""
+    """The words that stand for one of the column's levels, and that CSV turns into gaps."""
     positions = levels.code(READ_AS_MISSING, column.levels, column.declared)
     return [word for word, position in zip(READ_AS_MISSING, positions) if position >= 0]

@@ -1,4 +1,7 @@
-"""Copied into each saved model, where MLflow imports it. It must work without mklbench."""
+"""The module through which MLflow opens a saved model, which holds a copy of it.
+
+It must work where mklbench is not installed.
+"""
 
 import sys
 from pathlib import Path
@@ -8,6 +11,7 @@ PACKAGES = "site-packages"
 
 
 def _load_pyfunc(data: str) -> Any:
+    """Put the model's own copy of mklbench on the path, and open the model."""
     # Last on the path, so that loading a model never hides an installed mklbench.
     packages = str(Path(data).resolve().parents[1] / "code" / PACKAGES)
     if packages not in sys.path:

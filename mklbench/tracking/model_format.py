@@ -1,13 +1,14 @@
-"""A model on disk: one JSON file and one file of arrays, with no pickle.
+"""A model on disk: a JSON file, a file of arrays and perhaps an estimator's file, with no pickle.
 
-A new field of `Schema`, `Kernel`, `Encoder` or `Embedding` is stored with no change here, and one
-of `Model` needs a line in `Description`. Older models get its value in `MIGRATIONS`.
+A new field of `Schema`, `Kernel`, `Encoder`, `Embedding` or `Coding` is stored with no change here,
+and one of a `Model` needs a line in `Description`. Older models get its value from its default, or
+in `MIGRATIONS`.
 """
 
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,15 @@ import numpy as np
 from pydantic import TypeAdapter
 from scipy import sparse
 
-from mklbench.core.errors import InputError
+from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.wording import cause
 from mklbench.data.dataset import Samples, Schema
-from mklbench.extension.registry import Registry
+from mklbench.data.targets import TargetType, target_type_of
+from mklbench.extension.registry import Category, Registry
 from mklbench.fitting.calibration import Calibration
-from mklbench.fitting.model import Model
+from mklbench.fitting.methods import estimator_files
+from mklbench.fitting.methods.estimator_model import Coding, EstimatorModel
+from mklbench.fitting.model import KernelModel, Model
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Embedding
 from mklbench.kernels.fences import UNLIMITED
@@ -28,9 +32,16 @@ from mklbench.kernels.kernel import Kernel
 from mklbench.objective.losses import Logistic
 
 FORMAT = 3
-JSON, ARRAYS = "model.json", "arrays.npz"
+JSON, ARRAYS, ESTIMATOR = "model.json", "arrays.npz", "estimator.skops"
+PLUGIN_FILES = "plugins"  # the folder, beside those, of the plugin files that the model needs
 WIDE = 10_000  # with more columns, the JSON is made small and not readable
-PARTS = [field.name for field in fields(Embedding) if field.name != "kernel"]
+PARTS = [part.name for part in fields(Embedding) if part.name != "kernel"]
+# An opened model must give its example row the scores that it gave when it was saved.
+CHECK_TOLERANCE = 1e-6
+ROUNDING = 1e-9  # as a share of the coefficients, since a score may be zero by cancellation
+
+# By category and name, the distribution or the file of each plugin that a model needs.
+Origins = dict[Category, dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -45,15 +56,30 @@ class Description:
     loss: str
     log_odds: bool
     kernels: list[dict[str, Any]]
+    task: str = ""  # by default, the one that `classes` tell
+    has_link: bool = False  # whether predicting needs the loss itself
+    loss_plugins: dict[str, str] = field(default_factory=dict)  # as `plugins`, for that loss
+    coding: Coding | None = None  # of an estimator's features; a sum of kernels has none
+
+    @property
+    def origins(self) -> Origins:
+        """The plugins that the model needs."""
+        return {"kernels": self.plugins, "losses": self.loss_plugins}
+
+    @property
+    def target_type(self) -> TargetType:
+        """The kind of target that the model predicts."""
+        return target_type_of(self.classes, self.task)
 
 
 def _from_format_1(description: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Format 1 had no plugins' kernels, and its encoder knew nothing of views."""
     description.update(plugins={}, log_odds=description["loss"] == Logistic.name)
     arrays["views"] = np.array([column["view"] for column in description["schema"]["columns"]], str)
 
 
 def _from_format_2(description: dict[str, Any], arrays: dict[str, Any]) -> None:
-    """It took every value as it was, and marked no gaps."""
+    """Format 2 took every value as it was, and marked no gaps."""
     columns = len(description["schema"]["columns"])
     unlimited = np.repeat(UNLIMITED, columns, axis=1)
     arrays.update(inner=unlimited, outer=unlimited, has_gaps=np.zeros(columns, dtype=bool))
@@ -66,18 +92,31 @@ MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Any]], None]] = {
 }
 
 
-def write(model: Model, data: Path, about: dict[str, Any], plugins: dict[str, str]) -> None:
-    arrays = {field.name: getattr(model.encoder, field.name) for field in fields(Encoder)}
-    arrays |= {"free": model.free, "check": model.scores(blank_row(model.schema))}
-    arrays |= vars(model.calibration) if model.calibration else {}
-    kernels = []
-    for m, component in enumerate(model.components):
-        kernel, function = component.kernel, component.kernel.function
-        arrays |= {f"{part}{m}": getattr(component, part) for part in PARTS}
-        kernels.append(vars(kernel) | {"function": function.spec if function else None})
+def write(model: Model, data: Path, about: dict[str, Any], origins: Origins) -> None:
+    """Write the model's files into the folder `data`."""
+    if not isinstance(model, KernelModel | EstimatorModel):
+        raise UnsupportedError("a model that is only code cannot be saved")
     description = Description(
-        FORMAT, about, plugins, model.schema, model.classes, model.loss, model.log_odds, kernels
+        FORMAT,
+        about,
+        plugins=origins["kernels"],
+        schema=model.schema,
+        classes=model.classes,
+        loss="",
+        log_odds=model.log_odds,
+        kernels=[_kernel_fields(kernel) for kernel in model.kernels],
+        task=model.target_type.task,
+        loss_plugins=origins["losses"],
     )
+    arrays = {part.name: getattr(model.encoder, part.name) for part in fields(Encoder)}
+    arrays["check"] = model.scores(example_row(model))
+    if isinstance(model, KernelModel):
+        description = replace(description, loss=model.loss, has_link=model.link is not None)
+        arrays |= _coefficients(model)
+    else:
+        chosen = model.without_search()
+        description = replace(description, coding=chosen.coding)
+        (data / ESTIMATOR).write_bytes(estimator_files.to_bytes(chosen.estimator))
     is_wide = len(model.schema.columns) > WIDE
     text = TypeAdapter(Description).dump_json(
         description, indent=None if is_wide else 1, exclude_defaults=is_wide
@@ -86,10 +125,21 @@ def write(model: Model, data: Path, about: dict[str, Any], plugins: dict[str, st
     np.savez(data / ARRAYS, allow_pickle=False, **_flatten(arrays))
 
 
+def _coefficients(model: KernelModel) -> dict[str, Any]:
+    """The arrays of a sum of kernels, by the names that they have in the file."""
+    arrays = {"free": model.free}
+    if model.calibration:
+        arrays |= vars(model.calibration)
+    for m, component in enumerate(model.components):
+        arrays |= {f"{part}{m}": getattr(component, part) for part in PARTS}
+    return arrays
+
+
 class Stored:
     """The files of a model, in today's format. Its plugins must be loaded before `model`."""
 
     def __init__(self, data: Path) -> None:
+        self.data = data
         self.folder = data.parents[1]
         if not data.is_dir():
             raise InputError(f"{self.folder} is not a model saved by `mklbench fit`")
@@ -105,43 +155,76 @@ class Stored:
                 MIGRATIONS[older](saved, self.arrays)
             self.description = TypeAdapter(Description).validate_python(saved)
 
+    def missing_plugins(self, known: Registry) -> Iterator[tuple[Category, str, str]]:
+        """The category, name and origin of each plugin that the model needs and `known` lacks."""
+        for category, by_name in self.description.origins.items():
+            for name, origin in by_name.items():
+                if name not in known.names(category):
+                    yield category, name, origin
+
     def model(self, known: Registry) -> Model:
-        saved, arrays = self.description, self.arrays
-        specs = {kernel.get("function") for kernel in saved.kernels} - {None}
-        functions = {spec: known.create("kernels", spec) for spec in specs}
+        """Build the model, and make sure that it predicts as it did when it was saved."""
+        coding = self.description.coding
+        model = self._estimator_model(coding) if coding else self._kernel_model(known)
         with self._reading(f"{JSON} against {ARRAYS}"):
-            components = tuple(
-                Embedding(_kernel(k, functions), **{p: arrays[f"{p}{m}"] for p in PARTS})
-                for m, k in enumerate(saved.kernels)
-            )
-            encoder = Encoder(**{field.name: arrays[field.name] for field in fields(Encoder)})
-            calibration = None
-            if "blend" in arrays:
-                temperature = float(arrays["temperature"])
-                calibration = Calibration(arrays["blend"], arrays["offset"], temperature)
-            model = Model(
-                saved.schema,
-                saved.classes,
-                saved.loss,
-                saved.log_odds,
-                encoder,
-                components,
-                arrays["free"],
-                calibration,
-            )
-            found = model.scores(blank_row(model.schema))
-            # A score may be zero by cancellation, so rounding is measured by the coefficients.
-            rounding = 1e-9 * sum(abs(component.projection).sum() for component in components)
-            wanted = arrays.get("check", found)
-            is_same = np.allclose(found, wanted, rtol=1e-6, atol=rounding, equal_nan=True)
+            is_same = self._predicts_as_before(model)
         if not is_same:
-            changed = " or ".join(sorted(set(saved.plugins.values())))
+            saved = self.description
+            changed = " or ".join(sorted({*saved.plugins.values(), *saved.loss_plugins.values()}))
             why = f"{changed} has changed since" if changed else "it is damaged"
             raise InputError(f"{self.folder} no longer predicts as it did when saved: {why}")
         return model
 
+    def _kernel_model(self, known: Registry) -> KernelModel:
+        saved, arrays = self.description, self.arrays
+        specs = {kernel.get("function") for kernel in saved.kernels} - {None}
+        functions = {spec: known.create("kernels", spec) for spec in specs}
+        link = known.create("losses", saved.loss) if saved.has_link else None
+        with self._reading(f"{JSON} against {ARRAYS}"):
+            components = []
+            for m, kernel_fields in enumerate(saved.kernels):
+                parts = {part: arrays[f"{part}{m}"] for part in PARTS}
+                components.append(Embedding(_kernel(kernel_fields, functions), **parts))
+            calibration = None
+            if "blend" in arrays:
+                temperature = float(arrays["temperature"])
+                calibration = Calibration(arrays["blend"], arrays["offset"], temperature)
+            return KernelModel(
+                saved.schema,
+                saved.target_type,
+                saved.log_odds,
+                loss=saved.loss,
+                link=link,
+                encoder=self._encoder(),
+                components=tuple(components),
+                free=arrays["free"],
+                calibration=calibration,
+            )
+
+    def _estimator_model(self, coding: Coding) -> EstimatorModel:
+        saved = self.description
+        with self._reading(ESTIMATOR):
+            estimator = estimator_files.from_bytes((self.data / ESTIMATOR).read_bytes())
+        with self._reading(f"{JSON} against {ARRAYS}"):
+            return EstimatorModel(
+                saved.schema, saved.target_type, saved.log_odds, estimator, self._encoder(), coding
+            )
+
+    def _encoder(self) -> Encoder:
+        return Encoder(**{part.name: self.arrays[part.name] for part in fields(Encoder)})
+
+    def _predicts_as_before(self, model: Model) -> bool:
+        """Whether the example row gets its stored scores. The oldest models stored none."""
+        found = model.scores(example_row(model))
+        wanted = self.arrays.get("check", found)
+        size = 1.0
+        if isinstance(model, KernelModel):
+            size = sum(abs(component.projection).sum() for component in model.components)
+        return np.allclose(found, wanted, CHECK_TOLERANCE, ROUNDING * size, equal_nan=True)
+
     @contextmanager
     def _reading(self, what: str) -> Iterator[None]:
+        """Turn any fault in reading `what` into one line for the user."""
         try:
             yield
         except (MemoryError, PermissionError):
@@ -153,21 +236,34 @@ class Stored:
             ) from None
 
 
+def _kernel_fields(kernel: Kernel) -> dict[str, Any]:
+    """A kernel as the JSON file holds it, with its function as a spec."""
+    return vars(kernel) | {"function": kernel.function.spec if kernel.function else None}
+
+
 def _kernel(saved: dict[str, Any], functions: dict[Any, Any]) -> Kernel:
+    """The kernel that `_kernel_fields` described. `functions` holds the functions by spec."""
     plain: dict[str, Any] = {
-        key: tuple(v) if isinstance(v, list) else v for key, v in saved.items()
+        key: tuple(value) if isinstance(value, list) else value for key, value in saved.items()
     }
     plain["function"] = functions.get(saved["function"])
     return Kernel(**plain)
 
 
-def blank_row(schema: Schema) -> Samples:
-    """A sample of missing values. Its scores pass through every array and every kernel."""
+def example_row(model: Model) -> Samples:
+    """A row that the model can score, and whose scores pass through all of its parts.
+
+    It is all missing values. An estimator may refuse those, so it gets means and first levels.
+    """
+    if isinstance(model, EstimatorModel):
+        return Samples(np.where(model.encoder.levels > 0, 0.0, model.encoder.mean)[None])
+    schema = model.schema
     grams = np.ones((1, len(schema.gram_ids), len(schema.grams))) if schema.grams else None
     return Samples(np.full((1, len(schema.columns)), np.nan), grams)
 
 
 def _flatten(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Replace each sparse array by three plain ones, which NumPy stores without pickle."""
     flat: dict[str, Any] = {}
     for name, array in arrays.items():
         if sparse.issparse(array):
@@ -179,6 +275,7 @@ def _flatten(arrays: dict[str, Any]) -> dict[str, Any]:
 
 
 def _unflatten(flat: dict[str, Any]) -> dict[str, Any]:
+    """Put the sparse arrays of `_flatten` together again."""
     for name in [key.removesuffix(".data") for key in flat if key.endswith(".data")]:
         data, coords, shape = (flat.pop(f"{name}.{part}") for part in ("data", "coords", "shape"))
         flat[name] = sparse.csr_array((data, tuple(coords)), shape=tuple(shape))

@@ -14,30 +14,31 @@ from mklbench.data import cells
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.in_memory import frames
 from mklbench.data.levels import label
-from mklbench.data.targets.classes import predicted_class
-from mklbench.fitting.model import Model
+from mklbench.fitting.model import KernelModel, Model
 from mklbench.fitting.wild import wild_cells
 from mklbench.tracking import gaps
 from mklbench.tracking.client import mlflow
-from mklbench.tracking.model_format import blank_row
+from mklbench.tracking.model_format import example_row
 
 NOTE = "note"
 MAX_SIGNATURE = 30_000  # columns; MLflow takes too long to write and read a longer list
 
+Marks = dict[str, Array]  # for each note, (n,) booleans that mark the rows that get it
+
 
 def predictions(model: Model, samples: Samples) -> pd.DataFrame:
-    scores = model.scores(samples)
-    if not model.classes:
-        return pd.DataFrame({"prediction": scores[:, 0]})
-    columns: dict[str, Array] = {"prediction": np.array(model.classes)[predicted_class(scores)]}
-    columns |= {
-        f"score {name}": score for name, score in zip(model.classes[-scores.shape[1] :], scores.T)
-    }
+    """The table that `mklbench predict` writes. Classes also get scores, and any probabilities."""
+    target_type = model.target_type
+    outputs = model.outputs_with_warning(samples)
+    scores = model.scores_of(samples, outputs)
+    columns = {"prediction": target_type.labels(target_type.predicted(scores))}
+    if model.classes:
+        scored = [target_type.favoured] if target_type.n_outputs == 1 else model.classes
+        for name, values in zip(scored, scores.T):
+            columns[f"score {name}"] = values
     if model.log_odds:
-        columns |= {
-            f"probability {name}": p
-            for name, p in zip(model.classes, model.probabilities(scores).T)
-        }
+        for name, values in zip(model.classes, model.probabilities_of(outputs).T):
+            columns[f"probability {name}"] = values
     return pd.DataFrame(columns)
 
 
@@ -49,40 +50,43 @@ def _refusal(message: str) -> InputError:
 
 
 def _spellings(codes: tuple[str, ...]) -> list[str]:
-    """A code such as -9.00 arrives as a number, which has lost its spelling."""
+    """The codes for a missing value, also as they arrive once MLflow has read -9.00 as a number."""
     return [*codes, *(label(cells.number(code)) for code in codes if cells.is_number(code))]
 
 
 class Served:
-    """Takes a DataFrame with the training columns. A view's are named `VIEW: COLUMN`, and a Gram
-    matrix is like a view with a column for each training sample.
+    """A model as MLflow calls it, on a DataFrame with the training columns.
+
+    A view's columns are named `VIEW: COLUMN`, and a Gram matrix is like a view with a column for
+    each training sample.
     """
 
     def __init__(self, model: Model) -> None:
-        self.model, schema = model, model.schema
+        self.model = model
+        schema = model.schema
         similarities = [Column(i, view=name) for name in schema.grams for i in schema.gram_ids]
         self.inputs = (*schema.columns, *similarities)
 
     @cached_property
     def used(self) -> set[Column]:
         """The inputs that predictions depend on."""
-        schema, kernels = self.model.schema, [part.kernel for part in self.model.components]
-        columns = set(schema.covariates).union(*(kernel.columns for kernel in kernels))
-        grams = {schema.grams[kernel.gram] for kernel in kernels if kernel.function is None}
-        return {c for j, c in enumerate(self.inputs) if j in columns or c.view in grams}
+        columns = self.model.columns
+        grams = {self.model.schema.grams[m] for m, _ in self.model.gram_anchors}
+        return {
+            column for j, column in enumerate(self.inputs) if j in columns or column.view in grams
+        }
 
     def signature(self) -> Any:
-        """Inputs may be of any type, or MLflow would refuse integers and booleans."""
+        """The columns that MLflow is to expect in a request, and in an answer."""
         types = mlflow().types
-        anything, inputs = types.schema.AnyType(), None
+        inputs = None
         if len(self.inputs) <= MAX_SIGNATURE:
+            anything = types.schema.AnyType()  # or MLflow would refuse integers and booleans
+            required = {column for column in self.used if not column.view}
             inputs = types.Schema(
-                [
-                    types.ColSpec(anything, c.full_name, required=c in self.used and not c.view)
-                    for c in self.inputs
-                ]
+                [types.ColSpec(anything, c.full_name, required=c in required) for c in self.inputs]
             )
-        example = predictions(self.model, blank_row(self.model.schema))
+        example = predictions(self.model, example_row(self.model))
         outputs = [
             types.ColSpec("double" if dtype.kind == "f" else "string", name)
             for name, dtype in example.dtypes.items()
@@ -91,6 +95,7 @@ class Served:
         return mlflow().models.ModelSignature(inputs, types.Schema(outputs))
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
+        """Answer a request with the table of `predictions`, and a note for each doubtful row."""
         try:
             return self._answer(pd.DataFrame(model_input))
         except InputError as error:
@@ -108,66 +113,84 @@ class Served:
         return table.set_index(frame.index)
 
     def _samples(self, frame: pd.DataFrame) -> Samples:
-        schema = self.model.schema
-        given = {column.view for column in self.inputs if column.full_name in frame}
+        """The request's rows, in the form that the model was fitted on."""
+        self._require_columns(frame)
+        missing_codes = self.model.schema.missing
+        if missing_codes:
+            frame = frame.mask(frame.map(label).isin(_spellings(missing_codes)))
+        views = {}
+        for view, columns in frames.by_view(Schema(self.inputs)).items():
+            own = frame.reindex(columns=[column.full_name for column in columns])
+            views[view] = own.set_axis([column.name for column in columns], axis=1)
+        samples = frames.new_samples(views, Schema(self.inputs))
+        return self._with_grams(samples) if self.model.schema.grams else samples
+
+    def _require_columns(self, frame: pd.DataFrame) -> None:
+        """Refuse a request that lacks a used column, unless it leaves out that whole view."""
+        given_views = {column.view for column in self.inputs if column.full_name in frame}
         lacking = [c for c in self.inputs if c in self.used and c.full_name not in frame]
-        if len(lacking) < len(self.used):
-            lacking = [column for column in lacking if column.view in {"", *given}]
+        has_any = len(lacking) < len(self.used)
+        if has_any:
+            lacking = [column for column in lacking if column.view in {"", *given_views}]
         if lacking:
             raise InputError(f"the input lacks the columns {some(c.full_name for c in lacking)}")
-        if schema.missing:
-            frame = frame.mask(frame.map(label).isin(_spellings(schema.missing)))
-        views = {
-            view: frame.reindex(columns=[c.full_name for c in columns]).set_axis(
-                [c.name for c in columns], axis=1
-            )
-            for view, columns in frames.by_view(Schema(self.inputs)).items()
-        }
-        samples = frames.new_samples(views, Schema(self.inputs))
-        if not schema.grams:
-            return samples
+
+    def _with_grams(self, samples: Samples) -> Samples:
+        """Move the similarities, which came as the table's last columns, into Gram matrices."""
+        schema = self.model.schema
         table, similarities = np.hsplit(samples.table, [len(schema.columns)])
-        grams = similarities.reshape(len(frame), len(schema.grams), -1).transpose(0, 2, 1)
+        grams = similarities.reshape(len(samples), len(schema.grams), -1).transpose(0, 2, 1)
         for m, name in enumerate(schema.grams):
             holes = np.isnan(grams[:, :, m]).any(axis=1) & ~samples.absent.get(name, np.False_)
             if holes.any() and any(column.view == name for column in self.used):
                 raise InputError(f"the Gram matrix {name!r} has a missing value")
         return replace(samples, table=table, grams=np.nan_to_num(grams))
 
-    def _doubtful_gaps(self, frame: pd.DataFrame, samples: Samples) -> dict[str, Array]:
-        """Refuses a gap that may be a level. One that may only be another spelling of a level, as
-        `None` is of `none`, gets a note, which is returned with the rows that it is for.
+    def _doubtful_gaps(self, frame: pd.DataFrame, samples: Samples) -> Marks:
+        """Refuse a gap that may be a level, and mark one that may be another spelling of a level.
+
+        `None`, which CSV turns into a gap, is another spelling of the level `none`.
         """
-        doubts: dict[str, Array] = {}
+        doubts: Marks = {}
         coded = [c for c in self.inputs if c.levels and c in self.used and c.full_name in frame]
         if not coded or not gaps.could_be_csv(frame):
             return doubts
         for column in coded:
-            name, lacks_view = column.full_name, samples.absent.get(column.view, np.False_)
-            rows = frame[name].isna().to_numpy() & ~lacks_view
-            for word in gaps.lost_words(column) if rows.any() else ():
+            name = column.full_name
+            is_gap = frame[name].isna().to_numpy() & ~samples.absent.get(column.view, np.False_)
+            if not is_gap.any():
+                continue
+            for word in gaps.lost_words(column):
                 if word in column.levels:
                     raise InputError(
                         f"a gap in {name!r} may be the level {word!r}, which MLflow reads as "
                         'missing in CSV; send JSON, with "" for a missing value'
                     )
-                doubts[f"{name!r} is taken as missing, as {word!r} is in CSV"] = rows
+                doubts[f"{name!r} is taken as missing, as {word!r} is in CSV"] = is_gap
         return doubts
 
-    def _wild_values(self, samples: Samples) -> dict[str, Array]:
-        model, every_row = self.model, np.arange(len(samples))
-        kernels = [part.kernel for part in model.components]
-        rows, columns = wild_cells(samples, model.schema, model.encoder, kernels)
+    def _wild_values(self, samples: Samples) -> Marks:
+        """Mark the rows with a value that the model's kernels or covariates take as missing."""
+        model = self.model
+        if not isinstance(model, KernelModel):
+            return {}
+        rows, columns = wild_cells(samples, model.schema, model.encoder, model.kernels)
         marks = {}
         for j in np.unique(columns):
             note = f"the wild value in {model.schema.columns[j].full_name!r} counts as missing"
-            marks[note] = np.isin(every_row, rows[columns == j])
+            marks[note] = np.isin(np.arange(len(samples)), rows[columns == j])
         return marks
 
-    def _notes(self, samples: Samples, doubts: dict[str, Array]) -> list[str]:
+    def _notes(self, samples: Samples, doubts: Marks) -> list[str]:
+        """Each row's note, which is empty if there is nothing to say."""
         unseen = frames.unseen_levels(samples, self.model.schema)
-        marks = doubts | {f"new level in {name!r}": rows for name, rows in unseen.items()}
+        marks = doubts | {f"new level in {name!r}": marked for name, marked in unseen.items()}
         marks |= self._wild_values(samples)
-        used = {column.view for column in self.used}
-        marks |= {f"lacks {name!r}": rows for name, rows in samples.absent.items() if name in used}
-        return ["; ".join(n for n, rows in marks.items() if rows[i]) for i in range(len(samples))]
+        used_views = {column.view for column in self.used}
+        for view, lacking in samples.absent.items():
+            if view in used_views:
+                marks[f"lacks {view!r}"] = lacking
+        return [
+            "; ".join(note for note, marked in marks.items() if marked[row])
+            for row in range(len(samples))
+        ]

@@ -1,3 +1,5 @@
+"""The baseline that uses no kernel and no feature but the covariates."""
+
 from mklbench import Fitted, Lesson, Method, hookimpl
 
 
@@ -8,9 +10,10 @@ class Covariates(Method):
     display_name = "Covariates only"
     colour = "#8C6D31"
     baseline = True
+    storable = True
 
     def fit(self, lesson: Lesson) -> Fitted:
-        return Fitted(lesson.training.without_kernels().outputs)
+        return Fitted.from_model(lesson.covariates_only())
 
 
 @hookimpl

@@ -5,34 +5,48 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import ensemble
 from sklearn.decomposition import KernelPCA
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, SplineTransformer, StandardScaler
+from sklearn.preprocessing import SplineTransformer, StandardScaler
 
 from mklbench import Lesson, Method, ScikitLearn, UnsupportedError, hookimpl
-from mklbench_penalties.searches import BoostingSearch, ForestSearch, LastStepSearch, dense
+from mklbench_penalties.searches import BoostingSearch, ForestSearch, LastStepSearch
 
 Grid = dict[str, Any]
 MOST_DENSE_CELLS = 5e7
 WIDE = 200  # features
+KNOTS = 5
+SPLINES = KNOTS + 2  # the cubic B-splines on so many knots
+# A leaf of a boosted tree holds at least one row in so many, within these limits.
+LEAF_DIVISOR = 30
+LEAF_LIMITS = (2, 20)
 
 
 def _require_small(lesson: Lesson, growth: int = 1) -> None:
-    if growth * np.prod(shape := lesson.data.samples.table.shape) > MOST_DENSE_CELLS:
-        raise UnsupportedError(f"{shape[0]} rows by {shape[1]} columns are too many to make dense")
+    """Refuse a table that is too large to make dense, once each column has become `growth`."""
+    n_rows, n_columns = lesson.data.samples.table.shape
+    if growth * n_rows * n_columns > MOST_DENSE_CELLS:
+        raise UnsupportedError(f"{n_rows} rows by {n_columns} columns are too many to make dense")
 
 
 def _ridge(lesson: Lesson) -> tuple[Any, Grid]:
-    """Among ties the search takes the first, which is the most penalised."""
+    """Logistic or ridge regression, and its grid. The first and most penalised wins a tie."""
     if lesson.data.classes:
         return LogisticRegression(max_iter=5000), {"C": 10.0 ** np.arange(-4, 4)}
     return Ridge(), {"alpha": 10.0 ** np.arange(5, -4, -1)}
 
 
 class Learner(ScikitLearn):
+    """A linear model on imputed and transformed features, tuned over a grid."""
+
     baseline = True
 
     @abstractmethod
@@ -69,11 +83,11 @@ class Gam(Learner):
     colour = "#997777"
 
     def parts(self, lesson: Lesson) -> tuple[list[Any], Any, Grid]:
-        _require_small(lesson, growth=7)
-        rows, columns = lesson.data.samples.table.shape
-        steps = [FunctionTransformer(dense), SplineTransformer(n_knots=5)]
-        if columns > max(WIDE, rows / 3):  # a ridge's fit lies in the span of the rows
-            steps.append(KernelPCA(rows, kernel="linear", eigen_solver="dense"))
+        _require_small(lesson, growth=SPLINES)
+        n_rows, n_columns = lesson.data.samples.table.shape
+        steps = [SplineTransformer(n_knots=KNOTS)]
+        if n_columns > max(WIDE, n_rows / 3):  # a ridge's fit lies in the span of the rows
+            steps.append(KernelPCA(n_rows, kernel="linear", eigen_solver="dense"))
         return steps, *_ridge(lesson)
 
 
@@ -87,9 +101,9 @@ class Forest(ScikitLearn):
     baseline = True
 
     def estimator(self, lesson: Lesson) -> Any:
-        kinds = ensemble.RandomForestRegressor, ensemble.RandomForestClassifier
+        forest = RandomForestClassifier if lesson.data.classes else RandomForestRegressor
         grid = {"max_features": ("sqrt", 0.5), "min_samples_leaf": (5, 1)}
-        return ForestSearch(kinds[bool(lesson.data.classes)](), grid, lesson.cv())
+        return ForestSearch(forest(), grid, lesson.cv())
 
 
 class Boosting(ScikitLearn):
@@ -103,11 +117,11 @@ class Boosting(ScikitLearn):
 
     def estimator(self, lesson: Lesson) -> Any:
         _require_small(lesson)
-        kinds = ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier
-        leaf = int(np.clip(len(lesson.data) // 30, 2, 20))
-        model = kinds[bool(lesson.data.classes)](
-            max_iter=300, n_iter_no_change=20, min_samples_leaf=leaf
+        boosting = (
+            HistGradientBoostingClassifier if lesson.data.classes else HistGradientBoostingRegressor
         )
+        leaf = int(np.clip(len(lesson.data) // LEAF_DIVISOR, *LEAF_LIMITS))
+        model = boosting(max_iter=300, n_iter_no_change=20, min_samples_leaf=leaf)
         return BoostingSearch(model, {"max_depth": (2, 5)}, lesson.cv())
 
 

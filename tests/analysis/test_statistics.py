@@ -4,7 +4,7 @@ import pytest
 
 from mklbench.analysis import statistics
 from mklbench.analysis.curves import verdict
-from mklbench.harness.measuring.measures import support_scores
+from mklbench.harness.measuring.recovery import support_scores
 from mklbench.output.tables import estimate
 
 

@@ -60,7 +60,7 @@ def test_every_penalty_gets_the_same_folds_and_factors(monkeypatch):
         seen[penalty.name] = folds, training.space(result.penalty)
         return result
 
-    monkeypatch.setattr("mklbench.fitting.methods.learning.tune", watched)
+    monkeypatch.setattr("mklbench.fitting.methods.tuned_penalty.tune", watched)
     rows(datasets="additive:n=60:M=5", penalties=MAIN)
     folds, spaces = zip(*seen.values())
     assert all(other is folds[0] for other in folds)

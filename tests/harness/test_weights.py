@@ -7,11 +7,11 @@ import pytest
 from sklearn import metrics
 
 import mklbench as mb
-from mklbench.fitting.methods.learning import learn
+from mklbench.fitting.methods.all_rows import fit_all_rows
+from mklbench.fitting.methods.naming import make_method
 from mklbench.fitting.metrics import Auc
-from mklbench.fitting.model_spec import ModelSpec, Options, make_solvers
+from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.harness.measuring.importance import reliance
-from mklbench_penalties.l1 import L1
 
 RNG = np.random.default_rng(0)
 X, WEIGHTS = RNG.normal(size=(80, 2)), RNG.integers(0, 4, size=80) ** 2.0
@@ -44,11 +44,9 @@ def test_the_metrics_are_scikit_learns_weighted_ones(folder, here, task):
 def test_a_weight_counts_in_a_views_importance_as_a_repeated_row_does():
     data = mb.make_dataset({"a": X[:, :1], "b": X[:, 1:]}, Y)
     model_spec = ModelSpec.of(data, Options(), "linear", None, None)
-    tuned_fit = learn(data, model_spec, L1(), 0.01, make_solvers("auto"), seed=0)
+    lesson, fitted, _ = fit_all_rows(make_method("l1", data.task), data, model_spec, 0, lam=0.01)
     tests = replace(data, weights=WEIGHTS), data.take(np.arange(80).repeat(WEIGHTS.astype(int)))
-    weighted, repeated = (
-        reliance(tuned_fit.training, tuned_fit.fit, t, False).views["a"] for t in tests
-    )
+    weighted, repeated = (reliance(fitted, lesson.training, t, False).views["a"] for t in tests)
     assert dict(weighted) == pytest.approx(dict(repeated))
 
 

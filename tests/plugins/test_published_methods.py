@@ -13,7 +13,7 @@ from sklearn.preprocessing import SplineTransformer
 from support import rows
 
 import mklbench as mb
-from mklbench.fitting.methods.method import Lesson
+from mklbench.fitting.methods.lesson import Lesson
 from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.fitting.training import Training
 from mklbench_penalties import alignf, learners

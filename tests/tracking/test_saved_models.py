@@ -11,7 +11,8 @@ from scipy import sparse
 
 from mklbench import InputError, MKLClassifier, MKLRegressor, Samples, UnseenLevelWarning
 from mklbench.tracking.client import mlflow
-from mklbench.tracking.saved_model import load_model, save_model
+from mklbench.tracking.saved_model import load_model
+from mklbench.tracking.saving import save_model
 from mklbench.tracking.serving import predictions
 
 STORED = Path(__file__).parents[1] / "stored"

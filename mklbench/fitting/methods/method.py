@@ -1,78 +1,159 @@
-"""Anything that can be compared: given training rows, it returns scores for new rows."""
+"""The interface of everything that learns: given a `Lesson`, a method returns a `Fitted`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, NamedTuple
 
-from mklbench.core.arrays import Array
+from mklbench.core.errors import UnsupportedError
 from mklbench.core.settings import Named
-from mklbench.data import splits
-from mklbench.data.dataset import Dataset, Samples
-from mklbench.fitting.methods.learning import TunedFit
-from mklbench.fitting.training import Training
-from mklbench.fitting.tuning.folds import Fold
-from mklbench.objective.theory import Regime, Theory
-
-LamRule = Literal["cv", "holdout", "schedule", "spectrum", "fixed"]
-SCHEDULES = ("schedule", "spectrum")
+from mklbench.fitting.methods.fitted import Fitted
+from mklbench.fitting.methods.lesson import LamRule, Lesson
+from mklbench.objective.losses import Loss
+from mklbench.objective.penalty import Penalty
+from mklbench.solvers.base import Solver
 
 
-@dataclass(frozen=True, eq=False)
-class Lesson:
-    """All that a method may learn from. Every method gets the same rows, folds and seed."""
+class Penalised(NamedTuple):
+    """A penalty with the solvers to choose from, for those who fit it many times over."""
 
-    training: Training
-    seed: int
-    folds: Callable[[], Sequence[Fold]]  # made on first use, and then shared
-    rule: LamRule | None = None
-    lam: float | None = None  # under the rule `fixed`
-    regime: Regime | None = None  # on a design's learning curve
-
-    @property
-    def data(self) -> Dataset:
-        return self.training.data
-
-    def cv(self, count: int | None = None) -> list[splits.Split]:
-        """The inner folds as rows of `data`, which scikit-learn takes as `cv`."""
-        return splits.folds(self.data, count or self.training.model_spec.options.folds, self.seed)
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    # (n, 1) values or scores of the second class, or (n, classes) for three classes or more
-    outputs: Callable[[Samples], Array]
-    parameters: str = ""  # those that it came to
-    shortfall: str = ""  # how it failed to converge, if it did
-    on_loss_scale: bool = True  # whether the study's loss means anything for the outputs
-    tuning_seconds: float | None = None
-    # From rows and their outputs to what decides the class, and what metrics see.
-    scores: Callable[[Samples, Array], Array] = lambda _, outputs: outputs
-    norms: Mapping[str, float] | None = None  # of the dictionary's kernels that it uses, by name
-    gap: float | None = None  # its relative duality gap
-    tuned_fit: TunedFit | None = None  # of a penalty, whose path and refits are measured too
-    theory: Theory | None = None
+    penalty: Penalty
+    solvers: tuple[Solver, ...]
 
 
 class Method(Named):
-    """Only `name` and `fit` are required. All but `lam_rule` runs in a worker."""
+    """A way of learning, which studies, the estimators and `mklbench fit` all take.
 
-    display_name: ClassVar[str] = ""  # in reports, if not the name; a subclass does not inherit it
+    A subclass needs only `name` and `fit`. Its annotated attributes are its parameters, and the
+    first line of its docstring describes it in listings.
+
+    Attributes
+    ----------
+    name : str
+        What users call it by.
+    display_name : str
+        Its name in reports, if that differs. A subclass does not inherit it.
+    source : str
+        The paper that it is from.
+    colour : str
+        Its colour in figures.
+    baseline : bool
+        Whether it is shown apart from the penalties, and left out of `all`.
+    by_default : bool
+        Whether it is a baseline that every comparison has.
+    storable : bool
+        Whether its result has a `model`, and so can be saved. `KernelMatrices.fitted` and
+        `Fitted.from_model` give such results.
+    """
+
+    display_name: ClassVar[str] = ""
     source: ClassVar[str] = ""
     colour: ClassVar[str] = ""
-    baseline: ClassVar[bool] = False  # shown apart from the penalties, and left out of `all`
-    by_default: ClassVar[bool] = False  # a baseline that every comparison has
+    baseline: ClassVar[bool] = False
+    by_default: ClassVar[bool] = False
+    storable: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, lesson: Lesson) -> Fitted:
-        """This is what is timed. Raise UnsupportedError for data that the method cannot take."""
+        """Learn from the lesson. In a study this runs in a worker, and is what is timed.
+
+        Parameters
+        ----------
+        lesson : Lesson
+
+        Returns
+        -------
+        Fitted
+
+        Raises
+        ------
+        UnsupportedError
+            For data that the method cannot take.
+        """
 
     def check(self, lesson: Lesson) -> None:
-        """Raise that error early. It is given a few rows, before any study begins."""
+        """Raise the `UnsupportedError` of `fit` early, before any study begins.
+
+        Parameters
+        ----------
+        lesson : Lesson
+            With a few rows of the data.
+        """
+
+    def check_storable(self, lesson: Lesson) -> None:
+        """Raise `UnsupportedError` if the model that `fit` would make could not be saved.
+
+        Parameters
+        ----------
+        lesson : Lesson
+        """
+        if not self.storable:
+            raise UnsupportedError(
+                "it gives only functions, and code is never stored; a Method that returns "
+                "`lesson.kernels().fitted(...)` can set `storable = True`"
+            )
 
     def lam_rule(self, asked: LamRule) -> LamRule | None:
-        """The rule that it follows in place of the study's. None if it has no lam."""
+        """Tell by which rule the method chooses lam.
+
+        Parameters
+        ----------
+        asked : {"cv", "holdout", "schedule", "spectrum", "fixed"}
+            The rule that the user has asked for.
+
+        Returns
+        -------
+        str or None
+            The rule that it follows in its place. None, the default, means that it has no lam.
+        """
+        return None
+
+    def own_loss(self, asked: Loss) -> Loss:
+        """Tell which loss the method fits under.
+
+        Parameters
+        ----------
+        asked : Loss
+            The loss that the user has asked for, which is also the default answer.
+
+        Returns
+        -------
+        Loss
+        """
+        return asked
+
+    def gives_probabilities(self, asked: Loss) -> bool:
+        """Foretell whether a classifier will have `predict_proba`. Once fitted, its model decides.
+
+        Parameters
+        ----------
+        asked : Loss
+            The loss that the user has asked for.
+
+        Returns
+        -------
+        bool
+        """
+        return self.own_loss(asked).log_odds
+
+    def penalised(self) -> Penalised | None:
+        """Give the penalty behind the method, which selection fits on many subsets of the data.
+
+        Returns
+        -------
+        Penalised or None
+            None, the default, means that the method cannot select.
+        """
         return None
 
     def count_fits(self, lesson: Lesson) -> int:
+        """Estimate the number of fits that `fit` makes, for a study's plan.
+
+        Parameters
+        ----------
+        lesson : Lesson
+            With a few rows of the data.
+
+        Returns
+        -------
+        int
+        """
         return 1

@@ -1,16 +1,14 @@
 """A scikit-learn estimator as a method, pipelines and searches included."""
 
-import re
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
-from scipy.special import logit
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.ensemble import VotingClassifier, VotingRegressor
@@ -26,10 +24,16 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
 from mklbench.core.settings import spell
 from mklbench.data.copies import linked
-from mklbench.data.dataset import Dataset, Samples
-from mklbench.data.targets.classes import predicted_class
-from mklbench.fitting.methods.method import Fitted, Lesson, Method
+from mklbench.data.splits import subsample
+from mklbench.fitting.methods import estimator_files
+from mklbench.fitting.methods.estimator_model import Coding, EstimatorModel
+from mklbench.fitting.methods.fitted import Fitted
+from mklbench.fitting.methods.lesson import Lesson, make_lesson
+from mklbench.fitting.methods.method import Method
+from mklbench.fitting.training import Training
+from mklbench.objective.losses import Loss
 
+# An estimator that holds one of these codes the levels itself.
 CODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 # These fit their members on all the rows that they are given.
 WRAPPERS = (
@@ -40,37 +44,105 @@ WRAPPERS = (
     VotingRegressor,
 )
 TASKS = {"classifier": "classification", "regressor": "regression"}
+USUAL_FOLDS = 5  # what scikit-learn makes of cv=None
+REHEARSAL_ROWS = 60
 
 
 class ScikitLearn(Method):
-    """Only `name` and `estimator` are required."""
+    """A method that fits a scikit-learn estimator. A subclass needs `name` and `estimator`.
+
+    The estimator gets the columns unscaled and under their names, and classes as positions from
+    0. Levels are one-hot coded and gaps are filled with the mean, unless it sees to those itself.
+    Its unset `random_state` is seeded, and its folds keep a subject's rows together.
+
+    Its model can be saved if it is made of scikit-learn's own classes. Of a search, only the
+    `best_estimator_` is saved, so the search itself may be of any class.
+    """
+
+    storable = True
 
     @abstractmethod
     def estimator(self, lesson: Lesson) -> Any:
-        """An unfitted estimator for `lesson.data.task`. A search can take `cv=lesson.cv()`."""
+        """Make the estimator for this lesson.
+
+        Parameters
+        ----------
+        lesson : Lesson
+            `lesson.data.task` tells which kind is needed. A search can take `cv=lesson.cv()`.
+
+        Returns
+        -------
+        estimator
+            Unfitted.
+        """
+
+    def gives_probabilities(self, asked: Loss) -> bool:
+        return True  # most do, and only a lesson would tell
 
     def check(self, lesson: Lesson) -> None:
         _require_suitable(self.estimator(lesson), lesson)
 
+    def check_storable(self, lesson: Lesson) -> None:
+        super().check_storable(lesson)
+        estimator = self.estimator(lesson)
+        is_search = "cv" in estimator.get_params(deep=False)
+        estimator_files.to_bytes(_members(estimator) if is_search else estimator)
+        # Fitting adds objects of other types, and a fit on a few rows shows which.
+        rehearsed = self._rehearse(lesson)
+        if rehearsed:
+            estimator_files.to_bytes(rehearsed.without_search().estimator)
+
     def fit(self, lesson: Lesson) -> Fitted:
-        model, data = clone(self.estimator(lesson)), lesson.data
-        _require_suitable(model, lesson)
-        _make_repeatable(model, lesson.seed)
-        _keep_groups_whole(model, lesson)
-        features = _Features(model, lesson)
+        model, shortfall = self._fit_model(lesson)
+        if model.classes:
+            on_loss_scale = lesson.loss.log_odds and model.log_odds
+        else:
+            on_loss_scale = not lesson.loss.has_link(lesson.data.target.astype(float))
+        chosen = getattr(model.estimator, "best_params_", {})
+        return Fitted.from_model(
+            model,
+            parameters=":".join(f"{key}={spell(_plain(value))}" for key, value in chosen.items()),
+            shortfall=shortfall,
+            on_loss_scale=on_loss_scale,
+        )
+
+    def _fit_model(self, lesson: Lesson) -> tuple[EstimatorModel, str]:
+        """The fitted model, and the first line of its first warning that it did not converge."""
+        data = lesson.data
+        estimator = clone(self.estimator(lesson))
+        _require_suitable(estimator, lesson)
+        _make_repeatable(estimator, lesson.seed)
+        _keep_groups_whole(estimator, lesson)
+        model = EstimatorModel(
+            data.schema,
+            data.target_type,
+            log_odds=False,
+            estimator=estimator,
+            encoder=lesson.training.encoder,
+            coding=_coding(estimator, lesson),
+        )
         with warnings.catch_warnings(record=True) as caught, _seeded(lesson.seed):
             warnings.simplefilter("always", ConvergenceWarning)
-            model.fit(features(data.samples), data.target, **_weights(model, lesson))
-        short = [str(w.message) for w in caught if issubclass(w.category, ConvergenceWarning)]
-        chosen = getattr(model, "best_params_", {})
-        log_odds = lesson.training.model_spec.loss.log_odds and hasattr(model, "predict_proba")
-        return Fitted(
-            lambda samples: _outputs(model, features(samples), len(data.classes)),
-            parameters=":".join(f"{key}={spell(_plain(value))}" for key, value in chosen.items()),
-            shortfall=short[0].strip().splitlines()[0] if short else "",
-            on_loss_scale=not data.classes or log_odds,
-            scores=lambda samples, outputs: _agreeing(model, features(samples), outputs, data),
-        )
+            X = model.features(data.samples)
+            estimator.fit(X, data.target, **_weight_keyword(estimator, lesson))
+        # A search may know only now whether its choice gives probabilities.
+        model = replace(model, log_odds=bool(data.classes) and hasattr(estimator, "predict_proba"))
+        for warning in caught:
+            if issubclass(warning.category, ConvergenceWarning):
+                return model, str(warning.message).strip().splitlines()[0]
+        return model, ""
+
+    def _rehearse(self, lesson: Lesson) -> EstimatorModel | None:
+        """The model of a few of the lesson's rows, or None if they are too few to fit."""
+        data = lesson.data
+        try:
+            if len(data) > REHEARSAL_ROWS:
+                data = data.take(subsample(data, REHEARSAL_ROWS, lesson.seed))
+            training = Training(data, lesson.training.model_spec)
+            model, _ = self._fit_model(make_lesson(training, lesson.seed))
+        except Exception:  # the real fit will tell of any fault that is not for want of rows
+            return None
+        return model
 
 
 class Given(ScikitLearn):
@@ -82,8 +154,12 @@ class Given(ScikitLearn):
     def estimator(self, lesson: Lesson) -> Any:
         return self.model
 
+    def gives_probabilities(self, asked: Loss) -> bool:
+        return hasattr(self.model, "predict_proba")
+
 
 def is_estimator(thing: object) -> bool:
+    """Whether this is a scikit-learn estimator, and not just its class."""
     return isinstance(thing, BaseEstimator)
 
 
@@ -91,35 +167,45 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _parts(model: Any) -> list[Any]:
-    return [model, *filter(is_estimator, model.get_params().values())]
-
-
-def _require_suitable(model: Any, lesson: Lesson) -> None:
-    tags, data = get_tags(model), lesson.data
+def _require_suitable(estimator: Any, lesson: Lesson) -> None:
+    """Raise UnsupportedError if the estimator cannot take the lesson's task, data or weights."""
+    tags = get_tags(estimator)
+    data = lesson.data
     if TASKS.get(tags.estimator_type, data.task) != data.task:
         raise UnsupportedError(f"it is a {tags.estimator_type}, and the task is {data.task}")
-    if not hasattr(model, "predict"):
+    if not hasattr(estimator, "predict"):
         raise UnsupportedError("it has no `predict`")
     if tags.input_tags.pairwise:
         raise UnsupportedError("it takes a precomputed kernel, and estimators are given features")
     if not data.schema.columns:
         raise UnsupportedError("it needs features, and the data has only Gram matrices")
-    _weights(model, lesson)
+    _weight_keyword(estimator, lesson)
 
 
-def _make_repeatable(model: Any, seed: int) -> None:
+def _coding(estimator: Any, lesson: Lesson) -> Coding:
+    """The coding that leaves to the estimator whatever it does itself."""
+    parts = [estimator, *filter(is_estimator, estimator.get_params().values())]
+    has_imputer = any(hasattr(part, "add_indicator") for part in parts)
+    return Coding(
+        from_sparse=bool(sparse.issparse(lesson.data.samples.table)),
+        one_hot=not any(isinstance(part, CODERS) for part in parts),
+        fill_gaps=not (has_imputer or get_tags(estimator).input_tags.allow_nan),
+    )
+
+
+def _make_repeatable(estimator: Any, seed: int) -> None:
     """Seed what the user has not, and use one thread like every other method."""
-    for name, value in model.get_params().items():
-        if name.rpartition("__")[2] == "random_state" and value is None:
-            model.set_params(**{name: seed})
-        elif name.rpartition("__")[2] == "n_jobs":
-            model.set_params(**{name: 1})
+    for path, value in estimator.get_params().items():
+        parameter = path.rpartition("__")[2]
+        if parameter == "random_state" and value is None:
+            estimator.set_params(**{path: seed})
+        elif parameter == "n_jobs":
+            estimator.set_params(**{path: 1})
 
 
 @contextmanager
 def _seeded(seed: int) -> Iterator[None]:
-    """For the splitters, and the estimators in a grid, that `get_params` does not reach."""
+    """Seed NumPy for a while, for the splitters and the grids that `get_params` does not reach."""
     state = np.random.get_state()
     np.random.seed(seed)
     try:
@@ -128,110 +214,48 @@ def _seeded(seed: int) -> Iterator[None]:
         np.random.set_state(state)
 
 
-def _stages(model: Any) -> Iterator[Any]:
-    """The estimators that are fitted on all the training rows, in their order."""
-    if isinstance(model, Pipeline):
-        for _, step in model.steps:
+def _stages(estimator: Any) -> Iterator[Any]:
+    """The estimators within this one that are fitted on all the training rows, in their order."""
+    if isinstance(estimator, Pipeline):
+        for _, step in estimator.steps:
             yield from _stages(step)
-    elif isinstance(model, WRAPPERS):
-        for part in filter(is_estimator, _members(model)):
-            yield from _stages(part)
-    elif is_estimator(model):
-        yield model
+    elif isinstance(estimator, WRAPPERS):
+        for member in _members(estimator):
+            yield from _stages(member)
+    elif is_estimator(estimator):
+        yield estimator
 
 
-def _members(model: Any) -> list[Any]:
-    own = model.get_params(deep=False)
-    return [*own.values(), *(member for _, member in own.get("estimators", ()))]
+def _members(estimator: Any) -> list[Any]:
+    """The estimators that this one holds directly."""
+    parameters = estimator.get_params(deep=False)
+    voters = [member for _, member in parameters.get("estimators", ())]
+    return list(filter(is_estimator, [*parameters.values(), *voters]))
 
 
-def _keep_groups_whole(model: Any, lesson: Lesson) -> None:
-    """An estimator's own folds know nothing of subjects and copies."""
-    for stage in _stages(model) if linked(lesson.data) is not None else ():
-        if not isinstance(cv := stage.get_params(deep=False).get("cv", ""), str | list):
-            count = cv if isinstance(cv, int) else getattr(cv, "n_splits", 5)
+def _keep_groups_whole(estimator: Any, lesson: Lesson) -> None:
+    """Replace the estimator's own folds, which know nothing of subjects and of copied rows."""
+    if linked(lesson.data) is None:
+        return
+    for stage in _stages(estimator):
+        cv = stage.get_params(deep=False).get("cv", "")
+        if not isinstance(cv, str | list):
+            count = cv if isinstance(cv, int) else getattr(cv, "n_splits", USUAL_FOLDS)
             stage.set_params(cv=lesson.cv(count))
 
 
-def _weights(model: Any, lesson: Lesson) -> dict[str, Array]:
-    """The keyword that brings class and sample weights to the last step."""
-    if np.all((weights := lesson.training.weights) == 1):
+def _weight_keyword(estimator: Any, lesson: Lesson) -> dict[str, Array]:
+    """The keyword of `fit` that brings class and sample weights to the last step."""
+    if np.all(lesson.weights == 1):
         return {}
     prefix = ""
-    while not has_fit_parameter(model, "sample_weight"):
-        if isinstance(model, Pipeline):
-            prefix, model = f"{prefix}{model.steps[-1][0]}__", model.steps[-1][1]
-        elif is_estimator(inner := getattr(model, "estimator", None)):
-            model = inner
+    while not has_fit_parameter(estimator, "sample_weight"):
+        if isinstance(estimator, Pipeline):
+            step_name, estimator = estimator.steps[-1]
+            prefix += f"{step_name}__"
+        elif is_estimator(getattr(estimator, "estimator", None)):
+            estimator = estimator.estimator
         else:
-            raise UnsupportedError(f"{type(model).__name__} takes no weights for rows or classes")
-    return {f"{prefix}sample_weight": weights}
-
-
-class _Features:
-    """The columns under their own names. Levels are one-hot coded, and missing numbers are the
-    training mean, unless the estimator sees to those itself. Nothing is scaled.
-    """
-
-    def __init__(self, model: Any, lesson: Lesson) -> None:
-        parts, self.columns = _parts(model), lesson.data.schema.columns
-        self.codes = any(isinstance(part, CODERS) for part in parts)
-        imputes = any(hasattr(part, "add_indicator") for part in parts)
-        self.encoder, self.fills = lesson.training.encoder, None
-        if not (imputes or get_tags(model).input_tags.allow_nan):
-            self.fills = self.encoder.mean
-
-    def __call__(self, samples: Samples) -> Any:
-        if sparse.issparse(samples.table):
-            return self.encoder.encode_sparse(samples, tuple(range(len(self.columns))), "none")
-        table = np.array(samples.table, dtype=float)
-        for view, lacking in samples.absent.items():
-            table[np.outer(lacking, [column.view == view for column in self.columns])] = np.nan
-        named = []
-        for j, (column, values) in enumerate(zip(self.columns, table.T)):
-            name = column.full_name
-            if column.levels and self.codes:
-                levels = pd.Categorical.from_codes(
-                    np.nan_to_num(values, nan=-1).astype(int), column.levels
-                )
-                named.append((name, levels))
-            elif column.levels:
-                named += [(f"{name}={n}", 1.0 * (values == k)) for k, n in enumerate(column.levels)]
-            else:
-                filled = np.nan if self.fills is None else self.fills[j]
-                named.append((name, np.where(np.isnan(values), filled, values)))
-        frame = pd.DataFrame(dict(enumerate(values for _, values in named)))
-        frame.columns = [name for name, _ in named]
-        unnamed = all(re.fullmatch(r"x\d+", name) for name in frame.columns)
-        return frame.to_numpy() if unnamed and not self.codes else frame
-
-
-def _agreeing(model: Any, X: Any, outputs: Array, data: Dataset) -> Array:
-    """Scores that rank the rows as the outputs do, and give the classes that `predict` gives."""
-    if not data.classes or (predicted_class(outputs) == (predicted := model.predict(X))).all():
-        return outputs
-    # They differ under a tuned threshold, or a vote.
-    chosen = predicted.astype(int)[:, None] == np.arange(len(data.classes))
-    signs = (2.0 * chosen - 1)[:, -outputs.shape[1] :]
-    return np.asarray(outputs + (1 + 2 * np.abs(outputs).max()) * signs)
-
-
-def _outputs(model: Any, X: Any, classes: int) -> Array:
-    """(n, outputs) Each class's log-odds against the rest, where there are probabilities. A class
-    that the training rows lacked comes last.
-    """
-    if not classes:
-        return np.ravel(model.predict(X)).astype(float)[:, None]
-    known = getattr(model, "classes_", np.arange(classes))
-    if hasattr(model, "predict_proba"):
-        found = logit(np.clip(model.predict_proba(X), 1e-15, 1 - 1e-15))
-    elif hasattr(model, "decision_function"):
-        found = np.asarray(model.decision_function(X), dtype=float)
-        found = np.c_[-found, found] if found.ndim == 1 else found
-    else:
-        found = np.zeros((X.shape[0], len(known)))
-    if found.shape[1] != len(known):  # one column for each pair of classes
-        found = np.zeros((X.shape[0], len(known)))
-    full = np.full((len(found), classes), found.min() - 1)
-    full[:, known] = found
-    return np.diff(full) / 2 if classes == 2 else full
+            name = type(estimator).__name__
+            raise UnsupportedError(f"{name} takes no weights for rows or classes")
+    return {f"{prefix}sample_weight": lesson.weights}

@@ -2,31 +2,35 @@
 
 from dataclasses import replace
 
-from mklbench.fitting.methods.method import Fitted, Lesson
+from mklbench.fitting.methods.fitted import Fitted
+from mklbench.fitting.methods.lesson import Lesson
 from mklbench.fitting.methods.tuned_penalty import TunedPenalty
+from mklbench.fitting.tuning.folds import Fold
 from mklbench.objective.losses import Loss
 
 
 class UnderLoss(TunedPenalty):
-    """On a task that its loss is not for, it takes the study's."""
+    """Fits a penalty under `loss`. On a task that this is not for, it takes the lesson's loss."""
 
     loss: Loss
 
+    def own_loss(self, asked: Loss) -> Loss:
+        return self.loss if self.loss.task == asked.task else asked
+
     def check(self, lesson: Lesson) -> None:
-        super().check(self._own(lesson))
+        super().check(self._own_lesson(lesson))
 
     def fit(self, lesson: Lesson) -> Fitted:
-        own = self._own(lesson)
-        return replace(super().fit(own), on_loss_scale=own is lesson)
+        own_lesson = self._own_lesson(lesson)
+        return replace(super().fit(own_lesson), on_loss_scale=own_lesson is lesson)
 
-    def _own(self, lesson: Lesson) -> Lesson:
-        """With the same rows, folds and factors."""
-        if self.loss.task != lesson.data.task or self.loss == lesson.training.model_spec.loss:
+    def _own_lesson(self, lesson: Lesson) -> Lesson:
+        """The lesson under the method's own loss, with the same rows, folds and factors."""
+        loss = self.own_loss(lesson.loss)
+        if loss == lesson.loss:
             return lesson
-        return replace(
-            lesson,
-            training=lesson.training.under(self.loss),
-            folds=lambda: [
-                replace(fold, training=fold.training.under(self.loss)) for fold in lesson.folds()
-            ],
-        )
+
+        def folds() -> list[Fold]:
+            return [replace(fold, training=fold.training.under(loss)) for fold in lesson.folds()]
+
+        return replace(lesson, training=lesson.training.under(loss), folds=folds)

@@ -12,6 +12,7 @@ from mklbench.core.errors import InputError
 from mklbench.fitting.calibration import Calibration, HeldOut, calibrate, log_losses
 from mklbench.fitting.fit import Fit
 from mklbench.fitting.metrics import Metric
+from mklbench.fitting.model import link_of, metric_scores
 from mklbench.fitting.tuning.folds import Fold, row_losses
 
 
@@ -81,6 +82,6 @@ def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
 
 def _cost(metric: Metric, fold: Fold, outputs: Array, calibration: Calibration | None) -> float:
     """The metric on a fold's held-out rows, with the sign that makes smaller better."""
-    scores = calibration.ranking_scores(outputs) if calibration else outputs
+    scores = metric_scores(outputs, link_of(fold.training.model_spec.loss), calibration)
     value = metric.weighted(fold.held_out.target, scores, fold.held_out.weights)
     return -value if metric.greater_is_better else value

@@ -10,7 +10,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset, Revisited
-from mklbench.fitting.methods.method import SCHEDULES, LamRule, Lesson
+from mklbench.fitting.methods.lesson import SCHEDULES, LamRule, Lesson
 from mklbench.fitting.resources.clock import off_the_clock
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import Fold, inner_folds

@@ -9,7 +9,8 @@ import numpy as np
 
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
-from mklbench.fitting.methods.method import LamRule, Method
+from mklbench.fitting.methods.lesson import LamRule
+from mklbench.fitting.methods.method import Method
 from mklbench.fitting.metrics import Metric
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.harness.planning.designs import Design

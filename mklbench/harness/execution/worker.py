@@ -7,7 +7,8 @@ import numpy as np
 
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.threads import one_thread
-from mklbench.fitting.methods.method import SCHEDULES, Lesson, Method
+from mklbench.fitting.methods.lesson import SCHEDULES, Lesson
+from mklbench.fitting.methods.method import Method
 from mklbench.fitting.resources.clock import Stopwatch, cpu_clock
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import inner_folds

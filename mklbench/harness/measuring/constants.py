@@ -1,21 +1,23 @@
 """The constant before a penalty's schedule, which no paper gives, calibrated on separate draws."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from mklbench.fitting.methods.method import SCHEDULES
+from mklbench.fitting.methods.lesson import SCHEDULES
 from mklbench.fitting.tuning.folds import mean_loss
 from mklbench.harness.execution.repeat import Repeat
 from mklbench.harness.execution.unit import Unit, WorkerPayload
 
-START, MOST_STEPS = 0.5, 12  # each step halves or doubles the constant
+START = 0.5  # the constant at step 0; each step halves or doubles it
+MOST_STEPS = 12
 DRAWS = range(2**32, 2**32 + 3)  # as numbers of repeats, which no study reaches
 
 
 class Constants:
-    """They follow from the seed alone, so every worker finds the same."""
+    """Finds the constant of each method on each design. Every worker finds the same."""
 
     def __init__(self, payload: WorkerPayload) -> None:
         protocol = payload.protocol
@@ -24,39 +26,52 @@ class Constants:
         self._draws: dict[str, list[Repeat]] = {}
 
     def of(self, unit: Unit) -> float | None:
-        """None unless the unit follows a schedule."""
+        """The unit's constant, or None unless it follows a schedule."""
         if unit.rule not in SCHEDULES:
             return None
-        if (pair := (unit.dataset, unit.method)) not in self._found:
+        pair = unit.dataset, unit.method
+        if pair not in self._found:
             self._found[pair] = self._payload.protocol.constant or self._calibrate(unit)
         return self._found[pair]
 
     def _calibrate(self, unit: Unit) -> float:
-        """The one with the least loss on new rows, after training on the design's own n."""
-        case, method = (
-            self._payload.cases[unit.dataset],
-            self._payload.study_methods[unit.method].method,
-        )
-        assert case.design
-        if unit.dataset not in self._draws:
-            units = (replace(unit, repeat=repeat, size=case.design.n) for repeat in DRAWS)
-            self._draws = {unit.dataset: [Repeat(self._payload, each) for each in units]}
-        draws = self._draws[unit.dataset]
+        """The constant with the least loss on new rows, after training on the design's own n."""
+        model_spec = self._payload.cases[unit.dataset].model_spec
+        method = self._payload.study_methods[unit.method].method
+        draws = self._draws_for(unit)
 
         @cache
         def cost(step: int) -> float:
-            fits = [method.fit(rows.lesson(unit.rule, START * 2.0**step)) for rows in draws]
+            fits = [method.fit(draw.lesson(unit.rule, START * 2.0**step)) for draw in draws]
             if not any(any((fitted.norms or {}).values()) for fitted in fits):
                 return np.inf  # empty models all cost the same, which would end the search
             return sum(
-                mean_loss(case.model_spec, rows.test, fitted.outputs(rows.test.samples))
-                for rows, fitted in zip(draws, fits)
+                mean_loss(model_spec, draw.test, fitted.outputs(draw.test.samples))
+                for draw, fitted in zip(draws, fits)
             )
 
-        at, way = 0, -1 if cost(0) == np.inf or cost(-1) < cost(0) else 1
-        while abs(at) < MOST_STEPS and (cost(at) == np.inf or cost(at + way) < cost(at)):
-            at += way
-        below, least, above = map(cost, (at - 1, at, at + 1))
-        bracketed = least < min(below, above) and max(below, above) < np.inf
-        vertex = (below - above) / (2 * (below + above - 2 * least)) if bracketed else 0
-        return float(f"{START * 2.0 ** (at + vertex):.2g}")
+        return float(f"{START * 2.0 ** _best_step(cost):.2g}")
+
+    def _draws_for(self, unit: Unit) -> list[Repeat]:
+        """Repeats that no unit sees. They hold factors, so only the latest design's are kept."""
+        if unit.dataset not in self._draws:
+            design = self._payload.cases[unit.dataset].design
+            assert design
+            units = (replace(unit, repeat=repeat, size=design.n) for repeat in DRAWS)
+            self._draws = {unit.dataset: [Repeat(self._payload, each) for each in units]}
+        return self._draws[unit.dataset]
+
+
+def _best_step(cost: Callable[[int], float]) -> float:
+    """Walk from step 0 while the cost falls, and end at the vertex of a parabola, if it has one."""
+    # An empty model, or a loss that falls, calls for a smaller constant.
+    go_down = cost(0) == np.inf or cost(-1) < cost(0)
+    direction = -1 if go_down else 1
+    step = 0
+    while abs(step) < MOST_STEPS and (cost(step) == np.inf or cost(step + direction) < cost(step)):
+        step += direction
+    below, least, above = map(cost, (step - 1, step, step + 1))
+    is_bracketed = least < min(below, above) and max(below, above) < np.inf
+    if not is_bracketed:
+        return step
+    return step + (below - above) / (2 * (below + above - 2 * least))

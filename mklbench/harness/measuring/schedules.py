@@ -9,11 +9,24 @@ from mklbench.kernels.factors import Factors
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.theory import Regime
 
+DELTAS = np.geomspace(1e-4, 1, 200)  # the grid on (0, 1] over which a critical radius must hold
+MOST_KERNELS = 200  # whose decay is estimated
+LEAST_EIGENVALUES = 3  # to fit a slope to
+LEAST_FALL = 0.99  # a spectrum whose last eigenvalue is above this share of its first is flat
+LEADING = 3  # eigenfunctions of each kernel, by which the correlations are judged
+
 
 def regime(case: Case, space: Space, constant: float, from_spectra: bool) -> Regime:
-    design, problem, loss = case.design, space.problems[0], case.model_spec.loss
+    """What a theory needs to know of a design's training rows in order to give its lam.
+
+    Each kernel's epsilon is measured if `from_spectra`, and is else the order that tau implies.
+    """
+    design = case.design
     assert design
-    n, M, tau = len(problem.y), len(problem.spectra), design.tau()
+    problem = space.problems[0]
+    loss = case.model_spec.loss
+    n, M = len(problem.y), len(problem.spectra)
+    tau = design.tau()
     floor = float(np.sqrt(np.log(max(M, 2)) / n))
     radii = problem.kept("critical radii", lambda: critical_radii(problem.spectra, n), n).copy()
     order = max(floor, n ** (-1 / (2 * (1 + tau))))
@@ -34,29 +47,33 @@ def regime(case: Case, space: Space, constant: float, from_spectra: bool) -> Reg
 
 
 def critical_radii(spectra: Spectra, n: int) -> Array:
-    """(M,) The least epsilon with omega(delta) <= epsilon delta + epsilon^2 on (0, 1].
+    """(M,) Each kernel's least epsilon with omega(delta) <= epsilon delta + epsilon^2.
 
-    omega(delta)^2 is the sum of min(mu, delta^2) over the kernel's eigenvalues, divided by n.
+    That must hold for delta in (0, 1]. omega(delta)^2 is the sum of min(mu, delta^2) over the
+    kernel's eigenvalues, divided by n.
     """
-    deltas = np.geomspace(1e-4, 1, 200)[:, None]
+    deltas = DELTAS[:, None]
     omegas = np.sqrt([spectra.sums(np.minimum(spectra.mu, delta**2)) / n for delta in deltas])
     return np.asarray(((np.sqrt(deltas**2 + 4 * omegas) - deltas) / 2).max(axis=0))
 
 
 def estimated_decay(spectra: Spectra, n: int) -> float:
     """The median tau with mu_l ~ l^(-1/tau), over the eigenvalues that n rows can estimate."""
-    taus = []
-    for m in range(min(len(spectra), 200)):
-        mu = spectra.mu[spectra.block(m)][: max(4, int(np.sqrt(n)))]
-        falls = len(mu) >= 3 and mu[-1] < 0.99 * mu[0]
-        slope = (
-            np.polyfit(np.log(np.arange(1, len(mu) + 1)), np.log(mu), 1)[0] if falls else -np.inf
-        )
-        taus.append(-1 / slope)
-    return float(np.median(taus))
+    estimable = max(LEAST_EIGENVALUES + 1, int(np.sqrt(n)))
+    kernels = range(min(len(spectra), MOST_KERNELS))
+    return float(np.median([_decay(spectra.mu[spectra.block(m)][:estimable]) for m in kernels]))
 
 
-def correlations(factors: Factors, support: Array, leading: int = 3) -> tuple[float, float]:
+def _decay(mu: Array) -> float:
+    """One kernel's tau. It is 0, as for a finite rank, if the eigenvalues are few or flat."""
+    falls = len(mu) >= LEAST_EIGENVALUES and mu[-1] < LEAST_FALL * mu[0]
+    if not falls:
+        return 0.0
+    slope, _ = np.polyfit(np.log(np.arange(1, len(mu) + 1)), np.log(mu), 1)
+    return float(-1 / slope)
+
+
+def correlations(factors: Factors, support: Array) -> tuple[float, float]:
     """How far the kernels are from independent, judged by their leading eigenfunctions.
 
     `incoherence` is the least |sum f_m|_n^2 / sum |f_m|_n^2 over the true kernels: 1 if they are
@@ -64,9 +81,10 @@ def correlations(factors: Factors, support: Array, leading: int = 3) -> tuple[fl
     eigenfunction of a true kernel and one of a false kernel.
     """
     spectra = factors.spectra
-    rows = np.arange(len(spectra.mu)) - spectra.starts[spectra.owner] < leading
-    basis = factors.matrix[rows] / np.sqrt(spectra.mu[rows] * factors.matrix.shape[1])[:, None]
-    true = support[spectra.owner[rows]]
+    is_leading = np.arange(len(spectra.mu)) - spectra.starts[spectra.owner] < LEADING
+    lengths = np.sqrt(spectra.mu[is_leading] * factors.matrix.shape[1])
+    basis = factors.matrix[is_leading] / lengths[:, None]
+    true = support[spectra.owner[is_leading]]
     cosines = basis[true] @ basis.T
     incoherence = max(np.linalg.eigvalsh(cosines[:, true]).min(initial=1), 0)
     return float(incoherence), float(np.abs(cosines[:, ~true]).max(initial=0))

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset, Samples
-from mklbench.fitting.methods.method import Fitted
-from mklbench.fitting.metrics import Accuracy, BalancedAccuracy, Metric, Mse, Rmse
+from mklbench.data.targets import TARGET_TYPES
+from mklbench.fitting.methods.fitted import Fitted
+from mklbench.fitting.metrics import BalancedAccuracy, Metric
+from mklbench.fitting.model import checked_outputs
 from mklbench.fitting.model_spec import ModelSpec, make_loss
 from mklbench.fitting.tuning.folds import mean_loss
 from mklbench.harness.execution.repeat import Repeat
@@ -31,6 +32,7 @@ class Response(NamedTuple):
     scores: Array
 
     def take(self, rows: Array) -> "Response":
+        """The response on some of the rows."""
         return Response(self.outputs[rows], self.scores[rows])
 
 
@@ -40,37 +42,37 @@ Scorer = Callable[[Dataset, Response], float]
 def judged_by(
     protocol: Procedure, model_spec: ModelSpec, resampling: Resampling
 ) -> tuple[str, ...]:
-    """What the user has asked to optimise, the main score first."""
-    by_row, loss = resampling == "loo", model_spec.loss
-    if model_spec.metric and (model_spec.metric.rowwise or not by_row):
-        return (model_spec.metric.name,)
-    if loss.task == "regression":
-        if protocol.metric == "loss" or loss != make_loss(None, loss.task):
-            return (LOSS,)
-        return (Mse.name if resampling in ("loo", "fixed") else Rmse.name,)
+    """The names of the scores that the user has asked to optimise, the main one first."""
+    loss, metric = model_spec.loss, model_spec.metric
+    target_type = TARGET_TYPES[loss.task]
+    tests_one_row = resampling == "loo"
+    if metric and (metric.rowwise or not tests_one_row):
+        return (metric.name,)
+    # A score that is no mean over rows has no spread on one row, or on one fixed test set.
+    usual = target_type.row_score if resampling in ("loo", "fixed") else target_type.main_score
+    has_other_loss = loss != make_loss(None, loss.task)
+    if loss.task != "classification":
+        return (LOSS,) if protocol.metric == "loss" or has_other_loss else (usual,)
     if protocol.metric == "loss" or isinstance(protocol.class_weight, dict):
-        return LOSS, Accuracy.name
+        return LOSS, usual
     # A loss for classes stands in for the errors, so those come first.
-    errors = BalancedAccuracy.name if protocol.class_weight and not by_row else Accuracy.name
-    return (errors, LOSS) if protocol.loss and loss != make_loss(None, loss.task) else (errors,)
+    errors = BalancedAccuracy.name if protocol.class_weight and not tests_one_row else usual
+    return (errors, LOSS) if protocol.loss and has_other_loss else (errors,)
 
 
 def respond(fitted: Fitted, test: Dataset) -> Response:
-    outputs = fitted.outputs(test.samples)
-    shape = len(test), len(test.classes) if len(test.classes) > 2 else 1
-    if np.shape(outputs) != shape:
-        raise InputError(f"its outputs have the shape {np.shape(outputs)}, and not {shape}")
-    if not np.isfinite(outputs).all():
-        raise InputError("its outputs hold NaN or infinity")
-    outputs = np.asarray(outputs, dtype=float)
+    """Ask a fit about the test rows. Outputs that no score could be made of raise InputError."""
+    outputs = checked_outputs(fitted.outputs(test.samples), len(test), test.target_type)
     return Response(outputs, fitted.scores(test.samples, outputs))
 
 
 def scorers(
     case: Case, metrics: Iterable[Metric], test: Dataset, fitted: Fitted
 ) -> dict[str, Scorer]:
+    """By name, the metrics that are defined on these test rows, and the loss if it applies."""
+
     def scorer(metric: Metric) -> Scorer:
-        return lambda rows, response: metric.weighted(rows.target, response.scores, rows.weights)
+        return lambda data, response: metric.weighted(data.target, response.scores, data.weights)
 
     found = {
         metric.name: scorer(metric)
@@ -78,26 +80,33 @@ def scorers(
         if metric.task == test.task and (metric.rowwise or case.resampling != "loo")
     }
     if fitted.on_loss_scale:
-        found[LOSS] = lambda rows, response: mean_loss(case.model_spec, rows, response.outputs)
+        found[LOSS] = lambda data, response: mean_loss(case.model_spec, data, response.outputs)
     return found
 
 
-def parts(rows: Repeat, known: dict[str, Scorer], response: Response) -> dict[str, Series]:
-    """With one fixed test set, its groups of rows are all there is to measure uncertainty on."""
-    if rows.case.resampling != "fixed":
+def parts(repeat: Repeat, known: dict[str, Scorer], response: Response) -> dict[str, Series]:
+    """Each judged score on the independent parts of a fixed test set, which give its spread.
+
+    Other ways of resampling get their spread from the repeats, and have no parts.
+    """
+    if repeat.case.resampling != "fixed":
         return {}
-    groups = splits.group_labels(rows.test) % MOST_PARTS
-    bare = replace(rows.test, samples=Samples(np.empty((len(groups), 0))))
+    groups = splits.group_labels(repeat.test) % MOST_PARTS
+    featureless = replace(repeat.test, samples=Samples(np.empty((len(groups), 0))))
     return {
-        name: tuple(pseudo_values(known[name], bare, response, groups))
-        for name in rows.case.judged_by
+        name: tuple(pseudo_values(known[name], featureless, response, groups))
+        for name in repeat.case.judged_by
         if name in known
     }
 
 
 def pseudo_values(scorer: Scorer, test: Dataset, response: Response, groups: Array) -> Array:
-    """The jackknife's, centred on the score. For a mean over single rows they are the rows' own."""
-    whole, count = scorer(test, response), groups.max() + 1
+    """The jackknife's value for each group, centred on the score.
+
+    For a mean over single rows they are the rows' own scores.
+    """
+    whole = scorer(test, response)
+    count = groups.max() + 1
     if count < 2:
         return np.array([whole])
     kept = (np.flatnonzero(groups != group) for group in range(count))

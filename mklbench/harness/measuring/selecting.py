@@ -4,7 +4,6 @@ import numpy as np
 
 from mklbench.core.errors import UnsupportedError
 from mklbench.data.dataset import Dataset
-from mklbench.fitting.methods.tuned_penalty import TunedPenalty
 from mklbench.fitting.resources.clock import Stopwatch
 from mklbench.harness.execution.repeat import TRAIN, Repeat
 from mklbench.harness.execution.unit import Case, Unit, WorkerPayload
@@ -21,64 +20,65 @@ from mklbench.selection.worth import measure
 
 def on_all_rows(payload: WorkerPayload, unit: Unit) -> Record:
     """Select on all rows of the unit's dataset but those of a fixed test set, which stay unseen."""
-    case, method, seed = (
-        payload.cases[unit.dataset],
-        payload.study_methods[unit.method].method,
-        payload.protocol.seed,
-    )
-    if not isinstance(method, TunedPenalty):
+    case = payload.cases[unit.dataset]
+    seed = payload.protocol.seed
+    penalised = payload.study_methods[unit.method].method.penalised()
+    if penalised is None:
         raise UnsupportedError("only a penalty can select")
     with Stopwatch() as watch:
-        blocks = Blocks.of(_rows(case.source, seed), case.model_spec)
-        fitter = SideFits.on(blocks.training, method.penalty, method.solvers)
-        choice = choose(blocks, fitter, payload.protocol, seed)
-        selection = measure(blocks, fitter, choice, seed)
+        blocks = Blocks.of(_seen_data(case.source, seed), case.model_spec)
+        side_fits = SideFits.on(blocks.training, *penalised)
+        choice = choose(blocks, side_fits, payload.protocol, seed)
+        selection = measure(blocks, side_fits, choice, seed)
     measured = Measured(
         discoveries=_discoveries(case, blocks, choice),
         effort=Effort(seconds=watch.seconds, fit_seconds=watch.seconds, parameters=""),
     )
     return unit.record(payload, "ok", "").but(
-        remarks=_remarks(fitter),
+        remarks=_remarks(side_fits),
         scores={selection.metric: selection.everything.value},
         measured=measured,
         details=Details(selection=selection),
     )
 
 
-def _rows(source: Dataset | Design, seed: int) -> Dataset:
+def with_discoveries(record: Record, payload: WorkerPayload, unit: Unit, repeat: Repeat) -> Record:
+    """Add to a record what the study's rule selects on the repeat's rows, if the method can."""
+    penalised = payload.study_methods[unit.method].method.penalised()
+    if penalised is None:
+        return record
+    blocks = Blocks.of(repeat.training.data, repeat.case.model_spec)
+    side_fits = SideFits.on(blocks.training, *penalised)
+    choice = choose(blocks, side_fits, payload.protocol, repeat.seed)
+    return record.but(
+        measured=record.measured.but(discoveries=_discoveries(repeat.case, blocks, choice)),
+        remarks={**record.remarks, **_remarks(side_fits)},
+    )
+
+
+def _seen_data(source: Dataset | Design, seed: int) -> Dataset:
+    """A design's first draw, or a dataset without its fixed test rows."""
     if isinstance(source, Design):
         return source.draw(source.n, np.random.default_rng([seed, 0, TRAIN, source.n]))
     return source if source.is_test is None else source.take(np.flatnonzero(~source.is_test))
 
 
-def with_discoveries(record: Record, payload: WorkerPayload, unit: Unit, rows: Repeat) -> Record:
-    if not isinstance(method := payload.study_methods[unit.method].method, TunedPenalty):
-        return record
-    blocks = Blocks.of(rows.training.data, rows.case.model_spec)
-    fitter = SideFits.on(blocks.training, method.penalty, method.solvers)
-    found = _discoveries(rows.case, blocks, choose(blocks, fitter, payload.protocol, rows.seed))
-    return record.but(
-        measured=record.measured.but(discoveries=found),
-        remarks={**record.remarks, **_remarks(fitter)},
-    )
-
-
-def _remarks(fitter: SideFits) -> dict[str, str]:
-    return {"selection": fitter.shortfall} if fitter.shortfall else {}
+def _remarks(side_fits: SideFits) -> dict[str, str]:
+    return {"selection": side_fits.shortfall} if side_fits.shortfall else {}
 
 
 def _discoveries(case: Case, blocks: Blocks, choice: Choice) -> Discoveries | None:
-    """A block is true if any of its kernels is."""
+    """Score a choice against a design's truth, in which a block is true if any kernel of it is."""
     if not (case.design and case.knows_support):
         return None
-    true = np.isin(
-        np.arange(len(blocks)), blocks.owners(case.model_spec.kernels)[case.design.support()]
-    )
-    selected = np.array([block.selected for block in choice.blocks])
-    false = int(np.sum(selected & ~true))
+    true_blocks = blocks.owners(case.model_spec.kernels)[case.design.support()]
+    is_true = np.isin(np.arange(len(blocks)), true_blocks)
+    is_selected = np.array([block.selected for block in choice.blocks])
+    n_false = int(np.count_nonzero(is_selected & ~is_true))
+    n_found = int(np.count_nonzero(is_selected & is_true))
     return Discoveries(
-        rule_false=false,
+        rule_false=n_false,
         rule_bound=choice.bound,
-        rule_fdr=false / max(selected.sum(), 1),
-        rule_power=np.sum(selected & true) / max(true.sum(), 1),
+        rule_fdr=n_false / max(n_false + n_found, 1),
+        rule_power=n_found / max(int(np.count_nonzero(is_true)), 1),
     )

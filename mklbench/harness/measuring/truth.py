@@ -6,7 +6,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset
-from mklbench.fitting.model import Model
+from mklbench.fitting.model import KernelModel
 from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.pilots import make_fitter
@@ -17,6 +17,9 @@ from mklbench.records.columns import Excess
 from mklbench.solvers.native import Native
 
 ORACLE_ROWS = 20_000
+ORACLE_SEED = 2**40  # which no repeat has
+ORACLE_LAM = 1e-7
+LEAST_CHANCE = 1e-9  # an outcome that is less likely gets no weight
 
 
 def outcomes(design: Design, data: Dataset) -> tuple[Array, Array]:
@@ -28,39 +31,44 @@ def outcomes(design: Design, data: Dataset) -> tuple[Array, Array]:
     mean = design.mean(data.samples.table)
     if design.task == "regression":
         return np.array([data.target, 2 * mean - data.target]), np.full((2, len(data)), 0.5)
-    return np.array([[1.0], [-1.0]]) * np.ones(len(data)), np.array([1 + mean, 1 - mean]) / 2
+    labels = np.repeat([[1.0], [-1.0]], len(data), axis=1)
+    return labels, np.array([1 + mean, 1 - mean]) / 2
 
 
 class Oracle:
     """The best function in the design's own dictionary."""
 
     def __init__(self, design: Design, model_spec: ModelSpec) -> None:
-        self.design, self.model_spec = design, model_spec
+        self.design = design
+        self.model_spec = model_spec
 
     def __call__(self, data: Dataset) -> Array:
+        """(n,) Its values at these rows, from the design's formula or else from a large fit."""
         exact = self.design.oracle(data.samples.table, self.model_spec.loss)
-        return self._large_fit.scores(data.samples)[:, 0] if exact is None else exact
+        return self._large_fit.outputs(data.samples)[:, 0] if exact is None else exact
 
     @cached_property
-    def _large_fit(self) -> Model:
+    def _large_fit(self) -> KernelModel:
         """An almost unpenalised fit of the true kernels, to both outcomes of many rows."""
         design = self.design
-        drawn = design.draw(ORACLE_ROWS, np.random.default_rng(2**40))
+        drawn = design.draw(ORACLE_ROWS, np.random.default_rng(ORACLE_SEED))
         targets, chances = (a.ravel() for a in outcomes(design, drawn))
         doubled = drawn.take(np.tile(np.arange(ORACLE_ROWS), 2))
         target = (targets > 0).astype(int) if drawn.classes else targets
-        weights = np.where(chances > 1e-9, chances, 0)
+        weights = np.where(chances > LEAST_CHANCE, chances, 0)
         data = Dataset(doubled.samples, drawn.schema, target, drawn.classes, weights=weights)
         kernels = make_kernels(design.dictionary(), drawn)
         true = tuple(kernel for kernel, is_true in zip(kernels, design.support()) if is_true)
         training = Training(data, ModelSpec(Options(), true, self.model_spec.loss))
-        fit = make_fitter([Native()]).fit(training, _Ridge(), 1e-7)
+        fit = make_fitter([Native()]).fit(training, _Ridge(), ORACLE_LAM)
         if fit.status != "ok":
             raise ArithmeticError(f"the oracle's fit stopped at a gap of {fit.gap:.1e}")
         return training.model(fit)
 
 
 class _Ridge(Penalty):
+    """The sum of the components' squared norms, which only keeps the oracle's fit finite."""
+
     name = "ridge"
 
     def formula(self, f: Components) -> Expression:
@@ -71,19 +79,25 @@ class Judge:
     """Compares predictions on one test set with the oracle's."""
 
     def __init__(self, oracle: Oracle, test: Dataset) -> None:
-        self.loss, self.best = oracle.model_spec.loss, oracle(test)
+        self.loss = oracle.model_spec.loss
+        self.best = oracle(test)
         self.targets, self.chances = outcomes(oracle.design, test)
         self.mean = oracle.design.mean(test.samples.table)
 
     def _risk(self, f: Array) -> float:
+        """The expected loss of these outputs, over both outcomes of each test row."""
         losses = np.array([self.loss.value(y, f) for y in self.targets])
         possible = self.chances > 0
         return float(self.chances[possible] @ losses[possible] / len(f))
 
     def __call__(self, f: Array) -> Excess:
-        missed = np.abs(self.mean) * ((f > 0) != (self.mean > 0))  # over the Bayes rule
-        return Excess(
-            excess_risk=self._risk(f) - self._risk(self.best),
-            l2_error=float(np.mean((f - self.best) ** 2)) if np.isfinite(self.best).all() else None,
-            excess_error=float(missed.mean()) if self.loss.task == "classification" else None,
-        )
+        """How much worse than the oracle's these (n,) outputs are."""
+        l2_error = excess_error = None
+        if np.isfinite(self.best).all():
+            l2_error = float(np.mean((f - self.best) ** 2))
+        if self.loss.task == "classification":
+            # Where the sign differs from the Bayes rule's, the chance of an error is |mean| higher.
+            differs = (f > 0) != (self.mean > 0)
+            excess_error = float(np.where(differs, np.abs(self.mean), 0.0).mean())
+        excess_risk = self._risk(f) - self._risk(self.best)
+        return Excess(excess_risk=excess_risk, l2_error=l2_error, excess_error=excess_error)

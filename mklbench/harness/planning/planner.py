@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from mklbench.core.errors import InputError
-from mklbench.fitting.methods.method import SCHEDULES, LamRule
+from mklbench.fitting.methods.lesson import SCHEDULES, LamRule
 from mklbench.harness.execution.unit import Measurements, Unit
 from mklbench.harness.planning.cases import PlannedCase
 from mklbench.harness.planning.study import Study

@@ -13,7 +13,7 @@ from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
 from mklbench.data.dataset import Dataset
 from mklbench.data.source import Source
-from mklbench.fitting.methods.method import LamRule
+from mklbench.fitting.methods.lesson import LamRule
 from mklbench.fitting.model_spec import Options
 from mklbench.records import migrations
 from mklbench.records.study_file import StudyFile

@@ -10,7 +10,7 @@ from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.analysis.sweeps import sweeps
 from mklbench.core.errors import InputError
-from mklbench.fitting.methods.method import SCHEDULES, LamRule
+from mklbench.fitting.methods.lesson import SCHEDULES, LamRule
 from mklbench.harness.execution.unit import Measurements
 from mklbench.harness.planning.cases import PlannedCase
 from mklbench.harness.planning.planner import Trial, point, rule_for
