@@ -1,1 +1,1 @@
-"""Arrays, errors and named settings."""
+"""What every other package uses: arrays, errors, named settings and compiled loops."""

@@ -23,11 +23,11 @@ T = TypeVar("T")
 # Reordering sums lets loops vectorise; the rest of fastmath would lose NaN and infinity.
 # A loop that sums should not also store, or where its arrays lie in memory can change its order.
 OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-_THIS_FILE = Path(__file__).read_bytes()  # for the options
+_THIS_FILE = Path(__file__).read_bytes()  # hashed, so that a change of OPTIONS renews every cache
 
 
 def compiled(function: Callable[P, T]) -> Callable[P, T]:
-    """Compiled at its first call, and cached if Numba has a folder that it can write."""
+    """Compile a function at its first call, and cache it if there is a folder to write to."""
     _stamp(function)
     name = function.__qualname__
     function.__qualname__ = f"{name}_{_imports_hash(function)}"  # Numba names its files by this
@@ -39,21 +39,24 @@ def compiled(function: Callable[P, T]) -> Callable[P, T]:
     return result
 
 
-def part(function: Callable[P, T]) -> Callable[P, T]:
-    """Compiled only within those that call it, with no entry from Python."""
+def subroutine(function: Callable[P, T]) -> Callable[P, T]:
+    """Compile a function only within its compiled callers, which saves an entry from Python."""
     _stamp(function)
     result: Callable[P, T] = register_jitable(**OPTIONS)(function)
     return result
 
 
 def _stamp(function: Any) -> None:
-    """Mark it with a hash of all that its machine code depends on, for its callers to read."""
+    """Mark a function with a hash of all that its machine code depends on, for its callers."""
     source = Path(inspect.getfile(function)).read_bytes()
     function.source_stamp = hashlib.sha256(source).hexdigest() + _imports_hash(function)
 
 
 def _imports_hash(function: Any) -> str:
-    """Of its whole module's globals, since it may call a function that is defined below it."""
+    """Hash what a function may take from other files.
+
+    All its module's globals count, since it may call a function that is defined below it.
+    """
     found = list(_compilable(function.__globals__, function.__module__))
     for value in function.__globals__.values():
         if isinstance(value, ModuleType) and value.__name__.startswith("mklbench."):
@@ -62,7 +65,7 @@ def _imports_hash(function: Any) -> str:
 
 
 def _compilable(namespace: dict[str, Any], own_module: str) -> Iterator[tuple[str, object]]:
-    """What Numba would build into machine code: constants, named tuples and others' functions."""
+    """Yield what Numba would build in: constants, named tuples and other modules' functions."""
     for name, value in namespace.items():
         if name.startswith("__"):
             continue
@@ -82,4 +85,4 @@ def _is_constant(value: object) -> bool:
 
 @compiled
 def start_numba() -> None:
-    """The first compiled call in a process takes 0.2 s, which its forks then need not repeat."""
+    """Make a process's first compiled call, which takes 0.2 s, so that its forks need not."""

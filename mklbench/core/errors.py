@@ -1,4 +1,4 @@
-"""The errors that users see as one line, without a traceback."""
+"""The errors that users see as one line, without a traceback, and the warnings of a fit."""
 
 
 class InputError(ValueError):

@@ -1,26 +1,28 @@
 """Vector operations within compiled loops, where NumPy's would allocate or call BLAS."""
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled, part
+from mklbench.core.compiled import compiled, subroutine
 
 
-@part
+@subroutine
 def dot(a: Array, b: Array) -> float:
+    """The inner product of two vectors."""
     total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
 
 
-@part
+@subroutine
 def add(total: Array, size: float, row: Array) -> None:
+    """Add size * row to `total`, in place."""
     for i in range(len(total)):
         total[i] += size * row[i]
 
 
 @compiled
 def add_rows(total: Array, sizes: Array, rows: Array) -> Array:
-    """total += sizes @ rows, without reading the rows of size 0."""
+    """Add sizes @ rows to `total` and return it, without reading the rows of size 0."""
     for j in range(len(sizes)):
         if sizes[j]:
             add(total, sizes[j], rows[j])

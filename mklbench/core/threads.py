@@ -5,7 +5,7 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-# For processes of our own. Apple's BLAS cannot be limited once it is loaded.
+# The environment for processes that we start. Apple's BLAS cannot be limited once it is loaded.
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
@@ -13,5 +13,6 @@ _controller = cache(ThreadpoolController)
 
 
 def one_thread() -> AbstractContextManager[object]:
+    """A context in which BLAS and OpenMP use one thread."""
     limit: AbstractContextManager[object] = _controller().limit(limits=1)
     return limit

@@ -3,44 +3,45 @@
 import pluggy
 
 hookspec = pluggy.HookspecMarker("mklbench")
+# The decorator for a plugin's hook functions, whose names are those below.
 hookimpl = pluggy.HookimplMarker("mklbench")
 
 
 @hookspec
 def mklbench_penalties() -> None:
-    """Subclasses of Penalty, baselines included."""
+    """List subclasses of Penalty, baselines included."""
 
 
 @hookspec
 def mklbench_methods() -> None:
-    """Subclasses of Method, such as ScikitLearn: what is compared, but is no penalty."""
+    """List subclasses of Method, such as ScikitLearn: what is compared, but is no penalty."""
 
 
 @hookspec
 def mklbench_losses() -> None:
-    """Subclasses of Loss."""
+    """List subclasses of Loss."""
 
 
 @hookspec
 def mklbench_kernels() -> None:
-    """Subclasses of KernelFunction or Dictionary."""
+    """List subclasses of KernelFunction or Dictionary."""
 
 
 @hookspec
 def mklbench_datasets() -> None:
-    """Subclasses of Design, RealData or Suite."""
+    """List subclasses of Design, RealData or Suite."""
 
 
 @hookspec
 def mklbench_solvers() -> None:
-    """Subclasses of Solver."""
+    """List subclasses of Solver."""
 
 
 @hookspec
 def mklbench_metrics() -> None:
-    """Subclasses of Metric."""
+    """List subclasses of Metric."""
 
 
 @hookspec
 def mklbench_experiments() -> None:
-    """Subclasses of Experiment, for `mklbench reproduce`."""
+    """List subclasses of Experiment, for `mklbench reproduce`."""

@@ -23,13 +23,17 @@ Category = Literal[
     "penalties", "methods", "losses", "kernels", "datasets", "solvers", "metrics", "experiments"
 ]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
-SINGULAR = dict(
-    zip(
-        CATEGORIES,
-        ("penalty", "method", "loss", "kernel", "dataset", "solver", "metric", "experiment"),
-    )
-)
-FILE_PREFIX = "mklbench_file_"
+SINGULAR: dict[Category, str] = {
+    "penalties": "penalty",
+    "methods": "method",
+    "losses": "loss",
+    "kernels": "kernel",
+    "datasets": "dataset",
+    "solvers": "solver",
+    "metrics": "metric",
+    "experiments": "experiment",
+}
+FILE_PREFIX = "mklbench_file_"  # of the module that is made of a plugin file
 
 
 class PluginWarning(UserWarning):
@@ -37,53 +41,68 @@ class PluginWarning(UserWarning):
 
 
 class Registration(NamedTuple):
+    """A class that a plugin provides, and where it came from."""
+
     cls: Any
     origin: str  # the distribution, or the file
 
 
 class Registry:
+    """The classes that plugins provide, by category and name."""
+
     def __init__(self) -> None:
+        # Two plugins may share a name, which is an error only once that name is asked for.
         self.entries: dict[Category, dict[str, list[Registration]]] = {
-            k: defaultdict(list) for k in CATEGORIES
+            category: defaultdict(list) for category in CATEGORIES
         }
-        self.files: dict[Path, str] = {}
+        self.files: dict[Path, str] = {}  # the name of each loaded file's module
         self.load_group("mklbench")
 
     def load_group(self, group: str) -> None:
-        """Experiments have a group of their own, since they import plotting and much else."""
+        """Load the installed plugins of one group of entry points, the built-in ones first.
+
+        Experiments have a group of their own, since they import plotting and much else.
+        """
         points = [(_origin(point), point) for point in entry_points(group=group)]
-        for origin, point in sorted(points, key=lambda e: (e[0] != "mklbench", e[1].name)):
+        points.sort(key=lambda pair: (pair[0] != "mklbench", pair[1].name))
+        for origin, point in points:
             self._load(point.load, origin, f"{point.name} of {origin}")
 
     def load_files(self, paths: Iterable[str | Path]) -> None:
+        """Load plugins that are not installed. Their classes travel to workers by value."""
         for path in paths:
             self._load_file(Path(path))
 
     def _load_file(self, path: Path) -> None:
-        """Load a plugin that is not installed. Its classes travel to workers by value."""
         if not path.is_file():
             raise InputError(f"the plugin file {path} does not exist")
         source = path.read_bytes()
         module = ModuleType(FILE_PREFIX + hashlib.sha256(source).hexdigest()[:16])
-        if self.files.get(path.resolve()) == module.__name__:
+        earlier = self.files.get(path.resolve())
+        if earlier == module.__name__:
             return
-        # In a notebook, an edited file replaces its earlier self.
-        earlier, self.files[path.resolve()] = self.files.get(path.resolve()), module.__name__
-        for by_name in self.entries.values():
-            for name in list(by_name):
-                by_name[name] = [e for e in by_name[name] if e.cls.__module__ != earlier]
-                if not by_name[name]:
-                    del by_name[name]
+        self._forget(earlier)  # in a notebook, an edited file replaces its earlier self
+        self.files[path.resolve()] = module.__name__
 
         def execute() -> ModuleType:
-            module.__file__, sys.modules[module.__name__] = str(path), module
+            module.__file__ = str(path)
+            sys.modules[module.__name__] = module
             cloudpickle.register_pickle_by_value(module)
             exec(compile(source, path, "exec"), vars(module))
             return module
 
         self._load(execute, path.name, path.name)
 
+    def _forget(self, module_name: str | None) -> None:
+        """Drop the classes that this module defined."""
+        for by_name in self.entries.values():
+            for name in list(by_name):
+                by_name[name] = [e for e in by_name[name] if e.cls.__module__ != module_name]
+                if not by_name[name]:
+                    del by_name[name]
+
     def _load(self, load: Callable[[], Any], origin: str, label: str) -> None:
+        """Register the classes of the module that `load` returns, or warn that it is broken."""
         try:
             found = _provided(load())
         except (Exception, SystemExit) as error:
@@ -96,9 +115,11 @@ class Registry:
                 entries.append(Registration(cls, origin))
 
     def names(self, category: Category) -> list[str]:
+        """The registered names, in the order of loading."""
         return list(self.entries[category])
 
     def entry(self, category: Category, name: str) -> Registration:
+        """Look up a name. It is an error if no plugin has it, or if several do."""
         if name not in self.entries[category]:
             raise unknown(SINGULAR[category], name, self.names(category))
         first, *others = self.entries[category][name]
@@ -110,7 +131,7 @@ class Registry:
         return first
 
     def create(self, category: Category, spec: Any) -> Any:
-        """An instance, from `name:key=value`, a class or an instance."""
+        """Make an instance from `name:key=value`, a class or an instance."""
         if isinstance(spec, str):
             name, parameters = parse_spec(spec)
             return self.entry(category, name).cls(**parameters)
@@ -120,6 +141,7 @@ class Registry:
         return instance
 
     def origin(self, category: Category, thing: Named) -> str:
+        """The distribution or file that registered the thing's class, or else its module."""
         entries = self.entries[category].get(thing.name, [])
         return next((e.origin for e in entries if e.cls is type(thing)), type(thing).__module__)
 
@@ -129,6 +151,7 @@ def _origin(point: Any) -> str:
 
 
 def _provided(module: Any) -> list[tuple[Category, Any]]:
+    """Call the hooks of a plugin's module, and return each class with its category."""
     manager = pluggy.PluginManager("mklbench")
     manager.add_hookspecs(hooks)
     manager.register(module)
@@ -147,15 +170,18 @@ def _provided(module: Any) -> list[tuple[Category, Any]]:
             f"it registers nothing; it needs a function such as {names[0]}, with @hookimpl"
         )
     for _, cls in found:
-        if not (inspect.isclass(cls) and issubclass(cls, Named) and hasattr(cls, "name")):
-            raise InputError(
-                f"a hook must return mklbench subclasses that have a name, not {cls!r}"
-            )
-        if inspect.isabstract(cls):
-            raise InputError(f"{cls.name} lacks {', '.join(sorted(cls.__abstractmethods__))}")
+        _require_usable(cls)
     return found
+
+
+def _require_usable(cls: Any) -> None:
+    if not (inspect.isclass(cls) and issubclass(cls, Named) and hasattr(cls, "name")):
+        raise InputError(f"a hook must return mklbench subclasses that have a name, not {cls!r}")
+    if inspect.isabstract(cls):
+        raise InputError(f"{cls.name} lacks {', '.join(sorted(cls.__abstractmethods__))}")
 
 
 @cache
 def registry() -> Registry:
+    """The one registry of this process."""
     return Registry()

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled, part
+from mklbench.core.compiled import compiled, subroutine
 
 # The gaps, in widths of the values behind them, at which the inner and the outer fences stand.
 INNER, OUTER = 1.0, 10.0
@@ -93,7 +93,7 @@ def _place_fences(values: Array, starts: Array, inner: Array, outer: Array) -> N
                 outer[side, j] = _fence(outwards, widening * OUTER)
 
 
-@part
+@subroutine
 def _fence(distinct: Array, gap: float) -> float:
     """Past the last of values that rise or fall. A quarter of them at most can lie beyond it."""
     count = len(distinct)

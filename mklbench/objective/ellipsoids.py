@@ -1,6 +1,7 @@
 """Distances to the ellipsoids {D a : |a| <= 1}, which are the dual balls of the norms |D v|.
 
-Each block needs its own scalar root, which is a loop, so these are compiled.
+D is diagonal, with the entries `axes`. Block m, which is one kernel's, lies from starts[m] up to
+starts[m + 1]. Each block needs its own scalar root, which is a loop, so these are compiled.
 """
 
 import numpy as np
@@ -8,12 +9,15 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 
+MAX_NEWTON_STEPS = 100
+MULTIPLIER_TOL, GAUGE_TOL = 1e-15, 1e-14  # relative errors
+
 
 @compiled
 def _multiplier(u: Array, axes: Array, size: float) -> float:
     """The tau >= 0 at which |D u / (D^2 + tau)| = size, or 0 if u is inside size times D."""
     tau = 0.0
-    for _ in range(100):
+    for _ in range(MAX_NEWTON_STEPS):
         square = slope = 0.0
         for i in range(len(u)):
             inverse = 1 / (axes[i] ** 2 + tau)
@@ -21,7 +25,7 @@ def _multiplier(u: Array, axes: Array, size: float) -> float:
             square += term
             slope += term * inverse
         excess = np.sqrt(square) / size - 1
-        if not excess > 1e-15:
+        if not excess > MULTIPLIER_TOL:
             break
         # The reciprocal of the norm is concave in tau, so Newton rises to the root.
         tau += excess * square / slope
@@ -30,7 +34,7 @@ def _multiplier(u: Array, axes: Array, size: float) -> float:
 
 @compiled
 def residuals(u: Array, axes: Array, starts: Array) -> Array:
-    """u less its projection on each block's ellipsoid. This is also the prox of |D v|."""
+    """Subtract from u its projection on each block's ellipsoid, which gives the prox of |D v|."""
     out = np.empty_like(u)
     for m in range(len(starts) - 1):
         a, b = starts[m], starts[m + 1]
@@ -42,7 +46,7 @@ def residuals(u: Array, axes: Array, starts: Array) -> Array:
 
 @compiled
 def gauges(u: Array, axes: Array, margins: Array, starts: Array) -> Array:
-    """For each block, the least s that brings u / s within `margins` of its ellipsoid."""
+    """Find for each block the least s that brings u / s within `margins` of its ellipsoid."""
     out = np.zeros(len(margins))
     for m in range(len(margins)):
         a, b = starts[m], starts[m + 1]
@@ -50,18 +54,21 @@ def gauges(u: Array, axes: Array, margins: Array, starts: Array) -> Array:
         for i in range(a, b):
             size += (u[i] / (axes[i] + margins[m])) ** 2
         size = np.sqrt(size)  # exact without a margin, and never too small
-        for _ in range(100 if size > 0 and margins[m] > 0 else 0):
+        if not (size > 0 and margins[m] > 0):
+            out[m] = size
+            continue
+        # Newton's method on: the distance from u to size times the ellipsoid = size * margin.
+        for _ in range(MAX_NEWTON_STEPS):
             tau = _multiplier(u[a:b], axes[a:b], size)
             square = weighted = 0.0
             for i in range(a, b):
                 direction = u[i] / (axes[i] ** 2 + tau)
                 square += direction**2
                 weighted += (axes[i] * direction) ** 2
-            step = (tau * np.sqrt(square) - size * margins[m]) / (
-                np.sqrt(weighted / square) + margins[m]
-            )
+            distance = tau * np.sqrt(square)
+            step = (distance - size * margins[m]) / (np.sqrt(weighted / square) + margins[m])
             size += step
-            if abs(step) <= 1e-14 * size:
+            if abs(step) <= GAUGE_TOL * size:
                 break
         out[m] = size
     return out

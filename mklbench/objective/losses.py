@@ -1,7 +1,4 @@
-"""Losses, each with the dual form that the solvers and the certificate work in:
-
-loss(y, f) = max over alpha in domain(y) of  dual(y, alpha) - alpha f
-"""
+"""The interface of a loss, and the built-in losses."""
 
 from abc import abstractmethod
 from typing import Any, ClassVar, final
@@ -16,37 +13,127 @@ from mklbench.core.compiled import compiled
 from mklbench.core.settings import Dimensioned
 from mklbench.data.targets import Task
 
+ROUNDING = 1e-12  # a loss this close to its least value has reached it
+
 
 class Loss(Dimensioned):
-    """Methods act on each row. Classification labels are -1 and +1."""
+    """A convex function of a model's output f, for each row's target y.
+
+    The solvers and the certificate work with its dual form:
+
+        value(y, f) = the maximum, over alpha in domain(y), of  dual(y, alpha) - alpha f
+
+    The maximum lies where alpha is minus the slope of `value`. A subclass gives `name`, `task`,
+    `value`, `formula`, `domain`, `dual` and `dual_derivatives`. If f is not itself the prediction,
+    as when it is the logarithm of a count, it also gives `mean`. Every method takes n rows, and
+    gives n numbers. Classes are -1 and +1.
+
+    Attributes
+    ----------
+    name : str
+        What users call it.
+    task : str
+        "classification" or "regression".
+    log_odds : bool
+        Whether f estimates the log odds of a class, and so gives probabilities.
+    in_target_units : tuple of str
+        The parameters that are measured in the units of the target.
+    """
 
     task: ClassVar[Task]
-    log_odds: ClassVar[bool] = False  # whether f estimates them, and so gives probabilities
+    log_odds: ClassVar[bool] = False
 
     @abstractmethod
-    def value(self, y: Array, f: Array) -> Array: ...
+    def value(self, y: Array, f: Array) -> Array:
+        """Evaluate each row's loss.
+
+        Parameters
+        ----------
+        y, f : ndarray of shape (n,)
+            The targets, and the model's outputs.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
 
     @abstractmethod
     def formula(self, y: Array, f: Any) -> Any:
-        """`value` as a cvxpy expression."""
+        """Write `value` in cvxpy.
+
+        Parameters
+        ----------
+        y : ndarray of shape (n,)
+            The targets.
+        f : Expression of shape (n,)
+            The model's outputs.
+
+        Returns
+        -------
+        Expression of shape (n,)
+        """
 
     @abstractmethod
     def domain(self, y: Array) -> tuple[Array, Array]:
-        """The least and greatest alpha. They may be infinite, and must enclose 0."""
+        """Give the range of alpha, which is that of minus the slope of `value`.
+
+        Parameters
+        ----------
+        y : ndarray of shape (n,)
+            The targets.
+
+        Returns
+        -------
+        low, high : ndarray of shape (n,)
+            They may be infinite. A target at which they do not enclose 0 is refused.
+        """
 
     @abstractmethod
-    def dual(self, y: Array, alpha: Array) -> Array: ...
+    def dual(self, y: Array, alpha: Array) -> Array:
+        """Evaluate the dual, which is the least of `value(y, f) + alpha f` over f.
+
+        Parameters
+        ----------
+        y, alpha : ndarray of shape (n,)
+            The targets, and a point of `domain`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
 
     @abstractmethod
     def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
-        """The first derivative of `dual`, and minus the second."""
+        """Differentiate `dual` in alpha.
+
+        Parameters
+        ----------
+        y, alpha : ndarray of shape (n,)
+            The targets, and a point of `domain`.
+
+        Returns
+        -------
+        slope, curvature : ndarray of shape (n,)
+            The first derivative, and minus the second.
+        """
 
     def derivatives(self, y: Array, f: Array) -> tuple[Array, Array] | None:
-        """Minus the first derivative of `value` in f, and the second. They make fits faster."""
+        """Differentiate `value` in f. This is optional, and makes fits faster.
+
+        Parameters
+        ----------
+        y, f : ndarray of shape (n,)
+            The targets, and the model's outputs.
+
+        Returns
+        -------
+        (alpha, curvature) or None
+            Minus the first derivative, and the second, each of shape (n,).
+        """
         return None
 
     def mean(self, f: Array) -> Array:
-        """The prediction that the output f stands for, which is the inverse of the link.
+        """Give the prediction that the output f stands for, which is the inverse of the link.
 
         It is f itself by default, and exp(f) for the Poisson loss. The loss of a target y must be
         least where `mean(f)` is y. Only regressions use it.
@@ -64,9 +151,10 @@ class Loss(Dimensioned):
         return f
 
     def is_smooth(self, y: Array) -> bool:
-        """A kink in the loss is a straight piece of its dual."""
+        """Whether the loss has no kink, which would show as a straight piece of its dual."""
         with np.errstate(all="ignore"):  # 0 may be an end of the domain
-            return bool(self.dual_derivatives(y, np.zeros(len(y)))[1].all())
+            _, curvature = self.dual_derivatives(y, np.zeros(len(y)))
+        return bool(curvature.all())
 
     def least(self, y: Array) -> Array:
         """The infimum of `value` over f, from which every loss is counted."""
@@ -75,7 +163,7 @@ class Loss(Dimensioned):
         return np.where(np.isfinite(least), least, 0.0)
 
     def excess(self, y: Array, f: Array) -> Array:
-        """`value` less `least`. It is never negative, whatever constant the loss has."""
+        """The loss above its `least`, which is never negative whatever constant `value` has."""
         return np.asarray(self.value(y, f) - self.least(y))
 
     def ideal(self, y: Array) -> Array:
@@ -92,7 +180,7 @@ class Loss(Dimensioned):
         This is measured from `value`, so it is right even if the loss has left out its `mean`.
         """
         with np.errstate(all="ignore"):
-            return not np.allclose(self.value(y, y), self.least(y), rtol=1e-12, atol=1e-12)
+            return not np.allclose(self.value(y, y), self.least(y), rtol=ROUNDING, atol=ROUNDING)
 
     @final
     def lacks_mean(self, y: Array) -> bool:
@@ -101,7 +189,16 @@ class Loss(Dimensioned):
 
 
 class PiecewiseQuadratic(Loss):
-    """A loss whose dual is alpha y - curvature alpha^2 / 2."""
+    """A loss whose dual is `alpha y - curvature alpha^2 / 2`.
+
+    A subclass needs only `name`, `task`, `curvature`, `value`, `formula` and `domain`. The other
+    methods of `Loss` follow from those.
+
+    Attributes
+    ----------
+    curvature : float
+        0 for a piecewise linear loss, and 1/2 for one whose curved piece is (y - f)^2.
+    """
 
     curvature: ClassVar[float]
 
@@ -114,12 +211,15 @@ class PiecewiseQuadratic(Loss):
     def derivatives(self, y: Array, f: Array) -> tuple[Array, Array] | None:
         if not self.curvature:
             return None
-        (low, high), unbounded = self.domain(y), (y - f) / self.curvature
+        low, high = self.domain(y)
+        unbounded = (y - f) / self.curvature
         alpha = np.minimum(np.maximum(unbounded, low), high)
-        return alpha, (alpha == unbounded) / self.curvature
+        on_curved_piece = alpha == unbounded
+        return alpha, np.where(on_curved_piece, 1 / self.curvature, 0.0)
 
 
 def _towards_label(y: Array, limit: float) -> tuple[Array, Array]:
+    """The domain in which alpha has the sign of the class y, and a size of at most `limit`."""
     return np.where(y > 0, 0.0, -limit), np.where(y > 0, limit, 0.0)
 
 
@@ -158,13 +258,17 @@ class SquaredHinge(Hinge):
 
 @compiled
 def _logistic(y: Array, f: Array) -> Array:
+    """log(1 + exp(-y f)), in a form that cannot overflow."""
     values: Array = np.log1p(np.exp(-np.abs(y * f))) - np.minimum(y * f, 0)
     return values
 
 
 @compiled
 def _logistic_derivatives(y: Array, f: Array) -> tuple[Array, Array]:
-    odds = np.exp(-np.abs(y * f))
+    """Minus the first derivative of `_logistic` in f, and the second."""
+    odds = np.exp(-np.abs(y * f))  # of the less likely class, so at most 1
+    # The chance of the wrong class is 1 / (1 + odds) if y f < 0, and otherwise odds / (1 + odds).
+    # The maximum picks that numerator within one fused loop, where np.where would make arrays.
     return y * np.maximum(odds, y * f < 0) / (1 + odds), odds / (1 + odds) ** 2
 
 
@@ -185,10 +289,11 @@ class Logistic(Loss):
         return _towards_label(y, 1.0)
 
     def dual(self, y: Array, alpha: Array) -> Array:
-        return np.asarray(entr(miss := y * alpha) + entr(1 - miss))
+        miss = y * alpha  # the chance of the wrong class
+        return np.asarray(entr(miss) + entr(1 - miss))
 
     def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
-        miss = np.clip(y * alpha, 1e-300, 1 - 1e-16)
+        miss = np.clip(y * alpha, 1e-300, 1 - 1e-16)  # the nearest floats to 0 and 1 that are safe
         return -y * logit(miss), 1 / (miss * (1 - miss))
 
     def derivatives(self, y: Array, f: Array) -> tuple[Array, Array]:

@@ -20,6 +20,13 @@ Status = Literal["ok", "stationary", "skipped", "unconverged", "failed"]
 CONVERGED = ("ok", "stationary")
 T = TypeVar("T")
 
+CANCELLED = 1e-14  # the share of a number that rounding leaves when it is subtracted from itself
+TARGET_ROUNDING = 1e-13  # an output within this share of its target is a perfect fit
+DUAL_ROUNDING = 1e-12  # of the terms that the dual sums
+# The rounding of a loss with a link is taken as a multiple of how much it wavers over these steps.
+WAVER_STEPS, WAVER_MULTIPLE = np.linspace(0, 1e-11, 20), 4
+
+# What `Problem.kept` holds: by spectra and name, (the factors, the version, the thing made).
 _kept: WeakKeyDictionary[Spectra, dict[str, tuple[Array, object, object]]] = WeakKeyDictionary()
 
 
@@ -31,12 +38,19 @@ class CertificateError(InputError):
 def _imbalance(
     alpha: Array, low: Array, high: Array, free: Array, weights: Array
 ) -> tuple[Array, Array, Array]:
-    """alpha within the bounds; its (k,) products with the free rows; and (k, k) how fast those
-    fall when it moves along the free rows, each entry in proportion to its size.
+    """Clip alpha to its bounds, and measure how far it then is from orthogonal to the free rows.
+
+    Returns the clipped alpha, its (k,) weighted products with the free rows, and the (k, k) rates
+    at which those fall as `_moved_within` shifts it.
     """
     inside, weighted, sized = np.empty_like(alpha), np.empty_like(alpha), np.empty_like(free)
     for i in range(len(alpha)):
-        inside[i] = low[i] if alpha[i] < low[i] else high[i] if alpha[i] > high[i] else alpha[i]
+        if alpha[i] < low[i]:
+            inside[i] = low[i]
+        elif alpha[i] > high[i]:
+            inside[i] = high[i]
+        else:
+            inside[i] = alpha[i]
         weighted[i] = weights[i] * inside[i]
         for k in range(len(free)):
             sized[k, i] = abs(weighted[i]) * free[k, i]
@@ -45,14 +59,19 @@ def _imbalance(
 
 @compiled
 def _moved_within(alpha: Array, free: Array, shift: Array, low: Array, high: Array) -> Array:
-    """alpha less the shares shift @ free of its size, then shrunk as a whole into the bounds."""
-    moved, shares, shrink = np.zeros_like(alpha), add_rows(np.zeros_like(alpha), shift, free), 1.0
+    """Subtract |alpha| * (shift @ free) from alpha, and shrink it as a whole into its bounds."""
+    moved = np.zeros_like(alpha)
+    shares = add_rows(np.zeros_like(alpha), shift, free)
+    shrink = 1.0
     for i in range(len(alpha)):
         new = alpha[i] - abs(alpha[i]) * shares[i]
-        if not abs(new) < 1e-14 * abs(alpha[i]):
-            moved[i] = new
-            if new < low[i] or new > high[i]:
-                shrink = min(shrink, (low[i] if new < low[i] else high[i]) / new)
+        if abs(new) < CANCELLED * abs(alpha[i]):
+            continue
+        moved[i] = new
+        if new < low[i]:
+            shrink = min(shrink, low[i] / new)
+        elif new > high[i]:
+            shrink = min(shrink, high[i] / new)
     for i in range(len(alpha)):
         moved[i] = min(max(shrink * moved[i], low[i]), high[i])
     return moved
@@ -60,17 +79,41 @@ def _moved_within(alpha: Array, free: Array, shift: Array, low: Array, high: Arr
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Minimise  sum_i weights_i loss(y_i, (v @ factors + b @ free)_i) + lam Omega(v)."""
+    """The data and the loss of one fit, which a `Solver` is given together with a penalty.
 
-    factors: Array  # (R, n); within a kernel the rows are orthogonal, with mean squares mu
+    With the outputs `f = v @ factors + b @ free`, a solver finds the v and b that minimise
+
+        sum_i weights_i loss(y_i, f_i) + lam Omega(v)
+
+    It proves that by a lower bound: pass a dual point alpha through `feasible`, and give it and its
+    `correlations` to `lower_bound`.
+
+    Attributes
+    ----------
+    factors : ndarray of shape (R, n)
+        The kernels' factors. Those of one kernel are orthogonal, with mean squares `spectra.mu`.
+    spectra : Spectra
+        How the factors divide among the kernels.
+    free : ndarray of shape (k, n)
+        The unpenalised functions, which are independent: the intercept and any covariates.
+    y : ndarray of shape (n,)
+        The targets.
+    weights : ndarray of shape (n,)
+        The rows' weights, which sum to 1.
+    loss : Loss
+        The loss of each row.
+    """
+
+    factors: Array
     spectra: Spectra
-    free: Array  # (k, n) independent unpenalised rows: the intercept and any covariates
-    y: Array  # (n,)
-    weights: Array  # (n,) sum to 1
+    free: Array
+    y: Array
+    weights: Array
     loss: Loss
 
     @cached_property
     def domain(self) -> tuple[Array, Array]:
+        """The least and the greatest alpha of each row."""
         with np.errstate(all="ignore"):
             low, high = np.array(self.loss.domain(self.y), dtype=float)
         encloses_zero = (low <= 0) & (high >= 0)
@@ -92,8 +135,8 @@ class Problem:
         return self.loss.task == "regression" and self.loss.has_link(self.y)
 
     @cached_property
-    def baseline(self) -> Array:
-        """(k,) A first guess of b, by least squares."""
+    def first_b(self) -> Array:
+        """A first guess of the k unpenalised coefficients b, by least squares."""
         aim = self.y
         if self.has_link:
             # A row's own ideal f may be infinite, so aim at that of the mean.
@@ -104,62 +147,130 @@ class Problem:
 
     @cached_property
     def scale(self) -> float:
-        """The size of a useful f."""
+        """The size of a useful f: the root mean square of what the kernels have left to explain."""
         if self.loss.task == "classification":
             return 1.0
-        distances = self.loss.ideal(self.y) - self.baseline @ self.free
+        distances = self.loss.ideal(self.y) - self.first_b @ self.free
         finite = np.isfinite(distances)
         return float(np.sqrt(self.weights[finite] @ distances[finite] ** 2)) or 1.0
 
     @cached_property
     def rounding(self) -> float:
-        """An objective this small is zero, as far as the digits of y and of the loss can tell."""
+        """The objective that counts as zero, as far as the digits of y and of the loss can tell."""
         if self.loss.task == "classification":
             return 0.0
         if not self.has_link:
-            return abs(self.risk(self.y * (1 - 1e-13))) + 1e-14 * abs(self.floor)
+            return abs(self.risk(self.y * (1 - TARGET_ROUNDING))) + CANCELLED * abs(self.floor)
         # The loss's terms cancel at the ideal f, so see how much it wavers there. Being a
         # difference, that is small even if a plugin has the ideal f wrong.
         ideal = self.loss.ideal(self.y)
         finite = np.isfinite(ideal)
         y, f = self.y[finite], ideal[finite]
-        values = [self.loss.value(y, f + step) for step in np.linspace(0, 1e-11, 20)]
-        return 4 * float(self.weights[finite] @ np.ptp(values, axis=0))
+        values = [self.loss.value(y, f + step) for step in WAVER_STEPS]
+        return WAVER_MULTIPLE * float(self.weights[finite] @ np.ptp(values, axis=0))
 
     @cached_property
     def has_derivatives(self) -> bool:
+        """Whether the loss gives `derivatives`, which Newton's method in f needs."""
         return self.loss.derivatives(self.y[:1], np.zeros(1)) is not None
 
     def kept(self, name: str, make: Callable[[], T], version: object = None) -> T:
-        """`make()`, shared by all problems on these factors until another `version` is asked for.
+        """Make something once, and share it among all problems on these factors.
 
-        It must not hold their spectra, which would then never die.
+        Parameters
+        ----------
+        name : str
+            What it is kept under.
+        make : callable
+            Makes it. The result must not hold `spectra`, which could then never be freed.
+        version : object, optional
+            It is made again when another version is asked for.
+
+        Returns
+        -------
+        object
+            What `make` returned.
         """
         known = _kept.setdefault(self.spectra, {})
-        factors, old, made = known.get(name, (None, None, None))
-        if factors is not self.factors or old != version:
-            known[name] = self.factors, version, (made := make())
+        factors, kept_version, made = known.get(name, (None, None, None))
+        if factors is not self.factors or kept_version != version:
+            made = make()
+            known[name] = self.factors, version, made
         return cast(T, made)
 
     def predict(self, v: Array, b: Array) -> Array:
-        if 2 * np.count_nonzero(v) > len(self.factors):
+        """Compute the outputs f on the training rows.
+
+        Parameters
+        ----------
+        v : ndarray of shape (R,)
+            The kernels' coefficients.
+        b : ndarray of shape (k,)
+            The unpenalised coefficients.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        mostly_in_use = 2 * np.count_nonzero(v) > len(self.factors)
+        if mostly_in_use:
             return np.asarray(v.dot(self.factors) + b.dot(self.free))
         return add_rows(b.dot(self.free), self.spectra.coefficients(v), self.factors)
 
     def risk(self, f: Array) -> float:
-        """The mean loss, above its floor."""
+        """Compute the mean loss, above its `floor`.
+
+        Parameters
+        ----------
+        f : ndarray of shape (n,)
+            The outputs.
+
+        Returns
+        -------
+        float
+        """
         return float(self.weights.dot(self.loss.value(self.y, f))) - self.floor
 
     def dual(self, alpha: Array) -> float:
-        """The mean of the loss's dual, above the same floor."""
+        """Compute the mean of the loss's dual, above the same `floor`.
+
+        Parameters
+        ----------
+        alpha : ndarray of shape (n,)
+            A dual point within `domain`.
+
+        Returns
+        -------
+        float
+        """
         return float(self.weights.dot(self.loss.dual(self.y, alpha))) - self.floor
 
     def correlations(self, alpha: Array) -> Array:
-        """(R,) u, which is minus the risk's gradient in v when alpha is the loss's."""
+        """Compute u, the weighted products of the factors with a dual point.
+
+        Parameters
+        ----------
+        alpha : ndarray of shape (n,)
+            If it is minus the loss's slope, then u is minus the risk's gradient in v.
+
+        Returns
+        -------
+        ndarray of shape (R,)
+        """
         return np.asarray(self.factors.dot(self.weights * alpha))
 
     def feasible(self, alpha: Array) -> Array:
-        """A nearby alpha that is in the loss's domain and orthogonal to the free rows."""
+        """Find a nearby dual point that is within `domain` and orthogonal to `free`.
+
+        Parameters
+        ----------
+        alpha : ndarray of shape (n,)
+            A solver's estimate of the dual point.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         low, high = self.domain
         # Moving each entry in proportion to its size keeps its sign, unless the move is large.
         alpha, imbalance, matrix = _imbalance(alpha, low, high, self.free, self.weights)
@@ -170,18 +281,33 @@ class Problem:
         return _moved_within(alpha, self.free, shift, low, high)
 
     def lower_bound(self, omega: Regulariser, alpha: Array, u: Array) -> float:
-        """No fit has a smaller objective. `alpha` must be feasible, and `u` its correlations."""
+        """Compute a number below which no fit's objective can lie.
+
+        Parameters
+        ----------
+        omega : Regulariser
+            The penalty, already scaled by lam.
+        alpha : ndarray of shape (n,)
+            A dual point from `feasible`.
+        u : ndarray of shape (R,)
+            Its `correlations`.
+
+        Returns
+        -------
+        float
+        """
         return max(
             self.dual(multiple * alpha) - conjugate
             for multiple, conjugate in omega.feasible_multiples(u)
         )
 
     def check_bound(self, objective: float, lower_bound: float, alpha: Array, tol: float) -> None:
-        """No true bound lies above an objective, beyond the tolerance and rounding."""
+        """Raise CertificateError if the bound passes the objective by more than `tol` allows."""
         if lower_bound <= objective * (1 + tol):
             return
         # The dual sums terms alpha y, which cancel where the target lies far from zero.
-        if lower_bound - objective > self.rounding + 1e-12 * self.weights @ np.abs(alpha * self.y):
+        dual_rounding = DUAL_ROUNDING * self.weights @ np.abs(alpha * self.y)
+        if lower_bound - objective > self.rounding + dual_rounding:
             raise CertificateError(
                 f"the lower bound {lower_bound:.7g} exceeds the objective {objective:.7g}, so the "
                 "penalty's `conjugate` or the loss's `dual` is wrong; `mklbench plugin check` "
@@ -189,12 +315,15 @@ class Problem:
             )
 
     def gap(self, objective: float, lower_bound: float) -> float:
+        """The share of the objective by which it may lie above the optimum."""
         if objective <= self.rounding:
             return 0.0
         return max(float(1 - lower_bound / objective), 0.0)  # NaN stays
 
 
 class Checkpoint(NamedTuple):
+    """How far a solver had come after one of its iterations."""
+
     iteration: int
     seconds: float
     gap: float
@@ -202,14 +331,35 @@ class Checkpoint(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    v: Array  # (R,) exactly zero on the kernels left out
-    b: Array  # (k,)
-    alpha: Array  # (n,) the dual point
+    """The result of one solve. A solver gets it from `Progress.solution`.
+
+    Attributes
+    ----------
+    v : ndarray of shape (R,)
+        The kernels' coefficients, which are exactly zero on the kernels left out.
+    b : ndarray of shape (k,)
+        The unpenalised coefficients.
+    alpha : ndarray of shape (n,)
+        The dual point.
+    objective : float
+        The risk plus lam Omega, at v and b.
+    gap : float
+        The share of the objective by which it may lie above the optimum.
+    status : str
+        "ok" if the gap meets the tolerance, "stationary" at a stationary point of a non-convex
+        penalty, and otherwise "unconverged".
+    trace : list of (iteration, seconds, gap)
+        How the gap fell.
+    """
+
+    v: Array
+    b: Array
+    alpha: Array
     objective: float
-    gap: float  # relative to the objective
+    gap: float
     status: Status
     trace: list[Checkpoint] = field(default_factory=list)
 
     def bare(self) -> "Solution":
-        """As a start for another penalty, without what a solver has kept of this one's path."""
+        """Drop what a solver has kept of this penalty's path, to give another penalty a start."""
         return Solution(self.v, self.b, self.alpha, self.objective, self.gap, self.status)

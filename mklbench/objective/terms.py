@@ -13,32 +13,93 @@ from mklbench.kernels.spectra import Spectra
 from mklbench.objective import ellipsoids
 from mklbench.objective.regulariser import Regulariser
 
+RADIUS_ROUNDING = 1e-12  # a norm may pass the radius by this share
+
 
 class Coupling(ABC):
-    """A convex, increasing g(t) of the M RKHS norms: smooth for t > 0, and superlinear."""
+    """A function g(t) of the M RKHS norms, which may tie the kernels together within `Terms`.
+
+    It must be convex, increasing, smooth for t > 0, and grow faster than any linear function.
+    """
 
     @abstractmethod
-    def value(self, t: Array) -> float: ...
+    def value(self, t: Array) -> float:
+        """Evaluate g.
+
+        Parameters
+        ----------
+        t : ndarray of shape (M,)
+            The RKHS norms.
+
+        Returns
+        -------
+        float
+        """
 
     @abstractmethod
-    def gradient(self, t: Array) -> Array: ...
+    def gradient(self, t: Array) -> Array:
+        """Differentiate g.
+
+        Parameters
+        ----------
+        t : ndarray of shape (M,)
+            The RKHS norms.
+
+        Returns
+        -------
+        ndarray of shape (M,)
+        """
 
     @abstractmethod
     def hessian(self, t: Array) -> tuple[Array, float, Array]:
-        """(d, c, e), for the matrix diag(d) + c e e'. Entries where t = 0 are ignored."""
+        """Give the Hessian of g, as the matrix `diag(d) + c e e'`.
+
+        Parameters
+        ----------
+        t : ndarray of shape (M,)
+            The RKHS norms. The entries of the result where t = 0 are ignored.
+
+        Returns
+        -------
+        d : ndarray of shape (M,)
+        c : float
+        e : ndarray of shape (M,)
+        """
 
     @abstractmethod
     def conjugate(self, s: Array) -> float:
-        """The maximum of s.t - g(t) over t >= 0, for s >= 0."""
+        """Find the maximum of `s.t - g(t)` over t >= 0.
+
+        Parameters
+        ----------
+        s : ndarray of shape (M,)
+            No entry is negative.
+
+        Returns
+        -------
+        float
+        """
 
     def prox(self, t: Array, step: float) -> Array:
-        """The x >= 0 that minimises step g(x) + |x - t|^2 / 2."""
+        """Find the x >= 0 that minimises `step g(x) + |x - t|^2 / 2`. Only `admm` needs it.
+
+        Parameters
+        ----------
+        t : ndarray of shape (M,)
+            The norms to stay near.
+        step : float
+            A positive multiple of g.
+
+        Returns
+        -------
+        ndarray of shape (M,)
+        """
         raise UnsupportedError(f"the first-order solver needs {type(self).__name__}.prox")
 
 
 @compiled
 def ratios(above: Array, below: Array) -> Array:
-    """0 / 0 is 0, and x / 0 is infinite."""
+    """Divide entry by entry, such that 0 / 0 is 0 and any other x / 0 is infinite."""
     out = np.zeros_like(above)
     for i in range(len(out)):
         if above[i]:
@@ -48,10 +109,12 @@ def ratios(above: Array, below: Array) -> Array:
 
 @compiled
 def _separable(v: Array, starts: Array, weights: Array, slope: Array, ridge: Array) -> float:
+    """The value of `Terms` without the coupling. `weights` is empty if there are none."""
     total = 0.0
     for m in range(len(slope)):
-        block, plain, weighted = slice(starts[m], starts[m + 1]), 0.0, 0.0
+        block = slice(starts[m], starts[m + 1])
         own, scales = v[block], weights[block]
+        plain = weighted = 0.0  # the two squared norms
         for j in range(len(own)):
             plain += own[j] ** 2
         for j in range(len(scales)):
@@ -61,10 +124,26 @@ def _separable(v: Array, starts: Array, weights: Array, slope: Array, ridge: Arr
 
 
 class Terms(Regulariser):
-    """sum_m ( |weights_m v_m| + slope_m t_m + ridge_m t_m^2 ) + strength coupling(t)
+    """A penalty of the family that the native solver fits.
 
-    where t_m = |v_m| is at most `radius`. `weights` has one positive entry for each coefficient;
-    `slope` and `ridge` are one number, or one for each kernel.
+    With the RKHS norms t_m = |v_m|, each at most `radius`, it is
+
+        sum_m ( |weights_m v_m| + slope_m t_m + ridge_m t_m^2 ) + strength coupling(t)
+
+    Parameters
+    ----------
+    spectra : Spectra
+        How the coefficients divide among the kernels.
+    weights : ndarray of shape (R,), optional
+        A positive weight for each coefficient. `sqrt(spectra.mu)` gives the empirical norm.
+    slope, ridge : float or ndarray of shape (M,), default=0
+        The multiples of each RKHS norm, and of its square.
+    radius : float, optional
+        The greatest RKHS norm that any kernel may have.
+    coupling : Coupling, optional
+        A smooth function of all the RKHS norms. It cannot be combined with `ridge` or `radius`.
+    strength : float, default=1
+        The multiple of the coupling.
     """
 
     def __init__(
@@ -80,8 +159,11 @@ class Terms(Regulariser):
     ) -> None:
         self.spectra = spectra
         self.weights = None if weights is None else np.asarray(weights, dtype=float)
-        self.slope, self.ridge = spectra.each(slope), spectra.each(ridge)
-        self.radius, self.coupling, self.strength = radius, coupling, strength
+        self.slope = spectra.each(slope)
+        self.ridge = spectra.each(ridge)
+        self.radius = radius
+        self.coupling = coupling
+        self.strength = strength
         if self.weights is not None and (
             self.weights.shape != spectra.mu.shape or not (self.weights > 0).all()
         ):
@@ -95,24 +177,28 @@ class Terms(Regulariser):
 
     @property
     def two_norms(self) -> bool:
+        """Whether it adds a weighted norm and the RKHS norm."""
         return self.weights is not None and bool(np.count_nonzero(self.slope))
 
     def scaled(self, lam: float | Array) -> "Terms":
-        new, spread = copy(self), lam
-        if isinstance(lam, float) or not np.ndim(lam):
+        new = copy(self)
+        lam_by_coefficient = lam
+        if isinstance(lam, float) or not np.ndim(lam):  # the first test is much the faster
             new.strength = self.strength * float(lam)
         elif self.coupling:
             raise UnsupportedError("this penalty takes one lam, not one for each kernel")
         else:
-            spread = self.spectra.spread(lam)
+            lam_by_coefficient = self.spectra.spread(lam)
         if self.weights is not None:
-            new.weights = self.weights * spread
-        new.slope, new.ridge = self.slope * lam, self.ridge * lam
+            new.weights = self.weights * lam_by_coefficient
+        new.slope = self.slope * lam
+        new.ridge = self.ridge * lam
         return new
 
     def value(self, v: Array) -> float:
-        spectra, v = self.spectra, self.spectra.coefficients(v)
-        if self.radius and spectra.norms(v).max() > self.radius * (1 + 1e-12):
+        spectra = self.spectra
+        v = spectra.coefficients(v)
+        if self.radius and spectra.norms(v).max() > self.radius * (1 + RADIUS_ROUNDING):
             return np.inf
         weights = v[:0] if self.weights is None else self.weights
         total = _separable(v, spectra.starts, weights, self.slope, self.ridge)
@@ -121,8 +207,9 @@ class Terms(Regulariser):
         return total
 
     def prox(self, v: Array, step: float) -> Array:
-        # The remaining terms only rescale blocks, which leaves the subgradient of |D v| alone.
-        v = self._outside(v, step)
+        # The weighted norm can go first. The other terms only rescale blocks, which leaves its
+        # subgradient alone.
+        v = self._weighted_prox(v, step)
         t = np.maximum(self.spectra.norms(v) - step * self.slope, 0) / (1 + 2 * step * self.ridge)
         if self.coupling:
             t = self.coupling.prox(t, step * self.strength)
@@ -134,7 +221,8 @@ class Terms(Regulariser):
         return self.spectra.rescale(v, np.minimum(self.spectra.norms(v), self.radius))
 
     def conjugate(self, u: Array) -> float:
-        excess = np.maximum(self.spectra.norms(self._outside(u, 1.0)) - self.slope, 0)
+        # The two norms absorb what lies in their dual balls, and the curved terms meet the excess.
+        excess = np.maximum(self.spectra.norms(self._weighted_prox(u, 1.0)) - self.slope, 0)
         if self.coupling:
             return self.strength * self.coupling.conjugate(excess / self.strength)
         t = np.minimum(ratios(excess, 2 * self.ridge), self.radius or np.inf)
@@ -147,26 +235,43 @@ class Terms(Regulariser):
         return pairs
 
     def slopes(self, t: Array) -> Array:
-        """(M,) The derivative, in the norms t, of the slope term and the coupling."""
+        """The M derivatives, in the norms t, of the slope term and the coupling together."""
         if self.coupling is None:
             return self.slope
         return np.asarray(self.slope + self.strength * self.coupling.gradient(t))
 
     @cached_property
     def flat_at_zero(self) -> Array:
-        """(M,) The kernels that are never left out, as the penalty has no kink there."""
+        """A mask of the kernels that are never left out, as the penalty has no kink at zero."""
+        # Each slope is taken where that kernel is zero and some others are not.
         even = np.arange(len(self.spectra)) % 2 == 0
-        slopes = np.where(even, self.slopes(1.0 * ~even), self.slopes(1.0 * even))
+        evens_at_zero, odds_at_zero = np.where(even, 0.0, 1.0), np.where(even, 1.0, 0.0)
+        slopes = np.where(even, self.slopes(evens_at_zero), self.slopes(odds_at_zero))
         return np.asarray((slopes == 0) & (self.weights is None))
 
     def dual_norms(self, u: Array, slopes: Array | None = None) -> Array:
-        """(M,) A kernel can be zero at the optimum only if its dual norm is at most 1."""
+        """Measure the correlations u in each kernel's dual norm.
+
+        A kernel can be zero at the optimum only if its dual norm is at most 1.
+
+        Parameters
+        ----------
+        u : ndarray of shape (R,)
+            The correlations of the factors with a dual point.
+        slopes : ndarray of shape (M,), optional
+            The multiples of the RKHS norms, in place of `slope`.
+
+        Returns
+        -------
+        ndarray of shape (M,)
+        """
         slopes = self.slope if slopes is None else slopes
         if self.weights is not None:
             return ellipsoids.gauges(u, self.weights, slopes, self.spectra.starts)
         return ratios(self.spectra.norms(u), slopes)
 
-    def _outside(self, u: Array, step: float) -> Array:
+    def _weighted_prox(self, u: Array, step: float) -> Array:
+        """The prox of the weighted norm alone."""
         if self.weights is None:
             return u
         return ellipsoids.residuals(u, step * self.weights, self.spectra.starts)

@@ -1,4 +1,4 @@
-"""What a paper's schedule may depend on, and what it claims."""
+"""A paper's schedule for lam and its claimed rate, and the quantities that they depend on."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,6 +8,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.data.targets import Task
 
+# What a theorem may assume of the data, and how a report words it.
 Assumption = Literal["truth", "margin", "incoherence"]
 ASSUMPTIONS: dict[Assumption, str] = {
     "truth": "a best function in the kernels' RKHS",
@@ -18,30 +19,72 @@ ASSUMPTIONS: dict[Assumption, str] = {
 
 @dataclass(frozen=True, eq=False)
 class Regime:
+    """The sizes and constants of one synthetic problem, which `Penalty.theory` is given.
+
+    Attributes
+    ----------
+    n, M : int
+        The numbers of training rows and of kernels.
+    sparsity : int
+        The number of kernels in the true function.
+    tau : float
+        The l-th eigenvalue falls as l^(-1/tau). It is 0 for Gaussian and finite-rank kernels.
+    task : str
+        "classification" or "regression".
+    epsilon : float or ndarray of shape (M,)
+        The epsilon(K) of Lv et al.: its order, or each kernel's from its spectrum.
+    unit : float
+        The constant that multiplies a schedule, in the units of the loss's slope.
+    scale : float
+        The size of f.
+    truth_norms : ndarray of shape (M,) or None
+        The true RKHS norms, where the design knows them.
+    radii : float or ndarray of shape (M,)
+        Each kernel's critical radius, from its eigenvalues on these rows.
+    loss : str
+        The name of the loss.
+    meets : tuple of Assumption
+        The assumptions that hold here.
+    """
+
     n: int
     M: int
     sparsity: int
-    tau: float  # eigenvalues fall as l^(-1/tau); 0 for Gaussian and finite-rank kernels
+    tau: float
     task: Task
-    epsilon: float | Array  # Lv's epsilon(K): its order, or each kernel's from its spectrum
-    unit: float  # the constant before a schedule, in the units of the loss's slope
-    scale: float  # the size of f
-    truth_norms: Array | None = None  # (M,) the true RKHS norms, where the design knows them
-    radii: float | Array = 0.0  # each kernel's critical radius, from its eigenvalues on these rows
+    epsilon: float | Array
+    unit: float
+    scale: float
+    truth_norms: Array | None = None
+    radii: float | Array = 0.0
     loss: str = ""
     meets: tuple[Assumption, ...] = ()
 
     @property
     def log_M(self) -> float:
+        """The logarithm of M, or of 2 for a single kernel, so that no schedule is 0."""
         return float(np.log(max(self.M, 2)))
 
     @property
     def oracle_rate(self) -> float:
-        """s (epsilon(K)^2 + log(M)/n), with the kernels' real spectra."""
+        """The rate sparsity * (epsilon(K)^2 + log(M) / n), with the kernels' real spectra."""
         return self.sparsity * (float(np.mean(np.square(self.radii))) + self.log_M / self.n)
 
     def unmet(self, loss: str, *needs: Assumption) -> str:
-        """What a theorem for this loss, with these assumptions, needs and does not have here."""
+        """Say what a theorem needs and does not have here.
+
+        Parameters
+        ----------
+        loss : str
+            The name of the theorem's loss.
+        *needs : {"truth", "margin", "incoherence"}
+            Its assumptions.
+
+        Returns
+        -------
+        str
+            The words for `Theory.outside`, which are empty if the theorem applies.
+        """
         if self.loss != loss:
             return f"the {loss} loss"
         return "; ".join(ASSUMPTIONS[need] for need in needs if need not in self.meets)
@@ -49,8 +92,24 @@ class Regime:
 
 @dataclass(frozen=True, eq=False)
 class Theory:
+    """What a paper prescribes and claims for one `Regime`.
+
+    Parameters
+    ----------
+    lam : float or ndarray of shape (M,)
+        The prescribed lam.
+    parameters : dict, optional
+        The prescribed parameters of the penalty. A user's own values win.
+    exponent : float, optional
+        The excess risk is claimed to be O(n^exponent).
+    bound : float, optional
+        The whole claimed bound, up to a constant. Measured slopes are held against it.
+    outside : str, optional
+        What the theorem lacks here, from `Regime.unmet`. If it is not empty, nothing is claimed.
+    """
+
     lam: float | Array
-    parameters: dict[str, Any] = field(default_factory=dict)  # a user's own values win
-    exponent: float | None = None  # the excess risk is claimed to be O(n^exponent)
-    bound: float | None = None  # the whole bound up to a constant; slopes are held against it
-    outside: str = ""  # what the theorem lacks here, if it claims nothing
+    parameters: dict[str, Any] = field(default_factory=dict)
+    exponent: float | None = None
+    bound: float | None = None
+    outside: str = ""

@@ -1,4 +1,4 @@
-"""Solving for any penalty: choosing the solver, and running it."""
+"""Chooses the solver for a penalty, and runs it whether the penalty is convex or not."""
 
 import math
 from collections.abc import Sequence
@@ -12,8 +12,10 @@ from mklbench.solvers.reweighting import reweigh
 
 
 def choose(solvers: Sequence[Solver], problem: Problem, penalty: Penalty) -> Solver:
+    """Pick the solver of highest priority that accepts the problem."""
     for solver in sorted(solvers, key=lambda solver: -solver.priority):
-        if (reason := solver.refusal(problem, penalty)) is None:
+        reason = solver.refusal(problem, penalty)
+        if reason is None:
             return solver
     raise UnsupportedError(f"the {solver.name} solver cannot fit {penalty.name}: {reason}")
 
@@ -26,6 +28,7 @@ def solve(
     stop: Stop,
     start: Solution | None = None,
 ) -> Solution:
+    """Fit the penalty at one lam, by reweighting if it is not convex."""
     if isinstance(penalty, NonConvex):
         solution = reweigh(solver, problem, penalty, lam, stop, start)
     else:

@@ -1,4 +1,8 @@
-"""Where a penalty's path begins: the lam at which its first kernel enters."""
+"""Lays out a penalty's grid of lam, from its entry value, at which the first kernel enters.
+
+For a norm, the entry value is the dual norm of the risk's gradient at the fit without kernels. A
+squared norm has none, so its path begins where a fit first gains a fair share of the risk.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,17 +21,35 @@ from mklbench.solvers.null import fit_without_kernels
 from mklbench.solvers.outer.reading import composite
 from mklbench.solvers.reference import penalised, run_clarabel
 
+UNCORRELATED = 1e-9  # a correlation this small is what rounding leaves of zero
+
 # A penalty that never selects nothing starts its path where the risk has fallen by this share.
 FIRST_GAIN = 0.1
-FIRST_LAM = 0.95  # of the entry value
+GAIN_SHARES = 0.01 ** np.arange(4)  # of that gain, tried in turn, as constraints may forbid it
+QUADRATIC_TOL = 1e-6  # how closely a squared norm's conjugate must grow fourfold as u doubles
+
+# The search for the entry value under a loss with a kink.
 ENTRY_STOP = Stop(1e-5, settle_support=False)
-UNCORRELATED = 1e-9  # a correlation this small is what rounding leaves of zero
+ENTRY_FITS = 8
+CLEAR_SAVING = 3  # a fit is not the null fit if it saves this many tolerances
+NEAR_BOUND = 0.9  # the search begins at this share of the bound, and ends if it rises above it
+LITTLE_RISE = 1.05  # it also ends once the estimate rises by less than this factor
+
+# The grid of lam. For a norm its last value is LAST_LAM of its first, or LAST_LAM_TIMES_N / n if
+# that is less, since more rows can use a smaller lam.
+FIRST_LAM = 0.95  # of the entry value
+LAST_LAM, LAST_LAM_TIMES_N = 0.005, 0.25
+# The number of decades is multiplied by 1 for a norm, and by 1.6 for a squared norm.
+BASE_DECADES, DECADES_PER_DEGREE = 0.4, 0.6
+# Steps begin short, since that is where kernels enter, and a hinge fit soon interpolates.
+SPACING_POWER = 1.4
 
 
 def null_fit(problem: Problem) -> NullFit:
-    """The fit without kernels. Its `u` is exactly zero if no kernel can improve on it."""
+    """Fit without kernels. The result's `u` is exactly zero if no kernel can improve on it."""
     v, b, alpha = fit_without_kernels(problem)
-    risk, slope = problem.risk(problem.predict(v, b)), float(np.sqrt(problem.weights @ alpha**2))
+    risk = problem.risk(problem.predict(v, b))
+    slope = float(np.sqrt(problem.weights @ alpha**2))
     u = problem.correlations(alpha)
     greatest = slope * np.sqrt(problem.spectra.mu)  # by Cauchy and Schwarz
     if np.all(np.abs(u) <= UNCORRELATED * greatest):
@@ -36,62 +58,84 @@ def null_fit(problem: Problem) -> NullFit:
 
 
 def path_start(penalty: Penalty, null: NullFit) -> tuple[float, float]:
-    """(the largest useful lam, Omega's degree there: 1 for a norm, 2 for a squared norm)"""
+    """Find the largest useful lam, and Omega's degree there: 1 for a norm, 2 for its square."""
     if not null.u.any():
         # The null fit is optimal at every lam, so any will do that stands clear of rounding.
         return null.slope or 1.0, 1.0
-    if (lam := penalty.lam_max(null)) is not None:
-        return lam, 1.0
-    gain, omega = FIRST_GAIN * null.risk, penalty.regulariser(null.spectra)
-    if isinstance(omega, Terms) and np.isfinite(top := float(omega.dual_norms(null.u).max())):
-        return top, 1.0
-    # The linearised problem gains lam conjugate(u / lam), which for a squared norm is c / lam.
-    conjugate = omega.conjugate(null.u) if omega else 0.0
-    if omega and 0 < conjugate < np.inf and abs(omega.conjugate(2 * null.u) / conjugate - 4) < 1e-6:
-        return 2 * conjugate / gain, 2.0
-    # In general: the rate at which Omega must grow to buy that gain.
-    for share in 0.01 ** np.arange(4):  # constraints may forbid so large a gain
+    declared = penalty.lam_max(null)
+    if declared is not None:
+        return declared, 1.0
+    omega = penalty.regulariser(null.spectra)
+    if isinstance(omega, Terms):
+        dual_norm = float(omega.dual_norms(null.u).max())
+        if np.isfinite(dual_norm):
+            return dual_norm, 1.0
+    gain = FIRST_GAIN * null.risk
+    if omega:
+        # The linearised problem gains lam conjugate(u / lam), which for a squared norm is c / lam.
+        c = omega.conjugate(null.u)
+        if 0 < c < np.inf and abs(omega.conjugate(2 * null.u) / c - 4) < QUADRATIC_TOL:
+            return 2 * c / gain, 2.0
+    return _start_from_formula(penalty, null, gain)
+
+
+def _start_from_formula(penalty: Penalty, null: NullFit, gain: float) -> tuple[float, float]:
+    """Find the start of any formula's path, from the rate at which Omega must grow to buy gain."""
+    for share in GAIN_SHARES:
         with suppress(np.linalg.LinAlgError, cp.SolverError):
             cost, slope = _price(penalty, null, share * gain)
             if cost > 0 and slope > 0:
-                return 1 / slope, float(np.clip(slope * share * gain / cost, 1, 2))
+                degree = slope * share * gain / cost
+                return 1 / slope, float(np.clip(degree, 1, 2))
     raise InputError(f"no grid of lam follows from the formula of {penalty.name}; give `lam_max`")
 
 
 def _price(penalty: Penalty, null: NullFit, gain: float) -> tuple[float, float]:
-    """The least Omega(v) with u.v >= gain, and its derivative in the gain."""
-    if omega := composite(penalty, null.spectra):
+    """Find the least Omega(v) with u.v >= gain, and its derivative in the gain."""
+    omega = composite(penalty, null.spectra)
+    if omega:
         return omega.outer.price(null.spectra.norms(null.u / omega.weights), gain)
     f = Components(null.spectra)
-    cost, demand = penalised(penalty, f, 1.0), null.u @ f.v >= gain
-    f.v.value = gain * null.u / (null.u @ null.u)
-    # Constraints matter here only if they tie the formula's own variables to f.
-    unit, ties = (1.0, penalty.constraints(f)) if cost.value is None else (float(cost.value), [])
-    run_clarabel(cp.Problem(cp.Minimize(cost / unit), [demand, *ties]))
-    return (0, 0) if cost.value is None else (float(cost.value), float(demand.dual_value) * unit)
+    cost = penalised(penalty, f, 1.0)
+    demand = null.u @ f.v >= gain
+    f.v.value = gain * null.u / (null.u @ null.u)  # the shortest v that meets the demand
+    if cost.value is None:
+        # The formula has variables of its own, which only its constraints tie to f.
+        cost_scale, ties = 1.0, penalty.constraints(f)
+    else:
+        cost_scale, ties = float(cost.value), []
+    run_clarabel(cp.Problem(cp.Minimize(cost / cost_scale), [demand, *ties]))
+    if cost.value is None:
+        return 0, 0
+    return float(cost.value), float(demand.dual_value) * cost_scale
 
 
 def entry_value(
     solver: Solver, problem: Problem, penalty: Penalty, null: NullFit, bound: float
 ) -> float:
-    """Under a loss with a kink the null fit has many gradients, and one gives only a `bound`.
+    """Search below `bound` for the lam at which the first kernel enters, under a loss with a kink.
 
-    The entry value is the most risk that any f saves for each unit of Omega. A fit below it gives
-    a better such ratio than its own lam, which is Dinkelbach's iteration.
+    There the null fit has many gradients, and any one of them gives only an upper bound. The entry
+    value is the most risk that any f saves, divided by its Omega. A fit below it gives a better
+    such ratio than its own lam, which is Dinkelbach's iteration.
     """
-    entry, lam, start = 0.0, 0.9 * bound, None
-    for _ in range(8):
-        start = solver.solve(problem, penalty, lam, ENTRY_STOP, start)
-        risk = problem.risk(problem.predict(start.v, start.b))
-        if null.risk - start.objective > 3 * ENTRY_STOP.tol * null.risk and start.objective > risk:
-            entry = lam * (null.risk - risk) / (start.objective - risk)
-            if entry < 1.05 * lam or entry > 0.9 * bound:
+    entry = 0.0  # until some kernel has entered
+    lam = NEAR_BOUND * bound
+    fit = None
+    for _ in range(ENTRY_FITS):
+        fit = solver.solve(problem, penalty, lam, ENTRY_STOP, fit)
+        risk = problem.risk(problem.predict(fit.v, fit.b))
+        beats_null = null.risk - fit.objective > CLEAR_SAVING * ENTRY_STOP.tol * null.risk
+        if beats_null and fit.objective > risk:
+            entry = lam * (null.risk - risk) / (fit.objective - risk)
+            if entry < LITTLE_RISE * lam or entry > NEAR_BOUND * bound:
                 break
             lam = entry
         elif entry:
             break
         else:
-            bound, lam = lam, lam / 2
+            bound = lam
+            lam /= 2
     return entry or lam
 
 
@@ -102,15 +146,30 @@ def lam_grid(
     penalty: Penalty,
     count: int,
 ) -> Array:
-    """`count` values from the entry value down. More rows can use a smaller lam."""
+    """Lay out `count` values of lam, from just below the first entry in any of the problems."""
     starts = [path_start(penalty, null) for null in nulls]
     entering = [start for start, null in zip(starts, nulls) if null.u.any()]
     top, degree = max(entering or starts)
-    if entering and degree == 1 and not problems[0].loss.is_smooth(problems[0].y):
-        top = 0.0
-        for k in np.argsort([-bound for bound, _ in starts]):
-            if (bound := starts[k][0]) > top and nulls[k].u.any():
-                top = max(top, entry_value(solver, problems[k], penalty, nulls[k], bound))
-    depth = min(0.25 / len(problems[0].y), 0.005) ** (penalty.depth * (0.4 + 0.6 * degree))
-    # Steps begin short, since that is where kernels enter, and a hinge fit soon interpolates.
-    return np.asarray(FIRST_LAM * (top or 1.0) * depth ** (np.linspace(0, 1, count) ** 1.4))
+    loss, y = problems[0].loss, problems[0].y
+    if entering and degree == 1 and not loss.is_smooth(y):
+        bounds = [bound for bound, _ in starts]
+        top = _greatest_entry_value(solver, problems, nulls, penalty, bounds)
+    decades_factor = penalty.depth * (BASE_DECADES + DECADES_PER_DEGREE * degree)
+    last_share = min(LAST_LAM_TIMES_N / len(y), LAST_LAM) ** decades_factor
+    way_down = np.linspace(0, 1, count) ** SPACING_POWER
+    return np.asarray(FIRST_LAM * (top or 1.0) * last_share**way_down)
+
+
+def _greatest_entry_value(
+    solver: Solver,
+    problems: Sequence[Problem],
+    nulls: Sequence[NullFit],
+    penalty: Penalty,
+    bounds: Sequence[float],
+) -> float:
+    """Find the greatest `entry_value`, skipping each problem whose bound is already beaten."""
+    top = 0.0
+    for k in np.argsort([-bound for bound in bounds]):
+        if bounds[k] > top and nulls[k].u.any():
+            top = max(top, entry_value(solver, problems[k], penalty, nulls[k], bounds[k]))
+    return top

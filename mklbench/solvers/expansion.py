@@ -1,4 +1,7 @@
-"""The risk to second order, for Newton steps that cvxpy takes."""
+"""The risk to second order, for Newton steps that cvxpy takes.
+
+Clarabel solves a quadratic accurately at any scale, which it cannot do with the cones of exp(f).
+"""
 
 import cvxpy as cp
 import numpy as np
@@ -7,7 +10,9 @@ from mklbench.core.arrays import Array
 from mklbench.objective.formula import Expression
 from mklbench.objective.problem import Problem
 
-HALVINGS = 30
+HALVINGS = 30  # of a step, before the line search gives up
+ROUNDING = 1e-9  # a step may raise the objective by this share
+LEAST_CURVATURE = 1e-100  # so that it can be divided by
 
 
 class Expansion:
@@ -16,29 +21,33 @@ class Expansion:
     def __init__(self, problem: Problem, about: Array) -> None:
         derivatives = problem.loss.derivatives(problem.y, about)
         assert derivatives is not None
-        self.problem, self.about, self.risk = problem, about, problem.risk(about)
-        self.alpha, self.second = derivatives[0], np.maximum(derivatives[1], 1e-100)
+        self.problem, self.about = problem, about
+        self.risk = problem.risk(about)
+        self.alpha, second = derivatives
+        self.second = np.maximum(second, LEAST_CURVATURE)
 
     def formula(self, f: Expression) -> Expression:
         """The quadratic at the n predictions `f`."""
-        weights, move = self.problem.weights, f - self.about
+        weights = self.problem.weights
+        move = f - self.about
         bend = cp.sum_squares(cp.multiply(np.sqrt(weights * self.second / 2), move))
         return self.risk - (weights * self.alpha) @ move + bend
 
     def dual_error(self, alpha: Array) -> float:
         """How far the quadratic's dual, and so its lower bound, can be from the risk's."""
-        problem, (low, high) = self.problem, self.problem.domain
+        problem = self.problem
+        low, high = problem.domain
         if np.any((alpha < low) | (alpha > high)):
             return np.inf
         at_centre = problem.loss.value(problem.y, self.about) + alpha * self.about
-        own = at_centre - (alpha - self.alpha) ** 2 / (2 * self.second)
-        return float(problem.weights @ np.abs(own - problem.loss.dual(problem.y, alpha)))
+        quadratic_dual = at_centre - (alpha - self.alpha) ** 2 / (2 * self.second)
+        return float(problem.weights @ np.abs(quadratic_dual - problem.loss.dual(problem.y, alpha)))
 
 
 def line_search(
     problem: Problem, f: Array, objective: float, aim: Array, aim_penalty: float
 ) -> tuple[Array, float]:
-    """Predictions on the way from `f` to `aim` with a lower objective, and a bound on that.
+    """Find outputs between `f` and `aim` that lower the objective, and an upper bound on it there.
 
     The penalty is convex, so on the way it lies below the line between its ends.
     """
@@ -47,6 +56,6 @@ def line_search(
         moved = f + length * (aim - f)
         with np.errstate(over="ignore"):
             bound = problem.risk(moved) + penalty + length * (aim_penalty - penalty)
-        if bound <= objective * (1 + 1e-9):
+        if bound <= objective * (1 + ROUNDING):
             return moved, bound
     return f, objective

@@ -1,46 +1,90 @@
-"""Weighted sums of the kernels' Gram matrices, F' diag(variances) F, from parts that are kept.
+"""Forms F' diag(variances) F, the weighted sum of the kernels' Gram matrices, from kept ones.
 
-A kernel's variances mostly change only in size, from step to step, lam to lam and class to class,
-and otherwise within a narrow family. Only lower triangles are formed.
+F is the (R, n) factors, and each coefficient has a variance. A kernel's variances mostly change
+only in size, from step to step, lam to lam and class to class, and otherwise within a narrow
+family. So its matrix is mostly a multiple, or a combination, of some that were formed before. Only
+lower triangles are formed.
 """
 
 from collections import deque
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import blas
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
+from mklbench.solvers.linalg import outer_products
 
-EXACT = 1e-13
+EXACT = 1e-13  # variances that differ by this share are the same but for rounding
+RANK_CUTOFF = 1e-3  # kept shapes that are more nearly dependent than this count as one
 
 
-class _Part(NamedTuple):
-    shape: Array  # the variances that it was formed with
+class _KeptGram(NamedTuple):
+    """The Gram matrix of one block of factors, and the variances that it was formed with."""
+
+    shape: Array  # those variances, as multiples of the first that is not zero
     gram: Array
 
 
-@compiled
-def scale_rows(factors: Array, rows: Array, by_row: Array, by_column: Array, out: Array) -> None:
-    for k in range(len(rows)):
-        source, target, size = factors[rows[k]], out[k], by_row[k]
-        for i in range(len(source)):
-            target[i] = size * by_column[i] * source[i]
+class Grams:
+    """Forms the weighted Gram matrix of fixed factors, again and again for new variances."""
 
+    def __init__(
+        self, factors: Array, ranks: Array, large: Array, memory: int = 1, dtype: Any = float
+    ) -> None:
+        """Each `large` kernel keeps its `memory` latest matrices, and the others share one."""
+        self.factors, self.dtype = factors, dtype
+        self.n = factors.shape[1]
+        # Each block is the indices of some rows of `factors`, and the matrices kept for them.
+        self.blocks = [
+            (np.arange(end - rank, end), deque[_KeptGram](maxlen=memory))
+            for end, rank in zip(np.cumsum(ranks)[large], ranks[large])
+        ]
+        self.blocks.append((np.flatnonzero(~np.repeat(large, ranks)), deque(maxlen=1)))
 
-@compiled
-def _add_triangle(total: Array, gram: Array, size: float) -> None:
-    """Both are transposed, so that the loop runs along memory."""
-    for j in range(len(total)):
-        target, source = total[j, j:], gram[j, j:]
-        for i in range(len(target)):
-            target[i] += size * source[i]
+    def total(self, variances: Array) -> Array:
+        """The (n, n) matrix for these (R,) variances."""
+        total = np.zeros((self.n, self.n), self.dtype, order="F")
+        self.add_to(total, variances)
+        return total
+
+    def add_to(self, total: Array, variances: Array, slack: float = 0.0) -> None:
+        """Add the matrix for `variances` to `total`.
+
+        The variances are changed in place, by rounding or up to the share `slack`, to those that
+        the kept matrices give.
+        """
+        slack = max(slack, EXACT)
+        for rows, known in self.blocks:
+            size = _match(known[-1].shape, variances, rows, slack) if known else np.nan
+            if size >= 0:
+                sizes = [size]
+            else:
+                sizes = _combination(known, variances, rows, slack)
+                sizes = sizes or self._form(known, variances, rows)
+            for size, kept in zip(reversed(sizes), reversed(known)):  # the newest come last
+                if size:
+                    _add_triangle(total.T, kept.gram.T, size)
+
+    def _form(self, known: deque[_KeptGram], variances: Array, rows: Array) -> list[float]:
+        """Form and keep a new matrix for a block. Returns its size, or none if it is zero."""
+        used = rows[variances[rows] != 0]
+        if not len(used):
+            return []
+        # At a fixed size its rounding is the same, whichever fit has asked for it first.
+        size = variances[used[0]]
+        scaled = np.empty((len(used), self.n), self.dtype)
+        _scale_rows(self.factors, used, np.sqrt(variances[used] / size), scaled)
+        known.append(_KeptGram(variances[rows] / size, outer_products(scaled)))
+        return [size]
 
 
 @compiled
 def _match(shape: Array, variances: Array, rows: Array, slack: float) -> float:
-    """The size at which `shape` is within `slack` of variances[rows], which it replaces; or NaN."""
+    """Find the multiple of `shape` that is within `slack` of variances[rows], or return NaN.
+
+    If there is one, it replaces those variances.
+    """
     low, high = np.inf, 0.0
     for j in range(len(rows)):
         if shape[j] or variances[rows[j]]:
@@ -53,86 +97,39 @@ def _match(shape: Array, variances: Array, rows: Array, slack: float) -> float:
     return (low + high) / 2
 
 
-@compiled
-def substitute(upper: Array, x: Array) -> Array:
-    """x, changed in place to the solution of upper' upper new = x.
+def _combination(
+    known: deque[_KeptGram], variances: Array, rows: Array, slack: float
+) -> list[float]:
+    """Find sizes for the kept shapes whose sum is within `slack` of variances[rows], or none.
 
-    The loops are spelt out, since calling `add` and `dot` on such short rows takes a fifth longer.
+    If there are some, that sum replaces those variances.
     """
-    for i in range(len(x)):
-        x[i] = size = x[i] / upper[i, i]
-        row, rest = upper[i, i + 1 :], x[i + 1 :]
-        for j in range(len(row)):
-            rest[j] -= size * row[j]
-    for i in range(len(x) - 1, -1, -1):
-        row, rest, total = upper[i, i + 1 :], x[i + 1 :], 0.0
-        for j in range(len(row)):
-            total += row[j] * rest[j]
-        x[i] = (x[i] - total) / upper[i, i]
-    return x
-
-
-def outer_products(rows: Array) -> Array:
-    """rows' rows, in their own precision."""
-    if not rows.size:
-        return np.zeros((rows.shape[1],) * 2, rows.dtype, order="F")
-    syrk = blas.ssyrk if rows.dtype == np.float32 else blas.dsyrk
-    by_rows = rows.flags.c_contiguous  # either layout is taken without a copy
-    return np.asarray(syrk(1.0, rows.T if by_rows else rows, trans=not by_rows, lower=1))
-
-
-def diagonal_of(matrix: Array) -> Array:
-    """A view that can be written to."""
-    return matrix.ravel("K")[:: len(matrix) + 1]
-
-
-def inverse_of(matrix: Array) -> Array:
-    """Mostly it is of the intercept alone, where LAPACK's overhead would be all of the cost."""
-    return np.asarray(1 / matrix if len(matrix) == 1 else np.linalg.inv(matrix))
-
-
-class Grams:
-    def __init__(
-        self, factors: Array, ranks: Array, large: Array, memory: int = 1, dtype: Any = float
-    ) -> None:
-        """Each `large` kernel keeps its `memory` latest parts, and the others one between them."""
-        self.factors, self.dtype, self.ones = factors, dtype, np.ones(factors.shape[1])
-        own = [np.arange(end - r, end) for end, r in zip(np.cumsum(ranks)[large], ranks[large])]
-        self.blocks = [(rows, deque[_Part](maxlen=memory)) for rows in own]
-        self.blocks.append((np.flatnonzero(~np.repeat(large, ranks)), deque(maxlen=1)))
-
-    def total(self, variances: Array) -> Array:
-        total = np.zeros((len(self.ones),) * 2, self.dtype, order="F")
-        self.add_to(total, variances)
-        return total
-
-    def add_to(self, total: Array, variances: Array, slack: float = 0.0) -> None:
-        """`variances` change, by rounding or the share `slack`, to what the kept parts give."""
-        slack = max(slack, EXACT)
-        for rows, known in self.blocks:
-            if known and (size := _match(known[-1].shape, variances, rows, slack)) >= 0:
-                sizes = [size]
-            elif not (sizes := _combination(known, variances, rows, slack)):
-                if not len(used := rows[variances[rows] != 0]):
-                    continue
-                # At a fixed size its rounding is the same, whichever fit has asked for it first.
-                scaled, sizes = np.empty((len(used), len(total)), self.dtype), [variances[used[0]]]
-                roots = np.sqrt(variances[used] / sizes[0])
-                scale_rows(self.factors, used, roots, self.ones, scaled)
-                known.append(_Part(variances[rows] / sizes[0], outer_products(scaled)))
-            for size, part in zip(reversed(sizes), reversed(known)):
-                if size:
-                    _add_triangle(total.T, part.gram.T, size)
-
-
-def _combination(known: deque[_Part], variances: Array, rows: Array, slack: float) -> list[float]:
-    """As `_match`, with a size for each part, or none."""
     if len(known) < 2:
         return []
-    shapes = np.array([part.shape for part in known])
-    if np.isfinite(ratios := shapes / variances[rows]).all():
-        sizes = np.linalg.lstsq(ratios.T, np.ones(len(rows)), 1e-3)[0]
+    shapes = np.array([kept.shape for kept in known])
+    ratios = shapes / variances[rows]
+    if np.isfinite(ratios).all():
+        sizes = np.linalg.lstsq(ratios.T, np.ones(len(rows)), RANK_CUTOFF)[0]
         if np.abs(sizes @ ratios - 1).max() <= slack:
             variances[rows] = sizes @ shapes
             return list(sizes)
     return []
+
+
+@compiled
+def _scale_rows(factors: Array, rows: Array, sizes: Array, out: Array) -> None:
+    """Fill `out` with factors[rows], each row multiplied by its size."""
+    for k in range(len(rows)):
+        source, target = factors[rows[k]], out[k]
+        size = sizes[k]
+        for i in range(len(source)):
+            target[i] = size * source[i]
+
+
+@compiled
+def _add_triangle(total: Array, gram: Array, size: float) -> None:
+    """Add size * gram to `total`. Both come transposed, so that the loop runs along memory."""
+    for j in range(len(total)):
+        target, source = total[j, j:], gram[j, j:]
+        for i in range(len(target)):
+            target[i] += size * source[i]

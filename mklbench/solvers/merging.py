@@ -1,4 +1,7 @@
-"""Under a pure ridge the kernels enter only through their sum, whose factor has at most n rows."""
+"""Merges all the kernels into one, under a pure ridge.
+
+There they enter only through their weighted sum, whose factor has at most n coefficients.
+"""
 
 from dataclasses import replace
 
@@ -11,35 +14,45 @@ from mklbench.objective.problem import Problem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.grams import Grams
 
-WORTH_MERGING = 1.5  # coefficients for each row
-ROUNDING = 1e-13  # of the sum's diagonal
+WORTH_MERGING = 1.5  # the number of coefficients for each row, above which merging pays
+ROUNDING = 1e-13  # of the sum's diagonal; the factor ends at pivots this small
 
 
 class Merged:
-    """The factor of sum_m K_m variances_m, and the map from its coefficients to v."""
+    """The factor of sum_m variances_m K_m, and the map from its coefficients back to v."""
 
     def __init__(self, problem: Problem, variances: Array) -> None:
-        factors, ranks, n = problem.factors, problem.spectra.ranks, len(problem.y)
-        self.original, self.variances = factors, variances.repeat(ranks)
-        total = Grams(factors, ranks, ranks < 0).total(self.variances)
+        ranks = problem.spectra.ranks
+        self.original = problem.factors
+        self.variances = variances.repeat(ranks)
+        none_large = np.zeros(len(ranks), dtype=bool)
+        total = Grams(problem.factors, ranks, none_large).total(self.variances)
         least = ROUNDING * total.diagonal().max()
-        lower, order, rank, _ = lapack.dpstrf(total, tol=least, lower=1, overwrite_a=1)
-        lower, self.anchors = np.tril(lower[:, :rank]), order[:rank] - 1
-        self.corner, self.factors = np.asfortranarray(lower[:rank]), np.empty((rank, n))
-        self.factors[:, order - 1] = lower.T
+        lower, pivots, rank, _ = lapack.dpstrf(total, tol=least, lower=1, overwrite_a=1)
+        lower = np.tril(lower[:, :rank])
+        order = pivots - 1  # LAPACK counts from 1
+        self.anchors = order[:rank]  # the rows that span the sum
+        self.corner = np.asfortranarray(lower[:rank])  # the factor on those rows
+        self.factors = np.empty((rank, len(problem.y)))
+        self.factors[:, order] = lower.T
         self.spectra = Spectra(np.mean(self.factors**2, axis=1), np.array([rank]))
 
     def posed(self, problem: Problem) -> Problem:
+        """The same problem, with the sum as its only kernel."""
         return replace(problem, factors=self.factors, spectra=self.spectra)
 
-    def outward(self, own: Array) -> Array:
-        beta = np.zeros(self.factors.shape[1])
-        beta[self.anchors] = blas.dtrsv(self.corner, own, lower=1, trans=1)
+    def unmerged(self, merged_v: Array) -> Array:
+        """The kernels' coefficients v for the function that has these coefficients in the sum."""
+        beta = np.zeros(self.factors.shape[1])  # the function is the sum's Gram matrix times this
+        beta[self.anchors] = blas.dtrsv(self.corner, merged_v, lower=1, trans=1)
         return np.asarray(self.variances * (self.original @ beta))
 
 
 def merged(problem: Problem, terms: Terms) -> Merged | None:
-    """Its own penalty is the greatest of the ridges."""
+    """Merge the kernels, if the penalty is a pure ridge and they have enough coefficients.
+
+    The merged kernel's penalty is the greatest of the ridges.
+    """
     if terms.weights is not None or len(problem.factors) <= WORTH_MERGING * len(problem.y):
         return None
     if terms.coupling or terms.radius or terms.slope.any() or not terms.ridge.all():

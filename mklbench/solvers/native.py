@@ -1,7 +1,8 @@
 """The default solver, for penalties that are `Terms`.
 
-Newton's method on the kernels' weights takes a smooth loss. The interior point takes the others,
-and finishes whatever the first leaves.
+Correlated kernels are the normal case, and first-order methods stall on them, so both of its
+methods take Newton steps. Newton's method on the kernels' weights (`smooth/`) takes a smooth loss.
+The interior point (`interior/`) takes the others, and finishes whatever the first leaves.
 """
 
 from contextlib import suppress
@@ -23,7 +24,7 @@ from mklbench.solvers.smooth.coupled import CoupledNewton
 from mklbench.solvers.smooth.method import WeightNewton
 from mklbench.solvers.trend import Coefficients, ahead, on_path
 
-MANY = 100  # kernels
+MANY_KERNELS = 100
 
 
 class Native(Solver):
@@ -47,7 +48,8 @@ class Native(Solver):
     ) -> Solution:
         terms = penalty.regulariser(problem.spectra)
         assert isinstance(terms, Terms)
-        if not np.ndim(lam) and lam > 0 and (whole := merged(problem, terms)):
+        whole = merged(problem, terms) if not np.ndim(lam) and lam > 0 else None
+        if whole:
             start = _through_sum(whole, problem, terms, float(lam), stop, start)
             if start.status == "ok":
                 return start
@@ -57,27 +59,32 @@ class Native(Solver):
 def _through_sum(
     whole: Merged, problem: Problem, terms: Terms, lam: float, stop: Stop, start: Solution | None
 ) -> Solution:
-    """The certificate is that of the kernels themselves."""
-    progress, ridge = Progress(problem, stop), Terms(whole.spectra, ridge=terms.ridge.max())
-    known = start.own if isinstance(start, Substituted) else None
-    near = known if known and len(known.v) == len(whole.factors) else None
-    own = along_path(whole.posed(problem), ridge, lam, stop, near)
-    v, scaled = whole.outward(own.v), terms.scaled(lam)
-    objective = problem.risk(problem.predict(v, own.b)) + scaled.value(v)
-    bound = problem.lower_bound(scaled, own.alpha, problem.correlations(own.alpha))
-    progress.trace = own.trace[:-1]
-    progress.record(own.trace[-1].iteration, v, own.b, own.alpha, objective, bound)
-    return Substituted(**vars(progress.solution()), own=own)
+    """Solve with the merged kernel, and certify the result on the kernels themselves."""
+    progress = Progress(problem, stop)
+    ridge = Terms(whole.spectra, ridge=terms.ridge.max())
+    inner_start = None
+    if isinstance(start, Substituted) and len(start.inner.v) == len(whole.factors):
+        inner_start = start.inner
+    inner = along_path(whole.posed(problem), ridge, lam, stop, inner_start)
+    v = whole.unmerged(inner.v)
+    omega = terms.scaled(lam)
+    objective = problem.risk(problem.predict(v, inner.b)) + omega.value(v)
+    bound = problem.lower_bound(omega, inner.alpha, problem.correlations(inner.alpha))
+    progress.trace = inner.trace[:-1]
+    progress.record(inner.trace[-1].iteration, v, inner.b, inner.alpha, objective, bound)
+    return Substituted(**vars(progress.solution()), inner=inner)
 
 
 def along_path(
     problem: Problem, terms: Terms, lam: float | Array, stop: Stop, start: Solution | None
 ) -> Solution:
+    """Minimise at this lam, beginning where the path through `start` is heading."""
     # Only Newton's method follows a trend, and only along one lam for all kernels.
     if not problem.has_derivatives or np.ndim(lam) or not lam > 0:
         return minimise(problem, terms.scaled(lam), stop, start)
     guess = ahead(problem.spectra, start, float(lam), flat=terms.coupling is not None)
-    return on_path(minimise(problem, terms.scaled(lam), stop, start, guess), float(lam), start)
+    solution = minimise(problem, terms.scaled(lam), stop, start, guess)
+    return on_path(solution, float(lam), start)
 
 
 def minimise(
@@ -87,12 +94,13 @@ def minimise(
     start: Solution | None = None,
     guess: Coefficients | None = None,
 ) -> Solution:
-    """`guess` is a better start for Newton's method."""
+    """Minimise the risk plus `terms`, which include lam. Newton's method begins at any `guess`."""
     progress = Progress(problem, stop)
     point = fit_without_kernels(problem) if start is None else Point(start.v, start.b, start.alpha)
     with np.errstate(all="ignore"):  # a step that overflows raises LinAlgError
-        if newton := _newton_for(problem, terms, stop):
-            v, b = guess or point[:2]
+        newton = _newton_for(problem, terms, stop)
+        if newton:
+            v, b = guess or (point.v, point.b)
             with suppress(np.linalg.LinAlgError):
                 if newton(problem, terms, progress).run(v, problem.predict(v, b)):
                     return progress.solution()
@@ -101,24 +109,37 @@ def minimise(
 
 
 def _newton_for(problem: Problem, terms: Terms, stop: Stop) -> type[WeightNewton] | None:
+    """Pick the form of Newton's method that suits the problem, or None for the interior point."""
+    if terms.radius or not problem.has_derivatives:
+        return None
     # The balance of two norms converges only linearly, which is too slow to settle the support.
-    if terms.radius or not problem.has_derivatives or (terms.two_norms and stop.settle_support):
+    if terms.two_norms and stop.settle_support:
         return None
     if not terms.coupling:
-        penalised = terms.weights is not None or (terms.slope + terms.ridge).all()
-        return WeightNewton if penalised else None
-    flat, count = np.count_nonzero(terms.flat_at_zero), len(terms.spectra)
+        all_penalised = terms.weights is not None or (terms.slope + terms.ridge).all()
+        return WeightNewton if all_penalised else None
+    never_zero = np.count_nonzero(terms.flat_at_zero)
+    if terms.weights is not None or never_zero not in (0, len(terms.spectra)):
+        return None
     # If no kernel ever leaves, a step solves for every weight, which is slow with many small ones.
-    crowded = flat > MANY and 4 * flat**2 > problem.factors.size
-    return CoupledNewton if flat in (0, count) and terms.weights is None and not crowded else None
+    crowded = never_zero > MANY_KERNELS and 4 * never_zero**2 > problem.factors.size
+    return None if crowded else CoupledNewton
 
 
 def warm_up(backwards: bool = False) -> None:
-    """Load or compile every compiled loop, by solving wide and tall problems."""
-    spectra = Spectra(np.ones(120), np.array([60, 60]))
-    cases = (110, Hinge(), 10), (130, Hinge(), 10), (110, Logistic(), None)
-    for n, loss, radius in reversed(cases) if backwards else cases:
-        terms = Terms(spectra, weights=np.full(120, 0.03), slope=0.03, radius=radius)
-        factors, y = np.random.default_rng(0).normal(size=(120, n)), np.resize([1.0, -1.0], n)
+    """Load or compile every compiled loop, by solving wide and tall problems.
+
+    A second process that goes `backwards` compiles other loops first, and so shares the work.
+    """
+    size = 120  # coefficients, in two kernels
+    spectra = Spectra(np.ones(size), np.array([size // 2, size // 2]))
+    wide, tall = size - 10, size + 10  # rows
+    cases = [(wide, Hinge(), 10), (tall, Hinge(), 10), (wide, Logistic(), None)]
+    if backwards:
+        cases.reverse()
+    for n, loss, radius in cases:
+        terms = Terms(spectra, weights=np.full(size, 0.03), slope=0.03, radius=radius)
+        factors = np.random.default_rng(0).normal(size=(size, n))
+        y = np.resize([1.0, -1.0], n)
         problem = Problem(factors, spectra, np.ones((1, n)), y, np.full(n, 1 / n), loss)
         minimise(problem, terms, Stop(settle_support=False))

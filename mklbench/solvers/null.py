@@ -1,4 +1,8 @@
-"""The best fit without kernels, where every path begins."""
+"""Finds the best fit without kernels, where every path begins.
+
+Only the intercept and any covariates are fitted: by Newton's method if the loss has derivatives,
+and otherwise by the interior point on an empty set of kernels.
+"""
 
 from contextlib import suppress
 from weakref import WeakKeyDictionary
@@ -12,34 +16,40 @@ from mklbench.solvers.interior.method import InteriorPoint, Point, Subset
 from mklbench.solvers.interior.search import START_GAP
 
 MAX_STEPS, HALVINGS = 50, 50
+STATIONARY = 1e-12  # a gradient that is this share of the terms that it sums is zero
+ROUNDING = 1e-9  # a step may raise the risk by this share
+SECANT_WIDTH = 1e-3  # as a share of the size of f
+FINAL_GAP = 1e-11  # of the interior point
 
 _known: WeakKeyDictionary[Problem, Point] = WeakKeyDictionary()
 
 
 def fit_without_kernels(problem: Problem) -> Point:
+    """The optimal b and a feasible dual point for v = 0, found once for each problem."""
     if problem not in _known:
         _known[problem] = _fit(problem)
     return Point(*(x.copy() for x in _known[problem]))
 
 
 def _fit(problem: Problem) -> Point:
-    v, f = np.zeros(len(problem.factors)), problem.baseline @ problem.free
+    f = problem.first_b @ problem.free
     if problem.risk(f) <= problem.rounding:
-        return Point(v, problem.baseline, np.zeros(len(f)))
+        return Point(np.zeros(len(problem.factors)), problem.first_b, np.zeros(len(f)))
     point = _by_newton(problem) or _by_interior_point(problem)
     return point._replace(alpha=problem.feasible(point.alpha))
 
 
 def _by_newton(problem: Problem) -> Point | None:
-    """None if the loss has no derivatives, or too little curvature."""
-    b, weighted = problem.baseline, problem.free * problem.weights
+    """Fit b by Newton steps. Returns None if the loss has no derivatives, or is too flat."""
+    b = problem.first_b
+    weighted = problem.free * problem.weights
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
         for _ in range(MAX_STEPS):
             derivatives = problem.loss.derivatives(problem.y, b @ problem.free)
             if derivatives is None:
                 break
             alpha, second = derivatives
-            if np.all(np.abs(weighted @ alpha) <= 1e-12 * np.abs(weighted) @ np.abs(alpha)):
+            if np.all(np.abs(weighted @ alpha) <= STATIONARY * np.abs(weighted) @ np.abs(alpha)):
                 return Point(np.zeros(len(problem.factors)), b, alpha)
             step = np.linalg.solve((weighted * second) @ problem.free.T, weighted @ alpha)
             b = _downhill(problem, b, step)
@@ -47,8 +57,8 @@ def _by_newton(problem: Problem) -> Point | None:
 
 
 def _downhill(problem: Problem, b: Array, step: Array) -> Array:
-    """b plus the step, halved until the risk does not rise. An exponential loss overshoots far."""
-    allowed = problem.risk(b @ problem.free) * (1 + 1e-9) + problem.rounding
+    """Add the step to b, halved until the risk does not rise. An exponential loss overshoots."""
+    allowed = problem.risk(b @ problem.free) * (1 + ROUNDING) + problem.rounding
     for length in 0.5 ** np.arange(HALVINGS):
         moved = np.asarray(b + length * step)
         if problem.risk(moved @ problem.free) <= allowed:
@@ -57,15 +67,17 @@ def _downhill(problem: Problem, b: Array, step: Array) -> Array:
 
 
 def _by_interior_point(problem: Problem) -> Point:
+    """Fit b by the interior point, which takes any loss."""
+    f = problem.first_b @ problem.free
     # A secant stands in for the loss's derivative, which need not exist.
-    f, shift = problem.baseline @ problem.free, 1e-3 * problem.scale
+    shift = SECANT_WIDTH * problem.scale
     below, above = (problem.loss.value(problem.y, f + h) for h in (-shift, shift))
-    start = Point(np.zeros(len(problem.factors)), problem.baseline, (below - above) / (2 * shift))
+    start = Point(np.zeros(len(problem.factors)), problem.first_b, (below - above) / (2 * shift))
     subset = Subset(np.zeros(len(problem.spectra), dtype=bool), np.ones(len(f), dtype=bool))
     method = InteriorPoint(problem, Terms(problem.spectra), subset, start, START_GAP)
     with suppress(np.linalg.LinAlgError):  # any feasible dual point is a valid start
-        for _ in range(50):
+        for _ in range(MAX_STEPS):
             method.step()
-            if method.remaining(method.objective) <= 1e-11:
+            if method.remaining(method.objective) <= FINAL_GAP:
                 break
     return method.point

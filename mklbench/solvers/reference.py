@@ -1,4 +1,7 @@
-"""The reference solver: the penalty's own formula, handed to Clarabel through cvxpy."""
+"""The reference solver, which hands the penalty's own formula to Clarabel through cvxpy.
+
+It takes any convex formula and shares no algorithm with the others, so they are checked against it.
+"""
 
 import warnings
 from typing import Any, NamedTuple
@@ -16,10 +19,18 @@ from mklbench.solvers.expansion import Expansion, line_search
 from mklbench.solvers.null import fit_without_kernels
 
 NEWTON_STEPS = 30
+# Clarabel's tolerances are not our gap, so it is asked for more, and again if that falls short.
+# Each attempt has a multiple of the tolerance, and the share of the way to a boundary that it goes.
+ATTEMPTS = ((1e-3, 0.99), (1e-6, 0.8))
+SUPPORT_TOL = 1e-6  # the loosest tolerance at which the support can be told
+TIGHTEST_TOL = 1e-13
+# The sizes, as shares of that of f, below which components may be set to zero. The first is taken
+# that raises the objective by no more than a share of the tolerance.
+ZERO_CUTS, ZEROING_COST = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 0), 1e-2
 
 
 def penalised(penalty: Penalty, f: Components, lam: float | Array) -> Expression:
-    """lam Omega(f)"""
+    """Write lam Omega(f) as a scalar expression."""
     omega = penalty.formula(f)
     if np.ndim(lam) and omega.shape != (len(f),):
         raise UnsupportedError(f"{penalty.name} takes one lam, not one for each kernel")
@@ -27,12 +38,14 @@ def penalised(penalty: Penalty, f: Components, lam: float | Array) -> Expression
 
 
 class ConeResult(NamedTuple):
+    """What Clarabel reports beyond the values that it leaves in the programme."""
+
     iterations: int
     doubt: float  # how far the optimum may lie below the programme's value
 
 
 def run_clarabel(program: Any, **settings: Any) -> ConeResult:
-    """Solve in place."""
+    """Solve a cvxpy problem in place, and measure how far its value can be trusted."""
     settings["max_threads"] = 1  # it has its own threads, which no limit on BLAS reaches
     data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts=settings)
     raw = chain.solve_via_data(program, data, solver_opts=settings)
@@ -44,9 +57,8 @@ def run_clarabel(program: Any, **settings: Any) -> ConeResult:
     # The dual point is not quite feasible, and its objective may be too high by this much.
     x, z = np.array(raw.x), np.array(raw.z)
     residual = data["c"] + data["A"].T @ z + (data["P"] @ x if "P" in data else 0)
-    return ConeResult(
-        raw.iterations, abs(raw.obj_val - raw.obj_val_dual) + np.abs(residual * x).sum()
-    )
+    doubt = abs(raw.obj_val - raw.obj_val_dual) + np.abs(residual * x).sum()
+    return ConeResult(raw.iterations, doubt)
 
 
 class Reference(Solver):
@@ -66,18 +78,18 @@ class Reference(Solver):
     ) -> Solution:
         progress = Progress(problem, stop)
         null = fit_without_kernels(problem)
-        unit = problem.risk(problem.predict(null.v, null.b))
-        trivial = unit <= problem.rounding or not len(null.v)
+        null_risk = problem.risk(problem.predict(null.v, null.b))
+        trivial = null_risk <= problem.rounding or not len(null.v)
         bound = problem.dual(null.alpha) if trivial else 0
-        progress.record(0, null.v, null.b, null.alpha, unit, bound)
+        progress.record(0, null.v, null.b, null.alpha, null_risk, bound)
         if trivial:
             return progress.solution()
-        program = Program(problem, penalty, lam, unit)
-        # Clarabel's tolerances are not our gap, so ask for more, and again if that falls short.
-        for tighter, step in ((1e-3, 0.99), (1e-6, 0.8)):
+        program = Program(problem, penalty, lam, null_risk)
+        needed = min(stop.tol, SUPPORT_TOL if stop.settle_support else 1)
+        for tighter, step in ATTEMPTS:
             if progress.converged or progress.late:
                 break
-            tol = max(min(stop.tol, 1e-6 if stop.settle_support else 1) * tighter, 1e-13)
+            tol = max(needed * tighter, TIGHTEST_TOL)
             try:
                 raw = program.run(tol, max_step_fraction=step, time_limit=_seconds_left(progress))
             except cp.SolverError:
@@ -96,8 +108,10 @@ def _finish_by_newton(
     Clarabel cannot scale the cones of exp(f), so it falls short where that is large.
     """
     v, b, _ = progress.best
-    f, objective = problem.predict(v, b), progress.objective
-    tol = max(min(progress.stop.tol, 1e-6) * 1e-3, 1e-13)
+    f = problem.predict(v, b)
+    objective = progress.objective
+    tighter, _ = ATTEMPTS[0]
+    tol = max(min(progress.stop.tol, SUPPORT_TOL) * tighter, TIGHTEST_TOL)
     for _ in range(NEWTON_STEPS):
         if progress.converged or progress.late:
             return
@@ -120,7 +134,7 @@ def _seconds_left(progress: Progress) -> float:
 
 
 class Program:
-    """The problem in cvxpy, with the objective in units of `unit`.
+    """The problem in cvxpy, with the objective divided by `objective_scale`.
 
     An `expansion` stands in for the risk. Objectives and bounds are still those of the problem.
     """
@@ -130,57 +144,70 @@ class Program:
         problem: Problem,
         penalty: Penalty,
         lam: float | Array,
-        unit: float,
+        objective_scale: float,
         expansion: Expansion | None = None,
     ) -> None:
-        self.problem, self.unit, self.expansion = problem, unit, expansion
+        self.problem, self.expansion = problem, expansion
+        self.objective_scale = objective_scale
         omega = penalty.regulariser(problem.spectra)
         self.omega = None if omega is None else omega.scaled(lam)
-        self.f, predictions = Components(problem.spectra), cp.Variable(len(problem.y))
+        self.f = Components(problem.spectra)
+        predictions = cp.Variable(len(problem.y))
         self.b = cp.Variable(len(problem.free)) if len(problem.free) else None
         fitted = problem.factors.T @ self.f.v + (0 if self.b is None else problem.free.T @ self.b)
-        self.link = predictions == fitted
+        self.tie = predictions == fitted  # its multipliers are the dual point
         self.penalty = penalised(penalty, self.f, lam)
         if expansion:
             risk = expansion.formula(predictions)
         else:
             risk = problem.weights @ problem.loss.formula(problem.y, predictions) - problem.floor
-        constraints = [self.link, *penalty.constraints(self.f)]
-        self.program = cp.Problem(cp.Minimize((risk + self.penalty) / unit), constraints)
+        constraints = [self.tie, *penalty.constraints(self.f)]
+        self.program = cp.Problem(cp.Minimize((risk + self.penalty) / objective_scale), constraints)
 
     def run(self, tol: float, **settings: Any) -> ConeResult:
+        """Solve it to Clarabel's tolerance `tol`."""
         return run_clarabel(
             self.program, tol_gap_rel=tol, tol_gap_abs=tol, tol_feas=tol, **settings
         )
 
     @property
     def coefficients(self) -> tuple[Array, Array]:
-        """v and b, once it has run."""
+        """The coefficients v and b, once it has run."""
         return self.f.v.value, np.empty(0) if self.b is None else self.b.value
 
     def record(self, raw: ConeResult, progress: Progress) -> None:
-        problem, spectra = self.problem, self.problem.spectra
+        """Give `progress` the last run's fit, with exact zeros, and its lower bound."""
+        problem = self.problem
         if self.f.v.value is None:
             return
         v, b = self.coefficients
-        multipliers = self.link.dual_value * self.unit / problem.weights
+        multipliers = self.tie.dual_value * self.objective_scale / problem.weights
         alpha = problem.feasible(multipliers)
         if self.omega is not None:
             v = self.omega.project(v)
             bound = problem.lower_bound(self.omega, alpha, problem.correlations(alpha))
         else:  # a formula has no conjugate, so only Clarabel's dual objective bounds it
-            bound = (self.program.solution.opt_val - raw.doubt) * self.unit
+            bound = (self.program.solution.opt_val - raw.doubt) * self.objective_scale
             if self.expansion:
                 bound -= self.expansion.dual_error(multipliers)
-        # An interior point has no exact zeros. Drop the most that the objective does not miss.
-        allowed = self._objective(v, b) * (1 + 1e-2 * progress.stop.tol)
-        sizes = spectra.empirical_norms(v) / problem.scale
-        for cut in (1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 0):
-            sparse = v * (sizes > cut)[spectra.owner]
-            if (objective := self._objective(sparse, b)) <= allowed:
-                break
+        v, objective = self._with_zeros(v, b, progress.stop.tol)
         steps = progress.trace[-1].iteration + raw.iterations
-        progress.record(steps, sparse, b, alpha, objective, bound)
+        progress.record(steps, v, b, alpha, objective, bound)
+
+    def _with_zeros(self, v: Array, b: Array, tol: float) -> tuple[Array, float]:
+        """Zero the most components that the objective does not miss, and give that objective.
+
+        An interior point has no exact zeros of its own.
+        """
+        spectra = self.problem.spectra
+        allowed = self._objective(v, b) * (1 + ZEROING_COST * tol)
+        sizes = spectra.empirical_norms(v) / self.problem.scale
+        for cut in ZERO_CUTS:
+            sparse = v * (sizes > cut)[spectra.owner]
+            objective = self._objective(sparse, b)
+            if objective <= allowed:
+                break
+        return sparse, objective
 
     def _objective(self, v: Array, b: Array) -> float:
         self.f.v.value = v

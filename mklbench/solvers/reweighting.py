@@ -1,4 +1,8 @@
-"""A non-convex penalty, as a sequence of convex ones that lie above it."""
+"""Fits a non-convex penalty by a sequence of convex ones that lie above it.
+
+The penalty is concave in the terms of its formula, so its tangent at the present fit lies above it.
+That tangent is the formula with a lam for each kernel, and fitting it lowers the objective.
+"""
 
 import time
 from dataclasses import dataclass, field, replace
@@ -19,6 +23,7 @@ LEAST_SLOPE = 1e-4
 # settled too, to within this share. Else tuning would judge a fit that the final one runs past.
 SETTLED = 0.03
 FREED = 0.1  # a kernel that has only this share of its first slope left is as good as unpenalised
+ROUNDING = 1e-12  # a slope may be negative by this share of lam
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +31,7 @@ class Reweighted(Solution):
     """A stationary point of a non-convex penalty."""
 
     convex: Solution = field(kw_only=True)  # where the next lam's sequence had best begin
-    unpenalised: int = field(kw_only=True)  # the coefficients of the kernels that it has freed
+    unpenalised: int = field(kw_only=True)  # how many coefficients the freed kernels have
 
     def bare(self) -> Solution:
         return self.convex.bare()
@@ -41,42 +46,56 @@ def reweigh(
     start: Solution | None,
 ) -> Solution:
     """Go from the convex fit to one that is optimal for its own tangent, within the tolerance."""
-    began, lams = time.perf_counter(), problem.spectra.each(lam)
-    start = start.convex if isinstance(start, Reweighted) else start
+    began = time.perf_counter()
+    lams = problem.spectra.each(lam)
+    if isinstance(start, Reweighted):
+        start = start.convex
     loose = replace(stop, settle_support=False)  # only the last fit's support matters
     solution = convex = solver.solve(problem, penalty, lam, loose, start)
 
-    def objective(at: Solution) -> float:
-        return problem.risk(problem.predict(at.v, at.b)) + penalty.value(
-            lams, problem.spectra, at.v
-        )
-
-    used, trace, now, saved = lams, list(solution.trace), objective(solution), np.inf
-    stationary, settled = False, not stop.settle_support
-    for _ in range(MAX_REWEIGHTINGS if solution.status == "ok" else 0):
+    used = lams  # the slopes of the latest fit
+    trace = list(solution.trace)
+    objective = _objective(penalty, lams, problem, solution)
+    saved = np.inf  # by the latest fit
+    support_settled = not stop.settle_support
+    stationary = False
+    for _ in range(MAX_REWEIGHTINGS):
+        if solution.status != "ok":
+            break
         slopes = _slopes(penalty, lams, problem, solution.v)
         change = np.abs(slopes / used - 1).max()
-        close = not change or (saved <= stop.tol * now and change <= SETTLED)
-        if stationary := close and settled:
+        close = not change or (saved <= stop.tol * objective and change <= SETTLED)
+        if close and support_settled:
+            stationary = True
             break
-        used, spent, settled = slopes, time.perf_counter() - began, close or stop == loose
-        left = None if stop.seconds is None else stop.seconds - spent
-        own = replace(stop if close else loose, seconds=left)
-        solution = solver.solve(problem, penalty, slopes, own, solution)
+        spent = time.perf_counter() - began
+        seconds_left = None if stop.seconds is None else stop.seconds - spent
+        next_stop = replace(stop if close else loose, seconds=seconds_left)
+        solution = solver.solve(problem, penalty, slopes, next_stop, solution)
+        used = slopes
+        support_settled = close or not stop.settle_support
         steps = trace[-1].iteration if trace else 0
         trace += [Checkpoint(steps + i, spent + seconds, gap) for i, seconds, gap in solution.trace]
-        saved = now - (now := objective(solution))
-        if solution.status != "ok" or (left is not None and left <= 0):
+        before = objective
+        objective = _objective(penalty, lams, problem, solution)
+        saved = before - objective
+        if seconds_left is not None and seconds_left <= 0:
             break
     v, b, alpha, gap = solution.v, solution.b, solution.alpha, solution.gap
     status: Status = "stationary" if stationary else "unconverged"
-    full = np.minimum(lams, _slopes(penalty, lams, problem, np.zeros_like(v)))
-    count = int(problem.spectra.ranks[used < FREED * full].sum())
-    return Reweighted(v, b, alpha, now, gap, status, trace, convex=convex, unpenalised=count)
+    first_slopes = np.minimum(lams, _slopes(penalty, lams, problem, np.zeros_like(v)))
+    freed = int(problem.spectra.ranks[used < FREED * first_slopes].sum())
+    return Reweighted(v, b, alpha, objective, gap, status, trace, convex=convex, unpenalised=freed)
+
+
+def _objective(penalty: NonConvex, lams: Array, problem: Problem, at: Solution) -> float:
+    """The risk plus the non-convex penalty itself."""
+    return problem.risk(problem.predict(at.v, at.b)) + penalty.value(lams, problem.spectra, at.v)
 
 
 def _slopes(penalty: NonConvex, lams: Array, problem: Problem, v: Array) -> Array:
+    """The M lams of the convex penalty that touches this one at v."""
     slopes = problem.spectra.each(penalty.tangent(lams, problem.spectra, v))
-    if not (slopes >= -1e-12 * lams).all():
+    if not (slopes >= -ROUNDING * lams).all():
         raise InputError(f"`tangent` of {penalty.name} is negative or not a number")
     return np.asarray(np.maximum(slopes, LEAST_SLOPE * lams))

@@ -1,4 +1,7 @@
-"""Where a path is heading. Going on from the last two fits saves about one step in three."""
+"""Guesses the next fit of a path, by going on from the last two in a line in log(lam).
+
+That saves about one Newton step in three.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -11,33 +14,47 @@ from mklbench.core.compiled import compiled
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.problem import Solution
 
+SAME_LAM = 1e-9  # two fits whose log(lam) differ by less show no trend
+
 
 class Coefficients(NamedTuple):
+    """A fit's coefficients, or their rates of change."""
+
     v: Array
     b: Array
 
 
 @dataclass(frozen=True, eq=False)
 class OnPath(Solution):
+    """A solution that knows its lam, and where its path is heading."""
+
     lam: float = field(kw_only=True)
     trend: Coefficients | None = field(kw_only=True)  # as the logarithm of lam rises by 1
 
     def bare(self) -> Solution:
-        """Another penalty's path heads much the same way, but on its own scale of lam."""
+        """Keep the trend but not lam, as another penalty heads the same way on its own scale."""
         return OnPath(**vars(super().bare()), lam=np.nan, trend=self.trend)
 
 
 def on_path(found: Solution, lam: float, start: Solution | None) -> OnPath:
-    trend = start.trend if isinstance(start, OnPath) else None
-    if isinstance(start, OnPath) and abs(change := math.log(lam / start.lam)) > 1e-9:
-        trend = Coefficients((found.v - start.v) / change, (found.b - start.b) / change)
+    """Mark the solution `found` with its lam, and with the trend from the one before it."""
+    trend = None
+    if isinstance(start, OnPath):
+        trend = start.trend
+        change = math.log(lam / start.lam)
+        if abs(change) > SAME_LAM:
+            trend = Coefficients((found.v - start.v) / change, (found.b - start.b) / change)
     return OnPath(**vars(found), lam=lam, trend=trend)
 
 
 def ahead(
     spectra: Spectra, start: Solution | None, lam: float, flat: bool = False
 ) -> Coefficients | None:
-    """A kernel that would pass through zero stops there, or stays if the penalty is `flat`."""
+    """Follow the trend of `start` as far as `lam`, if it has one.
+
+    A kernel that would pass through zero stops there. If the penalty is `flat` at zero, so that no
+    kernel should be zero, it stays where it was.
+    """
     if not (isinstance(start, OnPath) and start.trend and start.lam > 0):
         return None
     change = math.log(lam / start.lam)
@@ -47,11 +64,13 @@ def ahead(
 
 @compiled
 def _extended(v: Array, trend: Array, change: float, starts: Array, flat: bool) -> Array:
+    """v + change * trend, but for the kernels that this would turn around."""
     new = np.empty_like(v)
+    kept_if_turned = 1.0 if flat else 0.0
     for m in range(len(starts) - 1):
         along = 0.0
         for j in range(starts[m], starts[m + 1]):
             along += v[j] * (v[j] + change * trend[j])
         for j in range(starts[m], starts[m + 1]):
-            new[j] = v[j] + change * trend[j] if along > 0 else flat * v[j]
+            new[j] = v[j] + change * trend[j] if along > 0 else kept_if_turned * v[j]
     return new

@@ -7,13 +7,13 @@ import tempfile
 import numba
 import pytest
 
-HEAD = "from mklbench.core.compiled import compiled, part\n"
+HEAD = "from mklbench.core.compiled import compiled, subroutine\n"
 FILES = {
     "chain_constants": "SCALE = 2\nUNUSED = 0\n",
-    "chain_inner": HEAD + "@part\ndef inner(x):\n    return x + 1\n",
+    "chain_inner": HEAD + "@subroutine\ndef inner(x):\n    return x + 1\n",
     "chain_middle": HEAD + "from chain_inner import inner\n"
     "@compiled\ndef middle(x):\n    return below(x)\n"
-    "@part\ndef below(x):\n    return inner(x)\n",
+    "@subroutine\ndef below(x):\n    return inner(x)\n",
     "chain_outer": HEAD + "from chain_constants import SCALE\nfrom chain_middle import middle\n"
     "@compiled\ndef outer(x):\n    return SCALE * middle(x)\n",
 }

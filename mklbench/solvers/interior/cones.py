@@ -1,6 +1,10 @@
-"""Second-order cones {(t, x): |x| <= t} under Nesterov-Todd scaling.
+"""The arithmetic of second-order cones {(t, x): |x| <= t} under Nesterov-Todd scaling.
 
-Many cones share one flat vector. Cone j lies from starts[j] up to starts[j + 1], t first.
+A cone's slack s and its price z both lie in the cone. The scaling is the matrix W with W^2 z = s.
+It takes both to one point, W z = W^-1 s, at which a step treats them alike.
+
+Many cones share one flat vector. Cone j lies from a = starts[j] up to b = starts[j + 1]. Its head t
+is at a, and its tail x follows.
 """
 
 from typing import NamedTuple
@@ -8,30 +12,30 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled, part
+from mklbench.core.compiled import compiled, subroutine
 from mklbench.solvers.interior.pairs import Pairs
 
 
-class Scaled(NamedTuple):
-    """The cones s = (t, scales v) with their duals z, linearised with the heads t eliminated.
+class ScaledCones(NamedTuple):
+    """The cones s = (t, scales v) with their prices z, linearised with the heads t eliminated.
 
     The heads' equation is  z_0 + dz_0 = cost + bend dt - left right.dt.
     """
 
     at: Pairs
     starts: Array
-    first: Array  # each cone's first coefficient
+    first: Array  # each cone's first coefficient in v
     scales: Array
-    w: Array
+    w: Array  # with eta, the scaling W; see `scaling`
     eta: Array
     y: Array  # scales w / eta^2
     compliance: Array  # a head's step for each unit of its residual
-    cost: Array
+    cost: Array  # the penalty's slope in each head
     left: Array  # empty without a coupling's rank-one term
     right: Array
 
 
-@part
+@subroutine
 def _inner(x: Array, y: Array, a: int, b: int) -> float:
     """The inner product of the two tails."""
     total = 0.0
@@ -40,15 +44,16 @@ def _inner(x: Array, y: Array, a: int, b: int) -> float:
     return total
 
 
-@part
+@subroutine
 def _determinant(x: Array, a: int, b: int) -> float:
+    """t^2 - |x|^2, which is positive inside the cone."""
     tail = np.sqrt(_inner(x, x, a, b))
     return float((x[a] - tail) * (x[a] + tail))
 
 
 @compiled
 def scaling(s: Array, z: Array, starts: Array) -> tuple[Array, Array]:
-    """(w, eta), for the W with W^2 z = s. W^2 = eta^2 (2 w w' - J), and J = diag(1, -1, ...)."""
+    """Find the scaling as (w, eta), where W^2 = eta^2 (2 w w' - J) and J = diag(1, -1, ...)."""
     w, eta = np.empty_like(s), np.empty(len(starts) - 1)
     for j in range(len(eta)):
         a, b = starts[j], starts[j + 1]
@@ -61,9 +66,9 @@ def scaling(s: Array, z: Array, starts: Array) -> tuple[Array, Array]:
     return w, eta
 
 
-@part
+@subroutine
 def _apply(w: Array, eta: Array, x: Array, power: float, starts: Array) -> Array:
-    """W x for power 1, and its inverse for -1."""
+    """Multiply x by W if `power` is 1, or by its inverse if it is -1."""
     out = np.empty_like(x)
     for j in range(len(eta)):
         a, b = starts[j], starts[j + 1]
@@ -76,17 +81,19 @@ def _apply(w: Array, eta: Array, x: Array, power: float, starts: Array) -> Array
     return out
 
 
-@part
-def aim(scaled: Scaled, step: Pairs, trust: float, mu: float) -> Array:
-    """The z that meets s at the product mu, allowing for the second-order term of `step`."""
-    w, eta, starts, z, (ds, dz) = scaled.w, scaled.eta, scaled.starts, scaled.at.price, step
+@subroutine
+def aim(scaled: ScaledCones, step: Pairs, trust: float, product: float) -> Array:
+    """The prices that meet the slacks at this product, with `trust` in the second-order term."""
+    w, eta, starts = scaled.w, scaled.eta, scaled.starts
+    z = scaled.at.price
+    ds, dz = step
     point = _apply(w, eta, z, 1.0, starts)
     left, right = _apply(w, eta, ds, -1.0, starts), _apply(w, eta, dz, 1.0, starts)
     out = np.empty_like(z)
     for j in range(len(eta)):
         a, b = starts[j], starts[j + 1]
-        # Solve point o out = mu e - left o right, where o is the Jordan product.
-        head = mu - trust * (left[a] * right[a] + _inner(left, right, a, b))
+        # Solve point o out = product e - left o right, where o is the Jordan product.
+        head = product - trust * (left[a] * right[a] + _inner(left, right, a, b))
         for i in range(a + 1, b):
             out[i] = -trust * (left[a] * right[i] + right[a] * left[i])
         out[a] = (point[a] * head - _inner(point, out, a, b)) / _determinant(point, a, b)
@@ -95,7 +102,7 @@ def aim(scaled: Scaled, step: Pairs, trust: float, mu: float) -> Array:
     return _apply(w, eta, out, -1.0, starts)
 
 
-@part
+@subroutine
 def reach(x: Array, dx: Array, starts: Array) -> float:
     """The reciprocal of the longest step along dx that stays in every cone."""
     found = 0.0
@@ -115,63 +122,76 @@ def reach(x: Array, dx: Array, starts: Array) -> float:
 def eliminate(
     w: Array, eta: Array, bend: Array, scales: Array, starts: Array, first: Array, ridge: Array
 ) -> tuple[Array, Array, Array, Array]:
-    """y and the compliance, and the diagonal and kappa of the `Curvature` that the heads leave."""
+    """Eliminate the heads from the Newton system.
+
+    Returns the y and compliance of `ScaledCones`, and the diagonal and kappa of the `Curvature`.
+    """
     y, diagonal = np.empty_like(w), ridge.copy()
     compliance, kappa = np.empty_like(eta), np.empty_like(eta)
     for j in range(len(eta)):
-        a, square = starts[j], eta[j] ** 2
+        a = starts[j]
+        square = eta[j] ** 2
         compliance[j] = square / (2 * w[a] ** 2 - 1 + bend[j] * square)
-        kappa[j], y[a] = 2 * (bend[j] * square - 1) * compliance[j], 0.0
+        kappa[j] = 2 * (bend[j] * square - 1) * compliance[j]
+        y[a] = 0.0
         for i in range(a + 1, starts[j + 1]):
             y[i] = scales[i] / square * w[i]
             diagonal[first[j] + i - a - 1] += scales[i] ** 2 / square
     return y, compliance, diagonal, kappa
 
 
-@part
-def residuals(scaled: Scaled, pull: Array, aims: Array) -> tuple[Array, Array]:
-    """Of the coefficients' equations and the heads', with the duals that are aimed at."""
+@subroutine
+def residuals(scaled: ScaledCones, pull: Array, aims: Array) -> tuple[Array, Array]:
+    """The residuals of the coefficients' equations and of the heads', at the prices `aims`."""
     r, r_t = pull.copy(), np.empty_like(scaled.cost)
     for j in range(len(r_t)):
         a = scaled.starts[j]
-        r_t[j], own = aims[a] - scaled.cost[j], r[scaled.first[j] :]
+        r_t[j] = aims[a] - scaled.cost[j]
+        own = r[scaled.first[j] :]
         for i in range(scaled.starts[j + 1] - a - 1):
             own[i] += scaled.scales[a + 1 + i] * aims[a + 1 + i]
     return r, r_t
 
 
-@part
-def eliminated(scaled: Scaled, r: Array, r_t: Array) -> Array:
-    """`r`, changed in place by what the heads' residuals add to it."""
+@subroutine
+def eliminated(scaled: ScaledCones, r: Array, r_t: Array) -> Array:
+    """Add to the coefficients' residuals r what the heads' residuals r_t pass on, and return r."""
     for j in range(len(r_t)):
-        a, own = scaled.starts[j], r[scaled.first[j] :]
+        a = scaled.starts[j]
+        own = r[scaled.first[j] :]
         size = 2 * scaled.w[a] * scaled.compliance[j] * r_t[j]
         for i in range(scaled.starts[j + 1] - a - 1):
             own[i] += size * scaled.y[a + 1 + i]
     return r
 
 
-@part
-def head_step(scaled: Scaled, dv: Array, r_t: Array) -> Array:
+@subroutine
+def head_step(scaled: ScaledCones, dv: Array, r_t: Array) -> Array:
+    """The step dt of the eliminated heads, given the step dv of the coefficients."""
     dt = np.empty_like(r_t)
     for j in range(len(r_t)):
-        a, own, along = scaled.starts[j], dv[scaled.first[j] :], 0.0
+        a = scaled.starts[j]
+        own = dv[scaled.first[j] :]
+        along = 0.0
         for i in range(scaled.starts[j + 1] - a - 1):
             along += scaled.y[a + 1 + i] * own[i]
         dt[j] = scaled.compliance[j] * (r_t[j] + 2 * scaled.w[a] * along)
     return dt
 
 
-@part
-def step(scaled: Scaled, dv: Array, dt: Array, aims: Array) -> Pairs:
-    """Towards the duals `aims`. With their product fixed, z falls by W^-2 ds."""
-    w, z, ds, dz = scaled.w, scaled.at.price, np.empty_like(aims), np.empty_like(aims)
+@subroutine
+def step(scaled: ScaledCones, dv: Array, dt: Array, aims: Array) -> Pairs:
+    """The step (ds, dz) towards the prices `aims`. At a fixed product, z falls by W^-2 ds."""
+    w, z = scaled.w, scaled.at.price
+    ds, dz = np.empty_like(aims), np.empty_like(aims)
     for j in range(len(dt)):
-        a, b, own = scaled.starts[j], scaled.starts[j + 1], dv[scaled.first[j] :]
+        a, b = scaled.starts[j], scaled.starts[j + 1]
+        own = dv[scaled.first[j] :]
         ds[a] = dt[j]
         for i in range(b - a - 1):
             ds[a + 1 + i] = scaled.scales[a + 1 + i] * own[i]
-        along, size = 2 * (w[a] * ds[a] - _inner(w, ds, a, b)), 1 / scaled.eta[j] ** 2
+        along = 2 * (w[a] * ds[a] - _inner(w, ds, a, b))
+        size = 1 / scaled.eta[j] ** 2
         dz[a] = aims[a] - z[a] - size * (along * w[a] - ds[a])
         for i in range(a + 1, b):
             dz[i] = aims[i] - z[i] - size * (ds[i] - along * w[i])

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled, part
+from mklbench.core.compiled import compiled, subroutine
+
+LEAST_PIVOT = 1e-15  # rounding can take the denominator of Sherman and Morrison to zero
 
 
 class Curvature(NamedTuple):
-    """P = diag(diagonal) + sum_j kappa_j y_j y_j'.
+    """The matrix P = diag(diagonal) + sum_j kappa_j y_j y_j'.
 
     y_j is the tail of cone j in `y`, and acts on the coefficients from first[j] on.
     """
@@ -23,11 +25,12 @@ class Curvature(NamedTuple):
 
 @compiled
 def add_to(matrix: Array, p: Curvature) -> None:
-    """To the upper triangle."""
+    """Add P to the upper triangle of the matrix."""
     for i in range(len(p.diagonal)):
         matrix[i, i] += p.diagonal[i]
     for j in range(len(p.kappa)):
-        y, first = p.y[p.starts[j] + 1 : p.starts[j + 1]], p.first[j]
+        y = p.y[p.starts[j] + 1 : p.starts[j + 1]]
+        first = p.first[j]
         for column in range(len(y)):
             for row in range(column, len(y)):
                 matrix[first + column, first + row] += p.kappa[j] * y[column] * y[row]
@@ -35,31 +38,40 @@ def add_to(matrix: Array, p: Curvature) -> None:
 
 @compiled
 def invert(p: Curvature) -> Curvature:
-    """P^-1 in the same form, by the Sherman-Morrison formula."""
-    diagonal, kappa, g = np.empty_like(p.diagonal), np.zeros_like(p.kappa), np.zeros_like(p.y)
+    """Find P^-1 in the same form, by the Sherman-Morrison formula."""
+    diagonal = np.empty_like(p.diagonal)
+    kappa = np.zeros_like(p.kappa)
+    g = np.zeros_like(p.y)  # the inverse's y
     for i in range(len(diagonal)):
         diagonal[i] = 1 / p.diagonal[i]
     for j in range(len(kappa)):
-        a, b, first = p.starts[j] + 1, p.starts[j + 1], p.first[j]
+        a, b = p.starts[j] + 1, p.starts[j + 1]  # the tail
+        first = p.first[j]
         # A kernel's second cone allows for its first, whose tail lies `back` entries before.
-        back, shared, along = (b - a + 1) * (j > 0 and first == p.first[j - 1]), 0.0, 0.0
-        for i in range(a, b if back else a):
-            shared += kappa[j - 1] * g[i - back] * p.y[i]
+        back = 0
+        shared = 0.0
+        if j > 0 and first == p.first[j - 1]:
+            back = b - a + 1
+            for i in range(a, b):
+                shared += kappa[j - 1] * g[i - back] * p.y[i]
+        along = 0.0
         for i in range(a, b):
             g[i] = p.y[i] * diagonal[first + i - a] + shared * g[i - back]
             along += g[i] * p.y[i]
-        kappa[j] = -p.kappa[j] / max(1 + p.kappa[j] * along, 1e-15)
-        if b - a == 1:
+        kappa[j] = -p.kappa[j] / max(1 + p.kappa[j] * along, LEAST_PIVOT)
+        if b - a == 1:  # on a single coefficient, the term is part of the diagonal
             diagonal[first] += kappa[j] * g[a] ** 2
             kappa[j] = 0
     return Curvature(diagonal, kappa, g, p.starts, p.first)
 
 
-@part
+@subroutine
 def multiply(p: Curvature, x: Array) -> Array:
+    """The product P x."""
     out = p.diagonal * x
     for j in range(len(p.kappa)):
-        y, first = p.y[p.starts[j] + 1 : p.starts[j + 1]], p.first[j]
+        y = p.y[p.starts[j] + 1 : p.starts[j + 1]]
+        first = p.first[j]
         along = 0.0
         for i in range(len(y)):
             along += y[i] * x[first + i]
@@ -72,9 +84,11 @@ def multiply(p: Curvature, x: Array) -> Array:
 def square_roots(p: Curvature, factors: Array, cones: Array, out: Array) -> None:
     """Fill `out` with vectors whose outer products are these cones' parts of F'PF."""
     for k, j in enumerate(cones):
-        total, y = out[k], p.y[p.starts[j] + 1 : p.starts[j + 1]]
+        y = p.y[p.starts[j] + 1 : p.starts[j + 1]]
+        total = out[k]
         total[:] = 0
         for row in range(len(y)):
-            weight, source = np.sqrt(abs(p.kappa[j])) * y[row], factors[p.first[j] + row]
+            weight = np.sqrt(abs(p.kappa[j])) * y[row]
+            source = factors[p.first[j] + row]
             for i in range(len(total)):
                 total[i] += weight * source[i]

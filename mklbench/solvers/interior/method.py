@@ -16,21 +16,31 @@ from mklbench.solvers.interior.barriers import LossBarrier, PenaltyBarrier
 from mklbench.solvers.interior.newton import ByCoefficients, BySamples
 from mklbench.solvers.interior.step import Linearised, take
 
+# Single precision halves the cost of early steps, where the matrix is large enough to tell.
+SINGLE_SIZE, SINGLE_GAP = 100, 1e-3
+GRAM_SLACK = 0.05  # the share by which a step that is not refined may be off, to reuse a matrix
+LARGEST_OTHER_FORM = 3000  # rows or coefficients
+STALLED = 0.05  # the length below which a step counts as a stall
+
 
 class Point(NamedTuple):
+    """The kernels' coefficients, the unpenalised ones, and the dual point."""
+
     v: Array
     b: Array
     alpha: Array
 
 
 class Subset(NamedTuple):
-    """The part of a problem that is being solved. Outside it, v and alpha are zero."""
+    """The kernels and rows that are being solved for. Outside them, v and alpha are zero."""
 
     kernels: Array  # (M,) booleans
     rows: Array  # (n,) booleans
 
 
 class InteriorPoint:
+    """One run of the method. Its caller takes each `step`, and decides when to stop."""
+
     def __init__(
         self,
         problem: Problem,
@@ -47,86 +57,102 @@ class InteriorPoint:
         A `resumed` run begins too near the boundary for steps of two lengths, which would stall.
         """
         self.problem, self.other_form = problem, other_form
-        self.infeasibility, self.stalls = gap, 0
+        self.infeasibility = gap  # how far the equations are from holding, as a relative gap
+        self.stalls = 0  # short steps in a row
         curved = terms.coupling or terms.ridge.any() or problem.loss.is_smooth(problem.y)
-        self.linear = not (curved or resumed)
-        self.columns = np.empty(0, dtype=bool)
+        self.two_lengths = not (curved or resumed)
+        self.columns = np.empty(0, dtype=bool)  # (R,) marks the subset's coefficients
         self._select(subset)
-        # Single precision halves the cost of early steps, where the matrix is large enough to tell.
-        self.single = min(self.design.shape) > 100 and not other_form
-        self.b, v = start.b, start.v[self.columns]
-        f, rows = self.predict(v), subset.rows
+        self.single = min(self.design.shape) > SINGLE_SIZE and not other_form
+        self.b = start.b
+        v = start.v[self.columns]
+        f = self.predict(v)
         self.objective = problem.risk(f) + terms.value(start.v)
+        rows = subset.rows
         self.loss = LossBarrier(problem, rows, start.alpha[rows], f[rows], gap, self.objective)
         self.penalty = PenaltyBarrier(terms, subset.kernels, v, gap * self.objective)
-        self._begin()
+        self._count_complementarity()
 
     def _select(self, subset: Subset) -> None:
-        problem, k = self.problem, len(self.problem.free)
-        columns, self.rows = subset.kernels[problem.spectra.owner], subset.rows
+        """Copy out the subset's factors with the free rows below, and pick the system's form."""
+        problem = self.problem
+        n_free = len(problem.free)
+        self.rows = subset.rows
+        columns = subset.kernels[problem.spectra.owner]
         if not np.array_equal(columns, self.columns) or not len(columns):
-            self.columns, self.rank = columns, int(columns.sum())
-            self.all_rows = np.empty((self.rank + k, len(problem.y)))
+            self.columns = columns
+            self.rank = int(columns.sum())
+            self.all_rows = np.empty((self.rank + n_free, len(problem.y)))
             problem.factors.take(np.flatnonzero(columns), 0, self.all_rows[: self.rank], "clip")
             self.all_rows[self.rank :] = problem.free
         self.design = self.all_rows if self.rows.all() else self.all_rows.compress(self.rows, 1)
         n = self.design.shape[1]
-        swap = self.other_form and 0 < self.rank <= 3000 and n <= 3000
+        by_coefficients = self.rank <= n
+        if self.other_form and self.rank and max(self.rank, n) <= LARGEST_OTHER_FORM:
+            by_coefficients = not by_coefficients
         self.system: ByCoefficients | BySamples
-        if (self.rank <= n) != swap:
-            self.system = ByCoefficients(self.design, k)
+        if by_coefficients:
+            self.system = ByCoefficients(self.design, n_free)
         else:
-            self.system = BySamples(self.design, k, problem.spectra.ranks[subset.kernels])
+            self.system = BySamples(self.design, n_free, problem.spectra.ranks[subset.kernels])
 
     def restrict(self, subset: Subset, gap: float) -> None:
         """Go on with part of the present subset. The next steps make up for the `gap` it opens."""
         self.infeasibility = max(self.infeasibility, gap)
-        self.linear = False  # the longer step would shrink the products before that is done
+        self.two_lengths = False  # the longer step would shrink the products before that is done
         staying = subset.kernels[self.problem.spectra.owner][self.columns]
         self.penalty.restrict(subset.kernels, staying)
         self.loss.restrict(subset.rows[self.rows])
         self._select(subset)
-        self._begin()
+        self._count_complementarity()
 
     def predict(self, v: Array) -> Array:
-        """On all rows, from the coefficients of the subset's kernels."""
+        """The outputs on all rows, from the coefficients of the subset's kernels."""
         return np.asarray(np.concatenate([v, self.b]).dot(self.all_rows))
 
     @property
     def point(self) -> Point:
+        """The iterate as a point of the whole problem."""
         v, alpha = np.zeros(len(self.columns)), np.zeros(len(self.rows))
-        v[self.columns], alpha[self.rows] = self.penalty.v, self.loss.alpha
+        v[self.columns] = self.penalty.v
+        alpha[self.rows] = self.loss.alpha
         return Point(v, self.b, alpha)
 
     def remaining(self, objective: float) -> float:
         """A cheap estimate of the working set's relative gap."""
         return max(self.complementarity / objective, self.infeasibility)
 
-    def _begin(self) -> None:
-        bounds, penalty = self.loss.bounds, self.penalty
+    def _count_complementarity(self) -> None:
+        """Add up the products of all slacks and prices. After this, each step keeps the sum."""
+        bounds, cones, caps = self.loss.bounds, self.penalty.at, self.penalty.caps.at
         self.bound_weight = float(bounds.weights.sum())
-        own = penalty.at.slack @ penalty.at.price + penalty.caps.at.slack @ penalty.caps.at.price
-        self.complementarity = float(bounds.weights @ (bounds.at.slack * bounds.at.price) + own)
+        of_penalty = cones.slack @ cones.price + caps.slack @ caps.price
+        of_loss = bounds.weights @ (bounds.at.slack * bounds.at.price)
+        self.complementarity = float(of_loss + of_penalty)
 
     def step(self, refine: bool = False) -> None:
-        """`refine` solves twice, for the accuracy that the last steps need."""
+        """Take one step. To `refine` is to solve twice, for the accuracy that last steps need."""
         x = np.concatenate([self.penalty.v, self.b])
-        dx, d_alpha, primal, dual, self.complementarity = take(
+        dx, d_alpha, primal_length, dual_length, self.complementarity = take(
             self._linearise(x, refine), self.complementarity, self.bound_weight
         )
-        x += primal * dx
+        x += primal_length * dx
         if not math.isfinite(self.complementarity + x.dot(x) + d_alpha.dot(d_alpha)):
             raise np.linalg.LinAlgError("the Newton step is not finite")
         self.penalty.v, self.b = x[: self.rank], x[self.rank :]
-        self.loss.alpha = self.loss.alpha + dual * d_alpha
-        self.infeasibility *= 1 - min(primal, dual)
-        self.stalls = self.stalls + 1 if min(primal, dual) < 0.05 else 0
+        self.loss.alpha = self.loss.alpha + dual_length * d_alpha
+        length = min(primal_length, dual_length)
+        self.infeasibility *= 1 - length
+        self.stalls = self.stalls + 1 if length < STALLED else 0
 
     def _linearise(self, x: Array, refine: bool) -> Linearised:
-        loss, penalty, weights = self.loss, self.penalty, self.loss.row_weights
+        """Linearise the optimality conditions at x = (v, b), and factor their matrix."""
+        loss, penalty = self.loss, self.penalty
+        weights = loss.row_weights
         residual, stiffness = loss.linearise(x.dot(self.design))
-        (scaled, curvature), slack = penalty.linearise(), 0 if refine else 0.05
-        self.single = self.single and self.remaining(self.objective) > 1e-3
+        scaled, curvature = penalty.linearise()
+        slack = 0 if refine else GRAM_SLACK
+        self.single = self.single and self.remaining(self.objective) > SINGLE_GAP
         try:
             dtype = np.float32 if self.single else np.float64
             system = self.system.factor(curvature, weights / stiffness, dtype, slack)
@@ -135,6 +161,5 @@ class InteriorPoint:
             system = self.system.factor(curvature, weights / stiffness, np.float64, 0)
         pull = self.design.dot(weights * loss.alpha)
         pull[: self.rank] -= penalty.ridge * penalty.v
-        return Linearised(
-            system, loss.bounds, scaled, penalty.caps, residual, weights, pull, refine, self.linear
-        )
+        inequalities = loss.bounds, scaled, penalty.caps
+        return Linearised(system, *inequalities, residual, weights, pull, refine, self.two_lengths)

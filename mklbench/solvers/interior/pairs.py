@@ -1,14 +1,18 @@
-"""Slacks that stay positive, each with its price."""
+"""The arithmetic of simple inequalities, each a slack that stays positive together with its price.
+
+The loss's bounds and the radius's caps are of this kind. `slack_length` and `price_length` are how
+far the two go along a step.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled, part
+from mklbench.core.compiled import compiled, subroutine
 
 SPREAD = 10.0  # the factor by which a centred product may differ from the mean
-BLOCK = 64  # a count over so many vectorises, and a running maximum does not
+BLOCK = 64  # the entries that `reach` screens at once
 
 
 class Pairs(NamedTuple):
@@ -19,7 +23,7 @@ class Pairs(NamedTuple):
 
 
 class Bounds(NamedTuple):
-    """Bound k limits signs[k] x[rows[k]] from below."""
+    """Inequalities on a vector x. Bound k limits signs[k] x[rows[k]] from below."""
 
     at: Pairs
     rows: Array
@@ -27,50 +31,60 @@ class Bounds(NamedTuple):
     weights: Array  # of its product in the complementarity
 
     def stiffened(self, base: Array) -> Array:
+        """Add each bound's curvature, price / slack, to its entry of `base`."""
         return gathered(base, self.rows, self.at.price, 1 / self.at.slack)
 
 
 @compiled
 def gathered(base: Array, rows: Array, values: Array, scales: Array) -> Array:
-    """`base`, with scales[k] values[k] added to the entry rows[k]."""
+    """Copy `base`, and add scales[k] values[k] to the entry rows[k] for each k."""
     out = base.copy()
     for k in range(len(rows)):
         out[rows[k]] += scales[k] * values[k]
     return out
 
 
-@part
-def products(at: Pairs, step: Pairs, slacks: float, prices: float, weights: Array) -> float:
+@subroutine
+def products(
+    at: Pairs, step: Pairs, slack_length: float, price_length: float, weights: Array
+) -> float:
     """The complementarity after these lengths of the step."""
     total = 0.0
     for k in range(len(weights)):
-        slack = at.slack[k] + slacks * step.slack[k]
-        total += weights[k] * slack * (at.price[k] + prices * step.price[k])
+        slack = at.slack[k] + slack_length * step.slack[k]
+        total += weights[k] * slack * (at.price[k] + price_length * step.price[k])
     return total
 
 
-@part
-def aim(at: Pairs, step: Pairs, trust: float, mu: float) -> Array:
-    """The prices that meet the slacks at the product mu, to second order along `step`."""
+@subroutine
+def aim(at: Pairs, step: Pairs, trust: float, target: float) -> Array:
+    """The prices whose products with the slacks are `target`, to second order along `step`.
+
+    The second-order term counts by the share `trust`.
+    """
     out = np.empty_like(at.slack)
     for k in range(len(out)):
-        out[k] = (mu - trust * step.slack[k] * step.price[k]) / at.slack[k]
+        out[k] = (target - trust * step.slack[k] * step.price[k]) / at.slack[k]
     return out
 
 
-@part
-def recentre(at: Pairs, step: Pairs, slacks: float, prices: float, mu: float, aims: Array) -> None:
-    """Change `aims` so that after these lengths no product would lie far from mu."""
+@subroutine
+def recentre(
+    at: Pairs, step: Pairs, slack_length: float, price_length: float, target: float, aims: Array
+) -> None:
+    """Change `aims` so that after these lengths no product would lie far from `target`."""
     for k in range(len(aims)):
-        product = (at.slack[k] + slacks * step.slack[k]) * (at.price[k] + prices * step.price[k])
-        wanted = min(max(product, mu / SPREAD), mu * SPREAD)
-        aims[k] += max(wanted - product, -mu * SPREAD) / at.slack[k]
+        slack = at.slack[k] + slack_length * step.slack[k]
+        product = slack * (at.price[k] + price_length * step.price[k])
+        wanted = min(max(product, target / SPREAD), target * SPREAD)
+        aims[k] += max(wanted - product, -target * SPREAD) / at.slack[k]
 
 
-@part
+@subroutine
 def step(bounds: Bounds, dx: Array, aims: Array) -> Pairs:
-    """Towards the prices `aims`, as x moves by dx."""
-    at, slack, price = bounds.at, np.empty_like(aims), np.empty_like(aims)
+    """The step of the slacks and prices towards the prices `aims`, as x moves by dx."""
+    at = bounds.at
+    slack, price = np.empty_like(aims), np.empty_like(aims)
     for k in range(len(aims)):
         slack[k] = bounds.signs[k] * dx[bounds.rows[k]]
     for k in range(len(aims)):
@@ -78,15 +92,19 @@ def step(bounds: Bounds, dx: Array, aims: Array) -> Pairs:
     return Pairs(slack, price)
 
 
-@part
+@subroutine
 def reach(x: Array, dx: Array) -> float:
     """The reciprocal of the longest step along dx that keeps x positive."""
     found = 0.0
     for first in range(0, len(x), BLOCK):
-        own, step, longer = x[first : first + BLOCK], dx[first : first + BLOCK], 0
+        own, step = x[first : first + BLOCK], dx[first : first + BLOCK]
+        # A count vectorises and a running maximum does not, so most blocks are only counted.
+        blocking = 0
         for k in range(len(own)):
-            longer += -step[k] > found * own[k]
-        for k in range(len(own) if longer else 0):
+            blocking += 1 if -step[k] > found * own[k] else 0
+        if not blocking:
+            continue
+        for k in range(len(own)):
             if -step[k] > found * own[k]:
                 found = -step[k] / own[k]
     return found

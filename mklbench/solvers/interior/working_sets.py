@@ -11,9 +11,15 @@ from mklbench.solvers.interior.method import Subset
 
 NEAR_ENTERING = 0.7  # the score from which a kernel is admitted
 WORTH_SHRINKING = 0.7  # the share of the rows that may stay, for a new layout to pay
+LEAST_ADMITTED = 10  # kernels that may join at once, whatever their ranks
+SMALL_STEP = 8000  # a step on up to this many coefficients, over sqrt(n), has mostly fixed costs
+SPARE_ROWS = 30  # kept beyond twice the rows that have a sizeable alpha
+NEARLY_ALL = 0.75  # the share of the rows above which all are kept
 
 
 class WorkingSet(NamedTuple):
+    """The kernels and rows that the interior point solves for, and what it has tried without."""
+
     kernels: Array  # (M,) booleans
     rows: Array  # (n,) booleans
     dismissed: Array  # (M,) each kernel is dismissed only once, so that it cannot cycle
@@ -21,6 +27,7 @@ class WorkingSet(NamedTuple):
 
     @classmethod
     def around(cls, problem: Problem, v: Array, f: Array, alpha: Array) -> "WorkingSet":
+        """The kernels that are in use at a point, and the rows that matter there."""
         kernels = problem.spectra.norms(v) > 0
         return cls(kernels, near_rows(problem, f, alpha), np.zeros_like(kernels))
 
@@ -31,12 +38,13 @@ class WorkingSet(NamedTuple):
     def grown(
         self, problem: Problem, terms: Terms, scores: Array, f: Array, alpha: Array
     ) -> "WorkingSet":
+        """Add the kernels of highest score, and the rows that matter now."""
         kernels = more_kernels(terms, self.kernels, scores, len(f))
         rows = self.rows if self.rows.all() else self.rows | near_rows(problem, f, alpha)
         return self._replace(kernels=kernels, rows=rows)
 
     def shrunk(self, problem: Problem, zero: Array, f: Array, alpha: Array) -> "WorkingSet | None":
-        """Without the `zero` kernels and the far rows, if that saves enough."""
+        """Drop the `zero` kernels and the far rows, or return None if that saves too little."""
         leaving = zero & ~self.dismissed
         rows = self.rows & near_rows(problem, f, alpha) if self.may_lose_rows else self.rows
         if not leaving.any() and rows.sum() >= WORTH_SHRINKING * self.rows.sum():
@@ -46,24 +54,28 @@ class WorkingSet(NamedTuple):
 
 
 def more_kernels(terms: Terms, kernels: Array, scores: Array, n: int) -> Array:
-    """Admit those of highest score, until a step costs about twice as much."""
-    ranks, scores = terms.spectra.ranks, np.where(kernels, 0, scores)
+    """Add to `kernels` the others of highest score, until a step costs about twice as much."""
+    ranks = terms.spectra.ranks
+    scores = np.where(kernels, 0, scores)
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > NEAR_ENTERING)]
-    # Below some size the fixed costs of a step outweigh its linear algebra.
-    budget = max(ranks @ kernels, min(2 * n, 8000 / np.sqrt(n)))
+    budget = max(ranks @ kernels, min(2 * n, SMALL_STEP / np.sqrt(n)))  # of coefficients
     grown: Array = kernels | np.isinf(scores) | (terms.flat_at_zero & (ranks > 0))
-    grown[order[: max(ranks[order].cumsum().searchsorted(budget), 10)]] = True
+    affordable = ranks[order].cumsum().searchsorted(budget)
+    grown[order[: max(affordable, LEAST_ADMITTED)]] = True
     return grown
 
 
 def near_rows(problem: Problem, f: Array, alpha: Array) -> Array:
-    """All but the rows that lie well inside a region of zero loss, such as beyond the margin."""
+    """Mark all rows but those well inside a region of zero loss, such as beyond the margin."""
     low, high = problem.domain
     if not ((low == 0) | (high == 0)).all():
         return np.ones(len(f), dtype=bool)
+    # The loss is zero on one side of `edge`, and `clearance` is how far f lies on that side.
     edge = problem.loss.dual_derivatives(problem.y, np.zeros(len(f)))[0]
-    clearance, sizes = np.copysign(1 / problem.scale, low + high) * (f - edge), np.abs(alpha)
+    clearance = np.copysign(1 / problem.scale, low + high) * (f - edge)
+    sizes = np.abs(alpha)
     support = np.count_nonzero(sizes >= clearance * sizes.max())
-    if (count := 2 * support + 30) > 0.75 * len(f):
+    count = 2 * support + SPARE_ROWS
+    if count > NEARLY_ALL * len(f):
         return np.ones(len(f), dtype=bool)
     return np.asarray(clearance <= np.partition(clearance, count)[count])

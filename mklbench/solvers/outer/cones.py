@@ -1,4 +1,8 @@
-"""Any outer function, as the cone programme that cvxpy makes of it. Clarabel solves it directly."""
+"""Minimises any outer function, as the cone programme that cvxpy makes of it.
+
+cvxpy compiles the programme once. Each small problem then changes only its objective, and goes
+straight to Clarabel.
+"""
 
 from typing import Any
 
@@ -13,48 +17,66 @@ from mklbench.objective.formula import Expression
 from mklbench.solvers.outer.function import Minimum, Outer, Quadratic
 
 STIFF = 1e3  # kernels outside the working set move just enough to show their prices
+# Asked for more than rounding allows, Clarabel spoils an iterate that was good enough. So each
+# attempt has a multiple of the tolerance, and the share of the way to a boundary that it goes.
+ATTEMPTS = ((1, 0.99), (10, 0.8), (100, 0.7))
+RESIDUAL_ALLOWANCE = 10  # tolerances
+TIGHT = 1e-6  # below this tolerance rounding matters, so solves are refined and tried again
+FINER, TIGHTEST_TOL = 1e-2, 1e-11  # Clarabel's tolerance as a share of the model's, and its least
+VALUE_ALLOWANCE = 5  # the model's value may be this many objectives before the tolerance tightens
 
 
 class Cones(Outer):
-    """g(t) is the least cost.x with b - A x in the cones and x[columns] = t."""
+    """Any g, as the least cost.x for which b - A x lies in the cones and x[columns] = t."""
 
     def __init__(self, t: Expression, formula: Expression, constraints: list[Expression]) -> None:
         # The epigraph leaves no constant in the cost, and the marks show where t has gone.
-        top, marks = cp.Variable(), cp.Parameter(t.size, value=2.0 + np.arange(t.size))
+        top = cp.Variable()
+        marks = cp.Parameter(t.size, value=2.0 + np.arange(t.size))
         program = cp.Problem(cp.Minimize(top + marks @ t), [cp.sum(formula) <= top, *constraints])
         data = program.get_problem_data(cp.CLARABEL, ignore_dpp=True)[0]
         self.columns = np.argsort(data["c"])[-t.size :]
-        self.cost = 1.0 * (data["c"] == 1)
-        self.A, self.b, self.dims = sparse.csc_matrix(data["A"]), data["b"], data["dims"]
+        self.cost = (data["c"] == 1).astype(float)
+        self.A, self.b = sparse.csc_matrix(data["A"]), data["b"]
+        self.dims = data["dims"]  # of the cones, whose rows are equations, inequalities, the rest
         self.homogeneous = not self.b.any()
         # The slopes of g are the multipliers of all the constraints on t but t >= 0 itself.
-        rows = self.A.tocsr()
-        signs = (np.diff(rows.indptr) == 1) & (self.b == 0) & (rows.sum(axis=1).A1 < 0)
-        signs[: self.dims.zero] = signs[self.dims.zero + self.dims.nonneg :] = False
-        self.to_slopes = sparse.csr_array(self.A[:, self.columns].T.multiply(~signs))
+        self.to_slopes = sparse.csr_array(self.A[:, self.columns].T.multiply(~self._sign_rows()))
+
+    def _sign_rows(self) -> Array:
+        """Mark the constraints that only hold one variable at or above zero."""
+        A = self.A.tocsr()
+        is_sign: Array = (np.diff(A.indptr) == 1) & (self.b == 0) & (A.sum(axis=1).A1 < 0)
+        is_sign[: self.dims.zero] = False
+        is_sign[self.dims.zero + self.dims.nonneg :] = False
+        return is_sign
 
     def _solve(self, P: Any, q: Array, A: Any, b: Array, cones: list[Any], tol: float) -> Any:
+        """Minimise x.P.x / 2 + q.x with b - A x in the cones, and return Clarabel's solution."""
         settings = clarabel.DefaultSettings()
-        settings.verbose, settings.max_threads, settings.direct_solve_method = False, 1, "qdldl"
-        settings.iterative_refinement_enable = tol < 1e-6
-        # Asked for more than rounding allows, Clarabel spoils an iterate that was good enough.
-        for asked, step in ((tol, 0.99), (10 * tol, 0.8), (100 * tol, 0.7)):
+        settings.verbose = False
+        settings.max_threads = 1
+        settings.direct_solve_method = "qdldl"
+        settings.iterative_refinement_enable = tol < TIGHT
+        for looser, step in ATTEMPTS:
+            asked = looser * tol
             settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = asked
             settings.max_step_fraction = step
             found = clarabel.DefaultSolver(P, q, A, b, cones, settings).solve()
             solved = str(found.status) in ("Solved", "AlmostSolved")
-            if solved and max(found.r_prim, found.r_dual) <= 10 * asked:
+            if solved and max(found.r_prim, found.r_dual) <= RESIDUAL_ALLOWANCE * asked:
                 return found
             settings.iterative_refinement_enable = True
-            if asked >= 1e-6:
+            if asked >= TIGHT:
                 break
         raise np.linalg.LinAlgError(f"the cone programme ended {found.status}")
 
     def price(self, s: Array, gain: float, tol: float = 1e-8) -> tuple[float, float]:
-        size, demand = gain / s.max(), np.zeros(len(self.cost))
+        size = gain / s.max()  # x is divided by it, so that it is of order 1
+        demand = np.zeros(len(self.cost))
         demand[self.columns] = -s / s.max()
         found = self._solve(
-            sparse.csc_matrix((len(demand),) * 2),
+            sparse.csc_matrix((len(demand), len(demand))),
             self.cost,
             sparse.vstack([self.A, demand[None]], format="csc"),
             np.append(self.b / size, -1),
@@ -64,34 +86,44 @@ class Cones(Outer):
         return found.obj_val * size, found.z[-1] / s.max()
 
     def minimise(self, model: Quadratic, lam: float) -> Minimum:
-        # In these units the norms and the objective are of order 1.
-        bends, unit = model.hessian.diagonal(), model.objective
-        size = max(model.near.max(), np.sqrt(unit / bends.max()))
+        # Divided by these two, the objective and the norms are of order 1.
+        objective = model.objective
+        size = max(model.near.max(), np.sqrt(objective / model.hessian.diagonal().max()))
         q = lam * self.cost
         q[self.columns] -= model.pull
         # Clarabel's gap is relative to the model's value, which dwarfs a close fit's objective.
-        share = min(5 * unit / max(float(model.pull @ model.near), unit), 1)
-        tol = max(model.tol * share * 1e-2, 1e-11)
-        P = self._upper_triangle(model, size**2 / unit)
+        model_value = max(float(model.pull @ model.near), objective)
+        share = min(VALUE_ALLOWANCE * objective / model_value, 1)
+        tol = max(model.tol * share * FINER, TIGHTEST_TOL)
+        P = self._upper_triangle(model, size**2 / objective)
         cones = dims_to_solver_cones(self.dims)
-        found = self._solve(P, q * size / unit, self.A, self.b / size, cones, tol)
-        x, z = np.array(found.x) * size, np.array(found.z) * unit / size
+        found = self._solve(P, q * size / objective, self.A, self.b / size, cones, tol)
+        x = np.array(found.x) * size
+        z = np.array(found.z) * objective / size  # the multipliers
         t = np.zeros(len(self.columns))
         t[model.working] = model.cleared(x[self.columns[model.working]], tol)
         # The dual point is not quite feasible in the formula's other variables.
         doubt = np.delete(np.abs((lam * self.cost + z @ self.A) * x), self.columns).sum()
-        slopes, conjugate = np.maximum(self.to_slopes @ z, 0), float(self.b @ z + doubt)
+        slopes = np.maximum(self.to_slopes @ z, 0)
+        conjugate = float(self.b @ z + doubt)
 
         def feasible(s: Array) -> tuple[float, float]:
             return float((slopes[s > 0] / s[s > 0]).min(initial=1)), conjugate
 
-        return Minimum(t, max(float(self.cost @ x), 0) * t.any(), slopes, feasible, rough=True)
+        value = max(float(self.cost @ x), 0) if t.any() else 0.0
+        return Minimum(t, value, slopes, feasible, rough=True)
 
     def _upper_triangle(self, model: Quadratic, factor: float) -> Any:
-        order = np.argsort(inside := self.columns[model.working])
-        inside, outside = inside[order], np.delete(self.columns, model.working)
+        """The model's Hessian times `factor`, as the sparse upper triangle P that Clarabel takes.
+
+        It is laid out by hand, column by column, since this runs at every step.
+        """
+        order = np.argsort(self.columns[model.working])
+        inside = self.columns[model.working[order]]
+        outside = np.delete(self.columns, model.working)
         counts = np.zeros(len(self.cost) + 1, dtype=int)
-        counts[inside + 1], counts[outside + 1] = 1 + np.arange(len(inside)), 1
+        counts[inside + 1] = 1 + np.arange(len(inside))
+        counts[outside + 1] = 1
         starts = counts.cumsum()
         rows, values = np.empty(starts[-1], dtype=int), np.empty(starts[-1])
         j, i = np.nonzero(np.tri(len(inside), dtype=bool))
@@ -99,4 +131,4 @@ class Cones(Outer):
         values[starts[inside][j] + i] = model.hessian[order[i], order[j]]
         rows[starts[outside]] = outside
         values[starts[outside]] = STIFF * np.median(model.hessian.diagonal())
-        return sparse.csc_matrix((factor * values, rows, starts), (len(self.cost),) * 2)
+        return sparse.csc_matrix((factor * values, rows, starts), (len(self.cost), len(self.cost)))

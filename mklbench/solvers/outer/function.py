@@ -1,4 +1,4 @@
-"""The outer function g of a penalty g(t), where t holds one norm of each kernel."""
+"""The interface of an outer function g(t), where t holds one norm of each kernel."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
+
+INDISTINCT = 0.03  # a norm counts as zero below this multiple of a solve's error in the norms
 
 
 class Quadratic(NamedTuple):
@@ -20,23 +22,27 @@ class Quadratic(NamedTuple):
     tol: float  # the share of it that matters
 
     def cleared(self, t: Array, tol: float) -> Array:
-        """(k,) Without the norms that a solve to `tol` cannot tell from zero."""
+        """Zero those of the k working norms that a solve to `tol` cannot tell from zero."""
         sizes = t * np.sqrt(self.hessian.diagonal() / self.objective)
-        return np.asarray(t * (sizes > 0.03 * np.sqrt(tol)))
+        return np.asarray(t * (sizes > INDISTINCT * np.sqrt(tol)))
 
 
 class Minimum(NamedTuple):
+    """The minimiser of a `Quadratic` plus lam g, with what a certificate needs."""
+
     t: Array  # (M,) with exact zeros
     value: float  # at least g(t)
     slopes: Array  # (M,) a subgradient of lam g there
     # From the dual norms s, a multiple c <= 1 and a number that the conjugate of lam g at c s
     # does not exceed.
     feasible: Callable[[Array], tuple[float, float]]
-    rough: bool = False  # that multiple may be well below the greatest
+    rough: bool = False  # whether that multiple may be well below the greatest
 
 
 class Groups(NamedTuple):
-    """g(t) = slopes.t + sum_g |weights_g t[kernels_g]|
+    """The outer function g(t) = slopes.t + sum over groups j of |weights_j t[kernels_j]|.
+
+    An *entry* is one kernel's place in one group, and each group's entries lie together.
 
     If they are `latent`, each entry has a variable of its own in place of t, a kernel's variables
     add up to its t, and g is the least such sum.
@@ -50,13 +56,15 @@ class Groups(NamedTuple):
 
 
 class Outer(ABC):
+    """A convex, increasing function g of the M norms, with a method for the small problem."""
+
     latent: Groups | None = None  # if g is their norm, which the native solver can take
-    homogeneous: bool = True  # g(c t) = c g(t)
+    homogeneous: bool = True  # whether g(c t) = c g(t)
 
     @abstractmethod
     def minimise(self, model: Quadratic, lam: float) -> Minimum:
-        """The model plus lam g, over t >= 0. Raises LinAlgError if it cannot."""
+        """Minimise the model plus lam g over t >= 0. Raises LinAlgError if it cannot."""
 
     @abstractmethod
     def price(self, s: Array, gain: float, tol: float = 1e-8) -> tuple[float, float]:
-        """The least g(t) with s.t >= gain, and its derivative in the gain."""
+        """Find the least g(t) with s.t >= gain, and its derivative in the gain."""

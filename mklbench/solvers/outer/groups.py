@@ -1,74 +1,137 @@
-"""Reading a cone programme as Euclidean norms of groups, which have much faster methods.
+"""Recognises a cone programme as a sum of the norms of groups, which has much faster methods.
 
-The programme is the same however a formula spells it, where its expression tree is not.
+The programme is the same however a formula spells it, where its expression tree is not. A sum of
+norms has one linear row for the cost, and one second-order cone |tail| <= head for each group. Its
+other linear rows each hold one variable at or above zero or, if the groups are latent, link a
+kernel's norm to the variables that make it up.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mklbench.core.arrays import Array
 from mklbench.solvers.outer.cones import Cones
 from mklbench.solvers.outer.function import Groups
 
 
+class _LinearRows(NamedTuple):
+    """What the linear rows of a programme say."""
+
+    costs: Array  # of each variable
+    fixed: Array  # the variables that are held at zero
+    links: Array  # the rows that tie several variables together
+    uses: Array  # for each variable, the rows that it is in, but for those that it has to itself
+
+
+class _Entries(NamedTuple):
+    """The variables in the tails of the cones, group by group."""
+
+    starts: Array  # of each group
+    variables: Array
+    weights: Array
+
+
 def groups_of(cones: Cones) -> Groups | None:
-    dims, rows, count = cones.dims, cones.A.tocsr(), len(cones.columns)
-    rows.eliminate_zeros()
-    linear, filled = dims.zero + dims.nonneg, np.diff(rows.indptr)
-    if cones.b.any() or linear + sum(dims.soc) != len(filled) or (filled[linear:] != 1).any():
+    """Read the programme as `Groups`, or return None if it is anything else."""
+    A = cones.A.tocsr()
+    A.eliminate_zeros()
+    n_linear = cones.dims.zero + cones.dims.nonneg
+    only_second_order = n_linear + sum(cones.dims.soc) == A.shape[0]
+    one_variable_each = (np.diff(A.indptr)[n_linear:] == 1).all()
+    if cones.b.any() or not (only_second_order and one_variable_each):
         return None
-    kernel_of = np.full(rows.shape[1], -1)
-    kernel_of[cones.columns] = np.arange(count)
-
-    # Each linear row is the cost, holds a variable at or above zero, or links several.
-    is_cost = (rows @ cones.cost != 0)[:linear]
-    single = np.flatnonzero((filled[:linear] == 1) & ~is_cost)
-    fixed = rows.indices[rows.indptr[single[single < dims.zero]]]
-    links = np.flatnonzero((filled[:linear] > 1) & ~is_cost)
-    signs = rows.data[rows.indptr[single[single >= dims.zero]]]
-    if is_cost.sum() != 1 or (signs > 0).any() or (links < dims.zero).any():
+    linear = _read_linear_rows(cones, A)
+    if linear is None:
         return None
-    costs = rows[np.flatnonzero(is_cost)].toarray()[0] * (1 - cones.cost)
+    entries = _read_cones(cones, A, linear)
+    if entries is None:
+        return None
+    if len(linear.links):
+        return _latent_groups(cones, A, linear, entries)
+    kernel_of = np.full(A.shape[1], -1)
+    kernel_of[cones.columns] = np.arange(len(cones.columns))
+    kernels = kernel_of[entries.variables]
+    if kernels.min() < 0:
+        return None
+    slopes = linear.costs[cones.columns]
+    return Groups(entries.starts, kernels, entries.weights, slopes, latent=False)
 
-    members, sizes = rows.indices[rows.indptr[linear] :], rows.data[rows.indptr[linear] :]
-    group = np.repeat(np.arange(len(dims.soc)), dims.soc)
+
+def _read_linear_rows(cones: Cones, A: Any) -> _LinearRows | None:
+    """Sort the linear rows into the cost, those of one variable, and links, if they all are."""
+    n_equations = cones.dims.zero
+    n_linear = n_equations + cones.dims.nonneg
+    n_variables = np.diff(A.indptr)[:n_linear]
+    is_cost = (A @ cones.cost != 0)[:n_linear]
+    single = np.flatnonzero((n_variables == 1) & ~is_cost)
+    links = np.flatnonzero((n_variables > 1) & ~is_cost)
+    signs = A.data[A.indptr[single[single >= n_equations]]]
+    if is_cost.sum() != 1 or (signs > 0).any() or (links < n_equations).any():
+        return None
+    costs = A[np.flatnonzero(is_cost)].toarray()[0] * (1 - cones.cost)
+    fixed = A.indices[A.indptr[single[single < n_equations]]]
+    uses = np.bincount(A.indices, minlength=len(costs))
+    uses -= np.bincount(A.indices[A.indptr[single]], minlength=len(costs))
+    return _LinearRows(costs, fixed, links, uses)
+
+
+def _read_cones(cones: Cones, A: Any, linear: _LinearRows) -> _Entries | None:
+    """Read each cone as one group, if the cost is just a sum of their heads and of the norms t."""
+    first = A.indptr[cones.dims.zero + cones.dims.nonneg]
+    variables, sizes = A.indices[first:], A.data[first:]
+    group = np.repeat(np.arange(len(cones.dims.soc)), cones.dims.soc)
     is_head = np.diff(group, prepend=-1) > 0
-    heads, kept = members[is_head], ~is_head & ~np.isin(members, fixed)
-    weights = (np.abs(sizes) * (costs[heads] / -sizes[is_head])[group])[kept]
-    members, group, slopes = members[kept], group[kept], costs[cones.columns]
-    uses = np.bincount(rows.indices, minlength=len(costs))
-    uses -= np.bincount(rows.indices[rows.indptr[single]], minlength=len(costs))
-    plain = (uses[heads] == 2).all() and (kernel_of[heads] < 0).all() and (weights > 0).all()
-    if not plain or np.delete(costs, [*heads, *cones.columns]).any() or slopes.min() < 0:
-        return None
-    if np.isin(fixed, [*heads, *cones.columns]).any() or not len(members):
-        return None
-    starts = np.flatnonzero(np.diff(group, prepend=-1, append=-1))
-    if not len(links):
-        if (kernels := kernel_of[members]).min() < 0:
-            return None
-        return Groups(starts, kernels, weights, slopes, latent=False)
+    heads = variables[is_head]
+    in_tail = ~is_head & ~np.isin(variables, linear.fixed)
+    weights = (np.abs(sizes) * (linear.costs[heads] / -sizes[is_head])[group])[in_tail]
 
-    # Each link must be t_m <= a sum of variables that lie in one cone and one link each.
-    on_t, on_parts = rows[links][:, cones.columns], rows[links][:, members].tocsc()
-    in_links = np.setdiff1d(rows[links].indices, [*cones.columns, *members, *fixed])
-    one_each = (np.diff(on_t.indptr) == 1).all() and (np.diff(on_parts.indptr) == 1).all()
-    if not one_each or len(in_links) or slopes.any() or (uses[members] != 2).any():
+    # A head is in its cone and in the cost, and nowhere else.
+    if (linear.uses[heads] != 2).any() or np.isin(heads, cones.columns).any():
         return None
-    if not np.array_equal(np.sort(on_t.indices), np.arange(count)) or kernel_of[members].max() >= 0:
+    if not in_tail.any() or not (weights > 0).all() or linear.costs[cones.columns].min() < 0:
         return None
-    if on_t.data.min() < 0 or on_parts.data.max() > 0:
+    priced = [*heads, *cones.columns]
+    if np.delete(linear.costs, priced).any() or np.isin(linear.fixed, priced).any():
         return None
-    weights *= on_t.data[on_parts.indices] / -on_parts.data
-    return Groups(starts, on_t.indices[on_parts.indices].astype(int), weights, slopes, latent=True)
+    starts = np.flatnonzero(np.diff(group[in_tail], prepend=-1, append=-1))
+    return _Entries(starts, variables[in_tail], weights)
+
+
+def _latent_groups(cones: Cones, A: Any, linear: _LinearRows, entries: _Entries) -> Groups | None:
+    """Read the links, each of which must be t_m <= a sum of entries that are in no other link."""
+    links = A[linear.links]
+    on_t = links[:, cones.columns]
+    on_entries = links[:, entries.variables].tocsc()
+    slopes = linear.costs[cones.columns]
+
+    one_norm_each = (np.diff(on_t.indptr) == 1).all()
+    every_norm_once = np.array_equal(np.sort(on_t.indices), np.arange(len(cones.columns)))
+    if not (one_norm_each and every_norm_once) or slopes.any():
+        return None
+    # An entry is in its cone and in one link, and is not itself a norm.
+    if (np.diff(on_entries.indptr) != 1).any() or (linear.uses[entries.variables] != 2).any():
+        return None
+    if np.isin(entries.variables, cones.columns).any():
+        return None
+    strangers = np.setdiff1d(links.indices, [*cones.columns, *entries.variables, *linear.fixed])
+    if len(strangers) or on_t.data.min() < 0 or on_entries.data.max() > 0:
+        return None
+
+    link_of_entry = on_entries.indices
+    kernels = on_t.indices[link_of_entry].astype(int)
+    weights = entries.weights * (on_t.data[link_of_entry] / -on_entries.data)
+    return Groups(entries.starts, kernels, weights, slopes, latent=True)
 
 
 def as_latent(groups: Groups) -> Groups | None:
-    """Where no kernel is in two terms, the two readings are one penalty."""
+    """Restate the groups as latent ones, which are the same if no kernel is in two terms."""
     if groups.latent:
         return groups
-    alone = np.flatnonzero(groups.slopes)
+    alone = np.flatnonzero(groups.slopes)  # each becomes a group of one
     kernels = np.append(groups.kernels, alone)
     if not np.array_equal(np.sort(kernels), np.arange(len(groups.slopes))):
         return None
     starts = np.append(groups.starts, groups.starts[-1] + 1 + np.arange(len(alone)))
     weights = np.append(groups.weights, groups.slopes[alone])
-    return Groups(starts, kernels, weights, 0 * groups.slopes, latent=True)
+    return Groups(starts, kernels, weights, np.zeros_like(groups.slopes), latent=True)

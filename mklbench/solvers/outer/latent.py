@@ -1,4 +1,8 @@
-"""Latent groups, as a plain sum of norms: each group is one kernel, made of copies of its own."""
+"""Fits latent groups on the native solver, as a plain sum of norms.
+
+Each group becomes one large kernel, made of copies of its members' factors. A kernel's coefficients
+are then the sum of those of its copies.
+"""
 
 from dataclasses import replace
 
@@ -16,23 +20,31 @@ MOST_COPIES = 4  # of each kernel on average; deeply nested groups would need to
 
 
 class _Copies:
+    """The factors with one kernel for each group."""
+
     def __init__(self, problem: Problem, groups: Groups) -> None:
-        spectra, self.groups = problem.spectra, groups  # held, so that its id stays its own
+        self.groups = groups  # held, so that its id stays its own
+        spectra = problem.spectra
         ranks = spectra.ranks[groups.kernels]
-        firsts = spectra.starts[groups.kernels] - (ranks.cumsum() - ranks)
-        self.rows = np.repeat(firsts, ranks) + np.arange(ranks.sum())
-        self.weights, self.factors = np.repeat(groups.weights, ranks), problem.factors[self.rows]
-        self.spectra = Spectra(spectra.mu[self.rows], np.add.reduceat(ranks, groups.starts[:-1]))
+        offsets = spectra.starts[groups.kernels] - (ranks.cumsum() - ranks)
+        # For each copied coefficient, the one that it is a copy of.
+        self.originals = np.repeat(offsets, ranks) + np.arange(ranks.sum())
+        self.weights = np.repeat(groups.weights, ranks)
+        self.factors = problem.factors[self.originals]
+        group_ranks = np.add.reduceat(ranks, groups.starts[:-1])
+        self.spectra = Spectra(spectra.mu[self.originals], group_ranks)
 
 
 def solve_latent(
     problem: Problem, groups: Groups, weights: Array, lam: float, stop: Stop, start: Solution | None
 ) -> Solution:
-    """`weights` (R,) are those of the kernels' norms."""
+    """Fit the latent `groups` of the norms |weights_m v_m|, at this lam."""
     copies = problem.kept("copies", lambda: _Copies(problem, groups), id(groups))
     posed = replace(problem, factors=copies.factors, spectra=copies.spectra)
-    terms = Terms(copies.spectra, weights=copies.weights * weights[copies.rows])
-    near = start.own if isinstance(start, Substituted) else None
-    own = along_path(posed, terms, lam, stop, near)
-    v = np.bincount(copies.rows, own.v, len(weights))
-    return Substituted(v, own.b, own.alpha, own.objective, own.gap, own.status, own.trace, own=own)
+    terms = Terms(copies.spectra, weights=copies.weights * weights[copies.originals])
+    inner_start = start.inner if isinstance(start, Substituted) else None
+    inner = along_path(posed, terms, lam, stop, inner_start)
+    v = np.bincount(copies.originals, inner.v, len(weights))
+    return Substituted(
+        v, inner.b, inner.alpha, inner.objective, inner.gap, inner.status, inner.trace, inner=inner
+    )

@@ -14,7 +14,7 @@ from scipy.linalg import blas
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.solvers.base import Progress
-from mklbench.solvers.grams import diagonal_of
+from mklbench.solvers.linalg import diagonal_of
 from mklbench.solvers.outer.function import Minimum, Quadratic
 from mklbench.solvers.outer.reading import Composite
 from mklbench.solvers.outer.smoothing import Smoothed
@@ -23,15 +23,31 @@ from mklbench.solvers.smooth.ridge import cholesky, ridge_fit, ridge_system
 from mklbench.solvers.smooth.weights import LEAST_CURVATURE, combine
 from mklbench.solvers.trend import Coefficients
 
-MAX_STEPS, MAX_STALLS = 150, 4
-LARGE = 50  # kernels
+MAX_STEPS = 150
+MAX_STALLS = 4  # steps in a row that do not move, or that only wait for the support to settle
+HALVINGS = 12  # the lengths that a line search tries
+HARMLESS = 0.1  # a whole step may raise the objective by this share of the tolerance
 LEAST_SLOPE = 1e-7  # as a share of the greatest
-FIRST_WIDTH, NARROWING = 0.01, 20  # of a barrier around a kink, as a share of the objective
-# A step considers this many kernels at zero, and more of those whose pull nears their price.
-ENTERING, NEAR_ENTERING = 10, 0.9
+MANY_KERNELS = 50  # in use, above which a step costs far more than the exact dual norm
+
+# To settle the support, the steps work to a share of the tolerance, which is at most SUPPORT_TOL,
+# and the gap must end this many times below the tolerance.
+SUPPORT_TOL, SUPPORT_SHARE, SUPPORT_MARGIN = 1e-6, 1e-2, 10
+# A step that saves less than the gap over SLOW_STEPS makes the next ones this many times finer.
+SLOW_STEPS, REFINEMENT, TIGHTEST_TOL = 100, 10, 1e-9
+PRICE_FINER = 100  # the exact dual norm is found this many times more finely than a step
+
+# The width of a barrier around a kink: first this share of the objective, then the gap over this.
+FIRST_WIDTH, NARROWING = 0.01, 20
+# A step considers at least ENTERING kernels at zero. It takes more if their pulls reach the share
+# NEAR_ENTERING of their prices, up to MOST_ENTERING beyond the number in use.
+ENTERING, NEAR_ENTERING, MOST_ENTERING = 10, 0.9, 100
+LEAST_BEND = 1e-14  # added to the Hessian's diagonal, as a share of its greatest entry
 
 
 class Iterate(NamedTuple):
+    """A fit, with what is known of the outer function there."""
+
     v: Array
     b: Array
     t: Array  # the norms of v
@@ -40,96 +56,117 @@ class Iterate(NamedTuple):
 
 
 class OuterNewton:
+    """Solves one problem at one lam, and leaves the result in `progress`."""
+
     def __init__(self, problem: Problem, omega: Composite, lam: float, progress: Progress) -> None:
         self.problem, self.lam, self.progress = problem, lam, progress
-        self.spectra, self.outer, self.weights = problem.spectra, omega.outer, omega.weights
+        self.spectra = problem.spectra
+        self.outer, self.weights = omega
         stop = progress.stop
-        self.tol = min(stop.tol, 1e-6) * 1e-2 if stop.settle_support else stop.tol
-        self.careful = False
+        self.tol = min(stop.tol, SUPPORT_TOL) * SUPPORT_SHARE if stop.settle_support else stop.tol
+        self.careful = False  # whether the last step had to be shortened
 
     def run(self, at: Iterate, alpha: Array, guess: Coefficients | None) -> Iterate | None:
-        """The iterate that `progress` holds, if it converged or ran out of time."""
-        problem, progress, best = self.problem, self.progress, at
+        """Iterate from `at` and the dual point alpha, modelling the risk first at any `guess`.
+
+        Returns the iterate that `progress` holds, if it converged or ran out of time.
+        """
+        problem, progress = self.problem, self.progress
+        best = at
         f = problem.predict(at.v, at.b)
         objective = problem.risk(f) + self.lam * at.value
         loss = Smoothed(problem, FIRST_WIDTH * objective, alpha)
-        entering, stalls = ENTERING, 0
+        entering = ENTERING
+        stalls = 0
         for step in range(1, MAX_STEPS + 1):
-            about, there = at, f
+            centre, centre_f = at, f
             if guess and step == 1:  # its value is not known, but the model needs none
-                t = self.spectra.norms(self.weights * guess.v)
-                about, there = at._replace(v=guess.v, t=t), problem.predict(*guess)
-            aim, alpha, minimum = self._aim(about, there, loss, objective, entering)
+                centre = at._replace(v=guess.v, t=self.spectra.norms(self.weights * guess.v))
+                centre_f = problem.predict(*guess)
+            aim, alpha, minimum = self._aim(centre, centre_f, loss, objective, entering)
             loss.follow(alpha)
-            was, smoothed = at.t, loss.risk(f) + self.lam * at.value
+
+            old_support = at.t > 0
+            smoothed_before = loss.risk(f) + self.lam * at.value
             at, f, length = self._search(loss, at, f, aim)
             self.careful = length < 1
-            saved = smoothed - loss.risk(f) - self.lam * at.value
+            saved = smoothed_before - loss.risk(f) - self.lam * at.value
+
             objective = problem.risk(f) + self.lam * at.value
             alpha = problem.feasible(alpha)
-            progress.record(
-                step, at.v, at.b, alpha, objective, self._bound(alpha, minimum, objective)
-            )
-            best = at if progress.best[0] is at.v else best
-            settled = length == 1 and np.array_equal(was > 0, at.t > 0)
+            bound = self._bound(alpha, minimum, objective)
+            progress.record(step, at.v, at.b, alpha, objective, bound)
+            if progress.best[0] is at.v:
+                best = at
+            settled = length == 1 and np.array_equal(old_support, at.t > 0)
             stalls = stalls + 1 if not length or progress.converged else 0
             if progress.late or stalls > MAX_STALLS or self._is_final(settled):
                 break
+
             gap = objective - progress.bound
-            if gap < NARROWING * loss.width or (loss.width and length == 1 and saved < loss.width):
+            smoothed_is_solved = loss.width and length == 1 and saved < loss.width
+            if gap < NARROWING * loss.width or smoothed_is_solved:
                 loss.width = min(loss.width / 2, gap / NARROWING)
-            elif saved < gap / 100:  # only a large group can enter, or the steps are too rough
-                entering, self.tol = min(2 * entering, len(was)), max(self.tol / 10, 1e-9)
+            elif saved < gap / SLOW_STEPS:  # only a large group can enter, or steps are too rough
+                entering = min(2 * entering, len(at.t))
+                self.tol = max(self.tol / REFINEMENT, TIGHTEST_TOL)
         return best if progress.converged or progress.late else None
 
     def _is_final(self, settled: bool) -> bool:
+        """Whether to stop, given whether a whole step has left the support as it was."""
         if self.progress.stop.settle_support:
-            return settled and self.progress.gap <= self.progress.stop.tol / 10
+            return settled and self.progress.gap <= self.progress.stop.tol / SUPPORT_MARGIN
         return self.progress.converged
 
     def _bound(self, alpha: Array, minimum: Minimum, objective: float) -> float:
-        problem, enough = self.problem, self.progress.stop.tol * objective
-        s = self.spectra.norms(problem.correlations(alpha) / self.weights)
-
-        c, conjugate = minimum.feasible(s)
-        bound = problem.dual(c * alpha) - conjugate
+        """A lower bound on the optimum, from the feasible dual point alpha."""
+        problem = self.problem
+        dual_norms = self.spectra.norms(problem.correlations(alpha) / self.weights)
+        multiple, conjugate = minimum.feasible(dual_norms)
+        bound = problem.dual(multiple * alpha) - conjugate
         # The exact dual norm costs far less than a large step, and often saves one.
+        enough = self.progress.stop.tol * objective
         has_gap = minimum.rough and objective - bound > enough
         promising = has_gap and abs(objective - problem.dual(alpha)) < enough
-        if promising and self.outer.homogeneous and np.sum(minimum.t > 0) > LARGE:
-            _, slope = self.outer.price(s, 1.0, max(self.tol / 100, 1e-9))
+        if promising and self.outer.homogeneous and np.sum(minimum.t > 0) > MANY_KERNELS:
+            _, slope = self.outer.price(dual_norms, 1.0, max(self.tol / PRICE_FINER, TIGHTEST_TOL))
             return max(bound, problem.dual(min(self.lam * slope, 1) * alpha))
         return bound
 
     def _aim(
         self, at: Iterate, f: Array, loss: Smoothed, objective: float, entering: int
     ) -> tuple[Iterate, Array, Minimum]:
-        """The end of the Newton step, and the dual point there."""
-        problem, spectra, squares = self.problem, self.spectra, self.weights**2
+        """Find the end of the Newton step, the dual point there, and the small problem's result."""
+        problem, spectra = self.problem, self.spectra
+
+        # The ridge regression that prices the turns. theta is each kernel's variance in it.
+        squares = self.weights**2
         alpha, second = loss.derivatives(f)
         second = np.maximum(second, LEAST_CURVATURE * (second.max() or 1))
         slopes = self.lam * np.maximum(at.slopes, LEAST_SLOPE * (at.slopes.max() or 1))
-        theta, target = at.t / slopes, f + alpha / second
+        theta = at.t / slopes
+        target = f + alpha / second
         system = ridge_system(problem, theta[spectra.owner] / squares, problem.weights * second)
         u = ridge_fit(system, target).u
-        # The ridge's fit lies along u / D^2, and a kernel that is zero would enter along it. That
+
+        # The ridge's fit lies along u / weights^2, and so would a kernel that enters. That
         # converges faster than the present directions, but only they are sure to lead downhill.
         directions = np.where((at.t[spectra.owner] > 0) & self.careful, at.v, u / squares)
         directions = self._stretched(directions, np.ones(len(at.t)))
         pull = spectra.sums(directions * u)
-        scores = np.where(at.t > 0, np.inf, pull / slopes)
-        used, wanted = int(np.sum(at.t > 0)), int(np.sum(scores > NEAR_ENTERING))
-        count = max(min(wanted, 2 * used + 100), used + entering)
-        count = min(count, max(int(np.sum(scores != 0)), 1))
-        working = np.sort(np.argsort(-scores, kind="stable")[:count])
+
+        # The small problem, in the norms along those directions.
+        working = _working_kernels(at.t, pull / slopes, entering)
         shifts = combine(problem.factors, spectra.starts, working, directions)
         hessian = _in_norms(system.resistance(shifts), theta[working])
-        fitted = theta[working] * pull[working]  # the ridge's own norms, along the directions
-        pull[working] += hessian @ fitted
+        ridge_norms = theta[working] * pull[working]
+        pull[working] += hessian @ ridge_norms
         model = Quadratic(working, hessian, pull, at.t, objective, self.tol)
         minimum = self.outer.minimise(model, self.lam)
 
-        change, offsets = minimum.t[working] - fitted, np.zeros(len(pull))
+        # Offsets along the directions take the ridge's fit to those norms, and it fits the rest.
+        change = minimum.t[working] - ridge_norms
+        offsets = np.zeros(len(pull))
         offsets[working] = change + theta[working] * (hessian @ change)
         rest = ridge_fit(system, target - offsets[working] @ shifts)
         v = rest.v + offsets[spectra.owner] * directions
@@ -137,15 +174,19 @@ class OuterNewton:
         return aim, rest.beta / problem.weights, minimum
 
     def _stretched(self, v: Array, t: Array) -> Array:
+        """Stretch each kernel's coefficients to the weighted norm t."""
         return self.spectra.rescale(self.weights * v, t) / self.weights
 
     def _search(
         self, loss: Smoothed, at: Iterate, f: Array, aim: Iterate
     ) -> tuple[Iterate, Array, float]:
-        """Norms move in a straight line, along which convexity bounds the outer function."""
+        """Go towards `aim` as far as is downhill. Returns the iterate, its f and the length gone.
+
+        The norms move in a straight line, along which convexity bounds the outer function.
+        """
         now = loss.risk(f) + self.lam * at.value
-        allowed = now + abs(now) * self.tol * 1e-1
-        for length in 0.5 ** np.arange(12):
+        allowed = now + abs(now) * self.tol * HARMLESS
+        for length in 0.5 ** np.arange(HALVINGS):
             v, b, t, value, slopes = ((1 - length) * x + length * y for x, y in zip(at, aim))
             new = Iterate(self._stretched(v, t), b, t, value, slopes)
             moved = self.problem.predict(new.v, b)
@@ -154,8 +195,22 @@ class OuterNewton:
         return at._replace(slopes=aim.slopes), f, 0.0
 
 
+def _working_kernels(t: Array, scores: Array, entering: int) -> Array:
+    """The positions of the kernels in use, and of at least `entering` others of highest score."""
+    scores = np.where(t > 0, np.inf, scores)
+    used = int(np.sum(t > 0))
+    wanted = int(np.sum(scores > NEAR_ENTERING))
+    count = max(min(wanted, 2 * used + MOST_ENTERING), used + entering)
+    movable = int(np.sum(scores != 0))
+    count = min(count, max(movable, 1))
+    return np.sort(np.argsort(-scores, kind="stable")[:count])
+
+
 def _in_norms(resistance: Array, theta: Array) -> Array:
-    """(resistance^-1 - diag(theta))^-1, which takes out the ridge's own pull on the norms."""
+    """The risk's Hessian in the norms, (resistance^-1 - diag(theta))^-1.
+
+    That is the ridge's resistance, without the ridge's own pull on the norms.
+    """
     roots = np.sqrt(theta)
     half = roots[:, None] * resistance
     matrix = half * -roots
@@ -164,5 +219,5 @@ def _in_norms(resistance: Array, theta: Array) -> Array:
     solved = blas.dtrsm(1.0, cholesky(matrix.T), half.T, side=1, lower=1, trans_a=1, overwrite_b=1)
     hessian = resistance + solved @ solved.T
     diagonal = diagonal_of(hessian)
-    diagonal[:] = np.abs(diagonal) * (1 + DAMPING) + 1e-14 * (np.abs(diagonal).max() or 1)
+    diagonal[:] = np.abs(diagonal) * (1 + DAMPING) + LEAST_BEND * (np.abs(diagonal).max() or 1)
     return np.asarray(hessian)

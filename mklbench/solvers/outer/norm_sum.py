@@ -1,46 +1,153 @@
-"""g(t) = slopes.t + sum_g |weights_g t_g|, over groups that may overlap.
+"""Minimises a sum of the norms of groups that may overlap: slopes.t + sum_g radius_g |t_g|.
 
 Each group gets a copy of its norms, and the alternating direction method of multipliers makes the
 copies agree. An iteration is one product with a small inverse, and ends at exact zeros. That soon
 finds the groups in use but stalls on an ill-conditioned model, so it takes turns with Newton's
 method on those groups. Clarabel takes what the two do not finish.
+
+An *entry* is one kernel's place in one group, and group g has those from starts[g] up to
+starts[g + 1]. Its *part* of the subgradient lies in a ball of its radius, on the edge unless the
+group is zero.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
-from mklbench.solvers.grams import diagonal_of
+from mklbench.solvers.linalg import diagonal_of
 from mklbench.solvers.outer.cones import Cones
 from mklbench.solvers.outer.function import Groups, Minimum, Outer, Quadratic
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
 from mklbench.solvers.smooth.ridge import cholesky
 
-TURNS = (100, 100, 200, 400, 2000)  # iterations
-NEWTON_STEPS, SWEEPS = 3, 100
+TURNS = (100, 100, 200, 400, 2000)  # the iterations of each turn of alternating directions
+NEWTON_STEPS = 3  # between two turns
 RELAXATION = 1.6
+AGREEMENT = 0.1  # the copies must agree to this share of the model's tolerance
+CLEARING_FINER = 100  # norms count as zero as if the solve were this many times finer than that
+SWEEPS = 100  # at most, of `_absorb`
 HELD = 1e-7  # a change in a group's multipliers that is too small to matter, over its radius
 
 
-@compiled
-def _absorb(
-    starts: Array, kernels: Array, radii: Array, zero: Array, left: Array, parts: Array
-) -> None:
-    """The `zero` groups in turn move what they can hold from `left` (M,) to their `parts`."""
-    for _ in range(SWEEPS):
-        moved = False
-        for g in range(len(radii)):
-            square = 0.0
-            for e in range(starts[g], starts[g + 1] if zero[g] else 0):
-                square += (parts[e] + left[kernels[e]]) ** 2
-            share = radii[g] / max(np.sqrt(square), radii[g])
-            for e in range(starts[g], starts[g + 1] if zero[g] else 0):
-                total = parts[e] + left[kernels[e]]
-                moved = moved or abs(share * total - parts[e]) > HELD * radii[g]
-                parts[e], left[kernels[e]] = share * total, (1 - share) * total
-        if not moved:
-            break
+class _Layout(NamedTuple):
+    """The groups of the k working kernels.
+
+    Each kernel is also a last group of its own, of radius 0, which keeps its norm at or above 0.
+    """
+
+    starts: Array
+    places: Array  # of each entry's kernel, among the working ones
+    radii: Array
+
+
+class NormSum(Outer):
+    """A sum of the norms of groups, each with a single weight, which is its radius."""
+
+    def __init__(self, groups: Groups, cones: Cones) -> None:
+        self.starts, self.kernels, self.slopes = groups.starts, groups.kernels, groups.slopes
+        self.cones = cones  # the same function, for what this method cannot do
+        self.radii = groups.weights[groups.starts[:-1]]
+        self.group = np.repeat(np.arange(len(self.radii)), np.diff(self.starts))  # of each entry
+
+    @classmethod
+    def takes(cls, groups: Groups) -> bool:
+        """Whether each group has one weight and no kernel twice, and they are not latent."""
+        group = np.repeat(np.arange(len(groups.starts) - 1), np.diff(groups.starts))
+        even = (groups.weights == groups.weights[groups.starts[group]]).all()
+        distinct = np.unique([group, groups.kernels], axis=1).shape[1] == len(group)
+        return bool(even and distinct and not groups.latent)
+
+    def price(self, s: Array, gain: float, tol: float = 1e-8) -> tuple[float, float]:
+        return self.cones.price(s, gain, tol)
+
+    def minimise(self, model: Quadratic, lam: float) -> Minimum:
+        # The whole objective is divided by lam.
+        working = model.working
+        hessian = model.hessian / lam
+        pull = model.pull / lam - self.slopes
+        layout, inside = self._lay_out(working)
+        sizes = np.diff(layout.starts)
+        # A copy is tied as stiffly as the model is curved. A third of that takes twice as long.
+        ties = np.add.reduceat(hessian.diagonal()[layout.places], layout.starts[:-1]) / sizes
+        inverse = _inverse_with(hessian, np.bincount(layout.places, ties.repeat(sizes)))
+
+        k = len(working)
+        t = np.zeros(len(pull))
+        t[working] = model.near[working]
+        parts = self._on_edge(t[self.kernels])
+        copies = t[working][layout.places]
+        duals = np.append(parts[inside], np.zeros(k))
+        tol = AGREEMENT * model.tol * self.radii.min() / np.sqrt(sizes.max())
+        working_pull = pull[working]
+        for iterations in TURNS:
+            if _agree(inverse, working_pull, *layout, ties, copies, duals, tol, iterations):
+                break
+            _newton(hessian, working_pull, layout, copies, duals)
+        else:
+            return self.cones.minimise(model, lam)
+
+        in_every_copy = np.bincount(layout.places, copies <= 0) == 0
+        t[working] = model.cleared(copies[-k:] * in_every_copy, model.tol / CLEARING_FINER)
+        pull[working] -= hessian @ t[working]
+        parts[inside] = np.maximum(duals[:-k], 0)
+        return self._minimum(t, pull, parts, lam)
+
+    def _lay_out(self, working: Array) -> tuple[_Layout, Array]:
+        """Cut the groups down to the working kernels. Also marks the entries that stay."""
+        k = len(working)
+        place_of_kernel = np.full(len(self.slopes), -1)
+        place_of_kernel[working] = np.arange(k)
+        inside = place_of_kernel[self.kernels] >= 0
+        group = np.append(self.group[inside], len(self.radii) + np.arange(k))
+        starts = np.flatnonzero(np.diff(group, prepend=-1, append=-1))
+        places = np.append(place_of_kernel[self.kernels[inside]], np.arange(k))
+        radii = np.append(self.radii, np.zeros(k))[group[starts[:-1]]]
+        return _Layout(starts, places, radii), inside
+
+    def _minimum(self, t: Array, pulls: Array, parts: Array, lam: float) -> Minimum:
+        """Complete the subgradient at t. The zero groups' parts take up what pull is left."""
+        zero = self._norms(t[self.kernels]) == 0
+        left = np.maximum(pulls - self._by_kernel(parts), 0)
+        _absorb(self.starts, self.kernels, self.radii, zero, left, parts)
+        parts = self._on_edge(parts)
+
+        def feasible(s: Array) -> tuple[float, float]:
+            # Each kernel's excess is shared among its groups as the subgradient is.
+            excess = np.maximum(s / lam - self.slopes, 0)
+            shares = parts + 1e-300  # so that parts of zero share alike
+            total = self._by_kernel(shares)
+            loads = self._norms(shares / total[self.kernels] * excess[self.kernels]) / self.radii
+            in_no_group = (total == 0) & (excess > 0)
+            least = (lam * self.slopes[in_no_group] / s[in_no_group]).min(initial=1)
+            return float(min(1 / max(loads.max(), 1), least)), 0.0
+
+        value = float(self.slopes @ t + self.radii @ self._norms(t[self.kernels]))
+        return Minimum(t, value, lam * (self.slopes + self._by_kernel(parts)), feasible)
+
+    def _norms(self, entries: Array) -> Array:
+        """The norm of each group's entries."""
+        return np.sqrt(np.add.reduceat(entries**2, self.starts[:-1]))
+
+    def _by_kernel(self, entries: Array) -> Array:
+        """The sum of each kernel's entries."""
+        return np.bincount(self.kernels, entries, len(self.slopes))
+
+    def _on_edge(self, entries: Array) -> Array:
+        """Stretch each group's entries to its radius, unless they are zero."""
+        norms = self._norms(entries)
+        directions = entries / np.where(norms == 0, 1, norms)[self.group]
+        return np.asarray(directions * self.radii[self.group])
+
+
+def _inverse_with(hessian: Array, diagonal: Array) -> Array:
+    """The inverse of hessian + diag(diagonal)."""
+    matrix = hessian.T.copy("F")
+    diagonal_of(matrix)[:] += diagonal
+    lower = np.tril(lapack.dpotri(cholesky(matrix), lower=1, overwrite_c=1)[0])
+    return np.ascontiguousarray(lower + np.tril(lower, -1).T)
 
 
 @compiled
@@ -56,48 +163,53 @@ def _agree(
     tol: float,
     iterations: int,
 ) -> bool:
-    """Iterate `copies` and `duals` in place. A group of radius 0 keeps its copy at or above 0."""
+    """Run alternating directions on `copies` and `duals` in place. Returns whether they agree."""
     for _ in range(iterations):
-        right, error = pull.copy(), 0.0
+        # The norms t minimise the model, with each tied to its copies.
+        right = pull.copy()
         for g in range(len(ties)):
             for e in range(starts[g], starts[g + 1]):
                 right[places[e]] += ties[g] * copies[e] - duals[e]
         t = inverse @ right
+        # Each group's dual keeps the share that lies in its ball, and the rest is its new copy.
+        error = 0.0
         for g in range(len(ties)):
             square = 0.0
             for e in range(starts[g], starts[g + 1]):
                 duals[e] += ties[g] * (copies[e] + RELAXATION * (t[places[e]] - copies[e]))
                 square += duals[e] ** 2
             for e in range(starts[g], starts[g + 1]):
-                share = (
-                    radii[g] / max(np.sqrt(square), radii[g]) if radii[g] else 1.0 * (duals[e] < 0)
-                )
+                if radii[g]:
+                    share = radii[g] / max(np.sqrt(square), radii[g])
+                else:  # this group only keeps its copy at or above 0
+                    share = 1.0 if duals[e] < 0 else 0.0
                 new = (1 - share) * duals[e] / ties[g]
                 miss = max(abs(new - copies[e]), abs(new - t[places[e]]))
-                copies[e], duals[e], error = new, share * duals[e], max(error, ties[g] * miss)
+                error = max(error, ties[g] * miss)
+                copies[e] = new
+                duals[e] = share * duals[e]
         if error <= tol:
             return True
     return False
 
 
-def _newton(
-    hessian: Array,
-    pull: Array,
-    starts: Array,
-    places: Array,
-    radii: Array,
-    copies: Array,
-    duals: Array,
-) -> None:
+def _newton(hessian: Array, pull: Array, layout: _Layout, copies: Array, duals: Array) -> None:
     """Move `copies` and `duals` in place, to the optimum at which the zero groups stay zero."""
-    count, group = len(pull), np.repeat(np.arange(len(radii)), np.diff(starts))
+    starts, places, radii = layout
+    k = len(pull)
+    group = np.repeat(np.arange(len(radii)), np.diff(starts))
 
-    def norms(entries: Array) -> Array:
-        """Each entry's group's; infinite where that has no penalty, so that it is never zero."""
+    def group_norms(entries: Array) -> Array:
+        """The norm of each entry's group. It is infinite at radius 0, so never counts as zero."""
         return np.where(radii > 0, np.sqrt(np.add.reduceat(entries**2, starts[:-1])), np.inf)[group]
 
+    def divisors(t: Array) -> Array:
+        """The same at t, but infinite in place of zero."""
+        norms = group_norms(t[places])
+        return np.where(norms > 0, norms, np.inf)
+
     def outside_zero_groups(entries: Array) -> Array:
-        return np.asarray(np.bincount(places, norms(entries) == 0) == 0)
+        return np.asarray(np.bincount(places, group_norms(entries) == 0) == 0)
 
     def objective(t: Array) -> float:
         lengths = np.sqrt(np.add.reduceat(t[places] ** 2, starts[:-1]))
@@ -107,102 +219,46 @@ def _newton(
     t *= outside_zero_groups(copies)
     before = objective(t)
     for _ in range(NEWTON_STEPS):
-        if not (free := outside_zero_groups(t[places])).any():
+        free = outside_zero_groups(t[places])
+        if not free.any():
             break
-        inverses = 1 / np.where((sizes := norms(t[places])) > 0, sizes, np.inf)
-        across, along = radii[group] * inverses, np.zeros((len(radii), count))
+        # A group's norm has the curvature radius / norm across its direction, and none along it.
+        inverses = 1 / divisors(t)
+        across = radii[group] * inverses
+        along = np.zeros((len(radii), k))
         along[group, places] = np.sqrt(across) * inverses * t[places]
-        diagonal, along = np.bincount(places, across), along[: len(radii) - count]
+        along = along[: len(radii) - k]
+        diagonal = np.bincount(places, across)
         curvature = (hessian + np.diag(diagonal) - along.T @ along)[np.ix_(free, free)]
         gradient = hessian @ t + diagonal * t - pull
         t[free] = minimise_on_orthant(curvature, t[free], gradient[free])
     if not objective(t) < before:  # a group near zero is too curved for Newton's method
         return
-    across = radii[group] / np.where((sizes := norms(t[places])) > 0, sizes, np.inf)
-    copies[:], duals[:] = t[places], np.where(across > 0, across * t[places], duals)
-    held = np.bincount(places[:-count], duals[:-count], count)
-    duals[-count:] = np.minimum(pull - hessian @ t - held, 0) * (t == 0)
+    across = radii[group] / divisors(t)
+    copies[:] = t[places]
+    duals[:] = np.where(across > 0, across * t[places], duals)
+    held = np.bincount(places[:-k], duals[:-k], k)
+    duals[-k:] = np.where(t == 0, np.minimum(pull - hessian @ t - held, 0), 0)
 
 
-class NormSum(Outer):
-    def __init__(self, groups: Groups, cones: Cones) -> None:
-        self.starts, self.kernels, self.slopes = groups.starts, groups.kernels, groups.slopes
-        self.radii, self.cones = groups.weights[groups.starts[:-1]], cones
-        self.group = np.repeat(np.arange(len(self.radii)), np.diff(self.starts))
-
-    @classmethod
-    def takes(cls, groups: Groups) -> bool:
-        """One weight for each group, and no kernel twice in it."""
-        group = np.repeat(np.arange(len(groups.starts) - 1), np.diff(groups.starts))
-        even = (groups.weights == groups.weights[groups.starts[group]]).all()
-        distinct = np.unique([group, groups.kernels], axis=1).shape[1] == len(group)
-        return bool(even and distinct and not groups.latent)
-
-    def price(self, s: Array, gain: float, tol: float = 1e-8) -> tuple[float, float]:
-        return self.cones.price(s, gain, tol)
-
-    def _norms(self, entries: Array) -> Array:
-        return np.sqrt(np.add.reduceat(entries**2, self.starts[:-1]))
-
-    def _by_kernel(self, entries: Array) -> Array:
-        return np.bincount(self.kernels, entries, len(self.slopes))
-
-    def _value(self, t: Array) -> float:
-        return float(self.slopes @ t + self.radii @ self._norms(t[self.kernels]))
-
-    def _units(self, entries: Array) -> Array:
-        """Each group's entries at length 1, or zero."""
-        norms = self._norms(entries)
-        return np.asarray(entries / (norms + (norms == 0))[self.group])
-
-    def minimise(self, model: Quadratic, lam: float) -> Minimum:
-        """In units of lam. Each kernel is also a group of its own, which keeps it positive."""
-        working, hessian, pull = model.working, model.hessian / lam, model.pull / lam - self.slopes
-        count, places, t = len(working), np.full(len(pull), -1), np.zeros(len(pull))
-        places[working], t[working] = np.arange(count), model.near[working]
-        inside = places[self.kernels] >= 0
-        group = np.append(self.group[inside], len(self.radii) + np.arange(count))
-        starts = np.flatnonzero(np.diff(group, prepend=-1, append=-1))
-        places, sizes = np.append(places[self.kernels[inside]], np.arange(count)), np.diff(starts)
-        radii = np.append(self.radii, np.zeros(count))[group[starts[:-1]]]
-        # A copy is tied as stiffly as the model is curved. A third of that takes twice as long.
-        ties = np.add.reduceat(hessian.diagonal()[places], starts[:-1]) / sizes
-        matrix = hessian.T.copy("F")
-        diagonal_of(matrix)[:] += np.bincount(places, ties.repeat(sizes))
-        inverse = np.tril(lapack.dpotri(cholesky(matrix), lower=1, overwrite_c=1)[0])
-        inverse = np.ascontiguousarray(inverse + np.tril(inverse, -1).T)
-
-        parts = self._units(t[self.kernels]) * self.radii[self.group]
-        copies, duals = t[working][places], np.append(parts[inside], np.zeros(count))
-        tol = 0.1 * model.tol * self.radii.min() / np.sqrt(sizes.max())
-        own, layout = pull[working], (starts, places, radii)
-        for iterations in TURNS:
-            if _agree(inverse, own, *layout, ties, copies, duals, tol, iterations):
-                break
-            _newton(hessian, own, *layout, copies, duals)
-        else:
-            return self.cones.minimise(model, lam)
-        t[working] = model.cleared(
-            copies[-count:] * (np.bincount(places, copies <= 0) == 0), model.tol / 100
-        )
-        pull[working] -= hessian @ t[working]
-        parts[inside] = np.maximum(duals[:-count], 0)
-        return self._minimum(t, pull, parts, lam)
-
-    def _minimum(self, t: Array, pulls: Array, parts: Array, lam: float) -> Minimum:
-        """The zero groups' parts of the subgradient take up the other kernels' pulls too."""
-        zero = self._norms(t[self.kernels]) == 0
-        left = np.maximum(pulls - self._by_kernel(parts), 0)
-        _absorb(self.starts, self.kernels, self.radii, zero, left, parts)
-        parts = self._units(parts) * self.radii[self.group]
-
-        def feasible(s: Array) -> tuple[float, float]:
-            """Each kernel's excess is shared among its groups as the subgradient is."""
-            excess, shares = np.maximum(s / lam - self.slopes, 0), parts + 1e-300
-            total = self._by_kernel(shares)
-            loads = self._norms(shares / total[self.kernels] * excess[self.kernels]) / self.radii
-            alone = (total == 0) & (excess > 0)
-            least = (lam * self.slopes[alone] / s[alone]).min(initial=1)
-            return float(min(1 / max(loads.max(), 1), least)), 0.0
-
-        return Minimum(t, self._value(t), lam * (self.slopes + self._by_kernel(parts)), feasible)
+@compiled
+def _absorb(
+    starts: Array, kernels: Array, radii: Array, zero: Array, left: Array, parts: Array
+) -> None:
+    """Let the `zero` groups in turn move what they can hold from `left` (M,) to their `parts`."""
+    for _ in range(SWEEPS):
+        moved = False
+        for g in range(len(radii)):
+            if not zero[g]:
+                continue
+            square = 0.0
+            for e in range(starts[g], starts[g + 1]):
+                square += (parts[e] + left[kernels[e]]) ** 2
+            share = radii[g] / max(np.sqrt(square), radii[g])
+            for e in range(starts[g], starts[g + 1]):
+                total = parts[e] + left[kernels[e]]
+                moved = moved or abs(share * total - parts[e]) > HELD * radii[g]
+                parts[e] = share * total
+                left[kernels[e]] = (1 - share) * total
+        if not moved:
+            break

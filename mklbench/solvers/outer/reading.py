@@ -1,4 +1,4 @@
-"""From a penalty's formula to its outer function."""
+"""Finds the outer function of a penalty's formula, and the fastest method that minimises it."""
 
 import pickle
 from contextlib import suppress
@@ -23,13 +23,14 @@ from mklbench.solvers.outer.sorted_sum import SortedSum
 
 
 class Composite(NamedTuple):
-    """Omega(v) = outer(t), with t_m = |weights_m v_m|"""
+    """A penalty Omega(v) = outer(t), with the norms t_m = |weights_m v_m|."""
 
     outer: Outer
     weights: Array  # (R,)
 
 
 def composite(penalty: Penalty, spectra: Spectra) -> Composite | None:
+    """Read the penalty as a convex, increasing function of one kind of norm, if it is one."""
     return None if isinstance(penalty, NonConvex) else remembered(_read, penalty, spectra)
 
 
@@ -40,14 +41,15 @@ _compiled: WeakValueDictionary[bytes, Outer] = WeakValueDictionary()
 def _read(trace: Trace, spectra: Spectra) -> Composite | None:
     if trace.uses_coefficients or len(trace.norms) != 1:
         return None
-    ((t, weights),) = trace.norms.values()
+    [(t, weights)] = trace.norms.values()
     if not weights.all():
         return None
     with suppress(UnrecognisedError):
         return Composite(SortedSum(_sorted_weights(trace, t)), weights)
     numbers = {t.id: 0}
     key = pickle.dumps([_outline(x, numbers) for x in (trace.formula, *trace.constraints)])
-    if (outer := _compiled.get(key)) is None:
+    outer = _compiled.get(key)
+    if outer is None:
         if not trace.is_increasing():
             return None
         outer = _compiled[key] = _fastest(Cones(t, trace.formula, trace.constraints))
@@ -55,17 +57,23 @@ def _read(trace: Trace, spectra: Spectra) -> Composite | None:
 
 
 def _fastest(cones: Cones) -> Outer:
-    if groups := groups_of(cones):
-        latent = as_latent(groups)
-        if latent and len(latent.kernels) <= MOST_COPIES * len(latent.slopes):
-            cones.latent = latent
-        elif NormSum.takes(groups):
-            return NormSum(groups, cones)
+    """Give the cone programme a faster method, if it is a sum of the norms of groups."""
+    groups = groups_of(cones)
+    if groups is None:
+        return cones
+    latent = as_latent(groups)
+    if latent and len(latent.kernels) <= MOST_COPIES * len(latent.slopes):
+        cones.latent = latent
+    elif NormSum.takes(groups):
+        return NormSum(groups, cones)
     return cones
 
 
 def _outline(node: Any, numbers: dict[int, int]) -> object:
-    """Equal for trees that differ only in the identity of their variables."""
+    """Describe a cvxpy tree by plain values, with its variables numbered as they are met.
+
+    Trees that differ only in the identity of their variables then have equal outlines.
+    """
     if isinstance(node, cp.Variable):
         return numbers.setdefault(node.id, len(numbers)), node.shape, node.attributes
     if isinstance(node, cp.Constant | cp.Parameter):
@@ -75,23 +83,25 @@ def _outline(node: Any, numbers: dict[int, int]) -> object:
     if not isinstance(node, cp.Expression | cp.Constraint):
         return node
     data = node.get_data() or []
-    data = data[:-1] if isinstance(node, cp.Constraint) else data  # that is its id
+    if isinstance(node, cp.Constraint):
+        data = data[:-1]  # the last is its id
     return type(node).__name__, _outline([*node.args, *data], numbers)
 
 
 def _sorted_weights(trace: Trace, t: Expression) -> Array:
-    """Of a sum of `dotsort`, `sum_largest`, `max` and the plain sum."""
+    """Read a sum of `dotsort`, `sum_largest`, `max` and `sum` as the weights of one sorted sum."""
     total = np.zeros(t.size)
-    for part, c in summands(trace.formula, np.ones(trace.formula.shape)):
-        if part is t and np.ptp(c) == 0:
+    for summand, c in summands(trace.formula, np.ones(trace.formula.shape)):
+        if summand is t and np.ptp(c) == 0:
             weights = np.ones(t.size)
-        elif isinstance(part, cp.dotsort) and part.args[0] is t:
-            weights = np.ravel(part.args[1].value)
-        elif isinstance(part, cp.sum_largest | cp.max) and part.args[0] is t:
-            weights = np.clip(getattr(part, "k", 1) - np.arange(t.size), 0, 1)
+        elif isinstance(summand, cp.dotsort) and summand.args[0] is t:
+            weights = np.ravel(summand.args[1].value)
+        elif isinstance(summand, cp.sum_largest | cp.max) and summand.args[0] is t:
+            weights = np.clip(getattr(summand, "k", 1) - np.arange(t.size), 0, 1)
         else:
             raise UnrecognisedError
-        if (weights := np.max(c) * weights).min() < 0:
+        weights = np.max(c) * weights
+        if weights.min() < 0:
             raise UnrecognisedError
         total[: len(weights)] += np.sort(weights)[::-1]
     if trace.constraints or not total.any():

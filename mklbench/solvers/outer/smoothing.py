@@ -1,4 +1,8 @@
-"""The loss as Newton's method sees it: itself if it is smooth, and else within a barrier."""
+"""The loss as Newton's method sees it: itself if it is smooth, and else with its kink rounded.
+
+A piecewise linear loss is the maximum of alpha (y - f) over an interval of alpha. A barrier at the
+ends of that interval rounds the kink, by a width that narrows as the gap falls.
+"""
 
 import numpy as np
 
@@ -6,24 +10,27 @@ from mklbench.core.arrays import Array
 from mklbench.objective.losses import PiecewiseQuadratic
 from mklbench.objective.problem import Problem
 
-FIRST_RHO = 0.9
+FIRST_RHO = 0.9  # the first estimate of rho lies at most this far from 0
 STAY = 0.05  # the share of its distance to a bound that a step leaves
 
 
 def can_be_smoothed(problem: Problem) -> bool:
+    """Whether the loss has derivatives, or is piecewise linear with finite slopes."""
     linear = isinstance(problem.loss, PiecewiseQuadratic) and not problem.loss.curvature
     return problem.has_derivatives or (linear and bool(np.isfinite(problem.domain).all()))
 
 
 class Smoothed:
-    """max over alpha of alpha (y - f) + width log(1 - rho^2), with the domain at |rho| <= 1.
+    """The loss that is the maximum over alpha of  alpha (y - f) + width log(1 - rho^2).
 
-    Its minimiser has a duality gap of about `width`. A width of 0 stands for a smooth loss.
+    Here alpha = centre + half rho, so that rho runs from -1 to 1 over the domain. The minimiser has
+    a duality gap of about `width`. A width of 0 stands for a smooth loss, which is left as it is.
     """
 
     def __init__(self, problem: Problem, width: float, alpha: Array) -> None:
-        """`alpha` is an estimate of the dual point."""
-        self.problem, self.width = problem, 0.0 if problem.has_derivatives else width
+        """Begin with `alpha` as the estimate of the dual point."""
+        self.problem = problem
+        self.width = 0.0 if problem.has_derivatives else width
         if self.width:
             low, high = problem.domain
             self.centre, self.half = (high + low) / 2, (high - low) / 2
@@ -36,10 +43,12 @@ class Smoothed:
             self.rho = np.clip((alpha - self.centre) / self.half, *limits)
 
     def _position(self, f: Array) -> tuple[Array, Array]:
+        """The residuals z in widths, and sqrt(1 + z^2). The best rho is z / (1 + that root)."""
         z = self.half * (self.problem.y - f) / self.width
         return z, np.sqrt(1 + z * z)
 
     def risk(self, f: Array) -> float:
+        """The mean of the smoothed loss."""
         if not self.width:
             return self.problem.risk(f)
         _, root = self._position(f)
@@ -47,12 +56,13 @@ class Smoothed:
         return float(self.problem.weights @ values)
 
     def derivatives(self, f: Array) -> tuple[Array, Array]:
-        """As `Loss.derivatives`, but the second is primal-dual (Chan, Golub and Mulet 1999).
+        """Give `Loss.derivatives`, but with a primal-dual second (Chan, Golub and Mulet 1999).
 
         The true one holds only within `width` of f, which would take three times the steps.
         """
-        if smooth := self.problem.loss.derivatives(self.problem.y, f):
-            return smooth
+        exact = self.problem.loss.derivatives(self.problem.y, f)
+        if exact:
+            return exact
         z, root = self._position(f)
         second = self.half**2 / self.width * (1 - self.rho * z / root) / (1 + root)
         return self.centre + self.half * z / (1 + root), second

@@ -20,6 +20,8 @@ from mklbench.solvers.trend import OnPath, ahead, on_path
 
 @dataclass(frozen=True, eq=False)
 class _Resumable(OnPath):
+    """A solution with the iterate from which the same penalty's next lam can go on."""
+
     omega: Composite = field(kw_only=True)
     iterate: Iterate = field(kw_only=True)
 
@@ -45,22 +47,37 @@ class OnNorms(Solver):
         stop: Stop,
         start: Solution | None = None,
     ) -> Solution:
-        """cvxpy takes what is degenerate, and a lam for each kernel."""
-        omega, progress = composite(penalty, problem.spectra), Progress(problem, stop)
+        """Solve by Newton steps, and leave to cvxpy a lam for each kernel or a degenerate fit."""
+        omega = composite(penalty, problem.spectra)
+        progress = Progress(problem, stop)
         assert omega is not None
-        if (groups := omega.outer.latent) and not np.ndim(lam):
-            return solve_latent(problem, groups, omega.weights, float(lam), stop, start)
-        if isinstance(start, _Resumable) and start.omega.outer is omega.outer:
-            at, alpha = start.iterate, start.alpha
-        else:
-            v, b, alpha = fit_without_kernels(problem)
-            at = Iterate(v, b, problem.spectra.each(0.0), 0.0, problem.spectra.each(1.0))
-        unexplained = problem.risk(problem.predict(at.v, at.b)) > problem.rounding or at.t.any()
-        if len(at.v) and unexplained and not np.ndim(lam):
-            with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-                guess = ahead(problem.spectra, start, float(lam))
-                if found := OuterNewton(problem, omega, float(lam), progress).run(at, alpha, guess):
-                    solution = on_path(progress.solution(), float(lam), start)
-                    return _Resumable(**vars(solution), omega=omega, iterate=found)
+        if not np.ndim(lam):
+            groups = omega.outer.latent
+            if groups:
+                return solve_latent(problem, groups, omega.weights, float(lam), stop, start)
+            solution = _by_newton(problem, omega, float(lam), progress, start)
+            if solution:
+                return solution
         left = None if stop.seconds is None else max(stop.seconds - progress.seconds, 0)
         return Reference().solve(problem, penalty, lam, replace(stop, seconds=left))
+
+
+def _by_newton(
+    problem: Problem, omega: Composite, lam: float, progress: Progress, start: Solution | None
+) -> Solution | None:
+    """Run Newton's method. Returns None if it fails, or if the kernels have nothing to fit."""
+    if isinstance(start, _Resumable) and start.omega.outer is omega.outer:
+        at, alpha = start.iterate, start.alpha
+    else:
+        v, b, alpha = fit_without_kernels(problem)
+        at = Iterate(v, b, problem.spectra.each(0.0), 0.0, problem.spectra.each(1.0))
+    unexplained = problem.risk(problem.predict(at.v, at.b)) > problem.rounding or at.t.any()
+    if not (len(at.v) and unexplained):
+        return None
+    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+        guess = ahead(problem.spectra, start, lam)
+        found = OuterNewton(problem, omega, lam, progress).run(at, alpha, guess)
+        if found:
+            solution = on_path(progress.solution(), lam, start)
+            return _Resumable(**vars(solution), omega=omega, iterate=found)
+    return None

@@ -1,4 +1,9 @@
-"""g(t) = sum_i w_i t_(i), with both in falling order. As cones it would take M^2 constraints."""
+"""Minimises a sorted sum g(t) = sum_i w_i t_(i), with the weights and norms in falling order.
+
+As a cone programme it would take M^2 constraints. But for a fixed order, g is linear in the drops
+from each norm to the next, which need only be at least 0. Tied norms then change places according
+to their pulls, until none does.
+"""
 
 import numpy as np
 
@@ -7,9 +12,12 @@ from mklbench.solvers.outer.function import Minimum, Outer, Quadratic
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
 
 MAX_ORDERS = 100
+NO_GAIN = 1e-4  # a new order that saves less than this share of the tolerance is the last
 
 
 class SortedSum(Outer):
+    """The sum of the sorted norms, each times its weight."""
+
     def __init__(self, weights: Array) -> None:
         self.weights = np.sort(weights)[::-1]
 
@@ -20,23 +28,29 @@ class SortedSum(Outer):
         return gain / self._dual_norm(s), 1 / self._dual_norm(s)
 
     def minimise(self, model: Quadratic, lam: float) -> Minimum:
-        """For a fixed order, g is linear in the drops from each norm to the next, which lie in an
-        orthant. Tied norms then change places according to their pulls, until none does.
-        """
         hessian, pull = model.hessian, model.pull[model.working]
-        prices, t, least = lam * self.weights[: len(pull)], model.near[model.working], np.inf
+        prices = lam * self.weights[: len(pull)]
+        t = model.near[model.working]
+        least = np.inf
         for _ in range(MAX_ORDERS):
             order = np.lexsort((hessian @ t - pull, -t))
+            # The same quadratic, in the drops.
             matrix = hessian.take(order, 0).take(order, 1).cumsum(axis=0).cumsum(axis=1)
             right = (pull[order] - prices).cumsum()
             drops = -np.diff(t[order], append=0)
             drops = minimise_on_orthant(matrix, drops, matrix @ drops - right)
             t[order] = drops[::-1].cumsum()[::-1]
-            before, least = least, -right @ drops / 2
-            if before - least <= 1e-4 * model.tol * model.objective:
+            before = least
+            least = -right @ drops / 2
+            if before - least <= NO_GAIN * model.tol * model.objective:
                 break
-        norms, slopes = np.zeros(len(model.pull)), np.full(len(model.pull), prices[-1])
+        norms = np.zeros(len(model.pull))
         norms[model.working] = t
+        slopes = np.full(len(model.pull), prices[-1])
         slopes[model.working] = np.where(t > 0, pull - hessian @ t, prices[-1])
         value = float(self.weights[: len(t)] @ t[order])
-        return Minimum(norms, value, slopes, lambda s: (lam / max(self._dual_norm(s), lam), 0.0))
+
+        def feasible(s: Array) -> tuple[float, float]:
+            return lam / max(self._dual_norm(s), lam), 0.0
+
+        return Minimum(norms, value, slopes, feasible)

@@ -1,77 +1,125 @@
-"""The same method where a coupling sets each kernel's price.
+"""Newton's method on the kernels' weights, for a penalty with a coupling.
 
-A kernel's weight is then its variance x. With a = |u| its norm is t = x a, and at the optimum its
-pull a equals its price, the penalty's slope in t.
+A kernel's weight is here its variance x in the ridge. Its *pull* is a = |u|, and its norm is then
+t = x a. At the optimum its pull equals its *price*, the penalty's slope in t, which the coupling
+makes depend on all the norms.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.objective.terms import ratios
-from mklbench.solvers.grams import diagonal_of
+from mklbench.solvers.linalg import diagonal_of
 from mklbench.solvers.smooth.method import Guess, Primal, Step, Swept, WeightNewton
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
 from mklbench.solvers.smooth.ridge import Ridge
 from mklbench.solvers.smooth.weights import admitted
 
 LONGEST = 3.0  # the most that a step may change the logarithm of a weight
+MOST_PRICE_FALL = 10  # the factor by which a step may expect a price to fall
+SIZING_ROUNDS = 3  # of the search for the first norms' size
+
+
+class _Linearised(NamedTuple):
+    """How the k working kernels' pulls, norms and prices answer to a step dx in their weights.
+
+    For y = a dx, the pulls fall by `fall` @ y and the norms rise by `rise` @ y. The prices rise by
+    the coupling's Hessian, diag(diagonal) + factor vector vector', times that.
+    """
+
+    fall: Array
+    rise: Array
+    diagonal: Array
+    factor: float
+    vector: Array
 
 
 class CoupledNewton(WeightNewton):
+    """`WeightNewton` with a step that also follows the prices."""
+
     entering = 0.0  # the prices are not known until all the norms are
 
     def _guess_at(self, point: Primal) -> Guess:
         t = self.spectra.norms(point.v)
-        if not (t.any() and t[self.terms.flat_at_zero & (self.spectra.ranks > 0)].all()):
+        never_zero = self.terms.flat_at_zero & (self.spectra.ranks > 0)
+        if not (t.any() and t[never_zero].all()):
             t = self._first_norms(point.f)
         return Guess(ratios(t, self.terms.slopes(t)), point.f, np.ones(len(point.v)))
 
     def _first_norms(self, f: Array) -> Array:
-        """In proportion to the pulls, and of the size at which the prices match them overall."""
+        """Guess norms in proportion to the pulls, of the size at which the prices match overall."""
         problem, terms = self.problem, self.terms
         derivatives = problem.loss.derivatives(problem.y, f)
         assert derivatives is not None
         pulls = self.spectra.norms(problem.correlations(derivatives[0]))
-        t = pulls * (terms.flat_at_zero | (pulls == pulls.max())) * problem.scale / pulls.max()
-        for _ in range(3):
+        in_use = terms.flat_at_zero | (pulls == pulls.max())
+        t = np.where(in_use, pulls, 0) * problem.scale / pulls.max()
+        for _ in range(SIZING_ROUNDS):
             t *= (pulls @ t) / (terms.slopes(t) @ t)
         return np.asarray(t)
 
     def _step(self, system: Ridge, guess: Guess, swept: Swept) -> Step:
-        terms, x, flat = self.terms, guess.d, self.terms.flat_at_zero[0]
+        terms = self.terms
         assert terms.coupling
-        t = x * swept.scores
+        none_is_zero = terms.flat_at_zero[0]  # this method is given only all such kernels, or none
+        t = guess.d * swept.scores
         prices = terms.slopes(t)
-        kept = t > 0 if flat else admitted(x, ratios(swept.scores, prices))
-        *_, kept, shifts = swept.only(kept[swept.working])
+        wanted = t > 0 if none_is_zero else admitted(guess.d, ratios(swept.scores, prices))
+        swept = swept.only(wanted[swept.working])
+        working, shifts = swept.working, swept.shifts
         diagonal, factor, vector = terms.coupling.hessian(t)
-        diagonal, vector = (np.where(t > 0, each, 0)[kept] for each in (diagonal, vector))
-        diagonal, factor = terms.strength * diagonal, terms.strength * factor
+        diagonal = terms.strength * np.where(t > 0, diagonal, 0)[working]
+        factor = terms.strength * factor
+        vector = np.where(t > 0, vector, 0)[working]
 
-        # For y = a dx, the pulls fall by `fall` y, and the norms rise by `rise` y.
-        a, x, t, prices = swept.scores[kept], x[kept], t[kept], prices[kept]
+        # From here on, vectors hold only the working kernels.
+        a, x, t, prices = swept.scores[working], guess.d[working], t[working], prices[working]
         shifts[:-1] /= a[:, None]
         resistance = system.resistance(shifts)
-        fall, drift = resistance[:-1, :-1], resistance[-1, :-1]
+        fall = resistance[:-1, :-1]
         rise = fall * -x[:, None]
         diagonal_of(rise)[:] += 1
-        # Where an exact ridge would have put them.
+        model = _Linearised(fall, rise, diagonal, factor, vector)
+
+        # Move all to where an exact solve of the ridge would have put it.
+        drift = resistance[-1, :-1]
         prices = prices + diagonal * x * drift + factor * (vector @ (x * drift)) * vector
-        pulls, norms = a + drift, t + x * drift
+        pulls = a + drift
         scores = pulls / prices
         error = np.where(x > 0, np.abs(scores - 1), scores - 1).max(initial=0)
+
         d, moves = np.zeros((2, len(guess.d)))
-        if flat:  # no weight is zero, and a price is about a power of its norm, so use logarithms
-            bent = diagonal[:, None] * rise + np.outer(factor * vector, vector @ rise)
-            jacobian = (fall / a[:, None] + bent / prices[:, None]) * t
-            logs = np.linalg.solve(jacobian, np.log(scores))
-            d[kept] = x * np.exp(logs.clip(-LONGEST, LONGEST))
-            y = t * logs.clip(-1, 1)
+        if none_is_zero:
+            logs = _step_in_logarithms(model, a, t, prices, scores)
+            d[working] = x * np.exp(logs.clip(-LONGEST, LONGEST))
+            y = t * logs.clip(-1, 1)  # f is moved only as far as the linear model can hold
         else:
-            bend = np.diag(diagonal) + np.outer(factor * vector, vector)
-            hessian = np.linalg.solve(rise.T, fall)
-            new = minimise_on_orthant((hessian + hessian.T) / 2 + bend, norms, prices - pulls)
-            y = np.linalg.solve(rise, new - norms)
-            d[kept] = new / np.maximum(prices + bend @ (new - norms), prices / 10)
-        moves[kept] = y / a
+            d[working], y = _step_in_norms(model, t + x * drift, pulls, prices)
+        moves[working] = y / a
         return Step(d, moves, y @ shifts[:-1] - shifts[-1], error)
+
+
+def _step_in_logarithms(
+    model: _Linearised, a: Array, t: Array, prices: Array, scores: Array
+) -> Array:
+    """Newton's step in log(x) for log(score) = 0, where a price is about a power of its norm."""
+    fall, rise, diagonal, factor, vector = model
+    price_rise = diagonal[:, None] * rise + np.outer(factor * vector, vector @ rise)
+    jacobian = (fall / a[:, None] + price_rise / prices[:, None]) * t
+    return np.linalg.solve(jacobian, np.log(scores))
+
+
+def _step_in_norms(
+    model: _Linearised, norms: Array, pulls: Array, prices: Array
+) -> tuple[Array, Array]:
+    """Newton's step in the norms, which may take some to zero. Returns the new weights, and y."""
+    fall, rise, diagonal, factor, vector = model
+    of_penalty = np.diag(diagonal) + np.outer(factor * vector, vector)
+    of_risk = np.linalg.solve(rise.T, fall)
+    hessian = (of_risk + of_risk.T) / 2 + of_penalty
+    new_norms = minimise_on_orthant(hessian, norms, prices - pulls)
+    change = new_norms - norms
+    new_prices = np.maximum(prices + of_penalty @ change, prices / MOST_PRICE_FALL)
+    return new_norms / new_prices, np.linalg.solve(rise, change)

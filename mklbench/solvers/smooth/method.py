@@ -1,8 +1,8 @@
-"""Newton's method on one weight for each kernel.
+"""The iteration of Newton's method on the kernels' weights d.
 
-A norm |D v| is the least of |D v|^2 / (2 d) + d / 2 over d >= 0. For fixed weights d the fit is a
-ridge regression, and what is left is a smooth convex function of M numbers. Its bounds give exact
-zeros, and from a neighbouring lam it needs two or three steps, where an interior point needs seven.
+Each step fits the ridge regression at the present weights, and solves a small quadratic programme
+for the next. Its bounds give exact zeros. From a neighbouring lam it needs two or three steps,
+where an interior point needs seven.
 """
 
 from typing import NamedTuple
@@ -17,41 +17,50 @@ from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Progress
 from mklbench.solvers.smooth import weights
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
-from mklbench.solvers.smooth.ridge import Ridge, Solved, ridge_system
+from mklbench.solvers.smooth.ridge import Ridge, RidgeSolution, ridge_system
 
-MAX_STEPS, MAX_RETREATS = 40, 8
-ROUNDING = 1e-9  # a step may raise the objective by this share
+MAX_STEPS = 40
+MAX_RETREATS = 8  # from steps that raised the objective
+# A step may raise the objective by this share of it, and by this share of the tolerance.
+ROUNDING, HARMLESS = 1e-9, 0.01
 HALVINGS = 7  # of a step that raised it by more
 STEEP, STRETCH = 0.9, 1.3  # after a fall to this share of the objective, try this multiple of f
 # The certificate costs a third of a step, so it waits until the squared error is this many
 # tolerances.
 WORTH_CERTIFYING = 30
 WORTH_POLISHING = 10  # the gap, in tolerances, that it may close
-EXACT_GAP = 1e-13
+EXACT_GAP = 1e-13  # at which the support is final, whatever the error
 SETTLED = 1e-5  # the error in the optimality conditions at which the support is final
-STEADY = 0.05  # of a weight
-WATCHED = 0.75  # of the score for entering
+STEADY = 0.05  # a weight that changes by less than this share has hardly moved
+WATCHED = 0.75  # a kernel at zero is looked at again if it has this share of the score to enter
+# A step makes up for an inexact solve, and what it leaves must be less than its own error. So the
+# solve must be this many times more exact than the step, whose error counts as at most ROUGHEST.
+MORE_EXACT, ROUGHEST = 10, 0.1
 
 
 class Primal(NamedTuple):
+    """A fit: its coefficients, its outputs and its objective."""
+
     v: Array
     f: Array
     objective: float
 
 
 class Guess(NamedTuple):
-    d: Array  # (M,)
+    """What sets up the next ridge regression."""
+
+    d: Array  # (M,) the weights
     f: Array  # (n,) where the loss is expanded
     squares: Array  # (R,) the diagonal of D^2
 
 
 class Swept(NamedTuple):
-    """A ridge's fit, and how it answers to the weights. u is factors @ beta."""
+    """A ridge's fit, and how it answers to the weights. Its correlations u are factors @ beta."""
 
     v: Array
     f: Array
     rates: Array  # (R,) how fast v grows with its kernel's weight, at fixed u
-    squares: Array  # for the next fit
+    squares: Array  # (R,) the diagonal of D^2 for the next fit
     scores: Array  # (M,) |u / D|, which is 1 if the weight is right
     bends: Array  # (M,) the curvature that the penalty's own ridge adds
     working: Array  # (k,) the kernels that take part in the step
@@ -60,12 +69,15 @@ class Swept(NamedTuple):
     shifts: Array
 
     def only(self, kept: Array) -> "Swept":
+        """Keep only the working kernels that the (k,) mask marks."""
         if kept.all():
             return self
         return self._replace(working=self.working[kept], shifts=self.shifts[np.append(kept, True)])
 
 
 class Step(NamedTuple):
+    """A Newton step in the weights."""
+
     d: Array  # (M,) the new weights
     moves: Array  # (M,) v would move by these times the rates, if beta stayed as it is
     shift: Array  # (n,) and f by this
@@ -76,64 +88,87 @@ class Step(NamedTuple):
 def _newton_step(
     resistance: Array, shifts: Array, working: Array, scores: Array, bends: Array, old: Array
 ) -> tuple[Array, Array, Array, float]:
-    """For 1 / score = 1, which is linear in the weight of a single kernel. The step is longer than
-    the plain one by about the score, and moves f no further.
+    """Take Newton's step from the weights `old`, and return the fields of `Step`.
+
+    It solves 1 / score = 1, which is linear in the weight of a single kernel. That step is longer
+    than the plain one by about the score, so f is moved by the step over the greatest score.
     """
-    k, top, error = len(working), 1.0, 0.0
-    hessian, start, gradient = np.empty((k, k)), np.empty(k), np.empty(k)
+    k = len(working)
+    top_score, error = 1.0, 0.0
+    hessian = np.empty((k, k))
+    start, gradient = np.empty(k), np.empty(k)
     for i, m in enumerate(working):
-        score = scores[m] + resistance[k, i] / scores[m]
-        top, error = max(top, score), max(error, abs(score - 1) if old[m] else score - 1)
-        start[i], gradient[i] = old[m], score**2 * (1 - score)
+        score = scores[m] + resistance[k, i] / scores[m]  # as an exact solve would have left it
+        top_score = max(top_score, score)
+        error = max(error, abs(score - 1) if old[m] else score - 1)
+        start[i] = old[m]
+        gradient[i] = score**2 * (1 - score)
         for j in range(k):
             hessian[i, j] = resistance[i, j]
         hessian[i, i] += bends[m]
     new = minimise_on_orthant(hessian, start, gradient)
-    d, moves, shift = np.zeros_like(old), np.zeros_like(old), np.zeros_like(shifts[k])
-    for i in range(k + 1):
-        size = (new[i] - start[i]) / top if i < k else -1.0
-        if i < k:
-            d[working[i]], moves[working[i]] = new[i], size
-        add(shift, size, shifts[i])
+    d, moves = np.zeros_like(old), np.zeros_like(old)
+    shift = np.zeros_like(shifts[k])
+    for i, m in enumerate(working):
+        d[m] = new[i]
+        moves[m] = (new[i] - start[i]) / top_score
+        add(shift, moves[m], shifts[i])
+    add(shift, -1.0, shifts[k])
     return d, moves, shift, error
 
 
 class WeightNewton:
-    entering = weights.NEAR_ENTERING
+    """Solves one problem whose penalty has no coupling, and leaves the result in `progress`."""
+
+    entering = weights.NEAR_ENTERING  # the score from which a kernel at zero takes part in a step
 
     def __init__(self, problem: Problem, terms: Terms, progress: Progress) -> None:
         self.problem, self.terms, self.progress = problem, terms, progress
-        self.spectra, self.ridge = problem.spectra, 2 * terms.ridge
+        self.spectra = problem.spectra
+        self.ridge = 2 * terms.ridge  # (M,) the penalty's own curvature
+        # The kernels that have a norm, and so a weight to find. The others have only a ridge.
         self.kinked = (terms.slope > 0) | (terms.weights is not None or bool(terms.coupling))
-        self.smooth = None if self.kinked.all() else ~self.kinked
+        self.ridge_only = None if self.kinked.all() else ~self.kinked
         paired = terms.weights if terms.weights is not None and terms.two_norms else np.empty(0)
-        self.parts = self.ridge, self.kinked, paired, terms.slope  # as `sweep` takes them
+        self.sweep_terms = self.ridge, self.kinked, paired, terms.slope
         self.zeros = np.zeros(len(problem.y))
         self.watched = self.kinked  # the kernels at zero that a step looks at
 
     def run(self, v: Array, f: Array) -> bool:
-        """Whether it converged, or ran out of time. Either way `progress` has the best iterate."""
-        best, progress, stop = self._primal(v, f), self.progress, self.progress.stop
-        guess, retreats, length, error = self._guess_at(best), 0, 1.0, 1.0
+        """Iterate from v and its outputs f. Returns whether it converged or ran out of time."""
+        progress, stop = self.progress, self.progress.stop
+        allowed_rise = 1 + ROUNDING + HARMLESS * stop.tol
+        best = self._primal(v, f)
+        guess = self._guess_at(best)
+        retreats = 0
+        length = 1.0  # of a step; it halves at each retreat, and then doubles back
+        error = 1.0  # of the last step
         for count in range(1, MAX_STEPS + 1):
-            # A step makes up for an inexact solve. What it leaves must be less than its own error.
-            slack = max(stop.tol**0.5, min(error**2, 0.1)) / 10
+            slack = max(stop.tol**0.5, min(error**2, ROUGHEST)) / MORE_EXACT
             system, target, curvature = self._system(guess, slack)
             fitted = system.solve(target)
             swept = self._sweep(system, fitted, guess)
             new = self._primal(swept.v, swept.f)
-            if not new.objective <= best.objective * (1 + ROUNDING + stop.tol / 100):
-                if (retreats := retreats + 1) > MAX_RETREATS:
+
+            if not new.objective <= best.objective * allowed_rise:
+                retreats += 1
+                if retreats > MAX_RETREATS:
                     break
                 best = self._between(best, new)
-                guess, length, error = self._guess_at(best), length / 2, 0.0
+                guess = self._guess_at(best)
+                length /= 2
+                error = 0.0  # so that the next solve is as exact as any
                 continue
-            if new.objective < STEEP * best.objective and (longer := self._stretched(new)):
-                best, guess = longer, self._guess_at(longer)
+            longer = self._stretched(new) if new.objective < STEEP * best.objective else None
+            if longer:
+                best = longer
+                guess = self._guess_at(best)
                 continue
-            np.subtract(target - swept.f, fitted.beta / curvature, swept.shifts[-1])
-            best, step = new, self._step(system, guess, swept)
-            undone = system.solve(step.shift)
+
+            best = new
+            np.subtract(target - swept.f, fitted.beta / curvature, out=swept.shifts[-1])
+            step = self._step(system, guess, swept)
+            undone = system.solve(step.shift)  # what the ridge takes back of the step's shift in f
             # The dual point after the step has an error of second order, as the objective has.
             beta = fitted.beta - undone.beta
             if step.error**2 < WORTH_CERTIFYING * stop.tol or progress.late or stop.settle_support:
@@ -142,13 +177,19 @@ class WeightNewton:
                     self._polish(system, swept, step, fitted.b, undone)
                 if progress.late or (progress.converged and self._is_settled(guess, step)):
                     return True
-            # The certificate looks at every kernel, and so does each step once that has failed.
-            narrow = not progress.trace
-            self.watched = swept.scores >= WATCHED * self.entering if narrow else self.kinked
-            d, f = step.d, target - beta / curvature
+
+            if progress.trace:  # a certificate has failed, and it looks at every kernel
+                self.watched = self.kinked
+            else:
+                self.watched = swept.scores >= WATCHED * self.entering
+            d = step.d
+            f = target - beta / curvature
             if length < 1:
-                d, f = guess.d + length * (d - guess.d), new.f + length * (f - new.f)
-            guess, length, error = Guess(d, f, swept.squares), min(2 * length, 1), step.error
+                d = guess.d + length * (d - guess.d)
+                f = new.f + length * (f - new.f)
+            guess = Guess(d, f, swept.squares)
+            length = min(2 * length, 1)
+            error = step.error
         return False
 
     def _primal(self, v: Array, f: Array) -> Primal:
@@ -166,26 +207,33 @@ class WeightNewton:
         return Guess(self._held(spectra.norms(np.sqrt(squares) * point.v)), point.f, squares)
 
     def _held(self, d: Array) -> Array:
-        """A kernel with only a ridge keeps the weight 1."""
-        if self.smooth is not None:
-            d[self.smooth] = 1
+        """Set the weight of each kernel that has only a ridge to 1, and return d."""
+        if self.ridge_only is not None:
+            d[self.ridge_only] = 1
         return d
 
     def _between(self, best: Primal, worse: Primal) -> Primal:
+        """Find a fit better than `best` on the way to `worse`, or else return `best`."""
         for share in 0.5 ** np.arange(1, HALVINGS + 1):
-            v, f = (a + share * (b - a) for a, b in ((best.v, worse.v), (best.f, worse.f)))
-            if (point := self._primal(v, f)).objective < best.objective:
+            v = best.v + share * (worse.v - best.v)
+            f = best.f + share * (worse.f - best.f)
+            point = self._primal(v, f)
+            if point.objective < best.objective:
                 return point
         return best
 
     def _stretched(self, point: Primal) -> Primal | None:
-        """Where classes are separated, f must grow many times over, and a step only adds to it."""
+        """Multiply the whole fit while the objective falls steeply, or return None if it does not.
+
+        Where classes are separated, f must grow many times over, and a step only adds to it.
+        """
         longer = self._primal(STRETCH * point.v, STRETCH * point.f)
         if longer.objective < STEEP * point.objective:
             return self._stretched(longer) or longer
         return None
 
     def _system(self, guess: Guess, slack: float) -> tuple[Ridge, Array, Array]:
+        """Factor the guess's ridge regression. Also returns its rows' targets and curvatures."""
         problem = self.problem
         derivatives = problem.loss.derivatives(problem.y, guess.f)
         assert derivatives is not None
@@ -194,13 +242,18 @@ class WeightNewton:
         variances = weights.variances(self.spectra.starts, guess.d, guess.squares, self.ridge)
         return ridge_system(problem, variances, curvature, slack), target, curvature
 
-    def _sweep(self, system: Ridge, fitted: Solved, guess: Guess) -> Swept:
-        problem, ridged = self.problem, (fitted.own, system.pulled, fitted.beta)
-        at, starts = (guess.d, guess.squares, self.watched), self.spectra.starts
-        v, f, *rest = weights.sweep(problem.factors, starts, ridged, at, self.parts, self.entering)
+    def _sweep(self, system: Ridge, fitted: RidgeSolution, guess: Guess) -> Swept:
+        """Finish the ridge's fit and score the kernels, in one pass over the factors."""
+        problem = self.problem
+        ridged = fitted.direct, system.pulled, fitted.beta
+        at = guess.d, guess.squares, self.watched
+        v, f, *rest = weights.sweep(
+            problem.factors, self.spectra.starts, ridged, at, self.sweep_terms, self.entering
+        )
         return Swept(v, f + fitted.b.dot(problem.free), *rest)
 
     def _step(self, system: Ridge, guess: Guess, swept: Swept) -> Step:
+        """Find Newton's step in the weights of the working kernels."""
         if not len(swept.working):  # as under a pure ridge, no weight can move
             return Step(self._held(0 * guess.d), 0 * guess.d, -swept.shifts[0], 0.0)
         if len(swept.working) > weights.LEAST_ROOM:
@@ -212,13 +265,16 @@ class WeightNewton:
         return Step(self._held(d), moves, shift, error)
 
     def _certify(self, count: int, at: Primal, b: Array, beta: Array) -> None:
+        """Record the fit, with the lower bound from the ridge's dual solution beta."""
         problem = self.problem
         alpha = problem.feasible(beta / problem.weights)
         bound = problem.lower_bound(self.terms, alpha, problem.correlations(alpha))
         self.progress.record(count, at.v, b, alpha, at.objective, bound)
 
     def _is_settled(self, guess: Guess, step: Step) -> bool:
-        stop, error = self.progress.stop, step.error
+        """Whether it is as clear as it need be which kernels are zero."""
+        stop = self.progress.stop
+        error = step.error
         if not stop.settle_support or self.progress.gap < EXACT_GAP:
             return True
         # Newton's step squares the error, so a step that hardly moves any weight shows what the
@@ -227,12 +283,16 @@ class WeightNewton:
             error **= 2
         return error < min(SETTLED, stop.tol)
 
-    def _polish(self, system: Ridge, swept: Swept, step: Step, b: Array, undone: Solved) -> None:
+    def _polish(
+        self, system: Ridge, swept: Swept, step: Step, b: Array, undone: RidgeSolution
+    ) -> None:
         """Take the last step to first order, which needs no new factorisation.
 
         A gap of g leaves errors of sqrt(g) in f, which would sway a choice between close lams.
         """
-        problem, b = self.problem, b - undone.b
-        ridged, change = (undone.own, system.pulled, undone.beta), (swept.rates, step.moves, step.d)
+        problem = self.problem
+        b = b - undone.b
+        ridged = undone.direct, system.pulled, undone.beta
+        change = swept.rates, step.moves, step.d
         v, f = weights.moved(problem.factors, self.spectra.starts, swept.v, ridged, change)
         self.progress.improve(v, b, self._primal(v, f + b.dot(problem.free)).objective)

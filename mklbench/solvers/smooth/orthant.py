@@ -1,20 +1,32 @@
-"""A small quadratic programme over x >= 0."""
+"""Minimises a small convex quadratic over x >= 0, by guessing which entries are free of zero.
+
+Inside, the quadratic is x.matrix.x / 2 - right.x, scaled to a diagonal of ones. The *pull* on an
+entry is minus its gradient. At the minimum it is 0 where x is free, and at most 0 where x is zero.
+"""
 
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled, part
+from mklbench.core.compiled import compiled, subroutine
 
 DAMPING = 1e-9  # shares the weight among duplicated kernels
-EXCHANGES = 6
+EXCHANGES = 6  # of all wrong entries at once, before they count as cycling
+MOVES_PER_ENTRY = 10  # at most, in the method of Lawson and Hanson
+ROUNDING = 1e-13  # a pull of this share of the greatest entry of `right` is zero
 
 
-@part
+@subroutine
 def _on_face(matrix: Array, right: Array, free: Array) -> tuple[Array, Array]:
-    """The minimiser over the `free` entries, and the pull on each entry there."""
-    kept, count = np.empty(len(free), dtype=np.int64), 0
+    """Find the minimiser over the `free` entries, and the pull on each entry there.
+
+    The loops are spelt out, as Numba compiles NumPy's indexing and solves slowly.
+    """
+    kept = np.empty(len(free), dtype=np.int64)
+    count = 0
     for i in range(len(free)):
-        kept[count], count = i, count + free[i]
+        if free[i]:
+            kept[count] = i
+            count += 1
     block, own = np.empty((count, count)), np.empty(count)
     for i in range(count):
         for j in range(count):
@@ -22,6 +34,7 @@ def _on_face(matrix: Array, right: Array, free: Array) -> tuple[Array, Array]:
     factor = np.linalg.cholesky(block).T
     for i in range(count):
         own[i] = right[kept[i]]
+    # Substitute forwards, and then backwards.
     for i in range(count):
         own[i] /= factor[i, i]
         for j in range(i + 1, count):
@@ -45,7 +58,8 @@ def minimise_on_orthant(hessian: Array, start: Array, gradient: Array) -> Array:
     Lawson and Hanson goes on from `start`, and cannot.
     """
     count = len(start)
-    size, matrix, right = np.empty(count), np.empty((count, count)), np.empty(count)
+    size = np.empty(count)  # x is scaled by it
+    matrix, right = np.empty((count, count)), np.empty(count)
     free = np.empty(count, dtype=np.bool_)
     for i in range(count):
         size[i] = np.sqrt(abs(hessian[i, i]))
@@ -54,15 +68,20 @@ def minimise_on_orthant(hessian: Array, start: Array, gradient: Array) -> Array:
         for j in range(count):
             matrix[i, j] = hessian[i, j] / (size[i] * size[j])
             total += matrix[i, j] * start[j] * size[j]
-        matrix[i, i], right[i], free[i] = 1 + DAMPING, total, start[i] > 0 or gradient[i] < 0
+        matrix[i, i] = 1 + DAMPING
+        right[i] = total
+        free[i] = start[i] > 0 or gradient[i] < 0
     for _ in range(EXCHANGES):
-        (x, pull), wrong = _on_face(matrix, right, free), False
+        x, pull = _on_face(matrix, right, free)
+        exchanged = False
         for i in range(count):
-            if x[i] < 0 if free[i] else pull[i] > 0:
-                free[i], wrong = not free[i], True
-        if not wrong:
+            is_wrong = x[i] < 0 if free[i] else pull[i] > 0
+            if is_wrong:
+                free[i] = not free[i]
+                exchanged = True
+        if not exchanged:
             break
-    if wrong:
+    if exchanged:
         for i in range(count):
             x[i] = start[i] * size[i]
         _lawson_hanson(matrix, right, x)
@@ -71,17 +90,18 @@ def minimise_on_orthant(hessian: Array, start: Array, gradient: Array) -> Array:
     return x
 
 
-@part
+@subroutine
 def _lawson_hanson(matrix: Array, right: Array, x: Array) -> None:
-    """Moves x in place."""
+    """Move x to the minimiser in place, by freeing or zeroing one entry at a time."""
     free = np.empty(len(x), dtype=np.bool_)
     for i in range(len(x)):
         free[i] = x[i] > 0
-    for _ in range(10 * len(x)):
+    for _ in range(MOVES_PER_ENTRY * len(x)):
         aim, pull = _on_face(matrix, right, free)
-        length, blocked, strongest, entering = 1.0, -1, 0.0, -1
+        length, blocked = 1.0, -1  # how far x can go towards `aim`, and the entry that stops it
+        strongest, entering = 0.0, -1  # the greatest pull on an entry at zero, and that entry
         for i in range(len(x)):
-            strongest = max(strongest, 1e-13 * abs(right[i]))
+            strongest = max(strongest, ROUNDING * abs(right[i]))
             if aim[i] < 0 and x[i] / (x[i] - aim[i]) < length:
                 length, blocked = x[i] / (x[i] - aim[i]), i
         for i in range(len(x)):
@@ -89,7 +109,8 @@ def _lawson_hanson(matrix: Array, right: Array, x: Array) -> None:
             if not free[i] and pull[i] > strongest:
                 strongest, entering = pull[i], i
         if blocked >= 0:
-            x[blocked], free[blocked] = 0, False
+            x[blocked] = 0
+            free[blocked] = False
         elif entering >= 0:
             free[entering] = True
         else:

@@ -14,22 +14,32 @@ from scipy.linalg import blas, lapack
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 from mklbench.objective.problem import Problem
-from mklbench.solvers.grams import Grams, diagonal_of, inverse_of, substitute
+from mklbench.solvers.grams import Grams
+from mklbench.solvers.linalg import diagonal_of, inverse_of, substitute
 
 SINGLE_ROUNDING = 2e-7  # the error of a solve in single precision, for each unit of the trace
-FEW_ROWS = 2  # a solve for many at once first repacks the factor
-SINGLE_ROWS = 100  # on fewer it saves nothing
+SINGLE_ROWS = 100  # on fewer rows, single precision saves nothing
+FEW_VECTORS = 2  # so many are solved for one by one, as a joint solve first repacks the factor
+# The primal form is taken for up to this many coefficients for each row. It is less than 1, since
+# no part of that form's matrix can be kept from one system to the next.
+PRIMAL_SHARE = 0.7
 
 
-class Solved(NamedTuple):
-    """v is `own` + the system's `pulled` times (factors @ beta), which is left to the caller."""
+class RidgeSolution(NamedTuple):
+    """A ridge's solution, short of a pass over the factors that the caller may share.
 
-    own: Array
+    v = direct + system.pulled * (factors @ beta). The primal form has only the first term, and the
+    dual form only the second.
+    """
+
+    direct: Array
     b: Array
     beta: Array
 
 
 class RidgeFit(NamedTuple):
+    """A ridge's solution in full."""
+
     v: Array
     b: Array
     beta: Array
@@ -37,6 +47,7 @@ class RidgeFit(NamedTuple):
 
 
 def cholesky(matrix: Array) -> Array:
+    """Overwrite the lower triangle with its Cholesky factor, in the matrix's own precision."""
     potrf = lapack.spotrf if matrix.itemsize == 4 else lapack.dpotrf
     factor, failed = potrf(matrix, lower=1, clean=0, overwrite_a=1)
     if failed:
@@ -44,33 +55,39 @@ def cholesky(matrix: Array) -> Array:
     return np.asarray(factor)
 
 
-def _lower(factor: Array, rows: Array) -> Array:
-    """Each of the rows (k, size), solved against the factor."""
+def _solve_lower(factor: Array, vectors: Array) -> Array:
+    """Solve factor x = vector, for each row of `vectors`."""
     trsv, trsm = (blas.strsv, blas.strsm) if factor.itemsize == 4 else (blas.dtrsv, blas.dtrsm)
-    if 0 < len(rows) <= FEW_ROWS:
-        return np.array([trsv(factor, row, lower=1) for row in rows], dtype=float)
-    return np.asarray(trsm(1.0, factor, rows, side=1, lower=1, trans_a=1), dtype=float)
+    if 0 < len(vectors) <= FEW_VECTORS:
+        return np.array([trsv(factor, vector, lower=1) for vector in vectors], dtype=float)
+    return np.asarray(trsm(1.0, factor, vectors, side=1, lower=1, trans_a=1), dtype=float)
 
 
 @compiled
 def _design(
     factors: Array, free: Array, variances: Array, curvature: Array
 ) -> tuple[Array, Array, Array]:
-    """The rows in use and then the free ones, scaled so that the ridge is 1; that ridge, as a
-    matrix; and the roots of the curvature.
+    """Stack the factors in use and then the free rows, scaled so that curvatures and ridges are 1.
+
+    Returns that design, its ridge as a matrix, and the roots of the curvature.
     """
-    size, roots, k = len(free), np.sqrt(curvature), 0
+    roots = np.sqrt(curvature)
+    size = len(free)
     for variance in variances:
-        size += variance != 0
+        if variance != 0:
+            size += 1
     design, ridge = np.empty((size, len(roots))), np.zeros((size, size))
+    k = 0
     for j in range(len(factors) + len(free)):
         if j >= len(factors):
             source, deviation = free[j - len(factors)], 1.0
         elif variances[j]:
-            source, deviation, ridge[k, k] = factors[j], np.sqrt(variances[j]), 1.0
+            source, deviation = factors[j], np.sqrt(variances[j])
+            ridge[k, k] = 1.0
         else:
             continue
-        target, k = design[k], k + 1
+        target = design[k]
+        k += 1
         for i in range(len(roots)):
             target[i] = deviation * roots[i] * source[i]
     return design, ridge, roots
@@ -80,22 +97,29 @@ def _design(
 def _solve_primal(
     upper: Array, design: Array, variances: Array, roots: Array, z: Array
 ) -> tuple[Array, Array, Array]:
-    target, v, k = np.empty_like(z), np.zeros_like(variances), 0
+    """Solve the normal equations of `_design`, and undo its scaling. Returns (v, b, beta)."""
+    target = np.empty_like(z)
     for i in range(len(z)):
         target[i] = roots[i] * z[i]
     x = substitute(upper, design @ target)
     beta = x @ design
     for i in range(len(z)):
         beta[i] = roots[i] * (target[i] - beta[i])
+    v = np.zeros_like(variances)
+    k = 0
     for j in range(len(v)):
         if variances[j]:
-            v[j], k = np.sqrt(variances[j]) * x[k], k + 1
+            v[j] = np.sqrt(variances[j]) * x[k]
+            k += 1
     return v, x[k:], beta
 
 
 class PrimalRidge:
+    """The regression, factored in its coefficients."""
+
     def __init__(self, problem: Problem, variances: Array, curvature: Array) -> None:
-        self.problem, self.variances, self.pulled = problem, variances, np.zeros(len(variances))
+        self.problem, self.variances = problem, variances
+        self.pulled = np.zeros(len(variances))
         self.design, ridge, self.roots = _design(
             problem.factors, problem.free, variances, curvature
         )
@@ -103,37 +127,51 @@ class PrimalRidge:
             blas.dsyrk(1.0, self.design.T, 1.0, ridge.T, trans=1, lower=1, overwrite_c=1)
         )
 
-    def solve(self, z: Array) -> Solved:
-        return Solved(*_solve_primal(self.factor.T, self.design, self.variances, self.roots, z))
+    def solve(self, z: Array) -> RidgeSolution:
+        """Fit the targets z."""
+        v, b, beta = _solve_primal(self.factor.T, self.design, self.variances, self.roots, z)
+        return RidgeSolution(v, b, beta)
 
     def resistance(self, shifts: Array) -> Array:
-        """(k, k) shifts M shifts', where M maps z to beta."""
+        """The Hessian of the least objective, as z moves along each of the (k, n) `shifts`.
+
+        It is shifts A shifts', where A is the matrix that maps z to beta.
+        """
         scaled = shifts * self.roots
-        absorbed = _lower(self.factor, scaled.dot(self.design.T))
+        absorbed = _solve_lower(self.factor, scaled.dot(self.design.T))
         return np.asarray(scaled.dot(scaled.T) - absorbed.dot(absorbed.T))
 
 
 class DualRidge:
+    """The regression, factored in its rows, as in kernel ridge regression."""
+
     def __init__(self, problem: Problem, variances: Array, curvature: Array, dtype: Any) -> None:
-        self.problem, self.pulled = problem, variances
+        self.problem = problem
+        self.pulled = variances
+        self.nothing = np.zeros(len(variances))
         n, ranks = len(curvature), problem.spectra.ranks
+        # A kernel keeps a Gram matrix of its own if its rank is above a third of n.
         grams = problem.kept(
             f"grams of {dtype}", lambda: Grams(problem.factors, ranks, 3 * ranks > n, dtype=dtype)
         )
         matrix = grams.total(variances)
         diagonal_of(matrix)[:] += 1 / curvature
-        self.factor, self.trsv = cholesky(matrix), blas.dtrsv if dtype is float else blas.strsv
-        self.free, self.nothing = _lower(self.factor, problem.free), np.zeros(len(variances))
+        self.factor = cholesky(matrix)
+        self.trsv = blas.dtrsv if dtype is float else blas.strsv
+        # Halfway through a solve, b is a plain regression on the free rows as they are there.
+        self.free = _solve_lower(self.factor, problem.free)
         self.to_b = self.free.T.dot(inverse_of(self.free.dot(self.free.T)))
 
-    def solve(self, z: Array) -> Solved:
+    def solve(self, z: Array) -> RidgeSolution:
+        """Fit the targets z."""
         half = self.trsv(self.factor, z, lower=1)
         b = half.dot(self.to_b)
         beta = self.trsv(self.factor, half - b.dot(self.free), lower=1, trans=1)
-        return Solved(self.nothing, b, np.asarray(beta, dtype=float))
+        return RidgeSolution(self.nothing, b, np.asarray(beta, dtype=float))
 
     def resistance(self, shifts: Array) -> Array:
-        half = _lower(self.factor, shifts)
+        """The same matrix as `PrimalRidge.resistance`."""
+        half = _solve_lower(self.factor, shifts)
         half -= half.dot(self.to_b).dot(self.free)
         return np.asarray(half.dot(half.T))
 
@@ -142,10 +180,9 @@ Ridge = PrimalRidge | DualRidge
 
 
 def ridge_system(problem: Problem, variances: Array, curvature: Array, error: float = 0) -> Ridge:
-    """Its solutions may be off by the share `error`."""
-    # Forming the matrix costs more by coefficients, where no part of it can be kept.
+    """Factor the regression in its cheaper form. Its solutions may be off by the share `error`."""
     size = np.count_nonzero(variances) + len(problem.free)
-    if 0 < size < 0.7 * len(curvature):
+    if 0 < size < PRIMAL_SHARE * len(curvature):
         return PrimalRidge(problem, variances, curvature)
     trace = variances.dot(problem.spectra.mu) * curvature.sum()
     single = len(curvature) >= SINGLE_ROWS and SINGLE_ROUNDING * (1 + trace) < error
@@ -153,6 +190,7 @@ def ridge_system(problem: Problem, variances: Array, curvature: Array, error: fl
 
 
 def ridge_fit(system: Ridge, z: Array) -> RidgeFit:
-    own, b, beta = system.solve(z)
+    """Fit the targets z, with the pass over the factors that `solve` leaves out."""
+    direct, b, beta = system.solve(z)
     u = system.problem.factors @ beta
-    return RidgeFit(own + system.pulled * u, b, beta, u)
+    return RidgeFit(direct + system.pulled * u, b, beta, u)

@@ -7,28 +7,33 @@ d / (D^2 + ridge d). The factors seldom fit in the cache, so each pass over them
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.compiled import compiled, part
+from mklbench.core.compiled import compiled, subroutine
 from mklbench.core.loops import add, dot
 
 NEAR_ENTERING = 0.95  # the score from which a kernel takes part in a step
 LEAST_ROOM = 30  # so many may join at once, or as many as are in use
 LEAST_CURVATURE = 1e-9  # of a row's loss, as a share of the greatest
+ENTRY_ROUNDS = 3  # of the search for the direction in which a kernel with two norms would enter
+VANISHING = 1e-300  # the ratio of a second norm that is not there
 
 
 @compiled
 def expanded(f: Array, alpha: Array, second: Array, weights: Array) -> tuple[Array, Array]:
     """The curvature and the target of the least squares that match the risk at f."""
-    curvature, target, least = np.empty_like(f), np.empty_like(f), 0.0
+    curvature, target = np.empty_like(f), np.empty_like(f)
+    least = 0.0
     for x in second:
         least = max(least, LEAST_CURVATURE * x)
     for i in range(len(f)):
         bend = max(second[i], least)
-        curvature[i], target[i] = weights[i] * bend, f[i] + alpha[i] / bend
+        curvature[i] = weights[i] * bend
+        target[i] = f[i] + alpha[i] / bend
     return curvature, target
 
 
 @compiled
 def variances(starts: Array, d: Array, squares: Array, ridge: Array) -> Array:
+    """Each coefficient's variance in the ridge regression at the weights d."""
     out = np.empty_like(squares)
     for m in range(len(d)):
         for j in range(starts[m], starts[m + 1]):
@@ -36,20 +41,26 @@ def variances(starts: Array, d: Array, squares: Array, ridge: Array) -> Array:
     return out
 
 
-@part
+@subroutine
 def _touch(squares: Array, v: Array, weights: Array, slope: float) -> None:
-    """D^2 for the one norm that lies above |weights v| + slope |v|, and touches it at v."""
+    """Set `squares` so that |D v| lies above |weights v| + slope |v|, and touches it at v."""
     first = second = 0.0
     for j in range(len(v)):
         first += (weights[j] * v[j]) ** 2
         second += (slope * v[j]) ** 2
-    ratio = np.sqrt(second / first) if first * second > 0 else 1.0 if slope else 1e-300
+    if first * second > 0:
+        ratio = np.sqrt(second / first)
+    elif slope:  # v is zero, where any ratio touches
+        ratio = 1.0
+    else:
+        ratio = VANISHING
     for j in range(len(v)):
         squares[j] = (1 + ratio) * (weights[j] ** 2 + slope**2 / ratio)
 
 
 @compiled
 def touching(starts: Array, v: Array, weights: Array, slope: Array) -> Array:
+    """The D^2 of one norm for each kernel that stands in for its two norms at v."""
     out = np.empty_like(v)
     for m in range(len(slope)):
         block = slice(starts[m], starts[m + 1])
@@ -66,61 +77,77 @@ def sweep(
     terms: tuple[Array, Array, Array, Array],
     entering: float,
 ) -> tuple[Array, Array, Array, Array, Array, Array, Array, Array]:
-    """The fields of `Swept`, for the ridge's (own, pulled, beta) at (d, squares, watched).
+    """Finish a ridge's fit, and find how it answers to each weight. Returns the fields of `Swept`.
 
-    `terms` are (ridge, kinked, weights, slope), and the weights are empty unless there are two
-    norms. A kernel at zero works if it is watched, and its score is above `entering`.
+    `ridged` is (direct, pulled, beta) of a `RidgeSolution`, and `at` is (d, squares, watched).
+    `terms` is (ridge, kinked, weights, slope), with no weights unless there are two norms. A kernel
+    at zero takes part in the step if it is watched, and its score is above `entering`.
     """
-    (given, pulled, beta), (d, squares, watched), (ridge, kinked, weights, slope) = (
-        ridged,
-        at,
-        terms,
-    )
-    v, u, rates, following = given.copy(), np.empty_like(given), given.copy(), squares.copy()
-    scores, bends, working = np.zeros_like(d), np.zeros_like(d), np.empty(len(d), np.int64)
-    f, shifts, count = np.zeros_like(beta), np.empty((len(d) + 1, len(beta))), 0
+    direct, pulled, beta = ridged
+    d, squares, watched = at
+    ridge, kinked, weights, slope = terms
+    two_norms = len(weights) > 0
+    v, u, rates = direct.copy(), np.empty_like(direct), direct.copy()
+    next_squares = squares.copy()
+    scores, bends = np.zeros_like(d), np.zeros_like(d)
+    f = np.zeros_like(beta)
+    working = np.empty(len(d), np.int64)
+    shifts = np.empty((len(d) + 1, len(beta)))
+    count = 0  # of working kernels
     for m in range(len(d)):
-        if not (d[m] or watched[m]):
+        in_use = d[m] != 0
+        if not (in_use or watched[m]):
             continue
-        block, added, shift = slice(starts[m], starts[m + 1]), ridge[m] * d[m], shifts[count]
-        rows, square, pull, rate = factors[block], following[block], u[block], rates[block]
-        own, variance = v[block], pulled[block]
+        # This kernel's share of each array.
+        block = slice(starts[m], starts[m + 1])
+        own_factors, own_v, variance = factors[block], v[block], pulled[block]
+        square, pull, rate = next_squares[block], u[block], rates[block]
+        shift = shifts[count]
+        added = ridge[m] * d[m]  # to D^2, by the penalty's own ridge
         for i in range(len(shift)):
             shift[i] = 0
-        for j in range(len(rows)):
-            row = rows[j]
-            pull[j] = dot(row, beta)
+        for j in range(len(own_factors)):
+            factor = own_factors[j]
+            pull[j] = dot(factor, beta)
             rate[j] = growth = square[j] * pull[j] / (square[j] + added) ** 2
-            if d[m]:
-                own[j] = size = own[j] + variance[j] * pull[j]
-                for i in range(len(row)):
-                    f[i] += size * row[i]
-                    shift[i] += growth * row[i]
-        # With two norms, a kernel that is zero would enter along u / D^2.
-        for _ in range(3 if len(weights) and not d[m] else 0):
-            _touch(square, rate, weights[block], slope[m])
-            for j in range(len(rows)):
-                rate[j] = pull[j] / square[j]
+            if in_use:
+                own_v[j] = size = own_v[j] + variance[j] * pull[j]
+                for i in range(len(factor)):
+                    f[i] += size * factor[i]
+                    shift[i] += growth * factor[i]
+        if two_norms and not in_use:
+            # It would enter along u / D^2, and D itself depends on that direction.
+            for _ in range(ENTRY_ROUNDS):
+                _touch(square, rate, weights[block], slope[m])
+                for j in range(len(own_factors)):
+                    rate[j] = pull[j] / square[j]
         if kinked[m]:
-            scores[m], bend = np.sqrt(dot(rate, pull)), 0.0
-            for j in range(len(rows) if ridge[m] else 0):
-                bend += rate[j] * pull[j] / (square[j] + added)
+            scores[m] = np.sqrt(dot(rate, pull))
+            bend = 0.0
+            if ridge[m]:
+                for j in range(len(own_factors)):
+                    bend += rate[j] * pull[j] / (square[j] + added)
             bends[m] = bend * ridge[m]
-        if len(weights) and d[m]:
-            _touch(square, own, weights[block], slope[m])
-        if scores[m] > (0 if d[m] else entering):
-            for j in range(0 if d[m] else len(rows)):
-                add(shift, rate[j], rows[j])
-            working[count], count = m, count + 1
-    return v, f, rates, following, scores, bends, working[:count], shifts[: count + 1]
+        if two_norms and in_use:
+            _touch(square, own_v, weights[block], slope[m])
+        if scores[m] > (0 if in_use else entering):
+            if not in_use:  # its shift was put off until it was known to be needed
+                for j in range(len(own_factors)):
+                    add(shift, rate[j], own_factors[j])
+            working[count] = m
+            count += 1
+    return v, f, rates, next_squares, scores, bends, working[:count], shifts[: count + 1]
 
 
 def admitted(d: Array, scores: Array) -> Array:
-    """(k,) Whether each kernel is in use, or among the nearest to entering."""
-    kept = scores > NEAR_ENTERING * (d == 0)
-    waiting = (kept & (d == 0)).nonzero()[0]
-    if len(waiting) > (room := max(LEAST_ROOM, int(np.count_nonzero(d)))):
-        kept[waiting[np.argsort(-scores[waiting], kind="stable")[room:]]] = False
+    """Mark the kernels that are in use, and those at zero that are nearest to entering."""
+    at_zero = d == 0
+    kept = scores > np.where(at_zero, NEAR_ENTERING, 0)
+    waiting = (kept & at_zero).nonzero()[0]
+    room = max(LEAST_ROOM, int(np.count_nonzero(d)))
+    if len(waiting) > room:
+        best_first = waiting[np.argsort(-scores[waiting], kind="stable")]
+        kept[best_first[room:]] = False
     return np.asarray(kept)
 
 
@@ -132,12 +159,19 @@ def moved(
     undone: tuple[Array, Array, Array],
     step: tuple[Array, Array, Array],
 ) -> tuple[Array, Array]:
-    """v and v @ factors, less a ridge's (own, pulled, beta), after a step's (rates, moves, d)."""
-    (own, pulled, beta), (rates, moves, d) = undone, step
+    """Take a step in the weights to first order. Returns the new v, and v @ factors.
+
+    `step` is its (rates, moves, d), and `undone` the (direct, pulled, beta) of the `RidgeSolution`
+    for its shift in f, which the ridge takes back.
+    """
+    direct, pulled, beta = undone
+    rates, moves, d = step
     new, f = np.zeros_like(v), np.zeros_like(beta)
     for m in range(len(d)):
-        for j in range(starts[m], starts[m + 1] if d[m] else 0):
-            lost = own[j] + pulled[j] * dot(factors[j], beta) if pulled[j] else own[j]
+        if not d[m]:
+            continue
+        for j in range(starts[m], starts[m + 1]):
+            lost = direct[j] + pulled[j] * dot(factors[j], beta) if pulled[j] else direct[j]
             new[j] = v[j] - lost + rates[j] * moves[m]
             add(f, new[j], factors[j])
     return new, f
@@ -145,7 +179,7 @@ def moved(
 
 @compiled
 def combine(factors: Array, starts: Array, kernels: Array, x: Array) -> Array:
-    """(k, n) x_m @ factors_m for these kernels."""
+    """The (k, n) outputs x_m @ factors_m of each of these k kernels."""
     sums = np.zeros((len(kernels), factors.shape[1]))
     for k in range(len(kernels)):
         for j in range(starts[kernels[k]], starts[kernels[k] + 1]):
