@@ -1,9 +1,12 @@
+"""The adaptive group lasso, which penalises least the kernels that a first fit found largest."""
+
 from pydantic import Field
 
 from mklbench import Adapted, Components, Expression, Penalty, Rows, hookimpl
 from mklbench_penalties.mixed import Mixed
 
 LEAST_NOISE = 1e-6  # a hinge fit that separates the classes leaves only rounding
+PILOT_REFITS = 2
 
 
 class Adaptive(Penalty):
@@ -19,11 +22,16 @@ class Adaptive(Penalty):
     pilot: float = Field(default=0.2, gt=0, lt=1)  # its first lam, as a share of lam_max
 
     def adapt(self, rows: Rows) -> Adapted:
-        """The pilot's lam falls with the noise that it leaves, to keep weak effects."""
+        """Scale each kernel by its size in a pilot fit.
+
+        The pilot's lam falls with the noise that it leaves, so that weak effects are kept.
+        """
         mixed = Mixed(gamma=self.gamma)
-        fit = rows.pilot(mixed, lam := self.pilot * rows.lam_max(mixed))
-        for _ in range(2):
-            fit = rows.pilot(mixed, lam * max(fit.unexplained, LEAST_NOISE) ** 0.5)
+        first_lam = self.pilot * rows.lam_max(mixed)
+        fit = rows.pilot(mixed, first_lam)
+        for _ in range(PILOT_REFITS):
+            noise = max(fit.unexplained, LEAST_NOISE) ** 0.5
+            fit = rows.pilot(mixed, first_lam * noise)
         return Adapted(self, fit.empirical / (fit.empirical.max() or 1))
 
     def formula(self, f: Components) -> Expression:

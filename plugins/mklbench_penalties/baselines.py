@@ -20,12 +20,15 @@ from mklbench import (
 
 
 def features(schema: Schema) -> tuple[int, ...]:
+    """The positions of the data's features, of which there must be some."""
     if not schema.features:
         raise UnsupportedError("it needs features, and the data has only Gram matrices")
     return schema.features
 
 
 class Ridge(Baseline):
+    """sum_m |f_m|_K^2, which is an SVM or kernel ridge on the sum of the kernels that it fits"""
+
     def formula(self, f: Components) -> Expression:
         return cp.square(f.rkhs)
 
@@ -45,7 +48,8 @@ class BestSingle(Ridge):
     name = "best-single"
     display_name = "Best single"
     colour = "#5F8296"
-    kernel: int = Field(default=0, ge=0)
+
+    kernel: int = Field(default=0, ge=0)  # its position in the dictionary
 
     def variants(self, kernels: tuple[Kernel, ...]) -> list[Self]:
         if "kernel" in self.given:
@@ -69,7 +73,8 @@ class TunedGaussian(Ridge):
 
     def space(self, kernels: tuple[Kernel, ...], schema: Schema) -> tuple[Kernel, ...]:
         columns = features(schema)
-        return (Kernel("Gaussian", Gaussian(width=self.width * len(columns) ** 0.5), columns),)
+        gaussian = Gaussian(width=self.width * len(columns) ** 0.5)
+        return (Kernel("Gaussian", gaussian, columns),)
 
 
 class LinearL1(Baseline):

@@ -1,3 +1,5 @@
+"""EasyMKL, which weights each kernel by how far it sets the classes apart."""
+
 import numpy as np
 from pydantic import Field
 
@@ -18,9 +20,11 @@ class EasyMkl(TwoStage):
     spread: float = Field(default=0.1, gt=0, lt=1)  # the paper's lambda, on the kernels' mean
 
     def adapt(self, rows: Rows) -> Adapted:
-        """The paper minimises (1 - spread) g'YKYg + spread |g|^2 over a distribution g on each
-        class. That is the dual of an SVM with the squared hinge, whose |f_m|_K^2 is a multiple of
-        g'YK_mYg. A regression takes the squared loss in its place.
+        """Scale each kernel by its RKHS norm in an SVM on the sum of all kernels.
+
+        The paper minimises (1 - spread) g'YKYg + spread |g|^2 over a distribution g on each class,
+        where Y = diag(y). That is the dual of an SVM with the squared hinge, whose |f_m|_K^2 is a
+        multiple of g'YK_mYg. A regression takes the squared loss in its place.
         """
         lam = self.spread / (1 - self.spread) * len(rows.spectra) / len(rows.y)
         loss = "squared_hinge" if rows.task == "classification" else "squared"

@@ -1,3 +1,5 @@
+"""Elastic-net MKL, whose ridge shares the weight among correlated kernels."""
+
 import cvxpy as cp
 from pydantic import Field
 
@@ -13,7 +15,7 @@ class ElasticNet(Penalty):
     source = "Tomioka and Suzuki 2009"
     grid = {"a": (0.5, 0.9, 0.99)}
 
-    a: float = Field(default=0.9, ge=0, le=1)
+    a: float = Field(default=0.9, ge=0, le=1)  # 1 is `l1`, and 0 the uniform sum
 
     def formula(self, f: Components) -> Expression:
         return self.a * f.rkhs + (1 - self.a) * cp.square(f.rkhs)

@@ -7,11 +7,13 @@ from mklbench import InputError, Penalty, Spectra
 
 
 class Grouped(Penalty):
-    # The kernels' positions, from 0, in place of the dictionary's own groups.
+    """A penalty on groups of kernels, which are the dictionary's unless `groups` is set."""
+
+    # For each group, the positions of its kernels, from 0.
     groups: tuple[tuple[NonNegativeInt, ...], ...] | None = None
 
     def members(self, spectra: Spectra) -> list[np.ndarray]:
-        """A kernel in no group is a group of its own."""
+        """List the kernels of each group. A kernel in no group is a group of its own."""
         if self.groups is None:
             return spectra.groups
         listed = {m for group in self.groups for m in group}
@@ -24,8 +26,9 @@ class Grouped(Penalty):
 
 
 def by_size(groups: list[np.ndarray]) -> list[np.ndarray]:
-    """One matrix for each size of group, with a column for each group. cvxpy builds the norms of
-    a matrix much faster than as many single ones.
+    """Stack the groups of each size as the columns of one matrix, whose `len` is that size.
+
+    cvxpy builds the norms of a matrix's columns much faster than as many single norms.
     """
     sizes = sorted({len(group) for group in groups})
     return [np.transpose([group for group in groups if len(group) == size]) for size in sizes]

@@ -1,3 +1,5 @@
+"""L1-MKL: the group lasso on the RKHS norms, which keeps few kernels."""
+
 from mklbench import Components, Expression, Penalty, Regime, Theory, hookimpl
 
 
@@ -13,9 +15,14 @@ class L1(Penalty):
         return f.rkhs
 
     def theory(self, regime: Regime) -> Theory:
+        """The lasso's schedule, with its slow rate of sparsity * sqrt(log(M) / n)."""
         rate = (regime.log_M / regime.n) ** 0.5
-        outside = regime.unmet("hinge", "truth")
-        return Theory(regime.unit * rate, {}, -1 / 2, regime.sparsity * rate, outside)
+        return Theory(
+            lam=regime.unit * rate,
+            exponent=-1 / 2,
+            bound=regime.sparsity * rate,
+            outside=regime.unmet("hinge", "truth"),
+        )
 
 
 @hookimpl

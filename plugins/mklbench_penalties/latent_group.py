@@ -1,3 +1,5 @@
+"""The latent group lasso, which keeps a union of groups, even where they overlap."""
+
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
@@ -14,16 +16,21 @@ class LatentGroup(Grouped):
     colour = "#B5532A"
     source = "Jacob, Obozinski and Vert 2009"
 
-    def _parts(self, f: Components) -> list[tuple[np.ndarray, Expression]]:
-        groups = by_size(self.members(f.spectra))
-        return [(g, f.variable(f"size {len(g)}", g.shape)) for g in groups]
+    def _latent(self, f: Components) -> list[tuple[np.ndarray, Expression]]:
+        """Pair each matrix of groups with the matrix z whose columns are their vectors z_g."""
+        return [
+            (groups, f.variable(f"size {len(groups)}", groups.shape))
+            for groups in by_size(self.members(f.spectra))
+        ]
 
     def formula(self, f: Components) -> Expression:
-        return sum(len(g) ** 0.5 * cp.sum(cp.norm(z, axis=0)) for g, z in self._parts(f))
+        return sum(len(groups) ** 0.5 * cp.sum(cp.norm(z, axis=0)) for groups, z in self._latent(f))
 
     def constraints(self, f: Components) -> list[Expression]:
-        owners = sparse.eye_array(len(f), format="csc")
-        return [f.rkhs <= sum(owners[:, g.ravel()] @ cp.vec(z, "C") for g, z in self._parts(f))]
+        identity = sparse.eye_array(len(f), format="csc")
+        # Column m of the identity adds an entry of z to kernel m.
+        totals = sum(identity[:, groups.ravel()] @ cp.vec(z, "C") for groups, z in self._latent(f))
+        return [f.rkhs <= totals]
 
 
 @hookimpl

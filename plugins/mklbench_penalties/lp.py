@@ -1,3 +1,5 @@
+"""Lp-MKL, which runs from a sparse choice of kernels at p = 1 to their plain sum at p = 2."""
+
 import cvxpy as cp
 import numpy as np
 from pydantic import Field
@@ -26,22 +28,28 @@ class Lp(Penalty):
         return Terms(spectra, coupling=SquaredNorm(self.p))
 
     def kernel_weights(self, norms: np.ndarray) -> np.ndarray | None:
-        """Suzuki's eq. 2, which holds for p <= 2."""
+        """The weights of Suzuki's eq. 2, which holds for p <= 2."""
         if self.p > 2 or not norms.any():
             return None
         return np.asarray((norms / p_norm(norms, self.p)) ** (2 - self.p))
 
     def theory(self, regime: Regime) -> Theory:
-        """Suzuki's schedule, and the three terms of eq. 9."""
-        s, norms = regime.tau, regime.truth_norms
-        size = 1.0 if norms is None else p_norm(norms, self.p)
-        growth = regime.n ** (-1 / (1 + s)) * regime.M ** (1 - 2 * s / (self.p * (1 + s)))
-        lam = regime.unit / regime.scale * growth * size ** (-2 / (1 + s))
-        n, M, power = regime.n, regime.M, 2 * s * (3 - s) / (1 + s) ** 2
-        bound = growth * size ** (2 * s / (1 + s)) + M * regime.log_M / n
-        third = n ** (-1 / (1 + s) - ((s - 1) / (1 + s)) ** 2) * M ** (1 - power / self.p)
-        outside = regime.unmet("squared", "truth", "incoherence")
-        return Theory(lam, {}, -1 / (1 + s), bound + third * size**power, outside)
+        """Suzuki's schedule, and the three terms of the bound in eq. 9."""
+        n, M, p = regime.n, regime.M, self.p
+        s = regime.tau  # Suzuki's name for the decay of the eigenvalues
+        R = 1.0 if regime.truth_norms is None else p_norm(regime.truth_norms, p)  # the truth's size
+
+        rate = n ** (-1 / (1 + s)) * M ** (1 - 2 * s / (p * (1 + s)))
+        power = 2 * s * (3 - s) / (1 + s) ** 2
+        first = rate * R ** (2 * s / (1 + s))
+        second = M * regime.log_M / n
+        third = n ** (-1 / (1 + s) - ((s - 1) / (1 + s)) ** 2) * M ** (1 - power / p) * R**power
+        return Theory(
+            lam=regime.unit / regime.scale * rate * R ** (-2 / (1 + s)),
+            exponent=-1 / (1 + s),
+            bound=first + second + third,
+            outside=regime.unmet("squared", "truth", "incoherence"),
+        )
 
 
 @hookimpl

@@ -1,3 +1,5 @@
+"""The minimax concave penalty on the RKHS norms, which leaves large components unshrunk."""
+
 import numpy as np
 from pydantic import Field
 
@@ -15,7 +17,7 @@ class Mcp(NonConvex):
     # largest, or it would interpolate as soon as it enters.
     grid = {"a": (30.0, 300.0, 3000.0)}
 
-    a: float = Field(default=3.0, gt=1)
+    a: float = Field(default=3.0, gt=1)  # the penalty is flat for norms beyond a * lam
 
     def formula(self, f: Components) -> Expression:
         return f.rkhs

@@ -1,3 +1,5 @@
+"""The sparsity-smoothness penalty of Meier et al.: the mixed norm, with a ridge added."""
+
 import cvxpy as cp
 from pydantic import Field
 
@@ -13,7 +15,7 @@ class Meier(Mixed):
     colour = "#999933"
     source = "Meier, van de Geer and Bühlmann 2009"
 
-    c: float = Field(default=0.01, ge=0)
+    c: float = Field(default=0.01, ge=0)  # the strength of the ridge
 
     def formula(self, f: Components) -> Expression:
         return super().formula(f) + self.c * cp.square(f.rkhs)

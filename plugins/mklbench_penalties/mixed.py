@@ -1,3 +1,5 @@
+"""The mixed norm of Lv et al., which joins each component's size and roughness in one norm."""
+
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
@@ -18,6 +20,7 @@ class Mixed(Penalty):
     radius: float | None = Field(default=None, gt=0)
 
     def weights(self, spectra: Spectra) -> np.ndarray:
+        """The weights sqrt(mu + gamma), with which the mixed norm is |weights_m v_m|."""
         return np.asarray(np.sqrt(spectra.mu + spectra.spread(np.array(self.gamma))))
 
     def formula(self, f: Components) -> Expression:
@@ -27,10 +30,14 @@ class Mixed(Penalty):
         return [f.rkhs <= self.radius] if self.radius else []
 
     def theory(self, regime: Regime) -> Theory:
-        """Theorem 1 and Corollary 1, with the Bernstein parameter kappa = 1."""
-        lam, gamma = regime.unit * regime.epsilon, np.square(regime.epsilon).tolist()
-        outside = regime.unmet("hinge", "truth", "margin", "incoherence")
-        return Theory(lam, {"gamma": gamma}, -1 / (1 + regime.tau), regime.oracle_rate, outside)
+        """The schedule and rate of Theorem 1 and Corollary 1, at the Bernstein parameter 1."""
+        return Theory(
+            lam=regime.unit * regime.epsilon,
+            parameters={"gamma": np.square(regime.epsilon).tolist()},
+            exponent=-1 / (1 + regime.tau),
+            bound=regime.oracle_rate,
+            outside=regime.unmet("hinge", "truth", "margin", "incoherence"),
+        )
 
 
 @hookimpl

@@ -1,3 +1,5 @@
+"""The doubly penalised estimator, with one norm for a component's size and one for roughness."""
+
 import cvxpy as cp
 import numpy as np
 from pydantic import Field, NonNegativeFloat
@@ -19,15 +21,21 @@ class Raskutti(Penalty):
     radius: float | None = Field(default=None, gt=0)
 
     def formula(self, f: Components) -> Expression:
-        return f.empirical + cp.multiply(f.spectra.each(np.array(self.rho)), f.rkhs)
+        rho = f.spectra.each(np.array(self.rho))
+        return f.empirical + cp.multiply(rho, f.rkhs)
 
     def constraints(self, f: Components) -> list[Expression]:
         return [f.rkhs <= self.radius] if self.radius else []
 
     def theory(self, regime: Regime) -> Theory:
-        lam, rho = regime.unit * regime.epsilon, np.array(regime.epsilon).tolist()
-        outside = regime.unmet("squared", "truth", "incoherence")
-        return Theory(lam, {"rho": rho}, -1 / (1 + regime.tau), regime.oracle_rate, outside)
+        """The schedule that weights the norms by epsilon and epsilon^2, and the oracle rate."""
+        return Theory(
+            lam=regime.unit * regime.epsilon,
+            parameters={"rho": np.array(regime.epsilon).tolist()},
+            exponent=-1 / (1 + regime.tau),
+            bound=regime.oracle_rate,
+            outside=regime.unmet("squared", "truth", "incoherence"),
+        )
 
 
 @hookimpl

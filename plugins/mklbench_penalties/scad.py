@@ -1,3 +1,5 @@
+"""The smoothly clipped absolute deviation of the mixed norm, which spares large components."""
+
 import numpy as np
 from pydantic import Field
 
@@ -16,7 +18,7 @@ class Scad(Mixed, NonConvex):
     # enters would at once be unpenalised, and the fit would separate the classes.
     grid = {"a": (3.7, 100.0)}
 
-    a: float = Field(default=3.7, gt=2)
+    a: float = Field(default=3.7, gt=2)  # the slope is lam up to lam, and falls to 0 at a * lam
 
     # The mixed norm's schedule is not SCAD's, so learning curves tune lam.
     theory = Penalty.theory  # type: ignore[assignment]

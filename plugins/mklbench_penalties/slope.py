@@ -1,3 +1,5 @@
+"""Group SLOPE, which penalises the largest components most, by weights from multiple testing."""
+
 import cvxpy as cp
 import numpy as np
 from pydantic import Field

@@ -7,10 +7,13 @@ from mklbench import Components, Expression, Penalty
 
 
 class TwoStage(Penalty):
-    """`adapt` gives the roots of the weights, as the kernels' scales."""
+    """A ridge on the sum of the kernels, with weights that a subclass learns in `adapt`.
+
+    That gives the roots of the weights, as the kernels' scales.
+    """
 
     def formula(self, f: Components) -> Expression:
         return cp.square(f.rkhs)
 
     def kernel_weights(self, norms: np.ndarray) -> np.ndarray:
-        return np.ones(len(norms))
+        return np.ones(len(norms))  # of the scaled kernels

@@ -1,3 +1,5 @@
+"""The sparse additive machine: a group lasso on a small basis for each feature."""
+
 from dataclasses import replace
 
 from pydantic import Field
@@ -27,8 +29,10 @@ class ZhaoLiu(Penalty):
     n_basis: int = Field(default=3, ge=1)
 
     def space(self, kernels: tuple[Kernel, ...], schema: Schema) -> tuple[Kernel, ...]:
-        """Splines of a single feature, and otherwise the kernel's leading eigenfunctions."""
-        splines, seen, space = Splines(size=self.n_basis), set(), []
+        """Use splines for a single feature, and otherwise the kernel's leading eigenfunctions."""
+        splines = Splines(size=self.n_basis)
+        seen = set()
+        space = []
         for kernel in kernels:
             if not kernel.is_univariate(schema):
                 space.append(replace(kernel, leading=self.n_basis))
@@ -45,10 +49,16 @@ class ZhaoLiu(Penalty):
     def theory(self, regime: Regime) -> Theory:
         """The rate as Lv et al. tabulate it, with n^(1/5) basis functions."""
         rate = (regime.log_M / regime.n**0.8) ** 0.5
-        size = max(3, round(regime.n**0.2))
-        rough = "components with two derivatives" if regime.tau > 1 / 4 else ""
-        outside, bound = regime.unmet("hinge", "truth") or rough, regime.sparsity * rate
-        return Theory(regime.unit * rate, {"n_basis": size}, -2 / 5, bound, outside)
+        outside = regime.unmet("hinge", "truth")
+        if not outside and regime.tau > 1 / 4:
+            outside = "components with two derivatives"
+        return Theory(
+            lam=regime.unit * rate,
+            parameters={"n_basis": max(3, round(regime.n**0.2))},
+            exponent=-2 / 5,
+            bound=regime.sparsity * rate,
+            outside=outside,
+        )
 
 
 @hookimpl
