@@ -25,19 +25,23 @@ WORST_FIRST = ("FAILED", "ok", "skipped")
 
 
 def called(spec: str) -> dict[str, Named]:
-    """By their kind, the plugins that have this name and take its parameters."""
+    """Make the plugins that have this name and take its parameters, each under its kind."""
     name, parameters = parse_spec(spec)
-    homes = [home for home in CHECKABLE if name in registry().names(home)]
-    if not homes:
-        choices = {other for home in CHECKABLE for other in registry().names(home)}
+    categories = [category for category in CHECKABLE if name in registry().names(category)]
+    if not categories:
+        choices = {other for category in CHECKABLE for other in registry().names(category)}
         raise unknown("penalty, method, loss or kernel", name, choices)
-    fields = {home: registry().entry(home, name).cls.model_fields for home in homes}
-    suited = [home for home in homes if parameters.keys() <= fields[home].keys()]
-    return {SINGULAR[home]: registry().create(home, spec) for home in suited or homes}
+    suited = [
+        category
+        for category in categories
+        if parameters.keys() <= registry().entry(category, name).cls.model_fields.keys()
+    ]
+    # If none takes the parameters, making one raises the error that says so.
+    return {SINGULAR[each]: registry().create(each, spec) for each in suited or categories}
 
 
 def run_checks(plugin: Named) -> Iterator[Checked]:
-    """Each check, with its worst outcome at any setting that tuning would try."""
+    """Run each check, and yield its worst outcome at any setting that tuning would try."""
     settings = _checks_of(plugin)
     for check in settings[0].names:
         outcomes = [checks.run(check) for checks in settings]
@@ -45,6 +49,7 @@ def run_checks(plugin: Named) -> Iterator[Checked]:
 
 
 def _checks_of(plugin: Named) -> list[Checks]:
+    """The checks that suit the plugin, once for each of its settings."""
     match plugin:
         case Penalty():
             kernels = tuple(Kernel(str(m)) for m in range(len(SPECTRA)))
@@ -61,9 +66,17 @@ def _checks_of(plugin: Named) -> list[Checks]:
 
 
 def check_plugin(plugin: Any) -> None:
-    """For pytest. Raises AssertionError on a fault in a penalty, a method, a loss or a kernel.
+    """Run the checks of `mklbench plugin check` on any plugin, for use in a test.
 
-    It takes an object, its class or its name.
+    Parameters
+    ----------
+    plugin : object, class or str
+        A penalty, a method, a loss, a kernel function or a dictionary; or its class, or its name.
+
+    Raises
+    ------
+    AssertionError
+        If a check fails. The message names each fault, with a counter-example.
     """
     if isinstance(plugin, str):
         _require_sound(called(plugin).values())
@@ -73,11 +86,23 @@ def check_plugin(plugin: Any) -> None:
 
 
 def check_penalty(penalty: Any) -> None:
-    """For pytest. Takes a penalty, its class or its name, and raises AssertionError on a fault."""
+    """Run the checks of `mklbench plugin check` on a penalty, for use in a test.
+
+    Parameters
+    ----------
+    penalty : Penalty, class or str
+        The penalty, its class or its name. It is checked at each setting that tuning would try.
+
+    Raises
+    ------
+    AssertionError
+        If a check fails. The message names each fault, with a counter-example.
+    """
     _require_sound([registry().create("penalties", penalty)])
 
 
 def _require_sound(plugins: Iterable[Named]) -> None:
+    """Raise AssertionError with every check that any of the plugins fails."""
     outcomes = [outcome for plugin in plugins for outcome in run_checks(plugin)]
     faults = [str(outcome) for outcome in outcomes if outcome.status == "FAILED"]
     if faults:

@@ -14,10 +14,11 @@ SPECTRA = Spectra(
     np.array([0.7, 0.3, 1.0, 0.9, 0.1, 1.0]), np.array([2, 1, 2, 1]), np.array([0, 0, 1, 2])
 )
 ROWS = 24
+LAM_SHARE = 0.2  # fits are checked at this share of the lam where the path begins
 
 
 def _draw() -> tuple[Array, Array]:
-    """The factors, and a noisy function of two of their kernels."""
+    """Draw the factors, and a noisy function of two of their kernels."""
     rng = np.random.default_rng(1)
     blocks = [np.linalg.qr(rng.normal(size=(ROWS, rank)))[0].T for rank in SPECTRA.ranks]
     factors = np.vstack(blocks) * np.sqrt(ROWS * SPECTRA.mu)[:, None]
@@ -25,17 +26,18 @@ def _draw() -> tuple[Array, Array]:
 
 
 def targets(loss: Loss) -> dict[str, Array]:
-    """By their description, the kinds of target on which the loss has a least value."""
+    """Make an example of each kind of target that the loss takes, under its description."""
     _, y = _draw()
-    standard = (y - y.mean()) / y.std()
-    offers = {
-        "real numbers": y,
-        "counts": np.floor(np.exp(1 + 1.2 * standard)),
-        "positive numbers": np.exp(standard),
-        "shares": 1 / (1 + np.exp(-standard)),
-    }
     if loss.task == "classification":
         offers = {"classes": np.where(y > np.median(y), 1.0, -1.0)}
+    else:
+        standard = (y - y.mean()) / y.std()
+        offers = {
+            "real numbers": y,
+            "counts": np.floor(np.exp(1 + 1.2 * standard)),
+            "positive numbers": np.exp(standard),
+            "shares": 1 / (1 + np.exp(-standard)),
+        }
     taken = {kind: values for kind, values in offers.items() if _takes(loss, values)}
     if not taken:
         raise Fault(
@@ -46,6 +48,7 @@ def targets(loss: Loss) -> dict[str, Array]:
 
 
 def _takes(loss: Loss, y: Array) -> bool:
+    """Whether the loss has a least value at each of these targets."""
     try:
         with np.errstate(all="ignore"):
             low, high = loss.domain(y)
@@ -56,26 +59,27 @@ def _takes(loss: Loss, y: Array) -> bool:
 
 
 def problems(loss: Loss) -> list[Problem]:
-    """One for each of the loss's `targets`."""
+    """Make a small problem for each of the loss's `targets`."""
     factors, _ = _draw()
     intercept, weights = np.ones((1, ROWS)), np.full(ROWS, 1 / ROWS)
     return [Problem(factors, SPECTRA, intercept, y, weights, loss) for y in targets(loss).values()]
 
 
-def table(rows: int, classes: int = 0, structured: bool = False) -> Dataset:
-    """Positive features. A `structured` one also has a category, a view, a group and a covariate.
+def table(n: int, classes: int = 0, structured: bool = False) -> Dataset:
+    """Make a table of positive features, with so many classes, or with none for a regression.
 
-    With no `classes` it is a regression.
+    A `structured` one also has a category, a view, a group and a covariate.
     """
     rng = np.random.default_rng(2)
-    x, schema = rng.uniform(0.1, 2, size=(rows, 3)), Schema(tuple(map(Column, "abc")))
-    y = x[:, 0] - x[:, 1] + 0.3 * rng.normal(size=rows)
+    x = rng.uniform(0.1, 2, size=(n, 3))
+    schema = Schema(tuple(map(Column, "abc")))
+    y = x[:, 0] - x[:, 1] + 0.3 * rng.normal(size=n)
     if structured:
-        x = np.column_stack([x, rng.uniform(0.1, 2, size=(rows, 3)), np.arange(rows) % 3])
+        x = np.column_stack([x, rng.uniform(0.1, 2, size=(n, 3)), np.arange(n) % 3])
         in_view = Column("d", view="v"), Column("e", view="v")
         columns = *schema.columns, *in_view, Column("f"), Column("g", ("red", "green", "blue"))
         schema = Schema(columns, groups={"pair": (1, 2)}, covariates=(5,))
     if not classes:
         return Dataset(Samples(x), schema, y)
     ranks = np.argsort(np.argsort(y))
-    return Dataset(Samples(x), schema, ranks * classes // rows, tuple("ABC"[:classes]))
+    return Dataset(Samples(x), schema, ranks * classes // n, tuple("ABC"[:classes]))

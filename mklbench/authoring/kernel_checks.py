@@ -25,13 +25,14 @@ FACTOR_TOL = 1e-9  # the share of the trace that a factor may leave out
 
 
 class _Case(NamedTuple):
-    """A function, with rows that are coded as it asks."""
+    """A kernel function, with example rows that are coded as it asks."""
 
     label: str
     function: KernelFunction
     x: Array
 
     def factor(self) -> LowRank | Whole:
+        """The function's own factor of its matrix on these rows."""
         return self.function.factor(self.x, FACTOR_TOL, ROWS)
 
     @property
@@ -43,6 +44,7 @@ class _Case(NamedTuple):
         return isinstance(found, LowRank) and found.projection.shape[1] != len(found.anchors)
 
     def gram(self) -> Array:
+        """The function's matrix on these rows, which must be square and finite."""
         gram = np.asarray(self.function(self.x, self.x), dtype=float)
         if gram.shape != (ROWS, ROWS):
             raise Fault(f"{self.label}, {ROWS} rows against {ROWS} give the shape {gram.shape}")
@@ -64,6 +66,8 @@ class _Case(NamedTuple):
 
 
 class _KernelChecks(Checks):
+    """The checks that every kernel must pass. A subclass offers the cases."""
+
     names: ClassVar[tuple[str, ...]] = (
         "symmetry",
         "semidefinite",
@@ -75,11 +79,12 @@ class _KernelChecks(Checks):
     )
 
     def _offered(self) -> Iterator[_Case]:
+        """Yield each kernel function to check, with its rows."""
         raise NotImplementedError
 
     @cached_property
     def cases(self) -> list[_Case]:
-        """Those that the function does not refuse."""
+        """The offered cases that their function does not refuse."""
         taken = [case for case in self._offered() if not _is_refused(case)]
         if not taken:
             raise NotApplicableError("it takes none of the example tables")
@@ -87,20 +92,20 @@ class _KernelChecks(Checks):
 
     @property
     def pairwise(self) -> list[_Case]:
-        """Those whose function is of two rows."""
+        """The cases whose function compares two rows, and is not a basis."""
         cases = [case for case in self.cases if not case.is_basis]
         if not cases:
             raise NotApplicableError("it is a basis, which only `factor` makes a kernel")
         return cases
 
     def symmetry(self) -> None:
-        """k(x, z) = k(z, x)"""
+        """Check that k(x, z) = k(z, x)."""
         for case in self.pairwise:
             gram = case.gram()
             case.compare("the matrix", gram, "its transpose", gram.T)
 
     def semidefinite(self) -> None:
-        """No eigenvalue is negative."""
+        """Check that no eigenvalue is negative."""
         for case in self.pairwise:
             gram = case.gram()
             least, *_, greatest = np.linalg.eigvalsh((gram + gram.T) / 2)
@@ -110,40 +115,45 @@ class _KernelChecks(Checks):
                 )
 
     def diagonal(self) -> None:
-        """`diagonal` is that of the matrix."""
+        """Check that `diagonal` is that of the matrix."""
         for case in self.pairwise:
             got = case.function.diagonal(case.x)
             case.compare("`diagonal`", got, "the matrix's", case.gram().diagonal())
 
     def factor(self) -> None:
-        """It multiplies out to the matrix. Its anchors, which serve new rows, give it again."""
+        """Check that `factor` gives the matrix, and that its anchors give it again.
+
+        The anchors are what serves new rows.
+        """
         for case in self.cases:
             found = case.factor()
             at_anchors = np.asarray(case.function(case.x, found.anchors))
             if isinstance(found, Whole):
-                product, own, again = found.gram, found.gram, at_anchors
+                product = own = found.gram
+                again = at_anchors
             else:
-                product, own = found.rows.T @ found.rows, found.rows
+                product = found.rows.T @ found.rows
+                own = found.rows
                 again = found.projection @ at_anchors.T
             if not case.is_basis:
                 case.compare("the matrix from `factor`", product, "the function", case.gram())
             case.compare("what the anchors of `factor` give", again, "the factor", own)
 
     def rows(self) -> None:
-        """A value depends on its two rows alone, and not on the others that come with them."""
+        """Check that a value depends on its two rows alone, not on the rest of their batch."""
         for case in self.cases:
             x, function = case.x, case.function
             z = case.factor().anchors if case.is_basis else x
             whole = np.asarray(function(x, z))
             for some in slice(0, 1), slice(ROWS // 2, None), slice(None, None, -1):
-                part = function(x[some].copy(), z)
-                case.compare("a batch of rows", part, "the same rows among all", whole[some])
+                batch = function(x[some].copy(), z)
+                case.compare("a batch of rows", batch, "the same rows among all", whole[some])
                 if not case.is_basis:
-                    part = function(x, x[some].copy())
-                    case.compare("a batch of columns", part, "the same among all", whole[:, some])
+                    batch = function(x, x[some].copy())
+                    case.compare("a batch of columns", batch, "the same among all", whole[:, some])
 
     def takes_sparse(self) -> None:
-        """A function that `takes_sparse` gives the same values either way."""
+        """Check that a function that `takes_sparse` gives the same values either way."""
         cases = [case for case in self.pairwise if case.function.takes_sparse]
         if not cases:
             raise NotApplicableError("it takes only dense rows")
@@ -154,7 +164,7 @@ class _KernelChecks(Checks):
 
 
 class FunctionChecks(_KernelChecks):
-    """On one feature, and on several."""
+    """The checks of a kernel function, on one feature and on several."""
 
     def __init__(self, function: KernelFunction) -> None:
         self.original = self.function = function
@@ -167,7 +177,7 @@ class FunctionChecks(_KernelChecks):
 
 
 class DictionaryChecks(_KernelChecks):
-    """On a plain table, and on one with a category, a view, a group and a covariate."""
+    """The checks of the kernels that a dictionary makes of a plain and a structured table."""
 
     names = ("kernels", *_KernelChecks.names)
 
@@ -175,6 +185,7 @@ class DictionaryChecks(_KernelChecks):
         self.original = self.dictionary = dictionary
 
     def _built(self) -> Iterator[tuple[Dataset, tuple[Kernel, ...]]]:
+        """Yield each example table that the dictionary takes, with the kernels that it makes."""
         for data in examples.table(ROWS), examples.table(ROWS, structured=True):
             with suppress(UnsupportedError):
                 yield data, self.dictionary.adapted(data.samples, data.schema).build(data.schema)
@@ -184,7 +195,7 @@ class DictionaryChecks(_KernelChecks):
             yield from (_case(kernel, data) for kernel in kernels if kernel.function)
 
     def kernels(self) -> None:
-        """They have distinct names, lie on features, and are the same twice."""
+        """Check that the kernels have distinct names, lie on features, and are the same twice."""
         for (data, kernels), (_, again) in zip(self._built(), self._built()):
             if kernels != again:
                 raise Fault("it makes other kernels of the same table each time")
@@ -198,6 +209,7 @@ class DictionaryChecks(_KernelChecks):
 
 
 def _case(kernel: Kernel, data: Dataset) -> _Case:
+    """Pair a kernel's function with the table's rows, coded as they would be in a fit."""
     assert kernel.function is not None
     scaling = kernel.scaling or kernel.function.scaling
     x = Encoder.fit(data.samples, data.schema).encode(data.samples, kernel.columns, scaling)
@@ -205,6 +217,7 @@ def _case(kernel: Kernel, data: Dataset) -> _Case:
 
 
 def _is_refused(case: _Case) -> bool:
+    """Whether the function says, by UnsupportedError, that it does not take these rows."""
     try:
         with np.errstate(all="ignore"):
             case.factor()

@@ -21,9 +21,12 @@ from mklbench.solvers.reference import Reference, run_clarabel
 
 STEP = 1e-6  # of a finite difference
 SPREADS = (0.3, 1.0, 3.0)  # of the predictions that are tried
+LARGEST_ALPHA = 5  # that is tried, where the domain has no end
 
 
 class _SumOfNorms(Penalty):
+    """The plainest penalty, with which a loss is fitted."""
+
     name = "sum-of-norms"
 
     def formula(self, f: Components) -> Expression:
@@ -31,7 +34,7 @@ class _SumOfNorms(Penalty):
 
 
 class LossChecks(Checks):
-    """On every kind of target that the loss takes."""
+    """The checks of a loss, on every kind of target that it takes."""
 
     names = (
         "value",
@@ -49,12 +52,12 @@ class LossChecks(Checks):
 
     @cached_property
     def y(self) -> Array:
-        """Every target, once for each of SPREADS."""
+        """The targets that are tried: every example, once for each of SPREADS."""
         return np.tile(np.concatenate(list(examples.targets(self.loss).values())), len(SPREADS))
 
     @cached_property
     def f(self) -> Array:
-        """Drawn at random, so that none falls on a kink."""
+        """The outputs that are tried, drawn at random so that none falls on a kink."""
         spreads = np.repeat(SPREADS, len(self.y) // len(SPREADS))
         return np.asarray(spreads * np.random.default_rng(0).normal(size=len(self.y)))
 
@@ -65,16 +68,17 @@ class LossChecks(Checks):
 
     @cached_property
     def inner_alphas(self) -> Array:
-        """Spread over the domain, and clear of its ends."""
-        low, high = np.clip(self.loss.domain(self.y), -5, 5)
+        """Dual points that are spread over the domain, and clear of its ends."""
+        low, high = np.clip(self.loss.domain(self.y), -LARGEST_ALPHA, LARGEST_ALPHA)
         shares = np.random.default_rng(1).uniform(0.02, 0.98, len(self.y))
         return np.asarray(low + shares * (high - low))
 
     def value(self) -> str:
-        """`formula` is convex, and has the same values."""
+        """Check that `formula` is convex, and has the values of `value`."""
         f = cp.Variable(len(self.y))
         f.value = self.f
-        formula, values = self.loss.formula(self.y, f), self.loss.value(self.y, self.f)
+        formula = self.loss.formula(self.y, f)
+        values = self.loss.value(self.y, self.f)
         for method, shape in ("value", np.shape(values)), ("formula", formula.shape):
             if shape != self.y.shape:
                 raise Fault(f"`{method}` has the shape {shape} for {len(self.y)} rows")
@@ -84,13 +88,13 @@ class LossChecks(Checks):
         return f"on {', '.join(examples.targets(self.loss))}"
 
     def domain(self) -> None:
-        """It holds every slope. That it holds no more follows from the check of the dual."""
+        """Check that `domain` holds every alpha. The check of `dual` shows if it holds more."""
         nearest = np.clip(self.pulls, *self.loss.domain(self.y))
         slope = "minus the slope of `value` is"
         self._compare("the nearest end of `domain`", nearest, slope, self.pulls, f=self.f)
 
     def dual(self) -> None:
-        """Fenchel-Young: value >= dual - alpha f, with equality where alpha is minus the slope."""
+        """Check that value >= dual - alpha f, with equality where alpha is minus the slope."""
         y, loss = self.y, self.loss
         alpha = np.clip(self.pulls, *loss.domain(y))
         wanted = loss.value(y, self.f) + alpha * self.f
@@ -110,8 +114,9 @@ class LossChecks(Checks):
                 )
 
     def dual_derivatives(self) -> None:
-        """Against differences of `dual`."""
-        y, loss, alpha = self.y, self.loss, self.inner_alphas
+        """Check `dual_derivatives` against finite differences of `dual`."""
+        y, loss = self.y, self.loss
+        alpha = self.inner_alphas
         first, second = loss.dual_derivatives(y, alpha)
         slope = _slope(lambda a: loss.dual(y, a), alpha)
         bend = -_slope(lambda a: loss.dual_derivatives(y, a)[0], alpha)
@@ -120,7 +125,7 @@ class LossChecks(Checks):
             self._compare(what, got, "differences give", wanted, alpha=alpha)
 
     def derivatives(self) -> None:
-        """Against differences of `value`."""
+        """Check `derivatives` against finite differences of `value`."""
         found = self.loss.derivatives(self.y, self.f)
         if found is None:
             raise NotApplicableError("it has none")
@@ -151,11 +156,11 @@ class LossChecks(Checks):
         self._compare("`mean`", means, "the loss is least there, so it must be", self.y, f=best_f)
 
     def optimum(self) -> None:
-        """Against a programme that shares nothing with the solvers and their certificate."""
+        """Check the solvers' fits against a programme that shares nothing with them."""
         penalty = _SumOfNorms()
         for kind, problem in zip(examples.targets(self.loss), examples.problems(self.loss)):
             null = entry.null_fit(problem)
-            lam = 0.2 * entry.path_start(penalty, null)[0]
+            lam = examples.LAM_SHARE * entry.path_start(penalty, null)[0]
             wanted = _least_objective(problem, lam)
             for solver in driver.choose(make_solvers("auto"), problem, penalty), Reference():
                 fit = solver.solve(problem, penalty, lam, Stop())
@@ -178,10 +183,12 @@ class LossChecks(Checks):
 
 
 def _slope(function: Callable[[Array], Array], x: Array) -> Array:
+    """Differentiate a function of each row, by central differences."""
     return np.asarray((function(x + STEP) - function(x - STEP)) / (2 * STEP))
 
 
 def _least_objective(problem: Problem, lam: float) -> float:
+    """Minimise the loss's `formula` plus lam times the sum of the norms, in plain cvxpy."""
     v, b = cp.Variable(len(problem.factors)), cp.Variable()
     risk = problem.weights @ problem.loss.formula(problem.y, v @ problem.factors + b)
     norms = sum(cp.norm(v[SPECTRA.block(m)]) for m in range(len(SPECTRA)))

@@ -33,7 +33,7 @@ class _Trial(NamedTuple):
 
 
 class MethodChecks(Checks):
-    """For each task that the method takes."""
+    """The checks of a method, for each task that it takes."""
 
     names = ("shape", "finite", "repeatable", "rows", "pickling")
 
@@ -42,10 +42,11 @@ class MethodChecks(Checks):
 
     @cached_property
     def trials(self) -> list[_Trial]:
-        """On a plain table or, if it refuses that, on one with views and covariates."""
+        """Its fits on a plain table or, if it refuses that, on one with views and covariates."""
         found = []
         for task, classes in CLASSES.items():
-            trial = self._trial(task, classes, False) or self._trial(task, classes, True)
+            trial = self._trial(task, classes, structured=False)
+            trial = trial or self._trial(task, classes, structured=True)
             if trial:
                 found.append(trial)
         if not found:
@@ -53,6 +54,7 @@ class MethodChecks(Checks):
         return found
 
     def _trial(self, task: str, classes: int, structured: bool) -> _Trial | None:
+        """Fit the method on one example table, or return None if it refuses."""
         data = examples.table(TRAINING_ROWS + NEW_ROWS, classes, structured)
         train, new = map(data.take, np.split(np.arange(len(data)), [TRAINING_ROWS]))
         try:
@@ -69,23 +71,23 @@ class MethodChecks(Checks):
             return self.method.fit(lesson)
 
     def shape(self) -> str:
-        """One column, or one for each of three classes or more."""
+        """Check that outputs and scores have one column, or one for each of three classes."""
         for task, train, new, fitted in self.trials:
-            wanted = NEW_ROWS, len(train.classes) if len(train.classes) > 2 else 1
+            wanted = NEW_ROWS, train.target_type.n_outputs
             for name, values in _answers(fitted, new).items():
                 if values.shape != wanted:
                     raise Fault(f"for {task}, `{name}` has the shape {values.shape}, not {wanted}")
         return f"for {', '.join(trial.task for trial in self.trials)}"
 
     def finite(self) -> None:
-        """On new rows."""
+        """Check that the outputs and scores of new rows are finite."""
         for task, _, new, fitted in self.trials:
             for name, values in _answers(fitted, new).items():
                 if not np.isfinite(values).all():
                     raise Fault(f"for {task}, `{name}` holds NaN or infinity")
 
     def repeatable(self) -> None:
-        """The same lesson gives the same fit."""
+        """Check that the same lesson gives the same fit."""
         for task, train, new, fitted in self.trials:
             first, again = _answers(fitted, new), _answers(self._fit(train), new)
             for name in first:
@@ -96,7 +98,7 @@ class MethodChecks(Checks):
                     )
 
     def rows(self) -> None:
-        """A row's outputs do not depend on the other new rows, which would be a leak."""
+        """Check that a row's outputs do not depend on the other new rows, which would be a leak."""
         everyone = np.arange(NEW_ROWS)
         for task, _, new, fitted in self.trials:
             whole = _answers(fitted, new)
@@ -110,11 +112,12 @@ class MethodChecks(Checks):
 
 
 def _answers(fitted: Fitted, samples: Samples) -> dict[str, Array]:
+    """A fit's outputs and scores on these rows, under those names."""
     outputs = np.asarray(fitted.outputs(samples), dtype=float)
     return {"outputs": outputs, "scores": np.asarray(fitted.scores(samples, outputs), dtype=float)}
 
 
 def _agree(first: Array, second: Array) -> bool:
-    """To single precision, in which some libraries predict."""
+    """Whether two arrays agree to single precision, in which some libraries predict."""
     same_shape = first.shape == second.shape
     return same_shape and np.allclose(first, second, rtol=1e-5, atol=1e-5, equal_nan=True)

@@ -42,7 +42,7 @@ class Checks:
     setting = ""  # what else it takes to repeat a failure
 
     def run(self, check: str) -> Checked:
-        """The outcome of the check of this name."""
+        """Run the check of this name, and turn whatever it raises into an outcome."""
         where = f" ({self.setting})" if self.setting else ""
         try:
             remark = getattr(self, check)()
@@ -56,12 +56,12 @@ class Checks:
         return Checked(check, "ok", remark or "")
 
     def pickling(self) -> None:
-        """As it travels to a worker."""
+        """Check that the plugin survives pickling, by which it travels to a worker."""
         copy = pickle.loads(cloudpickle.dumps(self.original))
         if dict(copy).keys() != dict(self.original).keys() or repr(copy) != repr(self.original):
             raise Fault(f"it comes back from pickling as {copy!r}")
 
 
 def show(x: Array) -> str:
-    """A vector in a counter-example."""
-    return "[" + ", ".join(f"{value + 0:.4g}" for value in x) + "]"
+    """Write a vector briefly, for a counter-example."""
+    return "[" + ", ".join(f"{value + 0:.4g}" for value in x) + "]"  # adding 0 turns -0 to 0

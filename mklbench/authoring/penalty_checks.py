@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 import cvxpy as cp
@@ -29,13 +30,29 @@ from mklbench.solvers import driver, entry
 from mklbench.solvers.base import Stop
 from mklbench.solvers.reference import Reference, penalised, run_clarabel
 
+# The relative errors that are allowed against cvxpy's prox, and against what follows from it.
+PROX_TOL, CONJUGATE_TOL = 1e-3, 2e-3
+# The multiples of a subgradient that lie just inside and just outside a norm's dual ball.
+JUST_INSIDE, JUST_OUTSIDE = 1 - 3e-4, 1.02
+ABOVE_LAM_MAX, BELOW_LAM_MAX = 1.01, 0.98  # multiples of it, at which the support is checked
+STEP = 1e-6  # of a finite difference
+NUDGE = 0.01  # the share by which one kernel is stretched, to test a tangent nearby
 
-def _points(count: int = 12) -> Iterator[Array]:
-    """Of several sizes, some with a kernel at zero."""
+
+def _points(count: int = 12) -> list[Array]:
+    """Coefficients to test at. They are of several sizes, and some have a kernel at zero."""
     rng = np.random.default_rng(0)
+    points = []
     for i in range(count):
         v = np.round(rng.normal(size=len(SPECTRA.mu)) * (3, 1, 0.3)[i % 3], 2)
-        yield v * (SPECTRA.owner != i % 7)
+        v[SPECTRA.owner == i % 7] = 0  # there are 4 kernels, so 3 points in 7 have none at zero
+        points.append(v)
+    return points
+
+
+def _pairs() -> Iterator[tuple[Array, Array]]:
+    """Each of the points, with another."""
+    return zip(_points(), reversed(_points()))
 
 
 class _FormulaOnly(Penalty):
@@ -55,7 +72,7 @@ class _FormulaOnly(Penalty):
 
 
 class PenaltyChecks(Checks):
-    """Of one setting of a penalty."""
+    """The checks of one setting of a penalty."""
 
     original: Penalty
     names = (
@@ -72,30 +89,35 @@ class PenaltyChecks(Checks):
     )
 
     def __init__(self, penalty: Penalty) -> None:
-        self.original, self.f = penalty, Components(SPECTRA)
+        self.original = penalty
+        self.f = Components(SPECTRA)
         self.setting = (
             f"{penalty.spec}, with ranks {SPECTRA.ranks.tolist()} and mu {show(SPECTRA.mu)}"
         )
 
     @cached_property
     def penalty(self) -> Penalty:
-        """What is fitted, once it has learnt from some rows."""
+        """The penalty that is fitted, once the original has learnt from some rows."""
         if not self.original.adapts:
             return self.original
         return _adapted(_trainings(self.original)[0], self.original).penalty
 
     @property
     def omega(self) -> Regulariser:
-        if (omega := self.penalty.regulariser(SPECTRA)) is None:
+        """The penalty's regulariser. A check that needs one is skipped if there is none."""
+        omega = self.penalty.regulariser(SPECTRA)
+        if omega is None:
             raise NotApplicableError("the formula is all there is")
         return omega
 
     @cached_property
     def _has_variables(self) -> bool:
-        parts = self.penalty.formula(self.f), *self.penalty.constraints(self.f)
-        return any(x is not self.f.v for part in parts for x in part.variables())
+        """Whether the formula has variables of its own, which must be minimised over."""
+        trees = self.penalty.formula(self.f), *self.penalty.constraints(self.f)
+        return any(x is not self.f.v for tree in trees for x in tree.variables())
 
     def _formula_at(self, v: Array, lam: float | Array = 1.0) -> float:
+        """Evaluate lam Omega(v) from the formula. It is infinite if v breaks a constraint."""
         if self._has_variables:
             cost = cp.Minimize(penalised(self.penalty, self.f, lam))
             program = cp.Problem(cost, [self.f.v == v, *self.penalty.constraints(self.f)])
@@ -106,12 +128,13 @@ class PenaltyChecks(Checks):
         return float(penalised(self.penalty, self.f, lam).value) if feasible else np.inf
 
     def _true_prox(self, v: Array, step: float) -> Array:
+        """Find the prox of the formula, by cvxpy."""
         objective = penalised(self.penalty, self.f, step) + cp.sum_squares(self.f.v - v) / 2
         run_clarabel(cp.Problem(cp.Minimize(objective), self.penalty.constraints(self.f)))
         return np.array(self.f.v.value)
 
     def adapt(self) -> None:
-        """For each task that it takes: what it learns is usable, and depends on the rows alone."""
+        """Check that what `adapt` learns can be fitted, and depends on the rows alone."""
         if not self.original.adapts:
             raise NotApplicableError("it learns nothing before it is fitted")
         solvers = make_solvers("auto")
@@ -126,161 +149,199 @@ class PenaltyChecks(Checks):
                 raise Fault("`adapt` gives two results on the same rows; seed what is random")
 
     def convexity(self) -> None:
-        """Of a non-convex penalty, that of the terms that are reweighted."""
-        functions: dict[str, Callable[[Array], float]] = {"formula": self._formula_at}
-        if omega := self.penalty.regulariser(SPECTRA):
-            functions["value"] = omega.value
-        for method, function in functions.items():
-            if abs(zero := function(np.zeros(len(SPECTRA.mu)))) > 1e-7:
-                raise Fault(f"`{method}` is {zero:.4g} at v = 0, and must be 0")
-            if method == "formula" and self._has_variables:
-                continue  # cvxpy has just solved it, so it is convex by its rules
-            for a, other in zip(_points(), list(_points())[::-1]):
-                for b in (other, 0 * a, 3 * a):
-                    middle, ends = function((a + b) / 2), (function(a) + function(b)) / 2
-                    if not -1e-12 <= middle <= ends * (1 + 1e-9) + 1e-12:
-                        raise Fault(
-                            f"`{method}` is not convex, or is negative: it is {middle:.6g} midway "
-                            f"between {show(a)} and {show(b)}, where it averages {ends:.6g}"
-                        )
+        """Check that the penalty is convex and least at 0; or its terms, if it is `NonConvex`."""
+        _require_zero_at_zero("formula", self._formula_at)
+        if not self._has_variables:  # or else cvxpy has just solved it, so it is convex
+            _require_convex("formula", self._formula_at)
+        omega = self.penalty.regulariser(SPECTRA)
+        if omega:
+            _require_zero_at_zero("value", omega.value)
+            _require_convex("value", omega.value)
         if not penalised(self.penalty, self.f, 1.0).is_convex():
             raise Fault("cvxpy cannot prove `formula` convex; write it by cvxpy's DCP rules")
         if not all(constraint.is_dcp() for constraint in self.penalty.constraints(self.f)):
             raise Fault("cvxpy cannot prove `constraints` convex; write them by cvxpy's DCP rules")
 
     def value(self) -> None:
+        """Check the regulariser's `value` against the formula."""
         for v in _points():
-            if not np.isclose(
-                got := self.omega.value(v), wanted := self._formula_at(v), rtol=1e-6, atol=1e-12
-            ):
+            got, wanted = self.omega.value(v), self._formula_at(v)
+            if not np.isclose(got, wanted, rtol=1e-6, atol=1e-12):
                 raise Fault(
                     f"the regulariser's `value` at {show(v)} is {got:.6g}, and `formula` gives "
                     f"{wanted:.6g}"
                 )
 
     def prox(self) -> None:
+        """Check the regulariser's `prox` against that of the formula."""
         coupling = self.omega.coupling if isinstance(self.omega, Terms) else None
         if coupling and type(coupling).prox is Coupling.prox:
             raise NotApplicableError("the coupling has none, and only `admm` would need it")
-        for i, v in enumerate(_points()):
-            step = (0.1, 0.5, 2.0, 0.02)[i % 4]
+        for v, step in zip(_points(), cycle((0.1, 0.5, 2.0, 0.02))):
             got, wanted = self.omega.prox(v.copy(), step), self._true_prox(v, step)
-            if not np.abs(got - wanted).max() <= 1e-3 * np.abs(v).max():
+            if not np.abs(got - wanted).max() <= PROX_TOL * np.abs(v).max():
                 raise Fault(
                     f"`prox`({show(v)}, {step}) is {show(got)}, and cvxpy finds "
                     f"{show(wanted.round(5))}"
                 )
 
     def conjugate(self) -> None:
-        """Fenchel-Young: Omega(x) + conjugate(u) >= u.x, with equality where x = prox(x + u)."""
+        """Check that Omega(x) + conjugate(u) >= u.x, with equality where x = prox(x + u)."""
         for v in _points():
             x = self._true_prox(v, 1.0)
-            u, at_x = v - x, self._formula_at(x)
-            # For a norm u is on the edge of the domain, so step just inside it.
-            got, wanted = self.omega.conjugate(u * (1 - 3e-4)), u @ x - at_x
-            if not abs(got - wanted) <= 2e-3 * abs(u @ x) + 1e-6:
+            u = v - x
+            wanted = u @ x - self._formula_at(x)
+            got = self.omega.conjugate(u * JUST_INSIDE)
+            if not abs(got - wanted) <= CONJUGATE_TOL * abs(u @ x) + 1e-6:
                 raise Fault(
                     f"`conjugate` at {show(u)} is {got:.6g}, and Fenchel-Young needs {wanted:.6g}"
                 )
-            for far in (x, 10 * x, 1e4 * x):
-                got, least = self.omega.conjugate(1.02 * u), 1.02 * u @ far - self._formula_at(far)
-                if np.abs(x).max() > 1e-3 and not got >= least - 1e-4 * abs(u @ far):
-                    raise Fault(
-                        f"`conjugate` at u = {show(1.02 * u)} is {got:.6g}, but u.v - Omega(v) "
-                        f"is {least:.6g} at v = {show(far)}"
-                    )
+            if np.abs(x).max() > PROX_TOL:
+                self._require_conjugate_above(u, x)
+
+    def _require_conjugate_above(self, u: Array, x: Array) -> None:
+        """Check the inequality just outside u, far along x, where a dual ball's edge shows."""
+        outside = JUST_OUTSIDE * u
+        got = self.omega.conjugate(outside)
+        for far in (x, 10 * x, 1e4 * x):
+            least = outside @ far - self._formula_at(far)
+            if not got >= least - 1e-4 * abs(u @ far):
+                raise Fault(
+                    f"`conjugate` at u = {show(outside)} is {got:.6g}, but u.v - Omega(v) "
+                    f"is {least:.6g} at v = {show(far)}"
+                )
 
     def derivatives(self) -> None:
-        omega = self.omega
-        if not isinstance(omega, Terms) or (g := omega.coupling) is None:
+        """Check a coupling's `gradient` and `hessian` against finite differences."""
+        g = self.omega.coupling if isinstance(self.omega, Terms) else None
+        if g is None:
             raise NotApplicableError("there is no coupling")
-        t, steps = np.array([0.9, 1.2, 1.0, 0.7]), 1e-6 * np.eye(len(SPECTRA))
+        t = np.array([0.9, 1.2, 1.0, 0.7])
         diagonal, factor, vector = g.hessian(t)
-        pairs: dict[str, tuple[Array, Any]] = {
-            "gradient": (g.gradient(t), g.value),
-            "hessian": (np.diag(diagonal) + factor * np.outer(vector, vector), g.gradient),
-        }
-        for method, (got, lower) in pairs.items():
-            wanted = np.array([(lower(t + h) - lower(t - h)) / 2e-6 for h in steps])
-            if not np.allclose(got, wanted, rtol=1e-4, atol=1e-6 * np.abs(wanted).max() + 1e-8):
-                raise Fault(
-                    f"the coupling's `{method}` at {show(t)} is {show(got.ravel())}, and "
-                    f"differences give {show(wanted.ravel())}"
-                )
+        hessian = np.diag(diagonal) + factor * np.outer(vector, vector)
+        _require_derivative("gradient", g.gradient(t), g.value, t)
+        _require_derivative("hessian", hessian, g.gradient, t)
 
     def tangent(self) -> None:
-        if not isinstance(penalty := self.penalty, NonConvex):
+        """Check that the terms of `formula`, weighted by `tangent`, lie above `value`."""
+        penalty = self.penalty
+        if not isinstance(penalty, NonConvex):
             raise NotApplicableError("the penalty is convex")
-        if (terms := penalty.formula(self.f)).shape != (len(SPECTRA),):
+        terms = penalty.formula(self.f)
+        if terms.shape != (len(SPECTRA),):
             raise Fault("`formula` must give one term for each kernel, to be reweighted")
 
-        def line(v: Array, slopes: Array) -> float:
+        def weighted_terms(v: Array, slopes: Array) -> float:
+            if self._has_variables:
+                return self._formula_at(v, slopes)
             self.f.v.value = v
-            return (
-                self._formula_at(v, slopes) if self._has_variables else float(slopes @ terms.value)
-            )
+            return float(slopes @ terms.value)
 
         for lam in np.array([[0.4] * 4, [0.03] * 4, [2.0, 0.1, 0.5, 0.004]]):
-            for v, other in zip(_points(), list(_points())[::-1]):
-                if not ((slopes := penalty.tangent(lam, SPECTRA, v)) >= -1e-12).all():
+            for v, other in _pairs():
+                slopes = penalty.tangent(lam, SPECTRA, v)
+                if not (slopes >= -1e-12).all():
                     raise Fault(f"`tangent` at {show(v)} is {show(slopes)}, and not at least 0")
-                at_v = line(v, slopes) - penalty.value(lam, SPECTRA, v)
-                steps = (
-                    v * (1 + h * (SPECTRA.owner == m)) for m in range(4) for h in (-0.01, 0.01)
-                )
-                for w in (other, 0 * v, *steps):
-                    if not penalty.value(lam, SPECTRA, w) <= line(w, slopes) - at_v + 1e-9:
+                offset = weighted_terms(v, slopes) - penalty.value(lam, SPECTRA, v)
+                for w in (other, 0 * v, *_nudged(v)):
+                    tangent_at_w = weighted_terms(w, slopes) - offset
+                    if not penalty.value(lam, SPECTRA, w) <= tangent_at_w + 1e-9:
                         raise Fault(
                             f"with lam = {show(lam)}, `tangent` at {show(v)} lies below `value` "
                             f"at {show(w)}"
                         )
 
     def lam_max(self) -> None:
+        """Check that nothing is selected just above `lam_max`, and something just below."""
         problem = examples.problems(Squared())[0]
         null = entry.null_fit(problem)
-        if (claimed := self.penalty.lam_max(null)) is None:
+        claimed = self.penalty.lam_max(null)
+        if claimed is None:
             raise NotApplicableError("it is left to the framework")
-        for factor in (1.01, 0.98):
-            fit = Reference().solve(
-                problem, _FormulaOnly(inner=self.penalty), factor * claimed, Stop()
-            )
-            if (kept := np.count_nonzero(SPECTRA.norms(fit.v))) if factor > 1 else not fit.v.any():
+        plain = _FormulaOnly(inner=self.penalty)
+        for factor, should_select in (ABOVE_LAM_MAX, False), (BELOW_LAM_MAX, True):
+            fit = Reference().solve(problem, plain, factor * claimed, Stop())
+            kept = np.count_nonzero(SPECTRA.norms(fit.v))
+            if bool(kept) != should_select:
                 raise Fault(
                     f"`lam_max` is {claimed:.6g} for u = {show(null.u)}, but {factor} times that "
                     f"selects {kept} kernels"
                 )
 
     def optimum(self) -> str:
-        plain, used = _FormulaOnly(inner=self.penalty), set()
-        for name in registry().names("losses"):
-            problem = examples.problems(registry().create("losses", name))[0]
-            solver = driver.choose(make_solvers("auto"), problem, self.penalty)
-            used.add(solver.name)
-            lam = 0.2 * entry.path_start(plain, entry.null_fit(problem))[0]
-            got = solver.solve(problem, self.penalty, lam, Stop())
-            wanted = Reference().solve(problem, plain, lam, Stop()).objective
-            if got.status != "ok" or not np.isclose(got.objective, wanted, rtol=1e-5, atol=0):
+        """Check the default solver's objective against cvxpy's, for every registered loss."""
+        used = {self._optimum_under(loss_name) for loss_name in registry().names("losses")}
+        remark = f"fits run on the solver {' or '.join(sorted(used))}"
+        return f"{remark}, which is slow" if Reference.name in used else remark
+
+    def _optimum_under(self, loss_name: str) -> str:
+        """Check the optimum under one loss, and return the name of the solver that found it."""
+        problem = examples.problems(registry().create("losses", loss_name))[0]
+        solver = driver.choose(make_solvers("auto"), problem, self.penalty)
+        plain = _FormulaOnly(inner=self.penalty)
+        lam = examples.LAM_SHARE * entry.path_start(plain, entry.null_fit(problem))[0]
+        where = f"with the {loss_name} loss at lam = {lam:.4g}"
+        got = solver.solve(problem, self.penalty, lam, Stop())
+        wanted = Reference().solve(problem, plain, lam, Stop()).objective
+        if got.status != "ok" or not np.isclose(got.objective, wanted, rtol=1e-5, atol=0):
+            raise Fault(
+                f"{where}, the {solver.name} solver ends {got.status} at {got.objective:.8g}, and "
+                f"cvxpy at {wanted:.8g} with `formula`"
+            )
+        if isinstance(self.penalty, NonConvex):
+            reweighted = driver.solve(solver, problem, self.penalty, lam, Stop())
+            if reweighted.status != "stationary":
+                raise Fault(f"{where}, reweighting does not settle")
+        return solver.name
+
+
+def _require_zero_at_zero(method: str, function: Callable[[Array], float]) -> None:
+    at_zero = function(np.zeros(len(SPECTRA.mu)))
+    if abs(at_zero) > 1e-7:
+        raise Fault(f"`{method}` is {at_zero:.4g} at v = 0, and must be 0")
+
+
+def _require_convex(method: str, function: Callable[[Array], float]) -> None:
+    """Raise a Fault if the function is negative at a midpoint, or above the mean of its ends."""
+    for a, other in _pairs():
+        for b in (other, 0 * a, 3 * a):
+            middle = function((a + b) / 2)
+            ends = (function(a) + function(b)) / 2
+            if not -1e-12 <= middle <= ends * (1 + 1e-9) + 1e-12:
                 raise Fault(
-                    f"with the {name} loss at lam = {lam:.4g}, the {solver.name} solver ends "
-                    f"{got.status} at {got.objective:.8g}, and cvxpy at {wanted:.8g} with `formula`"
+                    f"`{method}` is not convex, or is negative: it is {middle:.6g} midway "
+                    f"between {show(a)} and {show(b)}, where it averages {ends:.6g}"
                 )
-            if isinstance(self.penalty, NonConvex) and (
-                driver.solve(solver, problem, self.penalty, lam, Stop()).status != "stationary"
-            ):
-                raise Fault(f"with the {name} loss at lam = {lam:.4g}, reweighting does not settle")
-        slow = ", which is slow" * (Reference.name in used)
-        return f"fits run on the solver {' or '.join(sorted(used))}{slow}"
+
+
+def _require_derivative(method: str, got: Array, of: Callable[[Array], Any], t: Array) -> None:
+    """Raise a Fault unless `got` matches the central differences of a function at t."""
+    wanted = np.array([(of(t + h) - of(t - h)) / (2 * STEP) for h in STEP * np.eye(len(t))])
+    if not np.allclose(got, wanted, rtol=1e-4, atol=1e-6 * np.abs(wanted).max() + 1e-8):
+        raise Fault(
+            f"the coupling's `{method}` at {show(t)} is {show(got.ravel())}, and "
+            f"differences give {show(wanted.ravel())}"
+        )
+
+
+def _nudged(v: Array) -> Iterator[Array]:
+    """Yield v with each kernel in turn a little smaller, and a little larger."""
+    for m in range(len(SPECTRA)):
+        for stretch in (1 - NUDGE, 1 + NUDGE):
+            yield np.where(SPECTRA.owner == m, stretch * v, v)
 
 
 def _trainings(penalty: Penalty, n: int = 40) -> list[Training]:
-    """For each task that the penalty takes, rows whose kernels have the ranks of SPECTRA."""
-    rng, found = np.random.default_rng(1), []
+    """Make training rows with the ranks of SPECTRA, for each task that the penalty takes."""
+    rng = np.random.default_rng(1)
     x = rng.normal(size=(n, len(SPECTRA.mu)))
-    y, schema = x[:, 0] + x[:, 2] + rng.normal(size=n), Schema(tuple(map(Column, "abcdef")))
+    y = x[:, 0] + x[:, 2] + rng.normal(size=n)
+    schema = Schema(tuple(map(Column, "abcdef")))
     kernels = tuple(
         Kernel(str(m), Linear(), tuple(np.flatnonzero(SPECTRA.owner == m).tolist()), view=view)
         for m, view in enumerate("uuvw")
     )
+    found = []
     for target, classes in (y, ()), ((y > 0).astype(int), ("no", "yes")):
         data = Dataset(Samples(x), schema, target, classes)
         training = Training(data, ModelSpec(Options(), kernels, make_loss(None, data.task)))
@@ -288,14 +349,12 @@ def _trainings(penalty: Penalty, n: int = 40) -> list[Training]:
             _adapted(training, penalty)
             found.append(training)
         except UnsupportedError:
-            if classes and not found:
+            if classes and not found:  # it has refused both
                 raise
     return found
 
 
 def _adapted(training: Training, penalty: Penalty) -> Adapted:
-    return (
-        make_fitter()
-        .adaptation(training, penalty, training.factored(training.model_spec.kernels))
-        .outputs[0]
-    )
+    """What the penalty's `adapt` makes of these rows."""
+    space = training.factored(training.model_spec.kernels)
+    return make_fitter().adaptation(training, penalty, space).outputs[0]

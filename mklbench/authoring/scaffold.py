@@ -10,7 +10,7 @@ from mklbench.extension.registry import registry
 
 
 def write_package(name: str, folder: Path) -> Path:
-    """Returns the module that holds the penalty."""
+    """Write a package with a working penalty of this name, and return the path of its module."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise InputError("a name begins with a letter, and has only letters, digits, - and _")
     if name in ("all", "none", *registry().names("penalties")):
@@ -18,8 +18,8 @@ def write_package(name: str, folder: Path) -> Path:
     if folder.exists():
         raise InputError(f"{folder} exists")
     module = f"mklbench_plugin_{name.replace('-', '_').lower()}"
-    class_name = "".join(part.capitalize() for part in re.split("[-_]", name)) + "Penalty"
-    files = {
+    class_name = "".join(word.capitalize() for word in re.split("[-_]", name)) + "Penalty"
+    template_of = {
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
         f"{module}.py": "penalty.py",
@@ -29,7 +29,7 @@ def write_package(name: str, folder: Path) -> Path:
         loader=jinja2.PackageLoader("mklbench.authoring"), keep_trailing_newline=True
     )
     (folder / "tests").mkdir(parents=True)
-    for path, template in files.items():
+    for path, template in template_of.items():
         text = templates.get_template(f"{template}.jinja").render(
             name=name, module=module, cls=class_name
         )
