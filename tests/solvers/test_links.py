@@ -10,7 +10,16 @@ from support import manual_example
 
 import mklbench as mb
 
-Counts = manual_example("counts.py")["Counts"]
+
+class Counts(manual_example("counts.py")["Counts"]):
+    """Without a `mean`, so that its link must be found out, and its predictions are f itself."""
+
+    mean = mb.Loss.mean
+
+
+class MeanCounts(Counts):
+    def mean(self, f):
+        return np.exp(f)
 
 
 class Likelihood(Counts):
@@ -92,6 +101,17 @@ def test_tuning_leaves_counts_as_they_are(penalty):
     model = mb.MKLRegressor(penalty, loss=Counts(), kernels="linear").fit(x, y)
     assert model.penalty_.target_scale == 1
     assert model.predict(x) == pytest.approx(3 + 0.6 * x[:, 0] - 0.4 * x[:, 3], abs=0.25)
+
+
+def test_a_declared_mean_changes_the_predictions_and_not_the_fit():
+    x, y = counts(3)
+    plain, declared = (
+        mb.MKLRegressor("elastic-net", loss=loss(), kernels="linear", n_lams=4).fit(x, y)
+        for loss in (Counts, MeanCounts)
+    )
+    assert declared.penalty_.target_scale == 1
+    assert declared.objective_ == pytest.approx(plain.objective_)
+    assert declared.predict(x) == pytest.approx(np.exp(plain.predict(x)))
 
 
 @pytest.mark.parametrize("count", [1.0, 7.0, 12345.0])
