@@ -74,6 +74,7 @@ class Registry:
             self._load_file(Path(path))
 
     def _load_file(self, path: Path) -> None:
+        """Run a plugin file as a module that is named by its contents, unless it has been run."""
         if not path.is_file():
             raise InputError(f"the plugin file {path} does not exist")
         source = path.read_bytes()

@@ -32,6 +32,7 @@ class _StandIns(Components):
         self.norms: list[TracedNorm] = []
 
     def weighted(self, weights: Array) -> Expression:
+        """Give the variable that stands for this norm, which is the same for equal weights."""
         weights = abs(weights + 0 * self.spectra.mu)  # one number may stand for all
         for norm in self.norms:
             if (norm.weights == weights).all():

@@ -72,6 +72,7 @@ class Cones(Outer):
         raise np.linalg.LinAlgError(f"the cone programme ended {found.status}")
 
     def price(self, s: Array, gain: float, tol: float = 1e-8) -> tuple[float, float]:
+        """Solve the programme with the demand s.t >= gain, whose multiplier is the derivative."""
         size = gain / s.max()  # x is divided by it, so that it is of order 1
         demand = np.zeros(len(self.cost))
         demand[self.columns] = -s / s.max()
@@ -86,6 +87,7 @@ class Cones(Outer):
         return found.obj_val * size, found.z[-1] / s.max()
 
     def minimise(self, model: Quadratic, lam: float) -> Minimum:
+        """Add the model to the programme's cost, and read the slopes off its multipliers."""
         # Divided by these two, the objective and the norms are of order 1.
         objective = model.objective
         size = max(model.near.max(), np.sqrt(objective / model.hessian.diagonal().max()))

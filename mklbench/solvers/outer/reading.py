@@ -39,6 +39,7 @@ _compiled: WeakValueDictionary[bytes, Outer] = WeakValueDictionary()
 
 
 def _read(trace: Trace, spectra: Spectra) -> Composite | None:
+    """Read a traced formula as a sorted sum if it is one, and else as a cone programme."""
     if trace.uses_coefficients or len(trace.norms) != 1:
         return None
     [(t, weights)] = trace.norms.values()

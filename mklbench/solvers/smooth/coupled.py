@@ -61,6 +61,7 @@ class CoupledNewton(WeightNewton):
         return np.asarray(t)
 
     def _step(self, system: Ridge, guess: Guess, swept: Swept) -> Step:
+        """Find Newton's step towards the weights at which each pull equals its price."""
         terms = self.terms
         assert terms.coupling
         none_is_zero = terms.flat_at_zero[0]  # this method is given only all such kernels, or none
