@@ -5,8 +5,13 @@ import runpy
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 from matplotlib import pyplot
+from sklearn.kernel_ridge import KernelRidge
+from support import manual_example
+
+import mklbench as mb
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,6 +64,21 @@ def test_a_tutorial_does_what_it_shows(name, cli, here, capsys):
         assert Path(f"{file}.tex").is_file()
     drawn, shown = (pyplot.imread(folder / f"{name}.png") for folder in (Path(), ROOT / "docs"))
     assert drawn.shape == shown.shape
+
+
+def test_the_method_that_uses_the_kernels_is_kernel_ridge_on_their_weighted_sum():
+    method = manual_example("aligned.py")["AlignedRidge"]
+    mb.check_plugin(method)
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(50, 3))
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    y = 5 + x[:, 0] + rng.normal(size=50)
+    weights = (x.T @ y) ** 2
+    gram = (x * weights / weights.sum()) @ x.T
+    wanted = y.mean() + KernelRidge(kernel="precomputed").fit(gram, y - y.mean()).predict(gram)
+    model = mb.MKLRegressor(method, kernels="linear").fit(x, y)
+    assert model.predict(x) == pytest.approx(wanted)
+    assert model.norms_.argmax() == 0
 
 
 def prose(page):
