@@ -74,7 +74,8 @@ def ui(folders: tuple[Path, ...], port: int, no_browser: bool, tracking_uri: str
             webbrowser.open(base + next(iter(links.values())))
 
     if location.is_server:
-        return announce(str(location).rstrip("/"))
+        announce(str(location).rstrip("/"))
+        return
     port = server.free_port(port)
     with suppress(KeyboardInterrupt), server.serving(location, port) as process:
         announce(f"http://{server.HOST}:{port}")

@@ -19,9 +19,20 @@ if TYPE_CHECKING:
 
 # `select` runs once on all rows, so it has no options for splits, curves or tuning.
 NOT_IN_SELECT = {
-    *("baselines", "repeats", "max_repeats", "margin", "split", "test_size"),
-    *("sizes", "vary", "lam_rule", "constant"),
-    *("metric", "lam", "folds", "tol"),
+    "baselines",
+    "repeats",
+    "max_repeats",
+    "margin",
+    "split",
+    "test_size",
+    "sizes",
+    "vary",
+    "lam_rule",
+    "constant",
+    "metric",
+    "lam",
+    "folds",
+    "tol",
 }
 
 

@@ -94,7 +94,7 @@ def _plan_real_data(study: Study, labelled: LabelledSource, as_given: Dataset) -
 def make_model_spec(
     study: Study, data: Dataset, own_kernels: Any, own_loss: str | None = None
 ) -> ModelSpec:
-    """The study's kernels, loss and metric for this data. Its settings beat the data's own."""
+    """The kernels, loss and metric for this data: the study's if it names any, or else its own."""
     losses = [registry().create("losses", spec) for spec in study.loss]
     suited = [loss for loss in losses if loss.task == data.task]
     if len(suited) > 1:

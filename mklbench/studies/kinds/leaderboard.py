@@ -1,5 +1,5 @@
 """Newcomers among the stored results of a board. It takes a package: see studies/leaderboard/."""
 
-from mklbench.studies.leaderboard.kind import Placing
+from mklbench.studies.leaderboard.kind import BoardStudy
 
-KIND = Placing()
+KIND = BoardStudy()

@@ -24,7 +24,7 @@ from mklbench.studies.leaderboard.board import Board, the_board
 from mklbench.studies.leaderboard.standings import gathered
 
 
-class Placing(Kind):
+class BoardStudy(Kind):
     """The board's methods and any newcomers, under the board's protocol."""
 
     main = "comparison"
