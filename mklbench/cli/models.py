@@ -42,7 +42,7 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
     from mklbench.harness.planning.study import Study
     from mklbench.output.fit_summary import coefficient_lines, headline, held_out_lines
     from mklbench.output.text import printable
-    from mklbench.tracking.saving import about, require_storable, save_model
+    from mklbench.tracking.saving import describe_fit, require_storable, save_model
 
     if out and out.exists():
         raise InputError(f"{out} exists; choose another --out")
@@ -51,7 +51,10 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
     study = Study(**settings)
     registry().load_files(study.plugins)
     spec = penalty or DEFAULT_PENALTY
-    name = make_learner(split_loss(spec)[0]).name  # which tells of a slip before any file is read
+    learner_spec, own_loss = split_loss(spec)
+    name = make_learner(learner_spec).name  # which tells of a slip before any file is read
+    if own_loss:
+        name += f"@{own_loss}"
     data = read_dataset(source)
     click.echo(printable(data.description), err=True)
     method = make_method(spec, data.task, solver)
@@ -66,7 +69,7 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
 
     final = learn(data)
     if out:
-        save_model(final.model, out, about(final.fitted, spec))
+        save_model(final.model, out, describe_fit(final.fitted, spec))
     click.echo(headline(final.fitted, name))
     try:
         lines = list(held_out_lines(assess(final, learn, study.seed), final, name))

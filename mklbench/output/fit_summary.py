@@ -16,8 +16,8 @@ def headline(fitted: Fitted, name: str) -> str:
     """The setting that the method `name` came to, and how its fit ended."""
     setting = f"{name}:{fitted.parameters}" if fitted.parameters else name
     solver, kernels = fitted.solver_details(), fitted.kernel_details()
-    if solver:
-        setting += f" at lam {solver.lam:.3g}"
+    if solver and solver.penalty:
+        setting = f"{solver.penalty.spec} at lam {solver.lam:.3g}"
     facts = [f"{fitted.status} ({fitted.shortfall})" if fitted.shortfall else fitted.status]
     if fitted.gap is not None:
         facts.append(f"gap {fitted.gap:.0e}")

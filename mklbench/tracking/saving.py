@@ -26,17 +26,16 @@ NOUNS = {"kernels": "kernel function", "losses": "loss"}
 
 def require_storable(method: Method, lesson: Lesson, name: str) -> None:
     """Refuse, before the fit, a model that could not be saved safely or opened again."""
-    try:
-        method.check_storable(lesson)
-    except UnsupportedError as reason:
+    reason = method.why_unstorable(lesson)
+    if reason:
         raise UnsupportedError(
             f"a model of {name} cannot be saved: {reason}. Without --out, it is only scored"
-        ) from None
+        )
     if not isinstance(method, ScikitLearn):  # which uses neither the kernels nor the loss
         _needed_plugins(lesson.training.model_spec.kernels, link_of(lesson.loss))
 
 
-def about(fitted: Fitted, spec: str) -> dict[str, Any]:
+def describe_fit(fitted: Fitted, spec: str) -> dict[str, Any]:
     """What a saved model tells a human reader of the fit of the method `spec`."""
     facts: dict[str, Any] = {"penalty": spec, "parameters": fitted.parameters}
     solver = fitted.solver_details()

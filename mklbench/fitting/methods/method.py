@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from typing import ClassVar, NamedTuple
 
-from mklbench.core.errors import UnsupportedError
 from mklbench.core.settings import Named
 from mklbench.fitting.methods.fitted import Fitted
 from mklbench.fitting.methods.lesson import LamRule, Lesson
@@ -78,18 +77,24 @@ class Method(Named):
             With a few rows of the data.
         """
 
-    def check_storable(self, lesson: Lesson) -> None:
-        """Raise `UnsupportedError` if the model that `fit` would make could not be saved.
+    def why_unstorable(self, lesson: Lesson) -> str:
+        """Tell, before the fit, why the model that `fit` would make could not be saved.
 
         Parameters
         ----------
         lesson : Lesson
+
+        Returns
+        -------
+        str
+            The reason, which is empty if it can be saved.
         """
-        if not self.storable:
-            raise UnsupportedError(
-                "it gives only functions, and code is never stored; a Method that returns "
-                "`lesson.kernels().fitted(...)` can set `storable = True`"
-            )
+        if self.storable:
+            return ""
+        return (
+            "it gives only functions, and code is never stored; a Method that returns "
+            "`lesson.kernels().fitted(...)` can set `storable = True`"
+        )
 
     def lam_rule(self, asked: LamRule) -> LamRule | None:
         """Tell by which rule the method chooses lam.

@@ -82,15 +82,20 @@ class ScikitLearn(Method):
     def check(self, lesson: Lesson) -> None:
         _require_suitable(self.estimator(lesson), lesson)
 
-    def check_storable(self, lesson: Lesson) -> None:
-        super().check_storable(lesson)
+    def why_unstorable(self, lesson: Lesson) -> str:
+        if not self.storable:
+            return super().why_unstorable(lesson)
         estimator = self.estimator(lesson)
         is_search = "cv" in estimator.get_params(deep=False)
-        estimator_files.to_bytes(_members(estimator) if is_search else estimator)
-        # Fitting adds objects of other types, and a fit on a few rows shows which.
-        rehearsed = self._rehearse(lesson)
-        if rehearsed:
-            estimator_files.to_bytes(rehearsed.without_search().estimator)
+        try:
+            estimator_files.to_bytes(_members(estimator) if is_search else estimator)
+            # Fitting adds objects of other types, and a fit on a few rows shows which.
+            rehearsed = self._rehearse(lesson)
+            if rehearsed:
+                estimator_files.to_bytes(rehearsed.without_search().estimator)
+        except UnsupportedError as reason:
+            return str(reason)
+        return ""
 
     def fit(self, lesson: Lesson) -> Fitted:
         model, shortfall = self._fit_model(lesson)
