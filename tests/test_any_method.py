@@ -319,6 +319,13 @@ def test_a_studys_scores_are_of_the_mean(plugin):
             assert predicted.scores == pytest.approx(np.exp(predicted.outputs))
 
 
+def test_a_selections_scores_are_of_the_mean(plugin):
+    estimator = mb.MKLRegressor("l1", loss="counts", kernels="linear", n_lams=3)
+    best = mb.MKLSelector(estimator, measure=True).fit(X, COUNTS).choice_.ranked[0]
+    assert best.name == "a"
+    assert best.alone.value > 0.4
+
+
 def test_a_saved_model_needs_its_loss_and_predicts_the_mean(cli, plugin):
     X.assign(y=COUNTS).to_csv("t.csv", index=False)
     fit = "fit --data t.csv --target y --task regression --kernels linear --penalty l1 --lam 0.05"

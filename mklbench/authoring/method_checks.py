@@ -1,6 +1,6 @@
 """Checks that a method keeps to what the harness expects of it."""
 
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,10 @@ from mklbench.core.errors import UnsupportedError
 from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset, Samples
 from mklbench.fitting.methods.fitted import Fitted
-from mklbench.fitting.methods.lesson import Lesson
+from mklbench.fitting.methods.lesson import make_lesson
 from mklbench.fitting.methods.method import Method
 from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.fitting.training import Training
-from mklbench.fitting.tuning.folds import inner_folds
 from mklbench.kernels.default import Default
 
 TRAINING_ROWS, NEW_ROWS = 60, 12
@@ -64,8 +63,7 @@ class MethodChecks(Checks):
 
     def _fit(self, train: Dataset) -> Fitted:
         training = Training(train, ModelSpec.of(train, Options(), Default(), None, None))
-        folds = cache(lambda: inner_folds(training, seed=0))
-        lesson = Lesson(training, 0, folds, self.method.lam_rule("cv"))
+        lesson = make_lesson(training, 0, self.method.lam_rule("cv"))
         with one_thread():
             self.method.check(lesson)
             return self.method.fit(lesson)

@@ -8,6 +8,7 @@ from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
 from mklbench.fitting.calibration import HeldOut, calibrate
 from mklbench.fitting.fit import Fit
+from mklbench.fitting.model import link_of, metric_scores
 from mklbench.fitting.training import Training
 from mklbench.records.selection import Curve, Reliability
 from mklbench.selection.side_fits import SideFits
@@ -49,7 +50,8 @@ def reliability(training: Training, outputs: Array) -> dict[str, Reliability]:
     """Of held-out outputs. A classifier's are turned into probabilities as in tuning."""
     data = training.data
     if not data.classes:
-        return {"": _binned(outputs[:, 0], data.target)}
+        predicted = metric_scores(outputs, link_of(training.model_spec.loss), None)
+        return {"": _binned(predicted[:, 0], data.target)}
     calibration = calibrate([HeldOut(outputs, data.target, training.weights)])[0]()
     chances = np.exp(calibration.log_probabilities(outputs))
     shown = range(len(data.classes) == 2, len(data.classes))

@@ -12,6 +12,7 @@ from mklbench.data import splits
 from mklbench.data.targets.classes import predicted_class
 from mklbench.fitting.fit import Fit
 from mklbench.fitting.metrics import R2, Accuracy, BalancedAccuracy
+from mklbench.fitting.model import link_of, metric_scores
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import Fold
 from mklbench.objective.penalty import Penalty
@@ -131,7 +132,8 @@ class CrossValidation:
         if self.data.classes:
             return np.asarray(predicted_class(outputs) == y, dtype=float)
         # R2 is a ratio of two means. Each row has its part in both, and for a constant they cancel.
-        errors, deviations = (y - outputs[:, 0]) ** 2, (y - y.mean()) ** 2
+        predicted = metric_scores(outputs, link_of(self.training.model_spec.loss), None)
+        errors, deviations = (y - predicted[:, 0]) ** 2, (y - y.mean()) ** 2
         variance = deviations.mean() or 1
         unexplained = errors.mean() / variance
         return np.asarray(1 - unexplained - (errors - unexplained * deviations) / variance)

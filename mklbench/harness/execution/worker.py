@@ -7,11 +7,10 @@ import numpy as np
 
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.threads import one_thread
-from mklbench.fitting.methods.lesson import SCHEDULES, Lesson
+from mklbench.fitting.methods.lesson import SCHEDULES, make_lesson
 from mklbench.fitting.methods.method import Method
 from mklbench.fitting.resources.clock import Stopwatch, cpu_clock
 from mklbench.fitting.training import Training
-from mklbench.fitting.tuning.folds import inner_folds
 from mklbench.harness.execution.repeat import Repeat
 from mklbench.harness.execution.unit import (
     Measurements,
@@ -54,7 +53,7 @@ class Worker:
         method = self.payload.study_methods[unit.method].method
         try:
             training = self._few_rows(unit.dataset)
-            lesson = Lesson(training, 0, lambda: inner_folds(training, 0), unit.rule)
+            lesson = make_lesson(training, 0, unit.rule)
             method.check(lesson)
             fits = method.count_fits(lesson)
             if self.payload.protocol.tuned_curve and unit.rule in SCHEDULES:
