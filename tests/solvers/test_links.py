@@ -74,7 +74,7 @@ def test_a_ridge_is_scikit_learns_poisson_regression(level, loss, penalty, solve
     least = mean_poisson_deviance(y, theirs.predict(x)) / 2 + lam * theirs.coef_ @ theirs.coef_
     assert ours.status_ == "ok"
     assert ours.objective_ == pytest.approx(least, rel=2e-6)
-    assert np.log(ours.predict(x)) == pytest.approx(np.log(theirs.predict(x)), abs=5e-3)
+    assert ours.predict(x) == pytest.approx(np.log(theirs.predict(x)), abs=5e-3)
 
 
 @pytest.mark.parametrize("solver", ["native", "cvxpy", "admm", "norms"])
@@ -100,7 +100,7 @@ def test_tuning_leaves_counts_as_they_are(penalty):
     x, y = counts(3)
     model = mb.MKLRegressor(penalty, loss=Counts(), kernels="linear").fit(x, y)
     assert model.penalty_.target_scale == 1
-    assert np.log(model.predict(x)) == pytest.approx(3 + 0.6 * x[:, 0] - 0.4 * x[:, 3], abs=0.25)
+    assert model.predict(x) == pytest.approx(3 + 0.6 * x[:, 0] - 0.4 * x[:, 3], abs=0.25)
 
 
 def test_a_declared_mean_changes_the_predictions_and_not_the_fit():
@@ -120,7 +120,7 @@ def test_equal_counts_are_predicted(count):
     with pytest.warns(mb.EmptyModelWarning):
         model = mb.MKLRegressor(loss=Counts(), kernels="linear").fit(x, np.full(len(x), count))
     assert model.status_ == "ok"
-    assert np.log(model.predict(x)) == pytest.approx(np.log(count))
+    assert model.predict(x) == pytest.approx(np.log(count))
 
 
 def test_a_negative_count_is_named():
