@@ -137,6 +137,8 @@ def shared(choice: Choice) -> Iterator[str]:
         )
     if unshared:
         yield f"{_some(unshared)} can predict alone, but fell short of the rule."
+        if choice.quota:
+            yield "Where many blocks matter, they split the picks; --rule test finds more of them."
 
 
 def leading_features(choice: Choice) -> Iterator[str]:

@@ -6,13 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.data.dataset import Dataset, Samples, Schema
-from mklbench.kernels.encoder import TAMED, Encoder
-from mklbench.kernels.fences import beyond, fences
+from mklbench.data.dataset import Column, Dataset, Samples, Schema
+from mklbench.kernels.encoder import Encoder
+from mklbench.kernels.fences import CODES, fences
 from mklbench.kernels.kernel import Kernel
-
-# Wild targets with more values than this, or in more of the rows, may be real events to learn.
-MOST_STRAY_VALUES, MOST_STRAY_SHARE = 2, 0.05
 
 
 def wild_cells(
@@ -21,7 +18,7 @@ def wild_cells(
     """The rows and the columns of the cells that these kernels or the covariates take as gaps."""
     columns = set(schema.covariates)
     for kernel in kernels:
-        if kernel.function and (kernel.scaling or kernel.function.scaling) in TAMED:
+        if kernel.function and (kernel.scaling or kernel.function.scaling) != "none":
             columns.update(kernel.columns)
     return encoder.wild_cells(samples, np.array(sorted(columns), dtype=int))
 
@@ -44,32 +41,33 @@ def on_wild_cells(
     if not len(rows):
         return ""
     row, j = rows[0], columns[0]
-    low, high = encoder.low[j], encoder.low[j] + encoder.span[j]
+    column, ends = schema.columns[j], (encoder.low[j], encoder.low[j] + encoder.span[j])
+    value, low, high = (_spelt(x, column) for x in (samples.table[row, j], *ends))
     others = f", as do {len(rows) - 1:,} more such cell(s)" if len(rows) > 1 else ""
     return (
-        f"{schema.columns[j].full_name!r} is {samples.table[row, j]:g} in {_row(row, ids)}, far "
-        f"from its other values ({low:.3g} to {high:.3g}), so it counts as missing{others}"
+        f"{column.full_name!r} is {value} in {_row(row, ids)}, far "
+        f"from its other values ({low} to {high}), so it counts as missing{others}"
     )
 
 
 def stray_targets(data: Dataset) -> Array:
     """(n,) Marks the rows whose target is wild and seems a typing error or a code, such as -999."""
     wild = _wild_targets(data)
-    few_values = len(np.unique(data.target[wild])) <= MOST_STRAY_VALUES
-    few_rows = wild.sum() <= max(MOST_STRAY_SHARE * len(data), 1)
-    return wild if few_values and few_rows else np.zeros(len(data), dtype=bool)
+    coded = wild & np.isin(data.target, CODES)
+    # Nothing can be learnt from a lone far value, while two may be events of one kind.
+    return wild if np.sum(wild & ~coded) == 1 else coded
 
 
 def on_wild_targets(data: Dataset) -> str:
     """A sentence that names the first wild target and its fate, or nothing if there is none."""
-    rows = np.flatnonzero(_wild_targets(data))
-    if not len(rows):
+    wild, stray = _wild_targets(data), stray_targets(data)
+    if not wild.any():
         return ""
-    rest = np.delete(data.target, rows)
+    rows, rest = np.flatnonzero(stray if stray.any() else wild), data.target[~wild]
     others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
     fate = "so such rows are left out"
-    if not stray_targets(data).any():
-        fate = "and is fitted as it is; if it is a code for no value, leave such rows out"
+    if not stray.any():
+        fate = "and is fitted as it is; if it is an error, correct it"
     return (
         f"the target is {data.target[rows[0]]:g} in {_row(rows[0], data.ids)}{others}, far from "
         f"its other values ({rest.min():.3g} to {rest.max():.3g}), {fate}"
@@ -92,7 +90,13 @@ def without_stray_targets(data: Dataset) -> Dataset:
 def _wild_targets(data: Dataset) -> Array:
     if data.classes:
         return np.zeros(len(data), dtype=bool)
-    return beyond(data.target, fences(data.target[:, None]).outer)
+    return fences(data.target[:, None]).are_wild(data.target)
+
+
+def _spelt(value: float, column: Column) -> str:
+    if column.time == "date":
+        return str(np.datetime64(int(value), "D"))
+    return f"{value:.6g}"
 
 
 def _row(position: int, ids: Sequence[str]) -> str:

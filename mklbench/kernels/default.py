@@ -10,7 +10,7 @@ from scipy import sparse
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples, Schema
 from mklbench.kernels.dictionaries import Dictionary, blocks, on_feature
-from mklbench.kernels.fences import fences, tamed_table
+from mklbench.kernels.fences import fences
 from mklbench.kernels.functions import (
     Chi2,
     Cosine,
@@ -93,7 +93,7 @@ def _joint(
             "linear": (Linear(), None),
             "wide": (wide, None),
             "cosine": (Cosine(), "root"),
-            "chi2": (Chi2(), None),
+            "chi2": (Chi2(), "tamed"),
         },
         "counts": {
             "raw linear": (Linear(), "common"),
@@ -127,5 +127,5 @@ def _kind(x: Any) -> BlockKind:
     totals = np.ma.masked_invalid(x).sum(axis=1)
     if not (x < 0).any() and np.ma.ptp(totals) < 0.02 * totals.mean():
         return "histogram"
-    variances = np.ma.masked_invalid(tamed_table(x, fences(x))).var(axis=0)
+    variances = np.ma.masked_invalid(fences(x).tamed(x)).var(axis=0)
     return "alike" if variances.sum() ** 2 > ALIKE_COLUMNS * (variances**2).sum() else "unlike"

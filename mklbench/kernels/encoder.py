@@ -1,5 +1,6 @@
 """Imputation, scaling and one-hot coding, learnt from training rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,14 +9,14 @@ from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 
 from mklbench.core.arrays import Array
-from mklbench.data.dataset import Samples, Schema
-from mklbench.kernels.fences import UNLIMITED, Fences, beyond, fences, tamed, tamed_table
+from mklbench.data.dataset import Column, Samples, Schema
+from mklbench.kernels.fences import UNLIMITED, Fences, fences
 from mklbench.kernels.functions import Scaling, unit_rows
 
 # Coded columns stay sparse if there are this many, and no more than this share is non-zero.
 SPARSE_WIDTH, SPARSE_SHARE = 1000, 0.05
 STANDARDISED = ("standard", "common")
-TAMED = (*STANDARDISED, "range")  # the scalings that one wild value would set
+FORECAST_DAYS = 50 * 365  # a date that lies so far past the training dates is still a date
 # How far a row with a gap lies from one at the mean, in standard deviations. If it were more, gaps
 # that fall at random would blur the distances between rows.
 MARK = 0.5
@@ -33,6 +34,7 @@ class Encoder:
     views: Array
     inner: Array  # (2, columns) the fences, which are infinite for a categorical column
     outer: Array
+    limits: Array
     has_gaps: Array  # whether a numeric column had missing or wild values in training
 
     @classmethod
@@ -40,17 +42,18 @@ class Encoder:
         """Learn each column from the rows that have its view."""
         views = np.array([column.view for column in schema.columns], dtype=str)
         levels = np.array([len(column.levels) for column in schema.columns], dtype=int)
-        summary = _summary(samples.table, levels)
+        is_covariate = np.isin(np.arange(len(levels)), schema.covariates)
+        summary = _summary(samples.table, schema.columns, is_covariate)
         for view, lacking in samples.absent.items():
             own = np.flatnonzero(views == view)
             present = samples.table[np.flatnonzero(~lacking)][:, own]
-            summary[:, own] = _summary(present, levels[own])
-        (mean, deviation, low, high, gaps), inner, outer = np.split(summary, [5, 7])
+            summary[:, own] = _summary(present, [schema.columns[j] for j in own], is_covariate[own])
+        (mean, deviation, low, high, gaps), inner, outer, limits = np.split(summary, [5, 7, 9])
         # A constant column teaches nothing, so an infinite scale makes it 0 in new rows too.
         span, constant = high - low, high == low
         mean[constant], deviation[constant], span[constant] = low[constant], np.inf, np.inf
         has_gaps = (gaps > 0) & (levels == 0)
-        return cls(mean, deviation, low, span, levels, views, inner, outer, has_gaps)
+        return cls(mean, deviation, low, span, levels, views, inner, outer, limits, has_gaps)
 
     def lacking(self, samples: Samples, columns: tuple[int, ...]) -> Array | None:
         """(n,) The rows that have none of these columns' views, if they could be any."""
@@ -76,7 +79,7 @@ class Encoder:
         A missing number is the mean, and a missing level is none of the levels.
         """
         numeric, categorical = self._divide(columns)
-        x = self.values(samples, numeric) if scaling in TAMED else self._cells(samples, numeric)
+        x = self._cells(samples, numeric) if scaling == "none" else self.values(samples, numeric)
         if np.count_nonzero(missing := np.isnan(x)):
             x = np.where(missing, self.mean[numeric], x)
         if scaling in STANDARDISED:
@@ -95,8 +98,8 @@ class Encoder:
         """The same but for centring, which would fill in the zeros."""
         numeric, categorical = self._divide(columns)
         x = sparse.csr_array(samples.table[:, numeric], dtype=float, copy=True)
-        if scaling in TAMED:
-            x = tamed_table(x, self._fences(numeric))
+        if scaling != "none":
+            x = self._fences(numeric).tamed(x)
         x.data = np.where(np.isnan(x.data), self.mean[numeric][x.indices], x.data)
         if scaling in STANDARDISED:
             x.data /= self._scales(numeric, scaling)[x.indices]
@@ -111,21 +114,21 @@ class Encoder:
 
     def values(self, samples: Samples, columns: Array) -> Array:
         """(n, columns) Tamed, with NaN where a value is missing or wild, or its view is absent."""
-        return tamed(self._cells(samples, columns), *self._fences(columns))
+        return self._fences(columns).tamed(self._cells(samples, columns))
 
     def wild_cells(self, samples: Samples, columns: Array) -> tuple[Array, Array]:
-        """The rows and the columns of the cells that lie beyond the outer fences."""
+        """The rows and the columns of the cells that are wild."""
         cells = samples.table[:, columns]
         if sparse.issparse(cells):
             stored = sparse.coo_array(cells)
-            is_wild = beyond(stored.data, self.outer[:, columns[stored.col]])
+            is_wild = self._fences(columns[stored.col]).are_wild(stored.data)
             rows, places = stored.row[is_wild], stored.col[is_wild]
         else:
-            rows, places = np.nonzero(beyond(cells, self.outer[:, columns]))
+            rows, places = np.nonzero(self._fences(columns).are_wild(cells))
         return self._in_present_views(samples, rows, columns[places])
 
     def _fences(self, columns: Array) -> Fences:
-        return Fences(self.inner[:, columns], self.outer[:, columns])
+        return Fences(self.inner, self.outer, self.limits).of(columns)
 
     def _in_present_views(
         self, samples: Samples, rows: Array, columns: Array
@@ -189,12 +192,18 @@ def _roots(x: Array) -> Array:
     return np.asarray(np.sign(x) * np.sqrt(np.abs(x)))
 
 
-def _summary(table: Any, levels: Array) -> Array:
-    """(9, columns) The rows of `_moments`, then the two inner and the two outer fences."""
+def _summary(table: Any, columns: Sequence[Column], is_covariate: Array) -> Array:
+    """(11, columns) The five rows of `_moments`, and then the two of each kind of fence."""
     found = fences(table)
-    for limits in found:
-        limits[:, levels > 0] = UNLIMITED
-    return np.vstack([_moments(tamed_table(table, found)), *found])
+    is_category = np.array([bool(column.levels) for column in columns], dtype=bool)
+    for bounds in found:
+        bounds[:, is_category] = UNLIMITED
+    # A covariate is a straight line by the user's word, and a forecast is of later dates.
+    found.limits[:, is_covariate] = UNLIMITED
+    is_date = np.array([column.time == "date" for column in columns], dtype=bool)
+    found.limits[1, is_date] = np.inf
+    found.outer[1, is_date] += FORECAST_DAYS
+    return np.vstack([_moments(found.tamed(table)), *found])
 
 
 def _moments(table: Any) -> Array:

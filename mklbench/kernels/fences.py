@@ -1,8 +1,8 @@
 """How far a column's values reach, so that one typing error cannot set its scale.
 
-A long tail is data, and so distance from the mean does not tell an error. A gap does. Going out
-from the middle of the distinct values, a fence stands in the first gap that is much wider than all
-that lies behind it. A code such as -999 is one distinct value, however many rows hold it.
+A long tail is data, and so distance from the mean does not tell an error. A gap does. A fence
+stands in the innermost gap that is much wider than all that lies behind it, and has only a few
+rows beyond it. More rows than that are a group of their own, unless they hold a code such as -999.
 """
 
 from typing import Any, NamedTuple
@@ -15,50 +15,61 @@ from mklbench.core.compiled import compiled, subroutine
 
 # The gaps, in widths of the values behind them, at which the inner and the outer fences stand.
 INNER, OUTER = 1.0, 10.0
-# A few distinct values say little of where the next may lie. This many double the gaps.
-FEW = 4
+FEW_VALUES = 4  # so few distinct values say little of where the next may lie, and double the gaps
+FEW_ROWS, FEW_SHARE = 3, 0.01  # that may lie beyond a fence: this many, or this share if it is more
 LEAST_FILLED = 10  # a column with fewer cells other than zero shows too little to call any wild
+# What surveys and instruments write for no value: -9, and 97 to 99 after any further nines.
+_NINES = [10.0**digits - less for digits in range(2, 10) for less in (1, 2, 3)]
+CODES = np.sort([-9.0, *_NINES, *np.negative(_NINES)])
 UNLIMITED = np.array([[-np.inf], [np.inf]])
 
 
 class Fences(NamedTuple):
     """Each is (2, columns): the lower fences, and the upper."""
 
-    inner: Array  # a value beyond is moved onto it
-    outer: Array  # a value beyond is wild, and counts as missing
+    inner: Array  # a code beyond is wild
+    outer: Array  # any value beyond is wild, and counts as missing
+    limits: Array  # a value beyond that is not wild is moved onto it; usually the inner fences
+
+    def of(self, columns: Array) -> "Fences":
+        """The fences of some of the columns."""
+        return Fences(self.inner[:, columns], self.outer[:, columns], self.limits[:, columns])
+
+    def are_wild(self, values: Array) -> Array:
+        """Marks the wild values. Their last axis runs over the columns."""
+        wild = _beyond(values, self.inner)
+        if wild.any():
+            wild &= _beyond(values, self.outer) | np.isin(values, CODES)
+        return wild
+
+    def tamed(self, values: Array) -> Array:
+        """The values within their limits, with NaN for the wild ones. They may be sparse."""
+        if sparse.issparse(values):
+            table: Any = sparse.csr_array(values, dtype=float, copy=True)
+            table.data = self.of(table.indices).tamed(table.data)
+            return table  # type: ignore[no-any-return]
+        within = np.minimum(np.maximum(values, self.limits[0]), self.limits[1])
+        within[self.are_wild(values)] = np.nan
+        return np.asarray(within)
 
 
 def fences(table: Any) -> Fences:
-    """Of a dense or sparse table, which may hold NaN. A constant column's are infinite."""
+    """The fences of a dense or sparse table, which may hold NaN. A constant column has none."""
     values, starts = _sorted_columns(table)
     inner, outer = np.tile(UNLIMITED, (2, 1, table.shape[1]))
-    _place_fences(values, starts, inner, outer)
-    return Fences(inner, outer)
+    _place_fences(values, starts, table.shape[0], CODES, inner, outer)
+    return Fences(inner, outer, inner.copy())
 
 
-def beyond(values: Array, limits: Array) -> Array:
-    """Which values lie outside `limits`, a pair of lower and upper fences."""
-    return np.asarray((values < limits[0]) | (values > limits[1]))
-
-
-def tamed(values: Array, inner: Array, outer: Array) -> Array:
-    """With NaN for the wild values, and the others within the inner fences."""
-    within = np.minimum(np.maximum(values, inner[0]), inner[1])
-    within[beyond(values, outer)] = np.nan
-    return np.asarray(within)
-
-
-def tamed_table(table: Any, found: Fences) -> Any:
-    """`tamed`, of a dense or sparse table."""
-    if not sparse.issparse(table):
-        return tamed(table, *found)
-    table = sparse.csr_array(table, dtype=float, copy=True)
-    table.data = tamed(table.data, found.inner[:, table.indices], found.outer[:, table.indices])
-    return table
+def _beyond(values: Array, bounds: Array) -> Array:
+    return np.asarray((values < bounds[0]) | (values > bounds[1]))
 
 
 def _sorted_columns(table: Any) -> tuple[Array, Array]:
-    """Each column's values in rising order, one column after another, and where each starts."""
+    """Each column's values in rising order, one column after another, and where each starts.
+
+    One zero stands for all those that a sparse column does not store.
+    """
     rows, columns = table.shape
     if not sparse.issparse(table):
         by_column = np.array(table.T, dtype=float, order="C")
@@ -73,35 +84,77 @@ def _sorted_columns(table: Any) -> tuple[Array, Array]:
 
 
 @compiled
-def _place_fences(values: Array, starts: Array, inner: Array, outer: Array) -> None:
-    """It overwrites the start of each column with that column's distinct values."""
+def _place_fences(
+    values: Array, starts: Array, rows: int, codes: Array, inner: Array, outer: Array
+) -> None:
+    """Fill in `inner` and `outer` from the result of `_sorted_columns`."""
+    distinct, counts = np.empty(rows), np.empty(rows)
     for j in range(len(starts) - 1):
-        column, count, filled = values[starts[j] : starts[j + 1]], 0, 0
-        for value in column:
-            if abs(value) > 0:
-                filled += 1
-            if not np.isnan(value) and (count == 0 or value > column[count - 1]):
-                column[count] = value
-                count += 1
-        if count < 2:
+        column = values[starts[j] : starts[j + 1]]
+        size, filled = _tally(column, rows - len(column), distinct, counts)
+        if size < 2:
             continue
-        widening = 1 + FEW / count
+        low, high = _core(distinct[:size], counts[:size], codes)
+        widening = 1 + FEW_VALUES / (high - low + 1)
         for side in range(2):
-            outwards = column[:count][:: 1 if side else -1]
-            inner[side, j] = _fence(outwards, widening * INNER)
+            # From the far end of the core, through its near end, and out to the last value.
+            outwards = distinct[low:size][::1] if side else distinct[: high + 1][::-1]
+            inner[side, j] = _fence(outwards, high - low, widening * INNER)
             if filled >= LEAST_FILLED:
-                outer[side, j] = _fence(outwards, widening * OUTER)
+                outer[side, j] = _fence(outwards, high - low, widening * OUTER)
 
 
 @subroutine
-def _fence(distinct: Array, gap: float) -> float:
-    """Past the last of values that rise or fall. A quarter of them at most can lie beyond it."""
-    count = len(distinct)
-    anchor = distinct[count // 4]
-    first = max(count - 1 - max(count // 4, 1), count // 4 + 1)
-    edge = distinct[first]
-    for value in distinct[first + 1 :]:
-        if abs(value - edge) > gap * abs(edge - anchor):
+def _tally(column: Array, more_zeros: int, distinct: Array, counts: Array) -> tuple[int, int]:
+    """Write a sorted column's distinct values, and their counts, into the last two arrays.
+
+    Returns their number, and that of the cells that are neither zero nor missing.
+    """
+    size = filled = 0
+    for value in column:
+        if np.isnan(value):
+            break
+        if size == 0 or value > distinct[size - 1]:
+            distinct[size] = value
+            counts[size] = more_zeros if value == 0 else 0
+            size += 1
+        counts[size - 1] += 1
+        if value != 0:
+            filled += 1
+    return size, filled
+
+
+@subroutine
+def _core(distinct: Array, counts: Array, codes: Array) -> tuple[int, int]:
+    """The first and the last of the distinct values that are beyond doubt.
+
+    From each end go the codes and a few other rows. Two values and half of the rows always stay.
+    """
+    total = counts.sum()
+    allowed = min(max(FEW_ROWS, FEW_SHARE * total), total / 10)
+    ends, rows_gone, left = np.array([0, len(distinct) - 1]), np.zeros(2), total
+    is_open = np.array([True, True])
+    while ends[1] - ends[0] > 1 and is_open.any():
+        # The end with the wider gap goes first, in case only one more value can.
+        gaps = distinct[ends[0] + 1] - distinct[ends[0]], distinct[ends[1]] - distinct[ends[1] - 1]
+        side = 1 if is_open[1] and (gaps[1] > gaps[0] or not is_open[0]) else 0
+        value, count = distinct[ends[side]], counts[ends[side]]
+        if not (codes == value).any():
+            rows_gone[side] += count
+        if rows_gone[side] > allowed or left - count < total / 2:
+            is_open[side] = False
+        else:
+            left -= count
+            ends[side] += -1 if side else 1
+    return ends[0], ends[1]
+
+
+@subroutine
+def _fence(outwards: Array, last_of_core: int, gap: float) -> float:
+    """Where the first gap that is `gap` times the width behind it would end."""
+    start, edge = outwards[0], outwards[last_of_core]
+    for value in outwards[last_of_core + 1 :]:
+        if abs(value - edge) > gap * abs(edge - start):
             break
         edge = value
-    return float(edge + gap * (edge - anchor))
+    return float(edge + gap * (edge - start))

@@ -18,8 +18,9 @@ from mklbench.core.settings import Named
 from mklbench.kernels.cholesky import LowRank, Whole, pivoted_cholesky, whole_cholesky
 
 # How numeric features are mapped first: each to mean 0 and variance 1; to mean 0 with one scale
-# for all; onto [0, 1]; to square roots, in rows of length 1; or not at all.
-Scaling = Literal["standard", "common", "range", "root", "none"]
+# for all; onto [0, 1]; to square roots, in rows of length 1; or not at all. All but `none` first
+# take out the wild values, which is all that `tamed` does.
+Scaling = Literal["standard", "common", "range", "root", "tamed", "none"]
 # On few rows of several columns the rank is mostly near full, and the whole matrix is cheap.
 WHOLE_ROWS, WHOLE_COLUMNS = 1000, 3
 

@@ -27,7 +27,8 @@ class MixedFit(NamedTuple):
     mean: Array  # (n,) the fitted values or probabilities
     weights: Array  # (n,)
     response: Array  # (n,)
-    random: Array  # (R, n) the terms, each times the root of its variance
+    total: Array  # (n,) the sum of the effects: the fitted values, or the log-odds
+    random: list[Array]  # the terms, each times the root of its variance
 
 
 def fit_mixed(y: Array, fixed: Array, terms: Sequence[Array], logistic: bool) -> MixedFit:
@@ -35,14 +36,17 @@ def fit_mixed(y: Array, fixed: Array, terms: Sequence[Array], logistic: bool) ->
     effects = _Effects(fixed, terms)
     if not logistic:
         noise = effects.fit_with_noise(y, np.ones(len(y)), LEAST_NOISE, np.inf)
-        return MixedFit(effects.fitted, np.full(len(y), 1 / noise), y, effects.random)
+        return MixedFit(
+            effects.fitted, np.full(len(y), 1 / noise), y, effects.fitted, effects.random
+        )
     for _ in range(ROUNDS):
         if effects.step(*_working_response(y, effects.fitted)) < SETTLED:
             break
-    chances, (response, weights) = expit(effects.fitted), _working_response(y, effects.fitted)
+    log_odds = effects.fitted
+    response, weights = _working_response(y, log_odds)
     # A flexible fit draws the chances towards the labels, and leaves less noise than they imply.
     noise = effects.fit_with_noise(response, weights, LEAST_DISPERSION, 1.0) if terms else 1.0
-    return MixedFit(chances, weights / noise, response, effects.random)
+    return MixedFit(expit(log_odds), weights / noise, response, log_odds, effects.random)
 
 
 class _Effects:
@@ -61,9 +65,10 @@ class _Effects:
         return np.asarray(self._design * np.sqrt(self._variances[self._owner])[:, None])
 
     @property
-    def random(self) -> Array:
-        """(R, n) The terms, each times the root of its variance."""
-        return np.asarray(self._scaled[self._owner > 0])
+    def random(self) -> list[Array]:
+        """The terms, each times the root of its variance."""
+        scaled = self._scaled
+        return [scaled[self._owner == term] for term in range(1, len(self._variances))]
 
     def step(self, response: Array, weights: Array) -> float:
         """Returns the greatest change of a fitted value, in standard deviations of its noise."""

@@ -1,6 +1,6 @@
 """The model of the target without the block under test, and targets drawn from that model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -9,10 +9,15 @@ from scipy.linalg import orth
 from mklbench.core.arrays import Array
 from mklbench.kernels.cholesky import pivoted_cholesky
 from mklbench.kernels.functions import Gaussian
-from mklbench.selection.known import Known
+from mklbench.selection.known import Known, curves
 from mklbench.selection.mixed_model import MixedFit, fit_mixed
 
 NEGLIGIBLE = 0.01  # the variance of an effect, where that of the noise is 1
+# A fitted variance shrinks its term, and a block of the same shape could claim the rest. So the
+# whitening takes each small term to have this many times its variance.
+GENEROSITY = 10.0
+ROWS_PER_FUNCTION = 3  # a term with fewer is not small, and could follow the noise
+MAIN_SHARE = 0.02  # of a term's variance, that a function must have to be among its main ones
 JOINT_INPUTS, JOINT_RANK = 2, 60  # of each term, and in all, for the terms' interactions
 
 
@@ -22,13 +27,18 @@ class NullModel:
     def __init__(self, known: Known, given: Sequence[Array]) -> None:
         """`given` has a factor, (rank, observations), for each block that is in the model."""
         self.known = known
-        terms = _terms([*known.covariates, *given])
-        fits = [fit_mixed(y, known.fixed, terms, known.is_classes) for y in known.y]
+        own_terms = _not_empty(map(_normalised, [*known.covariates, *given]))
+        shared = [*own_terms, *_joint(own_terms), *_not_empty(map(_normalised, known.ripples))]
+        bends = [_bends(y, known, own_terms) for y in known.y]
+        fits = [
+            fit_mixed(y, known.fixed, [*shared, *own], known.is_classes)
+            for y, own in zip(known.y, bends)
+        ]
         self.outputs = [Whitening(fit, y, known) for fit, y in zip(fits, known.y)]
         self.residuals = np.array([own(fit.response) for own, fit in zip(self.outputs, fits)])
         self._means = np.array([fit.mean for fit in fits])
         if not known.is_classes:
-            self._spreads = _spreads(self.residuals[0], known.fixed, terms)
+            self._spreads = _spreads(self.residuals[0], known.fixed, [*own_terms, *bends[0]])
 
     @property
     def has_subjects(self) -> bool:
@@ -43,7 +53,10 @@ class NullModel:
         """
         if not self.known.is_classes:
             standard = np.tile(self.residuals[0] / self._spreads, (count, 1))
-            return self._refitted((rng.permuted(standard, axis=1) * self._spreads)[None])
+            noise = rng.permuted(standard, axis=1) * self._spreads
+            # The fit took some of the noise out of the residuals, and its variance is 1.
+            noise /= np.maximum(noise.std(axis=1, ddof=1, keepdims=True), 1e-300)
+            return self.outputs[0].with_effects(noise, rng)[None]
         chances = self._means
         if len(chances) == 1:
             chances = np.vstack([chances, 1 - chances])
@@ -76,25 +89,28 @@ class Whitening:
         self._members = _members(known.subjects)
         self._own = self._own_share((y - fit.mean) * self._roots)
         self._fixed = orth(self._levelled(known.fixed).T, 1e-8).T
-        variances, directions = spectrum(self.without_fixed(self._levelled(fit.random)))
-        kept = variances > NEGLIGIBLE
-        self._variances, self._directions = variances[kept], directions[kept]
+        terms = [self.without_fixed(self._levelled(term)) for term in fit.random]
+        self._effects = _principal(terms, len(y))
+        generous = [np.sqrt(GENEROSITY) * term if _is_small(term) else term for term in terms]
+        directions = _principal(generous, len(y))
+        variances = np.sum(directions**2, axis=1)
+        self._directions = directions / np.sqrt(variances)[:, None]
+        self._shrinkage = 1 - 1 / np.sqrt(1 + variances)
 
     def __call__(self, functions: Array) -> Array:
-        """Of (anything, observations)."""
-        rest = self.without_fixed(self._levelled(functions))
-        along = rest @ self._directions.T
-        return np.asarray(rest + (along / np.sqrt(1 + self._variances) - along) @ self._directions)
+        """Whiten (anything, observations) functions."""
+        return self._without_random(self.without_fixed(self._levelled(functions)))
 
     def with_effects(self, noise: Array, rng: np.random.Generator) -> Array:
         """The whitened sum of (draws, observations) noise and newly drawn random effects.
 
         Where the classes are nearly separated, the doubt about the effects is all the doubt left.
         """
-        rest = self.without_fixed(noise)
-        along = rest @ self._directions.T
-        total = along + rng.standard_normal(along.shape) * np.sqrt(self._variances)
-        return np.asarray(rest + (total / np.sqrt(1 + self._variances) - along) @ self._directions)
+        effects = rng.standard_normal((len(noise), len(self._effects))) @ self._effects
+        return self._without_random(self.without_fixed(noise) + effects)
+
+    def _without_random(self, rows: Array) -> Array:
+        return np.asarray(rows - (rows @ self._directions.T * self._shrinkage) @ self._directions)
 
     def without_fixed(self, rows: Array) -> Array:
         """What a fit of the fixed effects leaves of them."""
@@ -150,21 +166,53 @@ def _draw_classes(chances: Array, sizes: Array, count: int, rng: np.random.Gener
     return drawn
 
 
-def _terms(factors: Sequence[Array]) -> list[Array]:
-    """The factors, and one more for their interactions, each centred and of mean diagonal 1."""
-    terms = [term for term in map(_normalised, factors) if len(term)]
+def _bends(y: Array, known: Known, terms: list[Array]) -> list[Array]:
+    """Terms for a curve of the sum of the other terms' effects on one output.
+
+    Effects seldom add up on the very scale that is fitted, as with counts or ratings. A block that
+    goes with their sum would otherwise be selected for the bend.
+    """
+    if len(terms) < 2 or not all(map(_is_small, terms)):
+        return []
+    # A flexible sum would hold each row's own noise, and the curve would follow that.
+    main = _not_empty(term[np.mean(term**2, axis=1) > MAIN_SHARE] for term in terms)
+    sums = [fit_mixed(y, known.fixed, main, known.is_classes).total]
+    # Curved effects take up part of the bend, and blur the sum. So try straight ones too.
+    straight = [term[:1] for term in terms]
+    for target in [y] if known.plain is None else [y, known.plain]:
+        sums.append(fit_mixed(target, known.fixed, straight, known.is_classes).total)
+    return _not_empty(_normalised(curves(own)) for own in sums)
+
+
+def _not_empty(terms: Iterable[Array]) -> list[Array]:
+    return [term for term in terms if len(term)]
+
+
+def _is_small(term: Array) -> bool:
+    return bool(ROWS_PER_FUNCTION * len(term) <= term.shape[1])
+
+
+def _principal(terms: Sequence[Array], observations: int) -> Array:
+    """Orthogonal rows that have the terms' summed kernel, but for its negligible directions."""
+    variances, directions = spectrum(np.vstack([np.empty((0, observations)), *terms]))
+    kept = variances > NEGLIGIBLE
+    return np.asarray(np.sqrt(variances[kept])[:, None] * directions[kept])
+
+
+def _joint(terms: list[Array]) -> list[Array]:
+    """A term for smooth interactions among these, if there are two or more."""
     if len(terms) < 2:
-        return terms
+        return []
     leading = np.vstack([_normalised(term[:JOINT_INPUTS]) for term in terms]).T
     joint = Gaussian(width=np.sqrt(len(terms)))
     rows = pivoted_cholesky(
         lambda i, j: joint(leading[i], leading[j]), joint.diagonal(leading), 1e-3, JOINT_RANK
     ).rows
-    return [*terms, _normalised(rows)]
+    return _not_empty([_normalised(rows)])
 
 
 def _normalised(factor: Array) -> Array:
-    """With orthogonal rows, the largest first."""
+    """The factor centred, of mean diagonal 1, and with orthogonal rows, the largest first."""
     values, vectors = spectrum(factor - factor.mean(axis=1, keepdims=True))
     kept = values > 1e-9 * np.sum(factor**2)
     shares = values[kept] / values.sum()

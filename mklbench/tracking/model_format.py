@@ -82,7 +82,9 @@ def _from_format_2(description: dict[str, Any], arrays: dict[str, Any]) -> None:
     """Format 2 took every value as it was, and marked no gaps."""
     columns = len(description["schema"]["columns"])
     unlimited = np.repeat(UNLIMITED, columns, axis=1)
-    arrays.update(inner=unlimited, outer=unlimited, has_gaps=np.zeros(columns, dtype=bool))
+    arrays.update(
+        inner=unlimited, outer=unlimited, limits=unlimited, has_gaps=np.zeros(columns, dtype=bool)
+    )
 
 
 # Each turns the contents of the two files, in place, into those of the next format.

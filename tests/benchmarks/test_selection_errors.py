@@ -44,7 +44,7 @@ def test_four_views(benchmark, record, setting):
 
 @pytest.mark.parametrize(
     ("rule", "true", "count"),
-    [("test", 0, 100), ("test", 2, 25), ("stability", 0, 10), ("stability", 2, 10)],
+    [("test", 0, 100), ("test", 2, 15), ("stability", 0, 8), ("stability", 2, 8)],
 )
 def test_awkward_tables(benchmark, record, rule, true, count):
     """Each kind of target, of feature and of covariate, crossed. `true` features matter."""

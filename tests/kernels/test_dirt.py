@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from support import stored
 
 from mklbench import MKLClassifier, MKLRegressor, WildValueWarning, make_dataset
-from mklbench.kernels.fences import beyond, fences
+from mklbench.kernels.fences import fences
 
 TRAIN, TEST = slice(150), slice(150, None)
 
@@ -20,17 +20,20 @@ def table():
 
 
 def wild(values):
-    return np.asarray(values)[beyond(np.asarray(values, float), fences(np.c_[values]).outer)]
+    return np.asarray(values)[fences(np.c_[values]).are_wild(np.asarray(values, float))]
 
 
 def test_codes_and_slips_are_wild_and_long_tails_and_doses_are_not():
     rng = np.random.default_rng(0)
     assert list(wild([-999] * 30 + [*rng.normal(size=70), np.nan, 9999])) == [-999] * 30 + [9999]
-    assert list(wild([0, 1] * 20 + [99])) == [99]
+    assert list(wild([0, 1] * 20 + [998, 999, 5000])) == [998, 999, 5000]
+    assert list(wild([*range(18, 90), *[-99] * 5])) == [-99] * 5
+    assert not len(wild([*rng.normal(3, 1, 80), *rng.normal(200, 30, 20)]))
+    assert not len(wild([*[0] * 30, *rng.normal(500, 5, 70)]))
     for values in ([0, 1, 10, 100, 1000] * 9, [0, 9999] * 25, [5] * 20, [0] * 50 + [0.001, 0.9]):
         assert not len(wild(values))
     tails = rng.lognormal(0, 1.5, (300, 200))
-    assert beyond(tails, fences(tails).outer).any(axis=0).mean() < 0.02
+    assert fences(tails).are_wild(tails).any(axis=0).mean() < 0.02
 
 
 def test_fences_do_not_depend_on_storage_order_or_units():
@@ -71,7 +74,7 @@ def test_a_linear_kernel_of_raw_values_still_extrapolates():
 
 def test_a_slip_in_the_target_is_left_out_and_named(tmp_path):
     X, y = table()
-    y[6] = 9999
+    y[[6, 9, 12]] = 9999, -99, 1234
     with pytest.warns(WildValueWarning, match="target is 9999 in row 7.*left out"):
         assert MKLRegressor().fit(X[TRAIN], y[TRAIN]).score(X[TEST], y[TEST]) > 0.9
     X.loc[2, "x3"] = -999
@@ -82,12 +85,33 @@ def test_a_slip_in_the_target_is_left_out_and_named(tmp_path):
     assert "9999 in row 7" in info.notes[0] and "'x3' is -999 in row 3" in info.notes[1]
 
 
-def test_rare_large_targets_that_a_feature_explains_are_kept():
+@pytest.mark.parametrize("every", [25, 60])
+@pytest.mark.filterwarnings("ignore:.*fitted as it is")
+def test_rare_far_targets_that_a_feature_explains_are_kept(every):
     X, y = table()
-    X["storm"] = np.arange(450) % 30 == 0
-    y += 1000 * X["storm"]
-    with pytest.warns(WildValueWarning, match="fitted as it is"):
-        assert MKLRegressor().fit(X[TRAIN], y[TRAIN]).score(X[TEST], y[TEST]) > 0.99
+    X["closed"] = np.arange(450) % every == 0
+    y = (y + 1000).mask(X["closed"], 0)
+    assert MKLRegressor().fit(X[TRAIN], y[TRAIN]).score(X[TEST], y[TEST]) > 0.99
+
+
+def test_a_trend_in_a_date_covariate_goes_on_and_a_date_that_is_a_code_is_named():
+    X, y = table()
+    X["day"] = pd.date_range("2020-01-01", periods=450)
+    model = MKLRegressor(lam=0.02, covariates="day").fit(X[TRAIN], (y + X.index / 20)[TRAIN])
+    later = pd.DataFrame(0, range(2), X.columns).assign(day=X["day"][0])
+    later["day"] += pd.to_timedelta([600, 4000], "D")
+    assert model.predict(later) == pytest.approx([30, 200], rel=0.1)
+    with pytest.warns(WildValueWarning, match="1900-01-01 in row 1.*2020-01-01 to 2020-05-29"):
+        model.predict(later.assign(day=pd.Timestamp("1900-01-01")))
+
+
+def test_a_wild_cell_in_a_view_of_proportions_is_a_gap():
+    shares = np.random.default_rng(0).dirichlet(np.full(8, 2), 100)
+    model = MKLRegressor("lp", lam=0.01).fit({"v": shares}, np.sqrt(shares[:, 0]))
+    new = np.tile(shares[0], (3, 1))
+    new[:, 0] = np.nan, -999, 999
+    with pytest.warns(WildValueWarning):
+        assert np.ptp(model.predict({"v": new})) < 1e-12
 
 
 @pytest.mark.parametrize("form", ["table", "view", "covariate"])

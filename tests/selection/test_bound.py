@@ -47,6 +47,39 @@ def test_a_simulated_p_is_the_true_tail_and_is_continued_on_the_safe_side():
         assert wanted / 1.5 < tail.p < most * wanted
 
 
+def summed(link, draw):
+    def make(rng):
+        covariates = draw(rng)
+        total = covariates.sum(axis=1)
+        return covariates, total, link(total + 0.5 * rng.normal(size=len(total)))
+
+    return make
+
+
+def seasonal(rng):
+    years = rng.uniform(0, 6, (300, 1))
+    season = np.sin(2 * np.pi * years[:, 0])
+    return years, season, season + 0.5 * rng.normal(size=300)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        summed(lambda y: np.maximum(y, 1), lambda rng: rng.normal(size=(200, 4))),
+        summed(lambda y: y, lambda rng: rng.lognormal(size=(200, 4))),
+        seasonal,
+    ],
+    ids=["floor", "skewed covariates", "seasons"],
+)
+def test_a_proxy_of_the_covariates_whole_effect_adds_nothing(make):
+    p = []
+    for rng in map(np.random.default_rng, range(4)):
+        covariates, effect, y = make(rng)
+        x = np.c_[effect + 0.3 * rng.normal(size=len(y)), covariates]
+        p.append(p_alone(make_dataset(x, y, covariates=list(range(1, x.shape[1])))))
+    assert stats.combine_pvalues(p).pvalue > 0.005
+
+
 def test_the_absence_of_a_view_is_not_its_effect():
     p = []
     for seed in range(30):
