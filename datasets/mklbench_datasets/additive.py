@@ -42,7 +42,9 @@ class Windows(Dictionary):
             raise InputError(f"groups of {self.size} cannot overlap by {self.overlap}")
 
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
+        """One kernel for each feature, in the group of every window that covers the feature."""
         stride = self.size - self.overlap
+        # A window that started within the last `overlap` features would add none of its own.
         starts = range(0, max(len(schema.features) - self.overlap, 1), stride)
         for position, j in enumerate(schema.features):
             groups = tuple(f"from {k + 1}" for k in starts if k <= position < k + self.size)
@@ -72,7 +74,7 @@ class AdditiveRegression(UniformFeatures):
     name = "additive-regression"
     smoothness: float | None = Field(default=None, gt=0)  # in derivatives; by default SHAPES
     smoothness_ratio: float | None = Field(default=None, ge=1)  # the first effect's over the last's
-    size_ratio: float | None = Field(default=None, ge=1)  # the same, of their deviations
+    size_ratio: float | None = Field(default=None, ge=1)  # likewise, of their standard deviations
     group_size: int | None = Field(default=None, ge=1)  # the truth fills the first groups
     overlap: int | None = Field(default=None, ge=0)
 
@@ -90,9 +92,10 @@ class AdditiveRegression(UniformFeatures):
         """The effect of feature j at its values x, with mean 0 and variance 1."""
         if self.smoothness is None:
             return np.asarray(SHAPES[j % len(SHAPES)](x))
+        # A cosine series whose k-th weight is k^-(s + 1/2) has, in the limit, s derivatives.
         k = np.arange(1, TERMS + 1)
         smoothness = self.smoothness * self._falling(self.smoothness_ratio)
-        signs = np.random.default_rng(j).choice([-1, 1], TERMS)
+        signs = np.random.default_rng(j).choice([-1, 1], TERMS)  # the same in every draw
         weights = signs * k ** -(smoothness[j] + 0.5)
         cosines = np.sqrt(2) * np.cos(np.pi * np.outer((x + 1) / 2, k))
         return np.asarray(cosines @ weights / np.linalg.norm(weights))

@@ -45,7 +45,7 @@ class Comparison:
 
     @cached_property
     def judged_by(self) -> list[str]:
-        """The scores that get a verdict. The plainest stands in if no method has them."""
+        """The scores that get a verdict, or accuracy or MSE if no method has any of those."""
         asked = [name for name in self.info.judged_by if name in self.metrics]
         return asked or [self.info.target_type.row_score]
 
@@ -85,7 +85,8 @@ class Comparison:
         return cache(self._scores)
 
     def _scores(self, metric: str) -> pd.DataFrame:
-        # On a fixed test set an observation is a part of its rows, averaged over the repeats.
+        """A metric's table of observations by method. Mostly, each repeat is one observation."""
+        # A fixed test set is cut into parts, and each is an observation, averaged over the repeats.
         by_part = {
             label: np.mean(totals.parts[metric], axis=0)
             for label, totals in self.totals.items()
@@ -94,8 +95,10 @@ class Comparison:
         if by_part and not np.isnan([*by_part.values()]).any():
             return pd.DataFrame(by_part)
         scores = self._by_repeat[metric][self.having(metric)]
-        # Repeats on one fixed test set say nothing of how another test set would score.
-        return scores.mean().to_frame().T if self.info.resampling == "fixed" else scores
+        if self.info.resampling == "fixed":
+            # Repeats on one test set say nothing of how another would score, so they count as one.
+            return scores.mean().to_frame().T
+        return scores
 
     @property
     def overlap(self) -> float:
@@ -132,7 +135,10 @@ class Comparison:
 
     @cached_property
     def contests(self) -> dict[str, Contest]:
-        """A contest for each test score and measure of recovery that two methods have."""
+        """The paired tests between the methods, for each test score and measure of recovery.
+
+        A metric is left out unless two methods have it, and either more or less of it is better.
+        """
         names = [*self.judged_by, *self.results.metrics, "test_loss", *Recovery.model_fields]
         scores = {name: self.scores(name) for name in dict.fromkeys(names) if name in self.metrics}
         return {
@@ -190,8 +196,11 @@ class Comparison:
     @property
     def open(self) -> bool:
         """Whether more repeats could settle a verdict on the leading penalty."""
-        fields = {metric: self.contenders(metric) for metric in self.judged_by}
-        return any(self.contests[metric].open(field) for metric, field in fields.items() if field)
+        for metric in self.judged_by:
+            contenders = self.contenders(metric)
+            if contenders and self.contests[metric].open(contenders):
+                return True
+        return False
 
     def kernels(self) -> pd.DataFrame:
         """A row for each method and kernel: how often it is selected, and its mean |f_m|_n."""
@@ -220,7 +229,10 @@ class Comparison:
         return pd.DataFrame(rows, columns=["penalty", "class", "kernel", "norm"])
 
     def views(self) -> pd.DataFrame:
-        """A row for each method and view: its use, and what a refit without it loses."""
+        """A row for each method and view, with means over the repeats.
+
+        They say how often the view is selected, its norm, and what a refit without it loses.
+        """
         rows = [
             {"penalty": label, "view": view, **dict(use)}
             for label, totals in self.totals.items()

@@ -25,10 +25,12 @@ class Merged:
         ranks = problem.spectra.ranks
         self.original = problem.factors
         self.variances = variances.repeat(ranks)
-        none_large = np.zeros(len(ranks), dtype=bool)
+        none_large = np.zeros(len(ranks), dtype=bool)  # so no kernel's own Gram matrix is kept
         total = Grams(problem.factors, ranks, none_large).total(self.variances)
-        least = ROUNDING * total.diagonal().max()
-        lower, pivots, rank, _ = lapack.dpstrf(total, tol=least, lower=1, overwrite_a=1)
+
+        # The sum may be singular, so it is factored by Cholesky's method with pivoting.
+        least_pivot = ROUNDING * total.diagonal().max()
+        lower, pivots, rank, _ = lapack.dpstrf(total, tol=least_pivot, lower=1, overwrite_a=1)
         lower = np.tril(lower[:, :rank])
         order = pivots - 1  # LAPACK counts from 1
         self.anchors = order[:rank]  # the rows that span the sum
@@ -51,11 +53,13 @@ class Merged:
 def merged(problem: Problem, terms: Terms) -> Merged | None:
     """Merge the kernels, if the penalty is a pure ridge and they have enough coefficients.
 
-    The merged kernel's penalty is the greatest of the ridges.
+    Each kernel enters the sum in inverse proportion to its ridge, scaled so that the merged
+    kernel's ridge is the greatest of them.
     """
     if terms.weights is not None or len(problem.factors) <= WORTH_MERGING * len(problem.y):
         return None
-    if terms.coupling or terms.radius or terms.slope.any() or not terms.ridge.all():
+    has_other_terms = terms.coupling or terms.radius or terms.slope.any()
+    if has_other_terms or not terms.ridge.all():
         return None
     variances = terms.ridge.max() / terms.ridge
     return problem.kept("merged", lambda: Merged(problem, variances), variances.tobytes())

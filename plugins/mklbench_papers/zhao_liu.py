@@ -46,21 +46,17 @@ class ZhaoLiu(Experiment):
         )
         cells = _cells(results, features)
         series = list(cells["series"].unique())
+        series_by_design = [series[:2], series[2:]]
+        agreements = [_method_agreement(method, cells) for method in METHODS]
+        linear_checks = [
+            _linear_checks(name, design, cells, repeats)
+            for name, design in (("A", ZhaoLiuA()), ("B", ZhaoLiuB()))
+        ]
         return Finding(
-            [
-                *(
-                    f"{method[0].upper()}{method[1:]}. "
-                    + agreement(cells[cells["series"].str.endswith(method)], "features", MARGIN)
-                    for method in METHODS
-                ),
-                *(
-                    _linear_checks(name, design, cells, repeats)
-                    for name, design in (("A", ZhaoLiuA()), ("B", ZhaoLiuB()))
-                ),
-            ],
+            [*agreements, *linear_checks],
             [
                 side_by_side(cells, "features", "Test error, published / measured"),
-                against_paper(cells, "features", [series[:2], series[2:]]),
+                against_paper(cells, "features", series_by_design),
             ],
             f"100 training rows, hinge loss, three spline functions for each feature, {repeats} "
             "repeats. lam is the best of 16 by accuracy on 1,000 held-out rows, and errors are "
@@ -81,6 +77,13 @@ def _cells(results: Results, features: tuple[int, ...]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["series", "features", "published", "measured", "half_width"])
 
 
+def _method_agreement(method: str, cells: pd.DataFrame) -> str:
+    """Say how well one method's measured errors agree with the published ones, on both designs."""
+    own_cells = cells[cells["series"].str.endswith(method)]
+    heading = method[0].upper() + method[1:]  # `capitalize` would spoil "L1-SVM"
+    return f"{heading}. {agreement(own_cells, 'features', MARGIN)}"
+
+
 def _centred(data: Dataset) -> tuple[Array, Array]:
     """The features about their mean of 0.5, and the classes."""
     return data.samples.table - 0.5, data.target
@@ -97,7 +100,7 @@ def _liblinear_error(train: Dataset, held_out: Dataset, test: Dataset) -> float:
 
 
 def _linear_checks(name: str, design: Design, cells: pd.DataFrame, repeats: int) -> str:
-    """What a constant rule scores, and what liblinear's L1-SVM does under the same protocol."""
+    """Judge the paper's linear L1-SVM against a constant rule, liblinear's L1-SVM and ours."""
     rng = np.random.default_rng(0)
     test = design.draw(20_000, rng)
     errors = []
@@ -105,18 +108,23 @@ def _linear_checks(name: str, design: Design, cells: pd.DataFrame, repeats: int)
         train = design.draw(100, rng)
         held_out = design.draw(1000, rng)
         errors.append(_liblinear_error(train, held_out, test))
-    theirs = float(np.mean(errors))
+    liblinear = float(np.mean(errors))
     constant = min(test.target.mean(), 1 - test.target.mean())
     cell = cells[cells["series"] == f"{name}, linear L1-SVM"].iloc[0]
+    judgement = judge_baseline(cell.published, constant, liblinear, cell.measured)
     return (
         f"On {name} with {cell.features} features, always predicting the larger class errs "
-        f"{constant:.3f}, scikit-learn's L1 LinearSVC {theirs:.3f} and our linear L1-SVM "
-        f"{cell.measured:.3f}. {judge_baseline(cell.published, constant, theirs, cell.measured)}"
+        f"{constant:.3f}, scikit-learn's L1 LinearSVC {liblinear:.3f} and our linear L1-SVM "
+        f"{cell.measured:.3f}. {judgement}"
     )
 
 
 def judge_baseline(published: float, constant: float, theirs: float, ours: float) -> str:
-    """A sentence on the paper's error of its baseline, beside a constant's and two solvers'."""
+    """Say whether the published error of the linear L1-SVM is higher than it need be.
+
+    The other errors are those of always predicting the larger class, of liblinear (`theirs`) and
+    of mklbench's linear L1-SVM (`ours`).
+    """
     if published <= max(theirs, ours) + MARGIN:
         return f"The paper's {published:.3f} is not clearly above what both solvers reach."
     above = f"The paper's {published:.3f} is above both by more than {MARGIN}"

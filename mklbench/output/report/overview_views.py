@@ -1,4 +1,8 @@
-"""The picture and the table that open a comparison on several datasets."""
+"""The picture and the table that open a comparison on several datasets.
+
+Both show `overview.placings`, which has a row for each dataset and method. A method's mark there
+says whether it is the best, cannot be ruled out as best ("tied"), or is behind ("").
+"""
 
 import numpy as np
 import pandas as pd
@@ -16,9 +20,9 @@ TONES = {"best": "#08519C", "tied": "#9ECAE1", "": "#F0F0F0"}  # far apart in gr
 MEANINGS = ("best", "not ruled out", "behind")
 
 
-def _wide(placings: pd.DataFrame, values: str) -> pd.DataFrame:
-    """One column of the placings, with a row for each method, the best first, by dataset."""
-    table = placings.pivot(index="penalty", columns="dataset", values=values)
+def _by_method_and_dataset(placings: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Spread one column of the placings into a table of methods, the best first, by datasets."""
+    table = placings.pivot(index="penalty", columns="dataset", values=column)
     return table.reindex(
         index=overview.overall(placings).index, columns=placings["dataset"].unique()
     )
@@ -34,13 +38,13 @@ def _short_names(results: Results, datasets: pd.Index) -> list[str]:
 
 def picture(results: Results, placings: pd.DataFrame) -> Picture:
     """A map of each method's rank on each dataset, shaded by its mark."""
-    ranks = _wide(placings, "rank")
+    ranks = _by_method_and_dataset(placings, "rank")
     names = [plot_label(name, 30) for name in _short_names(results, ranks.columns)]
     height = 0.19 * len(ranks) + 0.04 * max(map(len, names))
     width = max(style.COLUMN, 1.5 + 0.3 * len(names))
     figure, (axes,) = style.panels(1, height=height, width=width)
     code_of = {mark: code for code, mark in enumerate(TONES)}
-    codes = _wide(placings, "mark").map(code_of.get).to_numpy(float)
+    codes = _by_method_and_dataset(placings, "mark").map(code_of.get).to_numpy(float)
     style.heat_map(axes, codes, ListedColormap(list(TONES.values())), top=len(TONES) - 1)
     style.write_cells(axes, ranks.to_numpy(float), "{:g}".format, on_dark=codes == code_of["best"])
     axes.set_yticks(np.arange(len(ranks)) + 0.5, [plot_label(name, 24) for name in ranks.index])
@@ -56,8 +60,8 @@ def picture(results: Results, placings: pd.DataFrame) -> Picture:
 def table(results: Results, placings: pd.DataFrame) -> Table:
     """Each method's mean rank and outcomes, and its score on each dataset."""
     totals = overview.overall(placings)
-    means = _wide(placings, "mean")
-    ranks = _wide(placings, "rank")
+    means = _by_method_and_dataset(placings, "mean")
+    ranks = _by_method_and_dataset(placings, "rank")
     metrics = placings.groupby("dataset")["metric"].first()
     headings = {
         dataset: f"{name} ({results.quantities[metrics[dataset]].heading})"
@@ -67,25 +71,26 @@ def table(results: Results, placings: pd.DataFrame) -> Table:
     cells["W/T/L"] = totals[overview.OUTCOMES].astype(str).agg("/".join, axis=1)
     if totals["datasets"].min() < len(headings):
         cells["datasets"] = totals["datasets"].astype(str)
-    repeats = _wide(placings, "repeats")
-    short = repeats < repeats.max()
+    repeats = _by_method_and_dataset(placings, "repeats")
+    lacks_repeats = repeats < repeats.max()
     for dataset, heading in headings.items():
         size = typical_size(means[dataset])
         cells[heading] = [
-            _cell(mean, size, rank, is_short)
-            for mean, rank, is_short in zip(means[dataset], ranks[dataset], short[dataset])
+            _cell(mean, size, rank, lacks)
+            for mean, rank, lacks in zip(means[dataset], ranks[dataset], lacks_repeats[dataset])
         ]
     caption = (
         f"Mean scores, with ranks in brackets. {MARKED} W/T/L counts a method's wins, ties and "
         "losses against each other method on each dataset; a tie is equivalent or undecided"
     )
-    if short.any(axis=None):
+    if lacks_repeats.any(axis=None):
         caption += ". A method with * lacks some repeats, and is ranked by those that it has"
-    marks = _wide(placings, "mark").rename(columns=headings)
+    marks = _by_method_and_dataset(placings, "mark").rename(columns=headings)
     return Table("summary", caption, cells, placings, marks=marks)
 
 
 def _cell(mean: float, size: float, rank: float, lacks_repeats: bool) -> str:
+    """A mean score with its rank in brackets, or nothing if the method has no result."""
     if np.isnan(rank):
         return ""
     star = "*" if lacks_repeats else ""

@@ -1,7 +1,7 @@
 """The arithmetic of simple inequalities, each a slack that stays positive together with its price.
 
-The loss's bounds and the radius's caps are of this kind. `slack_length` and `price_length` are how
-far the two go along a step.
+A price is the inequality's Lagrange multiplier. The loss's bounds and the radius's caps are of this
+kind. `slack_length` and `price_length` are how far the two go along a step.
 """
 
 from typing import NamedTuple
@@ -48,7 +48,7 @@ def gathered(base: Array, rows: Array, values: Array, scales: Array) -> Array:
 def products(
     at: Pairs, step: Pairs, slack_length: float, price_length: float, weights: Array
 ) -> float:
-    """The complementarity after these lengths of the step."""
+    """The complementarity, which is the weighted sum of slack times price, after the step."""
     total = 0.0
     for k in range(len(weights)):
         slack = at.slack[k] + slack_length * step.slack[k]
@@ -72,12 +72,17 @@ def aim(at: Pairs, step: Pairs, trust: float, target: float) -> Array:
 def recentre(
     at: Pairs, step: Pairs, slack_length: float, price_length: float, target: float, aims: Array
 ) -> None:
-    """Change `aims` so that after these lengths no product would lie far from `target`."""
+    """Correct the prices `aims` in place, to bring each slack times price near `target`.
+
+    The products are taken after the step. Those within a factor SPREAD of `target` are left alone.
+    """
     for k in range(len(aims)):
         slack = at.slack[k] + slack_length * step.slack[k]
         product = slack * (at.price[k] + price_length * step.price[k])
         wanted = min(max(product, target / SPREAD), target * SPREAD)
-        aims[k] += max(wanted - product, -target * SPREAD) / at.slack[k]
+        # The fall is limited, or one huge product would dominate the correction.
+        change = max(wanted - product, -target * SPREAD)
+        aims[k] += change / at.slack[k]
 
 
 @subroutine
@@ -88,6 +93,7 @@ def step(bounds: Bounds, dx: Array, aims: Array) -> Pairs:
     for k in range(len(aims)):
         slack[k] = bounds.signs[k] * dx[bounds.rows[k]]
     for k in range(len(aims)):
+        # Newton's step for: new slack * new price = present slack * aim.
         price[k] = aims[k] - at.price[k] * (1 + slack[k] / at.slack[k])
     return Pairs(slack, price)
 
@@ -95,16 +101,16 @@ def step(bounds: Bounds, dx: Array, aims: Array) -> Pairs:
 @subroutine
 def reach(x: Array, dx: Array) -> float:
     """The reciprocal of the longest step along dx that keeps x positive."""
-    found = 0.0
+    fastest_fall = 0.0  # the greatest -dx / x so far
     for first in range(0, len(x), BLOCK):
-        own, step = x[first : first + BLOCK], dx[first : first + BLOCK]
+        values, changes = x[first : first + BLOCK], dx[first : first + BLOCK]
         # A count vectorises and a running maximum does not, so most blocks are only counted.
-        blocking = 0
-        for k in range(len(own)):
-            blocking += 1 if -step[k] > found * own[k] else 0
-        if not blocking:
+        n_faster = 0
+        for k in range(len(values)):
+            n_faster += 1 if -changes[k] > fastest_fall * values[k] else 0
+        if not n_faster:
             continue
-        for k in range(len(own)):
-            if -step[k] > found * own[k]:
-                found = -step[k] / own[k]
-    return found
+        for k in range(len(values)):
+            if -changes[k] > fastest_fall * values[k]:
+                fastest_fall = -changes[k] / values[k]
+    return fastest_fall

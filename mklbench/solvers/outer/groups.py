@@ -4,6 +4,9 @@ The programme is the same however a formula spells it, where its expression tree
 norms has one linear row for the cost, and one second-order cone |tail| <= head for each group. Its
 other linear rows each hold one variable at or above zero or, if the groups are latent, link a
 kernel's norm to the variables that make it up.
+
+The programme holds b - A x in the cones, and the kernels' norms t are x[cones.columns]. A is read
+in CSR form, in which row i has its variables and their coefficients from A.indptr[i] on.
 """
 
 from typing import Any, NamedTuple
@@ -21,7 +24,7 @@ class _LinearRows(NamedTuple):
     costs: Array  # of each variable
     fixed: Array  # the variables that are held at zero
     links: Array  # the rows that tie several variables together
-    uses: Array  # for each variable, the rows that it is in, but for those that it has to itself
+    uses: Array  # how many rows each variable is in, apart from those that fix it or its sign
 
 
 class _Entries(NamedTuple):
@@ -49,6 +52,8 @@ def groups_of(cones: Cones) -> Groups | None:
         return None
     if len(linear.links):
         return _latent_groups(cones, A, linear, entries)
+
+    # Without links, each variable in a tail must itself be a kernel's norm.
     kernel_of = np.full(A.shape[1], -1)
     kernel_of[cones.columns] = np.arange(len(cones.columns))
     kernels = kernel_of[entries.variables]
@@ -59,18 +64,28 @@ def groups_of(cones: Cones) -> Groups | None:
 
 
 def _read_linear_rows(cones: Cones, A: Any) -> _LinearRows | None:
-    """Sort the linear rows into the cost, those of one variable, and links, if they all are."""
+    """Sort the linear rows into the cost, the limits on one variable, and the links.
+
+    Return None unless there is one row for the cost, each limit is x = 0 or x >= 0, and each link
+    is an inequality.
+    """
     n_equations = cones.dims.zero
     n_linear = n_equations + cones.dims.nonneg
     n_variables = np.diff(A.indptr)[:n_linear]
     is_cost = (A @ cones.cost != 0)[:n_linear]
     single = np.flatnonzero((n_variables == 1) & ~is_cost)
     links = np.flatnonzero((n_variables > 1) & ~is_cost)
-    signs = A.data[A.indptr[single[single >= n_equations]]]
-    if is_cost.sum() != 1 or (signs > 0).any() or (links < n_equations).any():
+    fixing_rows = single[single < n_equations]
+    sign_rows = single[single >= n_equations]
+    has_upper_bound = (A.data[A.indptr[sign_rows]] > 0).any()
+    has_linking_equation = (links < n_equations).any()
+    if is_cost.sum() != 1 or has_upper_bound or has_linking_equation:
         return None
-    costs = A[np.flatnonzero(is_cost)].toarray()[0] * (1 - cones.cost)
-    fixed = A.indices[A.indptr[single[single < n_equations]]]
+
+    # The cost's row says costs.x <= top, where top is the one variable that `cones.cost` marks.
+    cost_row = A[np.flatnonzero(is_cost)].toarray()[0]
+    costs = cost_row * (1 - cones.cost)
+    fixed = A.indices[A.indptr[fixing_rows]]
     uses = np.bincount(A.indices, minlength=len(costs))
     uses -= np.bincount(A.indices[A.indptr[single]], minlength=len(costs))
     return _LinearRows(costs, fixed, links, uses)
@@ -78,28 +93,35 @@ def _read_linear_rows(cones: Cones, A: Any) -> _LinearRows | None:
 
 def _read_cones(cones: Cones, A: Any, linear: _LinearRows) -> _Entries | None:
     """Read each cone as one group, if the cost is just a sum of their heads and of the norms t."""
+    # The cones' rows come after the linear ones, and have one variable each.
     first = A.indptr[cones.dims.zero + cones.dims.nonneg]
-    variables, sizes = A.indices[first:], A.data[first:]
+    variables, coefficients = A.indices[first:], A.data[first:]
     group = np.repeat(np.arange(len(cones.dims.soc)), cones.dims.soc)
     is_head = np.diff(group, prepend=-1) > 0
     heads = variables[is_head]
     in_tail = ~is_head & ~np.isin(variables, linear.fixed)
-    weights = (np.abs(sizes) * (linear.costs[heads] / -sizes[is_head])[group])[in_tail]
+    # At the optimum each head is as small as its cone allows, so its cost passes to the tail.
+    group_costs = linear.costs[heads] / -coefficients[is_head]
+    weights = (np.abs(coefficients) * group_costs[group])[in_tail]
 
     # A head is in its cone and in the cost, and nowhere else.
     if (linear.uses[heads] != 2).any() or np.isin(heads, cones.columns).any():
         return None
     if not in_tail.any() or not (weights > 0).all() or linear.costs[cones.columns].min() < 0:
         return None
-    priced = [*heads, *cones.columns]
-    if np.delete(linear.costs, priced).any() or np.isin(linear.fixed, priced).any():
+    heads_and_norms = [*heads, *cones.columns]
+    others_have_costs = np.delete(linear.costs, heads_and_norms).any()
+    if others_have_costs or np.isin(linear.fixed, heads_and_norms).any():
         return None
     starts = np.flatnonzero(np.diff(group[in_tail], prepend=-1, append=-1))
     return _Entries(starts, variables[in_tail], weights)
 
 
 def _latent_groups(cones: Cones, A: Any, linear: _LinearRows, entries: _Entries) -> Groups | None:
-    """Read the links, each of which must be t_m <= a sum of entries that are in no other link."""
+    """Read the programme as latent groups, or return None if its links do not fit them.
+
+    Each link must be t_m <= a sum of entries that are in no other link.
+    """
     links = A[linear.links]
     on_t = links[:, cones.columns]
     on_entries = links[:, entries.variables].tocsc()
@@ -114,18 +136,24 @@ def _latent_groups(cones: Cones, A: Any, linear: _LinearRows, entries: _Entries)
         return None
     if np.isin(entries.variables, cones.columns).any():
         return None
-    strangers = np.setdiff1d(links.indices, [*cones.columns, *entries.variables, *linear.fixed])
-    if len(strangers) or on_t.data.min() < 0 or on_entries.data.max() > 0:
+    expected = [*cones.columns, *entries.variables, *linear.fixed]
+    other_variables = np.setdiff1d(links.indices, expected)
+    has_wrong_sign = on_t.data.min() < 0 or on_entries.data.max() > 0
+    if len(other_variables) or has_wrong_sign:
         return None
 
     link_of_entry = on_entries.indices
     kernels = on_t.indices[link_of_entry].astype(int)
+    # Each entry is rescaled so that its link is a plain sum.
     weights = entries.weights * (on_t.data[link_of_entry] / -on_entries.data)
     return Groups(entries.starts, kernels, weights, slopes, latent=True)
 
 
 def as_latent(groups: Groups) -> Groups | None:
-    """Restate the groups as latent ones, which are the same if no kernel is in two terms."""
+    """Restate the groups as latent ones, or return None if that would change the penalty.
+
+    The two are the same if each kernel is in exactly one group or has a slope, but not both.
+    """
     if groups.latent:
         return groups
     alone = np.flatnonzero(groups.slopes)  # each becomes a group of one

@@ -1,4 +1,7 @@
-"""Finds the outer function of a penalty's formula, and the fastest method that minimises it."""
+"""Finds the outer function of a penalty's formula, and the fastest method that minimises it.
+
+The outer function gives the penalty in terms of the kernels' norms t.
+"""
 
 import pickle
 from contextlib import suppress
@@ -39,7 +42,10 @@ _compiled: WeakValueDictionary[bytes, Outer] = WeakValueDictionary()
 
 
 def _read(trace: Trace, spectra: Spectra) -> Composite | None:
-    """Read a traced formula as a sorted sum if it is one, and else as a cone programme."""
+    """Read a traced formula as a sorted sum if it is one, and else as a cone programme.
+
+    Return None unless it is an increasing function of one kind of norm, with no weight of zero.
+    """
     if trace.uses_coefficients or len(trace.norms) != 1:
         return None
     [(t, weights)] = trace.norms.values()
@@ -47,8 +53,11 @@ def _read(trace: Trace, spectra: Spectra) -> Composite | None:
         return None
     with suppress(UnrecognisedError):
         return Composite(SortedSum(_sorted_weights(trace, t)), weights)
+
+    # Formulas with equal outlines share one compiled programme. In all of them t is variable 0.
     numbers = {t.id: 0}
-    key = pickle.dumps([_outline(x, numbers) for x in (trace.formula, *trace.constraints)])
+    outlines = [_outline(tree, numbers) for tree in (trace.formula, *trace.constraints)]
+    key = pickle.dumps(outlines)
     outer = _compiled.get(key)
     if outer is None:
         if not trace.is_increasing():
@@ -64,7 +73,7 @@ def _fastest(cones: Cones) -> Outer:
         return cones
     latent = as_latent(groups)
     if latent and len(latent.kernels) <= MOST_COPIES * len(latent.slopes):
-        cones.latent = latent
+        cones.latent = latent  # which lets the native solver take the penalty
     elif NormSum.takes(groups):
         return NormSum(groups, cones)
     return cones
@@ -90,18 +99,22 @@ def _outline(node: Any, numbers: dict[int, int]) -> object:
 
 
 def _sorted_weights(trace: Trace, t: Expression) -> Array:
-    """Read a sum of `dotsort`, `sum_largest`, `max` and `sum` as the weights of one sorted sum."""
+    """The weights w for which the formula is sum_k w_k (the k-th largest of t).
+
+    Raise UnrecognisedError unless it is a sum of `dotsort`, `sum_largest`, `max` and `sum` of t.
+    """
     total = np.zeros(t.size)
-    for summand, c in summands(trace.formula, np.ones(trace.formula.shape)):
-        if summand is t and np.ptp(c) == 0:
+    for summand, multiples in summands(trace.formula, np.ones(trace.formula.shape)):
+        if summand is t and np.ptp(multiples) == 0:
             weights = np.ones(t.size)
         elif isinstance(summand, cp.dotsort) and summand.args[0] is t:
             weights = np.ravel(summand.args[1].value)
         elif isinstance(summand, cp.sum_largest | cp.max) and summand.args[0] is t:
-            weights = np.clip(getattr(summand, "k", 1) - np.arange(t.size), 0, 1)
+            n_largest = getattr(summand, "k", 1)  # 1 for `max`; it may be a fraction
+            weights = np.clip(n_largest - np.arange(t.size), 0, 1)
         else:
             raise UnrecognisedError
-        weights = np.max(c) * weights
+        weights = np.max(multiples) * weights
         if weights.min() < 0:
             raise UnrecognisedError
         total[: len(weights)] += np.sort(weights)[::-1]

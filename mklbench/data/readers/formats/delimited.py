@@ -1,4 +1,4 @@
-"""Text into lines of cells, and the two marks that decide how: separator and decimal."""
+"""Splits delimited text into lines of cells, and detects its separator and its decimal mark."""
 
 import csv
 import io
@@ -24,21 +24,28 @@ def read_delimited(text: str, path: str, decimal: str | None) -> Grid:
     lines = _split(text, separator, path)
     if '"' in text and lines:
         lines = _without_stray_quotes(lines, text, separator, path)
-    only_marks = re.compile(f'["{separator.strip(" ")}]+')
+    # A line of nothing but separators and quotes is a row whose cells are all empty.
+    empty_row = re.compile(f'["{separator.strip(" ")}]+')
     empty_lines = tuple(
-        number for number, line in enumerate(text.split("\n"), 1) if only_marks.fullmatch(line)
+        number for number, line in enumerate(text.split("\n"), 1) if empty_row.fullmatch(line)
     )
     return Grid(lines, separator, empty_lines=empty_lines)
 
 
 def decimal_mark(lines: list[FileLine], path: str, separator: str) -> str:
-    """The decimal mark that most numbers show. It is an error if all may show either."""
+    """The decimal mark, "." or ",", that most numbers have.
+
+    Numbers such as 1,234 can be read both ways. Raise InputError if the choice rests on them alone.
+    """
     text = "\n".join("\n".join(line.cells) for line in lines)
     if "," not in text and separator != ";":
         return "."
 
     def votes(mark: str, thousands: str) -> int:
-        pattern = rf"^(?!{_EITHER_MARK})\W?[\d{thousands}' ]*[{mark}]\d+([eE][-+]?\d+)?$"
+        """Count the cells that are numbers in which `mark` can only be the decimal mark."""
+        whole_part = rf"\W?[\d{thousands}' ]*"  # perhaps with a sign or a currency in front
+        exponent = r"([eE][-+]?\d+)?"
+        pattern = rf"^(?!{_EITHER_MARK}){whole_part}[{mark}]\d+{exponent}$"
         found = re.finditer(pattern, text[:SAMPLE_CHARACTERS], re.M)
         return len(list(islice(found, SAMPLE_NUMBERS)))
 
@@ -74,7 +81,11 @@ def _split(text: str, separator: str, path: str) -> list[FileLine]:
 def _without_stray_quotes(
     lines: list[FileLine], text: str, separator: str, path: str
 ) -> list[FileLine]:
-    """Give back the lines that two stray quotes made one cell of."""
+    """Restore the rows that a pair of stray quotes has joined into one cell.
+
+    A line with such a cell is split again with its quotes ignored. If that gives only rows of the
+    table's width, they replace it. If it gives mostly such rows, raise InputError.
+    """
     as_written = text.split("\n")
     width = median_high(len(line.cells) for line in lines)
     mended = []
@@ -83,8 +94,9 @@ def _without_stray_quotes(
         if not breaks:
             mended.append(line)
             continue
-        start = line.number - 1 - breaks
-        unquoted = list(_lines("\n".join(as_written[start : line.number]), separator, quoted=False))
+        start = line.number - 1 - breaks  # a line is numbered by where it ends
+        joined_text = "\n".join(as_written[start : line.number])
+        unquoted = list(_lines(joined_text, separator, quoted=False))
         n_whole = [len(each.cells) for each in unquoted].count(width)
         if n_whole == len(unquoted) and width > 2:
             mended += [FileLine(start + each.number, each.cells) for each in unquoted]
@@ -112,13 +124,14 @@ def _lines(text: str, separator: str, quoted: bool = True) -> Iterator[FileLine]
 
 
 def _separator(text: str, path: str, decimal: str | None) -> str:
-    """The first separator that splits most lines evenly."""
-    head = re.sub(r"(?m)^#.*\n", "", text[:SAMPLE_CHARACTERS]).strip("\n") + "\n"
-    if not head.strip():
-        head = text[:SAMPLE_CHARACTERS]
+    """The first separator that splits at least half of the lines into equally many cells."""
+    sample = text[:SAMPLE_CHARACTERS]
+    without_comments = re.sub(r"(?m)^#.*\n", "", sample).strip("\n") + "\n"
+    head = without_comments if without_comments.strip() else sample
     first_lines = head[:2000].rpartition("\n")[0]
-    if re.fullmatch(r"[^,\n]*(\n-?\d+(,\d+)?)+\s*", first_lines):
-        return ";"  # one named column, perhaps with decimal commas
+    name_above_numbers = r"[^,\n]*(\n-?\d+(,\d+)?)+\s*"
+    if re.fullmatch(name_above_numbers, first_lines):
+        return ";"  # there is one column, which must not be split at its decimal commas
     # Commas come late, as numbers and names hold them, and last if they are the decimal mark.
     candidates = "\t;| ," if decimal == "," else "\t;,| "
     for separator in candidates:

@@ -32,8 +32,9 @@ def to_table(grid: Grid, path: str, header: str | None, decimal: str | None) -> 
         notes.append(f"skipped the {total!r} row of {path}")
         body, cells = body[:-1], cells[:-1]
 
-    above = grid.lines[: len(grid.lines) - len(body)]
-    start = above[-1].number if above else 0
+    # An empty line counts as a row only below the titles and the header.
+    above_body = grid.lines[: len(grid.lines) - len(body)]
+    header_end = above_body[-1].number if above_body else 0
     return RawTable(
         path,
         names,
@@ -41,7 +42,7 @@ def to_table(grid: Grid, path: str, header: str | None, decimal: str | None) -> 
         lines=np.array([line.number for line in body]),
         decimal=decimal,
         notes=tuple(notes),
-        empty_lines=tuple(number for number in grid.empty_lines if number > start),
+        empty_lines=tuple(number for number in grid.empty_lines if number > header_end),
     )
 
 
