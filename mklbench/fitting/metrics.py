@@ -12,23 +12,70 @@ from mklbench.core.settings import Named
 from mklbench.data.targets import Task
 from mklbench.data.targets.classes import predicted_class
 
+# Where rows are repeated in place of weights, the base weight stands for this many copies. It is
+# the least weight, unless the mean weight is over `MEAN_OVER_BASE` times that.
+BASE_COPIES, MEAN_OVER_BASE = 10, 5
+
 
 class Metric(Named):
-    """Every registered metric is a column of the results, and can be used for tuning."""
+    """A score of predictions against the target.
+
+    Every registered metric is a column of the results, and can be used for tuning. A subclass sets
+    `name` and `task`, and implements `__call__`, which may take a further parameter `weights`.
+
+    Attributes
+    ----------
+    task : {"classification", "regression"}
+        The kind of target that it scores.
+    heading : str
+        What tables call it, if not by its name.
+    greater_is_better : bool
+        Whether a higher value is a better one.
+    rowwise : bool
+        Whether it is a mean over rows, and so is defined on a single row.
+    """
 
     task: ClassVar[Task]
-    heading: ClassVar[str] = ""  # in tables, if not the name
+    heading: ClassVar[str] = ""
     greater_is_better: ClassVar[bool] = True
-    rowwise: ClassVar[bool] = False  # a mean over rows, so that it is defined on a single row
+    rowwise: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, target: Array, scores: Array) -> float:
-        """`target` (n,) has values or class numbers. `scores` is (n, 1), or (n, classes) for three
-        classes or more. NaN means that the metric is not defined on these rows.
+        """Score the predictions for some rows.
+
+        Parameters
+        ----------
+        target : ndarray of shape (n,)
+            The true values, or class numbers.
+        scores : ndarray of shape (n, outputs)
+            The model's scores: one column, or one for each class if there are three or more.
+
+        Returns
+        -------
+        float
+            NaN if the metric is not defined on these rows.
         """
 
     def weighted(self, target: Array, scores: Array, weights: Array | None) -> float:
-        """A metric with no parameter `weights` sees each row repeated in proportion."""
+        """Score the predictions for weighted rows.
+
+        A metric with no parameter `weights` sees each row repeated in proportion.
+
+        Parameters
+        ----------
+        target : ndarray of shape (n,)
+            The true values, or class numbers.
+        scores : ndarray of shape (n, outputs)
+            The model's scores: one column, or one for each class if there are three or more.
+        weights : ndarray of shape (n,) or None
+            The weight of each row. None weights them equally.
+
+        Returns
+        -------
+        float
+            NaN if the metric is not defined on these rows.
+        """
         if weights is None or not np.ptp(weights):
             return self(target, scores)
         if not weights.all():  # such rows must not count towards which classes are present
@@ -36,8 +83,9 @@ class Metric(Named):
             return self.weighted(target[kept], scores[kept], weights[kept])
         if "weights" in signature(self).parameters:
             return self(target, scores, weights=weights)  # type: ignore[call-arg]
-        times = weights / max(weights.min(), weights.mean() / 5)
-        rows = np.repeat(np.arange(len(target)), np.round(10 * times).astype(int))
+        base = max(weights.min(), weights.mean() / MEAN_OVER_BASE)
+        copies = np.round(BASE_COPIES * (weights / base)).astype(int)
+        rows = np.repeat(np.arange(len(target)), copies)
         return self(target[rows], scores[rows])
 
 
@@ -61,7 +109,8 @@ class BalancedAccuracy(Metric):
 
     def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
         weights = np.ones(len(target)) if weights is None else weights
-        hits = np.bincount(target, weights * (predicted_class(scores) == target))
+        is_right = predicted_class(scores) == target
+        hits = np.bincount(target, np.where(is_right, weights, 0))
         totals = np.bincount(target, weights)
         return float(np.mean(hits[totals > 0] / totals[totals > 0]))
 
@@ -74,20 +123,24 @@ class Auc(Metric):
     task = "classification"
 
     def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
-        if len(present := np.unique(target)) < 2:
+        present = np.unique(target)
+        if len(present) < 2:
             return np.nan
-        columns = {1: scores[:, 0]} if scores.shape[1] == 1 else {c: scores[:, c] for c in present}
         weights = np.ones(len(target)) if weights is None else weights
-        return float(np.mean([_outranks(target == c, x, weights) for c, x in columns.items()]))
+        if scores.shape[1] == 1:
+            return _outranks(target == 1, scores[:, 0], weights)
+        return float(np.mean([_outranks(target == c, scores[:, c], weights) for c in present]))
 
 
-def _outranks(own: Array, scores: Array, weights: Array) -> float:
+def _outranks(in_class: Array, scores: Array, weights: Array) -> float:
     """The chance that a row of the class scores above another, with a tie as half.
 
     roc_auc_score spends more on checking its input than tuning does on a fit.
     """
     ranks = np.unique(scores, return_inverse=True)[1]
-    hits, alarms = np.bincount(ranks, weights * own), np.bincount(ranks, weights * ~own)
+    # The weight at each distinct score, of the class's rows and of the others.
+    hits = np.bincount(ranks, np.where(in_class, weights, 0))
+    alarms = np.bincount(ranks, np.where(in_class, 0, weights))
     pairs = hits.sum() * alarms.sum()
     return float(hits @ (alarms.cumsum() - alarms / 2) / pairs) if pairs else np.nan
 

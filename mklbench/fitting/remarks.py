@@ -11,14 +11,19 @@ from mklbench.fitting.fit import Fit
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.pilots import make_fitter
 
+MOST_NAMED = 5  # the covariates or levels that one message lists
+
 
 def remarks(training: Training, fit: Fit, tuned: bool) -> Iterator[Warning]:
+    """Yield warnings of an empty model, a rank that was cut, and covariates that separate."""
     if fit.converged and not fit.norms.any():
         yield EmptyModelWarning(f"no kernel was selected: {_why_empty(training, fit, tuned)}")
     if fit.space.factors.cut.any() and not fit.rank_is_enough:
-        yield RankWarning(_rank(training, fit))
+        yield RankWarning(_what_was_cut(training, fit))
     data = training.data
-    for rows in training.loss_rows if data.schema.covariates else ():
+    if not data.schema.covariates:
+        return
+    for rows in training.loss_rows:
         if len(rows.separated):
             yield SeparationWarning(
                 f"{_separator(data, rows.separated)}, so half a row of the other outcome was "
@@ -27,11 +32,12 @@ def remarks(training: Training, fit: Fit, tuned: bool) -> Iterator[Warning]:
 
 
 def _why_empty(training: Training, fit: Fit, tuned: bool) -> str:
-    solvers, stop = [fit.solver], training.model_spec.options.stop
-    path = make_fitter(solvers).path(
-        training, fit.penalty, make_fitter(solvers).lams(training, fit.penalty), stop
-    )
-    if (useful := next((other for other in path if other.norms.any()), None)) is None:
+    """Say why no kernel was selected, by looking along the path for a fit that selects one."""
+    lams = make_fitter([fit.solver]).lams(training, fit.penalty)
+    stop = training.model_spec.options.stop
+    path = make_fitter([fit.solver]).path(training, fit.penalty, lams, stop)
+    useful = next((other for other in path if other.norms.any()), None)
+    if useful is None:
         return f"at no lam does any lower the {training.model_spec.loss.name} loss on these rows"
     if tuned:
         return "no fit with kernels did better on held-out rows"
@@ -41,9 +47,10 @@ def _why_empty(training: Training, fit: Fit, tuned: bool) -> str:
     )
 
 
-def _rank(training: Training, fit: Fit) -> str:
+def _what_was_cut(training: Training, fit: Fit) -> str:
+    """Say which kernel loses most to the limit on the rank, and how to raise the limit."""
     factors = fit.space.factors
-    worst = int(np.argmax(factors.errors * factors.cut))
+    worst = int(np.argmax(np.where(factors.cut, factors.errors, 0)))
     remedy = (
         "without max_rank (--max-rank) it grows as needed"
         if training.model_spec.options.max_rank
@@ -56,18 +63,29 @@ def _rank(training: Training, fit: Fit) -> str:
 
 
 def _separator(data: Dataset, separated: Array) -> str:
+    """Say which covariates, or which of their levels, decide the class of the separated rows."""
+    levels = _deciding_levels(data, separated)
+    if levels:
+        listed = ", ".join(levels[:MOST_NAMED])
+        return f"the covariate level {listed} decides a class in every training row"
+    named = data.schema.covariates[:MOST_NAMED]
+    listed = ", ".join(repr(data.schema.columns[j].full_name) for j in named)
+    return f"the covariates {listed} decide a class in {len(separated)} training rows"
+
+
+def _deciding_levels(data: Dataset, separated: Array) -> list[str]:
+    """Name the levels of categorical or two-valued covariates whose rows are all separated."""
     covariates = data.samples.table[:, list(data.schema.covariates)]
     covariates = covariates if isinstance(covariates, np.ndarray) else covariates.toarray()
-    columns = [data.schema.columns[j] for j in data.schema.covariates]
-    marked, found = np.isin(np.arange(len(data)), separated), []
-    for column, values in zip(columns, covariates.T):
+    is_separated = np.isin(np.arange(len(data)), separated)
+    found = []
+    for j, values in zip(data.schema.covariates, covariates.T):
+        column = data.schema.columns[j]
         distinct = np.unique(values[~np.isnan(values)])
-        for value in distinct if column.levels or len(distinct) == 2 else ():
-            rows = values == value
-            if marked[rows].all():
+        if not column.levels and len(distinct) != 2:
+            continue
+        for value in distinct:
+            if is_separated[values == value].all():
                 level = repr(column.levels[int(value)]) if column.levels else f"{value:g}"
                 found.append(f"{column.full_name!r} = {level}")
-    if found:
-        return f"the covariate level {', '.join(found[:5])} decides a class in every training row"
-    names = ", ".join(repr(column.full_name) for column in columns[:5])
-    return f"the covariates {names} decide a class in {len(separated)} training rows"
+    return found

@@ -8,12 +8,19 @@ from scipy.linalg import blas, lapack
 
 from mklbench.core.arrays import Array
 
-NEARLY_FULL = 0.8
+NEARLY_FULL = 0.8  # a rank above this share of the rows is not worth a factor
+ROUNDING = 4e-15  # a residual below this share of the largest diagonal entry is rounding error
+FEWEST_DRAWS, MOST_DRAWS = 24, 128  # the number of candidate pivots in one block
+# A pivot below this share of the largest residual would amplify rounding in the other rows.
+SMALLEST_PIVOT = 1e-5
 GOLDEN = (5**0.5 - 1) / 2  # its multiples never fall into step with the rows
 
 
 class LowRank(NamedTuple):
-    """K is about rows' rows, where rows = projection @ (the kernel between anchors and samples)."""
+    """A factor of a kernel matrix K, which is about rows' rows.
+
+    Here rows = projection @ (the kernel between the anchors and the samples).
+    """
 
     rows: Array  # (r, n)
     anchors: Array
@@ -22,7 +29,7 @@ class LowRank(NamedTuple):
 
 
 class Whole(NamedTuple):
-    """Of a rank so near to full that a factor would only be a detour to its eigenvectors."""
+    """A Gram matrix of nearly full rank, for which a factor would only be a detour."""
 
     gram: Array
     anchors: Array
@@ -31,52 +38,74 @@ class Whole(NamedTuple):
 def pivoted_cholesky(
     entries: Callable[[Array, Array | slice], Array], diagonal: Array, tol: float, max_rank: int
 ) -> LowRank:
-    """Stop when the residual is `tol` of the centred trace. The anchors are row numbers.
+    """Factor the matrix whose blocks are `entries(i, j)`, without forming all of it.
 
-    Candidate pivots are drawn a block at a time, in proportion to the residual diagonal. Taking
-    the largest instead would spend a limited rank on outliers.
+    It stops when the residual is `tol` of the centred trace. The anchors are row numbers.
     """
     n = len(diagonal)
-    residual, floor = np.array(diagonal, dtype=float), 4e-15 * diagonal.max()
-    rows, pivots, variance = np.empty((0, n)), np.empty(0, dtype=int), 0.0
+    residual = np.array(diagonal, dtype=float)
+    floor = ROUNDING * diagonal.max()
+    rows = np.empty((0, n))
+    pivots = np.empty(0, dtype=int)
+    variance = 0.0  # the mean diagonal of rows' rows, once it is centred
     while len(pivots) < max_rank and residual.sum() > n * max(tol * variance, floor):
-        draws, totals, top = max(24, min(len(pivots), 128)), residual.cumsum(), residual.argmax()
-        marks = (np.arange(draws) + (len(pivots) + 1) * GOLDEN % 1) * (totals[-1] / draws)
-        drawn = np.array(sorted({int(top), *totals[:-1].searchsorted(marks).tolist()}))
+        largest = int(residual.argmax())
+        drawn = _candidates(residual, largest, len(pivots))
         known = rows[:, drawn]
-        # A pivot far below the largest residual would amplify rounding in the other rows.
-        least = max(1e-5 * residual[top], floor, 0.1 * tol * variance)
+        least = max(SMALLEST_PIVOT * residual[largest], floor, 0.1 * tol * variance)
         block, order, rank, _ = lapack.dpstrf(
             entries(drawn, drawn) - known.T @ known, tol=least, lower=1
         )
-        if (rank := min(rank, max_rank - len(pivots))) == 0:
+        rank = min(rank, max_rank - len(pivots))
+        if rank == 0:
             break
-        chosen = drawn[order[:rank] - 1]
+
+        chosen = drawn[order[:rank] - 1]  # LAPACK counts from 1
         columns = entries(chosen, slice(None)) - rows[:, chosen].T @ rows
         new = blas.dtrsm(1.0, block[:rank, :rank], columns.T, side=1, lower=1, trans_a=1).T
-        rows, pivots = np.concatenate([rows, new]), np.concatenate([pivots, chosen])
+        rows = np.concatenate([rows, new])
+        pivots = np.concatenate([pivots, chosen])
+
         squares = np.einsum("ij,ij->j", new, new)
         residual = np.maximum(residual - squares, 0)
         residual[chosen] = 0
-        variance += squares.sum() / n - (sums := new.sum(axis=1)).dot(sums) / n**2
+        sums = new.sum(axis=1)
+        variance += squares.sum() / n - sums.dot(sums) / n**2
     return _with_projection(rows, pivots, float(residual.mean()))
 
 
+def _candidates(residual: Array, largest: int, rank: int) -> Array:
+    """Draw a block of candidate pivots in proportion to the residual, and add the largest.
+
+    Taking only the largest would spend a limited rank on outliers.
+    """
+    draws = max(FEWEST_DRAWS, min(rank, MOST_DRAWS))
+    totals = residual.cumsum()
+    shift = (rank + 1) * GOLDEN % 1
+    marks = (np.arange(draws) + shift) * (totals[-1] / draws)
+    return np.array(sorted({largest, *totals[:-1].searchsorted(marks).tolist()}))
+
+
 def whole_cholesky(gram: Array, tol: float) -> LowRank | Whole:
-    """The same from the whole matrix, which is faster when the rank may be full."""
+    """Factor a whole Gram matrix, which beats `pivoted_cholesky` when the rank may be full."""
+    n = len(gram)
     diagonal = gram.diagonal().copy()
-    floor = 4e-15 * diagonal.max()
+    floor = ROUNDING * diagonal.max()
     allowed = max(tol * (diagonal.mean() - gram.mean()), floor)
     lower, order, rank, _ = lapack.dpstrf(gram.T, tol=max(allowed / 10, floor), lower=1)
     upper = np.triu(lower[:, :rank].T)
-    left = diagonal.mean() - np.append(0, np.einsum("ij,ij->i", upper, upper).cumsum()) / len(gram)
-    if (rank := min(int(np.sum(left > allowed)), rank)) > max(NEARLY_FULL * len(gram), 1):
-        return Whole(gram, np.arange(len(gram)))
-    rows = upper[:rank].take(order.argsort(), 1)
-    return _with_projection(rows, order[:rank] - 1, max(float(left[rank]), floor))
+    # Entry r of these is what the first r rows explain of the diagonal, and what they leave.
+    explained = np.append(0, np.einsum("ij,ij->i", upper, upper).cumsum())
+    residuals = diagonal.mean() - explained / n
+    rank = min(np.count_nonzero(residuals > allowed), rank)
+    if rank > max(NEARLY_FULL * n, 1):
+        return Whole(gram, np.arange(n))
+    rows = upper[:rank].take(order.argsort(), axis=1)
+    return _with_projection(rows, order[:rank] - 1, max(float(residuals[rank]), floor))
 
 
 def _with_projection(rows: Array, pivots: Array, residual: float) -> LowRank:
+    """Complete a factor with its projection, the inverse of its triangle at the pivots."""
     corner = np.tril(rows[:, pivots].T)
     inverse = lapack.dtrtri(corner, lower=1)[0] if len(pivots) else corner
     return LowRank(rows, pivots, inverse, residual)

@@ -22,6 +22,7 @@ from mklbench.kernels.functions import (
 )
 from mklbench.kernels.kernel import Kernel
 
+# A block's columns have different scales, share one, sum to a constant, or are mostly zero.
 BlockKind = Literal["unlike", "alike", "histogram", "counts"]
 
 # A block is sparse counts if it has this many columns, with no more than this share non-zero.
@@ -29,8 +30,9 @@ COUNT_COLUMNS, COUNT_SHARE = 50, 0.25
 # A column that is seldom zero, such as an age beside word counts, is an ordinary feature. One that
 # is seldom anything else has too few rows to learn its own effect from.
 DENSE_SHARE, RARE_SHARE = 0.9, 0.1
-# Columns share a unit if their variances are as evenly spread as this many equal ones.
+# Columns share a scale if their variances are as evenly spread as this many equal ones.
 ALIKE_COLUMNS = 4
+HISTOGRAM_RANGE = 0.02  # the totals of a histogram's rows differ by less than this share
 LAPLACIAN_COLUMNS = 500  # its distances are no matrix product, so on more columns it is slow
 
 
@@ -48,17 +50,18 @@ class Default(Dictionary):
         kinds = {name: _kind(_values(samples, schema, named[name], name)) for name in named}
         numeric = np.array([j for j in loose if not schema.columns[j].levels], dtype=int)
         shares = _filled(_values(samples, schema, tuple(numeric)))
-        counts = shares < DENSE_SHARE
-        if counts.sum() < 2 * COUNT_COLUMNS or shares[counts].mean() > COUNT_SHARE:
+        is_count = shares < DENSE_SHARE
+        if is_count.sum() < 2 * COUNT_COLUMNS or shares[is_count].mean() > COUNT_SHARE:
             return self.but(kinds=kinds)
         rare = numeric[shares < RARE_SHARE]
-        return self.but(kinds=kinds, counts=numeric[counts].tolist(), rare=rare.tolist())
+        return self.but(kinds=kinds, counts=numeric[is_count].tolist(), rare=rare.tolist())
 
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
         named, loose = blocks(schema)
-        ordinary, own = (tuple(sorted(set(loose) - set(less))) for less in (self.counts, self.rare))
+        ordinary = tuple(sorted(set(loose) - set(self.counts)))
+        with_own_kernel = sorted(set(loose) - set(self.rare))
         # Narrower kernels on single features overfit where the joint kernels would do better.
-        yield from (on_feature(schema, j, Gaussian(width=2)) for j in own)
+        yield from (on_feature(schema, j, Gaussian(width=2)) for j in with_own_kernel)
         if ordinary:
             name = "other features" if named or self.counts else "all features"
             yield from _joint(schema, name, ordinary, "unlike", "")
@@ -71,10 +74,13 @@ class Default(Dictionary):
 def _joint(
     schema: Schema, name: str, columns: tuple[int, ...], kind: BlockKind, view: str
 ) -> Iterator[Kernel]:
+    """Yield the kernels on all of a block's columns that suit its kind."""
     count = len(columns)
-    wide, sharp = Gaussian(width=sqrt(count)), Gaussian(width=sqrt(count) / 2)
+    coded_width = sum(len(schema.columns[j].levels) or 1 for j in columns)
+    wide = Gaussian(width=sqrt(count))
+    sharp = Gaussian(width=sqrt(count) / 2)
     # A Laplacian follows sharp changes, and unlike a narrow Gaussian it does not just memorise.
-    if sum(len(schema.columns[j].levels) or 1 for j in columns) <= LAPLACIAN_COLUMNS:
+    if coded_width <= LAPLACIAN_COLUMNS:
         sharp = Laplacian(width=count / 2)
     # Standardising a rare column would make each of its few values an outlier.
     choices: dict[BlockKind, dict[str, tuple[KernelFunction, Scaling | None]]] = {
@@ -119,13 +125,15 @@ def _filled(x: Any) -> Array:
 
 
 def _kind(x: Any) -> BlockKind:
+    """Judge the kind of a block from its numeric columns, which may be sparse."""
     if x.shape[1] < ALIKE_COLUMNS or not x.shape[0]:
         return "unlike"
     if x.shape[1] >= COUNT_COLUMNS and _filled(x).mean() <= COUNT_SHARE:
         return "counts"
     x = x.toarray() if sparse.issparse(x) else x
     totals = np.ma.masked_invalid(x).sum(axis=1)
-    if not (x < 0).any() and np.ma.ptp(totals) < 0.02 * totals.mean():
+    if not (x < 0).any() and np.ma.ptp(totals) < HISTOGRAM_RANGE * totals.mean():
         return "histogram"
     variances = np.ma.masked_invalid(fences(x).tamed(x)).var(axis=0)
-    return "alike" if variances.sum() ** 2 > ALIKE_COLUMNS * (variances**2).sum() else "unlike"
+    evenly_spread = variances.sum() ** 2 > ALIKE_COLUMNS * (variances**2).sum()
+    return "alike" if evenly_spread else "unlike"

@@ -14,31 +14,80 @@ from mklbench.kernels.kernel import Kernel
 
 
 class Dictionary(Named):
+    """A rule that says which kernels to put on a table's columns.
+
+    A subclass sets `name` and implements `kernels`. Its annotated fields are its parameters.
+    """
+
     @abstractmethod
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
-        """The kernels on the table's columns."""
+        """Yield the kernels on the table's columns.
+
+        Parameters
+        ----------
+        schema : Schema
+            The table's columns, views and groups.
+
+        Yields
+        ------
+        Kernel
+            Each has a name of its own.
+        """
 
     def adapted(self, samples: Samples, schema: Schema) -> Self:
-        """The dictionary for values of this kind. It never sees the target."""
+        """Suit the dictionary to the kind of values in a table. It never sees the target.
+
+        Parameters
+        ----------
+        samples : Samples
+            The rows to judge by.
+        schema : Schema
+            The table's columns, views and groups.
+
+        Returns
+        -------
+        Dictionary
+            By default, this one as it is.
+        """
         return self
 
     def build(self, schema: Schema) -> tuple[Kernel, ...]:
-        """`kernels`, then the Gram matrices."""
-        grams = (Kernel(name, gram=m, view=name) for m, name in enumerate(schema.grams))
-        kernels = (*(self.kernels(schema) if schema.features else ()), *grams)
+        """List the kernels on the columns, and then one for each of the data's Gram matrices.
+
+        Parameters
+        ----------
+        schema : Schema
+            The table's columns, views and groups.
+
+        Returns
+        -------
+        tuple of Kernel
+
+        Raises
+        ------
+        InputError
+            If there is no kernel, or two have the same name.
+        """
+        grams = [Kernel(name, gram=m, view=name) for m, name in enumerate(schema.grams)]
+        on_columns = self.kernels(schema) if schema.features else ()
+        kernels = (*on_columns, *grams)
         if not kernels:
             raise InputError("there is no feature to put a kernel on")
-        repeated = [name for name, n in Counter(kernel.name for kernel in kernels).items() if n > 1]
-        if repeated:
-            raise InputError(
-                f"two kernels are called {repeated[0]!r}; rename a column, view or matrix"
-            )
+        for name, count in Counter(kernel.name for kernel in kernels).items():
+            if count > 1:
+                raise InputError(
+                    f"two kernels are called {name!r}; rename a column, view or matrix"
+                )
         return kernels
 
 
 def on_feature(schema: Schema, j: int, function: KernelFunction, suffix: str = "") -> Kernel:
-    """A categorical column always gets the kernel that is 1 for equal levels, and else 0."""
-    column, name = schema.columns[j], schema.columns[j].full_name
+    """Make the kernel of `function` on column j.
+
+    A categorical column always gets the kernel that is 1 for equal levels, and else 0.
+    """
+    column = schema.columns[j]
+    name = column.full_name
     if column.levels:
         return Kernel(name, Linear(), (j,), view=column.view)
     # Scaling one feature would change a linear kernel that is not normalised.
@@ -83,11 +132,21 @@ class SimpleMKL(Dictionary):
         ]
         yield from (Kernel(f"all features ({f.spec})", f, schema.features) for f in functions)
         for j in schema.features:
+            # On a categorical column they all come to the same kernel, which is taken once.
             yield from dict.fromkeys(on_feature(schema, j, f, f" ({f.spec})") for f in functions)
 
 
 class Repeated(Dictionary):
-    """One function on each block (view, group or other feature), each feature, or all features"""
+    """One function on each block (view, group or other feature), each feature, or all features
+
+    Parameters
+    ----------
+    function : KernelFunction
+        The function of every kernel, except that on a single categorical feature.
+    on : {"blocks", "features", "all"}, default="blocks"
+        Where to put a kernel. With "blocks", a function that compares whole rows takes the
+        features that are in no view or group together.
+    """
 
     name = "repeated"
     function: KernelFunction
@@ -96,10 +155,16 @@ class Repeated(Dictionary):
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
         if self.on == "all":
             yield Kernel("all features", self.function, schema.features)
-            return
-        named, loose = blocks(schema) if self.on == "blocks" else ({}, schema.features)
-        if not (self.function.compares_rows and self.on == "blocks"):
+        elif self.on == "features":
+            yield from (on_feature(schema, j, self.function) for j in schema.features)
+        else:
+            yield from self._on_blocks(schema)
+
+    def _on_blocks(self, schema: Schema) -> Iterator[Kernel]:
+        named, loose = blocks(schema)
+        if not self.function.compares_rows:
             yield from (on_feature(schema, j, self.function) for j in loose)
         elif loose:
             yield Kernel("other features" if named else "all features", self.function, loose)
-        yield from (Kernel(name, self.function, named[name], view=name) for name in named)
+        for name, columns in named.items():
+            yield Kernel(name, self.function, columns, view=name)

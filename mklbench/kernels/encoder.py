@@ -24,14 +24,17 @@ MARK = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """One entry for each column of the table. The summaries are of the tamed values."""
+    """What the training rows say of each column, and the coding of any rows by it.
+
+    Each array has one entry for each column. The summaries are of the tamed values (see `fences`).
+    """
 
     mean: Array
     deviation: Array
     low: Array
     span: Array
-    levels: Array  # 0 for a numeric column
-    views: Array
+    levels: Array  # their number, which is 0 for a numeric column
+    views: Array  # the name of each column's view
     inner: Array  # (2, columns) the fences, which are infinite for a categorical column
     outer: Array
     limits: Array
@@ -50,37 +53,46 @@ class Encoder:
             summary[:, own] = _summary(present, [schema.columns[j] for j in own], is_covariate[own])
         (mean, deviation, low, high, gaps), inner, outer, limits = np.split(summary, [5, 7, 9])
         # A constant column teaches nothing, so an infinite scale makes it 0 in new rows too.
-        span, constant = high - low, high == low
-        mean[constant], deviation[constant], span[constant] = low[constant], np.inf, np.inf
+        constant = high == low
+        mean[constant] = low[constant]
+        deviation[constant] = np.inf
+        span = np.where(constant, np.inf, high - low)
         has_gaps = (gaps > 0) & (levels == 0)
         return cls(mean, deviation, low, span, levels, views, inner, outer, limits, has_gaps)
 
     def lacking(self, samples: Samples, columns: tuple[int, ...]) -> Array | None:
-        """(n,) The rows that have none of these columns' views, if they could be any."""
-        views = set(self.views[list(columns)].tolist()) if samples.absent else set()
+        """(n,) Mark the rows that have none of these columns' views. None if no row can."""
+        if not samples.absent:
+            return None
+        views = set(self.views[list(columns)].tolist())
         if not views or not views <= samples.absent.keys():
             return None
         return np.asarray(np.all([samples.absent[view] for view in views], axis=0))
 
     def is_sparse(self, samples: Samples, columns: tuple[int, ...]) -> bool:
-        """Judged by the values, so that a matrix gives one result however it is stored."""
+        """Tell whether these columns, once coded, are many and mostly zero.
+
+        It goes by the values, so that a matrix gives one result however it is stored.
+        """
         chosen = np.array(columns, dtype=int)
-        width, numeric = np.maximum(self.levels[chosen], 1).sum(), self.levels[chosen] == 0
+        width = np.maximum(self.levels[chosen], 1).sum()
         if width < SPARSE_WIDTH:
             return False
-        filled = (samples.table[:, chosen[numeric]] != 0).sum() / len(samples) + (~numeric).sum()
-        return bool(filled <= SPARSE_SHARE * width)
+        numeric, categorical = self._by_kind(columns)
+        filled_per_row = (samples.table[:, numeric] != 0).sum() / len(samples) + len(categorical)
+        return bool(filled_per_row <= SPARSE_SHARE * width)
 
     def encode(
         self, samples: Samples, columns: tuple[int, ...], scaling: Scaling, mark_gaps: bool = False
     ) -> Array:
-        """Numeric columns, then indicators of levels, then any marks of gaps.
+        """Code the columns as scaled numbers, then indicators of levels, then any marks of gaps.
 
         A missing number is the mean, and a missing level is none of the levels.
         """
-        numeric, categorical = self._divide(columns)
+        numeric, categorical = self._by_kind(columns)
         x = self._cells(samples, numeric) if scaling == "none" else self.values(samples, numeric)
-        if np.count_nonzero(missing := np.isnan(x)):
+        missing = np.isnan(x)
+        if np.count_nonzero(missing):
             x = np.where(missing, self.mean[numeric], x)
         if scaling in STANDARDISED:
             x = (x - self.mean[numeric]) / self._scales(numeric, scaling)
@@ -90,13 +102,15 @@ class Encoder:
             x = np.hstack([x, self._indicators(samples, categorical).toarray()])
         if mark_gaps and scaling in STANDARDISED and self.has_gaps[numeric].any():
             x = np.hstack([x, self._marks(samples, numeric).toarray()])
-        return np.ascontiguousarray(unit_rows(_roots(x)) if scaling == "root" else x, float)
+        if scaling == "root":
+            x = unit_rows(_roots(x))
+        return np.ascontiguousarray(x, float)
 
     def encode_sparse(
         self, samples: Samples, columns: tuple[int, ...], scaling: Scaling, mark_gaps: bool = False
     ) -> Any:
-        """The same but for centring, which would fill in the zeros."""
-        numeric, categorical = self._divide(columns)
+        """Code the columns as `encode` does, but sparse, and so without centring them."""
+        numeric, categorical = self._by_kind(columns)
         x = sparse.csr_array(samples.table[:, numeric], dtype=float, copy=True)
         if scaling != "none":
             x = self._fences(numeric).tamed(x)
@@ -113,7 +127,7 @@ class Encoder:
         return x
 
     def values(self, samples: Samples, columns: Array) -> Array:
-        """(n, columns) Tamed, with NaN where a value is missing or wild, or its view is absent."""
+        """(n, columns) The tamed values, with NaN for any missing, wild or of an absent view."""
         return self._fences(columns).tamed(self._cells(samples, columns))
 
     def wild_cells(self, samples: Samples, columns: Array) -> tuple[Array, Array]:
@@ -122,10 +136,10 @@ class Encoder:
         if sparse.issparse(cells):
             stored = sparse.coo_array(cells)
             is_wild = self._fences(columns[stored.col]).are_wild(stored.data)
-            rows, places = stored.row[is_wild], stored.col[is_wild]
+            rows, positions = stored.row[is_wild], stored.col[is_wild]
         else:
-            rows, places = np.nonzero(self._fences(columns).are_wild(cells))
-        return self._in_present_views(samples, rows, columns[places])
+            rows, positions = np.nonzero(self._fences(columns).are_wild(cells))
+        return self._in_present_views(samples, rows, columns[positions])
 
     def _fences(self, columns: Array) -> Fences:
         return Fences(self.inner, self.outer, self.limits).of(columns)
@@ -133,30 +147,33 @@ class Encoder:
     def _in_present_views(
         self, samples: Samples, rows: Array, columns: Array
     ) -> tuple[Array, Array]:
-        """Those of these cells whose row has their column's view."""
+        """Keep those of the cells whose row has their column's view."""
         present = np.ones(len(rows), dtype=bool)
         for view, lacking in samples.absent.items():
             present &= ~(lacking[rows] & (self.views[columns] == view))
         return rows[present], columns[present]
 
     def _marks(self, samples: Samples, numeric: Array) -> Any:
-        """One column for each that had gaps in training, since a gap may itself tell the target.
+        """Mark the gaps of each column that had some in training, since they may tell the target.
 
         An absent view is no gap: who was measured often follows the class, and would leak it.
         """
         marked = np.sort(numeric[self.has_gaps[numeric]])
-        rows, places = np.nonzero(np.isnan(self.values(samples, marked)))
-        rows, columns = self._in_present_views(samples, rows, marked[places])
+        rows, positions = np.nonzero(np.isnan(self.values(samples, marked)))
+        rows, columns = self._in_present_views(samples, rows, marked[positions])
         cells = rows, np.searchsorted(marked, columns)
         return sparse.csr_array((np.full(len(rows), MARK), cells), (len(samples), len(marked)))
 
-    def _divide(self, columns: tuple[int, ...]) -> tuple[Array, Array]:
+    def _by_kind(self, columns: tuple[int, ...]) -> tuple[Array, Array]:
+        """Divide columns into the numeric and the categorical."""
         chosen = np.array(columns, dtype=int)
-        if not np.count_nonzero(levels := self.levels[chosen]):
+        levels = self.levels[chosen]
+        if not np.count_nonzero(levels):
             return chosen, chosen[:0]
         return chosen[levels == 0], chosen[levels > 0]
 
     def _cells(self, samples: Samples, columns: Array) -> Array:
+        """(n, columns) The cells as a dense array, with NaN where their view is absent."""
         table: Any = samples.table
         cells: Array = (
             table[:, columns] if isinstance(table, np.ndarray) else table[:, columns].toarray()
@@ -166,6 +183,7 @@ class Encoder:
         return cells
 
     def _scales(self, numeric: Array, scaling: Scaling) -> Array:
+        """What each column is divided by: its deviation, or their root mean square if common."""
         deviation = self.deviation[numeric]
         varies = np.isfinite(deviation)
         if scaling == "common" and varies.any():
@@ -173,14 +191,17 @@ class Encoder:
         return deviation
 
     def _indicators(self, samples: Samples, categorical: Array) -> Any:
-        codes, ends = self._cells(samples, categorical), np.cumsum(self.levels[categorical])
-        rows, places = np.nonzero(codes >= 0)
-        columns = codes[rows, places].astype(int) + (ends - self.levels[categorical])[places]
+        """Code categorical columns one-hot, as a sparse array."""
+        codes = self._cells(samples, categorical)
+        ends = np.cumsum(self.levels[categorical])
+        starts = ends - self.levels[categorical]
+        rows, positions = np.nonzero(codes >= 0)
+        columns = codes[rows, positions].astype(int) + starts[positions]
         return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(codes), ends[-1]))
 
 
 def compact(samples: Samples) -> Samples:
-    """A wide table that is mostly zeros is made sparse once, and not by each kernel and fold."""
+    """Make a wide table that is mostly zeros sparse, so that each kernel and fold need not."""
     table = samples.table
     if sparse.issparse(table) or table.shape[1] < SPARSE_WIDTH:
         return samples
@@ -189,6 +210,7 @@ def compact(samples: Samples) -> Samples:
 
 
 def _roots(x: Array) -> Array:
+    """Take square roots that keep the sign."""
     return np.asarray(np.sign(x) * np.sqrt(np.abs(x)))
 
 

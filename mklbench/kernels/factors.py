@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
@@ -21,11 +21,19 @@ from mklbench.kernels.spectra import Spectra
 
 # A user's own matrix is factored to its rounding, and not approximated.
 EXACT = 1e-12
-RANK_TOL, FIRST_RANK = 1e-4, 500
+RANK_TOL = 1e-4  # the share of a kernel's trace that its factor may leave out, by default
+FIRST_RANK = 500  # the limit on a factor's rank, until it has to grow
 CUT = 1e-3  # a rank limit that leaves out more of a kernel's trace may matter
+# Centring a constant leaves rounding noise, which scaling would blow up into a kernel. Eigenvalues
+# below these shares of the kernel's mean are that noise: in general, and for a factor of rank 1.
+CENTRING_NOISE, RANK_ONE_NOISE = 1e-13, 1e-26
+EIGENVALUE_NOISE = 1e-14  # the rounding error of an eigenvalue, as a share of the trace
+PROBE_TOL = 1e-9  # how closely a factor must reproduce a user's matrix times a random vector
 
 
 class Factoring(Settings):
+    """The settings that say how kernels are normalised, and how closely they are approximated."""
+
     # True centres each kernel and scales it to mean diagonal 1; "scale" does not centre.
     normalize: bool | Literal["scale"] = True
     rank_tol: float = Field(default=RANK_TOL, gt=0, lt=1)
@@ -33,18 +41,21 @@ class Factoring(Settings):
 
     @property
     def rank(self) -> int:
-        """The limit to begin with."""
+        """The limit on each factor's rank to begin with."""
         return self.max_rank or FIRST_RANK
 
     def may_stay_sparse(self, kernel: Kernel) -> bool:
-        """Sparse inputs are not centred, which only a centred kernel can forgive."""
+        """Tell whether a kernel can take sparse inputs.
+
+        They are not centred, which only a centred kernel can forgive.
+        """
         takes_sparse = kernel.function is not None and kernel.function.takes_sparse
         return takes_sparse and self.normalize is True and kernel.scaling != "range"
 
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """Functions of new rows: projection @ (the kernel at the anchors) - offset."""
+    """A kernel's eigenfunctions at any rows: projection @ (the kernel at the anchors) - offset."""
 
     kernel: Kernel
     anchors: Any  # coded rows, dense or sparse, or positions in a Gram matrix
@@ -52,21 +63,23 @@ class Embedding:
     offset: Array  # (functions,)
 
     def __call__(self, samples: Samples, encoder: Encoder) -> Array:
-        """(functions, n)"""
+        """(functions, n) Evaluate the functions at the samples."""
         if self.kernel.function is None:
             assert samples.grams is not None
             values = samples.grams[:, self.anchors, self.kernel.gram]
         elif self.projection.size:
-            function, thin = self.kernel.function, sparse.issparse(self.anchors)
+            function = self.kernel.function
+            is_sparse = sparse.issparse(self.anchors)
             values = samples.derived(
                 (self.kernel, self.anchors, encoder),
-                lambda: function(_inputs(self.kernel, samples, encoder, thin), self.anchors),
+                lambda: function(_inputs(self.kernel, samples, encoder, is_sparse), self.anchors),
             )
         else:
             values = np.empty((len(samples), self.projection.shape[1]))
         functions: Array = self.projection.dot(values.T)
         functions -= self.offset[:, None]
-        if (lacking := _lacking(self.kernel, samples, encoder)) is not None:
+        lacking = _lacking(self.kernel, samples, encoder)
+        if lacking is not None:
             functions[:, lacking] = 0
         return functions
 
@@ -76,45 +89,52 @@ class Embedding:
         return Embedding(self.kernel, self.anchors, projection, offset)
 
 
-class Part(NamedTuple):
-    """One kernel's factor, with the largest eigenvalue first."""
+class KernelFactor(NamedTuple):
+    """One kernel's orthogonal factor, with the largest eigenvalue first."""
 
-    rows: Array
-    mu: Array
+    matrix: Array  # (rank, n)
+    mu: Array  # (rank,) the eigenvalues
     embedding: Embedding
-    error: float
+    error: float  # the share of the kernel's trace that it leaves out
 
-    def cut(self, kernel: Kernel) -> "Part":
-        kept, old = slice(kernel.leading), self.embedding
+    def truncated(self, kernel: Kernel) -> "KernelFactor":
+        """Keep only the `kernel.leading` first eigenfunctions."""
+        kept = slice(kernel.leading)
+        old = self.embedding
         embedding = Embedding(kernel, old.anchors, old.projection[kept], old.offset[kept])
-        return Part(self.rows[kept], self.mu[kept], embedding, self.error)
+        return KernelFactor(self.matrix[kept], self.mu[kept], embedding, self.error)
 
-    def padded(self, present: Array) -> "Part":
-        """On all rows, given that it was made on those marked in `present`."""
-        rows = np.zeros((len(self.rows), len(present)))
-        rows[:, present] = self.rows
-        return self._replace(rows=rows, mu=self.mu * present.mean())
+    def padded(self, present: Array) -> "KernelFactor":
+        """Extend a factor of the rows marked in `present` to all rows, with zeros."""
+        matrix = np.zeros((len(self.matrix), len(present)))
+        matrix[:, present] = self.matrix
+        return self._replace(matrix=matrix, mu=self.mu * present.mean())
 
 
 @dataclass(frozen=True, eq=False)
 class Factors:
+    """The factors of M kernels on n rows, stacked. Their ranks add up to R."""
+
     matrix: Array  # (R, n)
     spectra: Spectra
     embeddings: tuple[Embedding, ...]
     errors: Array  # (M,) the share of each kernel's trace that its factor leaves out
     cut: Array  # (M,) the kernels that a higher limit on the rank would change
 
-    def part(self, m: int) -> Part:
+    def of_kernel(self, m: int) -> KernelFactor:
+        """The factor of kernel m."""
         block = self.spectra.block(m)
-        return Part(self.matrix[block], self.spectra.mu[block], self.embeddings[m], self.errors[m])
+        mu = self.spectra.mu[block]
+        return KernelFactor(self.matrix[block], mu, self.embeddings[m], self.errors[m])
 
     def only(self, kept: Array) -> "Factors":
-        """With rank 0 for the kernels not marked in `kept`."""
-        rows, spectra = kept[self.spectra.owner], self.spectra.only(kept)
-        return Factors(self.matrix[rows], spectra, self.embeddings, self.errors, self.cut)
+        """Give rank 0 to the kernels that are not marked in `kept`."""
+        matrix = self.matrix[kept[self.spectra.owner]]
+        return Factors(matrix, self.spectra.only(kept), self.embeddings, self.errors, self.cut)
 
 
 def _inputs(kernel: Kernel, samples: Samples, encoder: Encoder, keep_sparse: bool) -> Any:
+    """Code a kernel's columns as its function takes them."""
     assert kernel.function is not None
     encode = encoder.encode_sparse if keep_sparse else encoder.encode
     scaling = kernel.scaling or kernel.function.scaling
@@ -135,92 +155,132 @@ def factorise(
     settings: Factoring,
     known: Factors | None = None,
 ) -> Factors:
-    """`known` holds factors on the same rows, which are taken over where they serve."""
-    places = {e.kernel: m for m, e in enumerate(known.embeddings)} if known else {}
-    grams = cache(lambda: _Grams(samples))
-    # It grows in place. Joining the parts at the end would hold every factor twice.
-    stacked, parts = bytearray(), []
+    """Factor each kernel on the samples, and stack the factors.
+
+    `known` holds factors on the same rows, which are taken over where they serve.
+    """
+    factoriser = _Factoriser(samples, encoder, settings, known)
+    # It grows in place. Joining the factors at the end would hold every one twice.
+    stacked = bytearray()
+    mus, embeddings, errors = [], [], []
     for kernel in kernels:
-        whole, lacking = replace(kernel, leading=None), _lacking(kernel, samples, encoder)
+        factor = factoriser.untruncated(kernel)
+        if kernel.leading is not None:
+            factor = factor.truncated(kernel)
+        stacked += np.ascontiguousarray(factor.matrix, float).data
+        mus.append(factor.mu)
+        embeddings.append(factor.embedding)
+        errors.append(factor.error)
+    spectra = Spectra.of(kernels, mus)
+    matrix = np.frombuffer(stacked).reshape(len(spectra.mu), len(samples))
+    could_grow = [kernel.function is not None and kernel.leading is None for kernel in kernels]
+    cut = (np.array(errors) > max(CUT, 2 * settings.rank_tol)) & could_grow
+    return Factors(matrix, spectra, tuple(embeddings), np.array(errors), cut)
+
+
+class _Factoriser:
+    """Factors one kernel at a time on the same rows."""
+
+    def __init__(
+        self, samples: Samples, encoder: Encoder, settings: Factoring, known: Factors | None
+    ) -> None:
+        self.samples = samples
+        self.encoder = encoder
+        self.settings = settings
+        self.known = known
+        embeddings = known.embeddings if known else ()
+        self.known_at = {embedding.kernel: m for m, embedding in enumerate(embeddings)}
+
+    @cached_property
+    def grams(self) -> "_Grams":
+        return _Grams(self.samples)
+
+    def untruncated(self, kernel: Kernel) -> KernelFactor:
+        """A kernel's factor with all its eigenfunctions, or with none if none will be used."""
+        samples, encoder, settings = self.samples, self.encoder, self.settings
+        full = replace(kernel, leading=None)
+        lacking = _lacking(kernel, samples, encoder)
         if kernel.leading == 0 or (lacking is not None and lacking.all()):
             nothing = LowRank(np.empty((0, len(samples))), np.empty(0, int), np.empty((0, 0)))
-            part = _orthogonalise(whole, nothing, settings)
-        elif known and whole in places:
-            part = known.part(places[whole])
-        elif lacking is not None and lacking.any():
+            return _orthogonalise(full, nothing, settings)
+        if self.known and full in self.known_at:
+            return self.known.of_kernel(self.known_at[full])
+        if lacking is not None and lacking.any():
             present = replace(samples.take(np.flatnonzero(~lacking)), absent={})
-            part = factorise((whole,), present, encoder, settings).part(0).padded(~lacking)
-        elif kernel.function is None:
-            part = _orthogonalise(whole, grams().factor(kernel), settings)
-        else:
-            keep_sparse = settings.may_stay_sparse(kernel) and encoder.is_sparse(
-                samples, kernel.columns
-            )
-            x = _inputs(kernel, samples, encoder, keep_sparse)
-            low_rank = kernel.function.factor(x, settings.rank_tol, settings.rank)
-            part = _orthogonalise(whole, low_rank, settings)
-        rows, *rest = part if kernel.leading is None else part.cut(kernel)
-        stacked += np.ascontiguousarray(rows, float).data
-        parts.append(rest)
-    mus, embeddings, errors = zip(*parts)
-    spectra = Spectra.of(kernels, mus)
-    computed = [kernel.function is not None and kernel.leading is None for kernel in kernels]
-    cut = (np.array(errors) > max(CUT, 2 * settings.rank_tol)) & computed
-    matrix = np.frombuffer(stacked).reshape(len(spectra.mu), len(samples))
-    return Factors(matrix, spectra, embeddings, np.array(errors), cut)
+            return factorise((full,), present, encoder, settings).of_kernel(0).padded(~lacking)
+        if kernel.function is None:
+            return _orthogonalise(full, self.grams.factor(kernel), settings)
+        may_be_sparse = settings.may_stay_sparse(kernel)
+        keep_sparse = may_be_sparse and encoder.is_sparse(samples, kernel.columns)
+        x = _inputs(kernel, samples, encoder, keep_sparse)
+        low_rank = kernel.function.factor(x, settings.rank_tol, settings.rank)
+        return _orthogonalise(full, low_rank, settings)
 
 
-def _orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) -> Part:
+def _orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) -> KernelFactor:
+    """Centre and scale a factor as the settings ask, and rotate it onto its eigenvectors."""
     centre = settings.normalize is True or bool(kernel.function and kernel.function.centred)
     if isinstance(found, Whole):
         return _from_whole(kernel, found, centre, settings)
-    rows, n = found.rows, found.rows.shape[1]
-    mean = rows.sum(axis=1) / n if centre else np.zeros(len(rows))
-    rows = rows - mean[:, None]
-    # Centring a constant leaves rounding noise, which scaling would blow up into a kernel.
-    noise = (1e-13 if len(rows) > 1 else 1e-26) * mean.dot(mean)
-    tol = EXACT if kernel.function is None or not found.residual else settings.rank_tol
-    mu, vectors, trace, error = _leading(rows.dot(rows.T) / n, found.residual, noise, tol)
+    rank, n = found.rows.shape
+    mean = found.rows.sum(axis=1) / n if centre else np.zeros(rank)
+    centred = found.rows - mean[:, None]
+    noise = (CENTRING_NOISE if rank > 1 else RANK_ONE_NOISE) * mean.dot(mean)
+    is_exact = kernel.function is None or not found.residual
+    tol = EXACT if is_exact else settings.rank_tol
+    mu, vectors, trace, error = _leading(centred.dot(centred.T) / n, found.residual, noise, tol)
     scale = trace**-0.5 if settings.normalize and len(mu) else 1.0
-    turn = scale * vectors
-    embedding = Embedding(kernel, found.anchors, turn.dot(found.projection), turn.dot(mean))
-    return Part(turn.dot(rows), scale**2 * mu, embedding, error)
+    rotation = scale * vectors
+    embedding = Embedding(kernel, found.anchors, rotation.dot(found.projection), rotation.dot(mean))
+    return KernelFactor(rotation.dot(centred), scale**2 * mu, embedding, error)
 
 
-def _from_whole(kernel: Kernel, whole: Whole, centre: bool, settings: Factoring) -> Part:
-    n, means = len(whole.gram), centre * whole.gram.mean(axis=0)
+def _from_whole(kernel: Kernel, whole: Whole, centre: bool, settings: Factoring) -> KernelFactor:
+    """Make the orthogonal factor from the eigenvectors of a whole Gram matrix."""
+    n = len(whole.gram)
+    means = whole.gram.mean(axis=0) if centre else np.zeros(n)
     centred = whole.gram - means
     centred -= (means - means.mean())[:, None]
     centred /= n
-    mu, vectors, trace, error = _leading(centred, 0.0, 1e-13 * means.mean(), settings.rank_tol)
+    noise = CENTRING_NOISE * means.mean()
+    mu, vectors, trace, error = _leading(centred, 0.0, noise, settings.rank_tol)
     scale = trace**-0.5 if settings.normalize and len(mu) else 1.0
-    # They are orthogonal to a constant but for rounding, which a wide kernel would amplify.
-    vectors = vectors - centre * vectors.mean(axis=1, keepdims=True)
+    if centre:
+        # They are orthogonal to a constant but for rounding, which a wide kernel would amplify.
+        vectors = vectors - vectors.mean(axis=1, keepdims=True)
     projection = vectors * (scale / np.sqrt(n * mu))[:, None]
     embedding = Embedding(kernel, whole.anchors, projection, projection.dot(means))
-    return Part(projection * (n * mu)[:, None], scale**2 * mu, embedding, error)
+    return KernelFactor(projection * (n * mu)[:, None], scale**2 * mu, embedding, error)
 
 
 def _leading(
     matrix: Array, residual: float, noise: float, tol: float
 ) -> tuple[Array, Array, float, float]:
-    """The eigenvalues that hold all but the share `tol` of the trace, the greatest first; their
-    vectors, in rows; the trace with the `residual`; and the share that is left out.
+    """Find the eigenvalues above `noise` that hold all but the share `tol` of the trace.
+
+    Returns them, the greatest first; their vectors, in rows; the trace with the `residual`; and
+    the share of it that is left out.
     """
     mu, vectors = np.linalg.eigh(matrix)
-    tails = list(accumulate(rising := mu.tolist(), initial=residual))
+    rising = mu.tolist()
+    # Dropping the k smallest leaves out tails[k].
+    tails = list(accumulate(rising, initial=residual))
     trace = tails[-1]
-    dropped = max(bisect(rising, max(noise, 1e-14 * trace)), bisect(tails, tol * trace, 1) - 1)
+    below_noise = bisect(rising, max(noise, EIGENVALUE_NOISE * trace))
+    within_tol = bisect(tails, tol * trace, lo=1) - 1
+    dropped = max(below_noise, within_tol)
     error = max(tails[dropped] / trace, 0.0) if dropped < len(mu) else 0.0
     return mu[dropped:][::-1], vectors.T[dropped:][::-1], trace, error
 
 
 class _Grams:
-    """The users' matrices on the training rows."""
+    """The user's Gram matrices on the training rows."""
 
     def __init__(self, samples: Samples) -> None:
         assert samples.grams is not None and samples.positions is not None
-        self.grams, self.positions, self.clip = samples.grams, samples.positions, samples.clip
+        self.grams = samples.grams
+        self.positions = samples.positions
+        self.clip = samples.clip
         n, width, count = self.grams.shape
         # One pass over all matrices. A factor that reproduces K times a random vector shows that
         # K is finite, symmetric and semidefinite, with no eigendecomposition.
@@ -230,20 +290,33 @@ class _Grams:
         self.diagonals = self.grams[np.arange(n), self.positions]
 
     def factor(self, kernel: Kernel) -> LowRank:
-        gram, at = self.grams[:, :, kernel.gram], self.positions
-        diagonal, product = self.diagonals[:, kernel.gram], self.products[:, kernel.gram]
-        if np.isfinite(product).all() and diagonal.min() >= 0:
-            low_rank = pivoted_cholesky(
-                lambda i, j: gram[i[:, None], at[j]], diagonal, EXACT, len(at)
-            )
-            miss = product - (low_rank.rows @ self.probe) @ low_rank.rows
-            if np.abs(miss).max() <= 1e-9 * diagonal.mean() * np.sqrt(len(at)):
-                return low_rank._replace(anchors=at[low_rank.anchors])
+        """Factor a kernel's matrix by Cholesky's method or, if that fails, by its eigenvectors."""
+        low_rank = self._by_cholesky(kernel)
+        return self._by_eigenvectors(kernel) if low_rank is None else low_rank
+
+    def _by_cholesky(self, kernel: Kernel) -> LowRank | None:
+        """The Cholesky factor, or None if it does not reproduce the matrix."""
+        gram = self.grams[:, :, kernel.gram]
+        diagonal = self.diagonals[:, kernel.gram]
+        product = self.products[:, kernel.gram]
+        if not (np.isfinite(product).all() and diagonal.min() >= 0):
+            return None
+        positions = self.positions
+        n = len(positions)
+        low_rank = pivoted_cholesky(lambda i, j: gram[i[:, None], positions[j]], diagonal, EXACT, n)
+        miss = product - (low_rank.rows @ self.probe) @ low_rank.rows
+        if np.abs(miss).max() <= PROBE_TOL * diagonal.mean() * np.sqrt(n):
+            return low_rank._replace(anchors=positions[low_rank.anchors])
+        return None
+
+    def _by_eigenvectors(self, kernel: Kernel) -> LowRank:
+        """Factor a matrix that may be invalid, which is then clipped or refused."""
+        gram = self.grams[:, :, kernel.gram][:, self.positions]
         remedy = "symmetrise it and set its negative eigenvalues to zero, if that is what you mean"
         if self.clip:
-            values, vectors = clipped_spectrum(gram[:, at])
+            values, vectors = clipped_spectrum(gram)
         else:
-            values, vectors = checked_spectrum(gram[:, at], f"Gram matrix {kernel.name}", remedy)
+            values, vectors = checked_spectrum(gram, f"Gram matrix {kernel.name}", remedy)
         roots = np.sqrt(values)[:, None]
-        residual = max(diagonal.mean() - values.sum() / len(at), 0)
-        return LowRank(vectors.T * roots, at, vectors.T / roots, residual)
+        residual = max(self.diagonals[:, kernel.gram].mean() - values.sum() / len(gram), 0)
+        return LowRank(vectors.T * roots, self.positions, vectors.T / roots, residual)

@@ -16,16 +16,18 @@ from mklbench.core.compiled import compiled, subroutine
 # The gaps, in widths of the values behind them, at which the inner and the outer fences stand.
 INNER, OUTER = 1.0, 10.0
 FEW_VALUES = 4  # so few distinct values say little of where the next may lie, and double the gaps
-FEW_ROWS, FEW_SHARE = 3, 0.01  # that may lie beyond a fence: this many, or this share if it is more
+# Beyond a fence may lie this many rows, or this share if it is more.
+FEW_ROWS, FEW_SHARE = 3, 0.01
 LEAST_FILLED = 10  # a column with fewer cells other than zero shows too little to call any wild
 # What surveys and instruments write for no value: -9, and 97 to 99 after any further nines.
 _NINES = [10.0**digits - less for digits in range(2, 10) for less in (1, 2, 3)]
 CODES = np.sort([-9.0, *_NINES, *np.negative(_NINES)])
+LOWER, UPPER = 0, 1  # the two sides of a column's values
 UNLIMITED = np.array([[-np.inf], [np.inf]])
 
 
 class Fences(NamedTuple):
-    """Each is (2, columns): the lower fences, and the upper."""
+    """The bounds on each column's values. Each is (2, columns): the lower, and the upper."""
 
     inner: Array  # a code beyond is wild
     outer: Array  # any value beyond is wild, and counts as missing
@@ -36,7 +38,7 @@ class Fences(NamedTuple):
         return Fences(self.inner[:, columns], self.outer[:, columns], self.limits[:, columns])
 
     def are_wild(self, values: Array) -> Array:
-        """Marks the wild values. Their last axis runs over the columns."""
+        """Mark the wild values. Their last axis runs over the columns."""
         wild = _beyond(values, self.inner)
         if wild.any():
             wild &= _beyond(values, self.outer) | np.isin(values, CODES)
@@ -70,35 +72,35 @@ def _sorted_columns(table: Any) -> tuple[Array, Array]:
 
     One zero stands for all those that a sparse column does not store.
     """
-    rows, columns = table.shape
+    n, width = table.shape
     if not sparse.issparse(table):
         by_column = np.array(table.T, dtype=float, order="C")
         by_column.sort()
-        return by_column.ravel(), rows * np.arange(columns + 1)
+        return by_column.ravel(), n * np.arange(width + 1)
     cells = sparse.coo_array(table)
-    has_zero = np.flatnonzero(np.bincount(cells.col, minlength=columns) < rows)
+    has_zero = np.flatnonzero(np.bincount(cells.col, minlength=width) < n)
     owners = np.concatenate([cells.col, has_zero])
     values = np.concatenate([cells.data, np.zeros(len(has_zero))])
     order = np.lexsort((values, owners))
-    return values[order], np.searchsorted(owners[order], np.arange(columns + 1))
+    return values[order], np.searchsorted(owners[order], np.arange(width + 1))
 
 
 @compiled
 def _place_fences(
-    values: Array, starts: Array, rows: int, codes: Array, inner: Array, outer: Array
+    values: Array, starts: Array, n: int, codes: Array, inner: Array, outer: Array
 ) -> None:
     """Fill in `inner` and `outer` from the result of `_sorted_columns`."""
-    distinct, counts = np.empty(rows), np.empty(rows)
+    distinct, counts = np.empty(n), np.empty(n)
     for j in range(len(starts) - 1):
         column = values[starts[j] : starts[j + 1]]
-        size, filled = _tally(column, rows - len(column), distinct, counts)
+        size, filled = _tally(column, n - len(column), distinct, counts)
         if size < 2:
             continue
         low, high = _core(distinct[:size], counts[:size], codes)
         widening = 1 + FEW_VALUES / (high - low + 1)
-        for side in range(2):
+        for side in (LOWER, UPPER):
             # From the far end of the core, through its near end, and out to the last value.
-            outwards = distinct[low:size][::1] if side else distinct[: high + 1][::-1]
+            outwards = distinct[low:size][::1] if side == UPPER else distinct[: high + 1][::-1]
             inner[side, j] = _fence(outwards, high - low, widening * INNER)
             if filled >= LEAST_FILLED:
                 outer[side, j] = _fence(outwards, high - low, widening * OUTER)
@@ -132,26 +134,30 @@ def _core(distinct: Array, counts: Array, codes: Array) -> tuple[int, int]:
     """
     total = counts.sum()
     allowed = min(max(FEW_ROWS, FEW_SHARE * total), total / 10)
-    ends, rows_gone, left = np.array([0, len(distinct) - 1]), np.zeros(2), total
+    ends = np.array([0, len(distinct) - 1])
+    rows_gone = np.zeros(2)
     is_open = np.array([True, True])
-    while ends[1] - ends[0] > 1 and is_open.any():
+    remaining = total
+    while ends[UPPER] - ends[LOWER] > 1 and is_open.any():
         # The end with the wider gap goes first, in case only one more value can.
-        gaps = distinct[ends[0] + 1] - distinct[ends[0]], distinct[ends[1]] - distinct[ends[1] - 1]
-        side = 1 if is_open[1] and (gaps[1] > gaps[0] or not is_open[0]) else 0
+        lower_gap = distinct[ends[LOWER] + 1] - distinct[ends[LOWER]]
+        upper_gap = distinct[ends[UPPER]] - distinct[ends[UPPER] - 1]
+        upper_first = is_open[UPPER] and (upper_gap > lower_gap or not is_open[LOWER])
+        side = UPPER if upper_first else LOWER
         value, count = distinct[ends[side]], counts[ends[side]]
         if not (codes == value).any():
             rows_gone[side] += count
-        if rows_gone[side] > allowed or left - count < total / 2:
+        if rows_gone[side] > allowed or remaining - count < total / 2:
             is_open[side] = False
         else:
-            left -= count
-            ends[side] += -1 if side else 1
-    return ends[0], ends[1]
+            remaining -= count
+            ends[side] += -1 if side == UPPER else 1
+    return ends[LOWER], ends[UPPER]
 
 
 @subroutine
 def _fence(outwards: Array, last_of_core: int, gap: float) -> float:
-    """Where the first gap that is `gap` times the width behind it would end."""
+    """Find where the first gap that is `gap` times the width behind it would end."""
     start, edge = outwards[0], outwards[last_of_core]
     for value in outwards[last_of_core + 1 :]:
         if abs(value - edge) > gap * abs(edge - start):

@@ -17,16 +17,17 @@ from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.settings import Named
 from mklbench.kernels.cholesky import LowRank, Whole, pivoted_cholesky, whole_cholesky
 
-# How numeric features are mapped first: each to mean 0 and variance 1; to mean 0 with one scale
-# for all; onto [0, 1]; to square roots, in rows of length 1; or not at all. All but `none` first
-# take out the wild values, which is all that `tamed` does.
+# How numeric features are mapped first. `KernelFunction` says what each means.
 Scaling = Literal["standard", "common", "range", "root", "tamed", "none"]
 # On few rows of several columns the rank is mostly near full, and the whole matrix is cheap.
 WHOLE_ROWS, WHOLE_COLUMNS = 1000, 3
+DIAGONAL_ROWS = 64  # a diagonal with no formula is read from blocks of this many rows
+TINY = 1e-300  # stands in for a denominator of zero, whose numerator is zero too
+CUBIC = 3
 
 
 def products(x: Any, z: Any) -> Array:
-    """(n, m) Of dense or sparse rows."""
+    """(n, m) The inner products of dense or sparse rows."""
     result = x @ z.T
     return np.asarray(result.toarray() if sparse.issparse(result) else result)
 
@@ -37,31 +38,87 @@ def squares(x: Any) -> Array:
 
 
 def unit_rows(x: Any) -> Any:
-    """A zero row stays zero."""
+    """Scale dense or sparse rows to length 1. A zero row stays zero."""
     lengths = np.sqrt(squares(x))
     return sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ x
 
 
 class KernelFunction(Named):
-    """A positive semidefinite function of two rows."""
+    """A positive semidefinite function of two rows.
+
+    A subclass sets `name` and implements `__call__`. Its annotated fields are its parameters.
+
+    Attributes
+    ----------
+    scaling : {"standard", "common", "range", "root", "tamed", "none"}
+        How numeric features are mapped first: each to mean 0 and variance 1; to mean 0 with one
+        scale for all; onto [0, 1]; or to square roots, in rows of length 1. These first take out
+        the wild values, which is all that "tamed" does. "none" leaves the values as they are.
+    centred : bool
+        Whether the kernel is centred even where kernels are not normalised.
+    compares_rows : bool
+        Whether it says nothing on one feature, so that it takes them all together.
+    takes_sparse : bool
+        Whether it takes a `csr_array`, and centring the features leaves the centred kernel as
+        it is.
+    takes_gaps : bool
+        Whether it takes, beside each standardised feature that had missing values, a column
+        that marks them.
+    """
 
     scaling: ClassVar[Scaling] = "standard"
-    centred: ClassVar[bool] = False  # even where kernels are not normalised
-    compares_rows: ClassVar[bool] = False  # it says nothing on one feature, so it takes them all
-    # It takes a csr_array, and centring the features does not change the centred kernel.
+    centred: ClassVar[bool] = False
+    compares_rows: ClassVar[bool] = False
     takes_sparse: ClassVar[bool] = False
-    # Beside each standardised feature that had missing values, it takes a column that marks them.
     takes_gaps: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, x: Array, z: Array) -> Array:
-        """(n, m)"""
+        """Evaluate the kernel between two sets of coded rows.
+
+        Parameters
+        ----------
+        x : ndarray of shape (n, d)
+        z : ndarray of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (n, m)
+        """
 
     def diagonal(self, x: Array) -> Array:
-        parts = (x[at : at + 64] for at in range(0, x.shape[0], 64))
-        return np.concatenate([self(part, part).diagonal() for part in parts])
+        """Evaluate the kernel between each row and itself. A subclass may have a quicker way.
+
+        Parameters
+        ----------
+        x : ndarray of shape (n, d)
+            The coded rows.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        blocks = (x[at : at + DIAGONAL_ROWS] for at in range(0, x.shape[0], DIAGONAL_ROWS))
+        return np.concatenate([self(block, block).diagonal() for block in blocks])
 
     def factor(self, x: Array, tol: float, max_rank: int) -> LowRank | Whole:
+        """Approximate the Gram matrix of some rows by a factor of low rank.
+
+        Parameters
+        ----------
+        x : ndarray of shape (n, d)
+            The coded training rows.
+        tol : float
+            The share of the centred trace that the factor may leave out.
+        max_rank : int
+            The limit on its rank.
+
+        Returns
+        -------
+        LowRank or Whole
+            The factor or, if its rank would be nearly full, the matrix itself. New rows are
+            passed to `__call__` with its anchors as `z`.
+        """
         if x.shape[0] <= min(max_rank, WHOLE_ROWS) and x.shape[1] >= WHOLE_COLUMNS:
             low_rank = whole_cholesky(np.asarray(self(x, x), dtype=float), tol)
         else:
@@ -71,7 +128,10 @@ class KernelFunction(Named):
 
 
 class Linear(KernelFunction):
-    """x.z"""
+    """x.z
+
+    The linear kernel, whose components are linear functions. It has no parameters.
+    """
 
     name = "linear"
     takes_sparse = takes_gaps = True
@@ -85,11 +145,15 @@ class Linear(KernelFunction):
     def factor(self, x: Array, tol: float, max_rank: int) -> LowRank | Whole:
         if sparse.issparse(x) or x.shape[1] > min(len(x), max_rank):
             return super().factor(x, tol, max_rank)
+        # The features are their own factor.
         return LowRank(x.T, np.eye(x.shape[1]), np.eye(x.shape[1]))
 
 
 class Cosine(KernelFunction):
-    """x.z / (|x| |z|), of the features as they are; for counts"""
+    """x.z / (|x| |z|), of the features as they are; for counts
+
+    The cosine of the angle between two rows, or 0 if either is zero. It has no parameters.
+    """
 
     name = "cosine"
     scaling = "none"
@@ -105,13 +169,16 @@ class Cosine(KernelFunction):
 
 @compiled
 def _chi2_distances(x: Array, z: Array, same: bool) -> Array:
-    """With no branch it vectorises, which scikit-learn's does not."""
+    """(n, m) The chi-squared distances between rows. If `same`, then `z` is `x`.
+
+    Its inner loop has no branch and so vectorises, which scikit-learn's does not.
+    """
     distances = np.empty((len(x), len(z)))
     for i in range(len(x)):
         for k in range(i + 1 if same else len(z)):
             total = 0.0
             for j in range(x.shape[1]):
-                total += (x[i, j] - z[k, j]) ** 2 / max(x[i, j] + z[k, j], 1e-300)
+                total += (x[i, j] - z[k, j]) ** 2 / max(x[i, j] + z[k, j], TINY)
             distances[i, k] = total
             if same:
                 distances[k, i] = total
@@ -119,7 +186,15 @@ def _chi2_distances(x: Array, z: Array, same: bool) -> Array:
 
 
 class Chi2(KernelFunction):
-    """exp(-sum_j (x_j - z_j)^2 / (x_j + z_j) / width), of rows scaled to sum 1; for histograms"""
+    """exp(-sum_j (x_j - z_j)^2 / (x_j + z_j) / width), of rows scaled to sum 1; for histograms
+
+    The exponential chi-squared kernel. It takes no negative values.
+
+    Parameters
+    ----------
+    width : float, default=1.0
+        The distance over which the kernel falls by a factor of e.
+    """
 
     name = "chi2"
     scaling = "none"
@@ -127,10 +202,11 @@ class Chi2(KernelFunction):
     width: float = Field(default=1.0, gt=0)
 
     def __call__(self, x: Array, z: Array) -> Array:
-        if (least := min(x.min(), z.min())) < 0:
+        least = min(x.min(), z.min())
+        if least < 0:
             raise InputError(f"the chi2 kernel takes no negative values, and got {least:g}")
         same = x is z
-        x, z = (a / np.maximum(a.sum(axis=1, keepdims=True), 1e-300) for a in (x, z))
+        x, z = (a / np.maximum(a.sum(axis=1, keepdims=True), TINY) for a in (x, z))
         return np.asarray(np.exp(_chi2_distances(x, z, same) / -self.width))
 
     def diagonal(self, x: Array) -> Array:
@@ -138,7 +214,15 @@ class Chi2(KernelFunction):
 
 
 class Polynomial(KernelFunction):
-    """(1 + x.z)^degree"""
+    """(1 + x.z)^degree
+
+    The polynomial kernel, on standardised features.
+
+    Parameters
+    ----------
+    degree : int, default=2
+        The highest degree of its polynomials.
+    """
 
     name = "polynomial"
     takes_gaps = True
@@ -152,7 +236,15 @@ class Polynomial(KernelFunction):
 
 
 class Gaussian(KernelFunction):
-    """exp(-|x - z|^2 / (2 width^2)); the default width is the root of the dimension"""
+    """exp(-|x - z|^2 / (2 width^2)); the default width is the root of the dimension
+
+    The Gaussian (RBF) kernel, on standardised features.
+
+    Parameters
+    ----------
+    width : float, optional
+        The length scale. A wider kernel gives smoother functions.
+    """
 
     name = "gaussian"
     takes_sparse = takes_gaps = True
@@ -166,7 +258,8 @@ class Gaussian(KernelFunction):
             distances = products(-2.0 * x, z)
             distances += squares(x)[:, None]
             distances += squares(z)
-        distances *= -0.5 / (self.width**2 if self.width else x.shape[1])
+        squared_width = self.width**2 if self.width else x.shape[1]
+        distances *= -0.5 / squared_width
         return np.asarray(np.exp(distances, out=distances))
 
     def diagonal(self, x: Array) -> Array:
@@ -174,7 +267,15 @@ class Gaussian(KernelFunction):
 
 
 class Laplacian(Gaussian):
-    """exp(-|x - z|_1 / width); the default width is the dimension"""
+    """exp(-|x - z|_1 / width); the default width is the dimension
+
+    The Laplacian kernel, on standardised features. It follows sharper changes than a Gaussian.
+
+    Parameters
+    ----------
+    width : float, optional
+        The distance over which the kernel falls by a factor of e.
+    """
 
     name = "laplacian"
     takes_sparse = False
@@ -185,7 +286,15 @@ class Laplacian(Gaussian):
 
 
 class Sobolev(KernelFunction):
-    """The smoothing-spline kernel of `order` derivatives on [0, 1], summed over features"""
+    """The smoothing-spline kernel of `order` derivatives on [0, 1], summed over features
+
+    Each feature is first mapped onto [0, 1] by its range in training.
+
+    Parameters
+    ----------
+    order : int, default=2
+        The derivative whose square the norm integrates, from 1 to 4. Order 2 gives cubic splines.
+    """
 
     name = "sobolev"
     scaling = "range"
@@ -207,7 +316,15 @@ def _bernoulli(degree: int, t: Array) -> Array:
 
 
 class Splines(KernelFunction):
-    """The inner product of B-splines of one feature, which span `size` centred functions"""
+    """The inner product of B-splines of one feature, which span `size` centred functions
+
+    The splines are cubic if `size` allows, with knots at quantiles of the distinct values.
+
+    Parameters
+    ----------
+    size : int, default=5
+        The number of functions, which is the kernel's greatest rank.
+    """
 
     name = "splines"
     scaling = "range"
@@ -215,17 +332,18 @@ class Splines(KernelFunction):
     size: int = Field(default=5, ge=1)
 
     def __call__(self, x: Array, z: Array) -> Array:
-        """Here `z` is the column of knots, and the result is the basis at `x`."""
-        splines = BSpline.construct_fast(z.ravel(), np.eye(self.size + 1), min(self.size, 3))
+        """(n, size + 1) Evaluate the B-splines at `x`. Here `z` is the column of knots."""
+        splines = BSpline.construct_fast(z.ravel(), np.eye(self.size + 1), min(self.size, CUBIC))
         return np.asarray(splines(x[:, 0]))
 
     def factor(self, x: Array, tol: float, max_rank: int) -> LowRank:
         if x.shape[1] != 1:
             raise UnsupportedError("splines take one numeric feature; use splines:on=features")
-        degree = min(self.size, 3)
+        degree = min(self.size, CUBIC)
+        pieces = self.size - degree + 1
         # Quantiles of the distinct values keep the knots apart when most values are tied.
+        distinct = np.unique(np.append(x, (0, 1)))
+        positions = np.arange(-degree, pieces + degree + 1) * (len(distinct) - 1) / pieces
         # Beyond its ends `interp` is constant, which repeats the outer knots.
-        distinct, pieces = np.unique(np.append(x, (0, 1))), self.size - degree + 1
-        places = np.arange(-degree, pieces + degree + 1) * (len(distinct) - 1) / pieces
-        knots = np.interp(places, np.arange(len(distinct)), distinct)[:, None]
+        knots = np.interp(positions, np.arange(len(distinct)), distinct)[:, None]
         return LowRank(self(x, knots).T, knots, np.eye(self.size + 1))

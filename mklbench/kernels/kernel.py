@@ -1,4 +1,4 @@
-"""One entry of a dictionary."""
+"""A single kernel of a dictionary: a function on some columns, or a Gram matrix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,38 +9,77 @@ from mklbench.kernels.functions import KernelFunction, Scaling
 
 @dataclass(frozen=True)
 class Kernel:
-    """A function of some columns or, without a function, the Gram matrix numbered `gram`."""
+    """A function of some columns or, without a function, one of the data's Gram matrices.
+
+    Parameters
+    ----------
+    name : str
+        What results call it. No two kernels of a dictionary share a name.
+    function : KernelFunction, optional
+        The function of the coded columns.
+    columns : tuple of int, default=()
+        The positions of its columns in the table.
+    gram : int, default=0
+        The position of its Gram matrix, if it has no function.
+    view : str, default=""
+        The view, group of features or matrix that it belongs to.
+    scaling : {"standard", "common", "range", "root", "tamed", "none"}, optional
+        How its numeric columns are scaled, in place of `KernelFunction.scaling`.
+    leading : int, optional
+        The number of eigenfunctions to keep. By default all are kept.
+    groups : tuple of str, default=()
+        The groups of kernels that it is in, for penalties on groups. They may overlap or nest.
+    """
 
     name: str
     function: KernelFunction | None = None
     columns: tuple[int, ...] = ()
     gram: int = 0
-    view: str = ""  # the view, group or matrix that it belongs to
-    scaling: Scaling | None = None  # in place of the function's own
-    leading: int | None = None  # keep only this many eigenfunctions
-    groups: tuple[str, ...] = ()  # of kernels, for penalties on groups; they may overlap or nest
+    view: str = ""
+    scaling: Scaling | None = None
+    leading: int | None = None
+    groups: tuple[str, ...] = ()
 
     def __hash__(self) -> int:
-        """Without the function, whose hash is slow: whole dictionaries are looked up often."""
+        """Hash only the name and the inputs, since whole dictionaries are looked up often."""
         return hash((self.name, self.columns, self.gram))
 
     def is_univariate(self, schema: Schema) -> bool:
-        """Whether it is a function of one numeric feature."""
+        """Tell whether the kernel is a function of one numeric feature.
+
+        Parameters
+        ----------
+        schema : Schema
+            The table's columns, views and groups.
+
+        Returns
+        -------
+        bool
+        """
         return len(self.columns) == 1 and not schema.columns[self.columns[0]].levels
 
 
 def origins(made: Sequence[Kernel], dictionary: Sequence[Kernel]) -> list[int] | None:
-    """The entry that each kernel stands for: that of its name, or else the only one with its
-    inputs and function, or with its inputs. None if there is a kernel that stands for none.
+    """Find the position in `dictionary` that each of `made` stands for, or None if one has none.
+
+    A kernel stands for the only one with its name, or else with its inputs and function, or else
+    with its inputs.
     """
-
-    def marks(kernel: Kernel) -> tuple[object, ...]:
-        inputs = kernel.columns, kernel.gram
-        return kernel.name, (inputs, kernel.function), inputs
-
-    places: dict[object, list[int]] = {}
+    positions: dict[object, list[int]] = {}
     for m, kernel in enumerate(dictionary):
-        for mark in marks(kernel):
-            places.setdefault(mark, []).append(m)
-    found = [[places[x][0] for x in marks(k) if len(places.get(x, ())) == 1] for k in made]
-    return [own[0] for own in found] if all(found) else None
+        for key in _keys(kernel):
+            positions.setdefault(key, []).append(m)
+    found = []
+    for kernel in made:
+        matches = [positions.get(key, []) for key in _keys(kernel)]
+        unique = [match[0] for match in matches if len(match) == 1]
+        if not unique:
+            return None
+        found.append(unique[0])
+    return found
+
+
+def _keys(kernel: Kernel) -> tuple[object, ...]:
+    """What a kernel can be recognised by, the surest first."""
+    inputs = kernel.columns, kernel.gram
+    return kernel.name, (inputs, kernel.function), inputs

@@ -14,6 +14,7 @@ from mklbench.kernels.kernel import Kernel
 
 @compiled
 def _norms(v: Array, starts: Array) -> Array:
+    """The Euclidean norm of each block of `v`."""
     norms = np.empty(len(starts) - 1)
     for m in range(len(norms)):
         total = 0.0
@@ -25,25 +26,52 @@ def _norms(v: Array, starts: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Spectra:
-    """Kernel m owns `ranks[m]` consecutive coefficients v_m, each with an eigenvalue in `mu`.
+    """The eigenvalues of M kernels, and how a vector of R coefficients divides among them.
 
-    Then |f_m|_K = |v_m| and |f_m|_n = |sqrt(mu_m) v_m|.
+    Kernel m owns `ranks[m]` consecutive coefficients v_m, each with an eigenvalue in `mu`.
+    Then |f_m|_K = |v_m| and |f_m|_n = |sqrt(mu_m) v_m|. The length of a `Spectra` is M.
+
+    Attributes
+    ----------
+    mu : ndarray of shape (R,)
+        The eigenvalues, one kernel after another.
+    ranks : ndarray of shape (M,)
+        The number of coefficients of each kernel, which may be zero.
+    labels : ndarray of shape (M,) or None
+        Integers that are equal for kernels on the same view, group of features or columns.
+    named_groups : tuple of ndarray
+        The kernels in each group that the dictionary declares.
     """
 
-    mu: Array  # (R,)
-    ranks: Array  # (M,) may hold zeros
-    labels: Array | None = None  # (M,) equal for kernels on the same view, group or columns
-    named_groups: tuple[Array, ...] = ()  # the kernels in each group that a dictionary declares
+    mu: Array
+    ranks: Array
+    labels: Array | None = None
+    named_groups: tuple[Array, ...] = ()
 
     @classmethod
     def of(cls, kernels: Sequence[Kernel], mus: Sequence[Array]) -> "Spectra":
-        seen: dict[object, int] = {}
-        labels = [seen.setdefault(kernel.view or kernel.columns, len(seen)) for kernel in kernels]
+        """Join the eigenvalues of several kernels.
+
+        Parameters
+        ----------
+        kernels : sequence of Kernel
+            The kernels, which say how they are grouped.
+        mus : sequence of ndarray
+            The eigenvalues of each.
+
+        Returns
+        -------
+        Spectra
+        """
+        label_of: dict[object, int] = {}
+        labels = []
         members: dict[str, list[int]] = {}
         for m, kernel in enumerate(kernels):
+            labels.append(label_of.setdefault(kernel.view or kernel.columns, len(label_of)))
             for name in dict.fromkeys(kernel.groups):
                 members.setdefault(name, []).append(m)
-        ranks, groups = np.array([len(mu) for mu in mus]), tuple(map(np.array, members.values()))
+        ranks = np.array([len(mu) for mu in mus])
+        groups = tuple(np.array(group) for group in members.values())
         return cls(np.concatenate(mus), ranks, np.array(labels), groups)
 
     def __len__(self) -> int:
@@ -51,7 +79,7 @@ class Spectra:
 
     @cached_property
     def starts(self) -> Array:
-        """(M + 1,) Kernel m owns the coefficients from starts[m] up to starts[m + 1]."""
+        """(M + 1,) Where each kernel's coefficients start, and where the last one's end."""
         return np.concatenate([[0], np.cumsum(self.ranks)])
 
     @cached_property
@@ -61,24 +89,60 @@ class Spectra:
 
     @cached_property
     def groups(self) -> list[Array]:
-        """The kernels of each declared group, which may overlap or nest. The other kernels are
-        grouped by their view, their group of features or their columns.
+        """The kernels of each group.
+
+        The declared groups come first, and may overlap or nest. The other kernels are grouped by
+        their view, their group of features or their columns.
         """
         labels = np.arange(len(self)) if self.labels is None else self.labels
         order = np.argsort(labels, kind="stable")
-        order = order[~np.isin(order, np.concatenate([[], *self.named_groups]))]
-        rest = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
-        return [*self.named_groups, *rest]
+        declared = np.concatenate([[], *self.named_groups])
+        others = order[~np.isin(order, declared)]
+        if not len(others):
+            return list(self.named_groups)
+        boundaries = np.flatnonzero(np.diff(labels[others])) + 1
+        return [*self.named_groups, *np.split(others, boundaries)]
 
     def only(self, kept: Array) -> "Spectra":
-        """With rank 0 for the kernels not marked in `kept`."""
-        return replace(self, mu=self.mu[kept[self.owner]], ranks=self.ranks * kept)
+        """Give rank 0 to all but some of the kernels.
+
+        Parameters
+        ----------
+        kept : ndarray of bool of shape (M,)
+            The kernels that keep their coefficients.
+
+        Returns
+        -------
+        Spectra
+        """
+        return replace(self, mu=self.mu[kept[self.owner]], ranks=np.where(kept, self.ranks, 0))
 
     def block(self, m: int) -> slice:
+        """Locate one kernel's coefficients.
+
+        Parameters
+        ----------
+        m : int
+            The position of the kernel.
+
+        Returns
+        -------
+        slice
+        """
         return slice(self.starts[m], self.starts[m + 1])
 
     def each(self, value: float | Array) -> Array:
-        """(M,) One number for all kernels, or one for each, as the latter."""
+        """Give each kernel its number.
+
+        Parameters
+        ----------
+        value : float or ndarray of shape (M,)
+            One number for all kernels, or one for each.
+
+        Returns
+        -------
+        ndarray of shape (M,)
+        """
         if isinstance(value, float) or np.ndim(value) == 0:
             return np.full(len(self), value, dtype=float)
         if np.shape(value) != (len(self),):
@@ -86,28 +150,93 @@ class Spectra:
         return np.asarray(value, dtype=float)
 
     def spread(self, value: float | Array) -> Array:
-        """(R,) Each kernel's number, repeated for its coefficients."""
+        """Repeat each kernel's number for its coefficients.
+
+        Parameters
+        ----------
+        value : float or ndarray of shape (M,)
+            One number for all kernels, or one for each.
+
+        Returns
+        -------
+        ndarray of shape (R,)
+        """
         return self.each(value).repeat(self.ranks)
 
     def sums(self, values: Array) -> Array:
-        """(M,) The sum of `values` (R,) over each kernel."""
+        """Add up values over each kernel's coefficients.
+
+        Parameters
+        ----------
+        values : ndarray of shape (R,)
+            One number for each coefficient.
+
+        Returns
+        -------
+        ndarray of shape (M,)
+        """
         return np.bincount(self.owner, values, len(self)).astype(float, copy=False)
 
     def coefficients(self, v: Array) -> Array:
-        """(R,) `v` as compiled loops take it. They check no bounds."""
-        if (v := np.ascontiguousarray(v, float)).shape != self.mu.shape:
+        """Check and convert coefficients for compiled loops, which check no bounds.
+
+        Parameters
+        ----------
+        v : ndarray of shape (R,)
+            The coefficients.
+
+        Returns
+        -------
+        ndarray of shape (R,)
+            The same values, as contiguous floats.
+        """
+        v = np.ascontiguousarray(v, float)
+        if v.shape != self.mu.shape:
             raise InputError(f"got {v.size} values for {len(self.mu)} coefficients")
         return v
 
     def norms(self, v: Array) -> Array:
-        """(M,) |v_m|, which is the RKHS norm."""
+        """Compute each component's RKHS norm, |v_m|.
+
+        Parameters
+        ----------
+        v : ndarray of shape (R,)
+            The coefficients.
+
+        Returns
+        -------
+        ndarray of shape (M,)
+        """
         return _norms(self.coefficients(v), self.starts)
 
     def empirical_norms(self, v: Array) -> Array:
+        """Compute each component's root mean square on the training rows, |sqrt(mu_m) v_m|.
+
+        Parameters
+        ----------
+        v : ndarray of shape (R,)
+            The coefficients.
+
+        Returns
+        -------
+        ndarray of shape (M,)
+        """
         return self.norms(np.sqrt(self.mu) * v)
 
     def rescale(self, v: Array, norms: Array) -> Array:
-        """(R,) `v` with each block stretched to the given norm. A zero block stays zero."""
+        """Stretch each kernel's coefficients to a given norm. A zero block stays zero.
+
+        Parameters
+        ----------
+        v : ndarray of shape (R,)
+            The coefficients.
+        norms : ndarray of shape (M,)
+            The RKHS norms that they are to have.
+
+        Returns
+        -------
+        ndarray of shape (R,)
+        """
         old = self.norms(v)
         stretched: Array = v * self.spread(norms / np.where(old > 0, old, 1))
         return stretched

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 import psutil
@@ -11,12 +12,15 @@ from mklbench.core.errors import InputError
 from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset, Samples
 from mklbench.fitting.model_spec import Options
-from mklbench.fitting.resources.limits import Room, rooms
+from mklbench.fitting.resources.limits import GIGABYTE, Room, rooms
 from mklbench.kernels.encoder import SPARSE_WIDTH, Encoder
 from mklbench.kernels.factors import factorise
 from mklbench.kernels.kernel import Kernel
 
-PILOT_ROWS = 300
+# Ranks are judged from a trial on this many rows, with this many kernels of each kind.
+TRIAL_ROWS, TRIAL_KERNELS = 300, 5
+RANK_GROWTH = 1.3  # how much greater a low rank may be on all rows than in the trial
+FLOAT_BYTES = 8
 SMALL = 0.2  # GB; for less, looking up the limits would be a good part of the fit's time
 KERNEL_BYTES, COLUMN_BYTES = 2500, 560  # in objects and small arrays, whatever the rank
 
@@ -27,55 +31,77 @@ class _Footprint:
     def __init__(
         self, data: Dataset, kernels: tuple[Kernel, ...], n: int, options: Options, copies: int
     ) -> None:
-        self.data, self.kernels, self.n, self.copies = data, kernels, n, copies
+        self.data = data
+        self.kernels = kernels
+        self.n = n
+        self.copies = copies
         self.options = options
         self.levels = [len(column.levels) for column in data.schema.columns]
         # (M,) The coded columns that each kernel is given as a dense block.
         self.widths = np.array([self._dense_width(kernel) for kernel in kernels], float)
-        self.covariates = self._width(data.schema.covariates)
+        self.covariate_width = self._width(data.schema.covariates)
 
     def _width(self, columns: tuple[int, ...]) -> int:
+        """The number of columns that these become when they are coded."""
         return sum(self.levels[j] or 1 for j in columns)
 
     def _dense_width(self, kernel: Kernel) -> int:
+        """The number of a kernel's coded columns, or 0 if they stay sparse."""
         width = self._width(kernel.columns)
         may_be_sparse = width >= SPARSE_WIDTH and self.options.may_stay_sparse(kernel)
-        if may_be_sparse and self._pilot[1].is_sparse(self.data.samples, kernel.columns):
+        if may_be_sparse and self._trial_encoder.is_sparse(self.data.samples, kernel.columns):
             return 0
         return width
 
     @cached_property
-    def _pilot(self) -> tuple[Samples, Encoder]:
-        rows = np.unique(np.linspace(0, len(self.data) - 1, PILOT_ROWS).astype(int))
-        samples = self.data.samples.take(rows)
-        return samples, Encoder.fit(samples, self.data.schema)
+    def _trial_samples(self) -> Samples:
+        rows = np.unique(np.linspace(0, len(self.data) - 1, TRIAL_ROWS).astype(int))
+        return self.data.samples.take(rows)
 
     @cached_property
-    def _ranks(self) -> Array:
-        """(M,) With no limit, judged from a few kernels of each kind on a few rows."""
-        (samples, encoder), kinds = self._pilot, defaultdict(list)
+    def _trial_encoder(self) -> Encoder:
+        return Encoder.fit(self._trial_samples, self.data.schema)
+
+    @cached_property
+    def _unlimited_ranks(self) -> Array:
+        """(M,) The ranks under no limit, judged from a few kernels of each kind on a few rows."""
+        samples, encoder = self._trial_samples, self._trial_encoder
+        options = self.options.but(max_rank=TRIAL_ROWS)
+        kinds = defaultdict(list)
         for m, kernel in enumerate(self.kernels):
             indicators = sum(self.levels[j] for j in kernel.columns)
             kinds[kernel.function, len(kernel.columns), kernel.leading, indicators].append(m)
-        ranks, options = np.empty(len(self.kernels)), self.options.but(max_rank=PILOT_ROWS)
+        ranks = np.empty(len(self.kernels))
         for (*_, leading, indicators), members in kinds.items():
-            few = tuple(self.kernels[m] for m in members[:: -(-len(members) // 5)])
+            step = ceil(len(members) / TRIAL_KERNELS)
+            few = tuple(self.kernels[m] for m in members[::step])
             with one_thread():
                 found = factorise(few, samples, encoder, options).spectra.ranks
+            # A rank that is high in the trial may be full on all rows.
+            expected = np.where(found > len(samples) / 2, self.n, RANK_GROWTH * found)
             # A few rows show few of the rare levels.
-            found = np.maximum(np.where(found > len(samples) / 2, self.n, 1.3 * found), indicators)
-            ranks[members] = np.minimum(found, self.n if leading is None else leading).mean()
+            expected = np.maximum(expected, indicators)
+            highest = self.n if leading is None else leading
+            ranks[members] = np.minimum(expected, highest).mean()
         return np.minimum(ranks, self.n)
 
     def ranks(self, limit: int) -> Array:
-        """A user's own matrix is never cut."""
+        """(M,) The expected ranks under a limit, which never cuts a user's own matrix."""
         computed = [kernel.function is not None for kernel in self.kernels]
-        return np.where(computed, np.minimum(self._ranks, limit), self._ranks)
+        return np.where(computed, np.minimum(self._unlimited_ranks, limit), self._unlimited_ranks)
+
+    def smaller_limit(self, limit: int, gigabytes: float) -> int:
+        """Find a limit on the rank, below this one, at which the fit needs no more. Else 0."""
+        while True:
+            limit = limit * 2 // 3
+            if limit == 0 or self.gigabytes(self.ranks(limit)) <= gigabytes:
+                return limit
 
     def gigabytes(self, ranks: Array | int) -> float:
-        n, copies = self.n, self.copies
+        """The peak memory of the fit, given one rank for all kernels or one for each."""
+        n, copies, samples = self.n, self.copies, self.data.samples
         each = np.broadcast_to(ranks, self.widths.shape).astype(float)
-        total, samples = each.sum() + self.covariates, self.data.samples
+        total = each.sum() + self.covariate_width
         # The size of a sparse table is the number of cells that it stores.
         table = samples.table.size * n / len(samples)
         grams = 0 if samples.grams is None else samples.grams.size * n / len(samples)
@@ -85,18 +111,20 @@ class _Footprint:
         solving = 2 * n * total + 3 * min(n, total) ** 2
         # Coding a block takes three copies of it, as does factoring; a basis of covariates, four.
         largest = self.widths.max(initial=0) + each.max(initial=0)
-        coding = max(3 * n * largest, 4 * n * self.covariates, 3 * table)
+        coding = max(3 * n * largest, 4 * n * self.covariate_width, 3 * table)
         objects = len(self.kernels) * KERNEL_BYTES + len(self.levels) * COLUMN_BYTES
-        return float(8 * (kept + max(solving, coding)) + copies * objects) / 1e9
+        return float(FLOAT_BYTES * (kept + max(solving, coding)) + copies * objects) / GIGABYTE
 
     def remedy(self) -> str:
-        """What to change when no rank is small enough."""
+        """Say what to change when no rank is small enough."""
         schema = self.data.schema
-        if self.covariates > self.widths.max(initial=0):
-            columns, what = schema.covariates, "the covariates are"
+        if self.covariate_width > self.widths.max(initial=0):
+            columns = schema.covariates
+            what = "the covariates are"
         elif self.widths.max(initial=0) > len(self.kernels):
             widest = self.kernels[int(self.widths.argmax())]
-            columns, what = widest.columns, f"the input of {widest.name!r} is"
+            columns = widest.columns
+            what = f"the input of {widest.name!r} is"
         else:
             return "use fewer rows or kernels"
         most = schema.columns[max(columns, key=self.levels.__getitem__)]
@@ -107,13 +135,16 @@ class _Footprint:
 
 
 def _room(options: Options) -> Room:
-    """A `memory_limit` stands in for the free memory, but cannot lift a cap."""
-    own = options.memory_limit or float(psutil.virtual_memory().available / 1e9)
+    """Find the tightest bound on a fit's memory.
+
+    A `memory_limit` stands in for the free memory, but cannot lift a cap.
+    """
+    own = options.memory_limit or float(psutil.virtual_memory().available / GIGABYTE)
     return min([Room(own), *rooms()])
 
 
 def available(options: Options) -> float:
-    """GB that a fit may take."""
+    """The gigabytes that a fit may take."""
     return _room(options).gigabytes
 
 
@@ -125,26 +156,32 @@ def require(
     copies: int = 1,
     exact: bool = False,
 ) -> float:
-    """GB for a fit on n rows like `data`, or an error if it cannot fit.
+    """Estimate the gigabytes for a fit on n rows like `data`, and refuse it if they are not free.
 
     Unless `exact`, a job that would fit even at full rank is not looked at more closely.
     """
-    fit = _Footprint(data, kernels, n, options, copies)
-    if not exact and (worst := fit.gigabytes(n)) <= (options.memory_limit or SMALL) <= SMALL:
-        return worst
-    limit, cap = _room(options)
-    if not exact and worst <= limit:
-        return worst
+    footprint = _Footprint(data, kernels, n, options, copies)
+    at_full_rank = footprint.gigabytes(n)
+    if not exact and at_full_rank <= (options.memory_limit or SMALL) <= SMALL:
+        return at_full_rank
+    room = _room(options)
+    if not exact and at_full_rank <= room.gigabytes:
+        return at_full_rank
+
+    def refusal(amount: str, remedy: str) -> InputError:
+        under = f" under {room.under}" if room.under else ""
+        return InputError(
+            f"{len(kernels):,} kernels on {n:,} rows need {amount} GB, "
+            f"and {room.gigabytes:.3g} GB is available{under}; {remedy}"
+        )
+
     # Judging the ranks takes memory and time too, so first see whether any rank could fit.
-    needed, amount, rank = fit.gigabytes(1), "at least", 0
-    if needed <= limit:
-        needed, amount, rank = fit.gigabytes(fit.ranks(options.rank)), "about", min(options.rank, n)
-        if needed <= limit:
-            return needed
-        while (rank := rank * 2 // 3) and fit.gigabytes(fit.ranks(rank)) > limit:
-            pass
-    remedy = f"max_rank={rank} (--max-rank {rank}) would fit" if rank else fit.remedy()
-    raise InputError(
-        f"{len(kernels):,} kernels on {n:,} rows need {amount} {needed:.3g} GB, "
-        f"and {limit:.3g} GB is available{cap and ' under '}{cap}; {remedy}"
-    )
+    at_rank_one = footprint.gigabytes(1)
+    if at_rank_one > room.gigabytes:
+        raise refusal(f"at least {at_rank_one:.3g}", footprint.remedy())
+    needed = footprint.gigabytes(footprint.ranks(options.rank))
+    if needed <= room.gigabytes:
+        return needed
+    rank = footprint.smaller_limit(min(options.rank, n), room.gigabytes)
+    remedy = f"max_rank={rank} (--max-rank {rank}) would fit" if rank else footprint.remedy()
+    raise refusal(f"about {needed:.3g}", remedy)
