@@ -22,27 +22,32 @@ DEFAULT_PENALTY = "mixed"
 
 
 class Options(Factoring):
+    """The settings of a fit that are plain values, and are the same for every penalty."""
+
     fit_intercept: bool = True
     class_weight: Literal["balanced"] | dict[str, float] | None = None
     folds: int = Field(default=3, ge=2)
     n_lams: int = Field(default=8, ge=2)
     tol: float = Field(default=1e-6, gt=0, lt=1)
+    # A gap of 1e-3 would save only an eighth of the steps, and change lam in one fit of fifteen.
     tuning_tol: float = Field(default=1e-4, gt=0, lt=1)
     time_limit: float | None = Field(default=None, gt=0)  # seconds for one fit
     memory_limit: float | None = Field(default=None, gt=0)  # GB; by default, what is free
 
     @property
     def stop(self) -> Stop:
+        """When a final fit ends."""
         return Stop(self.tol, self.time_limit)
 
     @property
     def tuning_stop(self) -> Stop:
+        """When a fit ends that only serves to choose among settings."""
         return Stop(max(self.tol, self.tuning_tol), self.time_limit, settle_support=False)
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """Options, with every name turned into its object."""
+    """What every method of a study fits: the kernels, the loss and the options, as objects."""
 
     options: Options
     kernels: tuple[Kernel, ...]
@@ -54,17 +59,29 @@ class ModelSpec:
     def of(
         cls, data: Dataset, options: Options, kernels: Any, loss: Any, metric: Any
     ) -> "ModelSpec":
-        """From names, classes or objects."""
-        made = make_kernels(kernels, data), make_loss(loss, data.task)
-        return cls(options, *made, make_metric(metric, data.task), calibrated=metric != "loss")
+        """Make it from the names, classes or objects that a user gave."""
+        return cls(
+            options,
+            make_kernels(kernels, data),
+            make_loss(loss, data.task),
+            make_metric(metric, data.task),
+            calibrated=metric != "loss",
+        )
 
 
 def make_kernels(spec: Any, data: Dataset) -> tuple[Kernel, ...]:
-    """From a dictionary, from a function to put on each block, or a list of those and kernels."""
+    """Make the kernels of a dictionary, of a function put on each block, or of a list of such."""
     if isinstance(spec, str) and "," in spec:
         spec = [part.strip() for part in spec.split(",")]
     if isinstance(spec, list | tuple):
         return joined([_labelled(entry, data) for entry in spec])
+    dictionary = _dictionary(spec)
+    samples = data.samples if data.is_test is None else data.samples.take(~data.is_test)
+    return dictionary.adapted(samples, data.schema).build(data.schema)
+
+
+def _dictionary(spec: Any) -> Dictionary:
+    """The dictionary that is meant. A kernel function is repeated, where its `on` says."""
     placement = {}
     if isinstance(spec, str):
         name, parameters = parse_spec(spec)
@@ -73,9 +90,7 @@ def make_kernels(spec: Any, data: Dataset) -> tuple[Kernel, ...]:
             placement["on"] = parameters.pop("on")
         spec = cls(**parameters)
     made = registry().create("kernels", spec)
-    dictionary = made if isinstance(made, Dictionary) else Repeated(function=made, **placement)
-    samples = data.samples if data.is_test is None else data.samples.take(~data.is_test)
-    return dictionary.adapted(samples, data.schema).build(data.schema)
+    return made if isinstance(made, Dictionary) else Repeated(function=made, **placement)
 
 
 def _labelled(entry: Any, data: Dataset) -> tuple[str, tuple[Kernel, ...]]:
@@ -87,6 +102,7 @@ def _labelled(entry: Any, data: Dataset) -> tuple[str, tuple[Kernel, ...]]:
 
 
 def make_loss(spec: Any, task: Task) -> Loss:
+    """Make the loss, or the task's default one, and check that it suits the task."""
     loss: Loss = registry().create("losses", spec or TARGET_TYPES[task].default_loss)
     if loss.task != task:
         raise UnsupportedError(f"the {loss.name} loss is for {loss.task}, but the task is {task}")
@@ -94,11 +110,18 @@ def make_loss(spec: Any, task: Task) -> Loss:
 
 
 def make_metric(spec: Any, task: Task) -> Metric | None:
+    """Make the metric to tune by. None stands for the held-out loss."""
     if spec in (None, "auto", "loss"):
         return None
     metric: Metric = registry().create("metrics", spec)
     if metric.task != task:
         raise UnsupportedError(f"{metric.name} scores {metric.task}, but the task is {task}")
+    return metric
+
+
+def row_metric(data: Dataset) -> Metric:
+    """The plainest score of this kind of target that is defined on any rows."""
+    metric: Metric = registry().create("metrics", data.target_type.row_score)
     return metric
 
 
@@ -111,6 +134,7 @@ def make_solvers(spec: Any) -> tuple[Solver, ...]:
 
 
 def class_weights(options: Options, classes: tuple[str, ...]) -> list[float] | None:
+    """Each class's weight, if the user gave them by name."""
     if not isinstance(options.class_weight, dict):
         return None
     for name, weight in options.class_weight.items():

@@ -1,23 +1,21 @@
 """One set of training rows, posed as the problems that solvers take."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data.dataset import Dataset, Samples
+from mklbench.data.dataset import Dataset
 from mklbench.fitting.factor_cache import FactorCache
-from mklbench.fitting.fit import Fit, Kernels, Space
-from mklbench.fitting.model import KernelModel, free_rows, link_of, metric_scores
+from mklbench.fitting.fit import Kernels, Space
+from mklbench.fitting.model import free_rows
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.rows import basis_of_span, loss_rows, row_weights
 from mklbench.kernels.factors import Factors
 from mklbench.objective.losses import Loss
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem
-from mklbench.solvers.null import fit_without_kernels
 
 
 class Training:
@@ -109,30 +107,3 @@ class Training:
             y = terms.y / target_scale
             problems.append(Problem(matrix, factors.spectra, free, y, terms.weights, loss))
         return problems
-
-    def without_kernels(self) -> KernelModel:
-        """The best fit of the intercept and the covariates alone."""
-        space = self.factored((replace(self.model_spec.kernels[0], leading=0),))
-        free = np.array([fit_without_kernels(problem)[1] for problem in space.problems])
-        loss = self.model_spec.loss
-        return KernelModel.of(self.data, loss, self.encoder, (), free @ self.free_basis)
-
-    def model(self, *fits: Fit) -> KernelModel:
-        """The fits, which share a space, as the consecutive outputs of one model."""
-        factors, v = fits[0].space.factors, np.concatenate([fit.v for fit in fits])
-        used = np.unique(factors.spectra.owner[v.any(axis=0)])
-        components = (factors.embeddings[m].combined(v[:, factors.spectra.block(m)]) for m in used)
-        return KernelModel.of(
-            self.data,
-            self.model_spec.loss,
-            self.encoder,
-            components,
-            np.concatenate([fit.b for fit in fits]) @ self.free_basis,
-            fits[0].calibration if len(fits) == 1 else None,
-        )
-
-    def scores(self, fits: Sequence[Fit], samples: Samples) -> list[Array]:
-        """Each fit's (n, outputs) scores, evaluating every kernel only once."""
-        outputs = np.split(self.model(*fits).outputs(samples), len(fits), axis=1)
-        link = link_of(self.model_spec.loss)
-        return [metric_scores(own, link, fit.calibration) for fit, own in zip(fits, outputs)]

@@ -36,13 +36,15 @@ def on_wild_cells(
     kernels: Iterable[Kernel],
     ids: Sequence[str] = (),
 ) -> str:
-    """A sentence that names the first of those cells, or nothing if there is none."""
+    """A sentence that names the first wild cell, or nothing if there is none."""
     rows, columns = wild_cells(samples, schema, encoder, kernels)
     if not len(rows):
         return ""
     row, j = rows[0], columns[0]
-    column, ends = schema.columns[j], (encoder.low[j], encoder.low[j] + encoder.span[j])
-    value, low, high = (_spelt(x, column) for x in (samples.table[row, j], *ends))
+    column = schema.columns[j]
+    value = _spelt(samples.table[row, j], column)
+    low = _spelt(encoder.low[j], column)
+    high = _spelt(encoder.low[j] + encoder.span[j], column)
     others = f", as do {len(rows) - 1:,} more such cell(s)" if len(rows) > 1 else ""
     return (
         f"{column.full_name!r} is {value} in {_row(row, ids)}, far "
@@ -63,11 +65,14 @@ def on_wild_targets(data: Dataset) -> str:
     wild, stray = _wild_targets(data), stray_targets(data)
     if not wild.any():
         return ""
-    rows, rest = np.flatnonzero(stray if stray.any() else wild), data.target[~wild]
-    others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
-    fate = "so such rows are left out"
-    if not stray.any():
+    if stray.any():
+        rows = np.flatnonzero(stray)
+        fate = "so such rows are left out"
+    else:
+        rows = np.flatnonzero(wild)
         fate = "and is fitted as it is; if it is an error, correct it"
+    rest = data.target[~wild]
+    others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
     return (
         f"the target is {data.target[rows[0]]:g} in {_row(rows[0], data.ids)}{others}, far from "
         f"its other values ({rest.min():.3g} to {rest.max():.3g}), {fate}"
@@ -75,7 +80,7 @@ def on_wild_targets(data: Dataset) -> str:
 
 
 def without_stray_targets(data: Dataset) -> Dataset:
-    """The other rows, which keep their ids, or take their positions as ids."""
+    """Leave out rows with a stray target. The rest keep their ids, or their positions as ids."""
     kept = np.flatnonzero(~stray_targets(data))
     if len(kept) == len(data):
         return data
@@ -88,7 +93,8 @@ def without_stray_targets(data: Dataset) -> Dataset:
 
 
 def _wild_targets(data: Dataset) -> Array:
-    if data.classes:
+    """(n,) Marks the rows whose target lies beyond its fences."""
+    if not data.target_type.has_units:
         return np.zeros(len(data), dtype=bool)
     return fences(data.target[:, None]).are_wild(data.target)
 

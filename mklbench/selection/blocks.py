@@ -10,51 +10,33 @@ from mklbench.core.errors import UnsupportedError
 from mklbench.data.dataset import Dataset, Schema
 from mklbench.fitting.fit import Fit, Kernels
 from mklbench.fitting.model_spec import ModelSpec
+from mklbench.fitting.rows import row_weights
 from mklbench.fitting.training import Training
 from mklbench.fitting.wild import without_stray_targets
 from mklbench.kernels import dictionaries
 from mklbench.kernels.kernel import Kernel
 from mklbench.objective.penalty import Penalty
 
-Key = str | tuple[int, ...]
-
-
-def _key(kernel: Kernel) -> Key:
-    return kernel.view or kernel.columns
-
-
-def _name(kernel: Kernel, schema: Schema) -> str:
-    if kernel.view or len(kernel.columns) != 1:
-        return kernel.view or kernel.name.rsplit(" (", 1)[0]
-    return schema.columns[kernel.columns[0]].full_name
-
-
-def _separable(kernels: Kernels, schema: Schema) -> Kernels:
-    """Without the joint kernels on features that have their own, since those would hide them."""
-    single = {k.columns[0] for k in kernels if len(k.columns) == 1 and not k.view}
-    loose = dictionaries.blocks(schema)[1]
-
-    def hides(kernel: Kernel) -> bool:
-        joint = len(kernel.columns) > 2 or (len(loose) == 2 and kernel.columns == loose)
-        return joint and not kernel.view and single.issuperset(kernel.columns)
-
-    return tuple(kernel for kernel in kernels if not hides(kernel))
+Key = str | tuple[int, ...]  # what a block's kernels have in common: their view, or their columns
 
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """With the training rows, whose kernels are factored once for all half-samples."""
+    """The blocks, numbered from 0, and the rows on which to select among them."""
 
     training: Training
     names: tuple[str, ...]
-    places: dict[Key, int]
+    numbers: dict[Key, int]
 
     @classmethod
     def of(cls, data: Dataset, model_spec: ModelSpec) -> "Blocks":
+        """Group the kernels into blocks, and factor them once for all half-samples."""
         kernels = _separable(model_spec.kernels, data.schema)
-        training = Training(without_stray_targets(data), replace(model_spec, kernels=kernels))
+        training = Training(
+            _rows_that_count(data, model_spec), replace(model_spec, kernels=kernels)
+        )
         training.factored(kernels)
-        names = {_key(kernel): _name(kernel, data.schema) for kernel in kernels}
+        names = {_key(kernel): _block_name(kernel, data.schema) for kernel in kernels}
         return cls(training, tuple(names.values()), {key: j for j, key in enumerate(names)})
 
     def __len__(self) -> int:
@@ -62,23 +44,64 @@ class Blocks:
 
     def owners(self, kernels: Kernels) -> Array:
         """(M,) Each kernel's block, or -1 if it is in none."""
-        return np.array([self.places.get(_key(kernel), -1) for kernel in kernels])
+        return np.array([self.numbers.get(_key(kernel), -1) for kernel in kernels])
 
     def kernels(self, chosen: Collection[int]) -> Kernels:
+        """The kernels of the chosen blocks."""
         every = self.training.model_spec.kernels
-        return tuple(kernel for kernel in every if self.places[_key(kernel)] in chosen)
+        return tuple(kernel for kernel in every if self.numbers[_key(kernel)] in chosen)
 
     def columns(self, block: int) -> list[int]:
+        """The table's columns that a block's kernels read."""
         return sorted({j for kernel in self.kernels([block]) for j in kernel.columns})
 
     def require_owners(self, kernels: Kernels, penalty: Penalty) -> Array:
-        """`owners` of the kernels that a penalty fits, which must each be in a block."""
+        """(M,) The block of each kernel that a penalty fits. One that is in none is an error."""
         owners = self.owners(kernels)
         if owners.min() < 0:
             raise UnsupportedError(f"{penalty.name} has kernels of its own, outside the blocks")
         return owners
 
     def norms(self, fit: Fit) -> Array:
-        """(blocks,) The root sum of squares of their kernels' norms."""
+        """(blocks,) Each block's size in a fit: the root sum of squares of its kernels' norms."""
         owners = self.require_owners(fit.space.kernels, fit.penalty)
         return np.asarray(np.sqrt(np.bincount(owners, fit.sizes**2, len(self))))
+
+
+def _key(kernel: Kernel) -> Key:
+    return kernel.view or kernel.columns
+
+
+def _block_name(kernel: Kernel, schema: Schema) -> str:
+    """The name of a kernel's block: its view, its one feature, or what its columns are called."""
+    if kernel.view:
+        return kernel.view
+    if len(kernel.columns) == 1:
+        return schema.columns[kernel.columns[0]].full_name
+    # Kernels on the same columns are told apart in brackets, as in "all features (linear)".
+    return kernel.name.rsplit(" (", 1)[0]
+
+
+def _rows_that_count(data: Dataset, model_spec: ModelSpec) -> Dataset:
+    """Leave out the rows whose target is a stray value, and those of no weight."""
+    data = without_stray_targets(data)
+    has_weight = row_weights(data, model_spec) > 0
+    if has_weight.all() or not has_weight.any():  # the second is for `Training` to refuse
+        return data
+    return data.take(np.flatnonzero(has_weight))
+
+
+def _separable(kernels: Kernels, schema: Schema) -> Kernels:
+    """Leave out the joint kernels on features that have their own, since those would hide them.
+
+    A kernel on a pair stands for an interaction, and stays unless the pair is all there is.
+    """
+    with_own_kernel = {k.columns[0] for k in kernels if len(k.columns) == 1 and not k.view}
+    _, in_no_view = dictionaries.blocks(schema)
+
+    def hides(kernel: Kernel) -> bool:
+        is_only_pair = len(in_no_view) == 2 and kernel.columns == in_no_view
+        is_joint = len(kernel.columns) > 2 or is_only_pair
+        return is_joint and not kernel.view and with_own_kernel.issuperset(kernel.columns)
+
+    return tuple(kernel for kernel in kernels if not hides(kernel))

@@ -1,6 +1,6 @@
 """The numbers behind the pictures of a fit."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -14,51 +14,61 @@ from mklbench.records.selection import Curve, Reliability
 from mklbench.selection.side_fits import SideFits
 from mklbench.selection.stability import halves
 
-MOST_EFFECTS, POINTS, RUG, BINS = 12, 40, 100, 8
+MOST_EFFECTS = 12
+POINTS = 40  # along a curve
+RUG = 100  # the quantiles of a feature that are marked under its curve
+BINS = 8  # of equally many rows, in a picture of reliability
 
 
 def effects(
     training: Training, fit: Fit, side_fits: SideFits, among: Collection[int], seed: int
 ) -> dict[str, Curve]:
-    """The largest of these kernels that are of one numeric feature, over its middle 98%.
+    """Trace the largest of the kernels `among` that are functions of one numeric feature."""
+    kernels, schema = fit.space.kernels, training.data.schema
+    drawable = [m for m in among if fit.sizes[m] and kernels[m].is_univariate(schema)]
+    if not drawable:
+        return {}
+    lams = np.array([fit.lam * np.sqrt(2)])  # the match of the fit's lam, on half of the rows
+    half_fits = [next(side_fits.path(half, lams, fit.penalty)) for half in halves(training, seed)]
+    largest = sorted(drawable, key=lambda m: -fit.sizes[m])[:MOST_EFFECTS]
+    return {kernels[m].name: _curve(training, fit, half_fits, m) for m in largest}
+
+
+def _curve(training: Training, fit: Fit, half_fits: Sequence[Fit], m: int) -> Curve:
+    """The function of kernel `m` over the middle 98% of its feature, with a 95% band.
 
     Fits to half the rows spread around the whole fit about as that does around its expectation.
     """
-    kernels, factors, samples = fit.space.kernels, fit.space.factors, training.data.samples
-    single = [m for m in among if fit.sizes[m] and kernels[m].is_univariate(training.data.schema)]
-    if not single:
-        return {}
-    lams = np.array([fit.lam * np.sqrt(2)])
-    others = [next(side_fits.path(half, lams, fit.penalty)) for half in halves(training, seed)]
-    found = {}
-    for m in sorted(single, key=lambda m: -fit.sizes[m])[:MOST_EFFECTS]:
-        values = training.encoder.values(samples, np.array(kernels[m].columns))
-        rug = np.nanquantile(values, np.linspace(0.01, 0.99, RUG), method="nearest")
-        x = np.linspace(rug[0], rug[-1], POINTS)
-        grid = Samples(np.broadcast_to(x[:, None], (POINTS, samples.table.shape[1])))
-        f = fit.v[:, factors.spectra.block(m)] @ factors.embeddings[m](grid, training.encoder)
-        shared = others[0].space.factors
-        v = np.array([other.v[:, shared.spectra.block(m)] for other in others])
-        spread = (v @ shared.embeddings[m](grid, training.encoder)).std(axis=0, ddof=1)
-        found[kernels[m].name] = Curve(
-            x=x.tolist(), f=f.tolist(), half_width=(1.96 * spread).tolist(), rug=rug.tolist()
-        )
-    return found
+    samples, encoder = training.data.samples, training.encoder
+    values = encoder.values(samples, np.array(fit.space.kernels[m].columns))
+    rug = np.nanquantile(values, np.linspace(0.01, 0.99, RUG), method="nearest")
+    x = np.linspace(rug[0], rug[-1], POINTS)
+    # The kernel reads only its own column, so every column may hold x.
+    grid = Samples(np.broadcast_to(x[:, None], (POINTS, samples.table.shape[1])))
+
+    factors = fit.space.factors
+    f = fit.v[:, factors.spectra.block(m)] @ factors.embeddings[m](grid, encoder)
+    half_factors = half_fits[0].space.factors
+    half_v = np.array([half.v[:, half_factors.spectra.block(m)] for half in half_fits])
+    spread = (half_v @ half_factors.embeddings[m](grid, encoder)).std(axis=0, ddof=1)
+    return Curve(x=x.tolist(), f=f.tolist(), half_width=(1.96 * spread).tolist(), rug=rug.tolist())
 
 
 def reliability(training: Training, outputs: Array) -> dict[str, Reliability]:
-    """Of held-out outputs. A classifier's are turned into probabilities as in tuning."""
+    """Set what held-out outputs predict against what was observed, for a number or each class."""
     data = training.data
     if not data.classes:
         predicted = metric_scores(outputs, link_of(training.model_spec.loss), None)
         return {"": _binned(predicted[:, 0], data.target)}
-    calibration = calibrate([HeldOut(outputs, data.target, training.weights)])[0]()
-    chances = np.exp(calibration.log_probabilities(outputs))
-    shown = range(len(data.classes) == 2, len(data.classes))
+    make_calibration, _ = calibrate([HeldOut(outputs, data.target, training.weights)])
+    chances = np.exp(make_calibration().log_probabilities(outputs))
+    # Of two classes, the first one's picture would only mirror the second's.
+    shown = [1] if len(data.classes) == 2 else range(len(data.classes))
     return {data.classes[c]: _binned(chances[:, c], data.target == c) for c in shown}
 
 
 def _binned(predicted: Array, observed: Array) -> Reliability:
+    """The means of both, in bins from the lowest prediction to the highest."""
     bins = np.array_split(np.argsort(predicted, kind="stable"), BINS)
     return Reliability(
         predicted=tuple(predicted[rows].mean() for rows in bins),

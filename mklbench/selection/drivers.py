@@ -7,24 +7,27 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
-from mklbench.fitting.model import KernelModel
+from mklbench.fitting.model_building import model_of
 from mklbench.fitting.tuning.folds import Fold
 from mklbench.records.selection import Estimate
 from mklbench.selection.held_out import CrossValidation, Stage
 
-MOST_TRIED, MOST_KEPT = 200, 20
+MOST_TRIED = 200
+MOST_KEPT = 20
 
 
 def drivers(cv: CrossValidation, alone: Stage, columns: list[int]) -> dict[str, Estimate]:
-    """`alone` has the fits of the block by itself. A number is taken away by making it its mean,
-    and a category by making it none of its levels.
+    """Find the columns without which the held-out loss grows most, and by how much.
+
+    `alone` has the fits of their block by itself.
     """
-    models = [fold.training.model(fit) for fold, fit in zip(cv.folds, alone.fits)]
+    models = [model_of(fold.training, fit) for fold, fit in zip(cv.folds, alone.fits)]
     before = cv.losses(alone.outputs)
 
     def added(column: int) -> Estimate:
-        rows = (_without(fold, column) for fold in cv.folds)
-        return cv.mean(cv.losses(cv.joined(map(KernelModel.outputs, models, rows))) - before)
+        by_fold = (model.outputs(_without(fold, column)) for model, fold in zip(models, cv.folds))
+        after = cv.losses(cv.joined(by_fold))
+        return cv.mean(after - before)
 
     tried = _candidates(cv, alone.outputs - cv.baseline(), columns)
     found = {cv.data.schema.columns[j].name: added(j) for j in tried}
@@ -34,7 +37,7 @@ def drivers(cv: CrossValidation, alone: Stage, columns: list[int]) -> dict[str, 
 
 
 def _candidates(cv: CrossValidation, outputs: Array, columns: list[int]) -> list[int]:
-    """Of a wide block, the columns that go most closely with its outputs."""
+    """The columns to try: all, or of a wide block those that go most closely with its outputs."""
     if len(columns) <= MOST_TRIED:
         return columns
     encoder = cv.training.encoder
@@ -46,10 +49,13 @@ def _candidates(cv: CrossValidation, outputs: Array, columns: list[int]) -> list
 
 
 def _without(fold: Fold, column: int) -> Samples:
-    """The fold's held-out rows, with nothing to learn from one column."""
+    """The fold's held-out rows, with one column made its mean, or none of its levels."""
     samples, encoder = fold.held_out.samples, fold.training.encoder
     neutral = np.nan if encoder.levels[column] else encoder.mean[column]
-    is_sparse = sparse.issparse(samples.table)
-    table = sparse.lil_array(samples.table) if is_sparse else samples.table.copy()
-    table[:, [column]] = neutral
-    return replace(samples, table=sparse.csr_array(table) if is_sparse else table)
+    if sparse.issparse(samples.table):
+        editable = sparse.lil_array(samples.table)
+        editable[:, [column]] = neutral
+        return replace(samples, table=sparse.csr_array(editable))
+    table = samples.table.copy()
+    table[:, column] = neutral
+    return replace(samples, table=table)

@@ -9,12 +9,11 @@ from scipy import stats
 
 from mklbench.core.arrays import Array
 from mklbench.data import splits
-from mklbench.data.targets.classes import predicted_class
 from mklbench.fitting.fit import Fit
-from mklbench.fitting.metrics import R2, Accuracy, BalancedAccuracy
+from mklbench.fitting.metrics import R2, BalancedAccuracy
 from mklbench.fitting.model import link_of, metric_scores
-from mklbench.fitting.training import Training
-from mklbench.fitting.tuning.folds import Fold
+from mklbench.fitting.model_building import model_without_kernels
+from mklbench.fitting.tuning.folds import Fold, inner_folds, row_losses
 from mklbench.objective.penalty import Penalty
 from mklbench.records.selection import Estimate
 from mklbench.selection.blocks import Blocks
@@ -27,7 +26,7 @@ CAUTIOUS = 0.75  # the share of the fall in that loss that a cautious fit has ma
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """A place on a penalty's path. Each fold has its own grid of lam."""
+    """The folds' fits at one place on a penalty's path. Each fold has its own grid of lam."""
 
     place: int
     fits: Sequence[Fit]  # one for each fold
@@ -36,114 +35,143 @@ class Stage:
 
     @property
     def loss(self) -> float:
+        """The held-out loss of all folds together."""
         return float(self.losses.sum())
 
 
 @dataclass(frozen=True, eq=False)
 class CrossFit:
+    """Every stage that was tried for one set of blocks."""
+
     stages: Sequence[Stage]
-    fold: Array  # (n,) that which holds each row out
+    fold_of_row: Array  # (n,) the fold that holds each row out
 
     @cached_property
     def best(self) -> Stage:
+        """The stage of least held-out loss."""
         return min(self.stages, key=lambda stage: stage.loss)
 
     @property
     def outputs(self) -> Array:
-        """(n, outputs) Each fold takes the stage that did best in the others."""
-        chosen = np.argmin([stage.loss - stage.losses for stage in self.stages], axis=0)[self.fold]
-        return np.asarray(np.array([s.outputs for s in self.stages])[chosen, range(len(chosen))])
+        """(n, outputs) Held-out outputs. Each fold takes the stage that did best in the others."""
+        losses_in_others = [stage.loss - stage.losses for stage in self.stages]
+        stage_of_row = np.argmin(losses_in_others, axis=0)[self.fold_of_row]
+        by_stage = np.array([stage.outputs for stage in self.stages])
+        return np.asarray(by_stage[stage_of_row, range(len(stage_of_row))])
 
     @property
     def cautious(self) -> Stage:
-        """Near the best lam, a few rows that are hard to predict make up the loss."""
+        """The first stage that has made most of the fall in the loss.
+
+        Nearer the best lam, a few rows that are hard to predict make up the loss.
+        """
         first = self.stages[0].loss
-        return next(s for s in self.stages if first - s.loss >= CAUTIOUS * (first - self.best.loss))
+        enough = CAUTIOUS * (first - self.best.loss)
+        return next(stage for stage in self.stages if first - stage.loss >= enough)
 
 
 class CrossValidation:
-    """Each fold has its own factors: a norm over all rows would shrink the held-out outputs."""
+    """Fits any set of blocks on the same folds, and scores it row by row.
+
+    Each fold has its own factors: a norm over all rows would shrink the held-out outputs.
+    """
 
     def __init__(self, blocks: Blocks, side_fits: SideFits, seed: int) -> None:
-        self.blocks, self.side_fits, self.training = blocks, side_fits, blocks.training
+        self.blocks = blocks
+        self.side_fits = side_fits
+        self.training = blocks.training
         self.data = data = self.training.data
-        self.folds, self._fold = list[Fold](), np.empty(len(data), dtype=int)
-        for k, (rows, held) in enumerate(splits.folds(data, FOLDS, seed)):
-            part = Training(data.take(rows), self.training.model_spec)
-            part.factored(part.model_spec.kernels)
-            self.folds.append(Fold(part, data.take(held)))
-            self._fold[held] = k
+
+        row_splits = splits.folds(data, FOLDS, seed)
+        self.folds = inner_folds(self.training, seed, row_splits)
+        for fold in self.folds:  # once, for every set of blocks
+            fold.training.factored(self.training.model_spec.kernels)
+        self._fold_of_row = np.empty(len(data), dtype=int)
+        for k, (_, held_out) in enumerate(row_splits):
+            self._fold_of_row[held_out] = k
+
         self._subjects = splits.group_labels(data)
-        balanced = self.metric == BalancedAccuracy.name
-        weights = 1 / np.bincount(data.target)[data.target] if balanced else np.ones(len(data))
+        weights = np.ones(len(data))
+        if self.metric == BalancedAccuracy.name:
+            weights = 1 / np.bincount(data.target)[data.target]
         self._shares = weights / weights.sum()  # of the rows in a mean
 
-    def joined(self, parts: Iterable[Array]) -> Array:
-        """The values of each fold's held-out rows, in the order of all rows."""
-        return np.concatenate(list(parts))[np.argsort(np.argsort(self._fold, kind="stable"))]
+    def joined(self, by_fold: Iterable[Array]) -> Array:
+        """Put the values of each fold's held-out rows into the order of all rows."""
+        rows_by_fold = np.argsort(self._fold_of_row, kind="stable")
+        return np.concatenate(list(by_fold))[np.argsort(rows_by_fold)]
 
     def in_folds(self, marked: Sequence[bool]) -> Array:
         """(n,) Whether each row is held out by one of the marked folds."""
-        return np.asarray(marked)[self._fold]
+        return np.asarray(marked)[self._fold_of_row]
 
     def baseline(self) -> Array:
-        """The outputs of the covariates alone."""
+        """(n, outputs) The held-out outputs of the covariates alone."""
         return self.joined(
-            fold.training.without_kernels().outputs(fold.held_out.samples) for fold in self.folds
+            model_without_kernels(fold.training).outputs(fold.held_out.samples)
+            for fold in self.folds
         )
 
     def fit(self, chosen: Collection[int], penalties: Sequence[Penalty]) -> CrossFit:
+        """Follow each penalty's path with only the chosen blocks."""
         kernels = self.blocks.kernels(chosen)
         folds = [Fold(fold.training.on_kernels(kernels), fold.held_out) for fold in self.folds]
-        return CrossFit(
-            [s for penalty in penalties for s in self._path(folds, penalty)], self._fold
-        )
+        stages = [stage for penalty in penalties for stage in self._path(folds, penalty)]
+        return CrossFit(stages, self._fold_of_row)
 
     def _path(self, folds: Sequence[Fold], penalty: Penalty) -> Iterator[Stage]:
-        side_fits, least = self.side_fits, np.inf
-        paths = (
-            side_fits.path(f.training, side_fits.lams(f.training, penalty), penalty) for f in folds
-        )
+        """Lower lam in all folds together, until the held-out loss has clearly turned up."""
+        paths = []
+        for fold in folds:
+            lams = self.side_fits.lams(fold.training, penalty)
+            paths.append(self.side_fits.path(fold.training, lams, penalty))
+        least = np.inf
         for place, fits in enumerate(zip(*paths)):
-            outputs = self.joined(map(Fold.outputs, folds, fits))
-            losses = np.bincount(self._fold, self.training.weights * self.losses(outputs))
-            yield (stage := Stage(place, fits, outputs, losses))
-            if stage.loss > PAST_THE_BEST * (least := min(least, stage.loss)) and place > 1:
+            outputs = self.joined(fold.outputs(fit) for fold, fit in zip(folds, fits))
+            losses = np.bincount(self._fold_of_row, self.training.weights * self.losses(outputs))
+            stage = Stage(place, fits, outputs, losses)
+            yield stage
+            least = min(least, stage.loss)
+            if place > 1 and stage.loss > PAST_THE_BEST * least:
                 return
 
     def losses(self, outputs: Array) -> Array:
-        """(n,)"""
-        pairs, loss = zip(self.data.loss_targets, outputs.T), self.training.model_spec.loss
-        return np.asarray(np.mean([loss.excess(y, f) for y, f in pairs], axis=0))
+        """(n,) Each row's loss."""
+        return row_losses(self.training.model_spec, self.data, outputs)
 
     @property
     def metric(self) -> str:
-        if not self.data.classes:
-            return R2.name
-        return (
-            BalancedAccuracy.name
-            if self.training.model_spec.options.class_weight
-            else Accuracy.name
-        )
+        """The name of the score that blocks are measured by."""
+        if self.data.classes and self.training.model_spec.options.class_weight:
+            return BalancedAccuracy.name
+        return self.data.target_type.explained_score
 
     def scores(self, outputs: Array) -> Array:
-        """(n,) Their `mean` is the metric."""
-        y = self.data.target
-        if self.data.classes:
-            return np.asarray(predicted_class(outputs) == y, dtype=float)
-        # R2 is a ratio of two means. Each row has its part in both, and for a constant they cancel.
-        predicted = metric_scores(outputs, link_of(self.training.model_spec.loss), None)
-        errors, deviations = (y - predicted[:, 0]) ** 2, (y - y.mean()) ** 2
-        variance = deviations.mean() or 1
-        unexplained = errors.mean() / variance
-        return np.asarray(1 - unexplained - (errors - unexplained * deviations) / variance)
+        """(n,) Each row's part in the metric, which is their `mean`."""
+        scores = metric_scores(outputs, link_of(self.training.model_spec.loss), None)
+        predicted = self.data.target_type.predicted(scores)
+        if self.metric == R2.name:
+            return _parts_of_r2(self.data.target, predicted)
+        return np.asarray(predicted == self.data.target, dtype=float)
 
     def mean(self, values: Array) -> Estimate:
-        """Its interval is over subjects. Each also trains the fits that the others are judged by,
-        which can double the variance.
-        """
+        """The mean of the rows' values, with a 95% interval over the subjects."""
         mean = self._shares @ values
-        parts = np.bincount(self._subjects, self._shares * (values - mean))
-        error = np.sqrt(2 * np.sum(parts**2) * len(parts) / (len(parts) - 1))
-        half_width = stats.t.isf(0.025, len(parts) - 1) * error if np.ptp(values) else np.nan
+        by_subject = np.bincount(self._subjects, self._shares * (values - mean))
+        count = len(by_subject)
+        # A subject also trains the fits that judge the others, which can double the variance.
+        error = np.sqrt(2 * np.sum(by_subject**2) * count / (count - 1))
+        half_width = stats.t.isf(0.025, count - 1) * error if np.ptp(values) else np.nan
         return Estimate(value=mean, half_width=half_width)
+
+
+def _parts_of_r2(y: Array, predicted: Array) -> Array:
+    """(n,) Values whose mean is R2, and whose spread gives its standard error.
+
+    R2 is a ratio of two means. Each row has its part in both, and for a constant they cancel.
+    """
+    errors = (y - predicted) ** 2
+    deviations = (y - y.mean()) ** 2
+    variance = deviations.mean() or 1
+    unexplained = errors.mean() / variance
+    return np.asarray(1 - unexplained - (errors - unexplained * deviations) / variance)

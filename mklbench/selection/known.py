@@ -9,18 +9,23 @@ from scipy.linalg import orth
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import splits
+from mklbench.data.dataset import Dataset
 from mklbench.fitting.training import Training
 from mklbench.kernels.fences import fences
 
 WAVES = 20  # the cosines that make up a curve
 # A covariate may turn often, as a date does with the seasons. Covariates share this many ripples,
 # and have one for so many rows at most.
-RIPPLES, ROWS_PER_RIPPLE = 150, 4
+RIPPLES = 150
+ROWS_PER_RIPPLE = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Known:
-    """Arrays run over observations. One is a row, or a subject whose rows all share the target."""
+    """The target and the covariates, by observation.
+
+    An observation is a row, or a whole subject if each subject's rows all share their target.
+    """
 
     averaging: sparse.csr_array  # (rows, observations)
     subjects: Array  # (observations,) from 0
@@ -38,24 +43,27 @@ class Known:
 
     @classmethod
     def of(cls, training: Training) -> "Known":
+        """Gather it from the training rows that have every covariate."""
         data, encoder = training.data, training.encoder
         columns = np.array(data.schema.covariates, dtype=int)
         values = encoder.values(data.samples, columns)
         complete = _complete_rows(values)
-        subjects = np.unique(splits.group_labels(data)[complete], return_inverse=True)[1]
-        incomplete = len(data) - len(complete)
         if not len(complete):
             raise InputError("no row has every covariate; leave out those that are mostly missing")
 
-        observations = np.arange(len(complete))
-        if _is_the_subjects(data.target[complete], subjects):
-            observations, subjects = subjects, np.arange(subjects.max() + 1)
-        shares = 1 / np.bincount(observations)[observations]
-        averaging = sparse.csr_array((shares, (complete, observations)), (len(data), len(subjects)))
-        first_rows = complete[np.unique(observations, return_index=True)[1]]
-        y = data.loss_targets[:, first_rows]
-        plain = None if data.classes else _standardised(fences(y.T).tamed(y.T)[:, 0])
-        y = np.asarray(y > 0, dtype=float) if data.classes else normal_scores(y)
+        observation_of_row, subjects = _observations(data, complete)
+        shares = 1 / np.bincount(observation_of_row)[observation_of_row]
+        shape = len(data), len(subjects)
+        averaging = sparse.csr_array((shares, (complete, observation_of_row)), shape)
+
+        first_rows = complete[np.unique(observation_of_row, return_index=True)[1]]
+        targets = data.loss_targets[:, first_rows]
+        if data.classes:
+            y = np.asarray(targets > 0, dtype=float)
+            plain = None
+        else:
+            y = normal_scores(targets)
+            plain = _standardised(fences(targets.T).tamed(targets.T)[:, 0])
 
         # Who has a view may follow the target, and that is no effect of the view's values.
         linear = [np.ones(len(data)), *data.samples.absent.values()]
@@ -65,17 +73,22 @@ class Known:
         for j, own in zip(columns, values.T):
             coded = encoder.encode(data.samples, (j,), "standard").T
             linear.extend(coded)
-            covariates.append((coded if encoder.levels[j] else curves(own)) @ averaging)
-            if not encoder.levels[j] and len(np.unique(own[complete])) > WAVES:
+            if encoder.levels[j]:
+                covariates.append(coded @ averaging)
+                continue
+            covariates.append(curves(own) @ averaging)
+            if len(np.unique(own[complete])) > WAVES:
                 ripples.append(_ripples(own, count) @ averaging)
         fixed = orth((np.array(linear, dtype=float) @ averaging).T, 1e-8).T
+        incomplete = len(data) - len(complete)
         return cls(averaging, subjects, y, plain, fixed, covariates, ripples, incomplete)
 
 
 def normal_scores(values: Array) -> Array:
-    """Along the last axis. They depend on the order alone, so no skew or outlier is left."""
+    """Turn ranks along the last axis into normal quantiles, so no skew or outlier is left."""
     ranks = stats.rankdata(values, axis=-1, nan_policy="omit")
-    return np.asarray(stats.norm.ppf(ranks / (np.isfinite(ranks).sum(axis=-1, keepdims=True) + 1)))
+    count = np.isfinite(ranks).sum(axis=-1, keepdims=True)
+    return np.asarray(stats.norm.ppf(ranks / (count + 1)))
 
 
 def curves(values: Array) -> Array:
@@ -97,7 +110,7 @@ def _ripples(values: Array, count: int) -> Array:
 
 
 def _standardised(values: Array) -> Array:
-    """With mean 0 and variance 1, and 0 where a value is missing."""
+    """Bring values to mean 0 and variance 1, with 0 where a value is missing."""
     known = values[~np.isnan(values)]
     if not len(known):
         return np.zeros(len(values))
@@ -105,11 +118,18 @@ def _standardised(values: Array) -> Array:
 
 
 def _complete_rows(covariates: Array) -> Array:
-    """Where a covariate is missing, any block that goes with it would rightly stand in for it."""
+    """The rows that have every covariate.
+
+    Where one is missing, any block that goes with it would rightly stand in for it.
+    """
     return np.flatnonzero(~np.isnan(covariates).any(axis=1))
 
 
-def _is_the_subjects(target: Array, subjects: Array) -> bool:
-    """Whether all rows of each subject have one target."""
-    first_rows = np.unique(subjects, return_index=True)[1]
-    return bool(np.array_equal(target, target[first_rows][subjects]))
+def _observations(data: Dataset, rows: Array) -> tuple[Array, Array]:
+    """The observation of each of these rows, and the subject of each observation."""
+    labels = splits.group_labels(data)[rows]
+    _, first_rows, subjects = np.unique(labels, return_index=True, return_inverse=True)
+    target = data.target[rows]
+    if np.array_equal(target, target[first_rows][subjects]):  # each subject has one target
+        return subjects, np.arange(len(first_rows))
+    return np.arange(len(rows)), subjects

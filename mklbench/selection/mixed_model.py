@@ -22,7 +22,7 @@ LEAST_DISPERSION = 0.05  # of classes, as a share of the binomial variance
 
 
 class MixedFit(NamedTuple):
-    """Near the fit, `response` is the effects plus noise whose variances are 1 / `weights`."""
+    """A fit. Near it, `response` is the effects plus noise whose variances are 1 / `weights`."""
 
     mean: Array  # (n,) the fitted values or probabilities
     weights: Array  # (n,)
@@ -32,7 +32,10 @@ class MixedFit(NamedTuple):
 
 
 def fit_mixed(y: Array, fixed: Array, terms: Sequence[Array], logistic: bool) -> MixedFit:
-    """`fixed` has orthonormal rows. Each term is a factor, (rank, n), of a kernel of trace n."""
+    """Fit y on the fixed effects, which are orthonormal rows, and on the random terms.
+
+    Each term is a factor, (rank, n), of a kernel of trace n.
+    """
     effects = _Effects(fixed, terms)
     if not logistic:
         noise = effects.fit_with_noise(y, np.ones(len(y)), LEAST_NOISE, np.inf)
@@ -71,16 +74,19 @@ class _Effects:
         return [scaled[self._owner == term] for term in range(1, len(self._variances))]
 
     def step(self, response: Array, weights: Array) -> float:
-        """Returns the greatest change of a fitted value, in standard deviations of its noise."""
-        scaled, roots = self._scaled, np.sqrt(weights)
+        """Refit the effects, and then their variances.
+
+        Returns the greatest change of a fitted value, in standard deviations of its noise.
+        """
+        scaled = self._scaled
+        roots = np.sqrt(weights)
         design = scaled * roots
         smoother = _ridge(design)
-        coefficients, shares = smoother @ (response * roots), smoother * design
-        before, self.fitted, self._leverages = (
-            self.fitted,
-            coefficients @ scaled,
-            shares.sum(axis=0),
-        )
+        coefficients = smoother @ (response * roots)
+        shares = smoother * design  # (R, n) of the degrees of freedom, by coefficient and by row
+        before = self.fitted
+        self.fitted = coefficients @ scaled
+        self._leverages = shares.sum(axis=0)
 
         squares = self._variances * np.bincount(self._owner, coefficients**2)
         freedom = np.bincount(self._owner, shares.sum(axis=1))
@@ -89,14 +95,18 @@ class _Effects:
         return float(np.max(np.abs(self.fitted - before) * roots))
 
     def fit_with_noise(self, response: Array, weights: Array, least: float, most: float) -> float:
-        """Returns the noise's variance times the weights, between `least` and `most`."""
+        """Fit the effects and the noise in turns.
+
+        Returns the noise's variance times the weights, between `least` and `most`.
+        """
         noise = 1.0
         for _ in range(ROUNDS):
             change = self.step(response, weights / noise)
             # A row of little weight seldom errs, so it says little of the noise.
             left = np.sum((weights * (response - self.fitted)) ** 2)
             expected = max(float(weights @ (1 - self._leverages)), 1e-12)
-            before, noise = noise, float(np.clip(left / expected, least, most))
+            before = noise
+            noise = float(np.clip(left / expected, least, most))
             if max(change, abs(np.log(noise / before))) < SETTLED:
                 break
         return noise
@@ -118,7 +128,7 @@ def _ridge(design: Array) -> Array:
 
 
 def _inverse(gram: Array) -> Array:
-    """Of `gram` plus the identity."""
+    """The inverse of `gram` plus the identity."""
     lower = np.linalg.cholesky(gram + np.eye(len(gram)))
     root = lapack.dtrtri(lower, lower=1)[0]
     return np.asarray(root.T @ root)

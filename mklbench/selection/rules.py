@@ -23,6 +23,8 @@ FEWEST_SUBJECTS = 10
 
 
 class Selecting(Settings):
+    """The rule to select by, and the false selections to allow. None asks for the default."""
+
     rule: Rule | Literal["auto"] | None = None
     false_selections: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
@@ -89,7 +91,7 @@ def by_stability(blocks: Blocks, side_fits: SideFits, limit: float, seed: int) -
 
 
 def _test_within(blocks: Blocks, bound: float) -> ScoreTest:
-    """The test at which `bound` of the blocks would pass, if none of them mattered."""
+    """The test under which `bound` of the blocks would pass, if none of them mattered."""
     test = ScoreTest(blocks, bound / len(blocks))
     subjects = test.known.subjects.max() + 1
     if subjects < FEWEST_SUBJECTS:
@@ -102,7 +104,7 @@ def _test_within(blocks: Blocks, bound: float) -> ScoreTest:
 
 
 def _needed(test: ScoreTest, candidates: list[int]) -> list[int]:
-    """Drop the one that adds least to the others, until each that is left passes its test."""
+    """Drop the candidate that adds least to the others, until each that is left passes its test."""
     kept = list(candidates)
     while kept:
         evidence = test(kept, kept)

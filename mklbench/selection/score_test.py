@@ -15,41 +15,44 @@ from mklbench.core.arrays import Array
 from mklbench.kernels.factors import FIRST_RANK
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.known import Known, curves
-from mklbench.selection.null_model import NullModel, spectrum
+from mklbench.selection.null_model import NullModel
 from mklbench.selection.tails import Tail
+from mklbench.selection.terms import spectrum
 
 # An eigenvalue mu becomes mu / (mu + FLAT). Otherwise a smooth kernel would see only slopes.
 FLAT = 0.02
 LEAST_GIVEN_RANK = 30  # the blocks in a null model share FIRST_RANK, but each has this much
-FIRST_BATCH, BATCH_CELLS = 50, 200_000  # of draws; a batch doubles up to so many numbers
+FIRST_BATCH = 50  # of draws
+BATCH_CELLS = 200_000  # a batch doubles until it holds so many numbers
 
 Drawing = Callable[[int, np.random.Generator], Array]
 
 
 class Evidence(NamedTuple):
-    """Against the null hypothesis that a block adds nothing."""
+    """The evidence against the null hypothesis that a block adds nothing."""
 
     p: float
     statistic: float  # about 0 under that hypothesis
 
 
 class ScoreTest:
-    """Each p-value is simulated for as long as it takes to tell it from `level`."""
+    """Tests blocks. Each p-value is simulated for as long as it takes to tell it from `level`."""
 
     def __init__(self, blocks: Blocks, level: float) -> None:
         self.level = level
-        self._blocks, self._training = blocks, blocks.training
+        self._blocks = blocks
+        self._training = blocks.training
         self.known = Known.of(blocks.training)
         kernels = blocks.training.model_spec.kernels
         self._factors = blocks.training.factored(kernels).factors
         self._owners = blocks.owners(kernels)[self._factors.spectra.owner]
-        self._features: dict[int, Array] = {}
+        self._block_factors: dict[int, Array] = {}
         self._found: dict[tuple[int, frozenset[int]], Evidence] = {}
 
     def __call__(self, among: Iterable[int], given: Collection[int] = ()) -> dict[int, Evidence]:
-        """Each block `among` these, beside the covariates and the other blocks that are `given`."""
+        """Test each block `among` these, beside the covariates and the other `given` blocks."""
         keys = {block: (block, frozenset(given) - {block}) for block in among}
-        waiting: dict[frozenset[int], list[int]] = {}
+        waiting: dict[frozenset[int], list[int]] = {}  # blocks that can share a null model
         for block, others in keys.values():
             if (block, others) not in self._found:
                 waiting.setdefault(others, []).append(block)
@@ -59,9 +62,9 @@ class ScoreTest:
         return {block: self._found[key] for block, key in keys.items()}
 
     def statistics(self, among: list[int], given: list[int]) -> dict[int, float]:
-        """Of blocks that are not `given`, without the cost of their p-values."""
+        """Give the statistics of blocks that are not `given`, without the cost of p-values."""
         model = self._model(given)
-        return {block: _Form(self._factor(block), model).observed for block in among}
+        return {block: _Statistic(self._factor(block), model).observed for block in among}
 
     def _model(self, given: list[int]) -> NullModel:
         rank = max(FIRST_RANK // max(len(given), 1), LEAST_GIVEN_RANK)
@@ -69,37 +72,43 @@ class ScoreTest:
 
     def _test(self, tested: list[int], given: list[int]) -> list[Evidence]:
         model = self._model(given)
-        forms = [_Form(self._factor(block), model) for block in tested]
-        p = self._simulated(forms, model, model.draw)
+        statistics = [_Statistic(self._factor(block), model) for block in tested]
+        p = self._simulated(statistics, model, model.draw)
         if model.has_subjects:
             # Draws know how rare a class is, and signs how a subject's rows go together.
-            p = np.maximum(p, self._simulated(forms, model, model.flip))
-        return [Evidence(float(own), form.observed) for own, form in zip(p, forms)]
+            p = np.maximum(p, self._simulated(statistics, model, model.flip))
+        return [Evidence(float(own), statistic.observed) for own, statistic in zip(p, statistics)]
 
-    def _simulated(self, forms: list["_Form"], model: NullModel, draw: Drawing) -> Array:
-        """(forms,) The p-values. All forms see the same draws."""
-        rng, count = np.random.default_rng(0), FIRST_BATCH
-        tails = [Tail(form.observed, self.level) for form in forms]
-        while unsettled := [pair for pair in zip(forms, tails) if not pair[1].is_settled]:
+    def _simulated(self, statistics: list["_Statistic"], model: NullModel, draw: Drawing) -> Array:
+        """(statistics,) The p-values. All statistics see the same draws."""
+        rng = np.random.default_rng(0)
+        count = FIRST_BATCH
+        tails = [Tail(statistic.observed, self.level) for statistic in statistics]
+        while not all(tail.is_settled for tail in tails):
             draws = draw(count, rng)
-            for form, tail in unsettled:
-                tail.add(form(draws))
+            for statistic, tail in zip(statistics, tails):
+                if not tail.is_settled:
+                    tail.add(statistic(draws))
             count = min(2 * count, max(BATCH_CELLS // model.residuals.size, FIRST_BATCH))
         return np.array([tail.p for tail in tails])
 
     def _factor(self, block: int) -> Array:
-        """(rank, observations) A factor of the mean of its kernels, flattened."""
-        if block not in self._features:
+        """(rank, observations) A factor of a block's mean kernel, with flattened eigenvalues."""
+        if block not in self._block_factors:
             rows = self._factors.matrix[self._owners == block] @ self.known.averaging
             values, vectors = (part[:FIRST_RANK] for part in spectrum(rows))
             mu = values / (values.sum() or 1)
             flat = mu / (mu + FLAT)
-            self._features[block] = np.sqrt(flat / (flat.sum() or 1))[:, None] * vectors
-        return self._features[block]
+            self._block_factors[block] = np.sqrt(flat / (flat.sum() or 1))[:, None] * vectors
+        return self._block_factors[block]
 
     def _as_given(self, block: int, rank: int) -> Array:
-        """One number may have any curve, lest its proxy be selected for what its kernel misses."""
-        factor, encoder = self._factor(block)[:rank], self._training.encoder
+        """The factor by which a block enters a null model.
+
+        One number may have any curve, lest its proxy be selected for what its kernel misses.
+        """
+        factor = self._factor(block)[:rank]
+        encoder = self._training.encoder
         columns = np.array(self._blocks.columns(block), dtype=int)
         if len(columns) != 1 or encoder.levels[columns[0]]:
             return factor
@@ -108,7 +117,7 @@ class ScoreTest:
         return np.vstack([factor, waves / np.linalg.norm(waves)])
 
 
-class _Form:
+class _Statistic:
     """A block's statistic, as a function of (outputs, draws, observations) residuals."""
 
     def __init__(self, factor: Array, model: NullModel) -> None:

@@ -24,13 +24,13 @@ class SideFits:
 
     @classmethod
     def on(cls, training: Training, penalty: Penalty, solvers: Sequence[Solver]) -> "SideFits":
-        """With the penalty and its variants scaled so that the target's units do not matter."""
+        """Scale the penalty and its variants so that the target's units do not matter."""
         variants = penalty.variants(training.model_spec.kernels)
         own, *variants = unit_free(training, [penalty, *variants])
         return cls(own, make_fitter(solvers), variants)
 
     def with_scales(self, scales: Array) -> "SideFits":
-        """The same, for the components f_m / scales_m. Its shortfalls count here too."""
+        """Penalise the components f_m / scales_m instead. Fits that fall short count here too."""
         return replace(self, fitter=Fitter(self.fitter.solvers, self.fitter.adapter, scales))
 
     def lams(self, training: Training, variant: Penalty | None = None) -> Array:
@@ -45,7 +45,7 @@ class SideFits:
         return map(self._counted, self.fitter.path(training, variant or self.penalty, lams, stop))
 
     def beside(self, fit: Fit, training: Training, lam: float) -> Fit:
-        """The same penalty at another lam, on the rows of `fit`, which is its start."""
+        """Fit the same penalty at another lam, on the rows of `fit`, starting from it."""
         stop = training.model_spec.options.tuning_stop
         return self._counted(self.fitter.solve(training, fit.penalty, lam, stop, start=fit))
 

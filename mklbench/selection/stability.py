@@ -6,7 +6,7 @@ complexity are not: noise alone lets twenty levels enter long before one number.
 first scaled by the lam at which noise would let it in.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import ceil, sqrt
 
 import numpy as np
@@ -21,17 +21,19 @@ from mklbench.selection.blocks import Blocks
 from mklbench.selection.side_fits import SideFits
 from mklbench.solvers.null import fit_without_kernels
 
-PAIRS, THRESHOLD = 15, 0.9
+PAIRS = 15  # of halves
+THRESHOLD = 0.9  # the share of the halves that must pick a block
 # The bound is FACTOR quota^2 / blocks, for a threshold above 3/4 and a quota of at most half.
 FACTOR = 4 * (1 - THRESHOLD + 1 / (2 * PAIRS)) / (1 + 1 / PAIRS)
-STEP, HALVINGS = 0.7, 3  # from one lam to the next, and how often that step may be halved
+STEP = 0.7  # from one lam to the next
+HALVINGS = 3  # how often that step may be halved
 SHUFFLES = 400  # of the residuals, which show what noise does
 
 
 def halves(training: Training, seed: int) -> Iterator[Training]:
-    """Each has the classes in their usual shares, and whole subjects."""
-    for own in np.random.default_rng(seed).integers(2**31, size=PAIRS):
-        for rows, _ in splits.folds(training.data, 2, int(own)):
+    """Draw pairs of halves, each with whole subjects and the classes in their usual shares."""
+    for pair_seed in np.random.default_rng(seed).integers(2**31, size=PAIRS):
+        for rows, _ in splits.folds(training.data, 2, int(pair_seed)):
             yield training.on_rows(rows)
 
 
@@ -60,19 +62,23 @@ def frequencies(blocks: Blocks, side_fits: SideFits, quota: int, seed: int) -> A
 def _levelling_scales(blocks: Blocks, side_fits: SideFits, quota: int, seed: int) -> Array:
     """(M,) Scales of the kernels, under which noise puts each block in the quota equally often."""
     space = blocks.training.space(side_fits.penalty)
-    problem, owners = space.problems[0], blocks.require_owners(space.kernels, side_fits.penalty)
-    omega = side_fits.penalty.regulariser(problem.spectra)
-    has_entry = isinstance(omega, Terms) and not omega.flat_at_zero.any() and not omega.coupling
-    entry_lams = (
-        omega.dual_norms if isinstance(omega, Terms) and has_entry else problem.spectra.norms
-    )
+    problem = space.problems[0]
+    owners = blocks.require_owners(space.kernels, side_fits.penalty)
 
-    residuals, rng = fit_without_kernels(problem).alpha, np.random.default_rng(seed)
-    entries = np.zeros((SHUFFLES, len(blocks)))
-    for first_entry in entries:
-        np.maximum.at(
-            first_entry, owners, entry_lams(problem.correlations(rng.permutation(residuals)))
-        )
+    # A kernel enters where lam falls to the dual norm of its correlations with the residuals. If
+    # the penalty has no such norm for each kernel, that of the l1 penalty stands in.
+    omega = side_fits.penalty.regulariser(problem.spectra)
+    entry_lams: Callable[[Array], Array] = problem.spectra.norms
+    if isinstance(omega, Terms) and not omega.flat_at_zero.any() and not omega.coupling:
+        entry_lams = omega.dual_norms
+
+    residuals = fit_without_kernels(problem).alpha
+    rng = np.random.default_rng(seed)
+    entries = np.zeros((SHUFFLES, len(blocks)))  # a block enters with the first of its kernels
+    for shuffle in range(SHUFFLES):
+        correlations = problem.correlations(rng.permutation(residuals))
+        np.maximum.at(entries[shuffle], owners, entry_lams(correlations))
+    # The lam that noise passes as often as a block would fall in the quota by chance.
     usual = entries.mean(axis=0) + stats.norm.isf(quota / len(blocks)) * entries.std(axis=0)
     if not usual.any():
         return np.ones(len(owners))
@@ -81,13 +87,17 @@ def _levelling_scales(blocks: Blocks, side_fits: SideFits, quota: int, seed: int
 
 
 def _first_to_enter(blocks: Blocks, half: Training, side_fits: SideFits, quota: int) -> Array:
-    """A step that lets in too many is halved. Of a surplus that remains, the smallest go."""
+    """The first `quota` blocks to enter the path on one half, as lam falls.
+
+    A step that lets in too many is halved. Of a surplus that remains, the smallest go.
+    """
     top, bottom = side_fits.lams(half)[[0, -1]]
     steps = np.arange(1, 1 + max(ceil(np.log(bottom / top) / np.log(STEP)), 1))
     for fit in side_fits.path(half, top * STEP**steps):
         if np.count_nonzero(blocks.norms(fit)) >= quota:
             break
-    norms, low, high = blocks.norms(fit), float(fit.lam), float(fit.lam) / STEP
+    norms = blocks.norms(fit)
+    low, high = float(fit.lam), float(fit.lam) / STEP
     for _ in range(HALVINGS):
         if np.count_nonzero(norms) <= quota:
             break
@@ -97,4 +107,5 @@ def _first_to_enter(blocks: Blocks, half: Training, side_fits: SideFits, quota: 
             norms, low = blocks.norms(fit), middle
         else:
             high = middle
-    return np.argsort(-norms, kind="stable")[: min(quota, int(np.count_nonzero(norms)))]
+    picked = min(quota, int(np.count_nonzero(norms)))
+    return np.argsort(-norms, kind="stable")[:picked]

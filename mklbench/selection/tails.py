@@ -6,7 +6,8 @@ from mklbench.core.arrays import Array
 
 ENOUGH = 40  # draws that reach the observed value, which give p to within about a sixth
 CLEAR = 5  # none may reach it in as many draws as would give this many at the level
-FEWEST_DRAWS, TOP = 1000, 50
+FEWEST_DRAWS = 1000
+TOP = 50  # the largest draws, from which the tail is continued
 
 
 class Tail:
@@ -27,16 +28,16 @@ class Tail:
     @property
     def is_settled(self) -> bool:
         """Whether more draws could hardly move p to the other side of the level."""
-        expected = self._draws * self._level
         if self._reached >= ENOUGH:
             return True
         if self._draws < FEWEST_DRAWS:
             return False
-        return expected >= (ENOUGH if self._reached else CLEAR)
+        expected_at_level = self._draws * self._level
+        return expected_at_level >= (ENOUGH if self._reached else CLEAR)
 
     @property
     def p(self) -> float:
-        """The share of draws that reach it, with the observed value counted as one.
+        """The share of draws that reach the observed value, which counts as one of them.
 
         If none does, p is already well below the level. The tail of the statistic's root is then
         continued as an exponential, which is heavier than it, to tell strong from overwhelming.

@@ -14,32 +14,48 @@ from mklbench.selection.score_test import ScoreTest
 from mklbench.selection.side_fits import SideFits
 
 # Each block that is measured costs two cross-validations, so of many, only the leading ones are.
-LEADING, MOST = 10, 20
+FEWEST_MEASURED = 10
+MOST_MEASURED = 20
+LAMS_PAST_THE_BEST = 2  # that the picture of the path shows
 
 
 def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> Selection:
-    """The penalty's parameters are tuned with all blocks, and lam again with each set of them."""
-    cv, every = CrossValidation(blocks, side_fits, seed), range(len(blocks))
+    """Add held-out scores, and the numbers for pictures, to a choice of blocks.
+
+    The penalty's parameters are tuned with all blocks, and lam again with each set of them.
+    """
+    cv = CrossValidation(blocks, side_fits, seed)
+    every = set(range(len(blocks)))
     whole = cv.fit(every, side_fits.variants)
     penalty = whole.best.fits[0].penalty
-    everything, baseline = cv.scores(whole.outputs), cv.scores(cv.baseline())
-    leading, found = _leading(choice), _with_overlaps(blocks, choice)
-    shown_alone, shown_added = _shown_in_folds(cv, choice, leading)
+    everything = cv.scores(whole.outputs)
+    baseline = cv.scores(cv.baseline())
+
+    leading = _leading(choice)
+    found = _with_overlaps(blocks, choice)
+    counts_alone, counts_as_lost = _rows_that_count(cv, choice, leading)
+    lowest_score = 0 if cv.data.classes else None
     for j in leading:
-        alone, others = cv.fit([j], [penalty]), set(every) - {j}
-        own = np.where(shown_alone[j], cv.scores(alone.outputs), baseline)
+        alone = cv.fit([j], [penalty])
+        own = np.where(counts_alone[j], cv.scores(alone.outputs), baseline)
+        others = every - {j}
         without = cv.scores(cv.fit(others, [penalty]).outputs) if others else baseline
         found[j] = found[j].but(
-            alone=cv.mean(own).but(limits=(0 if cv.data.classes else None, 1)),
+            alone=cv.mean(own).but(limits=(lowest_score, 1)),
             gain=cv.mean(own - baseline),
-            lost=cv.mean(shown_added[j] * (everything - without)),
+            lost=cv.mean(counts_as_lost[j] * (everything - without)),
         )
-        if len(columns := blocks.columns(j)) > 1 and (found[j].selected or found[j].predicts_alone):
+        columns = blocks.columns(j)
+        if len(columns) > 1 and (found[j].selected or found[j].predicts_alone):
             found[j] = found[j].but(drivers=drivers(cv, alone.cautious, columns))
-    lams = side_fits.lams(blocks.training, penalty)[: whole.best.place + 3]
+
+    # The pictures are of fits to all rows.
+    lams = side_fits.lams(blocks.training, penalty)[: whole.best.place + 1 + LAMS_PAST_THE_BEST]
     fits = list(side_fits.path(blocks.training, lams, penalty))
-    fit, norms = fits[whole.best.place], np.array([*map(blocks.norms, fits)])
-    selected = [m for m, j in enumerate(blocks.owners(fit.space.kernels)) if found[j].selected]
+    best_fit = fits[whole.best.place]
+    norms = np.array([blocks.norms(fit) for fit in fits])
+    owners = blocks.owners(best_fit.space.kernels)
+    selected_kernels = [m for m, j in enumerate(owners) if found[j].selected]
     return Selection(
         choice=choice.but(blocks=found),
         rows=len(cv.data),
@@ -47,10 +63,10 @@ def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> S
         metric=cv.metric,
         everything=cv.mean(everything),
         baseline=cv.mean(baseline),
-        effects=curves.effects(blocks.training, fit, side_fits, selected, seed),
+        effects=curves.effects(blocks.training, best_fit, side_fits, selected_kernels, seed),
         path=NormPath(
             lam=lams.tolist(),
-            chosen=float(fit.lam),
+            chosen=float(best_fit.lam),
             norms={blocks.names[j]: norms[:, j].tolist() for j in leading},
         ),
         reliability=curves.reliability(blocks.training, whole.outputs),
@@ -58,15 +74,18 @@ def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> S
 
 
 def _leading(choice: Choice) -> list[int]:
-    selected = sum(block.selected for block in choice.blocks)
-    count = MOST if len(choice.blocks) < MOST else min(max(selected, LEADING), MOST)
+    """The blocks to measure, best first: all if they are few, or else the top of the ranking."""
+    count = len(choice.blocks)
+    if count >= MOST_MEASURED:
+        selected = sum(block.selected for block in choice.blocks)
+        count = min(max(selected, FEWEST_MEASURED), MOST_MEASURED)
     return [choice.blocks.index(block) for block in choice.ranked[:count]]
 
 
-def _shown_in_folds(
+def _rows_that_count(
     cv: CrossValidation, choice: Choice, leading: list[int]
 ) -> tuple[dict[int, Array], dict[int, Array]]:
-    """For each leading block, (n,) the rows that count towards its score alone, and its loss.
+    """Mark, for each leading block, the rows that count in its score alone and in the score lost.
 
     Among many blocks some lead by luck, and the same luck would score well on the same rows. So a
     fold counts a block only if its own training rows show it beyond the luck of so many.
@@ -75,23 +94,26 @@ def _shown_in_folds(
     if len(leading) == count:
         every_row = dict.fromkeys(leading, np.ones(len(cv.data), dtype=bool))
         return every_row, every_row
+    level = 1 / count
+    tests = [ScoreTest(replace(cv.blocks, training=fold.training), level) for fold in cv.folds]
+
+    def marks(given: list[int]) -> dict[int, Array]:
+        by_fold = [test(leading, given) for test in tests]
+        return {j: cv.in_folds([evidence[j].p <= level for evidence in by_fold]) for j in leading}
+
     selected = [j for j in leading if choice.blocks[j].selected]
-    tests = [ScoreTest(replace(cv.blocks, training=f.training), 1 / count) for f in cv.folds]
-
-    def shown(given: list[int]) -> dict[int, Array]:
-        passed = [[own.p <= test.level for own in test(leading, given).values()] for test in tests]
-        return dict(zip(leading, map(cv.in_folds, zip(*passed))))
-
-    return shown([]), shown(selected)
+    return marks([]), marks(selected)
 
 
 def _with_overlaps(blocks: Blocks, choice: Choice) -> list[Block]:
-    """Which of the leading blocks predict alone, and which others take most of that away."""
-    test, found = ScoreTest(blocks, ALONE / len(blocks)), list(choice.blocks)
+    """Note which of the leading blocks predict alone, and which others take most of that away."""
+    test = ScoreTest(blocks, ALONE / len(blocks))
+    found = list(choice.blocks)
     evidence = test(_leading(choice))
     for j, own in evidence.items():
         found[j] = found[j].but(p_alone=min(len(blocks) * own.p, 1))
     telling = [j for j in evidence if found[j].predicts_alone]
+    # beside[k][j] is the statistic of block j, once block k is in the model.
     beside = {k: test.statistics([j for j in telling if j != k], [k]) for k in telling}
     for j in telling:
         rivals = [k for k in telling if k != j and beside[k][j] < evidence[j].statistic / 2]

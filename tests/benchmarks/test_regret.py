@@ -5,6 +5,7 @@ import pytest
 
 from mklbench import MKLClassifier
 from mklbench.extension.registry import registry
+from mklbench.fitting.model_building import scores_of_fits
 from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels, make_loss, make_solvers
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.pilots import make_fitter
@@ -50,7 +51,7 @@ def least_error(penalty, loss, design, train, test):
     for variant in registry().create("penalties", penalty).variants(kernels):
         lams = make_fitter(solvers).lams(rows, variant)
         fits = list(make_fitter(solvers).path(rows, variant, lams, model_spec.options.tuning_stop))
-        errors += [error(design, test, f[:, 0]) for f in rows.scores(fits, test.samples)]
+        errors += [error(design, test, f[:, 0]) for f in scores_of_fits(rows, fits, test.samples)]
     return min(errors)
 
 

@@ -13,7 +13,8 @@ class Classes(TargetType):
     """The values are positions in `classes`.
 
     Two classes have one output, which is positive for the second. Three or more have one each,
-    which sets that class against the rest.
+    which sets that class against the rest. One against one would need a fit for every pair, and
+    does badly on small classes.
     """
 
     task = "classification"

@@ -11,6 +11,7 @@ from mklbench.data.splits import Split
 from mklbench.data.splits import folds as draw_folds
 from mklbench.fitting.methods.kernel_matrices import KernelMatrices
 from mklbench.fitting.model import KernelModel
+from mklbench.fitting.model_building import model_without_kernels
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import Fold, inner_folds
 from mklbench.objective.losses import Loss
@@ -103,7 +104,7 @@ class Lesson:
         KernelModel
             A model that `Fitted.from_model` takes. Without covariates it is a constant.
         """
-        return self.training.without_kernels()
+        return model_without_kernels(self.training)
 
 
 def make_lesson(

@@ -10,6 +10,7 @@ from mklbench.fitting.fit import Fit
 from mklbench.fitting.methods.fitted import FitPath, Fitted, KernelDetails, SolverDetails
 from mklbench.fitting.methods.lesson import SCHEDULES, LamRule, Lesson
 from mklbench.fitting.methods.method import Method, Penalised
+from mklbench.fitting.model_building import model_of, scores_of_fits
 from mklbench.fitting.remarks import remarks
 from mklbench.fitting.resources.clock import Stopwatch, off_the_clock
 from mklbench.fitting.training import Training
@@ -104,7 +105,7 @@ class _FittedPenalty(Fitted):
     ) -> "_FittedPenalty":
         """The `Fitted` of a solution on these rows, and of the tuning that chose it, if any."""
         with off_the_clock():  # making the model is a part of predicting
-            model = training.model(fit)
+            model = model_of(training, fit)
         scalars = {key: value for key, value in fit.penalty.given.items() if np.ndim(value) == 0}
         return cls.from_model(
             model,
@@ -171,7 +172,7 @@ class _FittedPenalty(Fitted):
         return FitPath(
             lams=[float(fit.lam) for fit in fits],
             sizes=np.array([fit.sizes for fit in fits]),
-            scores=lambda samples: self.training.scores(fits, samples),
+            scores=lambda samples: scores_of_fits(self.training, fits, samples),
             chosen=fits.index(final),
             within_one_error=fits.index(cautious) if cautious.converged else None,
         )

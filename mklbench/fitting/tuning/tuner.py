@@ -154,6 +154,7 @@ class _Tuner:
         leader = self.leader
         value = getattr(leader.penalty, parameter)
         rivals = [own for own in self.searches if getattr(own.penalty, parameter) != value]
+        # To ask for a lead of one standard error here would miss settings of lower loss.
         return all(leader.best.loss < (1 - PLAINLY / 2) * rival.best.loss for rival in rivals)
 
     def _with_enough_rank(self, search: LamSearch) -> tuple[LamSearch, bool]:

@@ -11,9 +11,8 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset, Samples
 from mklbench.fitting.methods.fitted import Fitted, KernelDetails
-from mklbench.fitting.metrics import rowwise_metric
 from mklbench.fitting.model import KernelModel
-from mklbench.fitting.model_spec import ModelSpec
+from mklbench.fitting.model_spec import ModelSpec, row_metric
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import mean_loss
 from mklbench.records.details import Effect, Reliance, ViewUse
@@ -89,7 +88,7 @@ def _views(
 
 def _costs(fitted: Fitted, model_spec: ModelSpec, test: Dataset) -> Array:
     """The plain score, with the sign that makes smaller better, and the loss, on the test rows."""
-    metric = rowwise_metric(test.task)
+    metric = row_metric(test)
     outputs = fitted.outputs(test.samples)
     score = metric.weighted(test.target, fitted.scores(test.samples, outputs), test.weights)
     cost = -score if metric.greater_is_better else score

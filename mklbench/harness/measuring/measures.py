@@ -4,7 +4,7 @@ import numpy as np
 
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.methods.fitted import FitPath, Fitted, KernelDetails, SolverDetails
-from mklbench.fitting.metrics import rowwise_metric
+from mklbench.fitting.model_spec import row_metric
 from mklbench.harness.execution.repeat import Repeat
 from mklbench.harness.execution.unit import Measurements, Unit, WorkerPayload
 from mklbench.harness.measuring import importance, recovery, scoring
@@ -120,7 +120,7 @@ def _picture(path: FitPath, kernels: KernelDetails, test: Dataset) -> LamPath:
     sizes = path.sizes
     order = np.argsort(-sizes[path.chosen] - TIE_BREAK * sizes.max(axis=0), kind="stable")
     shown = [m for m in order[:MOST_PATHS] if sizes[:, m].any()]
-    metric = rowwise_metric(test.task)
+    metric = row_metric(test)
     scores = [metric.weighted(test.target, own, test.weights) for own in path.scores(test.samples)]
     return LamPath(
         lam=tuple(path.lams),

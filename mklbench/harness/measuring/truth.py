@@ -7,6 +7,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.model import KernelModel
+from mklbench.fitting.model_building import model_of
 from mklbench.fitting.model_spec import ModelSpec, Options, make_kernels
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.pilots import make_fitter
@@ -63,7 +64,7 @@ class Oracle:
         fit = make_fitter([Native()]).fit(training, _Ridge(), ORACLE_LAM)
         if fit.status != "ok":
             raise ArithmeticError(f"the oracle's fit stopped at a gap of {fit.gap:.1e}")
-        return training.model(fit)
+        return model_of(training, fit)
 
 
 class _Ridge(Penalty):
