@@ -1,6 +1,10 @@
 import ast
 from pathlib import Path
 
+import grimp
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
 import mklbench
 from mklbench.extension.registry import registry
 
@@ -42,6 +46,14 @@ def test_built_in_plugins_import_only_the_public_api():
         if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "mklbench":
             assert node.module == "mklbench", path
             assert {alias.name for alias in node.names} <= set(mklbench.__all__), path
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = grimp.build_graph("mklbench", cache_dir=None)
+    modules = np.array(sorted(graph.modules))
+    imports = [np.isin(modules, [*graph.find_modules_directly_imported_by(m)]) for m in modules]
+    _, circle = connected_components(np.array(imports), connection="strong")
+    assert modules[np.bincount(circle)[circle] > 1].tolist() == []
 
 
 def test_one_module_imports_mlflow():

@@ -180,8 +180,3 @@ class R2(Metric):
         if not np.ptp(target):
             return np.nan
         return float(metrics.r2_score(target, scores[:, 0], sample_weight=weights))
-
-
-def rowwise_metric(task: Task) -> Metric:
-    """The plainest score that is defined on any rows."""
-    return Accuracy() if task == "classification" else Mse()
