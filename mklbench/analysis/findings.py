@@ -209,7 +209,8 @@ def _on_slow_solvers(results: Results, rows: pd.DataFrame) -> Iterator[str]:
     for label, solver in slow.groupby("penalty", sort=False)["solver"].first().items():
         if results.methods[label].auto:
             yield (
-                f"{label} took the slow path through {solver}, and its gap is that solver's own. "
+                f"{label} took the slow path through {solver}. Read its gap as usual, though it "
+                "rests on that solver's lower bound, which mklbench does not recompute. "
                 "docs/plugins.md says which formulas are fast."
             )
 

@@ -37,6 +37,10 @@ JUST_INSIDE, JUST_OUTSIDE = 1 - 3e-4, 1.02
 ABOVE_LAM_MAX, BELOW_LAM_MAX = 1.01, 0.98  # multiples of it, at which the support is checked
 STEP = 1e-6  # of a finite difference
 NUDGE = 0.01  # the share by which one kernel is stretched, to test a tangent nearby
+NON_CONVEX_ADVICE = (
+    "For a concave penalty, subclass `NonConvex` and keep only convex terms in `formula`: see "
+    "docs/plugins.md#baselines-and-non-convex-penalties"
+)
 
 
 def _points(count: int = 12) -> list[Array]:
@@ -51,7 +55,7 @@ def _points(count: int = 12) -> list[Array]:
 
 
 def _pairs() -> Iterator[tuple[Array, Array]]:
-    """Each of the points, with another."""
+    """Pair the first test point with the last, the second with the last but one, and so on."""
     return zip(_points(), reversed(_points()))
 
 
@@ -91,9 +95,7 @@ class PenaltyChecks(Checks):
     def __init__(self, penalty: Penalty) -> None:
         self.original = penalty
         self.f = Components(SPECTRA)
-        self.setting = (
-            f"{penalty.spec}, with ranks {SPECTRA.ranks.tolist()} and mu {show(SPECTRA.mu)}"
-        )
+        self.setting = f"checking {penalty.spec}"
 
     @cached_property
     def penalty(self) -> Penalty:
@@ -107,7 +109,7 @@ class PenaltyChecks(Checks):
         """The penalty's regulariser. A check that needs one is skipped if there is none."""
         omega = self.penalty.regulariser(SPECTRA)
         if omega is None:
-            raise NotApplicableError("the formula is all there is")
+            raise NotApplicableError("it tests a `regulariser`, and this penalty has none")
         return omega
 
     @cached_property
@@ -116,9 +118,23 @@ class PenaltyChecks(Checks):
         trees = self.penalty.formula(self.f), *self.penalty.constraints(self.f)
         return any(x is not self.f.v for tree in trees for x in tree.variables())
 
+    def _unproved_part(self) -> str | None:
+        """Name the method that cvxpy cannot prove convex, or return None if it proves both."""
+        if not penalised(self.penalty, self.f, 1.0).is_convex():
+            return "formula"
+        if not all(constraint.is_dcp() for constraint in self.penalty.constraints(self.f)):
+            return "constraints"
+        return None
+
+    def _skip_unless_convex(self) -> None:
+        """Skip a check that has cvxpy solve the formula, if cvxpy would refuse to."""
+        if self._unproved_part():
+            raise NotApplicableError("convexity must pass first")
+
     def _formula_at(self, v: Array, lam: float | Array = 1.0) -> float:
         """Evaluate lam Omega(v) from the formula. It is infinite if v breaks a constraint."""
         if self._has_variables:
+            self._skip_unless_convex()
             cost = cp.Minimize(penalised(self.penalty, self.f, lam))
             program = cp.Problem(cost, [self.f.v == v, *self.penalty.constraints(self.f)])
             run_clarabel(program, tol_gap_abs=1e-10, tol_gap_rel=1e-10)
@@ -129,17 +145,19 @@ class PenaltyChecks(Checks):
 
     def _true_prox(self, v: Array, step: float) -> Array:
         """Find the prox of the formula, by cvxpy."""
+        self._skip_unless_convex()
         objective = penalised(self.penalty, self.f, step) + cp.sum_squares(self.f.v - v) / 2
         run_clarabel(cp.Problem(cp.Minimize(objective), self.penalty.constraints(self.f)))
         return np.array(self.f.v.value)
 
-    def adapt(self) -> None:
+    def adapt(self) -> str:
         """Check that what `adapt` learns can be fitted, and depends on the rows alone."""
         if not self.original.adapts:
-            raise NotApplicableError("it learns nothing before it is fitted")
+            raise NotApplicableError("it has no `adapt` step that learns from the training rows")
+        self._skip_unless_convex()
         solvers = make_solvers("auto")
         for first, again in zip(_trainings(self.original), _trainings(self.original)):
-            lam = make_fitter(solvers).lams(first, self.original)[2]
+            lam = make_fitter(solvers).lams(first, self.original)[2]  # a little way down the path
             fit, repeated = (
                 make_fitter(solvers).fit(rows, self.original, lam) for rows in (first, again)
             )
@@ -147,22 +165,32 @@ class PenaltyChecks(Checks):
                 raise Fault(f"after `adapt`, a {first.data.task} fit ends {fit.status}")
             if not np.allclose(fit.v, repeated.v, rtol=1e-6, atol=1e-9):
                 raise Fault("`adapt` gives two results on the same rows; seed what is random")
+        return "what it learns from the training rows can be fitted, and is the same twice"
 
-    def convexity(self) -> None:
-        """Check that the penalty is convex and least at 0; or its terms, if it is `NonConvex`."""
-        _require_zero_at_zero("formula", self._formula_at)
-        if not self._has_variables:  # or else cvxpy has just solved it, so it is convex
+    def convexity(self) -> str:
+        """Check that `formula` and the regulariser are convex, and least at 0.
+
+        Of a `NonConvex` penalty, they hold only the convex terms that are reweighted.
+        """
+        # A counter-example says more than cvxpy's refusal, so it is looked for first.
+        if not self._has_variables:
+            _require_zero_at_zero("formula", self._formula_at)
             _require_convex("formula", self._formula_at)
+        unproved = self._unproved_part()
+        if unproved:
+            raise Fault(
+                f"cvxpy cannot prove `{unproved}` convex; write it by the rules at "
+                f"https://www.cvxpy.org/tutorial/dcp. {NON_CONVEX_ADVICE}"
+            )
+        if self._has_variables:
+            _require_zero_at_zero("formula", self._formula_at)
         omega = self.penalty.regulariser(SPECTRA)
         if omega:
             _require_zero_at_zero("value", omega.value)
             _require_convex("value", omega.value)
-        if not penalised(self.penalty, self.f, 1.0).is_convex():
-            raise Fault("cvxpy cannot prove `formula` convex; write it by cvxpy's DCP rules")
-        if not all(constraint.is_dcp() for constraint in self.penalty.constraints(self.f)):
-            raise Fault("cvxpy cannot prove `constraints` convex; write them by cvxpy's DCP rules")
+        return "`formula` is convex, and is 0 at f = 0"
 
-    def value(self) -> None:
+    def value(self) -> str:
         """Check the regulariser's `value` against the formula."""
         for v in _points():
             got, wanted = self.omega.value(v), self._formula_at(v)
@@ -171,12 +199,13 @@ class PenaltyChecks(Checks):
                     f"the regulariser's `value` at {show(v)} is {got:.6g}, and `formula` gives "
                     f"{wanted:.6g}"
                 )
+        return "the fast solver's form of the penalty (its `regulariser`) equals `formula`"
 
-    def prox(self) -> None:
+    def prox(self) -> str:
         """Check the regulariser's `prox` against that of the formula."""
         coupling = self.omega.coupling if isinstance(self.omega, Terms) else None
         if coupling and type(coupling).prox is Coupling.prox:
-            raise NotApplicableError("the coupling has none, and only `admm` would need it")
+            raise NotApplicableError("it has no proximal step, which only the solver `admm` needs")
         for v, step in zip(_points(), cycle((0.1, 0.5, 2.0, 0.02))):
             got, wanted = self.omega.prox(v.copy(), step), self._true_prox(v, step)
             if not np.abs(got - wanted).max() <= PROX_TOL * np.abs(v).max():
@@ -184,49 +213,58 @@ class PenaltyChecks(Checks):
                     f"`prox`({show(v)}, {step}) is {show(got)}, and cvxpy finds "
                     f"{show(wanted.round(5))}"
                 )
+        return "the regulariser's proximal (shrinking) step agrees with cvxpy's"
 
-    def conjugate(self) -> None:
+    def conjugate(self) -> str:
         """Check that Omega(x) + conjugate(u) >= u.x, with equality where x = prox(x + u)."""
+        omega = self.omega
         for v in _points():
             x = self._true_prox(v, 1.0)
             u = v - x
             wanted = u @ x - self._formula_at(x)
-            got = self.omega.conjugate(u * JUST_INSIDE)
+            got = omega.conjugate(u * JUST_INSIDE)
             if not abs(got - wanted) <= CONJUGATE_TOL * abs(u @ x) + 1e-6:
                 raise Fault(
                     f"`conjugate` at {show(u)} is {got:.6g}, and Fenchel-Young needs {wanted:.6g}"
                 )
             if np.abs(x).max() > PROX_TOL:
                 self._require_conjugate_above(u, x)
+        return "the regulariser's convex conjugate, on which the duality gap rests, is right"
 
     def _require_conjugate_above(self, u: Array, x: Array) -> None:
-        """Check the inequality just outside u, far along x, where a dual ball's edge shows."""
+        """Check that conjugate(u') >= u'.v - Omega(v), for u' just beyond u and v far along x.
+
+        A norm's conjugate is infinite outside its dual ball, so this catches a ball too large.
+        """
         outside = JUST_OUTSIDE * u
         got = self.omega.conjugate(outside)
         for far in (x, 10 * x, 1e4 * x):
-            least = outside @ far - self._formula_at(far)
-            if not got >= least - 1e-4 * abs(u @ far):
+            lower_bound = outside @ far - self._formula_at(far)
+            if not got >= lower_bound - 1e-4 * abs(u @ far):
                 raise Fault(
                     f"`conjugate` at u = {show(outside)} is {got:.6g}, but u.v - Omega(v) "
-                    f"is {least:.6g} at v = {show(far)}"
+                    f"is {lower_bound:.6g} at v = {show(far)}"
                 )
 
-    def derivatives(self) -> None:
+    def derivatives(self) -> str:
         """Check a coupling's `gradient` and `hessian` against finite differences."""
-        g = self.omega.coupling if isinstance(self.omega, Terms) else None
-        if g is None:
-            raise NotApplicableError("there is no coupling")
-        t = np.array([0.9, 1.2, 1.0, 0.7])
-        diagonal, factor, vector = g.hessian(t)
+        coupling = self.omega.coupling if isinstance(self.omega, Terms) else None
+        if coupling is None:
+            raise NotApplicableError("it has no `Coupling` (a smooth function of all the norms)")
+        norms = np.array([0.9, 1.2, 1.0, 0.7])
+        diagonal, factor, vector = coupling.hessian(norms)
         hessian = np.diag(diagonal) + factor * np.outer(vector, vector)
-        _require_derivative("gradient", g.gradient(t), g.value, t)
-        _require_derivative("hessian", hessian, g.gradient, t)
+        _require_derivative("gradient", coupling.gradient(norms), coupling.value, norms)
+        _require_derivative("hessian", hessian, coupling.gradient, norms)
+        return "the `Coupling`'s gradient and Hessian match finite differences"
 
-    def tangent(self) -> None:
+    def tangent(self) -> str:
         """Check that the terms of `formula`, weighted by `tangent`, lie above `value`."""
         penalty = self.penalty
         if not isinstance(penalty, NonConvex):
-            raise NotApplicableError("the penalty is convex")
+            raise NotApplicableError(
+                "it tests the slopes of a `NonConvex` subclass, and this is not one"
+            )
         terms = penalty.formula(self.f)
         if terms.shape != (len(SPECTRA),):
             raise Fault("`formula` must give one term for each kernel, to be reweighted")
@@ -237,7 +275,8 @@ class PenaltyChecks(Checks):
             self.f.v.value = v
             return float(slopes @ terms.value)
 
-        for lam in np.array([[0.4] * 4, [0.03] * 4, [2.0, 0.1, 0.5, 0.004]]):
+        large, small, uneven = np.full(4, 0.4), np.full(4, 0.03), np.array([2.0, 0.1, 0.5, 0.004])
+        for lam in large, small, uneven:
             for v, other in _pairs():
                 slopes = penalty.tangent(lam, SPECTRA, v)
                 if not (slopes >= -1e-12).all():
@@ -250,14 +289,18 @@ class PenaltyChecks(Checks):
                             f"with lam = {show(lam)}, `tangent` at {show(v)} lies below `value` "
                             f"at {show(w)}"
                         )
+        return "the slopes by which it is reweighted give lines that lie above `value`"
 
-    def lam_max(self) -> None:
+    def lam_max(self) -> str:
         """Check that nothing is selected just above `lam_max`, and something just below."""
         problem = examples.problems(Squared())[0]
         null = entry.null_fit(problem)
         claimed = self.penalty.lam_max(null)
         if claimed is None:
-            raise NotApplicableError("it is left to the framework")
+            raise NotApplicableError(
+                "it gives none, so mklbench finds the lam that keeps no kernel"
+            )
+        self._skip_unless_convex()
         plain = _FormulaOnly(inner=self.penalty)
         for factor, should_select in (ABOVE_LAM_MAX, False), (BELOW_LAM_MAX, True):
             fit = Reference().solve(problem, plain, factor * claimed, Stop())
@@ -267,12 +310,16 @@ class PenaltyChecks(Checks):
                     f"`lam_max` is {claimed:.6g} for u = {show(null.u)}, but {factor} times that "
                     f"selects {kept} kernels"
                 )
+        return "no kernel is kept just above it, and some kernel just below"
 
     def optimum(self) -> str:
         """Check the default solver's objective against cvxpy's, for every registered loss."""
+        self._skip_unless_convex()
         used = {self._optimum_under(loss_name) for loss_name in registry().names("losses")}
         remark = f"fits run on the solver {' or '.join(sorted(used))}"
-        return f"{remark}, which is slow" if Reference.name in used else remark
+        if Reference.name in used:
+            return f"{remark}, which is slow"
+        return f"{remark}, and reach the same optimum as cvxpy"
 
     def _optimum_under(self, loss_name: str) -> str:
         """Check the optimum under one loss, and return the name of the solver that found it."""
@@ -304,13 +351,21 @@ def _require_zero_at_zero(method: str, function: Callable[[Array], float]) -> No
 def _require_convex(method: str, function: Callable[[Array], float]) -> None:
     """Raise a Fault if the function is negative at a midpoint, or above the mean of its ends."""
     for a, other in _pairs():
-        for b in (other, 0 * a, 3 * a):
+        segments = {
+            "0 and a test function f": 0 * a,
+            "a test function f and 3 f": 3 * a,
+            f"v = {show(a)} and v = {show(other)}": other,
+        }
+        for ends, b in segments.items():
             middle = function((a + b) / 2)
-            ends = (function(a) + function(b)) / 2
-            if not -1e-12 <= middle <= ends * (1 + 1e-9) + 1e-12:
+            at_a, at_b = function(a), function(b)
+            if not middle >= -1e-12:
+                raise Fault(f"`{method}` must be at least 0, but is {middle:.6g} between {ends}")
+            mean = (at_a + at_b) / 2
+            if not middle <= mean * (1 + 1e-9) + 1e-12:
                 raise Fault(
-                    f"`{method}` is not convex, or is negative: it is {middle:.6g} midway "
-                    f"between {show(a)} and {show(b)}, where it averages {ends:.6g}"
+                    f"`{method}` is not convex: midway between {ends} it is {middle:.6g}, above "
+                    f"its mean of {mean:.6g} at the two. {NON_CONVEX_ADVICE}"
                 )
 
 
@@ -332,26 +387,28 @@ def _nudged(v: Array) -> Iterator[Array]:
 
 
 def _trainings(penalty: Penalty, n: int = 40) -> list[Training]:
-    """Make training rows with the ranks of SPECTRA, for each task that the penalty takes."""
+    """Make training rows with the ranks of SPECTRA, for each task that the penalty takes.
+
+    Raise the penalty's UnsupportedError if it takes neither a regression nor two classes.
+    """
     rng = np.random.default_rng(1)
     x = rng.normal(size=(n, len(SPECTRA.mu)))
     y = x[:, 0] + x[:, 2] + rng.normal(size=n)
     schema = Schema(tuple(map(Column, "abcdef")))
-    kernels = tuple(
-        Kernel(str(m), Linear(), tuple(np.flatnonzero(SPECTRA.owner == m).tolist()), view=view)
-        for m, view in enumerate("uuvw")
-    )
-    found = []
+    columns = [tuple(np.flatnonzero(SPECTRA.owner == m).tolist()) for m in range(len(SPECTRA))]
+    views = "uuvw"  # the first two kernels share one, as they share a group in SPECTRA
+    kernels = tuple(Kernel(str(m), Linear(), columns[m], view=view) for m, view in enumerate(views))
+    accepted = []
     for target, classes in (y, ()), ((y > 0).astype(int), ("no", "yes")):
         data = Dataset(Samples(x), schema, target, classes)
         training = Training(data, ModelSpec(Options(), kernels, make_loss(None, data.task)))
         try:
             _adapted(training, penalty)
-            found.append(training)
+            accepted.append(training)
         except UnsupportedError:
-            if classes and not found:  # it has refused both
+            if classes and not accepted:  # it has refused both
                 raise
-    return found
+    return accepted
 
 
 def _adapted(training: Training, penalty: Penalty) -> Adapted:

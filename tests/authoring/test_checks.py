@@ -42,7 +42,7 @@ def test_a_shared_name_has_each_of_its_plugins_checked(cli, monkeypatch):
     output = cli("plugin check gaussian:width=2")
     assert "The penalty gaussian:width=2:\nok      convexity" in output
     assert "The kernel gaussian:width=2:\nok      symmetry" in output
-    assert cli("plugin check gaussian:target_scale=2") == "ok      convexity\n"
+    assert cli("plugin check gaussian:target_scale=2").startswith("ok      convexity")
     assert "did you mean 'huber'" in cli("plugin check hubber", status=1)
 
 

@@ -203,6 +203,19 @@ def test_the_checker_catches_planted_faults(cli, monkeypatch, file, right, wrong
     assert words in output
 
 
+@pytest.mark.parametrize(
+    "formula", ["cp.log1p(f.rkhs)", "cp.log1p(f.rkhs) + cp.abs(f.variable('z', len(f)))"]
+)
+def test_a_concave_formula_fails_once_and_is_told_of_non_convex(cli, formula):
+    source = re.sub(r"return f\.empirical.*", f"return {formula}", EXAMPLES["power.py"])
+    Path("concave.py").write_text(source)
+    output = cli("plugin check power --plugin concave.py", status=1)
+    [failure] = [line for line in output.splitlines() if line.startswith("FAILED")]
+    assert failure.startswith("FAILED  convexity")
+    assert "subclass `NonConvex`" in failure
+    assert "skipped optimum: convexity must pass first" in output
+
+
 MCP = """
 import numpy as np
 from mklbench import NonConvex, UnsupportedError, hookimpl
