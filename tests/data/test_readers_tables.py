@@ -12,6 +12,8 @@ from sklearn.utils import Bunch
 
 from mklbench.core.errors import InputError
 from mklbench.data.readers import read_dataset
+from mklbench.data.readers.formats.delimited import read_delimited
+from mklbench.data.readers.layout.tabulate import to_table
 from mklbench.data.source import Source
 
 CLEAN = "a,b,y\n1.5,20,yes\n-2.25,10,no\n0.5,40,yes\n4.0,10,no\n"
@@ -207,3 +209,12 @@ def test_faults(read, text, options, message):
 def test_absent_file(tmp_path):
     with pytest.raises(InputError, match=r"cannot read .*absent\.csv"):
         read_dataset(Source(str(tmp_path / "absent.csv")))
+
+
+@pytest.mark.parametrize("last_line", ["", "Total,21,42\n", "# checked\n"])
+def test_an_empty_first_row_is_kept_whatever_line_is_skipped_below(last_line):
+    rows = "".join(f"s{i},{i},{2 * i}\n" for i in range(1, 7))
+    grid = read_delimited("id,a,b\n,,\n" + rows + last_line, "t.csv", None)
+    table = to_table(grid, "t.csv", header=None, decimal=None)
+    assert len(table) == 6
+    assert table.empty_lines == (2,)

@@ -33,8 +33,9 @@ def to_table(grid: Grid, path: str, header: str | None, decimal: str | None) -> 
         body, cells = body[:-1], cells[:-1]
 
     # An empty line counts as a row only below the titles and the header.
-    above_body = grid.lines[: len(grid.lines) - len(body)]
-    header_end = above_body[-1].number if above_body else 0
+    first_row = body[0].number
+    above_body = [line.number for line in grid.lines if line.number < first_row]
+    header_end = max(above_body, default=0)
     return RawTable(
         path,
         names,
