@@ -96,9 +96,12 @@ def read_dataset(source: Source) -> Dataset:
         notes = notes + grams.notes
 
     clusters, cluster_notes = read_clusters(sets, roles, choices)
-    rows = " and ".join(count(len(part), noun) for part, noun in zip(sets, ("row", "test row")))
+    rows = count(len(sets[0]), "row")
+    if source.test:
+        rows += f" and {count(len(sets[1]), 'test row')}"
     headline = f"{source.data}: {rows}, {contents(schema, samples)}, {target.summary}"
-    notes = [headline, *cluster_notes, *notes, *(note for part in sets for note in part.notes)]
+    file_notes = [note for part in sets for note in part.notes]
+    notes = [headline, *cluster_notes, *notes, *file_notes]
     data = Dataset(
         samples,
         schema,
@@ -201,10 +204,11 @@ def _join_test(train: Joined, source: Source) -> Joined:
 
 
 def _roles(train: Joined, target: int, source: Source) -> dict[ColumnRef, Reason]:
-    """The columns that serve another purpose than a feature's: keys, --split-by and the target."""
+    """The columns that have a purpose other than as features: keys, --split-by and the target."""
     roles = dict.fromkeys(train.keys, Reason.ID)
     name = train.tables[""].names[target]
     for view, table in train.tables.items():
+        # A column with the target's name, in any view, is taken for the target.
         if table.header and cells.is_word(name) and name in table.header:
             roles[view, table.names.index(name)] = Reason.TARGET_NAME
     if source.split_by:
@@ -239,7 +243,7 @@ def _with_grams(sets: list[Joined], source: Source) -> tuple[list[Joined], GramS
 
 
 def _all_ids(sets: list[Joined]) -> list[str] | None:
-    """The ids of all samples, if every set has ids."""
+    """The ids of all samples, or None if some set has no ids."""
     ids = []
     for part in sets:
         if not part.ids:
@@ -336,7 +340,10 @@ def _attach_grams(
 
 
 def _row_names(sets: list[Joined], n_in_files: int) -> tuple[str, ...]:
-    """Each row's id or its position in the files, unless its own position says as much."""
+    """What to call each row: its id, or else its position in the files.
+
+    The result is empty if there are no ids and no row was left out, since positions then suffice.
+    """
     if sum(map(len, sets)) == n_in_files and not any(part.ids for part in sets):
         return ()
     names: list[str] = []

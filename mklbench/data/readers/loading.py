@@ -59,7 +59,11 @@ def _read_files(paths: dict[str, str], source: Source) -> dict[str, Tables]:
 
 
 def _padded(tables: Tables, source: Source) -> Tables:
-    """The tables that go by position, with their empty rows, if those hold samples' places."""
+    """Put the empty rows back into the tables that have no ids, where they stand for samples.
+
+    They do in a lone such table of one column, and in several that they make equally long. Returns
+    the padded tables by view, or {} in any other case.
+    """
     unkeyed = {view: table for view, table in tables.items() if not keys_of(table, source.id)}
     is_lone_column = [len(table.columns) for table in unkeyed.values()] == [1]
     if len(unkeyed) < 2 and not is_lone_column:

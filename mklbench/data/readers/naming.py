@@ -15,18 +15,18 @@ def columns_named(tables: Tables, spec: str, by_number: bool = True) -> list[Col
         j = find(tables[view], column)
         if j is not None:
             return [(view, j)]
-    found = {view: find(table, spec) for view, table in tables.items()}
-    return [(view, j) for view, j in found.items() if j is not None]
+    by_view = {view: find(table, spec) for view, table in tables.items()}
+    return [(view, j) for view, j in by_view.items() if j is not None]
 
 
 def option_columns(tables: Tables, specs: Collection[str], option: str) -> dict[str, set[int]]:
     """By view, the columns that an option names. Each of the `specs` must name one at least."""
     chosen: dict[str, set[int]] = {view: set() for view in tables}
     for spec in specs:
-        found = columns_named(tables, spec)
-        if not found:
+        columns = columns_named(tables, spec)
+        if not columns:
             raise _no_such_column(list(tables.values()), spec, option)
-        for view, j in found:
+        for view, j in columns:
             chosen[view].add(j)
     return chosen
 

@@ -45,10 +45,10 @@ def read_samples(
         columns = range(len(schema.columns))
     needed = {*columns, *schema.covariates}
     gram_columns = _gram_columns(schema, anchors)
-    names = {view: list(own) for view, own in names_by_view(schema).items()}
+    names = {view: list(positions) for view, positions in names_by_view(schema).items()}
     views = {view: path for view, path in source.view.items() if view in names}
     tables = read_tables(source.data, views, source)
-    strangers = sorted({*source.view, *source.gram, *tables} - {"", *names, *schema.grams})
+    unknown_views = sorted({*source.view, *source.gram, *tables} - {"", *names, *schema.grams})
     tables = {view: table for view, table in tables.items() if not view or view in names}
     matrices = {
         name: read_matrix(name, source.gram[name], source)
@@ -56,7 +56,7 @@ def read_samples(
         if name in source.gram
     }
     used = {schema.columns[j].view for j in needed} | gram_columns.keys()
-    _check_given(schema, used, {*tables, *matrices}, strangers)
+    _check_given(schema, used, {*tables, *matrices}, unknown_views)
 
     joined = join_like(tables, names, source) if tables else _samples_of(list(matrices.values()))
     samples, notes = match(joined, schema, source, needed)
@@ -66,8 +66,8 @@ def read_samples(
         samples = replace(samples, grams=grams, absent=samples.absent | absent)
         notes += gram_notes
     samples = without_unused_marks(samples)
-    if strangers:
-        notes.append(f"ignored {some(strangers)} (not in the model)")
+    if unknown_views:
+        notes.append(f"ignored {some(unknown_views)} (not in the model)")
     ids = joined.ids or _repeating_ids(joined, source)
     if not ids:
         ids = [str(i + 1) for i in range(len(joined))]
@@ -89,7 +89,10 @@ def _gram_columns(
 
 
 def _repeating_ids(joined: Joined, source: Source) -> list[str] | None:
-    """The ids in a column that joins nothing since it repeats, but says whose each row is."""
+    """The ids in the first id column of any table, or None if there is none.
+
+    This is for a column whose ids repeat, so that it is no key but still says whose each row is.
+    """
     if not source.find_ids:
         return None
     for table in joined.tables.values():
@@ -99,12 +102,17 @@ def _repeating_ids(joined: Joined, source: Source) -> list[str] | None:
     return None
 
 
-def _check_given(schema: Schema, used: set[str], given: set[str], strangers: list[str]) -> None:
-    """Refuse files that lack the model's table, all of its views, or one by a slip in its name."""
+def _check_given(schema: Schema, used: set[str], given: set[str], unknown_views: list[str]) -> None:
+    """Refuse files that lack too much of what the model uses.
+
+    `used` and `given` hold the names of views and Gram matrices, with "" for the table of --data.
+    Some views may be lacking, but not all of them, and not that table. None may be lacking beside
+    `unknown_views`, which suggest a misspelt name.
+    """
     lacking = sorted(used - given)
     if not lacking and not given:
         lacking = [*names_by_view(schema), *schema.grams]
-    may_do_without = not strangers and "" not in lacking and bool(used & given)
+    may_do_without = not unknown_views and "" not in lacking and bool(used & given)
     if not lacking or may_do_without:
         return
     name = lacking[0]
@@ -114,7 +122,7 @@ def _check_given(schema: Schema, used: set[str], given: set[str], strangers: lis
         option = f"--view {name}=FILE"
     else:
         option = "--data FILE"
-    unknown = f"the model has no view {some(strangers)}; " if strangers else ""
+    unknown = f"the model has no view {some(unknown_views)}; " if unknown_views else ""
     wanted = some(lacking) if name else "a table"
     raise InputError(f"{unknown}the model needs {wanted}: give {option}")
 
@@ -125,10 +133,10 @@ def _samples_of(matrices: list[LabelledMatrix]) -> Joined:
     if not labelled:
         return Joined({}, ids=None, positions=np.arange(len(matrices[0].values)))
     ids = labelled[0]
-    for own_ids in labelled[1:]:
-        known = {found.own for found in id_matches(ids, own_ids)}
+    for matrix_ids in labelled[1:]:
+        known = {pair.own for pair in id_matches(ids, matrix_ids)}
         if known:
-            ids = ids + [sample for sample in own_ids if sample not in known]
+            ids = ids + [sample for sample in matrix_ids if sample not in known]
     return Joined({}, ids, positions=np.arange(len(ids)))
 
 
@@ -145,10 +153,10 @@ def _grams(
     notes = []
     for m, name in enumerate(schema.grams):
         if name in matrices and name in gram_columns:
-            values[..., m], absent[name], own_notes = _similarities(
+            values[..., m], absent[name], matrix_notes = _similarities(
                 matrices[name], name, gram_columns[name], joined, schema, source
             )
-            notes += own_notes
+            notes += matrix_notes
     return values, absent, notes
 
 

@@ -68,7 +68,11 @@ class RawTable:
 
     @cached_property
     def names(self) -> list[str]:
-        """Unique names. A made-up one holds the width, which lets a later file be lined up."""
+        """A unique name for each column.
+
+        A column with none is called "column 3 of 5". The width in that name lets a later file be
+        lined up by position.
+        """
         width = len(self.columns)
         seen = Counter[str]()
         names = []
@@ -89,13 +93,13 @@ class RawTable:
         return {name: j for j, name in enumerate(folded) if counts[name] == 1}
 
     def named(self, name: str) -> int | None:
-        """Find a column by its name, or else by a spelling of it that fits no other."""
+        """Find a column by its name, or by a spelling that fits no other. None if there is none."""
         if name in self._positions:
             return self._positions[name]
         return self._loose_positions.get(fold(name))
 
     def find(self, spec: str) -> int | None:
-        """Find a column by name, or else by its number from 1, or as `last`."""
+        """Find a column by name, by its number from 1, or as `last`. None if there is none."""
         j = self.named(spec)
         if j is not None:
             return j
@@ -143,7 +147,7 @@ class RawTable:
         return column.dtype != object or cells.are_meant_as_numbers(column[column != ""])
 
     def time(self, j: int) -> Time:
-        """Whether the column is meant as dates or as durations."""
+        """The kind of time that the column is meant as, or "" if it holds no times."""
         if j in self.dates:
             return "date"
         if self.is_declared(j) or self.column(j).dtype != object:
@@ -177,8 +181,8 @@ class RawTable:
             present = distinct  # among declared words, NA and ? are levels too
         elif _has_short_code(present):
             present.add("NA")
-        read = {cell: self._label(cell, declared) for cell in present}
-        return [read.get(cell, "") for cell in text]
+        label_of = {cell: self._label(cell, declared) for cell in present}
+        return [label_of.get(cell, "") for cell in text]
 
     def parsed(self, j: int) -> Array:
         """The cells as numbers, with NaN for any that is none."""
@@ -214,7 +218,11 @@ class RawTable:
         return part
 
     def days(self, j: int, kind: Time, order: DateOrder = "") -> times.Days:
-        """The column in days. `order` holds where neither file, user nor values settle one."""
+        """Convert the column to days.
+
+        The order of day and month is the file's, or else that of --date-order, or else `order`. It
+        is used only where the values allow several.
+        """
         order = self.dates.get(j) or self.date_order or order
         advice = times.Advice("say which with --date-order", "give it to --missing")
         return times.days(self._blanked(j), kind, order, lambda i: self.where(i, j), advice)
@@ -278,7 +286,7 @@ class RawTable:
     # Other tables from this one
 
     def take(self, rows: Array) -> "RawTable":
-        """The table of these rows, with an empty one for each -1."""
+        """Select the rows at the positions `rows`, with an empty row for each -1."""
         if np.array_equal(rows, np.arange(len(self))):
             return self
         needs_empty_row = (rows < 0).any()
@@ -335,12 +343,16 @@ class RawTable:
         if self.lines is None or not self.empty_lines:
             return self
         order = np.argsort([*self.lines, *self.empty_lines])
-        return replace(self.take(np.where(order < len(self), order, -1)), empty_lines=())
+        rows = np.where(order < len(self), order, -1)  # the empty lines were listed last
+        return replace(self.take(rows), empty_lines=())
 
 
 Tables = dict[str, RawTable]  # by view; that of the target is ""
 
 
 def _has_short_code(words: set[str]) -> bool:
-    """Whether some word is a code of two capitals, such as EU, beside which NA is one more."""
+    """Whether some word is a code of two capitals, such as EU, so that NA may be such a code too.
+
+    NO does not count, since it is more often an answer.
+    """
     return any(re.fullmatch("[A-Z]{2}", word) for word in words - {"NO"})

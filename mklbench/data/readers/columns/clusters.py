@@ -15,9 +15,10 @@ from mklbench.data.readers.joining.joined import Joined, column_in
 def read_clusters(
     sets: Sequence[Joined], roles: Mapping[ColumnRef, Reason], choices: Choices
 ) -> tuple[Array | None, list[str]]:
-    """Give the rows of all `sets` numbers that are equal within a cluster, and say so.
+    """Number the rows of all `sets` alike within a cluster. Returns the numbers and a note.
 
-    The clusters are those of --split-by, or else those of a repeated id and of a subject.
+    The clusters are those of --split-by, or else those of a repeated id and of a subject. If there
+    are none, the result is None and no note.
     """
     train = sets[0]
     refs = sorted(ref for ref, reason in roles.items() if reason is Reason.SPLIT_BY)[:1]
@@ -37,10 +38,12 @@ def _declared(sets: Sequence[Joined], ref: ColumnRef) -> Array:
     """Number the rows by the column of --split-by, which every row must have."""
     labels: list[str] = []
     for table, j in column_in(sets, ref):
-        own = table.labels(j)
-        if "" in own:
-            raise InputError(f"{table.where(own.index(''), j)}: the value of --split-by is missing")
-        labels += own
+        table_labels = table.labels(j)
+        if "" in table_labels:
+            raise InputError(
+                f"{table.where(table_labels.index(''), j)}: the value of --split-by is missing"
+            )
+        labels += table_labels
     levels = levels_of(labels)
     if len(levels) == 1:
         raise InputError(f"{table.path}: --split-by {table.names[j]!r} has only one value")
@@ -53,6 +56,6 @@ def _by_id(sets: Sequence[Joined], ref: ColumnRef) -> Array:
     name = sets[0].tables[view].names[j]
     labels: list[str | None] = []
     for joined in sets:
-        found = joined.find(view, name)
-        labels += id_labels(*found) if found else [None] * len(joined)
+        column = joined.find(view, name)
+        labels += id_labels(*column) if column else [None] * len(joined)
     return cluster_codes(labels)

@@ -18,7 +18,7 @@ from mklbench.data.readers.table import Tables
 from mklbench.data.source import Source
 from mklbench.data.target_column import CodedTarget
 
-# More columns than this with no values at all, as a wide view that is absent has, are left sparse.
+# A table with this many columns that have no values, as when a wide view is absent, is kept sparse.
 MAX_EMPTY_COLUMNS = 20_000
 
 SparseBlock = tuple[list[int], Any]  # positions in the whole table, and a matrix of those columns
@@ -68,13 +68,16 @@ def assemble(shape: tuple[int, int], dense: dict[int, Array], blocks: list[Spars
         table = np.full(shape, np.nan)
         table[:, list(dense)] = given
         return table
-    positions = np.array([k for own, _ in blocks for k in own] + list(dense), int)
-    stored = sparse.hstack([*(block for _, block in blocks), sparse.csc_array(given)], "coo")
+    # Put the blocks and the dense columns side by side, then move each column to its position.
+    sparse_positions = [k for block_positions, _ in blocks for k in block_positions]
+    positions = np.array(sparse_positions + list(dense), int)
+    matrices = [matrix for _, matrix in blocks]
+    stored = sparse.hstack([*matrices, sparse.csc_array(given)], "coo")
     return sparse.csr_array((stored.data, (stored.row, positions[stored.col])), shape)
 
 
 def _twin_view(tables: Tables) -> str | None:
-    """The view whose file is that of --data, if there is one."""
+    """The view that is read from the same file as --data, or None if there is none."""
     for view, table in tables.items():
         if view and same_file(table.path, tables[""].path):
             return view

@@ -20,7 +20,10 @@ Membership = tuple[str, str]  # a column, and a group that it is in
 def read_groups(
     path: str, tables: Tables, features: TrainingFeatures
 ) -> tuple[dict[str, tuple[int, ...]], list[str]]:
-    """Read each group's positions among the features, with a note on the names that are none."""
+    """Read each group's positions among the features.
+
+    Returns them by group, and a note on any names in the file that are not features.
+    """
     is_gmt = ".gmt" in Path(path.lower()).suffixes
     memberships = _from_gmt(path) if is_gmt else _from_table(path, tables)
     spellings = [group for _, group in memberships]

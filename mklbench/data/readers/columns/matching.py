@@ -23,7 +23,7 @@ from mklbench.data.source import Source
 
 
 def names_by_view(schema: Schema) -> dict[str, dict[str, int]]:
-    """Each view's names, with their positions in the schema."""
+    """By view, the position in the schema of each column's name."""
     views: dict[str, dict[str, int]] = {}
     for k, column in enumerate(schema.columns):
         views.setdefault(column.view, {})[column.name] = k
@@ -57,29 +57,29 @@ def match(
             continue
         table = replace(joined.tables[view], missing=(*schema.missing, *source.missing))
         spare = {j for owner, j in dropped | joined.keys if owner == view}
-        found = _positions(table, list(names), spare)
-        lacking = [name for name, k in names.items() if name not in found and k in needed]
+        positions = _positions(table, list(names), spare)
+        lacking = [name for name, k in names.items() if name not in positions and k in needed]
         for name in _imputed(table, view, lacking, source):
             dense[names[name]] = np.full(n, np.nan)
 
-        read, in_sparse = {}, {}
-        for name, j in found.items():
+        typed, in_sparse = {}, {}  # by position in the schema
+        for name, j in positions.items():
             k = names[name]
             if table.is_sparse(j) and not schema.columns[k].levels:
                 in_sparse[k] = j
             else:
-                read[k] = _read_like(table, j, schema.columns[k])
-                dense[k] = read[k].values
-                notes += read[k].notes
+                typed[k] = _read_like(table, j, schema.columns[k])
+                dense[k] = typed[k].values
+                notes += typed[k].notes
         if table.block is not None:
             blocks.append((list(in_sparse), table.sparse_numbers(list(in_sparse.values()))))
-        elif view and read:
-            absent[view] = absent[view] | empty_rows(read.values())
+        elif view and typed:
+            absent[view] = absent[view] | empty_rows(typed.values())
     return Samples(assemble((n, len(schema.columns)), dense, blocks), absent=absent), notes
 
 
 def _upright(table: RawTable, names: list[str]) -> RawTable:
-    """Turn a table in which the training columns are rows."""
+    """Transpose the table if the training columns, called `names`, are its rows."""
     width = _training_width(names)
     if table.is_array and len(table) == width and len(table.columns) != width:
         return table.transposed()
@@ -87,14 +87,14 @@ def _upright(table: RawTable, names: list[str]) -> RawTable:
 
 
 def _reserved(table: RawTable, names: list[str]) -> set[int]:
-    """The features and the target, which cannot be ids however much they look it."""
+    """The positions of the training columns, which are never ids however much they look it."""
     if _training_width(names) and len(names) == len(table.columns):
         return set(range(len(names)))
     return {j for j in map(table.named, names) if j is not None}
 
 
 def _imputed(table: RawTable, view: str, lacking: list[str], source: Source) -> list[str]:
-    """Those of the `lacking` columns that count as missing. The user must have allowed each."""
+    """The `lacking` columns that are to be filled with NaN. Each must be named by --impute."""
     if table.libsvm:  # a feature that such a file never mentions is zero
         lacking = [name for name in lacking if not name.startswith("feature ")]
     allowed = set(source.impute)
@@ -125,7 +125,10 @@ def _read_like(table: RawTable, j: int, column: Column) -> TypedColumn:
 
 
 def _training_width(names: list[str]) -> int | None:
-    """How wide the training file was, if it had no header, and so all names were made up."""
+    """The training file's width, as made-up names such as "column 3 of 5" tell it.
+
+    Returns None unless all the names are made up, as they are when the file had no header.
+    """
     made_up = [re.fullmatch(r"column \d+ of (\d+)", name) for name in names]
     if made_up and made_up[0] and all(made_up):
         return int(made_up[0][1])
@@ -138,15 +141,15 @@ def _positions(table: RawTable, names: list[str], spare: set[int]) -> dict[str, 
     They go by name or, if training had no header, by position without the `spare` columns.
     """
     exact = set(names)
-    found = {}
+    by_name = {}
     for name in names:
         j = table.named(name)
         # A loose spelling must not take the column that has another feature's very name.
         if j is not None and (table.names[j] == name or table.names[j] not in exact):
-            found[name] = j
+            by_name[name] = j
     width = _training_width(names)
-    if len(found) == len(names) or width is None:
-        return found
+    if len(by_name) == len(names) or width is None:
+        return by_name
     if len(table.columns) == width:
         return {name: int(name.split()[1]) - 1 for name in names}  # "column 3 of 5"
     everything = range(len(table.columns))

@@ -25,7 +25,7 @@ Parts = Sequence[tuple[RawTable, int]]  # one column, in the training table and 
 
 
 def unlabelled(table: RawTable, j: int, declared: bool) -> Array:
-    """Mark the rows that have no target."""
+    """Mark the rows that have no target. A mark such as NA that may be a class is an error."""
     labels = table.labels(j, declared)
     doubtful = MISSING.intersection(labels) - {""}
     if doubtful and not declared and not table.is_declared(j):

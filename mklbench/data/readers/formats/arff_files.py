@@ -13,6 +13,7 @@ from mklbench.data.readers.formats.files import OPENING
 from mklbench.data.readers.table import RawTable
 
 _RELATION = re.compile(r"^[ \t]*@relation\s", re.I | re.M)
+# Text in single or double quotes, within which a backslash escapes the next character.
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 
 
@@ -28,7 +29,7 @@ class _Attribute(NamedTuple):
 
     @property
     def levels(self) -> list[str] | None:
-        """The values that a nominal attribute lists in braces."""
+        """The values that a nominal attribute lists in braces, or None for any other attribute."""
         if not self.kind.startswith("{"):
             return None
         listed = self.kind[1 : self.kind.rindex("}")]
@@ -43,9 +44,10 @@ def is_arff(text: str) -> bool:
 def read_arff(text: str, path: str) -> RawTable:
     """Read an ARFF file. In a sparse one, the numbers and the columns of 0 and 1 stay sparse."""
     head, body = re.split(r"(?im)^[ \t]*@data\b.*$", text, maxsplit=1)
-    declarations = re.findall(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", head)
+    name_and_kind = rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)"
+    declarations = re.findall(name_and_kind, head)
     attributes = [_Attribute(*declaration) for declaration in declarations]
-    is_sparse = bool(re.search(r"(?m)^[ \t]*\{", body))
+    is_sparse = bool(re.search(r"(?m)^[ \t]*\{", body))  # sparse rows are written in braces
     records = _records(attributes, body, is_sparse)
 
     columns: list[Array | None] = []
@@ -86,14 +88,17 @@ def _dense_column(records: list[Any], j: int, attribute: _Attribute, is_sparse: 
     else:
         values = [record[j] for record in records]
     if levels is not None:
-        strangers = set(values) - {None, *levels}
-        if strangers:
-            raise ValueError(f"{min(strangers)!r} is not a value of {attribute.token}")
+        unlisted = set(values) - {None, *levels}
+        if unlisted:
+            raise ValueError(f"{min(unlisted)!r} is not a value of {attribute.token}")
     return np.array(values, float) if attribute.is_real else strings(values)
 
 
 def _sparse_block(records: list[Any], columns: list[Array | None]) -> Any:
-    """The columns that are None, as a csc_array, if there are any."""
+    """Gather the sparse columns, which are None in `columns`, as a csc_array.
+
+    Returns None if no column is sparse.
+    """
     in_block = [j for j, column in enumerate(columns) if column is None]
     if not in_block:
         return None
@@ -109,6 +114,7 @@ def _sparse_block(records: list[Any], columns: list[Array | None]) -> Any:
 
 
 def _unquoted(token: str) -> str:
+    """A name or value without its quotes and escapes."""
     return re.sub(r"\\(.)", r"\1", token[1:-1]) if token[0] in "'\"" else token.strip()
 
 

@@ -66,8 +66,8 @@ def _matlab(stream: io.BytesIO, file: File) -> Tables:
             f"{file.path} is in MATLAB's format 7.3; save it again with the option '-v7'"
         )
     stored = loadmat(stream, spmatrix=False)
-    own = {name: value for name, value in stored.items() if not name.startswith("__")}
-    flat, views = variables.without_cells(own)
+    user_variables = {name: value for name, value in stored.items() if not name.startswith("__")}
+    flat, views = variables.without_cells(user_variables)
     return _from_variables(flat, file, views)
 
 
@@ -88,8 +88,8 @@ def _anndata(stream: io.BytesIO, file: File) -> Tables:
             obs = read_elem(group["obs"])
             genes = read_elem(group["var"]).index
             if has_modalities:
-                own = obs.add_prefix(f"{name}:")
-                samples = samples.join(own[own.columns.difference(samples.columns)])
+                annotations = obs.add_prefix(f"{name}:")
+                samples = samples.join(annotations[annotations.columns.difference(samples.columns)])
             ids = from_frame(obs[[]].rename_axis("id"), f"{path}:{name}")
             views[name] = with_matrix(ids, read_elem(group["X"]), genes)
     return {"": from_frame(samples.rename_axis("id"), path), **views}
@@ -104,20 +104,20 @@ def _from_variables(stored: dict[str, Any], file: File, views: Collection[str] =
             f"{path}:{file.part} is {shape}, and no matrix; save each of its matrices as a "
             "variable of its own"
         )
-    found = variables.sort_out(stored, path, views)
-    tables = {name: from_matrix(view, f"{path}:{name}") for name, view in found.views.items()}
-    if not found.vectors:
+    contents = variables.sort_out(stored, path, views)
+    tables = {name: from_matrix(view, f"{path}:{name}") for name, view in contents.views.items()}
+    if not contents.vectors:
         return tables
-    table = replace(from_frame(pd.DataFrame(found.vectors), path), notes=found.notes)
-    if found.target:
-        j = table.require(found.target, "--target")
+    table = replace(from_frame(pd.DataFrame(contents.vectors), path), notes=contents.notes)
+    if contents.target:
+        j = table.require(contents.target, "--target")
         nominal = frozenset([j] if _numbers_classes(table.column(j)) else [])
         table = replace(table, target=j, nominal=nominal)
     return {"": table, **tables}
 
 
 def _numbers_classes(target: Array) -> bool:
-    """Whether a few values count up from 0 or 1. That is how these formats hold classes."""
+    """Whether the target's values are class numbers: a few integers that count up from 0 or 1."""
     values = np.unique(target)
     are_few = len(values) <= len(target) / ROWS_PER_CLASS
     return bool(values[0] in (0, 1) and (np.diff(values) == 1).all() and are_few)

@@ -55,7 +55,8 @@ class File(NamedTuple):
 def split_path(path: str) -> tuple[str, str]:
     """Split FILE:PART into a file and its part, unless a file has that whole name."""
     file, _, part = path.rpartition(":")
-    return (file, part) if Path(file).is_file() and not Path(path).exists() else (path, "")
+    has_part = Path(file).is_file() and not Path(path).exists()
+    return (file, part) if has_part else (path, "")
 
 
 def same_file(one: str, other: str) -> bool:
@@ -93,7 +94,10 @@ def _unpacked(file: File) -> File:
 
 
 def choose_part(parts: Collection[str], part: str, path: str, other_way: str = "") -> str:
-    """The part that was asked for, or the only one. An error offers `other_way` to choose too."""
+    """The sheet, variable or member that was asked for, or the only one if none was.
+
+    Anything else is an error, in which `other_way` names one more way to choose.
+    """
     if part in parts:
         return part
     if not part and len(parts) == 1:

@@ -10,6 +10,7 @@ from mklbench.data.readers.formats.files import OPENING, parsing
 from mklbench.data.readers.table import RawTable
 
 SMALL_WIDTH = 1000  # up to this many features are all kept, however few of them a file mentions
+# A label, perhaps a query id, pairs of index:value, and perhaps a comment.
 _LINE = re.compile(r"^[-+\d.eE]+( +qid:\d+)?([ \t]+\d+:[-+\d.eE]+)+\s*(#.*)?$", re.M)
 
 

@@ -50,7 +50,8 @@ def _from_sparse(bunch: Any, path: str) -> RawTable:
     names = pd.Index(bunch.feature_names)
     matrix = sparse.csc_array(bunch.data)
     # A category with two levels is as good as a number, and so may stay sparse.
-    levels = {name: own for name, own in (bunch.categories or {}).items() if len(own) > 2}
+    categories = bunch.categories or {}
+    levels = {name: values for name, values in categories.items() if len(values) > 2}
     is_coded = names.isin(levels)
     for j in np.flatnonzero(is_coded):
         codes = np.nan_to_num(matrix[:, [j]].toarray()[:, 0], nan=-1).astype(int)

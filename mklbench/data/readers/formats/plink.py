@@ -14,9 +14,14 @@ _PHENOTYPE = re.compile(r"PHENOTYPE|PHENO\d*")
 
 
 def with_conventions(table: RawTable) -> RawTable:
-    """The table as PLINK means it, if its header starts as PLINK's do."""
+    """Apply PLINK's conventions to a table whose header starts as PLINK's do.
+
+    Its codes for no value are emptied, and the columns that describe the person are set aside. Any
+    other table is returned as it is.
+    """
     header = table.header or []
-    if header[:2] not in (["FID", "IID"], ["#FID", "IID"]) and header[:1] != ["#IID"]:
+    is_plink = header[:2] in (["FID", "IID"], ["#FID", "IID"]) or header[:1] == ["#IID"]
+    if not is_plink:
         return table
     columns = list(table.columns)
     notes = list(table.notes)

@@ -25,7 +25,12 @@ class Variables(NamedTuple):
 
 
 def without_cells(stored: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:
-    """Take MATLAB's cell arrays apart. Returns all variables, and the names of those in views."""
+    """Take MATLAB's cell arrays apart into plain arrays.
+
+    A cell array of single values becomes a vector, and one of equal vectors becomes that vector.
+    Any other, such as X, becomes X1, X2, ... Returns all the variables, and the names of those
+    numbered ones that are views.
+    """
     variables = {}
     views: set[str] = set()
     for name, value in stored.items():
@@ -40,19 +45,24 @@ def without_cells(stored: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:
         else:
             numbered = {f"{name}{k}": member for k, member in enumerate(members, 1)}
             variables |= numbered
-            if not is_labels and (name == "X" or not all(map(_is_vector, members))):
+            holds_features = name == "X" or not all(map(_is_vector, members))
+            if holds_features and not is_labels:
                 views.update(numbered)
     return variables, views
 
 
 def sort_out(variables: dict[str, Any], path: str, known_views: Collection[str] = ()) -> Variables:
-    """Make the vectors the target's table, and each matrix with as many samples a view."""
+    """Sort a file's arrays into the vectors of the target's table, and the views.
+
+    The labels or, without any, the other vectors give the number of samples. Arrays that do not fit
+    that number are ignored, with a note.
+    """
     vectors, matrices = _by_shape(variables, known_views)
     named_like_labels = [name for name in variables if _LABELS.fullmatch(name)]
     labels = [name for name in named_like_labels if name in vectors]
     sides = [side for matrix in matrices.values() for side in matrix.shape]
     used = set()
-    if named_like_labels and not labels:
+    if named_like_labels and not labels:  # the labels may be a matrix
         name = named_like_labels[0]
         outcomes = _outcomes(name, variables[name], sides)
         if outcomes:
@@ -63,6 +73,7 @@ def sort_out(variables: dict[str, Any], path: str, known_views: Collection[str] 
     lengths = [len(vectors[name]) for name in labels or vectors]
     if not lengths:
         return Variables({}, None, matrices, ())
+    # Prefer a length that some matrix shares.
     n_samples = next((side for side in sides if side in lengths), lengths[0])
     vectors = {name: vector for name, vector in vectors.items() if len(vector) == n_samples}
     fitting = {name: matrix for name, matrix in matrices.items() if n_samples in matrix.shape}
@@ -97,6 +108,7 @@ def _by_shape(
 
 
 def _ignored_notes(ignored: dict[str, Any], path: str) -> tuple[str, ...]:
+    """A note that names the ignored arrays and their shapes, if there are any."""
     if not ignored:
         return ()
     shapes = [" x ".join(map(str, value.shape)) for value in ignored.values()]
@@ -121,12 +133,13 @@ def _outcomes(name: str, value: Any, sides: list[int]) -> dict[str, Array]:
 
 def _upright(matrices: dict[str, Any], n: int, path: str) -> dict[str, Any]:
     """Turn the matrices to have their n samples in rows. A square matrix lies as the others do."""
-    turned = {name for name, matrix in matrices.items() if matrix.shape[0] != n}
+    to_turn = {name for name, matrix in matrices.items() if matrix.shape[0] != n}
     upright = {name for name, matrix in matrices.items() if matrix.shape[1] != n}
-    square = [name for name in matrices if name not in turned | upright]
-    if turned and not upright:
-        turned.update(square)
-    elif turned:
+    square = [name for name in matrices if name not in to_turn | upright]
+    # `to_turn` and `upright` hold the matrices whose shape shows which way they lie.
+    if to_turn and not upright:
+        to_turn.update(square)
+    elif to_turn:
         for name in square:
             matrix = _dense(matrices[name])
             if not np.allclose(matrix, matrix.T):
@@ -134,7 +147,7 @@ def _upright(matrices: dict[str, Any], n: int, path: str) -> dict[str, Any]:
                     f"{path}: {name!r} is {n} x {n}, and the other matrices lie both ways, so its "
                     "samples may be rows or columns; save them all with samples in rows"
                 )
-    return {name: matrix.T if name in turned else matrix for name, matrix in matrices.items()}
+    return {name: matrix.T if name in to_turn else matrix for name, matrix in matrices.items()}
 
 
 def _dense(value: Any) -> Array:

@@ -31,12 +31,18 @@ class GramStack(NamedTuple):
 def real_labels(
     matrix: LabelledMatrix, labels: list[str] | None, ids: Sequence[str] | None, source: Source
 ) -> list[str] | None:
-    """The labels, unless they only number the rows, as pandas and R do by default."""
+    """A matrix's labels if they are ids, or None if they only number its rows or columns.
+
+    Labels such as 1, 2, ... or V1, V2, ... are what pandas and R write by default. They count as
+    ids only if all the samples' `ids` are among them. It is an error if both readings fit and
+    differ.
+    """
     if labels is None or not cells.counts_up(re.sub("^[VX]", "", label) for label in labels):
         return labels
     if not ids or not source.find_ids or not set(ids) <= set(labels):
         return None
-    if not source.id and len(ids) == len(labels) and list(ids) != labels:
+    is_reordering = len(ids) == len(labels) and list(ids) != labels
+    if is_reordering and not source.id:
         raise InputError(
             f"{matrix.name} is labelled {labels[0]}, {labels[1]}, ..., which may be the samples' "
             "ids or only its own row numbers; give --id none if it follows the rows of --data, "
@@ -71,8 +77,8 @@ def arrange(
             f"{matrix.name} is labelled with ids, such as {labels[0]!r}, but the samples have "
             "none; name their id column with --id"
         )
-    found, notes = locate(ids, labels, matrix.name, source.id_suffix)
-    return found, notes + left_over(labels, found, matrix.name)
+    positions, notes = locate(ids, labels, matrix.name, source.id_suffix)
+    return positions, notes + left_over(labels, positions, matrix.name)
 
 
 def cut(matrix: LabelledMatrix, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
@@ -123,6 +129,7 @@ def stack(
         if not np.array_equal(order, np.arange(len(matrix.values))):
             reordered.append(name)
     for (name, one), (other_name, other) in combinations(grams.items(), 2):
+        # By Cauchy and Schwarz, the two sides are equal only for multiples of one matrix.
         if np.vdot(one, other) ** 2 > PARALLEL * np.vdot(one, one) * np.vdot(other, other):
             notes.append(f"Gram matrices {name!r} and {other_name!r} are duplicates, up to scale")
     if source.repair:

@@ -131,7 +131,7 @@ def _padded(lines: list[FileLine]) -> list[FileLine]:
     starts_triangle = len(lines[0].cells) == lengths[0] - 1
     start = 0 if starts_triangle else 1  # a header stays as it is
     width = lengths[-1]
-    padded = [FileLine(number, own + [""] * (width - len(own))) for number, own in lines[start:]]
+    padded = [FileLine(number, row + [""] * (width - len(row))) for number, row in lines[start:]]
     return lines[:start] + padded
 
 
@@ -144,9 +144,9 @@ def _labelled_margins(text: Array) -> tuple[bool, bool]:
     if is_blank_corner or is_named_corner or is_id_name(corner):
         return True, True
     # Distinct integers are labels if the rest is square without them.
-    are_integer_ids = all(map(str.isdecimal, first_row)) and (
-        len(set(first_row)) == len(first_row) == len(text) - 1
-    )
+    are_distinct = len(set(first_row)) == len(first_row)
+    rest_is_square = len(first_row) == len(text) - 1
+    are_integer_ids = all(map(str.isdecimal, first_row)) and are_distinct and rest_is_square
     counts_columns = len(first_row) > 2 and cells.counts_up(first_row)
     has_column_ids = all(map(cells.is_word, first_row)) or are_integer_ids or counts_columns
     first_column = text[1:, 0] if has_column_ids else text[:, 0]

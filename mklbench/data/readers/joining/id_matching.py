@@ -1,4 +1,7 @@
-"""Which id in one file is which in another."""
+"""Which id in one file is which in another.
+
+The `wanted` ids are those of the samples, and the `own` ids are those of the file that is searched.
+"""
 
 import os
 import re
@@ -28,14 +31,18 @@ def id_matches(wanted: Iterable[str], own: Iterable[str]) -> list[IdMatch]:
     """Pair the ids that are equal, are spelt otherwise, or are equal once a suffix is cut."""
     wanted = set(wanted) - {""}
     own = set(own) - {""}
-    found = [IdMatch(sample, sample) for sample in wanted & own]
+    matches = [IdMatch(sample, sample) for sample in wanted & own]
     wanted_left = _by_spelling(wanted - own)
     own_left = _by_spelling(own - wanted)
     for spelling in wanted_left.keys() & own_left.keys():
-        found.append(IdMatch(wanted_left.pop(spelling), own_left.pop(spelling)))
-    found += [IdMatch(short, long, suffix) for long, short, suffix in _cuts(own_left, wanted_left)]
-    found += [IdMatch(long, short, suffix) for long, short, suffix in _cuts(wanted_left, own_left)]
-    return sorted(found)
+        matches.append(IdMatch(wanted_left.pop(spelling), own_left.pop(spelling)))
+    matches += [
+        IdMatch(short, long, suffix) for long, short, suffix in _cuts(own_left, wanted_left)
+    ]
+    matches += [
+        IdMatch(long, short, suffix) for long, short, suffix in _cuts(wanted_left, own_left)
+    ]
+    return sorted(matches)
 
 
 def overlap(wanted: Iterable[str], own: Iterable[str]) -> int:
@@ -73,7 +80,10 @@ def left_over(own: Sequence[str], rows: Array, path: str) -> list[str]:
 
 
 def _allowed(matches: list[IdMatch], path: str, suffixes: Collection[str]) -> list[IdMatch]:
-    """The matches that cut no suffix, or one that the user named. No other is cut unasked."""
+    """Keep the matches that cut no suffix, or that cut one which --id-suffix names.
+
+    If some match needs a cut, it is an error to have no --id-suffix, or one that leaves no match.
+    """
     starts = tuple(map(_spelling, suffixes))
     allowed = [m for m in matches if not m.suffix or _spelling(m.suffix).startswith(starts)]
     cut = [match for match in matches if match.suffix]
@@ -86,7 +96,7 @@ def _allowed(matches: list[IdMatch], path: str, suffixes: Collection[str]) -> li
 
 
 def _partners(matches: list[IdMatch], own: Sequence[str], path: str) -> dict[str, str]:
-    """The file's id for each wanted one. There must be just one, and in one row."""
+    """By wanted id, the file's id that matches it. There must be just one, and in one row."""
     partners = {match.wanted: match.own for match in matches}
     for match in matches:
         if match.own != partners[match.wanted]:
@@ -110,9 +120,10 @@ def _spelling(text: str) -> str:
 
 
 def _by_spelling(ids: Collection[str]) -> dict[str, str]:
-    """The ids under their loose spellings, without any that share one.
+    """Map each id's loose spelling to the id. Ids that share a loose spelling are left out.
 
-    R turns the id 1-a into X1.a, and a spreadsheet turns 007 into 7.
+    The spelling ignores case, punctuation and a leading X or zeros, since R turns the id 1-a into
+    X1.a, and a spreadsheet turns 007 into 7.
     """
     spellings = {sample: re.sub(r"^x?0*(?=\d)", "", _spelling(sample)) for sample in ids}
     counts = Counter(spellings.values())
@@ -120,9 +131,9 @@ def _by_spelling(ids: Collection[str]) -> dict[str, str]:
 
 
 def _cuts(longer: dict[str, str], shorter: dict[str, str]) -> list[tuple[str, str, str]]:
-    """Each long id that is a short one and a suffix, as (long, short, suffix).
+    """Find the ids in `longer` that are an id in `shorter` plus a suffix, as (long, short, suffix).
 
-    Both are given by spelling. The longest short id that fits is taken.
+    Both arguments map loose spellings to ids. The longest short id that fits is taken.
     """
     cuts = {}
     for spelling, sample in longer.items():
@@ -137,7 +148,11 @@ def _cuts(longer: dict[str, str], shorter: dict[str, str]) -> list[tuple[str, st
 
 
 def _usual_suffix(cut: list[IdMatch]) -> str:
-    """What all suffixes start with or, where samples have several, the commonest start."""
+    """The --id-suffix to suggest for matches that need a cut.
+
+    It is the start that all suffixes share. If there is none, or a sample has several matches, it
+    is the commonest start.
+    """
     suffixes = [match.suffix for match in cut]
     shared = os.path.commonprefix(suffixes)  # noqa: RUF071 (these are no paths)
     if shared and len({match.wanted for match in cut}) == len(cut):

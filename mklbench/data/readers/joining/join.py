@@ -27,7 +27,7 @@ def join(tables: Tables, reserved: Mapping[str, Collection[int]], source: Source
     lead = tables[lead_view]
     candidates = {view: KeyCandidates(tables[view], reserved[view], source.id) for view in tables}
     pairs = {view: key_pair(candidates[lead_view], candidates[view]) for view in other_views}
-    keys = {(view, own.keys[0]) for view, own in candidates.items() if own.keys}
+    keys = {(view, columns.keys[0]) for view, columns in candidates.items() if columns.keys}
     lead_key = _lead_key(candidates[lead_view], pairs.values(), source)
     samples = None
     if lead_key is not None:
@@ -43,34 +43,35 @@ def join(tables: Tables, reserved: Mapping[str, Collection[int]], source: Source
             _check_unkeyed(candidates[lead_view], candidates[view])
             by_position.append(table)
             continue
-        keys |= {(lead_view, pair[0]), (view, pair[1])}
-        on_lead_key = pair[0] == lead_key
-        wanted = samples if samples and on_lead_key else ids.ids_of(lead, pair[0])
-        own = ids.ids_of(table, pair[1])
-        if wanted == own:
-            if len(set(own)) < len(own):
+        lead_column, view_column = pair
+        keys |= {(lead_view, lead_column), (view, view_column)}
+        on_lead_key = lead_column == lead_key
+        wanted = samples if samples and on_lead_key else ids.ids_of(lead, lead_column)
+        view_ids = ids.ids_of(table, view_column)
+        if wanted == view_ids:
+            if len(set(view_ids)) < len(view_ids):
                 _check_order(lead, table, source)  # rows with one id go by position
             continue
         _check_keyed(lead, table, pair)
-        rows[view], matching_notes = locate(wanted, own, table.path, source.id_suffix)
-        if lead_view and on_lead_key:  # no target's table limits the samples
+        rows[view], matching_notes = locate(wanted, view_ids, table.path, source.id_suffix)
+        if lead_view and on_lead_key:  # the lead is a view, so this view may add samples
             extra = np.setdiff1d(np.arange(len(table)), rows[view])
-            samples = wanted + [own[i] for i in extra]
+            samples = wanted + [view_ids[i] for i in extra]
             rows[view] = np.r_[rows[view], extra]
-        notes += matching_notes + left_over(own, rows[view], table.path)
+        notes += matching_notes + left_over(view_ids, rows[view], table.path)
     for one, other in combinations([lead, *by_position], 2):
         _check_order(one, other, source)
     if by_position:
         notes.append("files joined by position")
 
     n_samples = len(samples or lead)
-    rows = {view: _extended(found, n_samples) for view, found in rows.items()}
+    rows = {view: _extended(view_rows, n_samples) for view, view_rows in rows.items()}
     return Joined(
         tables={view: table.take(rows[view]) for view, table in tables.items()},
         ids=samples,
         positions=np.arange(n_samples),
         keys=frozenset(keys),
-        absent={view: found < 0 for view, found in rows.items() if view},
+        absent={view: view_rows < 0 for view, view_rows in rows.items() if view},
         by_position=bool(by_position),
         notes=tuple(notes),
     )
@@ -79,7 +80,10 @@ def join(tables: Tables, reserved: Mapping[str, Collection[int]], source: Source
 def _lead_key(
     lead: KeyCandidates, pairs: Collection[tuple[int, int] | None], source: Source
 ) -> int | None:
-    """The column that names the samples: a key, one that a view is joined on, or row numbers."""
+    """The lead's column that names the samples, or None if it has none.
+
+    It is the lead's surest key, or else a column that a view is joined on, or else its row numbers.
+    """
     if lead.keys:
         return lead.keys[0]
     for pair in pairs:
@@ -96,11 +100,11 @@ def _extended(rows: Array, n_samples: int) -> Array:
 def _check_keyed(lead: RawTable, table: RawTable, pair: tuple[int, int]) -> None:
     """Refuse keys with a gap, and row numbers that are off by one."""
     starts = set()
-    for own, j in zip((lead, table), pair):
-        text = own.text(j)
+    for keyed, j in zip((lead, table), pair):
+        text = keyed.text(j)
         if "" in text:
-            raise InputError(f"{own.where(text.index(''), j)}: the id is missing")
-        values = cells.numbers(own.column(j))
+            raise InputError(f"{keyed.where(text.index(''), j)}: the id is missing")
+        values = cells.numbers(keyed.column(j))
         if cells.numbers_rows(values):
             starts.add(values.min())
     if starts == {0, 1} and len(lead) == len(table):
@@ -124,16 +128,19 @@ def _check_unkeyed(lead: KeyCandidates, view: KeyCandidates) -> None:
         )
 
 
-def _refuse_lone_ids(own: KeyCandidates, other: RawTable) -> None:
-    """Refuse a table whose ids, which are no mere row numbers, match nothing in the other."""
-    if not own.keys:
+def _refuse_lone_ids(keyed: KeyCandidates, other: RawTable) -> None:
+    """Refuse to join by position if one table has real ids, and `other` has none to match them.
+
+    Ids that only count the rows are no obstacle.
+    """
+    if not keyed.keys:
         return
-    own_ids = own.table.text(own.keys[0])
-    if cells.counts_up(own_ids):
+    sample_ids = keyed.table.text(keyed.keys[0])
+    if cells.counts_up(sample_ids):
         return
     option = "--id 1" if ids.is_row_number(other, 0) else "--id"
     raise InputError(
-        f"{own.table.path} has sample ids, such as {own_ids[0]!r}, but {other.path} has none; "
+        f"{keyed.table.path} has sample ids, such as {sample_ids[0]!r}, but {other.path} has none; "
         f"name the id column with {option}, or give --id none if their rows are in the same order"
     )
 

@@ -30,7 +30,7 @@ class Joined:
         return len(self.positions)
 
     def take(self, rows: Array) -> "Joined":
-        """The samples in these rows."""
+        """Select the samples at the positions `rows`, in that order."""
         return replace(
             self,
             tables={view: table.take(rows) for view, table in self.tables.items()},
@@ -50,7 +50,11 @@ class Joined:
         return replace(self.take(np.flatnonzero(~unwanted)), notes=(*self.notes, note))
 
     def sorted(self) -> "Joined":
-        """Put the samples in the order of their ids, so that the files' order does not matter."""
+        """Put the samples in the order of their ids, so that the files' order does not matter.
+
+        They stay as they are if some id is missing or repeats, or if a table was joined by
+        position.
+        """
         if not self.ids or self.by_position or len(set(self.ids) - {""}) < len(self):
             return self
         ranks = [(natural(sample), sample) for sample in self.ids]
@@ -58,7 +62,7 @@ class Joined:
         return replace(self.take(order), positions=self.positions)
 
     def find(self, view: str, name: str) -> tuple[RawTable, int] | None:
-        """A view's table and the position of a named column in it, if there are both."""
+        """A view's table and the position of a named column in it, or None if either is lacking."""
         table = self.tables.get(view)
         if table is None:
             return None
@@ -73,9 +77,9 @@ def column_in(sets: Sequence[Joined], ref: ColumnRef) -> list[tuple[RawTable, in
     name = training.names[j]
     parts = []
     for joined in sets:
-        found = joined.find(view, name)
-        if found is None:
+        column = joined.find(view, name)
+        if column is None:
             path = joined.tables.get(view, joined.tables[""]).path
             raise InputError(f"{path} lacks the column {name!r} of {training.path}")
-        parts.append(found)
+        parts.append(column)
     return parts

@@ -32,7 +32,12 @@ class KeyCandidates:
         self.is_settled = is_given or id_option == "none"
 
     def allows(self, j: int, any_distinct: bool) -> bool:
-        """Whether column j is a key, has an id's name or, if that will do, has distinct values."""
+        """Whether the table may be joined on column j.
+
+        A key always may. So may a column with an id's name or, if `any_distinct`, with distinct
+        values, unless --id has settled the matter or the column is reserved, row numbers or part of
+        a bare array.
+        """
         if j in self.keys:
             return True
         if self.is_settled or j in self.reserved:
@@ -43,9 +48,10 @@ class KeyCandidates:
 
 
 def key_pair(lead: KeyCandidates, other: KeyCandidates) -> tuple[int, int] | None:
-    """The columns of two tables that have the most ids in common.
+    """The column of each table on which to join the two, or None if no pair will do.
 
-    Besides their keys, a first column or one that both name will do, if its values tell as much.
+    Of the id columns, the first columns and those that both tables name, it is the pair with most
+    ids in common. Unless both are keys, they must share at least half of the smaller set of ids.
     """
     # In one file that is given twice, every distinct column would match itself.
     any_distinct = not same_file(lead.table.path, other.table.path)
@@ -82,20 +88,20 @@ def views_led_by_times(
         )
         if pair and lead.time(pair[0]) and tables[view].time(pair[1]):
             joined_on_times |= {"", view}
-    found = []
+    views = []
     for view, table in tables.items():
         is_given = bool(source.id and table.find(source.id) == 0)
         if ids.starts_with_times(table) and not is_given and view not in joined_on_times:
-            found.append(view)
-    return found
+            views.append(view)
+    return views
 
 
 def shared_columns(one: RawTable, other: RawTable) -> list[tuple[int, int]]:
     """The positions in two tables of the dense columns that have the same name in both."""
-    found = []
+    pairs = []
     for j, name in enumerate(one.header or ()):
         if name and not one.is_sparse(j) and cells.is_word(one.names[j]):
             k = other.named(one.names[j])
             if k is not None and not other.is_sparse(k):
-                found.append((j, k))
-    return found
+                pairs.append((j, k))
+    return pairs

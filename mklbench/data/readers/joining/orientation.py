@@ -20,9 +20,9 @@ def upright(table: RawTable, names: Collection[str]) -> RawTable:
 
 
 def facing_lead(tables: Tables, source: Source) -> Tables:
-    """Turn each view whose columns are the samples of the target's table."""
+    """Transpose each view that has the samples of the target's table in its columns."""
     lead = tables[""]
-    candidates = []
+    candidates = []  # the ids in each column of the target's table that may name the samples
     if source.find_ids:
         columns = keys_of(lead, source.id)
         if ids.is_distinct(lead, 0):
@@ -69,7 +69,10 @@ def _ids_run_across(table: RawTable, across: list[str], samples: list[str]) -> b
 
 
 def _names_column(table: RawTable, samples: list[str]) -> int | None:
-    """The column of the features' names: the first or the last, if it is no sample's."""
+    """The column that holds the features' names in a table with samples in columns, or None.
+
+    It is the first column, or else a last one of text, provided that no sample's id heads it.
+    """
     first_line = table.first_line
     if not overlap(samples, [whole(first_line[0])]):
         return 0

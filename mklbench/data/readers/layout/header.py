@@ -10,12 +10,11 @@ from mklbench.data.guards.ids import is_id_name
 from mklbench.data.levels import MISSING, fold
 from mklbench.data.readers.layout.lines import SAMPLE, FileLine
 
-# A first line that counts 0, 1, 2, ... in this many cells is a header, may be one, or is one if
-# there are fractions below it.
-SURE_RUN = 5
-DOUBTFUL_RUN = 3
-RUN_OVER_FRACTIONS = 2
-MANY_CELLS = 8  # so many cells do not rise, or all hold integers above fractions, by chance
+# A first line that counts 0, 1, 2, ... in this many cells:
+SURE_RUN = 5  # is a header
+DOUBTFUL_RUN = 3  # may be a header, so the user is asked
+RUN_OVER_FRACTIONS = 2  # is a header if there are fractions below it
+MANY_CELLS = 8  # too many to rise, or to be integers above fractions, by chance
 
 
 def has_header(lines: list[FileLine], path: str) -> bool:
@@ -40,8 +39,8 @@ def has_header(lines: list[FileLine], path: str) -> bool:
         return True
 
     # A word that occurs once, in a column where every other repeats.
-    strangers = [j for j in unlike_below if is_word(first[j]) and min(levels[j].values()) > 1]
-    odd_cells = words_over_numbers or strangers
+    lone_words = [j for j in unlike_below if is_word(first[j]) and min(levels[j].values()) > 1]
+    odd_cells = words_over_numbers or lone_words
     if odd_cells or _counting_run(first) >= DOUBTFUL_RUN or _only_first_rises(lines):
         example = first[odd_cells[0]] if odd_cells else first[0]
         raise InputError(
@@ -52,7 +51,10 @@ def has_header(lines: list[FileLine], path: str) -> bool:
 
 
 def _kinds_of_column(body: list[FileLine]) -> tuple[list[int], list[int]]:
-    """The columns that mostly hold numbers, and those of text, at both ends of the table."""
+    """The positions of the columns that mostly hold numbers, and of those that hold text.
+
+    In a wide table, only the first and the last `SAMPLE` columns are looked at.
+    """
     width = len(body[0].cells)
     numeric, textual = [], []
     for j in range(width):
@@ -83,7 +85,10 @@ def _numbers_are_names(first: list[str], body: list[FileLine], numeric: list[int
 
 
 def _counting_run(cells: list[str]) -> int:
-    """How many cells count up from 0 or 1: all of them, all but one at an end, or else none."""
+    """The length of a run 0, 1, 2, ... or 1, 2, 3, ... that fills the line, or 0 if there is none.
+
+    The run may leave out the first cell or the last.
+    """
     # pandas numbers the columns of each frame, so a label glued on at the end starts again at 0.
     for part in (cells, cells[:-1], cells[1:]):
         if counts_up(part):

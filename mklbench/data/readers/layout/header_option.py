@@ -13,28 +13,33 @@ DATA = "data"  # what the option calls the file of --data
 
 
 def headers(grids: dict[str, Grid], paths: dict[str, str], source: Source) -> dict[str, str]:
-    """By view, the header's line or `none`, for the files whose header is not to be detected.
+    """Read --header as, by view, a line number or `none`. Other files' headers are detected.
 
-    NAME=LINE is for one file. A bare LINE is for all others, unless it was plainly given for some.
+    NAME=LINE is for one file. A bare LINE is for the other files, or for those of them that it
+    fits.
     """
     items = [item.strip().rpartition("=") for item in (source.header or "").split(",") if item]
     named = {name: line for name, _, line in items if name}
     bare = {line for name, _, line in items if not name}
-    strangers = named.keys() - {DATA, *source.view, *source.test_view}
-    if strangers or len(bare) > 1:
+    unknown_names = named.keys() - {DATA, *source.view, *source.test_view}
+    if unknown_names or len(bare) > 1:
         raise InputError(
             f"--header takes one LINE, or NAME=LINE with a NAME among {some([DATA, *source.view])}"
         )
-    found = {view: named[view or DATA] for view in grids if (view or DATA) in named}
+    line_of_view = {view: named[view or DATA] for view in grids if (view or DATA) in named}
     if bare:
         line = bare.pop()
-        rest = {view: grid for view, grid in grids.items() if view not in found}
-        found |= dict.fromkeys(_meant(line, rest, paths), line)
-    return found
+        rest = {view: grid for view, grid in grids.items() if view not in line_of_view}
+        line_of_view |= dict.fromkeys(_meant(line, rest, paths), line)
+    return line_of_view
 
 
 def _meant(line: str, grids: dict[str, Grid], paths: dict[str, str]) -> list[str]:
-    """The views that a bare LINE is for."""
+    """The views that a bare LINE is for. It is an error if that cannot be told.
+
+    With one file, it is for that file. With several, `1` or `none` settles the files in doubt and
+    spares those that plainly say otherwise. Another number is for the files whose header it may be.
+    """
     if len({paths[view] for view in grids}) <= 1:
         return list(grids)
     if line in ("1", "none"):
@@ -43,7 +48,7 @@ def _meant(line: str, grids: dict[str, Grid], paths: dict[str, str]) -> list[str
         contradicted = [view for view in grids if openings[view] == opposite]
         if "unclear" in openings.values():
             return [view for view in grids if view not in contradicted]
-        # With nothing in doubt, it is there to overrule what some file seems to be.
+        # With nothing in doubt, the option must be meant to overrule some file, but which?
         if "" in contradicted and len(contradicted) > 1:
             raise _ambiguity(line, grids, paths)
     elif line.isdecimal():
@@ -55,6 +60,7 @@ def _meant(line: str, grids: dict[str, Grid], paths: dict[str, str]) -> list[str
 
 
 def _ambiguity(line: str, grids: dict[str, Grid], paths: dict[str, str]) -> InputError:
+    """The error for a bare LINE that may be meant for any of several files."""
     example = next(filter(None, grids))
     return InputError(
         f"--header {line} may be meant for any of {some(paths[view] for view in grids)}; name each "
@@ -63,7 +69,7 @@ def _ambiguity(line: str, grids: dict[str, Grid], paths: dict[str, str]) -> Inpu
 
 
 def _opening(lines: list[FileLine], path: str) -> Literal["header", "data", "unclear"]:
-    """What the first line of the table is."""
+    """Whether the table's first line is a header or data, or "unclear" if that cannot be told."""
     try:
         table, _ = rectangle(lines, path)
         return "header" if has_header(table, path) else "data"
@@ -72,7 +78,7 @@ def _opening(lines: list[FileLine], path: str) -> Literal["header", "data", "unc
 
 
 def _may_be_header(number: int, grid: Grid, path: str) -> bool:
-    """Whether the file has this line, and it is not plainly a row of data within the table."""
+    """Whether the file has a line `number` that is not plainly a row of data within the table."""
     if number not in (line.number for line in grid.lines):
         return False
     try:

@@ -10,7 +10,8 @@ from mklbench.core.wording import count
 from mklbench.data.cells import is_number, is_word
 from mklbench.data.readers.layout.lines import SAMPLE, FileLine
 
-# A line of at least this many cells that starts with an empty one is a rule even in single dashes.
+# A rule is a line drawn across the table, as in ---,---. Single dashes make one only in a line of
+# this many cells or more, whose first is empty.
 WIDE_RULE = 4
 
 
@@ -83,17 +84,20 @@ def _is_rule(line: FileLine) -> bool:
 
 
 def _count_opening_comments(lines: list[FileLine], width: int) -> int:
-    """How many of the opening # lines are comments. The last is the header if no other follows."""
-    marked = len(list(takewhile(lambda line: line.cells[0].startswith("#"), lines)))
-    if marked in (0, len(lines)):
+    """Count the comments among the opening lines that start with #.
+
+    The last of those lines is no comment but the header, if it fits the table and data follows it.
+    """
+    n_marked = len(list(takewhile(lambda line: line.cells[0].startswith("#"), lines)))
+    if n_marked in (0, len(lines)):
         return 0
-    last = lines[marked - 1].cells
-    following = lines[marked : marked + SAMPLE]
+    last = lines[n_marked - 1].cells
+    following = lines[n_marked : n_marked + SAMPLE]
     has_split_mark = last[0] == "#" and len(last) == width + 1
     fits_table = (len(last) == width or has_split_mark) and len(following[0].cells) == width
     if fits_table and _starts_with_data(following, width):
-        return marked - 1
-    return marked
+        return n_marked - 1
+    return n_marked
 
 
 def _starts_with_data(lines: list[FileLine], width: int) -> bool:
@@ -102,6 +106,7 @@ def _starts_with_data(lines: list[FileLine], width: int) -> bool:
     columns = [
         [line.cells[j] for line in body if len(line.cells) > j] for j in range(min(width, SAMPLE))
     ]
+    # Above numbers, a header has words. Above text, it has words that do not come again.
     over_numbers = [cell for cell, below in zip(first.cells, columns) if any(map(is_number, below))]
     if over_numbers:
         words = list(filter(is_word, over_numbers))
@@ -129,6 +134,9 @@ def _count_titles(lines: list[FileLine], usual_filled: int) -> int:
 
 
 def _are_named_values(lines: list[FileLine]) -> bool:
-    """Whether lines of two cells are row names and values from the first on, with no header."""
+    """Whether the `lines`, each a row name and a value, start with data and not with a header.
+
+    They do if the first value is a number, or comes again further down.
+    """
     value = lines[0].cells[-1]
     return is_number(value) or any(line.cells[-1] == value for line in lines[1:])

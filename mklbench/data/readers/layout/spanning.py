@@ -24,7 +24,7 @@ def with_one_header(lines: list[FileLine], path: str) -> tuple[list[FileLine], l
 
 
 def _merged_names(upper: FileLine, lower: FileLine, body: list[FileLine]) -> list[str] | None:
-    """One name for each cell, if the two lines are a header."""
+    """One name for each column if the two lines make a header together, and otherwise None."""
     width = len(upper.cells)
     body = [line for line in body if len(line.cells) == width]
     if lower.number != upper.number + 1 or len(lower.cells) != width or not body:
@@ -53,9 +53,10 @@ def _merged_names(upper: FileLine, lower: FileLine, body: list[FileLine]) -> lis
 def _spanning_names(
     top: list[str], bottom: list[str], is_word_over_numbers: Callable[[int], bool]
 ) -> list[str] | None:
-    """The columns' names, if some name in `top` spans several in `bottom`.
+    """The columns' names if some name in `top` spans several in `bottom`, and otherwise None.
 
-    A name spans the empty cells after it, as a merged cell does, or is written in each.
+    A name spans the empty cells after it, as a merged cell does, or is written in each. A lower
+    name that cannot stand alone gets the upper one in front, as in "Serum Na".
     """
     spans = list(top)
     for j in range(1, len(spans)):
@@ -75,11 +76,15 @@ def _spanning_names(
     repeats = Counter(bottom)
     is_complete = all(bottom)
     names = []
-    for j, (span, own) in enumerate(zip(spans, bottom)):
-        stands_alone = repeats[own] == 1 and is_word(own) and (is_complete or j in spanned)
-        names.append(own if stands_alone else f"{span} {own}".strip())
+    for j, (span, lower_name) in enumerate(zip(spans, bottom)):
+        stands_alone = (
+            repeats[lower_name] == 1 and is_word(lower_name) and (is_complete or j in spanned)
+        )
+        names.append(lower_name if stands_alone else f"{span} {lower_name}".strip())
     is_title = names == bottom and not all(top[1:])
-    if is_title or len(set(names)) < len(names) or not all(names[1:]):
+    has_repeats = len(set(names)) < len(names)
+    has_unnamed = not all(names[1:])  # the first column may hold row names
+    if is_title or has_repeats or has_unnamed:
         return None
     return names
 

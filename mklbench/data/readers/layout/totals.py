@@ -13,7 +13,11 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum|mean|average")
 
 
 def total_word(cells: Array, decimal: str) -> str | None:
-    """The word that marks the last row of cells as a summary, unless it may be a level."""
+    """The word, such as Total, that marks the last row as a summary, or None if it is data.
+
+    A word that also occurs above is a level. In a column of levels, the word counts only if the
+    row's numbers do sum up their columns.
+    """
     if len(cells) < 3:
         return None
     last = cells[-1, :SAMPLE]
