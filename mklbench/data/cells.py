@@ -10,7 +10,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.data.levels import MISSING
 
-FEW_CELLS = 5  # so many show a column's kind, and no fewer count its rows by more than chance
+FEW_CELLS = 5  # enough cells to show a column's kind, or to rule out a pattern by chance
 # By decimal mark, a number with marks between its thousands.
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'\s]\d{3})+(\.\d*)?"),
@@ -55,16 +55,17 @@ def is_word(cell: str) -> bool:
 
 
 def are_meant_as_numbers(filled: Array) -> bool:
-    """Whether the filled cells of a column are amounts, even if some of them spoil it."""
-    if all(map(is_number, filled[:: len(filled) // FEW_CELLS + 1])):
+    """Whether the filled cells of a column are meant as amounts, even if some are not numbers."""
+    sample = filled[:: len(filled) // FEW_CELLS + 1]
+    if all(map(is_number, sample)):
         return True
     counts = Counter(filled)
     numeric = [cell for cell in counts if is_number(cell)]
-    most_cells_are = 2 * sum(counts[cell] for cell in numeric) > len(filled)
-    many_values_are = len(numeric) >= max(3, len(counts) / 5)
-    if most_cells_are or many_values_are:
+    most_cells_numeric = 2 * sum(counts[cell] for cell in numeric) > len(filled)
+    many_values_numeric = len(numeric) >= max(3, len(counts) / 5)
+    if most_cells_numeric or many_values_numeric:
         return True
-    # A few such values, like 1st, 2nd and 3rd, are levels. Many are measurements.
+    # A few decorated numbers, like 1st, 2nd and 3rd, are levels. Many are measurements.
     decorated = list(filter(_DECORATED.fullmatch, counts))
     return len(decorated) > max(FEW_CELLS, len(counts) / 2)
 
@@ -77,7 +78,10 @@ def counts_up(cells: Iterable[str]) -> bool:
 
 
 def numbers_rows(values: Array) -> bool:
-    """Whether the values count up from 0 or 1 in some order, and too many do so for chance."""
+    """Whether the values are row numbers: 0, 1, 2, ... or 1, 2, 3, ..., in any order.
+
+    Fewer than `FEW_CELLS` values may count up by chance, so they are never row numbers.
+    """
     lowest = values.min()
     if len(values) < FEW_CELLS or lowest not in (0, 1):
         return False

@@ -41,11 +41,13 @@ def copies(data: Dataset) -> Array | None:
     patterns = _equal_rows(data.samples, data.schema)
     if patterns.max() + 1 == len(data):
         return None
-    columns = _columns(data.samples, data.schema, _first_rows(patterns))[patterns]
+    columns_by_pattern = _columns(data.samples, data.schema, _first_rows(patterns))
+    columns = columns_by_pattern[patterns]
     evidence = [(patterns, columns)]
     # Where the features are few, a finely measured target that repeats with them shows a copy.
     with_target = _refined(patterns, data.target)
-    if len(np.unique(data.target)) > max(MANY_VALUES, with_target.max() / 2):
+    is_finely_measured = len(np.unique(data.target)) > max(MANY_VALUES, with_target.max() / 2)
+    if is_finely_measured:
         evidence.append((with_target, np.c_[columns, data.target]))
 
     alone = len(data) + np.arange(len(data))  # labels that no other row has
@@ -93,7 +95,8 @@ def _equal_rows(samples: Samples, schema: Schema) -> Array:
         similarities = _similarities(samples, schema, m, tied)
         size = np.abs(similarities).max(initial=0) or 1.0
         finer = np.zeros_like(labels)
-        finer[tied] = _by_content(map(_bytes, np.round(similarities / size, DIGITS)))
+        rounded = np.round(similarities / size, DIGITS)
+        finer[tied] = _by_content(map(_bytes, rounded))
         labels = _refined(labels, finer)
     return labels
 
@@ -137,7 +140,7 @@ def _table_rows(samples: Samples, schema: Schema) -> Iterator[bytes]:
 
 
 def _similarities(samples: Samples, schema: Schema, m: int, rows: Array) -> Array:
-    """(rows, N) These rows of Gram matrix m, with zeros where it is absent."""
+    """(rows, N) Take `rows` from Gram matrix m, with zeros for the samples that it lacks."""
     assert samples.grams is not None
     values = np.nan_to_num(samples.grams[rows, :, m])
     lacking = samples.absent.get(schema.grams[m])
@@ -147,7 +150,11 @@ def _similarities(samples: Samples, schema: Schema, m: int, rows: Array) -> Arra
 
 
 def _columns(samples: Samples, schema: Schema, rows: Array) -> Array:
-    """(rows, a few) Values from which to judge how likely each of these rows is."""
+    """(rows, a few) Summarise the `rows` in a few columns, from which to judge their chances.
+
+    The table is folded into at most `MOST_COLUMNS` weighted sums of its columns. A Gram matrix adds
+    its similarities to `ANCHORS` samples. Constant columns are left out.
+    """
     table = _table(samples, schema)[rows].astype(float, copy=False)
     # Irrational numbers, for the gaps and as weights, keep different rows different.
     np.nan_to_num(table.data if sparse.issparse(table) else table, copy=False, nan=np.pi)
@@ -167,9 +174,10 @@ def _columns(samples: Samples, schema: Schema, rows: Array) -> Array:
 
 
 def _beyond_chance(patterns: Array, columns: Array) -> Array:
-    """Mark the patterns whose repeats are copies.
+    """(patterns,) Mark the patterns whose repeats are copies.
 
-    Those are the rarest patterns, for as long as chance explains under half of their repeats.
+    The rare patterns are sorted, the rarest first. The first k are marked, for the largest k at
+    which their repeats are over twice what chance explains, and less likely than `CHANCE`.
     """
     counts = np.bincount(patterns)
     # How many rows each pattern would have by chance. It is kept above zero to be divided by.
@@ -184,7 +192,8 @@ def _beyond_chance(patterns: Array, columns: Array) -> Array:
     # Each of these is for the k rarest patterns together.
     repeats = np.cumsum(counts[rare] - 1)
     by_chance = np.cumsum(counts[rare] * repeated_share)
-    is_clear = (repeats > 2 * by_chance) & (stats.poisson.sf(repeats - 1, by_chance) < CHANCE)
+    p_values = stats.poisson.sf(repeats - 1, by_chance)
+    is_clear = (repeats > 2 * by_chance) & (p_values < CHANCE)
     is_clear &= np.diff(expected[rare], append=np.inf) > 0  # equally rare ones are judged as one
     n_copied = np.flatnonzero(is_clear).max(initial=-1) + 1
 
@@ -203,7 +212,7 @@ def _chances(patterns: Array, columns: Array) -> Array:
     for values in _variables(columns):
         finer = _refined(so_far, values)
         adds_nothing = finer.max() == so_far.max()
-        # Once all patterns are told apart, no column can add anything, so that shows nothing.
+        # Once all patterns are told apart, even an independent column adds nothing, so it counts.
         if adds_nothing and so_far.max() < patterns.max():
             continue
         so_far = finer
@@ -215,7 +224,11 @@ def _chances(patterns: Array, columns: Array) -> Array:
 
 
 def _variables(columns: Array) -> Iterator[Array]:
-    """The columns, with neighbours that exclude each other, as in a one-hot code, taken as one."""
+    """Yield the columns as integer codes, merging those that make up one variable.
+
+    Neighbouring columns are merged if no row is above the lowest value in two of them, as in a
+    one-hot code.
+    """
     variable = np.zeros(len(columns), dtype=int)
     for codes in map(_codes, columns.T):
         overlaps = (variable * codes).any()

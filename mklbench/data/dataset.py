@@ -175,11 +175,11 @@ class Revisited(Samples):
         key = tuple(map(id, sources))
         if key in self._kept:
             return self._kept[key][1]
-        made = make()
-        if made.nbytes <= self._kept.room:
-            self._kept.room -= made.nbytes
-            self._kept[key] = (sources, made)  # holding them keeps their ids from being reused
-        return made
+        array = make()
+        if array.nbytes <= self._kept.room:
+            self._kept.room -= array.nbytes
+            self._kept[key] = (sources, array)  # a held source's id cannot be reused
+        return array
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ MISSING = frozenset(
     {"", "?", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 )
 UNSEEN = -1  # the code of a value that is none of the levels
-_GENOTYPE = re.compile(r"(([a-z])[/|]?\2)+", re.I)
+_GENOTYPE = re.compile(r"(([a-z])[/|]?\2)+", re.I)  # pairs of one letter: Aa, A/a or AaBb
 
 
 def label(value: Any) -> str:
@@ -54,7 +54,8 @@ def levels_of(values: Iterable[Any], declared: bool = False) -> tuple[str, ...]:
     counts = Counter(filter(None, map(label, values)))
     spellings: dict[str, str] = {}
     key = str if declared else _spelling_key(counts)
-    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+    commonest_first = sorted(counts, key=lambda text: (-counts[text], text))
+    for text in commonest_first:
         spellings.setdefault(key(text), text if declared else whole(text))
     return tuple(sorted(spellings.values(), key=lambda level: (natural(fold(level)), level)))
 
@@ -71,11 +72,11 @@ def code(values: Iterable[Any], levels: tuple[str, ...], declared: bool = False)
     def position(value: Any) -> float:
         """Find one value as it is written, or else by its spelling, or else by its meaning."""
         text = label(value)
-        near = by_meaning.get(_meaning(text), [])
+        alike = by_meaning.get(_meaning(text), [])
         # A number or a boolean has lost the spelling that it had in a file.
-        if not isinstance(value, str) and len(near) > 1:
+        if not isinstance(value, str) and len(alike) > 1:
             raise InputError(
-                f"{text} may be the level {levels[near[0]]!r} or {levels[near[1]]!r}; "
+                f"{text} may be the level {levels[alike[0]]!r} or {levels[alike[1]]!r}; "
                 "give the column as text"
             )
         if text in exact:
@@ -83,10 +84,11 @@ def code(values: Iterable[Any], levels: tuple[str, ...], declared: bool = False)
         if text in MISSING:
             return np.nan
         if declared and isinstance(value, str):
+            # A declared level must be spelt the same, but 7 and 7.0 stand in for each other.
             return exact.get(whole(text), exact.get(f"{text}.0", UNSEEN))
         if key(text) in by_spelling:
             return by_spelling[key(text)]
-        return near[0] if len(near) == 1 else UNSEEN
+        return alike[0] if len(alike) == 1 else UNSEEN
 
     codes, distinct = pd.factorize(np.fromiter(values, object))
     # pandas codes None and NaN as -1, which picks the last entry.
@@ -104,7 +106,7 @@ def _spelling_key(labels: Collection[str]) -> Callable[[str], str]:
 
 
 def _meaning(text: str) -> str | float:
-    """What is left of a label once a program has parsed it."""
+    """A label's value if it is a number, and otherwise its text as `fold` leaves it."""
     if re.fullmatch(r"[-+]?\d+", text):
         return int(text)  # a long code does not survive as a float
     if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text):

@@ -4,7 +4,7 @@ from enum import Enum
 
 
 class OptionStyle(Enum):
-    """The way in by which the user came, and so the form in which advice is of use to them."""
+    """Whether the user came by the command line or by Python, so that advice fits their syntax."""
 
     COMMAND_LINE = "command line"
     PYTHON = "python"

@@ -52,7 +52,11 @@ def holdout(data: Dataset, test_size: float, seed: int) -> Split:
 
 
 def distinct_seeds(data: Dataset, test_size: float, offers: Iterable[Iterable[int]]) -> list[int]:
-    """Take from each offer the first seed that gives a new holdout, until an offer has none."""
+    """Choose seeds whose holdouts all differ, one from each list of candidates in `offers`.
+
+    The first candidate that gives new test rows is taken. If a list has none, the seeds chosen so
+    far are returned.
+    """
     seeds = []
     seen = set()
     for offer in offers:
@@ -103,8 +107,8 @@ def folds(data: Dataset, count: int, seed: int) -> list[Split]:
         raise InputError(f"1 sample is too few to split{' a class' if data.classes else ''}")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
-        made = splitter(min(count, most_folds), shuffle=True, random_state=seed)
-        return list(made.split(np.arange(len(data)), strata))
+        k_fold = splitter(min(count, most_folds), shuffle=True, random_state=seed)
+        return list(k_fold.split(np.arange(len(data)), strata))
 
 
 def _group_strata(data: Dataset) -> Array:
@@ -129,7 +133,8 @@ def _test_groups(data: Dataset, n_test: float, seed: int) -> Array:
     rng = np.random.default_rng(seed)
     for _ in range(DRAWS):
         order = _stratified_order(strata, rng)
-        n_groups = 1 + np.abs(np.cumsum(sizes[order])[:-1] - n_test).argmin()
+        rows_so_far = np.cumsum(sizes[order])[:-1]  # the last group is always left to train on
+        n_groups = 1 + np.abs(rows_so_far - n_test).argmin()
         is_test = np.isin(groups, order[:n_groups])
         if not data.classes:
             return is_test
@@ -165,6 +170,7 @@ def _dealt_groups(data: Dataset, count: int, seed: int) -> Array:
     held = np.zeros((strata.max() + 1, count), dtype=int)  # rows, by stratum and fold
     fold = np.empty_like(sizes)
     for group in np.random.default_rng(seed).permutation(len(sizes)):
+        # lexsort sorts by its last key first.
         fold[group] = np.lexsort((held.sum(axis=0), held[strata[group]]))[0]
         held[strata[group], fold[group]] += sizes[group]
     return np.asarray(fold[groups])

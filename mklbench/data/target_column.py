@@ -82,4 +82,5 @@ def require_few_classes(classes: Sequence[str], n_rows: int, owner: str, remedy:
 
 
 def _most_classes(n_rows: int) -> float:
+    """The most classes that a target of this many rows can plausibly have."""
     return max(FEW_CLASSES, n_rows / 2)

@@ -37,14 +37,18 @@ def _pattern(*forms: str) -> re.Pattern[str]:
 
 # The second date of a range, as pandas writes a week, is ignored.
 _YEAR_FIRST = _pattern(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?)(?:/\d{{4}}-\d\d-\d\d)?{_CLOCK}")
+# 01/02/2024 or 01-02-24, but not what looks like a version or a code, such as 1.2.10.
 _IN_ANY_ORDER = _pattern(rf"(?!\d[-.]\d+[-.]\d\d$)(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d){_CLOCK}")
+# 31-Jan-24
 _SHORT_YEAR = _pattern(rf"(\d\d?[-/ ]?{_MONTH})[-/ ]?(\d\d){_CLOCK}")
 _QUARTER = _pattern(r"(\d{4})[- ]?Q([1-4])")
+# The forms that pandas reads without guessing: 2024-01, 31 Jan 2024 or Wed, January 31st, 2024.
 _PLAIN = _pattern(
     r"\d{4}-(?:0[1-9]|1[0-2])",
     rf"{_WEEKDAY}(?:{_DAY}[-/ ]?{_MONTH}|{_MONTH}(?:[-/ ]{_DAY})?),?[-/ ]?\d{{4}}{_CLOCK}",
 )
 _DATES = (_YEAR_FIRST, _IN_ANY_ORDER, _SHORT_YEAR, _QUARTER, _PLAIN)
+# In order: 3 days 01:00:00, 13:45:00, 13:45, and ISO 8601's P3DT4H and P3D.
 _DURATION = _pattern(
     rf"-?\d+(?:\.\d+)? days?(?:,? \+?{_HOURS})?",
     rf"-?{_HOURS}",
@@ -85,7 +89,10 @@ def text_of(cell: Any) -> str:
 
 
 def kind_of(cells: Array) -> Time:
-    """Whether filled cells are meant as dates or as durations, even if some of them spoil it."""
+    """The kind of time that a column's filled cells are meant as, or "" if they are no times.
+
+    A minority of cells that are no times does not change the answer.
+    """
     sample = cells[:: len(cells) // SAMPLE + 1]
     if not any(_kind(text_of(cell)) for cell in sample):
         return ""
@@ -99,7 +106,7 @@ def kind_of(cells: Array) -> Time:
 
 
 def _kind(text: str) -> Time:
-    """Whether one cell has the form of a date or of a duration."""
+    """The kind of time whose form one cell has, or "" if it has neither."""
     if any(pattern.fullmatch(text) for pattern in _DATES):
         return "date"
     return "duration" if _DURATION.fullmatch(text) else ""
@@ -108,8 +115,9 @@ def _kind(text: str) -> Time:
 def days(
     cells: Iterable[Any], kind: Time, order: DateOrder, where: Callable[[int], str], advice: Advice
 ) -> Days:
-    """Convert the cells to days. `order` holds where the values allow several.
+    """Convert the cells to days, working out the order of day and month from the values.
 
+    If several orders fit and give different days, `order` decides, and without it that is an error.
     `where` names a row in an error.
     """
     codes, distinct = pd.factorize(np.array(list(map(text_of, cells)), object))
@@ -123,9 +131,11 @@ def days(
     failed = {key: np.isnan(values) & (distinct != "") for key, values in readings.items()}
     possible: list[DateOrder] = [key for key in readings if not failed[key].any()]
     if not possible:
-        fewest = min(failed.values(), key=np.count_nonzero)
+        fewest_failures = min(failed.values(), key=np.count_nonzero)
         message = f"cannot be read as a {kind} of this column; write it like {_EXAMPLES[kind]}"
-        raise fault(int(fewest.argmax()), f"{message}, or {advice.for_gap} if it means no value")
+        raise fault(
+            int(fewest_failures.argmax()), f"{message}, or {advice.for_gap} if it means no value"
+        )
     if order in possible:
         possible = [order]
     chosen, *rivals = possible
@@ -137,7 +147,7 @@ def days(
 
 
 def kind_in(values: Any) -> Time:
-    """Whether a Series or a vector holds dates or durations."""
+    """The kind of time that a Series or a vector holds, or "" if it holds no times."""
     if pd.api.types.is_numeric_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
         return ""
     present = pd.Series(values).dropna().astype(object)

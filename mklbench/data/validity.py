@@ -56,7 +56,10 @@ def _require_symmetric(gram: Array, noise: float, name: str, remedy: str) -> Non
 
 
 def empty_triangle(matrix: Array) -> Array | None:
-    """The mask of a square matrix's triangle that is all zero or NaN, if the other is not."""
+    """The mask of the one triangle of a square matrix that is all zero or NaN.
+
+    Returns None if both triangles have values, or neither has.
+    """
     filled = np.nan_to_num(matrix) != 0
     upper = np.triu(np.ones(matrix.shape, bool), 1)
     has_upper = filled[upper].any()
@@ -90,8 +93,10 @@ def refuse_lookalikes(matrix: Array, name: str) -> None:
     if np.isfinite(whole).all():
         refuse_distances(whole, name)
     if empty is not None:
-        kept = "np.tril(K) + np.tril(K, -1).T" if empty[0, 1] else "np.triu(K) + np.triu(K, 1).T"
-        raise InputError(f"{name} has an empty triangle; mirror the other, with {kept}")
+        mirroring = (
+            "np.tril(K) + np.tril(K, -1).T" if empty[0, 1] else "np.triu(K) + np.triu(K, 1).T"
+        )
+        raise InputError(f"{name} has an empty triangle; mirror the other, with {mirroring}")
 
 
 def clipped_spectrum(gram: Array) -> tuple[Array, Array]:

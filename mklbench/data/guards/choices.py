@@ -22,7 +22,7 @@ class Choices:
         return self.categorical[view] | self.covariates[view] | self.keep[view]
 
     def is_asked(self, view: str, j: int) -> bool:
-        """Whether one column is among the `asked`."""
+        """Whether the user has named column j of a view as a feature."""
         return j in self.categorical[view] or j in self.covariates[view] or j in self.keep[view]
 
 

@@ -26,8 +26,9 @@ def subject_role(
 ) -> dict[ColumnRef, Reason]:
     """Find the column that has a subject's name and fixes the target, as `donor_id` may.
 
-    Of several it is the one with fewest values: donors hold samples, and not the reverse. The
-    columns in `roles` serve another purpose already.
+    Returns {column: Reason.SUBJECT}, or {} if there is none. Of several, the one with fewest values
+    wins, since donors hold samples and not the reverse. The columns in `roles` serve another
+    purpose already. A class that comes from one subject only is an error.
     """
     n_subjects: dict[ColumnRef, int] = {}
     for view, table in tables.items():
@@ -36,12 +37,12 @@ def subject_role(
                 continue
             name = table.names[j]
             values = _level_codes(table.labels(j))
-            found = subjects.named_subject(name, values, target.values, target.classes)
-            if found is None:
+            subject_of_row = subjects.named_subject(name, values, target.values, target.classes)
+            if subject_of_row is None:
                 continue
-            lone = subjects.lone_classes(found, target.values, target.classes)
+            lone = subjects.lone_classes(subject_of_row, target.values, target.classes)
             if not lone:
-                n_subjects[view, j] = found.max() + 1
+                n_subjects[view, j] = subject_of_row.max() + 1
             elif j not in choices.drop[view] and j not in ids.id_columns(table):
                 raise InputError(
                     f"{table.path}: class {lone[0]!r} comes from one {name!r} only, so no split "
@@ -61,9 +62,11 @@ def linking_columns(
 ) -> list[ColumnRef]:
     """The columns whose equal values keep rows together: an id that repeats, and the subject."""
     repeated = _repeated_id(tables, choices, keys) if choices.find_ids else None
-    found = [repeated] if repeated else []
-    found += [ref for ref, reason in roles.items() if reason is Reason.SUBJECT and ref != repeated]
-    return found
+    columns = [repeated] if repeated else []
+    columns += [
+        ref for ref, reason in roles.items() if reason is Reason.SUBJECT and ref != repeated
+    ]
+    return columns
 
 
 def id_labels(table: ViewTable, j: int) -> list[str | None]:
@@ -99,12 +102,12 @@ def refuse_subjects(
     `cleared` has, by view, the columns that the user has said are ordinary features.
     """
 
-    def refusal(name: str, way_out: str, condition: str) -> InputError:
+    def refusal(name: str, other_option: str, condition: str) -> InputError:
         split_by = choices.style.with_column("split_by", name)
         return InputError(
             f"the column {name!r} looks like a subject: its values repeat, and rows with the same "
             f"value have the same target; give {split_by} to keep each subject's rows together, "
-            f"or {choices.style.with_column(way_out, name)} if it is {condition}"
+            f"or {choices.style.with_column(other_option, name)} if it is {condition}"
         )
 
     features = list(screening.features)
@@ -134,7 +137,7 @@ def _named_like_subjects(table: ViewTable, view: str, choices: Choices) -> list[
 def _repeated_id(
     tables: Mapping[str, ViewTable], choices: Choices, keys: Collection[ColumnRef]
 ) -> ColumnRef | None:
-    """The surest id column in which some rows share a value."""
+    """The surest id column in which some rows share a value, or None if there is none."""
     for view, table in tables.items():
         candidates = [j for owner, j in sorted(keys) if owner == view]
         for j in ids.id_columns(table):

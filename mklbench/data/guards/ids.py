@@ -28,6 +28,7 @@ class _Hint(IntEnum):
 
 
 _WHO = "sample|patient|subject|participant|individual"
+# For example: sample_id is SURE, patient is PERSON, plate_id or plateID is SUFFIX, name is LABEL.
 _NAMES = {
     _Hint.SURE: re.compile(rf"(?i)(({_WHO})[\W_]?)?id|#?iid"),
     _Hint.PERSON: re.compile(rf"(?i)({_WHO}|case)([\W_]?(id|name|no\.?|number))?"),
@@ -43,24 +44,24 @@ def is_id_name(name: str) -> bool:
 
 def id_columns(table: ViewTable) -> list[int]:
     """The columns whose names and values make them ids, the surest first."""
-    found = []
+    hinted = []
     for j, name in enumerate(table.header or ()):
         if table.is_sparse(j):
             continue
         hint = _hint(name)
         if _is_id(table, j, hint):
-            found.append((hint, j))
-    return [j for _, j in sorted(found)]
+            hinted.append((hint, j))
+    return [j for _, j in sorted(hinted)]
 
 
 def key_columns(table: ViewTable, reserved: Collection[int] = ()) -> list[int]:
     """The columns that can name the table's rows, the surest first, without the `reserved`."""
-    found = [
+    candidates = [
         j for j in id_columns(table) if _hint(table.names[j]) is _Hint.SURE or is_varied(table, j)
     ]
-    if 0 not in found and _starts_with_ids(table):
-        found.append(0)
-    return [j for j in found if j not in reserved and not is_row_number(table, j)]
+    if 0 not in candidates and _starts_with_ids(table):
+        candidates.append(0)
+    return [j for j in candidates if j not in reserved and not is_row_number(table, j)]
 
 
 def starts_with_times(table: ViewTable) -> bool:
@@ -106,6 +107,7 @@ def is_distinct(table: ViewTable, j: int) -> bool:
 
 
 def _hint(name: str) -> _Hint:
+    """The surest hint whose pattern the name fits."""
     for hint, pattern in _NAMES.items():
         if pattern.fullmatch(name):
             return hint

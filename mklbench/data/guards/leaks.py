@@ -28,14 +28,14 @@ def copies_target(features: Any, target: CodedTarget) -> Array:
     if sparse.issparse(features):
         # A copy is zero for one value of the target at most, so few columns need a look.
         features = sparse.csc_array(features)
-        commonest = np.unique(target.values, return_counts=True)[1].max()
-        candidates = np.flatnonzero(np.diff(features.indptr) >= features.shape[0] - commonest)
-    found = np.zeros(features.shape[1], bool)
+        largest_count = np.unique(target.values, return_counts=True)[1].max()
+        candidates = np.flatnonzero(np.diff(features.indptr) >= features.shape[0] - largest_count)
+    is_copy = np.zeros(features.shape[1], bool)
     for start in range(0, len(candidates), BATCH):
         batch = candidates[start : start + BATCH]
         columns = features[:, batch]
-        found[batch] = _copies(columns.toarray() if sparse.issparse(columns) else columns, target)
-    return found
+        is_copy[batch] = _copies(columns.toarray() if sparse.issparse(columns) else columns, target)
+    return is_copy
 
 
 def filled_for_one_class(features: Array, target: CodedTarget, present: Array) -> Array:
@@ -44,40 +44,47 @@ def filled_for_one_class(features: Array, target: CodedTarget, present: Array) -
     A date of death is one. Only the `present` rows count: a sample that lacks the whole view says
     nothing.
     """
-    found = np.zeros(features.shape[1], bool)
+    is_leak = np.zeros(features.shape[1], bool)
     filled = ~np.isnan(features)[present]
     with_gaps = np.flatnonzero(~filled.all(axis=0))
     if not len(with_gaps):
-        return found
+        return is_leak
     filled = filled[:, with_gaps].astype(int)
     n = len(filled)
     for classes in _as_classes(target):
         counts = _by_class(np.add, filled, classes[present])
         class_sizes = np.unique(classes[present], return_counts=True)[1]
-        size = class_sizes[counts.argmax(axis=0)]
-        most = counts.max(axis=0)
-        # The chance that `most` rows, drawn at random from n, all lie in a class of `size`.
+        # For each column, look at the class in which it has most values.
+        class_size = class_sizes[counts.argmax(axis=0)]
+        n_in_class = counts.max(axis=0)
+        # The chance that k = n_in_class random rows all lie in the class is
+        # C(class_size, k) / C(n, k).
         log_chance = (
-            gammaln(size + 1) - gammaln(size - most + 1) + gammaln(n - most + 1) - gammaln(n + 1)
+            gammaln(class_size + 1)
+            - gammaln(class_size - n_in_class + 1)
+            + gammaln(n - n_in_class + 1)
+            - gammaln(n + 1)
         )
-        in_one_class = most == counts.sum(axis=0)
-        found[with_gaps] |= in_one_class & (2 * most >= size) & (log_chance < np.log(CHANCE))
-    return found
+        in_one_class = n_in_class == counts.sum(axis=0)
+        covers_class = 2 * n_in_class >= class_size
+        is_leak[with_gaps] |= in_one_class & covers_class & (log_chance < np.log(CHANCE))
+    return is_leak
 
 
 def _copies(features: Array, target: CodedTarget) -> Array:
     """Mark the copies of the target in a dense matrix."""
     n_filled = np.count_nonzero(~np.isnan(features), axis=0)
-    found = np.zeros(features.shape[1], bool)
+    is_copy = np.zeros(features.shape[1], bool)
     for classes in _as_classes(target):
-        found |= _relabels(features, classes, n_filled)
+        is_copy |= _relabels(features, classes, n_filled)
     if not target.classes:
-        found |= _rescales(features, target.values, n_filled)
-    return np.asarray(found & (n_filled >= min(len(features) / 2, ENOUGH_CELLS)))
+        is_copy |= _rescales(features, target.values, n_filled)
+    has_enough_cells = n_filled >= min(len(features) / 2, ENOUGH_CELLS)
+    return np.asarray(is_copy & has_enough_cells)
 
 
 def _relabels(features: Array, classes: Array, n_filled: Array) -> Array:
-    """Mark the columns that have one value in each class, and another in each other class."""
+    """Mark the columns that are constant within each class, and differ between any two classes."""
     lowest = _by_class(np.fmin, features, classes)
     highest = _by_class(np.fmax, features, classes)
     constant_within = ~(lowest < highest).any(axis=0)
@@ -104,7 +111,10 @@ def _rescales(features: Array, values: Array, n_filled: Array) -> Array:
 
 
 def _as_classes(target: CodedTarget) -> list[Array]:
-    """The ways to see the target as classes: before and after merging, or none if it has many."""
+    """The target's values before and after --positive merged any, to be compared as classes.
+
+    The list is empty for a regression whose target has more than a few values.
+    """
     if target.classes or len(np.unique(target.values)) <= FEW_CLASSES:
         return [target.unmerged, target.values]
     return []

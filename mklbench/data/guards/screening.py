@@ -17,7 +17,7 @@ from mklbench.data.guards.table import ColumnRef, TypedColumn, ViewTable
 from mklbench.data.levels import MISSING
 from mklbench.data.target_column import CodedTarget
 
-MAX_LEVELS = 20  # more levels than this, in under twice as many rows, are names or free text
+MAX_LEVELS = 20  # more levels than this, with under two rows each, are names or free text
 
 
 @dataclass
@@ -97,7 +97,7 @@ def is_free_text(column: Column, values: Array) -> bool:
 
 
 def empty_rows(columns: Collection[TypedColumn]) -> Array:
-    """Mark the rows that have no value in any of a view's columns, and so only pad it."""
+    """Mark the rows that have no value in any of a view's columns, and so lack the view."""
     empty = []
     for column, values, _ in columns:
         is_empty = np.isnan(values)
@@ -129,7 +129,7 @@ def _left_unread(
 def _read_dense(
     table: ViewTable, view: str, columns: list[int], choices: Choices
 ) -> dict[int, TypedColumn]:
-    """Read those of the columns that are dense, or that are put to a use that needs them so."""
+    """Read the dense `columns`, and any sparse one that is to be categorical or a covariate."""
     categorical = choices.categorical[view]
     made_dense = categorical | choices.covariates[view]
     return {
@@ -142,7 +142,7 @@ def _read_dense(
 def _unfit_columns(
     table: ViewTable, view: str, dense: dict[int, TypedColumn], choices: Choices
 ) -> dict[int, Reason]:
-    """The columns that their own values make no features: empty, free text or row numbers."""
+    """The columns whose values rule them out as features: empty, free text or row numbers."""
     reasons = {}
     for j, (column, values, _) in dense.items():
         if np.isnan(values).all():
@@ -160,24 +160,24 @@ def _unfit_columns(
 def _copies(
     table: ViewTable, dense: dict[int, Array], in_sparse: list[int], target: CodedTarget
 ) -> list[int]:
-    """Those of the dense and of the sparse columns that copy the target."""
-    found = []
+    """The positions of the columns, dense or sparse, that copy the target."""
+    positions = []
     for batch, matrix in _batches(dense):
-        found += batch[leaks.copies_target(matrix, target)].tolist()
+        positions += batch[leaks.copies_target(matrix, target)].tolist()
     if in_sparse:
         is_copy = leaks.copies_target(table.sparse_numbers(in_sparse), target)
-        found += np.array(in_sparse)[is_copy].tolist()
-    return found
+        positions += np.array(in_sparse)[is_copy].tolist()
+    return positions
 
 
 def _filled_for_one_class(
     dense: dict[int, Array], target: CodedTarget, present: Array
 ) -> list[int]:
-    """Those of the dense columns that have values for one class only."""
-    found = []
+    """The positions of the dense columns that have values for one class only."""
+    positions = []
     for batch, matrix in _batches(dense):
-        found += batch[leaks.filled_for_one_class(matrix, target, present)].tolist()
-    return found
+        positions += batch[leaks.filled_for_one_class(matrix, target, present)].tolist()
+    return positions
 
 
 def _batches(dense: dict[int, Array]) -> Iterator[tuple[Array, Array]]:

@@ -14,7 +14,7 @@ from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset
 
 MANY_VALUES = 8  # a column with fewer is an ordinary category, unless its name says otherwise
-CHANCE = 1e-4  # rows that agree in their target less likely than this do so by no accident
+CHANCE = 1e-4  # an agreement of targets that is less likely than this is no accident
 
 _WHO = "donor|patient|subject|participant|individual|person|animal|mouse|rat|speaker"
 _NUMBER = r"[\W_]?(id|name|no\.?|number)"
@@ -33,9 +33,10 @@ def is_subject_name(name: str) -> bool:
 def named_subject(
     name: str, values: Array, target: Array, classes: tuple[str, ...]
 ) -> Array | None:
-    """(n,) Each row's subject, if the name suggests subjects and each has one target.
+    """(n,) Each row's subject as an integer, or None if the column does not hold subjects.
 
-    Two subjects are enough. A row with no value stands alone.
+    It holds them if its name suggests so, and each of its values has one target. Two subjects are
+    enough. A row with no value is a subject of its own.
     """
     known = np.isfinite(values)
     if not is_subject_name(name) or (values[known] % 1).any():
@@ -65,21 +66,22 @@ def subject_columns(data: Dataset) -> list[int]:
     A subject's age can pass too, so the likeliest comes first: categories, then by most values.
     """
     is_sparse = sparse.issparse(data.samples.table)
-    found = []
+    ranked = []
     for j, column in enumerate(data.schema.columns):
         is_numeric = not column.levels
         if column.time or (is_sparse and is_numeric):
             continue
         values = column_values(data, j)
         if is_subject(values, data, is_numeric):
-            found.append((is_numeric, -len(np.unique(values)), j))
-    return [j for _, _, j in sorted(found)]
+            ranked.append((is_numeric, -len(np.unique(values)), j))
+    return [j for _, _, j in sorted(ranked)]
 
 
 def is_subject(values: Array, data: Dataset, is_numeric: bool) -> bool:
     """Whether `values`, one for each row, are those of subjects, whatever their column's name."""
 
     def holds_in(rows: Array) -> bool:
+        """Whether the values fix the target in `rows`, other than by being cut into bands."""
         if not _fixes_target(values[rows], data.target[rows], MANY_VALUES):
             return False
         return not (is_numeric and _is_cut_into_bands(values[rows], data.target[rows]))
@@ -110,13 +112,17 @@ def _fixes_target(values: Array, target: Array, least_repeated: int) -> bool:
     if (target != target[first][level]).any():
         return False
     shares = np.unique(target, return_counts=True)[1] / len(target)
+    # By chance, each repeat of a value has that value's target as often as two random rows agree.
     two_rows_agree = shares @ shares
     repeats = len(values) - len(sizes)
     return bool(two_rows_agree**repeats <= CHANCE)
 
 
 def _is_cut_into_bands(values: Array, target: Array) -> bool:
-    """Whether a target that the values fix was made by cutting them, as `old` is made of age."""
+    """Whether the target was made by cutting the values into ranges, as `old` is made of age.
+
+    Each value is known to have one target.
+    """
     _, first, sizes = np.unique(values, return_index=True, return_counts=True)
     changes_of_target = np.count_nonzero(np.diff(target[first]))
     is_banded = changes_of_target < len(np.unique(target)) < len(sizes)

@@ -29,7 +29,7 @@ class ViewTable(Protocol):
 
     @property
     def header(self) -> list[str] | None:
-        """The names that the user gave the columns, if any."""
+        """The names that the user gave the columns, or None if there are none."""
 
     @property
     def names(self) -> list[str]:
@@ -52,7 +52,7 @@ class ViewTable(Protocol):
         """Whether the column is meant as numbers, even if some cells spoil it."""
 
     def time(self, j: int) -> Time:
-        """Whether the column is meant as dates or as durations."""
+        """The kind of time that the column is meant as, or "" if it holds no times."""
 
     def text(self, j: int) -> list[str]:
         """The cells as they are written."""
@@ -61,7 +61,7 @@ class ViewTable(Protocol):
         """The cells as text, which is empty where a value is missing."""
 
     def parsed(self, j: int) -> Array:
-        """The cells as numbers, with NaN for any that is none."""
+        """The cells as numbers, with NaN for any that is not a number."""
 
     def read(self, j: int, view: str, categorical: bool) -> TypedColumn:
         """The column as a feature of `view`."""

@@ -49,17 +49,20 @@ def aligned(X: Any, y: Any = None) -> Any:
         ids = _sample_order(list(indexes.values()), has_target=y is not None)
     for name, index in indexes.items():
         _require_ids(name, index, ids)
-    nowhere = reduce(pd.Index.difference, indexes.values(), ids)
-    if len(nowhere):
+    in_no_view = reduce(pd.Index.difference, indexes.values(), ids)
+    if len(in_no_view):
         raise InputError(
-            f"no view has {count(len(nowhere), 'sample')} of y ({some(nowhere, 3)}); "
+            f"no view has {count(len(in_no_view), 'sample')} of y ({some(in_no_view, 3)}); "
             "correct the ids, or leave those samples out"
         )
     return {name: view.reindex(ids) for name, view in X.items()}
 
 
 def row_ids(views: Mapping[str, Any]) -> tuple[str, ...]:
-    """The rows' ids, from an index that holds text or has a name. Any other only counts rows."""
+    """The rows' ids, from the first index that holds text or has a name.
+
+    Any other index only counts the rows. If all are such, the result is empty.
+    """
     indexes = [table.index for table in views.values() if isinstance(table, pd.DataFrame)]
     for index in indexes:
         if index.name is not None or not pd.api.types.is_numeric_dtype(index):
@@ -68,12 +71,15 @@ def row_ids(views: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def require_same_order(views: Mapping[str, Any], values: Any, role: str) -> None:
-    """Refuse values that go with the rows by position, but have their ids in another order."""
+    """Refuse `values`, such as y, if their index has the ids of X in another order.
+
+    They are matched to X by position, which would then be wrong. `role` names them in the error.
+    """
     if not isinstance(values, LABELLED):
         return
     ids = row_ids(views)
-    own_ids = tuple(map(str, values.index))
-    if own_ids != ids and set(own_ids) == set(ids):
+    value_ids = tuple(map(str, values.index))
+    if value_ids != ids and set(value_ids) == set(ids):
         raise InputError(
             f"X and {role} have the same ids in different orders; give {role}.loc[X.index] to "
             f"match them by id, or {role}.to_numpy() if the ids mean nothing"
@@ -81,7 +87,11 @@ def require_same_order(views: Mapping[str, Any], values: Any, role: str) -> None
 
 
 def in_row_order(values: Any, views: Mapping[str, Any], y: Any, role: str) -> Any:
-    """Match one value for each row, such as its weight, to the aligned `views`, as `y` is."""
+    """Put `values`, such as one weight for each row, in the row order of the aligned `views`.
+
+    Like `y`, they are matched by index to named views, and by position to a lone table. Values with
+    no index are returned as they are. `role` names them in an error.
+    """
     if not isinstance(values, LABELLED) or not views:
         return values
     if "" in views:
@@ -109,7 +119,11 @@ def _is_default(index: Any) -> bool:
 
 
 def _goes_by_position(index: Any, ids: Any) -> bool:
-    """Whether the indexes are the same, or one only counts rows and cannot be meant as ids."""
+    """Whether rows with these two indexes are to be matched by position.
+
+    They are if the indexes are equal. They also are if the indexes are equally long but hold
+    different ids, and one of them only counts the rows.
+    """
     if len(index) != len(ids):
         return False
     one_counts = _is_default(index) or _is_default(ids)
@@ -117,15 +131,20 @@ def _goes_by_position(index: Any, ids: Any) -> bool:
 
 
 def _sample_order(indexes: list[Any], has_target: bool) -> Any:
-    """The index of the first view with every sample, or else the sorted order that all keep."""
-    every = reduce(pd.Index.union, (index.unique() for index in indexes))
-    whole = [index for index in indexes if index.nunique() == len(every)]
-    if has_target and not (whole and all(index.equals(whole[0]) for index in whole)):
+    """The samples' order when y has no index: that of the first view that has every sample.
+
+    If no view has them all but each is sorted, it is the sorted union. Any other case is an error,
+    and so is a target beside views whose order is in doubt.
+    """
+    all_ids = reduce(pd.Index.union, (index.unique() for index in indexes))
+    complete = [index for index in indexes if index.nunique() == len(all_ids)]
+    has_one_order = bool(complete) and all(index.equals(complete[0]) for index in complete)
+    if has_target and not has_one_order:
         raise InputError("the views differ in their rows, so y must be a Series indexed like them")
-    if whole:
-        return whole[0]
+    if complete:
+        return complete[0]
     if all(index.is_monotonic_increasing for index in indexes):
-        return every
+        return all_ids
     raise InputError(
         "no view has every sample, so the order of the rows is unclear; "
         "give one view all of them, with `.reindex(ids)`"

@@ -17,7 +17,7 @@ from mklbench.data.dataset import Column
 class ColumnFinder:
     """Finds columns by name, by `VIEW: COLUMN`, by their view's name, or by position from 0.
 
-    In `columns` each view's lie side by side. `order` has the place there of each column of X.
+    `columns` is sorted by view, which X need not be: column i of X is `columns[order[i]]`.
     """
 
     def __init__(self, columns: Sequence[Column], order: Sequence[int]) -> None:
@@ -45,13 +45,16 @@ class ColumnFinder:
         items = [chosen] if isinstance(chosen, str | Integral) else list(chosen)
         if items and all(isinstance(item, bool | np.bool_) for item in items):
             return tuple(np.flatnonzero(self._each(chosen, f"the mask of {role}")).tolist())
-        found = [j for item in items for j in self._find(item)]
-        if len(set(found)) < len(found):
+        positions = [j for item in items for j in self._find(item)]
+        if len(set(positions)) < len(positions):
             raise InputError(f"{role} names a column twice; a mask must be of True and False")
-        return tuple(sorted(found) if isinstance(chosen, set | frozenset) else found)
+        return tuple(sorted(positions) if isinstance(chosen, set | frozenset) else positions)
 
     def groups(self, given: Any, covariates: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
-        """Find groups given as {name: columns}, a list of such columns, or a label for each."""
+        """The positions of the columns in each group, by the group's name.
+
+        `given` is None, {name: columns}, a list of such columns, or one label for each column.
+        """
         if given is None:
             return {}
         if isinstance(given, str) or not np.iterable(given):
@@ -84,7 +87,11 @@ class ColumnFinder:
         return {name: tuple(members) for name, members in groups.items()}
 
     def _each(self, values: Any, role: str, remedy: str = "") -> list[Any]:
-        """Put one value for each column in the order of `columns`: by name, or by position."""
+        """Put `values`, one for each column of X, in the order of `self.columns`.
+
+        A Series that is indexed by column names is matched by name, with None for a column that it
+        omits. Anything else is matched by position.
+        """
         if isinstance(values, pd.Series) and any(key in self.named for key in values.index):
             by_position = {
                 j: value for key, value in values.items() for j in self.named.get(key, ())

@@ -150,15 +150,15 @@ class _Given:
         return [self.all_refs[k] for k in self.finder.positions(chosen, option)]
 
     def by_view(self, chosen: Any, option: str) -> dict[str, set[int]]:
-        """The columns that an option names, as `Choices` holds them."""
-        found: dict[str, set[int]] = {view: set() for view in self.views}
+        """The columns that an option names, as positions in each view's table."""
+        positions: dict[str, set[int]] = {view: set() for view in self.views}
         for view, j in self.refs(chosen, option):
-            found[view].add(j)
-        return found
+            positions[view].add(j)
+        return positions
 
 
 def _keys(tables: dict[str, MemoryTable], choices: Choices) -> list[ColumnRef]:
-    """The column that names the rows, of each view that has one."""
+    """The keys: for each view that has one, the surest column that names its rows."""
     keys = []
     for view, table in tables.items():
         if not table.header:
@@ -171,7 +171,10 @@ def _keys(tables: dict[str, MemoryTable], choices: Choices) -> list[ColumnRef]:
 
 
 def _ids(given: _Given, keys: list[ColumnRef]) -> tuple[str, ...]:
-    """What each row is called: by an index of distinct ids, or else by a key that has no gap."""
+    """Each row's id, from an index of distinct ids, or else from a key column that has no gap.
+
+    The result is empty if there is neither.
+    """
     in_index = row_ids(given.views)
     if in_index and len(set(in_index)) == len(in_index):
         return in_index
@@ -185,7 +188,10 @@ def _ids(given: _Given, keys: list[ColumnRef]) -> tuple[str, ...]:
 def _found_clusters(
     given: _Given, choices: Choices, keys: list[ColumnRef], roles: dict[ColumnRef, Reason]
 ) -> tuple[Array | None, list[str]]:
-    """Number the rows that share an id or a subject, in a column or the index, and say so."""
+    """Number the rows alike if they share an id or a subject, in a column or in the index.
+
+    Returns the numbers and a note for the description, or None and no note if nothing links rows.
+    """
     names, labellings = [], []
     for view, j in clusters.linking_columns(given.tables, choices, keys, roles):
         table = given.tables[view]
@@ -202,7 +208,7 @@ def _found_clusters(
 
 
 def _declared_clusters(given: _Given, y: Any, split_by: Any) -> tuple[Array, list[str]]:
-    """Number the rows by the column or the labels of `split_by`, and say so."""
+    """Number the rows by the column or the labels of `split_by`. Returns the numbers and a note."""
     if isinstance(split_by, str):
         name = split_by
         labels = _first_known(given.views, given.refs(split_by, "split_by"))
@@ -214,7 +220,7 @@ def _declared_clusters(given: _Given, y: Any, split_by: Any) -> tuple[Array, lis
 
 
 def _first_known(views: dict[str, Any], copies: list[ColumnRef]) -> Any:
-    """Merge a column that several views may hold, from whichever has it for each sample."""
+    """Merge the `copies` of a column in several views, taking each row's first known value."""
     if not all(isinstance(views[view], pd.DataFrame) for view, _ in copies):
         raise InputError("with an array, give `split_by` one label for each row")
     cells = [views[view].iloc[:, j].reset_index(drop=True) for view, j in copies]

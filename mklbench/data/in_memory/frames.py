@@ -35,11 +35,11 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
         X = {view: X[view] for view in X.columns.unique(level=0)}
     elif not is_views(X):
         return {"": _checked(X)}
-    found = {
+    views = {
         str(view): table.to_frame() if isinstance(table, pd.Series) else _checked(table)
         for view, table in aligned(X, y).items()
     }
-    sizes = {view: table.shape[0] for view, table in found.items()}
+    sizes = {view: table.shape[0] for view, table in views.items()}
     if not sizes:
         raise InputError("X has no views")
     if len(set(sizes.values())) > 1:
@@ -47,11 +47,11 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
             f"X needs views with equally many rows, not {sizes}; "
             "if samples lack a view, give DataFrames indexed by sample"
         )
-    return found
+    return views
 
 
 def column_finder(views: dict[str, Any], X: Any) -> ColumnFinder:
-    """What finds the columns of X that an option names."""
+    """Make the finder that turns an option's names and positions into columns of X."""
     columns = [
         Column(name, view=view)
         for view, table in views.items()
@@ -61,11 +61,12 @@ def column_finder(views: dict[str, Any], X: Any) -> ColumnFinder:
 
 
 def column_order(X: Any, width: int) -> list[int]:
-    """The place of each column of X, once those of each view lie side by side."""
+    """For each column of X, its position once the columns are sorted by view."""
     if not has_two_levels(X):
         return list(range(width))
     view_numbers = pd.factorize(X.columns.get_level_values(0))[0]
-    return list(np.argsort(np.argsort(view_numbers, kind="stable")).tolist())
+    sorted_by_view = np.argsort(view_numbers, kind="stable")
+    return list(np.argsort(sorted_by_view).tolist())  # the inverse permutation
 
 
 def training_samples(
@@ -89,9 +90,10 @@ def training_samples(
 
     columns = tuple(typed_column(finder.columns[j], *sources[j], j in categorical) for j in kept)
     unpenalised = finder.positions(covariates, "covariates")
-    named = {name: renumbered(js) for name, js in finder.groups(groups, unpenalised).items()}
-    named = {name: members for name, members in named.items() if members}
-    schema = Schema(columns, named, renumbered(unpenalised))
+    given_groups = finder.groups(groups, unpenalised)
+    kept_groups = {name: renumbered(members) for name, members in given_groups.items()}
+    kept_groups = {name: members for name, members in kept_groups.items() if members}
+    schema = Schema(columns, kept_groups, renumbered(unpenalised))
     samples = _samples(_without(views, drop) if drop else views, schema)
     for view, lacking in samples.absent.items():
         if lacking.all():
@@ -102,9 +104,9 @@ def training_samples(
 def new_samples(views: dict[str, Any], schema: Schema) -> Samples:
     """Read tables in the form that training had. A view that is left out is absent in every row."""
     known = by_view(schema)
-    has_strangers = bool(views.keys() - known.keys())
+    has_unknown_views = bool(views.keys() - known.keys())
     lacks_lone_table = "" in known and "" not in views
-    if has_strangers or lacks_lone_table:
+    if has_unknown_views or lacks_lone_table:
         form = f"a dict with the views {some(known)}" if any(known) else "one table"
         given = f"the views {some(views)}" if any(views) else "one table"
         raise InputError(f"X must be {form}, as in training, not {given}")
@@ -169,14 +171,14 @@ def by_view(schema: Schema) -> dict[str, list[Column]]:
 
 
 def by_position(table: Any) -> Any:
-    """What indexes a DataFrame or an array by rows and columns from 0."""
+    """The table's indexer by position: `.iloc` for a DataFrame, and the array itself otherwise."""
     return table.iloc if isinstance(table, pd.DataFrame) else table
 
 
 def given_names(view: str, table: Any) -> list[str] | None:
-    """The names of a table's columns, if it has any.
+    """The names of a table's columns, or None if it has none.
 
-    As in scikit-learn, only text names the columns of a lone table.
+    As in scikit-learn, the columns of a lone table count as named only if all names are text.
     """
     if not isinstance(table, pd.DataFrame) or table.columns.equals(pd.RangeIndex(table.shape[1])):
         return None
@@ -239,6 +241,7 @@ def as_floats(cells: Any) -> Array:
 
 
 def _grams(X: Any) -> Array:
+    """Precomputed kernels as an array of floats with three axes. One matrix gets a last axis."""
     if is_views(X):
         raise InputError("precomputed kernels are one array: np.dstack(list(X.values()))")
     grams = check_array(X, dtype=float, allow_nd=True, ensure_all_finite=False, order="C")
@@ -279,15 +282,15 @@ def _is_text(cells: Any) -> bool:
 
 
 def _matched(view: str, table: Any, columns: Sequence[Column]) -> Any:
-    """FileLine a new table up with training's columns: by name in a view, and else by position."""
+    """Line a new table up with training's columns: by name in a view, and else by position."""
     names = given_names(view, table) if view else None
     if names:
         wanted = [column.name for column in columns]
-        found = pd.Index(names).get_indexer(wanted)
-        missing = [name for name, j in zip(wanted, found) if j < 0]
+        positions = pd.Index(names).get_indexer(wanted)
+        missing = [name for name, j in zip(wanted, positions) if j < 0]
         if missing:
             raise InputError(f"view {view!r} lacks the columns {some(missing)}")
-        return table.iloc[:, found]
+        return table.iloc[:, positions]
     if table.shape[1] != len(columns):
         owner = f"view {view!r}" if view else "X"
         raise InputError(

@@ -34,9 +34,9 @@ def warn_of_suspect_columns(views: dict[str, Any], data: Dataset) -> None:
         "an id": ids,
         "mostly distinct text": [j for j in _free_text(data) if j not in ids],
     }
-    for fault, found in suspects.items():
-        if found:
-            names = some(data.schema.columns[j].full_name for j in found)
+    for fault, positions in suspects.items():
+        if positions:
+            names = some(data.schema.columns[j].full_name for j in positions)
             warnings.warn(
                 f"X holds {fault}: {names}. The estimator uses every column, so remove any that "
                 "is not meant as a feature",
@@ -51,20 +51,20 @@ def with_named_subjects(data: Dataset) -> Dataset:
         if not subjects.is_subject_name(column.name):
             continue
         values = subjects.column_values(data, j)
-        found = subjects.named_subject(column.name, values, data.target, data.classes)
-        if found is not None and not subjects.lone_classes(found, data.target, data.classes):
-            return replace(data, clusters=found)
+        clusters = subjects.named_subject(column.name, values, data.target, data.classes)
+        if clusters is not None and not subjects.lone_classes(clusters, data.target, data.classes):
+            return replace(data, clusters=clusters)
     return data
 
 
 def _ids(views: dict[str, Any]) -> list[int]:
     """The positions, across all views, of the id columns."""
-    found = []
+    positions = []
     start = 0
     for view, table in views.items():
-        found += [start + j for j in id_columns(MemoryTable(view, table))]
+        positions += [start + j for j in id_columns(MemoryTable(view, table))]
         start += table.shape[1]
-    return found
+    return positions
 
 
 def _free_text(data: Dataset) -> list[int]:
@@ -79,15 +79,20 @@ def _free_text(data: Dataset) -> list[int]:
 
 
 def _filled_for_one_class(data: Dataset, target: CodedTarget) -> list[int]:
-    """The positions of the columns that have values for one class only, where their view has."""
+    """The positions of the columns that have values for one class only.
+
+    Rows that lack a column's whole view are not counted.
+    """
     table = data.samples.table
     if sparse.issparse(table):
         return []
     owners = np.array([column.view for column in data.schema.columns])
     has_gaps = np.isnan(table).any(axis=0)
-    found = []
+    positions = []
     for view in np.unique(owners[has_gaps]):
         columns = np.flatnonzero(has_gaps & (owners == view))
         present = ~data.samples.absent.get(view, np.zeros(len(data), bool))
-        found += columns[leaks.filled_for_one_class(table[:, columns], target, present)].tolist()
-    return found
+        positions += columns[
+            leaks.filled_for_one_class(table[:, columns], target, present)
+        ].tolist()
+    return positions

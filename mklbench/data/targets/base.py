@@ -29,7 +29,7 @@ class TargetType(ABC):
 
     @property
     def output_names(self) -> tuple[str, ...]:
-        """What each output is of. A lone output has no name."""
+        """The name of each output, such as its class. A lone output has no name."""
         return ("",)
 
     @property
@@ -44,7 +44,7 @@ class TargetType(ABC):
 
     @property
     def favoured(self) -> str:
-        """The class that a high value of a lone output speaks for, if there is one."""
+        """The class that a high value of a lone output predicts, or "" if there is none."""
         return ""
 
     @abstractmethod
