@@ -35,7 +35,7 @@ FOLDS = 3
 # No further fold is fitted once so many rows have been scored, and so many of each class.
 ENOUGH_ROWS = 1000
 ENOUGH_OF_A_CLASS = 100
-LEVEL = 0.05
+LEVEL = 0.05  # the chance that an interval misses its gain
 LEAST_PROBABILITY = 1e-15  # which keeps the log loss finite
 
 # From a model, held-out rows and the model's outputs on them, to each row's loss.
@@ -76,17 +76,20 @@ class _ScoredFold:
     losses: Array
     baseline_losses: Array
     rise_without_all: Array  # in the loss, when every kernel's component is taken out of the fit
-    rises: dict[str, Array]  # when one block's are
+    rises: dict[str, Array]  # the same, when only one block's components are taken out
     converged: bool
 
 
 def block_of(kernel: Kernel) -> str:
-    """The name under which a kernel is judged."""
+    """The name of a kernel's block: its view's, or else its own."""
     return kernel.view or kernel.name
 
 
 def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> Assessment:
-    """Score `learn`, which made the `final` fit. Rows too few to split raise InputError."""
+    """Run `learn` in each fold, and score it on the held-out rows against the covariates alone.
+
+    `final` is what `learn` made of all rows. Raise InputError if the rows are too few to split.
+    """
     data, model_spec = final.lesson.data, final.lesson.training.model_spec
     blocks = list(dict.fromkeys(map(block_of, final.model.kernels)))
     scorer = _Scorer(final, blocks)
@@ -111,6 +114,10 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
     over_baseline = gain(fold.baseline_losses - fold.losses for fold in folds)
     # A calibration alone can beat the covariates' fit, so the kernels must matter to the model too.
     relied_on = gain(fold.rise_without_all for fold in folds)
+    # Each block gets an equal part of the level (Bonferroni), so that all intervals hold at once.
+    block_gains = {
+        block: gain((fold.rises[block] for fold in folds), LEVEL / len(blocks)) for block in blocks
+    }
     return Assessment(
         folds=len(folds),
         n_scored=len(rows),
@@ -118,7 +125,7 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
         loss_name=scorer.loss_name,
         gain=over_baseline,
         kernels_help=bool(blocks) and over_baseline.is_shown and relied_on.is_shown,
-        blocks={b: gain((fold.rises[b] for fold in folds), LEVEL / len(blocks)) for b in blocks},
+        blocks=block_gains,
         converged=all(fold.converged for fold in folds),
     )
 
@@ -150,11 +157,11 @@ class _Scorer:
         losses = self.row_losses(model, test, outputs)
         baseline_losses = self.row_losses(baseline, test, baseline_outputs)
 
-        own_scores = model.metric_scores_of(test.samples, outputs)
+        model_scores = model.metric_scores_of(test.samples, outputs)
         baseline_scores = baseline.metric_scores_of(test.samples, baseline_outputs)
         scores = {
             metric.heading or metric.name: (
-                metric.weighted(test.target, own_scores, test.weights),
+                metric.weighted(test.target, model_scores, test.weights),
                 metric.weighted(test.target, baseline_scores, test.weights),
             )
             for metric in self.metrics
@@ -198,6 +205,7 @@ def _loss_for(final: FullFit) -> tuple[str, RowLosses]:
 
 
 def _log_losses(model: Model, test: Dataset, outputs: Array) -> Array:
+    """(n,) Minus the log of the probability that the model gives to each row's true class."""
     chances = model.probabilities_of(outputs)[np.arange(len(test)), test.target]
     return np.asarray(-np.log(np.maximum(chances, LEAST_PROBABILITY)))
 
@@ -236,6 +244,7 @@ def _mean_gain(gains: Array, weights: Array, groups: Array, level: float) -> Gai
     shares = weights / weights.sum()
     mean = float(shares @ gains)
     _, group_of_row = np.unique(groups, return_inverse=True)
+    # Rows of one group are not independent, so the variance is that of the groups' totals.
     deviations = np.bincount(group_of_row, shares * (gains - mean))
     count = len(deviations)
     if count < 2:

@@ -34,7 +34,7 @@ def coefficients(model: KernelModel, samples: Samples) -> list[Coefficient]:
     `samples` are the rows that the model was fitted on.
     """
     linear_part = replace(model, components=())
-    found = []
+    listed = []
     for j in model.schema.covariates:
         column = model.schema.columns[j]
         for contrast in _contrasts(column, _cells(model, samples, j)):
@@ -42,8 +42,8 @@ def coefficients(model: KernelModel, samples: Samples) -> list[Coefficient]:
             table[:, j] = contrast.start, contrast.end
             before, after = linear_part.outputs(Samples(table))
             values = (after - before) / contrast.length
-            found.append(Coefficient(column.full_name, contrast.label, values))
-    return found
+            listed.append(Coefficient(column.full_name, contrast.label, values))
+    return listed
 
 
 def _cells(model: KernelModel, samples: Samples, j: int) -> Array:
@@ -75,7 +75,10 @@ def _contrasts(column: Column, cells: Array) -> Iterator[_Contrast]:
 
 
 def _ordinary_pair(values: Array) -> tuple[float, float]:
-    """The median and another value near the middle, since a model may rein in the outermost."""
+    """The median and another value near the middle, or the median twice if all values are equal.
+
+    Outer values would not do, since the model may move those in to its fences.
+    """
     low, median, high = np.quantile(values, [0.25, 0.5, 0.75], method="lower")
     if high != median:
         return median, high

@@ -14,7 +14,8 @@ from mklbench.kernels.factors import Factors, factorise
 
 # A fit's cost grows as the cube of the rank, so only `max_rank` takes it higher.
 HIGHEST_RANK = 4000
-NEARLY_WHOLE = 1.5  # on so few times the rank in rows, a cut saves less than factoring twice costs
+# With at most this many times the rank in rows, a cut saves less than factoring twice costs.
+NEARLY_WHOLE = 1.5
 
 
 class FactorCache:
@@ -43,7 +44,7 @@ class FactorCache:
         return 2 * rank if hardly_cuts and not self._options.max_rank else rank
 
     def factors(self, kernels: Kernels, rank: int) -> Factors:
-        """The kernels' factors. Any that the dictionary has are taken from its own."""
+        """Factor the kernels, once. A kernel that the dictionary also has reuses its factor."""
         if (kernels, rank) not in self._made:
             known = None
             if self._draws_on_dictionary(kernels):
@@ -51,12 +52,16 @@ class FactorCache:
             options = self._options.but(max_rank=rank)
             with off_the_clock():
                 memory.require(self._data, kernels, len(self._data), options)
-                made = factorise(kernels, self._data.samples, self.encoder, options, known)
-            self._made[kernels, rank] = made
+                factors = factorise(kernels, self._data.samples, self.encoder, options, known)
+            self._made[kernels, rank] = factors
         return self._made[kernels, rank]
 
     def higher_rank(self, space: Space, rank: int, copies: int = 1) -> int | None:
-        """Twice `rank`, if that cuts a kernel of `space` and `copies` of the larger would fit."""
+        """Twice `rank`, or None if the rank need not or may not grow.
+
+        It need not if no kernel of `space` is cut. It may not if the user has set `max_rank`, past
+        `HIGHEST_RANK`, or if `copies` of the larger factors would not fit in memory.
+        """
         if self._options.max_rank or not space.factors.cut.any() or 2 * rank > HIGHEST_RANK:
             return None
         higher = self._options.but(max_rank=2 * rank)
@@ -67,7 +72,7 @@ class FactorCache:
         return 2 * rank
 
     def _draws_on_dictionary(self, kernels: Kernels) -> bool:
-        """Whether these are other kernels than the dictionary's, but some are the same or cut."""
+        """Whether `kernels` is not the dictionary, but has one of its kernels, whole or cut."""
         if kernels == self._dictionary:
             return False
         uncut = (replace(kernel, leading=None) for kernel in kernels)

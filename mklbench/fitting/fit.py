@@ -91,15 +91,19 @@ class Fit:
 
     @property
     def kernel_weights(self) -> list[Array | None]:
-        """For each output, the weights of the equivalent single kernel, if the penalty has one."""
+        """For each output, the weights of the equivalent single kernel, or None if there is none.
+
+        An adapted penalty sees f_m / scale_m, which is f_m in the kernel scale_m^2 K_m. So its
+        weights are multiplied by scale_m^2.
+        """
         spectra = self.space.factors.spectra
-        found: list[Array | None] = []
+        by_output: list[Array | None] = []
         for adapted, v in zip(self.adaptation.outputs, self.v):
             scales = spectra.each(1.0 if adapted.scales is None else adapted.scales)
             scaled_norms = spectra.norms(v) / np.where(scales > 0, scales, 1.0)
             weights = adapted.penalty.kernel_weights(scaled_norms)
-            found.append(None if weights is None else weights * scales**2)
-        return found
+            by_output.append(None if weights is None else weights * scales**2)
+        return by_output
 
     def by_name(self, norms: Array) -> dict[str, float]:
         """The non-zero entries of (M,) `norms` by kernel name. Those of one name are added."""

@@ -21,7 +21,7 @@ RANK_GAIN = 0.01  # the share of the objective that doubling the rank must save
 Adapter = Callable[[Training, Space, Penalty], Adaptation]
 # By the penalty's identity. The penalty is kept too, so that no other takes its id.
 _Adaptations = dict[tuple[int, Space], tuple[Penalty, Adaptation]]
-_Latest = tuple[Problem, Adapted, Rescaled]
+_Latest = tuple[Problem, Adapted, Rescaled]  # the last rescaled problem, after what it was made of
 
 
 class Fitter:
@@ -46,16 +46,16 @@ class Fitter:
         space = training.space(penalty)
         count = training.model_spec.options.n_lams
 
-        def grid(problems: list[Problem], nulls: list[NullFit], own: Penalty) -> Array:
-            solver = driver.choose(self.solvers, problems[0], own)
-            return entry.lam_grid(solver, problems, nulls, own, count)
+        def grid(problems: list[Problem], nulls: list[NullFit], fitted_penalty: Penalty) -> Array:
+            solver = driver.choose(self.solvers, problems[0], fitted_penalty)
+            return entry.lam_grid(solver, problems, nulls, fitted_penalty, count)
 
         if not penalty.adapts and self._scales is None:
             return grid(space.problems, space.nulls, penalty.in_units_of(space.target_scale))
+        # Each output has scales of its own, and so a grid of its own. The highest serves all.
+        adaptation = self.adaptation(training, penalty, space)
         grids = []
-        for problem, adapted in zip(
-            space.problems, self.adaptation(training, penalty, space).outputs
-        ):
+        for problem, adapted in zip(space.problems, adaptation.outputs):
             scaled = self._rescaled(training, problem, adapted).problem
             grids.append(grid([scaled], [entry.null_fit(scaled)], adapted.penalty))
         return np.asarray(np.max(grids, axis=0))
@@ -69,7 +69,12 @@ class Fitter:
         rank: int | None = None,
         start: Fit | None = None,
     ) -> Fit:
-        """One fit. `start` is a fit on these rows, of the same rank, at another lam or setting."""
+        """Solve the penalty at one lam, for every output.
+
+        `start` is a fit on the same rows and of the same rank. If it is of this very penalty
+        object, its path is continued. If it is of another setting, only its coefficients are used,
+        and only if it has the same space and the penalty does not adapt.
+        """
         if start and start.penalty is penalty:
             space, adaptation, starts = start.space, start.adaptation, start.solutions
         else:
@@ -126,7 +131,8 @@ class Fitter:
         if key not in known:
             learnt = self.adapter(training, space, penalty.in_units_of(space.target_scale))
             known[key] = penalty, learnt
-        return known[key][1]
+        _, adaptation = known[key]
+        return adaptation
 
     def _solutions(
         self,
@@ -154,5 +160,7 @@ class Fitter:
             return Rescaled(problem, None)
         latest = self._latest.get(training)
         if latest is None or latest[:2] != (problem, adapted):
-            latest = self._latest[training] = problem, adapted, Rescaled(problem, adapted.scales)
-        return latest[2]
+            latest = problem, adapted, Rescaled(problem, adapted.scales)
+            self._latest[training] = latest
+        _, _, rescaled = latest
+        return rescaled

@@ -100,7 +100,7 @@ class Model(ABC):
         return np.asarray(softmax(log_expit(logits), axis=1))
 
     def on_wild_cells(self, samples: Samples) -> str:
-        """A sentence on the cells that it takes as missing for lying far out, if there are any."""
+        """A sentence on the wild cells, which the model takes as missing, or "" if it has none."""
         return ""
 
     def outputs_with_warning(self, samples: Samples) -> Array:

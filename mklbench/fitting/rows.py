@@ -16,7 +16,10 @@ LARGEST_COEFFICIENT = 1e4  # in the search for such a direction
 
 
 def row_weights(data: Dataset, model_spec: ModelSpec) -> Array:
-    """(n,) The sample weights times the class weights."""
+    """(n,) The sample weights times the class weights.
+
+    Under "balanced", the class weights give every class the same total.
+    """
     weights = np.ones(len(data)) if data.weights is None else data.weights
     if not data.classes:
         return weights
@@ -53,9 +56,12 @@ def loss_rows(y: Array, weights: Array, free: Array, is_classes: bool) -> LossRo
     enter a second time with the other label, as half a row for each direction that separates them.
     """
     rows = np.flatnonzero(weights)
-    separated = rows[_are_separated(free[:, rows] * y[rows])] if is_classes else rows[:0]
-    share = 0.0
+    separated = rows[:0]
+    if is_classes:
+        separated = rows[_are_separated(free[:, rows] * y[rows])]
+    share = 0.0  # of a separated row's weight, that its copy with the other label gets
     if len(separated):
+        # The other rows pin some directions of the coefficients down, and the rest separate.
         others = np.setdiff1d(rows, separated)
         pinned = np.linalg.matrix_rank(free[:, others]) if len(others) else 0
         directions = max(len(free) - pinned, 1)
@@ -66,14 +72,20 @@ def loss_rows(y: Array, weights: Array, free: Array, is_classes: bool) -> LossRo
 
 
 def _are_separated(signed: Array) -> Array:
-    """(n,) Marks the columns x with b.x > 0, for the b that makes most so and none negative."""
+    """(n,) Mark the rows that the unpenalised terms alone can classify without error.
+
+    Each column x of the (k, n) `signed` is a row's terms times its label, -1 or +1. A linear
+    program finds coefficients b with b.x >= 0 for all rows, and b.x > 0 for as many as possible.
+    Those rows are marked.
+    """
     terms = len(signed)
     if terms <= 1:
         one_sided = (signed >= 0).all() or (signed <= 0).all()
         return np.asarray(signed.any(axis=0) & one_sided)
-    distinct, owners = np.unique(signed.round(12), axis=1, return_inverse=True)
+    distinct, distinct_of_row = np.unique(signed.round(12), axis=1, return_inverse=True)
     count = distinct.shape[1]
-    # Maximise the sum of the margins, each of which lies between 0 and min(b.x, 1).
+    # The variables are b and a margin for each distinct row. Maximise the sum of the margins,
+    # each of which lies between 0 and min(b.x, 1). At the optimum each is 0 or 1.
     result = linprog(
         np.append(np.zeros(terms), -np.ones(count)),
         sparse.hstack([sparse.csr_array(-distinct.T), sparse.eye_array(count)]),
@@ -81,4 +93,4 @@ def _are_separated(signed: Array) -> Array:
         bounds=[(-LARGEST_COEFFICIENT, LARGEST_COEFFICIENT)] * terms + [(0, 1)] * count,
     )
     margins = result.x[terms:]
-    return np.asarray(margins[owners.ravel()] > 0.5)
+    return np.asarray(margins[distinct_of_row.ravel()] > 0.5)

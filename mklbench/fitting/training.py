@@ -56,7 +56,7 @@ class Training:
         return Training(self.data, replace(self.model_spec, loss=loss), self.weights, self._cache)
 
     def on_rows(self, rows: Array) -> "Training":
-        """The same factors, which hold no label, with only these rows in the loss."""
+        """A copy with only `rows` in the loss. It shares the factors, which use no target."""
         weights = np.where(np.isin(np.arange(len(self.data)), rows), self.weights, 0.0)
         return Training(self.data, self.model_spec, weights, self._cache)
 
@@ -91,13 +91,14 @@ class Training:
         return replace(space, factors=factors, problems=self._problems(factors, space.target_scale))
 
     def higher_rank(self, penalty: Penalty, rank: int, copies: int = 1) -> int | None:
-        """The next limit to try, if `rank` cuts one of the penalty's kernels and may grow."""
+        """The next limit to try, or None unless `rank` cuts one of the kernels and may grow."""
         return self._cache.higher_rank(self.space(penalty, rank), rank, copies)
 
     def _problems(self, factors: Factors, target_scale: float) -> list[Problem]:
-        """One for each output. Outputs whose losses have the same rows share their matrices."""
+        """Pose a problem for each output. Those whose losses have the same rows share matrices."""
         loss = self.model_spec.loss.in_units_of(target_scale)
-        by_rows = {np.arange(len(self.data)).tobytes(): (factors.matrix, self.free)}
+        all_rows = np.arange(len(self.data))
+        by_rows = {all_rows.tobytes(): (factors.matrix, self.free)}  # these need no copy
         problems = []
         for terms in self.loss_rows:
             key = terms.rows.tobytes()

@@ -48,9 +48,11 @@ def fit_all_rows(
     with one_thread():
         lesson = lesson_on_all_rows(method, data, model_spec, seed, lam, splits)
         fitted = method.fit(lesson)
-        full_fit = FullFit(lesson, fitted, fitted.model or _function_model(fitted, lesson))
-        on_target = on_wild_targets(data) if lesson.lam is None else ""
-        wild = [WildValueWarning(words) for words in (on_target, _on_cells(full_fit)) if words]
+        model = fitted.model or _function_model(fitted, lesson)
+        full_fit = FullFit(lesson, fitted, model)
+        target_note = on_wild_targets(data) if lesson.lam is None else ""
+        cell_note = _on_cells(full_fit)
+        wild = [WildValueWarning(note) for note in (target_note, cell_note) if note]
         for remark in [*wild, *fitted.remarks()]:
             warnings.warn(remark, stacklevel=3)
     return full_fit
@@ -64,9 +66,10 @@ def lesson_on_all_rows(
     lam: float | Array | None = None,
     splits: Sequence[Split] | None = None,
 ) -> Lesson:
-    """The method's lesson, under its own loss. A method that has no lam ignores `lam`.
+    """Make the method's lesson, under its own loss. A method that has no lam ignores `lam`.
 
-    Stray targets are left out, unless a given lam poses an exact problem on every row.
+    A stray target is a wild one that seems to be a typing error or a code. Such rows are left out,
+    unless the user has given lam, and so has posed an exact problem on every row.
     """
     data = replace(data, samples=compact(data.samples))
     model_spec = replace(model_spec, loss=method.own_loss(model_spec.loss))
@@ -100,6 +103,7 @@ def _without_stray_rows(
     new_positions = np.cumsum(is_kept) - 1
 
     def renumbered(rows: Array) -> Array:
+        """The positions of the kept ones among `rows`, once the stray rows are gone."""
         return np.asarray(new_positions[rows][is_kept[rows]])
 
     if splits is not None:
@@ -108,13 +112,14 @@ def _without_stray_rows(
 
 
 def _function_model(fitted: Fitted, lesson: Lesson) -> FunctionModel:
+    """Wrap the functions of a fit that has no model of its own."""
     data = lesson.data
     log_odds = fitted.on_loss_scale and lesson.loss.log_odds
     return FunctionModel(data.schema, data.target_type, log_odds, fitted.outputs, fitted.scores)
 
 
 def _on_cells(full_fit: FullFit) -> str:
-    """A sentence on the training cells that the kernels took as missing, if there are any."""
+    """A sentence on the training cells that the kernels took as missing, or "" if none were."""
     lesson, fitted, model = full_fit
     if not isinstance(model, KernelModel):
         return ""

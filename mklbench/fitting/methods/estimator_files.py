@@ -23,17 +23,17 @@ def to_bytes(estimator: Any) -> bytes:
         content: bytes = io.dumps(estimator)
     except Exception as error:  # an object's own state may raise anything
         raise UnsupportedError(f"its estimator cannot be stored without pickle: {error}") from None
-    strangers = [name for name in io.get_untrusted_types(data=content) if name not in TRUSTED]
-    if strangers:
+    untrusted = [name for name in io.get_untrusted_types(data=content) if name not in TRUSTED]
+    if untrusted:
         raise UnsupportedError(
-            f"its estimator holds {', '.join(strangers)}, and only scikit-learn's own "
+            f"its estimator holds {', '.join(untrusted)}, and only scikit-learn's own "
             "estimators, trees and splines are safe to open"
         )
     return content
 
 
 def from_bytes(content: bytes) -> Any:
-    """The estimator in a file's content. It raises an error if that holds any other type."""
+    """Open the estimator in a file's content. A type that is not trusted raises an error."""
     from skops import io
 
     return io.loads(content, trusted=list(TRUSTED))

@@ -17,6 +17,7 @@ from mklbench.fitting.model import Model
 from mklbench.kernels.encoder import Encoder
 
 LEAST_PROBABILITY = 1e-15  # which keeps the log-odds finite
+PLACEHOLDER_NAME = re.compile(r"x\d+")  # of a column that came without a name
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,9 @@ class EstimatorModel(Model):
         names, columns = zip(*self._coded_columns(samples))
         frame = pd.DataFrame(dict(enumerate(columns)))  # by position, since names may repeat
         frame.columns = list(names)
-        has_names = not all(re.fullmatch(r"x\d+", name) for name in names)
-        if not self.coding.one_hot or (has_names and self.coding.keep_names):
+        has_names = not all(PLACEHOLDER_NAME.fullmatch(name) for name in names)
+        keeps_categories = not self.coding.one_hot
+        if keeps_categories or (has_names and self.coding.keep_names):
             return frame
         return frame.to_numpy()
 
@@ -85,6 +87,7 @@ class EstimatorModel(Model):
         # A class that the training rows lacked comes last.
         by_class = np.full((len(evidence), len(self.classes)), evidence.min() - 1)
         by_class[:, seen] = evidence
+        # Two classes have one output: half of the second's evidence less the first's.
         return np.diff(by_class) / 2 if len(self.classes) == 2 else by_class
 
     def _evidence(self, X: Any, n_classes: int) -> Array:
@@ -107,7 +110,8 @@ class EstimatorModel(Model):
         predicted = self.estimator.predict(self.features(samples))
         if (predicted_class(outputs) == predicted).all():
             return outputs
-        # They differ under a tuned threshold, or a vote, so shift by more than any output.
+        # Under a tuned threshold or a vote, the estimator's class need not have the best output.
+        # So move each score towards that class, by more than any two outputs differ.
         signs = self.target_type.loss_targets(predicted.astype(int)).T
         return np.asarray(outputs + (1 + 2 * np.abs(outputs).max()) * signs)
 

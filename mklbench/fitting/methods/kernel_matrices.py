@@ -131,7 +131,8 @@ class KernelMatrices:
                 )
             if by_output.any():
                 components.append(embedding.combined(by_output))
-                norms[name] += float(np.sqrt(np.mean((by_output @ factor.T) ** 2)))
+                on_training_rows = by_output @ factor.T
+                norms[name] += float(np.sqrt(np.mean(on_training_rows**2)))
         n_free = len(free_rows(self._data.samples, self._data.schema, self._encoder))
         free = np.zeros((n_outputs, n_free))
         free[:, 0] = intercept

@@ -37,7 +37,7 @@ def make_method(
 
 
 def split_loss(spec: Any) -> tuple[Any, str | None]:
-    """The two parts of `NAME@LOSS`. Anything else has no loss of its own."""
+    """Split `NAME@LOSS` into the name and the loss. Any other spec comes back with None."""
     if isinstance(spec, str) and "@" in spec:
         name, _, loss = spec.partition("@")
         return name, loss
@@ -56,7 +56,10 @@ def make_learner(spec: Any) -> Any:
 
 
 def as_method(learner: Any, solver: Any = "auto", loss: str | None = None) -> Method:
-    """What `make_learner` made, as a method. Only a penalty takes a solver, or its own loss."""
+    """Wrap a penalty or an estimator as a `Method`. A method is returned as it is.
+
+    Only a penalty uses `solver`, and only a penalty may be given a `loss` of its own.
+    """
     if isinstance(learner, Penalty):
         solvers = make_solvers(solver)
         if loss is None:
@@ -69,7 +72,7 @@ def as_method(learner: Any, solver: Any = "auto", loss: str | None = None) -> Me
 
 
 def _category_of(name: str) -> Category:
-    """Whether the name is that of a penalty or of another method."""
+    """Find whether a name is registered under "penalties" or "methods". It must be in just one."""
     categories = [category for category in COMPARABLE if name in registry().names(category)]
     if not categories:
         known = [other for category in COMPARABLE for other in registry().names(category)]

@@ -112,7 +112,10 @@ class ScikitLearn(Method):
         )
 
     def _fit_model(self, lesson: Lesson) -> tuple[EstimatorModel, str]:
-        """The fitted model, and the first line of its first warning that it did not converge."""
+        """Fit the estimator, and return its model and its shortfall.
+
+        The shortfall is the first line of its first warning that it did not converge, or else "".
+        """
         data = lesson.data
         estimator = clone(self.estimator(lesson))
         _require_suitable(estimator, lesson)
@@ -169,6 +172,7 @@ def is_estimator(thing: object) -> bool:
 
 
 def _plain(value: Any) -> Any:
+    """Turn a NumPy scalar into Python's own, and leave any other value as it is."""
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -184,12 +188,13 @@ def _require_suitable(estimator: Any, lesson: Lesson) -> None:
         raise UnsupportedError("it takes a precomputed kernel, and estimators are given features")
     if not data.schema.columns:
         raise UnsupportedError("it needs features, and the data has only Gram matrices")
-    _weight_keyword(estimator, lesson)
+    _weight_keyword(estimator, lesson)  # raises if there are weights that it cannot take
 
 
 def _coding(estimator: Any, lesson: Lesson) -> Coding:
     """The coding that leaves to the estimator whatever it does itself."""
     parts = [estimator, *filter(is_estimator, estimator.get_params().values())]
+    # Every imputer of scikit-learn has this parameter.
     has_imputer = any(hasattr(part, "add_indicator") for part in parts)
     return Coding(
         from_sparse=bool(sparse.issparse(lesson.data.samples.table)),
@@ -220,7 +225,10 @@ def _seeded(seed: int) -> Iterator[None]:
 
 
 def _stages(estimator: Any) -> Iterator[Any]:
-    """The estimators within this one that are fitted on all the training rows, in their order."""
+    """Yield the parts of an estimator that are fitted on all the training rows, in their order.
+
+    Pipelines and `WRAPPERS` are opened. Any other estimator, such as a search, is one part.
+    """
     if isinstance(estimator, Pipeline):
         for _, step in estimator.steps:
             yield from _stages(step)
@@ -244,13 +252,17 @@ def _keep_groups_whole(estimator: Any, lesson: Lesson) -> None:
         return
     for stage in _stages(estimator):
         cv = stage.get_params(deep=False).get("cv", "")
+        # Text means that it has no folds, or is "prefit". A list holds folds that were chosen.
         if not isinstance(cv, str | list):
             count = cv if isinstance(cv, int) else getattr(cv, "n_splits", USUAL_FOLDS)
             stage.set_params(cv=lesson.cv(count))
 
 
 def _weight_keyword(estimator: Any, lesson: Lesson) -> dict[str, Array]:
-    """The keyword of `fit` that brings class and sample weights to the last step."""
+    """The keyword of `fit` that brings class and sample weights to the last step.
+
+    It is empty if every weight is 1. Raise UnsupportedError if the last step takes no weights.
+    """
     if np.all(lesson.weights == 1):
         return {}
     prefix = ""

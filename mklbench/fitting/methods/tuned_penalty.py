@@ -50,7 +50,8 @@ class TunedPenalty(Method):
         if lesson.rule in ("cv", "holdout"):
             folds = model_spec.options.folds if lesson.rule == "cv" else 1
             lams = model_spec.options.n_lams + REFINEMENTS
-            fits += lams * (1 + len(self.penalty.variants(model_spec.kernels)) * folds)
+            variants = len(self.penalty.variants(model_spec.kernels))
+            fits += lams * (1 + variants * folds)  # the 1 is for the path on all rows
         return fits * lesson.data.target_type.n_outputs
 
     def fit(self, lesson: Lesson) -> Fitted:
@@ -67,13 +68,14 @@ class TunedPenalty(Method):
         return _FittedPenalty.of(training, fit, tuning, watch.seconds, _theory(fit.penalty, lesson))
 
     def _untuned_setting(self, lesson: Lesson) -> tuple[Penalty, float | Array] | None:
-        """The penalty and the lam to fit, unless it takes tuning to find them."""
+        """The penalty and lam that the user or a schedule gives, or None if lam must be tuned."""
         if lesson.lam is not None:
             return self.penalty, lesson.lam
         theory = _theory(self.penalty, lesson) if lesson.rule in SCHEDULES else None
         if theory is None:
             return None
-        return self.penalty.but(**theory.parameters | self.penalty.given), theory.lam
+        parameters = theory.parameters | self.penalty.given  # the user's own win
+        return self.penalty.but(**parameters), theory.lam
 
 
 def _theory(penalty: Penalty, lesson: Lesson) -> Theory | None:
@@ -81,6 +83,7 @@ def _theory(penalty: Penalty, lesson: Lesson) -> Theory | None:
 
 
 def _shortfall(fit: Fit, tuning: Tuning | None) -> str:
+    """Say how the tuning or the final fit failed to converge, or "" if both converged."""
     if tuning and tuning.unconverged:
         return f"{tuning.unconverged} tuning fits fell short"
     return "" if fit.converged else f"stopped at a gap of {fit.gap:.1e}"
@@ -131,7 +134,7 @@ class _FittedPenalty(Fitted):
         fit = self.fit
         factors = fit.space.factors
         weights = fit.kernel_weights
-        has_weights = all(own is not None for own in weights)
+        has_weights = all(of_output is not None for of_output in weights)
         return KernelDetails(
             fit.space.kernels,
             fit.norms,
@@ -157,7 +160,10 @@ class _FittedPenalty(Fitted):
         )
 
     def path(self) -> FitPath | None:
-        """The fits at each lam that tuning tried. One that falls short is left out."""
+        """Fit all rows at each lam that tuning tried, and leave out any fit that falls short.
+
+        Return None if lam was not tuned, or if the final fit did not converge.
+        """
         final, tuning = self.fit, self.tuning
         if not (tuning and final.converged):
             return None
@@ -168,13 +174,13 @@ class _FittedPenalty(Fitted):
         _, chosen = tuning.best
         tried[chosen] = final
         fits = [fit for fit in tried if fit.converged]
-        cautious = tried[tuning.within_one_error]
+        one_se_fit = tried[tuning.within_one_error]
         return FitPath(
             lams=[float(fit.lam) for fit in fits],
             sizes=np.array([fit.sizes for fit in fits]),
             scores=lambda samples: scores_of_fits(self.training, fits, samples),
             chosen=fits.index(final),
-            within_one_error=fits.index(cautious) if cautious.converged else None,
+            within_one_error=fits.index(one_se_fit) if one_se_fit.converged else None,
         )
 
     def refit(self, kept: Array) -> Fitted:

@@ -10,7 +10,7 @@ from mklbench.objective.losses import Loss
 
 
 class UnderLoss(TunedPenalty):
-    """Fits a penalty under `loss`. On a task that this is not for, it takes the lesson's loss."""
+    """Fits a penalty under `loss`, or under the lesson's loss if `loss` is for another task."""
 
     loss: Loss
 

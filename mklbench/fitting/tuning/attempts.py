@@ -24,7 +24,7 @@ class Attempt:
     fits: list[Fit]
     costs: Array  # (folds,) smaller is better; NaN where the metric is not defined
     error: float  # the standard error of their mean
-    # Each held-out row's part in a cost that is positive and smooth whatever the metric.
+    # Each held-out row's weighted loss. They add up to `loss`, which unlike a metric is smooth.
     parts: Array
     calibration: Callable[[], Calibration] | None  # makes that of the final fit, if it is chosen
 
@@ -34,7 +34,10 @@ class Attempt:
         return float(self.parts.sum())
 
     def beats(self, other: "Attempt") -> bool:
-        """Whether it is better by more than the standard error of their rows' differences."""
+        """Whether it costs less than `other`, and its loss is lower by over one standard error.
+
+        The standard error is that of the sum of the rows' paired differences.
+        """
         gains = other.parts - self.parts
         return bool(self.cost < other.cost and gains.sum() > gains.std() * np.sqrt(len(gains)))
 
@@ -45,7 +48,11 @@ class Attempt:
 
 
 def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
-    """Score each fold's fit on its held-out rows. They stand for a final fit at `lam`."""
+    """Score each fold's fit on its held-out rows, as an attempt at a final fit with `lam`.
+
+    A fold's cost is the tuning metric if there is one, and else its mean loss. For a calibrated
+    classifier that is the log loss of its calibrated outputs.
+    """
     model_spec = folds[0].training.model_spec
     outputs = [fold.outputs(fit) for fold, fit in zip(folds, fits)]
     calibration = None
@@ -53,7 +60,7 @@ def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
     if folds[0].held_out.classes and model_spec.calibrated:
         held = [HeldOut(f, fold.held_out.target, fold.weights) for fold, f in zip(folds, outputs)]
         calibration, by_fold = calibrate(held)
-        losses = [log_losses(own, held_out) for own, held_out in zip(by_fold, held)]
+        losses = list(map(log_losses, by_fold, held))
         calibrations = by_fold
     else:
         scale = fits[0].space.target_scale
@@ -65,18 +72,21 @@ def judge(folds: Sequence[Fold], lam: float, fits: list[Fit]) -> Attempt:
     if metric:
         costs = np.array([_cost(metric, *each) for each in zip(folds, outputs, calibrations)])
     else:
-        costs = np.array([own.dot(fold.shares) for own, fold in zip(losses, folds)])
+        costs = np.array([by_row.dot(fold.shares) for by_row, fold in zip(losses, folds)])
     defined = costs[np.isfinite(costs)]
-    if not len(defined):
+    n_defined = len(defined)
+    if not n_defined:
         raise InputError("the tuning metric is not defined on any fold")
 
-    if len(defined) > 1:
-        error = math.hypot(*defined - defined.mean()) / math.sqrt(len(defined) * (len(defined) - 1))
+    if n_defined > 1:  # the standard error of the mean over the folds
+        deviations = defined - defined.mean()
+        error = math.hypot(*deviations) / math.sqrt(n_defined * (n_defined - 1))
     elif metric:
         error = 0.0
     else:  # one fold has only the spread of its rows to go by
         error = float(np.linalg.norm(folds[0].shares * (losses[0] - costs[0])))
-    parts = np.concatenate([own * fold.shares for own, fold in zip(losses, folds)]) / len(folds)
+    weighted = [by_row * fold.shares for by_row, fold in zip(losses, folds)]
+    parts = np.concatenate(weighted) / len(folds)
     return Attempt(lam, fits, costs, error, parts, calibration)
 
 

@@ -10,24 +10,31 @@ from collections.abc import Sequence
 from mklbench.fitting.fit import Fit
 from mklbench.solvers.reweighting import Reweighted
 
-# In unpenalised coefficients for each row. At a half, least squares has twice the noise's error.
-MOST = 0.5
-UNFORESEEN = 0.1  # what the final fit may have beyond any fold's
+# Both are limits on `unpenalised_share`.
+MOST = 0.5  # at a half, the error of least squares is twice that of the noise
+UNFORESEEN = 0.1  # how far the final fit's share may exceed the largest of the folds'
 
 
 def unpenalised_share(fit: Fit) -> float:
-    """The coefficients that the penalty has stopped shrinking, for each row; 0 if it is convex."""
+    """The number of coefficients that the penalty has stopped shrinking, over the number of rows.
+
+    It is the largest over the outputs, and 0 for a convex penalty.
+    """
     pairs = zip(fit.space.problems, fit.solutions)
-    shares = [s.unpenalised / len(p.y) for p, s in pairs if isinstance(s, Reweighted)]
+    shares = [
+        solution.unpenalised / len(problem.y)
+        for problem, solution in pairs
+        if isinstance(solution, Reweighted)
+    ]
     return max(shares, default=0.0)
 
 
 def is_saturated(fit: Fit) -> bool:
-    """Whether it has so many unpenalised coefficients that it follows the noise."""
+    """Whether a fit has so many unpenalised coefficients that it follows the noise."""
     return unpenalised_share(fit) > MOST
 
 
 def is_foreseen(final: Fit, in_folds: Sequence[Fit]) -> bool:
-    """Whether the final fit has passed no cliff that all its folds stopped short of."""
-    seen = max(unpenalised_share(fit) for fit in in_folds)
-    return not is_saturated(final) and unpenalised_share(final) <= seen + UNFORESEEN
+    """Whether the folds speak for the final fit, which has not passed a cliff that they missed."""
+    most_in_folds = max(unpenalised_share(fit) for fit in in_folds)
+    return not is_saturated(final) and unpenalised_share(final) <= most_in_folds + UNFORESEEN

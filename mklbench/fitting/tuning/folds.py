@@ -25,8 +25,8 @@ class Fold:
 
     training: Training
     held_out: Dataset
-    share: float = 1.0  # of the final fit's rows, that its training has
-    _extended: dict[Factors, Array] = field(default_factory=dict)
+    share: float = 1.0  # its training rows, as a share of the final fit's
+    _extended: dict[Factors, Array] = field(default_factory=dict)  # see `_on_held_out`
 
     @cached_property
     def weights(self) -> Array:
@@ -35,11 +35,11 @@ class Fold:
 
     @cached_property
     def shares(self) -> Array:
-        """Those weights, scaled to add up to 1."""
+        """The weights of the held-out rows, scaled to add up to 1."""
         return np.asarray(self.weights / self.weights.sum())
 
     def lam(self, final: float) -> float:
-        """The match of the final fit's lam on fewer rows, where the noise is larger."""
+        """Scale the final fit's lam up for this fold, since the noise goes as 1/sqrt(rows)."""
         return float(final / np.sqrt(self.share))
 
     def outputs(self, fit: Fit) -> Array:
@@ -82,6 +82,7 @@ def inner_folds(
 
 
 def _random_splits(data: Dataset, has_weight: Array, count: int, seed: int) -> list[splits.Split]:
+    """Draw `count` folds of the rows that have weight, as positions among all rows."""
     if has_weight.all():
         return splits.folds(data, count, seed)
     rows = np.flatnonzero(has_weight)

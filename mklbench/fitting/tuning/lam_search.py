@@ -1,4 +1,8 @@
-"""The search along lam for one setting of a penalty's other parameters."""
+"""The search along lam for one setting of a penalty's other parameters.
+
+An attempt's *cost* decides which is best. Its *loss* is smoother, and steers the search. A lam is
+*refused* if its fits lie over a cliff (see cliffs.py). The *dip* is the best lam of the grid.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -26,8 +30,9 @@ def first_best(attempts: Sequence[Attempt]) -> Attempt:
     """The attempt of least cost. Among ties, the one that comes first."""
     costs = [attempt.cost for attempt in attempts]
     least = min(costs)
-    tied = least + TIE * min(max(costs) - least, abs(least))
-    return next((attempt for attempt in attempts if attempt.cost <= tied), attempts[0])
+    scale = min(max(costs) - least, abs(least))  # the costs' range, or their size if that is less
+    highest_tie = least + TIE * scale
+    return next((attempt for attempt in attempts if attempt.cost <= highest_tie), attempts[0])
 
 
 class LamSearch:
@@ -58,12 +63,17 @@ class LamSearch:
         return any(isinstance(solution, Reweighted) for solution in solutions)
 
     def _try(self, lam: float, elsewhere: Sequence[Attempt] = ()) -> None:
-        """Fit `lam` in every fold. A first attempt can start from one `elsewhere`."""
+        """Fit `lam` in every fold and add the attempt, unless that lam is refused.
+
+        The fits start from a neighbouring attempt. If this search has none yet, they start from the
+        first of `elsewhere`, which holds attempts of another search.
+        """
         if lam in self._refused:
             return
         place = sum(attempt.lam > lam for attempt in self.attempts)
         # Between two attempts the later is the better start, since its trend leads to the other.
-        near = self.attempts[place : place + 1] or self.attempts[-1:] or elsewhere
+        next_below = self.attempts[place : place + 1]
+        near = next_below or self.attempts[-1:] or elsewhere
         starts = near[0].fits if near else [None] * len(self.folds)
         follows_noise = self.penalty.lam_follows_noise
         fold_lams = [fold.lam(lam) if follows_noise else lam for fold in self.folds]
@@ -80,6 +90,7 @@ class LamSearch:
             self._try(RETREAT * max(self._refused))
 
     def _judge(self, lam: float, fold_lams: list[float], starts: Sequence[Fit | None]) -> Attempt:
+        """Solve each fold at its own lam, and score the fits as an attempt at `lam`."""
         stop = self.folds[0].training.model_spec.options.tuning_stop
         fits = [
             self._fitter.solve(fold.training, self.penalty, fold_lam, stop, self.rank, start)
@@ -88,16 +99,21 @@ class LamSearch:
         return judge(self.folds, float(lam), fits)
 
     def calibration(self) -> Calibration | None:
-        """A classifier's calibration, from folds that are shrunk as much as the final fit is."""
+        """The best attempt's calibration, or None unless this is a calibrated classifier.
+
+        Folds that had a lam of their own are first fitted again at the final fit's, so that they
+        are shrunk as much as it is.
+        """
         best = self.best
         if best.calibration and any(fit.lam != best.lam for fit in best.fits):
             best = self._judge(best.lam, [best.lam] * len(best.fits), best.fits)
         return best.calibration() if best.calibration else None
 
     def descend(self, lams: Array, guide: "LamSearch | None" = None) -> "LamSearch":
-        """Go down `lams` until the loss turns worse, and as far again while it plainly improves.
+        """Go down the grid `lams` until the loss turns worse, and past its end if it still falls.
 
-        A `guide` has shown where on its own grid the dip is, so only that part is searched.
+        A `guide` is the search of another variant. If that has a dip, start at the same position in
+        this grid, and go down and then up only until the loss is plainly worse.
         """
         self._grid = lams.tolist()
         dip = guide._dip if guide else None
@@ -112,7 +128,11 @@ class LamSearch:
         return self.climb(lambda: self._is_worse(self.attempts[0]))
 
     def _walk(self, lams: list[float], ended: Callable[[], bool]) -> None:
-        """Try each of `lams` until the search has `ended`, then go on past the grid in its step."""
+        """Try each of `lams` in turn, until `ended()` is true or a lam is refused.
+
+        Then, while the loss plainly improves, go on past the grid by the ratio of its last two
+        values, for at most as many steps as the grid has.
+        """
         for lam in lams:
             self._try(lam)
             if self._refused or ended():
@@ -124,7 +144,7 @@ class LamSearch:
         self.cut_short = self._improves and not self._refused
 
     def climb(self, ended: Callable[[], bool] = lambda: False) -> "LamSearch":
-        """Go up through the values of the grid that were passed over."""
+        """Try the values of the grid above the largest lam so far, upwards, until `ended()`."""
         for lam in reversed(self._grid):
             if lam > self.attempts[0].lam and not ended():
                 self._try(lam)
@@ -132,7 +152,7 @@ class LamSearch:
 
     @property
     def _dip(self) -> Attempt | None:
-        """The best attempt on the grid, if the path falls plainly to it."""
+        """The best attempt on the grid, or None unless the loss falls plainly down to it."""
         # A metric may have many dips. A non-convex penalty has one on each side of its cliff.
         if self.folds[0].training.model_spec.metric or self.has_cliffs:
             return None
@@ -141,7 +161,7 @@ class LamSearch:
         return best if is_below_the_top else None
 
     def _is_worse(self, attempt: Attempt) -> bool:
-        """Whether its loss is plainly above the least."""
+        """Whether an attempt's loss is plainly above the least so far."""
         return attempt.loss > (1 + PLAINLY) * min(other.loss for other in self.attempts)
 
     @property
@@ -165,10 +185,14 @@ class LamSearch:
         return is_far_below and is_rising
 
     def refine(self, sides: int = 2) -> "LamSearch":
-        """Halve the steps beside the best lam, first where a parabola would have its least."""
+        """Try the geometric mean of the best lam and each of up to `sides` neighbours.
+
+        Stop as soon as one of these is better. Then close in on any cliff below.
+        """
         best = self.best
         place = self.attempts.index(best)
         beside = self.attempts[max(place - 1, 0) : place] + self.attempts[place + 1 : place + 2]
+        # A parabola in log lam through the three has its least on the side of the smaller key.
         beside.sort(key=lambda side: (side.cost - best.cost) / np.log(side.lam / best.lam) ** 2)
         for side in beside[:sides]:
             if self.best is best:
@@ -177,7 +201,7 @@ class LamSearch:
         return self
 
     def _approach_cliff(self) -> None:
-        """Halve the step from the last attempt down to a refused lam, while that one is best."""
+        """While the smallest lam is the best, try halfway from it to the refused lam below."""
         while self.best is self.attempts[-1]:
             last = self.best.lam
             below = [lam for lam in self._refused if lam < last]

@@ -31,7 +31,7 @@ def _adapt(training: Training, space: Space, penalty: Penalty) -> Adaptation:
         _checked(penalty.adapt(_OutputRows(pilots, output)), penalty, len(space.kernels))
         for output in range(len(space.problems))
     ]
-    return Adaptation(outputs, all(made.fit.converged for made in pilots.made))
+    return Adaptation(outputs, all(pilot.fit.converged for pilot in pilots.made))
 
 
 class _PilotFit(NamedTuple):
@@ -58,10 +58,11 @@ class _Pilots:
         return penalty if scale == 1 else penalty.but(target_scale=scale)
 
     def fit(self, penalty: Penalty, lam: float | None, loss: str) -> Fit:
-        """A fit at `lam`, or a tuned one. An empty `loss` means that of the rows."""
+        """Fit at `lam`, or tune if that is None. If `loss` is "", use the training rows' own."""
+        # Arrays become lists, so that two settings can be compared with ==.
         parameters = [(name, np.asarray(value, object).tolist()) for name, value in penalty]
         setting = type(penalty), parameters, loss
-        earlier = {made.lam: made.fit for made in self.made if made.setting == setting}
+        earlier = {pilot.lam: pilot.fit for pilot in self.made if pilot.setting == setting}
         if lam in earlier:
             return earlier[lam]
         training = self._under(loss)
@@ -81,6 +82,7 @@ class _Pilots:
         return fit
 
     def _under(self, loss: str) -> Training:
+        """The training rows under the loss of this name, made once."""
         if loss not in self._by_loss:
             self._by_loss[loss] = self.training.under(make_loss(loss, self.training.data.task))
         return self._by_loss[loss]
@@ -101,6 +103,7 @@ class _OutputRows(Rows):
         problem = fit.space.problems[self._output]
         solution = fit.solutions[self._output]
         risk = problem.risk(problem.predict(solution.v, solution.b))
+        # The risk as a share of that of the fit without kernels, which may be 0.
         unexplained = risk / (fit.space.nulls[self._output].risk or 1)
         v = fit.v[self._output] / self._pilots.space.target_scale
         return Pilot(problem.spectra, v, unexplained)
@@ -112,7 +115,10 @@ class _OutputRows(Rows):
 
 
 def _checked(adapted: object, penalty: Penalty, count: int) -> Adapted:
-    """What a plugin's `adapt` returned, once it is seen to suit `count` kernels."""
+    """Check that a plugin's `adapt` returned an `Adapted` that suits `count` kernels.
+
+    Return it with any scales as an array of floats, or raise InputError.
+    """
     if not (isinstance(adapted, Adapted) and isinstance(adapted.penalty, Penalty)):
         raise InputError(f"`adapt` of {penalty.name} must return Adapted(penalty, scales)")
     if adapted.scales is None:

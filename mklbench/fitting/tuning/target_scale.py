@@ -17,16 +17,17 @@ from mklbench.objective.losses import Loss
 from mklbench.objective.penalty import NonConvex, Penalty
 from mklbench.solvers.outer.reading import composite
 
-STRETCHES = (1e-6, 1.0, 1e6)
+STRETCHES = (1e-6, 1.0, 1e6)  # factors on the target, in geometric progression
 NORMAL_SPREAD = 1.4826  # standard deviations in a median absolute deviation
 
 
 def unit_free(
     training: Training, variants: Sequence[Penalty], factored: Training | None = None
 ) -> Sequence[Penalty]:
-    """The variants, with a `target_scale` if they need one.
+    """Give the variants a `target_scale`, if their fits would depend on the target's units.
 
-    Whether they do is seen on any rows' factors: those of `factored`, or else of `training`.
+    The test for that needs the factors of some rows. It takes those of `factored`, if given, which
+    saves factoring `training`.
     """
     if not training.data.target_type.has_units or "target_scale" in variants[0].given:
         return variants
@@ -34,8 +35,9 @@ def unit_free(
     target = training.data.target[training.weights > 0].astype(float)
     if loss.has_link(target):
         return variants
+    rows = factored or training
     if _loss_is_homogeneous(loss) and all(
-        _penalty_is_homogeneous(variant, (factored or training).space(variant).factors.spectra)
+        _penalty_is_homogeneous(variant, rows.space(variant).factors.spectra)
         for variant in variants
     ):
         return variants
@@ -44,13 +46,19 @@ def unit_free(
 
 
 def spread(y: Array) -> float:
-    """The standard deviation of normal values, from the median distance to their median."""
+    """A robust standard deviation, from the median of the non-zero distances to the median.
+
+    It is 1 if all values are equal.
+    """
     distances = np.abs(y - np.median(y))
     return NORMAL_SPREAD * float(np.median(distances[distances > 0])) if distances.any() else 1.0
 
 
 def _is_power(function: Callable[[float], float]) -> bool:
-    """Whether it is a power of its argument, as the three `STRETCHES` show."""
+    """Whether a function has the form a * c^p, as far as the three `STRETCHES` show.
+
+    A power keeps a geometric progression geometric, so that small * large = middle^2.
+    """
     small, middle, large = map(function, STRETCHES)
     return bool(0 < middle < np.inf and np.isclose(small * large, middle**2, rtol=1e-6, atol=0))
 
@@ -69,7 +77,7 @@ def _penalty_is_homogeneous(penalty: Penalty, spectra: Spectra) -> bool:
     omega = penalty.regulariser(spectra)
     if omega is None:
         return _formula_is_homogeneous(penalty, spectra, v)
-    inside = omega.project(v) / 2  # of any constraints
+    inside = omega.project(v) / 2  # a point well inside any constraints
 
     def stretched_value(stretch: float) -> float:
         stretched = penalty.in_units_of(1 / stretch).regulariser(spectra) or omega
@@ -79,7 +87,7 @@ def _penalty_is_homogeneous(penalty: Penalty, spectra: Spectra) -> bool:
 
 
 def _formula_is_homogeneous(penalty: Penalty, spectra: Spectra, v: Array) -> bool:
-    """The same for a penalty that has only its formula, which is tried along `v`."""
+    """Whether stretching the coefficients `v` multiplies the penalty's formula by a power."""
     recognised = composite(penalty, spectra)
     if recognised and recognised.outer.homogeneous:
         return True

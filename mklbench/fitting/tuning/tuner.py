@@ -97,7 +97,7 @@ class _Tuner:
         self.folds = folds
         self.fitter = fitter
         self.searches: list[LamSearch] = []
-        self.largest_fold = max((fold.training for fold in folds), key=lambda own: len(own.data))
+        self.largest_fold = max((fold.training for fold in folds), key=lambda rows: len(rows.data))
         # The grids of lam come from all rows, unless each variant has kernels of its own. Those
         # cost as much to factor on all rows as in all folds, and only the winner needs that.
         self.grid_rows = self.largest_fold if _have_own_kernels(training, variants) else training
@@ -117,9 +117,9 @@ class _Tuner:
     def refine_contenders(self) -> None:
         """Try one more lam for the leader, and for each variant that is close behind."""
         leader = self.leader
-        least = min(search.best.loss for search in self.searches)
+        least_loss = min(search.best.loss for search in self.searches)
         for search in self.searches:
-            if search is leader or search.best.loss <= (1 + CONTENDING) * least:
+            if search is leader or search.best.loss <= (1 + CONTENDING) * least_loss:
                 search.refine(sides=1)
 
     def widen(self, parameter: str, grid: Sequence[object]) -> None:
@@ -137,7 +137,11 @@ class _Tuner:
             self.searches.append(further)
 
     def conclude(self) -> Tuning:
-        """Finish the leader's search. If its final fit would fall over a cliff, take the next."""
+        """Finish the leader's search: fill in its top, raise its rank and refine its lam.
+
+        If the final fit then falls over a cliff, refuse that lam and begin again with the new
+        leader.
+        """
         while True:
             leader = self.leader
             chosen, rank_is_enough = self._with_enough_rank(leader.climb())
@@ -153,7 +157,7 @@ class _Tuner:
         """Whether the leader's value of a parameter does better than all its other values."""
         leader = self.leader
         value = getattr(leader.penalty, parameter)
-        rivals = [own for own in self.searches if getattr(own.penalty, parameter) != value]
+        rivals = [search for search in self.searches if getattr(search.penalty, parameter) != value]
         # To ask for a lead of one standard error here would miss settings of lower loss.
         return all(leader.best.loss < (1 - PLAINLY / 2) * rival.best.loss for rival in rivals)
 
@@ -162,7 +166,7 @@ class _Tuner:
 
         Returns the best search, and whether a higher rank was tried and did not help.
         """
-        copies = len(self.folds) + 2
+        copies = len(self.folds) + 2  # of the factors, for which there must be memory
         while rank := self.largest_fold.higher_rank(search.penalty, search.rank, copies):
             # A richer space has its best lam nearby or lower, so start one step above the best.
             lams = self.fitter.lams(self.grid_rows, search.penalty)
@@ -177,7 +181,11 @@ class _Tuner:
 
 
 def _have_own_kernels(training: Training, variants: Sequence[Penalty]) -> bool:
-    """Whether the first two variants differ in whole kernels that the dictionary lacks."""
+    """Whether each variant brings kernels of its own, which must be factored anew.
+
+    That is so if the second variant has a kernel that is neither the first's nor the dictionary's,
+    and is not merely a kernel cut to its leading eigenfunctions.
+    """
     dictionary = training.model_spec.kernels
     spaces = [variant.space(dictionary, training.data.schema) for variant in variants[:2]]
     new = set(spaces[-1]).difference(spaces[0], dictionary)
@@ -185,7 +193,11 @@ def _have_own_kernels(training: Training, variants: Sequence[Penalty]) -> bool:
 
 
 def _beyond(grid: Sequence[object], best: object) -> Iterator[float]:
-    """Values that continue a grid of positive numbers past the end where the best one lies."""
+    """Yield up to `FURTHER` values that continue a grid past the end at which `best` lies.
+
+    They go on by the ratio of the two values at that end. Nothing is yielded if `best` is at
+    neither end, or if the grid is not of distinct numbers that are positive at that end.
+    """
     values = sorted({float(x) for x in grid if isinstance(x, Real) and not isinstance(x, bool)})
     if len(values) < max(len(grid), 2):
         return
@@ -202,7 +214,8 @@ def _beyond(grid: Sequence[object], best: object) -> Iterator[float]:
     is_whole = all(isinstance(x, int) for x in grid)
     last = end
     for step in range(1, FURTHER + 1):
-        value = min(float(f"{end * (end / inner) ** step:.3g}"), ceiling)
+        exact = end * (end / inner) ** step
+        value = min(float(f"{exact:.3g}"), ceiling)
         if is_whole:
             value = round(value)
         if value not in (last, 0):
@@ -211,6 +224,7 @@ def _beyond(grid: Sequence[object], best: object) -> Iterator[float]:
 
 
 def _summary(searches: Sequence[LamSearch], chosen: LamSearch, rank_is_enough: bool) -> Tuning:
+    """Gather all searches' attempts into a `Tuning`, whose choice is the best of `chosen`."""
     shape = len(searches), max(len(search.attempts) for search in searches)
     lams = np.full(shape, np.nan)
     errors = np.full(shape, np.nan)
