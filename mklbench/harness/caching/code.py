@@ -34,30 +34,31 @@ class _Source(NamedTuple):
 
 
 def versions(distributions: Iterable[str]) -> dict[str, str]:
-    """The versions of Python and of those of these distributions that are installed."""
-    found = {"python": platform.python_version()}
+    """The version of Python, and of each of `distributions` that is installed, by name."""
+    installed = {"python": platform.python_version()}
     for name in distributions:
         with suppress(PackageNotFoundError, ValueError):
-            found[name] = version(name)
-    return dict(sorted(found.items()))
+            installed[name] = version(name)
+    return dict(sorted(installed.items()))
 
 
 def source_digest(modules: Iterable[str]) -> str:
     """Hash these modules together with all that they import, however indirectly."""
-    found: dict[str, str] = {}
+    digests: dict[str, str] = {}
     waiting = set(modules)
     while waiting:
         name = waiting.pop()
         source = _source(name)
-        found[name] = source.digest
-        waiting |= source.imports - found.keys()
-    return _sha(sorted((name, digest) for name, digest in found.items() if digest))
+        digests[name] = source.digest
+        waiting |= source.imports - digests.keys()
+    return _sha(sorted((name, digest) for name, digest in digests.items() if digest))
 
 
 def bytecode(code: CodeType, docstring: str | None = None) -> list[object]:
-    """What a code object does, wherever in its file it stands."""
+    """List what a code object does, in a form to hash, without line numbers or `docstring`."""
 
     def constant(value: object) -> object:
+        """A constant in a form whose repr is the same in every run. The docstring becomes None."""
         if isinstance(value, CodeType):
             return bytecode(value)
         if isinstance(value, frozenset):
@@ -86,7 +87,11 @@ def nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def imports(code: CodeType, package: str | None) -> Iterator[str]:
-    """The names that might be modules, in every import statement."""
+    """Yield the full names in the code's import statements, at any depth.
+
+    `from a import b` yields both `a` and `a.b`, since b may be a module. Relative imports start
+    from `package`, and are passed over if that is None.
+    """
     for part in nested(code):
         if dis.opmap["IMPORT_NAME"] not in part.co_code[::2]:
             continue
@@ -128,7 +133,7 @@ def _source(name: str) -> _Source:
 
 @cache
 def _files(root: Path, *inner: str) -> tuple[Path, ...]:
-    """The files in which a module may be."""
+    """The files in which the module `inner` under `root` may be."""
     path = root.joinpath(*inner)
     return path / "__init__.py", path.with_suffix(".py"), path
 
@@ -155,12 +160,16 @@ def _is_ours(package: str) -> bool:
 
 @cache
 def _whole_package(folder: Path) -> str:
+    """Hash the bytes of every Python file in a package's folder."""
     return _sha([_sha(file.read_bytes()) for file in sorted(folder.rglob("*.py"))])
 
 
 @cache
 def _compiled(file: Path, package: str, content: bytes) -> _Source:
-    """Hash a file's bytecode, which has no comments, and at this level no docstrings."""
+    """Hash a file's bytecode, and list its imports. A file that is not Python is hashed as it is.
+
+    Bytecode has no comments, and with `optimize=2` it has no docstrings.
+    """
     if file.suffix != ".py":
         return _Source(_sha(content), frozenset())
     code = compile(content, file, "exec", optimize=2)

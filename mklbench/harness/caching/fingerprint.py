@@ -34,11 +34,11 @@ def digest(*parts: Any) -> str:
 
 
 def data_hash(data: Dataset) -> str:
-    """Hash all in a dataset that a fit can depend on."""
+    """Hash everything in a dataset that a fit can depend on."""
     schema, samples = data.schema, data.samples
     columns = tuple(_Column(column.name, column.levels, column.view) for column in schema.columns)
-    named = _Schema(columns, schema.groups, schema.covariates, schema.grams, schema.gram_ids)
-    hashed = hashlib.sha256(repr((named, data.classes)).encode())
+    schema_parts = _Schema(columns, schema.groups, schema.covariates, schema.grams, schema.gram_ids)
+    hashed = hashlib.sha256(repr((schema_parts, data.classes)).encode())
     arrays: list[Any] = [samples.table]
     if sparse.issparse(samples.table):
         packed = sparse.csr_array(samples.table).sorted_indices()
@@ -122,6 +122,7 @@ class Fingerprint:
         """The parts of a class or function: its module if a worker imports it, or else its body."""
         yield thing.__qualname__
         module = thing.__module__ or "builtins"
+        # A name such as f.<locals>.g or <lambda> cannot be imported.
         is_local = "<" in thing.__qualname__ and not code.is_library(module)
         travels_by_value = is_local or module.startswith(("__main__", FILE_PREFIX))
         if module in sys.modules and not travels_by_value:
@@ -130,7 +131,7 @@ class Fingerprint:
         elif isinstance(thing, type):
             yield thing.__bases__
             for name, value in sorted(vars(thing).items()):
-                if _counts(name, value):
+                if _affects_results(name, value):
                     yield name, value
         else:
             yield from self._function(thing)
@@ -147,7 +148,7 @@ class Fingerprint:
                 yield cell.cell_contents
 
 
-def _counts(name: str, value: object) -> bool:
+def _affects_results(name: str, value: object) -> bool:
     """Whether this attribute of a class can change a result."""
     if isinstance(value, FunctionType):
         return name not in _ANNOTATORS

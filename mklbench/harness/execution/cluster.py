@@ -33,7 +33,10 @@ class _Hung:
 
 
 def _worker_for(parcel: tuple[str, bytes]) -> Worker:
-    """This thread's worker for a token and its pickled payload, which is unpacked only once."""
+    """This thread's `Worker` for a study, which is made only when the study changes.
+
+    The parcel holds a token that is unique to the study, and its pickled payload.
+    """
     token, pickled = parcel
     if getattr(_local, "token", None) != token:
         payload, modules, code = cloudpickle.loads(pickled)
@@ -46,7 +49,7 @@ def _worker_for(parcel: tuple[str, bytes]) -> Worker:
 
 
 def _run(parcel: tuple[str, bytes], job: Job[T], unit: Unit, timeout: float) -> T | _Hung:
-    """Run a job on a Dask worker, within the time limit."""
+    """Run a job on a Dask worker. Return its answer, or `_Hung` if it gave none in time."""
     worker = _worker_for(parcel)
     answers: list[T] = []
     # A thread cannot be stopped, but it can be left behind.

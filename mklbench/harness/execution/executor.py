@@ -36,6 +36,7 @@ class _Lane:
         self.process = WorkerProcess(payload, self.backwards)
 
     def start(self, job: Job[Any], unit: Unit) -> None:
+        """Start a job on the unit, in a new process if the last one has died."""
         if not self.process.is_alive:
             self.process.stop()
             self.process = WorkerProcess(self.payload, self.backwards)
@@ -46,6 +47,7 @@ class _Backlog:
     """The units that no lane has taken, by dataset and then by split."""
 
     def __init__(self, units: Sequence[Unit]) -> None:
+        # Listed before the sort, so that the datasets keep their order.
         datasets: dict[str, dict[object, deque[Unit]]] = {unit.dataset: {} for unit in units}
         curves_last = sorted(units, key=lambda unit: unit.size is not None)
         for unit in curves_last:
@@ -56,7 +58,7 @@ class _Backlog:
         return bool(self._datasets)
 
     def take_split(self, backwards: bool) -> deque[Unit]:
-        """Hand over the units of the first dataset's first split, or of its last."""
+        """Remove and return the units of one split: the first dataset's first, or its last."""
         splits = self._datasets[0]
         units = splits.pop() if backwards else splits.popleft()
         if not splits:
@@ -90,6 +92,7 @@ class LocalExecutor:
         retried: set[Unit] = set()
 
         def feed(lane: _Lane) -> None:
+            """Start the lane's next unit, if any is left."""
             if not lane.queue:
                 lane.queue = self._next_queue(lane, backlog)
             if lane.queue:
@@ -116,7 +119,11 @@ class LocalExecutor:
                     yield unit, answer
 
     def _next_queue(self, lane: _Lane, backlog: _Backlog) -> deque[Unit]:
-        """A whole split, whose factors the worker then holds; at the end, the longest queue."""
+        """The units for a lane that has none left.
+
+        They are a whole split, whose factors the worker then makes only once. When the backlog is
+        empty, the lane shares the longest queue of any other.
+        """
         if backlog:
             return backlog.take_split(lane.backwards)
         return max((other.queue for other in self._lanes), key=len)

@@ -21,8 +21,8 @@ def probe(executor: Executor, payload: WorkerPayload, units: Sequence[Unit], tim
     fits = 0
     for unit, count in counts.items():
         answer = answers[unit]
-        found = Probe() if isinstance(answer, Lost) else answer
-        if found.refusal and payload.study_methods[unit.method].named:
-            raise InputError(f"{unit.method} cannot run on {unit.dataset}: {found.refusal}")
-        fits += count * found.fits
+        probed = Probe() if isinstance(answer, Lost) else answer
+        if probed.refusal and payload.study_methods[unit.method].named:
+            raise InputError(f"{unit.method} cannot run on {unit.dataset}: {probed.refusal}")
+        fits += count * probed.fits
     return fits

@@ -27,9 +27,12 @@ PARENT_POLL_SECONDS = 0.2
 
 
 def may_fork() -> bool:
-    """Whether no other thread can hold a lock, so that a fork may share our imports and data."""
-    limited = ONE_THREAD.items() <= os.environ.items()
-    return sys.platform == "linux" and limited and psutil.Process().num_threads() == 1
+    """Whether a worker may be forked, and so share this process's imports and data.
+
+    That is safe only on Linux, and only while no other thread could be holding a lock.
+    """
+    blas_has_one_thread = ONE_THREAD.items() <= os.environ.items()
+    return sys.platform == "linux" and blas_has_one_thread and psutil.Process().num_threads() == 1
 
 
 def _kill_with_children(pid: int) -> None:
@@ -48,7 +51,10 @@ def _follow_parent(parent: int) -> None:
 
 
 def _serve(line: Connection, payload: WorkerPayload | None, parent: int, backwards: bool) -> None:
-    """Answer each job on the line, which first brings any missing payload."""
+    """Run a worker: answer each job that comes down the line, until the parent has gone.
+
+    If `payload` is None, the first message brings it. The worker sends None once it is ready.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     collect_seldom()
@@ -113,7 +119,7 @@ class WorkerProcess:
                 message = self.line.recv()
                 if message is not None:
                     return message
-                self._ready = True
+                self._ready = True  # which the worker says by None
                 self._began = time.monotonic()
         except (EOFError, OSError):
             return DIED

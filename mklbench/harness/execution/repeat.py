@@ -46,6 +46,7 @@ class Repeat:
             training_rows, test_rows = self._split(source)
             train, test = source.take(training_rows), source.take(test_rows)
             self.test_ids = np.array(source.ids)[test_rows] if source.ids else test_rows
+        # Every method predicts these rows, so what is derived from them is kept.
         self.test = replace(test, samples=Revisited(**vars(test.samples)))
         if train.classes and len(np.unique(train.target)) < 2:
             raise InputError("the training rows have only one class")
@@ -58,6 +59,7 @@ class Repeat:
         self.seed = int(self._rng(FOLDS).integers(2**31))
 
     def _rng(self, *stream: int) -> np.random.Generator:
+        """A generator that depends only on the study's seed, this repeat and `stream`."""
         return np.random.default_rng([self.protocol.seed, self.unit.repeat, *stream])
 
     def _split(self, data: Dataset) -> splits.Split:
@@ -75,11 +77,13 @@ class Repeat:
         regime = None
         if rule and self.theory_of:
             space = self.training.factored(self.case.model_spec.kernels)
-            regime = schedules.regime(self.case, space, constant or 1, rule == "spectrum")
+            from_spectra = rule == "spectrum"
+            regime = schedules.regime(self.case, space, constant or 1, from_spectra)
+        uses_holdout = rule in ("holdout", *SCHEDULES)
         return Lesson(
             self.training,
             self.seed,
-            lambda: self._holdout if rule in ("holdout", *SCHEDULES) else self._folds,
+            lambda: self._holdout if uses_holdout else self._folds,
             rule,
             self.protocol.lam,
             regime,
@@ -87,7 +91,7 @@ class Repeat:
 
     @cached_property
     def conditions(self) -> Claim | None:
-        """How far these rows meet what the theorems assume."""
+        """How far these rows meet what the theorems assume, or None if theory is not measured."""
         design = self.theory_of
         if not design:
             return None

@@ -45,7 +45,7 @@ class Worker:
         self._oracles: dict[str, Oracle] = {}
         self._judges: dict[tuple[str, int], Judge] = {}
         self._constants = Constants(payload)
-        self._few: dict[str, Training] = {}  # the latest dataset that was probed
+        self._few: dict[str, Training] = {}  # a few rows of the latest dataset that was probed
         warm_up(backwards)  # loading compiled code is on no method's clock
 
     def probe(self, unit: Unit) -> Probe:
@@ -134,7 +134,10 @@ class Worker:
         return record.but(measured=record.measured.but(beside=beside), remarks=remarks)
 
     def _judge(self, unit: Unit, repeat: Repeat) -> Judge | None:
-        """What measures the excess risk, if that is wanted. One serves a repeat at every size."""
+        """The `Judge` of the excess risk, or None if the unit does not measure that.
+
+        A repeat has the same test rows at every size, so one judge serves them all.
+        """
         design = repeat.theory_of
         if not design:
             return None

@@ -22,7 +22,7 @@ class Constants:
     def __init__(self, payload: WorkerPayload) -> None:
         protocol = payload.protocol
         self._payload = replace(payload, protocol=protocol.but(test_rows=protocol.validation_rows))
-        self._found: dict[tuple[str, str], float] = {}
+        self._constants: dict[tuple[str, str], float] = {}
         self._draws: dict[str, list[Repeat]] = {}
 
     def of(self, unit: Unit) -> float | None:
@@ -30,9 +30,9 @@ class Constants:
         if unit.rule not in SCHEDULES:
             return None
         pair = unit.dataset, unit.method
-        if pair not in self._found:
-            self._found[pair] = self._payload.protocol.constant or self._calibrate(unit)
-        return self._found[pair]
+        if pair not in self._constants:
+            self._constants[pair] = self._payload.protocol.constant or self._calibrate(unit)
+        return self._constants[pair]
 
     def _calibrate(self, unit: Unit) -> float:
         """The constant with the least loss on new rows, after training on the design's own n."""
@@ -42,15 +42,18 @@ class Constants:
 
         @cache
         def cost(step: int) -> float:
+            """The loss on new rows, summed over the draws, with the constant of this step."""
             fits = [method.fit(draw.lesson(unit.rule, START * 2.0**step)) for draw in draws]
-            if not any(any((fitted.norms or {}).values()) for fitted in fits):
+            norms = [norm for fitted in fits for norm in (fitted.norms or {}).values()]
+            if not any(norms):
                 return np.inf  # empty models all cost the same, which would end the search
             return sum(
                 mean_loss(model_spec, draw.test, fitted.outputs(draw.test.samples))
                 for draw, fitted in zip(draws, fits)
             )
 
-        return float(f"{START * 2.0 ** _best_step(cost):.2g}")
+        constant = START * 2.0 ** _best_step(cost)
+        return float(f"{constant:.2g}")
 
     def _draws_for(self, unit: Unit) -> list[Repeat]:
         """Repeats that no unit sees. They hold factors, so only the latest design's are kept."""
@@ -63,7 +66,11 @@ class Constants:
 
 
 def _best_step(cost: Callable[[int], float]) -> float:
-    """Walk from step 0 while the cost falls, and end at the vertex of a parabola, if it has one."""
+    """The step of least cost, which may lie between two whole steps.
+
+    Walk from step 0 while the cost falls or is infinite. If both neighbours of the last step cost
+    more, return the vertex of the parabola through the three.
+    """
     # An empty model, or a loss that falls, calls for a smaller constant.
     go_down = cost(0) == np.inf or cost(-1) < cost(0)
     direction = -1 if go_down else 1

@@ -40,9 +40,9 @@ def reliance(fitted: Fitted, training: Training, test: Dataset, with_effects: bo
         kernel = component.kernel
         values = component(test.samples, model.encoder)
         norms[kernel.name] = _norm(values, test)
-        for output_name, own in zip(model.target_type.output_names, values):
-            if len(values) > 1 and own.any():
-                by_class.setdefault(output_name, {})[kernel.name] = _norm(own, test)
+        for output_name, of_class in zip(model.target_type.output_names, values):
+            if len(values) > 1 and of_class.any():
+                by_class.setdefault(output_name, {})[kernel.name] = _norm(of_class, test)
         if kernel.view:
             view_sums[kernel.view] = view_sums.get(kernel.view, 0) + values
     view_norms = {view: _norm(values, test) for view, values in view_sums.items()}
@@ -66,13 +66,16 @@ def _views(
     model_spec: ModelSpec,
     test: Dataset,
 ) -> dict[str, ViewUse]:
-    """Each view's norm, and how much worse the test rows fare after a refit without it."""
+    """Each view's norm, and how much worse the test rows fare after a refit without it.
+
+    `norms` has only the selected views. One that is not selected needs no refit, and loses nothing.
+    """
     kernel_views = np.array([kernel.view for kernel in kernels.kernels])
     views = [str(view) for view in dict.fromkeys(kernel_views) if view]
-    found = {view: ViewUse(selected=view in norms, norm=norms.get(view, 0.0)) for view in views}
-    has_others = len(set(kernel_views)) > 1
-    if not (has_others and 0 < len(views) <= MOST_REFITS):
-        return found
+    uses = {view: ViewUse(selected=view in norms, norm=norms.get(view, 0.0)) for view in views}
+    refit_has_kernels = len(set(kernel_views)) > 1
+    if not (refit_has_kernels and 0 < len(views) <= MOST_REFITS):
+        return uses
 
     solver = fitted.solver_details()
     if solver:  # it may have a loss of its own
@@ -82,12 +85,12 @@ def _views(
         refitted = fitted.refit(kernel_views != view) if view in norms else fitted
         if refitted and not refitted.shortfall:
             score_lost, loss_added = _costs(refitted, model_spec, test) - with_all
-            found[view] = found[view].but(score_lost=score_lost, loss_added=loss_added)
-    return found
+            uses[view] = uses[view].but(score_lost=score_lost, loss_added=loss_added)
+    return uses
 
 
 def _costs(fitted: Fitted, model_spec: ModelSpec, test: Dataset) -> Array:
-    """The plain score, with the sign that makes smaller better, and the loss, on the test rows."""
+    """Two costs on the test rows: minus the accuracy or else the MSE, and the mean loss."""
     metric = row_metric(test)
     outputs = fitted.outputs(test.samples)
     score = metric.weighted(test.target, fitted.scores(test.samples, outputs), test.weights)
@@ -99,7 +102,7 @@ def _effects(model: KernelModel, samples: Samples, norms: dict[str, float]) -> d
     """The curves of the largest components that are functions of one numeric feature."""
     univariate = [part for part in model.components if part.kernel.is_univariate(model.schema)]
     univariate.sort(key=lambda part: -norms[part.kernel.name])
-    found = {}
+    effects = {}
     for component in univariate[:MOST_EFFECTS]:
         values = model.encoder.values(samples, np.array(component.kernel.columns))
         low, high = np.nanquantile(values, EFFECT_QUANTILES)
@@ -107,5 +110,5 @@ def _effects(model: KernelModel, samples: Samples, norms: dict[str, float]) -> d
         # The component reads one column, so all may hold x.
         grid = Samples(np.broadcast_to(x[:, None], (len(x), samples.table.shape[1])))
         f = component(grid, model.encoder)
-        found[component.kernel.name] = Effect(x=x.tolist(), f=f.tolist())
-    return found
+        effects[component.kernel.name] = Effect(x=x.tolist(), f=f.tolist())
+    return effects

@@ -86,7 +86,10 @@ def _effort(fitted: Fitted, seconds: float) -> Effort:
 def _final_fit(
     kernels: KernelDetails | None, solver: SolverDetails | None, gap: float | None, offered: int
 ) -> FinalFit | None:
-    """The columns on the kernels and the solver. The dictionary has `offered` kernels."""
+    """The columns on the kernels and the solver, or None for a method without kernels.
+
+    `offered` is the number of kernels in the dictionary.
+    """
     if kernels is None:
         return None
     n_selected = int(kernels.support.sum())
@@ -118,10 +121,12 @@ def _claim(conditions: Claim | None, theory: Theory | None) -> Claim | None:
 def _picture(path: FitPath, kernels: KernelDetails, test: Dataset) -> LamPath:
     """What a figure shows of a path: the test score, and the norms of the largest kernels."""
     sizes = path.sizes
-    order = np.argsort(-sizes[path.chosen] - TIE_BREAK * sizes.max(axis=0), kind="stable")
+    prominence = sizes[path.chosen] + TIE_BREAK * sizes.max(axis=0)
+    order = np.argsort(-prominence, kind="stable")
     shown = [m for m in order[:MOST_PATHS] if sizes[:, m].any()]
     metric = row_metric(test)
-    scores = [metric.weighted(test.target, own, test.weights) for own in path.scores(test.samples)]
+    by_step = path.scores(test.samples)
+    scores = [metric.weighted(test.target, step_scores, test.weights) for step_scores in by_step]
     return LamPath(
         lam=tuple(path.lams),
         chosen=path.chosen,

@@ -11,7 +11,10 @@ from mklbench.records.columns import PathRecovery, Recovery
 
 
 def of_fit(case: Case, kernels: KernelDetails) -> Recovery | None:
-    """The fit's recovery, or None unless its kernels stand for those of a design's dictionary."""
+    """How well a fit's kernels match the true ones.
+
+    Return None if the truth is not known, or if a kernel stands for none of the dictionary's.
+    """
     if not (case.knows_support and case.design):
         return None
     sizes = _in_dictionary(case, kernels, kernels.sizes)
@@ -19,7 +22,7 @@ def of_fit(case: Case, kernels: KernelDetails) -> Recovery | None:
 
 
 def along_path(case: Case, kernels: KernelDetails, path: FitPath) -> PathRecovery:
-    """The F1 at other choices of lam, for a fit whose own recovery is known."""
+    """The support F1 at the one-SE lam and at the best lam, for a fit that `of_fit` can score."""
     assert case.design
     truth = case.design.support()
     scores = []
@@ -49,7 +52,10 @@ def _f1(truth: Array, selected: Array) -> float:
 
 
 def _in_dictionary(case: Case, kernels: KernelDetails, sizes: Array) -> Array | None:
-    """The sizes added up for each kernel of the dictionary, or None if one stands for none."""
+    """Add up the sizes of a fit's kernels under the dictionary's kernels that they stand for.
+
+    Return None if one of them stands for no kernel of the dictionary.
+    """
     dictionary = case.model_spec.kernels
     positions = origins(kernels.kernels, dictionary)
     if positions is None:

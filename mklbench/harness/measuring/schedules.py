@@ -27,8 +27,10 @@ def regime(case: Case, space: Space, constant: float, from_spectra: bool) -> Reg
     loss = case.model_spec.loss
     n, M = len(problem.y), len(problem.spectra)
     tau = design.tau()
+    # Choosing among M kernels costs sqrt(log M / n), so no epsilon is taken to be less.
     floor = float(np.sqrt(np.log(max(M, 2)) / n))
     radii = problem.kept("critical radii", lambda: critical_radii(problem.spectra, n), n).copy()
+    # Eigenvalues that fall as l^(-1/tau) give a critical radius of this order.
     order = max(floor, n ** (-1 / (2 * (1 + tau))))
     return Regime(
         n=n,
@@ -54,14 +56,17 @@ def critical_radii(spectra: Spectra, n: int) -> Array:
     """
     deltas = DELTAS[:, None]
     omegas = np.sqrt([spectra.sums(np.minimum(spectra.mu, delta**2)) / n for delta in deltas])
-    return np.asarray(((np.sqrt(deltas**2 + 4 * omegas) - deltas) / 2).max(axis=0))
+    # For each delta, the positive root of epsilon^2 + delta epsilon - omega = 0.
+    roots = (np.sqrt(deltas**2 + 4 * omegas) - deltas) / 2
+    return np.asarray(roots.max(axis=0))
 
 
 def estimated_decay(spectra: Spectra, n: int) -> float:
     """The median tau with mu_l ~ l^(-1/tau), over the eigenvalues that n rows can estimate."""
     estimable = max(LEAST_EIGENVALUES + 1, int(np.sqrt(n)))
     kernels = range(min(len(spectra), MOST_KERNELS))
-    return float(np.median([_decay(spectra.mu[spectra.block(m)][:estimable]) for m in kernels]))
+    taus = [_decay(spectra.mu[spectra.block(m)][:estimable]) for m in kernels]
+    return float(np.median(taus))
 
 
 def _decay(mu: Array) -> float:
@@ -81,10 +86,11 @@ def correlations(factors: Factors, support: Array) -> tuple[float, float]:
     eigenfunction of a true kernel and one of a false kernel.
     """
     spectra = factors.spectra
-    is_leading = np.arange(len(spectra.mu)) - spectra.starts[spectra.owner] < LEADING
+    place_in_kernel = np.arange(len(spectra.mu)) - spectra.starts[spectra.owner]
+    is_leading = place_in_kernel < LEADING
     lengths = np.sqrt(spectra.mu[is_leading] * factors.matrix.shape[1])
-    basis = factors.matrix[is_leading] / lengths[:, None]
-    true = support[spectra.owner[is_leading]]
-    cosines = basis[true] @ basis.T
-    incoherence = max(np.linalg.eigvalsh(cosines[:, true]).min(initial=1), 0)
-    return float(incoherence), float(np.abs(cosines[:, ~true]).max(initial=0))
+    basis = factors.matrix[is_leading] / lengths[:, None]  # rows of length 1
+    is_true = support[spectra.owner[is_leading]]
+    cosines = basis[is_true] @ basis.T
+    incoherence = max(np.linalg.eigvalsh(cosines[:, is_true]).min(initial=1), 0)
+    return float(incoherence), float(np.abs(cosines[:, ~is_true]).max(initial=0))

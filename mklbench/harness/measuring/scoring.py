@@ -74,17 +74,19 @@ def scorers(
     def scorer(metric: Metric) -> Scorer:
         return lambda data, response: metric.weighted(data.target, response.scores, data.weights)
 
-    found = {
+    by_name = {
         metric.name: scorer(metric)
         for metric in metrics
         if metric.task == test.task and (metric.rowwise or case.resampling != "loo")
     }
     if fitted.on_loss_scale:
-        found[LOSS] = lambda data, response: mean_loss(case.model_spec, data, response.outputs)
-    return found
+        by_name[LOSS] = lambda data, response: mean_loss(case.model_spec, data, response.outputs)
+    return by_name
 
 
-def parts(repeat: Repeat, known: dict[str, Scorer], response: Response) -> dict[str, Series]:
+def parts(
+    repeat: Repeat, scorer_by_name: dict[str, Scorer], response: Response
+) -> dict[str, Series]:
     """Each judged score on the independent parts of a fixed test set, which give its spread.
 
     Other ways of resampling get their spread from the repeats, and have no parts.
@@ -92,23 +94,25 @@ def parts(repeat: Repeat, known: dict[str, Scorer], response: Response) -> dict[
     if repeat.case.resampling != "fixed":
         return {}
     groups = splits.group_labels(repeat.test) % MOST_PARTS
+    # Scoring reads no features, so they are dropped before the rows are copied for each part.
     featureless = replace(repeat.test, samples=Samples(np.empty((len(groups), 0))))
     return {
-        name: tuple(pseudo_values(known[name], featureless, response, groups))
+        name: tuple(pseudo_values(scorer_by_name[name], featureless, response, groups))
         for name in repeat.case.judged_by
-        if name in known
+        if name in scorer_by_name
     }
 
 
 def pseudo_values(scorer: Scorer, test: Dataset, response: Response, groups: Array) -> Array:
-    """The jackknife's value for each group, centred on the score.
+    """The jackknife's pseudo-value for each group of test rows, centred on the whole score.
 
-    For a mean over single rows they are the rows' own scores.
+    Their spread gives the score's standard error. For a mean over single rows, they are the rows'
+    own scores.
     """
     whole = scorer(test, response)
     count = groups.max() + 1
     if count < 2:
         return np.array([whole])
-    kept = (np.flatnonzero(groups != group) for group in range(count))
-    without = np.array([scorer(test.take(rows), response.take(rows)) for rows in kept])
-    return np.asarray(whole + (count - 1) * (without.mean() - without))
+    other_rows = (np.flatnonzero(groups != group) for group in range(count))
+    scores_without = np.array([scorer(test.take(rows), response.take(rows)) for rows in other_rows])
+    return np.asarray(whole + (count - 1) * (scores_without.mean() - scores_without))

@@ -68,7 +68,10 @@ def _remarks(side_fits: SideFits) -> dict[str, str]:
 
 
 def _discoveries(case: Case, blocks: Blocks, choice: Choice) -> Discoveries | None:
-    """Score a choice against a design's truth, in which a block is true if any kernel of it is."""
+    """Score a choice against a design's truth, or return None if the truth is not known.
+
+    A block is true if any of its kernels is.
+    """
     if not (case.design and case.knows_support):
         return None
     true_blocks = blocks.owners(case.model_spec.kernels)[case.design.support()]

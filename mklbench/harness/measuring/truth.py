@@ -53,14 +53,16 @@ class Oracle:
         """An almost unpenalised fit of the true kernels, to both outcomes of many rows."""
         design = self.design
         drawn = design.draw(ORACLE_ROWS, np.random.default_rng(ORACLE_SEED))
-        targets, chances = (a.ravel() for a in outcomes(design, drawn))
+        targets, chances = map(np.ravel, outcomes(design, drawn))
         doubled = drawn.take(np.tile(np.arange(ORACLE_ROWS), 2))
         target = (targets > 0).astype(int) if drawn.classes else targets
         weights = np.where(chances > LEAST_CHANCE, chances, 0)
         data = Dataset(doubled.samples, drawn.schema, target, drawn.classes, weights=weights)
         kernels = make_kernels(design.dictionary(), drawn)
-        true = tuple(kernel for kernel, is_true in zip(kernels, design.support()) if is_true)
-        training = Training(data, ModelSpec(Options(), true, self.model_spec.loss))
+        true_kernels = tuple(
+            kernel for kernel, is_true in zip(kernels, design.support()) if is_true
+        )
+        training = Training(data, ModelSpec(Options(), true_kernels, self.model_spec.loss))
         fit = make_fitter([Native()]).fit(training, _Ridge(), ORACLE_LAM)
         if fit.status != "ok":
             raise ArithmeticError(f"the oracle's fit stopped at a gap of {fit.gap:.1e}")

@@ -84,7 +84,7 @@ def _plan_real_data(study: Study, labelled: LabelledSource, as_given: Dataset) -
         seeds=seeds,
     )
     info = _describe(study, labelled, case, data)
-    # Named by all rows here, while each split's training rows decide what its own fit does.
+    # The notes name the wild values of the whole table. Each split's fit finds its own anew.
     encoder = Encoder.fit(data.samples, data.schema)
     notes = [f"{words}." for words in wild.on_wild_values(as_given, encoder, model_spec.kernels)]
     notes += _notes(study, case, data)
@@ -94,7 +94,10 @@ def _plan_real_data(study: Study, labelled: LabelledSource, as_given: Dataset) -
 def make_model_spec(
     study: Study, data: Dataset, own_kernels: Any, own_loss: str | None = None
 ) -> ModelSpec:
-    """The kernels, loss and metric for this data: the study's if it names any, or else its own."""
+    """The kernels, loss and metric for this data.
+
+    The study's kernels and loss win over `own_kernels` and `own_loss`, which are the dataset's.
+    """
     losses = [registry().create("losses", spec) for spec in study.loss]
     suited = [loss for loss in losses if loss.task == data.task]
     if len(suited) > 1:
@@ -110,7 +113,11 @@ def make_model_spec(
 def _splits(
     study: Study, data: Dataset, resampling: Resampling
 ) -> tuple[tuple[int, ...], tuple[int, ...], int]:
-    """The holdouts' seeds, the numbers of repeats at which to stop, and the training rows."""
+    """Plan the splits of real data.
+
+    Return the seed of each holdout, the numbers of repeats at which the study may stop, and the
+    number of training rows.
+    """
     if resampling == "loo":
         n_groups = int(splits.group_labels(data).max()) + 1
         return (), (n_groups,), len(splits.leave_out(data, 0)[0])
@@ -143,8 +150,9 @@ def _describe(study: Study, labelled: LabelledSource, case: Case, data: Dataset)
     axes = design.axes if design else ()
     is_true = design.support() if design and case.knows_support else np.empty(0)
     margins = study.margin or {}
-    if not isinstance(margins, dict):
+    if not isinstance(margins, dict):  # a lone number is the main score's
         margins = {case.judged_by[0]: margins}
+    rank_one = all(type(k.function) is Linear and k.is_univariate(data.schema) for k in kernels)
     return DatasetInfo(
         hash=content,
         basis=digest(FORMAT, content, study.protocol.stored(), str(shared_code), libraries),
@@ -163,7 +171,7 @@ def _describe(study: Study, labelled: LabelledSource, case: Case, data: Dataset)
         margins=margins,
         kernels=tuple(kernel.name for kernel in kernels),
         truth=tuple(kernels[m].name for m in np.flatnonzero(is_true)),
-        rank_one=all(type(k.function) is Linear and k.is_univariate(data.schema) for k in kernels),
+        rank_one=rank_one,
         description=data.description,
         notes=(),
     )
@@ -193,7 +201,10 @@ def _notes(study: Study, case: Case, data: Dataset) -> Iterator[str]:
 
 
 def _on_overlap(is_test: Array, labels: Array | None, relation: str) -> Iterator[str]:
-    """Warn of the rows of a fixed test set that have the label of a training row."""
+    """Yield a warning if rows of a fixed test set are tied to training rows.
+
+    Two rows are tied if they have the same entry in `labels`. `relation` is the verb for that tie.
+    """
     if labels is None:
         return
     seen = np.isin(labels[is_test], labels[~is_test]).sum()

@@ -15,10 +15,13 @@ T = TypeVar("T")
 
 
 def continued(store: Store, plan: Plan) -> Manifest:
-    """The whole study: the plan's units, and the earlier results that it does not replace."""
+    """The manifest of the whole study: the plan's units, and earlier results that still count.
+
+    Raise InputError if the folder holds a study that the plan cannot add to.
+    """
     new = plan.manifest()
     old = store.claim()
-    if old is None or (old.kind == new.kind and not old.units):
+    if old is None or (old.kind == new.kind and not old.units):  # there is nothing to add to
         return new.but(id=uuid.uuid4().hex[:8])
     difference = _difference(old, new)
     if difference:
@@ -48,7 +51,7 @@ def continued(store: Store, plan: Plan) -> Manifest:
 
 
 def _difference(old: Manifest, new: Manifest) -> str | None:
-    """What the old study has that keeps the new one from adding to it, in words."""
+    """Say what the old study has that keeps the new one from adding to it, or None if nothing."""
     before = old.protocol | {"kind": old.kind}
     now = new.protocol | {"kind": new.kind}
     for key in sorted(before | now):
@@ -68,7 +71,11 @@ def _difference(old: Manifest, new: Manifest) -> str | None:
 def _kept_units(
     store: Store, old: Manifest, new: Manifest, planned: Collection[Slot]
 ) -> dict[Slot, str]:
-    """The keys of the finished earlier units that still count, in slots that are not planned."""
+    """The keys of the earlier units that still count, by slot.
+
+    A unit counts if it is finished, the plan has nothing for its slot, and its method is unchanged.
+    Raise InputError if such a result comes from another version of the shared code.
+    """
     kept = {}
     for key, record in store.records(set(old.units) - set(new.units)):
         if not record.final or record.slot in planned:
@@ -116,9 +123,9 @@ def _joined(old: StudyFile, new: StudyFile, kept: set[str]) -> StudyFile:
         labelled=kept_labels | new.labelled,
         vary={key: _union(old.vary.get(key, ()), values) for key, values in new.vary.items()},
     )
-    automatic = [file.max_repeats or 0 for file in (old, new) if file.repeats == "auto"]
-    if automatic:
-        return joined.but(repeats="auto", max_repeats=max(automatic))
+    auto_limits = [file.max_repeats or 0 for file in (old, new) if file.repeats == "auto"]
+    if auto_limits:
+        return joined.but(repeats="auto", max_repeats=max(auto_limits))
     return joined.but(repeats=max(old.repeats, new.repeats))
 
 

@@ -1,4 +1,8 @@
-"""From a study's settings to the list of its units."""
+"""From a study's settings to the list of its units.
+
+A *look* is a number of repeats at which a study looks at its verdicts, and may stop. Only
+`--repeats auto` has more than one.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -58,6 +62,7 @@ class Plan:
         self.units = self._needed_units()
 
     def _plan_cases(self, study: Study) -> None:
+        """Load each dataset, and fill in its case and its trials."""
         for labelled in sources(study):
             label = labelled.label
             try:
@@ -92,7 +97,8 @@ class Plan:
         """A unit for each repeat, trial and method."""
         planned = self.cases[dataset]
         shared = digest(dataset, planned.info.basis, planned.info.judged_by, self._metrics_hash)
-        for repeat in range(planned.looks[self._look[dataset]]):
+        repeats = planned.looks[self._look[dataset]]
+        for repeat in range(repeats):
             for trial in dict.fromkeys(self._trials[dataset]):
                 if trial.size and repeat >= planned.looks[0]:
                     continue  # added repeats serve the verdicts, which no curve enters
@@ -176,6 +182,7 @@ def _metrics(cases: Iterable[PlannedCase]) -> tuple[Metric, ...]:
 
 
 def _require_known_margins(study: Study, metrics: Iterable[Metric]) -> None:
+    """Raise InputError if a margin is given for a score that the study does not measure."""
     if not isinstance(study.margin, dict):
         return
     scores = [*(metric.name for metric in metrics), LOSS, *Recovery.model_fields]

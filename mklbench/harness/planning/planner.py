@@ -21,16 +21,16 @@ class Trial(NamedTuple):
     rule: LamRule
     measurements: Measurements
     size: int | None = None  # the training rows of a point on a curve
-    baselines: bool = True  # whether they take part
+    baselines: bool = True  # whether the baselines take part
 
 
 class Planner(ABC):
     """The part of a kind of study that decides what is fitted. `Kind` adds what is reported."""
 
-    main: ClassVar[ResultsTable]  # the one that results.csv holds
+    main: ClassVar[ResultsTable]  # the table that results.csv holds
     lam_rule: ClassVar[LamRule] = "cv"  # by default
     selects: ClassVar[bool] = False  # whether it takes a rule of selection
-    usual_baselines: ClassVar[bool] = False  # whether they run unless the study names others
+    usual_baselines: ClassVar[bool] = False  # whether the default baselines run if none are named
     has_verdicts: ClassVar[bool] = False  # on pairs of methods
     has_board: ClassVar[bool] = False  # of stored results
 
@@ -41,6 +41,7 @@ class Planner(ABC):
         return study.but(lam_rule=study.lam_rule or usual_rule)
 
     def _require_suitable(self, study: Study) -> None:
+        """Raise InputError for a setting that this kind of study, or another setting, rules out."""
         if (study.rule or study.false_selections) and not self.selects:
             raise InputError("a rule of selection is for `select` and `recovery`")
         if study.false_selections and not study.rule:
@@ -62,12 +63,15 @@ class Planner(ABC):
     def needed(
         self, study: Study, cases: Mapping[str, PlannedCase], units: list[Unit]
     ) -> list[Unit]:
-        """Those of the possible units whose results it does not have from elsewhere."""
+        """The units that must be run. A kind that has some results from elsewhere drops those."""
         return units
 
 
 def rule_for(study: Study, planned: PlannedCase) -> LamRule:
-    """The study's rule for lam, as far as this dataset allows it."""
+    """The study's rule for lam. On real data a schedule becomes cross-validation.
+
+    Raise InputError for a rule that only a design can follow.
+    """
     assert study.lam_rule
     if planned.case.design:
         return study.lam_rule
@@ -77,21 +81,22 @@ def rule_for(study: Study, planned: PlannedCase) -> LamRule:
 
 
 def curve(study: Study, planned: PlannedCase, usual: Sequence[int] = ()) -> list[Trial]:
-    """The points of a learning curve.
+    """A trial for each point of a learning curve.
 
-    They are at the study's sizes, or else at the `usual` ones, a design's, or halvings of the rows.
+    The sizes are the study's if it gives any, or else `usual`, or else the dataset's own: those
+    that a design lists, or halvings of the training rows of real data.
     """
     if study.split == "loo":
         raise InputError("learning curves need random splits, not leave-one-out")
     if planned.case.design:
-        own = list(planned.case.design.sizes)
+        dataset_sizes = list(planned.case.design.sizes)
     else:
-        most = planned.training_rows
-        if study.sizes and max(study.sizes) > most:
-            raise InputError(f"it has {most} training rows, fewer than {max(study.sizes)}")
-        halvings = [most // 2**times for times in range(HALVINGS)]
-        own = [size for size in halvings if size >= FEWEST_ROWS]
-    sizes = sorted(set(study.sizes or usual or own))
+        all_rows = planned.training_rows
+        if study.sizes and max(study.sizes) > all_rows:
+            raise InputError(f"it has {all_rows} training rows, fewer than {max(study.sizes)}")
+        halvings = [all_rows // 2**times for times in range(HALVINGS)]
+        dataset_sizes = [size for size in halvings if size >= FEWEST_ROWS]
+    sizes = sorted(set(study.sizes or usual or dataset_sizes))
     return [point(study, rule_for(study, planned), size) for size in sizes]
 
 

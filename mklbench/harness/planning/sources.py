@@ -29,12 +29,13 @@ def with_datasets(study: Study) -> Study:
     if not (study.datasets or study.reads_files):
         study = _with_default_suites(study)
     members: list[Any] = []
-    for made in map(_created, study.datasets):
-        members += made.members if isinstance(made, Suite) else [made]
+    for dataset in map(_created, study.datasets):
+        members += dataset.members if isinstance(dataset, Suite) else [dataset]
     return study.but(datasets=members)
 
 
 def _with_default_suites(study: Study) -> Study:
+    """Give the study its kind's default suites, and their sweep unless it has its own."""
     classes = [entries[0].cls for entries in registry().entries["datasets"].values()]
     suites = [cls for cls in classes if issubclass(cls, Suite) and study.kind in cls.default_of]
     if not suites:
@@ -50,7 +51,7 @@ def _created(spec: Any) -> Any:
 
 def design_dials(study: Study) -> list[str]:
     """The swept parameters that a design has. The others are the methods'."""
-    designs = [made for made in map(_created, study.datasets) if isinstance(made, Design)]
+    designs = [dataset for dataset in map(_created, study.datasets) if isinstance(dataset, Design)]
     parameters = {key for design in designs for key in type(design).model_fields}
     return [key for key in study.vary if key in parameters]
 
@@ -60,18 +61,18 @@ def sources(study: Study) -> Iterator[LabelledSource]:
     yield from _from_files(study)
     dials = design_dials(study)
     in_memory = 0
-    for made in map(_created, study.datasets):
-        if isinstance(made, Design):
+    for dataset in map(_created, study.datasets):
+        if isinstance(dataset, Design):
             for values in product(*(study.vary[key] for key in dials)):
                 setting = dict(zip(dials, values))
-                variant = made.but(**setting)
-                yield LabelledSource(variant.spec, variant, made.spec, setting)
-        elif isinstance(made, RealData):
-            yield LabelledSource(made.spec, made.load(), made.spec)
+                variant = dataset.but(**setting)
+                yield LabelledSource(variant.spec, variant, dataset.spec, setting)
+        elif isinstance(dataset, RealData):
+            yield LabelledSource(dataset.spec, dataset.load(), dataset.spec)
         else:
             in_memory += 1
             label = "data" if in_memory == 1 else f"data #{in_memory}"
-            yield LabelledSource(label, made, label)
+            yield LabelledSource(label, dataset, label)
 
 
 def _from_files(study: Study) -> Iterator[LabelledSource]:

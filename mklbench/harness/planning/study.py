@@ -41,7 +41,10 @@ class Procedure(Options, Selecting):
     details: bool | None = None  # False: on a design, `compare` keeps to the scores
 
     def stored(self) -> dict[str, JsonValue]:
-        """What must be the same for two results to be compared."""
+        """The settings that must agree for two results to be compared, as JSON values.
+
+        The memory limit is not among them.
+        """
         settings = {key: getattr(self, key) for key in Procedure.model_fields}
         return dict(plain(settings | {"memory_limit": None}))
 
@@ -92,6 +95,7 @@ class Study(Procedure):
     @field_validator("files", mode="before")
     @classmethod
     def _known_keys(cls, value: Any) -> Any:
+        """Refuse a key under [files] that is no field of `Source`."""
         if isinstance(value, dict):
             names = [field.name for field in fields(Source)]
             for key in value:
@@ -111,7 +115,10 @@ class Study(Procedure):
 
     @property
     def looks(self) -> tuple[int, ...]:
-        """The numbers of repeats at which the study may stop."""
+        """The numbers of repeats at which the study may stop.
+
+        There is only one, unless `repeats` is "auto". Then they double, up to `max_repeats`.
+        """
         if self.repeats != "auto":
             return (self.repeats,)
         looks = []
@@ -122,7 +129,7 @@ class Study(Procedure):
         return (*looks, self.max_repeats)
 
     def with_defaults(self, **defaults: Any) -> "Study":
-        """A copy that has these settings, apart from those that were given already."""
+        """A copy in which `defaults` fill the settings that the user has not given."""
         return self.but(**defaults | self.given)
 
     def anchored(self, folder: Path) -> "Study":

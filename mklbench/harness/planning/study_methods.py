@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from mklbench.core.errors import InputError
 from mklbench.core.settings import Named, summary_line
-from mklbench.extension.registry import registry
+from mklbench.extension.registry import Category, registry
 from mklbench.fitting.methods.method import Method
 from mklbench.fitting.methods.naming import COMPARABLE, as_method, make_learner, split_loss
 from mklbench.fitting.methods.tuned_penalty import TunedPenalty
@@ -35,19 +35,19 @@ def study_methods(
 
     A method that leaves any of `dials` unset runs at each of their values in the study's `vary`.
     """
-    found: dict[str, StudyMethod] = {}
+    by_label: dict[str, StudyMethod] = {}
     for request in _requests(study, usual_baselines):
         for suffix, study_method in _expanded(request, study, dials):
-            found[_label(study_method, suffix, found)] = study_method
-    if not found:
+            by_label[_label(study_method, suffix, by_label)] = study_method
+    if not by_label:
         raise InputError("there is no penalty to run")
-    swept = {key for study_method in found.values() for key in study_method.info.setting}
+    swept = {key for study_method in by_label.values() for key in study_method.info.setting}
     for key in dials:
         if key not in swept:
             raise InputError(
                 f"no design here has the parameter {key!r}, and no method leaves it unset"
             )
-    return found
+    return by_label
 
 
 def role_of(cls: type) -> Role:
@@ -86,12 +86,13 @@ def _requests(study: Study, usual_baselines: bool) -> Iterator[_Request]:
 def _expanded(
     request: _Request, study: Study, dials: Collection[str]
 ) -> Iterator[tuple[str, StudyMethod]]:
-    """A method for each setting of the dials and each solver, with the end of its label."""
+    """Yield a label's suffix and a method, for each setting of the dials and each solver."""
     spec, loss = split_loss(request.spec)
     learner = make_learner(spec)
     spelling = f"{_spelling(learner)}@{loss}" if loss else _spelling(learner)
     listed = request.own_label or spelling
-    required = request.by_name and listed not in study.may_skip and "all" not in study.may_skip
+    may_skip = listed in study.may_skip or "all" in study.may_skip
+    required = request.by_name and not may_skip
     for setting in _settings(learner, study, dials):
         variant = learner.but(**setting) if setting else learner
         swept = "".join(swept_suffix(key, value) for key, value in setting.items())
@@ -108,7 +109,10 @@ def _expanded(
 
 
 def _label(new: StudyMethod, suffix: str, taken: dict[str, StudyMethod]) -> str:
-    """The first label that is free, or that the same method has already."""
+    """A label for `new`: its listed name and `suffix`, numbered if another method has that.
+
+    A method that is already in `taken` gets the label that it has there.
+    """
     label = new.listed + suffix
     number = 1
     while label in taken and taken[label].info.code != new.info.code:
@@ -118,7 +122,11 @@ def _label(new: StudyMethod, suffix: str, taken: dict[str, StudyMethod]) -> str:
 
 
 def _spelling(learner: Any) -> str:
-    """The learner's spec. An estimator, or a subclass with no name of its own, has its class's."""
+    """How a study lists the learner, which is usually its spec.
+
+    An estimator goes by the name of its class. So does an unregistered subclass that only inherits
+    its `name`, and that keeps its parameters.
+    """
     cls = type(learner)
     if not isinstance(learner, Named):
         return cls.__name__
@@ -142,7 +150,10 @@ def _settings(learner: Any, study: Study, dials: Collection[str]) -> list[dict[s
 
 
 def _solvers(learner: Any, study: Study) -> Iterator[tuple[Any, str]]:
-    """The solvers that the learner runs with. Where there are several, each ends a label."""
+    """Yield each solver that the learner runs with, and the suffix that it adds to the label.
+
+    The suffix is empty unless the learner is a penalty and the study has several solvers.
+    """
     if not isinstance(learner, Penalty) or len(study.solvers) == 1:
         yield study.solvers[0], ""
         return
@@ -159,15 +170,14 @@ def _describe(learner: Any, method: Method, role: Role) -> MethodInfo:
         formula = " ".join(repr(learner).split())
         package = cls.__module__.partition(".")[0]
         return MethodInfo(name=cls.__name__, role=role, formula=formula, origin=package, code=code)
+    category: Category = "penalties" if isinstance(learner, Penalty) else "methods"
     return MethodInfo(
         name=learner.name,
-        display_name=vars(cls).get("display_name", ""),
+        display_name=vars(cls).get("display_name", ""),  # which is not inherited
         role=role_of(cls),
         formula=summary_line(cls),
         source=learner.source,
-        origin=registry().origin(
-            "penalties" if isinstance(learner, Penalty) else "methods", learner
-        ),
+        origin=registry().origin(category, learner),
         colour=learner.colour,
         auto=isinstance(method, TunedPenalty) and len(method.solvers) > 1,
         code=code,
