@@ -34,9 +34,9 @@ class Settings(BaseModel):
     def __init__(self, **values: Any) -> None:
         owner = getattr(type(self), "name", "")
         fields = type(self).model_fields
-        strangers = [key for key in values if key not in fields]
-        if strangers:
-            raise unknown(f"{owner} parameter" if owner else "key", strangers[0], fields)
+        unknown_keys = [key for key in values if key not in fields]
+        if unknown_keys:
+            raise unknown(f"{owner} parameter" if owner else "key", unknown_keys[0], fields)
         try:
             super().__init__(**values)
         except ValidationError as error:
@@ -81,7 +81,8 @@ class Named(Settings):
     @property
     def spec(self) -> str:
         """The text, such as `name:key=value`, from which the registry makes this object again."""
-        return ":".join([self.name, *(f"{k}={spell(v)}" for k, v in self.given.items())])
+        parameters = [f"{key}={spell(value)}" for key, value in self.given.items()]
+        return ":".join([self.name, *parameters])
 
 
 class Dimensioned(Named):
@@ -112,12 +113,12 @@ def spell(value: Any) -> str:
     """Write a value as the text that `parse_value` turns back into exactly that value."""
     if isinstance(value, tuple | list):
         joined = "+".join(map(spell, value))
-        return f"{joined}+" if len(value) == 1 else joined
+        return f"{joined}+" if len(value) == 1 else joined  # the + marks it as a tuple
     if isinstance(value, float):
         fraction = Fraction(value).limit_denominator(GREATEST_DENOMINATOR)
         if len(repr(value)) > LONGEST_DECIMAL and float(fraction) == value:
             return str(fraction)
-        return repr(value).removesuffix(".0").replace("e+", "e")
+        return repr(value).removesuffix(".0").replace("e+", "e")  # + is for tuples
     if value is None or isinstance(value, bool):
         return str(value).lower()
     return str(value)

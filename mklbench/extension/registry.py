@@ -105,12 +105,12 @@ class Registry:
     def _load(self, load: Callable[[], Any], origin: str, label: str) -> None:
         """Register the classes of the module that `load` returns, or warn that it is broken."""
         try:
-            found = _provided(load())
+            provided = _provided(load())
         except (Exception, SystemExit) as error:
             fault = f"plugin {label} was not loaded: {type(error).__name__}: {error}"
             warnings.warn(fault, PluginWarning, stacklevel=2)
             return
-        for category, cls in found:
+        for category, cls in provided:
             entries = self.entries[category][cls.name]
             if all(entry.cls is not cls for entry in entries):
                 entries.append(Registration(cls, origin))
@@ -148,6 +148,7 @@ class Registry:
 
 
 def _origin(point: Any) -> str:
+    """The name of the distribution that declares an entry point."""
     return str(point.dist.name)
 
 
@@ -156,26 +157,26 @@ def _provided(module: Any) -> list[tuple[Category, Any]]:
     manager = pluggy.PluginManager("mklbench")
     manager.add_hookspecs(hooks)
     manager.register(module)
-    names = [f"mklbench_{category}" for category in CATEGORIES]
+    hook_names = [f"mklbench_{category}" for category in CATEGORIES]
     for caller in manager.get_hookcallers(module) or []:
-        if caller.name not in names:
-            raise unknown("hook", caller.name, names)
-    found = [
-        (category, cls)
-        for category, name in zip(CATEGORIES, names)
-        for classes in getattr(manager.hook, name)()
-        for cls in classes
-    ]
-    if not found:
+        if caller.name not in hook_names:
+            raise unknown("hook", caller.name, hook_names)
+    provided: list[tuple[Category, Any]] = []
+    for category, name in zip(CATEGORIES, hook_names):
+        call_hook = getattr(manager.hook, name)
+        for classes in call_hook():  # a list from each function that implements the hook
+            provided += [(category, cls) for cls in classes]
+    if not provided:
         raise InputError(
-            f"it registers nothing; it needs a function such as {names[0]}, with @hookimpl"
+            f"it registers nothing; it needs a function such as {hook_names[0]}, with @hookimpl"
         )
-    for _, cls in found:
+    for _, cls in provided:
         _require_usable(cls)
-    return found
+    return provided
 
 
 def _require_usable(cls: Any) -> None:
+    """Raise InputError unless a hook has given a named mklbench class that is not abstract."""
     if not (inspect.isclass(cls) and issubclass(cls, Named) and hasattr(cls, "name")):
         raise InputError(f"a hook must return mklbench subclasses that have a name, not {cls!r}")
     if inspect.isabstract(cls):

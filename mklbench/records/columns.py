@@ -21,7 +21,7 @@ class Quantity:
     key: str  # in MLflow
     better: Literal["higher", "lower"] | None = None
     brief: bool = False  # shown without an interval
-    certifies: bool = False  # it holds for all repeats only at its worst, so that is shown
+    certifies: bool = False  # it is a guarantee, so its worst value over the repeats is shown
 
     @property
     def sign(self) -> int:
@@ -30,18 +30,22 @@ class Quantity:
 
 
 def _error(title: str, name: str) -> Quantity:
+    """An error on the test rows, of which less is better."""
     return Quantity(title, title, f"test/{name}", "lower")
 
 
 def _support(heading: str, title: str, name: str) -> Quantity:
+    """A measure of recovery, of which more is better."""
     return Quantity(heading, title, f"support/{name}", "higher")
 
 
 def _cost(heading: str, key: str) -> Quantity:
+    """A cost of fitting, of which less is better. It is shown without an interval."""
     return Quantity(heading, heading, key, "lower", brief=True)
 
 
 def _trait(name: str, family: str) -> Quantity:
+    """A quantity of which neither more nor less is better. `family` starts its key in MLflow."""
     return Quantity(name, name, f"{family}/{name}")
 
 
@@ -152,8 +156,9 @@ GROUPS: dict[str, type[Frozen]] = {
     name: get_args(field.annotation)[0] for name, field in Measured.model_fields.items()
 }
 COLUMNS = [name for group in GROUPS.values() for name in group.model_fields]
-# These are empty but on learning curves.
+# These are filled only on learning curves.
 CURVE_COLUMNS = [*Excess.model_fields, *Claim.model_fields, *Beside.model_fields]
+# By column, the `Quantity` that its field is annotated with.
 QUANTITIES = {
     name: note
     for group in GROUPS.values()
@@ -179,7 +184,7 @@ def of_metric(name: str, heading: str = "", higher: bool | None = None) -> Quant
     """The quantity for a metric's column. `higher` says whether more is better, if it is known."""
     is_acronym = heading[:1].isupper()
     title = heading if is_acronym else name.replace("_", " ")
-    key = re.sub(r"\W+", "-", name, flags=re.ASCII)
+    key = re.sub(r"\W+", "-", name, flags=re.ASCII)  # MLflow takes few other characters
     quantity = Quantity(heading or name, title, f"test/{key}")
     if higher is None:
         return quantity

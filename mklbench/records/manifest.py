@@ -48,7 +48,7 @@ class DatasetInfo(Frozen):
 
     @property
     def keeps_predictions(self) -> bool:
-        """Whether its units store predictions. Those of a design do not, nor did format 1's."""
+        """Whether its units store predictions: they do for real data, from format 2 on."""
         is_format_1 = not self.basis
         return self.resampling != "draws" and not is_format_1
 
@@ -69,7 +69,11 @@ class MethodInfo(Frozen):
     setting: dict[str, int | float] = {}  # the swept parameters
 
     def displayed(self, label: str) -> str:
-        """Its label for a reader: `lp:p=2 #2` with the display name L is `L (p=2) #2`."""
+        """The method's label as a report shows it.
+
+        With the display name L, the label `lp:p=2 #2` becomes `L (p=2) #2`. Without a display name
+        the label is kept.
+        """
         if not self.display_name:
             return label
         spec, space, rest = label.removeprefix(self.name).partition(" ")
@@ -78,7 +82,7 @@ class MethodInfo(Frozen):
         return self.display_name + parameters + space + rest
 
     def without(self, key: str, label: str) -> str:
-        """Its label, less this swept parameter."""
+        """The method's label without the suffix that the swept parameter `key` added, if any."""
         if key not in self.setting:
             return label
         return label.replace(swept_suffix(key, self.setting[key]), "")
@@ -90,7 +94,7 @@ def swept_suffix(key: str, value: float) -> str:
 
 
 class Provenance(Frozen):
-    """What the run was like that last added to a leaderboard's results on one dataset."""
+    """The settings and versions of the last run that added to a board's results on one dataset."""
 
     board_version: int
     protocol: dict[str, JsonValue]
@@ -118,5 +122,5 @@ class Manifest(Frozen):
     def display_names(self) -> dict[str, str]:
         """The name to show for each label. Where two would be the same, the labels are kept."""
         names = {label: method.displayed(label) for label, method in self.methods.items()}
-        taken = [*names.values(), *names]
+        taken = [*names.values(), *names.keys()]  # a name may not be another method's label either
         return {label: name if taken.count(name) == 1 else label for label, name in names.items()}

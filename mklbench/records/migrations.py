@@ -12,6 +12,7 @@ from mklbench.records.record import FORMAT
 
 Json = dict[str, Any]
 _RANK_WARNING_1 = 1e-3  # the share of a trace above which a cut factor is remarked on
+# The name, the heading, and whether more is better.
 _METRICS_1 = (
     ("accuracy", "accuracy", True),
     ("balanced_accuracy", "balanced", True),
@@ -24,12 +25,12 @@ _METRICS_1 = (
 
 def unlisted_files(kind: str) -> list[str]:
     """What a study of format 1 wrote, beside the tables and figures in its exports.txt."""
-    own = {
+    by_kind = {
         "compare": ["rates.csv", "curves.csv"],
         "rates": ["rates.csv"],
         "recovery": ["recovery.csv"],
     }
-    return ["results.csv", "report.html", *own.get(kind, [])]
+    return ["results.csv", "report.html", *by_kind.get(kind, [])]
 
 
 def study_file(settings: Json) -> Json:
@@ -90,14 +91,16 @@ def _record_1(old: Json) -> Json:
         name: {column: row.pop(column) for column in group.model_fields if column in row}
         for name, group in GROUPS.items()
     }
-    used = {key: old[key] for key in ("components", "classes", "views", "effects") if key in old}
+    reliance = {
+        key: old[key] for key in ("components", "classes", "views", "effects") if key in old
+    }
     score = "accuracy" if "accuracy" in row else "mse"
     return new | {
-        "scores": row,
+        "scores": row,  # all that is left of it
         "measured": {name: cells for name, cells in groups.items() if cells},
         "details": {
             "trace": old["trace"],
-            "reliance": used,
+            "reliance": reliance,
             "path": old.get("path"),
             "parts": {score: old["test_rows"]} if "test_rows" in old else {},
         },

@@ -58,7 +58,7 @@ class Record(Frozen):
 
     @property
     def final(self) -> bool:
-        """Whether another try would be in vain."""
+        """Whether the unit is done for good: it converged or was skipped, and is not run again."""
         return self.converged or self.status == "skipped"
 
     def row(self) -> dict[str, Cell]:

@@ -33,9 +33,9 @@ class Block(Frozen):
     name: str
     selected: bool
     frequency: Number | None = None  # under the rule `stability`
-    p: Number | None = None  # under the rule `test`: that it adds nothing to the other selected
+    p: Number | None = None  # under the rule `test`: its p-value beside the other selected blocks
     # The rest is measured for the leading blocks only.
-    p_alone: Number | None = None  # that it adds nothing to the covariates
+    p_alone: Number | None = None  # its p-value beside the covariates alone
     shares_with: tuple[str, ...] = ()  # blocks that each hold most of what it tells
     alone: Estimate | None = None  # its held-out score, with the covariates
     gain: Estimate | None = None  # that, less the score of the covariates alone
@@ -53,7 +53,7 @@ class Choice(Frozen):
     rule: Rule
     bound: Number  # on the expected number of blocks that are selected falsely
     blocks: tuple[Block, ...]  # in the dictionary's order
-    simulated: bool = False  # its p-values; the formula of format 2 failed on awkward data
+    simulated: bool = False  # whether its p-values are; format 2 took them from a formula
     incomplete: int = 0  # the rows that no test used, since they lack a covariate
     # Under the rule `stability`:
     threshold: Number | None = None

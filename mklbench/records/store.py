@@ -23,6 +23,7 @@ MANIFEST = "study.json"
 STUDY_FILE = "study.toml"
 LEDGER = "exports.txt"  # lists the files that were made from the records
 DAMAGE = (ValueError, KeyError, TypeError, AttributeError)  # what reading a wrong file raises
+# A file in the folder itself, or in figures/ or tables/. Other lines of a ledger are ignored.
 EXPORT_NAME = re.compile(r"((figures|tables)/)?[\w-]+\.\w+")
 
 
@@ -48,7 +49,10 @@ class Store:
         raise InputError(f"{self.folder} was written by a newer mklbench; upgrade to open it")
 
     def claim(self) -> Manifest | None:
-        """The study that is there, or None if the folder is new or empty. Others are refused."""
+        """The manifest of the study in the folder, or None if the folder is new or empty.
+
+        Raise InputError if the folder holds other files and no study.
+        """
         names = [path.name for path in visible(self.folder)]
         if not names:
             return None
@@ -88,7 +92,7 @@ class Store:
             raise InputError(f"{path} is not a result; delete it to run that unit again") from None
 
     def records(self, keys: Iterable[str]) -> Iterator[tuple[str, Record]]:
-        """Those of these units that have been run, each with its key."""
+        """Yield the key and the record of each of `keys` whose unit has been run."""
         for key in keys:
             record = self.load(key)
             if record is not None:
@@ -103,7 +107,9 @@ class Store:
         lines = []
         for key, record in ordered.items():
             fields = record.model_dump_json(exclude={"format"}, exclude_defaults=True)
-            lines.append(f'{{"key":"{key}","format":{FORMAT},{fields.removeprefix("{")}\n')
+            # The record's JSON object, with the key and the format put in as its first fields.
+            opening = f'{{"key":"{key}","format":{FORMAT},'
+            lines.append(opening + fields.removeprefix("{") + "\n")
         write_atomically(self._packed_path(dataset), "".join(lines))
         self._packed[dataset] = ordered
 
@@ -118,6 +124,7 @@ class Store:
         return [path.stem for path in visible(self.folder / "packed")]
 
     def _load_packed(self, key: str) -> Record | None:
+        """Look for a unit's record in every packed file. Return None if it is in none."""
         for dataset in [*self._packed_datasets, *self._packed]:
             if key in self.packed(dataset):
                 return self.packed(dataset)[key]
@@ -147,23 +154,26 @@ class Store:
         """The files that were made from the records, by their paths within the folder."""
         ledger = self.folder / LEDGER
         names = ledger.read_text(errors="replace").split() if ledger.exists() else []
-        if "results.csv" not in names:
+        if "results.csv" not in names:  # the ledger of format 1 listed only tables and figures
             names += migrations.unlisted_files(self.manifest().kind)
         return [name for name in names if EXPORT_NAME.fullmatch(name)]
 
     def export(self, files: Mapping[str, str | bytes]) -> None:
-        """Write files that are made from the records, but over none that the user has put here."""
-        own = self.exported()
-        for name in files.keys() - set(own):
+        """Write files that are made from the records, and list them in the ledger.
+
+        Raise InputError, before any is written, if one would replace a file of the user's.
+        """
+        exported = self.exported()
+        for name in files.keys() - set(exported):
             path = self.folder / name
             if path.exists():
                 raise InputError(f"{path} is not this study's file; move it, and run this again")
-        self._write_ledger([*own, *files])
+        self._write_ledger([*exported, *files])
         for name, content in files.items():
             write_atomically(self.folder / name, content)
 
     def prune(self, current: Collection[str]) -> None:
-        """Delete what an earlier report exported, lest it stand beside the new files."""
+        """Delete the exported files that are not among `current`, which an earlier report left."""
         for name in set(self.exported()) - set(current):
             (self.folder / name).unlink(missing_ok=True)
         self._write_ledger(current)
@@ -173,6 +183,7 @@ class Store:
 
 
 def _record(stored: Json) -> Record:
+    """Make a record of stored JSON, in any format up to the present one."""
     return Record.model_validate(migrations.upgraded(stored, migrations.RECORD))
 
 
@@ -188,6 +199,7 @@ def _read_packed(path: Path) -> Mapping[str, Record]:
 
 @lru_cache(maxsize=256)  # planning, copying and reporting each read a board's files
 def _unpacked(content: bytes) -> Mapping[str, Record]:
+    """Parse the content of a packed file into its records, by key."""
     records = {}
     for line in content.splitlines():
         stored = json.loads(line)
