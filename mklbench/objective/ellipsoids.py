@@ -15,7 +15,10 @@ MULTIPLIER_TOL, GAUGE_TOL = 1e-15, 1e-14  # relative errors
 
 @compiled
 def _multiplier(u: Array, axes: Array, size: float) -> float:
-    """The tau >= 0 at which |D u / (D^2 + tau)| = size, or 0 if u is inside size times D."""
+    """Find the Lagrange multiplier of projecting u on the ellipsoid, enlarged `size` times.
+
+    It is the tau >= 0 at which |D u / (D^2 + tau)| = size, or 0 if u lies inside.
+    """
     tau = 0.0
     for _ in range(MAX_NEWTON_STEPS):
         square = slope = 0.0
@@ -46,7 +49,10 @@ def residuals(u: Array, axes: Array, starts: Array) -> Array:
 
 @compiled
 def gauges(u: Array, axes: Array, margins: Array, starts: Array) -> Array:
-    """Find for each block the least s that brings u / s within `margins` of its ellipsoid."""
+    """Find for each block the least s that brings u / s within `margins` of its ellipsoid.
+
+    That s is the size of u in the dual of the norm |D v| + margin |v|.
+    """
     out = np.zeros(len(margins))
     for m in range(len(margins)):
         a, b = starts[m], starts[m + 1]

@@ -43,7 +43,8 @@ def _imbalance(
     Returns the clipped alpha, its (k,) weighted products with the free rows, and the (k, k) rates
     at which those fall as `_moved_within` shifts it.
     """
-    inside, weighted, sized = np.empty_like(alpha), np.empty_like(alpha), np.empty_like(free)
+    inside, weighted = np.empty_like(alpha), np.empty_like(alpha)
+    sized = np.empty_like(free)  # the free rows, times |weights alpha|
     for i in range(len(alpha)):
         if alpha[i] < low[i]:
             inside[i] = low[i]
@@ -65,7 +66,7 @@ def _moved_within(alpha: Array, free: Array, shift: Array, low: Array, high: Arr
     shrink = 1.0
     for i in range(len(alpha)):
         new = alpha[i] - abs(alpha[i]) * shares[i]
-        if abs(new) < CANCELLED * abs(alpha[i]):
+        if abs(new) < CANCELLED * abs(alpha[i]):  # only rounding is left, so it becomes zero
             continue
         moved[i] = new
         if new < low[i]:
@@ -160,6 +161,7 @@ class Problem:
         if self.loss.task == "classification":
             return 0.0
         if not self.has_link:
+            # The risk of outputs that differ from the targets only in their last digits.
             return abs(self.risk(self.y * (1 - TARGET_ROUNDING))) + CANCELLED * abs(self.floor)
         # The loss's terms cancel at the ideal f, so see how much it wavers there. Being a
         # difference, that is small even if a plugin has the ideal f wrong.
@@ -191,12 +193,12 @@ class Problem:
         object
             What `make` returned.
         """
-        known = _kept.setdefault(self.spectra, {})
-        factors, kept_version, made = known.get(name, (None, None, None))
+        cache = _kept.setdefault(self.spectra, {})
+        factors, kept_version, result = cache.get(name, (None, None, None))
         if factors is not self.factors or kept_version != version:
-            made = make()
-            known[name] = self.factors, version, made
-        return cast(T, made)
+            result = make()
+            cache[name] = self.factors, version, result
+        return cast(T, result)
 
     def predict(self, v: Array, b: Array) -> Array:
         """Compute the outputs f on the training rows.

@@ -52,6 +52,7 @@ def recognised(penalty: HasFormula, spectra: Spectra) -> Terms | None:
 
 
 def _read(trace: Trace, spectra: Spectra) -> Terms | None:
+    """The `Terms` that equal the traced formula, or None if there are none."""
     try:
         arguments = _arguments(trace, spectra)
     except UnrecognisedError:
@@ -60,7 +61,10 @@ def _read(trace: Trace, spectra: Spectra) -> Terms | None:
 
 
 def _arguments(trace: Trace, spectra: Spectra) -> dict[str, Any]:
-    """The keyword arguments of the `Terms` that equal the formula."""
+    """The keyword arguments of the `Terms` that equal the formula.
+
+    This and the functions below raise UnrecognisedError if the formula has another form.
+    """
     powers = _coefficients(trace, np.ones(trace.formula.shape))
     if trace.formula.shape == (len(spectra),):
         _require_one_kernel_per_term(trace, powers)
@@ -79,7 +83,7 @@ def _arguments(trace: Trace, spectra: Spectra) -> dict[str, Any]:
         penalised = penalised | (c > 0)
     if not penalised.all() or radius == 0:
         raise UnrecognisedError
-    if "coupling" in arguments and ("ridge" in arguments or radius):
+    if "coupling" in arguments and ("ridge" in arguments or radius):  # `Terms` forbids that
         raise UnrecognisedError
     return arguments
 
@@ -110,7 +114,10 @@ def _require_one_kernel_per_term(trace: Trace, powers: dict[tuple[int, float], A
 
 
 def _radius(trace: Trace) -> float | None:
-    """The least r among the constraints, all of which must have the form `f.rkhs <= r`."""
+    """The least r among the constraints, or None if there are none.
+
+    All of them must have the form `f.rkhs <= r`.
+    """
     radii = []
     for constraint in trace.constraints:
         if not isinstance(constraint, Inequality) or not constraint.args[1].is_constant():
@@ -128,14 +135,18 @@ def _radius(trace: Trace) -> float | None:
 
 
 def _coefficients(trace: Trace, c: Array) -> dict[tuple[int, float], Array]:
-    """The (M,) coefficients of each power of each norm in sum(c * formula), by (id, power)."""
-    found: dict[tuple[int, float], Array] = {}
+    """Write sum(c * formula) as a sum of powers of the norms.
+
+    Returns each power's (M,) coefficients, under the key (id of the norm's variable, exponent).
+    """
+    totals: dict[tuple[int, float], Array] = {}
     for summand, summand_c in summands(trace.formula, c):
         for variable, power, coefficients in _powers(summand, summand_c):
             if variable.id not in trace.norms:
                 raise UnrecognisedError
-            found[variable.id, power] = found.get((variable.id, power), 0) + coefficients
-    return found
+            key = variable.id, power
+            totals[key] = totals.get(key, 0) + coefficients
+    return totals
 
 
 def _powers(summand: Expression, c: Array) -> Iterator[tuple[Expression, float, Array]]:
@@ -148,8 +159,10 @@ def _powers(summand: Expression, c: Array) -> Iterator[tuple[Expression, float, 
     if isinstance(summand, Power) and float(summand.p.value) > 1:
         yield _power_of(base, float(summand.p.value), c)
     elif isinstance(summand, cp.quad_over_lin) and summand.args[1].is_constant() and is_scalar:
+        # A sum of squares over a constant, which is how cvxpy writes `sum_squares`.
         yield _power_of(base, 2.0, np.full(base.shape, c / summand.args[1].value))
     elif isinstance(summand, cp.norm1) and is_scalar and base.is_nonneg():
+        # No entry is negative, so this norm is a plain sum.
         for inner, inner_c in summands(base, np.full(base.shape, c)):
             yield from _powers(inner, inner_c)
     else:
@@ -163,7 +176,7 @@ def _power_of(base: Expression, power: float, c: Array) -> tuple[Expression, flo
 
 
 def _as_multiple(node: Expression) -> tuple[Expression, Array]:
-    """Split a node into a variable and the (M,) sizes of the numbers that multiply it."""
+    """Read a node as `multiples * variable`, entry by entry. Returns (variable, |multiples|)."""
     plain = list(summands(node, np.ones(node.shape)))
     if len(plain) != 1:
         raise UnrecognisedError
@@ -178,9 +191,14 @@ def _as_multiple(node: Expression) -> tuple[Expression, Array]:
 
 
 def _marks(node: Expression) -> Array:
-    """Distinct coefficients, by which to tell whether entry m depends on kernel m alone."""
+    """A distinct number between 1 and 3 for each entry of the node.
+
+    They tell whether entry m depends on kernel m alone. If it does, then weighting the entries by
+    their marks multiplies kernel m's coefficient by mark m.
+    """
     return np.asarray(2 + np.sin(1.0 + positions(node)))
 
 
 def _same(a: Array, b: Array) -> bool:
+    """Whether two arrays are equal but for rounding."""
     return bool((np.abs(a - b) <= ROUNDING * np.abs(b)).all())

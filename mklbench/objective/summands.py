@@ -21,7 +21,7 @@ class UnrecognisedError(Exception):
 def summands(node: Expression, c: Array) -> Iterator[tuple[Expression, Array]]:
     """Yield pairs (summand, coefficients) whose weighted sums add up to sum(c * node).
 
-    Each summand is a variable or a non-linear atom. A constant other than 0 is not recognised.
+    Each summand is a variable or a non-linear atom. A nonzero constant raises UnrecognisedError.
     """
     if node.is_constant():
         if np.any(c * _dense(node.value)):
@@ -44,6 +44,7 @@ def positions(node: Expression) -> Array:
 
 
 def _dense(value: Any) -> Array:
+    """A cvxpy value, which may be a sparse matrix, as an array of floats."""
     return np.asarray(value.toarray() if hasattr(value, "toarray") else value, dtype=float)
 
 
@@ -53,14 +54,18 @@ def _gathered(c: Array, sources: Array, arg: Expression) -> Array:
 
 
 def _pulled_back(node: Expression, which: int, c: Array) -> Array:
-    """The coefficients of argument `which` of a linear atom, given those of its result."""
+    """The coefficients of argument `which` of a linear atom, given those, `c`, of its result.
+
+    They are the p for which sum(c * node) = sum(p * argument), with other variables at zero.
+    """
     arg = node.args[which]
-    if isinstance(node, index | special_index | Promote):
+    if isinstance(node, index | special_index | Promote):  # these only copy entries
         return _gathered(c, node.numeric([positions(arg)]), arg)
     if isinstance(node, Sum) and not node.shape:
         return np.full(arg.shape, c)
     if not node.is_dcp():
         raise UnrecognisedError
+    # The atom's arguments, with zeros for those that are not constant.
     values = [_dense(x.value) if x.is_constant() else np.zeros(x.shape) for x in node.args]
     if isinstance(node, cp.multiply) and arg.shape == node.shape:
         return np.asarray(c * values[1 - which])

@@ -113,12 +113,12 @@ def _separable(v: Array, starts: Array, weights: Array, slope: Array, ridge: Arr
     total = 0.0
     for m in range(len(slope)):
         block = slice(starts[m], starts[m + 1])
-        own, scales = v[block], weights[block]
+        v_m, scales = v[block], weights[block]
         plain = weighted = 0.0  # the two squared norms
-        for j in range(len(own)):
-            plain += own[j] ** 2
+        for j in range(len(v_m)):
+            plain += v_m[j] ** 2
         for j in range(len(scales)):
-            weighted += (scales[j] * own[j]) ** 2
+            weighted += (scales[j] * v_m[j]) ** 2
         total += np.sqrt(weighted) + slope[m] * np.sqrt(plain) + ridge[m] * plain
     return total
 
@@ -225,10 +225,12 @@ class Terms(Regulariser):
         excess = np.maximum(self.spectra.norms(self._weighted_prox(u, 1.0)) - self.slope, 0)
         if self.coupling:
             return self.strength * self.coupling.conjugate(excess / self.strength)
+        # This t maximises (excess - ridge t) t. It is infinite if no ridge or radius holds it back.
         t = np.minimum(ratios(excess, 2 * self.ridge), self.radius or np.inf)
         return float(t.dot(excess - self.ridge * t)) if t.max() < np.inf else np.inf
 
     def feasible_multiples(self, u: Array) -> list[tuple[float, float]]:
+        # Shrunk into the dual balls, u has the conjugate 0. Curved terms may also take it whole.
         pairs = [(1 / max(1.0, self.dual_norms(u).max()), 0.0)]
         if self.coupling or self.radius or np.count_nonzero(self.ridge):
             pairs.append((1.0, self.conjugate(u)))
@@ -243,7 +245,8 @@ class Terms(Regulariser):
     @cached_property
     def flat_at_zero(self) -> Array:
         """A mask of the kernels that are never left out, as the penalty has no kink at zero."""
-        # Each slope is taken where that kernel is zero and some others are not.
+        # Each slope is taken where that kernel is zero and some others are not. Two points do for
+        # all kernels: one with the even kernels at zero, and one with the odd.
         even = np.arange(len(self.spectra)) % 2 == 0
         evens_at_zero, odds_at_zero = np.where(even, 0.0, 1.0), np.where(even, 1.0, 0.0)
         slopes = np.where(even, self.slopes(evens_at_zero), self.slopes(odds_at_zero))

@@ -50,9 +50,9 @@ class Trace:
         self.formula = penalty.formula(f)
         self.constraints = list(penalty.constraints(f))
         trees = (self.formula, *self.constraints)
-        used = {variable.id for tree in trees for variable in tree.variables()}
-        self.uses_coefficients = f.v.id in used
-        self.norms = {norm.variable.id: norm for norm in f.norms if norm.variable.id in used}
+        used_ids = {variable.id for tree in trees for variable in tree.variables()}
+        self.uses_coefficients = f.v.id in used_ids
+        self.norms = {norm.variable.id: norm for norm in f.norms if norm.variable.id in used_ids}
 
     def is_increasing(self) -> bool:
         """Whether cvxpy can prove the formula convex and increasing in the norms.
@@ -69,7 +69,7 @@ _readings: WeakKeyDictionary[Spectra, dict[object, tuple[object, object]]] = Wea
 
 
 def remembered(read: Callable[[Trace, Spectra], T], penalty: HasFormula, spectra: Spectra) -> T:
-    """Trace the penalty and `read` the trace, but only once, since a path asks at every lam.
+    """Return what `read` makes of the penalty's trace, cached since a path asks at every lam.
 
     What `read` returns must not hold `spectra`, which could then never be freed.
     """
