@@ -19,7 +19,8 @@ MEMORY = 10  # the steps from which Anderson's method extrapolates
 ANDERSON_RIDGE = 1e-10  # as a share of the trace of its least squares
 # The search for the prox of a loss that is not piecewise quadratic.
 PROX_STEPS, PROX_TOL = 60, 1e-12
-INSIDE = 1e-100  # it keeps this far from an end of the domain that is 0
+INSIDE = 1e-100  # that search keeps this far from an end of the domain that is 0
+TINY = 1e-300  # keeps Anderson's least squares solvable when nothing has changed
 
 
 class ADMM(Solver):
@@ -82,11 +83,15 @@ def loss_multiplier(problem: Problem, f: Array, step: float, guess: Array) -> Ar
         newton = np.clip(alpha + slope / (curvature + step), low, high)
         if is_quadratic:  # one step is exact
             return np.asarray(newton)
-        if (np.abs(slope) * np.minimum(right - left, 1)).max() <= PROX_TOL:
+        width = right - left
+        # By concavity, a row can gain at most its slope times the width of its bracket.
+        if (np.abs(slope) * np.minimum(width, 1)).max() <= PROX_TOL:
             break
-        trusted = ((newton > left) & (newton < right)) | (np.abs(slope) <= PROX_TOL)
-        trusted |= np.isinf(right - left)
-        alpha = np.where(trusted, newton, np.nan_to_num(left / 2 + right / 2)).clip(low, high)
+        in_bracket = (newton > left) & (newton < right)
+        at_root = np.abs(slope) <= PROX_TOL
+        trusted = in_bracket | at_root | np.isinf(width)  # an endless bracket cannot be halved
+        middle = np.nan_to_num(left / 2 + right / 2)
+        alpha = np.where(trusted, newton, middle).clip(low, high)
     return np.asarray(alpha)
 
 
@@ -106,6 +111,7 @@ class _Splitting:
         self.free_basis = np.linalg.qr((problem.free * self.roots).T)[0]
         self.to_b = np.linalg.pinv(problem.free * self.roots)
         self.factors = problem.factors * self.roots
+        # The SVD is of what is left of the factors once the free rows have been fitted to them.
         projected = self.factors - (self.factors @ self.free_basis) @ self.free_basis.T
         self.left, self.singular, self.right = np.linalg.svd(projected, full_matrices=False)
 
@@ -146,16 +152,17 @@ class _Splitting:
         return np.concatenate([(v - self.v) / v_root, (fitted - self.roots * self.f) / f_root])
 
     def advance(self, steps: int) -> None:
-        """Take so many steps, each extrapolated from the last few unless that does harm."""
+        """Take `steps` steps, each extrapolated from the last few unless the residual grows."""
         residual = self._residual(self.state)
         moves: list[Array] = []
-        changes: list[Array] = []
+        changes: list[Array] = []  # of the residual, by each move
         for _ in range(steps):
             move = residual
             if moves:
+                # Find the mix of recent moves whose changes best cancel the residual.
                 recent = np.array(changes[-MEMORY:])
                 gram = recent @ recent.T
-                gram += (ANDERSON_RIDGE * gram.trace() + 1e-300) * np.eye(len(gram))
+                gram += (ANDERSON_RIDGE * gram.trace() + TINY) * np.eye(len(gram))
                 mix = np.linalg.solve(gram, recent @ residual)
                 move = residual - mix @ (np.array(moves[-MEMORY:]) + recent)
             following = self._residual(self.state + move)

@@ -177,8 +177,8 @@ class Progress:
         """
         if bound > self.bound:
             self.bound = bound
-        least = min(objective, self.objective)
-        self.problem.check_bound(least, self.bound, alpha, self._bound_slack)
+        least_objective = min(objective, self.objective)
+        self.problem.check_bound(least_objective, self.bound, alpha, self._bound_slack)
         # Among iterates within the tolerance the latest is best: its support is the surest.
         is_best = (
             not self.trace

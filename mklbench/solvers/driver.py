@@ -12,7 +12,10 @@ from mklbench.solvers.reweighting import reweigh
 
 
 def choose(solvers: Sequence[Solver], problem: Problem, penalty: Penalty) -> Solver:
-    """Pick the solver of highest priority that accepts the problem."""
+    """Pick the solver of highest priority that accepts the problem.
+
+    If none does, raise UnsupportedError with the reason that the last one gave.
+    """
     for solver in sorted(solvers, key=lambda solver: -solver.priority):
         reason = solver.refusal(problem, penalty)
         if reason is None:
@@ -33,6 +36,7 @@ def solve(
         solution = reweigh(solver, problem, penalty, lam, stop, start)
     else:
         solution = solver.solve(problem, penalty, lam, stop, start)
+    # A sum is finite only if all its terms are.
     if not math.isfinite(solution.objective + solution.v.sum() + sum(solution.b)):
         raise FloatingPointError("the fit is not finite")
     return solution

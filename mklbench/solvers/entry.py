@@ -23,7 +23,7 @@ from mklbench.solvers.reference import penalised, run_clarabel
 
 UNCORRELATED = 1e-9  # a correlation this small is what rounding leaves of zero
 
-# A penalty that never selects nothing starts its path where the risk has fallen by this share.
+# A penalty without an entry value starts its path where the risk has fallen by this share.
 FIRST_GAIN = 0.1
 GAIN_SHARES = 0.01 ** np.arange(4)  # of that gain, tried in turn, as constraints may forbid it
 QUADRATIC_TOL = 1e-6  # how closely a squared norm's conjugate must grow fourfold as u doubles
@@ -74,13 +74,18 @@ def path_start(penalty: Penalty, null: NullFit) -> tuple[float, float]:
     if omega:
         # The linearised problem gains lam conjugate(u / lam), which for a squared norm is c / lam.
         c = omega.conjugate(null.u)
+        # Twice the correlations give four times the conjugate only if the penalty is quadratic.
         if 0 < c < np.inf and abs(omega.conjugate(2 * null.u) / c - 4) < QUADRATIC_TOL:
             return 2 * c / gain, 2.0
     return _start_from_formula(penalty, null, gain)
 
 
 def _start_from_formula(penalty: Penalty, null: NullFit, gain: float) -> tuple[float, float]:
-    """Find the start of any formula's path, from the rate at which Omega must grow to buy gain."""
+    """Find what `path_start` returns for any formula, from the least Omega that buys some `gain`.
+
+    A fit stops gaining where lam times the slope of that cost is 1. A cost that grows as the gain
+    to the power p has the degree p = slope * gain / cost.
+    """
     for share in GAIN_SHARES:
         with suppress(np.linalg.LinAlgError, cp.SolverError):
             cost, slope = _price(penalty, null, share * gain)
@@ -91,7 +96,10 @@ def _start_from_formula(penalty: Penalty, null: NullFit, gain: float) -> tuple[f
 
 
 def _price(penalty: Penalty, null: NullFit, gain: float) -> tuple[float, float]:
-    """Find the least Omega(v) with u.v >= gain, and its derivative in the gain."""
+    """Find the least Omega(v) with u.v >= gain, and its derivative in the gain.
+
+    Both are 0 if Clarabel finds no such v.
+    """
     omega = composite(penalty, null.spectra)
     if omega:
         return omega.outer.price(null.spectra.norms(null.u / omega.weights), gain)
@@ -116,8 +124,8 @@ def entry_value(
     """Search below `bound` for the lam at which the first kernel enters, under a loss with a kink.
 
     There the null fit has many gradients, and any one of them gives only an upper bound. The entry
-    value is the most risk that any f saves, divided by its Omega. A fit below it gives a better
-    such ratio than its own lam, which is Dinkelbach's iteration.
+    value is the greatest ratio, over all f, of the risk that f saves to its Omega. A fit at a
+    smaller lam has a ratio above that lam, which is tried next. This is Dinkelbach's iteration.
     """
     entry = 0.0  # until some kernel has entered
     lam = NEAR_BOUND * bound
@@ -127,13 +135,14 @@ def entry_value(
         risk = problem.risk(problem.predict(fit.v, fit.b))
         beats_null = null.risk - fit.objective > CLEAR_SAVING * ENTRY_STOP.tol * null.risk
         if beats_null and fit.objective > risk:
-            entry = lam * (null.risk - risk) / (fit.objective - risk)
+            saved_risk, lam_omega = null.risk - risk, fit.objective - risk
+            entry = lam * saved_risk / lam_omega
             if entry < LITTLE_RISE * lam or entry > NEAR_BOUND * bound:
                 break
             lam = entry
-        elif entry:
+        elif entry:  # nothing enters at the estimate, so it is the entry value
             break
-        else:
+        else:  # nothing has entered yet
             bound = lam
             lam /= 2
     return entry or lam
@@ -151,7 +160,8 @@ def lam_grid(
     entering = [start for start, null in zip(starts, nulls) if null.u.any()]
     top, degree = max(entering or starts)
     loss, y = problems[0].loss, problems[0].y
-    if entering and degree == 1 and not loss.is_smooth(y):
+    is_entry_value = entering and degree == 1
+    if is_entry_value and not loss.is_smooth(y):  # a kink makes `top` only an upper bound
         bounds = [bound for bound, _ in starts]
         top = _greatest_entry_value(solver, problems, nulls, penalty, bounds)
     decades_factor = penalty.depth * (BASE_DECADES + DECADES_PER_DEGREE * degree)

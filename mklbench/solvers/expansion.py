@@ -34,7 +34,10 @@ class Expansion:
         return self.risk - (weights * self.alpha) @ move + bend
 
     def dual_error(self, alpha: Array) -> float:
-        """How far the quadratic's dual, and so its lower bound, can be from the risk's."""
+        """How far the quadratic's dual at alpha, and so its lower bound, can be from the risk's.
+
+        It is infinite if alpha lies outside the loss's domain.
+        """
         problem = self.problem
         low, high = problem.domain
         if np.any((alpha < low) | (alpha > high)):
@@ -47,9 +50,10 @@ class Expansion:
 def line_search(
     problem: Problem, f: Array, objective: float, aim: Array, aim_penalty: float
 ) -> tuple[Array, float]:
-    """Find outputs between `f` and `aim` that lower the objective, and an upper bound on it there.
+    """Find outputs between `f` and `aim` that do not raise the objective, or else stay at `f`.
 
-    The penalty is convex, so on the way it lies below the line between its ends.
+    Returns those outputs, and an upper bound on the objective there. The bound holds because the
+    penalty is convex, so on the way it lies below the line between its ends.
     """
     penalty = objective - problem.risk(f)
     for length in 0.5 ** np.arange(HALVINGS):

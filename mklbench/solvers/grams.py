@@ -56,8 +56,9 @@ class Grams:
         """
         slack = max(slack, EXACT)
         for rows, known in self.blocks:
+            # Try a multiple of the newest matrix, then a combination of all, and else form one.
             size = _match(known[-1].shape, variances, rows, slack) if known else np.nan
-            if size >= 0:
+            if size >= 0:  # false for NaN
                 sizes = [size]
             else:
                 sizes = _combination(known, variances, rows, slack)
@@ -67,7 +68,10 @@ class Grams:
                     _add_triangle(total.T, kept.gram.T, size)
 
     def _form(self, known: deque[_KeptGram], variances: Array, rows: Array) -> list[float]:
-        """Form and keep a new matrix for a block. Returns its size, or none if it is zero."""
+        """Form a new matrix for the block `rows`, and append it to `known`.
+
+        Returns a list of the one multiple of it that is wanted, or [] if all variances are zero.
+        """
         used = rows[variances[rows] != 0]
         if not len(used):
             return []
@@ -90,6 +94,7 @@ def _match(shape: Array, variances: Array, rows: Array, slack: float) -> float:
         if shape[j] or variances[rows[j]]:
             ratio = variances[rows[j]] / shape[j]
             low, high = min(low, ratio), max(high, ratio)
+    # The midpoint must be within `slack` of the least and the greatest ratio, and be finite.
     if not high - low <= slack * (high + low) < np.inf:
         return np.nan
     for j in range(len(rows)):
@@ -100,14 +105,14 @@ def _match(shape: Array, variances: Array, rows: Array, slack: float) -> float:
 def _combination(
     known: deque[_KeptGram], variances: Array, rows: Array, slack: float
 ) -> list[float]:
-    """Find sizes for the kept shapes whose sum is within `slack` of variances[rows], or none.
+    """Find a combination of the kept shapes that is within `slack` of variances[rows].
 
-    If there are some, that sum replaces those variances.
+    The combination replaces those variances. Returns each shape's multiple, or [] if there is none.
     """
     if len(known) < 2:
         return []
     shapes = np.array([kept.shape for kept in known])
-    ratios = shapes / variances[rows]
+    ratios = shapes / variances[rows]  # fitting these to 1 makes the errors relative
     if np.isfinite(ratios).all():
         sizes = np.linalg.lstsq(ratios.T, np.ones(len(rows)), RANK_CUTOFF)[0]
         if np.abs(sizes @ ratios - 1).max() <= slack:

@@ -9,7 +9,7 @@ from mklbench.core.compiled import compiled
 
 @compiled
 def substitute(upper: Array, x: Array) -> Array:
-    """Solve upper' upper new = x for a Cholesky factor, overwriting and returning x.
+    """Multiply x in place by the inverse of upper.T @ upper, for a Cholesky factor. Returns x.
 
     The loops are spelt out, since calling `add` and `dot` on such short rows takes a fifth longer.
     """
@@ -28,7 +28,7 @@ def substitute(upper: Array, x: Array) -> Array:
 
 
 def outer_products(rows: Array) -> Array:
-    """The lower triangle of rows' rows, in their own precision."""
+    """The lower triangle of rows.T @ rows, in the precision of `rows`."""
     if not rows.size:
         return np.zeros((rows.shape[1], rows.shape[1]), rows.dtype, order="F")
     syrk = blas.ssyrk if rows.dtype == np.float32 else blas.dsyrk

@@ -24,7 +24,7 @@ from mklbench.solvers.smooth.coupled import CoupledNewton
 from mklbench.solvers.smooth.method import WeightNewton
 from mklbench.solvers.trend import Coefficients, ahead, on_path
 
-MANY_KERNELS = 100
+MANY_KERNELS = 100  # above this, a coupling that keeps them all may be left to the interior point
 
 
 class Native(Solver):
@@ -48,12 +48,18 @@ class Native(Solver):
     ) -> Solution:
         terms = penalty.regulariser(problem.spectra)
         assert isinstance(terms, Terms)
-        whole = merged(problem, terms) if not np.ndim(lam) and lam > 0 else None
+        # Under a pure ridge, the kernels can be merged into one. If that fit fails, it is a start.
+        whole = merged(problem, terms) if _is_one_positive(lam) else None
         if whole:
             start = _through_sum(whole, problem, terms, float(lam), stop, start)
             if start.status == "ok":
                 return start
         return along_path(problem, terms, lam, stop, start)
+
+
+def _is_one_positive(lam: float | Array) -> bool:
+    """Whether lam is a single number for all kernels, and above 0."""
+    return not np.ndim(lam) and bool(lam > 0)
 
 
 def _through_sum(
@@ -70,7 +76,7 @@ def _through_sum(
     omega = terms.scaled(lam)
     objective = problem.risk(problem.predict(v, inner.b)) + omega.value(v)
     bound = problem.lower_bound(omega, inner.alpha, problem.correlations(inner.alpha))
-    progress.trace = inner.trace[:-1]
+    progress.trace = inner.trace[:-1]  # the new certificate replaces the last one
     progress.record(inner.trace[-1].iteration, v, inner.b, inner.alpha, objective, bound)
     return Substituted(**vars(progress.solution()), inner=inner)
 
@@ -80,7 +86,7 @@ def along_path(
 ) -> Solution:
     """Minimise at this lam, beginning where the path through `start` is heading."""
     # Only Newton's method follows a trend, and only along one lam for all kernels.
-    if not problem.has_derivatives or np.ndim(lam) or not lam > 0:
+    if not (problem.has_derivatives and _is_one_positive(lam)):
         return minimise(problem, terms.scaled(lam), stop, start)
     guess = ahead(problem.spectra, start, float(lam), flat=terms.coupling is not None)
     solution = minimise(problem, terms.scaled(lam), stop, start, guess)
@@ -118,6 +124,7 @@ def _newton_for(problem: Problem, terms: Terms, stop: Stop) -> type[WeightNewton
     if not terms.coupling:
         all_penalised = terms.weights is not None or (terms.slope + terms.ridge).all()
         return WeightNewton if all_penalised else None
+    # The coupled form takes only RKHS norms, and either all kernels can be zero or none can.
     never_zero = np.count_nonzero(terms.flat_at_zero)
     if terms.weights is not None or never_zero not in (0, len(terms.spectra)):
         return None

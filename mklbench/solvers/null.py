@@ -32,6 +32,7 @@ def fit_without_kernels(problem: Problem) -> Point:
 
 
 def _fit(problem: Problem) -> Point:
+    """Fit b and find its dual point, which is zero if the first guess of b is a perfect fit."""
     f = problem.first_b @ problem.free
     if problem.risk(f) <= problem.rounding:
         return Point(np.zeros(len(problem.factors)), problem.first_b, np.zeros(len(f)))
@@ -49,9 +50,11 @@ def _by_newton(problem: Problem) -> Point | None:
             if derivatives is None:
                 break
             alpha, second = derivatives
-            if np.all(np.abs(weighted @ alpha) <= STATIONARY * np.abs(weighted) @ np.abs(alpha)):
+            descent = weighted @ alpha  # minus the risk's gradient in b
+            if np.all(np.abs(descent) <= STATIONARY * np.abs(weighted) @ np.abs(alpha)):
                 return Point(np.zeros(len(problem.factors)), b, alpha)
-            step = np.linalg.solve((weighted * second) @ problem.free.T, weighted @ alpha)
+            hessian = (weighted * second) @ problem.free.T
+            step = np.linalg.solve(hessian, descent)
             b = _downhill(problem, b, step)
     return None
 
@@ -73,7 +76,8 @@ def _by_interior_point(problem: Problem) -> Point:
     shift = SECANT_WIDTH * problem.scale
     below, above = (problem.loss.value(problem.y, f + h) for h in (-shift, shift))
     start = Point(np.zeros(len(problem.factors)), problem.first_b, (below - above) / (2 * shift))
-    subset = Subset(np.zeros(len(problem.spectra), dtype=bool), np.ones(len(f), dtype=bool))
+    no_kernels = np.zeros(len(problem.spectra), dtype=bool)
+    subset = Subset(no_kernels, rows=np.ones(len(f), dtype=bool))
     method = InteriorPoint(problem, Terms(problem.spectra), subset, start, START_GAP)
     with suppress(np.linalg.LinAlgError):  # any feasible dual point is a valid start
         for _ in range(MAX_STEPS):

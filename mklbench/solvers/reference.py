@@ -54,7 +54,7 @@ def run_clarabel(program: Any, **settings: Any) -> ConeResult:
         program.unpack_results(raw, chain, inverse)
     if str(raw.status) not in ("Solved", "AlmostSolved"):
         return ConeResult(raw.iterations, np.inf)
-    # The dual point is not quite feasible, and its objective may be too high by this much.
+    # The dual point z is not quite feasible, so its objective may be too high by |residual . x|.
     x, z = np.array(raw.x), np.array(raw.z)
     residual = data["c"] + data["A"].T @ z + (data["P"] @ x if "P" in data else 0)
     doubt = abs(raw.obj_val - raw.obj_val_dual) + np.abs(residual * x).sum()
@@ -76,20 +76,22 @@ class Reference(Solver):
         stop: Stop,
         start: Solution | None = None,
     ) -> Solution:
+        """Run Clarabel, more tightly if it falls short, and finish a loss with a link by Newton."""
         progress = Progress(problem, stop)
         null = fit_without_kernels(problem)
         null_risk = problem.risk(problem.predict(null.v, null.b))
+        # The fit without kernels is optimal if it is perfect, or if there are no coefficients.
         trivial = null_risk <= problem.rounding or not len(null.v)
         bound = problem.dual(null.alpha) if trivial else 0
         progress.record(0, null.v, null.b, null.alpha, null_risk, bound)
         if trivial:
             return progress.solution()
         program = Program(problem, penalty, lam, null_risk)
-        needed = min(stop.tol, SUPPORT_TOL if stop.settle_support else 1)
+        needed_tol = min(stop.tol, SUPPORT_TOL if stop.settle_support else 1)
         for tighter, step in ATTEMPTS:
             if progress.converged or progress.late:
                 break
-            tol = max(needed * tighter, TIGHTEST_TOL)
+            tol = max(needed_tol * tighter, TIGHTEST_TOL)
             try:
                 raw = program.run(tol, max_step_fraction=step, time_limit=_seconds_left(progress))
             except cp.SolverError:
@@ -129,6 +131,7 @@ def _finish_by_newton(
 
 
 def _seconds_left(progress: Progress) -> float:
+    """The time until the solver's limit, which is infinite if it has none."""
     allowed = progress.stop.seconds
     return np.inf if allowed is None else allowed - progress.seconds
 
@@ -195,9 +198,9 @@ class Program:
         progress.record(steps, v, b, alpha, objective, bound)
 
     def _with_zeros(self, v: Array, b: Array, tol: float) -> tuple[Array, float]:
-        """Zero the most components that the objective does not miss, and give that objective.
+        """Set small components to zero, as many as can go without a marked rise in the objective.
 
-        An interior point has no exact zeros of its own.
+        An interior point has no exact zeros of its own. Returns the new v and its objective.
         """
         spectra = self.problem.spectra
         allowed = self._objective(v, b) * (1 + ZEROING_COST * tol)
@@ -210,6 +213,7 @@ class Program:
         return sparse, objective
 
     def _objective(self, v: Array, b: Array) -> float:
+        """The risk plus lam Omega at v and b. It overwrites the value of the programme's v."""
         self.f.v.value = v
         penalty = self.penalty.value if self.omega is None else self.omega.value(v)
         return self.problem.risk(self.problem.predict(v, b)) + float(penalty)

@@ -45,7 +45,10 @@ def reweigh(
     stop: Stop,
     start: Solution | None,
 ) -> Solution:
-    """Go from the convex fit to one that is optimal for its own tangent, within the tolerance."""
+    """Fit the convex formula, and refit it with the slopes at each fit until they settle.
+
+    The result is "stationary" if it is optimal for its own tangent, within the tolerance.
+    """
     began = time.perf_counter()
     lams = problem.spectra.each(lam)
     if isinstance(start, Reweighted):
@@ -53,7 +56,7 @@ def reweigh(
     loose = replace(stop, settle_support=False)  # only the last fit's support matters
     solution = convex = solver.solve(problem, penalty, lam, loose, start)
 
-    used = lams  # the slopes of the latest fit
+    used_slopes = lams  # of the latest fit
     trace = list(solution.trace)
     objective = _objective(penalty, lams, problem, solution)
     saved = np.inf  # by the latest fit
@@ -63,8 +66,9 @@ def reweigh(
         if solution.status != "ok":
             break
         slopes = _slopes(penalty, lams, problem, solution.v)
-        change = np.abs(slopes / used - 1).max()
-        close = not change or (saved <= stop.tol * objective and change <= SETTLED)
+        change = np.abs(slopes / used_slopes - 1).max()
+        hardly_moving = saved <= stop.tol * objective and change <= SETTLED
+        close = not change or hardly_moving  # to a stationary point
         if close and support_settled:
             stationary = True
             break
@@ -72,7 +76,7 @@ def reweigh(
         seconds_left = None if stop.seconds is None else stop.seconds - spent
         next_stop = replace(stop if close else loose, seconds=seconds_left)
         solution = solver.solve(problem, penalty, slopes, next_stop, solution)
-        used = slopes
+        used_slopes = slopes
         support_settled = close or not stop.settle_support
         steps = trace[-1].iteration if trace else 0
         trace += [Checkpoint(steps + i, spent + seconds, gap) for i, seconds, gap in solution.trace]
@@ -84,7 +88,8 @@ def reweigh(
     v, b, alpha, gap = solution.v, solution.b, solution.alpha, solution.gap
     status: Status = "stationary" if stationary else "unconverged"
     first_slopes = np.minimum(lams, _slopes(penalty, lams, problem, np.zeros_like(v)))
-    freed = int(problem.spectra.ranks[used < FREED * first_slopes].sum())
+    is_freed = used_slopes < FREED * first_slopes
+    freed = int(problem.spectra.ranks[is_freed].sum())
     return Reweighted(v, b, alpha, objective, gap, status, trace, convex=convex, unpenalised=freed)
 
 

@@ -32,25 +32,28 @@ class OnPath(Solution):
     trend: Coefficients | None = field(kw_only=True)  # as the logarithm of lam rises by 1
 
     def bare(self) -> Solution:
-        """Keep the trend but not lam, as another penalty heads the same way on its own scale."""
+        """Make a start for another penalty, with the trend but without lam.
+
+        That penalty's path heads the same way, but its lam is on another scale.
+        """
         return OnPath(**vars(super().bare()), lam=np.nan, trend=self.trend)
 
 
-def on_path(found: Solution, lam: float, start: Solution | None) -> OnPath:
-    """Mark the solution `found` with its lam, and with the trend from the one before it."""
+def on_path(fit: Solution, lam: float, start: Solution | None) -> OnPath:
+    """Mark a fit with its lam, and with the trend from `start`, which is the fit before it."""
     trend = None
     if isinstance(start, OnPath):
         trend = start.trend
         change = math.log(lam / start.lam)
         if abs(change) > SAME_LAM:
-            trend = Coefficients((found.v - start.v) / change, (found.b - start.b) / change)
-    return OnPath(**vars(found), lam=lam, trend=trend)
+            trend = Coefficients((fit.v - start.v) / change, (fit.b - start.b) / change)
+    return OnPath(**vars(fit), lam=lam, trend=trend)
 
 
 def ahead(
     spectra: Spectra, start: Solution | None, lam: float, flat: bool = False
 ) -> Coefficients | None:
-    """Follow the trend of `start` as far as `lam`, if it has one.
+    """Follow the trend of `start` as far as `lam`. Returns None if it has no trend, or no lam.
 
     A kernel that would pass through zero stops there. If the penalty is `flat` at zero, so that no
     kernel should be zero, it stays where it was.
@@ -64,7 +67,10 @@ def ahead(
 
 @compiled
 def _extended(v: Array, trend: Array, change: float, starts: Array, flat: bool) -> Array:
-    """v + change * trend, but for the kernels that this would turn around."""
+    """Compute v + change * trend, kernel by kernel.
+
+    A kernel that this would turn by a right angle or more is zeroed, or left as it is if `flat`.
+    """
     new = np.empty_like(v)
     kept_if_turned = 1.0 if flat else 0.0
     for m in range(len(starts) - 1):

@@ -49,6 +49,7 @@ class LossBarrier:
         price = np.maximum(signs * residual[rows], 0) * (size / objective)
         centred = _centred_slack(slack - price, product)
 
+        # Move alpha to those slacks, and price each bound so that all products are equal.
         alpha = pairs.gathered(alpha, rows, size * (centred - slack), signs)
         margin = size * np.minimum(centred, 0.5)  # so that a row's two bounds cannot cross
         low[floors] += margin[: len(floors)]
@@ -74,7 +75,7 @@ class LossBarrier:
 
 
 def _centred_slack(difference: Array, product: float) -> Array:
-    """The slack that has this difference from its price, and this product with it."""
+    """The slack s > 0 for which s - price = `difference` and s * price = `product`."""
     root = np.sqrt(difference**2 + 4 * product) + np.abs(difference)
     # Each form is taken where it does not cancel.
     return np.asarray(np.where(difference > 0, root / 2, 2 * product / root))
@@ -101,8 +102,9 @@ class PenaltyBarrier:
         """Go on with fewer kernels. `kept` marks their coefficients among the present ones."""
         staying = working[self.kernels]
         self.v = self.v[kept]
-        self.at = Pairs(*(x[staying[self.cone]] for x in self.at))
-        caps = Pairs(*(x[staying[self.capped]] for x in self.caps.at))
+        kept_entries, kept_caps = staying[self.cone], staying[self.capped]
+        self.at = Pairs(self.at.slack[kept_entries], self.at.price[kept_entries])
+        caps = Pairs(self.caps.at.slack[kept_caps], self.caps.at.price[kept_caps])
         self._lay_out(working)
         self._begin(caps)
 
@@ -148,13 +150,15 @@ class PenaltyBarrier:
         ceiling[self.capped] = (norms[self.capped] + radius) / 2
         if self.terms.coupling and len(norms):
             ceiling[self.plain] = norms[self.plain] + self._coupled_level(product)
-        # Below its ceiling, a head lies where its price equals its cost.
+        # Below its ceiling, a head t lies where its price, product t / (t^2 - norm^2), equals its
+        # cost. `room` is how far that is above the norm.
         costs = self.costs(ceiling)
         with np.errstate(divide="ignore", over="ignore"):
             half = product / (2 * costs)
             room = np.minimum(half + np.hypot(half, norms), ceiling) - norms
         room = np.maximum(room, LEAST_ROOM * norms)
         s[self.heads] = norms + room
+        # The centred price is z = product (t, -x) / (t^2 - |x|^2).
         z = -s * (product / (room * (2 * norms + room)))[self.cone]
         z[self.heads] *= -1
         self.at = Pairs(s, z)
@@ -217,6 +221,6 @@ class PenaltyBarrier:
         left[plain] = -factor * (vector[kernels] / cost) * scaled_price
         right[plain] = vector[kernels]
         costs[plain] = price * (1 + np.log(cost) - np.log(price))
-        if not left.any():
+        if not left.any():  # empty arrays say that there is no rank-one term
             return costs, bend, left[:0], right[:0]
         return costs, bend, left, right

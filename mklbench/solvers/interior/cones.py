@@ -37,7 +37,7 @@ class ScaledCones(NamedTuple):
 
 @subroutine
 def _inner(x: Array, y: Array, a: int, b: int) -> float:
-    """The inner product of the two tails."""
+    """The inner product of the tails of x and y, in the cone that lies from a up to b."""
     total = 0.0
     for i in range(a + 1, b):
         total += x[i] * y[i]
@@ -83,7 +83,10 @@ def _apply(w: Array, eta: Array, x: Array, power: float, starts: Array) -> Array
 
 @subroutine
 def aim(scaled: ScaledCones, step: Pairs, trust: float, product: float) -> Array:
-    """The prices that meet the slacks at this product, with `trust` in the second-order term."""
+    """The prices whose products with the slacks are `product`, to second order along `step`.
+
+    The second-order term counts by the share `trust`. This is `pairs.aim` for cones.
+    """
     w, eta, starts = scaled.w, scaled.eta, scaled.starts
     z = scaled.at.price
     ds, dz = step
@@ -104,8 +107,12 @@ def aim(scaled: ScaledCones, step: Pairs, trust: float, product: float) -> Array
 
 @subroutine
 def reach(x: Array, dx: Array, starts: Array) -> float:
-    """The reciprocal of the longest step along dx that stays in every cone."""
-    found = 0.0
+    """The reciprocal of the longest step along dx that keeps x in every cone.
+
+    Each cone is mapped onto itself so that x goes to (root, 0), and dx to (head, tail). A step of
+    length l then stays inside as long as l (|tail| - head) <= root.
+    """
+    fastest_fall = 0.0
     for j in range(len(starts) - 1):
         a, b = starts[j], starts[j + 1]
         root = np.sqrt(_determinant(x, a, b))
@@ -114,8 +121,8 @@ def reach(x: Array, dx: Array, starts: Array) -> float:
         tail = 0.0
         for i in range(a + 1, b):
             tail += (dx[i] - shift * x[i]) ** 2
-        found = max(found, (np.sqrt(tail) - head) / root)
-    return found
+        fastest_fall = max(fastest_fall, (np.sqrt(tail) - head) / root)
+    return fastest_fall
 
 
 @compiled
@@ -147,9 +154,9 @@ def residuals(scaled: ScaledCones, pull: Array, aims: Array) -> tuple[Array, Arr
     for j in range(len(r_t)):
         a = scaled.starts[j]
         r_t[j] = aims[a] - scaled.cost[j]
-        own = r[scaled.first[j] :]
+        cone_r = r[scaled.first[j] :]
         for i in range(scaled.starts[j + 1] - a - 1):
-            own[i] += scaled.scales[a + 1 + i] * aims[a + 1 + i]
+            cone_r[i] += scaled.scales[a + 1 + i] * aims[a + 1 + i]
     return r, r_t
 
 
@@ -158,10 +165,10 @@ def eliminated(scaled: ScaledCones, r: Array, r_t: Array) -> Array:
     """Add to the coefficients' residuals r what the heads' residuals r_t pass on, and return r."""
     for j in range(len(r_t)):
         a = scaled.starts[j]
-        own = r[scaled.first[j] :]
+        cone_r = r[scaled.first[j] :]
         size = 2 * scaled.w[a] * scaled.compliance[j] * r_t[j]
         for i in range(scaled.starts[j + 1] - a - 1):
-            own[i] += size * scaled.y[a + 1 + i]
+            cone_r[i] += size * scaled.y[a + 1 + i]
     return r
 
 
@@ -171,10 +178,10 @@ def head_step(scaled: ScaledCones, dv: Array, r_t: Array) -> Array:
     dt = np.empty_like(r_t)
     for j in range(len(r_t)):
         a = scaled.starts[j]
-        own = dv[scaled.first[j] :]
+        cone_dv = dv[scaled.first[j] :]
         along = 0.0
         for i in range(scaled.starts[j + 1] - a - 1):
-            along += scaled.y[a + 1 + i] * own[i]
+            along += scaled.y[a + 1 + i] * cone_dv[i]
         dt[j] = scaled.compliance[j] * (r_t[j] + 2 * scaled.w[a] * along)
     return dt
 
@@ -186,10 +193,10 @@ def step(scaled: ScaledCones, dv: Array, dt: Array, aims: Array) -> Pairs:
     ds, dz = np.empty_like(aims), np.empty_like(aims)
     for j in range(len(dt)):
         a, b = scaled.starts[j], scaled.starts[j + 1]
-        own = dv[scaled.first[j] :]
+        cone_dv = dv[scaled.first[j] :]
         ds[a] = dt[j]
         for i in range(b - a - 1):
-            ds[a + 1 + i] = scaled.scales[a + 1 + i] * own[i]
+            ds[a + 1 + i] = scaled.scales[a + 1 + i] * cone_dv[i]
         along = 2 * (w[a] * ds[a] - _inner(w, ds, a, b))
         size = 1 / scaled.eta[j] ** 2
         dz[a] = aims[a] - z[a] - size * (along * w[a] - ds[a])

@@ -82,7 +82,10 @@ def multiply(p: Curvature, x: Array) -> Array:
 
 @compiled
 def square_roots(p: Curvature, factors: Array, cones: Array, out: Array) -> None:
-    """Fill `out` with vectors whose outer products are these cones' parts of F'PF."""
+    """Fill `out` with the row sqrt(|kappa_j|) y_j' F for each cone j in `cones`.
+
+    Its outer product is that cone's rank-one term in F' P F, but for the sign of kappa_j.
+    """
     for k, j in enumerate(cones):
         y = p.y[p.starts[j] + 1 : p.starts[j + 1]]
         total = out[k]

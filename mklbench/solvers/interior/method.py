@@ -19,7 +19,7 @@ from mklbench.solvers.interior.step import Linearised, take
 # Single precision halves the cost of early steps, where the matrix is large enough to tell.
 SINGLE_SIZE, SINGLE_GAP = 100, 1e-3
 GRAM_SLACK = 0.05  # the share by which a step that is not refined may be off, to reuse a matrix
-LARGEST_OTHER_FORM = 3000  # rows or coefficients
+LARGEST_OTHER_FORM = 3000  # the most rows or coefficients at which `other_form` is heeded
 STALLED = 0.05  # the length below which a step counts as a stall
 
 
@@ -54,7 +54,8 @@ class InteriorPoint:
         """Begin near `start`, on the central path at the relative gap `gap`.
 
         `other_form` takes the larger form of the Newton system, which rounds differently.
-        A `resumed` run begins too near the boundary for steps of two lengths, which would stall.
+        A `resumed` run begins near the boundary, where it would stall if its primal and dual
+        steps had different lengths, so they have the same.
         """
         self.problem, self.other_form = problem, other_form
         self.infeasibility = gap  # how far the equations are from holding, as a relative gap
@@ -63,6 +64,7 @@ class InteriorPoint:
         self.two_lengths = not (curved or resumed)
         self.columns = np.empty(0, dtype=bool)  # (R,) marks the subset's coefficients
         self._select(subset)
+        # Whether the Newton matrix is factored in single precision.
         self.single = min(self.design.shape) > SINGLE_SIZE and not other_form
         self.b = start.b
         v = start.v[self.columns]
@@ -88,7 +90,8 @@ class InteriorPoint:
         self.design = self.all_rows if self.rows.all() else self.all_rows.compress(self.rows, 1)
         n = self.design.shape[1]
         by_coefficients = self.rank <= n
-        if self.other_form and self.rank and max(self.rank, n) <= LARGEST_OTHER_FORM:
+        either_will_do = self.rank > 0 and max(self.rank, n) <= LARGEST_OTHER_FORM
+        if self.other_form and either_will_do:
             by_coefficients = not by_coefficients
         self.system: ByCoefficients | BySamples
         if by_coefficients:
@@ -97,7 +100,10 @@ class InteriorPoint:
             self.system = BySamples(self.design, n_free, problem.spectra.ranks[subset.kernels])
 
     def restrict(self, subset: Subset, gap: float) -> None:
-        """Go on with part of the present subset. The next steps make up for the `gap` it opens."""
+        """Go on with `subset`, which is a part of the present one.
+
+        `gap` is the relative gap that dropping the rest opens, which the next steps make up for.
+        """
         self.infeasibility = max(self.infeasibility, gap)
         self.two_lengths = False  # the longer step would shrink the products before that is done
         staying = subset.kernels[self.problem.spectra.owner][self.columns]

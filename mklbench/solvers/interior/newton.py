@@ -63,7 +63,7 @@ def solve(system: System, r: Array, rho: Array, refine: bool) -> tuple[Array, Ar
     x, beta = np.zeros_like(r), np.zeros_like(rho)
     r, missed = r.copy(), rho.copy()  # what is left of the two right sides
     for again in range(2 if refine else 1):
-        if again:
+        if again:  # the first equation is taken to hold, and the other two have residuals
             missed = plus(rho, -1.0, x @ design)
             imbalance = design[rank:] @ beta
             for i in range(len(rho)):
@@ -101,6 +101,7 @@ def _cholesky(matrix: Array) -> Array:
         if boost:
             diagonal_of(matrix)[:] *= 1 + boost
         factor, failed = potrf(matrix, lower=1, clean=0)
+        # A NaN anywhere in the matrix reaches the factor's last entry.
         if not failed and math.isfinite(factor[-1, -1] if len(matrix) else 0):
             return np.asarray(factor.T, dtype=float)
     raise np.linalg.LinAlgError("the Newton system is singular")
@@ -139,12 +140,14 @@ class ByCoefficients:
 
     def factor(self, p: Curvature, weights: Array, dtype: Any, slack: float) -> System:
         """Factor P + design W design'. This form has no use for `slack`."""
+        # Comparing the first weights alone is faster, and mostly decides.
         unchanged = (
             len(self.weights) and weights[0] == self.weights[0] and (weights == self.weights).all()
         )
         if not unchanged:
             # Under a quadratic loss the weights never change, so one exact matrix serves.
-            self.gram = self._gram(weights, float if weights[0] == weights[-1] else dtype)
+            looks_quadratic = weights[0] == weights[-1]
+            self.gram = self._gram(weights, float if looks_quadratic else dtype)
         matrix = self.gram.copy(order="F")
         curvature.add_to(matrix.T, p)
         self.weights = np.empty(0)  # if the factorisation fails, `gram` must be formed again
@@ -183,6 +186,7 @@ class BySamples:
             large = self.ranks > max(LARGE_SHARE * len(weights), LARGE_RANK)
             self.grams = Grams(self.factors, self.ranks, large, memory=GRAMS_KEPT, dtype=dtype)
         inverse = curvature.invert(p)
+        # The matrix is built from the rank-one terms of P^-1, its diagonal, and 1 / W.
         matrix = self._gram(inverse, np.flatnonzero(inverse.kappa > 0), dtype)
         subtracted = np.flatnonzero(inverse.kappa < 0)
         if subtracted.size:
@@ -198,7 +202,7 @@ class BySamples:
         return System(self.design, weights, upper, True, inverse, responses, border)
 
     def _gram(self, inverse: Curvature, cones: Array, dtype: Any) -> Array:
-        """The lower triangle of these cones' part of F' P^-1 F."""
+        """The lower triangle of the sum of the cones' rank-one terms in F' P^-1 F, unsigned."""
         roots = np.empty((len(cones), self.factors.shape[1]), dtype)
         curvature.square_roots(inverse, self.factors, cones, roots)
         return outer_products(roots)

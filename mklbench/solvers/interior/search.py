@@ -34,8 +34,8 @@ SCORE_DRIFT = 3  # a score may yet move by this multiple of the root of the gap
 
 TIED = 1e-9  # a score this far above 1 is rounding
 WILD = 1e8  # a score above this says nothing of the dual point's size
-# In multiples of the tolerance: the gap below which sizes and slacks tell the support, and the gap
-# at which they must do. The latter is never below TELLS_LEAST.
+# Below a gap of TELLS tolerances, sizes and slacks that leave no doubt settle the support. Below
+# MUST_TELL tolerances, or below a gap of TELLS_LEAST, it counts as settled in any case.
 TELLS, MUST_TELL, TELLS_LEAST = 10, 1e-5, 1e-12
 HELD_BACK = 2  # the working set is too small if the whole gap is this many times its own
 SPOILT = 3  # zeroing has spoilt a fit if it multiplies the gap by this
@@ -43,7 +43,7 @@ CLEAR = 30  # a kernel is in or out beyond doubt when its size and its slack dif
 
 
 class Certified(NamedTuple):
-    """An iterate, with the feasible dual point near it and all that follows from that."""
+    """An iterate, with a feasible dual point near it, and that point's bound and scores."""
 
     point: Point
     f: Array
@@ -65,7 +65,7 @@ def certify(problem: Problem, terms: Terms, point: Point, f: Array | None = None
 def zeros(
     problem: Problem, terms: Terms, at: Certified, kernels: Array, objective: float
 ) -> tuple[Array, Array]:
-    """Mark which of `kernels` are zero, and which are still in doubt.
+    """Give two masks: which of `kernels` are zero, and which are still in doubt.
 
     At the optimum a kernel has either no size or no slack, where its slack is 1 less its score. An
     interior point has some of both, so the much larger one decides.
@@ -81,7 +81,8 @@ def zeros(
             slopes_at_zero = terms.slopes(spectra.norms(v) * ~small)
             slack[small] = 1 - terms.dual_norms(at.u, slopes_at_zero)[small]
     zero = kernels & (CLEAR * size < slack)
-    return zero, kernels & ~zero & (size < CLEAR * slack)
+    doubtful = kernels & ~zero & (size < CLEAR * slack)
+    return zero, doubtful
 
 
 class Start(NamedTuple):
@@ -126,7 +127,8 @@ class Search:
         terms, point = self.terms, start.at.point
         # Shrinking alpha makes the start dual feasible, which saves steps.
         excess = start.at.scores[working.kernels].max(initial=1)
-        if terms.radius or terms.ridge.any() or excess > WILD:
+        scores_may_pass_one = terms.radius or terms.ridge.any()  # even at the optimum
+        if scores_may_pass_one or excess > WILD:
             excess = 1
         point = point._replace(alpha=point.alpha / excess)
         # The other form can cost a hundred times more, so it waits until rounding may be the cause.
@@ -138,7 +140,11 @@ class Search:
         )
 
     def _descend(self, start: Start) -> Start:
-        """Grow the working set and step until it holds the method back. Returns the next start."""
+        """Grow the working set, and take one run of the interior point on it.
+
+        The run ends when the search is finished, the set proves too small, or the steps fail.
+        Returns where the next run is to start.
+        """
         at = start.at
         tol = self.progress.stop.tol
         working = start.working.grown(self.problem, self.terms, at.scores, at.f, at.alpha)
@@ -153,13 +159,15 @@ class Search:
                 return self._start_over(Point(*self.progress.best), working, start.setbacks)
             remaining = method.remaining(min(self.progress.objective, method.objective))
             stuck = method.stalls > MAX_STALLS or remaining < ROUNDING_GAP
-            if remaining > max(next_check, tol) and not (self.finished or stuck):
+            too_soon_to_check = remaining > max(next_check, tol)
+            if too_soon_to_check and not (self.finished or stuck):
                 continue
             at = certify(self.problem, self.terms, method.point, method.predict(method.penalty.v))
             next_check = _next_check(at, working, remaining, tol)
             working, resume_gap = self._check(method, at, working)
-            told = self.settled and remaining < TELLS * tol
-            self.settled = told or remaining < max(MUST_TELL * tol, TELLS_LEAST)
+            # `_check` has set `settled`, but its answer holds only near the end.
+            support_is_clear = self.settled and remaining < TELLS * tol
+            self.settled = support_is_clear or remaining < max(MUST_TELL * tol, TELLS_LEAST)
             if self.finished or resume_gap:
                 return Start(at, working, resume_gap or start.gap, start.setbacks)
             if stuck:
@@ -208,21 +216,25 @@ class Search:
     def _resume_gap(
         self, method: InteriorPoint, at: Certified, gap: float, working_objective: float
     ) -> float | None:
-        """The gap at which to resume with more, if what is left out causes most of `gap`."""
+        """The gap at which to resume on a larger working set, or None to go on with this one.
+
+        The set must grow if it is solved, or if what it leaves out causes most of `gap`.
+        """
         problem = self.problem
         working_bound = problem.lower_bound(self.terms, at.alpha, at.u * method.columns)
         working_gap = problem.gap(working_objective, working_bound)
         if gap > HELD_BACK * working_gap or working_gap < self.progress.stop.tol:
-            least = COUPLED_RESUME_GAP if self.terms.coupling else RESUME_GAP
-            return float(np.clip(gap, least, START_GAP))
+            least_gap = COUPLED_RESUME_GAP if self.terms.coupling else RESUME_GAP
+            return float(np.clip(gap, least_gap, START_GAP))
         return None
 
 
 def _next_check(at: Certified, working: WorkingSet, remaining: float, tol: float) -> float:
     """The gap at which the whole problem is next certified, now that `remaining` is left."""
     due = remaining / CHECK_EVERY
-    # A working set that will hold has nothing to tell before the end.
-    will_hold = at.scores[~working.kernels].max(initial=0) < 1 - SCORE_DRIFT * np.sqrt(remaining)
+    # If no kernel outside the working set can still reach a score of 1, checks can be rarer.
+    top_score_outside = at.scores[~working.kernels].max(initial=0)
+    will_hold = top_score_outside < 1 - SCORE_DRIFT * np.sqrt(remaining)
     if will_hold and working.rows.all() and remaining > tol:
         return due / CHECK_EVERY if due > NEAR_END * tol else tol
     return due

@@ -81,7 +81,7 @@ def _direction(
     r, r_t = cones.residuals(scaled, at.pull, cone_aims)
     r_t = pairs.gathered(r_t, caps.rows, cap_aims, caps.signs)
     rho = pairs.gathered(at.residual, bounds.rows, bound_aims, bounds.signs)
-    x, alpha, t = _solve(at, r, r_t, rho)
+    x, alpha, t = _solve(at, r, r_t, rho)  # alpha is still times the rows' weights
     if len(scaled.right):  # by the Sherman-Morrison formula
         size = (scaled.right @ t) / (1 - scaled.right @ coupled.t)
         x, t = plus(x, size, coupled.x), plus(t, size, coupled.t)
@@ -138,8 +138,9 @@ def take(
     # Mehrotra's corrector aims at the cube of the share that the predictor would leave.
     if bound_weight or n_cones_and_caps:
         primal, dual = min(way.primal, 1.0), min(way.dual, 1.0)
-        left = _complementarity(at, way, primal, dual) / complementarity
-        target = complementarity * min(max(left, LEAST_LEFT), 1.0) ** 3
+        share_left = _complementarity(at, way, primal, dual) / complementarity
+        target = complementarity * min(max(share_left, LEAST_LEFT), 1.0) ** 3
+        # The target is divided between the loss's bounds and the penalty's cones and caps.
         by_row = target * (LOSS_SHARE if n_cones_and_caps else 1) / bound_weight
         by_cone = target * (1 - LOSS_SHARE if bound_weight else 1) / n_cones_and_caps
         trust = min(1.0, TRUST_PER_LENGTH * min(primal, dual))

@@ -59,6 +59,7 @@ def more_kernels(terms: Terms, kernels: Array, scores: Array, n: int) -> Array:
     scores = np.where(kernels, 0, scores)
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > NEAR_ENTERING)]
     budget = max(ranks @ kernels, min(2 * n, SMALL_STEP / np.sqrt(n)))  # of coefficients
+    # A kernel that cannot be zero joins whatever it costs.
     grown: Array = kernels | np.isinf(scores) | (terms.flat_at_zero & (ranks > 0))
     affordable = ranks[order].cumsum().searchsorted(budget)
     grown[order[: max(affordable, LEAST_ADMITTED)]] = True
@@ -68,14 +69,15 @@ def more_kernels(terms: Terms, kernels: Array, scores: Array, n: int) -> Array:
 def near_rows(problem: Problem, f: Array, alpha: Array) -> Array:
     """Mark all rows but those well inside a region of zero loss, such as beyond the margin."""
     low, high = problem.domain
-    if not ((low == 0) | (high == 0)).all():
+    if not ((low == 0) | (high == 0)).all():  # the loss has no such region
         return np.ones(len(f), dtype=bool)
     # The loss is zero on one side of `edge`, and `clearance` is how far f lies on that side.
     edge = problem.loss.dual_derivatives(problem.y, np.zeros(len(f)))[0]
     clearance = np.copysign(1 / problem.scale, low + high) * (f - edge)
     sizes = np.abs(alpha)
-    support = np.count_nonzero(sizes >= clearance * sizes.max())
-    count = 2 * support + SPARE_ROWS
+    # A row's alpha is sizeable if, as a share of the greatest, it is at least its clearance.
+    n_sizeable = np.count_nonzero(sizes >= clearance * sizes.max())
+    count = 2 * n_sizeable + SPARE_ROWS  # of the rows to keep, which are those of least clearance
     if count > NEARLY_ALL * len(f):
         return np.ones(len(f), dtype=bool)
     return np.asarray(clearance <= np.partition(clearance, count)[count])

@@ -30,7 +30,8 @@ class Cones(Outer):
     """Any g, as the least cost.x for which b - A x lies in the cones and x[columns] = t."""
 
     def __init__(self, t: Expression, formula: Expression, constraints: list[Expression]) -> None:
-        # The epigraph leaves no constant in the cost, and the marks show where t has gone.
+        # Minimising `top`, a bound on the formula, leaves no constant in the cost. The entries of t
+        # get the marks 2, 3, ... as their costs, by which they are found among the columns of x.
         top = cp.Variable()
         marks = cp.Parameter(t.size, value=2.0 + np.arange(t.size))
         program = cp.Problem(cp.Minimize(top + marks @ t), [cp.sum(formula) <= top, *constraints])
@@ -46,13 +47,19 @@ class Cones(Outer):
     def _sign_rows(self) -> Array:
         """Mark the constraints that only hold one variable at or above zero."""
         A = self.A.tocsr()
-        is_sign: Array = (np.diff(A.indptr) == 1) & (self.b == 0) & (A.sum(axis=1).A1 < 0)
+        has_one_entry = np.diff(A.indptr) == 1
+        is_negative = A.sum(axis=1).A1 < 0
+        is_sign: Array = has_one_entry & is_negative & (self.b == 0)
+        # Only the inequalities count, which lie between the equations and the other cones.
         is_sign[: self.dims.zero] = False
         is_sign[self.dims.zero + self.dims.nonneg :] = False
         return is_sign
 
     def _solve(self, P: Any, q: Array, A: Any, b: Array, cones: list[Any], tol: float) -> Any:
-        """Minimise x.P.x / 2 + q.x with b - A x in the cones, and return Clarabel's solution."""
+        """Minimise x.P.x / 2 + q.x with b - A x in the cones, and return Clarabel's solution.
+
+        Raises LinAlgError if no attempt solves it.
+        """
         settings = clarabel.DefaultSettings()
         settings.verbose = False
         settings.max_threads = 1
@@ -62,21 +69,21 @@ class Cones(Outer):
             asked = looser * tol
             settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = asked
             settings.max_step_fraction = step
-            found = clarabel.DefaultSolver(P, q, A, b, cones, settings).solve()
-            solved = str(found.status) in ("Solved", "AlmostSolved")
-            if solved and max(found.r_prim, found.r_dual) <= RESIDUAL_ALLOWANCE * asked:
-                return found
+            solution = clarabel.DefaultSolver(P, q, A, b, cones, settings).solve()
+            solved = str(solution.status) in ("Solved", "AlmostSolved")
+            if solved and max(solution.r_prim, solution.r_dual) <= RESIDUAL_ALLOWANCE * asked:
+                return solution
             settings.iterative_refinement_enable = True
             if asked >= TIGHT:
                 break
-        raise np.linalg.LinAlgError(f"the cone programme ended {found.status}")
+        raise np.linalg.LinAlgError(f"the cone programme ended {solution.status}")
 
     def price(self, s: Array, gain: float, tol: float = 1e-8) -> tuple[float, float]:
         """Solve the programme with the demand s.t >= gain, whose multiplier is the derivative."""
         size = gain / s.max()  # x is divided by it, so that it is of order 1
         demand = np.zeros(len(self.cost))
         demand[self.columns] = -s / s.max()
-        found = self._solve(
+        solution = self._solve(
             sparse.csc_matrix((len(demand), len(demand))),
             self.cost,
             sparse.vstack([self.A, demand[None]], format="csc"),
@@ -84,7 +91,7 @@ class Cones(Outer):
             [*dims_to_solver_cones(self.dims), clarabel.NonnegativeConeT(1)],
             tol,
         )
-        return found.obj_val * size, found.z[-1] / s.max()
+        return solution.obj_val * size, solution.z[-1] / s.max()
 
     def minimise(self, model: Quadratic, lam: float) -> Minimum:
         """Add the model to the programme's cost, and read the slopes off its multipliers."""
@@ -99,9 +106,9 @@ class Cones(Outer):
         tol = max(model.tol * share * FINER, TIGHTEST_TOL)
         P = self._upper_triangle(model, size**2 / objective)
         cones = dims_to_solver_cones(self.dims)
-        found = self._solve(P, q * size / objective, self.A, self.b / size, cones, tol)
-        x = np.array(found.x) * size
-        z = np.array(found.z) * objective / size  # the multipliers
+        solution = self._solve(P, q * size / objective, self.A, self.b / size, cones, tol)
+        x = np.array(solution.x) * size
+        z = np.array(solution.z) * objective / size  # the multipliers
         t = np.zeros(len(self.columns))
         t[model.working] = model.cleared(x[self.columns[model.working]], tol)
         # The dual point is not quite feasible in the formula's other variables.
@@ -123,6 +130,7 @@ class Cones(Outer):
         order = np.argsort(self.columns[model.working])
         inside = self.columns[model.working[order]]
         outside = np.delete(self.columns, model.working)
+        # A working kernel's column runs down to the diagonal. Any other kernel's has only that.
         counts = np.zeros(len(self.cost) + 1, dtype=int)
         counts[inside + 1] = 1 + np.arange(len(inside))
         counts[outside + 1] = 1

@@ -33,8 +33,8 @@ class Minimum(NamedTuple):
     t: Array  # (M,) with exact zeros
     value: float  # at least g(t)
     slopes: Array  # (M,) a subgradient of lam g there
-    # From the dual norms s, a multiple c <= 1 and a number that the conjugate of lam g at c s
-    # does not exceed.
+    # Maps the dual norms s to a pair: a multiple c <= 1, and an upper bound on the conjugate of
+    # lam g at c s.
     feasible: Callable[[Array], tuple[float, float]]
     rough: bool = False  # whether that multiple may be well below the greatest
 
@@ -58,7 +58,7 @@ class Groups(NamedTuple):
 class Outer(ABC):
     """A convex, increasing function g of the M norms, with a method for the small problem."""
 
-    latent: Groups | None = None  # if g is their norm, which the native solver can take
+    latent: Groups | None = None  # set if g is a norm of latent groups, for the native solver
     homogeneous: bool = True  # whether g(c t) = c g(t)
 
     @abstractmethod

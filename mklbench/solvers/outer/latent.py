@@ -26,6 +26,7 @@ class _Copies:
         self.groups = groups  # held, so that its id stays its own
         spectra = problem.spectra
         ranks = spectra.ranks[groups.kernels]
+        # How far each member's coefficients lie from those of its copy.
         offsets = spectra.starts[groups.kernels] - (ranks.cumsum() - ranks)
         # For each copied coefficient, the one that it is a copy of.
         self.originals = np.repeat(offsets, ranks) + np.arange(ranks.sum())
@@ -44,7 +45,7 @@ def solve_latent(
     terms = Terms(copies.spectra, weights=copies.weights * weights[copies.originals])
     inner_start = start.inner if isinstance(start, Substituted) else None
     inner = along_path(posed, terms, lam, stop, inner_start)
-    v = np.bincount(copies.originals, inner.v, len(weights))
+    v = np.bincount(copies.originals, inner.v, len(weights))  # adds up each coefficient's copies
     return Substituted(
         v, inner.b, inner.alpha, inner.objective, inner.gap, inner.status, inner.trace, inner=inner
     )

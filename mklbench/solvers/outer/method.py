@@ -69,7 +69,7 @@ class OuterNewton:
     def run(self, at: Iterate, alpha: Array, guess: Coefficients | None) -> Iterate | None:
         """Iterate from `at` and the dual point alpha, modelling the risk first at any `guess`.
 
-        Returns the iterate that `progress` holds, if it converged or ran out of time.
+        Returns the iterate that `progress` holds if it converged or ran out of time, and else None.
         """
         problem, progress = self.problem, self.progress
         best = at
@@ -99,10 +99,12 @@ class OuterNewton:
             if progress.best[0] is at.v:
                 best = at
             settled = length == 1 and np.array_equal(old_support, at.t > 0)
-            stalls = stalls + 1 if not length or progress.converged else 0
+            stalled = not length or progress.converged
+            stalls = stalls + 1 if stalled else 0
             if progress.late or stalls > MAX_STALLS or self._is_final(settled):
                 break
 
+            # Narrow the barrier once it is what keeps the gap open.
             gap = objective - progress.bound
             smoothed_is_solved = loss.width and length == 1 and saved < loss.width
             if gap < NARROWING * loss.width or smoothed_is_solved:
@@ -125,12 +127,14 @@ class OuterNewton:
         multiple, conjugate = minimum.feasible(dual_norms)
         bound = problem.dual(multiple * alpha) - conjugate
         # The exact dual norm costs far less than a large step, and often saves one.
-        enough = self.progress.stop.tol * objective
-        has_gap = minimum.rough and objective - bound > enough
-        promising = has_gap and abs(objective - problem.dual(alpha)) < enough
+        # It is worth finding if only the rough multiple of alpha keeps the gap open.
+        allowed_gap = self.progress.stop.tol * objective
+        has_gap = minimum.rough and objective - bound > allowed_gap
+        promising = has_gap and abs(objective - problem.dual(alpha)) < allowed_gap
         if promising and self.outer.homogeneous and np.sum(minimum.t > 0) > MANY_KERNELS:
             _, slope = self.outer.price(dual_norms, 1.0, max(self.tol / PRICE_FINER, TIGHTEST_TOL))
-            return max(bound, problem.dual(min(self.lam * slope, 1) * alpha))
+            exact_multiple = min(self.lam * slope, 1)  # the slope is 1 over the dual norm
+            return max(bound, problem.dual(exact_multiple * alpha))
         return bound
 
     def _aim(
@@ -187,6 +191,7 @@ class OuterNewton:
         now = loss.risk(f) + self.lam * at.value
         allowed = now + abs(now) * self.tol * HARMLESS
         for length in 0.5 ** np.arange(HALVINGS):
+            # Interpolate every field, and then give the coefficients the interpolated norms.
             v, b, t, value, slopes = ((1 - length) * x + length * y for x, y in zip(at, aim))
             new = Iterate(self._stretched(v, t), b, t, value, slopes)
             moved = self.problem.predict(new.v, b)
@@ -198,18 +203,20 @@ class OuterNewton:
 def _working_kernels(t: Array, scores: Array, entering: int) -> Array:
     """The positions of the kernels in use, and of at least `entering` others of highest score."""
     scores = np.where(t > 0, np.inf, scores)
-    used = int(np.sum(t > 0))
-    wanted = int(np.sum(scores > NEAR_ENTERING))
-    count = max(min(wanted, 2 * used + MOST_ENTERING), used + entering)
-    movable = int(np.sum(scores != 0))
-    count = min(count, max(movable, 1))
+    n_used = int(np.sum(t > 0))
+    n_wanted = int(np.sum(scores > NEAR_ENTERING))
+    fewest, most = n_used + entering, 2 * n_used + MOST_ENTERING
+    count = max(min(n_wanted, most), fewest)
+    n_movable = int(np.sum(scores != 0))
+    count = min(count, max(n_movable, 1))
     return np.sort(np.argsort(-scores, kind="stable")[:count])
 
 
 def _in_norms(resistance: Array, theta: Array) -> Array:
     """The risk's Hessian in the norms, (resistance^-1 - diag(theta))^-1.
 
-    That is the ridge's resistance, without the ridge's own pull on the norms.
+    That is the ridge's resistance, without the ridge's own pull on the norms. By Woodbury's formula
+    it is A + A T (I - T A T)^-1 T A, for the resistance A and T = diag(sqrt(theta)).
     """
     roots = np.sqrt(theta)
     half = roots[:, None] * resistance
@@ -218,6 +225,7 @@ def _in_norms(resistance: Array, theta: Array) -> Array:
     # Transposed, both are laid out as LAPACK wants them.
     solved = blas.dtrsm(1.0, cholesky(matrix.T), half.T, side=1, lower=1, trans_a=1, overwrite_b=1)
     hessian = resistance + solved @ solved.T
+    # Keep it positive definite, in spite of rounding and of duplicated kernels.
     diagonal = diagonal_of(hessian)
     diagonal[:] = np.abs(diagonal) * (1 + DAMPING) + LEAST_BEND * (np.abs(diagonal).max() or 1)
     return np.asarray(hessian)

@@ -25,10 +25,11 @@ from mklbench.solvers.smooth.ridge import cholesky
 
 TURNS = (100, 100, 200, 400, 2000)  # the iterations of each turn of alternating directions
 NEWTON_STEPS = 3  # between two turns
-RELAXATION = 1.6
+RELAXATION = 1.6  # the usual over-relaxation: a copy aims this many times as far as its norm
 AGREEMENT = 0.1  # the copies must agree to this share of the model's tolerance
 CLEARING_FINER = 100  # norms count as zero as if the solve were this many times finer than that
 SWEEPS = 100  # at most, of `_absorb`
+TINY = 1e-300  # added to parts, so that those of zero share alike
 HELD = 1e-7  # a change in a group's multipliers that is too small to matter, over its radius
 
 
@@ -54,16 +55,17 @@ class NormSum(Outer):
 
     @classmethod
     def takes(cls, groups: Groups) -> bool:
-        """Whether each group has one weight and no kernel twice, and they are not latent."""
+        """Whether this method applies: no group is latent, varies in weight or repeats a kernel."""
         group = np.repeat(np.arange(len(groups.starts) - 1), np.diff(groups.starts))
-        even = (groups.weights == groups.weights[groups.starts[group]]).all()
+        one_weight = (groups.weights == groups.weights[groups.starts[group]]).all()
         distinct = np.unique([group, groups.kernels], axis=1).shape[1] == len(group)
-        return bool(even and distinct and not groups.latent)
+        return bool(one_weight and distinct and not groups.latent)
 
     def price(self, s: Array, gain: float, tol: float = 1e-8) -> tuple[float, float]:
         return self.cones.price(s, gain, tol)
 
     def minimise(self, model: Quadratic, lam: float) -> Minimum:
+        """Take turns at alternating directions and Newton's method, or else fall back on cones."""
         # The whole objective is divided by lam.
         working = model.working
         hessian = model.hessian / lam
@@ -74,6 +76,7 @@ class NormSum(Outer):
         ties = np.add.reduceat(hessian.diagonal()[layout.places], layout.starts[:-1]) / sizes
         inverse = _inverse_with(hessian, np.bincount(layout.places, ties.repeat(sizes)))
 
+        # Begin at the present norms, and at the subgradient there.
         k = len(working)
         t = np.zeros(len(pull))
         t[working] = model.near[working]
@@ -89,6 +92,7 @@ class NormSum(Outer):
         else:
             return self.cones.minimise(model, lam)
 
+        # The last k copies are the kernels' own. A norm is zero if any copy of it is.
         in_every_copy = np.bincount(layout.places, copies <= 0) == 0
         t[working] = model.cleared(copies[-k:] * in_every_copy, model.tol / CLEARING_FINER)
         pull[working] -= hessian @ t[working]
@@ -102,7 +106,7 @@ class NormSum(Outer):
         place_of_kernel[working] = np.arange(k)
         inside = place_of_kernel[self.kernels] >= 0
         group = np.append(self.group[inside], len(self.radii) + np.arange(k))
-        starts = np.flatnonzero(np.diff(group, prepend=-1, append=-1))
+        starts = np.flatnonzero(np.diff(group, prepend=-1, append=-1))  # where the group changes
         places = np.append(place_of_kernel[self.kernels[inside]], np.arange(k))
         radii = np.append(self.radii, np.zeros(k))[group[starts[:-1]]]
         return _Layout(starts, places, radii), inside
@@ -117,12 +121,15 @@ class NormSum(Outer):
         def feasible(s: Array) -> tuple[float, float]:
             # Each kernel's excess is shared among its groups as the subgradient is.
             excess = np.maximum(s / lam - self.slopes, 0)
-            shares = parts + 1e-300  # so that parts of zero share alike
+            shares = parts + TINY
             total = self._by_kernel(shares)
-            loads = self._norms(shares / total[self.kernels] * excess[self.kernels]) / self.radii
+            excess_by_entry = shares / total[self.kernels] * excess[self.kernels]
+            loads = self._norms(excess_by_entry) / self.radii
+            # The multiple must bring each group within its ball, and other kernels to their slopes.
+            group_multiple = 1 / max(loads.max(), 1)
             in_no_group = (total == 0) & (excess > 0)
-            least = (lam * self.slopes[in_no_group] / s[in_no_group]).min(initial=1)
-            return float(min(1 / max(loads.max(), 1), least)), 0.0
+            lone_multiple = (lam * self.slopes[in_no_group] / s[in_no_group]).min(initial=1)
+            return float(min(group_multiple, lone_multiple)), 0.0
 
         value = float(self.slopes @ t + self.radii @ self._norms(t[self.kernels]))
         return Minimum(t, value, lam * (self.slopes + self._by_kernel(parts)), feasible)
@@ -163,7 +170,11 @@ def _agree(
     tol: float,
     iterations: int,
 ) -> bool:
-    """Run alternating directions on `copies` and `duals` in place. Returns whether they agree."""
+    """Run alternating directions, which change `copies` and `duals` in place.
+
+    Returns whether the copies came to agree with their norms. `ties` are the groups' stiffnesses,
+    and `inverse` is that of the Hessian with the ties added to its diagonal.
+    """
     for _ in range(iterations):
         # The norms t minimise the model, with each tied to its copies.
         right = pull.copy()
@@ -204,17 +215,19 @@ def _newton(hessian: Array, pull: Array, layout: _Layout, copies: Array, duals: 
         return np.where(radii > 0, np.sqrt(np.add.reduceat(entries**2, starts[:-1])), np.inf)[group]
 
     def divisors(t: Array) -> Array:
-        """The same at t, but infinite in place of zero."""
+        """The norm of each entry's group at t, or infinity where that is zero."""
         norms = group_norms(t[places])
         return np.where(norms > 0, norms, np.inf)
 
     def outside_zero_groups(entries: Array) -> Array:
+        """Mark the kernels that belong to no group whose entries are all zero."""
         return np.asarray(np.bincount(places, group_norms(entries) == 0) == 0)
 
     def objective(t: Array) -> float:
         lengths = np.sqrt(np.add.reduceat(t[places] ** 2, starts[:-1]))
         return float(t @ (hessian @ t / 2 - pull) + radii @ lengths)
 
+    # Begin at the mean of each kernel's copies.
     t = np.maximum(np.bincount(places, copies) / np.bincount(places), 0)
     t *= outside_zero_groups(copies)
     before = objective(t)
@@ -234,6 +247,7 @@ def _newton(hessian: Array, pull: Array, layout: _Layout, copies: Array, duals: 
         t[free] = minimise_on_orthant(curvature, t[free], gradient[free])
     if not objective(t) < before:  # a group near zero is too curved for Newton's method
         return
+    # A group in use gets its gradient as its dual. A zero kernel's own group takes what is left.
     across = radii[group] / divisors(t)
     copies[:] = t[places]
     duals[:] = np.where(across > 0, across * t[places], duals)
@@ -245,7 +259,10 @@ def _newton(hessian: Array, pull: Array, layout: _Layout, copies: Array, duals: 
 def _absorb(
     starts: Array, kernels: Array, radii: Array, zero: Array, left: Array, parts: Array
 ) -> None:
-    """Let the `zero` groups in turn move what they can hold from `left` (M,) to their `parts`."""
+    """Move the (M,) pull that is `left` into the `parts` of the `zero` groups, in place.
+
+    Each group in turn takes as much as keeps its part within its ball.
+    """
     for _ in range(SWEEPS):
         moved = False
         for g in range(len(radii)):

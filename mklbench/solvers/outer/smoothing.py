@@ -39,8 +39,9 @@ class Smoothed:
     def follow(self, alpha: Array) -> None:
         """Move the estimate towards `alpha`, but in no row all the way to a bound."""
         if self.width:
-            limits = (side + STAY * (self.rho - side) for side in (-1, 1))
-            self.rho = np.clip((alpha - self.centre) / self.half, *limits)
+            lowest = -1 + STAY * (self.rho + 1)
+            highest = 1 + STAY * (self.rho - 1)
+            self.rho = np.clip((alpha - self.centre) / self.half, lowest, highest)
 
     def _position(self, f: Array) -> tuple[Array, Array]:
         """The residuals z in widths, and sqrt(1 + z^2). The best rho is z / (1 + that root)."""
@@ -56,9 +57,10 @@ class Smoothed:
         return float(self.problem.weights @ values)
 
     def derivatives(self, f: Array) -> tuple[Array, Array]:
-        """Give `Loss.derivatives`, but with a primal-dual second (Chan, Golub and Mulet 1999).
+        """Give minus the smoothed loss's slope, and its curvature, as `Loss.derivatives` does.
 
-        The true one holds only within `width` of f, which would take three times the steps.
+        The curvature is primal-dual (Chan, Golub and Mulet 1999): it uses the estimate of rho. The
+        true one holds only within `width` of f, which would take three times the steps.
         """
         exact = self.problem.loss.derivatives(self.problem.y, f)
         if exact:

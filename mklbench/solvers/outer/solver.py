@@ -47,7 +47,7 @@ class OnNorms(Solver):
         stop: Stop,
         start: Solution | None = None,
     ) -> Solution:
-        """Solve by Newton steps, and leave to cvxpy a lam for each kernel or a degenerate fit."""
+        """Solve by Newton steps. cvxpy takes over if they fail, or if each kernel has its lam."""
         omega = composite(penalty, problem.spectra)
         progress = Progress(problem, stop)
         assert omega is not None
@@ -58,8 +58,8 @@ class OnNorms(Solver):
             solution = _by_newton(problem, omega, float(lam), progress, start)
             if solution:
                 return solution
-        left = None if stop.seconds is None else max(stop.seconds - progress.seconds, 0)
-        return Reference().solve(problem, penalty, lam, replace(stop, seconds=left))
+        seconds_left = None if stop.seconds is None else max(stop.seconds - progress.seconds, 0)
+        return Reference().solve(problem, penalty, lam, replace(stop, seconds=seconds_left))
 
 
 def _by_newton(
@@ -70,14 +70,14 @@ def _by_newton(
         at, alpha = start.iterate, start.alpha
     else:
         v, b, alpha = fit_without_kernels(problem)
-        at = Iterate(v, b, problem.spectra.each(0.0), 0.0, problem.spectra.each(1.0))
+        at = Iterate(v, b, t=problem.spectra.each(0.0), value=0.0, slopes=problem.spectra.each(1.0))
     unexplained = problem.risk(problem.predict(at.v, at.b)) > problem.rounding or at.t.any()
     if not (len(at.v) and unexplained):
         return None
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
         guess = ahead(problem.spectra, start, lam)
-        found = OuterNewton(problem, omega, lam, progress).run(at, alpha, guess)
-        if found:
+        best = OuterNewton(problem, omega, lam, progress).run(at, alpha, guess)
+        if best:
             solution = on_path(progress.solution(), lam, start)
-            return _Resumable(**vars(solution), omega=omega, iterate=found)
+            return _Resumable(**vars(solution), omega=omega, iterate=best)
     return None

@@ -42,6 +42,10 @@ class CoupledNewton(WeightNewton):
     entering = 0.0  # the prices are not known until all the norms are
 
     def _guess_at(self, point: Primal) -> Guess:
+        """Set each weight to its kernel's norm over its price.
+
+        The norms are guessed if all are zero, or if one is zero that the penalty never leaves so.
+        """
         t = self.spectra.norms(point.v)
         never_zero = self.terms.flat_at_zero & (self.spectra.ranks > 0)
         if not (t.any() and t[never_zero].all()):
@@ -67,6 +71,7 @@ class CoupledNewton(WeightNewton):
         none_is_zero = terms.flat_at_zero[0]  # this method is given only all such kernels, or none
         t = guess.d * swept.scores
         prices = terms.slopes(t)
+        # `swept.scores` are here the pulls, and a true score is a pull over its price.
         wanted = t > 0 if none_is_zero else admitted(guess.d, ratios(swept.scores, prices))
         swept = swept.only(wanted[swept.working])
         working, shifts = swept.working, swept.shifts
@@ -84,11 +89,12 @@ class CoupledNewton(WeightNewton):
         diagonal_of(rise)[:] += 1
         model = _Linearised(fall, rise, diagonal, factor, vector)
 
-        # Move all to where an exact solve of the ridge would have put it.
+        # Correct the prices and pulls for the error that rounding has left in the ridge's solve.
         drift = resistance[-1, :-1]
         prices = prices + diagonal * x * drift + factor * (vector @ (x * drift)) * vector
         pulls = a + drift
         scores = pulls / prices
+        # A score should be 1 for a kernel in use, and at most 1 for the others.
         error = np.where(x > 0, np.abs(scores - 1), scores - 1).max(initial=0)
 
         d, moves = np.zeros((2, len(guess.d)))

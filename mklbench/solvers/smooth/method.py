@@ -26,9 +26,9 @@ ROUNDING, HARMLESS = 1e-9, 0.01
 HALVINGS = 7  # of a step that raised it by more
 STEEP, STRETCH = 0.9, 1.3  # after a fall to this share of the objective, try this multiple of f
 # The certificate costs a third of a step, so it waits until the squared error is this many
-# tolerances.
+# tolerances. Certifying a step earlier saves 5% of the steps, but takes 26% more certificates.
 WORTH_CERTIFYING = 30
-WORTH_POLISHING = 10  # the gap, in tolerances, that it may close
+WORTH_POLISHING = 10  # the greatest gap, in tolerances, at which `_polish` is tried
 EXACT_GAP = 1e-13  # at which the support is final, whatever the error
 SETTLED = 1e-5  # the error in the optimality conditions at which the support is final
 STEADY = 0.05  # a weight that changes by less than this share has hardly moved
@@ -47,7 +47,7 @@ class Primal(NamedTuple):
 
 
 class Guess(NamedTuple):
-    """What sets up the next ridge regression."""
+    """The weights and outputs from which the next ridge regression is set up."""
 
     d: Array  # (M,) the weights
     f: Array  # (n,) where the loss is expanded
@@ -55,7 +55,10 @@ class Guess(NamedTuple):
 
 
 class Swept(NamedTuple):
-    """A ridge's fit, and how it answers to the weights. Its correlations u are factors @ beta."""
+    """A ridge's fit and its derivatives in the weights, as `weights.sweep` finds them.
+
+    u = factors @ beta are the fit's correlations.
+    """
 
     v: Array
     f: Array
@@ -81,7 +84,7 @@ class Step(NamedTuple):
     d: Array  # (M,) the new weights
     moves: Array  # (M,) v would move by these times the rates, if beta stayed as it is
     shift: Array  # (n,) and f by this
-    error: float  # in the optimality conditions before the step, relative to the prices
+    error: float  # in the optimality conditions before the step: how far a score is from 1
 
 
 @compiled
@@ -92,6 +95,7 @@ def _newton_step(
 
     It solves 1 / score = 1, which is linear in the weight of a single kernel. That step is longer
     than the plain one by about the score, so f is moved by the step over the greatest score.
+    `resistance` is `Ridge.resistance` of the `shifts`. The other arrays are those of `Swept`.
     """
     k = len(working)
     top_score, error = 1.0, 0.0
@@ -129,8 +133,10 @@ class WeightNewton:
         # The kernels that have a norm, and so a weight to find. The others have only a ridge.
         self.kinked = (terms.slope > 0) | (terms.weights is not None or bool(terms.coupling))
         self.ridge_only = None if self.kinked.all() else ~self.kinked
-        paired = terms.weights if terms.weights is not None and terms.two_norms else np.empty(0)
-        self.sweep_terms = self.ridge, self.kinked, paired, terms.slope
+        second_norm = np.empty(0)  # the weights of the norm that is added to the RKHS norm, if any
+        if terms.weights is not None and terms.two_norms:
+            second_norm = terms.weights
+        self.sweep_terms = self.ridge, self.kinked, second_norm, terms.slope
         self.zeros = np.zeros(len(problem.y))
         self.watched = self.kinked  # the kernels at zero that a step looks at
 
@@ -144,12 +150,15 @@ class WeightNewton:
         length = 1.0  # of a step; it halves at each retreat, and then doubles back
         error = 1.0  # of the last step
         for count in range(1, MAX_STEPS + 1):
-            slack = max(stop.tol**0.5, min(error**2, ROUGHEST)) / MORE_EXACT
+            # Fit the ridge. A step squares the error, and a gap of tol allows one of sqrt(tol).
+            expected_error = min(error**2, ROUGHEST)
+            slack = max(stop.tol**0.5, expected_error) / MORE_EXACT
             system, target, curvature = self._system(guess, slack)
             fitted = system.solve(target)
             swept = self._sweep(system, fitted, guess)
             new = self._primal(swept.v, swept.f)
 
+            # After a rise (or NaN) or a steep fall, choose another fit and set up the ridge there.
             if not new.objective <= best.objective * allowed_rise:
                 retreats += 1
                 if retreats > MAX_RETREATS:
@@ -166,12 +175,14 @@ class WeightNewton:
                 continue
 
             best = new
+            # The last shift is the residual of the ridge's equation beta = curvature (target - f).
             np.subtract(target - swept.f, fitted.beta / curvature, out=swept.shifts[-1])
             step = self._step(system, guess, swept)
             undone = system.solve(step.shift)  # what the ridge takes back of the step's shift in f
             # The dual point after the step has an error of second order, as the objective has.
             beta = fitted.beta - undone.beta
-            if step.error**2 < WORTH_CERTIFYING * stop.tol or progress.late or stop.settle_support:
+            may_have_converged = step.error**2 < WORTH_CERTIFYING * stop.tol
+            if may_have_converged or progress.late or stop.settle_support:
                 self._certify(count, new, fitted.b, beta)
                 if progress.gap < WORTH_POLISHING * stop.tol:
                     self._polish(system, swept, step, fitted.b, undone)
@@ -193,10 +204,14 @@ class WeightNewton:
         return False
 
     def _primal(self, v: Array, f: Array) -> Primal:
+        """The fit with the coefficients v and the outputs f, together with its objective."""
         return Primal(v, f, self.problem.risk(f) + self.terms.value(v))
 
     def _guess_at(self, point: Primal) -> Guess:
-        """The ridge that touches the penalty at this point, so that its fit points downhill."""
+        """Set up the ridge that lies above the penalty and touches it at `point`.
+
+        The way from `point` to that ridge's fit is sure to lead downhill.
+        """
         terms, spectra = self.terms, self.spectra
         if terms.weights is None:
             squares = (terms.slope**2).repeat(spectra.ranks)
@@ -204,9 +219,10 @@ class WeightNewton:
             squares = weights.touching(spectra.starts, point.v, terms.weights, terms.slope)
         else:
             squares = terms.weights**2
-        return Guess(self._held(spectra.norms(np.sqrt(squares) * point.v)), point.f, squares)
+        d = spectra.norms(np.sqrt(squares) * point.v)  # the best weight is the norm |D v| itself
+        return Guess(self._pin_ridge_only(d), point.f, squares)
 
-    def _held(self, d: Array) -> Array:
+    def _pin_ridge_only(self, d: Array) -> Array:
         """Set the weight of each kernel that has only a ridge to 1, and return d."""
         if self.ridge_only is not None:
             d[self.ridge_only] = 1
@@ -233,7 +249,10 @@ class WeightNewton:
         return None
 
     def _system(self, guess: Guess, slack: float) -> tuple[Ridge, Array, Array]:
-        """Factor the guess's ridge regression. Also returns its rows' targets and curvatures."""
+        """Factor the guess's ridge regression, whose solutions may be off by the share `slack`.
+
+        Returns the system, and its rows' targets and curvatures.
+        """
         problem = self.problem
         derivatives = problem.loss.derivatives(problem.y, guess.f)
         assert derivatives is not None
@@ -255,14 +274,15 @@ class WeightNewton:
     def _step(self, system: Ridge, guess: Guess, swept: Swept) -> Step:
         """Find Newton's step in the weights of the working kernels."""
         if not len(swept.working):  # as under a pure ridge, no weight can move
-            return Step(self._held(0 * guess.d), 0 * guess.d, -swept.shifts[0], 0.0)
+            return Step(self._pin_ridge_only(0 * guess.d), 0 * guess.d, -swept.shifts[0], 0.0)
         if len(swept.working) > weights.LEAST_ROOM:
-            swept = swept.only(weights.admitted(guess.d, swept.scores)[swept.working])
+            admitted = weights.admitted(guess.d, swept.scores)
+            swept = swept.only(admitted[swept.working])
         resistance = system.resistance(swept.shifts)
         d, moves, shift, error = _newton_step(
             resistance, swept.shifts, swept.working, swept.scores, swept.bends, guess.d
         )
-        return Step(self._held(d), moves, shift, error)
+        return Step(self._pin_ridge_only(d), moves, shift, error)
 
     def _certify(self, count: int, at: Primal, b: Array, beta: Array) -> None:
         """Record the fit, with the lower bound from the ridge's dual solution beta."""
@@ -272,7 +292,7 @@ class WeightNewton:
         self.progress.record(count, at.v, b, alpha, at.objective, bound)
 
     def _is_settled(self, guess: Guess, step: Step) -> bool:
-        """Whether it is as clear as it need be which kernels are zero."""
+        """Whether the support is final. That is always so if the caller does not ask for it."""
         stop = self.progress.stop
         error = step.error
         if not stop.settle_support or self.progress.gap < EXACT_GAP:
@@ -295,4 +315,5 @@ class WeightNewton:
         ridged = undone.direct, system.pulled, undone.beta
         change = swept.rates, step.moves, step.d
         v, f = weights.moved(problem.factors, self.spectra.starts, swept.v, ridged, change)
-        self.progress.improve(v, b, self._primal(v, f + b.dot(problem.free)).objective)
+        polished = self._primal(v, f + b.dot(problem.free))
+        self.progress.improve(v, b, polished.objective)

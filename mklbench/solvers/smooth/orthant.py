@@ -1,4 +1,4 @@
-"""Minimises a small convex quadratic over x >= 0, by guessing which entries are free of zero.
+"""Minimises a small convex quadratic over x >= 0, by guessing which entries are *free* (not 0).
 
 Inside, the quadratic is x.matrix.x / 2 - right.x, scaled to a diagonal of ones. The *pull* on an
 entry is minus its gradient. At the minimum it is 0 where x is free, and at most 0 where x is zero.
@@ -27,24 +27,25 @@ def _on_face(matrix: Array, right: Array, free: Array) -> tuple[Array, Array]:
         if free[i]:
             kept[count] = i
             count += 1
-    block, own = np.empty((count, count)), np.empty(count)
+    # `solved` begins as the free entries of `right`, and ends as those of x.
+    block, solved = np.empty((count, count)), np.empty(count)
     for i in range(count):
         for j in range(count):
             block[i, j] = matrix[kept[i], kept[j]]
     factor = np.linalg.cholesky(block).T
     for i in range(count):
-        own[i] = right[kept[i]]
+        solved[i] = right[kept[i]]
     # Substitute forwards, and then backwards.
     for i in range(count):
-        own[i] /= factor[i, i]
+        solved[i] /= factor[i, i]
         for j in range(i + 1, count):
-            own[j] -= own[i] * factor[i, j]
+            solved[j] -= solved[i] * factor[i, j]
     x, pull = np.zeros(len(right)), right.copy()
     for i in range(count - 1, -1, -1):
-        total = own[i]
+        total = solved[i]
         for j in range(i + 1, count):
-            total -= factor[i, j] * own[j]
-        x[kept[i]] = own[i] = size = total / factor[i, i]
+            total -= factor[i, j] * solved[j]
+        x[kept[i]] = solved[i] = size = total / factor[i, i]
         for j in range(len(right)):
             pull[j] -= size * matrix[kept[i], j]
     return x, pull
@@ -54,8 +55,9 @@ def _on_face(matrix: Array, right: Array, free: Array) -> tuple[Array, Array]:
 def minimise_on_orthant(hessian: Array, start: Array, gradient: Array) -> Array:
     """The x >= 0 that minimises the quadratic with this Hessian, and this gradient at `start`.
 
-    Exchanging all wrong entries at once mostly ends in a few solves. If it cycles, the method of
-    Lawson and Hanson goes on from `start`, and cannot.
+    An entry is wrong if it is free but negative, or held at zero but pulled upwards. Exchanging
+    all wrong entries at once mostly ends in a few solves. If that cycles, the method of Lawson and
+    Hanson, which cannot cycle, goes on from `start`.
     """
     count = len(start)
     size = np.empty(count)  # x is scaled by it

@@ -21,12 +21,13 @@ SINGLE_ROUNDING = 2e-7  # the error of a solve in single precision, for each uni
 SINGLE_ROWS = 100  # on fewer rows, single precision saves nothing
 FEW_VECTORS = 2  # so many are solved for one by one, as a joint solve first repacks the factor
 # The primal form is taken for up to this many coefficients for each row. It is less than 1, since
-# no part of that form's matrix can be kept from one system to the next.
+# no part of that form's matrix can be kept from one system to the next. Neither form leaves out
+# the coefficients of least variance, as that helps only a fifth of the large systems.
 PRIMAL_SHARE = 0.7
 
 
 class RidgeSolution(NamedTuple):
-    """A ridge's solution, short of a pass over the factors that the caller may share.
+    """A ridge's solution without v, whose pass over the factors the caller can join to its own.
 
     v = direct + system.pulled * (factors @ beta). The primal form has only the first term, and the
     dual form only the second.
@@ -148,7 +149,7 @@ class DualRidge:
     def __init__(self, problem: Problem, variances: Array, curvature: Array, dtype: Any) -> None:
         self.problem = problem
         self.pulled = variances
-        self.nothing = np.zeros(len(variances))
+        self.no_direct = np.zeros(len(variances))
         n, ranks = len(curvature), problem.spectra.ranks
         # A kernel keeps a Gram matrix of its own if its rank is above a third of n.
         grams = problem.kept(
@@ -158,7 +159,7 @@ class DualRidge:
         diagonal_of(matrix)[:] += 1 / curvature
         self.factor = cholesky(matrix)
         self.trsv = blas.dtrsv if dtype is float else blas.strsv
-        # Halfway through a solve, b is a plain regression on the free rows as they are there.
+        # With the Cholesky factor L, b is the least-squares fit of L^-1 z by the rows L^-1 free.
         self.free = _solve_lower(self.factor, problem.free)
         self.to_b = self.free.T.dot(inverse_of(self.free.dot(self.free.T)))
 
@@ -167,7 +168,7 @@ class DualRidge:
         half = self.trsv(self.factor, z, lower=1)
         b = half.dot(self.to_b)
         beta = self.trsv(self.factor, half - b.dot(self.free), lower=1, trans=1)
-        return RidgeSolution(self.nothing, b, np.asarray(beta, dtype=float))
+        return RidgeSolution(self.no_direct, b, np.asarray(beta, dtype=float))
 
     def resistance(self, shifts: Array) -> Array:
         """The same matrix as `PrimalRidge.resistance`."""
@@ -184,6 +185,7 @@ def ridge_system(problem: Problem, variances: Array, curvature: Array, error: fl
     size = np.count_nonzero(variances) + len(problem.free)
     if 0 < size < PRIMAL_SHARE * len(curvature):
         return PrimalRidge(problem, variances, curvature)
+    # Scaled so that its ridge is 1, the matrix has a condition number of about 1 + trace at most.
     trace = variances.dot(problem.spectra.mu) * curvature.sum()
     single = len(curvature) >= SINGLE_ROWS and SINGLE_ROUNDING * (1 + trace) < error
     return DualRidge(problem, variances, curvature, np.float32 if single else float)

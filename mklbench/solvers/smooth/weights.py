@@ -19,13 +19,16 @@ VANISHING = 1e-300  # the ratio of a second norm that is not there
 
 @compiled
 def expanded(f: Array, alpha: Array, second: Array, weights: Array) -> tuple[Array, Array]:
-    """The curvature and the target of the least squares that match the risk at f."""
+    """The curvature and the target of the least squares that match the risk at f.
+
+    `alpha` and `second` are the loss's `derivatives` there, and `weights` are those of the rows.
+    """
     curvature, target = np.empty_like(f), np.empty_like(f)
-    least = 0.0
+    least_bend = 0.0
     for x in second:
-        least = max(least, LEAST_CURVATURE * x)
+        least_bend = max(least_bend, LEAST_CURVATURE * x)
     for i in range(len(f)):
-        bend = max(second[i], least)
+        bend = max(second[i], least_bend)
         curvature[i] = weights[i] * bend
         target[i] = f[i] + alpha[i] / bend
     return curvature, target
@@ -43,7 +46,10 @@ def variances(starts: Array, d: Array, squares: Array, ridge: Array) -> Array:
 
 @subroutine
 def _touch(squares: Array, v: Array, weights: Array, slope: float) -> None:
-    """Set `squares` so that |D v| lies above |weights v| + slope |v|, and touches it at v."""
+    """Set `squares` so that |D v| lies above |weights v| + slope |v|, and touches it at v.
+
+    For any ratio r > 0, (a + b)^2 <= (1 + r) (a^2 + b^2 / r), with equality at r = b / a.
+    """
     first = second = 0.0
     for j in range(len(v)):
         first += (weights[j] * v[j]) ** 2
@@ -77,7 +83,7 @@ def sweep(
     terms: tuple[Array, Array, Array, Array],
     entering: float,
 ) -> tuple[Array, Array, Array, Array, Array, Array, Array, Array]:
-    """Finish a ridge's fit, and find how it answers to each weight. Returns the fields of `Swept`.
+    """Finish a ridge's fit, and differentiate it in each weight. Returns the fields of `Swept`.
 
     `ridged` is (direct, pulled, beta) of a `RidgeSolution`, and `at` is (d, squares, watched).
     `terms` is (ridge, kinked, weights, slope), with no weights unless there are two norms. A kernel
@@ -121,7 +127,7 @@ def sweep(
                 _touch(square, rate, weights[block], slope[m])
                 for j in range(len(own_factors)):
                     rate[j] = pull[j] / square[j]
-        if kinked[m]:
+        if kinked[m]:  # it has a norm, and so a score
             scores[m] = np.sqrt(dot(rate, pull))
             bend = 0.0
             if ridge[m]:
@@ -140,7 +146,10 @@ def sweep(
 
 
 def admitted(d: Array, scores: Array) -> Array:
-    """Mark the kernels that are in use, and those at zero that are nearest to entering."""
+    """Mark the kernels that may take part in a step.
+
+    They are those in use, and a limited number of those at zero whose scores are highest.
+    """
     at_zero = d == 0
     kept = scores > np.where(at_zero, NEAR_ENTERING, 0)
     waiting = (kept & at_zero).nonzero()[0]
