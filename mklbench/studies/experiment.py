@@ -17,7 +17,7 @@ from mklbench.records.files import visible, write_atomically
 from mklbench.records.store import MANIFEST
 from mklbench.studies.runner import Runner
 
-MARK = "Made by `mklbench reproduce"  # by which a page is known as ours
+MARK = "Made by `mklbench reproduce"  # marks a page that we wrote, and so may overwrite
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,8 +152,8 @@ def claim(folder: Path) -> None:
     if page.is_file() and MARK in page.read_text(errors="replace"):
         return
     for path in visible(folder):
-        is_ours = path.is_dir() and ((path / MANIFEST).exists() or not visible(path))
-        if not is_ours:
+        is_study_or_empty = path.is_dir() and ((path / MANIFEST).exists() or not visible(path))
+        if not is_study_or_empty:
             raise InputError(
                 f"{folder} holds other files, such as {path.name}; choose another --out"
             )

@@ -48,7 +48,7 @@ class Kind(Planner):
         return {}
 
     def unsettled(self, results: Results) -> list[str]:
-        """The datasets on which `--repeats auto` goes on."""
+        """The datasets whose verdicts are open, to which `--repeats auto` adds repeats."""
         return []
 
     def begin(self, store: Store, study: Study, manifest: Manifest) -> Manifest:
@@ -58,12 +58,12 @@ class Kind(Planner):
 
 
 def kind_named(name: str) -> Kind:
-    """The `KIND` of the file with that name."""
+    """The `KIND` that the file kinds/NAME.py defines."""
     names = [module.name for module in pkgutil.iter_modules(kinds.__path__)]
     if name not in names:
         raise unknown("kind of study", name, names)
-    found: Kind = importlib.import_module(f"{kinds.__name__}.{name}").KIND
-    return found
+    kind: Kind = importlib.import_module(f"{kinds.__name__}.{name}").KIND
+    return kind
 
 
 def plan(study: Study) -> Plan:

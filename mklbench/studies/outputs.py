@@ -18,25 +18,25 @@ def write(results: Results, pdf: bool = False) -> None:
     """Write the study's tables and its report into its folder, in place of any earlier ones."""
     kind = kind_named(results.manifest.kind)
     tables = {"results.csv": results.rows, **kind.tables(results)}
-    numbers: dict[str, str | bytes] = {name: to_csv(table) for name, table in tables.items()}
+    data_files: dict[str, str | bytes] = {name: to_csv(table) for name, table in tables.items()}
     spared = []
     if not results.damaged:
         predicted = predictions(results)
         if predicted is not None:
-            numbers[PREDICTIONS] = predicted.to_parquet(index=False)
+            data_files[PREDICTIONS] = predicted.to_parquet(index=False)
     elif PREDICTIONS in results.store.exported():
         spared.append(PREDICTIONS)  # it may hold the only copy of a damaged unit's predictions
-    results.store.export(numbers)  # first, so that no fault in a figure withholds them
+    results.store.export(data_files)  # first, so that no fault in a figure withholds them
 
-    shown = results.displayed()
-    report = report_files(shown, kind.answers(shown), list(kind.sections(shown)), pdf)
-    report |= kind.pages(shown)
+    displayed = results.displayed()
+    report = report_files(displayed, kind.answers(displayed), list(kind.sections(displayed)), pdf)
+    report |= kind.pages(displayed)
     results.store.export(report)
-    results.store.prune([*numbers, *spared, *report])
+    results.store.prune([*data_files, *spared, *report])
 
 
 class _Screen(Console):
-    """A console that outlives its reader: one that leaves, such as `head`, ends no study."""
+    """A console that ignores a broken pipe, so that piping into `head` stops no study."""
 
     def on_broken_pipe(self) -> None:
         with suppress(SystemExit):

@@ -32,7 +32,7 @@ from mklbench.tracking.client import Location
 from mklbench.tracking.tracker import Tracker, tracking
 
 MOST_NAMED = 3  # damaged files in a message
-Ended = Callable[[Results], None]
+Ended = Callable[[Results], None]  # called with one dataset's results, once they are final
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Runner:
         )
 
     def _prepare(self, study: Study) -> tuple[Plan, Store, list[Unit]]:
-        """The plan, its folder, and the units that the folder lacks."""
+        """Plan a study and check its folder. Returns the plan, the store and the units to run."""
         plan = kind.plan(study)
         for planned in plan.cases.values():
             if planned.info.description:
@@ -62,21 +62,23 @@ class Runner:
         continued(store, plan)  # refuses a folder that holds anything else
         earlier = store.claim()
         if earlier:
-            self._name_damage(list(store.damaged(earlier)), "Such units count as not yet run.")
-        return plan, store, _left(plan, store)
+            self._warn_of_damage(list(store.damaged(earlier)), "Such units count as not yet run.")
+        return plan, store, _units_to_run(plan, store)
 
-    def _name_damage(self, files: list[Path], outcome: str) -> None:
+    def _warn_of_damage(self, files: list[Path], consequence: str) -> None:
+        """Name the damaged files, if there are any, and say what follows from the damage."""
         if not files:
             return
         named = ", ".join(map(str, files[:MOST_NAMED]))
         if len(files) > MOST_NAMED:
             named += f" and {len(files) - MOST_NAMED:,} more"
-        self.say(f"Missing or cut short: {named}. {outcome}")
+        self.say(f"Missing or cut short: {named}. {consequence}")
 
     def _write(self, results: Results, pdf: bool = False) -> None:
+        """Write the study's tables and report, and warn of any damaged predictions."""
         outputs.write(results, pdf)
-        outcome = f"{outputs.PREDICTIONS} is left as it was; run the whole study again to mend it."
-        self._name_damage(results.damaged, outcome)
+        advice = f"{outputs.PREDICTIONS} is left as it was; run the whole study again to mend it."
+        self._warn_of_damage(results.damaged, advice)
 
     def dry_run(self, study: Study) -> str:
         """Say what running the study would take, and write nothing."""
@@ -96,8 +98,9 @@ class Runner:
     def run(self, study: Study, ended: Ended | None = None) -> Results:
         """Run what the study's folder lacks, write its report, and log it to MLflow.
 
-        Returns the results that were asked for, while the folder's files cover its whole study.
-        `ended` is given each dataset's own results, as soon as they are final.
+        Returns only the results that `study` asks for. The report also covers any other units that
+        earlier runs left in the folder. `ended` is called with each dataset's results, as soon as
+        they are final.
         """
         location = Location(self.tracking_uri)
         location.require_reachable()
@@ -105,10 +108,12 @@ class Runner:
         done = len(plan.units) - len(todo)
         if done:
             self.say(f"{done:,} of {len(plan.units):,} units are already done.")
+        # A plan that may get more repeats can need more workers than it has units left.
         most_at_once = len(plan.units) if plan.extensible else len(todo)
         with closing(self.executor(plan, most_at_once)) as executor:
-            named = [unit for unit in todo if plan.study_methods[unit.method].named]
-            probe(executor, plan.payload, named, self.unit_timeout)
+            # A method that was asked for by name is refused now, if it does not suit a dataset.
+            by_name = [unit for unit in todo if plan.study_methods[unit.method].named]
+            probe(executor, plan.payload, by_name, self.unit_timeout)
             with (
                 self._lock(store.folder),
                 tracking(location, store.folder, _begin(store, plan)) as tracker,
@@ -131,7 +136,7 @@ class Runner:
         """Run the plan's units, and add repeats to the datasets whose verdicts stay open."""
         datasets = list(plan.cases)
         while True:
-            finishing = self._execute(executor, plan, store, tracker, datasets)
+            finishing = self._run_missing_units(executor, plan, store, tracker, datasets)
             datasets = _unsettled(plan, store, finishing, ended)
             if not datasets:
                 return
@@ -140,11 +145,11 @@ class Runner:
             _begin(store, plan)
 
     def _asked_for(self, plan: Plan, whole: Results) -> Results:
-        """The plan's own results. If the folder holds earlier ones too, say so."""
-        earlier = len(whole.manifest.units) - len(plan.units)
-        if not earlier:
+        """Narrow the folder's results to the plan's units, and say so if that leaves any out."""
+        n_earlier = len(whole.manifest.units) - len(plan.units)
+        if not n_earlier:
             return whole
-        covered = f"{earlier:,} earlier units"
+        covered = f"{n_earlier:,} earlier units"
         others = [label for label in whole.manifest.methods if label not in plan.study_methods]
         if others:
             covered += f", with {listed(others)}"
@@ -154,23 +159,27 @@ class Runner:
         )
         return Results(whole.folder, plan.manifest().but(board=whole.manifest.board))
 
-    def _execute(
+    def _run_missing_units(
         self, executor: Executor, plan: Plan, store: Store, tracker: Tracker, datasets: list[str]
     ) -> Iterator[str]:
-        """Run and store the units that are left. Yields these datasets in order, as they end."""
-        todo = _left(plan, store)  # anew, since another run may have held the lock
-        coming = {unit.key for unit in todo}
+        """Run and store the units that the folder lacks, and pass every unit to the tracker.
+
+        Yields each of `datasets`, in the order given, once all of its units are stored.
+        """
+        todo = _units_to_run(plan, store)  # anew, since another run may have held the lock
+        keys_to_run = {unit.key for unit in todo}
         for key in store.manifest().units:
-            if key not in coming:
+            if key not in keys_to_run:
                 tracker.add(key)
         units_left = Counter(unit.dataset for unit in todo)
         waiting = deque(datasets)
 
-        def complete() -> Iterator[str]:
+        def pop_complete() -> Iterator[str]:
+            """Take from the front of the queue each dataset that has no unit left to run."""
             while waiting and not units_left[waiting[0]]:
                 yield waiting.popleft()
 
-        yield from complete()
+        yield from pop_complete()
         if not todo:
             return
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -184,7 +193,7 @@ class Runner:
                 units_left[unit.dataset] -= 1
                 if not units_left[unit.dataset]:
                     bar.live.stop()  # a live bar would take over the standard output
-                    yield from complete()
+                    yield from pop_complete()
                     bar.live.start()
 
     def executor(self, plan: Plan, units: int) -> Executor:
@@ -205,7 +214,10 @@ class Runner:
         return LocalExecutor(plan.payload, min(jobs, room_for, units))
 
     def _lock(self, folder: Path) -> FileLock:
-        """The lock that lets one process at a time write a study's folder and its experiment."""
+        """A lock, not yet held, that lets one process write a study's folder and experiment.
+
+        If another process holds it now, say that this one will wait.
+        """
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock")
         try:
@@ -249,7 +261,10 @@ def _begin(store: Store, plan: Plan) -> Manifest:
 
 
 def _unsettled(plan: Plan, store: Store, datasets: Iterable[str], ended: Ended | None) -> list[str]:
-    """Those of the datasets that need more repeats. The results of the others go to `ended`."""
+    """The datasets that need more repeats, among those whose units have just been run.
+
+    Each other dataset is final, so `ended` is called with its results.
+    """
     manifest = plan.manifest()
     infos = store.manifest().datasets
     unsettled = []
@@ -265,8 +280,8 @@ def _unsettled(plan: Plan, store: Store, datasets: Iterable[str], ended: Ended |
     return unsettled
 
 
-def _left(plan: Plan, store: Store) -> list[Unit]:
-    """The plan's units that the folder lacks."""
+def _units_to_run(plan: Plan, store: Store) -> list[Unit]:
+    """The plan's units that have no intact result in the folder, or that are worth another try."""
 
     def is_done(unit: Unit) -> bool:
         record = store.load(unit.key)

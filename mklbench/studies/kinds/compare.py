@@ -35,18 +35,20 @@ class Compare(Kind):
         return super().settle(study)
 
     def trials(self, study: Study, planned: PlannedCase) -> list[Trial]:
-        """One on all training rows and, on a design, the penalties' points on a short curve."""
+        """One trial on all training rows and, on a design, one for each point of a short curve."""
         design = planned.case.design
         measurements = Measurements.SCORES
-        if not (design and study.details is False):
+        scores_only = design and study.details is False
+        if not scores_only:
             measurements |= Measurements.PATH | Measurements.DETAILS
-        whole = Trial(rule_for(study, planned), measurements)
+        on_all_rows = Trial(rule_for(study, planned), measurements)
         if not design:
-            return [whole]
-        usual = () if study.vary else design.sizes[: design.short_curve]
-        sizes = usual if study.sizes is None else study.sizes
+            return [on_all_rows]
+        default_sizes = () if study.vary else design.sizes[: design.short_curve]
+        sizes = default_sizes if study.sizes is None else study.sizes
         rule: LamRule = "fixed" if study.lam else "schedule"
-        return [whole, *(point(study, rule, size)._replace(baselines=False) for size in sizes)]
+        curve_points = [point(study, rule, size)._replace(baselines=False) for size in sizes]
+        return [on_all_rows, *curve_points]
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         return {
@@ -59,21 +61,22 @@ class Compare(Kind):
         return [comparison.dataset for comparison in comparisons(results) if comparison.open]
 
     def answers(self, results: Results) -> Iterator[Answer]:
-        each = comparisons(results)
-        for comparison in each:
+        per_dataset = comparisons(results)
+        for comparison in per_dataset:
             yield from (Answer(comparison.dataset, s) for s in findings.answers(comparison))
-        yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(each))
+        yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(per_dataset))
         yield from sections.on_rates(findings.on_rates(results))
 
     def sections(self, results: Results) -> Iterator[Section]:
-        each = comparisons(results)
-        yield from sections.across_datasets(each)
-        for number, sweep in enumerate(sweeps(each), 1):
+        per_dataset = comparisons(results)
+        yield from sections.across_datasets(per_dataset)
+        for number, sweep in enumerate(sweeps(per_dataset), 1):
             yield sections.of_sweep(sweep, number)
         brief = results.manifest.protocol.get("details") is False
-        for number, comparison in enumerate(each, 1):
-            if not (brief and comparison.info.resampling == "draws"):
-                yield sections.of_dataset(comparison, number, folded=len(each) > 1)
+        for number, comparison in enumerate(per_dataset, 1):
+            is_design = comparison.info.resampling == "draws"
+            if not (brief and is_design):
+                yield sections.of_dataset(comparison, number, folded=len(per_dataset) > 1)
         yield from sections.of_rates(results, unfolded=0)
 
     def screen_early(self, results: Results) -> Iterator[Shown]:
@@ -81,16 +84,19 @@ class Compare(Kind):
             yield from terminal.of_dataset(comparison)
 
     def screen(self, results: Results) -> Iterator[Shown]:
-        each = comparisons(results)
-        for sweep in sweeps(each):
-            yield from filter(None, (sweep_views.winners(sweep, name) for name in sweep.metrics))
+        per_dataset = comparisons(results)
+        for sweep in sweeps(per_dataset):
+            for metric in sweep.metrics:
+                winners = sweep_views.winners(sweep, metric)
+                if winners:
+                    yield winners
         rates = curves.rates(results)
         yield from terminal.of_rates(rates[rates["metric"] == curves.CLAIMED])
         yield from (Line(sentence) for _, sentence in findings.on_theorems(rates))
         yield Line("")
-        if each:
+        if per_dataset:
             yield terminal.legend(results)
-        yield from map(Line, findings.across_datasets(each))
+        yield from map(Line, findings.across_datasets(per_dataset))
 
 
 KIND = Compare()

@@ -24,6 +24,7 @@ class Rates(Kind):
     lam_rule = "schedule"
 
     def settle(self, study: Study) -> Study:
+        # Unless the user says how lam is chosen, a tuned curve is drawn beside the schedule's.
         if study.tuned_curve is None and not (study.lam_rule or study.lam):
             study = study.but(tuned_curve=True)
         return super().settle(study)

@@ -31,12 +31,9 @@ class Select(Kind):
     def settle(self, study: Study) -> Study:
         study = study.with_defaults(penalties=DEFAULT_PENALTY, repeats=1, rule="auto")
         study = super().settle(study)
-        if (
-            study.repeats != 1
-            or study.split != "random"
-            or study.lam_rule != "cv"
-            or study.baselines
-        ):
+        sets_splits = study.repeats != 1 or study.split != "random"
+        sets_lam = study.lam_rule != "cv"
+        if sets_splits or sets_lam or study.baselines:
             raise InputError("`select` takes no repeats, split, lam or baselines")
         return study
 
@@ -45,6 +42,7 @@ class Select(Kind):
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         def joined(table: Callable[[Choice], pd.DataFrame]) -> pd.DataFrame:
+            """Stack the table of every selection, with columns for its dataset and penalty."""
             return pd.concat(
                 table(selection.choice).assign(dataset=dataset, penalty=penalty)
                 for dataset, penalty, selection in analysis.selections(results)
@@ -58,31 +56,31 @@ class Select(Kind):
         }
 
     def answers(self, results: Results) -> Iterator[Answer]:
-        for found in analysis.selections(results):
-            for sentence in _sentences(found.selection.choice):
-                yield Answer(_title(found), sentence)
+        for selected in analysis.selections(results):
+            for sentence in _sentences(selected.selection.choice):
+                yield Answer(_title(selected), sentence)
 
     def sections(self, results: Results) -> Iterator[Section]:
-        for number, found in enumerate(analysis.selections(results), 1):
-            info = results.datasets[found.dataset]
-            selection = found.selection
+        for number, selected in enumerate(analysis.selections(results), 1):
+            info = results.datasets[selected.dataset]
+            selection = selected.selection
             tables = [selection_tables.blocks(selection), selection_tables.drivers(selection)]
-            usual = "the dataset's own" if info.resampling == "draws" else "the default dictionary"
-            method = selection_tables.method(
-                selection, results.manifest.protocol.get("kernels", usual)
-            )
+            is_design = info.resampling == "draws"
+            default_kernels = "the dataset's own" if is_design else "the default dictionary"
+            kernels = results.manifest.protocol.get("kernels", default_kernels)
+            on_method = selection_tables.method(selection, kernels)
             evidence, *pictures = selection_figures.pictures(selection, info.target_type)
             yield Section(
-                _title(found),
-                f"{number}-{text.file_stem(found.dataset)}-",
-                f"{_about(results, found)}. {method} {selection_tables.legend(selection)}",
+                _title(selected),
+                f"{number}-{text.file_stem(selected.dataset)}-",
+                f"{_about(results, selected)}. {on_method} {selection_tables.legend(selection)}",
                 [evidence, *filter(None, tables), *pictures],
             )
 
     def screen(self, results: Results) -> Iterator[Shown]:
-        for found in analysis.selections(results):
-            selection = found.selection
-            caption = f"{found.dataset}: {_about(results, found)}"
+        for selected in analysis.selections(results):
+            selection = selected.selection
+            caption = f"{selected.dataset}: {_about(results, selected)}"
             yield replace(selection_tables.blocks(selection), caption=caption)
             yield from map(Line, _sentences(selection.choice))
             yield Line(selection_tables.legend(selection), "dim")
@@ -90,22 +88,23 @@ class Select(Kind):
 
 
 def _sentences(choice: Choice) -> Iterator[str]:
+    """Say which blocks were selected, which are shared, and which features drive them."""
     yield from analysis.verdict(choice)
     yield from analysis.shared(choice)
     yield from analysis.leading_features(choice)
 
 
-def _title(found: analysis.Selected) -> str:
-    return f"{found.dataset}, under {found.penalty}"
+def _title(selected: analysis.Selected) -> str:
+    return f"{selected.dataset}, under {selected.penalty}"
 
 
-def _about(results: Results, found: analysis.Selected) -> str:
+def _about(results: Results, selected: analysis.Selected) -> str:
     """The size of the data, the penalty and the loss, in a few words."""
-    info = results.datasets[found.dataset]
-    selection = found.selection
+    info = results.datasets[selected.dataset]
+    selection = selected.selection
     noun = "training rows" if info.resampling == "fixed" else "rows"
     size = f"{selection.rows:,} {noun}, {len(selection.choice.blocks):,} blocks"
-    return f"{size}, {found.penalty}, {info.loss} loss"
+    return f"{size}, {selected.penalty}, {info.loss} loss"
 
 
 KIND = Select()

@@ -1,10 +1,10 @@
 """What a leaderboard plugin is, and which of its stored results still hold.
 
-A board's folder is a study whose units are packed. As in any study, a unit holds if it is stored
-under the key that it would get today. But a board's keys leave the code out, since most edits
-change no result and a board takes hours. A test refits a sample instead, and an edit that does
-change results raises `version` or a revision. The units that no longer hold are *stale*: they are
-still shown, but never beside a new one.
+A board's folder is a study whose units are *packed*, into one file for each dataset. As in any
+study, a unit *holds* if it is stored under the key that it would get today. But a board's keys
+leave the code out, since most edits change no result and a board takes hours. A test refits a
+sample instead, and an edit that does change results raises `version` or a revision. The units that
+no longer hold are *stale*: they are still shown, but never beside a new one.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -139,10 +139,10 @@ class Board(Suite):
             Stale results count too.
         """
         records = self.stored(dataset).values()
-        return bool(records) and not self._lacking(dataset, self.stored_methods, records)
+        return bool(records) and not self._incomplete_methods(dataset, self.stored_methods, records)
 
     def key(self, slot: Slot, info: DatasetInfo) -> str:
-        """Hash what one of its units is asked today.
+        """Compute the key that a unit gets under today's data, method settings and version.
 
         Parameters
         ----------
@@ -197,7 +197,8 @@ class Board(Suite):
         """
         lacking: set[str] = set()
         for dataset in datasets:
-            lacking |= self._lacking(dataset, self.methods, self.current(dataset).values())
+            records = self.current(dataset).values()
+            lacking |= self._incomplete_methods(dataset, self.methods, records)
         return [label for label in self.methods if label in lacking]
 
     def describe(self, datasets: Iterable[str]) -> BoardInfo:
@@ -227,6 +228,7 @@ class Board(Suite):
 
     @cached_property
     def _stamps(self) -> dict[str, str]:
+        """Each method's `_stamp`, by label."""
         return {label: self._stamp(label) for label in self.methods}
 
     def _stamp(self, label: str) -> str:
@@ -239,23 +241,32 @@ class Board(Suite):
         return digest(settings, self.revisions.get(learner.name, 0))[:STAMP_LENGTH]
 
     def _has_todays_protocol(self, dataset: str) -> bool:
-        """Whether the settings are as they were. One that is newer than the results is ignored."""
+        """Whether the dataset's results were made under the protocol that applies today.
+
+        A setting that only one of the two protocols has is ignored.
+        """
         today = self.study.protocol.stored()
         then = self.manifest.provenance[dataset].protocol
         return all(today.get(name, value) == value for name, value in then.items())
 
     def _slots(self, dataset: str, methods: Iterable[str]) -> list[Slot]:
+        """The slot of each of these methods on each repeat of a dataset."""
         repeats = range(self.repeats)
         return [Slot(dataset, label, repeat, None) for label in methods for repeat in repeats]
 
-    def _lacking(self, dataset: str, methods: Iterable[str], found: Collection[Record]) -> set[str]:
-        """Those of the methods for which some repeat is not among the records found."""
-        filled = {record.slot for record in found}
+    def _incomplete_methods(
+        self, dataset: str, methods: Iterable[str], records: Collection[Record]
+    ) -> set[str]:
+        """Those of `methods` that lack a record for some repeat of the dataset."""
+        filled = {record.slot for record in records}
         return {slot.penalty for slot in self._slots(dataset, methods) if slot not in filled}
 
 
 def the_board() -> Board:
-    """The first board that is registered, which is the built-in one, as its folder now stands."""
+    """The first registered board, which is the built-in one.
+
+    Each call makes a new object, which reads the board's folder afresh.
+    """
     for entries in registry().entries["datasets"].values():
         cls = entries[0].cls
         if issubclass(cls, Board):

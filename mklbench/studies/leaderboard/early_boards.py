@@ -27,7 +27,10 @@ def board_info() -> BoardInfo:
 
 
 def stored_records(folder: Path, manifest: Manifest) -> list[Record]:
-    """The board's results that the study in this folder showed."""
+    """The board's results that the study in this folder showed.
+
+    They come from the installed board where that is unchanged, and else from results.csv.
+    """
     board = the_board()
     records: list[Record] = []
     for dataset, info in manifest.datasets.items():
@@ -45,7 +48,10 @@ def stored_records(folder: Path, manifest: Manifest) -> list[Record]:
 
 
 def _exported(path: Path, manifest: Manifest, dataset: str) -> list[Record]:
-    """The stored results on a dataset in results.csv. A study that never ended has no such file."""
+    """Read the board's records on a dataset back from a folder's results.csv.
+
+    There are none if the file is missing, as it is when the study never ended.
+    """
     if not path.exists():
         return []
     try:
@@ -62,21 +68,22 @@ def _record(row: Mapping[str, str], manifest: Manifest) -> Record:
     """Rebuild a record from its row of results.csv."""
     cells = {name: cell for name, cell in row.items() if cell}
 
-    def taken(*names: str) -> dict[str, Any]:
+    def cells_of(*names: str) -> dict[str, Any]:
+        """The row's cells in these columns, less the empty ones."""
         return {name: cells[name] for name in names if name in cells}
 
     measured = {}
     if "n_test" in cells:
         n_train = manifest.datasets[row["dataset"]].rows - int(float(cells["n_test"]))
-        measured["tested"] = {"n_train": n_train} | taken("n_test")
+        measured["tested"] = {"n_train": n_train} | cells_of("n_test")
     if "n_selected" in cells:
-        measured["solved"] = {"gap": None} | taken("n_selected", "gap", "lam")
+        measured["solved"] = {"gap": None} | cells_of("n_selected", "gap", "lam")
     if "seconds" in cells:
-        measured["effort"] = {"parameters": ""} | taken("seconds", "parameters")
+        measured["effort"] = {"parameters": ""} | cells_of("seconds", "parameters")
     return Record(
-        **taken("dataset", "penalty", "repeat", "status", "reason"),
+        **cells_of("dataset", "penalty", "repeat", "status", "reason"),
         role=manifest.methods[row["penalty"]].role,
-        scores=taken(*SCORES),
+        scores=cells_of(*SCORES),
         measured=Measured.model_validate(measured),
-        details=Details(**taken("reference_seconds")),
+        details=Details(**cells_of("reference_seconds")),
     )

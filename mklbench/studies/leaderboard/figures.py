@@ -32,23 +32,22 @@ def trade_offs(leaderboard: Leaderboard) -> Iterator[Picture]:
         "time": ("relative_time", f"CPU time over that of {plot_label(leaderboard.reference)}"),
     }
     for name, (column, title) in costs.items():
-        points = leaderboard.overall.summary[["avoidable_error", column]].set_axis(
-            ["y", "x"], axis=1
-        )
-        points = points[points["x"] > 0].sort_values("y")
+        error_and_cost = leaderboard.overall.summary[["avoidable_error", column]]
+        points = error_and_cost.set_axis(["y", "x"], axis=1)
+        points = points[points["x"] > 0].sort_values("y")  # 0 has no place on a log axis
         if len(points):
             yield _scatter(leaderboard, points, name, title)
 
 
-def _scatter(leaderboard: Leaderboard, points: pd.DataFrame, name: str, title: str) -> Picture:
+def _scatter(leaderboard: Leaderboard, points: pd.DataFrame, name: str, x_label: str) -> Picture:
     """Plot a point for each method. The names stand beside the axes, since the points crowd."""
     figure, (axes,) = style.panels(1, height=max(2.5, 0.17 * len(points)), width=7)
     colours = style.colours(dict(leaderboard.methods))
-    heights = np.linspace(0.01, 0.99, len(points))
-    for height, (method, (y, x)) in zip(heights, points.iterrows()):
-        focus = method in leaderboard.focus
-        marker = "*" if focus else MARKERS[leaderboard.methods[method].role]
-        axes.plot(x, y, marker, color=colours[method], markersize=12 if focus else 5, zorder=3)
+    label_heights = np.linspace(0.01, 0.99, len(points))
+    for height, (method, (y, x)) in zip(label_heights, points.iterrows()):
+        in_focus = method in leaderboard.focus
+        marker = "*" if in_focus else MARKERS[leaderboard.methods[method].role]
+        axes.plot(x, y, marker, color=colours[method], markersize=12 if in_focus else 5, zorder=3)
         axes.annotate(
             plot_label(method),
             (x, y),
@@ -56,7 +55,7 @@ def _scatter(leaderboard: Leaderboard, points: pd.DataFrame, name: str, title: s
             textcoords="axes fraction",
             va="center",
             fontsize=8,
-            fontweight="bold" if focus else "normal",
+            fontweight="bold" if in_focus else "normal",
             arrowprops={
                 "arrowstyle": "-",
                 "color": colours[method],
@@ -65,7 +64,7 @@ def _scatter(leaderboard: Leaderboard, points: pd.DataFrame, name: str, title: s
                 "relpos": (0, 0.5),
             },
         )
-    axes.set(xscale="log", xlabel=title, ylabel="avoidable error")
+    axes.set(xscale="log", xlabel=x_label, ylabel="avoidable error")
     if points["y"].min() > 0:
         axes.set_yscale("log")
         style.plain_log_axis(axes.yaxis)

@@ -31,6 +31,7 @@ class BoardStudy(Kind):
     has_board = True
 
     def settle(self, study: Study) -> Study:
+        """Refuse what breaks the board's protocol, and add the board's methods to the study."""
         board = the_board()
         study = super().settle(study)
         require_protocol(board, study)
@@ -47,6 +48,7 @@ class BoardStudy(Kind):
     def needed(
         self, study: Study, cases: Mapping[str, PlannedCase], units: list[Unit]
     ) -> list[Unit]:
+        """The units that the board has no usable result for, and the reference's beside them."""
         board = the_board()
         done = set()
         for dataset, planned in cases.items():
@@ -85,7 +87,7 @@ class BoardStudy(Kind):
         return views.sections(gathered(results))
 
     def pages(self, results: Results) -> dict[str, str]:
-        """Give the board without newcomers a page for a repository's visitors."""
+        """A README.md for a repository's visitors, if the study fitted nothing of its own."""
         return {} if results.manifest.units else {"README.md": views.page(gathered(results))}
 
     def screen(self, results: Results) -> Iterator[Shown]:
@@ -96,7 +98,8 @@ def require_protocol(board: Board, study: Study) -> None:
     """Refuse a setting under which the study's results would not compare with the board's."""
     fixed = dict(board.study.protocol)
     fixed.update(solvers=board.study.solvers, vary={}, sizes=None)
-    del fixed["memory_limit"]
+    del fixed["memory_limit"]  # the user's to choose
+    # A study that leaves the repeats and the lam_rule unset gets the board's later.
     lam_rule = fixed.pop("lam_rule")
     if "repeats" in study.given:
         fixed["repeats"] = board.repeats
@@ -108,15 +111,16 @@ def require_protocol(board: Board, study: Study) -> None:
 
 
 def finished_datasets(board: Board, study: Study) -> list[str]:
-    """Those of the study's datasets that the board holds."""
+    """The study's datasets on which the board has run all of its stored methods."""
     names = [spec.spec if isinstance(spec, RealData) else spec for spec in study.datasets]
     return [name for name in names if isinstance(name, str) and board.is_finished(name)]
 
 
 def entered(board: Board, study: Study) -> list[str]:
-    """Those of the board's methods that take part in a study.
+    """The labels of the board's methods that take part in a study.
 
-    Fitting every stale method takes hours, so of those only the rivals and the named ones do.
+    Fitting every stale method takes hours, so a stale one takes part only if it is the reference, a
+    rival, or named by the study. A refresh takes only the reference and the named.
     """
     named = [*study.penalties, *(study.baselines or ())]
     if "all" in named:
@@ -129,10 +133,10 @@ def entered(board: Board, study: Study) -> list[str]:
 
 
 def usable(board: Board, study: Study, dataset: str, info: DatasetInfo) -> dict[str, Record]:
-    """The board's units on a dataset that the study takes as they are, by key.
+    """The board's units on a dataset that the study may reuse, by key.
 
-    A refresh keeps none of an earlier version, whose times are relative to a reference that has
-    changed since.
+    They are those that still hold. But a refresh keeps none from an earlier version of the board,
+    since their times are relative to a reference method that has changed.
     """
     current = board.current(dataset, info)
     if current and study.refresh:
@@ -143,7 +147,10 @@ def usable(board: Board, study: Study, dataset: str, info: DatasetInfo) -> dict[
 
 
 def _with_reference(units: list[Unit], wanted: Collection[Unit], reference: str) -> list[Unit]:
-    """The wanted units, led on each of their splits by the reference's, to time it in this run."""
+    """The wanted units, with the reference method's unit first on every split that has any.
+
+    Times are reported relative to the reference's, so it has to be timed in the same run.
+    """
     by_split = defaultdict(list)
     for unit in units:
         by_split[unit.split].append(unit)

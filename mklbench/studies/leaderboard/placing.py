@@ -34,16 +34,17 @@ def read(study: Study, out: Path | None) -> Results:
     """
     board = the_board()
     require_protocol(board, study)
-    asked = [spec for spec, _ in _datasets(board, study)]
-    others = [str(spec) for spec in asked if not board.is_finished(spec)] + list(study.tables)
-    if others:
+    asked = [spec for spec, _ in _expanded_datasets(board, study)]
+    not_held = [str(spec) for spec in asked if not board.is_finished(spec)] + list(study.tables)
+    if not_held:
         raise InputError(
-            f"the board does not hold {listed(others)}; --penalties fits every method there"
+            f"the board does not hold {listed(not_held)}; --penalties fits every method there"
         )
     if not asked:
         raise InputError(NONE_HELD)
     store = Store(out or RESULTS_FOLDER / study.kind)
     old = store.claim()
+    # Only an earlier copy of the board, which has no units, may be overwritten.
     if old and (old.units or old.kind != study.kind):
         raise InputError(
             f"{store.folder} holds a study, which `mklbench report` opens; choose another --out"
@@ -74,14 +75,15 @@ def _manifest_of_copy(board: Board, datasets: list[str]) -> Manifest:
 
 
 def with_newcomers(study: Study, say: Callable[[str], None]) -> Study:
-    """Settle the datasets and the newcomers of a study, and say what else it must fit."""
+    """Fill in a study's datasets, newcomers and focus, and `say` what else will be fitted."""
     board = the_board()
     registry().load_files(study.plugins)
     datasets = _available_datasets(board, study, say)
-    new = [spec for spec in datasets if isinstance(spec, str) and not board.is_finished(spec)]
-    if new:
-        say(f"The board does not hold {listed(new)}, so its methods are fitted there too.")
-    # A resolved study file lists the board's methods beside the newcomers, so it has its own focus.
+    not_held = [spec for spec in datasets if isinstance(spec, str) and not board.is_finished(spec)]
+    if not_held:
+        say(f"The board does not hold {listed(not_held)}, so its methods are fitted there too.")
+    # Board methods that the user names are in focus. The study file that a run writes lists them
+    # all, so it states its focus itself.
     focus = study.focus
     if focus is None:
         focus = tuple(spec for spec in study.penalties if spec in board.methods)
@@ -92,18 +94,19 @@ def with_newcomers(study: Study, say: Callable[[str], None]) -> Study:
     return study
 
 
-def _datasets(board: Board, study: Study) -> Iterator[tuple[Any, bool]]:
+def _expanded_datasets(board: Board, study: Study) -> Iterator[tuple[Any, bool]]:
     """The study's datasets, each with whether it came from a suite.
 
-    A suite stands for those of its members that the board holds.
+    A suite is replaced by those of its members that the board holds. A study that names no data
+    gets the board's own suite.
     """
     specs = study.datasets
     if not (specs or study.reads_files):
         specs = (board.name,)
     for spec in specs:
-        made = registry().create("datasets", spec) if isinstance(spec, str) else None
-        if isinstance(made, Suite):
-            yield from ((name, True) for name in made.members if board.is_finished(name))
+        source = registry().create("datasets", spec) if isinstance(spec, str) else None
+        if isinstance(source, Suite):
+            yield from ((name, True) for name in source.members if board.is_finished(name))
         else:
             yield spec, False
 
@@ -112,19 +115,19 @@ def _available_datasets(board: Board, study: Study, say: Callable[[str], None]) 
     """The study's datasets, less the members of a suite that cannot be had on this machine."""
     datasets = []
     unavailable: dict[str, InputError] = {}
-    for spec, from_suite in _datasets(board, study):
-        made = registry().create("datasets", spec) if from_suite else None
+    for spec, from_suite in _expanded_datasets(board, study):
+        source = registry().create("datasets", spec) if from_suite else None
         try:
-            if isinstance(made, RealData):
-                made.load()
+            if isinstance(source, RealData):
+                source.load()
             datasets.append(spec)
         except UnavailableError as error:
             unavailable[spec] = error
-    cause = next(iter(unavailable.values()), InputError(NONE_HELD))
+    first_error = next(iter(unavailable.values()), InputError(NONE_HELD))
     if not (datasets or study.reads_files):
-        raise cause
+        raise first_error
     if unavailable:
-        say(f"Every method is ranked without {listed(list(unavailable))}: {cause}.")
+        say(f"Every method is ranked without {listed(list(unavailable))}: {first_error}.")
     return datasets
 
 
@@ -142,18 +145,21 @@ def _on_stale_methods(board: Board, study: Study) -> Iterator[str]:
     refitted = [label for label in stale if label in taking_part]
     left_out = [label for label in stale if label not in taking_part]
     if refitted:
-        cost = _cost(board, datasets, refitted)
+        cost = _refit_time(board, datasets, refitted)
         yield (
             f"Today's defaults differ from the stored results', so the run fits {listed(refitted)} "
             f"too: about {cost}, less what its folder already holds."
         )
     if left_out:
-        cost = _cost(board, datasets, left_out)
+        cost = _refit_time(board, datasets, left_out)
         yield f"{on_left_out(left_out)} Together they take about {cost}."
 
 
-def _cost(board: Board, datasets: list[str], methods: list[str]) -> str:
-    """The time in words that these methods take where they are stale, by their stored times."""
+def _refit_time(board: Board, datasets: list[str], methods: list[str]) -> str:
+    """How long the methods take to fit wherever they are stale, as in "3 CPU minutes".
+
+    The estimate is the sum of their stored times.
+    """
     seconds = 0.0
     for dataset in datasets:
         stale = set(board.stale_methods([dataset])).intersection(methods)

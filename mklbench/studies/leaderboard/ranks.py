@@ -16,7 +16,7 @@ from mklbench.objective.problem import CONVERGED
 
 # Errors tie if they differ by this share of their sum. Two solvers of one problem differ by less.
 TIE = 1e-4
-FAILURE = 2.0  # the lead over a method that failed, which is more than any over a result
+FAILURE = 2.0  # the lead over a method that failed; every other lead is at most 1
 RESAMPLES = 4000
 FEWEST = 5  # fewer datasets than this give no interval
 
@@ -36,7 +36,10 @@ class Duel(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ranks:
-    """Ranks the methods in `rows`, which has each on every split, with a column `error`."""
+    """The methods' ranks across datasets, and the tests between them.
+
+    `rows` has a row for every method on every split, as in results.csv, with a column `error`.
+    """
 
     rows: pd.DataFrame
 
@@ -53,13 +56,14 @@ class Ranks:
         return Ranks(self.rows[self.rows["dataset"].isin(datasets)])
 
     def over_splits(self, values: pd.Series, how: str = "mean") -> pd.DataFrame:
-        """(datasets, methods) Aggregate a value that each row has.
+        """(datasets, methods) Aggregate `values`, one for each of `rows`, over the splits.
 
-        It is NaN where any split failed, since the others may be the easy ones.
+        A cell is NaN if any of its splits failed, since the others may be the easy ones.
         """
         keys = [self.rows["dataset"], self.rows["penalty"]]
-        whole = self.rows["status"].isin(CONVERGED).groupby(keys).all()
-        table = values.astype(float).groupby(keys).agg(how).where(whole).unstack()
+        all_converged = self.rows["status"].isin(CONVERGED).groupby(keys).all()
+        aggregated = values.astype(float).groupby(keys).agg(how)
+        table = aggregated.where(all_converged).unstack()
         return table.loc[self.datasets, self.methods]
 
     @cached_property
@@ -72,7 +76,7 @@ class Ranks:
         """(datasets, first, second) How far the first method is ahead of the second.
 
         It is the difference of their errors over the sum, which means the same on every dataset.
-        It is 0 for a tie.
+        It is 0 for a tie or if both failed, and FAILURE if only the second failed.
         """
         errors = self.errors.to_numpy()
         first, second = errors[:, :, None], errors[:, None, :]
@@ -84,6 +88,7 @@ class Ranks:
     @cached_property
     def by_dataset(self) -> pd.DataFrame:
         """(datasets, methods) The ranks. Ties share theirs, and every failure has the last."""
+        # Among m methods, rank = 1 + losses + ties / 2 = (m + 1 - (wins - losses)) / 2.
         wins_less_losses = np.sign(self.leads).sum(axis=2)
         ranks = (len(self.methods) + 1 - wins_less_losses) / 2
         table = pd.DataFrame(ranks, self.datasets, self.methods)
@@ -94,6 +99,7 @@ class Ranks:
         """A row for each method, the best first, with its mean rank and its costs."""
         low, high = mean_interval(self.by_dataset.to_numpy())
         errors = self.errors
+        # Avoidable error is 1 - (the dataset's least error) / (the method's), taking 0 / 0 as 1.
         least_over_own = errors.rdiv(errors.min(axis=1), axis=0).mask(errors == 0, 1.0)
         avoidable = 1 - least_over_own
         time = self.over_splits(self.rows["seconds"] / self.rows["reference_seconds"], "median")
@@ -105,16 +111,16 @@ class Ranks:
             "failed": errors.isna().sum(),
             "avoidable_error": avoidable.fillna(1.0).mean(),
             "n_selected": self.over_splits(self.rows["n_selected"]).median(),
-            "relative_time": np.exp(np.log(time.where(time > 0)).mean()),
+            "relative_time": np.exp(np.log(time.where(time > 0)).mean()),  # geometric mean
         }
         table = pd.DataFrame(columns, self.methods).rename_axis("penalty")
         return table.sort_values("mean_rank", kind="stable")
 
     @property
     def ranking(self) -> Ranking | None:
-        """Friedman's test and Nemenyi's critical difference, where there is enough to test."""
-        found = statistics.rank_across(-self.by_dataset)
-        return replace(found, ranks=self.summary["mean_rank"]) if found else None
+        """Friedman's test and Nemenyi's critical difference, or None with too little to test."""
+        ranking = statistics.rank_across(-self.by_dataset)
+        return replace(ranking, ranks=self.summary["mean_rank"]) if ranking else None
 
     def duels(self, pairs: Iterable[tuple[str, str]]) -> list[Duel]:
         """Test pairs of methods. Holm's correction holds the chance of any false verdict to 5%."""
@@ -145,12 +151,15 @@ class Ranks:
 
 
 def fewest_for_a_verdict(rivals: int) -> int:
-    """The fewest datasets on which winning them all passes Holm's correction."""
+    """The fewest datasets on which a method that wins them all is ahead, among so many rivals.
+
+    Winning all of n gives p = 2 / 2^n, and Holm's correction multiplies that by `rivals`.
+    """
     return int(np.log2(2 * rivals / LEVEL)) + 1
 
 
 def _signed_rank(leads: Array) -> tuple[float, bool]:
-    """Wilcoxon's two-sided p, and whether the leads weigh more than the lags."""
+    """Wilcoxon's two-sided p, and whether the positive leads have the larger sum of ranks."""
     if not len(leads):
         return 1.0, False
     ahead = np.sign(leads) @ stats.rankdata(abs(leads)) > 0
@@ -159,8 +168,10 @@ def _signed_rank(leads: Array) -> tuple[float, bool]:
 
 def holm(p: list[float]) -> Array:
     """Adjust p-values by Holm's method."""
+    # The smallest of m is multiplied by m, the next by m - 1, and so on, and none may then fall.
+    scaled = np.sort(p) * np.arange(len(p), 0, -1)
     adjusted = np.empty(len(p))
-    adjusted[np.argsort(p)] = np.maximum.accumulate(np.sort(p) * np.arange(len(p), 0, -1))
+    adjusted[np.argsort(p)] = np.maximum.accumulate(scaled)
     return np.minimum(adjusted, 1)
 
 
@@ -168,11 +179,14 @@ def mean_interval(values: Array) -> Array:
     """(2, columns) 95% intervals of the columns' means, from resampling the rows.
 
     Plain percentiles are too narrow for a few rows, so they are widened as Student's t widens the
-    normal (Hesterberg 2015).
+    normal (Hesterberg 2015). With fewer than FEWEST rows, the intervals are NaN.
     """
     count = len(values)
     if count < FEWEST:
         return np.full((2, values.shape[1]), np.nan)
+    # (RESAMPLES, rows) How often each row is drawn.
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    tail = stats.norm.sf(np.sqrt(count / (count - 1)) * stats.t.isf(LEVEL / 2, count - 1))
-    return np.asarray(np.quantile(draws @ values / count, [tail, 1 - tail], axis=0))
+    resampled_means = draws @ values / count
+    widened_quantile = np.sqrt(count / (count - 1)) * stats.t.isf(LEVEL / 2, count - 1)
+    tail = stats.norm.sf(widened_quantile)
+    return np.asarray(np.quantile(resampled_means, [tail, 1 - tail], axis=0))

@@ -18,7 +18,7 @@ from mklbench.studies.runner import Runner
 def refresh_study(study: Study) -> Study:
     """The study that fits what is missing, stale or failed, the cheapest dataset first.
 
-    The given study's datasets and penalties, if it has any, narrow that.
+    If `study` names datasets or penalties, only those are refreshed.
     """
     board = the_board()
     if study.plugins or study.reads_files:
@@ -42,29 +42,29 @@ def refresh(study: Study, runner: Runner) -> Results:
     def store_dataset(results: Results) -> None:
         if results.manifest.units:
             (dataset,) = results.manifest.datasets
-            _add(the_board(), study, dataset, results)
+            _add_to_board(the_board(), study, dataset, results)
             runner.say(f"{dataset} is on the board.")
 
     return runner.run(study, ended=store_dataset)
 
 
 def _rough_cost(board: Board, dataset: str) -> float:
-    """A number by which to order the datasets. One that was never stored comes last."""
+    """A number that grows with a dataset's fitting time, or infinity if its size is unknown."""
     info = board.manifest.datasets.get(dataset)
     if info is None:
         return math.inf
     return info.target_type.n_outputs * info.rows * (info.rows + info.features)
 
 
-def _add(board: Board, study: Study, dataset: str, results: Results) -> None:
-    """Pack a dataset's new units into the board, beside those of its old ones that it keeps."""
+def _add_to_board(board: Board, study: Study, dataset: str, results: Results) -> None:
+    """Pack a dataset's new units into the board, beside the old ones that are still usable."""
     run = results.manifest
     info = run.datasets[dataset]
     records: dict[str, Record] = usable(board, study, dataset, info)
     fitted = [record for _, record in results.store.records(run.units)]
     for record in timed_against(board.reference, fitted):
         key = board.key(record.slot, info)
-        # The reference may have been fitted only for its time.
+        # A final record stays, since the reference may have been fitted again only for its time.
         if key not in records or not records[key].final:
             records[key] = abridged(record)
     board.store.pack(dataset, records)

@@ -104,6 +104,7 @@ def _drift(leaderboard: Leaderboard) -> Iterator[str]:
 
 
 def _failures(leaderboard: Leaderboard) -> Iterator[str]:
+    """Say which methods failed on how many datasets, if any did."""
     failures = leaderboard.overall.summary["failed"]
     failed = [f"{method} on {count(n, 'dataset')}" for method, n in failures.items() if n]
     if failed:
@@ -113,14 +114,14 @@ def _failures(leaderboard: Leaderboard) -> Iterator[str]:
 def _placing(leaderboard: Leaderboard, method: str) -> Iterator[str]:
     """Say where one method ranks, and which rivals it is clearly ahead of or behind."""
     ranks = leaderboard.overall
-    own = ranks.summary.loc[method]
-    place = 1 + (ranks.summary["mean_rank"] < own["mean_rank"]).sum()
-    mean_rank = f"{own['mean_rank']:.1f}"
-    if own["rank_low"] > 0:  # it is NaN on too few datasets
-        mean_rank += f" [{own['rank_low']:.1f}, {own['rank_high']:.1f}]"
+    standing = ranks.summary.loc[method]
+    place = 1 + (ranks.summary["mean_rank"] < standing["mean_rank"]).sum()
+    mean_rank = f"{standing['mean_rank']:.1f}"
+    if standing["rank_low"] > 0:  # it is NaN on too few datasets
+        mean_rank += f" [{standing['rank_low']:.1f}, {standing['rank_high']:.1f}]"
     yield f"{method} is in place {place} of {len(ranks.summary)}, with a mean rank of {mean_rank}."
-    if own["failed"]:
-        failed = count(int(own["failed"]), "dataset")
+    if standing["failed"]:
+        failed = count(int(standing["failed"]), "dataset")
         yield f"It failed or skipped {failed}, and ranks last on those."
     duels = ranks.against_all(method)
     fewest = fewest_for_a_verdict(len(duels))
@@ -135,11 +136,12 @@ def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
     """Answer one of the board's questions, if the study has its methods and any of its datasets."""
     names = leaderboard.names
     ranks = leaderboard.overall.on(question.datasets) if question.datasets else leaderboard.overall
-    if not (ranks.datasets and names.keys() >= {question.rival, *question.methods}):
+    has_methods = names.keys() >= {question.rival, *question.methods}
+    if not (ranks.datasets and has_methods):
         return
     rival = names[question.rival]
     asked = [names[label] for label in question.methods]
-    if not asked:
+    if not asked:  # a question that names no methods is about every penalty
         best_first = ranks.summary.index
         asked = [name for name in best_first if leaderboard.methods[name].role == "penalty"]
     duels = ranks.duels((name, rival) for name in asked if name != rival)
@@ -164,7 +166,10 @@ def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
 
 
 def _by_verdict(duels: dict[str, Duel]) -> tuple[str, str, str]:
-    """In words: the names whose duel ends ahead, those behind, and how many are undecided."""
+    """Three phrases: the names whose duel is ahead, those behind, and the number undecided.
+
+    `duels` are keyed by the name to list. A phrase with nothing to tell is "none".
+    """
 
     def names(verdict: str) -> list[str]:
         return [name for name, duel in duels.items() if duel.verdict == verdict]

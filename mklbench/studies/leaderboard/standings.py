@@ -29,7 +29,7 @@ LEADING_COLUMNS = (
     "seconds",
     "reference_seconds",
 )
-# What it takes from a record's own row, apart from the scores.
+# The columns that are copied from a record's own row, apart from the scores.
 RECORD_COLUMNS = (
     "repeat",
     "status",
@@ -47,7 +47,8 @@ RECORD_COLUMNS = (
 class Leaderboard:
     """The results that a study ranks.
 
-    Methods go by their labels in `board` and in the records, and by their `names` everywhere else.
+    `board` and the records call a method by its label. All else calls it by the name that is shown,
+    and `names` maps the one to the other.
     """
 
     board: BoardInfo
@@ -77,9 +78,11 @@ class Leaderboard:
             if all(slot in records for slot in slots):
                 rows += [self._row(records[slot]) for slot in slots]
         table = pd.DataFrame(rows)
-        return table.reindex(columns=list(dict.fromkeys([*LEADING_COLUMNS, *table])))
+        other_columns = [name for name in table.columns if name not in LEADING_COLUMNS]
+        return table.reindex(columns=[*LEADING_COLUMNS, *other_columns])
 
     def _row(self, record: Record) -> dict[str, object]:
+        """A record's row of results.csv."""
         cells = {"parameters": ""} | record.row()
         return {
             **{name: cells.get(name) for name in RECORD_COLUMNS},
@@ -122,18 +125,19 @@ class Leaderboard:
 
 @once
 def gathered(results: Results) -> Leaderboard:
-    """Set a study's records among the board's results that its folder keeps."""
+    """Gather a study's own records, and the board's that its folder keeps, into one leaderboard."""
     manifest = results.manifest
     if manifest.board:
         board = manifest.board
         on_board = [dataset for dataset in manifest.datasets if dataset in board.suite]
         stored = [record for name in on_board for record in results.store.packed(name).values()]
-    else:
+    else:  # a folder of mklbench 0.2.0
         board = early_boards.board_info()
         stored = early_boards.stored_records(results.folder, manifest)
-    own = [record for _, record in results.store.records(manifest.units)]
+    fitted = [record for _, record in results.store.records(manifest.units)]
 
     names = dict(zip(manifest.methods, results.methods))
+    # In focus are the newcomers and the methods that were asked for, or else the default penalty.
     asked = manifest.study.focus or ()
     focus = [label for label in names if label in asked or label not in board.methods]
     if not focus and DEFAULT_PENALTY in names:
@@ -144,6 +148,6 @@ def gathered(results: Results) -> Leaderboard:
         methods=results.methods,
         names=names,
         stored={record.slot: record for record in stored},
-        fitted={record.slot: record for record in timed_against(board.reference, own)},
+        fitted={record.slot: record for record in timed_against(board.reference, fitted)},
         focus=tuple(names[label] for label in focus),
     )

@@ -17,30 +17,36 @@ SCORE_TITLES = {"rmse": "RMSE"}  # where a score's name will not do
 
 
 def _cells(values: pd.Series, form: str) -> list[str]:
+    """Format numbers for a table, with an empty cell for NaN."""
     return ["" if np.isnan(value) else format(value, form) for value in values]
 
 
 def _marked(leaderboard: Leaderboard, dataset: str) -> str:
+    """A dataset's name, with a star if the defaults were chosen on it."""
     return f"{dataset}*" if dataset in leaderboard.board.marked else dataset
 
 
 def mean_ranks(ranks: Ranks, parts: dict[str, Ranks]) -> Table:
-    """Each method's mean rank, also in each of `parts`, and its costs, less empty columns."""
+    """The table of each method's mean rank and costs. Empty columns are left out.
+
+    Each of `parts` adds a column of mean ranks, unless it covers all the datasets.
+    """
     summary = ranks.summary
-    ends = zip(_cells(summary["rank_low"], ".1f"), _cells(summary["rank_high"], ".1f"))
+    interval_ends = zip(_cells(summary["rank_low"], ".1f"), _cells(summary["rank_high"], ".1f"))
     in_parts = {name: part.summary["mean_rank"][summary.index] for name, part in parts.items()}
-    smaller = [name for name, part in parts.items() if len(part.datasets) < len(ranks.datasets)]
+    n_datasets = len(ranks.datasets)
+    smaller_parts = [name for name, part in parts.items() if len(part.datasets) < n_datasets]
     cells = {
         "method": summary.index,
         "rank": _cells(summary["mean_rank"], ".1f"),
-        "interval": [f"{low}-{high}" if low else "" for low, high in ends],
-        **{name: _cells(in_parts[name], ".1f") for name in smaller},
+        "interval": [f"{low}-{high}" if low else "" for low, high in interval_ends],
+        **{name: _cells(in_parts[name], ".1f") for name in smaller_parts},
         "kept": _cells(summary["n_selected"], ".0f"),
         "time": _cells(summary["relative_time"], ".2f"),
         "failed": [str(failed or "") for failed in summary["failed"]],
     }
     filled = pd.DataFrame({name: column for name, column in cells.items() if any(column)})
-    caption = f"Mean ranks on {count(len(ranks.datasets), 'dataset')}; 1 is best"
+    caption = f"Mean ranks on {count(n_datasets, 'dataset')}; 1 is best"
     return Table("mean-ranks", caption, filled, summary.assign(**in_parts).reset_index())
 
 
@@ -59,7 +65,7 @@ def duels(ranks: Ranks, method: str) -> Table:
 
 
 def scores(leaderboard: Leaderboard) -> Iterator[Table]:
-    """A paper's main table, for each kind of target that any dataset has."""
+    """For each kind of target among the datasets, a table of every method's score on each."""
     for task, target_type in TARGET_TYPES.items():
         names = [name for name, info in leaderboard.datasets.items() if info.task == task]
         ranks = leaderboard.overall.on(names)

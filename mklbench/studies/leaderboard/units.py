@@ -13,13 +13,16 @@ RELATIVE_SLACK_IN_RMSE = 0.002
 
 
 def timed_against(reference: str, records: Iterable[Record]) -> list[Record]:
-    """Give each record of one run the time that the reference method took on the same split."""
+    """Note in each record of one run the time that the reference method took on the same split.
+
+    A record is returned unchanged if the reference has no time there.
+    """
     by_slot = {record.slot: record for record in records}
     timed = []
     for slot, record in by_slot.items():
-        beside = by_slot.get(slot._replace(penalty=reference))
-        if beside and beside.measured.effort:
-            details = record.details.but(reference_seconds=beside.measured.effort.seconds)
+        of_reference = by_slot.get(slot._replace(penalty=reference))
+        if of_reference and of_reference.measured.effort:
+            details = record.details.but(reference_seconds=of_reference.measured.effort.seconds)
             record = record.but(details=details)
         timed.append(record)
     return timed
@@ -44,7 +47,7 @@ def abridged(record: Record) -> Record:
 
 def agree(first: Record, second: Record) -> bool:
     """Whether two fits of one unit have the same scores, to within a solver's tolerance."""
-    if not (first.converged and second.converged):
+    if not (first.converged and second.converged):  # two failures agree
         return first.converged == second.converged
     n_test = first.measured.tested.n_test if first.measured.tested else 1
     slack = {

@@ -21,7 +21,11 @@ TESTS = (
 
 
 def sections(leaderboard: Leaderboard) -> Iterator[Section]:
-    """The report's sections. One whose title is the topic of some sentences opens with them."""
+    """The report's sections.
+
+    The report puts the sentences of each topic at the head of the section with that title, so a
+    section may have no other content.
+    """
     if leaderboard.rows.empty:
         return
     overall = leaderboard.overall
@@ -42,6 +46,7 @@ def sections(leaderboard: Leaderboard) -> Iterator[Section]:
 
 
 def _section_of_part(name: str, ranks: Ranks, focus: tuple[str, ...]) -> Section:
+    """The section that ranks the methods on one of the board's named groups of datasets."""
     gist = f"{ranks.summary.index[0]} ranks first on {count(len(ranks.datasets), 'dataset')}."
     items: list[Table | Picture] = [
         tables.mean_ranks(ranks, {}),
@@ -70,6 +75,7 @@ def _legend(leaderboard: Leaderboard) -> str:
 
 
 def _by_topic(leaderboard: Leaderboard) -> Iterator[tuple[str, list[str]]]:
+    """Each topic, with its sentences."""
     for topic, answers in groupby(sentences.answers(leaderboard), lambda answer: answer.topic):
         yield topic, [answer.sentence for answer in answers]
 
