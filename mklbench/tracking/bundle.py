@@ -1,4 +1,4 @@
-"""The code that a saved model takes along, since no index need have mklbench or its plugins."""
+"""Copies mklbench and its plugins into a saved model, since a package index may lack them."""
 
 import ast
 import inspect
@@ -21,7 +21,7 @@ FRAMEWORK = "mklbench"
 def bundle(plugins: Iterable[Registration], packages: Path, files: Path) -> list[str]:
     """Copy mklbench and the plugins: distributions into `packages`, and lone files into `files`.
 
-    Returns what they require of an index, pinned to the installed versions.
+    Returns the requirements that pip must still install, pinned to the versions that are here.
     """
     packages.mkdir()
     distributions = {FRAMEWORK}
@@ -43,7 +43,8 @@ def _copy_distribution(distribution: metadata.Distribution, packages: Path) -> l
     """Copy an installed distribution, and return what it requires without any extra."""
     # An editable installation lists no source files, so its entry points are asked too.
     modules = {point.module.partition(".")[0] for point in distribution.entry_points}
-    modules |= {Path(f.parts[0]).stem for f in distribution.files or () if f.suffix == ".py"}
+    sources = [file for file in distribution.files or () if file.suffix == ".py"]
+    modules |= {Path(file.parts[0]).stem for file in sources}
     for module in modules:
         if module.isidentifier() and not module.startswith("__editable__"):
             _copy_module(module, packages)
@@ -65,7 +66,10 @@ def _write_metadata(distribution: metadata.Distribution, packages: Path) -> None
 
 
 def _copy_imports(source: Path, packages: Path) -> list[Requirement]:
-    """Copy the loose modules that a file imports, and return the distributions that it imports."""
+    """Copy the modules that a file imports and that belong to no distribution, recursively.
+
+    Returns the distributions that own its other imports, apart from mklbench.
+    """
     modules = _imported_modules(source) - sys.stdlib_module_names - {FRAMEWORK}
     if not modules:
         return []

@@ -21,7 +21,7 @@ from mklbench.core.errors import InputError
 
 # Nothing leaves the machine. A user's own value wins, here and below.
 PRIVACY = {"MLFLOW_DISABLE_TELEMETRY": "true"}
-# A server that is down costs seconds.
+# MLflow prints nothing, and gives up within seconds on a server that is down.
 SETTINGS = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
@@ -46,7 +46,7 @@ def mlflow() -> ModuleType:
 
 
 def web_app() -> tuple[Any, Callable[[Any], Any]]:
-    """The Flask app of MLflow's server, and what makes the whole server of it."""
+    """MLflow's Flask app, and the function that wraps that app in MLflow's FastAPI server."""
     mlflow()
     from mlflow.server import app
     from mlflow.server.fastapi_app import create_fastapi_app
@@ -91,7 +91,7 @@ def _is_busy(error: Exception) -> bool:
 class PatientClient:
     """An MlflowClient that waits for a busy server.
 
-    MLflow's own retries would wait as long for one that is down.
+    MLflow's own retries will not do, since they wait just as long for a server that is down.
     """
 
     def __init__(self, client: Any) -> None:
@@ -99,6 +99,7 @@ class PatientClient:
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         def call(*arguments: Any, **named: Any) -> Any:
+            """Call the client's method, and try again after each pause while the server is busy."""
             for pause in PAUSES:
                 try:
                     return getattr(self._client, name)(*arguments, **named)
@@ -139,10 +140,11 @@ class Location:
         """The first line of an error, without credentials."""
         message = str(error).replace(self.uri, str(self))
         passwords = re.findall(r"//[^/]*?:(.*)@", self.uri)
+        # The values after ? or &, of four characters or more: shorter ones would match by chance.
         query_values = re.findall(r"[?&][^=]+=([^&]{4,})", self.uri)
         for secret in passwords + query_values:
             message = message.replace(secret, "***").replace(unquote(secret), "***")
-        message = re.sub(r"//\S*@", "//", message)
+        message = re.sub(r"//\S*@", "//", message)  # the user and password of any other URI
         return message.strip().partition("\n")[0][:LONGEST_EXPLANATION]
 
     def require_reachable(self) -> None:
@@ -152,7 +154,8 @@ class Location:
         try:
             parts = urlsplit(self.uri)
             port = parts.port or PORTS.get(parts.scheme.partition("+")[0])
-            if parts.hostname and port and not self.is_server:
+            is_remote_database = parts.hostname and not self.is_server
+            if is_remote_database and port:  # its driver may be slow to give up
                 socket.create_connection((parts.hostname, port), CONNECT_SECONDS).close()
             with settings(), quiet():
                 self.client().search_experiments(max_results=1)
@@ -181,7 +184,10 @@ class Location:
         return PatientClient(client)
 
     def artifacts(self, name: str) -> str | None:
-        """The URI of a study's files: beside a local database, wherever a command is run from."""
+        """The URI for a study's files: beside a local database, wherever a command is run from.
+
+        It is None for any other store, which chooses the place itself.
+        """
         return (self.database.parent / "mlruns" / name).as_uri() if self.database else None
 
     def _follow_move(self, client: Any) -> None:
@@ -190,7 +196,8 @@ class Location:
         for experiment in pages(client.search_experiments, view_type=everything):
             study = experiment.tags.get(STUDY_TAG)
             old = experiment.artifact_location
-            if not (study and old.startswith("file:") and old.endswith(f"/mlruns/{study}")):
+            placed_by_us = old.startswith("file:") and old.endswith(f"/mlruns/{study}")
+            if not (study and placed_by_us):
                 continue
             new = str(self.artifacts(study))
             database_alone_moved = _exists(old) and not _exists(new)
@@ -221,6 +228,7 @@ def pages(search: Any, **query: Any) -> Iterator[Any]:
 
 
 def _exists(uri: str) -> bool:
+    """Whether the path of a file: URI exists."""
     return Path(url2pathname(urlsplit(uri).path)).exists()
 
 

@@ -23,10 +23,13 @@ Links = dict[str, str]  # paths on the server by their titles, the main one firs
 
 
 def links(location: Location, folders: Sequence[Path]) -> tuple[Links, list[str]]:
-    """The pages of the studies in these folders, or else of the latest study; and any advice."""
-    named = _named(folders)
+    """The links to the pages of the studies in `folders`, and sentences of advice to print.
+
+    With no folders, they lead to the latest study. Several folders also get a page together.
+    """
+    named = _by_short_name(folders)
     if location.database and not location.database.exists():
-        raise _empty(location)
+        raise _no_study_error(location)
     location.require_reachable()
     with settings(), quiet():
         client = location.client()
@@ -37,18 +40,21 @@ def links(location: Location, folders: Sequence[Path]) -> tuple[Links, list[str]
             }
             if len(experiments) > 1:
                 first = next(iter(experiments.values()))
-                return _together(location, client, first, named, logged), []
+                return _links_of_several(location, client, first, named, logged), []
         except (mlflow().MlflowException, OSError) as error:
             raise InputError(f"{location}: {location.explain(error)}") from None
     (name,) = experiments
-    return _alone(logged[name], _saved_views(experiments[name]))
+    return _links_of_one(logged[name], _saved_views(experiments[name]))
 
 
 def _experiments(location: Location, client: Any, folders: dict[str, Path]) -> dict[str, Any]:
-    """The experiment of each named study. With no study named, the latest one's, under ""."""
+    """Each study's MLflow experiment, by the name that its folder has in `folders`.
+
+    With no folders, it is the latest study's alone, under the name "".
+    """
     finished = [each for each in pages(client.search_experiments) if INDEX_TAG in each.tags]
     if not finished:
-        raise _empty(location)
+        raise _no_study_error(location)
     if not folders:
         return {"": max(finished, key=lambda experiment: _index(experiment)["updated"])}
     by_study = {experiment.tags[STUDY_TAG]: experiment for experiment in finished}
@@ -61,21 +67,22 @@ def _experiments(location: Location, client: Any, folders: dict[str, Path]) -> d
     return chosen
 
 
-def _alone(logged: Links, saved: Links) -> tuple[Links, list[str]]:
+def _links_of_one(logged: Links, saved: Links) -> tuple[Links, list[str]]:
     """The links and the advice for one study, from its logged pages and its saved views."""
     if "dashboard" in logged:
-        return logged | dict(islice(saved.items(), 1)), []
+        first_view = dict(islice(saved.items(), 1))
+        return logged | first_view, []
     if logged and not saved:  # nothing was fitted, so there is no page
         return logged, []
     advice = "This study has no dashboard page in MLflow; `mklbench sync FOLDER` adds it."
     return (saved | logged) or {"MLflow": "/"}, [advice]
 
 
-def _empty(location: Location) -> InputError:
+def _no_study_error(location: Location) -> InputError:
     return InputError(f"{location} holds no study; run `mklbench compare` first")
 
 
-def _named(folders: Sequence[Path]) -> dict[str, Path]:
+def _by_short_name(folders: Sequence[Path]) -> dict[str, Path]:
     """The folders by their names, or by as much of their paths as tells them apart."""
     paths = {folder.resolve(): folder for folder in folders}
     if len({path.name for path in paths}) == len(paths):
@@ -108,7 +115,7 @@ def _logged_pages(location: Location, client: Any, experiment: Any) -> Links:
 
 
 def _saved_views(experiment: Any) -> Links:
-    """The first saved view of each dataset."""
+    """A link to one saved view of each dataset: its means, or else its learning curves."""
     index = _index(experiment)
     titled: Links = {}
     for dataset, tag in zip(index["datasets"], index["views"]):
@@ -119,19 +126,22 @@ def _saved_views(experiment: Any) -> Links:
     return titled
 
 
-def _together(
+def _links_of_several(
     location: Location,
     client: Any,
     experiment: Any,
     folders: dict[str, Path],
     logged: dict[str, Links],
 ) -> Links:
-    """Make the page of several studies from their folders, and log it in this experiment."""
+    """Make one page for several studies, and log it in `experiment`.
+
+    Returns the link to that page, and then the link to each study's own main page.
+    """
     results = {name: Results(folder) for name, folder in folders.items()}
     shown = tabs.of_studies(results)
     if not shown:
         raise InputError("these studies have no results to compare")
-    alone = {f"{name} alone": next(iter(own.values())) for name, own in logged.items() if own}
+    alone = {f"{name} alone": next(iter(paths.values())) for name, paths in logged.items() if paths}
     run = _run_of_several(client, experiment, results)
     client.log_text(run, page.page(list(folders), shown, {"": alone}, []), views.PAGE)
     client.set_terminated(run)
@@ -141,9 +151,9 @@ def _together(
 def _run_of_several(client: Any, experiment: Any, studies: dict[str, Results]) -> str:
     """The id of the one run that holds these studies' page, which is created if it is missing."""
     key = digest([results.manifest.id for results in studies.values()])
-    found = client.search_runs([experiment.experiment_id], f"tags.`{TOGETHER_TAG}` = '{key}'")
-    if found:
-        return str(found[0].info.run_id)
+    runs = client.search_runs([experiment.experiment_id], f"tags.`{TOGETHER_TAG}` = '{key}'")
+    if runs:
+        return str(runs[0].info.run_id)
     tags = {"level": "studies", TOGETHER_TAG: key}
     name = " and ".join(studies)[:LONGEST_RUN_NAME]
     return str(client.create_run(experiment.experiment_id, None, tags, name).info.run_id)

@@ -1,4 +1,4 @@
-"""Gaps in a request that may have been levels.
+"""Finds the missing values in a request that may have been sent as levels of a column.
 
 MLflow's server parses CSV with pandas' defaults before the model sees it, so a level such as `None`
 arrives as NaN. So does an empty cell, and so does a null among JSON's strings.
@@ -17,7 +17,10 @@ READ_AS_MISSING = (
 
 
 def could_be_csv(frame: pd.DataFrame) -> bool:
-    """Whether a request may have been CSV, which leaves none of those words and no None."""
+    """Whether a request may have been sent as CSV.
+
+    It was not if it holds a None, or one of the words that CSV parsing turns into NaN.
+    """
     cells = frame.select_dtypes(exclude="number").to_numpy(object).ravel()
     words = {cell for cell in cells if isinstance(cell, str)}
     return words.isdisjoint(READ_AS_MISSING) and not any(cell is None for cell in cells)

@@ -1,4 +1,8 @@
-"""What each MLflow run holds. Users' text goes only in values, never in keys or filters."""
+"""What each MLflow run holds. Users' text goes only in values, never in keys or filters.
+
+A run's *slot* names its place in the study, such as one method on one repeat of a dataset. A newer
+run in the same slot replaces the older one.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -55,7 +59,10 @@ def dataset_tag(dataset: str) -> str:
 
 
 def _run(manifest: Manifest, level: str, dataset: str, label: str, points: Iterable[Point]) -> Run:
-    """A run with these metrics, and what every run of a method on a dataset has."""
+    """A run of one method on one dataset, with the tags and parameters that all such runs have.
+
+    `level` is "repeat" or "summary". Points whose value is not finite are dropped.
+    """
     info = manifest.datasets[dataset]
     tags = {
         "level": level,
@@ -79,6 +86,7 @@ def _run(manifest: Manifest, level: str, dataset: str, label: str, points: Itera
 
 
 def _texts(values: Mapping[str, object]) -> dict[str, str]:
+    """Turn values into strings that are short enough for MLflow, and drop those that are None."""
     return {key: str(value)[:LONGEST_VALUE] for key, value in values.items() if value is not None}
 
 
@@ -95,8 +103,10 @@ def repeat_run(manifest: Manifest, key: str, record: Record) -> Run:
     """The run of the unit with this key."""
     row = record.row()
     suffix = f" | {record.repeat}"
-    known = {name: of_metric(name) for name in record.scores} | QUANTITIES
-    points = [(known[name].key, float(cell), 0) for name, cell in row.items() if name in known]
+    quantities = {name: of_metric(name) for name in record.scores} | QUANTITIES
+    points = [
+        (quantities[name].key, float(cell), 0) for name, cell in row.items() if name in quantities
+    ]
     points += _trace(record.details)
     run = _run(manifest, "repeat", record.dataset, record.penalty, points)
     return replace(
@@ -111,13 +121,17 @@ def repeat_run(manifest: Manifest, key: str, record: Record) -> Run:
 
 
 def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
-    """A run for each dataset and method, after its dataset, so that no chart has to average."""
+    """Pairs of a dataset and one method's summary run on it.
+
+    The run holds the means over the repeats, so that no chart has to average.
+    """
     rates = curves.rates(results)
-    tried = {*results.comparison[PAIR].itertuples(False), *results.curves[PAIR].itertuples(False)}
-    known = {comparison.dataset: comparison for comparison in comparisons(results)}
-    by_pair = dict(iter(converged(results.curves).groupby(PAIR)))
+    tried = set(results.comparison[PAIR].itertuples(index=False))
+    tried.update(results.curves[PAIR].itertuples(index=False))
+    by_dataset = {comparison.dataset: comparison for comparison in comparisons(results)}
+    curves_by_pair = dict(iter(converged(results.curves).groupby(PAIR)))
     for dataset in results.datasets:
-        comparison = known.get(dataset) or Comparison(results, dataset)
+        comparison = by_dataset.get(dataset) or Comparison(results, dataset)
         for label in results.methods:
             if (dataset, label) not in tried:
                 continue
@@ -125,9 +139,10 @@ def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
             if label in comparison.methods:
                 metrics += _means(comparison, label)
                 metrics += _trace(comparison.totals[label].first)
-            if (dataset, label) in by_pair:
-                metrics += _curves(by_pair[dataset, label])
-            metrics += _slopes(rates[rates["dataset"].eq(dataset) & rates["penalty"].eq(label)])
+            if (dataset, label) in curves_by_pair:
+                metrics += _curves(curves_by_pair[dataset, label])
+            of_pair = rates["dataset"].eq(dataset) & rates["penalty"].eq(label)
+            metrics += _slopes(rates[of_pair])
             run = _run(results.manifest, "summary", dataset, label, metrics)
             seconds = comparison.rows.loc[comparison.rows["penalty"] == label, "seconds"].sum()
             yield dataset, replace(run, seconds=seconds)
@@ -144,7 +159,10 @@ def _means(comparison: Comparison, label: str) -> Iterator[Point]:
 
 
 def _slopes(rates: pd.DataFrame) -> Iterator[Point]:
-    """A method's slopes, and those that it claims. A metric's second curve is the tuned one."""
+    """A method's measured slopes, and those of its theory wherever the theorem applies.
+
+    If `rates` has a metric twice, the second row is that of the tuned curve.
+    """
     for rate, is_tuned in zip(rates.itertuples(), rates["metric"].duplicated()):
         if is_tuned:
             yield f"slope/tuned_{rate.metric}", rate.slope, 0

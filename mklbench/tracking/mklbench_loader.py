@@ -1,4 +1,4 @@
-"""The module through which MLflow opens a saved model, which holds a copy of it.
+"""The module through which MLflow opens a saved model. Each model holds a copy of this file.
 
 It must work where mklbench is not installed.
 """

@@ -1,8 +1,8 @@
 """A model on disk: a JSON file, a file of arrays and perhaps an estimator's file, with no pickle.
 
-A new field of `Schema`, `Kernel`, `Encoder`, `Embedding` or `Coding` is stored with no change here,
-and one of a `Model` needs a line in `Description`. Older models get its value from its default, or
-in `MIGRATIONS`.
+A new field of `Schema`, `Kernel`, `Encoder`, `Embedding` or `Coding` is stored with no change here.
+A new field of a `Model` needs a line in `Description`. In a model that was saved before a field
+existed, the field takes its default, or the value that a function in `MIGRATIONS` gives it.
 """
 
 import json
@@ -34,7 +34,8 @@ from mklbench.objective.losses import Logistic
 FORMAT = 3
 JSON, ARRAYS, ESTIMATOR = "model.json", "arrays.npz", "estimator.skops"
 PLUGIN_FILES = "plugins"  # the folder, beside those, of the plugin files that the model needs
-WIDE = 10_000  # with more columns, the JSON is made small and not readable
+WIDE = 10_000  # columns; with more, the JSON has no indentation and omits the defaults
+# The arrays that are stored for each component.
 PARTS = [part.name for part in fields(Embedding) if part.name != "kernel"]
 # An opened model must give its example row the scores that it gave when it was saved.
 CHECK_TOLERANCE = 1e-6
@@ -138,7 +139,10 @@ def _coefficients(model: KernelModel) -> dict[str, Any]:
 
 
 class Stored:
-    """The files of a model, in today's format. Its plugins must be loaded before `model`."""
+    """A saved model's files, read and migrated to today's format.
+
+    Load the plugins that `missing_plugins` names before calling `model`.
+    """
 
     def __init__(self, data: Path) -> None:
         self.data = data
@@ -217,12 +221,13 @@ class Stored:
 
     def _predicts_as_before(self, model: Model) -> bool:
         """Whether the example row gets its stored scores. The oldest models stored none."""
-        found = model.scores(example_row(model))
-        wanted = self.arrays.get("check", found)
-        size = 1.0
+        scores = model.scores(example_row(model))
+        saved_scores = self.arrays.get("check", scores)
+        coefficient_size = 1.0
         if isinstance(model, KernelModel):
-            size = sum(abs(component.projection).sum() for component in model.components)
-        return np.allclose(found, wanted, CHECK_TOLERANCE, ROUNDING * size, equal_nan=True)
+            coefficient_size = sum(abs(part.projection).sum() for part in model.components)
+        rounding = ROUNDING * coefficient_size
+        return np.allclose(scores, saved_scores, CHECK_TOLERANCE, atol=rounding, equal_nan=True)
 
     @contextmanager
     def _reading(self, what: str) -> Iterator[None]:
@@ -258,7 +263,8 @@ def example_row(model: Model) -> Samples:
     It is all missing values. An estimator may refuse those, so it gets means and first levels.
     """
     if isinstance(model, EstimatorModel):
-        return Samples(np.where(model.encoder.levels > 0, 0.0, model.encoder.mean)[None])
+        is_categorical = model.encoder.levels > 0
+        return Samples(np.where(is_categorical, 0.0, model.encoder.mean)[None])
     schema = model.schema
     grams = np.ones((1, len(schema.gram_ids), len(schema.grams))) if schema.grams else None
     return Samples(np.full((1, len(schema.columns)), np.nan), grams)

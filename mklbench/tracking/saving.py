@@ -36,7 +36,7 @@ def require_storable(method: Method, lesson: Lesson, name: str) -> None:
 
 
 def describe_fit(fitted: Fitted, spec: str) -> dict[str, Any]:
-    """What a saved model tells a human reader of the fit of the method `spec`."""
+    """The facts about a fit that a saved model keeps for human readers. `spec` is its method."""
     facts: dict[str, Any] = {"penalty": spec, "parameters": fitted.parameters}
     solver = fitted.solver_details()
     if solver and solver.penalty:
@@ -91,9 +91,10 @@ def _needed_plugins(
 
 
 def _plugin_entries(category: Category, things: Iterable[Named]) -> dict[str, Registration]:
-    """By name, the entries of those things that are not the framework's own.
+    """The registry's entries for the classes of `things`, by name, less mklbench's own.
 
-    A model finds each again by its name, so one that is not registered under it is refused.
+    An opened model finds each class again by its name. So a class that is not registered under its
+    own name raises UnsupportedError.
     """
     entries = {}
     for cls in {type(thing) for thing in things}:

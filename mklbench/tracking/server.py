@@ -51,6 +51,7 @@ def serving(location: Location, port: int) -> Iterator["subprocess.Popen[bytes]"
     family = [psutil.Process(server.pid)]
     try:
         _wait_until_up(server, port)
+        # Note the children now too, since they cannot be found once their parent has died.
         family += family[0].children(recursive=True)
         yield server
     finally:

@@ -33,6 +33,7 @@ def predictions(model: Model, samples: Samples) -> pd.DataFrame:
     scores = model.scores_of(samples, outputs)
     columns = {"prediction": target_type.labels(target_type.predicted(scores))}
     if model.classes:
+        # Two classes have one score, which speaks for the favoured class.
         scored = [target_type.favoured] if target_type.n_outputs == 1 else model.classes
         for name, values in zip(scored, scores.T):
             columns[f"score {name}"] = values
@@ -43,15 +44,19 @@ def predictions(model: Model, samples: Samples) -> pd.DataFrame:
 
 
 def _refusal(message: str) -> InputError:
-    """An InputError that is MLflow's too, since its server hides the message of any other."""
+    """An error that is both an InputError and an MlflowException.
+
+    MLflow's server shows its client the message of no other kind of error.
+    """
     both: Any = type("InputError", (mlflow().exceptions.MlflowException, InputError), {})
     error: InputError = both.invalid_parameter_value(message)
     return error
 
 
 def _spellings(codes: tuple[str, ...]) -> list[str]:
-    """The codes for a missing value, also as they arrive once MLflow has read -9.00 as a number."""
-    return [*codes, *(label(cells.number(code)) for code in codes if cells.is_number(code))]
+    """The codes for a missing value, as written and as MLflow parses them (-9.00 becomes -9)."""
+    as_numbers = [label(cells.number(code)) for code in codes if cells.is_number(code)]
+    return [*codes, *as_numbers]
 
 
 class Served:
@@ -102,6 +107,7 @@ class Served:
             raise _refusal(str(error)) from None
 
     def _answer(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The predictions for a request's rows, with a column of notes if any row has one."""
         named = frame.rename(columns=str).reset_index(drop=True)
         samples = self._samples(named)
         doubts = self._doubtful_gaps(named, samples)
@@ -120,17 +126,20 @@ class Served:
             frame = frame.mask(frame.map(label).isin(_spellings(missing_codes)))
         views = {}
         for view, columns in frames.by_view(Schema(self.inputs)).items():
-            own = frame.reindex(columns=[column.full_name for column in columns])
-            views[view] = own.set_axis([column.name for column in columns], axis=1)
+            of_view = frame.reindex(columns=[column.full_name for column in columns])
+            views[view] = of_view.set_axis([column.name for column in columns], axis=1)
         samples = frames.new_samples(views, Schema(self.inputs))
         return self._with_grams(samples) if self.model.schema.grams else samples
 
     def _require_columns(self, frame: pd.DataFrame) -> None:
-        """Refuse a request that lacks a used column, unless it leaves out that whole view."""
+        """Refuse a request that lacks a column that the model uses.
+
+        A whole view may be left out, as long as the request has some column that is used.
+        """
         given_views = {column.view for column in self.inputs if column.full_name in frame}
         lacking = [c for c in self.inputs if c in self.used and c.full_name not in frame]
-        has_any = len(lacking) < len(self.used)
-        if has_any:
+        has_used_column = len(lacking) < len(self.used)
+        if has_used_column:
             lacking = [column for column in lacking if column.view in {"", *given_views}]
         if lacking:
             raise InputError(f"the input lacks the columns {some(c.full_name for c in lacking)}")
@@ -139,23 +148,27 @@ class Served:
         """Move the similarities, which came as the table's last columns, into Gram matrices."""
         schema = self.model.schema
         table, similarities = np.hsplit(samples.table, [len(schema.columns)])
+        # (rows, training samples, Gram matrices)
         grams = similarities.reshape(len(samples), len(schema.grams), -1).transpose(0, 2, 1)
         for m, name in enumerate(schema.grams):
-            holes = np.isnan(grams[:, :, m]).any(axis=1) & ~samples.absent.get(name, np.False_)
+            lacks_view = samples.absent.get(name, np.False_)
+            holes = np.isnan(grams[:, :, m]).any(axis=1) & ~lacks_view
             if holes.any() and any(column.view == name for column in self.used):
                 raise InputError(f"the Gram matrix {name!r} has a missing value")
         return replace(samples, table=table, grams=np.nan_to_num(grams))
 
     def _doubtful_gaps(self, frame: pd.DataFrame, samples: Samples) -> Marks:
-        """Refuse a gap that may be a level, and mark one that may be another spelling of a level.
+        """Check the gaps in categorical columns, since CSV turns words such as `None` into gaps.
 
-        `None`, which CSV turns into a gap, is another spelling of the level `none`.
+        If such a word is one of the column's levels, raise InputError. If it is only another
+        spelling of one, as `None` is of `none`, return a note for the rows with a gap.
         """
         doubts: Marks = {}
-        coded = [c for c in self.inputs if c.levels and c in self.used and c.full_name in frame]
-        if not coded or not gaps.could_be_csv(frame):
+        categorical = [column for column in self.inputs if column.levels]
+        to_check = [c for c in categorical if c in self.used and c.full_name in frame]
+        if not to_check or not gaps.could_be_csv(frame):
             return doubts
-        for column in coded:
+        for column in to_check:
             name = column.full_name
             is_gap = frame[name].isna().to_numpy() & ~samples.absent.get(column.view, np.False_)
             if not is_gap.any():

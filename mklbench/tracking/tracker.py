@@ -44,7 +44,10 @@ def _now() -> int:
 
 
 class Mirror:
-    """A study's experiment, in which a run is written only if its slot lacks it."""
+    """A study's MLflow experiment, which is kept in step with the study's folder.
+
+    A run is logged only if its slot (see `layout`) does not already hold the same content.
+    """
 
     def __init__(self, location: Location, folder: Path, manifest: Manifest) -> None:
         self.client = location.client()
@@ -54,26 +57,29 @@ class Mirror:
         self.experiment = self._experiment(location, f"{name} ({manifest.id})")
         self.runs: dict[str, LoggedRun] = {}  # by slot
         self.current: set[str] = set()  # the slots that the study still has
-        self._survey()
+        self._read_logged_runs()
 
     def _experiment(self, location: Location, name: str) -> str:
         """The id of the study's experiment, which is created under this name if it is missing."""
         study = self.manifest.id
         everything = mlflow().entities.ViewType.ALL
-        found = self.client.search_experiments(
+        existing = self.client.search_experiments(
             everything, filter_string=f"tags.`{STUDY_TAG}` = '{study}'"
         )
-        if not found:
+        if not existing:
             return str(
                 self.client.create_experiment(name, location.artifacts(study), {STUDY_TAG: study})
             )
-        if found[0].lifecycle_stage == "deleted":
-            restore = f"mlflow experiments restore -x {found[0].experiment_id}"
+        if existing[0].lifecycle_stage == "deleted":
+            restore = f"mlflow experiments restore -x {existing[0].experiment_id}"
             raise InputError(f"this study's experiment was deleted; `{restore}` brings it back")
-        return str(found[0].experiment_id)
+        return str(existing[0].experiment_id)
 
-    def _survey(self) -> None:
-        """Note the finished runs. Delete the rest, which are stale, since we hold the lock."""
+    def _read_logged_runs(self) -> None:
+        """Fill `runs` with the finished runs, and delete unfinished and duplicate ones.
+
+        This process holds the study's lock, so no other can still be writing an unfinished run.
+        """
         stale = []
         for run in pages(
             self.client.search_runs, experiment_ids=[self.experiment], max_results=200
@@ -94,7 +100,7 @@ class Mirror:
         self.current.add(run.slot)
         old = self.runs.get(run.slot)
         if old and old.content == run.content:
-            if files and not self.client.list_artifacts(old.id):  # they were left behind
+            if files and not self.client.list_artifacts(old.id):  # as when the database moved alone
                 self._upload(old.id, files)
             return old.id
         if old:
@@ -119,6 +125,7 @@ class Mirror:
         return LoggedRun(content, run_id)
 
     def _upload(self, run_id: str, files: Mapping[str, bytes]) -> None:
+        """Log files, which are given by their paths within the run, as a run's artifacts."""
         with tempfile.TemporaryDirectory() as folder:
             for name, content in files.items():
                 Path(folder, name).parent.mkdir(exist_ok=True)
@@ -133,23 +140,24 @@ class Mirror:
 
     def finish(self, results: Results) -> None:
         """Log the summaries, the files and the saved views, and delete runs that the study lost."""
-        keys: dict[str, set[str]] = {}
+        metric_keys: dict[str, set[str]] = {}
         for dataset, run in layout.summary_runs(results):
             self.put(run)
-            keys.setdefault(dataset, set()).update(key for key, _, _ in run.metrics)
-        saved = views.of_study(results, keys)
-        files = self._files(results, saved)
-        hashed = digest({name: hashlib.sha256(file).hexdigest() for name, file in files.items()})
-        report = self.put(layout.Run("study", "report", {"level": "study", "files": hashed}), files)
+            metric_keys.setdefault(dataset, set()).update(key for key, _, _ in run.metrics)
+        saved_views = views.of_study(results, metric_keys)
+        files = self._files(results, saved_views)
+        hashes = {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}
+        report_run = layout.Run("study", "report", {"level": "study", "files": digest(hashes)})
+        report_id = self.put(report_run, files)
         for slot in self.runs.keys() - self.current:
             self.client.delete_run(self.runs.pop(slot).id)
 
         now = _now()
-        tags = {views.VIEW_TAG + view.key: view.saved(now) for view in saved}
-        tags[INDEX_TAG] = _index(list(keys)[:MOST_INDEXED], report, now)
+        tags = {views.VIEW_TAG + view.key: view.saved(now) for view in saved_views}
+        tags[INDEX_TAG] = _index(list(metric_keys)[:MOST_INDEXED], report_id, now)
         description = self.client.get_experiment(self.experiment).tags.get(NOTE_TAG, NOTE)
         if description.startswith(NOTE):
-            tags[NOTE_TAG] = self._description(report, files)
+            tags[NOTE_TAG] = self._description(report_id, files)
         for key, value in tags.items():
             self.client.set_experiment_tag(self.experiment, key, value)
 
@@ -166,6 +174,7 @@ class Mirror:
         """The study's exported files by their paths, and the dashboard's page."""
         paths = {name: results.folder / name for name in (*self.store.exported(), STUDY_FILE)}
         files = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
+        # The page's links by dataset and title. Those under "" are for the whole study.
         links = {"": {"Report": views.REPORT} if views.REPORT in files else {}}
         for view in saved:
             links.setdefault(view.dataset, {})[view.title] = views.link(self.experiment, view.key)
@@ -218,11 +227,11 @@ class Tracker:
             self.fault = location.explain(error)
 
     def add(self, key: str) -> None:
-        """Have the stored unit with this key logged."""
+        """Queue the stored unit with this key for logging."""
         self._work.put(key)
 
     def finish(self, results: Results) -> str | None:
-        """Wait until all is logged. Returns what went wrong, if anything did."""
+        """Log the whole study, and wait for that. Returns what went wrong, or None."""
         self._work.put(results)
         self._thread.join()
         return self.fault

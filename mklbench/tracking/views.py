@@ -1,6 +1,6 @@
 """Saved views and addresses of MLflow's UI.
 
-They are private to MLflow, so browser tests guard them.
+Their formats are private to MLflow and may change, so browser tests guard them.
 """
 
 import json
@@ -78,37 +78,39 @@ def _line(key: str, along: str, log: bool = True) -> Chart:
 
 
 def of_study(results: Results, keys: Mapping[str, Set[str]]) -> list[SavedView]:
-    """The saved views of each dataset. `keys` are those of the metrics in its summary runs.
+    """The saved views of every dataset. `keys` has the metrics in each one's summary runs.
 
-    All datasets get the same charts, and MLflow hides the empty ones. Otherwise Back, which
-    restores only the runs, would show one dataset's runs in another's charts.
+    All datasets get the same charts, and MLflow hides the empty ones. Otherwise the browser's Back
+    button, which restores only the runs, would show one dataset's runs in another's charts.
     """
     logged = set[str]().union(*keys.values())
     scores, costs = _main_keys(results)
-    every_key = [quantity.key for quantity in results.quantities.values() if quantity.better]
-    charted = [key for key in dict.fromkeys([*scores, *costs, *every_key]) if key in every_key]
+    # Only a quantity of which more or less is better gets a bar chart.
+    rankable = [quantity.key for quantity in results.quantities.values() if quantity.better]
+    main_first = dict.fromkeys([*scores, *costs, *rankable])
+    charted = [key for key in main_first if key in rankable]
     bars = [{"type": "BAR", "metricKey": key} for key in charted if key in logged]
-    gaps = [_line(layout.GAP, along) for along in (layout.ITERATION, layout.MILLISECONDS)]
-    learning = _learning_charts(results, logged)
+    gap_charts = [_line(layout.GAP, along) for along in (layout.ITERATION, layout.MILLISECONDS)]
+    learning_charts = _learning_charts(results, logged)
     slopes = _columns(key for key in logged if key.startswith(("slope/", "theory/")))
     settings = [f"params.`{name}`" for name in layout.SETTINGS]
-    repeated = set(results.comparison["dataset"])
+    with_repeats = set(results.comparison["dataset"])
 
-    def of_dataset(dataset: str, own: Set[str]) -> Iterator[SavedView]:
-        main = _columns(own & {*scores, *costs})
-        if dataset in repeated:
+    def of_dataset(dataset: str, dataset_keys: Set[str]) -> Iterator[SavedView]:
+        main = _columns(dataset_keys & {*scores, *costs})
+        if dataset in with_repeats:
             yield SavedView(dataset, "summary", "Means", SUMMARIES, main, bars)
-        if layout.ITERATION in own:
+        if layout.ITERATION in dataset_keys:
             search = _with_curve(layout.ITERATION)
-            yield SavedView(dataset, "convergence", "Convergence", search, main, gaps)
-        if layout.TRAINING_ROWS in own:
+            yield SavedView(dataset, "convergence", "Convergence", search, main, gap_charts)
+        if layout.TRAINING_ROWS in dataset_keys:
             search = _with_curve(layout.TRAINING_ROWS)
-            yield SavedView(dataset, "learning", "Learning curves", search, slopes, learning)
-        if dataset in repeated:
-            columns = _columns(own & set(scores)) + settings  # no costs, to leave room
+            yield SavedView(dataset, "learning", "Learning curves", search, slopes, learning_charts)
+        if dataset in with_repeats:
+            columns = _columns(dataset_keys & set(scores)) + settings  # no costs, to leave room
             yield SavedView(dataset, "repeat", "Single repeats", REPEATS, columns, bars)
 
-    return [view for dataset, own in keys.items() for view in of_dataset(dataset, own)]
+    return [view for dataset in keys for view in of_dataset(dataset, keys[dataset])]
 
 
 def _main_keys(results: Results) -> tuple[list[str], list[str]]:
@@ -131,11 +133,15 @@ def _learning_charts(results: Results, logged: Set[str]) -> list[Chart]:
 
 
 def _columns(keys: Iterable[str]) -> list[str]:
+    """The names that MLflow's table of runs gives to the columns of these metrics."""
     return [f"metrics.`{key}`" for key in sorted(keys)]
 
 
 def _with_curve(along: str) -> str:
-    """A search for the summaries that have this curve, since a legend lists every run found."""
+    """A search for the summary runs that have a curve along this metric.
+
+    A chart's legend lists every run that is found, even one without the curve.
+    """
     return f"{SUMMARIES} and metrics.`{along}` >= 0"
 
 
