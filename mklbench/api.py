@@ -143,28 +143,31 @@ def leaderboard(penalties: Any = (), datasets: Any = (), **settings: Any) -> pd.
 
 
 def _run(kind: str, penalties: Any, datasets: Any, settings: dict[str, Any]) -> Results:
-    return _execute(*_parse(kind, penalties, datasets, settings))
+    study, runner = _parse(kind, penalties, datasets, settings)
+    return _execute(study, runner)
 
 
 def _parse(
     kind: str, penalties: Any, datasets: Any, settings: dict[str, Any]
 ) -> tuple[Study, Runner]:
-    """Sort the keywords into what to run, and where and how."""
+    """Split the keywords into a `Study` (what to run) and a `Runner` (where and how)."""
 
     def take(owner: type) -> dict[str, Any]:
+        """Remove the settings that are fields of the dataclass `owner`, and return them."""
         return {f.name: settings.pop(f.name) for f in fields(owner) if f.name in settings}
 
-    where = take(Runner)
+    runner_settings = take(Runner)
     files = take(Source)
     if "X" in settings or "y" in settings:
+        # Some of the options for files apply to data in memory too.
         options = {key: files.pop(key) for key in in_memory.OPTIONS if key in files}
         if datasets or files:
             raise InputError(f"X and y cannot go with `{next(iter(files), 'datasets')}`")
         X, y = settings.pop("X", None), settings.pop("y", None)
         datasets = [in_memory.make_dataset(X, y, **options)]
     study = Study(kind=kind).but(penalties=penalties, datasets=datasets, files=files, **settings)
-    out = where.pop("out", None)
-    runner = Runner(out=Path(out) if out else None, **where)
+    out = runner_settings.pop("out", None)
+    runner = Runner(out=Path(out) if out else None, **runner_settings)
     return study.anchored(Path.cwd()), runner
 
 

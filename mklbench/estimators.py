@@ -132,7 +132,7 @@ _ATTRIBUTES = """model_ : Model
 
 
 def _weights(sample_weight: Any, y: Array) -> Array:
-    """One weight for each row, from none, one or that many."""
+    """Check `sample_weight`, and give a weight for each row. None means 1, and a number repeats."""
     given = np.asarray(1.0 if sample_weight is None else sample_weight)
     if given.ndim == 0:
         given = np.full(len(y), given)
@@ -145,7 +145,7 @@ def _weights(sample_weight: Any, y: Array) -> Array:
 
 
 def _clusters(groups: Any, y: Array) -> Array | None:
-    """The rows' groups as integers."""
+    """Number the rows' `groups` from 0, or return None if there are none."""
     if groups is None:
         return None
     if np.shape(groups) != y.shape or pd.isna(np.asarray(groups)).any():
@@ -163,7 +163,7 @@ class Posed(NamedTuple):
 
 
 def _by_output(values: Array | None) -> Any:
-    """An array that has a row for each output, without that axis if there is only one."""
+    """Drop an array's first axis, which runs over the outputs, if there is only one output."""
     return values[0] if values is not None and len(values) == 1 else values
 
 
@@ -241,7 +241,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             return samples, schema
         columns = frames.column_finder(views, X)
         samples, schema = frames.training_samples(views, columns, self.groups, self.covariates)
-        if list(views) == [""]:
+        is_one_table = list(views) == [""]  # a lone table is the view with no name
+        if is_one_table:
             validate_data(self, views[""], skip_check_array=True)
         self.n_features_in_ = len(schema.columns)
         return samples, schema
@@ -253,7 +254,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         if self.precomputed:
             return frames.new_grams(X, schema, self.n_features_in_)
         views = frames.tables(X)
-        if list(views) == [""] and not schema.views:
+        is_one_table = list(views) == [""]
+        if is_one_table and not schema.views:
             validate_data(self, views[""], reset=False, skip_check_array=True)
         return frames.new_samples(views, schema)
 
@@ -262,7 +264,9 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def pose(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Posed:
-        """Take the first step of `fit`, which the selector and the displays share.
+        """Check the arguments of `fit`, and build the dataset and the method, without fitting.
+
+        The selector and the displays start from this too.
 
         Parameters
         ----------
@@ -285,7 +289,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(samples.table, y)
         weights, clusters = _weights(sample_weight, y), _clusters(groups, y)
-        data = Dataset(samples, schema, *self._target(y), clusters, weights=weights)
+        target, classes = self._target(y)
+        data = Dataset(samples, schema, target, classes, clusters, weights=weights)
         warn_of_suspect_columns(views, data)
         if clusters is None and isinstance(self.folds, Integral):
             data = with_named_subjects(data)
@@ -302,8 +307,9 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         """The kernels, the loss and the options that the parameters ask for."""
         given = {key: value for key, value in vars(self).items() if key in Options.model_fields}
         if not isinstance(self.folds, Integral):
-            del given["folds"]
+            del given["folds"]  # `_splits` reads a splitter or a list
         if isinstance(self.class_weight, dict):
+            # A Dataset names its classes by strings. The lookup lets the key 1 find the class 1.0.
             labels = {label: str(label) for label in self.classes_}
             given["class_weight"] = {labels.get(k, str(k)): w for k, w in self.class_weight.items()}
         kernels = Default() if self.precomputed else self.kernels
@@ -356,7 +362,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         return lam
 
     def _splits(self, data: Dataset) -> list[Split] | None:
-        """The folds, if they come from a splitter or a list."""
+        """The folds of a splitter or a list, or None if `folds` is a number or nothing is tuned."""
         if isinstance(self.folds, Integral) or self.lam is not None:
             return None
         clusters = data.clusters
@@ -413,16 +419,17 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         model, support = self.model_, self.support_
         if support is None or not isinstance(model, KernelModel):
             raise UnsupportedError("the method's model is not a sum of the kernels' components")
-        found = np.zeros((len(samples), model.target_type.n_outputs, len(support)))
+        values = np.zeros((len(samples), model.target_type.n_outputs, len(support)))
         for m, component in zip(np.flatnonzero(support), model.components, strict=True):
-            found[:, :, m] = component(samples, model.encoder).T
-        return found[:, 0] if model.target_type.n_outputs == 1 else found
+            values[:, :, m] = component(samples, model.encoder).T
+        return values[:, 0] if model.target_type.n_outputs == 1 else values
 
     def _scores(self, X: Any) -> Array:
+        """(n, outputs) The model's scores for the rows of X."""
         samples = self._new_samples(X)
         return self.model_.scores(samples)
 
-    def _matched(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+    def _in_order_of_y(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
         """X and the weights, with their rows in the order of y."""
         views = self._views(X, y)
         weights = in_row_order(sample_weight, views, y, "sample_weight")
@@ -560,7 +567,7 @@ class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]
         -------
         float
         """
-        X, sample_weight = self._matched(X, y, sample_weight)
+        X, sample_weight = self._in_order_of_y(X, y, sample_weight)
         return float(super().score(X, y, sample_weight))
 
 
@@ -636,5 +643,5 @@ class MKLRegressor(RegressorMixin, _MKL):  # type: ignore[misc]
         -------
         float
         """
-        X, sample_weight = self._matched(X, y, sample_weight)
+        X, sample_weight = self._in_order_of_y(X, y, sample_weight)
         return float(super().score(X, times.numeric_target(y), sample_weight))

@@ -128,10 +128,11 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
             if self.measure:
                 choice = measure(blocks, fitter, choice, seed).choice
         training = blocks.training
-        for words in on_wild_values(data, training.encoder, training.model_spec.kernels):
-            warnings.warn(words, WildValueWarning, stacklevel=2)
+        for sentence in on_wild_values(data, training.encoder, training.model_spec.kernels):
+            warnings.warn(sentence, WildValueWarning, stacklevel=2)
         if fitter.shortfall:
             warnings.warn(fitter.shortfall, ConvergenceWarning, stacklevel=2)
+        # scikit-learn expects a selector to note the columns of X, as `pose` did on the estimator.
         self.__dict__.pop("feature_names_in_", None)
         for name in vars(estimator).keys() & {"n_features_in_", "feature_names_in_"}:
             setattr(self, name, getattr(estimator, name))
@@ -141,9 +142,11 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
     def _keep_choice(self, choice: Choice, blocks: Blocks, schema: Schema, X: Any) -> None:
         """Set the attributes that tell what was selected."""
         selected = [j for j, block in enumerate(choice.blocks) if block.selected]
-        kept = [*schema.covariates, *(column for j in selected for column in blocks.columns(j))]
+        selected_columns = [column for j in selected for column in blocks.columns(j)]
+        kept = [*schema.covariates, *selected_columns]
         self._schema = schema
-        self._order = frames.column_order(X, len(schema.columns))  # the schema's position of each
+        # For each column of X, its position in the schema, where a view's columns lie together.
+        self._order = frames.column_order(X, len(schema.columns))
         self.support_ = np.isin(self._order, kept)
         self.selected_ = [blocks.names[j] for j in selected]
         self.choice_ = choice
@@ -183,13 +186,14 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
         """
         support = self._get_support_mask()
         if isinstance(X, Mapping):
-            kept = {self._schema.columns[j].view for j in np.compress(support, self._order)}
-            return {view: table for view, table in X.items() if str(view) in kept}
+            kept_views = {self._schema.columns[j].view for j in np.compress(support, self._order)}
+            return {view: table for view, table in X.items() if str(view) in kept_views}
         if has_two_levels(X):
             # scikit-learn goes by position, and checks no names that are tuples.
             X = frames.side_by_side(frames.tables(X), self._schema).iloc[:, self._order]
             X = X.set_axis(range(X.shape[1]), axis=1)
         if isinstance(X, pd.DataFrame):
             # NumPy has no type but objects that holds both times and numbers.
-            X = X.astype({name: object for name, dtype in X.dtypes.items() if dtype.kind in "Mm"})
+            times = [name for name, dtype in X.dtypes.items() if dtype.kind in "Mm"]
+            X = X.astype(dict.fromkeys(times, object))
         return super().transform(X)

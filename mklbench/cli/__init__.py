@@ -60,5 +60,6 @@ def main() -> None:
         os.environ.setdefault(name, value)
     collect_seldom()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that we clean up
+    # Exiting by an exception lets us clean up. A shell reports a signal as 128 plus its number.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     commands(prog_name="mklbench")

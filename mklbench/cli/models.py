@@ -52,14 +52,14 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
     registry().load_files(study.plugins)
     spec = penalty or DEFAULT_PENALTY
     learner_spec, own_loss = split_loss(spec)
-    name = make_learner(learner_spec).name  # which tells of a slip before any file is read
+    name = make_learner(learner_spec).name  # refuses a bad name before any file is read
     if own_loss:
         name += f"@{own_loss}"
     data = read_dataset(source)
     click.echo(printable(data.description), err=True)
     method = make_method(spec, data.task, solver)
     model_spec = make_model_spec(study, data, "default")
-    if out:
+    if out:  # refuse a model that cannot be saved before any time goes into fitting it
         with one_thread():
             lesson = lesson_on_all_rows(method, data, model_spec, study.seed, study.lam)
             require_storable(method, lesson, name)
@@ -72,7 +72,8 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
         save_model(final.model, out, describe_fit(final.fitted, spec))
     click.echo(headline(final.fitted, name))
     try:
-        lines = list(held_out_lines(assess(final, learn, study.seed), final, name))
+        assessment = assess(final, learn, study.seed)
+        lines = list(held_out_lines(assessment, final, name))
     except InputError as reason:
         caution = ", so the kernels kept are no finding" if final.model.kernels else ""
         lines = [f"There is no held-out score{caution}: {reason}"]
@@ -125,6 +126,7 @@ def _write(table: Any, out: Path | None) -> None:
         write_atomically(out, table.to_parquet(index=False))
         return
     texts = [*table["id"], *table["prediction"].unique()]
+    # `spreadsheet` changes only text that a spreadsheet would run as a formula.
     formula = next((text for text in texts if spreadsheet(text) is not text), None)
     if formula:
         click.echo(

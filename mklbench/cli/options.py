@@ -104,19 +104,19 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were set, with their text parsed."""
     from mklbench.core.settings import parse_value
 
-    found = {key: value for key, value in options.items() if value not in (None, ())}
-    if found.get("sizes") == ("none",):
-        found["sizes"] = ()
-    if "vary" in found:
-        found["vary"] = {
+    settings = {key: value for key, value in options.items() if value not in (None, ())}
+    if settings.get("sizes") == ("none",):
+        settings["sizes"] = ()
+    if "vary" in settings:
+        settings["vary"] = {
             key: [parse_value(v) for v in values.split(",")]
-            for key, values in found["vary"].items()
+            for key, values in settings["vary"].items()
         }
-    if "=" in found.get("class_weight", ""):
-        found["class_weight"] = _by_name(found["class_weight"], "--class-weight", "class")
-    if "=" in found.get("margin", ""):
-        found["margin"] = _by_name(found["margin"], "--margin", "score")
-    return found
+    if "=" in settings.get("class_weight", ""):
+        settings["class_weight"] = _by_name(settings["class_weight"], "--class-weight", "class")
+    if "=" in settings.get("margin", ""):
+        settings["margin"] = _by_name(settings["margin"], "--margin", "score")
+    return settings
 
 
 def _by_name(text: str, flag: str, noun: str) -> dict[str, str]:
@@ -131,5 +131,5 @@ def _by_name(text: str, flag: str, noun: str) -> dict[str, str]:
 
 
 def take(options: dict[str, Any], owner: type) -> dict[str, Any]:
-    """Remove and return the options that are fields of a dataclass."""
+    """Remove from `options` those that are fields of the dataclass `owner`, and return them."""
     return {field.name: options.pop(field.name) for field in fields(owner) if field.name in options}

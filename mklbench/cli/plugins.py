@@ -24,6 +24,7 @@ def list_registered(plugins: tuple[str, ...]) -> None:
 
     registry().load_group("mklbench.experiments")
     registry().load_files(plugins)
+    # Baselines get a section of their own, after the first.
     titles = (CATEGORIES[0], "baselines", *CATEGORIES[1:])
     sections: dict[str, list[str]] = {title: [] for title in titles}
     for category in CATEGORIES:
@@ -88,12 +89,12 @@ def check(name: str, plugins: tuple[str, ...]) -> None:
     from mklbench.extension.registry import registry
 
     registry().load_files(plugins)
-    found = called(name)
+    by_kind = called(name)
     statuses = []
-    for kind, thing in found.items():
-        if len(found) > 1:
+    for kind, candidate in by_kind.items():
+        if len(by_kind) > 1:
             click.echo(f"The {kind} {name}:")
-        for outcome in run_checks(thing):
+        for outcome in run_checks(candidate):
             click.echo(str(outcome))
             statuses.append(outcome.status)
     sys.exit(1 if "FAILED" in statuses else 0)

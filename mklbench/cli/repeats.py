@@ -18,14 +18,18 @@ class StrictGroup(click.Group):
 
 
 def _refuse_repeats(command: click.Command, args: list[str]) -> None:
-    """Parse the arguments as if every option could be repeated, to see which ones were."""
+    """Raise InputError if an option that takes one value was given two different ones.
+
+    To see every value, the arguments are parsed as if each option could be repeated.
+    """
     options = [p for p in command.params if isinstance(p, click.Option) and not p.is_flag]
     collectors: list[click.Parameter] = [click.Option(p.opts, multiple=True) for p in options]
-    found = click.Command(None, params=collectors).make_context(
+    parsed = click.Command(None, params=collectors).make_context(
         None, list(args), resilient_parsing=True, ignore_unknown_options=True
     )
     for option, collector in zip(options, collectors):
-        values = list(dict.fromkeys(found.params.get(str(collector.name)) or ()))
+        given = parsed.params.get(str(collector.name)) or ()
+        values = list(dict.fromkeys(given))  # without duplicates
         if len(values) > 1 and not option.multiple:
             raise InputError(
                 f"{option.opts[0]} takes one value, but got {values[0]} and {values[1]}"

@@ -66,6 +66,7 @@ def ui(folders: tuple[Path, ...], port: int, no_browser: bool, tracking_uri: str
     links, advice = dashboard.links(location, folders)
 
     def announce(base: str) -> None:
+        """Print the links under the server's address `base`, and open the first in a browser."""
         for title, path in links.items():
             click.echo(f"{title}:\n  {base}{path}")
         for sentence in advice:

@@ -37,7 +37,10 @@ NOT_IN_SELECT = {
 
 
 def _parse(kind: str, config: Path | None, **given: Any) -> tuple["Study", "Runner"]:
-    """Sort the options into what to run, and where and how. They override the study file."""
+    """Split the options into a `Study` (what to run) and a `Runner` (where and how).
+
+    An option overrides the same setting in the study file `config`.
+    """
     from mklbench.data.source import Source
     from mklbench.harness.planning.study import Study, read_study
     from mklbench.studies.runner import Runner
@@ -48,11 +51,14 @@ def _parse(kind: str, config: Path | None, **given: Any) -> tuple["Study", "Runn
     study = read_study(config, kind=kind) if config else Study(kind=kind)
     if study.kind != kind:
         raise InputError(f"{config} is a study for `mklbench {study.kind}`")
-    return study.but(**settings, files=asdict(study.files) | files).anchored(Path.cwd()), runner
+    study = study.but(**settings, files=asdict(study.files) | files)
+    return study.anchored(Path.cwd()), runner
 
 
 def _run(kind: str, dry_run: bool, **given: Any) -> None:
-    _execute(*_parse(kind, **given), dry_run)
+    """The body of the commands that `_command` makes."""
+    study, runner = _parse(kind, **given)
+    _execute(study, runner, dry_run)
 
 
 def _execute(study: "Study", runner: "Runner", dry_run: bool) -> None:
@@ -77,7 +83,9 @@ def _conclude(results: "Results") -> None:
 def _command(kind: str, help: str, *more: Decorator[Any]) -> click.Command:
     """The command for one kind of study, with the shared options after any of its own."""
     with_options = together(*more, options.study)
-    command = click.command(kind, help=help)(with_options(partial(_run, kind)))
+    callback = with_options(partial(_run, kind))
+    command = click.command(kind, help=help)(callback)
+    # A study takes --data several times, unlike `fit` and `predict`, which share the option.
     for parameter in command.params:
         if isinstance(parameter, click.Option) and parameter.name == "data":
             parameter.multiple = True
@@ -86,6 +94,7 @@ def _command(kind: str, help: str, *more: Decorator[Any]) -> click.Command:
 
 
 def _select() -> click.Command:
+    """The command `select`, which is a study's command less the options in NOT_IN_SELECT."""
     help = "Find which views, groups or features matter, with a bound on the errors."
     command = _command("select", help, options.selecting)
     command.params = [each for each in command.params if each.name not in NOT_IN_SELECT]
