@@ -25,7 +25,10 @@ WORST_FIRST = ("FAILED", "ok", "skipped")
 
 
 def called(spec: str) -> dict[str, Named]:
-    """Make the plugins that have this name and take its parameters, each under its kind."""
+    """Make every plugin that a spec such as `gaussian:width=2` can stand for.
+
+    A penalty and a kernel, say, may share a name. The keys are their kinds, such as "penalty".
+    """
     name, parameters = parse_spec(spec)
     categories = [category for category in CHECKABLE if name in registry().names(category)]
     if not categories:

@@ -29,20 +29,20 @@ def targets(loss: Loss) -> dict[str, Array]:
     """Make an example of each kind of target that the loss takes, under its description."""
     _, y = _draw()
     if loss.task == "classification":
-        offers = {"classes": np.where(y > np.median(y), 1.0, -1.0)}
+        candidates = {"classes": np.where(y > np.median(y), 1.0, -1.0)}
     else:
         standard = (y - y.mean()) / y.std()
-        offers = {
+        candidates = {
             "real numbers": y,
             "counts": np.floor(np.exp(1 + 1.2 * standard)),
             "positive numbers": np.exp(standard),
             "shares": 1 / (1 + np.exp(-standard)),
         }
-    taken = {kind: values for kind, values in offers.items() if _takes(loss, values)}
+    taken = {kind: values for kind, values in candidates.items() if _takes(loss, values)}
     if not taken:
         raise Fault(
-            f"the {loss.name} loss takes none of {', '.join(offers)}: its `domain` must enclose 0, "
-            "and its `dual` be finite there"
+            f"the {loss.name} loss takes none of {', '.join(candidates)}: its `domain` must "
+            "enclose 0, and its `dual` be finite there"
         )
     return taken
 
@@ -66,7 +66,7 @@ def problems(loss: Loss) -> list[Problem]:
 
 
 def table(n: int, classes: int = 0, structured: bool = False) -> Dataset:
-    """Make a table of positive features, with so many classes, or with none for a regression.
+    """Make a table of n rows of positive features. It is a regression if `classes` is 0.
 
     A `structured` one also has a category, a view, a group and a covariate.
     """
@@ -81,5 +81,5 @@ def table(n: int, classes: int = 0, structured: bool = False) -> Dataset:
         schema = Schema(columns, groups={"pair": (1, 2)}, covariates=(5,))
     if not classes:
         return Dataset(Samples(x), schema, y)
-    ranks = np.argsort(np.argsort(y))
+    ranks = np.argsort(np.argsort(y))  # the classes are equal bands of y
     return Dataset(Samples(x), schema, ranks * classes // n, tuple("ABC"[:classes]))

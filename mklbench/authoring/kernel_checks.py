@@ -37,11 +37,15 @@ class _Case(NamedTuple):
 
     @property
     def is_basis(self) -> bool:
-        """Whether it maps rows to basis functions, and is a kernel only through its `factor`."""
+        """Whether the function evaluates basis functions, and does not compare two rows.
+
+        Such a function, as splines are, is a kernel only through its `factor`. It shows in having
+        other than one column for each anchor.
+        """
         if type(self.function).factor is KernelFunction.factor:
             return False
-        found = self.factor()
-        return isinstance(found, LowRank) and found.projection.shape[1] != len(found.anchors)
+        factor = self.factor()
+        return isinstance(factor, LowRank) and factor.projection.shape[1] != len(factor.anchors)
 
     def gram(self) -> Array:
         """The function's matrix on these rows, which must be square and finite."""
@@ -53,7 +57,10 @@ class _Case(NamedTuple):
         return gram
 
     def compare(self, what: str, got: Array, source: str, wanted: Array) -> None:
-        """Raise a Fault that shows the entry where they differ most."""
+        """Raise a Fault unless `got` is close to `wanted`, and show the entry that differs most.
+
+        `what` and `source` are the two arrays' names in the message.
+        """
         if np.shape(got) != wanted.shape:
             raise Fault(f"{self.label}, {what} has the shape {np.shape(got)}, not {wanted.shape}")
         errors = np.nan_to_num(np.abs(got - wanted), nan=np.inf)
@@ -121,23 +128,23 @@ class _KernelChecks(Checks):
             case.compare("`diagonal`", got, "the matrix's", case.gram().diagonal())
 
     def factor(self) -> None:
-        """Check that `factor` gives the matrix, and that its anchors give it again.
+        """Check that `factor` gives the matrix, and that its anchors reproduce the factor.
 
-        The anchors are what serves new rows.
+        The anchors are the rows that a new row is compared with, to find its part of the factor.
         """
         for case in self.cases:
-            found = case.factor()
-            at_anchors = np.asarray(case.function(case.x, found.anchors))
-            if isinstance(found, Whole):
-                product = own = found.gram
-                again = at_anchors
+            factor = case.factor()
+            at_anchors = np.asarray(case.function(case.x, factor.anchors))
+            if isinstance(factor, Whole):
+                product = stored = factor.gram
+                rebuilt = at_anchors
             else:
-                product = found.rows.T @ found.rows
-                own = found.rows
-                again = found.projection @ at_anchors.T
+                product = factor.rows.T @ factor.rows
+                stored = factor.rows
+                rebuilt = factor.projection @ at_anchors.T
             if not case.is_basis:
                 case.compare("the matrix from `factor`", product, "the function", case.gram())
-            case.compare("what the anchors of `factor` give", again, "the factor", own)
+            case.compare("what the anchors of `factor` give", rebuilt, "the factor", stored)
 
     def rows(self) -> None:
         """Check that a value depends on its two rows alone, not on the rest of their batch."""
@@ -159,8 +166,8 @@ class _KernelChecks(Checks):
             raise NotApplicableError("it takes only dense rows")
         for case in cases:
             if case.x.shape[1] > 1:  # only wide tables stay sparse
-                thin = sparse.csr_array(case.x)
-                case.compare("the sparse rows", case.function(thin, thin), "the dense", case.gram())
+                csr = sparse.csr_array(case.x)
+                case.compare("the sparse rows", case.function(csr, csr), "the dense", case.gram())
 
 
 class FunctionChecks(_KernelChecks):

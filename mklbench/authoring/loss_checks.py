@@ -21,7 +21,7 @@ from mklbench.solvers.reference import Reference, run_clarabel
 
 STEP = 1e-6  # of a finite difference
 SPREADS = (0.3, 1.0, 3.0)  # of the predictions that are tried
-LARGEST_ALPHA = 5  # that is tried, where the domain has no end
+LARGEST_ALPHA = 5  # the largest |alpha| that is tried, as a domain may have no end
 
 
 class _SumOfNorms(Penalty):
@@ -88,7 +88,10 @@ class LossChecks(Checks):
         return f"on {', '.join(examples.targets(self.loss))}"
 
     def domain(self) -> None:
-        """Check that `domain` holds every alpha. The check of `dual` shows if it holds more."""
+        """Check that `domain` holds minus every slope of `value`.
+
+        A domain that is too wide is caught by the check of `dual`.
+        """
         nearest = np.clip(self.pulls, *self.loss.domain(self.y))
         slope = "minus the slope of `value` is"
         self._compare("the nearest end of `domain`", nearest, slope, self.pulls, f=self.f)
@@ -103,12 +106,12 @@ class LossChecks(Checks):
             dual = loss.dual(y, alpha)
             for f in self.f, -self.f, 100 * self.f, -100 * self.f:
                 with np.errstate(all="ignore"):
-                    most = loss.value(y, f) + alpha * f
+                    ceiling = loss.value(y, f) + alpha * f
                 self._compare(
                     "`dual`",
                     dual,
                     "`value` + alpha f, which it cannot pass anywhere in `domain`, is",
-                    np.fmin(dual, most),
+                    np.fmin(dual, ceiling),
                     alpha=alpha,
                     f=f,
                 )
@@ -126,15 +129,15 @@ class LossChecks(Checks):
 
     def derivatives(self) -> None:
         """Check `derivatives` against finite differences of `value`."""
-        found = self.loss.derivatives(self.y, self.f)
-        if found is None:
+        claimed = self.loss.derivatives(self.y, self.f)
+        if claimed is None:
             raise NotApplicableError("it has none")
 
         def pull(f: Array) -> Array:
-            return np.asarray((self.loss.derivatives(self.y, f) or found)[0])
+            return np.asarray((self.loss.derivatives(self.y, f) or claimed)[0])
 
         bend = -_slope(pull, self.f)
-        for which, got, wanted in ("first", found[0], self.pulls), ("second", found[1], bend):
+        for which, got, wanted in ("first", claimed[0], self.pulls), ("second", claimed[1], bend):
             what = f"the {which} of `derivatives`"
             self._compare(what, got, "differences give", wanted, f=self.f)
 
@@ -173,7 +176,10 @@ class LossChecks(Checks):
                     )
 
     def _compare(self, what: str, got: Array, source: str, wanted: Array, **at: Array) -> None:
-        """Raise a Fault that shows the first row where they differ."""
+        """Raise a Fault unless `got` is close to `wanted`, and show the first row that differs.
+
+        `what` and `source` introduce the two in the message, and `at` has the inputs to show.
+        """
         got = np.broadcast_to(got, self.y.shape)  # one number may stand for all
         wrong = np.flatnonzero(~np.isclose(got, wanted, rtol=1e-4, atol=1e-5))
         if len(wrong):

@@ -41,16 +41,19 @@ class MethodChecks(Checks):
 
     @cached_property
     def trials(self) -> list[_Trial]:
-        """Its fits on a plain table or, if it refuses that, on one with views and covariates."""
-        found = []
+        """The method's fit for each task that it takes.
+
+        The table is a plain one or, if the method refuses that, one with views and covariates.
+        """
+        trials = []
         for task, classes in CLASSES.items():
             trial = self._trial(task, classes, structured=False)
             trial = trial or self._trial(task, classes, structured=True)
             if trial:
-                found.append(trial)
-        if not found:
+                trials.append(trial)
+        if not trials:
             raise NotApplicableError("it takes none of the example tables")
-        return found
+        return trials
 
     def _trial(self, task: str, classes: int, structured: bool) -> _Trial | None:
         """Fit the method on one example table, or return None if it refuses."""
@@ -97,10 +100,11 @@ class MethodChecks(Checks):
 
     def rows(self) -> None:
         """Check that a row's outputs do not depend on the other new rows, which would be a leak."""
-        everyone = np.arange(NEW_ROWS)
+        positions = np.arange(NEW_ROWS)
+        first_alone, last_reversed = positions[:1], positions[: NEW_ROWS // 2 : -1]
         for task, _, new, fitted in self.trials:
             whole = _answers(fitted, new)
-            for rows in everyone[:1], everyone[: NEW_ROWS // 2 : -1]:
+            for rows in first_alone, last_reversed:
                 for name, values in _answers(fitted, new.take(rows)).items():
                     if not _agree(values, whole[name][rows]):
                         raise Fault(

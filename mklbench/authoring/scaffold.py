@@ -8,10 +8,13 @@ import jinja2
 from mklbench.core.errors import InputError
 from mklbench.extension.registry import registry
 
+# Words of letters and digits, joined by - or _. The first begins with a letter.
+VALID_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
+
 
 def write_package(name: str, folder: Path) -> Path:
     """Write a package with a working penalty of this name, and return the path of its module."""
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
+    if not VALID_NAME.fullmatch(name):
         raise InputError("a name begins with a letter, and has only letters, digits, - and _")
     if name in ("all", "none", *registry().names("penalties")):
         raise InputError(f"the name {name!r} is taken")
