@@ -11,7 +11,11 @@ RETRIES = 2  # after one second, and then after two more
 
 
 def fetch(address: str, sha256: str) -> Path:
-    """Find a file in the user's folder, which is never written to. Without one, download it."""
+    """Give the local path of the file at this address, which must have this checksum.
+
+    If MKLBENCH_DATA names a folder, the file is looked for there, and nothing is written.
+    Otherwise it is downloaded to the cache.
+    """
     name = address.rpartition("/")[2]
     folder = os.environ.get(FOLDER)
     if folder:
@@ -47,10 +51,10 @@ def _download(address: str, name: str, sha256: str) -> Path:
 
 def _among(folder: Path, name: str, sha256: str) -> Path:
     """The file with this name and checksum, anywhere under the folder."""
-    found = sorted(folder.rglob(name))
-    if not found:
+    namesakes = sorted(folder.rglob(name))
+    if not namesakes:
         raise UnavailableError(f"there is no {name} under {folder}, which {FOLDER} names")
-    for path in found:
+    for path in namesakes:
         if hashlib.sha256(path.read_bytes()).hexdigest() == sha256:
             return path
-    raise InputError(f"{found[0]} is not the expected file: its checksum differs")
+    raise InputError(f"{namesakes[0]} is not the expected file: its checksum differs")

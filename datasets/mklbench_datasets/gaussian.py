@@ -36,17 +36,18 @@ class GaussianClasses(SparseDesign):
         return Repeated(function=Linear())
 
     def meets(self, loss: Loss) -> tuple[Assumption, ...]:
-        """It meets all, since under any loss a linear rule's risk is smooth and strictly convex."""
+        """Every assumption: under any loss, a linear rule's risk is smooth and strictly convex."""
         return "truth", "margin", "incoherence"
 
     def oracle(self, x: Array, loss: Loss) -> Array | None:
-        """The best f under the logistic or the hinge loss, which is linear in x."""
+        """The best f under the logistic or the hinge loss, which is linear in x; else None."""
         if loss.name == "logistic":
             return np.asarray(2 * x @ self.centre())
         if loss.name != "hinge":
             return None
         # For f = c m.x / |m| the margin is N(c |m|, c^2). With z = 1/c - |m|, the hinge risk is
         # c (z Phi(z) + phi(z)), and its derivative in c is phi(z) - |m| Phi(z).
+        # That is positive at z = -|m|, where c is infinite, and negative by z = 40.
         size = np.linalg.norm(self.centre())
         z = brentq(lambda z: norm.logpdf(z) - norm.logcdf(z) - np.log(size), -size, 40)
         return np.asarray(x @ self.centre() / size / (z + size))

@@ -27,8 +27,8 @@ class MultiView(RealData):
         views, target = self.read()
         features = pd.DataFrame(np.hstack([*views.values()]))
         rows = kept_rows(features, pd.Series(target), classes=True)
-        kept = {name: view[rows].astype(float) for name, view in views.items()}
-        return make_dataset(kept, target[rows].astype(int), task="classification")
+        kept_views = {name: view[rows].astype(float) for name, view in views.items()}
+        return make_dataset(kept_views, target[rows].astype(int), task="classification")
 
 
 class Matlab(MultiView):
@@ -39,8 +39,9 @@ class Matlab(MultiView):
     sha256: ClassVar[str]
 
     def read(self) -> tuple[dict[str, Array], Array]:
-        held = loadmat(fetch(f"{self.address}/{self.file}", self.sha256))
-        return {f"view {k}": x for k, x in enumerate(held["X"].ravel(), 1)}, held["y"].ravel()
+        variables = loadmat(fetch(f"{self.address}/{self.file}", self.sha256))
+        views = {f"view {k}": x for k, x in enumerate(variables["X"].ravel(), 1)}
+        return views, variables["y"].ravel()
 
 
 class ThreeSources(Matlab):

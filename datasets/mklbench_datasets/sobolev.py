@@ -43,8 +43,8 @@ class CosineSums(SparseDesign):
 
     def coefficients(self) -> Array:
         """(sparsity, terms) The coordinates of the true components, each with norm 1."""
-        # Squared coefficients of 1/k are as slow as a summable sequence can nearly be, so the
-        # truth is in the RKHS and in no smoother space.
+        # The squared coefficients fall as 1/k, which is the border of being summable. So the
+        # truth is at the edge of the RKHS, and in no smoother space.
         sizes = np.arange(1, Cosines().terms + 1) ** -0.5
         signs = np.random.default_rng(0).choice([-1, 1], (self.sparsity, len(sizes)))
         return np.asarray(signs * sizes / np.linalg.norm(sizes))
@@ -96,6 +96,7 @@ class SobolevClasses(CosineSums):
 
     def truth_norms(self) -> Array:
         """Norms that give f variance 1, so that a sweep hardly moves the share of coin tosses."""
+        # At x = 0 every cosine is 1, so the features are sqrt(2 mu).
         mu = Cosines(decay=self.decay).features(np.zeros((1, 1))) ** 2 / 2
         return np.asarray(self.support() / np.sqrt(np.sum(mu * self.coefficients() ** 2)))
 
@@ -107,9 +108,9 @@ class SobolevClasses(CosineSums):
         return self.signal(x) if loss.name == "hinge" else None
 
     def meets(self, loss: Loss) -> tuple[Assumption, ...]:
-        """The margin condition holds under the hinge loss, with three components or more.
+        """The assumptions that hold. `margin` needs the hinge loss, and three components or more.
 
-        Only a change near |f| = 1 raises the risk, and with so many every value of each feature
+        Only a change near |f| = 1 raises the risk, and with three every value of each feature
         occurs there. `mklbench reproduce lv` checks this numerically.
         """
         if loss.name != "hinge":

@@ -42,8 +42,10 @@ class Splines(SparseDesign):
     def mean(self, x: Array) -> Array:
         # The sign of f* alone is often constant, so the classes part at its median.
         weights = np.random.default_rng([self.truth_seed, 1]).standard_normal(self.sparsity)
-        grid = self.but(M=self.sparsity)._features(np.linspace(0, 1, 10_000, endpoint=False))
-        return np.where(x[:, : self.sparsity] @ weights > np.median(grid @ weights), 1.0, -1.0)
+        grid = np.linspace(0, 1, 10_000, endpoint=False)
+        true_features = self.but(M=self.sparsity)._features(grid)
+        median = np.median(true_features @ weights)
+        return np.where(x[:, : self.sparsity] @ weights > median, 1.0, -1.0)
 
     def oracle(self, x: Array, loss: Loss) -> Array:
         """The classes are separable: the risk tends to 0 along multiples of f*."""

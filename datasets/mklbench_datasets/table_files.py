@@ -22,7 +22,10 @@ ATTRIBUTE = re.compile(r"@attribute\s+(?P<name>[^\s{]+)\s*(?P<brace>\{?)", re.IG
 
 @dataclass(frozen=True)
 class File:
-    """Where a table lies in the package, and how to read it. Spaces separate listed columns."""
+    """Where a table lies in the package, and how to read it.
+
+    `names`, `drop` and `categorical` each list columns, separated by spaces.
+    """
 
     path: str  # under the package's data; the files that match a pattern are stacked
     sep: str = ","
@@ -48,7 +51,7 @@ class File:
         return table.astype(dict.fromkeys(self.categorical.split(), "category")), target
 
     def _read(self, path: Path) -> pd.DataFrame:
-        """Read one file, with numbers in each column that has nothing else and is not nominal."""
+        """Read one file. A column of numbers becomes floats, unless it is declared nominal."""
         if path.suffix == ".xlsx":
             return pd.read_excel(path, engine="calamine")
         lines = [line.strip() for line in path.read_text("utf-8-sig", "replace").splitlines()]

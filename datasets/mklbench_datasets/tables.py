@@ -3,7 +3,7 @@
 1. The package has a loader for it, and has it with its own target and undamaged values.
 2. Its rows are observations: not generated or simulated, and not the times of one series.
 3. It has at most 2,000 rows, and is left with at least 100 by `kept_rows`.
-4. It has 3 to 60 features, and at most 8 classes. Each is a kernel, or a fit.
+4. It has 3 to 60 features, and at most 8 classes. A feature costs a kernel, and a class a fit.
 
 A source is taken once. Ids, other outcomes, and columns made from the target are dropped.
 """
@@ -33,8 +33,8 @@ def _tables(task: Task, sources: dict[str, tuple[str, File]]) -> list[type[Packa
     """A dataset class for each source, from its name, its description and its file."""
 
     def table(name: str, about: str, file: File) -> type[PackagedTable]:
-        own = {"__module__": __name__, "__doc__": about, "name": name, "task": task, "file": file}
-        return type(name, (PackagedTable,), own)
+        body = {"__module__": __name__, "__doc__": about, "name": name, "task": task, "file": file}
+        return type(name, (PackagedTable,), body)
 
     return [table(name, *source) for name, source in sources.items()]
 

@@ -18,6 +18,7 @@ class ZhaoLiuA(Design):
     M: int = Field(default=25, ge=2)
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
+        """Draw features in [0, 1], which are correlated through a term that they all share."""
         return (rng.random((n, self.M)) + rng.random((n, 1))) / 2
 
     def signal(self, x: Array) -> Array:
