@@ -11,7 +11,10 @@ DISTANCES = np.array([0.05, 0.1, 0.2, 0.4, 0.8])
 
 
 def kappa(growth: Array) -> float:
-    """Estimate kappa from `flattest_growth` at the three least distances, which are near f*."""
+    """Estimate kappa from `flattest_growth` at the three least distances, which are near f*.
+
+    The growth goes as distance^(2 kappa - 2). kappa is infinite if the risk does not grow at all.
+    """
     if growth[0] <= 0:
         return np.inf
     return float(1 + np.polyfit(np.log(DISTANCES[:3]), np.log(growth[:3]), 1)[0] / 2)
@@ -31,7 +34,7 @@ def flattest_growth(design: SobolevClasses, rows: int) -> Array:
 
     kinks = basis(x[np.abs(np.abs(design.signal(x)) - 1) < BAND])  # the risk curves only there
     _, eigenvectors = np.linalg.eigh(kinks.T @ kinks)
-    direction = basis(new) @ eigenvectors[:, 0]
+    direction = basis(new) @ eigenvectors[:, 0]  # that of the least eigenvalue
     best = design.signal(new)
     positive = (1 + design.mean(new)) / 2  # the chance that y = 1
 
@@ -39,5 +42,5 @@ def flattest_growth(design: SobolevClasses, rows: int) -> Array:
         losses = positive * np.maximum(1 - f, 0) + (1 - positive) * np.maximum(1 + f, 0)
         return float(losses.mean())
 
-    excess = [min(risk(best + t * direction), risk(best - t * direction)) for t in DISTANCES]
-    return np.asarray((np.array(excess) - risk(best)) / DISTANCES**2)
+    risks = [min(risk(best + t * direction), risk(best - t * direction)) for t in DISTANCES]
+    return np.asarray((np.array(risks) - risk(best)) / DISTANCES**2)

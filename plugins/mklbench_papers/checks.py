@@ -1,4 +1,7 @@
-"""What a claim must survive: another seed, and each free constant tripled or cut to a third."""
+"""What a claim must survive: another seed, and each free constant tripled or cut to a third.
+
+A *run* is one such variant of an experiment, under a name like "seed 1" or "noise x 3".
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
@@ -14,9 +17,12 @@ D = TypeVar("D", bound=SparseDesign)
 
 
 def changed(design: D, constants: Iterable[str]) -> dict[str, D]:
-    """The design with one of its constants changed at a time. A dense truth stays dense."""
+    """Make copies of the design, each with one constant tripled or cut to a third.
+
+    The keys name the runs, such as "noise x 3". A dense truth stays dense.
+    """
     dense = design.sparsity == design.M
-    found = {}
+    variants = {}
     for key in constants:
         if dense and key == "sparsity":
             continue
@@ -24,8 +30,8 @@ def changed(design: D, constants: Iterable[str]) -> dict[str, D]:
         keys = ["M", "sparsity"] if dense and key == "M" else [key]
         for words, factor in FACTORS.items():
             new = round(old * factor) if isinstance(old, int) else _three_digits(old * factor)
-            found[f"{key} {words}"] = design.but(**dict.fromkeys(keys, new))
-    return found
+            variants[f"{key} {words}"] = design.but(**dict.fromkeys(keys, new))
+    return variants
 
 
 def _three_digits(value: float) -> float:
@@ -56,17 +62,19 @@ def _points(run: str, results: Results) -> pd.DataFrame:
 def _with_changed_constants(
     lab: Lab, name: str, points: pd.DataFrame, settings: dict[str, Any]
 ) -> Iterator[pd.DataFrame]:
-    """Run these points again, with each constant that they had changed by each factor."""
+    """Repeat the study behind `points`, with each schedule's constant times each of FACTORS."""
     # A study has one constant, and calibration gives each method its own on each design.
     keys = ["constant"] if "constant" in settings else ["dataset", "penalty", "constant"]
     for words, factor in FACTORS.items():
         for number, (_, rows) in enumerate(points.groupby(keys, sort=False), 1):
             constant = _three_digits(factor * rows["constant"].iloc[0])
-            own = {
+            overrides = {
                 "datasets": list(rows["dataset"].unique()),
                 "penalties": {k: settings["penalties"][k] for k in rows["penalty"].unique()},
                 "lam_rule": "schedule",
                 "constant": constant,
             }
-            results = lab.study(f"{name}-{number}-at-{constant}", kind="rates", **settings | own)
+            results = lab.study(
+                f"{name}-{number}-at-{constant}", kind="rates", **settings | overrides
+            )
             yield _points(f"constant {words}", results)

@@ -98,6 +98,7 @@ def _l1_svm(x: Array, y: Array, lam: float) -> tuple[Array, float]:
 
 
 def _l2_svm(x: Array, y: Array, lam: float) -> tuple[Array, float]:
+    """The SVM with the mean hinge loss and the penalty 10 lam |w|^2."""
     svm = SVC(kernel="linear", C=1 / (20 * len(y) * lam)).fit(x, y)
     return svm.coef_[0], svm.intercept_[0]
 
@@ -110,7 +111,10 @@ def _exact_error(design: Toy, w: Array, b: float) -> float:
 
 
 def _error(fit: LinearSolver, sparsity: int, repeats: int, scaled: bool) -> float:
-    """A solver's mean exact error on fresh draws, at its best lam in each."""
+    """A solver's mean exact error on fresh draws, at its best lam in each.
+
+    If `scaled`, the features are divided by their standard deviations before the fit.
+    """
     design = Toy(sparsity=sparsity)
     rng = np.random.default_rng(0)
     best = []

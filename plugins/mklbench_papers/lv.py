@@ -70,8 +70,8 @@ def _in_n(lab: Lab, common: dict[str, Any]) -> Finding:
     by_design = {title: points[points["dataset"] == label] for title, label in designs.items()}
     slopes = Slopes()
     figure, grid = panels(len(designs), height=3.4, sharey=True)
-    for axes, (title, own) in zip(grid, by_design.items()):
-        slopes.add(axes, title, own)
+    for axes, (title, design_points) in zip(grid, by_design.items()):
+        slopes.add(axes, title, design_points)
     ranking, table = _ranking(by_design)
     return Finding(
         [
@@ -93,17 +93,20 @@ def _in_n(lab: Lab, common: dict[str, Any]) -> Finding:
 
 
 def _ranking(by_design: dict[str, pd.DataFrame]) -> tuple[str, Table]:
-    """A sentence on who is behind in every run, and a table of who is behind in each."""
-    found = pd.DataFrame(
+    """Say which of `mixed` and `l1` is clearly behind the other, in level or in slope.
+
+    The table has every run, and the sentence only what holds in all of them.
+    """
+    verdicts = pd.DataFrame(
         [
             (title, measure, f"{rule}, {run}", ", ".join(behind) or "neither")
             for title, points in by_design.items()
-            for (rule, run), own in points.groupby(["lam_rule", "run"], sort=False)
-            for measure, behind in ruled_out(own).items()
+            for (rule, run), run_points in points.groupby(["lam_rule", "run"], sort=False)
+            for measure, behind in ruled_out(run_points).items()
         ],
         columns=["design", "in", "run", "behind"],
     )
-    table = found.pivot_table("behind", ["design", "in"], "run", "first", sort=False)
+    table = verdicts.pivot_table("behind", ["design", "in"], "run", "first", sort=False)
     lasting = [
         f"`{row.iloc[0]}` is behind in {measure} at {title}"
         for (title, measure), row in table.iterrows()

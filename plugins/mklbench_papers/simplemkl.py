@@ -28,7 +28,10 @@ MARGIN = 3  # points between two accuracies that agree
 
 
 def _files(published: PublishedResult, lab: Lab) -> dict[str, Any] | None:
-    """A study's `files` for this dataset: the UCI file, else OpenML's copy if there is one."""
+    """A study's `files` for this dataset: the UCI file in the data folder, if one was given.
+
+    Without a folder it is OpenML's copy, or None if OpenML has none.
+    """
     if lab.data_dir is None:
         return {"data": f"openml:{published.openml}"} if published.openml else None
     if not (lab.data_dir / published.file).is_file():

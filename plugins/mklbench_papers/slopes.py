@@ -24,18 +24,20 @@ class Slopes:
 
         The panel has each method under each rule for lam, averaged over the seeds.
         """
-        bounded = False
-        for (method, own), (colour, marker) in zip(points.groupby("penalty", sort=False), STYLES):
+        drew_bound = False
+        for (method, method_points), (colour, marker) in zip(
+            points.groupby("penalty", sort=False), STYLES
+        ):
             line = {"color": colour, "marker": marker, "fillstyle": "none"}
-            for rule, runs in own.groupby("lam_rule", sort=False):
+            for rule, runs in method_points.groupby("lam_rule", sort=False):
                 look = {"label": f"{method} ({rule})", "ls": "--" if rule == "holdout" else "-"}
                 seeds = runs[runs["run"].isin(SEEDS)]
-                bounded |= error_curve(axes, seeds, x, "excess_risk", **line, **look)
+                drew_bound |= error_curve(axes, seeds, x, "excess_risk", **line, **look)
                 for run, curve in runs.groupby("run", sort=False):
                     rate = rate_of(curve, x)
                     if rate:
                         self.rows.append({"design": title, "run": run, **rate._asdict()})
-        if bounded:
+        if drew_bound:
             axes.plot([], [], ":", color="#555555", label="claimed bound")
         axes.set(xlabel=AXES[x], ylabel="excess risk")
         axes.set_title(title, fontsize=10)
@@ -53,9 +55,12 @@ class Slopes:
 
         def by_run(words: pd.Series) -> pd.DataFrame:
             cells = frame.assign(words=words)
-            return cells.pivot_table("words", keys, "run", "first", "", sort=False)
+            return cells.pivot_table(
+                "words", index=keys, columns="run", aggfunc="first", fill_value="", sort=False
+            )
 
         def estimates(name: str, decimals: int) -> pd.Series:
+            """Write each estimate as "value ± half-width", or alone if it has no interval."""
             number = f"{{:.{decimals}f}}".format
             half = (frame[f"{name}_high"] - frame[name]).map(number)
             return frame[name].map(number) + (" ± " + half).replace(" ± nan", "")
@@ -70,7 +75,7 @@ class Slopes:
 
 
 def span(values: pd.Series) -> str:
-    """The least and the greatest value, or the one if they read alike."""
+    """Write the range as "0.10 to 0.25", or as one number if both ends round to the same."""
     return " to ".join(dict.fromkeys(f"{value:.2f}" for value in (np.min(values), np.max(values))))
 
 

@@ -44,7 +44,7 @@ def _rates(lab: Lab, common: dict[str, Any]) -> Finding:
     counts = (2, 4) if lab.quick else (2, 4, 8, 16, 32)
     n = 100 if lab.quick else 800
     sizes = (100, 200) if lab.quick else None
-    # The constant multiplies the loss's slope, which has a 2.
+    # lam is scaled by the constant times the loss's slope. That has a factor 2, which 0.5 undoes.
     common = common | {"penalties": PENALTIES, "lam_rule": "schedule", "constant": 0.5}
     designs = {truth: [_design(truth, M).spec for M in counts] for truth in TRUTHS}
     in_n = checks.curves(lab, "n", datasets="sobolev", sizes=sizes, **common)
@@ -75,7 +75,10 @@ def _rates(lab: Lab, common: dict[str, Any]) -> Finding:
 def _tuned_errors(
     lab: Lab, common: dict[str, Any], base: dict[str, Sobolev], free: list[str]
 ) -> dict[tuple[str, str], pd.DataFrame]:
-    """Each repeat's error for each p, by truth and run. Changed designs have the outer two p."""
+    """For each truth and run, a table of errors with a row for each repeat and a column for each p.
+
+    `free` names the constants to change. Those runs fit only the least and the greatest p.
+    """
     changed = {truth: checks.changed(design, free) for truth, design in base.items()}
 
     def errors(name: str, designs: list[Sobolev], labels: Any, **more: int) -> pd.DataFrame:
@@ -91,15 +94,15 @@ def _tuned_errors(
         rows = results.rows.query("status == 'ok'")
         return rows.pivot(index=["dataset", "repeat"], columns="penalty", values="excess_risk")
 
-    found: dict[tuple[str, str], pd.DataFrame] = {}
+    by_run: dict[tuple[str, str], pd.DataFrame] = {}
     for run, seed in checks.SEEDS.items():
-        both = errors(f"p-seed-{seed}", list(base.values()), PENALTIES, seed=seed)
-        found |= {(truth, run): both.loc[design.spec] for truth, design in base.items()}
+        table = errors(f"p-seed-{seed}", list(base.values()), PENALTIES, seed=seed)
+        by_run |= {(truth, run): table.loc[design.spec] for truth, design in base.items()}
     for number, run in enumerate(changed["sparse"], 1):
         designs = [changed[truth][run] for truth in TRUTHS]
-        both = errors(f"p-check-{number}", designs, (FIRST, LAST), seed=checks.CHECK_SEED)
-        found |= {(truth, run): both.loc[design.spec] for truth, design in zip(TRUTHS, designs)}
-    return found
+        table = errors(f"p-check-{number}", designs, (FIRST, LAST), seed=checks.CHECK_SEED)
+        by_run |= {(truth, run): table.loc[design.spec] for truth, design in zip(TRUTHS, designs)}
+    return by_run
 
 
 def _over_p(lab: Lab, common: dict[str, Any]) -> Finding:
@@ -108,13 +111,13 @@ def _over_p(lab: Lab, common: dict[str, Any]) -> Finding:
     n = 60 if lab.quick else 300
     free = ["noise"] if lab.quick else ["n", "M", "noise"]
     base = {truth: _design(truth, M, n=n) for truth in TRUTHS}
-    found = _tuned_errors(lab, common, base, free)
-    means = pd.DataFrame({key: errors.mean() for key, errors in found.items()}).T[list(PENALTIES)]
+    by_run = _tuned_errors(lab, common, base, free)
+    means = pd.DataFrame({key: errors.mean() for key, errors in by_run.items()}).T[list(PENALTIES)]
     means = means.loc[list(TRUTHS)].rename_axis(index=["truth", "run"], columns=None)
     ratios = means[LAST] / means[FIRST]
     rules = Rules(margin=0, sign=-1)
     verdicts = pd.Series(
-        {key: Contest(errors, rules).pair(FIRST, LAST).verdict for key, errors in found.items()}
+        {key: Contest(errors, rules).pair(FIRST, LAST).verdict for key, errors in by_run.items()}
     )
     cells = means.map("{:.4f}".format, na_action="ignore").fillna("")
     cells[f"{LAST} over {FIRST}"] = ratios.map("{:.2f}".format)

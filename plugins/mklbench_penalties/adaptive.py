@@ -10,7 +10,7 @@ PILOT_REFITS = 2
 
 
 class Adaptive(Penalty):
-    """sum_m w_m sqrt(|f_m|_n^2 + gamma |f_m|_K^2), with 1 / w_m from a pilot fit of `mixed`"""
+    """sum_m w_m sqrt(|f_m|_n^2 + gamma |f_m|_K^2), where 1 / w_m is f_m's size in a first fit"""
 
     name = "adaptive"
     display_name = "Adaptive"
@@ -19,12 +19,13 @@ class Adaptive(Penalty):
     grid = {"gamma": (0.01, 0.1, 1.0)}
 
     gamma: float = Field(default=0.05, ge=0)
-    pilot: float = Field(default=0.2, gt=0, lt=1)  # its first lam, as a share of lam_max
+    pilot: float = Field(default=0.2, gt=0, lt=1)  # the pilot's first lam, over lam_max
 
     def adapt(self, rows: Rows) -> Adapted:
         """Scale each kernel by its size in a pilot fit.
 
-        The pilot's lam falls with the noise that it leaves, so that weak effects are kept.
+        The pilot is refitted with its lam scaled by the noise that the last fit left unexplained.
+        So where there is little noise, weak effects are kept.
         """
         mixed = Mixed(gamma=self.gamma)
         first_lam = self.pilot * rows.lam_max(mixed)

@@ -30,7 +30,11 @@ class Alignf(TwoStage):
 
 
 def _products(factors: np.ndarray, spectra: Spectra) -> np.ndarray:
-    """The (M, M) inner products of the Gram matrices, by the cheaper of two ways."""
+    """The (M, M) inner products of the Gram matrices.
+
+    With K_m = F_m' F_m, <K_a, K_b> is the squared norm of F_a F_b'. The Gram matrices themselves
+    are formed only if that takes fewer multiplications, and they are within MOST_CELLS.
+    """
     blocks = np.split(factors, spectra.starts[1:-1])
     rank, n = factors.shape
     factors_are_cheaper = 2 * rank**2 < n * (rank + len(blocks) ** 2)
@@ -43,11 +47,17 @@ def _products(factors: np.ndarray, spectra: Spectra) -> np.ndarray:
 
 
 def _best_weights(products: np.ndarray, alignments: np.ndarray) -> np.ndarray:
-    """Minimise d.products.d - 2 alignments.d over d >= 0, as non-negative least squares."""
+    """Minimise d.products.d - 2 alignments.d over d >= 0, as non-negative least squares.
+
+    Let x = sizes * d, which turns `products` into correlations V diag(roots^2) V'. The objective is
+    then |diag(roots) V' x - target|^2, up to a constant.
+    """
     sizes = np.sqrt(np.where(products.diagonal() == 0, 1, products.diagonal()))
     eigenvalues, vectors = np.linalg.eigh(products / np.outer(sizes, sizes))
     roots = np.sqrt(np.maximum(eigenvalues, LEAST_EIGENVALUE))
-    d = nnls((vectors * roots).T, alignments / sizes @ vectors / roots)[0] / sizes
+    target = alignments / sizes @ vectors / roots
+    x, _ = nnls((vectors * roots).T, target)
+    d = x / sizes
     d[d * sizes < NEGLIGIBLE * (d * sizes).max()] = 0
     return np.asarray(d)
 

@@ -22,16 +22,16 @@ from mklbench_penalties.searches import BoostingSearch, ForestSearch, LastStepSe
 
 Grid = dict[str, Any]
 MOST_DENSE_CELLS = 5e7
-WIDE = 200  # features
+WIDE = 200  # with more features than this, a GAM may be fitted in the span of its rows
 KNOTS = 5
 SPLINES = KNOTS + 2  # the cubic B-splines on so many knots
-# A leaf of a boosted tree holds at least one row in so many, within these limits.
+# A boosted tree's leaf holds at least n / LEAF_DIVISOR rows, clipped to LEAF_LIMITS.
 LEAF_DIVISOR = 30
 LEAF_LIMITS = (2, 20)
 
 
 def _require_small(lesson: Lesson, growth: int = 1) -> None:
-    """Refuse a table that is too large to make dense, once each column has become `growth`."""
+    """Refuse a table that is too large to make dense, if each column becomes `growth` columns."""
     n_rows, n_columns = lesson.data.samples.table.shape
     if growth * n_rows * n_columns > MOST_DENSE_CELLS:
         raise UnsupportedError(f"{n_rows} rows by {n_columns} columns are too many to make dense")
@@ -86,7 +86,8 @@ class Gam(Learner):
         _require_small(lesson, growth=SPLINES)
         n_rows, n_columns = lesson.data.samples.table.shape
         steps = [SplineTransformer(n_knots=KNOTS)]
-        if n_columns > max(WIDE, n_rows / 3):  # a ridge's fit lies in the span of the rows
+        if n_columns > max(WIDE, n_rows / 3):
+            # A ridge's fit lies in the span of the rows, so n_rows components lose nothing.
             steps.append(KernelPCA(n_rows, kernel="linear", eigen_solver="dense"))
         return steps, *_ridge(lesson)
 

@@ -14,7 +14,10 @@ class Lp(Penalty):
     name = "lp"
     display_name = "Lp-MKL"
     colour = "#D55E00"
-    source = "Suzuki, eq. 1; Kloft et al. 2011, whose norm on the kernel weights is p/(2-p)"
+    source = (
+        "Suzuki, Fast Learning Rate of lp-MKL and its Minimax Optimality, eq. 1; "
+        "Kloft et al. 2011, whose norm on the kernel weights is p/(2-p)"
+    )
     grid = {"p": (1.0, 4 / 3, 2.0)}
 
     p: float = Field(default=4 / 3, ge=1)

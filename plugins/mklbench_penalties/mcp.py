@@ -7,7 +7,7 @@ from mklbench import Components, Expression, NonConvex, Penalty, Spectra, hookim
 
 
 class Mcp(NonConvex):
-    """sum_m MCP_lam(|f_m|_K), whose slope falls from lam to 0 at a lam; not convex"""
+    """sum_m MCP_lam(|f_m|_K), whose slope falls from lam to 0 at |f_m|_K = a * lam; not convex"""
 
     name = "mcp"
     display_name = "MCP"

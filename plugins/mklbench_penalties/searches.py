@@ -112,8 +112,8 @@ class LastStepSearch(_Search):
 class ForestSearch(_Search):
     """Tunes a forest with only a few trees in each fold.
 
-    A forest's squared error is that of endless trees, plus their variance over their number. So a
-    few trees give an unbiased estimate of the whole forest's.
+    The squared error of T trees is that of infinitely many, plus the variance between trees over T.
+    So a few trees give an unbiased estimate of the whole forest's error.
     """
 
     TREES = 25
@@ -132,6 +132,7 @@ class ForestSearch(_Search):
         few = clone(self.model).set_params(**setting, n_estimators=self.TREES).fit(*train)
         classes = getattr(few, "classes_", None)
         misses = np.array([_misses(tree, held_out, classes) for tree in few])
+        # The error that these few trees have beyond the whole forest's.
         surplus = misses.var(axis=0, ddof=1) * (1 / self.TREES - 1 / self.model.n_estimators)
         row_errors = (misses.mean(axis=0) ** 2 - surplus).sum(axis=1)
         return float(np.average(row_errors, weights=held_out.weights))
@@ -159,15 +160,22 @@ class BoostingSearch(_Search):
         """The setting of the grid, with the number of rounds, that held-out rows favour."""
         settings = list(ParameterGrid(self.grid))
         folds = list(self._folds(batch))
-        scores = np.array([sum(_curve(model, each, *fold) for fold in folds) for each in settings])
+
+        def over_folds(setting: dict[str, Any]) -> Any:
+            return sum(_curve(model, setting, *fold) for fold in folds)
+
+        scores = np.array([over_folds(setting) for setting in settings])  # (settings, rounds)
         best, last_round = divmod(int(scores.argmax()), model.max_iter)
-        # All the rows bear more rounds than a fold's do.
+        # More rows overfit later, so the rounds grow in proportion to the rows.
         growth = len(batch.y) / np.mean([len(train) for train, _ in self.cv])
         return {**settings[best], "max_iter": round(growth * (last_round + 1))}
 
 
 def _curve(model: Any, setting: dict[str, Any], train: Batch, held_out: Batch) -> np.ndarray:
-    """The held-out score after each round. Once more stop helping, it stays at its last."""
+    """The held-out score after each of `max_iter` rounds.
+
+    The fit stops early when rounds no longer help, and its last score then fills the rest.
+    """
     fitted = clone(model).set_params(**setting, early_stopping=True)
     fitted.fit(*train, X_val=held_out.X, y_val=held_out.y, sample_weight_val=held_out.weights)
     scores = fitted.validation_score_[1:]

@@ -40,7 +40,11 @@ class SquaredNorm(Coupling):
         return p_norm(s, q) ** 2 / 4
 
     def prox(self, t: np.ndarray, step: float) -> np.ndarray:
-        """Solve x + 2 step N (x / N)^(p - 1) = t, by a search for N, the norm of x itself."""
+        """Find the x >= 0 that minimises step |x|_p^2 + |x - t|^2 / 2.
+
+        It solves x + 2 step N (x / N)^(p - 1) = t, where N = |x|_p. Given N, each entry can be
+        solved for alone, so N is found by a search for a root.
+        """
         if not t.any():
             return t
 
@@ -59,7 +63,8 @@ class SquaredNorm(Coupling):
         """The x >= 0 with x + c x^(p - 1) = t."""
         if self.p == 1:
             return np.asarray(np.maximum(t - c, 0))
-        # In log x the left side's logarithm is convex, so Newton falls to the root.
+        # As a function of log x, the logarithm of the left side is convex and increasing. So
+        # Newton's steps from x = t, which lies above the root, fall to it without overshooting.
         goal = np.log(np.maximum(t, TINY))
         power = self.p - 1
         log_x = goal.copy()

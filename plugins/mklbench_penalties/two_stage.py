@@ -9,7 +9,7 @@ from mklbench import Components, Expression, Penalty
 class TwoStage(Penalty):
     """A ridge on the sum of the kernels, with weights that a subclass learns in `adapt`.
 
-    That gives the roots of the weights, as the kernels' scales.
+    `adapt` returns the square roots of those weights, as the kernels' scales.
     """
 
     def formula(self, f: Components) -> Expression:

@@ -1,4 +1,8 @@
-"""Every penalty in every regime of the additive designs, and the rankings that last."""
+"""Every penalty in every regime of the additive designs, and the rankings that last.
+
+A regime is run under two seeds, and with each constant of its design changed (see `checks`).
+A ranking *lasts* if it holds in all those runs.
+"""
 
 from typing import Any, NamedTuple
 
@@ -93,6 +97,7 @@ class Atlas(Experiment):
     def run(self, lab: Lab) -> Finding:
         scope = _scope(lab.quick)
         rows = _run_studies(lab, scope)
+        # Minus the log of the error, so that more is better, and a difference is a log ratio.
         rows["merit"] = -np.log(rows["rmse"].fillna(1 - rows["accuracy"]))
         error = Scores.of(rows, "merit")
         recovery = Scores.of(rows[rows["has_false_kernels"]], "support_f1")

@@ -28,7 +28,7 @@ class Scores:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, column: str) -> Self:
-        """Gather one column of the units' rows, with the average over the regimes as one more."""
+        """Gather one column of the units' rows, and add the regimes' average as a regime."""
         wide = rows.pivot_table(column, ["regime", "run", "repeat"], "penalty", sort=False)
         # A method that lacks a regime on some draw must not gain by that.
         mean = wide.groupby(["run", "repeat"], sort=False).mean(skipna=False)
@@ -44,7 +44,10 @@ class Scores:
 
     @cached_property
     def leads(self) -> dict[str, pd.DataFrame]:
-        """Each regime's mean leads, by ordered pair and run. One that is not clear is NaN."""
+        """For each regime, a table with a row for each ordered pair and a column for each run.
+
+        A cell is the first method's mean lead over the second, or NaN unless it is clearly ahead.
+        """
         pairs = pd.MultiIndex.from_tuples(permutations(self.draws.columns, 2))
 
         def clear(draws: pd.DataFrame) -> list[float | None]:
@@ -52,12 +55,11 @@ class Scores:
             judged = (contest.pair(first, second) for first, second in pairs)
             return [pair.difference if pair.verdict == "ahead" else None for pair in judged]
 
-        return {
-            regime: pd.DataFrame(
-                {run: clear(draws) for run, draws in self.runs(regime).items()}, pairs, dtype=float
-            )
-            for regime in self.regimes
-        }
+        def table(regime: str) -> pd.DataFrame:
+            by_run = {run: clear(draws) for run, draws in self.runs(regime).items()}
+            return pd.DataFrame(by_run, pairs, dtype=float)
+
+        return {regime: table(regime) for regime in self.regimes}
 
     def worst_gaps(self, regime: str) -> pd.Series:
         """How far each method's mean falls short of the best, in the run where that is most."""
@@ -65,14 +67,17 @@ class Scores:
         return (means.max() - means).max(axis=1, skipna=False)
 
     def claims(self, regime: str) -> list[LastingLead]:
-        """The leads that last, the widest first. Methods that lead the same rivals share one."""
+        """The leads that hold in every run, beginning with the one over the most rivals.
+
+        Methods that lead the same rivals share one entry.
+        """
         lasting = self.leads[regime].dropna().min(axis=1)
         beaten: dict[str, list[str]] = {}
         for first, second in lasting.index:
             beaten.setdefault(first, []).append(second)
-        found = []
+        claims = []
         for behind in dict.fromkeys(map(tuple, beaten.values())):
             ahead = [first for first, others in beaten.items() if tuple(others) == behind]
             lead = min(lasting[first, second] for first in ahead for second in behind)
-            found.append(LastingLead(ahead, list(behind), lead))
-        return sorted(found, key=lambda claim: (len(claim.behind), claim.lead), reverse=True)
+            claims.append(LastingLead(ahead, list(behind), lead))
+        return sorted(claims, key=lambda claim: (len(claim.behind), claim.lead), reverse=True)

@@ -41,6 +41,7 @@ def regimes(designs: dict[str, str], error: Scores, recovery: Scores) -> Table:
     """A row for each regime, with its design and how many of its leads last."""
 
     def counts(scores: Scores, regime: str) -> str:
+        """Write "a of b": b leads hold under both seeds, and a of those in every run."""
         leads = scores.leads.get(regime)
         if leads is None:
             return ""
@@ -102,7 +103,10 @@ def _maps(
     colours: str,
     norm: Normalize,
 ) -> Figure:
-    """A panel for each regime, with a row for each method and a column for each run."""
+    """A heat map for each regime, with a row for each method and a column for each run.
+
+    `shown` turns the mean scores into the numbers that are coloured.
+    """
     methods = list(_at_base(scores).index)
     figure, grid = panels(len(scores.regimes), height=1 + 0.16 * len(methods), sharey=True)
     for axes, regime in zip(grid, scores.regimes):
