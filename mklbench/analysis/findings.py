@@ -73,7 +73,7 @@ def _verdict(comparison: Comparison, metric: str, standing: Standing) -> str:
     if 0 < len(level) < rivals:
         doubt = f"{listed(standing.level)} cannot be ruled out as best"
     else:
-        doubt = "none can be ruled out as best"
+        doubt = "any of them could be best"
     return ". ".join([f"{leader} {leads}, but {doubt}", *_on_behind(behind), *_on_level(level)])
 
 
@@ -88,9 +88,16 @@ def _on_behind(pairs: list[Pair]) -> Iterator[str]:
 
 def _on_level(pairs: list[Pair]) -> Iterator[str]:
     """Sentences on the methods that are not ruled out, from the leader's pair with each."""
+    beaten = [pair.second for pair in pairs if pair.verdict == "ahead"]
+    if beaten:
+        yield (
+            f"Pair by pair the leader is ahead of {listed(beaten)}, but not in the stricter test "
+            "that allows for the number of penalties"
+        )
     equivalent = [pair.second for pair in pairs if pair.verdict == "equivalent"]
     if equivalent:
-        yield f"Equivalent to the leader within {pairs[0].margin:.2g}: {listed(equivalent)}"
+        meaning = f"shown to differ by at most the margin, {pairs[0].margin:.2g}"
+        yield f"Equivalent to the leader ({meaning}): {listed(equivalent)}"
     undecided = [pair for pair in pairs if pair.verdict == "undecided"]
     if undecided:
         names = [pair.second for pair in undecided]
@@ -103,17 +110,26 @@ def _two_digits(value: float) -> float:
 
 
 def _prospects(undecided: list[Pair]) -> str:
-    """How large a difference is still possible, and whether more repeats could settle it."""
+    """The end of a sentence on the leader's undecided pairs. Empty if none has an interval.
+
+    It gives the largest difference within their intervals, and the repeats that the hardest needs.
+    """
     known = [pair for pair in undecided if not np.isnan(pair.low)]
     if not known:
         return ""
     possible = max(max(-pair.low, pair.high) for pair in known)
     needed = [pair.repeats_needed for pair in known if np.isfinite(pair.repeats_needed)]
-    outlook = "more repeats on these rows are unlikely to settle that"
-    if needed:
-        which = "that" if len(needed) == len(known) else f"{len(needed)} of the {len(known)}"
-        outlook = f"about {_two_digits(max(needed)):,.0f} repeats could settle {which}"
-    return f": a difference of {_two_digits(possible):g} is still possible, and {outlook}"
+    extent = f"the difference from {known[0].first} may be as large as {_two_digits(possible):g}"
+    if not needed:
+        return f": {extent}, and more repeats on these rows are unlikely to show which is better"
+    if len(needed) < len(known):
+        which = f"{len(needed)} of the {len(known)}"
+    else:
+        which = "each" if len(known) > 1 else known[0].second
+    return (
+        f": {extent}. About {_two_digits(max(needed)):,.0f} repeats in all could show {which} to "
+        f"be better, worse or within {known[0].margin:.2g}"
+    )
 
 
 def _against_baselines(comparison: Comparison) -> Iterator[str]:

@@ -79,7 +79,10 @@ def of_dataset(comparison: Comparison) -> Iterator[Shown]:
     elif not info.truth:
         leading = comparison.leading_kernels(MOST_COMPONENTS, comparison.penalties)
         if leading:
-            yield Line(f"Largest components under the penalties: {', '.join(leading)}.")
+            yield Line(
+                "Largest components (root mean square on the test rows, as a share of a penalty's "
+                f"total, averaged over the penalties): {', '.join(leading)}."
+            )
 
 
 def _brief_scores(comparison: Comparison) -> tables.Table:
@@ -101,7 +104,11 @@ def legend(results: Results) -> Line:
     """How to read the tables of scores."""
     roles = {method.role for method in results.methods.values()}
     baselines = " Baselines are under the line." if len(roles) > 1 else ""
-    return Line(f"± and [,] are 95% intervals.{baselines} kept counts kernels.", "dim")
+    return Line(
+        "± gives a 95% interval; one that would pass a score's limit is shown as [low,high]."
+        f"{baselines} kept counts kernels. seconds is for one repeat, with tuning.",
+        "dim",
+    )
 
 
 def of_rates(rates: pd.DataFrame) -> Iterator[Shown]:

@@ -55,10 +55,11 @@ def test_verdicts_are_on_the_first_and_follow_the_margin(tmp_path):
     assert table["verdict"].tolist() == ["behind", "behind", "undecided"]
     assert (table["low"][:2] > 1).all()
     assert "Clearly behind: 3." in words
-    assert "is still possible, and more repeats on these rows are unlikely" in words
+    assert "0.1 may be as large as" in words
+    assert "more repeats on these rows are unlikely" in words
     table, words = found("b", repeats=5, margin=0.5)
     assert table["verdict"].tolist() == ["behind", "behind", "equivalent"]
-    assert "Equivalent to the leader within 0.5" in words
+    assert "Equivalent to the leader (shown to differ by at most the margin, 0.5)" in words
     with pytest.raises(mb.InputError, match="did you mean 'rmse'"):
         found("c", margin={"rmes": 1})
 
@@ -85,6 +86,19 @@ def test_a_leaders_missing_repeats_do_not_reorder_the_others(tmp_path):
         "3.00 (2)",
         "4.00 (3)",
     ]
+
+
+def test_a_method_that_loses_a_pair_but_is_not_ruled_out_is_explained(tmp_path):
+    best = np.ones(5)
+    noise = np.array([-2, -1, 0, 1, 2]) / 100
+    errors = {"a": best, "b": best + 0.038 + noise, "c": 2 + noise, "d": 3 - noise}
+    comparison = scored(tmp_path, errors | {"e": best + 0.001 - noise})
+    placings = overview.placings([comparison])
+    assert placings.set_index("penalty").loc["b", ["mark", "losses"]].tolist() == ["tied", 1]
+    words = next(findings.answers(comparison))
+    assert "Pair by pair the leader is ahead of b, but not in the stricter test" in words
+    caption = overview_views.table(comparison.results, placings).caption
+    assert "can lose a pair and still be underlined" in caption
 
 
 def test_a_tie_has_no_leader(tmp_path):

@@ -81,7 +81,9 @@ def table(results: Results, placings: pd.DataFrame) -> Table:
         ]
     caption = (
         f"Mean scores, with ranks in brackets. {MARKED} W/T/L counts a method's wins, ties and "
-        "losses against each other method on each dataset; a tie is equivalent or undecided"
+        "losses against each other method on each dataset; a tie is equivalent or undecided. "
+        "W/T/L tests each pair by itself. Ruling a method out as best takes a stricter test, which "
+        "allows for the number of methods, so a method can lose a pair and still be underlined"
     )
     if lacks_repeats.any(axis=None):
         caption += ". A method with * lacks some repeats, and is ranked by those that it has"
