@@ -29,7 +29,7 @@ class Comparison:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """The converged units."""
+        """The rows of this dataset's converged units."""
         rows = self.results.comparison
         return converged(rows[rows["dataset"] == self.dataset])
 
@@ -110,15 +110,15 @@ class Comparison:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """The mean and the half-width of its 95% interval, indexed by metric and method."""
-        found = {}
+        estimates = {}
         overlap = self.overlap
         for metric in self.metrics:
             scores = self.scores(metric)
             for label, column in zip(scores, scores.to_numpy().T):
                 values = column[~np.isnan(column)]
-                found[metric, label] = values.mean(), statistics.half_width(values, overlap)
-        index = pd.MultiIndex.from_tuples(found, names=["metric", "penalty"])
-        return pd.DataFrame(list(found.values()), index, ["mean", "half_width"])
+                estimates[metric, label] = values.mean(), statistics.half_width(values, overlap)
+        index = pd.MultiIndex.from_tuples(estimates, names=["metric", "penalty"])
+        return pd.DataFrame(list(estimates.values()), index, ["mean", "half_width"])
 
     def mean(self, metric: str, label: str) -> float:
         return float(self.summary.loc[(metric, label), "mean"])
@@ -177,7 +177,7 @@ class Comparison:
         if metric in Recovery.model_fields:
             return 1 / (2 * len(self.info.truth) + 1)  # what one false kernel costs a perfect F1
         least, most = limits(metric)
-        if most - least != 1:
+        if most - least != 1:  # only a score from 0 to 1 is taken to be a share of the rows
             return 0.0
         # The step is one test row. A fixed test set's rows are shared out among the observations.
         parts = observations if self.info.resampling == "fixed" else 1
@@ -203,7 +203,7 @@ class Comparison:
         return False
 
     def kernels(self) -> pd.DataFrame:
-        """A row for each method and kernel: how often it is selected, and its mean |f_m|_n."""
+        """A row for each method and kernel: how often it is selected, and its mean norm."""
         rows = [
             (label, name, count / totals.count, totals.norms[name] / totals.count)
             for label, totals in self.totals.items()
@@ -213,11 +213,15 @@ class Comparison:
         return table.astype({"selected": float, "norm": float})
 
     def leading_kernels(self, count: int, methods: list[str]) -> list[str]:
-        """The dictionary's kernels that have the largest mean share of these methods' norms."""
-        found = self.kernels()
-        found = found[found["kernel"].isin(self.info.kernels) & found["penalty"].isin(methods)]
-        share = found["norm"] / found.groupby("penalty")["norm"].transform("sum")
-        return list(share.groupby(found["kernel"], sort=False).sum().nlargest(count).index)
+        """The names of the `count` kernels that `methods` rely on most, the largest first.
+
+        A kernel counts by its share of each method's total norm, summed over the methods.
+        """
+        norms = self.kernels()
+        norms = norms[norms["kernel"].isin(self.info.kernels) & norms["penalty"].isin(methods)]
+        share = norms["norm"] / norms.groupby("penalty")["norm"].transform("sum")
+        total_share = share.groupby(norms["kernel"], sort=False).sum()
+        return list(total_share.nlargest(count).index)
 
     def kernels_by_class(self) -> pd.DataFrame:
         """A row for each method, class and kernel: its mean norm in that class's function."""
@@ -252,8 +256,8 @@ class Comparison:
 @once
 def comparisons(results: Results) -> list[Comparison]:
     """A comparison for each dataset with a converged unit."""
-    found = (Comparison(results, dataset) for dataset in results.datasets)
-    return [comparison for comparison in found if len(comparison.rows)]
+    every_dataset = (Comparison(results, dataset) for dataset in results.datasets)
+    return [comparison for comparison in every_dataset if len(comparison.rows)]
 
 
 def verdicts(compared: list[Comparison]) -> pd.DataFrame:
@@ -271,7 +275,7 @@ def ranking(compared: list[Comparison]) -> statistics.Ranking | None:
     """Rank the methods across datasets, by means over the repeats that all methods have.
 
     The variants in a sweep share their random numbers, so they are not the independent datasets
-    that the test needs, and get no ranking.
+    that the test needs. Return None for a sweep, or if there is too little to rank.
     """
     if any(comparison.info.setting for comparison in compared):
         return None

@@ -1,4 +1,8 @@
-"""Verdicts on methods that were scored on the same splits: for each pair, and for the field."""
+"""Verdicts on methods that were scored on the same splits: for each pair, and for the field.
+
+A field is a set of methods that are ranked together. A gain is a mean paired difference, signed so
+that more is better.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +21,7 @@ Verdict = Literal["ahead", "behind", "equivalent", "undecided"]
 # Equal means differ by rounding when their terms come in another order. So a difference counts
 # only to this many decimals of the typical score.
 TIE_DECIMALS = 12
-NO_SPREAD = 1e-9  # of their mean, the spread within which differences are all the same
+NO_SPREAD = 1e-9  # differences count as all equal if their spread is below this share of their mean
 # The factors by which the repeats are tried to grow, to find how many would settle a pair.
 GROWTH = 1.1 ** np.arange(100)
 
@@ -150,7 +154,7 @@ class Contest:
         self._half_width = rules.half_width(self._spread, self._count)
 
     def _rounded(self, differences: Array) -> Array:
-        """Differences on a scale where those that tie are equal."""
+        """The differences as shares of the typical score, rounded so that ties are exact."""
         return np.round(differences / (self._typical_score or 1.0), TIE_DECIMALS)
 
     @property
@@ -189,7 +193,10 @@ class Contest:
         return Pair(first, second, mean, low, high, verdict, rules.margin, needed)
 
     def _repeats_needed(self, at: tuple[int, int]) -> float:
-        """The repeats that would settle a pair, if its difference and spread stayed as they are."""
+        """The repeats in all that would settle a pair, if its difference and spread stayed put.
+
+        Infinite if no number would, and NaN if the spread is unknown.
+        """
         rules = self.rules
         if not rules.repeatable:
             return np.inf
@@ -200,7 +207,7 @@ class Contest:
         # The interval must shrink until it leaves out 0, or lies within the margin.
         size = abs(self._mean[at])
         settled = rules.half_width(spread, counts) < max(size, rules.margin - size)
-        # Without overlap, enough repeats always do.
+        # Without overlap the interval shrinks to 0, so some number of repeats always settles it.
         if_none_settles = np.inf if rules.overlap else counts[-1]
         return float(counts[settled].min(initial=if_none_settles))
 
@@ -241,6 +248,7 @@ class Contest:
         others = [i for i in np.argsort(ranks, kind="stable") if i != leader]
         beaten = gains[leader] > self._half_width[within][leader]
         if not beaten[others].all():
+            # One side has half of an interval's error rate, so this gives it LEVEL / len(others).
             share = min(1, 2 / len(others))
             wider = self.rules.half_width(self._spread, self._count, share)
             beaten = (gains > wider[within]).any(axis=0)
@@ -263,7 +271,8 @@ class Contest:
 
         repeats = self._count[field, field]
         merits = pd.Series(self._score[field] * self.rules.sign)
-        anchor = int(merits.where(repeats == repeats.max()).fillna(-np.inf).argmax())
+        eligible_merits = merits.where(repeats == repeats.max()).fillna(-np.inf)
+        anchor = int(eligible_merits.argmax())
 
         order = pd.Series(gains[:, anchor])
         order[gains[leader] == 0] = np.inf  # those that tie with the leader
@@ -284,7 +293,8 @@ class Contest:
         """
         leader = self.standing(among).leader
         pairs = (self.pair(leader, other) for other in self.methods if other != leader)
-        return any(p.verdict == "undecided" and p.repeats_needed != np.inf for p in pairs)
+        undecided = [pair for pair in pairs if pair.verdict == "undecided"]
+        return any(pair.repeats_needed != np.inf for pair in undecided)
 
 
 def _spread(differences: Array, mean: Array, count: Array, rules: Rules) -> Array:

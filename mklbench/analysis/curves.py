@@ -103,18 +103,21 @@ def by_rule(results: Results) -> pd.DataFrame:
 def rates(results: Results) -> pd.DataFrame:
     """The rows of rates.csv: one for each dataset, method, rule for lam, metric and axis."""
     rows = by_rule(results)
-    in_n = (("n_train", label, points) for label, points in rows.groupby("dataset", sort=False))
-    found: list[Rate] = []
-    for axis, dataset, points in (*in_n, *_along_design_axes(results, rows)):
+    to_measure = [
+        ("n_train", label, points) for label, points in rows.groupby("dataset", sort=False)
+    ]
+    to_measure.extend(_along_design_axes(results, rows))
+    measured: list[Rate] = []
+    for axis, dataset, points in to_measure:
         for _, curve in points.groupby(["penalty", "lam_rule"], sort=False):
-            found += _slopes(dataset, curve, axis)
-    return pd.DataFrame(found, columns=Rate._fields)
+            measured += _slopes(dataset, curve, axis)
+    return pd.DataFrame(measured, columns=Rate._fields)
 
 
 def bound(curve: pd.DataFrame, axis: str) -> pd.Series:
     """The claimed bound at each point, up to a constant. NaN where none is claimed."""
     means = curve.groupby(axis)[["bound", "exponent"]].mean()
-    if axis == "n_train" and means["bound"].isna().any():
+    if axis == "n_train" and means["bound"].isna().any():  # fall back on n^exponent
         return pd.Series(means.index.to_numpy(float), means.index) ** means["exponent"]
     return means["bound"]
 
@@ -122,7 +125,8 @@ def bound(curve: pd.DataFrame, axis: str) -> pd.Series:
 def behind_under_both(results: Results, points: pd.DataFrame) -> dict[str, list[str]]:
     """The penalties on one dataset that are ruled out both on schedule and with lam tuned.
 
-    The answer is as that of `ruled_out`, and is empty unless both were run.
+    The keys are "level" and "slope", as in `ruled_out`. There are none unless both were run, for
+    two penalties or more.
     """
     is_penalty = [results.methods[label].role == "penalty" for label in points["penalty"]]
     points = points[is_penalty]
@@ -158,12 +162,12 @@ def ruled_out(points: pd.DataFrame) -> dict[str, list[str]]:
     wide = wide.reindex(columns=pd.MultiIndex.from_product([labels, sizes]))
     observed = {label: _level_and_slope(wide[label].dropna()) for label in labels}
     measures = ["level", "slope"][: len(sizes)]  # a slope takes two sizes
-    found = {}
+    behind_in = {}
     for name in measures:
         scores = pd.DataFrame({label: observed[label][name] for label in labels})
         behind = Contest(scores, Rules(margin=0, sign=-1)).standing(labels).behind
-        found[name] = [label for label in labels if label in behind]
-    return found
+        behind_in[name] = [label for label in labels if label in behind]
+    return behind_in
 
 
 def _level_and_slope(errors: pd.DataFrame) -> pd.DataFrame:
@@ -178,9 +182,10 @@ def _level_and_slope(errors: pd.DataFrame) -> pd.DataFrame:
 def _along_design_axes(
     results: Results, rows: pd.DataFrame
 ) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """The axis, a name and the points of each curve along a design's own parameter.
+    """Yield (axis, name, points) for each curve that runs along a design's parameter, not n.
 
-    They are at the largest n. Other swept parameters get one curve in n for each value.
+    The points are those at the largest n. Each setting of the other swept parameters gets a curve
+    of its own, and the name says which.
     """
     rows = with_settings(results, rows)
     for axis in dict.fromkeys(axis for info in results.datasets.values() for axis in info.axes):
@@ -206,9 +211,9 @@ def with_settings(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _slopes(dataset: str, curve: pd.DataFrame, axis: str) -> list[Rate]:
-    """A curve's rate in each of its errors, under this name for its dataset."""
-    found = (rate_of(curve, axis, metric) for metric in error_metrics(curve))
-    return [rate._replace(dataset=dataset) for rate in found if rate]
+    """A curve's rate in each of its errors, with `dataset` as the name in each row."""
+    measured = (rate_of(curve, axis, metric) for metric in error_metrics(curve))
+    return [rate._replace(dataset=dataset) for rate in measured if rate]
 
 
 def rate_of(curve: pd.DataFrame, axis: str, metric: str = CLAIMED) -> Rate | None:
@@ -237,6 +242,7 @@ def rate_of(curve: pd.DataFrame, axis: str, metric: str = CLAIMED) -> Rate | Non
     slope, low, high = statistics.slope_interval(x, errors.to_numpy(float))
     claimed = metric == CLAIMED
     theory = statistics.log_slope(x, bound(curve, axis).to_numpy(float)) if claimed else np.nan
+    # The assumption that fails at any point. It is "" where none does, and any text sorts above.
     outside = "" if np.isnan(theory) else max(curve["outside"])
     last_errors = errors.iloc[:, -1].to_numpy(float)
     level = last_errors.mean()
@@ -257,7 +263,7 @@ def rate_of(curve: pd.DataFrame, axis: str, metric: str = CLAIMED) -> Rate | Non
         coherence=last["coherence"].mean(),
         repeats=len(errors),
         level=level,
-        level_low=np.maximum(level - width, min(level, 0)),
+        level_low=np.maximum(level - width, min(level, 0)),  # cut at 0, or at a negative mean
         level_high=level + width,
         exponent=last["exponent"].mean() if claimed and axis == "n_train" else np.nan,
         constant=last["constant"].mean(),
@@ -266,7 +272,7 @@ def rate_of(curve: pd.DataFrame, axis: str, metric: str = CLAIMED) -> Rate | Non
 
 
 def recovery(results: Results) -> pd.DataFrame:
-    """The mean recovery of each method in each cell of the sweep."""
+    """A row of mean recovery scores for each design, swept setting, size and method."""
     rows = with_settings(results, converged(results.curves))
     keys = ["family", *swept(results), "n_train", "penalty"]
     values = list(dict.fromkeys([*LAM_CHOICES, *Recovery.model_fields, "n_selected"]))

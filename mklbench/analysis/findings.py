@@ -11,8 +11,9 @@ from mklbench.analysis.comparison import Comparison, ranking
 from mklbench.analysis.contest import Pair, Standing
 from mklbench.analysis.results import Results, converged
 
-MOST_AT_EDGE = 5  # datasets that the note on the smallest lam names
-MOST_OF_RANK_ONE = 3  # and that the note on kernels of rank one names
+# The most datasets that are named in the note on the smallest lam, and in that on rank one.
+MOST_AT_EDGE = 5
+MOST_OF_RANK_ONE = 3
 RATE_VERDICTS = {
     "consistent": "consistent with the claim",
     "slower": "slower than claimed",
@@ -29,7 +30,8 @@ class Answer(NamedTuple):
 
 def listed(names: list[str]) -> str:
     """The names as in a sentence: "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    all_but_last = ", ".join(names[:-1])
+    return " and ".join(filter(None, [all_but_last, names[-1]]))
 
 
 def answers(comparison: Comparison) -> Iterator[str]:
@@ -53,7 +55,7 @@ def _verdict(comparison: Comparison, metric: str, standing: Standing) -> str:
     mean = comparison.mean(metric, standing.leader)
     leader = f"{standing.leader} ({mean:#.3g})"
     roles = [method.role for method in comparison.results.methods.values()]
-    rivals = roles.count("penalty") - 1  # with any that lack this score
+    rivals = roles.count("penalty") - 1  # the other penalties, even those that lack this score
     if standing.winner:
         beat_all = len(standing.behind) == rivals
         beaten = "every other penalty" if beat_all else listed(standing.behind)
@@ -63,7 +65,8 @@ def _verdict(comparison: Comparison, metric: str, standing: Standing) -> str:
     level = [contest.pair(standing.leader, other) for other in standing.level]
     behind = [contest.pair(standing.leader, other) for other in standing.behind]
     tied = [label for label in standing.level if label in standing.leaders]
-    if len(tied) == rivals and np.allclose([comparison.mean(metric, k) for k in tied], mean):
+    tied_means = [comparison.mean(metric, label) for label in tied]
+    if len(tied) == rivals and np.allclose(tied_means, mean):
         words = f"all penalties tie at {mean:#.3g}"
         if any(pair.verdict == "undecided" for pair in level):
             words += ", in too few repeats to show that they are equivalent"
@@ -101,7 +104,8 @@ def _on_level(pairs: list[Pair]) -> Iterator[str]:
     undecided = [pair for pair in pairs if pair.verdict == "undecided"]
     if undecided:
         names = [pair.second for pair in undecided]
-        which = f"all {len(names)}" if len(names) == len(pairs) > 2 else listed(names)
+        all_of_many = len(names) == len(pairs) and len(names) > 2
+        which = f"all {len(names)}" if all_of_many else listed(names)
         yield f"Undecided against {which}{_prospects(undecided)}"
 
 
@@ -158,24 +162,23 @@ def _against_baselines(comparison: Comparison) -> Iterator[str]:
 
 def across_datasets(comparisons: list[Comparison]) -> Iterator[str]:
     """A sentence on the methods' mean ranks, if there are enough datasets to test them."""
-    found = ranking(comparisons)
-    if found is None:
+    friedman = ranking(comparisons)
+    if friedman is None:
         return
-    ranks = found.ranks
-    opening = f"Across the {found.datasets} datasets, Friedman's test"
-    if found.p >= statistics.LEVEL:
+    ranks = friedman.ranks
+    opening = f"Across the {friedman.datasets} datasets, Friedman's test"
+    if friedman.p >= statistics.LEVEL:
         yield (
-            f"{opening} is undecided (p = {found.p:.2g}). With so few, two mean ranks out of "
-            f"{len(ranks)} must be {found.critical_difference:.1f} apart to count."
+            f"{opening} is undecided (p = {friedman.p:.2g}). With so few, two mean ranks out of "
+            f"{len(ranks)} must be {friedman.critical_difference:.1f} apart to count."
         )
         return
-    behind = list(ranks.index[ranks - ranks.iloc[0] > found.critical_difference])
+    behind = list(ranks.index[ranks - ranks.iloc[0] > friedman.critical_difference])
     ending = "but within the critical difference of all"
     if behind:
         ending = f"clearly ahead of {listed(behind)}"
-    yield (
-        f"{opening} finds differences (p = {found.p:.2g}). {ranks.index[0]} ranks first, {ending}."
-    )
+    first = ranks.index[0]
+    yield f"{opening} finds differences (p = {friedman.p:.2g}). {first} ranks first, {ending}."
 
 
 def notes(results: Results) -> Iterator[str]:
@@ -255,15 +258,15 @@ def on_rates(results: Results) -> Iterator[Answer]:
 
 
 def on_theorems(rates: pd.DataFrame) -> Iterator[Answer]:
-    """Where a design does not meet the assumptions of a penalty's theorem."""
+    """A sentence for each assumption of a penalty's theorem that a design does not meet."""
     outside = rates[rates["verdict"] == curves.OUTSIDE]
-    for (dataset, lack), group in outside.groupby(["dataset", "outside"], sort=False):
+    for (dataset, assumption), group in outside.groupby(["dataset", "outside"], sort=False):
         names = listed(list(group["penalty"].unique()))
-        yield Answer(dataset, f"Outside the theorem for {names}, which needs {lack}.")
+        yield Answer(dataset, f"Outside the theorem for {names}, which needs {assumption}.")
 
 
 def rankings(results: Results) -> Iterator[Answer]:
-    """Whose learning curves are behind in level and in slope, however lam is chosen."""
+    """Sentences on whose learning curves are behind, both on schedule and with lam tuned."""
     both = "both on schedule and with lam tuned"
     for dataset, points in converged(results.curves).groupby("dataset", sort=False):
         topics = {"level": f"In level at n = {points['n_train'].max():g}", "slope": "In slope"}

@@ -23,7 +23,7 @@ def places(comparison: Comparison, metric: str) -> pd.DataFrame:
         alone = {"difference": 0.0, "low": 0.0, "high": 0.0, "rank": 1.0, "mark": ""}
         return pd.DataFrame(alone, comparison.having(metric))
     standing = contest.standing(contest.methods)
-    marks = dict.fromkeys(standing.ranks, "tied")
+    marks = dict.fromkeys(standing.ranks, "tied")  # unless one of the next two lines applies
     marks |= dict.fromkeys([*standing.behind, *_called_behind(comparison, metric)], "")
     marks |= dict.fromkeys(standing.leaders, "best")
     pairs = pd.DataFrame(contest.pair(label, standing.leader) for label in standing.ranks)

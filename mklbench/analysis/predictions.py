@@ -23,7 +23,8 @@ def predictions(results: Results) -> pd.DataFrame | None:
         return None
     # A column has one type, so it is text if any dataset's is.
     for name in ("row", "truth", "prediction"):
-        if len({columns[name].dtype.kind for columns in units}) > 1:
+        kinds = {columns[name].dtype.kind for columns in units}
+        if len(kinds) > 1:
             for columns in units:
                 columns[name] = columns[name].astype(str)
     return pd.concat(map(pd.DataFrame, units), ignore_index=True)

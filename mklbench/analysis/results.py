@@ -50,7 +50,7 @@ class Totals:
 
 @dataclass
 class Remark:
-    """What the units on one dataset had to say, of one kind."""
+    """One kind of remark that units made on a dataset, and how many units made it."""
 
     words: str  # those of the first unit
     units: Counter[str] = field(default_factory=Counter)  # by method
@@ -83,7 +83,7 @@ class Results:
     missing : int
         The units that have yet to run.
     sound : bool
-        Whether every unit converged or was skipped.
+        Whether every unit has run, and either converged or was skipped.
     """
 
     def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
@@ -93,7 +93,7 @@ class Results:
         self.datasets = self.manifest.datasets
         self.methods = self.manifest.methods
         self.metrics = dict(self.manifest.metrics)
-        self.derived: dict[object, object] = {}  # by the functions that run `once`
+        self.derived: dict[object, object] = {}  # the cache of `once`, by function
         self.totals: dict[tuple[str, str], Totals] = {}  # by dataset and method
         self.remarks: dict[tuple[str, str], Remark] = {}  # by dataset and kind
         rows: dict[ResultsTable, list[dict[str, Cell]]] = {"comparison": [], "curve": []}
@@ -117,13 +117,13 @@ class Results:
             self.totals.setdefault(pair, Totals(record.details)).add(record.details)
 
     def _table(self, rows: list[dict[str, Cell]], without: Iterable[str] = ()) -> pd.DataFrame:
-        """The rows with every column, and a further one for each swept parameter."""
+        """The rows as a table of every column but `without`, and one for each swept parameter."""
         table = pd.DataFrame(rows, columns=[*LEADING, *self.metrics, *COLUMNS, *TRAILING])
         empty = [name for name in self.quantities if table[name].isna().all()]
         for owner, infos in (("dataset", self.datasets), ("penalty", self.methods)):
             settings = pd.DataFrame({label: info.setting for label, info in infos.items()}).T
             for key, values in settings.convert_dtypes().items():
-                name = f"vary_{key}" if key in table else key
+                name = f"vary_{key}" if key in table else key  # never overwrite a column
                 all_integers = values.dtype == "Int64" and not values.hasnans
                 table[name] = table[owner].map(values).astype(int if all_integers else float)
         return table.astype(dict.fromkeys(empty, float)).drop(columns=list(without))
@@ -159,7 +159,7 @@ class Results:
 
     @cached_property
     def damaged(self) -> list[Path]:
-        """The files of its units that are cut short, and the predictions that are lost."""
+        """The paths of the units' files that are cut short, and of lost predictions."""
         return list(self.store.damaged(self.manifest))
 
     @property
@@ -187,7 +187,7 @@ class Results:
 
 
 def once(derive: Callable[[Results], T]) -> Callable[[Results], T]:
-    """Make a function of a study's results run only once for each.
+    """Cache a function of a study's results, so that it runs once for each `Results`.
 
     The files, the report, the terminal and MLflow share its value, and must not change it.
     """

@@ -62,6 +62,7 @@ def rank_across(scores: pd.DataFrame) -> Ranking | None:
     if min(datasets, methods) < FEWEST_RANKED or not any_differ:
         return None
     p = stats.friedmanchisquare(*scores.to_numpy().T).pvalue
+    # Nemenyi: the studentised range of the mean ranks, times the standard error of a difference.
     quantile = stats.studentized_range.isf(LEVEL, methods, np.inf) / np.sqrt(2)
     critical_difference = quantile * np.sqrt(methods * (methods + 1) / (6 * datasets))
     ranks = scores.rank(axis=1, ascending=False).mean().sort_values(kind="stable")
@@ -76,9 +77,10 @@ def log_slope(x: Array, y: Array) -> float:
 
 
 def slope_pseudo_values(x: Array, errors: Array) -> Array:
-    """The jackknife's pseudo-value of the log-log slope for each repeat, so that slopes pair up.
+    """The jackknife's pseudo-value of the log-log slope, for each repeat.
 
-    `errors` has the shape (repeats, points).
+    They stand in for one slope from each repeat, so that two methods' slopes can have a paired
+    test. `errors` has the shape (repeats, points).
     """
     repeats = len(errors)
     slope = log_slope(x, errors.mean(axis=0))
@@ -112,6 +114,7 @@ def slope_interval(x: Array, errors: Array) -> tuple[float, float, float]:
     if repeats < 2 or np.isnan(slope) or (means <= 0).any():
         return slope, np.nan, np.nan
     slopes = np.polyfit(np.log(x), np.log(means).T, 1)[0]
+    # The bootstrap's variance is too small by the factor (repeats - 1) / repeats.
     error = slopes.std() * np.sqrt(repeats / (repeats - 1))
     half = float(stats.t.isf(LEVEL / 2, repeats - 1) * error)
     return slope, slope - half, slope + half

@@ -11,12 +11,16 @@ from mklbench.analysis.results import Results
 
 
 def _dials(settings: Iterable[Mapping[str, float]]) -> list[str]:
+    """The names of the parameters in any of the settings, each once."""
     return list(dict.fromkeys(key for setting in settings for key in setting))
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """The comparisons on one dataset's variants. A dial is the design's, or some methods'."""
+    """The comparisons on the variants of one dataset, with one variant for each setting.
+
+    A dial is a parameter either of the design or of some of the methods.
+    """
 
     family: str
     cells: list[Comparison]  # one for each variant
@@ -64,9 +68,9 @@ class Sweep:
 
 
 def sweeps(comparisons: list[Comparison]) -> list[Sweep]:
-    """The comparisons gathered by the dataset that they vary, wherever there is a dial."""
+    """Gather the comparisons into a sweep for each dataset. One with no dial is left out."""
     by_family: dict[str, list[Comparison]] = {}
     for comparison in comparisons:
         by_family.setdefault(comparison.info.family, []).append(comparison)
-    found = [Sweep(family, cells) for family, cells in by_family.items()]
-    return [sweep for sweep in found if sweep.design_dials or sweep.method_dials]
+    candidates = [Sweep(family, cells) for family, cells in by_family.items()]
+    return [sweep for sweep in candidates if sweep.design_dials or sweep.method_dials]

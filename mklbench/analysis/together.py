@@ -10,8 +10,8 @@ from mklbench.analysis.comparison import Comparison, comparisons
 from mklbench.analysis.results import Results, Totals, converged
 
 # With the data, these decide which rows a repeat trains and tests on.
-SPLITTING = ("seed", "split", "test_size", "test_rows")
-SPLITTERS = ("mklbench", "numpy", "scikit-learn")
+SPLITTING = ("seed", "split", "test_size", "test_rows")  # settings of the protocol
+SPLITTERS = ("mklbench", "numpy", "scikit-learn")  # packages, by their versions
 
 
 class CurveEnd(Comparison):
@@ -43,16 +43,19 @@ def main_comparisons(results: Results) -> list[Comparison]:
 
 
 def by_data(studies: dict[str, Results]) -> list[dict[str, Comparison]]:
-    """The studies that have each dataset, whatever they call it. Shared datasets come first."""
-    found: dict[tuple[str, int], dict[str, Comparison]] = {}
+    """For each distinct dataset, its comparison in each study that has it, by the study's name.
+
+    Datasets are matched by their content, not their names. The most widely shared come first.
+    """
+    by_hash: dict[tuple[str, int], dict[str, Comparison]] = {}
     for name, results in studies.items():
         for comparison in main_comparisons(results):
             data = comparison.info.hash
             occurrence = 0  # a study may have the same data twice
-            while name in found.get((data, occurrence), {}):
+            while name in by_hash.get((data, occurrence), {}):
                 occurrence += 1
-            found.setdefault((data, occurrence), {})[name] = comparison
-    return sorted(found.values(), key=len, reverse=True)
+            by_hash.setdefault((data, occurrence), {})[name] = comparison
+    return sorted(by_hash.values(), key=len, reverse=True)
 
 
 def same_splits(first: Comparison, second: Comparison) -> bool:
@@ -68,11 +71,15 @@ def same_splits(first: Comparison, second: Comparison) -> bool:
         ]
 
     sizes = pd.concat([first.rows, second.rows]).groupby("repeat")[["n_train", "n_test"]].nunique()
-    return splitting(first) == splitting(second) and bool(sizes.le(1).all(axis=None))
+    same_sizes = bool(sizes.le(1).all(axis=None))
+    return splitting(first) == splitting(second) and same_sizes
 
 
 def shared_score(compared: list[Comparison]) -> str:
-    """The first study's main score, unless it is missing or means something else in another."""
+    """The first of the first study's main scores that all studies have, or else accuracy or MSE.
+
+    A score that depends on the loss counts only if all studies have the same loss.
+    """
     first = compared[0]
     one_loss = len({comparison.info.loss for comparison in compared}) == 1
     alike = [

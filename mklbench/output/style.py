@@ -26,7 +26,10 @@ from mklbench.records.manifest import MethodInfo
 
 # Paul Tol's colour-blind safe tones, for methods that bring no colour of their own.
 SPARE = ("#EE3377", "#004488", "#009988", "#CC3311", "#997700", "#33BBEE", "#994455", "#BBCC33")
-DARKEST = 0.13  # a contrast of 3 to 1 on the dashboard's dark page
+DARKEST = (
+    0.13  # the least luminance of a line, for a contrast of 3 to 1 on the dashboard's dark page
+)
+HEX_COLOUR = re.compile(r"#[0-9A-Fa-f]{6}")
 COLUMN = 4.0  # inches: 8 pt text stays legible in a paper's column, and on a phone
 TEXT = 8  # points; none is smaller
 FENCE = 6  # typical deviations from the median, beyond which a value is an outlier
@@ -56,13 +59,15 @@ def _lightened(colour: str) -> str:
 def colours(methods: dict[str, MethodInfo]) -> dict[str, str]:
     """Each method's own colour, lightened if it would vanish on a dark page.
 
-    One without, or whose own is taken, gets a spare. Its name decides which is tried first.
+    A method that has no colour, or whose colour is taken, gets a spare. A hash of its name decides
+    which spare is tried first, so that it tends to keep its colour from study to study.
     """
     chosen: dict[str, str] = {}
     for label, method in methods.items():
         first = zlib.crc32(method.name.encode()) % len(SPARE)
-        own = [method.colour] if re.fullmatch(r"#[0-9A-Fa-f]{6}", method.colour) else []
-        options = [_lightened(colour) for colour in (*own, *SPARE[first:], *SPARE[:first])]
+        preferred = [method.colour] if HEX_COLOUR.fullmatch(method.colour) else []
+        spares = SPARE[first:] + SPARE[:first]
+        options = [_lightened(colour) for colour in (*preferred, *spares)]
         free = [colour for colour in options if colour not in chosen.values()]
         chosen[label] = (free or options)[0]
     return chosen
@@ -72,6 +77,7 @@ def line_styles(methods: dict[str, MethodInfo]) -> dict[str, dict[str, Any]]:
     """Each method's keywords for `plot`. Markers and dashes tell them apart without colour too."""
     styles = {}
     for position, (label, colour) in enumerate(colours(methods).items()):
+        # When the markers run out they are used again, hollow on every other lap.
         lap, marker = divmod(position, len(MARKERS))
         is_baseline = methods[label].role == "baseline"
         styles[label] = {
@@ -145,9 +151,10 @@ def plain_log_axis(axis: Any) -> None:
 
 
 def far_behind(merits: ArrayLike, spread: float = 0.0) -> NDArray[np.bool_]:
-    """Which values are so low that they would flatten the rest.
+    """Mark the values that are so low that an axis which held them would flatten the rest.
 
-    Deviations from the median up to `spread` count as typical.
+    They lie over FENCE typical deviations below the median. The typical deviation is the median
+    one, or `spread` if that is larger. If it is 0, none is marked.
     """
     series = pd.Series(merits, dtype=float)
     shortfalls = series.median() - series
@@ -264,13 +271,13 @@ class Picture:
         return buffer.getvalue()
 
     def _lay_out(self) -> None:
-        """Lay the figure out for good, since savefig would draw all twice for each format."""
+        """Fix the figure's layout once. Otherwise savefig draws it twice for each format."""
         engine = self.figure.get_layout_engine()
         if engine is None:
             return
         for axes in self.figure.axes:
             for axis in (axes.xaxis, axes.yaxis):
-                if not axis.get_label_text():  # or each pass finds a place for it
+                if not axis.get_label_text():  # pin an empty label, to skip placing it
                     axis.set_label_coords(0.5, 0.5)
         engine.execute(self.figure)
         self.figure.set_layout_engine(None)

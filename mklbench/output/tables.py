@@ -64,7 +64,10 @@ class Table:
         """
         marks = self._by_cell(self.marks, "")
         shades = self._by_cell(self.shades, 0.0)
-        return [list(zip(*row)) for row in zip(self.cells.to_numpy(), marks, shades)]
+        return [
+            list(zip(row_texts, row_marks, row_shades))
+            for row_texts, row_marks, row_shades in zip(self.cells.to_numpy(), marks, shades)
+        ]
 
     def markdown(self) -> str:
         """Write the table in Markdown.
@@ -75,12 +78,13 @@ class Table:
             The headings and the marked cells, without the caption.
         """
         headings = [text.markdown(heading) for heading in self.cells.columns]
-        marked = [
-            [MARKDOWN_MARKS.get(mark, "{}").format(text.markdown(cell)) for cell, mark, _ in row]
-            for row in self.rows()
-        ]
-        head, *body = (f"| {' | '.join(row)} |" for row in [headings, *marked])
-        return "\n".join([head, "|---" * len(headings) + "|", *body]) + "\n"
+        lines = [_markdown_row(headings), "|---" * len(headings) + "|"]
+        for row in self.rows():
+            marked = [
+                MARKDOWN_MARKS.get(mark, "{}").format(text.markdown(cell)) for cell, mark, _ in row
+            ]
+            lines.append(_markdown_row(marked))
+        return "\n".join(lines) + "\n"
 
     def latex(self) -> str:
         """Write the table in LaTeX, split into parts if it would not fit an article's page.
@@ -104,6 +108,10 @@ class Table:
         return text.to_csv(self.cells if self.numbers is None else self.numbers)
 
 
+def _markdown_row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
 def estimate(
     mean: float,
     half_width: float = np.nan,
@@ -112,7 +120,8 @@ def estimate(
 ) -> str:
     """A mean and its interval as text, with three digits of numbers about as large as `size`.
 
-    An interval that would pass the limits `within` is cut there, and shown by its ends.
+    An interval that would pass the limits `within` is cut there, and shown by its ends. A mean of
+    NaN gives "", and a half-width of NaN gives the mean alone.
     """
     if np.isnan(mean):
         return ""
@@ -136,5 +145,8 @@ def _decimals(size: float) -> int:
 
 
 def typical_size(means: pd.Series) -> float:
-    """The size of the typical mean, so that one huge error does not round the others away."""
+    """The median absolute mean, or the largest if that is 0, as the `size` for `estimate`.
+
+    It is the median so that one huge error does not round the others away.
+    """
     return float(means.abs().median() or means.abs().max())

@@ -21,6 +21,7 @@ from mklbench.records.columns import COSTS
 COLUMNS = 80
 COLUMN_GAP = 2  # characters between two columns of a table
 MOST_COMPONENTS = 5  # that are named
+NOT_A_NUMBER = r"[^-\d]"  # a cell that starts with neither a digit nor a minus
 
 
 class Line(NamedTuple):
@@ -46,7 +47,7 @@ def _show_table(console: Console, table: tables.Table) -> None:
     """Print a table under its caption, with words to the left and numbers to the right."""
     drawn = RichTable(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in table.cells.columns:
-        has_words = table.cells[heading].astype(str).str.match(r"[^-\d]").any()
+        has_words = table.cells[heading].astype(str).str.match(NOT_A_NUMBER).any()
         drawn.add_column(
             Text(printable(heading)), justify="left" if has_words else "right", overflow="fold"
         )
@@ -86,7 +87,7 @@ def of_dataset(comparison: Comparison) -> Iterator[Shown]:
 
 
 def _brief_scores(comparison: Comparison) -> tables.Table:
-    """The table of scores and costs, less its last scores until it fits."""
+    """The table of scores and costs. Scores are dropped from the end until it fits the screen."""
     target = comparison.info.target_type
     usual = target.brief_scores
     if comparison.info.truth:

@@ -1,10 +1,11 @@
-"""Keeps users' text as text in each kind of output."""
+"""Escapes and shortens users' text, so that no kind of output reads it as markup or code."""
 
 import re
 
 import pandas as pd
 
-LONGEST_PARAMETERS = 100  # characters of them in a file's name
+LONGEST_PARAMETERS = 100  # characters that a label's parameters may take in a file's name
+NUMBER_OR_SIGNS = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?|[-+/ ]+")  # such as -1.5e-3, or +/-
 
 
 def printable(text: object) -> str:
@@ -37,7 +38,7 @@ def spreadsheet(cell: object) -> object:
 
     Numbers and bare signs are no formulas.
     """
-    if not isinstance(cell, str) or re.fullmatch(r"[+-]?[\d.]+(e[+-]?\d+)?|[-+/ ]+", cell):
+    if not isinstance(cell, str) or NUMBER_OR_SIGNS.fullmatch(cell):
         return cell
     return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
@@ -57,7 +58,10 @@ def slug(text: str, longest: int = 40) -> str:
 
 
 def file_stem(label: str) -> str:
-    """A slug that keeps the parameters after a name, of which the swept ones come last."""
+    """A label such as "additive:n=100" in a form that is safe in a file name.
+
+    Long parameters are cut from the front, since the swept ones come last and tell files apart.
+    """
     name, _, parameters = label.partition(":")
     if not parameters:
         return slug(name)

@@ -50,6 +50,7 @@ class Panel:
     minor: bool = False  # it is narrower, and where room is short shows only its numbers
 
     def _scaled(self, values: object) -> Array:
+        """The values as they lie along the panel: their log10 on a log scale, else themselves."""
         numbers = np.asarray(values, float)
         return np.log10(np.maximum(numbers, LEAST_ON_LOG_SCALE)) if self.log else numbers
 
@@ -59,7 +60,8 @@ class Panel:
         if self.shape == "curve":
             return self._scaled([x for mark in marks for x, _ in mark.curve] or [1])
         values = self._scaled([(mark.value, mark.low, mark.high, mark.claim) for mark in marks])
-        if self.shape == "dot" and len(marks) >= FEWEST_FOR_OUTLIERS and not self.log:
+        plain_dots = self.shape == "dot" and not self.log
+        if plain_dots and len(marks) >= FEWEST_FOR_OUTLIERS:
             return _without_outliers(values)
         return values
 
@@ -92,7 +94,7 @@ class Panel:
             if len(values) < 2:  # too few powers of ten, so the ends of the range stand in
                 ends = np.interp(INNER_ENDS, [0, 1], self._ends)
                 values = [float(f"{10**end:.2g}") for end in ends]
-        # Rounding and adding 0.0 make a plain 0 of one that is not quite, or is negative.
+        # Rounding turns a tick such as 1e-25 into 0, and adding 0.0 turns -0 into 0.
         return {f"{round(value, 20) + 0.0:.4g}": self.place(value) for value in values}
 
 
@@ -101,7 +103,8 @@ def _without_outliers(dots: Array) -> Array:
     values, lows, highs = dots.T[:3]
     first_quartile, median, third_quartile = np.percentile(values, [25, 50, 75])
     usual_spread = max(third_quartile - first_quartile, np.median(np.nan_to_num(highs - lows)))
-    return np.asarray(dots[np.abs(values - median) <= (FENCE * usual_spread or np.inf)])
+    reach = FENCE * usual_spread or np.inf  # with no spread, none is an outlier
+    return np.asarray(dots[np.abs(values - median) <= reach])
 
 
 @dataclass(frozen=True)
@@ -131,7 +134,10 @@ class Tab:
 def page(
     studies: list[str], tabs: list[Tab], links: dict[str, dict[str, str]], notes: list[str]
 ) -> str:
-    """The page's HTML. `links` has titles and addresses by dataset, and under "" those of all."""
+    """The page's HTML.
+
+    `links` maps each dataset to its links, as addresses by title. Those under "" are on all tabs.
+    """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mklbench.output.dashboard", "."),
         autoescape=True,

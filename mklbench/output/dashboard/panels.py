@@ -21,7 +21,7 @@ SIGNS = {"ahead": "▲", "behind": "▼", "equivalent": "=", "undecided": "?"}
 
 
 def _having(studies: Studies, metric: str) -> Iterator[tuple[int, Comparison, str]]:
-    """Each method that has the metric, after its study's number and comparison."""
+    """Yield (study number, comparison, label) for each method that has the metric."""
     for study, comparison in studies.items():
         if metric in comparison.metrics:
             yield from ((study, comparison, label) for label in comparison.having(metric))
@@ -100,7 +100,10 @@ def _means(studies: Studies, metric: str, form: str) -> Marks:
 
 
 def kept(studies: Studies) -> Panel:
-    """The kernels that each method keeps, beside the true number if the studies agree in it."""
+    """The number of kernels that each method keeps.
+
+    The numbers of true and of all kernels are shown too, if they are the same in every study.
+    """
     sizes = {(len(each.info.truth), len(each.info.kernels)) for each in studies.values()}
     true, count = sizes.pop() if len(sizes) == 1 else (0, 0)
     subtitle = f"of {count:,}" if count else ""
@@ -125,7 +128,8 @@ def convergence(studies: Studies) -> Panel:
         trace = studies[study].totals[label].first.trace
         iterations, _, gaps = np.array(trace, float).reshape(-1, 3).T
         gaps = np.clip(np.nan_to_num(gaps, nan=1), 10.0**-DIGITS, 1)
-        points = zip(np.maximum(iterations, 1), 1 + np.log10(gaps) / DIGITS)
+        heights = 1 + np.log10(gaps) / DIGITS  # 1 for a gap of 1, and 0 for the least shown
+        points = zip(np.maximum(iterations, 1), heights)
         marks[label, study] = Mark(mark.value, mark.text, curve=tuple(points), hint=hint)
     return Panel("Convergence", "iterations; gap at each", "curve", marks, log=True)
 
@@ -147,7 +151,8 @@ def _points(comparison: Comparison) -> pd.DataFrame:
 
 def slope(comparison: Comparison, rates: pd.DataFrame, metric: str) -> Panel:
     """The slope of each method's learning curve under its own rule for lam, beside its claim."""
-    own = rates[rates["dataset"].eq(comparison.dataset) & rates["metric"].eq(metric)]
+    rates = rates[rates["dataset"].eq(comparison.dataset) & rates["metric"].eq(metric)]
+    main_rates = rates.drop_duplicates("penalty").dropna(subset="slope")  # its own rule is first
     marks = {
         (rate.penalty, 0): Mark(
             rate.slope,
@@ -157,7 +162,7 @@ def slope(comparison: Comparison, rates: pd.DataFrame, metric: str) -> Panel:
             claim=np.nan if rate.outside else rate.theory,
             hint=f"lam by {rate.lam_rule or 'its own rule'}; {rate.verdict or 'no claim'}",
         )
-        for rate in own.drop_duplicates("penalty").dropna(subset="slope").itertuples()
+        for rate in main_rates.itertuples()
     }
     subtitle = QUANTITIES[metric].title
     if any(np.isfinite(mark.claim) for mark in marks.values()):
@@ -168,7 +173,7 @@ def slope(comparison: Comparison, rates: pd.DataFrame, metric: str) -> Panel:
 def by_size(studies: Studies, metric: str, log: bool) -> Panel:
     """Each method's mean along its learning curve, all on one vertical scale.
 
-    That is a log scale over their whole range, or else a plain one from 0 to 1.
+    If `log`, that is a log scale over the range of all the means. Otherwise it runs from 0 to 1.
     """
     means = _mean_curves(studies, metric, positive=log)
     heights = _log_heights(means) if log else means
@@ -187,8 +192,11 @@ def by_size(studies: Studies, metric: str, log: bool) -> Panel:
 
 
 def _mean_curves(studies: Studies, metric: str, positive: bool) -> dict[tuple[str, int], pd.Series]:
-    """The means by size, of each method and study that has two or more."""
-    found = {}
+    """Each method's mean at each training size, by its label and its study's number.
+
+    If `positive`, means of 0 or less are dropped. A curve of under two points is left out.
+    """
+    mean_curves = {}
     for study, comparison in studies.items():
         if metric not in comparison.metrics:
             continue
@@ -197,8 +205,8 @@ def _mean_curves(studies: Studies, metric: str, positive: bool) -> dict[tuple[st
             if positive:
                 means = means[means > 0]
             if len(means) > 1:
-                found[label, study] = means
-    return found
+                mean_curves[label, study] = means
+    return mean_curves
 
 
 def _log_heights(means: dict[tuple[str, int], pd.Series]) -> dict[tuple[str, int], pd.Series]:

@@ -37,7 +37,7 @@ def of_study(results: Results) -> list[Tab]:
     """A tab for each selection if the study has any, and else for each dataset."""
     selections = selection.selections(results)
     if selections:
-        return [of_selection(found) for found in selections]
+        return [of_selection(each) for each in selections]
     rates = curves.rates(results)
     answers = [*findings.on_rates(results), *findings.rankings(results)]
     tabs = []
@@ -151,19 +151,22 @@ def _problems(comparison: Comparison, name_study: bool) -> dict[str, list[str]]:
     """The warnings about each method's units that are in no mean."""
     problems = comparison.results.problems
     where = f" in {comparison.results.folder.resolve().name}" if name_study else ""
-    found: dict[str, list[str]] = {}
+    warnings: dict[str, list[str]] = {}
     for row in problems[problems["dataset"] == comparison.dataset].itertuples():
-        found.setdefault(row.penalty, []).append(f"{row.units} {row.status}{where}: {row.reason}")
-    return found
+        warnings.setdefault(row.penalty, []).append(
+            f"{row.units} {row.status}{where}: {row.reason}"
+        )
+    return warnings
 
 
 def of_studies(studies: dict[str, Results]) -> list[Tab]:
     """A tab for each dataset that any of these named studies has, with them side by side."""
     names = list(studies)
-    return [
-        _together(names, {names.index(name): comparison for name, comparison in found.items()})
-        for found in by_data(studies)
-    ]
+    tabs = []
+    for by_name in by_data(studies):
+        by_number = {names.index(name): comparison for name, comparison in by_name.items()}
+        tabs.append(_together(names, by_number))
+    return tabs
 
 
 def _together(names: list[str], studies: Studies) -> Tab:
@@ -176,6 +179,7 @@ def _together(names: list[str], studies: Studies) -> Tab:
     shown = []
     for name in (metric, RECOVERY):
         shown.append(panels.score(studies, name, judged=False))
+        # Recovery of one dictionary's kernels cannot be set against that of another's.
         comparable = one_dictionary or name not in Recovery.model_fields
         if len(paired) > 1 and comparable:
             shown += _differences(pooled, name, names[base], against_best=name == metric)
@@ -195,7 +199,7 @@ def _together(names: list[str], studies: Studies) -> Tab:
 
 
 def _about_each(studies: dict[str, Comparison]) -> str:
-    """Each study's line after its name, or the one line that they share."""
+    """The `_about` line of each study after its name, or just once if all are the same."""
     lines = {name: _about(comparison) for name, comparison in studies.items()}
     distinct = set(lines.values())
     if len(distinct) == 1:
@@ -231,6 +235,7 @@ def _differences(pooled: Pooled, metric: str, first: str, against_best: bool) ->
         if pooled_label(study, label) in contest.methods
     ]
     base = next(iter(pooled.studies))
+    # The methods' labels in the contest: those of the first study, and those of the others.
     earlier = {label: pooled_label(base, label) for label, study in entered if study == base}
     later = {
         (label, study): pooled_label(study, label) for label, study in entered if study != base

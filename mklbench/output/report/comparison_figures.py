@@ -33,7 +33,7 @@ SQUEEZE = 5  # times the median, beyond which the slowest fit calls for a log ax
 
 
 def _styles(comparison: Comparison, metric: str) -> Styles:
-    """The lines of the methods that have the metric, the best in the main score first."""
+    """The line style of each method that has the metric, the best in the main score first."""
     styles = style.line_styles(comparison.results.methods)
     having = comparison.having(metric)
     best_first = dict.fromkeys([*places(comparison, comparison.headline).index, *having])
@@ -113,22 +113,22 @@ def _draw_arrow(axes: Axes, row: int, value: float, right: bool) -> None:
 
 
 def _first_paths(comparison: Comparison, labels: list[str]) -> dict[str, LamPath]:
-    """The first repeat's path, of those of these methods that kept one."""
-    found = {label: comparison.totals[label].first.path for label in labels}
-    return {label: path for label, path in found.items() if path}
+    """Each method's path in the first repeat. A method that stored none is left out."""
+    stored = {label: comparison.totals[label].first.path for label in labels}
+    return {label: path for label, path in stored.items() if path}
 
 
 def kept(comparison: Comparison) -> Picture | None:
-    """The test score against the number of kernels kept, along each method's path."""
+    """The test score against the kernels kept, along each method's path. None without a path."""
     styles = _styles(comparison, "n_selected")
-    found = _first_paths(comparison, list(styles))
-    if not found:
+    path_of = _first_paths(comparison, list(styles))
+    if not path_of:
         return None
     score = comparison.results.quantities[comparison.info.target_type.row_score]
     figure, (axes,) = style.panels(1, height=2.3, width=COLUMN)
-    for label, path in found.items():
+    for label, path in path_of.items():
         axes.plot(path.kept, path.score, **styles[label])
-    scores = np.concatenate([path.score for path in found.values()])
+    scores = np.concatenate([path.score for path in path_of.values()])
     far = style.far_behind(score.sign * scores, spread=0.1 * abs(float(np.median(scores))))
     style.limit(axes.set_ylim, scores[~far])
     axes.set(xlabel="kernels kept", ylabel=f"test {score.title}")
@@ -136,7 +136,7 @@ def kept(comparison: Comparison) -> Picture | None:
         axes.set_xscale("symlog", linthresh=1)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    style.legend(figure, {label: styles[label] for label in found})
+    style.legend(figure, {label: styles[label] for label in path_of})
     caption = "Score against kernels kept, along the first repeat's path as lam falls."
     if far.any():
         caption += " The worst points are off the scale."
@@ -144,7 +144,10 @@ def kept(comparison: Comparison) -> Picture | None:
 
 
 def selection(comparison: Comparison) -> Picture | None:
-    """A heat map of how often each penalty selects the true and the leading kernels."""
+    """A heat map of how often each penalty selects the true and the leading kernels.
+
+    None if there are no such kernels, or no penalty has kernels.
+    """
     info = comparison.info
     labels = _penalties(comparison)
     wanted = [*info.truth[:MOST_TRUE_IN_MAP], *comparison.leading_kernels(MOST_IN_MAP, labels)]
@@ -168,9 +171,9 @@ def selection(comparison: Comparison) -> Picture | None:
 
 
 def paths(comparison: Comparison) -> Picture | None:
-    """A panel for each penalty, with the norm of each component against lam."""
-    found = _first_paths(comparison, _penalties(comparison))
-    if not found:
+    """A panel for each penalty, with each component's norm against lam. None without a path."""
+    path_of = _first_paths(comparison, _penalties(comparison))
+    if not path_of:
         return None
     leading = comparison.leading_kernels(MOST_NAMED_PATHS, comparison.penalties)
     lines: Styles = {
@@ -178,9 +181,9 @@ def paths(comparison: Comparison) -> Picture | None:
         for name, colour, dashes in zip(leading, style.SPARE, cycle(style.DASHES))
     }
     columns = 3
-    height = 1.05 if len(found) > columns else 1.6
-    figure, grid = style.panels(len(found), columns, height, COLUMN)
-    for axes, (label, path) in zip(grid, found.items()):
+    height = 1.05 if len(path_of) > columns else 1.6
+    figure, grid = style.panels(len(path_of), columns, height, COLUMN)
+    for axes, (label, path) in zip(grid, path_of.items()):
         _draw_path(axes, path, lines)
         _label(axes, plot_label(label, 18))
     figure.supylabel("norm on the training rows", fontsize=TEXT + 1)
@@ -204,15 +207,18 @@ def _draw_path(axes: Axes, path: LamPath, lines: Styles) -> None:
 
 
 def effects(comparison: Comparison) -> Picture | None:
-    """A panel for each leading feature and output, with every penalty's component of it."""
+    """A panel for each leading feature and output, with every penalty's component of it.
+
+    None if no leading kernel is on one numeric feature.
+    """
     styles = _styles(comparison, "n_selected")
     for position, line in enumerate(styles.values()):
         # The markers are staggered, since the curves nearly coincide.
         line["markevery"] = (0.5 * position / len(styles), 0.5)
-    found = {
+    effects_of = {
         label: comparison.totals[label].first.reliance.effects for label in _penalties(comparison)
     }
-    with_effect = {name for own in found.values() for name in own}
+    with_effect = {name for by_kernel in effects_of.values() for name in by_kernel}
     leading = comparison.leading_kernels(EFFECT_CANDIDATES, comparison.penalties)
     names = [name for name in leading if name in with_effect][:MOST_EFFECTS]
     if not names:
@@ -227,12 +233,14 @@ def effects(comparison: Comparison) -> Picture | None:
     figure, grid = style.panels(len(shown), columns, height=1.3, width=COLUMN)
     off_scale = []
     for axes, (name, output) in zip(grid, shown):
-        curves = {label: own[name] for label, own in found.items() if name in own}
+        curves = {
+            label: by_kernel[name] for label, by_kernel in effects_of.items() if name in by_kernel
+        }
         off_scale += _draw_effects(axes, curves, output, styles)
         _label(axes, titles[output])
         axes.set_xlabel(plot_label(name, 48 // columns), fontsize=TEXT)
     figure.supylabel("component of f", fontsize=TEXT + 1)
-    style.legend(figure, {label: styles[label] for label in found})
+    style.legend(figure, {label: styles[label] for label in effects_of})
 
     caption = "The largest one-feature components in the first repeat."
     if target.favoured:
@@ -241,18 +249,19 @@ def effects(comparison: Comparison) -> Picture | None:
 
 
 def _draw_effects(axes: Axes, curves: dict[str, Effect], output: int, styles: Styles) -> list[str]:
-    """Draw each method's curve. Returns those that span so much that they are off the scale."""
+    """Draw each method's curve, and return the methods whose curves are too tall for the scale."""
     for label, curve in curves.items():
         axes.plot(curve.x, curve.f[output], **styles[label])
     heights = [np.array(curve.f[output]) for curve in curves.values()]
     spans = np.array([np.ptp(f) for f in heights])
     far = style.far_behind(-spans, float(np.median(spans)))
-    style.limit(axes.set_ylim, np.concatenate(list(compress(heights, ~far))))
+    on_scale = list(compress(heights, ~far))
+    style.limit(axes.set_ylim, np.concatenate(on_scale))
     return list(compress(curves, far))
 
 
 def convergence(comparison: Comparison) -> Picture | None:
-    """Each method's duality gap against its iterations, and against its time."""
+    """Each method's duality gap against its iterations and its time. None if none has a gap."""
     styles = _styles(comparison, "gap")
     if not styles:
         return None
@@ -279,7 +288,8 @@ def convergence(comparison: Comparison) -> Picture | None:
 def _unsqueeze(axes: Axes) -> None:
     """Put x on a log scale if the longest line would squeeze the others."""
     ends = [np.max(line.get_xdata(), initial=0) for line in axes.lines]
-    if max(ends) > SQUEEZE * np.median(ends) > 0:
+    usual_end = np.median(ends)
+    if usual_end > 0 and max(ends) > SQUEEZE * usual_end:
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
         axes.set_xlim(left=0)
         axes.minorticks_off()
@@ -336,7 +346,7 @@ def _bars(ranking: Ranking) -> list[tuple[int, int]]:
     reached = 0
     for first, rank in enumerate(ranking.ranks):
         last = int((ranking.ranks <= rank + ranking.critical_difference).sum()) - 1
-        if last > max(first, reached):
+        if last > max(first, reached):  # it joins two or more, and lies within no earlier bar
             bars.append((first, last))
         reached = last
     return bars

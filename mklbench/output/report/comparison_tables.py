@@ -16,13 +16,15 @@ MOST_KERNELS = 15
 
 
 def _formatted(values: pd.Series, form: str) -> list[str]:
+    """Each value in the format `form`, with "" for NaN."""
     return ["" if np.isnan(value) else form.format(value) for value in values]
 
 
 def ranked(comparison: Comparison, metric: str | None = None) -> list[str]:
     """Every method of the study: the penalties and then the baselines, each the best first."""
     methods = comparison.results.methods
-    best_first = dict.fromkeys([*places(comparison, metric or comparison.headline).index, *methods])
+    placed = places(comparison, metric or comparison.headline).index
+    best_first = dict.fromkeys([*placed, *methods])  # those with no score come last
     return sorted(best_first, key=lambda label: methods[label].role == "baseline")
 
 
@@ -32,7 +34,7 @@ def scores(
     name: str = "scores",
     by: str | None = None,
 ) -> Table:
-    """A row for each method and a column for each of these metrics that any has.
+    """A table with a row for each method, and a column for each of `metrics` that was measured.
 
     The rows are sorted by the main score. With `by`, they are sorted by that score, and only the
     methods that have it are shown.
@@ -91,7 +93,7 @@ def _converged_of_tried(comparison: Comparison, labels: list[str]) -> pd.Series 
 
 
 def pairs(comparison: Comparison) -> Table | None:
-    """The verdict on every two methods in the main score."""
+    """The verdict on every two methods in the main score. None unless two have that score."""
     metric = comparison.headline
     contest = comparison.contests.get(metric)
     if contest is None:
@@ -139,7 +141,8 @@ def views(comparison: Comparison) -> Table | None:
             "loss added": _formatted(shown["loss_added"], "{:.3g}"),
         }
     )
-    shades = (shown["norm"] / shown.groupby("penalty")["norm"].transform("max")).to_frame()
+    largest_of_method = shown.groupby("penalty")["norm"].transform("max")
+    shades = (shown["norm"] / largest_of_method).to_frame()
     caption = "Views by the norm of their part of f, and the cost of dropping each"
     return Table("views", caption, cells, numbers, keys=2, shades=shades)
 
@@ -161,11 +164,12 @@ def kernels(comparison: Comparison) -> Table | None:
 
 
 def kernels_by_class(comparison: Comparison) -> Table | None:
-    """A row for each method and a column for each class. None without three classes."""
+    """Each method's three leading kernels for each class. None with under three classes."""
     numbers = comparison.kernels_by_class()
     if numbers.empty:
         return None
-    leading = numbers.sort_values("norm", ascending=False).groupby(["penalty", "class"]).head(3)
+    largest_first = numbers.sort_values("norm", ascending=False)
+    leading = largest_first.groupby(["penalty", "class"]).head(3)
     names = leading.groupby(["penalty", "class"])["kernel"].agg(", ".join).unstack()
     labels = [label for label in ranked(comparison) if label in comparison.having("n_selected")]
     cells = names.reindex(labels).fillna("").rename_axis(index=None, columns=None)

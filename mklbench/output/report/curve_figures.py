@@ -73,14 +73,18 @@ def _claimed_bound(curve: pd.DataFrame, x: str, metric: str) -> pd.Series | None
 
 
 def learning_curves(results: Results, dataset: str) -> Picture | None:
-    """A panel for each error with every method's curve, and one with lam tuned if that was run."""
+    """A panel for each error with every method's curve, and one with lam tuned if that was run.
+
+    None unless the dataset was run at two sizes or more.
+    """
     rows = curves.by_rule(results).query("dataset == @dataset")
     if rows["n_train"].nunique() < 2:
         return None
-    own = rows.drop_duplicates(["penalty", "repeat", "n_train"])  # under each method's own rule
-    tuned = rows.drop(own.index)
+    # A point's first row is under the method's main rule for lam, and any second has lam tuned.
+    main = rows.drop_duplicates(["penalty", "repeat", "n_train"])
+    tuned = rows.drop(main.index)
     # For each panel: its error, its points, and the quantity that gives its title.
-    shown = [(metric, own, metric) for metric in curves.error_metrics(own)]
+    shown = [(metric, main, metric) for metric in curves.error_metrics(main)]
     if len(tuned):
         shown.insert(1, (curves.CLAIMED, tuned, "tuned_excess_risk"))
     figure, grid = style.panels(len(shown), columns=2, height=2.1, width=style.COLUMN)
@@ -94,10 +98,11 @@ def learning_curves(results: Results, dataset: str) -> Picture | None:
         axes.set_title(results.quantities[quantity].title, fontsize=style.TEXT)
         for label, curve in points.dropna(subset=metric).groupby("penalty", sort=False):
             bounded |= error_curve(axes, curve, "n_train", metric, **styles[label])
-        on_scale = rows if metric == curves.CLAIMED else points  # on schedule and tuned share one
+        # The two panels of the excess risk share their y axis, so it must hold both.
+        on_scale = rows if metric == curves.CLAIMED else points
         _limit_to_means(axes, on_scale, metric)
 
-    lines = {name: styles[label] for label, name in _names_with_rules(own, tuned).items()}
+    lines = {name: styles[label] for label, name in _names_with_rules(main, tuned).items()}
     caption = f"Learning curves on {dataset}: means over repeats, with 95% bands."
     if bounded:
         lines["claimed bound"] = BOUND
@@ -115,9 +120,9 @@ def _limit_to_means(axes: Axes, points: pd.DataFrame, metric: str) -> None:
         style.plain_log_axis(axes.yaxis)
 
 
-def _names_with_rules(own: pd.DataFrame, tuned: pd.DataFrame) -> dict[str, str]:
+def _names_with_rules(main: pd.DataFrame, tuned: pd.DataFrame) -> dict[str, str]:
     """Each method's name in the legend, with its rules for lam."""
-    rules = own.groupby("penalty", sort=False)["lam_rule"].first()
+    rules = main.groupby("penalty", sort=False)["lam_rule"].first()
     rules[rules.index.isin(tuned["penalty"])] += "/tuned"
     return {label: f"{label} ({rule})" if rule else label for label, rule in rules.items()}
 

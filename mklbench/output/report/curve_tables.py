@@ -1,4 +1,7 @@
-"""Tables of learning rates and of recovery. `found` is rows of `curves.rates`, on one dataset."""
+"""Tables of learning rates and of recovery.
+
+The argument `measured` holds the rows of `curves.rates` on one dataset.
+"""
 
 import numpy as np
 import pandas as pd
@@ -16,46 +19,46 @@ def _interval(low: float, high: float) -> str:
     return "" if np.isnan(low) else f"{_two_decimals(low)} to {_two_decimals(high)}"
 
 
-def rates(found: pd.DataFrame) -> Table:
+def rates(measured: pd.DataFrame) -> Table:
     """Every curve's level and slope. For each metric, axis and rule, the lowest error is first."""
-    groups = found.groupby(["metric", "axis", "lam_rule"], sort=False).ngroup()
-    found = found.iloc[np.lexsort((found["level"], groups))]
+    groups = measured.groupby(["metric", "axis", "lam_rule"], sort=False).ngroup()
+    measured = measured.iloc[np.lexsort((measured["level"], groups))]
     cells = pd.DataFrame(
         {
-            "penalty": found["penalty"],
-            "metric": found["metric"].str.replace("_", " "),
-            "axis": found["axis"],
-            "lam": found["lam_rule"],
-            "constant": ["" if np.isnan(value) else f"{value:g}" for value in found["constant"]],
-            "level": found["level"].map("{:#.3g}".format),
-            "slope": found["slope"].map(_two_decimals),
-            "95%": list(map(_interval, found["slope_low"], found["slope_high"])),
-            "theory": found["theory"].map(_two_decimals),
-            "verdict": found["verdict"],
+            "penalty": measured["penalty"],
+            "metric": measured["metric"].str.replace("_", " "),
+            "axis": measured["axis"],
+            "lam": measured["lam_rule"],
+            "constant": ["" if np.isnan(value) else f"{value:g}" for value in measured["constant"]],
+            "level": measured["level"].map("{:#.3g}".format),
+            "slope": measured["slope"].map(_two_decimals),
+            "95%": list(map(_interval, measured["slope_low"], measured["slope_high"])),
+            "theory": measured["theory"].map(_two_decimals),
+            "verdict": measured["verdict"],
         }
     )
     caption = (
         "Every error at the last point, and its log-log slope beside that of the claimed bound"
     )
-    if found["axis"].nunique() == 1:
+    if measured["axis"].nunique() == 1:
         cells = cells.drop(columns="axis")
-        caption += f", in {found['axis'].iloc[0]}"
-    return Table("rates", caption, cells, found, keys=2)
+        caption += f", in {measured['axis'].iloc[0]}"
+    return Table("rates", caption, cells, measured, keys=2)
 
 
-def slopes(found: pd.DataFrame) -> Table:
+def slopes(measured: pd.DataFrame) -> Table:
     """A narrower table of rates, for rows that have one axis and one metric."""
-    dataset, axis, metric = found[["dataset", "axis", "metric"]].iloc[0]
-    whole = rates(found)
+    dataset, axis, metric = measured[["dataset", "axis", "metric"]].iloc[0]
+    whole = rates(measured)
     cells = whole.cells.drop(columns=["metric", "constant"])
     cells["verdict"] = cells["verdict"].replace(curves.OUTSIDE, "outside")
     caption = f"{dataset}: {metric.replace('_', ' ')} at the largest {axis}, and log-log slope"
     return Table("slopes", caption, cells, whole.numbers)
 
 
-def assumptions(found: pd.DataFrame) -> Table | None:
+def assumptions(measured: pd.DataFrame) -> Table | None:
     """How far the kernels meet what the theorems assume. None if that was not measured."""
-    in_n = found[found["axis"] == "n"]
+    in_n = measured[measured["axis"] == "n"]
     means = in_n.groupby("dataset", sort=False)[["tau", "incoherence", "coherence"]].mean()
     means = means.dropna(how="all")
     if means.empty:
@@ -68,7 +71,10 @@ def assumptions(found: pd.DataFrame) -> Table | None:
 
 
 def recovery(results: Results) -> Table | None:
-    """Each method's recovery at the largest n, averaged over the swept settings."""
+    """Each method's recovery at the largest n, averaged over the swept settings.
+
+    None if recovery was not measured.
+    """
     numbers = curves.recovery(results)
     if numbers.empty:
         return None

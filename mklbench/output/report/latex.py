@@ -15,7 +15,7 @@ from mklbench.output.text import printable
 PAGE_WIDTH = 340
 PAGE_HEIGHT = 500
 LINE = 10.5  # the height of a line of a table
-EM = 8.5  # of the type that tables are set in
+EM = 8.5  # the width of an em in the type that tables are set in
 PADDING = 3  # on each side of a column
 WRAPS = (PAGE_WIDTH, 150, 110, 80)  # the widths to try for a cell, before a table is split
 MOST_LINES = 20  # of a cell
@@ -26,6 +26,12 @@ FOREIGN = re.compile(
     "\u2026\u2074-\u207b\u2080-\u2089\u20ac\u2113\u2190-\u2193\u2212\u221e\u2248\u2264\u2265]"
     "|[«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų]"
 )
+# A hyphen before a digit, at the start or after one of " ,(}", is a minus.
+NUMBER_SIGN = re.compile(r"(?<![^ ,(}])-(?=\d)")
+# A cell may break after one of " :_/", or after a hyphen between letters.
+CELL_BREAK = re.compile(r"(?<=[ :_/])|(?<=[a-z]-)(?=[a-z])")
+# A heading's words end at a space, a colon, or a hyphen after a letter.
+HEADING_BREAK = re.compile(r"(?<=[ :])|(?<=[a-z]-)")
 SPECIAL = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -54,14 +60,14 @@ WIDTHS = {
 }
 OTHER_ASCII_WIDTH = 0.8
 OTHER_WIDTH = 1.25
-MINUS_OVER_HYPHEN = 0.4
+MINUS_OVER_HYPHEN = 0.4  # em by which a minus is wider
 BOLD = 1.16  # times as wide
 
 
 def plain(text: object) -> str:
     """The text with the characters that pdflatex cannot set spelt in Latin letters."""
     composed = unicodedata.normalize("NFC", printable(text))
-    return " ".join(FOREIGN.sub(lambda found: anyascii(found[0]), composed).split())
+    return " ".join(FOREIGN.sub(lambda match: anyascii(match[0]), composed).split())
 
 
 @cache
@@ -72,7 +78,7 @@ def _macro(character: str) -> str:
 def escaped(words: str) -> str:
     """The LaTeX source of text that is already `plain`."""
     source = "".join(map(_macro, words))
-    source = re.sub(r"(?<![^ ,(}])-(?=\d)", "$-$", source)  # a number's sign is a minus
+    source = NUMBER_SIGN.sub("$-$", source)
     return re.sub(r"-(?=-)", "-{}", source)  # or two hyphens would become a dash
 
 
@@ -92,7 +98,7 @@ def _wrapped(words: str, room: float) -> list[str]:
     if _width(words) <= room:
         return [words]
     lines = [""]
-    for word in re.split(r"(?<=[ :_/])|(?<=[a-z]-)(?=[a-z])", words):
+    for word in CELL_BREAK.split(words):
         pieces = [word] if _width(word.rstrip()) <= room else list(word)
         for piece in pieces:
             if lines[-1] and _width(lines[-1] + piece.rstrip()) > room:
@@ -114,11 +120,11 @@ class WrappedCell:
         return max(map(_width, self.lines)) * (BOLD if self.mark == "best" else 1)
 
     def source(self, side: str) -> str:
-        """Its LaTeX. Several lines align with the row at the top ("t") or the bottom ("b")."""
-        first, *more = (MARKS.get(self.mark, "%s") % escaped(line) for line in self.lines)
-        if not more:
-            return first
-        stack = r"\\".join([first, *more])
+        """The cell's LaTeX. `side` aligns several lines by their top ("t") or bottom ("b")."""
+        marked = [MARKS.get(self.mark, "%s") % escaped(line) for line in self.lines]
+        if len(marked) == 1:
+            return marked[0]
+        stack = r"\\".join(marked)
         return rf"\begin{{tabular}}[{side}]{{@{{}}l@{{}}}}{stack}\end{{tabular}}"
 
 
@@ -128,7 +134,7 @@ WrappedColumn = list[WrappedCell]  # its heading first
 def _column(heading: str, cells: Sequence[tuple[str, str]], room: float) -> WrappedColumn:
     """Wrap the cells to this room, and the heading so that it does not widen them."""
     body = [WrappedCell(_wrapped(words, room), mark) for words, mark in cells]
-    words = re.split(r"(?<=[ :])|(?<=[a-z]-)", heading)
+    words = HEADING_BREAK.split(heading)
     needed = max([cell.width for cell in body] + [_width(word) for word in words])
     return [WrappedCell(_wrapped(heading, min(room, needed))), *body]
 
@@ -139,7 +145,7 @@ def _span(columns: Sequence[WrappedColumn]) -> float:
 
 
 def _blocks(columns: list[WrappedColumn], keys: int) -> Iterator[list[WrappedColumn]]:
-    """Split the columns into blocks that fit across a page, each beginning with the keys."""
+    """Split the columns into blocks that fit across a page. Each repeats the first `keys`."""
     block = columns[: keys + 1]
     for column in columns[keys + 1 :]:
         if _span([*block, column]) > PAGE_WIDTH:

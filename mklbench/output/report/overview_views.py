@@ -33,14 +33,17 @@ def _short_names(results: Results, datasets: pd.Index) -> list[str]:
     infos = [results.datasets[dataset] for dataset in datasets]
     if len({info.family for info in infos}) > 1:
         return list(datasets)
-    return [", ".join(f"{key}={value:g}" for key, value in info.setting.items()) for info in infos]
+    names = []
+    for info in infos:
+        names.append(", ".join(f"{key}={value:g}" for key, value in info.setting.items()))
+    return names
 
 
 def picture(results: Results, placings: pd.DataFrame) -> Picture:
     """A map of each method's rank on each dataset, shaded by its mark."""
     ranks = _by_method_and_dataset(placings, "rank")
     names = [plot_label(name, 30) for name in _short_names(results, ranks.columns)]
-    height = 0.19 * len(ranks) + 0.04 * max(map(len, names))
+    height = 0.19 * len(ranks) + 0.04 * max(map(len, names))  # inches: rows, and slanted names
     width = max(style.COLUMN, 1.5 + 0.3 * len(names))
     figure, (axes,) = style.panels(1, height=height, width=width)
     code_of = {mark: code for code, mark in enumerate(TONES)}

@@ -28,7 +28,7 @@ FORMS = {
     "pdf": ("PDF", "application/pdf"),
 }
 MOST_SHOWN = 30_000  # characters of a table's file that the page shows as text
-MOST_EMBEDDED = 1_000_000  # and that it holds for saving
+MOST_EMBEDDED = 1_000_000  # characters of a table's file that the page embeds for saving
 LONGEST_NAME = 160  # of a table or a figure, within the name of its file
 # The page's only script, allowed by its hash. MLflow's frame blocks links within a page.
 JUMP = (
@@ -47,7 +47,7 @@ def report_files(
 ) -> Files:
     """The page and the files of its tables and figures. `results` has the display names."""
     labels = {name: label for label, name in results.manifest.display_names.items()}
-    made = {item: _files(item, stem, labels, pdf) for item, stem in _stems(sections)}
+    files_of = {item: _files(item, stem, labels, pdf) for item, stem in _stems(sections)}
     by_topic: dict[str, list[str]] = {}
     for topic, sentence in answers:
         by_topic.setdefault(topic, []).append(sentence)
@@ -59,10 +59,12 @@ def report_files(
         answers=by_topic,  # those that no section has taken
         notes=list(findings.notes(results)),
         problems=list(findings.problems(results)),
-        made=made,
+        made=files_of,
         command=shlex.join(["mklbench", results.manifest.kind, "--config", "study.toml"]),
     )
-    files = {path: content for each in made.values() for path, content in each.items()}
+    files: Files = {}
+    for item_files in files_of.values():
+        files |= item_files
     return files | {"report.html": page}
 
 
@@ -78,7 +80,7 @@ def _stems(sections: list[Section]) -> Iterator[tuple[Table | Picture, str]]:
 
 
 def _files(item: Table | Picture, stem: str, labels: Mapping[str, str], pdf: bool) -> Files:
-    """A table or a figure in each of its forms. `labels` are the methods', by display name."""
+    """The files of a table or a figure. `labels` maps the methods' display names to labels."""
     if isinstance(item, Picture):
         kinds = ["svg", "pdf"] if pdf else ["svg"]
         return {f"figures/{stem}.{kind}": item.render(kind) for kind in kinds}
@@ -91,7 +93,7 @@ def _files(item: Table | Picture, stem: str, labels: Mapping[str, str], pdf: boo
 
 
 def _address(path: str, content: str | bytes) -> str:
-    """A link that holds the file itself, so that the page stands alone; or a huge table's path."""
+    """A data URL of the file, so that the page stands alone. A huge table gets its path."""
     if isinstance(content, str) and len(content) > MOST_EMBEDDED:
         return path
     _, media_type = FORMS[path.rpartition(".")[2]]
@@ -111,5 +113,6 @@ def _template() -> jinja2.Template:
     jump_hash = b64encode(sha256(JUMP.encode()).digest()).decode()
     templates.globals |= {"jump": JUMP, "jump_hash": jump_hash}
     templates.tests["picture"] = lambda item: isinstance(item, Picture)
+    # A caption's opening is its words before the first colon, comma or full stop.
     templates.filters["opening"] = lambda caption: re.split(r"[:.,] |\.$", caption)[0]
     return templates.get_template("report.html.jinja")

@@ -25,7 +25,7 @@ ACROSS = "All datasets"
 RATES = "Learning rates: {}"
 MOST_LEADERS = 3  # that the line of a folded section names
 MOST_ROWS = 20  # of a table of views that is not folded
-MOST_VARIANTS = 16  # a larger sweep opens with its own map, and not with a column for each
+MOST_VARIANTS = 16  # with more, the table of all datasets is folded and has no picture
 RESAMPLING = {
     "draws": "Each repeat is an independent draw, so the intervals are Student's.",
     "random": "Repeats are random splits, so the intervals carry Nadeau and Bengio's correction.",
@@ -53,7 +53,7 @@ def _present(items: Iterable[Table | Picture | None]) -> list[Table | Picture]:
 
 
 def of_dataset(comparison: Comparison, number: int, folded: bool = False) -> Section:
-    """The section on one dataset: its scores, with what the methods rely on as details."""
+    """The section on one dataset. Its scores are open, and the rest is folded under them."""
     info = comparison.info
     scores = [*comparison.results.metrics, *info.judged_by]
     items: list[Table | Picture | None] = [
@@ -142,6 +142,7 @@ def of_rates(results: Results, unfolded: int) -> Iterator[Section]:
     )
     by_dataset = curves.rates(results).groupby("dataset", sort=False)
     for number, (dataset, rates) in enumerate(by_dataset, 1):
+        # The first axis and metric are the main ones.
         _, main = next(iter(rates.groupby(["axis", "metric"], sort=False)))
         items = [curve_figures.learning_curves(results, dataset), curve_tables.slopes(main)]
         verdicts = rates.loc[rates["verdict"] != "", "verdict"].value_counts()

@@ -20,7 +20,7 @@ LOG_RANGE = 8  # a dial's greatest value over its least, from which its axis is 
 
 
 def _facets(rows: pd.DataFrame, dials: list[str]) -> dict[str, pd.DataFrame]:
-    """The rows at each setting of these dials, by its title."""
+    """Split the rows by their setting of `dials`. Each part is under a title such as "n = 50"."""
     if not dials:
         return {"": rows}
     return {
@@ -30,7 +30,10 @@ def _facets(rows: pd.DataFrame, dials: list[str]) -> dict[str, pd.DataFrame]:
 
 
 def scores_along(sweep: Sweep, metric: str, dial: str) -> Picture | None:
-    """Each method's mean against one dial, in a panel for each setting of the design's others."""
+    """Each method's mean against one dial, in a panel for each setting of the design's others.
+
+    None unless the dial takes two values or more.
+    """
     means = sweep.means(metric)
     if dial not in means or means[dial].nunique() < 2:
         return None
@@ -45,7 +48,7 @@ def scores_along(sweep: Sweep, metric: str, dial: str) -> Picture | None:
     ticks = sorted(means[dial].dropna().unique())
     for axes, (setting, rows) in zip(grid, facets.items()):
         for name, line in rows.sort_values(dial).groupby(rows["penalty"].map(names), sort=False):
-            if line[dial].isna().all():  # it has no such parameter, and is level
+            if line[dial].isna().all():  # a method without this dial gets a flat line
                 line = pd.concat([line, line]).assign(**{dial: [ticks[0], ticks[-1]]})
                 styles[name]["marker"] = ""
             axes.plot(line[dial], line["mean"], **styles[name])
@@ -66,7 +69,7 @@ def scores_along(sweep: Sweep, metric: str, dial: str) -> Picture | None:
 
 def _label_dial(axes: Axes, dial: str, ticks: list[float]) -> None:
     """Put a tick at each of the dial's values, on a log scale if they range widely."""
-    if 0 < LOG_RANGE * ticks[0] <= ticks[-1]:
+    if ticks[0] > 0 and ticks[-1] >= LOG_RANGE * ticks[0]:
         axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:.3g}" if tick % 1 else f"{tick:g}" for tick in ticks])
     axes.minorticks_off()
@@ -81,7 +84,10 @@ def _far_throughout(means: pd.DataFrame, sign: int) -> list[str]:
 
 
 def winners_map(sweep: Sweep, metric: str) -> Picture | None:
-    """A grid over the design's first two dials, whose cells name the leading penalty."""
+    """A grid over the design's first two dials, whose cells name the leading penalty.
+
+    None unless the design has two dials, and two penalties have the metric.
+    """
     if len(sweep.design_dials) < 2:
         return None
     standings = sweep.standings(metric)
@@ -125,7 +131,10 @@ def _draw_cell(
 
 
 def winners(sweep: Sweep, metric: str) -> Table | None:
-    """A row for each variant of the design, with the standing of the penalties there."""
+    """A row for each variant of the design, with the standing of the penalties there.
+
+    None unless the design has a dial, and two penalties have the metric.
+    """
     standings = sweep.standings(metric)
     if standings.empty or not sweep.design_dials:
         return None
