@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binom, poisson
-from simulated import CELLS, SETTINGS, VIEWS, awkward, features, outcome, views
+from simulated import CELLS, SETTINGS, VIEWS, awkward, features, outcome, prepared, views
 
 from mklbench import MKLClassifier, MKLSelector
 from mklbench.extension.registry import registry
+from mklbench.selection.rules import Selecting, choose
 
 FIRST_SEED = 1000
 KINDS = ["target", "features", "covariate"]
@@ -79,6 +80,23 @@ def test_awkward_tables(benchmark, record, rule, true, count):
             else poisson.isf(level, bound * tables)
         )
         assert groups.sum().max() <= most
+
+
+def test_proxies_in_a_rare_class(benchmark, record):
+    """With 14 cases, a true feature is hard to tell from the nine that go with it at 0.64."""
+
+    def selections():
+        tables = (awkward("rare", "mixed", "none", 5000 + k, true=2)[0] for k in range(200))
+        choices = (choose(*prepared(data), Selecting(rule="test"), 0) for data in tables)
+        return np.array([[block.selected for block in choice.blocks] for choice in choices])
+
+    selected = benchmark.pedantic(selections)
+    has_true_one = selected[:, 0]
+    proxies = selected[:, 2::2].sum(axis=1)
+    stands_in = ~has_true_one & (proxies > 0)
+    false = selected[:, 3::2].any(axis=1) | (has_true_one & (proxies > 0)) | (proxies > 1)
+    record(stands_in=stands_in.mean(), false=false.mean())
+    assert false.sum() <= binom.isf(0.01, len(false), 0.05)
 
 
 def test_power_on_additive(benchmark, record):

@@ -109,7 +109,11 @@ class _FittedPenalty(Fitted):
         """The `Fitted` of a solution on these rows, and of the tuning that chose it, if any."""
         with off_the_clock():  # making the model is a part of predicting
             model = model_of(training, fit)
-        scalars = {key: value for key, value in fit.penalty.given.items() if np.ndim(value) == 0}
+        scalars = {
+            key: value
+            for key, value in fit.penalty.given.items()
+            if isinstance(value, str) or not np.iterable(value)
+        }
         return cls.from_model(
             model,
             parameters=":".join(f"{key}={spell(value)}" for key, value in scalars.items()),
