@@ -103,7 +103,8 @@ class EffectDisplay:
         X, y, sample_weight, groups
             As they were given to `fit`.
         features : sequence of str, optional
-            Names among `kernel_names_`. By default, the largest components are drawn.
+            Names among `kernel_names_`, in the order to draw them. By default, the 12 largest
+            components are drawn.
         ax : sequence of matplotlib Axes, optional
             One for each effect. By default a new figure is made.
 
@@ -116,14 +117,17 @@ class EffectDisplay:
         )
         names = estimator.kernel_names_
         among = np.flatnonzero(np.isin(names, names if features is None else features)).tolist()
+        most = curves.MOST_EFFECTS if features is None else len(among)
         with one_thread():
             fit = side_fits.fitter.fit(training, side_fits.penalty, estimator.lam_)
-            effects = curves.effects(training, fit, side_fits, among, seed)
+            effects = curves.effects(training, fit, side_fits, among, seed, most)
         lacking = [name for name in features or () if name not in effects]
         if lacking:
             raise InputError(f"the model has no component of one numeric feature {lacking[0]!r}")
         if not effects:
             raise InputError("the model has no component of one numeric feature")
+        if features is not None:
+            effects = {name: effects[name] for name in features}
         return cls(effects, training.data.classes).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
@@ -225,7 +229,9 @@ class PathDisplay:
 class SelectionDisplay:
     """Draws a selector's evidence for each block, with its threshold. Use `from_estimator`.
 
-    The evidence is a p-value, or under the rule "stability" how often the block was picked.
+    The evidence is a p-value, or under the rule "stability" how often the block was picked. If
+    the selector had `measure=True`, each block's p-value alone is drawn too, and a block whose
+    information is mostly in another is marked as shared.
 
     Parameters
     ----------

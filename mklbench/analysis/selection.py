@@ -105,8 +105,8 @@ def verdict(choice: Choice) -> Iterator[str]:
         )
     if choice.incomplete:
         yield (
-            f"The tests leave out {choice.incomplete:,} row(s) that lack a covariate, since there "
-            "any block that goes with the covariate would stand in for it."
+            f"The tests leave out {choice.incomplete:,} row(s) that lack a covariate. With them, "
+            "a block could be selected just for predicting the missing value."
         )
     refused = [block.name for block in choice.ranked if choice.is_refused(block)]
     if refused:
@@ -146,8 +146,8 @@ def leading_features(choice: Choice) -> Iterator[str]:
     driven = [block for block in choice.ranked if block.drivers]
     if driven:
         yield (
-            "The leading features below are a ranking, with no error bound. To select features "
-            "with one, run again with --kernels each-feature."
+            "The leading features below are only a ranking, and some may be noise. To test single "
+            "features, run again with --kernels each-feature."
         )
     for block in driven:
         names = list(block.drivers)[:MOST_NAMED]

@@ -21,16 +21,24 @@ BINS = 8  # of equally many rows, in a picture of reliability
 
 
 def effects(
-    training: Training, fit: Fit, side_fits: SideFits, among: Collection[int], seed: int
+    training: Training,
+    fit: Fit,
+    side_fits: SideFits,
+    among: Collection[int],
+    seed: int,
+    most: int = MOST_EFFECTS,
 ) -> dict[str, Curve]:
-    """Trace the largest of the kernels `among` that are functions of one numeric feature."""
+    """The curves of the `most` largest components among the kernels `among`, by kernel name.
+
+    A kernel has a curve only if it reads one numeric feature, and its component is not zero.
+    """
     kernels, schema = fit.space.kernels, training.data.schema
     drawable = [m for m in among if fit.sizes[m] and kernels[m].is_univariate(schema)]
     if not drawable:
         return {}
     lams = np.array([fit.lam * np.sqrt(2)])  # the match of the fit's lam, on half of the rows
     half_fits = [next(side_fits.path(half, lams, fit.penalty)) for half in halves(training, seed)]
-    largest = sorted(drawable, key=lambda m: -fit.sizes[m])[:MOST_EFFECTS]
+    largest = sorted(drawable, key=lambda m: -fit.sizes[m])[:most]
     return {kernels[m].name: _curve(training, fit, half_fits, m) for m in largest}
 
 

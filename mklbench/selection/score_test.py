@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
     """The evidence against the null hypothesis that a block adds nothing."""
 
     p: float
-    statistic: float  # about 0 under that hypothesis
+    strength: float  # the statistic over the size of the kernel; about 0 under that hypothesis
 
 
 class ScoreTest:
@@ -61,10 +61,10 @@ class ScoreTest:
                 self._found[block, others] = evidence
         return {block: self._found[key] for block, key in keys.items()}
 
-    def statistics(self, among: list[int], given: list[int]) -> dict[int, float]:
-        """Give the statistics of blocks that are not `given`, without the cost of p-values."""
+    def strengths(self, among: list[int], given: list[int]) -> dict[int, float]:
+        """The strength of each block in `among`, beside the `given` ones, with no simulation."""
         model = self._model(given)
-        return {block: _Statistic(self._factor(block), model).observed for block in among}
+        return {block: _Statistic(self._factor(block), model).strength for block in among}
 
     def _model(self, given: list[int]) -> NullModel:
         rank = max(FIRST_RANK // max(len(given), 1), LEAST_GIVEN_RANK)
@@ -77,7 +77,7 @@ class ScoreTest:
         if model.has_subjects:
             # Draws know how rare a class is, and signs how a subject's rows go together.
             p = np.maximum(p, self._simulated(statistics, model, model.flip))
-        return [Evidence(float(own), statistic.observed) for own, statistic in zip(p, statistics)]
+        return [Evidence(float(p[k]), statistic.strength) for k, statistic in enumerate(statistics)]
 
     def _simulated(self, statistics: list["_Statistic"], model: NullModel, draw: Drawing) -> Array:
         """(statistics,) The p-values. All statistics see the same draws."""
@@ -128,6 +128,15 @@ class _Statistic:
         self._diagonals = np.sum(self._whitened**2, axis=1)[:, :, None]
         self._is_classes = model.known.is_classes
         self.observed = float(self(model.residuals[:, None])[0])
+
+    @property
+    def strength(self) -> float:
+        """The observed statistic over the trace of the whitened kernel.
+
+        A flexible null model shrinks every kernel, even an unrelated one, and the statistic with
+        it. This ratio can be compared between null models. For one linear feature it is z^2 - 1.
+        """
+        return self.observed / (float(self._diagonals.sum()) or 1)
 
     def __call__(self, residuals: Array) -> Array:
         total = np.sum((residuals @ self._whitened.mT) ** 2, axis=(0, 2))

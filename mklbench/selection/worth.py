@@ -106,16 +106,20 @@ def _rows_that_count(
 
 
 def _with_overlaps(blocks: Blocks, choice: Choice) -> list[Block]:
-    """Note which of the leading blocks predict alone, and which others take most of that away."""
+    """The choice's blocks, with `p_alone` and `shares_with` filled in for the leading ones.
+
+    A block shares with another if both predict alone, and it loses over half of its strength once
+    the other is in the null model.
+    """
     test = ScoreTest(blocks, ALONE / len(blocks))
-    found = list(choice.blocks)
-    evidence = test(_leading(choice))
-    for j, own in evidence.items():
-        found[j] = found[j].but(p_alone=min(len(blocks) * own.p, 1))
-    telling = [j for j in evidence if found[j].predicts_alone]
-    # beside[k][j] is the statistic of block j, once block k is in the model.
-    beside = {k: test.statistics([j for j in telling if j != k], [k]) for k in telling}
-    for j in telling:
-        rivals = [k for k in telling if k != j and beside[k][j] < evidence[j].statistic / 2]
-        found[j] = found[j].but(shares_with=[blocks.names[k] for k in rivals])
-    return found
+    records = list(choice.blocks)
+    alone = test(_leading(choice))
+    for j, evidence in alone.items():
+        records[j] = records[j].but(p_alone=min(len(blocks) * evidence.p, 1))
+    predictive = [j for j in alone if records[j].predicts_alone]
+    # beside[k][j] is the strength of block j, once block k is in the model.
+    beside = {k: test.strengths([j for j in predictive if j != k], [k]) for k in predictive}
+    for j in predictive:
+        sharers = [k for k in predictive if k != j and beside[k][j] < alone[j].strength / 2]
+        records[j] = records[j].but(shares_with=[blocks.names[k] for k in sharers])
+    return records

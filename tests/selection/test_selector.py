@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import mklbench
 from mklbench import InputError, MKLClassifier, MKLRegressor, MKLSelector
+from mklbench.selection.blocks import Blocks
 
 pyplot.switch_backend("agg")
 
@@ -52,6 +53,41 @@ def test_views_that_share_their_information_are_told_from_noise():
     leading = selector.drivers_.groupby("block")["feature"].first()
     assert leading.str[-1].to_dict() == {"a": "2", "copy": "2", "own": "1"}
     assert list(selector.transform(X)) == selector.selected_
+
+    axes = mklbench.SelectionDisplay.from_estimator(selector).ax_
+    marked = [label.get_text() for label in axes.get_yticklabels() if "shared" in label.get_text()]
+    assert marked in (["a (shared)"], ["copy (shared)"])
+    legend = {text.get_text() for text in axes.get_legend().get_texts()}
+    assert legend == {"p added", "p alone", "p = 0.05"}
+
+
+def test_independent_views_share_nothing_though_one_needs_a_flexible_model():
+    rng = np.random.default_rng(2)
+    a, b = rng.normal(size=(160, 12)), rng.normal(size=(160, 4))
+    y = 1.5 * np.sin(1.5 * a[:, 3]) + 2 * b[:, 0] * b[:, 1] + rng.normal(0, 0.3, 160)
+    selector = MKLSelector(MKLRegressor("l1", n_lams=2), measure=True).fit({"a": a, "b": b}, y)
+    assert selector.selected_ == ["a", "b"]
+    assert list(selector.table_["shares_with"]) == ["", ""]
+
+
+def test_rows_of_no_weight_are_left_out():
+    X, y = table(90, 3)
+    classes = np.digitize(y, np.quantile(y, [1 / 3, 2 / 3]))
+    data, model_spec, _, _ = MKLClassifier(class_weight={0: 1, 1: 0, 2: 1}).pose(X, classes)
+    assert np.array_equal(Blocks.of(data, model_spec).training.data.target, classes[classes != 1])
+
+    weights = np.arange(90) % 3
+    data, model_spec, _, _ = MKLRegressor().pose(X, y, sample_weight=weights)
+    assert np.array_equal(Blocks.of(data, model_spec).training.data.target, y[weights > 0])
+
+
+def test_effects_are_drawn_as_asked_for(monkeypatch):
+    monkeypatch.setattr("mklbench.selection.curves.MOST_EFFECTS", 1)
+    X, y = table(60, 2)
+    model = MKLRegressor("l1", kernels="additive", lam=0.02).fit(X, y)
+    for asked in (["x0", "x1"], ["x1", "x0"]):
+        display = mklbench.EffectDisplay.from_estimator(model, X, y, features=asked)
+        assert [axes.get_xlabel() for axes in display.axes_] == asked
 
 
 def test_the_drivers_of_a_wide_sparse_group(monkeypatch):

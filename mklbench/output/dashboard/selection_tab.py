@@ -5,7 +5,7 @@ import numpy as np
 from mklbench.analysis import selection as analysis
 from mklbench.output.dashboard.page import Mark, Panel, RowHeader, Tab
 from mklbench.output.report import selection_tables
-from mklbench.output.report.selection_figures import CHOSEN, LEAST_DRAWN_P
+from mklbench.output.report.selection_figures import CHOSEN, bar_length
 from mklbench.output.tables import estimate
 from mklbench.records.selection import Block, Choice, Selection
 
@@ -52,7 +52,7 @@ def _evidence(choice: Choice, blocks: list[Block]) -> Panel:
         marks = {(name, 0): Mark(share, f"{share:.0%}") for name, share in shares.items()}
         return Panel("Picked", "share of half-samples", "bar", marks, reference=choice.threshold)
     marks = {
-        (block.name, 0): Mark(-np.log10(max(block.p, LEAST_DRAWN_P)), analysis.chance(block.p))
+        (block.name, 0): Mark(bar_length(block.p), analysis.chance(block.p))
         for block in blocks
         if block.p is not None and np.isfinite(block.p)
     }

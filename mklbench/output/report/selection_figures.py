@@ -1,16 +1,17 @@
 """Pictures of a selection. Each is drawn on given axes, for the report and the displays alike."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from mklbench.data.targets import TargetType
 from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
-from mklbench.records.selection import Choice, Curve, NormPath, Reliability, Selection
+from mklbench.records.selection import Block, Choice, Curve, NormPath, Reliability, Selection
 
 MOST_BARS = 25
 MOST_LINES = 8  # of a path that are named
@@ -55,7 +56,7 @@ def draw_path(axes: Axes, path: NormPath) -> None:
         else:
             axes.plot(path.lam, norms, color=OTHER, linewidth=0.8)
     axes.axvline(path.chosen, color="black", linestyle=":", label="chosen lam")
-    axes.set(xscale="log", xlabel="lam", ylabel="norm")
+    axes.set(xscale="log", xlabel="lam", ylabel="norm (root mean square)")
     axes.invert_xaxis()
     style.plain_log_axis(axes.xaxis)
     axes.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
@@ -65,19 +66,60 @@ def draw_evidence(axes: Axes, choice: Choice) -> None:
     """Draw selection frequencies, or under the rule `test` the p-values, with their threshold."""
     shown = choice.ranked[:MOST_BARS]
     if choice.threshold:
-        lengths = [block.frequency or 0.0 for block in shown]
-        line = choice.threshold
-        axes.set(xlim=(0, 1), xlabel="share of half-samples")
+        _draw_frequencies(axes, shown, choice.threshold)
     else:
-        p_values = [1.0 if block.p is None else block.p for block in shown]
-        lengths = [-np.log10(max(p, LEAST_DRAWN_P)) for p in p_values]
-        line = -np.log10(choice.bound)
-        axes.set(xlim=(0, 1.05 * max(*lengths, 2 * line)), xlabel="-log10 of p added, up to 10")
-    rows = np.arange(len(shown))
-    axes.barh(rows, lengths, color=[CHOSEN if block.selected else OTHER for block in shown])
-    axes.axvline(line, color="black", linestyle=":")
-    axes.set_yticks(rows, [plot_label(block.name) for block in shown])
+        _draw_p_values(axes, shown, choice.bound)
+    axes.set_yticks(range(len(shown)), [_bar_label(block) for block in shown])
     axes.set_ylim(len(shown) - 0.4, -0.6)
+    spacing = {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 1, "borderaxespad": 0}
+    axes.legend(
+        frameon=False, fontsize=8, ncols=3, loc="lower right", bbox_to_anchor=(1, 1), **spacing
+    )
+
+
+def _bar_label(block: Block) -> str:
+    """A block's name, and whether its bar is short because another block tells the same."""
+    is_shared = block.shares_with and not block.selected
+    return plot_label(block.name) + (" (shared)" if is_shared else "")
+
+
+def _colours(blocks: Sequence[Block]) -> list[str]:
+    return [CHOSEN if block.selected else OTHER for block in blocks]
+
+
+def _draw_frequencies(axes: Axes, blocks: Sequence[Block], threshold: float) -> None:
+    """Draw a bar for the share of half-samples that pick each block."""
+    shares = [block.frequency or 0.0 for block in blocks]
+    axes.barh(range(len(blocks)), shares, color=_colours(blocks))
+    axes.axvline(threshold, color="black", linestyle=":", label=f"{threshold:.0%} needed")
+    axes.set(xlim=(0, 1), xlabel="share of half-samples")
+
+
+def bar_length(p: float) -> float:
+    """Where a p-value is drawn: at -log10 p, but no further out than `LEAST_DRAWN_P`."""
+    return float(-np.log10(max(p, LEAST_DRAWN_P)))
+
+
+def _draw_p_values(axes: Axes, blocks: Sequence[Block], level: float) -> None:
+    """Draw a bar for each block's p added, and a dot for its p alone if that was measured."""
+    added = [0.0 if block.p is None else bar_length(block.p) for block in blocks]
+    axes.barh(range(len(blocks)), added, color=_colours(blocks), label="p added")
+    axes.axvline(bar_length(level), color="black", linestyle=":", label=f"p = {level:g}")
+    alone = {row: bar_length(b.p_alone) for row, b in enumerate(blocks) if b.p_alone is not None}
+    if alone:
+        dots = {"color": "black", "markerfacecolor": "white", "markersize": 4, "clip_on": False}
+        axes.plot(list(alone.values()), list(alone), "o", label="p alone", zorder=3, **dots)
+
+    longest = max(*added, *alone.values(), 2 * bar_length(level))
+    axes.set(xlim=(0, 1.05 * longest), xlabel="p-value")
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(lambda length, _: _p_label(length))
+
+
+def _p_label(length: float) -> str:
+    """The p-value that a bar of this length stands for."""
+    label = f"{10.0**-length:g}".replace("e-0", "e-")
+    return f"≤{label}" if length >= bar_length(LEAST_DRAWN_P) else label
 
 
 def _draw_reliability(axes: Axes, curves: Mapping[str, Reliability]) -> None:
@@ -100,9 +142,10 @@ def pictures(selection: Selection, target: TargetType) -> Iterator[Picture]:
     """The report's figures of a selection: the evidence, any effects, the path, calibration."""
     choice = selection.choice
     bars = min(len(choice.blocks), MOST_BARS)
-    figure, (axes,) = style.panels(1, height=0.4 + 0.18 * bars, width=style.COLUMN)
+    figure, (axes,) = style.panels(1, height=0.6 + 0.18 * bars, width=style.COLUMN)
     draw_evidence(axes, choice)
-    yield Picture("evidence", "The evidence for each block. The dotted line selects.", figure)
+    caption = "The evidence for each block. To be selected, its bar must reach the dotted line."
+    yield Picture("evidence", caption, figure)
 
     if selection.effects:
         figure, grid = style.panels(
@@ -118,7 +161,11 @@ def pictures(selection: Selection, target: TargetType) -> Iterator[Picture]:
 
     figure, (axes,) = style.panels(1, height=2.2, width=style.COLUMN)
     draw_path(axes, selection.path)
-    caption = "The leading blocks' norms as the penalty eases, and the lam that predicts best."
+    caption = (
+        "The leading blocks' norms as the penalty eases, and the lam that predicts best. A "
+        "kernel's norm is the root mean square of its component over the rows, and a block's is "
+        "the root sum of squares of its kernels' norms."
+    )
     yield Picture("path", caption, figure)
 
     figure, (axes,) = style.panels(1, height=2.2, width=style.COLUMN)

@@ -61,11 +61,13 @@ def legend(selection: Selection) -> str:
         return (
             f"{scores} picked is the share of {choice.halves} half-samples with the block among "
             f"the first {choice.quota}; {choice.threshold:.0%} selects, if it also passes a test "
-            "beside the others. p alone tests it by itself, and allows for the number of blocks."
+            "beside the others. p alone tests what it adds to the covariates only, and is "
+            "multiplied by the number of blocks."
         )
     words = (
-        f"{scores} p added tests a block beside the other selected ones, and p alone by itself; "
-        "both allow for the number of blocks."
+        f"{scores} p added tests what a block adds to the covariates and the other selected "
+        "blocks, and p alone what it adds to the covariates only. Both are multiplied by the "
+        "number of blocks."
     )
     if sum(block.selected for block in choice.blocks) == 1:
         words += " For the only selected block they are the same test."

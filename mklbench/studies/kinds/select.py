@@ -104,7 +104,7 @@ def _about(results: Results, selected: analysis.Selected) -> str:
     selection = selected.selection
     noun = "training rows" if info.resampling == "fixed" else "rows"
     size = f"{selection.rows:,} {noun}, {len(selection.choice.blocks):,} blocks"
-    return f"{size}, {selected.penalty}, {info.loss} loss"
+    return f"{size}, penalty {selected.penalty}, {info.loss} loss"
 
 
 KIND = Select()
