@@ -24,7 +24,10 @@ PANEL_WIDTH, PANEL_HEIGHT = 2.8, 2.4  # inches
 
 
 def _pose_again(estimator: Any, X: Any, y: Any, **by_row: Any) -> tuple[Training, SideFits, int]:
-    """A fitted estimator's training rows, which it does not keep, its penalty and its seed."""
+    """Rebuild what a refit needs: the training rows, the fitted penalty's side fits, and the seed.
+
+    An estimator does not keep its rows, so X and y must be given again.
+    """
     check_is_fitted(estimator, "model_")
     data, model_spec, method, seed = clone(estimator).pose(X, y, **by_row)
     penalised = method.penalised()
@@ -35,6 +38,7 @@ def _pose_again(estimator: Any, X: Any, y: Any, **by_row: Any) -> tuple[Training
 
 
 def _axes(ax: Any) -> Any:
+    """`ax`, or if that is None the Axes of a new figure."""
     return pyplot.subplots(layout="constrained")[1] if ax is None else ax
 
 
@@ -116,7 +120,8 @@ class EffectDisplay:
             estimator, X, y, sample_weight=sample_weight, groups=groups
         )
         names = estimator.kernel_names_
-        among = np.flatnonzero(np.isin(names, names if features is None else features)).tolist()
+        wanted = names if features is None else features
+        among = np.flatnonzero(np.isin(names, wanted)).tolist()
         most = curves.MOST_EFFECTS if features is None else len(among)
         with one_thread():
             fit = side_fits.fitter.fit(training, side_fits.penalty, estimator.lam_)

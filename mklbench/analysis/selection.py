@@ -28,8 +28,11 @@ class Selected(NamedTuple):
 
 def selections(results: Results) -> list[Selected]:
     """Every selection that a study holds."""
-    found = ((pair, totals.first.selection) for pair, totals in results.totals.items())
-    return [Selected(*pair, selection) for pair, selection in found if selection]
+    return [
+        Selected(dataset, penalty, totals.first.selection)
+        for (dataset, penalty), totals in results.totals.items()
+        if totals.first.selection
+    ]
 
 
 def _interval(name: str, estimate: Estimate | None) -> dict[str, float]:
@@ -120,6 +123,7 @@ def verdict(choice: Choice) -> Iterator[str]:
 
 def shared(choice: Choice) -> Iterator[str]:
     """Sentences on the blocks that predict alone, and yet were not selected."""
+    # A block's sharers are the blocks that hold most of what it tells.
     by_sharers: dict[frozenset[str], list[str]] = {}
     for block in choice.ranked:
         if block.predicts_alone and not block.selected:
@@ -142,7 +146,7 @@ def shared(choice: Choice) -> Iterator[str]:
 
 
 def leading_features(choice: Choice) -> Iterator[str]:
-    """Sentences on the features that matter most within each block of several."""
+    """Sentences on the features that matter most within each view or group."""
     driven = [block for block in choice.ranked if block.drivers]
     if driven:
         yield (

@@ -26,37 +26,44 @@ def headline(fitted: Fitted, name: str) -> str:
     return f"{setting}: {', '.join(facts)}."
 
 
-def held_out_lines(found: Assessment, final: FullFit, name: str) -> Iterator[str]:
+def held_out_lines(assessment: Assessment, final: FullFit, name: str) -> Iterator[str]:
     """The scores of the method `name` beside the baseline's, and the verdict on them."""
     baseline = "the covariates alone" if final.model.schema.covariates else "a constant"
-    folds = f"{FOLDS} folds" if found.folds == FOLDS else f"{found.folds} of {FOLDS} folds"
-    yield f"Held-out scores, on {found.n_scored} rows in {folds}, each learnt anew from the others:"
-    own_scores = [f"{own:.4g}" for own, _ in found.scores.values()]
-    baseline_scores = [f"{plain:.4g}" for _, plain in found.scores.values()]
-    yield from _table([["", *found.scores], [name, *own_scores], [baseline, *baseline_scores]])
-    if not found.converged:
+    folds = (
+        f"{FOLDS} folds" if assessment.folds == FOLDS else f"{assessment.folds} of {FOLDS} folds"
+    )
+    rows = assessment.n_scored
+    yield f"Held-out scores, on {rows} rows in {folds}, each learnt anew from the others:"
+    method_scores = [f"{score:.4g}" for score, _ in assessment.scores.values()]
+    baseline_scores = [f"{score:.4g}" for _, score in assessment.scores.values()]
+    yield from _table(
+        [["", *assessment.scores], [name, *method_scores], [baseline, *baseline_scores]]
+    )
+    if not assessment.converged:
         yield "Some of those fits fell short of their tolerance."
 
-    gain = found.gain
-    change = f"the {found.loss_name} changes by {-gain.value:+.3g} ±{gain.half_width:.2g} (95%)"
-    has_parts = isinstance(final.model, KernelModel)
-    if has_parts and (found.blocks or final.fitted.norms is not None):
-        yield from _kernel_verdict(found, baseline, change)
+    gain = assessment.gain
+    change = (
+        f"the {assessment.loss_name} changes by {-gain.value:+.3g} ±{gain.half_width:.2g} (95%)"
+    )
+    has_components = bool(assessment.blocks) or final.fitted.norms is not None
+    if isinstance(final.model, KernelModel) and has_components:
+        yield from _kernel_verdict(assessment, baseline, change)
     elif gain.is_shown:
         yield f"It improves on {baseline}: {change}."
     elif gain.value or gain.half_width:  # else it is the baseline itself
         yield f"It cannot be shown to improve on {baseline}: {change}."
 
 
-def _kernel_verdict(found: Assessment, baseline: str, change: str) -> Iterator[str]:
-    """Whether the kernels add anything, and if so the blocks that bear it out."""
-    if not found.kernels_help:
+def _kernel_verdict(assessment: Assessment, baseline: str, change: str) -> Iterator[str]:
+    """Lines on whether the kernels beat the baseline, and if so which blocks are shown to help."""
+    if not assessment.kernels_help:
         yield f"The kernels add nothing that can be shown to {baseline}: {change}."
-        if found.blocks:
+        if assessment.blocks:
             yield "That some were kept is no finding."
         return
     yield f"The kernels improve on {baseline}: {change}."
-    shown = [(block, gain) for block, gain in found.blocks.items() if gain.is_shown]
+    shown = [(block, gain) for block, gain in assessment.blocks.items() if gain.is_shown]
     shown.sort(key=lambda item: -item[1].value)
     if shown:
         yield "The held-out loss rises by this much without the part of each view or kernel:"
@@ -68,18 +75,18 @@ def _kernel_verdict(found: Assessment, baseline: str, change: str) -> Iterator[s
         )
     if len(shown) > MOST_BLOCKS:
         yield f"  and {len(shown) - MOST_BLOCKS} more"
-    unshown = len(found.blocks) - len(shown)
+    unshown = len(assessment.blocks) - len(shown)
     if unshown:
-        yield f"No use can be shown for {unshown} of the {len(found.blocks)} that were kept."
+        yield f"No use can be shown for {unshown} of the {len(assessment.blocks)} that were kept."
 
 
-def coefficient_lines(found: Sequence[Coefficient], model: KernelModel) -> Iterator[str]:
-    """A table of the coefficients, with a column for each output. There is none without any."""
-    if not found:
+def coefficient_lines(coefficients: Sequence[Coefficient], model: KernelModel) -> Iterator[str]:
+    """A table of the covariates' coefficients, with a column for each output, if there are any."""
+    if not coefficients:
         return
     rows = [
         [f"{covariate}, {contrast}", *(f"{value:.4g}" for value in values)]
-        for covariate, contrast, values in found
+        for covariate, contrast, values in coefficients
     ]
     if model.target_type.n_outputs > 1:
         rows.insert(0, ["", *model.target_type.output_names])
@@ -94,9 +101,9 @@ def _output_words(model: KernelModel) -> str:
         return f"the {score} of {printable(model.target_type.favoured)}"
     if model.classes:
         return f"each class's {score} against the rest"
-    return (
-        f"its output on the scale of the {model.link.name} loss" if model.link else "its prediction"
-    )
+    if model.link:
+        return f"its output on the scale of the {model.link.name} loss"
+    return "its prediction"
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:

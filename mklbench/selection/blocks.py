@@ -26,7 +26,7 @@ class Blocks:
 
     training: Training
     names: tuple[str, ...]
-    numbers: dict[Key, int]
+    numbers: dict[Key, int]  # the block of the kernels that have each key
 
     @classmethod
     def of(cls, data: Dataset, model_spec: ModelSpec) -> "Blocks":
@@ -37,7 +37,8 @@ class Blocks:
         )
         training.factored(kernels)
         names = {_key(kernel): _block_name(kernel, data.schema) for kernel in kernels}
-        return cls(training, tuple(names.values()), {key: j for j, key in enumerate(names)})
+        numbers = {key: j for j, key in enumerate(names)}
+        return cls(training, tuple(names.values()), numbers)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -86,15 +87,16 @@ def _rows_that_count(data: Dataset, model_spec: ModelSpec) -> Dataset:
     """Leave out the rows whose target is a stray value, and those of no weight."""
     data = without_stray_targets(data)
     has_weight = row_weights(data, model_spec) > 0
-    if has_weight.all() or not has_weight.any():  # the second is for `Training` to refuse
+    if has_weight.all() or not has_weight.any():  # `Training` refuses data with no weight at all
         return data
     return data.take(np.flatnonzero(has_weight))
 
 
 def _separable(kernels: Kernels, schema: Schema) -> Kernels:
-    """Leave out the joint kernels on features that have their own, since those would hide them.
+    """Leave out each joint kernel whose features all have kernels of their own.
 
-    A kernel on a pair stands for an interaction, and stays unless the pair is all there is.
+    It could take over their effects, and so hide them. A kernel on a pair stands for an
+    interaction, and stays unless those two are the only features outside the views.
     """
     with_own_kernel = {k.columns[0] for k in kernels if len(k.columns) == 1 and not k.view}
     _, in_no_view = dictionaries.blocks(schema)

@@ -36,7 +36,7 @@ def effects(
     drawable = [m for m in among if fit.sizes[m] and kernels[m].is_univariate(schema)]
     if not drawable:
         return {}
-    lams = np.array([fit.lam * np.sqrt(2)])  # the match of the fit's lam, on half of the rows
+    lams = np.array([fit.lam * np.sqrt(2)])  # for half of the rows, as lam goes with 1 / sqrt(n)
     half_fits = [next(side_fits.path(half, lams, fit.penalty)) for half in halves(training, seed)]
     largest = sorted(drawable, key=lambda m: -fit.sizes[m])[:most]
     return {kernels[m].name: _curve(training, fit, half_fits, m) for m in largest}
@@ -45,7 +45,8 @@ def effects(
 def _curve(training: Training, fit: Fit, half_fits: Sequence[Fit], m: int) -> Curve:
     """The function of kernel `m` over the middle 98% of its feature, with a 95% band.
 
-    Fits to half the rows spread around the whole fit about as that does around its expectation.
+    The band is from the spread of `half_fits`. Fits to half of the rows vary around the full fit
+    about as much as the full fit varies between samples.
     """
     samples, encoder = training.data.samples, training.encoder
     values = encoder.values(samples, np.array(fit.space.kernels[m].columns))
@@ -63,7 +64,10 @@ def _curve(training: Training, fit: Fit, half_fits: Sequence[Fit], m: int) -> Cu
 
 
 def reliability(training: Training, outputs: Array) -> dict[str, Reliability]:
-    """Set what held-out outputs predict against what was observed, for a number or each class."""
+    """Bin the held-out predictions against what was observed, for a picture of calibration.
+
+    The keys are the classes' names, or "" for a numeric target.
+    """
     data = training.data
     if not data.classes:
         predicted = metric_scores(outputs, link_of(training.model_spec.loss), None)
@@ -76,7 +80,7 @@ def reliability(training: Training, outputs: Array) -> dict[str, Reliability]:
 
 
 def _binned(predicted: Array, observed: Array) -> Reliability:
-    """The means of both, in bins from the lowest prediction to the highest."""
+    """The mean prediction and the mean observation in each bin, from low predictions to high."""
     bins = np.array_split(np.argsort(predicted, kind="stable"), BINS)
     return Reliability(
         predicted=tuple(predicted[rows].mean() for rows in bins),

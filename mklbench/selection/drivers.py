@@ -12,14 +12,14 @@ from mklbench.fitting.tuning.folds import Fold
 from mklbench.records.selection import Estimate
 from mklbench.selection.held_out import CrossValidation, Stage
 
-MOST_TRIED = 200
-MOST_KEPT = 20
+MOST_TRIED = 200  # of a block's numeric columns, and as many of its categorical ones
+MOST_KEPT = 20  # in a block's ranking
 
 
 def drivers(cv: CrossValidation, alone: Stage, columns: list[int]) -> dict[str, Estimate]:
-    """Find the columns without which the held-out loss grows most, and by how much.
+    """Rank a block's `columns` by the held-out loss that is added when each is blanked.
 
-    `alone` has the fits of their block by itself.
+    `alone` has the folds' fits of that block only. Columns that add no loss are left out.
     """
     models = [model_of(fold.training, fit) for fold, fit in zip(cv.folds, alone.fits)]
     before = cv.losses(alone.outputs)
@@ -30,14 +30,17 @@ def drivers(cv: CrossValidation, alone: Stage, columns: list[int]) -> dict[str, 
         return cv.mean(after - before)
 
     tried = _candidates(cv, alone.outputs - cv.baseline(), columns)
-    found = {cv.data.schema.columns[j].name: added(j) for j in tried}
-    ranked = sorted(found.items(), key=lambda pair: -pair[1].value)
+    loss_added = {cv.data.schema.columns[j].name: added(j) for j in tried}
+    ranked = sorted(loss_added.items(), key=lambda pair: -pair[1].value)
     rounding = 1e-9 * before.mean()
     return {name: loss for name, loss in ranked[:MOST_KEPT] if loss.value > rounding}
 
 
 def _candidates(cv: CrossValidation, outputs: Array, columns: list[int]) -> list[int]:
-    """The columns to try: all, or of a wide block those that go most closely with its outputs."""
+    """The columns to try blanking.
+
+    Of a wide block, the numeric ones are those most correlated with the block's `outputs`.
+    """
     if len(columns) <= MOST_TRIED:
         return columns
     encoder = cv.training.encoder

@@ -20,15 +20,15 @@ from mklbench.selection.blocks import Blocks
 from mklbench.selection.side_fits import SideFits
 
 FOLDS = 5
-PAST_THE_BEST = 1.03  # a path ends where the held-out loss is this many times its least
-CAUTIOUS = 0.75  # the share of the fall in that loss that a cautious fit has made
+PAST_THE_BEST = 1.03  # a path ends where the held-out loss is this many times its lowest so far
+CAUTIOUS = 0.75  # a cautious stage has come this share of the way from the first loss to the lowest
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
     """The folds' fits at one place on a penalty's path. Each fold has its own grid of lam."""
 
-    place: int
+    place: int  # in the grids of lam, from 0 at the largest
     fits: Sequence[Fit]  # one for each fold
     outputs: Array  # (n, outputs), each from the fit that did not see the row
     losses: Array  # (folds,)
@@ -61,9 +61,9 @@ class CrossFit:
 
     @property
     def cautious(self) -> Stage:
-        """The first stage that has made most of the fall in the loss.
+        """The first stage whose loss has fallen most of the way to the best stage's.
 
-        Nearer the best lam, a few rows that are hard to predict make up the loss.
+        It ranks features more steadily than the best, whose loss comes from a few hard rows.
         """
         first = self.stages[0].loss
         enough = CAUTIOUS * (first - self.best.loss)
@@ -125,14 +125,14 @@ class CrossValidation:
         for fold in folds:
             lams = self.side_fits.lams(fold.training, penalty)
             paths.append(self.side_fits.path(fold.training, lams, penalty))
-        least = np.inf
+        lowest_loss = np.inf
         for place, fits in enumerate(zip(*paths)):
             outputs = self.joined(fold.outputs(fit) for fold, fit in zip(folds, fits))
             losses = np.bincount(self._fold_of_row, self.training.weights * self.losses(outputs))
             stage = Stage(place, fits, outputs, losses)
             yield stage
-            least = min(least, stage.loss)
-            if place > 1 and stage.loss > PAST_THE_BEST * least:
+            lowest_loss = min(lowest_loss, stage.loss)
+            if place > 1 and stage.loss > PAST_THE_BEST * lowest_loss:
                 return
 
     def losses(self, outputs: Array) -> Array:
@@ -147,7 +147,7 @@ class CrossValidation:
         return self.data.target_type.explained_score
 
     def scores(self, outputs: Array) -> Array:
-        """(n,) Each row's part in the metric, which is their `mean`."""
+        """(n,) A score for each row, such that `mean` of the scores is the metric."""
         scores = metric_scores(outputs, link_of(self.training.model_spec.loss), None)
         predicted = self.data.target_type.predicted(scores)
         if self.metric == R2.name:
@@ -168,7 +168,8 @@ class CrossValidation:
 def _parts_of_r2(y: Array, predicted: Array) -> Array:
     """(n,) Values whose mean is R2, and whose spread gives its standard error.
 
-    R2 is a ratio of two means. Each row has its part in both, and for a constant they cancel.
+    R2 = 1 - mean(errors) / mean(deviations). A row's value is R2 plus the row's first-order
+    influence on that ratio, as in the delta method.
     """
     errors = (y - predicted) ** 2
     deviations = (y - y.mean()) ** 2

@@ -14,10 +14,9 @@ from mklbench.fitting.training import Training
 from mklbench.kernels.fences import fences
 
 WAVES = 20  # the cosines that make up a curve
-# A covariate may turn often, as a date does with the seasons. Covariates share this many ripples,
-# and have one for so many rows at most.
-RIPPLES = 150
-ROWS_PER_RIPPLE = 4
+# Ripples are further cosines, for an effect that turns often, as a date's does with the seasons.
+RIPPLES = 150  # shared out among the covariates
+ROWS_PER_RIPPLE = 4  # a covariate has at most one ripple for this many observations
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +26,7 @@ class Known:
     An observation is a row, or a whole subject if each subject's rows all share their target.
     """
 
-    averaging: sparse.csr_array  # (rows, observations)
+    averaging: sparse.csr_array  # (rows, observations) takes the mean of each observation's rows
     subjects: Array  # (observations,) from 0
     y: Array  # (outputs, observations) 0 or 1 for classes, and normal scores for numbers
     plain: Array | None  # (observations,) the numbers themselves, standardised; None for classes
@@ -43,7 +42,7 @@ class Known:
 
     @classmethod
     def of(cls, training: Training) -> "Known":
-        """Gather it from the training rows that have every covariate."""
+        """Gather the target and the covariates from the training rows that lack no covariate."""
         data, encoder = training.data, training.encoder
         columns = np.array(data.schema.covariates, dtype=int)
         values = encoder.values(data.samples, columns)
@@ -69,16 +68,16 @@ class Known:
         linear = [np.ones(len(data)), *data.samples.absent.values()]
         covariates = []
         ripples = []
-        count = min(RIPPLES // max(len(columns), 1), len(subjects) // ROWS_PER_RIPPLE)
-        for j, own in zip(columns, values.T):
+        n_ripples = min(RIPPLES // max(len(columns), 1), len(subjects) // ROWS_PER_RIPPLE)
+        for j, column in zip(columns, values.T):
             coded = encoder.encode(data.samples, (j,), "standard").T
             linear.extend(coded)
             if encoder.levels[j]:
                 covariates.append(coded @ averaging)
                 continue
-            covariates.append(curves(own) @ averaging)
-            if len(np.unique(own[complete])) > WAVES:
-                ripples.append(_ripples(own, count) @ averaging)
+            covariates.append(curves(column) @ averaging)
+            if len(np.unique(column[complete])) > WAVES:
+                ripples.append(_ripples(column, n_ripples) @ averaging)
         fixed = orth((np.array(linear, dtype=float) @ averaging).T, 1e-8).T
         incomplete = len(data) - len(complete)
         return cls(averaging, subjects, y, plain, fixed, covariates, ripples, incomplete)
@@ -94,8 +93,8 @@ def normal_scores(values: Array) -> Array:
 def curves(values: Array) -> Array:
     """(WAVES + 1, n) A factor of a kernel whose functions are curves of one number.
 
-    They are the number itself, and cosines of its normal scores, which follow a skewed number as
-    well as an even one. Their sizes fall slowly enough for a kink or a step.
+    Its rows are the number itself, and cosines of its normal scores, so that skew does not matter.
+    The k-th cosine has the size k^-1.5, which falls slowly enough to fit a kink or a step.
     """
     scores = np.nan_to_num(normal_scores(values))
     places = (scores - scores.min()) / (np.ptp(scores) or 1)
@@ -120,7 +119,7 @@ def _standardised(values: Array) -> Array:
 def _complete_rows(covariates: Array) -> Array:
     """The rows that have every covariate.
 
-    Where one is missing, any block that goes with it would rightly stand in for it.
+    In the other rows, a block could add to the model just by predicting the missing covariate.
     """
     return np.flatnonzero(~np.isnan(covariates).any(axis=1))
 

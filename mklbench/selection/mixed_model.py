@@ -13,8 +13,8 @@ from scipy.special import expit
 
 from mklbench.core.arrays import Array
 
-ROUNDS = 30
-SETTLED = 0.03  # the greatest change of a fitted value, in standard deviations of its noise
+ROUNDS = 30  # the most steps of a fit
+SETTLED = 0.03  # a fit ends once no fitted value moves by this many standard deviations of noise
 # A variance this large is no constraint, and still keeps classes that are separated at finite odds.
 LARGEST_VARIANCE = 100.0
 LEAST_NOISE = 1e-4  # of a target of variance 1
@@ -59,12 +59,14 @@ class _Effects:
         n = fixed.shape[1]
         parts = [np.sqrt(n) * fixed, *terms]
         self._design = np.vstack(parts)
+        # For each row of the design, its part: 0 for the fixed effects, and then the terms.
         self._owner = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         self._variances = np.append(LARGEST_VARIANCE, np.ones(len(terms)))
         self.fitted, self._leverages = np.zeros(n), np.zeros(n)
 
     @property
     def _scaled(self) -> Array:
+        """(R, n) The design, scaled so that every coefficient has a prior variance of 1."""
         return np.asarray(self._design * np.sqrt(self._variances[self._owner])[:, None])
 
     @property
@@ -88,6 +90,7 @@ class _Effects:
         self.fitted = coefficients @ scaled
         self._leverages = shares.sum(axis=0)
 
+        # MacKay's update: a term's variance is its sum of squares over its degrees of freedom.
         squares = self._variances * np.bincount(self._owner, coefficients**2)
         freedom = np.bincount(self._owner, shares.sum(axis=1))
         estimates = squares / np.maximum(freedom, 1e-12)
@@ -97,16 +100,16 @@ class _Effects:
     def fit_with_noise(self, response: Array, weights: Array, least: float, most: float) -> float:
         """Fit the effects and the noise in turns.
 
-        Returns the noise's variance times the weights, between `least` and `most`.
+        A row's noise has the variance s / weight. Returns s, kept between `least` and `most`.
         """
         noise = 1.0
         for _ in range(ROUNDS):
             change = self.step(response, weights / noise)
             # A row of little weight seldom errs, so it says little of the noise.
-            left = np.sum((weights * (response - self.fitted)) ** 2)
+            squares = np.sum((weights * (response - self.fitted)) ** 2)
             expected = max(float(weights @ (1 - self._leverages)), 1e-12)
             before = noise
-            noise = float(np.clip(left / expected, least, most))
+            noise = float(np.clip(squares / expected, least, most))
             if max(change, abs(np.log(noise / before))) < SETTLED:
                 break
         return noise

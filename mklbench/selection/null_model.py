@@ -10,6 +10,8 @@ from mklbench.selection.mixed_model import fit_mixed
 from mklbench.selection.terms import bends_of_sum, interactions, normalised, not_empty
 from mklbench.selection.whitening import Whitening
 
+LEAST_SPREAD = 0.2  # of an observation's noise, as a share of the mean spread
+
 
 class NullModel:
     """A mixed model of the target on the covariates and some given blocks.
@@ -20,19 +22,19 @@ class NullModel:
     def __init__(self, known: Known, given: Sequence[Array]) -> None:
         """`given` has a factor, (rank, observations), for each block that is in the model."""
         self.known = known
-        own_terms = not_empty(map(normalised, [*known.covariates, *given]))
+        main_terms = not_empty(map(normalised, [*known.covariates, *given]))
         ripples = not_empty(map(normalised, known.ripples))
-        shared = [*own_terms, *interactions(own_terms), *ripples]  # by all outputs
-        bends = [bends_of_sum(y, known, own_terms) for y in known.y]
+        shared = [*main_terms, *interactions(main_terms), *ripples]  # by all outputs
+        bends = [bends_of_sum(y, known, main_terms) for y in known.y]
         fits = [
-            fit_mixed(y, known.fixed, [*shared, *own], known.is_classes)
-            for y, own in zip(known.y, bends)
+            fit_mixed(y, known.fixed, [*shared, *bends_of_y], known.is_classes)
+            for y, bends_of_y in zip(known.y, bends)
         ]
         self.outputs = [Whitening(fit, y, known) for fit, y in zip(fits, known.y)]
-        self.residuals = np.array([own(fit.response) for own, fit in zip(self.outputs, fits)])
+        self.residuals = np.array([whiten(fit.response) for whiten, fit in zip(self.outputs, fits)])
         self._means = np.array([fit.mean for fit in fits])
         if not known.is_classes:
-            self._spreads = _spreads(self.residuals[0], known.fixed, [*own_terms, *bends[0]])
+            self._spreads = _spreads(self.residuals[0], known.fixed, [*main_terms, *bends[0]])
 
     @property
     def has_subjects(self) -> bool:
@@ -49,16 +51,20 @@ class NullModel:
             noise = self._noise_of_classes(count, rng)
         else:
             noise = self._noise_of_numbers(count, rng)
-        return np.array([own.with_effects(rows, rng) for own, rows in zip(self.outputs, noise)])
+        return np.array(
+            [output.with_effects(rows, rng) for output, rows in zip(self.outputs, noise)]
+        )
 
     def _noise_of_numbers(self, count: int, rng: np.random.Generator) -> Array:
+        """(1, count, observations) Shuffled residuals, each rescaled to its new place's spread."""
         standard = np.tile(self.residuals[0] / self._spreads, (count, 1))
         noise = rng.permuted(standard, axis=1) * self._spreads
-        # The fit took some of the noise out of the residuals, and its variance is 1.
+        # The fit took some of the noise out of the residuals, so bring the variance back to 1.
         noise /= np.maximum(noise.std(axis=1, ddof=1, keepdims=True), 1e-300)
         return np.asarray(noise[None])
 
     def _noise_of_classes(self, count: int, rng: np.random.Generator) -> Array:
+        """(outputs, count, observations) The Pearson residuals of newly drawn classes."""
         chances = self._means
         if len(chances) == 1:
             chances = np.vstack([chances, 1 - chances])
@@ -73,20 +79,21 @@ class NullModel:
         subjects = self.known.subjects
         signs = rng.choice([-1.0, 1.0], size=(count, subjects.max() + 1))
         flipped = self._refitted(self.residuals[:, None] * signs[:, subjects])
-        # The residuals have lost their fixed part once already, so they keep their size.
+        # The residuals had lost their fixed part already, so undo the shrinkage of a second fit.
         sizes = np.sqrt(np.sum(flipped**2, axis=(0, 2)))[:, None]
         return np.asarray(flipped * np.linalg.norm(self.residuals) / np.maximum(sizes, 1e-300))
 
     def _refitted(self, draws: Array) -> Array:
         """What a new fit of the fixed effects leaves of each output's draws."""
-        return np.array([own.without_fixed(rows) for own, rows in zip(self.outputs, draws)])
+        return np.array([output.without_fixed(rows) for output, rows in zip(self.outputs, draws)])
 
 
 def _draw_classes(chances: Array, sizes: Array, count: int, rng: np.random.Generator) -> Array:
-    """(sizes, count, observations) Marks the members of each class that has a size.
+    """(len(sizes), count, observations) Draw the members of each class k, `sizes[k]` of them.
 
-    A class takes those of the rest with the least random odds over their own odds. That is Pareto
-    sampling (Rosen 1997), and with equal chances it is a permutation.
+    Each observation draws a uniform u. Of those not yet taken, a class takes the ones with the
+    smallest u / (1 - u) over their odds of being in it. That is Pareto sampling (Rosen 1997), and
+    with equal chances it is a permutation.
     """
     drawn = np.zeros((len(sizes), count, chances.shape[1]), dtype=bool)
     taken = np.zeros(drawn.shape[1:], dtype=bool)
@@ -105,4 +112,4 @@ def _spreads(residuals: Array, fixed: Array, terms: Sequence[Array]) -> Array:
     """(observations,) How the size of the noise varies with what is in the model."""
     sizes = np.abs(residuals) / (np.abs(residuals).mean() or 1)
     fitted = fit_mixed(sizes, fixed, terms, logistic=False).mean
-    return np.asarray(np.maximum(fitted, 0.2))
+    return np.asarray(np.maximum(fitted, LEAST_SPREAD))

@@ -17,8 +17,8 @@ from mklbench.selection.blocks import Blocks
 from mklbench.selection.score_test import ScoreTest
 from mklbench.selection.side_fits import SideFits
 
-MANY = 20  # among fewer blocks, stability's quota is too small and its bound says little
-LIMITS: dict[Rule, float] = {"stability": 1.0, "test": 0.05}
+MANY = 20  # blocks; among fewer, stability's quota is too small and its bound says little
+LIMITS: dict[Rule, float] = {"stability": 1.0, "test": 0.05}  # the default false selections
 FEWEST_SUBJECTS = 10
 
 
@@ -54,14 +54,14 @@ def by_test(blocks: Blocks, limit: float) -> Choice:
         chosen.append(best)
     chosen = _needed(test, chosen)
     evidence = test(range(count), chosen)
-    found = (
+    records = (
         Block(name=name, selected=j in chosen, p=min(count * evidence[j].p, 1.0))
         for j, name in enumerate(blocks.names)
     )
     return Choice(
         rule="test",
         bound=limit,
-        blocks=tuple(found),
+        blocks=tuple(records),
         simulated=True,
         incomplete=test.known.incomplete,
     )
@@ -74,14 +74,14 @@ def by_stability(blocks: Blocks, side_fits: SideFits, limit: float, seed: int) -
     test = _test_within(blocks, bound)
     shares = stability.frequencies(blocks, side_fits, quota, seed)
     chosen = _needed(test, [j for j in range(count) if shares[j] >= stability.THRESHOLD])
-    found = (
+    records = (
         Block(name=name, selected=j in chosen, frequency=shares[j])
         for j, name in enumerate(blocks.names)
     )
     return Choice(
         rule="stability",
         bound=bound,
-        blocks=tuple(found),
+        blocks=tuple(records),
         simulated=True,
         incomplete=test.known.incomplete,
         threshold=stability.THRESHOLD,
@@ -91,7 +91,10 @@ def by_stability(blocks: Blocks, side_fits: SideFits, limit: float, seed: int) -
 
 
 def _test_within(blocks: Blocks, bound: float) -> ScoreTest:
-    """The test under which `bound` of the blocks would pass, if none of them mattered."""
+    """A test at the level `bound` over the number of blocks. Too few subjects are an error.
+
+    If no block matters, then `bound` blocks at most are expected to pass.
+    """
     test = ScoreTest(blocks, bound / len(blocks))
     subjects = test.known.subjects.max() + 1
     if subjects < FEWEST_SUBJECTS:

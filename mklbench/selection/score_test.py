@@ -23,7 +23,7 @@ from mklbench.selection.terms import spectrum
 FLAT = 0.02
 LEAST_GIVEN_RANK = 30  # the blocks in a null model share FIRST_RANK, but each has this much
 FIRST_BATCH = 50  # of draws
-BATCH_CELLS = 200_000  # a batch doubles until it holds so many numbers
+BATCH_CELLS = 200_000  # a batch doubles until it holds this many numbers
 
 Drawing = Callable[[int, np.random.Generator], Array]
 
@@ -45,21 +45,22 @@ class ScoreTest:
         self.known = Known.of(blocks.training)
         kernels = blocks.training.model_spec.kernels
         self._factors = blocks.training.factored(kernels).factors
+        # The block of each row of the factors' matrix.
         self._owners = blocks.owners(kernels)[self._factors.spectra.owner]
         self._block_factors: dict[int, Array] = {}
-        self._found: dict[tuple[int, frozenset[int]], Evidence] = {}
+        self._evidence: dict[tuple[int, frozenset[int]], Evidence] = {}  # by block and those given
 
     def __call__(self, among: Iterable[int], given: Collection[int] = ()) -> dict[int, Evidence]:
-        """Test each block `among` these, beside the covariates and the other `given` blocks."""
+        """Test each block in `among`, beside the covariates and the other `given` blocks."""
         keys = {block: (block, frozenset(given) - {block}) for block in among}
         waiting: dict[frozenset[int], list[int]] = {}  # blocks that can share a null model
         for block, others in keys.values():
-            if (block, others) not in self._found:
+            if (block, others) not in self._evidence:
                 waiting.setdefault(others, []).append(block)
         for others, tested in waiting.items():
             for block, evidence in zip(tested, self._test(tested, sorted(others))):
-                self._found[block, others] = evidence
-        return {block: self._found[key] for block, key in keys.items()}
+                self._evidence[block, others] = evidence
+        return {block: self._evidence[key] for block, key in keys.items()}
 
     def strengths(self, among: list[int], given: list[int]) -> dict[int, float]:
         """The strength of each block in `among`, beside the `given` ones, with no simulation."""
@@ -75,7 +76,7 @@ class ScoreTest:
         statistics = [_Statistic(self._factor(block), model) for block in tested]
         p = self._simulated(statistics, model, model.draw)
         if model.has_subjects:
-            # Draws know how rare a class is, and signs how a subject's rows go together.
+            # Both must pass: draws allow for rare classes, and signs for dependence in a subject.
             p = np.maximum(p, self._simulated(statistics, model, model.flip))
         return [Evidence(float(p[k]), statistic.strength) for k, statistic in enumerate(statistics)]
 
@@ -96,7 +97,8 @@ class ScoreTest:
         """(rank, observations) A factor of a block's mean kernel, with flattened eigenvalues."""
         if block not in self._block_factors:
             rows = self._factors.matrix[self._owners == block] @ self.known.averaging
-            values, vectors = (part[:FIRST_RANK] for part in spectrum(rows))
+            values, vectors = spectrum(rows)
+            values, vectors = values[:FIRST_RANK], vectors[:FIRST_RANK]
             mu = values / (values.sum() or 1)
             flat = mu / (mu + FLAT)
             self._block_factors[block] = np.sqrt(flat / (flat.sum() or 1))[:, None] * vectors
@@ -105,7 +107,8 @@ class ScoreTest:
     def _as_given(self, block: int, rank: int) -> Array:
         """The factor by which a block enters a null model.
 
-        One number may have any curve, lest its proxy be selected for what its kernel misses.
+        A block of one numeric feature also gets general curves of that feature. Otherwise a proxy
+        of the feature could be selected for the part of its effect that its kernel misses.
         """
         factor = self._factor(block)[:rank]
         encoder = self._training.encoder
@@ -140,7 +143,8 @@ class _Statistic:
 
     def __call__(self, residuals: Array) -> Array:
         total = np.sum((residuals @ self._whitened.mT) ** 2, axis=(0, 2))
-        # What each row would add alone. The model gives a class's variance, and not a number's.
+        # Take off the diagonal's part, sum_i K_ii r_i^2. For classes the model gives each r_i a
+        # variance of 1, which stands in for r_i^2.
         if self._is_classes:
             return np.asarray(total - self._diagonals.sum())
         return np.asarray(total - np.sum(residuals**2 @ self._diagonals, axis=(0, 2)))

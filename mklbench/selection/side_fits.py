@@ -1,4 +1,4 @@
-"""The penalty that selection fits many times over."""
+"""Side fits: the many fits of one penalty behind a selection's picks, scores and pictures."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,22 +15,22 @@ from mklbench.solvers.base import Solver
 
 @dataclass(frozen=True, eq=False)
 class SideFits:
-    """Fits a penalty for picks, scores and pictures, and counts the fits that fall short."""
+    """Fits a penalty for picks, scores and pictures, and counts the fits that do not converge."""
 
     penalty: Penalty  # unless a call gives one of its variants
     fitter: Fitter
     variants: Sequence[Penalty] = ()  # among which cross-validation chooses
-    _short_gaps: list[float] = field(default_factory=list)
+    _unconverged_gaps: list[float] = field(default_factory=list)
 
     @classmethod
     def on(cls, training: Training, penalty: Penalty, solvers: Sequence[Solver]) -> "SideFits":
-        """Scale the penalty and its variants so that the target's units do not matter."""
+        """Make the side fits, with the penalty and its variants freed of the target's units."""
         variants = penalty.variants(training.model_spec.kernels)
-        own, *variants = unit_free(training, [penalty, *variants])
-        return cls(own, make_fitter(solvers), variants)
+        scaled, *variants = unit_free(training, [penalty, *variants])
+        return cls(scaled, make_fitter(solvers), variants)
 
     def with_scales(self, scales: Array) -> "SideFits":
-        """Penalise the components f_m / scales_m instead. Fits that fall short count here too."""
+        """A copy that penalises f_m / scales_m, and shares the count of unconverged fits."""
         return replace(self, fitter=Fitter(self.fitter.solvers, self.fitter.adapter, scales))
 
     def lams(self, training: Training, variant: Penalty | None = None) -> Array:
@@ -51,15 +51,16 @@ class SideFits:
 
     @property
     def shortfall(self) -> str:
-        """A sentence on the fits that fell short, if any did. The tests need none of them."""
-        if not self._short_gaps:
+        """A sentence on the fits that did not converge, or "" if all did."""
+        count = len(self._unconverged_gaps)
+        if not count:
             return ""
         return (
-            f"{len(self._short_gaps)} fit(s) behind the scores and the picks stopped short of "
+            f"{count} fit(s) behind the scores and the picks stopped short of "
             "their tolerance, which does not weaken the bound"
         )
 
     def _counted(self, fit: Fit) -> Fit:
         if not fit.converged:
-            self._short_gaps.append(fit.gap)
+            self._unconverged_gaps.append(fit.gap)
         return fit

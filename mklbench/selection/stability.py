@@ -38,7 +38,10 @@ def halves(training: Training, seed: int) -> Iterator[Training]:
 
 
 def quota_and_bound(count: int, limit: float) -> tuple[int, float]:
-    """The most of `count` blocks that a half may pick within `limit`, and the bound for that."""
+    """The largest quota whose bound on false selections is within `limit`, and that bound.
+
+    `count` is the number of blocks. It is an error if even a quota of 1 is too large.
+    """
     if count < 2:
         raise InputError("the rule `stability` needs two blocks or more")
     quota = min(int(sqrt(limit * count / FACTOR) + 1e-9), count // 2)
@@ -78,21 +81,22 @@ def _levelling_scales(blocks: Blocks, side_fits: SideFits, quota: int, seed: int
     for shuffle in range(SHUFFLES):
         correlations = problem.correlations(rng.permutation(residuals))
         np.maximum.at(entries[shuffle], owners, entry_lams(correlations))
-    # The lam that noise passes as often as a block would fall in the quota by chance.
-    usual = entries.mean(axis=0) + stats.norm.isf(quota / len(blocks)) * entries.std(axis=0)
-    if not usual.any():
+    # For each block, the lam at which noise lets it in with the chance quota / blocks.
+    noise_lams = entries.mean(axis=0) + stats.norm.isf(quota / len(blocks)) * entries.std(axis=0)
+    if not noise_lams.any():
         return np.ones(len(owners))
-    typical = np.median(usual[usual > 0])
-    return np.asarray(typical / np.where(usual > 0, usual, typical))[owners]
+    typical = np.median(noise_lams[noise_lams > 0])
+    return np.asarray(typical / np.where(noise_lams > 0, noise_lams, typical))[owners]
 
 
 def _first_to_enter(blocks: Blocks, half: Training, side_fits: SideFits, quota: int) -> Array:
     """The first `quota` blocks to enter the path on one half, as lam falls.
 
-    A step that lets in too many is halved. Of a surplus that remains, the smallest go.
+    A step that lets in too many is bisected. If there are still too many, the largest are kept.
     """
     top, bottom = side_fits.lams(half)[[0, -1]]
-    steps = np.arange(1, 1 + max(ceil(np.log(bottom / top) / np.log(STEP)), 1))
+    n_steps = max(ceil(np.log(bottom / top) / np.log(STEP)), 1)
+    steps = np.arange(1, 1 + n_steps)
     for fit in side_fits.path(half, top * STEP**steps):
         if np.count_nonzero(blocks.norms(fit)) >= quota:
             break

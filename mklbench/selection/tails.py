@@ -5,7 +5,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 
 ENOUGH = 40  # draws that reach the observed value, which give p to within about a sixth
-CLEAR = 5  # none may reach it in as many draws as would give this many at the level
+CLEAR = 5  # if no draw has reached it, stop once this many would have, were p at the level
 FEWEST_DRAWS = 1000
 TOP = 50  # the largest draws, from which the tail is continued
 
@@ -39,8 +39,8 @@ class Tail:
     def p(self) -> float:
         """The share of draws that reach the observed value, which counts as one of them.
 
-        If none does, p is already well below the level. The tail of the statistic's root is then
-        continued as an exponential, which is heavier than it, to tell strong from overwhelming.
+        If none does, p is well below the level, and is extrapolated only to rank such blocks. The
+        root of the statistic is given an exponential tail, which errs towards a larger p.
         """
         counted = (self._reached + 1) / (self._draws + 1)
         roots = np.sqrt(np.maximum(self._top, 0))

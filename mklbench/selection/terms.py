@@ -10,7 +10,7 @@ from mklbench.kernels.functions import Gaussian
 from mklbench.selection.known import Known, curves
 from mklbench.selection.mixed_model import fit_mixed
 
-ROWS_PER_FUNCTION = 3  # a term with fewer is not small, and could follow the noise
+ROWS_PER_FUNCTION = 3  # a term with fewer observations for each function could follow the noise
 MAIN_SHARE = 0.02  # of a term's variance, that a function must have to be among its main ones
 JOINT_INPUTS = 2  # the leading functions of each term, on which the interactions are built
 JOINT_RANK = 60
@@ -18,12 +18,12 @@ JOINT_RANK = 60
 
 def spectrum(rows: Array) -> tuple[Array, Array]:
     """The positive eigenvalues of rows'rows, falling, and their eigenvectors as rows."""
-    few = len(rows) < rows.shape[1]  # then the smaller matrix has the same eigenvalues
-    values, vectors = np.linalg.eigh(rows @ rows.T if few else rows.T @ rows)
+    is_wide = len(rows) < rows.shape[1]  # then rows rows' is smaller, with the same eigenvalues
+    values, vectors = np.linalg.eigh(rows @ rows.T if is_wide else rows.T @ rows)
     kept = np.flatnonzero(values > 1e-10 * values.max(initial=0))[::-1]
     values = values[kept]
     vectors = vectors[:, kept].T
-    if few:
+    if is_wide:
         vectors = vectors @ rows / np.sqrt(values)[:, None]
     return values, vectors
 
@@ -37,7 +37,10 @@ def normalised(factor: Array) -> Array:
 
 
 def interactions(terms: list[Array]) -> list[Array]:
-    """A term for smooth interactions among these, if there are two or more."""
+    """A list of one term, for smooth interactions among `terms`, or of none if they are under two.
+
+    The term is a Gaussian kernel on the leading functions of all the terms.
+    """
     if len(terms) < 2:
         return []
     leading = np.vstack([normalised(term[:JOINT_INPUTS]) for term in terms]).T
@@ -52,7 +55,8 @@ def bends_of_sum(y: Array, known: Known, terms: list[Array]) -> list[Array]:
     """Terms for a curve of the sum of the other terms' effects on one output.
 
     Effects seldom add up on the very scale that is fitted, as with counts or ratings. A block that
-    goes with their sum would otherwise be selected for the bend.
+    goes with their sum would otherwise be selected for the bend. There are no such terms unless
+    `terms` are two or more, and all small.
     """
     if len(terms) < 2 or not all(map(is_small, terms)):
         return []
@@ -64,7 +68,7 @@ def bends_of_sum(y: Array, known: Known, terms: list[Array]) -> list[Array]:
     targets = [y] if known.plain is None else [y, known.plain]
     for target in targets:
         sums.append(fit_mixed(target, known.fixed, straight, known.is_classes).total)
-    return not_empty(normalised(curves(own)) for own in sums)
+    return not_empty(normalised(curves(total)) for total in sums)
 
 
 def not_empty(terms: Iterable[Array]) -> list[Array]:

@@ -61,6 +61,7 @@ class Whitening:
         rows = functions * self._roots
         if self._own_share == 1:
             return np.asarray(rows)
+        # A subject's noise has the covariance own I + (1 - own) 11'. Apply its inverse root.
         own = self._own_share
         sizes = np.bincount(self._subjects)
         taken = 1 - np.sqrt(own / (own + sizes * (1 - own)))  # of each subject's mean
@@ -78,7 +79,7 @@ class Whitening:
 
 
 def _principal(terms: Sequence[Array], observations: int) -> Array:
-    """Orthogonal rows that have the terms' summed kernel, but for its negligible directions."""
+    """A factor of the sum of the terms' kernels, with orthogonal rows and none negligible."""
     variances, directions = spectrum(np.vstack([np.empty((0, observations)), *terms]))
     kept = variances > NEGLIGIBLE
     return np.asarray(np.sqrt(variances[kept])[:, None] * directions[kept])

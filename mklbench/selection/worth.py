@@ -28,36 +28,38 @@ def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> S
     every = set(range(len(blocks)))
     whole = cv.fit(every, side_fits.variants)
     penalty = whole.best.fits[0].penalty
+    # Scores are kept row by row, so that their differences get intervals.
     everything = cv.scores(whole.outputs)
     baseline = cv.scores(cv.baseline())
 
     leading = _leading(choice)
-    found = _with_overlaps(blocks, choice)
+    records = _with_overlaps(blocks, choice)
     counts_alone, counts_as_lost = _rows_that_count(cv, choice, leading)
     lowest_score = 0 if cv.data.classes else None
     for j in leading:
         alone = cv.fit([j], [penalty])
-        own = np.where(counts_alone[j], cv.scores(alone.outputs), baseline)
+        by_itself = np.where(counts_alone[j], cv.scores(alone.outputs), baseline)
         others = every - {j}
         without = cv.scores(cv.fit(others, [penalty]).outputs) if others else baseline
-        found[j] = found[j].but(
-            alone=cv.mean(own).but(limits=(lowest_score, 1)),
-            gain=cv.mean(own - baseline),
+        records[j] = records[j].but(
+            alone=cv.mean(by_itself).but(limits=(lowest_score, 1)),
+            gain=cv.mean(by_itself - baseline),
             lost=cv.mean(counts_as_lost[j] * (everything - without)),
         )
         columns = blocks.columns(j)
-        if len(columns) > 1 and (found[j].selected or found[j].predicts_alone):
-            found[j] = found[j].but(drivers=drivers(cv, alone.cautious, columns))
+        if len(columns) > 1 and (records[j].selected or records[j].predicts_alone):
+            records[j] = records[j].but(drivers=drivers(cv, alone.cautious, columns))
 
     # The pictures are of fits to all rows.
-    lams = side_fits.lams(blocks.training, penalty)[: whole.best.place + 1 + LAMS_PAST_THE_BEST]
+    n_lams = whole.best.place + 1 + LAMS_PAST_THE_BEST
+    lams = side_fits.lams(blocks.training, penalty)[:n_lams]
     fits = list(side_fits.path(blocks.training, lams, penalty))
     best_fit = fits[whole.best.place]
     norms = np.array([blocks.norms(fit) for fit in fits])
     owners = blocks.owners(best_fit.space.kernels)
-    selected_kernels = [m for m, j in enumerate(owners) if found[j].selected]
+    selected_kernels = [m for m, j in enumerate(owners) if records[j].selected]
     return Selection(
-        choice=choice.but(blocks=found),
+        choice=choice.but(blocks=records),
         rows=len(cv.data),
         folds=len(cv.folds),
         metric=cv.metric,
@@ -88,7 +90,7 @@ def _rows_that_count(
     """Mark, for each leading block, the rows that count in its score alone and in the score lost.
 
     Among many blocks some lead by luck, and the same luck would score well on the same rows. So a
-    fold counts a block only if its own training rows show it beyond the luck of so many.
+    fold counts a block only if, on its own training rows, the block's p is at most 1 / blocks.
     """
     count = len(choice.blocks)
     if len(leading) == count:

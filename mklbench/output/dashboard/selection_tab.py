@@ -17,9 +17,9 @@ KEY = (
 )
 
 
-def of_selection(found: analysis.Selected) -> Tab:
+def of_selection(result: analysis.Selected) -> Tab:
     """The leading blocks, with the evidence for each and what it is worth."""
-    selection = found.selection
+    selection = result.selection
     choice = selection.choice
     selected = sum(block.selected for block in choice.blocks)
     blocks = choice.ranked[: max(MOST_BLOCKS, selected)]
@@ -32,7 +32,7 @@ def of_selection(found: analysis.Selected) -> Tab:
     if len(blocks) < len(choice.blocks):
         count = f"the first {len(blocks)} of {count}"
     return Tab(
-        title=f"{found.dataset}, under {found.penalty}",
+        title=f"{result.dataset}, under {result.penalty}",
         about=f"{selection.rows:,} rows, {count}",
         rows=[
             RowHeader(block.name, CHOSEN if block.selected else NOT_CHOSEN, not block.selected)
@@ -41,7 +41,7 @@ def of_selection(found: analysis.Selected) -> Tab:
         panels=[panel for panel in panels if panel.marks],
         key=KEY,
         sentences=[*analysis.verdict(choice), *analysis.shared(choice)],
-        dataset=found.dataset,
+        dataset=result.dataset,
     )
 
 
@@ -63,7 +63,7 @@ def _evidence(choice: Choice, blocks: list[Block]) -> Panel:
 def _worth(
     selection: Selection, blocks: list[Block], field: str, title: str, reference: float
 ) -> Panel:
-    """The estimate in this field of each block that has one."""
+    """A panel of one estimate, such as `Block.alone`, which `field` names. A block may lack it."""
     marks = {}
     for block in blocks:
         worth = getattr(block, field)

@@ -11,9 +11,9 @@ from mklbench.records.selection import Block, Estimate, Selection
 MOST_DRIVERS = 10  # of each block
 
 
-def spelt(found: Estimate | None, size: float = 1.0) -> str:
-    """An estimate with its interval as text, or nothing."""
-    return estimate(found.value, found.half_width, size) if found else ""
+def spelt(score: Estimate | None, size: float = 1.0) -> str:
+    """An estimate and its interval as text, with digits that suit `size`. None gives ""."""
+    return estimate(score.value, score.half_width, size) if score else ""
 
 
 def _status(block: Block) -> str:
@@ -75,7 +75,7 @@ def legend(selection: Selection) -> str:
 
 
 def method(selection: Selection, dictionary: object) -> str:
-    """What ran, for a reader who must describe it."""
+    """Sentences on the rule, the kernels and the scoring, for the methods of a paper."""
     choice = selection.choice
     test = "kernel score tests (Wu et al. 2011) with simulated p-values and Bonferroni's correction"
     if choice.rule == "test":
@@ -105,7 +105,7 @@ def drivers(selection: Selection) -> Table | None:
 
 
 def discoveries(results: Results) -> Table | None:
-    """A selection rule's false selections and power, where the true blocks are known."""
+    """A selection rule's false selections and power. None if no rule was scored on a design."""
     means = analysis.discoveries(results)
     if means.empty:
         return None
