@@ -107,8 +107,8 @@ def _draw_p_values(axes: Axes, blocks: Sequence[Block], level: float) -> None:
     axes.axvline(bar_length(level), color="black", linestyle=":", label=f"p = {level:g}")
     alone = {row: bar_length(b.p_alone) for row, b in enumerate(blocks) if b.p_alone is not None}
     if alone:
-        dots = {"color": "black", "markerfacecolor": "white", "markersize": 4, "clip_on": False}
-        axes.plot(list(alone.values()), list(alone), "o", label="p alone", zorder=3, **dots)
+        lengths, rows = list(alone.values()), list(alone)
+        axes.plot(lengths, rows, "ko", mfc="white", ms=4, label="p alone", clip_on=False, zorder=3)
 
     longest = max(*added, *alone.values(), 2 * bar_length(level))
     axes.set(xlim=(0, 1.05 * longest), xlabel="p-value")
