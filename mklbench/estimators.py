@@ -433,8 +433,9 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         """X and the weights, with their rows in the order of y."""
         views = self._views(X, y)
         weights = in_row_order(sample_weight, views, y, "sample_weight")
-        has_views = any(views)  # a lone table is the view with no name
-        return views if has_views else X, weights
+        has_views = any(views.keys())  # a lone table is the view with no name
+        ordered = views if has_views else X
+        return ordered, weights
 
 
 class MKLClassifier(ClassifierMixin, _MKL):  # type: ignore[misc]

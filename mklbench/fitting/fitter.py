@@ -21,7 +21,7 @@ RANK_GAIN = 0.01  # the share of the objective that doubling the rank must save
 Adapter = Callable[[Training, Space, Penalty], Adaptation]
 # By the penalty's identity. The penalty is kept too, so that no other takes its id.
 _Adaptations = dict[tuple[int, Space], tuple[Penalty, Adaptation]]
-_Latest = tuple[Problem, Adapted, Rescaled]  # the last rescaled problem, after what it was made of
+_Latest = tuple[Problem, Adapted, Rescaled]  # a problem, its scales, and the rescaled problem
 
 
 class Fitter:

@@ -146,7 +146,7 @@ class Linear(KernelFunction):
         if sparse.issparse(x) or x.shape[1] > min(len(x), max_rank):
             return super().factor(x, tol, max_rank)
         # The features are their own factor.
-        return LowRank(x.T, np.eye(x.shape[1]), np.eye(x.shape[1]))
+        return LowRank(rows=x.T, anchors=np.eye(x.shape[1]), projection=np.eye(x.shape[1]))
 
 
 class Cosine(KernelFunction):
@@ -302,6 +302,8 @@ class Sobolev(KernelFunction):
 
     def __call__(self, x: Array, z: Array) -> Array:
         total = np.zeros((len(x), len(z)))
+        # With r the order and k_v = B_v / v! the scaled Bernoulli polynomials, a feature adds
+        #     k_1(s) k_1(t) + ... + k_r(s) k_r(t) - (-1)^r k_2r(|s - t|).
         for s, t in zip(x.T, z.T):
             total -= (-1) ** self.order * _bernoulli(2 * self.order, np.abs(s[:, None] - t))
             for degree in range(1, self.order + 1):
@@ -310,7 +312,7 @@ class Sobolev(KernelFunction):
 
 
 def _bernoulli(degree: int, t: Array) -> Array:
-    """The Bernoulli polynomial over degree!."""
+    """The Bernoulli polynomial of this degree at `t`, divided by the degree's factorial."""
     coefficients = comb(degree, np.arange(degree + 1)) * bernoulli(degree) / factorial(degree)
     return np.asarray(np.polyval(coefficients, t))
 
@@ -346,4 +348,4 @@ class Splines(KernelFunction):
         positions = np.arange(-degree, pieces + degree + 1) * (len(distinct) - 1) / pieces
         # Beyond its ends `interp` is constant, which repeats the outer knots.
         knots = np.interp(positions, np.arange(len(distinct)), distinct)[:, None]
-        return LowRank(self(x, knots).T, knots, np.eye(self.size + 1))
+        return LowRank(rows=self(x, knots).T, anchors=knots, projection=np.eye(self.size + 1))

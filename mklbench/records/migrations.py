@@ -74,7 +74,7 @@ def _manifest_2(old: Json) -> Json:
 
 def _record_1(old: Json) -> Json:
     """Format 1 kept one flat row, which format 2 parts into scores, groups and details."""
-    row = dict(old["row"])
+    row = dict(old["row"])  # cells are popped as they find their places, which leaves the scores
     names = ("dataset", "penalty", "role", "repeat", "lam_rule", "status", "reason")
     new = {name: row.pop(name) for name in names}
     new["size"] = row["n_train"] if old["part"] == "curve" else None
@@ -84,9 +84,9 @@ def _record_1(old: Json) -> Json:
     new["remarks"] = {}
     if not row["n_selected"]:
         new["remarks"]["EmptyModelWarning"] = "no kernel was selected"
-    cut = row["factor_error"] or 0
-    if cut > _RANK_WARNING_1:
-        new["remarks"]["RankWarning"] = f"the rank limit left out {cut:.1%} of a kernel's trace"
+    lost = row["factor_error"] or 0
+    if lost > _RANK_WARNING_1:
+        new["remarks"]["RankWarning"] = f"the rank limit left out {lost:.1%} of a kernel's trace"
     groups = {
         name: {column: row.pop(column) for column in group.model_fields if column in row}
         for name, group in GROUPS.items()
@@ -96,7 +96,7 @@ def _record_1(old: Json) -> Json:
     }
     score = "accuracy" if "accuracy" in row else "mse"
     return new | {
-        "scores": row,  # all that is left of it
+        "scores": row,
         "measured": {name: cells for name, cells in groups.items() if cells},
         "details": {
             "trace": old["trace"],

@@ -192,7 +192,8 @@ class Stored:
                 parts = {part: arrays[f"{part}{m}"] for part in PARTS}
                 components.append(Embedding(_kernel(kernel_fields, functions), **parts))
             calibration = None
-            if "blend" in arrays:
+            is_calibrated = "blend" in arrays
+            if is_calibrated:
                 temperature = float(arrays["temperature"])
                 calibration = Calibration(arrays["blend"], arrays["offset"], temperature)
             return KernelModel(

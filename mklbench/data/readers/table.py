@@ -152,8 +152,10 @@ class RawTable:
             return "date"
         if self.is_declared(j) or self.column(j).dtype != object:
             return ""
-        sample = self.column(j)[:: len(self) // times.SAMPLE + 1]
-        if not np.isnan(cells.numbers(sample, self.decimal)).any():
+        stride = len(self) // times.SAMPLE + 1
+        sample = self.column(j)[::stride]
+        is_all_numbers = not np.isnan(cells.numbers(sample, self.decimal)).any()
+        if is_all_numbers:
             return ""  # the quick answer for the columns of a wide table
         column = self._blanked(j)
         return times.kind_of(column[column != ""])
@@ -173,12 +175,18 @@ class RawTable:
         return list(column if column.dtype == object else map(label, column.tolist()))
 
     def labels(self, j: int, declared: bool = False) -> list[str]:
-        """The cells as labels, with "" where one is missing."""
+        """The cells as labels, with "" where one is missing.
+
+        `declared` says that the user made the column categorical, whereas `is_declared` is the
+        file's word. Marks such as NA and ? are levels if the file declares the column, or if the
+        user does and it holds words. NA is also a level beside codes such as EU.
+        """
         text = self.text(j)
         distinct = set(text)
         present = distinct - MISSING
-        if self.is_declared(j) or (declared and any(map(cells.is_word, present))):
-            present = distinct  # among declared words, NA and ? are levels too
+        marks_are_levels = self.is_declared(j) or (declared and any(map(cells.is_word, present)))
+        if marks_are_levels:
+            present = distinct
         elif _has_short_code(present):
             present.add("NA")
         label_of = {cell: self._label(cell, declared) for cell in present}
@@ -306,26 +314,28 @@ class RawTable:
         return replace(self, columns=list(map(taken, self.columns)), block=block, origin=origin)
 
     def transposed(self, names_column: int | None = 0) -> "RawTable":
-        """The table turned, for a file whose first line holds the samples' ids.
+        """Swap rows and columns, for a file that has a column for each sample.
 
-        The column `names_column` holds the names of the features.
+        The file's first line becomes a column of ids. The column `names_column` becomes the
+        header, and if it is None the features have no names. An array or a sparse table has
+        neither ids nor names, so all of its cells stay values.
         """
         notes = (*self.notes, f"took the columns of {self.path} as samples")
         if self.block is not None:
             return replace(
                 self, columns=[None] * len(self), block=self.block.T.tocsc(), notes=notes
             )
-        samples = [j for j in range(len(self.columns)) if j != names_column or self.is_array]
-        if any(self.column(j).dtype == object for j in samples):
-            grid = np.array([self.text(j) for j in samples], object)
+        sample_columns = [j for j in range(len(self.columns)) if j != names_column or self.is_array]
+        if any(self.column(j).dtype == object for j in sample_columns):
+            grid = np.array([self.text(j) for j in sample_columns], object)
         else:
-            grid = np.array([self.column(j) for j in samples], float)
+            grid = np.array([self.column(j) for j in sample_columns], float)
         columns = list(grid.T)
         header = None
         if not self.is_array:
             names = [""] * len(self) if names_column is None else self.text(names_column)
             start = 0 if self.header else 1  # without a header, the first row is that of the ids
-            ids = np.array(self.first_line, object)[samples]
+            ids = np.array(self.first_line, object)[sample_columns]
             header = ["id", *names[start:]]
             columns = [ids, *columns[start:]]
         return RawTable(

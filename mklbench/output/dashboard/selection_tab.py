@@ -21,8 +21,8 @@ def of_selection(result: analysis.Selected) -> Tab:
     """The leading blocks, with the evidence for each and what it is worth."""
     selection = result.selection
     choice = selection.choice
-    selected = sum(block.selected for block in choice.blocks)
-    blocks = choice.ranked[: max(MOST_BLOCKS, selected)]
+    n_selected = sum(block.selected for block in choice.blocks)
+    blocks = choice.ranked[: max(MOST_BLOCKS, n_selected)]
     panels = [
         _evidence(choice, blocks),
         _worth(selection, blocks, "alone", "Score alone", reference=selection.baseline.value),
@@ -35,7 +35,9 @@ def of_selection(result: analysis.Selected) -> Tab:
         title=f"{result.dataset}, under {result.penalty}",
         about=f"{selection.rows:,} rows, {count}",
         rows=[
-            RowHeader(block.name, CHOSEN if block.selected else NOT_CHOSEN, not block.selected)
+            RowHeader(
+                block.name, CHOSEN if block.selected else NOT_CHOSEN, apart=not block.selected
+            )
             for block in blocks
         ],
         panels=[panel for panel in panels if panel.marks],

@@ -92,7 +92,7 @@ def of_dataset(comparison: Comparison, number: int, folded: bool = False) -> Sec
 
 
 def _gist(comparison: Comparison) -> str:
-    """One line on who is best on a dataset, and how many are level or behind."""
+    """One line on who is best on a dataset, and how many are not ruled out or are behind."""
     marks = overview.places(comparison, comparison.headline)["mark"]
     if len(marks) == 1:
         return f"Only {marks.index[0]} has a score"
@@ -134,7 +134,7 @@ def across_datasets(comparisons: list[Comparison]) -> Iterator[Section]:
 
 def of_rates(results: Results, unfolded: int) -> Iterator[Section]:
     """A section on each dataset's learning curves. All but the first `unfolded` are folded."""
-    words = (
+    how_claims_are_judged = (
         "A claim is an upper bound on the excess risk, and theory is the slope of that whole "
         "bound over the same sizes. The measurement is slower if its whole interval lies above "
         f"that, and else consistent if no part of it lies more than {curves.MARGIN} above. Where "
@@ -150,7 +150,7 @@ def of_rates(results: Results, unfolded: int) -> Iterator[Section]:
         yield Section(
             title=RATES.format(dataset),
             prefix=f"{number}-{text.file_stem(dataset)}-",
-            text=words if rates["theory"].notna().any() else "",
+            text=how_claims_are_judged if rates["theory"].notna().any() else "",
             items=_present(items),
             details=_present([curve_tables.rates(rates), curve_tables.assumptions(rates)]),
             gist=gist if number > unfolded else "",

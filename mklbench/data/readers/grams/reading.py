@@ -126,7 +126,8 @@ def _from_grid(name: str, grid: Grid, source: Source) -> LabelledMatrix:
 def _padded(lines: list[FileLine]) -> list[FileLine]:
     """Add empty cells to the lines of a lower triangle that end at the diagonal."""
     lengths = [len(line.cells) for line in lines[1:]]
-    if len(lengths) < 2 or (np.diff(lengths) != 1).any():
+    grow_by_one = len(lengths) >= 2 and (np.diff(lengths) == 1).all()
+    if not grow_by_one:
         return lines
     starts_triangle = len(lines[0].cells) == lengths[0] - 1
     start = 0 if starts_triangle else 1  # a header stays as it is
