@@ -201,5 +201,6 @@ def _paragraphs(experiment: Experiment, finding: Finding, lab: Lab) -> Iterator[
     manifests = [results.manifest for results in lab.studies.values()]
     units = sum(len(manifest.units) for manifest in manifests)
     yield from lab.problems or [f"All {units:,} units converged."]
-    versions = ", ".join(f"{name} {number}" for name, number in manifests[0].versions.items())
-    yield f"Versions: {versions}."
+    if manifests:
+        versions = ", ".join(f"{name} {number}" for name, number in manifests[0].versions.items())
+        yield f"Versions: {versions}."
