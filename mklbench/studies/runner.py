@@ -55,9 +55,10 @@ class Runner:
     def _prepare(self, study: Study) -> tuple[Plan, Store, list[Unit]]:
         """Plan a study and check its folder. Returns the plan, the store and the units to run."""
         plan = kind.plan(study)
-        for planned in plan.cases.values():
+        for name, planned in plan.cases.items():
             if planned.info.description:
-                self.say(planned.info.description)
+                which = f"{name}: " if len(plan.cases) > 1 else ""
+                self.say(which + planned.info.description)
         store = Store(self.out or _default_folder(plan))
         continued(store, plan)  # refuses a folder that holds anything else
         earlier = store.claim()
