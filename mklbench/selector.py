@@ -123,15 +123,15 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
             raise UnsupportedError(f"only a penalty can select, and {method.name} is not one")
         with one_thread():
             blocks = Blocks.of(data, model_spec)
-            fitter = SideFits.on(blocks.training, *penalised)
-            choice = choose(blocks, fitter, settings, seed)
+            side_fits = SideFits.on(blocks.training, *penalised)
+            choice = choose(blocks, side_fits, settings, seed)
             if self.measure:
-                choice = measure(blocks, fitter, choice, seed).choice
+                choice = measure(blocks, side_fits, choice, seed).choice
         training = blocks.training
         for sentence in on_wild_values(data, training.encoder, training.model_spec.kernels):
             warnings.warn(sentence, WildValueWarning, stacklevel=2)
-        if fitter.shortfall:
-            warnings.warn(fitter.shortfall, ConvergenceWarning, stacklevel=2)
+        if side_fits.shortfall:
+            warnings.warn(side_fits.shortfall, ConvergenceWarning, stacklevel=2)
         # scikit-learn expects a selector to note the columns of X, as `pose` did on the estimator.
         self.__dict__.pop("feature_names_in_", None)
         for name in vars(estimator).keys() & {"n_features_in_", "feature_names_in_"}:

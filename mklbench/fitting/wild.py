@@ -62,9 +62,10 @@ def stray_targets(data: Dataset) -> Array:
 
 def on_wild_targets(data: Dataset) -> str:
     """A sentence that names the first wild target and its fate, or nothing if there is none."""
-    wild, stray = _wild_targets(data), stray_targets(data)
+    wild = _wild_targets(data)
     if not wild.any():
         return ""
+    stray = stray_targets(data)
     if stray.any():
         rows = np.flatnonzero(stray)
         fate = "so such rows are left out"

@@ -29,7 +29,7 @@ def drivers(cv: CrossValidation, alone: Stage, columns: list[int]) -> dict[str, 
         after = cv.losses(cv.joined(by_fold))
         return cv.mean(after - before)
 
-    tried = _candidates(cv, alone.outputs - cv.baseline(), columns)
+    tried = _candidates(cv, alone.outputs - cv.baseline, columns)
     loss_added = {cv.data.schema.columns[j].name: added(j) for j in tried}
     ranked = sorted(loss_added.items(), key=lambda pair: -pair[1].value)
     rounding = 1e-9 * before.mean()

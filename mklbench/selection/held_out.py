@@ -105,6 +105,7 @@ class CrossValidation:
         """(n,) Whether each row is held out by one of the marked folds."""
         return np.asarray(marked)[self._fold_of_row]
 
+    @cached_property
     def baseline(self) -> Array:
         """(n, outputs) The held-out outputs of the covariates alone."""
         return self.joined(

@@ -30,7 +30,7 @@ def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> S
     penalty = whole.best.fits[0].penalty
     # Scores are kept row by row, so that their differences get intervals.
     everything = cv.scores(whole.outputs)
-    baseline = cv.scores(cv.baseline())
+    baseline = cv.scores(cv.baseline)
 
     leading = _leading(choice)
     records = _with_overlaps(blocks, choice)

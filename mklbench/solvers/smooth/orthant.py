@@ -1,7 +1,10 @@
-"""Minimises a small convex quadratic over x >= 0, by guessing which entries are *free* (not 0).
+"""Minimises a small convex quadratic over x >= 0.
 
-Inside, the quadratic is x.matrix.x / 2 - right.x, scaled to a diagonal of ones. The *pull* on an
-entry is minus its gradient. At the minimum it is 0 where x is free, and at most 0 where x is zero.
+The quadratic is x @ matrix @ x / 2 - right @ x, scaled so that the matrix has a diagonal of ones.
+An entry of x is *free* if it is not held at 0, and the *pull* on it is minus its gradient. At the
+minimum, a free entry has no pull, and any other has a pull of at most 0.
+
+The method guesses which entries are free, solves for those, and then corrects the guess.
 """
 
 import numpy as np
