@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from mklbench.analysis import curves, findings, selection
+from mklbench.analysis import curves, findings, rate_findings, selection
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.overview import places
 from mklbench.analysis.results import Results
@@ -39,7 +39,7 @@ def of_study(results: Results) -> list[Tab]:
     if selections:
         return [of_selection(each) for each in selections]
     rates = curves.rates(results)
-    answers = [*findings.on_rates(results), *findings.rankings(results)]
+    answers = [*rate_findings.on_rates(results), *rate_findings.rankings(results)]
     tabs = []
     for comparison in main_comparisons(results):
         on_rates = [sentence for topic, sentence in answers if topic == comparison.dataset]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mklbench.analysis import curves, findings
+from mklbench.analysis import curves, findings, rate_findings
 from mklbench.analysis.comparison import comparisons, verdicts
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
@@ -65,7 +65,7 @@ class Compare(Kind):
         for comparison in per_dataset:
             yield from (Answer(comparison.dataset, s) for s in findings.answers(comparison))
         yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(per_dataset))
-        yield from sections.on_rates(findings.on_rates(results))
+        yield from sections.on_rates(rate_findings.on_rates(results))
 
     def sections(self, results: Results) -> Iterator[Section]:
         per_dataset = comparisons(results)
@@ -92,7 +92,7 @@ class Compare(Kind):
                     yield winners
         rates = curves.rates(results)
         yield from terminal.of_rates(rates[rates["metric"] == curves.CLAIMED])
-        yield from (Line(sentence) for _, sentence in findings.on_theorems(rates))
+        yield from (Line(sentence) for _, sentence in rate_findings.on_theorems(rates))
         yield Line("")
         if per_dataset:
             yield terminal.legend(results)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mklbench.analysis import curves, findings
+from mklbench.analysis import curves, rate_findings
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.harness.planning.cases import PlannedCase
@@ -36,7 +36,9 @@ class Rates(Kind):
         return {"rates.csv": curves.rates(results)}
 
     def answers(self, results: Results) -> Iterator[Answer]:
-        return sections.on_rates([*findings.on_rates(results), *findings.rankings(results)])
+        return sections.on_rates(
+            [*rate_findings.on_rates(results), *rate_findings.rankings(results)]
+        )
 
     def sections(self, results: Results) -> Iterator[Section]:
         return sections.of_rates(results, unfolded=2)
@@ -48,7 +50,10 @@ class Rates(Kind):
         if table:
             yield table
         yield Line("")
-        for topic, sentence in (*findings.on_theorems(rates), *findings.rankings(results)):
+        for topic, sentence in (
+            *rate_findings.on_theorems(rates),
+            *rate_findings.rankings(results),
+        ):
             yield Line(f"{topic}: {sentence}")
 
 

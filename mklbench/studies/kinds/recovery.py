@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mklbench.analysis import curves, findings, selection
+from mklbench.analysis import curves, rate_findings, selection
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
@@ -40,7 +40,7 @@ class RecoveryMap(Kind):
         return {"recovery.csv": curves.recovery(results)}
 
     def answers(self, results: Results) -> Iterator[Answer]:
-        yield from findings.on_recovery(results)
+        yield from rate_findings.on_recovery(results)
         yield from selection.on_discoveries(results)
 
     def sections(self, results: Results) -> Iterator[Section]:
