@@ -10,6 +10,7 @@ class Covariates(Method):
     display_name = "Covariates only"
     colour = "#8C6D31"
     baseline = True
+    featureless = True
     storable = True
 
     def fit(self, lesson: Lesson) -> Fitted:

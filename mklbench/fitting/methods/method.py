@@ -38,6 +38,8 @@ class Method(Named):
         Whether it is shown apart from the penalties, and left out of `all`.
     by_default : bool
         Whether it is a baseline that every comparison has.
+    featureless : bool
+        Whether it uses no feature or kernel, only the covariates. Verdicts say if nothing beats it.
     storable : bool
         Whether its result has a `model`, and so can be saved. `KernelMatrices.fitted` and
         `Fitted.from_model` give such results.
@@ -48,6 +50,7 @@ class Method(Named):
     colour: ClassVar[str] = ""
     baseline: ClassVar[bool] = False
     by_default: ClassVar[bool] = False
+    featureless: ClassVar[bool] = False
     storable: ClassVar[bool] = False
 
     @abstractmethod
