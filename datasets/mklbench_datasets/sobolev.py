@@ -1,6 +1,7 @@
 """Suzuki's design: independent coordinates, each with the same zero-mean RKHS of a set decay."""
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 from pydantic import Field
 
 from mklbench import (
@@ -23,14 +24,22 @@ class Cosines(KernelFunction):
     decay: float = Field(default=0.5, gt=0, lt=1)
     terms: int = Field(default=100, ge=1)
 
+    def eigenvalues(self) -> Array:
+        """(terms,) The mu_k, which add up to 1."""
+        mu = np.arange(1, self.terms + 1) ** (-1 / self.decay)
+        return np.asarray(mu / mu.sum())
+
     def features(self, x: Array) -> Array:
         """(n, terms) Coordinates in which the RKHS norm is Euclidean."""
-        k = np.arange(1, self.terms + 1)
-        mu = k ** (-1 / self.decay)
-        return np.asarray(np.sqrt(2 * mu / mu.sum()) * np.cos(np.pi * k * x[:, :1]))
+        # cos(k t) is the k-th Chebyshev polynomial of cos(t), which is far quicker to compute.
+        cosines = chebvander(np.cos(np.pi * x[:, 0]), self.terms)[:, 1:]
+        return np.asarray(np.sqrt(2 * self.eigenvalues()) * cosines)
 
     def __call__(self, x: Array, z: Array) -> Array:
         return np.asarray(self.features(x) @ self.features(z).T)
+
+    def diagonal(self, x: Array) -> Array:
+        return np.asarray(np.sum(self.features(x) ** 2, axis=1))
 
 
 class CosineSums(SparseDesign):
