@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,7 +35,9 @@ def _pose_again(estimator: Any, X: Any, y: Any, **by_row: Any) -> tuple[Training
     if penalised is None:
         raise UnsupportedError(f"only a penalty can be pictured, and {method.name} is not one")
     side_fits = SideFits(estimator.penalty_, make_fitter(penalised.solvers))
-    return Training(data, model_spec), side_fits, seed
+    # The kernels learn from all rows, as in the fit, and then stay as they are in every refit.
+    learnt = tuple(map(Training(data, model_spec).learner, model_spec.kernels))
+    return Training(data, replace(model_spec, kernels=learnt)), side_fits, seed
 
 
 def _axes(ax: Any) -> Any:

@@ -30,12 +30,15 @@ from mklbench.data.in_memory.suspects import warn_of_suspect_columns, with_named
 from mklbench.data.splits import Split
 from mklbench.data.targets import Task
 from mklbench.data.targets.classes import predicted_class
+from mklbench.fitting.intervals import require_level, takes_intervals
 from mklbench.fitting.methods.all_rows import fit_all_rows
+from mklbench.fitting.methods.cross_validation import CrossValidation
 from mklbench.fitting.methods.fitted import KernelDetails, SolverDetails
 from mklbench.fitting.methods.method import Method
 from mklbench.fitting.methods.naming import make_method
 from mklbench.fitting.model import KernelModel
 from mklbench.fitting.model_spec import DEFAULT_PENALTY, ModelSpec, Options, make_loss
+from mklbench.fitting.shares import VarianceShares
 from mklbench.kernels.default import Default
 from mklbench.kernels.factors import RANK_TOL
 
@@ -56,7 +59,8 @@ _PARAMETERS = """Parameters
         A name from `mklbench list`, with any parameters as in "huber:delta=2".
     kernels : str, Dictionary, KernelFunction or list, default="default"
         The M kernels to combine. "default" suits them to the data, "additive" has one for each
-        feature, and a function such as "linear" is put on each view, group or feature. With
+        feature, and a function such as "linear" is put on each view, group or feature. "learnt"
+        adds kernels to the default's whose length scales are learnt from the labels. With
         "precomputed", X holds the kernels themselves.
     groups : dict or array-like, optional
         Sets of columns that share their kernels, as {"name": columns} or as one label for each
@@ -100,7 +104,7 @@ _ATTRIBUTES = """model_ : Model
         The settings that the method came to, but for lam, as "key=value:key=value".
     kernel_names_ : ndarray of shape (M,) or None
         The kernels' names. Like every attribute below that may be None, it is None for a method
-        that does not supply it. A penalty supplies them all, and a forest none.
+        that does not supply it. A penalty supplies all but the shares, and a forest none.
     support_ : ndarray of bool of shape (M,) or None
         Which kernels were selected. If none was, a warning says why.
     norms_ : ndarray of shape (M,) or None
@@ -111,6 +115,13 @@ _ATTRIBUTES = """model_ : Model
         The weights of the single kernel that gives the same fit, if the penalty has one.
     ranks_, factor_errors_ : ndarray of shape (M,) or None
         The rank of each kernel's approximation, and the share of its trace that this leaves out.
+    variance_shares_ : ndarray of shape (M + 1,) or None
+        Each kernel's share of the variance, and last that of the noise. They add up to 1. The
+        method "evidence" supplies them.
+    variance_share_intervals_ : ndarray of shape (M + 1, 2) or None
+        Their 95% intervals.
+    view_shares_ : DataFrame or None
+        For each view, group or Gram matrix, its `share` and the `low` and `high` of its interval.
     intercept_ : float or None
         The constant b.
     penalty_ : Penalty or None
@@ -338,16 +349,19 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         self
         """
         data, model_spec, method, seed = self.pose(X, y, sample_weight, groups)
-        _, fitted, model = fit_all_rows(
+        lesson, fitted, model = fit_all_rows(
             method, data, model_spec, seed, self._checked_lam(), self._splits(data)
         )
         self.model_ = model
+        lacks_intervals = takes_intervals(data) and model.intervals is None
+        self._cross_validation = CrossValidation.of(method, lesson) if lacks_intervals else None
         self.status_ = fitted.status
         self.parameters_ = fitted.parameters
         self.duality_gap_ = fitted.gap
         self.intercept_ = _by_output(model.free[:, 0]) if isinstance(model, KernelModel) else None
         self._keep_kernel_details(fitted.kernel_details())
         self._keep_solver_details(fitted.solver_details())
+        self._keep_shares(fitted.variance_shares() if fitted.variance_shares else None)
         if fitted.shortfall:
             message = f"a fit stopped short of its tolerance: {fitted.shortfall}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -396,6 +410,17 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             self.objective_ = _by_output(details.objectives)
             self.trace_ = details.trace
             self.tuning_ = details.tuning
+
+    def _keep_shares(self, shares: VarianceShares | None) -> None:
+        """Set the attributes that divide the variance."""
+        self.variance_shares_ = self.variance_share_intervals_ = self.view_shares_ = None
+        if shares:
+            table = np.array([*shares.kernels.values(), shares.noise])
+            self.variance_shares_ = table[:, 0]
+            self.variance_share_intervals_ = table[:, 1:]
+            self.view_shares_ = pd.DataFrame(
+                list(shares.views.values()), list(shares.views), ["share", "low", "high"], float
+            )
 
     def contributions(self, X: Any) -> Array:
         """Give each kernel's component at each row. With the unpenalised terms they add up to f.
@@ -629,6 +654,33 @@ class MKLRegressor(RegressorMixin, _MKL):  # type: ignore[misc]
         ndarray of shape (n,)
         """
         return self._scores(X)[:, 0]
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> Array:
+        """Give each row an interval, such that a share `level` of new rows' targets lie in theirs.
+
+        The intervals come from errors on held-out rows, in folds that keep a subject's rows
+        together. A tuned penalty has those from its tuning. For any other method, or a given
+        `lam`, the estimator keeps its training rows, and the first call fits once in each fold.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame or dict of them
+            As for `predict`.
+        level : float, default=0.9
+            Between 0 and 1. It holds on average over rows like the training rows, not for each.
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+            The low and the high ends.
+        """
+        require_level(level)
+        predicted = self.predict(X)
+        again = self._cross_validation
+        intervals = again.intervals if again else self.model_.intervals
+        if intervals is None:
+            raise UnsupportedError("intervals are for a target that is one number")
+        return intervals.around(predicted, level)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give R2, the share of the target's variance that the predictions explain.

@@ -1,6 +1,7 @@
 """The commands `fit` and `predict`, which make a model and apply it."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
     from mklbench.fitting.model_spec import DEFAULT_PENALTY
     from mklbench.harness.planning.cases import make_model_spec
     from mklbench.harness.planning.study import Study
-    from mklbench.output.fit_summary import coefficient_lines, headline, held_out_lines
+    from mklbench.output.fit_summary import coefficient_lines, headline, held_out_lines, share_lines
     from mklbench.output.text import printable
     from mklbench.tracking.saving import describe_fit, require_storable, save_model
 
@@ -68,15 +69,21 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
         return fit_all_rows(method, training_data, model_spec, study.seed, study.lam)
 
     final = learn(data)
-    if out:
-        save_model(final.model, out, describe_fit(final.fitted, spec))
+    model = final.model
     click.echo(headline(final.fitted, name))
     try:
         assessment = assess(final, learn, study.seed)
         lines = list(held_out_lines(assessment, final, name))
+        # A method that brings no held-out errors of its own takes those that scored it.
+        model = replace(model, intervals=model.intervals or assessment.intervals)
     except InputError as reason:
         caution = ", so the kernels kept are no finding" if final.model.kernels else ""
         lines = [f"There is no held-out score{caution}: {reason}"]
+    finally:  # a fit is not lost because its scoring failed, or was interrupted
+        if out:
+            save_model(model, out, describe_fit(final.fitted, spec))
+    if final.fitted.variance_shares:
+        lines += share_lines(final.fitted.variance_shares(), model)
     if isinstance(final.model, KernelModel):
         lines += coefficient_lines(coefficients(final.model, data.samples), final.model)
     click.echo("\n".join(lines))
@@ -92,9 +99,17 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
     metavar="FILE",
     help="A new CSV or .parquet file [standard output].",
 )
+@click.option(
+    "--interval",
+    type=float,
+    metavar="LEVEL",
+    help="Add the columns low and high, which hold this share of a regression's targets.",
+)
 @file_options.new_files
 @options.plugin_files
-def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: Any) -> None:
+def predict(
+    model: Path, out: Path | None, interval: float | None, plugins: tuple[str, ...], **given: Any
+) -> None:
     """Apply a saved model to new files."""
     from mklbench.core.threads import one_thread
     from mklbench.data.readers import read_samples
@@ -112,7 +127,7 @@ def predict(model: Path, out: Path | None, plugins: tuple[str, ...], **given: An
     new = read_samples(source, loaded.schema, loaded.columns, loaded.gram_anchors)
     click.echo(printable(new.description), err=True)
     with one_thread():
-        table = predictions(loaded, new.samples)
+        table = predictions(loaded, new.samples, interval)
     table.insert(0, "id", new.ids)
     _write(table, out)
 

@@ -23,9 +23,10 @@ from mklbench.core.errors import (
 from mklbench.core.threads import one_thread
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
+from mklbench.fitting.intervals import Forecasts, Intervals, takes_intervals
 from mklbench.fitting.methods.all_rows import FullFit
 from mklbench.fitting.metrics import R2, Accuracy, Auc, BalancedAccuracy, Metric, Rmse
-from mklbench.fitting.model import KernelModel, Model
+from mklbench.fitting.model import LEAST_PROBABILITY, KernelModel, Model
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.rows import row_weights
 from mklbench.fitting.tuning.folds import row_losses
@@ -36,7 +37,6 @@ FOLDS = 3
 ENOUGH_ROWS = 1000
 ENOUGH_OF_A_CLASS = 100
 LEVEL = 0.05  # the chance that an interval misses its gain
-LEAST_PROBABILITY = 1e-15  # which keeps the log loss finite
 
 # From a model, held-out rows and the model's outputs on them, to each row's loss.
 RowLosses = Callable[[Model, Dataset, Array], Array]
@@ -66,6 +66,7 @@ class Assessment:
     kernels_help: bool
     blocks: dict[str, Gain]  # what each is worth to the fits; the intervals hold all at once
     converged: bool
+    intervals: Intervals | None  # of a regression's errors on the scored rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,7 @@ class _ScoredFold:
     """What one fold shows. Each array has an entry for each of its held-out rows."""
 
     scores: dict[str, tuple[float, float]]
+    forecasts: Forecasts
     losses: Array
     baseline_losses: Array
     rise_without_all: Array  # in the loss, when every kernel's component is taken out of the fit
@@ -118,6 +120,7 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
     block_gains = {
         block: gain((fold.rises[block] for fold in folds), LEVEL / len(blocks)) for block in blocks
     }
+    forecasts = [fold.forecasts for fold in folds]
     return Assessment(
         folds=len(folds),
         n_scored=len(rows),
@@ -127,6 +130,7 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
         kernels_help=bool(blocks) and over_baseline.is_shown and relied_on.is_shown,
         blocks=block_gains,
         converged=all(fold.converged for fold in folds),
+        intervals=Intervals.of(forecasts) if takes_intervals(data) else None,
     )
 
 
@@ -176,6 +180,7 @@ class _Scorer:
         parts = _parts_by_block(model, test)
         return _ScoredFold(
             scores,
+            Forecasts(test, model_scores),
             losses,
             baseline_losses,
             rise_without(sum(parts.values())),

@@ -7,7 +7,7 @@ a regression's values, or the numbers that decide a class.
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cloudpickle
 import numpy as np
@@ -18,11 +18,14 @@ from mklbench.core.errors import InputError, WildValueWarning
 from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.targets import TargetType
 from mklbench.fitting.calibration import Calibration
+from mklbench.fitting.intervals import Intervals
 from mklbench.fitting.wild import on_wild_cells
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Embedding
 from mklbench.kernels.kernel import Kernel
 from mklbench.objective.losses import Loss
+
+LEAST_PROBABILITY = 1e-15  # which keeps log-odds and log losses finite
 
 
 def free_rows(samples: Samples, schema: Schema, encoder: Encoder) -> Array:
@@ -61,6 +64,7 @@ class Model(ABC):
     schema: Schema
     target_type: TargetType
     log_odds: bool  # whether the outputs estimate them, and so give probabilities
+    intervals: Intervals | None = field(default=None, kw_only=True)  # of a regression, if known
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -81,6 +85,11 @@ class Model(ABC):
     def gram_anchors(self) -> list[tuple[int, Array]]:
         """The Gram matrices that it is known to use, each with the columns that it needs."""
         return []
+
+    @property
+    def parts(self) -> list["Model"]:
+        """The plain models that it is made of, which for most is only itself."""
+        return [self]
 
     @abstractmethod
     def outputs(self, samples: Samples) -> Array:

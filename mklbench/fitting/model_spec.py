@@ -54,6 +54,7 @@ class ModelSpec:
     loss: Loss
     metric: Metric | None = None  # what tuning optimises, in place of the held-out loss
     calibrated: bool = True  # whether tuning rescales a classifier's outputs before it judges them
+    learns: bool = False  # whether kernels learn from the labels; see `Training.learning`
 
     @classmethod
     def of(

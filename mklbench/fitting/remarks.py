@@ -7,7 +7,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.errors import EmptyModelWarning, RankWarning, SeparationWarning
 from mklbench.data.dataset import Dataset
-from mklbench.fitting.fit import Fit
+from mklbench.fitting.fit import Fit, Space
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.pilots import make_fitter
 
@@ -19,7 +19,12 @@ def remarks(training: Training, fit: Fit, tuned: bool) -> Iterator[Warning]:
     if fit.converged and not fit.norms.any():
         yield EmptyModelWarning(f"no kernel was selected: {_why_empty(training, fit, tuned)}")
     if fit.space.factors.cut.any() and not fit.rank_is_enough:
-        yield RankWarning(_what_was_cut(training, fit))
+        yield what_was_cut(training, fit.space)
+    yield from on_separation(training)
+
+
+def on_separation(training: Training) -> Iterator[Warning]:
+    """Yield a warning for each output whose class the covariates decide in some rows."""
     data = training.data
     if not data.schema.covariates:
         return
@@ -47,18 +52,18 @@ def _why_empty(training: Training, fit: Fit, tuned: bool) -> str:
     )
 
 
-def _what_was_cut(training: Training, fit: Fit) -> str:
+def what_was_cut(training: Training, space: Space) -> RankWarning:
     """Say which kernel loses most to the limit on the rank, and how to raise the limit."""
-    factors = fit.space.factors
+    factors = space.factors
     worst = int(np.argmax(np.where(factors.cut, factors.errors, 0)))
     remedy = (
         "without max_rank (--max-rank) it grows as needed"
         if training.model_spec.options.max_rank
         else "more memory or max_rank (--max-rank) raises it"
     )
-    return (
-        f"the rank limit of {fit.space.rank} leaves out {factors.errors[worst]:.1%} of the trace "
-        f"of {fit.space.kernels[worst].name}, which may change the result; {remedy}"
+    return RankWarning(
+        f"the rank limit of {space.rank} leaves out {factors.errors[worst]:.1%} of the trace "
+        f"of {space.kernels[worst].name}, which may change the result; {remedy}"
     )
 
 

@@ -9,10 +9,12 @@ from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.factor_cache import FactorCache
 from mklbench.fitting.fit import Kernels, Space
+from mklbench.fitting.kernel_learner import KernelLearner
 from mklbench.fitting.model import free_rows
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.rows import basis_of_span, loss_rows, row_weights
 from mklbench.kernels.factors import Factors
+from mklbench.kernels.learning import learns
 from mklbench.objective.losses import Loss
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem
@@ -37,7 +39,9 @@ class Training:
         self.weights = row_weights(data, model_spec) if weights is None else weights
         if not self.weights.any():
             raise InputError("every sample weight is zero")
-        self._cache = cache or FactorCache(data, model_spec)
+        # Once kernels learn, the dictionary's own factors are of no use to draw on.
+        drawn_on = replace(model_spec, kernels=()) if model_spec.learns else model_spec
+        self._cache = cache or FactorCache(data, drawn_on)
         self.encoder = self._cache.encoder
 
         # Coded covariates may repeat each other or the constant, so fit a basis of their span.
@@ -50,6 +54,17 @@ class Training:
             loss_rows(y, self.weights, self.free, bool(data.classes)) for y in data.loss_targets
         ]
         self._spaces: dict[tuple[Kernels, int, float], Space] = {}
+        self.learner = KernelLearner(data, self.weights, self.free, self.encoder)
+
+    def learning(self) -> "Training":
+        """The same rows, on which kernels learn from the labels. It is this one if none can.
+
+        The copy shares nothing, so that each method pays for what it learns. Its folds learn too,
+        each from its own rows. Without this call, no kernel sees a label.
+        """
+        if self.model_spec.learns or not any(map(learns, self.model_spec.kernels)):
+            return self
+        return Training(self.data, replace(self.model_spec, learns=True), self.weights)
 
     def under(self, loss: Loss) -> "Training":
         """The same rows and factors, with another loss."""
@@ -78,7 +93,8 @@ class Training:
         key = kernels, rank, target_scale
         space = self._spaces.get(key)
         if space is None:
-            factors = self._cache.factors(kernels, rank)
+            learnt = tuple(map(self.learner, kernels)) if self.model_spec.learns else kernels
+            factors = self._cache.factors(learnt, rank)
             space = Space(
                 kernels, factors, self._problems(factors, target_scale), rank, target_scale
             )
@@ -89,6 +105,11 @@ class Training:
         """The space in which only the kernels that are marked in `kept` can be used."""
         factors = space.factors.only(kept)
         return replace(space, factors=factors, problems=self._problems(factors, space.target_scale))
+
+    def richer(self, space: Space) -> Space | None:
+        """The same kernels at a higher limit of rank, or None unless one is cut and may grow."""
+        rank = self._cache.higher_rank(space, space.rank)
+        return self.factored(space.kernels, rank, space.target_scale) if rank else None
 
     def higher_rank(self, penalty: Penalty, rank: int, copies: int = 1) -> int | None:
         """The next limit to try, or None unless `rank` cuts one of the kernels and may grow."""

@@ -6,7 +6,8 @@ from mklbench.fitting.assessment import FOLDS, Assessment
 from mklbench.fitting.coefficients import Coefficient
 from mklbench.fitting.methods.all_rows import FullFit
 from mklbench.fitting.methods.fitted import Fitted
-from mklbench.fitting.model import KernelModel
+from mklbench.fitting.model import KernelModel, Model
+from mklbench.fitting.shares import Share, VarianceShares
 from mklbench.output.text import printable
 
 MOST_BLOCKS = 10
@@ -78,6 +79,28 @@ def _kernel_verdict(assessment: Assessment, baseline: str, change: str) -> Itera
     unshown = len(assessment.blocks) - len(shown)
     if unshown:
         yield f"No use can be shown for {unshown} of the {len(assessment.blocks)} that were kept."
+
+
+def share_lines(shares: VarianceShares, model: Model) -> Iterator[str]:
+    """Tables of the largest shares of the variance: by view, if there are views, and by kernel."""
+    what = "the latent score's variance" if model.classes else "the variance"
+    left = " that the covariates leave" if model.schema.covariates else ""
+    # Views that are each one kernel, as Gram matrices are, would give the same table twice.
+    has_views = bool(shares.views) and shares.views.keys() != shares.kernels.keys()
+    tables = {"view": shares.views} if has_views else {}
+    for noun, by_name in (tables | {"kernel": shares.kernels}).items():
+        yield f"Shares of {what}{left}, by {noun}, with 95% intervals:"
+        ranked = sorted(by_name.items(), key=lambda item: -item[1].value)
+        shown = [*ranked[:MOST_BLOCKS], ("noise", shares.noise)]
+        rows = [_share_row(name, share) for name, share in shown]
+        rest = [share.value for _, share in ranked[MOST_BLOCKS:]]
+        if rest:
+            rows.insert(-1, [f"{len(rest)} more", f"{sum(rest):.1%}", ""])
+        yield from (line.rstrip() for line in _table(rows))
+
+
+def _share_row(name: str, share: Share) -> list[str]:
+    return [name, f"{share.value:.1%}", f"{share.low:.1%} to {share.high:.1%}"]
 
 
 def coefficient_lines(coefficients: Sequence[Coefficient], model: KernelModel) -> Iterator[str]:

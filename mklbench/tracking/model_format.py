@@ -22,6 +22,8 @@ from mklbench.data.dataset import Samples, Schema
 from mklbench.data.targets import TargetType, target_type_of
 from mklbench.extension.registry import Category, Registry
 from mklbench.fitting.calibration import Calibration
+from mklbench.fitting.intervals import Intervals
+from mklbench.fitting.mean_model import MeanModel
 from mklbench.fitting.methods import estimator_files
 from mklbench.fitting.methods.estimator_model import Coding, EstimatorModel
 from mklbench.fitting.model import KernelModel, Model
@@ -34,6 +36,8 @@ from mklbench.objective.losses import Logistic
 FORMAT = 3
 JSON, ARRAYS, ESTIMATOR = "model.json", "arrays.npz", "estimator.skops"
 PLUGIN_FILES = "plugins"  # the folder, beside those, of the plugin files that the model needs
+MEMBER = "member{}"  # the folder, beside those, of each member of a mean
+INTERVALS = "intervals_"  # begins the names of their arrays
 WIDE = 10_000  # columns; with more, the JSON has no indentation and omits the defaults
 # The arrays that are stored for each component.
 PARTS = [part.name for part in fields(Embedding) if part.name != "kernel"]
@@ -61,6 +65,7 @@ class Description:
     has_link: bool = False  # whether predicting needs the loss itself
     loss_plugins: dict[str, str] = field(default_factory=dict)  # as `plugins`, for that loss
     coding: Coding | None = None  # of an estimator's features; a sum of kernels has none
+    members: int = 0  # of a mean, each of which is stored as a model of its own
 
     @property
     def origins(self) -> Origins:
@@ -97,7 +102,7 @@ MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Any]], None]] = {
 
 def write(model: Model, data: Path, about: dict[str, Any], origins: Origins) -> None:
     """Write the model's files into the folder `data`."""
-    if not isinstance(model, KernelModel | EstimatorModel):
+    if not isinstance(model, KernelModel | EstimatorModel | MeanModel):
         raise UnsupportedError("a model that is only code cannot be saved")
     description = Description(
         FORMAT,
@@ -111,9 +116,17 @@ def write(model: Model, data: Path, about: dict[str, Any], origins: Origins) -> 
         task=model.target_type.task,
         loss_plugins=origins["losses"],
     )
-    arrays = {part.name: getattr(model.encoder, part.name) for part in fields(Encoder)}
-    arrays["check"] = model.scores(example_row(model))
-    if isinstance(model, KernelModel):
+    arrays = {"check": model.scores(example_row(model))}
+    if model.intervals:
+        arrays |= {INTERVALS + name: values for name, values in vars(model.intervals).items()}
+    if not isinstance(model, MeanModel):
+        arrays |= {part.name: getattr(model.encoder, part.name) for part in fields(Encoder)}
+    if isinstance(model, MeanModel):
+        description = replace(description, kernels=[], members=len(model.members))
+        for m, member in enumerate(model.members):
+            (data / MEMBER.format(m)).mkdir()
+            write(member, data / MEMBER.format(m), {}, origins)
+    elif isinstance(model, KernelModel):
         description = replace(description, loss=model.loss, has_link=model.link is not None)
         arrays |= _coefficients(model)
     else:
@@ -141,12 +154,13 @@ def _coefficients(model: KernelModel) -> dict[str, Any]:
 class Stored:
     """A saved model's files, read and migrated to today's format.
 
-    Load the plugins that `missing_plugins` names before calling `model`.
+    Load the plugins that `missing_plugins` names before calling `model`. `folder` is what errors
+    call the model, if `data` is not in its usual place there.
     """
 
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, folder: Path | None = None) -> None:
         self.data = data
-        self.folder = data.parents[1]
+        self.folder = folder or data.parents[1]
         if not data.is_dir():
             raise InputError(f"{self.folder} is not a model saved by `mklbench fit`")
         with self._reading(JSON):
@@ -170,9 +184,9 @@ class Stored:
 
     def model(self, known: Registry) -> Model:
         """Build the model, and make sure that it predicts as it did when it was saved."""
-        coding = self.description.coding
-        model = self._estimator_model(coding) if coding else self._kernel_model(known)
+        model = self._without_intervals(known)
         with self._reading(f"{JSON} against {ARRAYS}"):
+            model = replace(model, intervals=self._intervals())
             is_same = self._predicts_as_before(model)
         if not is_same:
             saved = self.description
@@ -180,6 +194,23 @@ class Stored:
             why = f"{changed} has changed since" if changed else "it is damaged"
             raise InputError(f"{self.folder} no longer predicts as it did when saved: {why}")
         return model
+
+    def _without_intervals(self, known: Registry) -> Model:
+        """The model of whichever kind was saved."""
+        saved = self.description
+        if saved.coding:
+            return self._estimator_model(saved.coding)
+        if not saved.members:
+            return self._kernel_model(known)
+        folders = (self.data / MEMBER.format(m) for m in range(saved.members))
+        members = tuple(Stored(data, self.folder).model(known) for data in folders)
+        return MeanModel(saved.schema, saved.target_type, saved.log_odds, members)
+
+    def _intervals(self) -> Intervals | None:
+        names = [INTERVALS + part.name for part in fields(Intervals)]
+        return (
+            Intervals(*(self.arrays[name] for name in names)) if names[0] in self.arrays else None
+        )
 
     def _kernel_model(self, known: Registry) -> KernelModel:
         saved, arrays = self.description, self.arrays
@@ -225,8 +256,9 @@ class Stored:
         scores = model.scores(example_row(model))
         saved_scores = self.arrays.get("check", scores)
         coefficient_size = 1.0
-        if isinstance(model, KernelModel):
-            coefficient_size = sum(abs(part.projection).sum() for part in model.components)
+        for part in model.parts:
+            if isinstance(part, KernelModel):
+                coefficient_size += sum(abs(each.projection).sum() for each in part.components)
         rounding = ROUNDING * coefficient_size
         return np.allclose(scores, saved_scores, CHECK_TOLERANCE, atol=rounding, equal_nan=True)
 
@@ -263,11 +295,12 @@ def example_row(model: Model) -> Samples:
 
     It is all missing values. An estimator may refuse those, so it gets means and first levels.
     """
-    if isinstance(model, EstimatorModel):
-        is_categorical = model.encoder.levels > 0
-        return Samples(np.where(is_categorical, 0.0, model.encoder.mean)[None])
     schema = model.schema
     grams = np.ones((1, len(schema.gram_ids), len(schema.grams))) if schema.grams else None
+    for part in model.parts:
+        if isinstance(part, EstimatorModel):
+            is_categorical = part.encoder.levels > 0
+            return Samples(np.where(is_categorical, 0.0, part.encoder.mean)[None], grams)
     return Samples(np.full((1, len(schema.columns)), np.nan), grams)
 
 

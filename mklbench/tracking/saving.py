@@ -46,7 +46,8 @@ def describe_fit(fitted: Fitted, spec: str) -> dict[str, Any]:
 
 def save_model(model: Model, folder: Path, about: dict[str, Any]) -> None:
     """Write the model, with the code that it needs, into a folder that appears only when whole."""
-    link = model.link if isinstance(model, KernelModel) else None
+    links = (part.link for part in model.parts if isinstance(part, KernelModel))
+    link = next(links, None)  # the members of a mean share their loss
     plugins = _needed_plugins(model.kernels, link)
     origins = {
         category: {name: entry.origin for name, entry in by_name.items()}

@@ -14,6 +14,7 @@ from mklbench.data import cells
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.in_memory import frames
 from mklbench.data.levels import label
+from mklbench.fitting.intervals import Intervals
 from mklbench.fitting.model import KernelModel, Model
 from mklbench.fitting.wild import wild_cells
 from mklbench.tracking import gaps
@@ -21,17 +22,23 @@ from mklbench.tracking.client import mlflow
 from mklbench.tracking.model_format import example_row
 
 NOTE = "note"
+INTERVAL, ENDS = "interval", ("low", "high")  # a request's parameter, and the columns that it adds
 MAX_SIGNATURE = 30_000  # columns; MLflow takes too long to write and read a longer list
 
 Marks = dict[str, Array]  # for each note, (n,) booleans that mark the rows that get it
 
 
-def predictions(model: Model, samples: Samples) -> pd.DataFrame:
-    """The table that `mklbench predict` writes. Classes also get scores, and any probabilities."""
+def predictions(model: Model, samples: Samples, level: float | None = None) -> pd.DataFrame:
+    """The table that `mklbench predict` writes.
+
+    Classes also get scores, and any probabilities. With a `level`, numbers get their intervals.
+    """
     target_type = model.target_type
     outputs = model.outputs_with_warning(samples)
     scores = model.scores_of(samples, outputs)
     columns = {"prediction": target_type.labels(target_type.predicted(scores))}
+    if level is not None:
+        columns |= dict(zip(ENDS, intervals_of(model).around(scores[:, 0], level).T))
     if model.classes:
         # Two classes have one score, which speaks for the favoured class.
         scored = [target_type.favoured] if target_type.n_outputs == 1 else model.classes
@@ -41,6 +48,18 @@ def predictions(model: Model, samples: Samples) -> pd.DataFrame:
         for name, values in zip(model.classes, model.probabilities_of(outputs).T):
             columns[f"probability {name}"] = values
     return pd.DataFrame(columns)
+
+
+def intervals_of(model: Model) -> Intervals:
+    """A saved model's intervals, or an error that says why it has none."""
+    if model.intervals:
+        return model.intervals
+    if model.target_type.task != "regression":
+        raise InputError(f"intervals are for regression, and this is {model.target_type.task}")
+    raise InputError(
+        "the model has no intervals: an earlier mklbench saved it, or its rows were too few to "
+        "hold any out; fit it again"
+    )
 
 
 def _refusal(message: str) -> InputError:
@@ -96,22 +115,30 @@ class Served:
             types.ColSpec("double" if dtype.kind == "f" else "string", name)
             for name, dtype in example.dtypes.items()
         ]
+        params = None
+        if self.model.intervals:
+            outputs += [types.ColSpec("double", end, required=False) for end in ENDS]
+            params = types.ParamSchema([types.ParamSpec(INTERVAL, "double", 0.0)])
         outputs.append(types.ColSpec("string", NOTE, required=False))
-        return mlflow().models.ModelSignature(inputs, types.Schema(outputs))
+        return mlflow().models.ModelSignature(inputs, types.Schema(outputs), params)
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
-        """Answer a request with the table of `predictions`, and a note for each doubtful row."""
+        """Answer a request with the table of `predictions`, and a note for each doubtful row.
+
+        The parameter `interval` asks for intervals of that level. Its default, 0, asks for none.
+        """
+        level = (params or {}).get(INTERVAL) or None
         try:
-            return self._answer(pd.DataFrame(model_input))
+            return self._answer(pd.DataFrame(model_input), level)
         except InputError as error:
             raise _refusal(str(error)) from None
 
-    def _answer(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def _answer(self, frame: pd.DataFrame, level: float | None) -> pd.DataFrame:
         """The predictions for a request's rows, with a column of notes if any row has one."""
         named = frame.rename(columns=str).reset_index(drop=True)
         samples = self._samples(named)
         doubts = self._doubtful_gaps(named, samples)
-        table = predictions(self.model, samples)
+        table = predictions(self.model, samples, level)
         # A server's warnings never reach its client, so they go into the answer.
         notes = self._notes(samples, doubts)
         if any(notes):
@@ -185,9 +212,10 @@ class Served:
     def _wild_values(self, samples: Samples) -> Marks:
         """Mark the rows with a value that the model's kernels or covariates take as missing."""
         model = self.model
-        if not isinstance(model, KernelModel):
+        encoders = [part.encoder for part in model.parts if isinstance(part, KernelModel)]
+        if not encoders:
             return {}
-        rows, columns = wild_cells(samples, model.schema, model.encoder, model.kernels)
+        rows, columns = wild_cells(samples, model.schema, encoders[0], model.kernels)
         marks = {}
         for j in np.unique(columns):
             note = f"the wild value in {model.schema.columns[j].full_name!r} counts as missing"

@@ -121,9 +121,9 @@ def _function_model(fitted: Fitted, lesson: Lesson) -> FunctionModel:
 def _on_cells(full_fit: FullFit) -> str:
     """A sentence on the training cells that the kernels took as missing, or "" if none were."""
     lesson, fitted, model = full_fit
-    if not isinstance(model, KernelModel):
+    if not any(isinstance(part, KernelModel) for part in model.parts):
         return ""
     details = fitted.kernel_details()
     kernels = details.kernels if details else model.kernels
     data = lesson.data
-    return on_wild_cells(data.samples, data.schema, model.encoder, kernels, data.ids)
+    return on_wild_cells(data.samples, data.schema, lesson.training.encoder, kernels, data.ids)

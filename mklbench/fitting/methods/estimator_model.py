@@ -13,10 +13,9 @@ from sklearn.utils import get_tags
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
 from mklbench.data.targets.classes import predicted_class
-from mklbench.fitting.model import Model
+from mklbench.fitting.model import LEAST_PROBABILITY, Model
 from mklbench.kernels.encoder import Encoder
 
-LEAST_PROBABILITY = 1e-15  # which keeps the log-odds finite
 PLACEHOLDER_NAME = re.compile(r"x\d+")  # of a column that came without a name
 
 

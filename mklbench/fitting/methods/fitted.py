@@ -9,6 +9,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
 from mklbench.fitting.model import Model
+from mklbench.fitting.shares import VarianceShares
 from mklbench.fitting.tuning.tuner import Tuning
 from mklbench.kernels.kernel import Kernel
 from mklbench.objective.losses import Loss
@@ -150,6 +151,8 @@ class Fitted:
     model : Model, optional
         The same function in a form that can be saved; see `from_model`. A `KernelModel` also
         gives each kernel's component.
+    variance_shares : callable, optional
+        Gives its `VarianceShares`. It is called only where they are shown, and is not timed.
     """
 
     outputs: Callable[[Samples], Array]
@@ -162,6 +165,7 @@ class Fitted:
     gap: float | None = None
     theory: Theory | None = None
     model: Model | None = None
+    variance_shares: Callable[[], VarianceShares] | None = None
 
     @classmethod
     def from_model(cls, model: Model, **others: Any) -> Self:

@@ -1,18 +1,21 @@
 """The dictionary's kernels as plain matrices, for a method that does its own fitting."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data.dataset import Dataset, Samples
-from mklbench.fitting.methods.fitted import Fitted
-from mklbench.fitting.model import KernelModel, free_rows
-from mklbench.kernels.encoder import Encoder
-from mklbench.kernels.factors import Factors
-from mklbench.objective.losses import Loss
+from mklbench.data import splits
+from mklbench.data.dataset import Samples
+from mklbench.fitting.calibration import Calibration, HeldOut, calibrate
+from mklbench.fitting.fit import Space
+from mklbench.fitting.methods.fitted import Fitted, KernelDetails
+from mklbench.fitting.model import KernelModel
+from mklbench.fitting.remarks import on_separation, what_was_cut
+from mklbench.fitting.training import Training
 
 
 class KernelMatrices:
@@ -26,8 +29,15 @@ class KernelMatrices:
     ----------
     names : list of str
         The name of each kernel.
+    kernels : tuple of Kernel
+        The kernels themselves, which tell their columns and views.
     errors : ndarray of shape (M,)
         The share of each kernel's trace that the approximation leaves out.
+    problems : list of Problem
+        For each output, the rows that have weight as a solver takes them: the stacked factors, the
+        unpenalised terms, the target and the weights.
+    rows : list of ndarray
+        For each of those problems, its rows' positions among the training rows.
 
     Examples
     --------
@@ -49,13 +59,27 @@ class KernelMatrices:
     True
     """
 
-    def __init__(self, data: Dataset, loss: Loss, encoder: Encoder, factors: Factors) -> None:
-        self.names = [embedding.kernel.name for embedding in factors.embeddings]
-        self.errors = factors.errors
-        self._data = data
-        self._loss = loss
-        self._encoder = encoder
-        self._factors = factors
+    def __init__(self, training: Training, space: Space) -> None:
+        self.names = [kernel.name for kernel in space.kernels]
+        self.kernels = space.kernels
+        self.errors = space.factors.errors
+        self.problems = space.problems
+        self.rows = [terms.rows for terms in training.loss_rows]
+        self._training = training
+        self._space = space
+        self._encoder = training.encoder
+        self._factors = space.factors
+
+    def richer(self) -> "KernelMatrices | None":
+        """Factor the same kernels with twice the limit on their rank.
+
+        Returns
+        -------
+        KernelMatrices or None
+            None if the limit cuts no kernel, or if `max_rank` or the memory forbids a higher one.
+        """
+        space = self._training.richer(self._space)
+        return KernelMatrices(self._training, space) if space else None
 
     def factors(self, samples: Samples | None = None) -> list[Array]:
         """Give each kernel's features, whose inner products are the kernel.
@@ -94,7 +118,15 @@ class KernelMatrices:
         return np.stack([asked @ training.T for asked, training in pairs], axis=2)
 
     def fitted(
-        self, coefficients: Sequence[Array], intercept: float | Array = 0.0, **others: Any
+        self,
+        coefficients: Sequence[Array],
+        intercept: float | Array = 0.0,
+        *,
+        free: Array | None = None,
+        weights: Array | None = None,
+        held_out: Array | None = None,
+        rank_is_enough: bool = True,
+        **others: Any,
     ) -> Fitted:
         """Make the `Fitted` of the function ``intercept + sum of factors(x)[m] @ coefficients[m]``.
 
@@ -106,6 +138,15 @@ class KernelMatrices:
         coefficients : sequence of M ndarrays of shape (rank,) or (rank, outputs)
             A kernel whose coefficients are all zero is left out.
         intercept : float or ndarray of shape (outputs,), default=0
+        free : ndarray of shape (outputs, k), optional
+            The coefficients of the unpenalised terms of `problems`, which are added too.
+        weights : ndarray of shape (M,), optional
+            The weights of the single kernel that gives the same fit.
+        held_out : ndarray of shape (n, outputs), optional
+            For classes, each training row's outputs from a fit without it. The probabilities are
+            then calibrated on these, as a tuned penalty's are.
+        rank_is_enough : bool, default=True
+            If it is false, the user is warned of any kernel that the limit on the rank cuts.
         **others
             Any other parameters of `Fitted`, such as `gap`.
 
@@ -117,7 +158,8 @@ class KernelMatrices:
             raise InputError(
                 f"{len(coefficients)} sets of coefficients for {len(self.names)} kernels"
             )
-        n_outputs = self._data.target_type.n_outputs
+        training = self._training
+        n_outputs = training.data.target_type.n_outputs
         components = []
         norms = dict.fromkeys(self.names, 0.0)
         for embedding, factor, given in zip(self._factors.embeddings, self.factors(), coefficients):
@@ -133,8 +175,48 @@ class KernelMatrices:
                 components.append(embedding.combined(by_output))
                 on_training_rows = by_output @ factor.T
                 norms[name] += float(np.sqrt(np.mean(on_training_rows**2)))
-        n_free = len(free_rows(self._data.samples, self._data.schema, self._encoder))
-        free = np.zeros((n_outputs, n_free))
-        free[:, 0] = intercept
-        model = KernelModel.of(self._data, self._loss, self._encoder, components, free)
-        return Fitted.from_model(model, norms=norms, **others)
+        unpenalised = np.zeros((n_outputs, training.free_basis.shape[1]))
+        unpenalised[:, 0] = intercept
+        remarks: list[Warning] = []
+        if free is not None:
+            unpenalised += free @ training.free_basis
+            remarks += on_separation(training)
+        if self._factors.cut.any() and not rank_is_enough:
+            remarks.append(what_was_cut(training, self._space))
+        calibration = None if held_out is None else self._calibration(held_out)
+        loss = training.model_spec.loss
+        details = KernelDetails(
+            self._space.kernels,
+            np.array([list(norms.values())]),
+            weights=None if weights is None else weights[None],
+        )
+        return _FittedKernels.from_model(
+            KernelModel.of(
+                training.data, loss, self._encoder, components, unpenalised, calibration
+            ),
+            norms=norms,
+            details=details,
+            warnings=remarks,
+            **others,
+        )
+
+    def _calibration(self, outputs: Array) -> Calibration:
+        """Learn the probabilities from each row's held-out outputs."""
+        data, weights = self._training.data, self._training.weights
+        folds = splits.folds(data, self._training.model_spec.options.folds, seed=0)
+        make, _ = calibrate([HeldOut(outputs[i], data.target[i], weights[i]) for _, i in folds])
+        return make()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _FittedKernels(Fitted):
+    """A function of the dictionary's kernels, which knows those that it left out too."""
+
+    details: KernelDetails
+    warnings: list[Warning]
+
+    def remarks(self) -> list[Warning]:
+        return self.warnings
+
+    def kernel_details(self) -> KernelDetails:
+        return self.details

@@ -1,8 +1,8 @@
 """What a method is given to learn from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Literal
 
 from mklbench.core.arrays import Array
@@ -68,6 +68,19 @@ class Lesson:
         """The loss that the user has chosen, or the default for the target."""
         return self.training.model_spec.loss
 
+    @property
+    def learning(self) -> "Lesson":
+        """The same lesson, in which kernels that can learn from the labels do, in each fold too."""
+        return self._learning or self
+
+    @cached_property
+    def _learning(self) -> "Lesson | None":
+        """None if no kernel learns, since a lesson that held itself would outlive its use."""
+        training = self.training.learning()
+        if training is self.training:
+            return None
+        return replace(self, training=training, folds=partial(_learning_folds, self.folds))
+
     def cv(self, count: int | None = None) -> list[Split]:
         """Give the inner folds in the form that scikit-learn takes as `cv`.
 
@@ -93,8 +106,8 @@ class Lesson:
         KernelMatrices
             Their names, and their Gram matrices or factors for the training rows and new rows.
         """
-        space = self.training.factored(self.training.model_spec.kernels)
-        return KernelMatrices(self.data, self.loss, self.training.encoder, space.factors)
+        training = self.learning.training
+        return KernelMatrices(training, training.factored(training.model_spec.kernels))
 
     def covariates_only(self) -> KernelModel:
         """Fit the intercept and the covariates under the lesson's loss, with no kernel.
@@ -116,6 +129,10 @@ def make_lesson(
 ) -> Lesson:
     """A lesson whose folds are `splits`, or else are drawn from the seed."""
     return Lesson(training, seed, _LazyFolds(training, seed, splits), rule, lam, splits=splits)
+
+
+def _learning_folds(folds: Callable[[], Sequence[Fold]]) -> list[Fold]:
+    return [Fold(fold.training.learning(), fold.held_out, fold.share) for fold in folds()]
 
 
 @dataclass(eq=False)

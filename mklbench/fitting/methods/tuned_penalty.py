@@ -55,6 +55,7 @@ class TunedPenalty(Method):
         return fits * lesson.data.target_type.n_outputs
 
     def fit(self, lesson: Lesson) -> Fitted:
+        lesson = lesson.learning
         training = lesson.training
         fitter = make_fitter(self.solvers)
         setting = self._untuned_setting(lesson)
@@ -109,6 +110,8 @@ class _FittedPenalty(Fitted):
         """The `Fitted` of a solution on these rows, and of the tuning that chose it, if any."""
         with off_the_clock():  # making the model is a part of predicting
             model = model_of(training, fit)
+        if tuning:
+            model = replace(model, intervals=tuning.intervals)
         scalars = {
             key: value
             for key, value in fit.penalty.given.items()

@@ -12,6 +12,8 @@ from mklbench.core.arrays import Array
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.fit import Fit
 from mklbench.fitting.fitter import Fitter
+from mklbench.fitting.intervals import Forecasts, Intervals, takes_intervals
+from mklbench.fitting.model import link_of, metric_scores
 from mklbench.fitting.tuning.attempts import Attempt, judge
 from mklbench.fitting.tuning.cliffs import is_saturated
 from mklbench.fitting.tuning.folds import Fold
@@ -108,6 +110,18 @@ class LamSearch:
         if best.calibration and any(fit.lam != best.lam for fit in best.fits):
             best = self._judge(best.lam, [best.lam] * len(best.fits), best.fits)
         return best.calibration() if best.calibration else None
+
+    def intervals(self) -> Intervals | None:
+        """The intervals of the best attempt's held-out errors, if the target is a number."""
+        training = self.folds[0].training
+        if not takes_intervals(training.data):
+            return None
+        link = link_of(training.model_spec.loss)
+        forecasts = [
+            Forecasts(fold.held_out, metric_scores(fold.outputs(fit), link, None))
+            for fold, fit in zip(self.folds, self.best.fits)
+        ]
+        return Intervals.of(forecasts)
 
     def descend(self, lams: Array, guide: "LamSearch | None" = None) -> "LamSearch":
         """Go down the grid `lams` until the loss turns worse, and past its end if it still falls.

@@ -16,6 +16,7 @@ from mklbench.core.errors import InputError
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.fit import Fit
 from mklbench.fitting.fitter import Fitter
+from mklbench.fitting.intervals import Intervals
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.cliffs import is_foreseen
 from mklbench.fitting.tuning.folds import Fold
@@ -40,6 +41,7 @@ class Tuning:
     rank: int  # the limit on the kernels' factors
     rank_is_enough: bool  # a higher one was tried, and predicted no better
     calibration: Calibration | None
+    intervals: Intervals | None  # of a regression
     unconverged: int  # the number of fits in the folds that fell short
 
     @property
@@ -246,5 +248,6 @@ def _summary(searches: Sequence[LamSearch], chosen: LamSearch, rank_is_enough: b
         rank=chosen.rank,
         rank_is_enough=rank_is_enough,
         calibration=chosen.calibration(),
+        intervals=chosen.intervals(),
         unconverged=unconverged,
     )
