@@ -91,6 +91,8 @@ def _from_format_2(description: dict[str, Any], arrays: dict[str, Any]) -> None:
     arrays.update(
         inner=unlimited, outer=unlimited, limits=unlimited, has_gaps=np.zeros(columns, dtype=bool)
     )
+    arrays["is_text"] = np.zeros(columns, dtype=bool)
+    arrays["typical_distances"] = np.ones(len(description["schema"].get("grams", ())))
 
 
 # Each turns the contents of the two files, in place, into those of the next format.
@@ -305,20 +307,24 @@ def example_row(model: Model) -> Samples:
 
 
 def _flatten(arrays: dict[str, Any]) -> dict[str, Any]:
-    """Replace each sparse array by three plain ones, which NumPy stores without pickle."""
+    """Replace sparse arrays and those of strings by plain ones, which need no pickle."""
     flat: dict[str, Any] = {}
     for name, array in arrays.items():
         if sparse.issparse(array):
             cells = sparse.coo_array(array)
             flat |= {f"{name}.{part}": getattr(cells, part) for part in ("data", "coords", "shape")}
+        elif np.asarray(array).dtype == object:
+            flat[f"{name}.json"] = np.array(json.dumps(array.tolist()).encode())
         else:
             flat[name] = array
     return flat
 
 
 def _unflatten(flat: dict[str, Any]) -> dict[str, Any]:
-    """Put the sparse arrays of `_flatten` together again."""
+    """Put the arrays that `_flatten` replaced together again."""
     for name in [key.removesuffix(".data") for key in flat if key.endswith(".data")]:
         data, coords, shape = (flat.pop(f"{name}.{part}") for part in ("data", "coords", "shape"))
         flat[name] = sparse.csr_array((data, tuple(coords)), shape=tuple(shape))
+    for key in [key for key in flat if key.endswith(".json")]:
+        flat[key.removesuffix(".json")] = np.array(json.loads(flat.pop(key).item()), object)
     return flat
