@@ -141,7 +141,7 @@ def test_the_examples_in_a_docstring_run(name):
 @pytest.mark.parametrize("cls", [mb.MKLClassifier, mb.MKLRegressor])
 def test_help_names_every_parameter_and_attribute(cls):
     fitted = cls(lam=0.05).fit(X, Y > 0)
-    for name in vars(fitted):
+    for name in (name for name in vars(fitted) if not name.startswith("_")):
         assert f" {name} :" in cls.__doc__ or f" {name}," in cls.__doc__
 
 
