@@ -22,11 +22,18 @@ class RealData(Named):
     The first line of a subclass's docstring describes it in `mklbench list`, and its annotated
     attributes are parameters, as in ``name:key=value``.
 
+    Parameters
+    ----------
+    decoys : int, optional
+        The decoys that a study adds to it, in place of the study's own `--decoys`.
+
     Attributes
     ----------
     name : str
         What `--datasets` calls it.
     """
+
+    decoys: int | None = Field(default=None, ge=0)
 
     @abstractmethod
     def load(self) -> Dataset:
@@ -86,7 +93,9 @@ class Design(Named):
     sizes : tuple of int
         The numbers of training rows along a learning curve.
     short_curve : int
-        How many of those sizes `compare` takes.
+        How many of those sizes `compare` takes, for the penalties whose theorems apply.
+    rate_repeats : int
+        If it is not 0, `compare` draws only those curves, and with this many repeats.
     axes : tuple of str
         The parameters in which a sweep measures a rate, as a curve does in `n`.
     """
@@ -94,6 +103,7 @@ class Design(Named):
     task: ClassVar[Task]
     sizes: ClassVar[tuple[int, ...]] = (100, 200, 400, 800, 1600)
     short_curve: ClassVar[int] = 4
+    rate_repeats: ClassVar[int] = 0
     axes: ClassVar[tuple[str, ...]] = ()
     n: int = Field(default=300, ge=10)
     loss: str | None = None
