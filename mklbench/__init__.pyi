@@ -27,9 +27,11 @@ from .extension.hooks import hookimpl
 from .fitting.methods.fitted import FitPath, Fitted, KernelDetails, SolverDetails
 from .fitting.methods.kernel_matrices import KernelMatrices
 from .fitting.methods.lesson import Lesson
+from .fitting.methods.mean import Mean
 from .fitting.methods.method import Method
 from .fitting.methods.scikit_learn import ScikitLearn
 from .fitting.metrics import Metric
+from .fitting.shares import Share, VarianceShares
 from .harness.planning.designs import Design, RealData, SparseDesign, Suite
 from .kernels.dictionaries import Dictionary, Repeated
 from .kernels.functions import (
@@ -44,6 +46,7 @@ from .kernels.functions import (
     Splines,
 )
 from .kernels.kernel import Kernel
+from .kernels.learning import Labelled, LearningFunction
 from .kernels.spectra import Spectra
 from .objective.formula import Components, Expression
 from .objective.losses import Loss, PiecewiseQuadratic
@@ -91,13 +94,16 @@ __all__ = [
     "KernelFunction",
     "KernelMatrices",
     "Lab",
+    "Labelled",
     "Laplacian",
+    "LearningFunction",
     "Lesson",
     "Linear",
     "Loss",
     "MKLClassifier",
     "MKLRegressor",
     "MKLSelector",
+    "Mean",
     "Method",
     "Metric",
     "NonConvex",
@@ -124,6 +130,7 @@ __all__ = [
     "ScikitLearn",
     "SelectionDisplay",
     "SeparationWarning",
+    "Share",
     "Sobolev",
     "Solution",
     "Solver",
@@ -142,6 +149,7 @@ __all__ = [
     "UnavailableError",
     "UnseenLevelWarning",
     "UnsupportedError",
+    "VarianceShares",
     "WildValueWarning",
     "by_rule",
     "check_penalty",
