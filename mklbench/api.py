@@ -40,7 +40,10 @@ def compare(penalties: Any = "all", datasets: Any = (), **settings: Any) -> pd.D
         - ``X``, ``y``: data in memory, which is read as `make_dataset` reads it.
         - ``data``, ``target``, ``view``: data in files, with the other fields of `Source`.
         - ``baselines``: methods to show apart, or ``"none"``.
-        - ``repeats``: the number of splits, 5 by default, or ``"auto"``.
+        - ``repeats``: the number of splits, or ``"auto"``. By default it is 10 for real data, and
+          20 for a design.
+        - ``decoys``: the number of permuted copies of features or views to add to real data.
+        - ``focus``: the method that the study is about, whose pairs alone are then tested.
         - ``kernels``, ``loss``, ``metric``, ``seed``: how every method is fitted and judged.
         - ``out``: the study's folder, by default under mklbench-results/.
         - ``jobs``, ``scheduler``: the number of worker processes, or a Dask scheduler's address.

@@ -24,7 +24,7 @@ tracking = option(
 fitting = together(
     option("--kernels", "NAME", "A dictionary, or a kernel for each block [default]."),
     listed("--loss", "NAMES", "At most one for each task [logistic, squared]."),
-    option("--metric", "NAME", "For tuning and verdicts: 'loss', or a metric [auto]."),
+    option("--metric", "NAME", "For tuning and all tables: 'loss', or a metric [auto]."),
     option("--class-weight", "WEIGHTS", "'balanced', or CLASS=WEIGHT,..."),
     option("--lam", "X", "Fix lam, and tune nothing.", type=float),
     option("--folds", "N", "Inner folds [3].", type=int),
@@ -77,9 +77,13 @@ study = together(
     listed("--datasets", "NAMES", "Names such as diabetes,additive:n=500, or files."),
     listed("--baselines", "NAMES", "Names, 'all' or 'none' [in compare, the usual two]."),
     listed("--solvers", "NAMES", "[auto]"),
-    option("--repeats", "N", "Or 'auto': until the verdicts are in [5]."),
+    option(
+        "--repeats", "N", "Or 'auto': until the verdicts are in [5; in compare 10, or 20 draws]."
+    ),
     option("--max-repeats", "N", "The most that 'auto' runs [40].", type=int),
     option("--margin", "X", "Of equivalence in the main score, or SCORE=X,... [0.01, or 1%]."),
+    listed("--focus", "NAME", "The method whose pairs alone are tested [a lone penalty]."),
+    option("--decoys", "N", "Add so many permuted copies of features or views.", type=int),
     folder,
     training_files,
     test_files,

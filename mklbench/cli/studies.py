@@ -23,13 +23,13 @@ NOT_IN_SELECT = {
     "repeats",
     "max_repeats",
     "margin",
+    "focus",
     "split",
     "test_size",
     "sizes",
     "vary",
     "lam_rule",
     "constant",
-    "metric",
     "lam",
     "folds",
     "tol",
@@ -101,6 +101,8 @@ def _select() -> click.Command:
     for parameter in command.params:
         if isinstance(parameter, click.Option) and parameter.name == "penalties":
             parameter.help = "The penalty to fit [that of the estimators]."
+        if isinstance(parameter, click.Option) and parameter.name == "metric":
+            parameter.help = "That blocks are scored by: 'loss', or a metric [auto]."
     return command
 
 

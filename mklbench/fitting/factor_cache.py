@@ -8,7 +8,7 @@ from mklbench.data.dataset import Dataset
 from mklbench.fitting.fit import Kernels, Space
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.resources import memory
-from mklbench.fitting.resources.clock import off_the_clock
+from mklbench.fitting.resources.clock import Shared
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factors, factorise
 
@@ -29,7 +29,7 @@ class FactorCache:
         self._data = data
         self._options = model_spec.options
         self._dictionary = model_spec.kernels
-        self._made: dict[tuple[Kernels, int], Factors] = {}
+        self._made: dict[tuple[Kernels, int], Shared[Factors]] = {}
 
     def for_passing_use(self) -> "FactorCache":
         """A cache that has all of this one's factors, and whose own additions die with it."""
@@ -44,17 +44,20 @@ class FactorCache:
         return 2 * rank if hardly_cuts and not self._options.max_rank else rank
 
     def factors(self, kernels: Kernels, rank: int) -> Factors:
-        """Factor the kernels, once. A kernel that the dictionary also has reuses its factor."""
-        if (kernels, rank) not in self._made:
-            known = None
-            if self._draws_on_dictionary(kernels):
-                known = self.factors(self._dictionary, rank)
-            options = self._options.but(max_rank=rank)
-            with off_the_clock():
-                memory.require(self._data, kernels, len(self._data), options)
-                factors = factorise(kernels, self._data.samples, self.encoder, options, known)
-            self._made[kernels, rank] = factors
-        return self._made[kernels, rank]
+        """The kernels' factors. They are made once, and their time is charged to each user."""
+        shared = self._made.get((kernels, rank))
+        if shared is None:
+            shared = self._made[kernels, rank] = Shared(lambda: self._factorise(kernels, rank))
+        return shared.use()
+
+    def _factorise(self, kernels: Kernels, rank: int) -> Factors:
+        """Factor the kernels. One that the dictionary also has reuses its factor."""
+        known = None
+        if self._draws_on_dictionary(kernels):
+            known = self.factors(self._dictionary, rank)
+        options = self._options.but(max_rank=rank)
+        memory.require(self._data, kernels, len(self._data), options)
+        return factorise(kernels, self._data.samples, self.encoder, options, known)
 
     def higher_rank(self, space: Space, rank: int, copies: int = 1) -> int | None:
         """Twice `rank`, or None if the rank need not or may not grow.

@@ -98,6 +98,12 @@ class FinalFit(Frozen):
     factor_error: Annotated[Number | None, _trait("factor_error", "kernels")] = None
 
 
+class Decoyed(Frozen):
+    """How many of the decoys that were added to the data a method has kept."""
+
+    decoys_kept: Annotated[int, _cost("decoys kept", "sparsity/decoys_kept")]
+
+
 class Effort(Frozen):
     """The time that a method took, and the parameters that it came to."""
 
@@ -145,6 +151,7 @@ class Measured(Frozen):
     path_recovery: PathRecovery | None = None
     discoveries: Discoveries | None = None
     solved: FinalFit | None = None
+    decoyed: Decoyed | None = None
     effort: Effort | None = None
     excess: Excess | None = None
     claim: Claim | None = None
@@ -166,11 +173,12 @@ QUANTITIES = {
     for note in field.metadata
     if isinstance(note, Quantity)
 }
-COSTS = ("n_selected", "gap", "seconds")  # shown after the scores
+COSTS = ("n_selected", "decoys_kept", "gap", "seconds")  # shown after the scores
 _LIMITS = {
     **dict.fromkeys(("accuracy", "balanced_accuracy", "auc"), (0.0, 1.0)),
     **dict.fromkeys((*Recovery.model_fields, *PathRecovery.model_fields), (0.0, 1.0)),
     **dict.fromkeys(("rmse", "mse", "test_loss"), (0.0, math.inf)),
+    "decoys_kept": (0.0, math.inf),
     "r2": (-math.inf, 1.0),
 }
 

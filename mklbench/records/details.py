@@ -49,6 +49,7 @@ class Details(Frozen):
     trace: tuple[tuple[int, Number, Number], ...] = ()  # iteration, seconds, gap
     reliance: Reliance = Reliance()
     path: LamPath | None = None
+    score_name: str = ""  # the score of `path` and of the views; if empty, the target's row score
     selection: Selection | None = None
     # On a fixed test set, for each judged score: one value for each independent part of the test
     # rows, whose mean is the score and whose spread gives its standard error.

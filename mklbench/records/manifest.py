@@ -29,7 +29,9 @@ class DatasetInfo(Frozen):
     task: Task
     classes: tuple[str, ...]
     rows: int
-    features: int
+    features: int  # with any decoys' columns
+    covariates: int = 0  # the columns that are fitted without a penalty
+    decoys: int = 0
     loss: str
     resampling: Resampling
     judged_by: tuple[str, ...]  # the scores that get a verdict, the main one first
@@ -65,6 +67,7 @@ class MethodInfo(Frozen):
     origin: str
     colour: str = ""
     auto: bool = False  # its solver was left to the framework
+    featureless: bool = False  # it uses the covariates alone
     code: str  # a hash of its parameters and code
     setting: dict[str, int | float] = {}  # the swept parameters
 

@@ -22,12 +22,13 @@ class StudyFile(Frozen):
     penalties: tuple[str, ...] = ()
     baselines: tuple[str, ...] | None = None
     solvers: tuple[JsonValue, ...] = ()
-    repeats: int | Literal["auto"]
+    repeats: int | Literal["auto"] | None = None
     max_repeats: int | None = None
     sizes: tuple[int, ...] | None = None
     may_skip: tuple[str, ...] = ()
     focus: tuple[str, ...] | None = None
     plugins: tuple[str, ...] = ()
+    dataset_repeats: dict[str, int] = {}
     labelled: dict[str, str] = {}
     vary: dict[str, tuple[int | float, ...]] = {}
 

@@ -11,7 +11,7 @@ from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset, Revisited
 from mklbench.fitting.methods.lesson import SCHEDULES, LamRule, Lesson
-from mklbench.fitting.resources.clock import off_the_clock
+from mklbench.fitting.resources.clock import Shared, off_the_clock
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import Fold, inner_folds
 from mklbench.harness.execution.unit import Measurements, Unit, WorkerPayload
@@ -19,7 +19,7 @@ from mklbench.harness.measuring import schedules
 from mklbench.harness.planning.designs import Design
 from mklbench.records.columns import Claim
 
-TRAIN, TEST, VALIDATION, FOLDS = range(4)  # independent streams of random numbers
+TRAIN, TEST, VALIDATION, FOLDS, DECOYS = range(5)  # independent streams of random numbers
 MOST_OFFERED = 200  # seeds for one holdout
 
 
@@ -45,6 +45,8 @@ class Repeat:
         else:
             training_rows, test_rows = self._split(source)
             train, test = source.take(training_rows), source.take(test_rows)
+            if self.case.decoys:
+                train, test = self.case.decoys.added_to_split(train, test, self._rng(DECOYS))
             self.test_ids = np.array(source.ids)[test_rows] if source.ids else test_rows
         # Every method predicts these rows, so what is derived from them is kept.
         self.test = replace(test, samples=Revisited(**vars(test.samples)))
@@ -55,8 +57,13 @@ class Repeat:
         self.theory_of = self.case.design if Measurements.THEORY in unit.measurements else None
         if self.theory_of:  # excess risk depends on the scale of f
             model_spec = replace(model_spec, calibrated=False)
-        self.training = Training(train, model_spec)
+        self._training = Shared(lambda: Training(train, model_spec))
         self.seed = int(self._rng(FOLDS).integers(2**31))
+
+    @property
+    def training(self) -> Training:
+        """The training rows, coded. Whoever is timed while asking for them pays for that."""
+        return self._training.use()
 
     def _rng(self, *stream: int) -> np.random.Generator:
         """A generator that depends only on the study's seed, this repeat and `stream`."""
@@ -76,14 +83,14 @@ class Repeat:
         """What a method is given to fit, under this rule for lam and this schedule's constant."""
         regime = None
         if rule and self.theory_of:
-            space = self.training.factored(self.case.model_spec.kernels)
-            from_spectra = rule == "spectrum"
-            regime = schedules.regime(self.case, space, constant or 1, from_spectra)
+            with off_the_clock():  # it describes the design, and is no part of a method
+                space = self.training.factored(self.case.model_spec.kernels)
+                regime = schedules.regime(self.case, space, constant or 1, rule == "spectrum")
         uses_holdout = rule in ("holdout", *SCHEDULES)
         return Lesson(
             self.training,
             self.seed,
-            lambda: self._holdout if uses_holdout else self._folds,
+            lambda: self._holdout if uses_holdout else self._folds.use(),
             rule,
             self.protocol.lam,
             regime,
@@ -103,10 +110,9 @@ class Repeat:
         return Claim(tau=tau, incoherence=incoherence, coherence=coherence)
 
     @cached_property
-    def _folds(self) -> list[Fold]:
-        """The inner folds. All methods share them, so they are on no clock."""
-        with off_the_clock():
-            return inner_folds(self.training, self.seed)
+    def _folds(self) -> Shared[list[Fold]]:
+        """The inner folds, which all methods share."""
+        return Shared(lambda: inner_folds(self.training, self.seed))
 
     @cached_property
     def _holdout(self) -> list[Fold]:

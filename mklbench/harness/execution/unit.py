@@ -9,6 +9,7 @@ import numpy as np
 
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
+from mklbench.data.decoys import Decoys
 from mklbench.fitting.methods.lesson import LamRule
 from mklbench.fitting.methods.method import Method
 from mklbench.fitting.metrics import Metric
@@ -40,6 +41,7 @@ class Case:
     resampling: Resampling
     judged_by: tuple[str, ...]
     seeds: tuple[int, ...]  # of each repeat's holdout of real data
+    decoys: Decoys | None = None  # which `source` lacks: each repeat adds them after its split
 
     @property
     def design(self) -> Design | None:

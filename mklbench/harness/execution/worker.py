@@ -46,7 +46,7 @@ class Worker:
         self._judges: dict[tuple[str, int], Judge] = {}
         self._constants = Constants(payload)
         self._few: dict[str, Training] = {}  # a few rows of the latest dataset that was probed
-        warm_up(backwards)  # loading compiled code is on no method's clock
+        warm_up(backwards)  # so that compiling eats into no fit's time limit
 
     def probe(self, unit: Unit) -> Probe:
         """Ask a unit's method whether it suits a few of the rows, and how many fits it takes."""
@@ -70,7 +70,10 @@ class Worker:
             case = self.payload.cases[dataset]
             data = example(case.source)
             rows = np.unique(np.linspace(0, len(data) - 1, PROBE_ROWS).astype(int))
-            self._few = {dataset: Training(data.take(rows), case.model_spec)}
+            few = data.take(rows)
+            if case.decoys:
+                few = case.decoys.added_to(few, np.random.default_rng(0))
+            self._few = {dataset: Training(few, case.model_spec)}
         return self._few[dataset]
 
     def run(self, unit: Unit) -> Outcome:
@@ -79,8 +82,9 @@ class Worker:
         # For a plugin that draws from NumPy's global generator, whose state workers would share.
         seeds = np.random.SeedSequence([self.payload.protocol.seed, unit.repeat])
         np.random.seed(seeds.generate_state(4))
+        clock = cpu_clock() if Measurements.CPU_TIME in unit.measurements else nullcontext()
         try:
-            with one_thread():
+            with one_thread(), clock:
                 if Measurements.SCORES not in unit.measurements:
                     return Outcome(selecting.on_all_rows(self.payload, unit))
                 return self._measure(unit, self._repeat_of(unit))
@@ -103,10 +107,8 @@ class Worker:
         """Fit the unit's method on the clock, and measure what the unit asks for."""
         method = self.payload.study_methods[unit.method].method
         constant = self._constants.of(unit)
-        lesson = repeat.lesson(unit.rule, constant)
-        clock = cpu_clock() if Measurements.CPU_TIME in unit.measurements else nullcontext()
-        with clock, Stopwatch() as watch:
-            fitted = method.fit(lesson)
+        with Stopwatch() as watch:
+            fitted = method.fit(repeat.lesson(unit.rule, constant))
         response = scoring.respond(fitted, repeat.test)
         judge = self._judge(unit, repeat) if fitted.on_loss_scale else None
         record = measures.record(self.payload, unit, repeat, fitted, response, watch.seconds, judge)

@@ -11,8 +11,9 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset, Samples
 from mklbench.fitting.methods.fitted import Fitted, KernelDetails
+from mklbench.fitting.metrics import Metric
 from mklbench.fitting.model import KernelModel
-from mklbench.fitting.model_spec import ModelSpec, row_metric
+from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import mean_loss
 from mklbench.records.details import Effect, Reliance, ViewUse
@@ -23,7 +24,9 @@ EFFECT_QUANTILES = (0.01, 0.99)  # of a feature, between which its effect is dra
 MOST_REFITS = 20  # dropping each of hundreds of groups would cost more than the study
 
 
-def reliance(fitted: Fitted, training: Training, test: Dataset, with_effects: bool) -> Reliance:
+def reliance(
+    fitted: Fitted, training: Training, test: Dataset, metric: Metric, with_effects: bool
+) -> Reliance:
     """Each selected kernel's norm: over all outputs, for each class, and summed within its view.
 
     A method whose model does not give the components is taken at its own word for the norms.
@@ -49,7 +52,7 @@ def reliance(fitted: Fitted, training: Training, test: Dataset, with_effects: bo
     return Reliance(
         components=norms,
         classes=by_class,
-        views=_views(fitted, kernels, view_norms, training.model_spec, test),
+        views=_views(fitted, kernels, view_norms, training.model_spec, test, metric),
         effects=_effects(model, training.data.samples, norms) if with_effects else {},
     )
 
@@ -65,6 +68,7 @@ def _views(
     norms: dict[str, float],
     model_spec: ModelSpec,
     test: Dataset,
+    metric: Metric,
 ) -> dict[str, ViewUse]:
     """Each view's norm, and how much worse the test rows fare after a refit without it.
 
@@ -80,18 +84,17 @@ def _views(
     solver = fitted.solver_details()
     if solver:  # it may have a loss of its own
         model_spec = replace(model_spec, loss=solver.loss)
-    with_all = _costs(fitted, model_spec, test)
+    with_all = _costs(fitted, model_spec, test, metric)
     for view in views:
         refitted = fitted.refit(kernel_views != view) if view in norms else fitted
         if refitted and not refitted.shortfall:
-            score_lost, loss_added = _costs(refitted, model_spec, test) - with_all
+            score_lost, loss_added = _costs(refitted, model_spec, test, metric) - with_all
             uses[view] = uses[view].but(score_lost=score_lost, loss_added=loss_added)
     return uses
 
 
-def _costs(fitted: Fitted, model_spec: ModelSpec, test: Dataset) -> Array:
-    """Two costs on the test rows: minus the accuracy or else the MSE, and the mean loss."""
-    metric = row_metric(test)
+def _costs(fitted: Fitted, model_spec: ModelSpec, test: Dataset, metric: Metric) -> Array:
+    """Two costs on the test rows: the score, signed so that less is better, and the mean loss."""
     outputs = fitted.outputs(test.samples)
     score = metric.weighted(test.target, fitted.scores(test.samples, outputs), test.weights)
     cost = -score if metric.greater_is_better else score

@@ -4,10 +4,11 @@ import numpy as np
 
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.methods.fitted import FitPath, Fitted, KernelDetails, SolverDetails
+from mklbench.fitting.metrics import Metric
 from mklbench.fitting.model_spec import row_metric
 from mklbench.harness.execution.repeat import Repeat
 from mklbench.harness.execution.unit import Measurements, Unit, WorkerPayload
-from mklbench.harness.measuring import importance, recovery, scoring
+from mklbench.harness.measuring import decoys, importance, recovery, scoring
 from mklbench.harness.measuring.truth import Judge
 from mklbench.objective.theory import Theory
 from mklbench.records.columns import Claim, Effort, FinalFit, Measured, Tested
@@ -38,6 +39,7 @@ def record(
     scorers = scoring.scorers(case, payload.metrics, test, fitted)
     scores = {name: scorer(test, response) for name, scorer in scorers.items()}
     test_loss = scores.pop(scoring.LOSS, None)
+    main_metric = _main_metric(payload, repeat)
 
     # A design's recovery is judged along the path. On real data the path is only a picture.
     recovered = recovery.of_fit(case, kernels) if kernels else None
@@ -45,7 +47,7 @@ def record(
     path = fitted.path() if role == "penalty" and (is_pictured or judges_path) else None
     path_recovery = picture = None
     if path and kernels:
-        picture = _picture(path, kernels, test)
+        picture = _picture(path, kernels, test, main_metric) if is_pictured else None
         path_recovery = recovery.along_path(case, kernels, path) if recovered else None
 
     measured = Measured(
@@ -53,17 +55,19 @@ def record(
         recovery=recovered,
         path_recovery=path_recovery,
         solved=_final_fit(kernels, solver, fitted.gap, len(case.model_spec.kernels)),
+        decoyed=decoys.of_fit(case, kernels) if kernels else None,
         effort=_effort(fitted, seconds),
         excess=judge(response.outputs[:, 0]) if judge else None,
         claim=_claim(repeat.conditions, fitted.theory) if unit.rule else None,
     )
     reliance = Reliance()
     if is_detailed:
-        reliance = importance.reliance(fitted, repeat.training, test, with_effects=is_pictured)
+        reliance = importance.reliance(fitted, repeat.training, test, main_metric, is_pictured)
     details = Details(
         trace=tuple(solver.trace) if solver else (),
         reliance=reliance,
         path=picture,
+        score_name=main_metric.name if is_detailed else "",
         parts=scoring.parts(repeat, scorers, response) if is_detailed else {},
     )
     return unit.record(payload, fitted.status, fitted.shortfall).but(
@@ -72,6 +76,12 @@ def record(
         measured=measured,
         details=details,
     )
+
+
+def _main_metric(payload: WorkerPayload, repeat: Repeat) -> Metric:
+    """The metric that verdicts rest on or, if they rest on the loss, the target's plainest."""
+    by_name = {metric.name: metric for metric in payload.metrics}
+    return by_name.get(repeat.case.judged_by[0]) or row_metric(repeat.test)
 
 
 def _effort(fitted: Fitted, seconds: float) -> Effort:
@@ -118,13 +128,12 @@ def _claim(conditions: Claim | None, theory: Theory | None) -> Claim | None:
     return conditions.but(exponent=theory.exponent, bound=theory.bound, outside=theory.outside)
 
 
-def _picture(path: FitPath, kernels: KernelDetails, test: Dataset) -> LamPath:
+def _picture(path: FitPath, kernels: KernelDetails, test: Dataset, metric: Metric) -> LamPath:
     """What a figure shows of a path: the test score, and the norms of the largest kernels."""
     sizes = path.sizes
     prominence = sizes[path.chosen] + TIE_BREAK * sizes.max(axis=0)
     order = np.argsort(-prominence, kind="stable")
     shown = [m for m in order[:MOST_PATHS] if sizes[:, m].any()]
-    metric = row_metric(test)
     by_step = path.scores(test.samples)
     scores = [metric.weighted(test.target, step_scores, test.weights) for step_scores in by_step]
     return LamPath(

@@ -48,8 +48,8 @@ def judged_by(
     tests_one_row = resampling == "loo"
     if metric and (metric.rowwise or not tests_one_row):
         return (metric.name,)
-    # A score that is no mean over rows has no spread on one row, or on one fixed test set.
-    usual = target_type.row_score if resampling in ("loo", "fixed") else target_type.main_score
+    # A score that is no mean over rows is not defined on one row.
+    usual = target_type.row_score if tests_one_row else target_type.main_score
     has_other_loss = loss != make_loss(None, loss.task)
     if loss.task != "classification":
         return (LOSS,) if protocol.metric == "loss" or has_other_loss else (usual,)

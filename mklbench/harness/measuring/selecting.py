@@ -5,10 +5,11 @@ import numpy as np
 from mklbench.core.errors import UnsupportedError
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.resources.clock import Stopwatch
-from mklbench.harness.execution.repeat import TRAIN, Repeat
+from mklbench.harness.execution.repeat import DECOYS, TRAIN, Repeat
 from mklbench.harness.execution.unit import Case, Unit, WorkerPayload
+from mklbench.harness.measuring.decoys import seen_alone
 from mklbench.harness.planning.designs import Design
-from mklbench.records.columns import Discoveries, Effort, Measured
+from mklbench.records.columns import Decoyed, Discoveries, Effort, Measured
 from mklbench.records.details import Details
 from mklbench.records.record import Record
 from mklbench.records.selection import Choice
@@ -25,12 +26,16 @@ def on_all_rows(payload: WorkerPayload, unit: Unit) -> Record:
     penalised = payload.study_methods[unit.method].method.penalised()
     if penalised is None:
         raise UnsupportedError("only a penalty can select")
+    data = _seen_data(case.source, seed)
+    if case.decoys:
+        data = case.decoys.added_to(data, np.random.default_rng([seed, 0, DECOYS]))
     with Stopwatch() as watch:
-        blocks = Blocks.of(_seen_data(case.source, seed), case.model_spec)
+        blocks = Blocks.of(data, case.model_spec)
         side_fits = SideFits.on(blocks.training, *penalised)
         choice = choose(blocks, side_fits, payload.protocol, seed)
         selection = measure(blocks, side_fits, choice, seed)
     measured = Measured(
+        decoyed=_decoys_selected(case, blocks, choice),
         discoveries=_discoveries(case, blocks, choice),
         effort=Effort(seconds=watch.seconds, fit_seconds=watch.seconds, parameters=""),
     )
@@ -65,6 +70,14 @@ def _seen_data(source: Dataset | Design, seed: int) -> Dataset:
 
 def _remarks(side_fits: SideFits) -> dict[str, str]:
     return {"selection": side_fits.shortfall} if side_fits.shortfall else {}
+
+
+def _decoys_selected(case: Case, blocks: Blocks, choice: Choice) -> Decoyed | None:
+    """Count the decoys among the selected blocks, or return None if the data has none."""
+    if not case.decoys:
+        return None
+    selected = [j for j, block in enumerate(choice.blocks) if block.selected]
+    return Decoyed(decoys_kept=len(seen_alone(case.decoys, blocks.kernels(selected))))
 
 
 def _discoveries(case: Case, blocks: Blocks, choice: Choice) -> Discoveries | None:

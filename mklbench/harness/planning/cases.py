@@ -11,6 +11,7 @@ from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.data import splits
 from mklbench.data.copies import copies, linked
 from mklbench.data.dataset import Dataset
+from mklbench.data.decoys import Decoys
 from mklbench.extension.registry import registry
 from mklbench.fitting import wild
 from mklbench.fitting.model_spec import ModelSpec, class_weights, make_kernels
@@ -20,6 +21,7 @@ from mklbench.harness.execution import worker
 from mklbench.harness.execution.repeat import offered_seeds
 from mklbench.harness.execution.unit import Case, example
 from mklbench.harness.measuring import scoring
+from mklbench.harness.measuring.decoys import seen_alone
 from mklbench.harness.planning.designs import Design
 from mklbench.harness.planning.sources import LabelledSource, design_dials
 from mklbench.harness.planning.study import Study, plain
@@ -35,13 +37,14 @@ class PlannedCase:
 
     case: Case
     info: DatasetInfo
-    example: Dataset  # the data itself, or a draw from the design
+    example: Dataset  # the data itself with any decoys, or a draw from the design
     looks: tuple[int, ...]  # the numbers of repeats at which it may stop
     training_rows: int
 
 
 def plan_case(study: Study, labelled: LabelledSource) -> PlannedCase:
     """Settle the kernels, the loss and the splits of one dataset."""
+    study = study.on_dataset(labelled.label, isinstance(labelled.source, Design))
     if isinstance(labelled.source, Design):
         return _plan_design(study, labelled, labelled.source)
     return _plan_real_data(study, labelled, labelled.source)
@@ -60,7 +63,8 @@ def _plan_design(study: Study, labelled: LabelledSource, design: Design) -> Plan
         judged_by=scoring.judged_by(study, model_spec, "draws"),
         seeds=(),
     )
-    info = _describe(study, labelled, case, data).but(looks=len(study.looks))
+    notes = ["It is a design, and so gets no decoys."] if study.decoys else []
+    info = _describe(study, labelled, case, data).but(looks=len(study.looks), notes=notes)
     return PlannedCase(case, info, data, study.looks, design.n)
 
 
@@ -71,7 +75,8 @@ def _plan_real_data(study: Study, labelled: LabelledSource, as_given: Dataset) -
     if as_given.is_test is not None and study.split == "loo":
         raise InputError("leave-one-out cannot be combined with a separate test file")
     data = wild.without_stray_targets(as_given)
-    model_spec = make_model_spec(study, data, "default", study.losses.get(labelled.label))
+    own_loss = study.losses.get(labelled.label)
+    model_spec = make_model_spec(study, data, "default", own_loss)
     resampling: Resampling = study.split if data.is_test is None else "fixed"
     seeds, looks, training_rows = _splits(study, data, resampling)
     case = Case(
@@ -83,12 +88,23 @@ def _plan_real_data(study: Study, labelled: LabelledSource, as_given: Dataset) -
         judged_by=scoring.judged_by(study, model_spec, resampling),
         seeds=seeds,
     )
-    info = _describe(study, labelled, case, data)
     # The notes name the wild values of the whole table. Each split's fit finds its own anew.
     encoder = Encoder.fit(data.samples, data.schema)
     notes = [f"{words}." for words in wild.on_wild_values(as_given, encoder, model_spec.kernels)]
     notes += _notes(study, case, data)
-    return PlannedCase(case, info.but(looks=len(looks), notes=notes), data, looks, training_rows)
+
+    as_fitted = data
+    n_decoys = study.decoys if labelled.decoys is None else labelled.decoys
+    if n_decoys:
+        decoys = Decoys.of(data.schema, n_decoys, study.seed)
+        seen = data if data.is_test is None else data.take(np.flatnonzero(~data.is_test))
+        as_fitted = decoys.added_to(seen, np.random.default_rng(study.seed))
+        model_spec = make_model_spec(study, as_fitted, "default", own_loss)
+        case = replace(case, model_spec=model_spec, decoys=decoys)
+        if not seen_alone(decoys, model_spec.kernels):
+            notes.append("No kernel sees a decoy alone, so the decoys kept are not counted.")
+    info = _describe(study, labelled, case, data).but(looks=len(looks), notes=notes)
+    return PlannedCase(case, info, as_fitted, looks, training_rows)
 
 
 def make_model_spec(
@@ -141,6 +157,10 @@ def _describe(study: Study, labelled: LabelledSource, case: Case, data: Dataset)
     model_spec = case.model_spec
     kernels = model_spec.kernels
     content = digest(design.name, plain(dict(design))) if design else data_hash(data)
+    schema = data.schema
+    if case.decoys:
+        content = digest(content, len(case.decoys))
+        schema = case.decoys.schema
     test_rows = _test_rows(study, case)
     kernel_settings = [(k.name, k.function, k.columns, k.scaling) for k in kernels]
     shared_code = Fingerprint(
@@ -152,7 +172,7 @@ def _describe(study: Study, labelled: LabelledSource, case: Case, data: Dataset)
     margins = study.margin or {}
     if not isinstance(margins, dict):  # a lone number is the main score's
         margins = {case.judged_by[0]: margins}
-    rank_one = all(type(k.function) is Linear and k.is_univariate(data.schema) for k in kernels)
+    rank_one = all(type(k.function) is Linear and k.is_univariate(schema) for k in kernels)
     return DatasetInfo(
         hash=content,
         basis=digest(FORMAT, content, study.protocol.stored(), str(shared_code), libraries),
@@ -164,7 +184,9 @@ def _describe(study: Study, labelled: LabelledSource, case: Case, data: Dataset)
         task=data.task,
         classes=data.classes,
         rows=design.n if design else len(data),
-        features=len(data.schema.columns),
+        features=len(schema.columns),
+        covariates=len(schema.covariates),
+        decoys=len(case.decoys or ()),
         loss=model_spec.loss.spec,
         resampling=case.resampling,
         judged_by=case.judged_by,

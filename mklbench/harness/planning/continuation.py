@@ -45,7 +45,7 @@ def continued(store: Store, plan: Plan) -> Manifest:
         datasets=datasets,
         methods=methods,
         metrics=old.metrics | new.metrics,
-        study=_joined(old.study, new.study, kept_names),
+        study=_joined(old, new, kept_names),
         units=_in_order(planned | kept, datasets, methods),
     )
 
@@ -104,8 +104,9 @@ def _in_order(keys: dict[Slot, str], datasets: Iterable[str], methods: Iterable[
     return [keys[slot] for slot in sorted(keys, key=order)]
 
 
-def _joined(old: StudyFile, new: StudyFile, kept: set[str]) -> StudyFile:
+def _joined(old_study: Manifest, new_study: Manifest, kept: set[str]) -> StudyFile:
     """A study file that covers both runs. `kept` names the earlier methods that still count."""
+    old, new = old_study.study, new_study.study
 
     def methods(before: Iterable[str] | None, now: Iterable[str] | None) -> list[str]:
         still_counted = [name for name in before or () if name in kept]
@@ -126,7 +127,18 @@ def _joined(old: StudyFile, new: StudyFile, kept: set[str]) -> StudyFile:
     auto_limits = [file.max_repeats or 0 for file in (old, new) if file.repeats == "auto"]
     if auto_limits:
         return joined.but(repeats="auto", max_repeats=max(auto_limits))
-    return joined.but(repeats=max(old.repeats, new.repeats))
+    if isinstance(old.repeats, int) and isinstance(new.repeats, int):
+        return joined.but(repeats=max(old.repeats, new.repeats))
+    by_dataset = {label: _repeats(new, label) for label in new_study.datasets}
+    by_dataset |= {
+        label: max(_repeats(old, label), by_dataset[label]) for label in old_study.datasets
+    }
+    return joined.but(repeats=None, dataset_repeats=by_dataset)
+
+
+def _repeats(file: StudyFile, dataset: str) -> int:
+    """The repeats that a study file asks for on one of its datasets, unless they are `auto`."""
+    return file.repeats if isinstance(file.repeats, int) else file.dataset_repeats[dataset]
 
 
 def _union(first: Iterable[T], second: Iterable[T]) -> list[T]:

@@ -18,7 +18,7 @@ from mklbench.harness.measuring.scoring import LOSS
 from mklbench.harness.planning.cases import PlannedCase, plan_case
 from mklbench.harness.planning.planner import Planner, Trial
 from mklbench.harness.planning.sources import design_dials, sources, with_datasets
-from mklbench.harness.planning.study import Study
+from mklbench.harness.planning.study import REPEATS, Study
 from mklbench.harness.planning.study_methods import study_methods
 from mklbench.records.columns import COLUMNS, Recovery, of_metric
 from mklbench.records.manifest import Manifest
@@ -46,11 +46,17 @@ class Plan:
         registry().load_files(asked.plugins)
         self._planner = planner
         study = planner.settle(with_datasets(asked))
+        if not (study.repeats or planner.has_verdicts):
+            study = study.but(repeats=REPEATS)
         method_dials = [key for key in study.vary if key not in design_dials(study)]
         self.study_methods = study_methods(study, planner.usual_baselines, method_dials)
+        if not planner.has_board:
+            _require_known_focus(study, self.study_methods)
         self.cases: dict[str, PlannedCase] = {}
         self._trials: dict[str, list[Trial]] = {}
         self._plan_cases(study)
+        if study.decoys and all(planned.case.design for planned in self.cases.values()):
+            raise InputError("--decoys is for real data; a design has false kernels of its own")
         self.study = _resolved(study, self.study_methods.values(), self.cases)
 
         metrics = _metrics(self.cases.values())
@@ -158,15 +164,17 @@ class Plan:
 
 
 def _resolved(study: Study, methods: Iterable[StudyMethod], cases: dict[str, PlannedCase]) -> Study:
-    """Spell out the methods and losses, so that the study stays the same when defaults change."""
+    """Spell out the methods, losses and repeats, so that the study outlasts a change of defaults."""
     listed = {method.listed: method for method in methods}
     losses = {label: planned.info.loss for label, planned in cases.items()}
+    repeats = {label: planned.looks[-1] for label, planned in cases.items()}
     return study.but(
         penalties=[name for name, method in listed.items() if method.info.role == "penalty"],
         baselines=[name for name, method in listed.items() if method.info.role == "baseline"],
         labelled={name: method.spec for name, method in listed.items() if name != method.spec},
         may_skip=[name for name, method in listed.items() if not method.named],
         losses={} if study.loss else losses,
+        dataset_repeats={} if study.repeats else repeats,
     )
 
 
@@ -179,6 +187,16 @@ def _metrics(cases: Iterable[PlannedCase]) -> tuple[Metric, ...]:
         if name in (*LEADING, *COLUMNS, *TRAILING):
             raise InputError(f"the metric {name!r} has the name of another column; rename it")
     return tuple(metrics.values())
+
+
+def _require_known_focus(study: Study, labels: Collection[str]) -> None:
+    """Raise InputError unless any focus is on exactly one of the study's methods."""
+    if not study.focus:
+        return
+    if len(study.focus) > 1:
+        raise InputError("--focus takes one method")
+    if study.focus[0] not in labels:
+        raise unknown("method for --focus", study.focus[0], labels)
 
 
 def _require_known_margins(study: Study, metrics: Iterable[Metric]) -> None:

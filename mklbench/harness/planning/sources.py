@@ -22,6 +22,7 @@ class LabelledSource:
     source: Dataset | Design
     family: str  # the dataset whose parameters a sweep has changed into this one
     setting: dict[str, int | float] = field(default_factory=dict)
+    decoys: int | None = None  # that it asks for itself
 
 
 def with_datasets(study: Study) -> Study:
@@ -68,7 +69,7 @@ def sources(study: Study) -> Iterator[LabelledSource]:
                 variant = dataset.but(**setting)
                 yield LabelledSource(variant.spec, variant, dataset.spec, setting)
         elif isinstance(dataset, RealData):
-            yield LabelledSource(dataset.spec, dataset.load(), dataset.spec)
+            yield LabelledSource(dataset.spec, dataset.load(), dataset.spec, decoys=dataset.decoys)
         else:
             in_memory += 1
             label = "data" if in_memory == 1 else f"data #{in_memory}"

@@ -19,7 +19,11 @@ from mklbench.records import migrations
 from mklbench.records.study_file import StudyFile
 from mklbench.selection.rules import Selecting
 
-REPEATS = 5
+REPEATS = 5  # of a curve by default, and at the first look of `auto`
+# A comparison's by default. A design's draws are independent, so more of them go on narrowing an
+# interval. Splits of real data overlap, and more of those soon stop doing so.
+DESIGN_REPEATS = 20
+REAL_DATA_REPEATS = 10
 PATH_OPTIONS = ("data", "test", "groups", "view", "gram", "test_view")  # the fields of a `Source`
 
 
@@ -32,6 +36,7 @@ class Procedure(Options, Selecting):
     seed: int = Field(default=0, ge=0)
     split: Literal["random", "loo"] = "random"
     test_size: float = Field(default=0.3, gt=0)  # a share of the rows, or their number
+    decoys: int | None = Field(default=None, ge=0)  # for real data that asks for none itself
     test_rows: int = Field(default=10_000, ge=10)  # drawn from a design
     validation_rows: int = Field(default=2000, ge=10)  # drawn from a design, for `holdout`
     lam_rule: LamRule | None = None
@@ -61,17 +66,23 @@ class Study(Procedure):
     baselines: tuple[Any, ...] | None = None
     labelled: dict[str, str] = {}  # what each label of the user's own stands for, in those two
     may_skip: tuple[str, ...] = ()  # methods that came from `all`, and need not suit every dataset
-    focus: tuple[str, ...] | None = None  # a board's own methods, to be shown as newcomers are
+    focus: tuple[str, ...] | None = (
+        None  # the method that the study is about; a board takes several
+    )
     refresh: bool | None = None  # the run fits what a board lacks, for it to store
     solvers: tuple[Any, ...] = ("auto",)
     plugins: tuple[str, ...] = ()
-    repeats: Annotated[int, Field(ge=1)] | Literal["auto"] = REPEATS
+    repeats: Annotated[int, Field(ge=1)] | Literal["auto"] | None = None
+    # By dataset, as a resolved file records them; `repeats` wins.
+    dataset_repeats: dict[str, Annotated[int, Field(ge=1)]] = {}
     max_repeats: int = Field(default=40, ge=2)  # under `auto`
     margin: PositiveFloat | dict[str, PositiveFloat] | None = None  # the main score's, or by name
     sizes: tuple[int, ...] | None = None  # training rows along a curve
     vary: dict[str, Annotated[tuple[int | float, ...], Field(min_length=1)]] = {}  # to sweep
 
-    @field_validator("loss", "datasets", "penalties", "baselines", "solvers", mode="before")
+    @field_validator(
+        "loss", "datasets", "penalties", "baselines", "solvers", "focus", mode="before"
+    )
     @classmethod
     def _as_list(cls, value: Any) -> Any:
         """Take names with commas between them, a dict by label, or a lone object, as a list."""
@@ -113,6 +124,11 @@ class Study(Procedure):
         """The settings that every unit shares."""
         return Procedure(**{key: getattr(self, key) for key in Procedure.model_fields})
 
+    def on_dataset(self, label: str, is_design: bool) -> "Study":
+        """The study with the repeats of this dataset, if the user gave none."""
+        usual = DESIGN_REPEATS if is_design else REAL_DATA_REPEATS
+        return self.but(repeats=self.repeats or self.dataset_repeats.get(label, usual))
+
     @property
     def looks(self) -> tuple[int, ...]:
         """The numbers of repeats at which the study may stop.
@@ -120,7 +136,7 @@ class Study(Procedure):
         There is only one, unless `repeats` is "auto". Then they double, up to `max_repeats`.
         """
         if self.repeats != "auto":
-            return (self.repeats,)
+            return (self.repeats or REPEATS,)
         looks = []
         repeats = REPEATS
         while repeats < self.max_repeats:
