@@ -35,8 +35,8 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
     Parameters
     ----------
     estimator : MKLClassifier or MKLRegressor, optional
-        It gives the penalty, the kernels, the groups, the covariates and the seed. Its method must
-        be a penalty. By default it is the one that suits y.
+        It gives the penalty, the kernels, the groups, the covariates, the seed and the `metric` of
+        the scores. Its method must be a penalty. By default it is the one that suits y.
     rule : {"auto", "test", "stability"}, default="auto"
         "test" tests what each block adds to the others. "stability" keeps the blocks that the
         penalty picks in most halves of the rows. "auto" takes that for 20 blocks or more.

@@ -110,7 +110,7 @@ class Decoys:
     def _grams(
         self, samples: Samples, donors: Array, training: Samples, training_donors: Array
     ) -> Array | None:
-        """The Gram matrices with the decoys'. Two rows are as similar in one as their donors are."""
+        """The Gram matrices with the decoys', in which rows are as similar as their donors."""
         if not self.of_gram:
             return samples.grams
         assert samples.grams is not None and training.positions is not None
@@ -134,7 +134,7 @@ class Decoys:
 
 
 def _blocks(schema: Schema) -> list[_Block]:
-    """The views, the groups, the features in neither, and the Gram matrices. No covariate is one."""
+    """The views, the groups, the features in neither, and the Gram matrices; no covariates."""
     views = [_Block("view", name, columns) for name, columns in schema.views.items()]
     groups = [_Block("group", name, columns) for name, columns in schema.groups.items()]
     taken = {j for block in (*views, *groups) for j in block.columns}

@@ -17,13 +17,16 @@ class Estimate(Frozen):
 
     value: Number
     half_width: Number  # of its 95% interval
-    limits: tuple[float | None, float] | None = None  # of what it can be
+    limits: tuple[float | None, float | None] | None = None  # of what it can be
 
     @property
     def interval(self) -> tuple[float, float]:
         """The ends of the 95% interval, within the limits."""
         ends = self.value + self.half_width * np.array([-1, 1])
-        low, high = np.clip(ends, *self.limits) if self.limits else ends
+        least, most = self.limits or (None, None)
+        low, high = np.clip(
+            ends, -np.inf if least is None else least, np.inf if most is None else most
+        )
         return float(low), float(high)
 
 
@@ -38,8 +41,8 @@ class Block(Frozen):
     p_alone: Number | None = None  # its p-value beside the covariates alone
     shares_with: tuple[str, ...] = ()  # blocks that each hold most of what it tells
     alone: Estimate | None = None  # its held-out score, with the covariates
-    gain: Estimate | None = None  # that, less the score of the covariates alone
-    lost: Estimate | None = None  # the score of all blocks, less that of all but this
+    gain: Estimate | None = None  # by how much that is better than the covariates alone
+    lost: Estimate | None = None  # by how much all blocks score better than all but this
     drivers: Mapping[str, Estimate] = {}  # the held-out loss added without a feature, largest first
 
     @property

@@ -27,7 +27,7 @@ def drivers(cv: CrossValidation, alone: Stage, columns: list[int]) -> dict[str, 
     def added(column: int) -> Estimate:
         by_fold = (model.outputs(_without(fold, column)) for model, fold in zip(models, cv.folds))
         after = cv.losses(cv.joined(by_fold))
-        return cv.mean(after - before)
+        return cv.scores.mean(after - before)
 
     tried = _candidates(cv, alone.outputs - cv.baseline, columns)
     loss_added = {cv.data.schema.columns[j].name: added(j) for j in tried}

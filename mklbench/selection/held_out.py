@@ -5,18 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import stats
 
 from mklbench.core.arrays import Array
 from mklbench.data import splits
 from mklbench.fitting.fit import Fit
-from mklbench.fitting.metrics import R2, BalancedAccuracy
-from mklbench.fitting.model import link_of, metric_scores
 from mklbench.fitting.model_building import model_without_kernels
 from mklbench.fitting.tuning.folds import Fold, inner_folds, row_losses
 from mklbench.objective.penalty import Penalty
-from mklbench.records.selection import Estimate
 from mklbench.selection.blocks import Blocks
+from mklbench.selection.row_scores import RowScores
 from mklbench.selection.side_fits import SideFits
 
 FOLDS = 5
@@ -90,11 +87,7 @@ class CrossValidation:
         for k, (_, held_out) in enumerate(row_splits):
             self._fold_of_row[held_out] = k
 
-        self._subjects = splits.group_labels(data)
-        weights = np.ones(len(data))
-        if self.metric == BalancedAccuracy.name:
-            weights = 1 / np.bincount(data.target)[data.target]
-        self._shares = weights / weights.sum()  # of the rows in a mean
+        self.scores = RowScores(self.training)
 
     def joined(self, by_fold: Iterable[Array]) -> Array:
         """Put the values of each fold's held-out rows into the order of all rows."""
@@ -139,41 +132,3 @@ class CrossValidation:
     def losses(self, outputs: Array) -> Array:
         """(n,) Each row's loss."""
         return row_losses(self.training.model_spec, self.data, outputs)
-
-    @property
-    def metric(self) -> str:
-        """The name of the score that blocks are measured by."""
-        if self.data.classes and self.training.model_spec.options.class_weight:
-            return BalancedAccuracy.name
-        return self.data.target_type.explained_score
-
-    def scores(self, outputs: Array) -> Array:
-        """(n,) A score for each row, such that `mean` of the scores is the metric."""
-        scores = metric_scores(outputs, link_of(self.training.model_spec.loss), None)
-        predicted = self.data.target_type.predicted(scores)
-        if self.metric == R2.name:
-            return _parts_of_r2(self.data.target, predicted)
-        return np.asarray(predicted == self.data.target, dtype=float)
-
-    def mean(self, values: Array) -> Estimate:
-        """The mean of the rows' values, with a 95% interval over the subjects."""
-        mean = self._shares @ values
-        by_subject = np.bincount(self._subjects, self._shares * (values - mean))
-        count = len(by_subject)
-        # A subject also trains the fits that judge the others, which can double the variance.
-        error = np.sqrt(2 * np.sum(by_subject**2) * count / (count - 1))
-        half_width = stats.t.isf(0.025, count - 1) * error if np.ptp(values) else np.nan
-        return Estimate(value=mean, half_width=half_width)
-
-
-def _parts_of_r2(y: Array, predicted: Array) -> Array:
-    """(n,) Values whose mean is R2, and whose spread gives its standard error.
-
-    R2 = 1 - mean(errors) / mean(deviations). A row's value is R2 plus the row's first-order
-    influence on that ratio, as in the delta method.
-    """
-    errors = (y - predicted) ** 2
-    deviations = (y - y.mean()) ** 2
-    variance = deviations.mean() or 1
-    unexplained = errors.mean() / variance
-    return np.asarray(1 - unexplained - (errors - unexplained * deviations) / variance)

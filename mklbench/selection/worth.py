@@ -29,22 +29,23 @@ def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> S
     whole = cv.fit(every, side_fits.variants)
     penalty = whole.best.fits[0].penalty
     # Scores are kept row by row, so that their differences get intervals.
-    everything = cv.scores(whole.outputs)
-    baseline = cv.scores(cv.baseline)
+    scores = cv.scores
+    everything = scores(whole.outputs)
+    baseline = scores(cv.baseline)
 
     leading = _leading(choice)
     records = _with_overlaps(blocks, choice)
     counts_alone, counts_as_lost = _rows_that_count(cv, choice, leading)
-    lowest_score = 0 if cv.data.classes else None
     for j in leading:
         alone = cv.fit([j], [penalty])
-        by_itself = np.where(counts_alone[j], cv.scores(alone.outputs), baseline)
+        by_itself = scores(np.where(counts_alone[j][:, None], alone.outputs, cv.baseline))
         others = every - {j}
-        without = cv.scores(cv.fit(others, [penalty]).outputs) if others else baseline
+        of_others = cv.fit(others, [penalty]).outputs if others else cv.baseline
+        without = scores(np.where(counts_as_lost[j][:, None], of_others, whole.outputs))
         records[j] = records[j].but(
-            alone=cv.mean(by_itself).but(limits=(lowest_score, 1)),
-            gain=cv.mean(by_itself - baseline),
-            lost=cv.mean(counts_as_lost[j] * (everything - without)),
+            alone=scores.mean(by_itself).but(limits=scores.limits),
+            gain=scores.mean(scores.sign * (by_itself - baseline)),
+            lost=scores.mean(scores.sign * (everything - without)),
         )
         columns = blocks.columns(j)
         if len(columns) > 1 and (records[j].selected or records[j].predicts_alone):
@@ -62,9 +63,9 @@ def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> S
         choice=choice.but(blocks=records),
         rows=len(cv.data),
         folds=len(cv.folds),
-        metric=cv.metric,
-        everything=cv.mean(everything),
-        baseline=cv.mean(baseline),
+        metric=scores.name,
+        everything=scores.mean(everything),
+        baseline=scores.mean(baseline),
         effects=curves.effects(blocks.training, best_fit, side_fits, selected_kernels, seed),
         path=NormPath(
             lam=lams.tolist(),

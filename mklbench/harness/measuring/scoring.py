@@ -10,6 +10,7 @@ from mklbench.core.arrays import Array
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset, Samples
 from mklbench.data.targets import TARGET_TYPES
+from mklbench.fitting import jackknife
 from mklbench.fitting.methods.fitted import Fitted
 from mklbench.fitting.metrics import BalancedAccuracy, Metric
 from mklbench.fitting.model import checked_outputs
@@ -22,7 +23,6 @@ from mklbench.records.details import Series
 from mklbench.records.manifest import Resampling
 
 LOSS = "test_loss"
-MOST_PARTS = 500  # more groups of test rows are pooled, since each costs a pass over the rows
 
 
 class Response(NamedTuple):
@@ -93,7 +93,7 @@ def parts(
     """
     if repeat.case.resampling != "fixed":
         return {}
-    groups = splits.group_labels(repeat.test) % MOST_PARTS
+    groups = splits.group_labels(repeat.test) % jackknife.MOST_GROUPS
     # Scoring reads no features, so they are dropped before the rows are copied for each part.
     featureless = replace(repeat.test, samples=Samples(np.empty((len(groups), 0))))
     return {
@@ -104,15 +104,7 @@ def parts(
 
 
 def pseudo_values(scorer: Scorer, test: Dataset, response: Response, groups: Array) -> Array:
-    """The jackknife's pseudo-value for each group of test rows, centred on the whole score.
-
-    Their spread gives the score's standard error. For a mean over single rows, they are the rows'
-    own scores.
-    """
-    whole = scorer(test, response)
-    count = groups.max() + 1
-    if count < 2:
-        return np.array([whole])
-    other_rows = (np.flatnonzero(groups != group) for group in range(count))
-    scores_without = np.array([scorer(test.take(rows), response.take(rows)) for rows in other_rows])
-    return np.asarray(whole + (count - 1) * (scores_without.mean() - scores_without))
+    """A value for each group of test rows, whose mean is the score and whose spread is its own."""
+    return jackknife.pseudo_values(
+        lambda rows: scorer(test.take(rows), response.take(rows)), groups
+    )

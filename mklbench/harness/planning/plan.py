@@ -164,7 +164,7 @@ class Plan:
 
 
 def _resolved(study: Study, methods: Iterable[StudyMethod], cases: dict[str, PlannedCase]) -> Study:
-    """Spell out the methods, losses and repeats, so that the study outlasts a change of defaults."""
+    """Spell out the methods, losses and repeats, so that the study outlasts new defaults."""
     listed = {method.listed: method for method in methods}
     losses = {label: planned.info.loss for label, planned in cases.items()}
     repeats = {label: planned.looks[-1] for label, planned in cases.items()}

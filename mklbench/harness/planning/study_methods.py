@@ -180,5 +180,6 @@ def _describe(learner: Any, method: Method, role: Role) -> MethodInfo:
         origin=registry().origin(category, learner),
         colour=learner.colour,
         auto=isinstance(method, TunedPenalty) and len(method.solvers) > 1,
+        featureless=isinstance(learner, Method) and learner.featureless,
         code=code,
     )

@@ -1,0 +1,107 @@
+"""A metric as one value for each row, so that differences in it get paired intervals."""
+
+import math
+
+import numpy as np
+from scipy import stats
+
+from mklbench.core.arrays import Array
+from mklbench.data import splits
+from mklbench.extension.registry import registry
+from mklbench.fitting import jackknife
+from mklbench.fitting.metrics import R2, Accuracy, BalancedAccuracy, Metric
+from mklbench.fitting.model import link_of, metric_scores
+from mklbench.fitting.training import Training
+from mklbench.fitting.tuning.folds import row_losses
+from mklbench.records.columns import limits
+from mklbench.records.selection import Estimate
+
+LOSS = "loss"
+
+
+class RowScores:
+    """Scores held-out outputs for all of some rows, by the metric that blocks are measured by."""
+
+    def __init__(self, training: Training) -> None:
+        self._training = training
+        self._data = data = training.data
+        self._metric = metric = _metric(training)
+        self.name = metric.name if metric else LOSS
+        self.sign = 1 if metric and metric.greater_is_better else -1  # makes more better
+
+        self._subjects = splits.group_labels(data)
+        weights = np.ones(len(data))
+        if metric is None:
+            weights = training.weights
+        elif type(metric) is BalancedAccuracy:
+            weights = 1 / np.bincount(data.target)[data.target]
+        elif type(metric) not in (R2, Accuracy):
+            self._subjects = self._subjects % jackknife.MOST_GROUPS
+        self._shares = weights / weights.sum()  # of the rows in a mean
+
+    @property
+    def limits(self) -> tuple[float | None, float | None]:
+        """The least and the greatest score, where there is one."""
+        least, most = limits(self.name)
+        return least if math.isfinite(least) else None, most if math.isfinite(most) else None
+
+    def __call__(self, outputs: Array) -> Array:
+        """(n,) A value for each row, such that `mean` of the values is the metric."""
+        data, model_spec = self._data, self._training.model_spec
+        if self._metric is None:
+            return row_losses(model_spec, data, outputs)
+        scores = metric_scores(outputs, link_of(model_spec.loss), None)
+        if type(self._metric) is R2:
+            return _parts_of_r2(data.target, data.target_type.predicted(scores))
+        if type(self._metric) in (Accuracy, BalancedAccuracy):
+            return np.asarray(data.target_type.predicted(scores) == data.target, dtype=float)
+        return self._by_jackknife(self._metric, scores)
+
+    def _by_jackknife(self, metric: Metric, scores: Array) -> Array:
+        """(n,) The metric, plus each subject's influence on it, shared among the subject's rows."""
+        target = self._data.target
+        whole = metric(target, scores)
+
+        def score(rows: Array) -> float:
+            # Without its one subject, a class may leave the metric undefined.
+            return float(np.nan_to_num(metric(target[rows], scores[rows]), nan=whole))
+
+        pseudo_values = jackknife.pseudo_values(score, self._subjects)
+        sizes = np.bincount(self._subjects)
+        influences = (pseudo_values - whole) * sizes.mean() / sizes
+        return np.asarray(whole + influences[self._subjects])
+
+    def mean(self, values: Array) -> Estimate:
+        """The mean of the rows' values, with a 95% interval over the subjects."""
+        mean = self._shares @ values
+        by_subject = np.bincount(self._subjects, self._shares * (values - mean))
+        count = len(by_subject)
+        # A subject also trains the fits that judge the others, which can double the variance.
+        error = np.sqrt(2 * np.sum(by_subject**2) * count / (count - 1))
+        half_width = stats.t.isf(0.025, count - 1) * error if np.ptp(values) else np.nan
+        return Estimate(value=mean, half_width=half_width)
+
+
+def _metric(training: Training) -> Metric | None:
+    """The user's metric, or else the one that suits the target. None stands for the loss."""
+    model_spec = training.model_spec
+    asks_for_loss = not model_spec.calibrated
+    if model_spec.metric or asks_for_loss:
+        return model_spec.metric
+    if training.data.classes and model_spec.options.class_weight:
+        return BalancedAccuracy()
+    usual: Metric = registry().create("metrics", training.data.target_type.explained_score)
+    return usual
+
+
+def _parts_of_r2(y: Array, predicted: Array) -> Array:
+    """(n,) Values whose mean is R2, and whose spread gives its standard error.
+
+    R2 = 1 - mean(errors) / mean(deviations). A row's value is R2 plus the row's first-order
+    influence on that ratio, as in the delta method.
+    """
+    errors = (y - predicted) ** 2
+    deviations = (y - y.mean()) ** 2
+    variance = deviations.mean() or 1
+    unexplained = errors.mean() / variance
+    return np.asarray(1 - unexplained - (errors - unexplained * deviations) / variance)
