@@ -78,5 +78,5 @@ class FactorCache:
         """Whether `kernels` is not the dictionary, but has one of its kernels, whole or cut."""
         if kernels == self._dictionary:
             return False
-        uncut = (replace(kernel, leading=None) for kernel in kernels)
+        uncut = (replace(kernel, leading=None) for kernel in kernels if kernel.leading != 0)
         return not set(self._dictionary).isdisjoint(uncut)

@@ -75,7 +75,8 @@ def test_the_default_protocol():
         *("elastic-net", "meier", "scad", "mcp", "adaptive", "alignf", "easymkl"),
         *("slope", "sparse-group", "latent-group", "uniform", "gaussian"),
     }
-    assert (plan.study.repeats, plan.study.folds, plan.study.n_lams) == (5, 3, 8)
+    assert (plan.study.folds, plan.study.n_lams) == (3, 8)
+    assert list(plan.study.dataset_repeats.values()) == [20, 20, 10, 10]
 
 
 def test_the_loose_tuning_tolerance_makes_the_same_choices():
