@@ -69,7 +69,7 @@ def sources(study: Study) -> Iterator[LabelledSource]:
                 variant = dataset.but(**setting)
                 yield LabelledSource(variant.spec, variant, dataset.spec, setting)
         elif isinstance(dataset, RealData):
-            yield LabelledSource(dataset.spec, dataset.load(), dataset.spec)
+            yield LabelledSource(dataset.spec, dataset.load(), dataset.spec, decoys=dataset.decoys)
         else:
             in_memory += 1
             label = "data" if in_memory == 1 else f"data #{in_memory}"
