@@ -7,6 +7,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
+from mklbench.fitting.resources.clock import Shared
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.functions import KernelFunction
 from mklbench.kernels.kernel import Kernel
@@ -16,7 +17,8 @@ from mklbench.kernels.learning import Labelled, LearningFunction
 class KernelLearner:
     """Gives each kernel as it is after learning from these rows, which it does on first use.
 
-    `free` holds the (k, n) unpenalised terms.
+    It learns once, and every method that uses it is charged the time. `free` holds the
+    (k, n) unpenalised terms.
     """
 
     def __init__(self, data: Dataset, weights: Array, free: Array, encoder: Encoder) -> None:
@@ -24,7 +26,7 @@ class KernelLearner:
         self._weights = weights
         self._free = free
         self._encoder = encoder
-        self._learnt: dict[Kernel, KernelFunction] = {}
+        self._learnt: dict[Kernel, Shared[KernelFunction]] = {}
 
     def __call__(self, kernel: Kernel) -> Kernel:
         function = kernel.function
@@ -32,8 +34,8 @@ class KernelLearner:
             return kernel
         whole = replace(kernel, leading=None)
         if whole not in self._learnt:
-            self._learnt[whole] = self._learn(kernel, function)
-        return replace(kernel, function=self._learnt[whole])
+            self._learnt[whole] = Shared(lambda: self._learn(kernel, function))
+        return replace(kernel, function=self._learnt[whole].use())
 
     def _learn(self, kernel: Kernel, function: LearningFunction) -> KernelFunction:
         """Run the hook on the rows that have weight, and have the kernel's view."""

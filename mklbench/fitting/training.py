@@ -1,6 +1,7 @@
 """One set of training rows, posed as the problems that solvers take."""
 
 from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mklbench.fitting.fit import Kernels, Space
 from mklbench.fitting.kernel_learner import KernelLearner
 from mklbench.fitting.model import free_rows
 from mklbench.fitting.model_spec import ModelSpec
+from mklbench.fitting.resources.clock import Shared
 from mklbench.fitting.rows import basis_of_span, loss_rows, row_weights
 from mklbench.kernels.factors import Factors
 from mklbench.kernels.learning import learns
@@ -53,17 +55,20 @@ class Training:
         self.loss_rows = [
             loss_rows(y, self.weights, self.free, bool(data.classes)) for y in data.loss_targets
         ]
-        self._spaces: dict[tuple[Kernels, int, float], Space] = {}
+        self._spaces: dict[tuple[Kernels, int, float], Shared[Space]] = {}
         self.learner = KernelLearner(data, self.weights, self.free, self.encoder)
 
     def learning(self) -> "Training":
         """The same rows, on which kernels learn from the labels. It is this one if none can.
 
-        The copy shares nothing, so that each method pays for what it learns. Its folds learn too,
-        each from its own rows. Without this call, no kernel sees a label.
+        Its folds learn too, each from its own rows. Without this call, no kernel sees a label.
         """
         if self.model_spec.learns or not any(map(learns, self.model_spec.kernels)):
             return self
+        return self._learning
+
+    @cached_property
+    def _learning(self) -> "Training":
         return Training(self.data, replace(self.model_spec, learns=True), self.weights)
 
     def under(self, loss: Loss) -> "Training":
@@ -91,15 +96,15 @@ class Training:
         """The space of these kernels, which every penalty and lam that uses them shares."""
         rank = self._cache.rank_limit(rank)
         key = kernels, rank, target_scale
-        space = self._spaces.get(key)
-        if space is None:
-            learnt = tuple(map(self.learner, kernels)) if self.model_spec.learns else kernels
-            factors = self._cache.factors(learnt, rank)
-            space = Space(
-                kernels, factors, self._problems(factors, target_scale), rank, target_scale
-            )
-            self._spaces[key] = space
-        return space
+        shared = self._spaces.get(key)
+        if shared is None:
+            shared = self._spaces[key] = Shared(partial(self._make_space, *key))
+        return shared.use()
+
+    def _make_space(self, kernels: Kernels, rank: int, target_scale: float) -> Space:
+        learnt = tuple(map(self.learner, kernels)) if self.model_spec.learns else kernels
+        factors = self._cache.factors(learnt, rank)
+        return Space(kernels, factors, self._problems(factors, target_scale), rank, target_scale)
 
     def restricted(self, space: Space, kept: Array) -> Space:
         """The space in which only the kernels that are marked in `kept` can be used."""

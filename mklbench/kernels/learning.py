@@ -33,9 +33,9 @@ class Labelled:
 class LearningFunction(KernelFunction):
     """A kernel function that sets some of its parameters from the training labels.
 
-    A subclass implements `learn` beside `__call__`. It learns again in every fold and for every
-    method, on that method's clock. Selection uses it as it is, since a test's level holds only for
-    kernels that have not seen the labels. So it must be a valid kernel before it has learnt.
+    A subclass implements `learn` beside `__call__`. It learns again in every fold, and each method
+    that uses it is charged the time. Selection uses it as it is, since a test's level holds only
+    for kernels that have not seen the labels. So it must be a valid kernel before it has learnt.
     """
 
     @abstractmethod

@@ -68,7 +68,7 @@ class SolverDetails:
     iterations : int
         Their sum over the outputs.
     trace : sequence of (int, float, float)
-        The first output's progress: the iteration, the seconds and the gap.
+        The progress of all outputs together: the iterations, the seconds and the largest gap.
     slow : bool
         Whether the solver is a general one, whose time says little of the method.
     penalty : Penalty, optional

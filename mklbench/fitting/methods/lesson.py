@@ -71,14 +71,9 @@ class Lesson:
     @property
     def learning(self) -> "Lesson":
         """The same lesson, in which kernels that can learn from the labels do, in each fold too."""
-        return self._learning or self
-
-    @cached_property
-    def _learning(self) -> "Lesson | None":
-        """None if no kernel learns, since a lesson that held itself would outlive its use."""
         training = self.training.learning()
         if training is self.training:
-            return None
+            return self
         return replace(self, training=training, folds=partial(_learning_folds, self.folds))
 
     def cv(self, count: int | None = None) -> list[Split]:
@@ -132,7 +127,7 @@ def make_lesson(
 
 
 def _learning_folds(folds: Callable[[], Sequence[Fold]]) -> list[Fold]:
-    return [Fold(fold.training.learning(), fold.held_out, fold.share) for fold in folds()]
+    return [replace(fold, training=fold.training.learning()) for fold in folds()]
 
 
 @dataclass(eq=False)

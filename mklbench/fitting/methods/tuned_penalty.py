@@ -12,7 +12,8 @@ from mklbench.fitting.methods.lesson import SCHEDULES, LamRule, Lesson
 from mklbench.fitting.methods.method import Method, Penalised
 from mklbench.fitting.model_building import model_of, scores_of_fits
 from mklbench.fitting.remarks import remarks
-from mklbench.fitting.resources.clock import Stopwatch, off_the_clock
+from mklbench.fitting.resources.clock import Stopwatch
+from mklbench.fitting.traces import side_by_side
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.fitting.tuning.tuner import Tuning, tune
@@ -108,8 +109,7 @@ class _FittedPenalty(Fitted):
         theory: Theory | None = None,
     ) -> "_FittedPenalty":
         """The `Fitted` of a solution on these rows, and of the tuning that chose it, if any."""
-        with off_the_clock():  # making the model is a part of predicting
-            model = model_of(training, fit)
+        model = model_of(training, fit)
         if tuning:
             model = replace(model, intervals=tuning.intervals)
         scalars = {
@@ -160,7 +160,7 @@ class _FittedPenalty(Fitted):
             lam=fit.lam,
             objectives=np.array([solution.objective for solution in fit.solutions]),
             iterations=sum(trace[-1].iteration for trace in traces if trace),
-            trace=traces[0],
+            trace=side_by_side(traces),
             slow=fit.solver.slow,
             penalty=fit.penalty,
             tuning=self.tuning,

@@ -13,7 +13,7 @@ from mklbench.data.dataset import Dataset
 from mklbench.fitting.fit import Fit
 from mklbench.fitting.model import free_rows
 from mklbench.fitting.model_spec import ModelSpec
-from mklbench.fitting.resources.clock import off_the_clock
+from mklbench.fitting.resources.clock import Shared
 from mklbench.fitting.rows import row_weights
 from mklbench.fitting.training import Training
 from mklbench.kernels.factors import Factors
@@ -26,7 +26,7 @@ class Fold:
     training: Training
     held_out: Dataset
     share: float = 1.0  # its training rows, as a share of the final fit's
-    _extended: dict[Factors, Array] = field(default_factory=dict)  # see `_on_held_out`
+    _extended: dict[Factors, Shared[Array]] = field(default_factory=dict)  # see `_on_held_out`
 
     @cached_property
     def weights(self) -> Array:
@@ -50,13 +50,15 @@ class Fold:
     def _on_held_out(self, factors: Factors) -> Array:
         """(R + k, n) The factors and the unpenalised terms, evaluated on the held-out rows."""
         if factors not in self._extended:
-            samples = self.held_out.samples
-            encoder = self.training.encoder
-            free = self.training.free_basis @ free_rows(samples, self.held_out.schema, encoder)
-            with off_the_clock():
-                functions = [embedding(samples, encoder) for embedding in factors.embeddings]
-                self._extended[factors] = np.vstack([*functions, free])
-        return self._extended[factors]
+            self._extended[factors] = Shared(lambda: self._extend(factors))
+        return self._extended[factors].use()
+
+    def _extend(self, factors: Factors) -> Array:
+        samples = self.held_out.samples
+        encoder = self.training.encoder
+        free = self.training.free_basis @ free_rows(samples, self.held_out.schema, encoder)
+        functions = [embedding(samples, encoder) for embedding in factors.embeddings]
+        return np.vstack([*functions, free])
 
 
 def inner_folds(
