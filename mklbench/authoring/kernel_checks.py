@@ -12,7 +12,7 @@ from mklbench.authoring import examples
 from mklbench.authoring.outcomes import Checks, Fault, NotApplicableError
 from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
-from mklbench.data.dataset import Dataset
+from mklbench.data.dataset import Dataset, TextKind
 from mklbench.kernels.cholesky import LowRank, Whole
 from mklbench.kernels.dictionaries import Dictionary
 from mklbench.kernels.encoder import Encoder
@@ -22,6 +22,11 @@ from mklbench.kernels.kernel import Kernel
 ROWS = 30
 TOL = 1e-6  # as a share of the largest value
 FACTOR_TOL = 1e-9  # the share of the trace that a factor may leave out
+TOKENS: dict[TextKind, list[str]] = {
+    "dna": list("ACGT"),
+    "letters": list("ACDEFGHIKLMNPQRSTVWY"),
+    "words": ["the ", "kernel ", "is ", "not ", "very ", "smooth "],
+}
 
 
 class _Case(NamedTuple):
@@ -177,6 +182,9 @@ class FunctionChecks(_KernelChecks):
         self.original = self.function = function
 
     def _offered(self) -> Iterator[_Case]:
+        if self.function.takes_text:
+            yield from _on_strings(self.function)
+            return
         data = examples.table(ROWS)
         if not self.function.compares_rows:
             yield _case(Kernel("one feature", self.function, (0,)), data)
@@ -221,6 +229,16 @@ def _case(kernel: Kernel, data: Dataset) -> _Case:
     scaling = kernel.scaling or kernel.function.scaling
     x = Encoder.fit(data.samples, data.schema).encode(data.samples, kernel.columns, scaling)
     return _Case(f"on {kernel.name}", kernel.function, x)
+
+
+def _on_strings(function: KernelFunction) -> Iterator[_Case]:
+    """Yield a function of strings with each kind of text, in which one string is missing."""
+    rng = np.random.default_rng(0)
+    for kind, tokens in TOKENS.items():
+        lengths = [0, 1, *rng.integers(10, 40, ROWS - 2)]
+        x = np.array([["".join(rng.choice(tokens, size)).strip()] for size in lengths], object)
+        for variant in function.on_text(kind).values():
+            yield _Case(f"on {kind} with an empty string", variant, x)
 
 
 def _is_refused(case: _Case) -> bool:

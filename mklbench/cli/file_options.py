@@ -16,6 +16,8 @@ _files = together(
     option("--data", "FILE", "A table, or openml:ID."),
     named("--view", "NAME=FILE", "A block of features; repeat for more."),
     named("--gram", "NAME=FILE", "A Gram matrix; repeat for more."),
+    named("--distance", "NAME=FILE", "A matrix of distances; repeat for more."),
+    named("--join", "NAME=COLUMN", "Join a matrix on this column, such as a parent's [detected]."),
     option("--id", "COLUMN", "The sample id, or 'none' [detected]."),
     option(
         "--header",
@@ -43,6 +45,12 @@ training_files = together(
     click.option("--task", type=click.Choice(["classification", "regression"]), help="[detected]"),
     listed("--keep", "COLUMNS", "Columns to use as features, whatever else they look like."),
     listed("--categorical", "COLUMNS", "Columns whose values, as written, are categories."),
+    listed("--text", "COLUMNS", "Columns of words or sequences."),
+    click.option(
+        "--limits",
+        type=click.Choice(["half", "limit"]),
+        help="Take a value such as <0.5 as half its limit, or as the limit.",
+    ),
     listed("--covariates", "COLUMNS", "Columns that enter linearly, unpenalised."),
     listed("--positive", "CLASSES", "Merge into these classes against the rest."),
     option("--groups", "FILE", "Maps columns to named groups."),

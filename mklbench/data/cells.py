@@ -16,8 +16,11 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'\s]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'\s]\d{3})+(,\d*)?"),
 }
+UNITS = (
+    r"[%‰$¢£¥\u20a0-\u20c0]|\b(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR)\b"  # the range is currencies
+)
 # A number with something around it, such as 12%, $5, (3.1), <0.01 or 7 kg.
-_DECORATED = re.compile(r"\W{0,3}\d[\d.,'\s]*\D{0,8}")
+_DECORATED = re.compile(rf"({UNITS})?\W{{0,3}}\d[\d.,'\s]*\D{{0,8}}")
 
 
 def number(cell: str, decimal: str = ".") -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Literal, cast
 
 from mklbench.core.arrays import Array
@@ -9,6 +10,8 @@ from mklbench.data.targets import TargetType, Task, target_type_of
 
 Time = Literal["", "date", "duration"]
 DateOrder = Literal["", "day-first", "month-first", "year-first"]
+TextKind = Literal["", "words", "letters", "dna"]
+Limits = Literal["", "half", "limit"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,13 @@ class Column:
         Its kind of time, if it holds times. Its values are then in days.
     date_order : {"", "day-first", "month-first", "year-first"}
         How the training data wrote a date such as 01/02/2024.
+    text : {"", "words", "letters", "dna"}
+        Its kind of text, if it holds words or sequences. Its values are then the keys of
+        `Samples.strings`.
+    unit : str
+        The percent sign or the currency that each of its numbers was written with.
+    limits : {"", "half", "limit"}
+        What a value such as <0.5 counts as. By default it is an error.
     """
 
     name: str
@@ -37,11 +47,30 @@ class Column:
     declared: bool = False
     time: Time = ""
     date_order: DateOrder = ""
+    text: TextKind = ""
+    unit: str = ""
+    limits: Limits = ""
 
     @property
     def full_name(self) -> str:
         """Its name among all views: "VIEW: NAME", or the name alone."""
         return f"{self.view}: {self.name}" if self.view else self.name
+
+
+@dataclass(frozen=True)
+class Members:
+    """How a matrix among parents, drugs or the like is joined to the samples that have them.
+
+    Attributes
+    ----------
+    column : str
+        The column that names each sample's member.
+    ids : tuple of str
+        The member of each sample in `Schema.gram_ids`.
+    """
+
+    column: str
+    ids: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -57,13 +86,17 @@ class Schema:
     covariates : tuple of int
         The positions of the columns that enter linearly, with no penalty.
     grams : tuple of str
-        The names of the Gram matrices.
+        The names of the Gram matrices, and of the matrices of distances.
     gram_ids : tuple of str
         The sample that each column of the Gram matrices stands for.
     reordered_grams : tuple of str
         The Gram matrices whose files had another order than `gram_ids`.
     missing : tuple of str
         The user's own codes for a missing value.
+    distances : tuple of str
+        Those of `grams` that hold distances, of which kernels are still to be made.
+    members : dict of str to Members
+        Those of `grams` that were joined on a column of their own.
     """
 
     columns: tuple[Column, ...] = ()
@@ -73,6 +106,8 @@ class Schema:
     gram_ids: tuple[str, ...] = ()
     reordered_grams: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    distances: tuple[str, ...] = ()
+    members: dict[str, Members] = field(default_factory=dict)
 
     @property
     def features(self) -> tuple[int, ...]:
@@ -87,6 +122,38 @@ class Schema:
             if self.columns[j].view:
                 members.setdefault(self.columns[j].view, []).append(j)
         return {view: tuple(columns) for view, columns in members.items()}
+
+    @property
+    def texts(self) -> tuple[int, ...]:
+        """The features that hold words or sequences."""
+        return tuple(j for j in self.features if self.columns[j].text)
+
+    @property
+    def crossed(self) -> list[tuple[str, str]]:
+        """The pairs of matrices that were joined on different columns, and so have a product."""
+        return [
+            (one, other)
+            for one, other in combinations(self.members, 2)
+            if self.members[one].column != self.members[other].column
+        ]
+
+    def without_text(self) -> "Schema":
+        """Hide the text columns from kernels on numbers and levels.
+
+        Returns
+        -------
+        Schema
+            The same columns, with those of text in no group and not among the `features`.
+        """
+        texts = self.texts
+        if not texts:
+            return self
+        groups = {
+            name: tuple(j for j in columns if j not in texts)
+            for name, columns in self.groups.items()
+        }
+        groups = {name: columns for name, columns in groups.items() if columns}
+        return replace(self, groups=groups, covariates=(*self.covariates, *texts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +173,8 @@ class Samples:
         cells are ignored.
     clip : bool
         Whether each fit drops the negative eigenvalues of its own blocks of the Gram matrices.
+    strings : dict of float to str
+        The string that each value in a text column stands for.
     """
 
     table: Array
@@ -113,6 +182,7 @@ class Samples:
     positions: Array | None = None
     absent: dict[str, Array] = field(default_factory=dict)
     clip: bool = False
+    strings: dict[float, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return int(self.table.shape[0])
@@ -133,7 +203,7 @@ class Samples:
         grams = _taken(self.grams, rows)
         positions = _taken(self.positions, rows)
         absent = {name: lacking[rows] for name, lacking in self.absent.items()}
-        return Samples(self.table[rows], grams, positions, absent, self.clip)
+        return Samples(self.table[rows], grams, positions, absent, self.clip, self.strings)
 
     def derived(self, sources: tuple[object, ...], make: Callable[[], Array]) -> Array:
         """Compute an array from these rows. A subclass may keep it for the next call.
@@ -208,6 +278,8 @@ class Dataset:
         What each row is called, if not by its position.
     declared_task : str
         The name of the kind of target, for a kind that `classes` alone does not tell.
+    members : ndarray of shape (n, 2), optional
+        Integers for the two members of each pair, if no test row may share one with a training row.
     """
 
     samples: Samples
@@ -220,6 +292,7 @@ class Dataset:
     weights: Array | None = None
     ids: tuple[str, ...] = ()
     declared_task: str = ""
+    members: Array | None = None
 
     def __len__(self) -> int:
         return len(self.target)
@@ -265,6 +338,7 @@ class Dataset:
             clusters=_taken(self.clusters, rows),
             weights=_taken(self.weights, rows),
             declared_task=self.declared_task,
+            members=_taken(self.members, rows),
         )
 
 

@@ -47,7 +47,8 @@ class Source:
     positive : tuple of str
         Classes to set against all the others.
     split_by : str, optional
-        A column whose equal values stay on one side of every split.
+        A column whose equal values stay on one side of every split. With two columns, as
+        ``"mother,father"``, a test row shares neither with any training row.
     repair : {"clip"}, optional
         Symmetrise the Gram matrices, and set their negative eigenvalues to zero.
     keep : tuple of str
@@ -62,6 +63,14 @@ class Source:
         Columns that new or test samples may lack, to be taken as missing.
     date_order : {"day-first", "month-first", "year-first"}, optional
         How a date such as 01/02/2024 is written.
+    text : tuple of str
+        Columns of words or sequences.
+    distance : dict of str to str
+        The file of each matrix of distances, by name.
+    join : dict of str to str
+        By the name of a matrix, the column of `data` that holds its ids, such as a parent's.
+    limits : {"half", "limit"}, optional
+        What a value such as <0.5 counts as.
     """
 
     data: str | None = None
@@ -87,6 +96,15 @@ class Source:
     id_suffix: tuple[str, ...] = ()
     impute: tuple[str, ...] = ()
     date_order: Literal["day-first", "month-first", "year-first"] | None = None
+    text: tuple[str, ...] = ()
+    distance: dict[str, str] = field(default_factory=dict)
+    join: dict[str, str] = field(default_factory=dict)
+    limits: Literal["half", "limit"] | None = None
+
+    @property
+    def matrices(self) -> dict[str, str]:
+        """The file of each Gram matrix, and of each matrix of distances."""
+        return self.gram | self.distance
 
     @property
     def find_ids(self) -> bool:

@@ -1,6 +1,7 @@
 """Which rows train and which test. Splits depend on the seed and the data, never on the method.
 
-A group is a cluster or the copies of a row. No split or fold divides one.
+A group is a cluster or the copies of a row. No split or fold divides one. Where the rows are pairs
+whose members must be new, a holdout also leaves out the rows that would link its two sides.
 """
 
 import warnings
@@ -35,6 +36,8 @@ def holdout(data: Dataset, test_size: float, seed: int) -> Split:
     if data.is_test is not None:
         return rows[~data.is_test], rows[data.is_test]
     _require_class_sizes(data)
+    if data.members is not None:
+        return _new_members(data, test_size / len(data) if test_size >= 1 else test_size, seed)
     if linked(data) is not None:
         n_test = test_size if test_size >= 1 else test_size * len(data)
         is_test = _test_groups(data, n_test, seed)
@@ -82,6 +85,8 @@ def subsample(data: Dataset, size: int, seed: int) -> Array:
 
 def leave_out(data: Dataset, index: int) -> Split:
     """Leave out one row, or one group."""
+    if data.members is not None:
+        raise InputError("--split loo cannot keep two columns apart; give --split-by one of them")
     _require_class_sizes(data)
     _require_groups(data)
     is_out = group_labels(data) == index
@@ -145,6 +150,25 @@ def _test_groups(data: Dataset, n_test: float, seed: int) -> Array:
         f"class {data.classes[untrained[0]]} is in too few groups to be trained on at this "
         "--test-size"
     )
+
+
+def _new_members(data: Dataset, test_share: float, seed: int) -> Split:
+    """Hold out random members. Their pairs with each other test, and the others' pairs train."""
+    members = data.members
+    assert members is not None
+    # If the share q of the members is held out, q^2 of the rows test and (1 - q)^2 train.
+    held_share = np.sqrt(test_share) / (np.sqrt(test_share) + np.sqrt(max(1 - test_share, 0)))
+    distinct = np.unique(members)
+    sides = np.isin(distinct, members[:, 0]).astype(int)
+    rng = np.random.default_rng(seed)
+    for _ in range(DRAWS):
+        held = distinct[_stratified_order(sides, rng)[: round(held_share * len(distinct))]]
+        n_held = np.isin(members, held).sum(axis=1)
+        train, test = np.flatnonzero(n_held == 0), np.flatnonzero(n_held == 2)
+        has_every_class = not data.classes or len(set(data.target[train])) == len(data.classes)
+        if len(train) and len(test) and has_every_class:
+            return train, test
+    raise InputError("there are too few members to keep both apart; give --split-by one column")
 
 
 def _stratified_order(strata: Array, rng: np.random.Generator) -> Array:

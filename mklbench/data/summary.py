@@ -12,6 +12,8 @@ from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.levels import whole
 from mklbench.data.option_style import OptionStyle
 
+TEXT_WORDS = {"words": "words", "letters": "sequences", "dna": "DNA"}
+
 
 def contents(schema: Schema, samples: Samples, used: Collection[str] | None = None) -> str:
     """Count the features, the Gram matrices, and the rows that lack a view.
@@ -23,8 +25,11 @@ def contents(schema: Schema, samples: Samples, used: Collection[str] | None = No
         features = count(len(schema.columns), "feature")
         details = _feature_details(schema, samples)
         parts.append(f"{features} ({', '.join(details)})" if details else features)
-    if schema.grams:
-        parts.append(count(len(schema.grams), "Gram matrix", "Gram matrices"))
+    n_grams = len(schema.grams) - len(schema.distances)
+    if n_grams:
+        parts.append(count(n_grams, "Gram matrix", "Gram matrices"))
+    if schema.distances:
+        parts.append(count(len(schema.distances), "matrix", "matrices") + " of distances")
     for name, lacking in samples.absent.items():
         if used is None or name in used:
             parts.append(f"{count(lacking.sum(), 'row lacks', 'rows lack')} {name!r}")
@@ -67,6 +72,8 @@ def _feature_details(schema: Schema, samples: Samples) -> list[str]:
     categorical = [column for column in schema.columns if column.levels]
     if categorical:
         details.append(f"{len(categorical)} categorical")
+    texts = Counter(column.text for column in schema.columns if column.text)
+    details += [f"{size} of {TEXT_WORDS[kind]}" for kind, size in sorted(texts.items())]
     times = Counter(column.time for column in schema.columns if column.time)
     details += [f"{count(size, kind)} in days" for kind, size in sorted(times.items())]
     if schema.covariates:

@@ -12,6 +12,7 @@ DECIMALS = 6  # what many programs save by default, however small the entries ar
 # Eigenvalues below these shares of the largest count as zero.
 FLOAT_NOISE = 1e-13
 CLIPPED = 1e-10
+LEAST_SIDE = 4  # a smaller matrix may pass for a Gram matrix by chance
 
 
 def checked_spectrum(gram: Array, name: str, remedy: str) -> tuple[Array, Array]:
@@ -36,6 +37,18 @@ def checked_spectrum(gram: Array, name: str, remedy: str) -> tuple[Array, Array]
     # Noise reaches about as far above zero as it does below.
     clear = values > max(-2 * values[0], FLOAT_NOISE * values[-1])
     return values[clear], vectors[:, clear]
+
+
+def is_gram(matrix: Array) -> bool:
+    """Whether a matrix is square, symmetric and semidefinite, which features hardly ever are."""
+    is_square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1] >= LEAST_SIDE
+    if not is_square or matrix.dtype.kind not in "biuf" or not matrix.any():
+        return False
+    try:
+        checked_spectrum(matrix.astype(float), "", "")
+    except InputError:
+        return False
+    return True
 
 
 def _require_symmetric(gram: Array, noise: float, name: str, remedy: str) -> None:
@@ -78,11 +91,21 @@ def refuse_distances(matrix: Array, name: str) -> None:
         raise distance_error(name, "has its smallest values on the diagonal")
 
 
+def require_distances(matrix: Array, name: str) -> None:
+    """Refuse a square matrix unless it is symmetric, and zero from each sample to itself."""
+    noise = ROUNDING * np.abs(matrix).max()
+    if np.abs(np.diag(matrix)).max() > noise:
+        raise InputError(
+            f"{name} is not zero on its diagonal; if it holds similarities, give it to --gram"
+        )
+    _require_symmetric(matrix, noise, name, "give the mean of the two, if that is what you mean")
+
+
 def distance_error(name: str, sign: str) -> InputError:
     """The error for a matrix that looks like distances. `sign` says what makes it look so."""
     return InputError(
-        f"{name} {sign}, so it looks like distances D; give a kernel made of them, such as "
-        "exp(-D / mean(D)), or if it holds similarities, put each sample's own on the diagonal"
+        f"{name} {sign}, so it looks like distances D; give its file to --distance, or give a kernel "
+        "such as exp(-D / mean(D)), or if it holds similarities, put each sample's own on the diagonal"
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 
 from mklbench.core.arrays import Array
+from mklbench.core.errors import UnsupportedError
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.kernels.fences import UNLIMITED, Fences, fences
 from mklbench.kernels.functions import Scaling, unit_rows
+from mklbench.kernels.kernel import Kernel
 
 # Coded columns stay sparse if there are this many, and no more than this share is non-zero.
 SPARSE_WIDTH, SPARSE_SHARE = 1000, 0.05
@@ -26,25 +29,29 @@ MARK = 0.5
 class Encoder:
     """What the training rows say of each column, and the coding of any rows by it.
 
-    Each array has one entry for each column. The summaries are of the tamed values (see `fences`).
+    Most arrays have one entry for each column. The summaries are of the tamed values (see `fences`).
     """
 
     mean: Array
     deviation: Array
     low: Array
     span: Array
-    levels: Array  # their number, which is 0 for a numeric column
+    levels: Array  # their number, which is 0 for a numeric column, and 1 for text
     views: Array  # the name of each column's view
     inner: Array  # (2, columns) the fences, which are infinite for a categorical column
     outer: Array
     limits: Array
     has_gaps: Array  # whether a numeric column had missing or wild values in training
+    is_text: Array
+    typical_distances: Array  # (matrices,) of each matrix of distances, and NaN for a Gram matrix
 
     @classmethod
     def fit(cls, samples: Samples, schema: Schema) -> "Encoder":
         """Learn each column from the rows that have its view."""
         views = np.array([column.view for column in schema.columns], dtype=str)
         levels = np.array([len(column.levels) for column in schema.columns], dtype=int)
+        is_text = np.array([bool(column.text) for column in schema.columns], dtype=bool)
+        levels[is_text] = 1
         is_covariate = np.isin(np.arange(len(levels)), schema.covariates)
         summary = _summary(samples.table, schema.columns, is_covariate)
         for view, lacking in samples.absent.items():
@@ -58,7 +65,9 @@ class Encoder:
         deviation[constant] = np.inf
         span = np.where(constant, np.inf, high - low)
         has_gaps = (gaps > 0) & (levels == 0)
-        return cls(mean, deviation, low, span, levels, views, inner, outer, limits, has_gaps)
+        typical = _typical_distances(samples, schema)
+        bounds = inner, outer, limits
+        return cls(mean, deviation, low, span, levels, views, *bounds, has_gaps, is_text, typical)
 
     def lacking(self, samples: Samples, columns: tuple[int, ...]) -> Array | None:
         """(n,) Mark the rows that have none of these columns' views. None if no row can."""
@@ -126,6 +135,29 @@ class Encoder:
             return unit_rows(x)
         return x
 
+    def strings(self, samples: Samples, columns: tuple[int, ...]) -> Array:
+        """(n, columns) The strings of text columns, which are empty where one is missing."""
+        chosen = np.array(columns, dtype=int)
+        if not self.is_text[chosen].all():
+            raise UnsupportedError("a kernel on strings was put on a column that is not text")
+        keys = self._cells(samples, chosen)
+        filled = ~np.isnan(keys)
+        strings = np.full(keys.shape, "", object)
+        strings[filled] = np.array([samples.strings[key] for key in keys[filled].tolist()], object)
+        return strings
+
+    def similarities(self, samples: Samples, kernel: Kernel, anchors: Array) -> Array:
+        """(n, anchors) Compute a kernel from those columns of the data's matrices."""
+        assert samples.grams is not None
+        factors = []
+        for m in kernel.matrices:
+            values = samples.grams[:, anchors, m]
+            if kernel.decay and np.isfinite(self.typical_distances[m]):
+                width, power = kernel.decay
+                values = np.exp(-((values / (width * self.typical_distances[m])) ** power))
+            factors.append(values)
+        return reduce(np.multiply, factors)
+
     def values(self, samples: Samples, columns: Array) -> Array:
         """(n, columns) The tamed values, with NaN for any missing, wild or of an absent view."""
         return self._fences(columns).tamed(self._cells(samples, columns))
@@ -170,6 +202,8 @@ class Encoder:
         levels = self.levels[chosen]
         if not np.count_nonzero(levels):
             return chosen, chosen[:0]
+        if self.is_text[chosen].any():
+            raise UnsupportedError("it takes numbers and categories, and the data has text")
         return chosen[levels == 0], chosen[levels > 0]
 
     def _cells(self, samples: Samples, columns: Array) -> Array:
@@ -209,6 +243,18 @@ def compact(samples: Samples) -> Samples:
     return replace(samples, table=sparse.csr_array(table)) if mostly_zero else samples
 
 
+def _typical_distances(samples: Samples, schema: Schema) -> Array:
+    """(matrices,) The median distance above zero between these rows, or NaN for a Gram matrix."""
+    typical = np.full(len(schema.grams), np.nan)
+    for name in schema.distances:
+        assert samples.grams is not None and samples.positions is not None
+        m = schema.grams.index(name)
+        distances = samples.grams[:, samples.positions, m]
+        apart = distances[distances > 0]  # a row that lacks the matrix has zeros
+        typical[m] = np.median(apart) if len(apart) else 1.0
+    return typical
+
+
 def _roots(x: Array) -> Array:
     """Take square roots that keep the sign."""
     return np.asarray(np.sign(x) * np.sqrt(np.abs(x)))
@@ -217,7 +263,7 @@ def _roots(x: Array) -> Array:
 def _summary(table: Any, columns: Sequence[Column], is_covariate: Array) -> Array:
     """(11, columns) The five rows of `_moments`, and then the two of each kind of fence."""
     found = fences(table)
-    is_category = np.array([bool(column.levels) for column in columns], dtype=bool)
+    is_category = np.array([bool(column.levels or column.text) for column in columns], dtype=bool)
     for bounds in found:
         bounds[:, is_category] = UNLIMITED
     # A covariate is a straight line by the user's word, and a forecast is of later dates.

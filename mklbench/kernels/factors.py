@@ -65,8 +65,7 @@ class Embedding:
     def __call__(self, samples: Samples, encoder: Encoder) -> Array:
         """(functions, n) Evaluate the functions at the samples."""
         if self.kernel.function is None:
-            assert samples.grams is not None
-            values = samples.grams[:, self.anchors, self.kernel.gram]
+            values = encoder.similarities(samples, self.kernel, self.anchors)
         elif self.projection.size:
             function = self.kernel.function
             is_sparse = sparse.issparse(self.anchors)
@@ -136,6 +135,8 @@ class Factors:
 def _inputs(kernel: Kernel, samples: Samples, encoder: Encoder, keep_sparse: bool) -> Any:
     """Code a kernel's columns as its function takes them."""
     assert kernel.function is not None
+    if kernel.function.takes_text:
+        return encoder.strings(samples, kernel.columns)
     encode = encoder.encode_sparse if keep_sparse else encoder.encode
     scaling = kernel.scaling or kernel.function.scaling
     return encode(samples, kernel.columns, scaling, kernel.function.takes_gaps)
@@ -143,9 +144,11 @@ def _inputs(kernel: Kernel, samples: Samples, encoder: Encoder, keep_sparse: boo
 
 def _lacking(kernel: Kernel, samples: Samples, encoder: Encoder) -> Array | None:
     """(n,) The rows that lack the kernel's view or matrix. Its component is zero on them."""
-    if kernel.function is None:
-        return samples.absent.get(kernel.view or kernel.name)
-    return encoder.lacking(samples, kernel.columns)
+    if kernel.function is not None:
+        return encoder.lacking(samples, kernel.columns)
+    names = kernel.needs or [kernel.view or kernel.name]
+    marks = [samples.absent[name] for name in names if name in samples.absent]
+    return np.asarray(np.any(marks, axis=0)) if marks else None
 
 
 def factorise(
@@ -209,12 +212,24 @@ class _Factoriser:
             present = replace(samples.take(np.flatnonzero(~lacking)), absent={})
             return factorise((full,), present, encoder, settings).of_kernel(0).padded(~lacking)
         if kernel.function is None:
-            return _orthogonalise(full, self.grams.factor(kernel), settings)
+            return _orthogonalise(full, self._of_matrices(kernel), settings)
         may_be_sparse = settings.may_stay_sparse(kernel)
         keep_sparse = may_be_sparse and encoder.is_sparse(samples, kernel.columns)
         x = _inputs(kernel, samples, encoder, keep_sparse)
         low_rank = kernel.function.factor(x, settings.rank_tol, settings.rank)
         return _orthogonalise(full, low_rank, settings)
+
+    def _of_matrices(self, kernel: Kernel) -> LowRank:
+        """Factor one of the data's matrices, or a kernel that is made of them."""
+        if kernel.decay is None and kernel.times is None:
+            return self.grams.factor(kernel)
+        samples = self.samples
+        assert samples.positions is not None
+        gram = self.encoder.similarities(samples, kernel, samples.positions)
+        # Distances that are not Euclidean may give negative eigenvalues, through no user's fault.
+        alone = Samples(samples.table, gram[:, :, None], np.arange(len(gram)), clip=True)
+        low_rank = _Grams(alone).factor(Kernel(kernel.name))
+        return low_rank._replace(anchors=samples.positions[low_rank.anchors])
 
 
 def _orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) -> KernelFactor:

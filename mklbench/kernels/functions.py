@@ -15,6 +15,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.settings import Named
+from mklbench.data.dataset import TextKind
 from mklbench.kernels.cholesky import LowRank, Whole, pivoted_cholesky, whole_cholesky
 
 # How numeric features are mapped first. `KernelFunction` says what each means.
@@ -64,6 +65,12 @@ class KernelFunction(Named):
     takes_gaps : bool
         Whether it takes, beside each standardised feature that had missing values, a column
         that marks them.
+    takes_text : bool
+        Whether it compares strings. It is then put on each text column and on nothing else, and
+        its rows have one cell: a string, which is empty where it is missing.
+    takes_levels : bool
+        Whether on one categorical column it comes to the kernel of equal levels, which every
+        function is given there.
     """
 
     scaling: ClassVar[Scaling] = "standard"
@@ -71,6 +78,8 @@ class KernelFunction(Named):
     compares_rows: ClassVar[bool] = False
     takes_sparse: ClassVar[bool] = False
     takes_gaps: ClassVar[bool] = False
+    takes_text: ClassVar[bool] = False
+    takes_levels: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, x: Array, z: Array) -> Array:
@@ -85,6 +94,21 @@ class KernelFunction(Named):
         -------
         ndarray of shape (n, m)
         """
+
+    def on_text(self, kind: TextKind) -> "dict[str, KernelFunction]":
+        """Choose the functions for a text column, so that a penalty can choose among several.
+
+        Parameters
+        ----------
+        kind : {"words", "letters", "dna"}
+            What the column holds.
+
+        Returns
+        -------
+        dict of str to KernelFunction
+            By the label that each kernel's name gets. By default, only this function.
+        """
+        return {"": self}
 
     def diagonal(self, x: Array) -> Array:
         """Evaluate the kernel between each row and itself. A subclass may have a quicker way.
@@ -134,7 +158,7 @@ class Linear(KernelFunction):
     """
 
     name = "linear"
-    takes_sparse = takes_gaps = True
+    takes_sparse = takes_gaps = takes_levels = True
 
     def __call__(self, x: Array, z: Array) -> Array:
         return products(x, z)
@@ -165,6 +189,28 @@ class Cosine(KernelFunction):
 
     def diagonal(self, x: Array) -> Array:
         return np.asarray(squares(x) > 0, dtype=float)
+
+
+class Tanimoto(KernelFunction):
+    """x.z / (|x|^2 + |z|^2 - x.z), of the features as they are; for fingerprints
+
+    On bits it is the share of those set in either row that are set in both, which is Jaccard's
+    index. Two rows of zeros are equal, and so get 1. It has no parameters.
+    """
+
+    name = "tanimoto"
+    scaling = "none"
+    compares_rows = takes_sparse = True
+
+    def __call__(self, x: Array, z: Array) -> Array:
+        in_both = products(x, z)
+        in_either = np.add.outer(squares(x), squares(z)) - in_both
+        return np.asarray(
+            np.divide(in_both, in_either, np.ones(in_both.shape), where=in_either > 0)
+        )
+
+    def diagonal(self, x: Array) -> Array:
+        return np.ones(x.shape[0])
 
 
 @compiled
@@ -225,7 +271,7 @@ class Polynomial(KernelFunction):
     """
 
     name = "polynomial"
-    takes_gaps = True
+    takes_gaps = takes_levels = True
     degree: int = Field(default=2, ge=1)
 
     def __call__(self, x: Array, z: Array) -> Array:
@@ -247,7 +293,7 @@ class Gaussian(KernelFunction):
     """
 
     name = "gaussian"
-    takes_sparse = takes_gaps = True
+    takes_sparse = takes_gaps = takes_levels = True
     width: float | None = Field(default=None, gt=0)
 
     def __call__(self, x: Array, z: Array) -> Array:
@@ -298,6 +344,7 @@ class Sobolev(KernelFunction):
 
     name = "sobolev"
     scaling = "range"
+    takes_levels = True
     order: int = Field(default=2, ge=1, le=4)
 
     def __call__(self, x: Array, z: Array) -> Array:
@@ -330,7 +377,7 @@ class Splines(KernelFunction):
 
     name = "splines"
     scaling = "range"
-    centred = True
+    centred = takes_levels = True
     size: int = Field(default=5, ge=1)
 
     def __call__(self, x: Array, z: Array) -> Array:

@@ -29,6 +29,13 @@ class Kernel:
         The number of eigenfunctions to keep. By default all are kept.
     groups : tuple of str, default=()
         The groups of kernels that it is in, for penalties on groups. They may overlap or nest.
+    decay : tuple of (float, int), optional
+        For a matrix of distances d, the width and the power in exp(-(d / width)^power). The width
+        is in units of the median distance between training rows.
+    times : int, optional
+        The position of a second matrix, by which the first is multiplied entry by entry.
+    needs : tuple of str, default=()
+        The names of those two. The product's component is zero on a row that lacks either.
     """
 
     name: str
@@ -39,6 +46,16 @@ class Kernel:
     scaling: Scaling | None = None
     leading: int | None = None
     groups: tuple[str, ...] = ()
+    decay: tuple[float, int] | None = None
+    times: int | None = None
+    needs: tuple[str, ...] = ()
+
+    @property
+    def matrices(self) -> tuple[int, ...]:
+        """The positions of the data's matrices that it is made of."""
+        if self.function is not None:
+            return ()
+        return (self.gram,) if self.times is None else (self.gram, self.times)
 
     def __hash__(self) -> int:
         """Hash only the name and the inputs, since whole dictionaries are looked up often."""
@@ -56,7 +73,10 @@ class Kernel:
         -------
         bool
         """
-        return len(self.columns) == 1 and not schema.columns[self.columns[0]].levels
+        if len(self.columns) != 1:
+            return False
+        column = schema.columns[self.columns[0]]
+        return not (column.levels or column.text)
 
 
 def origins(made: Sequence[Kernel], dictionary: Sequence[Kernel]) -> list[int] | None:
@@ -81,5 +101,5 @@ def origins(made: Sequence[Kernel], dictionary: Sequence[Kernel]) -> list[int] |
 
 def _keys(kernel: Kernel) -> tuple[object, ...]:
     """What a kernel can be recognised by, the surest first."""
-    inputs = kernel.columns, kernel.gram
+    inputs = kernel.columns, kernel.gram, kernel.times
     return kernel.name, (inputs, kernel.function), inputs

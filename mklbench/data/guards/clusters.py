@@ -116,14 +116,14 @@ def refuse_subjects(
         if j not in cleared[view]:
             raise refusal(tables[view].names[j], "keep", "an ordinary feature")
     for (view, j), reason in screening.left_out.items():
-        is_unjudged = reason in (Reason.FREE_TEXT, Reason.IN_NO_VIEW)
+        is_unjudged = reason in (Reason.FREE_TEXT, Reason.IN_NO_VIEW, Reason.MEMBER)
         if is_unjudged and _looks_like_subject(tables[view], j, data):
             raise refusal(tables[view].names[j], "drop", "none")
 
 
 def _named_like_subjects(table: ViewTable, view: str, choices: Choices) -> list[int]:
     """The columns with a subject's name and no fractions, unless the user made them features."""
-    ordinary = choices.keep[view] | choices.categorical[view]
+    ordinary = choices.keep[view] | choices.categorical[view] | choices.text[view]
     return [
         j
         for j, name in enumerate(table.header or ())

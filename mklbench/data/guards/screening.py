@@ -13,7 +13,7 @@ from mklbench.data.dataset import Column
 from mklbench.data.guards import leaks
 from mklbench.data.guards.choices import Choices, Reason
 from mklbench.data.guards.ids import ROWS_IF_DISTINCT, id_columns
-from mklbench.data.guards.table import ColumnRef, TypedColumn, ViewTable
+from mklbench.data.guards.table import ColumnRef, TypedColumn, ViewTable, text_column
 from mklbench.data.levels import MISSING
 from mklbench.data.target_column import CodedTarget
 
@@ -99,7 +99,7 @@ def is_free_text(column: Column, values: Array) -> bool:
 def empty_rows(columns: Collection[TypedColumn]) -> Array:
     """Mark the rows that have no value in any of a view's columns, and so lack the view."""
     empty = []
-    for column, values, _ in columns:
+    for column, values, *_ in columns:
         is_empty = np.isnan(values)
         if len(columns) > 1 and column.levels:
             # NA can be a level, but not in a whole row of NA.
@@ -132,11 +132,13 @@ def _read_dense(
     """Read the dense `columns`, and any sparse one that is to be categorical or a covariate."""
     categorical = choices.categorical[view]
     made_dense = categorical | choices.covariates[view]
-    return {
-        j: table.read(j, view, j in categorical)
-        for j in columns
-        if j in made_dense or not table.is_sparse(j)
-    }
+    typed = {}
+    for j in columns:
+        if j in choices.text[view]:
+            typed[j] = text_column(Column(table.names[j], view=view), table.strings(j))
+        elif j in made_dense or not table.is_sparse(j):
+            typed[j] = table.read(j, view, j in categorical)
+    return typed
 
 
 def _unfit_columns(
@@ -144,7 +146,7 @@ def _unfit_columns(
 ) -> dict[int, Reason]:
     """The columns whose values rule them out as features: empty, free text or row numbers."""
     reasons = {}
-    for j, (column, values, _) in dense.items():
+    for j, (column, values, *_) in dense.items():
         if np.isnan(values).all():
             reasons[j] = Reason.EMPTY
         elif choices.is_asked(view, j) or column.time or table.is_declared(j):

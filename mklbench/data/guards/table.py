@@ -1,9 +1,11 @@
 """What the guards may ask of a table, whether it came from a file or from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 from mklbench.core.arrays import Array
+from mklbench.data import text
 from mklbench.data.dataset import Column, Time
 
 ColumnRef = tuple[str, int]  # a view, and the position of a column in that view's table
@@ -15,6 +17,18 @@ class TypedColumn(NamedTuple):
     column: Column
     values: Array  # (n,) numbers, days or positions among the levels; NaN where missing
     notes: Sequence[str] = ()  # on how it was read
+    strings: Sequence[str] = ()  # of a text column, whose values are their keys
+
+
+def text_column(column: Column, strings: Sequence[str]) -> TypedColumn:
+    """Read strings as a text column. It keeps any kind of text that it had in training."""
+    column = replace(column, text=column.text or text.kind_of(strings))
+    return TypedColumn(column, text.keys(strings), strings=strings)
+
+
+def strings_of(columns: Iterable[TypedColumn | None]) -> dict[float, str]:
+    """The strings of all these columns, as `Samples.strings` holds them."""
+    return text.by_key(string for typed in columns if typed for string in typed.strings)
 
 
 class ViewTable(Protocol):
@@ -59,6 +73,9 @@ class ViewTable(Protocol):
 
     def labels(self, j: int) -> list[str]:
         """The cells as text, which is empty where a value is missing."""
+
+    def strings(self, j: int) -> list[str]:
+        """The cells of a text column, which are empty where a value is missing."""
 
     def parsed(self, j: int) -> Array:
         """The cells as numbers, with NaN for any that is not a number."""

@@ -23,8 +23,9 @@ from mklbench.data.option_style import OptionStyle
 from mklbench.data.summary import contents, group_notes
 from mklbench.data.target_column import CodedTarget
 from mklbench.data.targets import Task
+from mklbench.data.validity import is_gram
 
-OPTIONS = ("task", "groups", "covariates", "categorical", "drop", "keep", "split_by")
+OPTIONS = ("task", "groups", "covariates", "categorical", "drop", "keep", "split_by", "text")
 
 
 def make_dataset(
@@ -38,6 +39,7 @@ def make_dataset(
     drop: Any = None,
     keep: Any = None,
     split_by: Any = None,
+    text: Any = None,
 ) -> Dataset:
     """Build a dataset from arrays or DataFrames.
 
@@ -50,7 +52,7 @@ def make_dataset(
 
     Parameters
     ----------
-    X : array, sparse matrix, DataFrame, dict of those, or array of shape (n, n, M)
+    X : array, sparse matrix, DataFrame, dict or list of those, or array of shape (n, n, M)
         One table, a table for each view, or M Gram matrices. A DataFrame with two levels of
         columns is views too. The DataFrames of views are matched to `y` by index.
     y : array-like of shape (n,)
@@ -70,6 +72,8 @@ def make_dataset(
         Columns to use as features, whatever else they look like. ``slice(None)`` is all of them.
     split_by : str or array-like of shape (n,), optional
         A column's name, or one label for each row. Rows with equal ones are never split apart.
+    text : columns, optional
+        Columns of words or sequences, which get kernels on strings.
 
     Returns
     -------
@@ -90,7 +94,9 @@ def make_dataset(
     """
     if X is None or y is None:
         raise InputError("X and y go together")
-    is_grams = np.ndim(X) == 3
+    is_grams = _holds_grams(X)
+    if is_grams and frames.is_list_of_tables(X):
+        X = np.dstack(X)
     if is_grams and (groups is not None or covariates is not None):
         raise InputError("Gram matrices have no columns for `groups` or `covariates`")
     given = _Given(X, views={} if is_grams else frames.tables(X, y))
@@ -99,6 +105,7 @@ def make_dataset(
         categorical=given.by_view(categorical, "categorical"),
         covariates=given.by_view(covariates, "covariates"),
         keep=given.by_view(keep, "keep"),
+        text=given.by_view(text, "text"),
         style=OptionStyle.PYTHON,
     )
     target = coded_target(_vector(y, given.n_rows, "y"), task)
@@ -127,12 +134,21 @@ def make_dataset(
             covariates,
             set(given.finder.positions(categorical, "categorical")),
             drop={k for k, ref in enumerate(given.all_refs) if ref in screening.left_out},
+            texts=text,
         )
     data = Dataset(samples, schema, target.values, target.classes, together, ids=_ids(given, keys))
 
     cleared = {view: choices.keep[view] | choices.categorical[view] for view in given.views}
     clusters.refuse_subjects(data, given.tables, screening, choices, cleared)
     return _described(data, target, [*notes, *group_notes(schema), *left_out, *screening.notes])
+
+
+def _holds_grams(X: Any) -> bool:
+    """Whether X is a stack of matrices, or a list of equally large Gram matrices."""
+    if not frames.is_list_of_tables(X):
+        return np.ndim(X) == 3
+    is_plain = all(isinstance(table, np.ndarray) and table.shape == X[0].shape for table in X)
+    return is_plain and all(map(is_gram, X))
 
 
 class _Given:

@@ -18,7 +18,8 @@ from sklearn.utils.validation import check_array
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import count, some
-from mklbench.data import levels, times
+from mklbench.data import amounts, levels, text, times
+from mklbench.data.cells import are_meant_as_numbers
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.in_memory.alignment import aligned, has_two_levels, is_views
 from mklbench.data.in_memory.column_finder import ColumnFinder
@@ -33,6 +34,8 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
     """Each view's table, all with the same rows. A lone table is the view with no name."""
     if has_two_levels(X):
         X = {view: X[view] for view in X.columns.unique(level=0)}
+    elif is_list_of_tables(X):
+        X = {f"view {k}": table for k, table in enumerate(X, 1)}
     elif not is_views(X):
         return {"": _checked(X)}
     views = {
@@ -48,6 +51,12 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
             "if samples lack a view, give DataFrames indexed by sample"
         )
     return views
+
+
+def is_list_of_tables(X: Any) -> bool:
+    """Whether X is a list of arrays or DataFrames, and not a list of rows."""
+    is_list = isinstance(X, list | tuple) and len(X) > 0
+    return is_list and all(len(getattr(table, "shape", ())) == 2 for table in X)
 
 
 def column_finder(views: dict[str, Any], X: Any) -> ColumnFinder:
@@ -76,6 +85,7 @@ def training_samples(
     covariates: Any = None,
     categorical: Collection[int] = (),
     drop: Collection[int] = (),
+    texts: Any = None,
 ) -> tuple[Samples, Schema]:
     """Read the training tables as samples, and work out their schema.
 
@@ -88,8 +98,17 @@ def training_samples(
     def renumbered(positions: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(new_positions[j] for j in positions if j in new_positions)
 
-    columns = tuple(typed_column(finder.columns[j], *sources[j], j in categorical) for j in kept)
     unpenalised = finder.positions(covariates, "covariates")
+    as_text = set(finder.positions(texts, "text"))
+    if not as_text.isdisjoint(unpenalised):
+        raise InputError("text= and covariates= name the same column; choose one")
+
+    def typed(j: int) -> Column:
+        if j in as_text:
+            return _text_column(finder.columns[j], *sources[j])
+        return typed_column(finder.columns[j], *sources[j], j in categorical)
+
+    columns = tuple(map(typed, kept))
     given_groups = finder.groups(groups, unpenalised)
     kept_groups = {name: renumbered(members) for name, members in given_groups.items()}
     kept_groups = {name: members for name, members in kept_groups.items() if members}
@@ -142,7 +161,11 @@ def training_grams(X: Any) -> tuple[Samples, Schema]:
     grams = _grams(X)
     n, width, matrices = grams.shape
     if n != width:
-        raise InputError(f"precomputed kernels must have shape (n, n, M), not {grams.shape}")
+        remedy = "if X holds features, choose other kernels, such as 'default'"
+        if width == matrices:
+            remedy = "put the kernels last, with np.moveaxis(X, 0, -1)"
+        given = grams.shape if matrices > 1 else (n, width)
+        raise InputError(f"precomputed kernels must have shape (n, n, M), not {given}; {remedy}")
     names = tuple(f"K{m}" for m in range(matrices))
     for m, name in enumerate(names):
         refuse_lookalikes(grams[:, :, m], f"Gram matrix {name}")
@@ -210,17 +233,25 @@ def typed_column(column: Column, table: Any, i: int, categorical: bool) -> Colum
     if time:
         column = replace(column, time=time)
         return replace(column, date_order=times.column_days(cells, column).order)
-    if is_frame and not is_numeric_dtype(cells) and _is_text(cells):
-        return replace(column, levels=levels.levels_of(cells))
-    return column
+    if not is_frame or is_numeric_dtype(cells):
+        return column
+    filled = list(filter(None, text.strings_in(cells)))
+    unit = amounts.shared_unit(filled)
+    if unit and are_meant_as_numbers(np.array(filled, object)):
+        return replace(column, unit=unit)
+    return replace(column, levels=levels.levels_of(cells)) if _is_text(cells) else column
 
 
 def column_numbers(cells: Any, column: Column) -> Array:
-    """A Series or a vector as floats: amounts, days, or positions among the column's levels."""
+    """A Series or a vector as floats: amounts, days, keys, or positions among the levels."""
+    if column.text:
+        return text.keys(text.strings_in(cells))
     if column.levels:
         return levels.code(cells, column.levels, column.declared)
     if column.time:
         return times.column_days(cells, column).values
+    if column.unit or (column.limits and not is_numeric_dtype(cells)):
+        return _amounts(cells, column)
     if is_numeric_dtype(cells):
         return as_floats(cells)
     # A numeric column that came as text or as objects.
@@ -240,10 +271,43 @@ def as_floats(cells: Any) -> Array:
     return np.asarray(cells, float)
 
 
+def _amounts(cells: Any, column: Column) -> Array:
+    """The numbers of a column whose cells are written with a unit or a limit."""
+    written = text.strings_in(cells)
+    values = np.array([amounts.amount(cell, column.unit, column.limits) for cell in written])
+    for cell, value in zip(written, values):
+        if cell and np.isnan(value):
+            wanted = f"numbers with {column.unit!r}" if column.unit else "numbers"
+            raise InputError(f"column {column.full_name!r} takes {wanted}, but holds {cell!r}")
+    return values
+
+
+def _text_column(column: Column, table: Any, i: int) -> Column:
+    """Give `column` the kind of text that column `i` of the table holds."""
+    if is_numeric_dtype(by_position(table)[:, i].dtype):
+        raise InputError(f"text= names {column.full_name!r}, which holds numbers")
+    return replace(column, text=text.kind_of(text.strings_in(by_position(table)[:, i])))
+
+
+def _strings(views: dict[str, Any], known: dict[str, list[Column]]) -> dict[float, str]:
+    """The strings of all text columns, as `Samples.strings` holds them."""
+    strings = {}
+    for view, table in views.items():
+        for i, column in enumerate(known[view]):
+            if column.text:
+                strings |= text.by_key(text.strings_in(by_position(table)[:, i]))
+    return strings
+
+
 def _grams(X: Any) -> Array:
     """Precomputed kernels as an array of floats with three axes. One matrix gets a last axis."""
     if is_views(X):
         raise InputError("precomputed kernels are one array: np.dstack(list(X.values()))")
+    if is_list_of_tables(X):
+        shapes = {matrix.shape for matrix in X}
+        if len(shapes) > 1:
+            raise InputError(f"precomputed kernels must have one shape, not {some(sorted(shapes))}")
+        X = np.dstack(X)
     grams = check_array(X, dtype=float, allow_nd=True, ensure_all_finite=False, order="C")
     return np.atleast_3d(grams)
 
@@ -254,7 +318,20 @@ def _checked(table: Any) -> Any:
         return table
     if hasattr(table, "to_pandas"):  # Polars and Arrow
         return table.to_pandas()
+    if isinstance(table, pd.Series | list | np.ndarray) and _is_strings(table):
+        return pd.Series(table).to_frame()
+    if getattr(table, "ndim", 2) == 3:
+        raise InputError(
+            f"X has the shape {table.shape}, so it is no table; if it holds Gram matrices, give "
+            "kernels='precomputed', and if views, give them as a list"
+        )
     return check_array(table, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+
+
+def _is_strings(cells: Any) -> bool:
+    """Whether a Series, a list or an array is one column of strings, perhaps with gaps."""
+    is_flat = getattr(cells, "ndim", 1) == 1
+    return is_flat and pd.api.types.infer_dtype(cells, skipna=True) == "string"
 
 
 def _without(views: dict[str, Any], drop: Collection[int]) -> dict[str, Any]:
@@ -319,19 +396,21 @@ def _samples(views: dict[str, Any], schema: Schema) -> Samples:
         blocks.append(sparse.csr_array(block) if is_sparse else block)
         if view and lacking.any():
             absent[view] = lacking
-    if len(blocks) == 1:
-        return Samples(blocks[0], absent=absent)
-    return Samples(sparse.hstack(blocks, "csr") if is_sparse else np.hstack(blocks), absent=absent)
+    table = blocks[0]
+    if len(blocks) > 1:
+        table = sparse.hstack(blocks, "csr") if is_sparse else np.hstack(blocks)
+    return Samples(table, absent=absent, strings=_strings(views, known))
 
 
 def _numbers(table: Any, columns: Sequence[Column]) -> Any:
     """One view's table as a matrix of floats, which is sparse if the table is."""
-    if not sparse.issparse(table) and any(column.levels or column.time for column in columns):
+    is_coded = [bool(c.levels or c.time or c.text or c.unit or c.limits) for c in columns]
+    if not sparse.issparse(table) and any(is_coded):
         table = pd.DataFrame(table)
     if isinstance(table, pd.DataFrame):
         table = table.copy(deep=False)
         for j, (column, dtype) in enumerate(zip(columns, table.dtypes)):
-            if column.levels or column.time or not is_numeric_dtype(dtype):
+            if is_coded[j] or not is_numeric_dtype(dtype):
                 table.isetitem(j, column_numbers(table.iloc[:, j], column))
     values = check_array(
         table, accept_sparse="csr", dtype=float, order="C", ensure_all_finite="allow-nan"

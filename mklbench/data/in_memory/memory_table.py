@@ -18,6 +18,7 @@ from mklbench.data.in_memory import frames
 from mklbench.data.levels import MISSING, label
 from mklbench.data.option_style import OptionStyle
 from mklbench.data.summary import date_order_notes, spelling_notes
+from mklbench.data.text import strings_in
 
 
 class MemoryTable:
@@ -59,6 +60,9 @@ class MemoryTable:
 
     def labels(self, j: int) -> list[str]:
         return ["" if cell in MISSING else cell for cell in self.text(j)]
+
+    def strings(self, j: int) -> list[str]:
+        return strings_in(self._cells(j))
 
     def parsed(self, j: int) -> Array:
         cells = self._cells(j)

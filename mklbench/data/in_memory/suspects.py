@@ -27,7 +27,7 @@ def warn_of_suspect_columns(views: dict[str, Any], data: Dataset) -> None:
         return
     target = CodedTarget(data.target, data.classes, data.target)
     copies = np.flatnonzero(leaks.copies_target(data.samples.table, target)).tolist()
-    ids = _ids(views)
+    ids = [j for j in _ids(views) if j not in data.schema.texts]
     suspects = {
         "a copy of the target": copies,
         "a column that is filled for one class only": _filled_for_one_class(data, target),
@@ -39,7 +39,7 @@ def warn_of_suspect_columns(views: dict[str, Any], data: Dataset) -> None:
             names = some(data.schema.columns[j].full_name for j in positions)
             warnings.warn(
                 f"X holds {fault}: {names}. The estimator uses every column, so remove any that "
-                "is not meant as a feature",
+                "is not meant as a feature, and name any words or sequences in text=",
                 SuspectColumnWarning,
                 stacklevel=2,
             )
@@ -48,7 +48,7 @@ def warn_of_suspect_columns(views: dict[str, Any], data: Dataset) -> None:
 def with_named_subjects(data: Dataset) -> Dataset:
     """Give the data clusters, if a column such as `donor_id` tells which rows share a subject."""
     for j, column in enumerate(data.schema.columns):
-        if not subjects.is_subject_name(column.name):
+        if column.text or not subjects.is_subject_name(column.name):
             continue
         values = subjects.column_values(data, j)
         clusters = subjects.named_subject(column.name, values, data.target, data.classes)

@@ -13,19 +13,20 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import count, some
 from mklbench.data import cells
-from mklbench.data.dataset import Dataset, Samples, Schema, without_unused_marks
+from mklbench.data.dataset import Dataset, Members, Samples, Schema, without_unused_marks
 from mklbench.data.guards.choices import Choices, Reason
 from mklbench.data.guards.clusters import refuse_subjects, subject_role
 from mklbench.data.guards.ids import id_columns
 from mklbench.data.guards.table import ColumnRef
 from mklbench.data.option_style import OptionStyle
-from mklbench.data.readers.columns.clusters import read_clusters
+from mklbench.data.readers.columns.clusters import read_clusters, read_pairs, split_columns
 from mklbench.data.readers.columns.features import TrainingFeatures, read_features
 from mklbench.data.readers.columns.groups import read_groups
 from mklbench.data.readers.columns.matching import join_like, match
 from mklbench.data.readers.columns.target import read_target, unlabelled
 from mklbench.data.readers.grams.arranging import GramStack, real_labels, square, stack
-from mklbench.data.readers.grams.reading import is_precomputed, read_matrix
+from mklbench.data.readers.grams.members import member_columns, members_in, sharing_notes
+from mklbench.data.readers.grams.reading import is_precomputed, lookalike_notes, read_matrices
 from mklbench.data.readers.joining.join import join
 from mklbench.data.readers.joining.joined import Joined, column_in
 from mklbench.data.readers.joining.keys import views_led_by_times
@@ -33,6 +34,7 @@ from mklbench.data.readers.loading import read_tables
 from mklbench.data.readers.naming import option_columns
 from mklbench.data.readers.table import Tables
 from mklbench.data.source import Source
+from mklbench.data.splits import LEAST_CLASS_SIZE
 from mklbench.data.summary import contents, group_notes
 from mklbench.data.target_column import CodedTarget
 
@@ -67,15 +69,20 @@ def read_dataset(source: Source) -> Dataset:
     InputError
         If a file cannot be read, or is ambiguous. The message names the option that settles it.
     """
-    tables = _read_training(source)
+    tables, inside = _read_training(source)
+    source = replace(
+        source, gram={name: table.path for name, table in inside.items()} | source.gram
+    )
     choices = _choices(tables, source)
     train, j = _join_training(tables, choices, source)
     target_column = _TargetColumn(("", j), declared=j in choices.categorical[""])
     roles = _roles(train, j, source)
     sets = [train, _join_test(train, source)] if source.test else [train]
     n_in_files = sum(map(len, sets))
-    sets, grams = _with_grams(sets, source)
-    sets = _labelled(sets, target_column)
+    sets, grams = _with_grams(sets, inside, source)
+    if grams:
+        source = replace(source, join={name: of.column for name, of in grams.members.items()})
+    sets = _without_rare_classes(_labelled(sets, target_column), target_column, source)
 
     sets[0], target, roles, features = _screened(sets[0], target_column, roles, choices, source)
     samples, schema, notes = features.samples, features.schema, features.notes
@@ -101,7 +108,10 @@ def read_dataset(source: Source) -> Dataset:
         rows += f" and {count(len(sets[1]), 'test row')}"
     headline = f"{source.data}: {rows}, {contents(schema, samples)}, {target.summary}"
     file_notes = [note for part in sets for note in part.notes]
-    notes = [headline, *cluster_notes, *notes, *file_notes]
+    if inside:
+        notes = [*notes, f"took {some(inside)} as Gram matrices (--view takes one as features)"]
+    notes = [*notes, *lookalike_notes(tables), *file_notes]
+    pairs, pair_notes = read_pairs(sets, source)
     data = Dataset(
         samples,
         schema,
@@ -109,17 +119,22 @@ def read_dataset(source: Source) -> Dataset:
         target.classes,
         clusters=clusters,
         is_test=np.arange(len(samples)) >= len(sets[0]) if source.test else None,
-        description="; ".join(dict.fromkeys(notes)),
         ids=_row_names(sets, n_in_files),
+        members=pairs,
     )
+    split_notes = [*(pair_notes or cluster_notes), *sharing_notes(data, sets, source.join.values())]
+    data = replace(data, description="; ".join(dict.fromkeys([headline, *split_notes, *notes])))
     if _seeks_subjects(source):
         training = data.take(np.arange(len(sets[0]))) if source.test else data
         refuse_subjects(training, sets[0].tables, features.screening, choices, choices.keep)
     return data
 
 
-def _read_training(source: Source) -> Tables:
-    """Read the files of --data and --view, and check that the options fit them."""
+def _read_training(source: Source) -> tuple[Tables, Tables]:
+    """Read the files of --data and --view, and check that the options fit them.
+
+    Returns the tables, and apart from them the Gram matrices inside the file of --data.
+    """
     if not source.data:
         raise InputError("give --data FILE: it holds the target, even beside --view or --gram")
     if source.test_view and not source.test:
@@ -130,7 +145,7 @@ def _read_training(source: Source) -> Tables:
     unknown = sorted(source.test_view.keys() - tables.keys())
     if unknown:
         raise InputError(f"--test-view {some(unknown)} has no --view of the same name")
-    twice = sorted(source.gram.keys() & tables.keys())
+    twice = sorted(source.matrices.keys() & tables.keys())
     if twice:
         raise InputError(f"{some(twice)} names both a view and a Gram matrix; rename one")
     if is_precomputed(tables[""]) and not source.gram:
@@ -138,16 +153,21 @@ def _read_training(source: Source) -> Tables:
             f"{source.data} holds a precomputed kernel, not features; "
             f"give it as --gram kernel={source.data} as well"
         )
-    return tables
+    if source.join and not source.matrices:
+        raise InputError("--join needs the --gram or the --distance that it names")
+    inside = {view: table for view, table in tables.items() if table.is_gram}
+    return {view: table for view, table in tables.items() if view not in inside}, inside
 
 
 def _choices(tables: Tables, source: Source) -> Choices:
     """Find the columns that the source's options name."""
+    text = option_columns(tables, source.text, "--text")
     return Choices(
         drop=option_columns(tables, source.drop, "--drop"),
         categorical=option_columns(tables, source.categorical, "--categorical"),
         covariates=option_columns(tables, source.covariates, "--covariates"),
         keep=option_columns(tables, source.keep, "--keep"),
+        text={view: text[view] | table.texts for view, table in tables.items()},
         style=OptionStyle.COMMAND_LINE,
         find_ids=source.find_ids,
     )
@@ -211,30 +231,34 @@ def _roles(train: Joined, target: int, source: Source) -> dict[ColumnRef, Reason
         # A column with the target's name, in any view, is taken for the target.
         if table.header and cells.is_word(name) and name in table.header:
             roles[view, table.names.index(name)] = Reason.TARGET_NAME
-    if source.split_by:
-        chosen = option_columns(train.tables, [source.split_by], "--split-by")
+    for spec in split_columns(train, source):
+        chosen = option_columns(train.tables, [spec], "--split-by")
         refs = [(view, j) for view, columns in chosen.items() for j in columns]
         # A number or `last` means one column, while a name means the same thing in every file.
-        by_name = [ref for ref in refs if train.find(ref[0], source.split_by)]
+        by_name = [ref for ref in refs if train.find(ref[0], spec)]
         roles |= dict.fromkeys(by_name or refs[:1], Reason.SPLIT_BY)
     if roles.get(("", target)) is Reason.SPLIT_BY:
         raise InputError(f"{source.data}: {name!r} cannot be both --target and --split-by")
     return roles | {("", target): Reason.TARGET}
 
 
-def _with_grams(sets: list[Joined], source: Source) -> tuple[list[Joined], GramStack | None]:
+def _with_grams(
+    sets: list[Joined], inside: Tables, source: Source
+) -> tuple[list[Joined], GramStack | None]:
     """Put the samples in their final order, and read any Gram matrices in the same."""
-    matrices = {}
-    for name, path in source.gram.items():
-        matrix = square(read_matrix(name, path, source), source)
-        row_ids = real_labels(matrix, matrix.row_ids, _all_ids(sets), source)
-        matrices[name] = matrix._replace(row_ids=row_ids)
+    matrices = {name: square(each, source) for name, each in read_matrices(source, inside).items()}
+    columns = member_columns(matrices, sets[0], source)
+    for name, matrix in matrices.items():
+        if name not in columns:
+            row_ids = real_labels(matrix, matrix.row_ids, _all_ids(sets), source)
+            matrices[name] = matrix._replace(row_ids=row_ids)
     # A matrix without ids follows the rows of --data, which must then stay as they are.
     if all(matrix.row_ids for matrix in matrices.values()):
         sets = [part.sorted() for part in sets]
     if not matrices:
         return sets, None
-    grams = stack(matrices, _all_ids(sets), sum(map(len, sets)), source)
+    members = {name: Members(of, tuple(members_in(sets, of))) for name, of in columns.items()}
+    grams = stack(matrices, _all_ids(sets), members, sum(map(len, sets)), source)
     marked = []
     for part in sets:
         absent = {name: lacking[part.positions] for name, lacking in grams.absent.items()}
@@ -258,6 +282,24 @@ def _labelled(sets: list[Joined], target: _TargetColumn) -> list[Joined]:
         part.without(unlabelled(table, j, target.declared), "no target")
         for part, (table, j) in zip(sets, column_in(sets, target.ref))
     ]
+
+
+def _without_rare_classes(
+    sets: list[Joined], target: _TargetColumn, source: Source
+) -> list[Joined]:
+    """Leave out the classes that are too small to be compared on, if the file numbers them.
+
+    Published benchmarks have such classes. Among words, one is more likely a typing error.
+    """
+    table, j = sets[0].tables[""], target.ref[1]
+    is_numbered = table.target == j and table.is_declared(j) and table.column(j).dtype != object
+    if not is_numbered or source.test or source.positive or source.task == "regression":
+        return sets
+    _, classes, sizes = np.unique(table.column(j), return_inverse=True, return_counts=True)
+    if np.count_nonzero(sizes >= LEAST_CLASS_SIZE) < 2:
+        return sets
+    fault = f"a class of fewer than {LEAST_CLASS_SIZE} rows"
+    return [sets[0].without(sizes[classes] < LEAST_CLASS_SIZE, fault)]
 
 
 def _target(sets: list[Joined], column: _TargetColumn, source: Source) -> CodedTarget:
@@ -322,7 +364,7 @@ def _one_below_other(training: Samples, test: Samples) -> Samples:
     else:
         table = np.vstack(tables)
     absent = {name: np.r_[marks, test.absent[name]] for name, marks in training.absent.items()}
-    return Samples(table, absent=absent)
+    return Samples(table, absent=absent, strings=training.strings | test.strings)
 
 
 def _attach_grams(
@@ -332,9 +374,16 @@ def _attach_grams(
     positions = np.concatenate([part.positions for part in sets])
     keeps_all = len(positions) == len(grams.values)  # then a large copy can be saved
     values = grams.values if keeps_all else grams.values[positions]
-    samples = replace(samples, grams=values, positions=positions, clip=bool(source.repair))
+    # Repeating a member's row also multiplies the negative eigenvalues that rounding left.
+    clip = bool(source.repair or grams.members)
+    samples = replace(samples, grams=values, positions=positions, clip=clip)
     schema = replace(
-        schema, grams=tuple(source.gram), gram_ids=grams.ids, reordered_grams=grams.reordered
+        schema,
+        grams=tuple(grams.absent),
+        gram_ids=grams.ids,
+        reordered_grams=grams.reordered,
+        distances=grams.distances,
+        members=grams.members,
     )
     return samples, schema
 

@@ -25,17 +25,21 @@ def read_tables(data: str | None, views: dict[str, str], source: Source) -> Tabl
         raise InputError(f"the view in {views['']} needs a name, as in --view NAME=FILE")
     files = _read_files({"": data, **views} if data else views, source)
     tables = files.get("", {})
-    picked = (views | source.gram).values()
+    picked = (views | source.matrices).values()
     if data and any(same_file(split_path(path)[0], data) for path in picked):
         tables = {view: table for view, table in tables.items() if not view}
+    # A Gram matrix is neither padded nor turned, unless it is asked for as features.
+    grams = {view: table for view, table in tables.items() if view and table.is_gram}
+    tables = {view: table for view, table in tables.items() if view not in grams}
     tables |= {view: only_view(files[view], path) for view, path in views.items()}
+    tables = {view: replace(table, is_gram=False) for view, table in tables.items()}
     tables |= _padded(tables, source)
     if "" in tables:
         lead = upright(tables[""], [source.target] if source.target else [])
         tables = facing_lead(tables | {"": lead}, source)
     if tables and source.id and source.find_ids:
         option_columns(tables, [source.id], "--id")  # some file must have it
-    return tables
+    return tables | {view: gram for view, gram in grams.items() if view not in tables}
 
 
 def _read_files(paths: dict[str, str], source: Source) -> dict[str, Tables]:
@@ -52,7 +56,12 @@ def _read_files(paths: dict[str, str], source: Source) -> dict[str, Tables]:
         if not parts or not all(table.columns and len(table) for table in parts.values()):
             raise InputError(f"{paths[view]} has no rows")
         files[view] = {
-            name: replace(table, missing=source.missing, date_order=source.date_order)
+            name: replace(
+                table,
+                missing=source.missing,
+                date_order=source.date_order,
+                limits=source.limits or "",
+            )
             for name, table in parts.items()
         }
     return files

@@ -13,10 +13,13 @@ from mklbench.data.dataset import Samples, Schema, without_unused_marks
 from mklbench.data.guards.ids import id_columns, ids_of, is_row_number
 from mklbench.data.readers.columns.matching import join_like, match, names_by_view
 from mklbench.data.readers.grams.arranging import arrange, cut, real_labels
-from mklbench.data.readers.grams.reading import LabelledMatrix, read_matrix
+from mklbench.data.readers.grams.matrix import LabelledMatrix
+from mklbench.data.readers.grams.members import members_in
+from mklbench.data.readers.grams.reading import read_matrices
 from mklbench.data.readers.joining.id_matching import id_matches
 from mklbench.data.readers.joining.joined import Joined
 from mklbench.data.readers.loading import read_tables
+from mklbench.data.readers.table import Tables
 from mklbench.data.source import Source
 from mklbench.data.summary import contents
 
@@ -48,14 +51,13 @@ def read_samples(
     names = {view: list(positions) for view, positions in names_by_view(schema).items()}
     views = {view: path for view, path in source.view.items() if view in names}
     tables = read_tables(source.data, views, source)
-    unknown_views = sorted({*source.view, *source.gram, *tables} - {"", *names, *schema.grams})
+    matrices = _matrices(source, tables, schema)
+    unknown_views = sorted({*source.view, *matrices, *tables} - {"", *names, *schema.grams})
     tables = {view: table for view, table in tables.items() if not view or view in names}
-    matrices = {
-        name: read_matrix(name, source.gram[name], source)
-        for name in schema.grams
-        if name in source.gram
-    }
+    matrices = {name: matrices[name] for name in schema.grams if name in matrices}
     used = {schema.columns[j].view for j in needed} | gram_columns.keys()
+    if used & schema.members.keys():
+        used.add("")  # which names each sample's members
     _check_given(schema, used, {*tables, *matrices}, unknown_views)
 
     joined = join_like(tables, names, source) if tables else _samples_of(list(matrices.values()))
@@ -74,6 +76,24 @@ def read_samples(
         notes.append("no ids, so the rows are numbered from 1")
     headline = f"{count(len(joined), 'row')}, {contents(schema, samples, used)}"
     return NewData(samples, tuple(ids), "; ".join([headline, *notes]))
+
+
+def _matrices(source: Source, tables: Tables, schema: Schema) -> dict[str, LabelledMatrix]:
+    """Read the matrices that are given or inside --data, each of the kind that it was in training."""
+    inside = {
+        name: tables[name] for name in schema.grams if name in tables.keys() - source.matrices
+    }
+    paths = {name: table.path for name, table in inside.items()}
+    matrices = read_matrices(replace(source, gram=paths | source.gram), inside)
+    for name, matrix in matrices.items():
+        if name in schema.grams and matrix.is_distance != (name in schema.distances):
+            raise InputError(f"{name!r} came by {_option(name, schema)} in training; give it so")
+    return matrices
+
+
+def _option(name: str, schema: Schema) -> str:
+    """The option by which one of the model's matrices is given."""
+    return "--distance" if name in schema.distances else "--gram"
 
 
 def _gram_columns(
@@ -117,7 +137,7 @@ def _check_given(schema: Schema, used: set[str], given: set[str], unknown_views:
         return
     name = lacking[0]
     if name in schema.grams:
-        option = f"--gram {name}=FILE, with new samples in rows and training ones in columns"
+        option = f"{_option(name, schema)} {name}=FILE, with new samples in rows and training ones in columns"
     elif name:
         option = f"--view {name}=FILE"
     else:
@@ -160,6 +180,20 @@ def _grams(
     return values, absent, notes
 
 
+def _labelled_both_ways(matrix: LabelledMatrix) -> LabelledMatrix:
+    """A matrix among members with labels on both sides. A symmetric one needs them only on one."""
+    if matrix.row_ids and matrix.column_ids:
+        return matrix
+    ids, values = matrix.row_ids or matrix.column_ids, matrix.values
+    if (
+        not ids
+        or values.shape != values.T.shape
+        or not np.allclose(values, values.T, equal_nan=True)
+    ):
+        raise InputError(f"{matrix.name} needs labels on its rows and on its columns")
+    return matrix._replace(row_ids=ids, column_ids=ids)
+
+
 def _similarities(
     matrix: LabelledMatrix,
     name: str,
@@ -169,20 +203,25 @@ def _similarities(
     source: Source,
 ) -> tuple[Array, Array, list[str]]:
     """Put one matrix in the model's order. Returns it, the rows that it lacks, and notes."""
-    training_ids = schema.gram_ids
-    matrix = matrix._replace(
-        row_ids=real_labels(matrix, matrix.row_ids, joined.ids, source),
-        column_ids=real_labels(matrix, matrix.column_ids, training_ids, source),
-    )
+    new_ids, training_ids = joined.ids, schema.gram_ids
+    if name in schema.members:
+        new_ids = members_in([joined], source.join.get(name, schema.members[name].column))
+        training_ids = schema.members[name].ids
+        matrix = _labelled_both_ways(matrix)
+    else:
+        matrix = matrix._replace(
+            row_ids=real_labels(matrix, matrix.row_ids, new_ids, source),
+            column_ids=real_labels(matrix, matrix.column_ids, training_ids, source),
+        )
     if matrix.column_ids is None and name in schema.reordered_grams:
         raise InputError(
             f"{matrix.name} has no labels, but the training matrix was matched by id, so the order "
             f"of its columns is in doubt; label them with the ids {some(training_ids, 3)}"
         )
-    rows, notes = arrange(matrix, "rows", joined.ids, len(joined), source)
+    rows, notes = arrange(matrix, "rows", new_ids, len(joined), source)
     columns, _ = arrange(matrix, "columns", training_ids, len(training_ids), source)
     values, empty_rows, empty_columns = cut(matrix, rows, columns)
-    lacking = [training_ids[k] for k in needed if empty_columns[k]]
+    lacking = dict.fromkeys(training_ids[k] for k in needed if empty_columns[k])
     if lacking:
         raise InputError(f"{matrix.name} has no column for the ids {some(lacking)}")
     if matrix.column_ids is None and not counts_up(training_ids):

@@ -13,12 +13,13 @@ from scipy import sparse
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import some
-from mklbench.data import cells, times
-from mklbench.data.dataset import Column, DateOrder, Time
+from mklbench.data import amounts, cells, times
+from mklbench.data.dataset import Column, DateOrder, Limits, Time
 from mklbench.data.guards.table import TypedColumn
 from mklbench.data.levels import MISSING, code, fold, label, levels_of
 from mklbench.data.option_style import OptionStyle
 from mklbench.data.summary import date_order_notes, spelling_notes
+from mklbench.data.text import strings_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +35,15 @@ class RawTable:
     nominal: frozenset[int] = frozenset()  # the columns that the file declares categorical
     dates: dict[int, DateOrder] = field(default_factory=dict)  # those that it declares dates
     aside: frozenset[int] = frozenset()  # those that its format says are no features
+    texts: frozenset[int] = frozenset()  # those that its format says are sequences
     target: int | None = None  # the column that the format makes the target
     libsvm: bool = False  # a column that the file never mentions is zero
+    has_no_ids: bool = False  # it is a matrix with names for its columns alone
+    is_gram: bool = False  # it is a kernel beside other things in its file
+    stack: str = ""  # the name of the stack of matrices that it is one of
     missing: tuple[str, ...] = ()  # the user's own codes for a missing value
     date_order: DateOrder | None = None  # the user's word on how dates are written
+    limits: Limits = ""  # and on what a value such as <0.5 counts as
     notes: tuple[str, ...] = ()
     empty_lines: tuple[int, ...] = ()  # those below the header whose cells are all empty
     origin: Array | None = None  # each row's position in the file, once rows have been moved
@@ -55,7 +61,7 @@ class RawTable:
     @property
     def may_start_with_ids(self) -> bool:
         """Whether the format leaves the first column free to hold ids."""
-        return not self.is_array and self.target != 0
+        return not (self.is_array or self.has_no_ids) and self.target != 0
 
     @property
     def first_line(self) -> list[str]:
@@ -192,27 +198,41 @@ class RawTable:
         label_of = {cell: self._label(cell, declared) for cell in present}
         return [label_of.get(cell, "") for cell in text]
 
+    def strings(self, j: int) -> list[str]:
+        """The cells of a text column, which are empty where a value is missing."""
+        return strings_in(self._blanked(j))
+
     def parsed(self, j: int) -> Array:
         """The cells as numbers, with NaN for any that is none."""
         return cells.numbers(self.column(j), self.decimal)
 
-    def numbers(self, j: int, remedy: str) -> Array:
+    def unit(self, j: int) -> str:
+        """The percent sign or the currency that all of a column's numbers have, or else ""."""
+        column = self.column(j)
+        if column.dtype != object:
+            return ""
+        return amounts.shared_unit(cell for cell in column if cell not in self._missing_marks)
+
+    def numbers(self, j: int, remedy: str, unit: str | None = None) -> Array:
         """The column as finite numbers, with NaN where a cell is missing.
 
-        Any other cell is an error, which ends in `remedy`.
+        They are in the `unit`, which by default is their own. Any other cell is an error, which
+        ends in `remedy`.
         """
         column = self._blanked(j)
-        values = cells.numbers(column, self.decimal)
+        unit = self.unit(j) if unit is None else unit
+        if unit and column.dtype != object:
+            column = np.array(self.text(j), object)
+        if unit or (self.limits and column.dtype == object):
+            values = np.array([amounts.amount(c, unit, self.limits, self.decimal) for c in column])
+        else:
+            values = cells.numbers(column, self.decimal)
         for i in np.flatnonzero(~np.isfinite(values)).tolist():
             cell = column[i]
             if np.isinf(values[i]):
                 raise InputError(f"{self.where(i, j)}: the value is infinite; correct or empty it")
             if isinstance(cell, str) and cell:
-                if cells.is_number(cell):
-                    remedy = f"the decimal mark is {self.decimal!r}, unless --decimal sets it"
-                else:
-                    remedy = f"give it to --missing if it means no value, or {remedy}"
-                raise InputError(f"{self.where(i, j)}: {cell[:40]!r} is not a number; {remedy}")
+                raise InputError(f"{self.where(i, j)}: {self._fault(cell, unit, remedy)}")
         if self.missing:
             values[np.isin(values, self._missing_numbers)] = np.nan
         return values
@@ -247,7 +267,9 @@ class RawTable:
             remedy = (
                 "correct it; if the column holds codes and not amounts, give it to --categorical"
             )
-            return TypedColumn(Column(name, view=view), self.numbers(j, remedy))
+            column = Column(name, view=view, unit=self.unit(j), limits=self.limits)
+            notes = [f"read {name!r} as numbers, in {column.unit}"] if column.unit else []
+            return TypedColumn(column, self.numbers(j, remedy, column.unit), notes)
         labels = self.labels(j, categorical)
         declared = categorical or self.is_declared(j)
         levels = levels_of(labels, declared)
@@ -261,6 +283,20 @@ class RawTable:
     def _block_positions(self) -> Array:
         """For each sparse column, its position in `block`."""
         return np.asarray(np.cumsum([column is None for column in self.columns]) - 1)
+
+    def _fault(self, cell: str, unit: str, remedy: str) -> str:
+        """Say why a cell is not a number in the `unit`, and what to do."""
+        if unit and unit not in cell:
+            return f"{cell[:40]!r} is not in {unit!r}, as the column was in training; write it so"
+        if amounts.is_limit(cell) and not self.limits:
+            remedy = "--limits half takes it as half its limit, and --limits limit as the limit"
+        elif cells.is_number(cell.replace(unit, "").strip()):
+            remedy = f"the decimal mark is {self.decimal!r}, unless --decimal sets it"
+        elif amounts.shared_unit([cell]) and not unit:
+            remedy = "write every cell of the column in the same unit, or none"
+        else:
+            remedy = f"give it to --missing if it means no value, or {remedy}"
+        return f"{cell[:40]!r} is not a number; {remedy}"
 
     def _label(self, cell: str, declared: bool) -> str:
         """One cell as a label: empty for the user's missing codes, and a number in plain form."""
@@ -345,6 +381,7 @@ class RawTable:
             decimal=self.decimal,
             missing=self.missing,
             date_order=self.date_order,
+            limits=self.limits,
             notes=notes,
         )
 

@@ -11,7 +11,7 @@ from mklbench.core.errors import InputError
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.guards.choices import Choices, Reason
 from mklbench.data.guards.screening import Screening, left_out_notes, screen
-from mklbench.data.guards.table import ColumnRef
+from mklbench.data.guards.table import ColumnRef, strings_of
 from mklbench.data.readers.formats.files import same_file
 from mklbench.data.readers.joining.joined import Joined
 from mklbench.data.readers.table import Tables
@@ -56,7 +56,9 @@ def read_features(
         if view and view not in with_features:
             raise InputError(f"{table.path} leaves view {view!r} empty: {'; '.join(left_out)}")
 
-    samples = Samples(_matrix(screening, tables, len(joined)), absent=screening.absent)
+    strings = strings_of(screening.features.values())
+    values = _matrix(screening, tables, len(joined))
+    samples = Samples(values, absent=screening.absent, strings=strings)
     schema = _schema(screening, tables, choices, source)
     return TrainingFeatures(samples, schema, screening, left_out + screening.notes)
 
@@ -87,11 +89,13 @@ def _twin_view(tables: Tables) -> str | None:
 def _presumed_no_features(tables: Tables, source: Source) -> dict[ColumnRef, Reason]:
     """The columns that are no features because of the file that they are in."""
     presumed = {}
-    if len(tables) > 1 or source.gram:
+    if len(tables) > 1 or source.matrices:
         # Beside views, the rest of the target's table often holds other outcomes.
-        presumed = {("", j): Reason.IN_NO_VIEW for j in range(len(tables[""].columns))}
+        for j, name in enumerate(tables[""].names):
+            presumed["", j] = Reason.MEMBER if name in source.join.values() else Reason.IN_NO_VIEW
     for view, table in tables.items():
-        presumed |= {(view, j): Reason.NO_MARKER for j in table.aside}
+        reason = Reason.HEADER if table.texts else Reason.NO_MARKER
+        presumed |= {(view, j): reason for j in table.aside}
     return presumed
 
 

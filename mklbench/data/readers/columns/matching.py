@@ -11,7 +11,7 @@ from mklbench.core.errors import InputError
 from mklbench.core.wording import count, some
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.guards.screening import empty_rows
-from mklbench.data.guards.table import TypedColumn
+from mklbench.data.guards.table import TypedColumn, strings_of, text_column
 from mklbench.data.levels import UNSEEN, code
 from mklbench.data.readers.columns.features import SparseBlock, assemble
 from mklbench.data.readers.joining.join import join
@@ -50,12 +50,15 @@ def match(
     dense: dict[int, Array] = {}
     blocks: list[SparseBlock] = []
     notes: list[str] = []
+    strings: dict[float, str] = {}
     for view, names in names_by_view(schema).items():
         if view not in joined.tables:
             if view:
                 absent[view] = np.ones(n, bool)
             continue
-        table = replace(joined.tables[view], missing=(*schema.missing, *source.missing))
+        limits = max(schema.columns[k].limits for k in names.values())  # one, for all its numbers
+        missing = (*schema.missing, *source.missing)
+        table = replace(joined.tables[view], missing=missing, limits=limits)
         spare = {j for owner, j in dropped | joined.keys if owner == view}
         positions = _positions(table, list(names), spare)
         lacking = [name for name, k in names.items() if name not in positions and k in needed]
@@ -71,11 +74,13 @@ def match(
                 typed[k] = _read_like(table, j, schema.columns[k])
                 dense[k] = typed[k].values
                 notes += typed[k].notes
+        strings |= strings_of(typed.values())
         if table.block is not None:
             blocks.append((list(in_sparse), table.sparse_numbers(list(in_sparse.values()))))
         elif view and typed:
             absent[view] = absent[view] | empty_rows(typed.values())
-    return Samples(assemble((n, len(schema.columns)), dense, blocks), absent=absent), notes
+    values = assemble((n, len(schema.columns)), dense, blocks)
+    return Samples(values, absent=absent, strings=strings), notes
 
 
 def _upright(table: RawTable, names: list[str]) -> RawTable:
@@ -110,11 +115,13 @@ def _imputed(table: RawTable, view: str, lacking: list[str], source: Source) -> 
 
 def _read_like(table: RawTable, j: int, column: Column) -> TypedColumn:
     """Read column j in the way that `column` was read in training."""
+    if column.text:
+        return text_column(column, table.strings(j))
     if column.time:
         return TypedColumn(column, table.days(j, column.time, column.date_order).values)
     if not column.levels:
         remedy = "correct it: the column was numeric in training"
-        return TypedColumn(column, table.numbers(j, remedy))
+        return TypedColumn(column, table.numbers(j, remedy, column.unit))
     known = set(column.levels)  # where NA was a level, it stays one
     both = zip(table.text(j), table.labels(j, column.declared))
     labels = [cell if cell in known else label for cell, label in both]

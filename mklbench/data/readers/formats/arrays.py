@@ -1,10 +1,12 @@
-"""Formats that hold arrays: NumPy, SciPy, Matrix Market, MATLAB, AnnData and MuData."""
+"""Formats that hold arrays: NumPy, SciPy, Matrix Market, MATLAB, R, AnnData and MuData."""
 
 import io
 import re
+import tempfile
 import warnings
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,33 +14,46 @@ import pandas as pd
 from scipy import sparse
 
 from mklbench.core.arrays import Array
-from mklbench.core.errors import InputError
-from mklbench.data.readers.formats import variables
-from mklbench.data.readers.formats.conversion import from_frame, from_matrix, with_matrix
-from mklbench.data.readers.formats.files import File, parsing
+from mklbench.data.readers.formats import r_files, variables
+from mklbench.data.readers.formats.anndata_files import ANNDATA_STARTS, read_anndata
+from mklbench.data.readers.formats.conversion import from_frame, from_matrix, stacked
+from mklbench.data.readers.formats.files import File, choose_part, from_extra, parsing
 from mklbench.data.readers.table import Tables
+from mklbench.data.validity import is_gram
 
 ROWS_PER_CLASS = 4  # consecutive integers are classes if each has this many rows on average
 
 
-def read_arrays(file: File) -> Tables | None:
-    """Read a file's tables, or return None if it is in none of these formats."""
+def read_arrays(file: File, target: str | None) -> Tables | None:
+    """Read a file's tables, or return None if it is in none of these formats.
+
+    `target` is that of --target, which tells in some formats which table has the samples.
+    """
+    of_objects = (
+        ("AnnData", ANNDATA_STARTS, read_anndata),
+        ("R", r_files.RDS_STARTS + r_files.RDATA_STARTS, r_files.read_r),
+    )
+    for kind, starts, read_objects in of_objects:
+        if file.content.startswith(starts):
+            with parsing(file.path, kind), warnings.catch_warnings(action="ignore"):
+                return read_objects(file, target)
     readers = (
         ("npz", file.is_npz, _npz),
         (".npy", file.content.startswith(b"\x93NUMPY"), _npy),
         ("Matrix Market", file.content.startswith(b"%%MatrixMarket"), _matrix_market),
         ("MATLAB", re.match(rb"MATLAB \d\.\d MAT", file.content), _matlab),
-        ("AnnData", file.content.startswith((b"\x89HDF", b"MuData (")), _anndata),
     )
     for kind, applies, reader in readers:
         if applies:
             with parsing(file.path, kind), warnings.catch_warnings(action="ignore"):
-                return reader(io.BytesIO(file.content), file)
+                return _part(reader(io.BytesIO(file.content), file), file)
     return None
 
 
 def _npy(stream: io.BytesIO, file: File) -> Tables:
     values = np.load(stream, allow_pickle=False)
+    if values.ndim == 3:
+        return stacked(values, "K", file.path)
     return {"": from_matrix(values[:, None] if values.ndim == 1 else values, file.path)}
 
 
@@ -58,54 +73,68 @@ def _matrix_market(stream: io.BytesIO, file: File) -> Tables:
 
 
 def _matlab(stream: io.BytesIO, file: File) -> Tables:
-    """Read the variables of a MAT-file, up to version 7."""
+    """Read the variables of a MAT-file."""
     from scipy.io import loadmat
 
     if stream.getvalue().startswith(b"MATLAB 7.3"):
-        raise InputError(
-            f"{file.path} is in MATLAB's format 7.3; save it again with the option '-v7'"
-        )
-    stored = loadmat(stream, spmatrix=False)
+        stored = _matlab_hdf5(file)
+    else:
+        stored = loadmat(stream, spmatrix=False)
     user_variables = {name: value for name, value in stored.items() if not name.startswith("__")}
     flat, views = variables.without_cells(user_variables)
     return _from_variables(flat, file, views)
 
 
-def _anndata(stream: io.BytesIO, file: File) -> Tables:
-    """Read `obs` as the target's table, and X, or each modality of a MuData file, as a view."""
-    path = file.path
-    try:
-        import h5py
-        from anndata.io import read_elem
-    except ImportError:
-        raise InputError(f"{path} needs an extra: pip install 'mklbench[anndata]'") from None
-    with h5py.File(stream) as root:
-        samples = read_elem(root["obs"])
-        has_modalities = "mod" in root
-        groups = dict(root["mod"]) if has_modalities else {"X": root}
-        views = {}
-        for name, group in groups.items():
-            obs = read_elem(group["obs"])
-            genes = read_elem(group["var"]).index
-            if has_modalities:
-                annotations = obs.add_prefix(f"{name}:")
-                samples = samples.join(annotations[annotations.columns.difference(samples.columns)])
-            ids = from_frame(obs[[]].rename_axis("id"), f"{path}:{name}")
-            views[name] = with_matrix(ids, read_elem(group["X"]), genes)
-    return {"": from_frame(samples.rename_axis("id"), path), **views}
+def _matlab_hdf5(file: File) -> dict[str, Any]:
+    """The variables of a MAT-file of version 7.3, in the forms that SciPy gives for older ones."""
+    pymatreader = from_extra("pymatreader", "matlab", file.path)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "copy.mat")  # it reads only from a path, and the file may be compressed
+        copy.write_bytes(file.content)
+        return {name: _as_array(value) for name, value in pymatreader.read_mat(copy).items()}
+
+
+def _as_array(value: Any) -> Any:
+    """A value as an array, in which a list is a cell array."""
+    if isinstance(value, list):
+        return np.fromiter(map(_as_array, value), object)
+    return value if sparse.issparse(value) else np.atleast_1d(value)
+
+
+def _part(parts: Tables, file: File) -> Tables:
+    """The table or the stack that FILE:PART names, or all of them if it names none."""
+    if not file.part:
+        return parts
+    in_stack = {name: table for name, table in parts.items() if table.stack == file.part}
+    return in_stack or {"": parts[choose_part(list(filter(None, parts)), file.part, file.path)]}
+
+
+def _stacks(stored: dict[str, Any], part: str) -> list[str]:
+    """The arrays of three axes that are asked for, or that hold a matrix for each kernel."""
+    lengths = {value.size for value in stored.values() if variables.is_vector(value)}
+    names = []
+    for name, value in stored.items():
+        if value.ndim != 3:
+            continue
+        first, n, last = value.shape
+        is_asked = re.fullmatch(rf"{re.escape(name)}\d*", part)
+        if is_asked or (n in (first, last) and (n in lengths or not lengths)):
+            names.append(name)
+    return names
 
 
 def _from_variables(stored: dict[str, Any], file: File, views: Collection[str] = ()) -> Tables:
-    """Make the target's table and the views from the named arrays of a file."""
+    """Make the target's table, the views and the Gram matrices from the named arrays of a file."""
     path = file.path
-    if file.part in stored and stored[file.part].ndim > 2:
-        shape = " x ".join(map(str, stored[file.part].shape))
-        raise InputError(
-            f"{path}:{file.part} is {shape}, and no matrix; save each of its matrices as a "
-            "variable of its own"
-        )
-    contents = variables.sort_out(stored, path, views)
-    tables = {name: from_matrix(view, f"{path}:{name}") for name, view in contents.views.items()}
+    stacks = _stacks(stored, file.part)
+    others = {name: value for name, value in stored.items() if name not in stacks}
+    contents = variables.sort_out(others, path, views)
+    tables = {}
+    for name, view in contents.views.items():
+        is_kernel = not sparse.issparse(view) and is_gram(view)
+        tables[name] = replace(from_matrix(view, f"{path}:{name}"), is_gram=is_kernel)
+    for name in stacks:
+        tables |= stacked(stored[name], name, f"{path}:{name}")
     if not contents.vectors:
         return tables
     table = replace(from_frame(pd.DataFrame(contents.vectors), path), notes=contents.notes)

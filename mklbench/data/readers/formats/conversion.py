@@ -11,7 +11,7 @@ from scipy import sparse
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.levels import label
-from mklbench.data.readers.table import RawTable
+from mklbench.data.readers.table import RawTable, Tables
 
 MAX_SIDE = 5_000_000  # a sparse file of a few bytes can declare any shape
 REAL_KINDS = "biuf"  # NumPy's kinds of boolean, integer and float
@@ -32,6 +32,16 @@ def from_matrix(matrix: Any, path: str) -> RawTable:
         return RawTable(path, None, [None] * matrix.shape[1], block=block)
     dtype = float if matrix.dtype.kind in REAL_KINDS else object
     return RawTable(path, None, list(matrix.T.astype(dtype)))
+
+
+def stacked(array: Array, name: str, path: str) -> Tables:
+    """The Gram matrices of an (n, n, M) or (M, n, n) array, as NAME1, NAME2, and so on."""
+    first, second, third = array.shape
+    layers = array if first != second == third else np.moveaxis(array, 2, 0)
+    return {
+        f"{name}{k}": replace(from_matrix(layer, path), is_gram=True, stack=name)
+        for k, layer in enumerate(layers, 1)
+    }
 
 
 def with_matrix(table: RawTable, matrix: Any, names: Iterable[str]) -> RawTable:

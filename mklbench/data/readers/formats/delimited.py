@@ -9,6 +9,7 @@ from itertools import islice
 from statistics import median_high
 
 from mklbench.core.errors import InputError
+from mklbench.data.cells import UNITS
 from mklbench.data.readers.layout.lines import FileLine, Grid
 
 # The marks are judged from the start of the text.
@@ -16,6 +17,7 @@ SAMPLE_CHARACTERS = 1_000_000
 SAMPLE_LINES = 40
 SAMPLE_NUMBERS = 10_000
 _EITHER_MARK = r"[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 may be over a thousand
+_UNIT = re.compile(rf"[^\S\n]?(?:{UNITS})[^\S\n]?")
 
 
 def read_delimited(text: str, path: str, decimal: str | None) -> Grid:
@@ -40,13 +42,15 @@ def decimal_mark(lines: list[FileLine], path: str, separator: str) -> str:
     text = "\n".join("\n".join(line.cells) for line in lines)
     if "," not in text and separator != ";":
         return "."
+    # Dollars and pounds are written with a point, so $1,234 is no evidence and raises no doubt.
+    opening = _UNIT.sub("", re.sub(r"(?m)^.?[$£].*,\d{3}\)?$", "", text[:SAMPLE_CHARACTERS]))
 
     def votes(mark: str, thousands: str) -> int:
         """Count the cells that are numbers in which `mark` can only be the decimal mark."""
         whole_part = rf"\W?[\d{thousands}' ]*"  # perhaps with a sign or a currency in front
         exponent = r"([eE][-+]?\d+)?"
         pattern = rf"^(?!{_EITHER_MARK}){whole_part}[{mark}]\d+{exponent}$"
-        found = re.finditer(pattern, text[:SAMPLE_CHARACTERS], re.M)
+        found = re.finditer(pattern, opening, re.M)
         return len(list(islice(found, SAMPLE_NUMBERS)))
 
     points = votes(".", thousands=",")
@@ -55,7 +59,8 @@ def decimal_mark(lines: list[FileLine], path: str, separator: str) -> str:
         return "." if points >= commas else ","
     for line in lines:
         for cell in line.cells:
-            if re.match(_EITHER_MARK, cell) and ("," in cell or separator == ";"):
+            bare = cell if cell.startswith(("$", "£")) else _UNIT.sub("", cell)
+            if re.match(_EITHER_MARK, bare) and ("," in cell or separator == ";"):
                 raise InputError(
                     f"{path}, line {line.number}: {cell!r} may hold a decimal or a thousands mark; "
                     "give --decimal . or --decimal ,"

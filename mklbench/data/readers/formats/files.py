@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import importlib
 import io
 import lzma
 import unicodedata
@@ -9,7 +10,7 @@ import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mklbench.core.errors import InputError
 from mklbench.core.wording import cause, some
@@ -105,6 +106,14 @@ def choose_part(parts: Collection[str], part: str, path: str, other_way: str = "
     fault = f"has no part {part!r}; it holds" if part else "holds"
     example = f"{Path(path).name}:{next(iter(parts), 'PART')}"
     raise InputError(f"{path} {fault} {some(parts, 8)}; choose one{other_way} as in {example}")
+
+
+def from_extra(module: str, extra: str, path: str) -> Any:
+    """Import a module that a file's format needs, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise InputError(f"{path} needs an extra: pip install 'mklbench[{extra}]'") from None
 
 
 @contextmanager

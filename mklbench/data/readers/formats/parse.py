@@ -5,7 +5,7 @@ import io
 import pandas as pd
 
 from mklbench.core.errors import InputError
-from mklbench.data.readers.formats import arrays, delimited
+from mklbench.data.readers.formats import arrays, bioinformatics, delimited
 from mklbench.data.readers.formats.arff_files import is_arff, read_arff
 from mklbench.data.readers.formats.conversion import from_frame
 from mklbench.data.readers.formats.files import choose_part, open_file, parsing
@@ -27,17 +27,21 @@ def parse(path: str, source: Source) -> Tables | Grid:
     file = open_file(path)
     if file.is_workbook:
         return read_sheet(file, source)
-    parts = arrays.read_arrays(file)
+    parts = arrays.read_arrays(file, source.target)
     if parts is not None:
-        if file.part:
-            return {"": parts[choose_part(list(filter(None, parts)), file.part, file.path)]}
         return parts
+    is_parquet = file.content.startswith(b"PAR1")
+    text = "" if is_parquet else file.text()
+    if bioinformatics.is_series_matrix(text):
+        with parsing(path, "series matrix"):
+            return bioinformatics.read_series_matrix(text, file, source.decimal)
     if file.part:
         raise InputError(f"{file.path} has no part {file.part!r}: it is one table")
-    if file.content.startswith(b"PAR1"):
+    if is_parquet:
         with parsing(path, "Parquet"):
             return {"": from_frame(pd.read_parquet(io.BytesIO(file.content)), path)}
-    text = file.text()
+    if bioinformatics.is_fasta(text):
+        return {"": bioinformatics.read_fasta(text, path)}
     if is_arff(text):
         with parsing(path, "ARFF"):
             return {"": read_arff(text, path)}

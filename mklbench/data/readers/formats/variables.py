@@ -40,12 +40,12 @@ def without_cells(stored: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:
             variables[name] = value
         elif all(member.shape in ((1,), (1, 1)) for member in members):
             variables[name] = np.array([member.item() for member in members])
-        elif (is_labels or _is_vector(members[0])) and _all_equal(members):
+        elif (is_labels or is_vector(members[0])) and _all_equal(members):
             variables[name] = members[0]  # the labels, once for each view
         else:
             numbered = {f"{name}{k}": member for k, member in enumerate(members, 1)}
             variables |= numbered
-            holds_features = name == "X" or not all(map(_is_vector, members))
+            holds_features = name == "X" or not all(map(is_vector, members))
             if holds_features and not is_labels:
                 views.update(numbered)
     return variables, views
@@ -100,7 +100,7 @@ def _by_shape(
             continue
         if name in known_views and value.ndim == 2:
             matrices[name] = value
-        elif _is_vector(value):
+        elif is_vector(value):
             vectors[name] = _dense(value).ravel()
         elif value.ndim == 2 and min(value.shape) > 1 and not _LABELS.fullmatch(name):
             matrices[name] = value
@@ -154,7 +154,7 @@ def _dense(value: Any) -> Array:
     return np.asarray(value.toarray() if sparse.issparse(value) else value)
 
 
-def _is_vector(value: Any) -> bool:
+def is_vector(value: Any) -> bool:
     """Whether an array has several values, all along one of its axes."""
     return bool(1 < np.prod(value.shape) == max(value.shape))
 

@@ -10,10 +10,11 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import cells
-from mklbench.data.readers.grams.reading import LabelledMatrix
+from mklbench.data.dataset import Members
+from mklbench.data.readers.grams.matrix import LabelledMatrix
 from mklbench.data.readers.joining.id_matching import left_over, locate
 from mklbench.data.source import Source
-from mklbench.data.validity import checked_spectrum, refuse_distances
+from mklbench.data.validity import checked_spectrum, refuse_distances, require_distances
 
 PARALLEL = 1 - 1e-10  # the squared cosine of two matrices that differ by scale and rounding
 
@@ -26,6 +27,8 @@ class GramStack(NamedTuple):
     absent: dict[str, Array]  # by name, marks of the samples that the matrix lacks
     reordered: tuple[str, ...]  # the names of those whose files had another order
     notes: list[str]
+    distances: tuple[str, ...]  # the names of those that hold distances
+    members: dict[str, Members]  # for those that are joined on a column of their own
 
 
 def real_labels(
@@ -75,7 +78,7 @@ def arrange(
     if ids is None:
         raise InputError(
             f"{matrix.name} is labelled with ids, such as {labels[0]!r}, but the samples have "
-            "none; name their id column with --id"
+            "none; name their id column with --id, or the column of its own ids with --join"
         )
     positions, notes = locate(ids, labels, matrix.name, source.id_suffix)
     return positions, notes + left_over(labels, positions, matrix.name)
@@ -96,7 +99,7 @@ def cut(matrix: LabelledMatrix, rows: Array, columns: Array) -> tuple[Array, Arr
 
 def square(matrix: LabelledMatrix, source: Source) -> LabelledMatrix:
     """Check a training matrix, and make it symmetric with its columns in the order of its rows."""
-    name, values, row_ids, column_ids, notes = matrix
+    name, values, row_ids, column_ids, notes, is_distance = matrix
     if values.shape[0] != values.shape[1]:
         raise InputError(
             f"{name} is not square: it is {values.shape[0]} x {values.shape[1]}; "
@@ -108,22 +111,33 @@ def square(matrix: LabelledMatrix, source: Source) -> LabelledMatrix:
     if not filled.any():
         raise InputError(f"{name} is zero")
     present = ~np.isnan(np.diag(values))
-    refuse_distances(filled[np.ix_(present, present)], name)
-    if not source.repair:
+    if is_distance:
+        require_distances(filled, name)
+    else:
+        refuse_distances(filled[np.ix_(present, present)], name)
+    if not source.repair and not is_distance:
         checked_spectrum(
             filled, name, "--repair clip symmetrises it and zeroes negative eigenvalues"
         )
     ids = row_ids or column_ids
-    return LabelledMatrix(name, (values + values.T) / 2, ids, ids, notes)
+    return LabelledMatrix(name, (values + values.T) / 2, ids, ids, notes, is_distance)
 
 
 def stack(
-    matrices: dict[str, LabelledMatrix], ids: Sequence[str] | None, n_samples: int, source: Source
+    matrices: dict[str, LabelledMatrix],
+    ids: Sequence[str] | None,
+    members: dict[str, Members],
+    n_samples: int,
+    source: Source,
 ) -> GramStack:
-    """Stack square matrices, each in the order of the samples."""
+    """Stack square matrices, each in the order of the samples, or of their `members`."""
     grams, absent, reordered, notes = {}, {}, [], []
     for name, matrix in matrices.items():
-        order, matching_notes = arrange(matrix, "rows", ids, n_samples, source)
+        wanted = ids
+        if name in members:
+            wanted = members[name].ids
+            notes.append(f"joined {name!r} on {members[name].column!r}")
+        order, matching_notes = arrange(matrix, "rows", wanted, n_samples, source)
         grams[name], absent[name], _ = cut(matrix, order, order)
         notes += [*matrix.notes, *matching_notes]
         if not np.array_equal(order, np.arange(len(matrix.values))):
@@ -136,7 +150,8 @@ def stack(
         notes.append("symmetrised the Gram matrices, which each fit clips on its own training rows")
     ids = ids or [str(i + 1) for i in range(n_samples)]
     values = np.stack(list(grams.values()), axis=-1)
-    return GramStack(values, tuple(ids), absent, tuple(reordered), notes)
+    distances = tuple(name for name, matrix in matrices.items() if matrix.is_distance)
+    return GramStack(values, tuple(ids), absent, tuple(reordered), notes, distances, members)
 
 
 def _columns_like_rows(matrix: LabelledMatrix, row_ids: list[str], source: Source) -> Array:

@@ -1,49 +1,93 @@
-"""A Gram matrix as its file holds it, with any labels of its rows and columns."""
-
-from typing import NamedTuple
+"""Gram matrices and distances as their files hold them: whole, as a triangle, or in a stack."""
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.wording import some
 from mklbench.data import cells
 from mklbench.data.guards.ids import ids_of, is_id_name, is_row_label
 from mklbench.data.levels import MISSING, whole
 from mklbench.data.readers.formats.delimited import decimal_mark
 from mklbench.data.readers.formats.parse import only_view, parse
+from mklbench.data.readers.grams.matrix import LabelledMatrix
+from mklbench.data.readers.grams.pair_lists import WIDTH, from_pairs, lists_pairs
 from mklbench.data.readers.layout.lines import FileLine, Grid
 from mklbench.data.readers.layout.rectangle import rectangle
-from mklbench.data.readers.table import RawTable
+from mklbench.data.readers.layout.tabulate import to_table
+from mklbench.data.readers.table import RawTable, Tables
 from mklbench.data.source import Source
-from mklbench.data.validity import distance_error, empty_triangle
+from mklbench.data.validity import ROUNDING, distance_error, empty_triangle, is_gram
 
 MAX_CELLS = 10**9  # a sparse file is made dense here
 
 
-class LabelledMatrix(NamedTuple):
-    """The similarities in one file."""
+def read_matrices(source: Source, inside: Tables) -> dict[str, LabelledMatrix]:
+    """Read the files of --gram and --distance, and the matrices `inside` the file of --data.
 
-    name: str  # for messages
-    values: Array  # a sample that it lacks has a row, or a column, of NaN
-    row_ids: list[str] | None = None
-    column_ids: list[str] | None = None
-    notes: tuple[str, ...] = ()
+    A stack of matrices with the name K gives K1, K2, and so on.
+    """
+    twice = sorted(source.gram.keys() & source.distance.keys())
+    if twice:
+        raise InputError(f"{some(twice)} names both a Gram matrix and distances; rename one")
+    matrices = {}
+    for given, path in source.matrices.items():
+        parsed = {"": inside[given]} if given in inside else parse(path, source)
+        for name, found in _named(parsed, given, path).items():
+            if name in matrices:
+                raise InputError(f"two matrices are called {name!r}; rename one")
+            matrices[name] = _matrix(name, path, found, given in source.distance, source)
+    return matrices
 
 
-def read_matrix(name: str, path: str, source: Source) -> LabelledMatrix:
-    """Read the file of --gram NAME=FILE, in any format."""
-    name = f"Gram matrix {name!r} ({path})"
-    parsed = parse(path, source)
-    matrix = None
+def _named(parsed: Tables | Grid, name: str, path: str) -> dict[str, RawTable | Grid]:
+    """The one matrix of a file under `name`, or those of its one stack under numbered names."""
     if isinstance(parsed, Grid):
-        matrix = _from_grid(name, parsed, source)
-    elif parsed:
-        matrix = _from_table(name, only_view(parsed, path))
-    if matrix is None or np.isnan(matrix.values).all():
+        return {name: parsed}
+    if not parsed:
+        raise InputError(f"{path} holds no matrix of numbers")
+    stacks = {table.stack for part, table in parsed.items() if part}
+    if len(stacks) != 1 or "" in stacks:
+        return {name: only_view(parsed, path)}
+    layers = [table for part, table in parsed.items() if part]
+    return {f"{name}{k}": table for k, table in enumerate(layers, 1)}
+
+
+def _matrix(
+    name: str, path: str, found: RawTable | Grid, is_distance: bool, source: Source
+) -> LabelledMatrix:
+    """Make the whole matrix of a table or a grid, which may hold a triangle or a list of pairs."""
+    name = f"{'distance' if is_distance else 'Gram'} matrix {name!r} ({path})"
+    pairs = _table_of_pairs(found, path, source)
+    if pairs:
+        matrix = from_pairs(name, pairs, is_distance)
+    elif isinstance(found, Grid):
+        matrix = _from_grid(name, found, source)
+    else:
+        matrix = _from_table(name, found)
+    if np.isnan(matrix.values).all():
         raise InputError(f"{name} holds no matrix of numbers")
-    matrix = _mirrored(matrix)
+    matrix = _mirrored(matrix._replace(is_distance=is_distance))
     _require_finite(matrix)
-    return matrix
+    if is_distance and np.nanmin(matrix.values) < -ROUNDING * np.nanmax(matrix.values):
+        raise InputError(f"{name} has negative values; if it holds similarities, give it to --gram")
+    return matrix._replace(values=np.abs(matrix.values)) if is_distance else matrix
+
+
+def _table_of_pairs(found: RawTable | Grid, path: str, source: Source) -> RawTable | None:
+    """The table of a file that has one line for each pair, or None if it has another layout."""
+    if isinstance(found, RawTable):
+        if len(found.columns) != WIDTH or found.is_array:
+            return None
+        rows = [list(row) for row in zip(*map(found.text, range(WIDTH)))]
+        return found if lists_pairs(rows) else None
+    if not found.lines or any(line.n_filled != WIDTH for line in found.lines[-WIDTH:]):
+        return None
+    lines, _ = rectangle(found.lines, path)
+    if not lists_pairs([line.cells for line in lines]):
+        return None
+    header = str(lines[0].number) if cells.is_word(lines[0].cells[-1]) else "none"
+    return to_table(found._replace(lines=lines), path, header, source.decimal)
 
 
 def is_precomputed(table: RawTable) -> bool:
@@ -51,6 +95,21 @@ def is_precomputed(table: RawTable) -> bool:
     if not table.libsvm or table.names[1:2] != ["feature 0"]:
         return False
     return len(table.columns) == len(table) + 2 and cells.numbers_rows(table.column(1))
+
+
+def lookalike_notes(tables: Tables) -> list[str]:
+    """Point out each table of features that is, but for an id and a target, a Gram matrix."""
+    notes = []
+    for table in tables.values():
+        n, width = len(table), len(table.columns)
+        starts = range(width - n + 1) if n <= width <= n + 2 and table.block is None else ()
+        blocks = (np.array([table.parsed(j) for j in range(start, start + n)]) for start in starts)
+        if any(map(is_gram, blocks)):
+            notes.append(
+                f"{table.path} is symmetric and semidefinite, but is taken as features (--gram "
+                "takes it as a kernel)"
+            )
+    return notes
 
 
 def _require_finite(matrix: LabelledMatrix) -> None:
@@ -74,12 +133,15 @@ def _mirrored(matrix: LabelledMatrix) -> LabelledMatrix:
     if values.shape[0] != values.shape[1] or labels_differ:
         return matrix
     if np.isnan(np.diag(values)).all():
-        raise distance_error(matrix.name, "has no diagonal")
+        if not matrix.is_distance:
+            raise distance_error(matrix.name, "has no diagonal")
+        values = np.where(np.eye(len(values), dtype=bool), 0, values)
+        matrix = matrix._replace(values=values)
     empty = empty_triangle(values)
     if empty is None:
         return matrix
     note = f"mirrored {matrix.name}, which has one triangle"
-    return matrix._replace(values=np.where(empty, values.T, values), notes=(note,))
+    return matrix._replace(values=np.where(empty, values.T, values), notes=(*matrix.notes, note))
 
 
 def _from_table(name: str, table: RawTable) -> LabelledMatrix:
@@ -88,7 +150,8 @@ def _from_table(name: str, table: RawTable) -> LabelledMatrix:
         raise InputError(f"{name} has over {MAX_CELLS:,} cells; if it holds features, use --view")
     if is_precomputed(table) and not cells.counts_up(table.text(1)):
         raise InputError(f"{name} is out of order; sort its lines by their serial numbers")
-    has_row_ids = bool(table.header) and (
+    may_have_ids = bool(table.header) and not table.has_no_ids
+    has_row_ids = may_have_ids and (
         is_row_label(table, 0) or is_id_name(table.names[0]) or not table.is_numeric(0)
     )
     start = 1 if has_row_ids else 0
@@ -104,7 +167,9 @@ def _from_table(name: str, table: RawTable) -> LabelledMatrix:
 
 def _from_grid(name: str, grid: Grid, source: Source) -> LabelledMatrix:
     """The matrix in a text file or a sheet, whose first row and column may be labels."""
-    lines, _ = rectangle(_padded(grid.lines), name)
+    lines = _padded(grid.lines)
+    if len({len(line.cells) for line in lines}) > 1 or lines is grid.lines:
+        lines, _ = rectangle(lines, name)
     text = np.array([line.cells for line in lines], object)
     has_column_ids, has_row_ids = _labelled_margins(text)
     top = 1 if has_column_ids else 0
@@ -124,16 +189,27 @@ def _from_grid(name: str, grid: Grid, source: Source) -> LabelledMatrix:
 
 
 def _padded(lines: list[FileLine]) -> list[FileLine]:
-    """Add empty cells to the lines of a lower triangle that end at the diagonal."""
-    lengths = [len(line.cells) for line in lines[1:]]
-    grow_by_one = len(lengths) >= 2 and (np.diff(lengths) == 1).all()
-    if not grow_by_one:
+    """Add empty cells to the lines of a triangle, each of which is one longer or one shorter."""
+    steps = set(np.diff([len(line.cells) for line in lines[1:]]).tolist())
+    if steps not in ({1}, {-1}):
         return lines
-    starts_triangle = len(lines[0].cells) == lengths[0] - 1
-    start = 0 if starts_triangle else 1  # a header stays as it is
-    width = lengths[-1]
-    padded = [FileLine(number, row + [""] * (width - len(row))) for number, row in lines[start:]]
-    return lines[:start] + padded
+    first, second = lines[0].cells, lines[1].cells
+    has_row_ids = all(cells.is_word(line.cells[0]) for line in lines[1:])
+    is_in_step = len(second) - len(first) in steps
+    is_header = not is_in_step or not first[0] or any(map(cells.is_word, first[1:]))
+    header = lines[:1] if is_header else []
+    body = lines[len(header) :]
+    n_labels = 1 if has_row_ids else 0
+    # With a line for each sample, a triangle without its diagonal is still this wide.
+    width = max(n_labels + len(body), *(len(line.cells) for line in body))
+    padded = []
+    for number, row in body:
+        gap = [""] * (width - len(row))
+        is_lower = steps == {1}
+        padded.append(
+            FileLine(number, row + gap if is_lower else row[:n_labels] + gap + row[n_labels:])
+        )
+    return header + padded
 
 
 def _labelled_margins(text: Array) -> tuple[bool, bool]:

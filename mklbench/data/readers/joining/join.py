@@ -117,7 +117,7 @@ def _check_keyed(lead: RawTable, table: RawTable, pair: tuple[int, int]) -> None
 def _check_unkeyed(lead: KeyCandidates, view: KeyCandidates) -> None:
     """Refuse to join a view by position if ids may have been missed, or its length is wrong."""
     # A bare or sparse matrix has no room for ids, so none can have been missed in it.
-    if view.table.header and view.table.block is None:
+    if view.table.header and view.table.block is None and not view.table.has_no_ids:
         _refuse_lone_ids(lead, view.table)
     _refuse_lone_ids(view, lead.table)
     if len(view.table) != len(lead.table):

@@ -42,7 +42,7 @@ class KeyCandidates:
             return True
         if self.is_settled or j in self.reserved:
             return False
-        if self.table.is_array or ids.is_row_number(self.table, j):
+        if self.table.is_array or self.table.has_no_ids or ids.is_row_number(self.table, j):
             return False
         return j in self.named or (any_distinct and ids.is_distinct(self.table, j))
 
@@ -80,7 +80,7 @@ def views_led_by_times(
     Such a column is a key only if its name or --id says so, or if other files are joined on it.
     """
     lead = tables[""]
-    joined_on_times = {""} if source.gram else set()
+    joined_on_times = {""} if source.matrices else set()
     for view in filter(None, tables):
         pair = key_pair(
             KeyCandidates(lead, reserved[""], source.id),

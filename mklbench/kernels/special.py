@@ -1,0 +1,58 @@
+"""The kernels that do not lie on numbers or levels: those of text, and of the data's matrices."""
+
+from collections.abc import Iterator, Sequence
+
+from mklbench.core.errors import UnsupportedError
+from mklbench.core.wording import some
+from mklbench.data.dataset import Schema
+from mklbench.kernels.functions import KernelFunction
+from mklbench.kernels.kernel import Kernel
+
+# The width and the power of each kernel of a matrix of distances. As on features, the wide one is
+# nearly linear, and the sharp one is a Laplacian, which does not just memorise.
+DECAYS = {"wide": (3.0, 2), "medium": (1.0, 2), "sharp": (0.5, 1)}
+
+
+def on_text(schema: Schema, function: KernelFunction) -> Iterator[Kernel]:
+    """Yield the kernels of a function of strings on each text column."""
+    for j in schema.texts:
+        column = schema.columns[j]
+        for label, variant in function.on_text(column.text).items():
+            name = f"{column.full_name} ({label})" if label else column.full_name
+            yield Kernel(name, variant, (j,), view=column.view)
+
+
+def on_matrices(schema: Schema) -> Iterator[Kernel]:
+    """Yield each Gram matrix, several widths of each matrix of distances, and pairs' products."""
+    for m, name in enumerate(schema.grams):
+        if name not in schema.distances:
+            yield Kernel(name, gram=m, view=name)
+            continue
+        for label, decay in DECAYS.items():
+            yield Kernel(f"{name} ({label})", gram=m, view=name, decay=decay)
+    for one, other in schema.crossed:
+        name = f"{one} x {other}"
+        first, second = schema.grams.index(one), schema.grams.index(other)
+        decay = DECAYS["medium"] if {one, other} & set(schema.distances) else None
+        yield Kernel(name, gram=first, view=name, decay=decay, times=second, needs=(one, other))
+
+
+def require_suited(kernels: Sequence[Kernel], schema: Schema) -> None:
+    """Refuse kernels that leave a text column unused, or that use nothing but the text."""
+    on_strings = [kernel for kernel in kernels if kernel.function and kernel.function.takes_text]
+    covered = {j for kernel in on_strings for j in kernel.columns}
+    unused = [schema.columns[j].full_name for j in schema.texts if j not in covered]
+    if unused:
+        raise UnsupportedError(
+            f"none of these kernels takes text, as in {some(unused)}; add one that does, such as "
+            "spectrum (a plugin's kernel gets the strings if it sets `takes_text = True`)"
+        )
+    others = [schema.columns[j].full_name for j in schema.without_text().features]
+    on_numbers = [
+        kernel for kernel in kernels if kernel.function and not kernel.function.takes_text
+    ]
+    if others and on_strings and not on_numbers:
+        raise UnsupportedError(
+            f"these kernels take only text, and not {some(others)}; add others, such as gaussian, "
+            "or drop those columns"
+        )
