@@ -104,8 +104,9 @@ def require_distances(matrix: Array, name: str) -> None:
 def distance_error(name: str, sign: str) -> InputError:
     """The error for a matrix that looks like distances. `sign` says what makes it look so."""
     return InputError(
-        f"{name} {sign}, so it looks like distances D; give its file to --distance, or give a kernel "
-        "such as exp(-D / mean(D)), or if it holds similarities, put each sample's own on the diagonal"
+        f"{name} {sign}, so it looks like distances D; give its file to --distance, or give a "
+        "kernel such as exp(-D / mean(D)), or if it holds similarities, put each sample's own on "
+        "the diagonal"
     )
 
 

@@ -29,7 +29,7 @@ MARK = 0.5
 class Encoder:
     """What the training rows say of each column, and the coding of any rows by it.
 
-    Most arrays have one entry for each column. The summaries are of the tamed values (see `fences`).
+    Most arrays have one entry for each column. The summaries are of tamed values (see `fences`).
     """
 
     mean: Array

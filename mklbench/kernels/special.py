@@ -1,4 +1,4 @@
-"""The kernels that do not lie on numbers or levels: those of text, and of the data's matrices."""
+"""The kernels of text columns and of the data's matrices, and whether they suit the data."""
 
 from collections.abc import Iterator, Sequence
 
@@ -35,6 +35,29 @@ def on_matrices(schema: Schema) -> Iterator[Kernel]:
         first, second = schema.grams.index(one), schema.grams.index(other)
         decay = DECAYS["medium"] if {one, other} & set(schema.distances) else None
         yield Kernel(name, gram=first, view=name, decay=decay, times=second, needs=(one, other))
+
+
+def require_usable(function: KernelFunction, schema: Schema, on_all: bool) -> None:
+    """Refuse a function that was asked for by name, and would never be called.
+
+    `on_all` says that it takes all features together, and so also sees a category's indicators.
+    """
+    categories = [schema.columns[j].full_name for j in schema.features if schema.columns[j].levels]
+    if function.takes_text:
+        if not schema.texts:
+            among = f", which {some(categories, 3)} may hold" if categories else ""
+            raise UnsupportedError(
+                f"the {function.name} kernel takes words or sequences{among}; name their columns "
+                "with --text, or with text= in Python"
+            )
+        return
+    sees_categories = on_all or function.compares_rows or schema.views or schema.groups
+    has_only_categories = 0 < len(categories) == len(schema.features)
+    if has_only_categories and not (sees_categories or function.takes_levels):
+        raise UnsupportedError(
+            f"the {function.name} kernel takes numbers, not the categories {some(categories, 3)}; "
+            "if it is for strings, set `takes_text = True` in it and name them with --text"
+        )
 
 
 def require_suited(kernels: Sequence[Kernel], schema: Schema) -> None:

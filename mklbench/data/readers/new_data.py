@@ -79,7 +79,7 @@ def read_samples(
 
 
 def _matrices(source: Source, tables: Tables, schema: Schema) -> dict[str, LabelledMatrix]:
-    """Read the matrices that are given or inside --data, each of the kind that it was in training."""
+    """Read the matrices that are given or inside --data. Each must be of its kind in training."""
     inside = {
         name: tables[name] for name in schema.grams if name in tables.keys() - source.matrices
     }
@@ -137,7 +137,9 @@ def _check_given(schema: Schema, used: set[str], given: set[str], unknown_views:
         return
     name = lacking[0]
     if name in schema.grams:
-        option = f"{_option(name, schema)} {name}=FILE, with new samples in rows and training ones in columns"
+        option = f"{_option(name, schema)} {name}=FILE"
+        if name not in schema.members:
+            option += ", with new samples in rows and training ones in columns"
     elif name:
         option = f"--view {name}=FILE"
     else:

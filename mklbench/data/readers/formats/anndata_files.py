@@ -35,7 +35,7 @@ def read_anndata(file: File, target: str | None) -> Tables:
 
 
 def _parts(group: Any, modality: str) -> dict[str, tuple[Any, str]]:
-    """By name, the group of each matrix and its place there. A modality's are named `rna.counts`."""
+    """By name, the group of each matrix and its place there. A modality's are like `rna.pca`."""
     prefix = f"{modality}." if modality else ""
     parts = {modality or "X": (group, "X")} if "X" in group else {}
     for folder in ("layers", "obsm"):
