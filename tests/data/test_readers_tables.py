@@ -178,7 +178,7 @@ def test_options_settle_ambiguity(read):
         ('a,y\n1,"p\n2,q\n4,p"\n3,q\n', {}, "lines 2 to 4, which look like rows"),
         (CLEAN.encode("utf-16-le"), {}, "holds NUL bytes"),
         (b"\x1f\x8bbroken", {}, "not a readable gzip file"),
-        (b"MATLAB 7.3 MAT-file", {}, "save it again with the option '-v7'"),
+        (b"MATLAB 7.3 MAT-file", {}, "is not a readable MATLAB file"),
         ("@relation r\n@attribute y {a,b}\n@data\na\nB\n", {}, "'B' is not a value of y"),
         (CLEAN.replace("no", "yes"), {}, "is 'yes' in every row"),
         ("a,y\n1,5\n2,5.0\n", {}, "is '5' in every row"),

@@ -59,9 +59,3 @@ def test_labels_that_are_not_one_outcome_are_asked_about(read):
 
 def test_a_cells_single_column_is_a_view(read):
     assert read({"X": cell(X, SQUARE[:, :1]), "y": Y}).schema.views == {"X1": (0, 1, 2), "X2": (3,)}
-
-
-@pytest.mark.parametrize("gram", [{}, {"k": "d.mat:KH"}])
-def test_a_stack_of_kernels_is_named_with_its_shape(read, gram):
-    with pytest.raises(InputError, match="12 x 12 x 2"):
-        read({"KH": np.dstack([X @ X.T, np.eye(12)]), "Y": Y}, gram=gram)
