@@ -44,10 +44,12 @@ from .kernels.functions import (
     Polynomial,
     Sobolev,
     Splines,
+    Tanimoto,
 )
 from .kernels.kernel import Kernel
 from .kernels.learning import Labelled, LearningFunction
 from .kernels.spectra import Spectra
+from .kernels.spectrum import Spectrum
 from .objective.formula import Components, Expression
 from .objective.losses import Loss, PiecewiseQuadratic
 from .objective.penalty import Adapted, Baseline, NonConvex, NullFit, Penalty, Pilot, Rows
@@ -138,11 +140,13 @@ __all__ = [
     "Source",
     "SparseDesign",
     "Spectra",
+    "Spectrum",
     "Splines",
     "Stop",
     "Suite",
     "SuspectColumnWarning",
     "Table",
+    "Tanimoto",
     "Task",
     "Terms",
     "Theory",

@@ -2,7 +2,7 @@
 
 from mklbench.extension.hooks import hookimpl
 from mklbench.fitting import metrics
-from mklbench.kernels import default, dictionaries, functions
+from mklbench.kernels import default, dictionaries, functions, spectrum
 from mklbench.objective import losses
 from mklbench.solvers.admm import ADMM
 from mklbench.solvers.native import Native
@@ -32,11 +32,13 @@ def mklbench_kernels() -> list[type]:
         functions.Linear,
         functions.Cosine,
         functions.Chi2,
+        functions.Tanimoto,
         functions.Polynomial,
         functions.Gaussian,
         functions.Laplacian,
         functions.Sobolev,
         functions.Splines,
+        spectrum.Spectrum,
     ]
 
 
