@@ -20,7 +20,7 @@ Unit = Literal["words", "letters", "dna", "strands"]
 LENGTHS: dict[TextKind, dict[Unit, tuple[int, ...]]] = {
     "words": {"words": (1, 2), "letters": (4,)},
     "letters": {"letters": (1, 2, 3, 4)},
-    "dna": {"dna": (1, 3, 5), "strands": (2, 4, 6, 8)},
+    "dna": {"dna": (1, 3, 5, 7), "strands": (6, 8)},
 }
 LABELS: dict[Unit, str] = {
     "words": "{}-grams of words",
