@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from mklbench.analysis import statistics
+from mklbench.analysis import across, statistics
 from mklbench.analysis.contest import Contest, Pair, Rules, Standing
 from mklbench.analysis.results import Results, Totals, converged, once
 from mklbench.records.columns import Recovery, limits
@@ -45,7 +46,7 @@ class Comparison:
 
     @cached_property
     def judged_by(self) -> list[str]:
-        """The scores that get a verdict, or accuracy or MSE if no method has any of those."""
+        """The scores that get a verdict, or the plainest if no method has any of those."""
         asked = [name for name in self.info.judged_by if name in self.metrics]
         return asked or [self.info.target_type.row_score]
 
@@ -129,10 +130,6 @@ class Comparison:
         low, high = np.clip([mean - width, mean + width], *limits(metric))
         return low, high
 
-    def merits(self, metric: str) -> pd.DataFrame:
-        """The scores, signed so that more is better."""
-        return self.scores(metric) * self.results.quantities[metric].sign
-
     @cached_property
     def contests(self) -> dict[str, Contest]:
         """The paired tests between the methods, for each test score and measure of recovery.
@@ -142,10 +139,25 @@ class Comparison:
         names = [*self.judged_by, *self.results.metrics, "test_loss", *Recovery.model_fields]
         scores = {name: self.scores(name) for name in dict.fromkeys(names) if name in self.metrics}
         return {
-            name: Contest(table, self._rules(name, table))
+            name: Contest(table, self._rules(name, table), self._family(list(table)))
             for name, table in scores.items()
             if table.shape[1] > 1 and self.results.quantities[name].better
         }
+
+    @cached_property
+    def focus(self) -> str | None:
+        """The method that the study is about: the one that it names, or else its only penalty."""
+        manifest, methods = self.results.manifest, self.results.methods
+        names = dict(zip(manifest.methods, methods))  # they differ in results that are displayed
+        named = [names[label] for label in manifest.study.focus or () if label in names]
+        penalties = [label for label, method in methods.items() if method.role == "penalty"]
+        candidates = named or penalties
+        return candidates[0] if len(candidates) == 1 else None
+
+    def _family(self, methods: list[str]) -> list[tuple[str, str]]:
+        """The pairs to test: those of the focus if it is among these methods, and else all."""
+        pairs = list(combinations(methods, 2))
+        return [pair for pair in pairs if self.focus in pair] or pairs
 
     def _rules(self, metric: str, scores: pd.DataFrame) -> Rules:
         """How the differences in this metric are judged."""
@@ -183,24 +195,23 @@ class Comparison:
         parts = observations if self.info.resampling == "fixed" else 1
         return float(parts / self.rows["n_test"].mean())
 
-    def contenders(self, metric: str) -> list[str]:
-        """The penalties that have another method to be compared with in this metric."""
-        entered = self.contests[metric].methods if metric in self.contests else []
-        return [label for label in entered if label in self.penalties]
-
-    def standing(self, metric: str) -> Standing | None:
-        """The standing of the penalties alone. None unless two of them have the metric."""
-        among = self.contenders(metric)
-        return self.contests[metric].standing(among) if len(among) > 1 else None
+    @cached_property
+    def standings(self) -> dict[str, Standing]:
+        """The standing in each contest. Sentences, marks and figures only show these."""
+        return {metric: contest.standing() for metric, contest in self.contests.items()}
 
     @property
     def open(self) -> bool:
-        """Whether more repeats could settle a verdict on the leading penalty."""
-        for metric in self.judged_by:
-            contenders = self.contenders(metric)
-            if contenders and self.contests[metric].open(contenders):
-                return True
-        return False
+        """Whether more repeats could settle a verdict in a judged score."""
+        return any(self.contests[name].open for name in self.judged_by if name in self.contests)
+
+    def errors(self) -> pd.Series:
+        """Each method's shortfall in the main score, over the repeats that all methods have."""
+        means = self.scores(self.headline).dropna().mean()
+        if self.results.quantities[self.headline].sign < 0:
+            return means
+        _, most = limits(self.headline)
+        return most - means if np.isfinite(most) else -means
 
     def kernels(self) -> pd.DataFrame:
         """A row for each method and kernel: how often it is selected, and its mean norm."""
@@ -231,6 +242,12 @@ class Comparison:
             for (class_name, name), total in totals.by_class.items()
         ]
         return pd.DataFrame(rows, columns=["penalty", "class", "kernel", "norm"])
+
+    @property
+    def detail_score(self) -> str:
+        """The score along the paths, and that in which the cost of dropping a view is measured."""
+        named = (totals.first.score_name for totals in self.totals.values())
+        return next(filter(None, named), self.info.target_type.row_score)
 
     def views(self) -> pd.DataFrame:
         """A row for each method and view, with means over the repeats.
@@ -271,13 +288,14 @@ def verdicts(compared: list[Comparison]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "metric", *Pair._fields])
 
 
-def ranking(compared: list[Comparison]) -> statistics.Ranking | None:
-    """Rank the methods across datasets, by means over the repeats that all methods have.
+def ranking(compared: list[Comparison]) -> across.Ranking | None:
+    """Rank the methods across datasets, by their errors in each one's main score.
 
     The variants in a sweep share their random numbers, so they are not the independent datasets
     that the test needs. Return None for a sweep, or if there is too little to rank.
     """
-    if any(comparison.info.setting for comparison in compared):
+    if not compared or any(comparison.info.setting for comparison in compared):
         return None
-    means = [each.merits(each.headline).dropna().mean() for each in compared]
-    return statistics.rank_across(pd.DataFrame([row for row in means if row.notna().any()]))
+    errors = [each.errors() for each in compared]
+    table = pd.DataFrame([row for row in errors if row.notna().any()])
+    return across.rank(table, compared[0].focus)

@@ -1,7 +1,5 @@
 """Where each method stands on each dataset, and over all of them."""
 
-from functools import lru_cache
-
 import pandas as pd
 
 from mklbench.analysis.comparison import Comparison
@@ -11,57 +9,30 @@ OUTCOMES = ["wins", "ties", "losses"]
 SIDES = {"ahead": ("wins", "losses"), "behind": ("losses", "wins")}
 
 
-@lru_cache(maxsize=16)  # each table and figure of a dataset asks again
 def places(comparison: Comparison, metric: str) -> pd.DataFrame:
-    """The standing of all methods in one score, as a table whose first row is the leader.
-
-    Each method has its paired difference from the leader with that interval, its rank, and its
-    mark: "best" if it leads or ties, "tied" if it cannot be ruled out as best, and else "".
-    """
-    contest = comparison.contests.get(metric)
-    if contest is None:
-        alone = {"difference": 0.0, "low": 0.0, "high": 0.0, "rank": 1.0, "mark": ""}
-        return pd.DataFrame(alone, comparison.having(metric))
-    standing = contest.standing(contest.methods)
-    marks = dict.fromkeys(standing.ranks, "tied")  # unless one of the next two lines applies
-    marks |= dict.fromkeys([*standing.behind, *_called_behind(comparison, metric)], "")
-    marks |= dict.fromkeys(standing.leaders, "best")
-    pairs = pd.DataFrame(contest.pair(label, standing.leader) for label in standing.ranks)
-    table = pairs.set_index("first")[["difference", "low", "high"]].rename_axis(None)
-    return table.assign(rank=pd.Series(standing.ranks), mark=pd.Series(marks))
-
-
-def _called_behind(comparison: Comparison, metric: str) -> list[str]:
-    """The methods that the sentences call clearly behind, which a table must not call tied.
-
-    The sentences judge the penalties among themselves, and each baseline against their leader.
-    """
-    penalties = comparison.contenders(metric)
-    if not penalties:
-        return []
-    contest = comparison.contests[metric]
-    standing = contest.standing(penalties)
-    baselines = [label for label in contest.methods if label not in penalties]
-    pairs = [contest.pair(standing.leader, label) for label in baselines]
-    return standing.behind + [pair.second for pair in pairs if pair.verdict == "ahead"]
+    """The standing in one score as a table: each method's rank and mark, the leader first."""
+    standing = comparison.standings.get(metric)
+    if standing is None:
+        return pd.DataFrame({"rank": 1.0, "mark": ""}, comparison.having(metric))
+    return pd.DataFrame({"rank": standing.ranks, "mark": standing.marks})
 
 
 def _outcomes(comparison: Comparison) -> pd.DataFrame:
-    """Each method's verdicts against all others, counted. A tie is equivalent, or undecided."""
+    """Each method's verdicts against those it was tested with. A tie is equivalent, or undecided."""
     counts = {label: dict.fromkeys(OUTCOMES, 0) for label in comparison.methods}
     contest = comparison.contests.get(comparison.headline)
-    pairs = contest.pairs() if contest else []
-    for pair in pairs:
-        first, second = SIDES.get(pair.verdict, ("ties", "ties"))
-        counts[pair.first][first] += 1
-        counts[pair.second][second] += 1
+    if contest:
+        for first, second in contest.family:
+            of_first, of_second = SIDES.get(contest.verdict(first, second), ("ties", "ties"))
+            counts[first][of_first] += 1
+            counts[second][of_second] += 1
     return pd.DataFrame.from_dict(counts, orient="index")
 
 
 def placings(comparisons: list[Comparison]) -> pd.DataFrame:
     """A row for each dataset and method: its mean, rank and outcomes in the main score."""
     tables = [
-        places(comparison, comparison.headline)[["rank", "mark"]]
+        places(comparison, comparison.headline)
         .join([comparison.summary.loc[comparison.headline], _outcomes(comparison)])
         .assign(dataset=comparison.dataset, metric=comparison.headline)
         .assign(repeats=comparison.rows.groupby("penalty").size())

@@ -1,15 +1,11 @@
-"""Intervals and tests for scores on shared splits."""
-
-from dataclasses import dataclass
+"""Intervals for scores on shared splits."""
 
 import numpy as np
-import pandas as pd
 from scipy import special, stats
 
 from mklbench.core.arrays import Array
 
 LEVEL = 0.05
-FEWEST_RANKED = 3  # datasets, and methods, for Friedman's test
 BOOTSTRAP_SAMPLES = 2000
 
 
@@ -39,34 +35,6 @@ def half_width(values: Array, overlap: float) -> float:
     if len(values) < 2 or np.ptp(values) == 0:
         return np.nan
     return float(special.stdtrit(len(values) - 1, 1 - LEVEL / 2) * standard_error(values, overlap))
-
-
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    """The methods' mean ranks over several datasets, and how far they can be trusted."""
-
-    ranks: pd.Series  # best first
-    datasets: int
-    p: float  # Friedman's test
-    critical_difference: float  # Nemenyi's
-
-
-def rank_across(scores: pd.DataFrame) -> Ranking | None:
-    """Rank the methods that have every dataset. None if there are too few, or all scores tie.
-
-    `scores` has a row for each dataset and a column for each method; more is better.
-    """
-    scores = scores.dropna(axis=1)
-    datasets, methods = scores.shape
-    any_differ = scores.nunique(axis=1).gt(1).any()
-    if min(datasets, methods) < FEWEST_RANKED or not any_differ:
-        return None
-    p = stats.friedmanchisquare(*scores.to_numpy().T).pvalue
-    # Nemenyi: the studentised range of the mean ranks, times the standard error of a difference.
-    quantile = stats.studentized_range.isf(LEVEL, methods, np.inf) / np.sqrt(2)
-    critical_difference = quantile * np.sqrt(methods * (methods + 1) / (6 * datasets))
-    ranks = scores.rank(axis=1, ascending=False).mean().sort_values(kind="stable")
-    return Ranking(ranks, datasets, float(p), float(critical_difference))
 
 
 def log_slope(x: Array, y: Array) -> float:

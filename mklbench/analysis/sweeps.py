@@ -57,10 +57,10 @@ class Sweep:
         return pd.DataFrame(rows)
 
     def standings(self, metric: str) -> pd.DataFrame:
-        """A row for each variant: the dials, the leading penalty, those level and those behind."""
+        """A row for each variant: the dials, the leader, those level and those behind."""
         rows = []
         for cell in self.cells:
-            standing = cell.standing(metric)
+            standing = cell.standings.get(metric)
             if standing:
                 rivals = {"level": standing.level, "behind": standing.behind}
                 rows.append({**cell.info.setting, "leader": standing.leader, **rivals})

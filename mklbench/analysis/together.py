@@ -116,6 +116,17 @@ class Pooled(Comparison):
     def methods(self) -> list[str]:
         return list(self.rows["penalty"].unique())
 
+    def _family(self, methods: list[str]) -> list[tuple[str, str]]:
+        """Each later method with itself in the first study, or if it is new, with all of those."""
+        (base, first), *later = self.studies.items()
+        pairs = [
+            (pooled_label(study, label), pooled_label(base, rival))
+            for study, each in later
+            for label in each.methods
+            for rival in ([label] if label in first.methods else first.methods)
+        ]
+        return [pair for pair in pairs if set(pair) <= set(methods)]
+
     @cached_property
     def judged_by(self) -> list[str]:
         return [shared_score(list(self.studies.values()))]

@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
-from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from mklbench.analysis import findings
+from mklbench.analysis import conclusion, findings
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.results import Results
 from mklbench.output import tables
@@ -20,7 +19,7 @@ from mklbench.records.columns import COSTS
 
 COLUMNS = 80
 COLUMN_GAP = 2  # characters between two columns of a table
-MOST_COMPONENTS = 5  # that are named
+MOST_COMPONENTS = 3  # that are named
 NOT_A_NUMBER = r"[^-\d]"  # a cell that starts with neither a digit nor a minus
 
 
@@ -32,6 +31,11 @@ class Line(NamedTuple):
 
 
 Shown = tables.Table | Line
+LEGEND = Line(
+    "± is a mean's 95% interval. Verdicts and (brackets) are paired, and 95% sure all together. "
+    "Level is not shown to be behind. kept counts kernels.",
+    "dim",
+)
 
 
 def show(console: Console, items: Iterable[Shown]) -> None:
@@ -45,14 +49,14 @@ def show(console: Console, items: Iterable[Shown]) -> None:
 
 def _show_table(console: Console, table: tables.Table) -> None:
     """Print a table under its caption, with words to the left and numbers to the right."""
-    drawn = RichTable(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
+    drawn = RichTable(box=None, pad_edge=False, header_style="underline")
     for heading in table.cells.columns:
         has_words = table.cells[heading].astype(str).str.match(NOT_A_NUMBER).any()
         drawn.add_column(
             Text(printable(heading)), justify="left" if has_words else "right", overflow="fold"
         )
-    for position, row in enumerate(table.cells.to_numpy(), start=1):
-        drawn.add_row(*(Text(printable(cell)) for cell in row), end_section=position == table.rule)
+    for row in table.cells.to_numpy():
+        drawn.add_row(*(Text(printable(cell)) for cell in row))
     console.print()
     console.print(Text(printable(table.caption), style="bold"))
     console.print(drawn)
@@ -73,17 +77,14 @@ def of_dataset(comparison: Comparison) -> Iterator[Shown]:
         f"{info.loss} loss"
     )
     yield replace(_brief_scores(comparison), caption=title)
-    yield from map(Line, findings.answers(comparison))
     views = comparison_tables.views(comparison)
     if views:
         yield views
     elif not info.truth:
         leading = comparison.leading_kernels(MOST_COMPONENTS, comparison.penalties)
         if leading:
-            yield Line(
-                "Largest components (root mean square on the test rows, as a share of a penalty's "
-                f"total, averaged over the penalties): {', '.join(leading)}."
-            )
+            yield Line(f"Largest components: {', '.join(leading)}.", "dim")
+    yield from map(Line, conclusion.lines(comparison))
 
 
 def _brief_scores(comparison: Comparison) -> tables.Table:
@@ -91,25 +92,28 @@ def _brief_scores(comparison: Comparison) -> tables.Table:
     target = comparison.info.target_type
     usual = target.brief_scores
     if comparison.info.truth:
-        usual = ("support_f1", *target.brief_scores_with_truth)
-    wanted = dict.fromkeys([*comparison.judged_by, *usual])
+        usual = (*target.brief_scores_with_truth, "support_f1")
+    wanted = dict.fromkeys([*comparison.judged_by, *usual[:2], "decoys_kept", *usual])
     scores = [metric for metric in wanted if metric in comparison.metrics]
-    table = comparison_tables.scores(comparison, [*scores, *COSTS])
+    table = _with_verdicts(comparison, scores)
     while _width(table) > COLUMNS and len(scores) > 1:
         scores.pop()
-        table = comparison_tables.scores(comparison, [*scores, *COSTS])
+        table = _with_verdicts(comparison, scores)
     return table
 
 
-def legend(results: Results) -> Line:
-    """How to read the tables of scores."""
-    roles = {method.role for method in results.methods.values()}
-    baselines = " Baselines are under the line." if len(roles) > 1 else ""
-    return Line(
-        "± gives a 95% interval; one that would pass a score's limit is shown as [low,high]."
-        f"{baselines} kept counts kernels. seconds is for one repeat, with tuning.",
-        "dim",
-    )
+def _with_verdicts(comparison: Comparison, scores: list[str]) -> tables.Table:
+    """The methods, the best first, with the main score's interval and verdict and bare means."""
+    table = comparison_tables.scores(comparison, [*scores, *COSTS], bare=scores[1:])
+    standing = comparison.standings.get(comparison.headline)
+    if standing is None:
+        return table
+    best_first = dict.fromkeys([*standing.ranks, *table.cells.index])
+    cells = table.cells.loc[list(best_first)]
+    words = pd.Series(standing.marks).map(tables.MARK_WORDS)
+    words[standing.judged("ahead")] = "ahead"  # of the method that the study is about
+    cells.insert(2, "verdict", words.reindex(cells.index, fill_value=""))
+    return replace(table, cells=cells)
 
 
 def of_rates(rates: pd.DataFrame) -> Iterator[Shown]:

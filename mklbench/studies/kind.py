@@ -29,7 +29,17 @@ class Kind(Planner):
 
     @abstractmethod
     def answers(self, results: Results) -> Iterator[Answer]:
-        """The sentences that its report opens with."""
+        """The sentences of its report. Each stands in the section that its topic names."""
+
+    def opening(self, results: Results) -> Iterator[Answer]:
+        """What its report opens with: by default, the first answer on each topic.
+
+        An answer without a topic is a remark on how to read the others.
+        """
+        first: dict[str, Answer] = {}
+        for answer in self.answers(results):
+            first.setdefault(answer.topic, answer)
+        yield from first.values()
 
     @abstractmethod
     def sections(self, results: Results) -> Iterator[Section]:
@@ -41,6 +51,10 @@ class Kind(Planner):
 
     def screen_early(self, results: Results) -> Iterable[Shown]:
         """What the terminal shows of one dataset, as soon as that has ended."""
+        return ()
+
+    def screen_last(self, results: Results) -> Iterable[Shown]:
+        """What the terminal ends with, after any notes and problems."""
         return ()
 
     def pages(self, results: Results) -> dict[str, str]:

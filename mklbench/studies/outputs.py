@@ -29,7 +29,10 @@ def write(results: Results, pdf: bool = False) -> None:
     results.store.export(data_files)  # first, so that no fault in a figure withholds them
 
     displayed = results.displayed()
-    report = report_files(displayed, kind.answers(displayed), list(kind.sections(displayed)), pdf)
+    sections = list(kind.sections(displayed))
+    report = report_files(
+        displayed, kind.opening(displayed), kind.answers(displayed), sections, pdf
+    )
     report |= kind.pages(displayed)
     results.store.export(report)
     results.store.prune([*data_files, *spared, *report])
@@ -49,8 +52,9 @@ def show_early(results: Results) -> None:
 
 
 def show_rest(results: Results) -> None:
-    """Print what the kind shows of the whole study, and then any notes and problems."""
-    shown = [*kind_named(results.manifest.kind).screen(results), *terminal.closing(results)]
+    """Print what the kind shows of the whole study, any notes and problems, and its last words."""
+    kind = kind_named(results.manifest.kind)
+    shown = [*kind.screen(results), *terminal.closing(results), *kind.screen_last(results)]
     terminal.show(_Screen(highlight=False), shown)
 
 

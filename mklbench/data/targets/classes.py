@@ -19,9 +19,12 @@ class Classes(TargetType):
 
     task = "classification"
     default_loss = "logistic"
-    main_score = row_score = explained_score = "accuracy"
-    brief_scores = ("accuracy", "balanced_accuracy", "auc")
-    brief_scores_with_truth = ("auc",)
+    # Accuracy cannot tell a good model from a constant if a class is rare. AUC can, and unlike the
+    # log loss or Brier's score it needs no probabilities, which not every method has.
+    main_score = "auc"
+    row_score = explained_score = "accuracy"
+    brief_scores = ("auc", "accuracy", "balanced_accuracy")
+    brief_scores_with_truth = ("accuracy",)
     has_units = False
 
     @property

@@ -126,7 +126,8 @@ class Tab:
     rows: list[RowHeader]
     panels: list[Panel]
     key: str  # how to read it
-    sentences: list[str] = field(default_factory=list)
+    sentences: list[str] = field(default_factory=list)  # under the panels
+    finding: list[str] = field(default_factory=list)  # above them; the first stands alone
     studies: tuple[int, ...] = (0,)  # those that have a mark in each row
     dataset: str = ""
 

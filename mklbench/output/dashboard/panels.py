@@ -8,7 +8,6 @@ import pandas as pd
 from mklbench.analysis import curves
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.contest import Pair
-from mklbench.analysis.overview import places
 from mklbench.analysis.results import converged
 from mklbench.output.dashboard.page import Emphasis, Mark, Marks, Panel
 from mklbench.output.tables import estimate
@@ -43,9 +42,9 @@ def _interval(low: float, high: float, size: float) -> str:
 
 def _emphases(comparison: Comparison, metric: str) -> dict[str, Emphasis]:
     """Each method's emphasis, from its mark in the report's tables."""
-    if metric not in comparison.contests:
+    if metric not in comparison.standings:
         return {}
-    return {label: mark or "behind" for label, mark in places(comparison, metric)["mark"].items()}
+    return {label: mark or "behind" for label, mark in comparison.standings[metric].marks.items()}
 
 
 def score(studies: Studies, metric: str, judged: bool) -> Panel:
@@ -88,6 +87,16 @@ def differences(subtitle: str, pairs: Mapping[tuple[str, int], Pair], size: floa
 
     marks = {at: mark(pair) for at, pair in pairs.items() if np.isfinite(pair.difference)}
     return Panel("Difference", subtitle, "dot", marks, reference=0)
+
+
+def from_anchor(comparison: Comparison) -> Panel:
+    """The differences on which the verdicts in the main score rest."""
+    standing = comparison.standings.get(comparison.headline)
+    if standing is None:
+        return Panel("Difference", "", "dot", {})
+    pairs = {(label, 0): pair for label, pair in standing.pairs.items()}
+    size = comparison.mean(comparison.headline, standing.anchor)
+    return differences(f"from {standing.anchor}", pairs, size)
 
 
 def _means(studies: Studies, metric: str, form: str) -> Marks:

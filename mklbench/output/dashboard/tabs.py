@@ -1,11 +1,12 @@
 """The dashboard's tabs: one for each dataset, of a single study or of several together."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from mklbench.analysis import curves, findings, rate_findings, selection
+from mklbench.analysis import conclusion, curves, rate_findings, selection
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.overview import places
 from mklbench.analysis.results import Results
@@ -29,8 +30,11 @@ RECOVERY = "support_f1"
 BEST_RECOVERY = "support_f1_best"
 # The sentences of a tab's key.
 MEANS = "Means with 95% intervals."
-JUDGED = "Scores, by paired tests: ★ leads, ● cannot be ruled out as best, ○ is clearly behind."
-PAIRED = "Paired on the same splits: ▲ ahead, ▼ behind, = equivalent, ? undecided."
+JUDGED = "Scores, by paired tests: ★ leads, ● is level with it, ○ is behind."
+PAIRED = (
+    "Differences are paired, with simultaneous 95% intervals: ▲ ahead, ▼ behind, = negligible, "
+    "? too close to call."
+)
 
 
 def of_study(results: Results) -> list[Tab]:
@@ -58,15 +62,16 @@ def _of_comparison(comparison: Comparison, rates: pd.DataFrame, on_rates: list[s
     slope = panels.slope(comparison, rates, panels.curve_error(study))
     shown = [
         panels.score(study, comparison.headline, judged=True),
+        panels.from_anchor(comparison),
         panels.score(study, RECOVERY, judged=True),
         panels.kept(study),
         panels.convergence(study),
         slope if slope.marks else panels.worst_gap(study),
         panels.seconds(study),
     ]
-    key = f"{MEANS} {JUDGED}" if comparison.contests else MEANS
-    verdicts = list(findings.answers(comparison)) if len(comparison.rows) else []
-    return _tab(comparison, comparison.headline, shown, key, verdicts + on_rates)
+    key = f"{MEANS} {JUDGED} {PAIRED}" if comparison.contests else MEANS
+    verdicts = conclusion.lines(comparison) if len(comparison.rows) else []
+    return replace(_tab(comparison, comparison.headline, shown, key, on_rates), finding=verdicts)
 
 
 def _of_recovery(comparison: CurveEnd, rates: pd.DataFrame) -> Tab:
@@ -252,6 +257,8 @@ def _differences(pooled: Pooled, metric: str, first: str, against_best: bool) ->
         labels = {name: label for label, name in earlier.items()}
         best = contest.standing(list(labels)).leader
         from_best = {
-            at: contest.pair(name, best) for at, name in later.items() if at not in from_itself
+            at: contest.pair(name, best)
+            for at, name in later.items()
+            if at not in from_itself and contest.tests(name, best)
         }
         yield panels.differences(f"from {labels[best]} in {first}", from_best, size)

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
+from mklbench.analysis.across import Ranking
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.overview import places
-from mklbench.analysis.statistics import Ranking
 from mklbench.core.arrays import Array
 from mklbench.output import style
 from mklbench.output.style import COLUMN, TEXT, Picture
@@ -46,7 +46,7 @@ def _penalties(comparison: Comparison) -> list[str]:
 
 
 def accuracy(comparison: Comparison) -> Picture:
-    """Each method's main score, and beside it the paired difference from the leader."""
+    """Each method's main score, and beside it the paired differences that were tested."""
     metric = comparison.headline
     quantity = comparison.results.quantities[metric]
     styles = _styles(comparison, metric)
@@ -63,16 +63,20 @@ def accuracy(comparison: Comparison) -> Picture:
     if len(styles) == 1:
         return Picture("accuracy", "The mean over repeats, with its 95% interval.", figure)
 
-    paired = places(comparison, metric)[["difference", "low", "high"]].copy()
-    leader = paired.index[0]
-    paired.loc[leader] = 0.0  # its difference from itself is certain
-    _draw_intervals(grid[1], paired, styles, far)
+    standing = comparison.standings[metric]
+    ends = {label: (pair.difference, pair.low, pair.high) for label, pair in standing.pairs.items()}
+    ends[standing.anchor] = (0.0, 0.0, 0.0)  # its difference from itself is certain
+    _draw_intervals(grid[1], pd.DataFrame([ends[label] for label in styles]), styles, far)
+    margin = comparison.contests[metric].rules.margin
+    scale = grid[1].get_xlim()
+    grid[1].axvspan(-margin, margin, color="#E4E4E4", linewidth=0, zorder=-1)
     grid[1].axvline(0, color="black", linewidth=0.6, zorder=0)
-    grid[1].set(yticks=[], xlabel="minus the best")
+    grid[1].set(yticks=[], xlim=scale, xlabel=f"minus {plot_label(standing.anchor, 14)}")
     grid[1].spines["left"].set_visible(False)
     caption = (
-        f"Left: means over repeats. Right: paired differences from {leader}, on the same splits. "
-        "Lines are 95% intervals, each by itself."
+        f"Left: means with 95% intervals. Right: paired differences from {standing.anchor}, with "
+        "the simultaneous 95% intervals that the verdicts rest on. A difference within the grey "
+        "band is negligible, and any other whose line misses 0 is shown to be real."
     )
     if far.any():
         caption += " An arrow is off the scale."
@@ -124,7 +128,7 @@ def kept(comparison: Comparison) -> Picture | None:
     path_of = _first_paths(comparison, list(styles))
     if not path_of:
         return None
-    score = comparison.results.quantities[comparison.info.target_type.row_score]
+    score = comparison.results.quantities[comparison.detail_score]
     figure, (axes,) = style.panels(1, height=2.3, width=COLUMN)
     for label, path in path_of.items():
         axes.plot(path.kept, path.score, **styles[label])
@@ -334,18 +338,22 @@ def critical_difference(ranking: Ranking) -> Picture:
     axes.xaxis.tick_top()
     axes.set_title(f"mean rank over {ranking.datasets} datasets (1 is best)", fontsize=TEXT + 1)
     caption = (
-        "Critical differences, among the methods that ran on every dataset. A bar joins those "
-        f"whose mean ranks are within {ranking.critical_difference:.1f}."
+        "Mean ranks, among the methods that ran on every dataset. A bar joins methods of which "
+        "none is shown to beat another, by Wilcoxon's test with Holm's correction."
     )
     return Picture("ranks", caption, figure)
 
 
 def _bars(ranking: Ranking) -> list[tuple[int, int]]:
-    """The first and last position of each longest run of ranks within the critical difference."""
+    """The first and last position of each longest run of methods with no verdict between them."""
+    position = ranking.ranks.index.get_loc
+    decided = [duel for duel in ranking.duels if duel.verdict in ("ahead", "behind")]
+    apart = [(position(duel.first), position(duel.second)) for duel in decided]
     bars = []
     reached = 0
-    for first, rank in enumerate(ranking.ranks):
-        last = int((ranking.ranks <= rank + ranking.critical_difference).sum()) - 1
+    for first in range(len(ranking.ranks)):
+        ends = [worse for better, worse in apart if better >= first]
+        last = min(ends, default=len(ranking.ranks)) - 1
         if last > max(first, reached):  # it joins two or more, and lies within no earlier bar
             bars.append((first, last))
         reached = last

@@ -1,6 +1,6 @@
 """Tables of the methods on one dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -33,11 +33,12 @@ def scores(
     metrics: Iterable[str],
     name: str = "scores",
     by: str | None = None,
+    bare: Collection[str] = (),
 ) -> Table:
     """A table with a row for each method, and a column for each of `metrics` that was measured.
 
     The rows are sorted by the main score. With `by`, they are sorted by that score, and only the
-    methods that have it are shown.
+    methods that have it are shown. The metrics in `bare` are shown without their intervals.
     """
     results = comparison.results
     wanted = comparison.having(by) if by else results.methods
@@ -56,6 +57,8 @@ def scores(
             caption += f", and the worst repeat's {quantity.title}"
         elif quantity.brief:
             cells[quantity.heading] = _formatted(summary["mean"], "{:.1f}")
+        elif metric in bare:
+            cells[quantity.heading] = _estimates(summary.assign(half_width=np.nan), metric)
         else:
             cells[quantity.heading] = _estimates(summary, metric)
         if metric in comparison.contests and summary["mean"].nunique() > 1:
@@ -93,7 +96,7 @@ def _converged_of_tried(comparison: Comparison, labels: list[str]) -> pd.Series 
 
 
 def pairs(comparison: Comparison) -> Table | None:
-    """The verdict on every two methods in the main score. None unless two have that score."""
+    """The verdict on every tested pair in the main score. None unless two methods have that score."""
     metric = comparison.headline
     contest = comparison.contests.get(metric)
     if contest is None:
@@ -108,7 +111,7 @@ def pairs(comparison: Comparison) -> Table | None:
     cells["repeats needed"] = [count.replace("inf", "more rows") for count in needed]
     caption = (
         f"Paired differences in {comparison.results.quantities[metric].title}, first minus second, "
-        f"with a margin of equivalence of {contest.rules.margin:.2g}"
+        f"with simultaneous 95% intervals and a margin of equivalence of {contest.rules.margin:.2g}"
     )
     return Table("pairs", caption, cells, numbers, keys=2)
 
@@ -123,11 +126,10 @@ def views(comparison: Comparison) -> Table | None:
     numbers = numbers.sort_values(["order", "norm"], ascending=[True, False]).drop(columns="order")
     shown = numbers.groupby("penalty", sort=False).head(MOST_VIEWS)
 
-    target = comparison.info.target_type
-    score = comparison.results.quantities[target.row_score]
+    score = comparison.results.quantities[comparison.detail_score]
     change = "added" if score.better == "lower" else "lost"
-    least, most = limits(target.row_score)
-    size = numbers["score_lost"].abs().max() if target.has_units else 1.0
+    least, most = limits(comparison.detail_score)
+    size = 1.0 if most == 1 else numbers["score_lost"].abs().max()
     cells = pd.DataFrame(
         {
             "method": shown["penalty"].mask(shown["penalty"].duplicated(), ""),

@@ -1,7 +1,7 @@
 """The picture and the table that open a comparison on several datasets.
 
 Both show `overview.placings`, which has a row for each dataset and method. A method's mark there
-says whether it is the best, cannot be ruled out as best ("tied"), or is behind ("").
+says whether it is the best, is not shown to be behind ("tied"), or is behind ("").
 """
 
 import numpy as np
@@ -13,11 +13,10 @@ from mklbench.analysis import overview
 from mklbench.analysis.results import Results
 from mklbench.output import style
 from mklbench.output.style import Picture
-from mklbench.output.tables import MARKED, Table, estimate, typical_size
+from mklbench.output.tables import MARK_WORDS, MARKED, Table, estimate, typical_size
 from mklbench.output.text import plot_label
 
 TONES = {"best": "#08519C", "tied": "#9ECAE1", "": "#F0F0F0"}  # far apart in grey too
-MEANINGS = ("best", "not ruled out", "behind")
 
 
 def _by_method_and_dataset(placings: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -53,8 +52,9 @@ def picture(results: Results, placings: pd.DataFrame) -> Picture:
     axes.set_yticks(np.arange(len(ranks)) + 0.5, [plot_label(name, 24) for name in ranks.index])
     style.slanted_names(axes, names, 35 if len(names) < 8 else 60)
     patches = [Patch(facecolor=tone, edgecolor="#888888") for tone in TONES.values()]
+    words = [MARK_WORDS[mark] for mark in TONES]
     figure.legend(
-        patches, MEANINGS, loc="outside upper center", ncols=3, frameon=False, fontsize=style.TEXT
+        patches, words, loc="outside upper center", ncols=3, frameon=False, fontsize=style.TEXT
     )
     caption = "Who is ahead where: each method's rank in the main score."
     return Picture("summary", caption, figure)
@@ -84,9 +84,7 @@ def table(results: Results, placings: pd.DataFrame) -> Table:
         ]
     caption = (
         f"Mean scores, with ranks in brackets. {MARKED} W/T/L counts a method's wins, ties and "
-        "losses against each other method on each dataset; a tie is equivalent or undecided. "
-        "W/T/L tests each pair by itself. Ruling a method out as best takes a stricter test, which "
-        "allows for the number of methods, so a method can lose a pair and still be underlined"
+        "losses against each other method on each dataset; a tie is equivalent or undecided"
     )
     if lacks_repeats.any(axis=None):
         caption += ". A method with * lacks some repeats, and is ranked by those that it has"

@@ -43,7 +43,11 @@ Files = dict[str, str | bytes]  # by their paths within the study's folder
 
 
 def report_files(
-    results: Results, answers: Iterable[findings.Answer], sections: list[Section], pdf: bool
+    results: Results,
+    opening: Iterable[findings.Answer],
+    answers: Iterable[findings.Answer],
+    sections: list[Section],
+    pdf: bool,
 ) -> Files:
     """The page and the files of its tables and figures. `results` has the display names."""
     labels = {name: label for label, name in results.manifest.display_names.items()}
@@ -55,6 +59,7 @@ def report_files(
     page = _template().render(
         results=results,
         labels=labels,
+        opening=list(opening),
         sections=answered,
         answers=by_topic,  # those that no section has taken
         notes=list(findings.notes(results)),

@@ -92,14 +92,14 @@ def of_dataset(comparison: Comparison, number: int, folded: bool = False) -> Sec
 
 
 def _gist(comparison: Comparison) -> str:
-    """One line on who is best on a dataset, and how many are not ruled out or are behind."""
+    """One line on who is best on a dataset, and how many are level or behind."""
     marks = overview.places(comparison, comparison.headline)["mark"]
     if len(marks) == 1:
         return f"Only {marks.index[0]} has a score"
     best = list(marks.index[marks == "best"])
     leaders = findings.listed(best) if len(best) <= MOST_LEADERS else f"{len(best)} methods"
     title = comparison.results.quantities[comparison.headline].title
-    counts = {"not ruled out": (marks == "tied").sum(), "behind": (marks == "").sum()}
+    counts = {"level": (marks == "tied").sum(), "behind": (marks == "").sum()}
     others = [f"{count} {words}" for words, count in counts.items() if count]
     return "; ".join([f"Best {title}: {leaders}", *others])
 
@@ -123,12 +123,13 @@ def across_datasets(comparisons: list[Comparison]) -> Iterator[Section]:
         yield Section(ACROSS, prefix="", text="", items=[table], gist=gist)
         return
     ranks = ranking(comparisons)
+    has_verdicts = ranks and ranks.datasets >= ranks.needs
     yield Section(
         ACROSS,
         prefix="",
         text="",
         items=[overview_views.picture(results, placings), table],
-        details=[comparison_figures.critical_difference(ranks)] if ranks else [],
+        details=[comparison_figures.critical_difference(ranks)] if ranks and has_verdicts else [],
     )
 
 

@@ -14,7 +14,7 @@ from mklbench.output.style import Picture
 from mklbench.output.tables import Table
 from mklbench.output.text import plot_label, printable
 
-MOST_LINES = 3  # that name the penalties which tie with a cell's leader
+MOST_LINES = 3  # that name the methods which tie with a cell's leader
 LINE_LENGTH = 17  # characters of each
 LOG_RANGE = 8  # a dial's greatest value over its least, from which its axis is logarithmic
 
@@ -84,9 +84,9 @@ def _far_throughout(means: pd.DataFrame, sign: int) -> list[str]:
 
 
 def winners_map(sweep: Sweep, metric: str) -> Picture | None:
-    """A grid over the design's first two dials, whose cells name the leading penalty.
+    """A grid over the design's first two dials, whose cells name the leader.
 
-    None unless the design has two dials, and two penalties have the metric.
+    None unless the design has two dials, and two methods have the metric.
     """
     if len(sweep.design_dials) < 2:
         return None
@@ -108,8 +108,8 @@ def winners_map(sweep: Sweep, metric: str) -> Picture | None:
             axis.set_ticks([k + 0.5 for k in range(len(values))], [f"{v:g}" for v in values])
         axes.set_title(plot_label(setting), fontsize=style.TEXT)
     caption = (
-        f"The leading penalty in {sweep.results.quantities[metric].title}. A filled cell has a "
-        "winner. An open one is a tie with those that cannot be ruled out as best."
+        f"The leading method in {sweep.results.quantities[metric].title}. A filled cell has a "
+        "winner. An open one is a tie with those that are not shown to be behind."
     )
     return Picture(f"{metric}-winners", caption, figure)
 
@@ -131,16 +131,16 @@ def _draw_cell(
 
 
 def winners(sweep: Sweep, metric: str) -> Table | None:
-    """A row for each variant of the design, with the standing of the penalties there.
+    """A row for each variant of the design, with the standing of the methods there.
 
-    None unless the design has a dial, and two penalties have the metric.
+    None unless the design has a dial, and two methods have the metric.
     """
     standings = sweep.standings(metric)
     if standings.empty or not sweep.design_dials:
         return None
     cells = standings[sweep.design_dials].map("{:g}".format)
     cells["leads"] = standings["leader"]
-    cells["not ruled out"] = standings["level"].map(", ".join)
+    cells["level"] = standings["level"].map(", ".join)
     cells["behind"] = standings["behind"].map(", ".join)
     caption = f"Who leads in {sweep.results.quantities[metric].title} on {sweep.family}"
     return Table(f"{metric}-leaders", caption, cells, keys=len(sweep.design_dials))

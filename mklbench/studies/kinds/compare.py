@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mklbench.analysis import curves, findings, rate_findings
+from mklbench.analysis import conclusion, curves, findings, rate_findings
 from mklbench.analysis.comparison import comparisons, verdicts
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
@@ -63,9 +63,16 @@ class Compare(Kind):
     def answers(self, results: Results) -> Iterator[Answer]:
         per_dataset = comparisons(results)
         for comparison in per_dataset:
-            yield from (Answer(comparison.dataset, s) for s in findings.answers(comparison))
+            yield from (Answer(comparison.dataset, s) for s in conclusion.lines(comparison))
         yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(per_dataset))
         yield from sections.on_rates(rate_findings.on_rates(results))
+
+    def opening(self, results: Results) -> Iterator[Answer]:
+        yield from _first_lines(results)
+        per_dataset = comparisons(results)
+        yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(per_dataset))
+        if any(comparison.contests for comparison in per_dataset):
+            yield Answer("", conclusion.HOW_SURE)
 
     def sections(self, results: Results) -> Iterator[Section]:
         per_dataset = comparisons(results)
@@ -95,8 +102,21 @@ class Compare(Kind):
         yield from (Line(sentence) for _, sentence in rate_findings.on_theorems(rates))
         yield Line("")
         if per_dataset:
-            yield terminal.legend(results)
+            yield terminal.LEGEND
         yield from map(Line, findings.across_datasets(per_dataset))
+
+    def screen_last(self, results: Results) -> Iterator[Shown]:
+        """A line on each dataset, unless the only one has just had its say."""
+        if len(results.datasets) > 1 or len(results.curves):
+            yield Line("")
+            for dataset, sentence in _first_lines(results):
+                yield Line(f"{dataset}: {sentence}", "bold")
+
+
+def _first_lines(results: Results) -> Iterator[Answer]:
+    """The finding on each dataset, in one line."""
+    for comparison in comparisons(results):
+        yield Answer(comparison.dataset, conclusion.lines(comparison)[0])
 
 
 KIND = Compare()

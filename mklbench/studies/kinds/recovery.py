@@ -18,6 +18,10 @@ from mklbench.studies.kind import Kind
 
 SIZES = (50, 100, 200, 400)
 N_LAMS = 16  # the best point of a path needs a finer grid than tuning does
+HOW_TO_READ = (
+    "Support F1 is 1 if exactly the true kernels are kept. These are means, with no test of their "
+    "differences; `compare` makes that test."
+)
 
 
 class RecoveryMap(Kind):
@@ -43,6 +47,10 @@ class RecoveryMap(Kind):
         yield from rate_findings.on_recovery(results)
         yield from selection.on_discoveries(results)
 
+    def opening(self, results: Results) -> Iterator[Answer]:
+        yield from _findings(results)
+        yield Answer("", HOW_TO_READ)
+
     def sections(self, results: Results) -> Iterator[Section]:
         yield from sections.of_recovery(results)
         table = selection_tables.discoveries(results)
@@ -54,6 +62,25 @@ class RecoveryMap(Kind):
             if table:
                 yield table
         yield Line("")
+
+    def screen_last(self, results: Results) -> Iterator[Shown]:
+        for family, sentence in _findings(results):
+            yield Line(f"{family}: {sentence}", "bold")
+        yield Line(HOW_TO_READ, "dim")
+
+
+def _findings(results: Results) -> Iterator[Answer]:
+    """For each design, who finds the true kernels best and worst at the largest size."""
+    for family, cells in curves.recovery(results).groupby("family", sort=False):
+        rows = cells["n_train"].max()
+        by_method = cells[cells["n_train"] == rows].groupby("penalty", sort=False)["support_f1"]
+        means = by_method.mean().dropna().sort_values(ascending=False, kind="stable")
+        if means.empty:
+            continue
+        words = f"With {rows:,.0f} rows, {means.index[0]} has a support F1 of {means.iloc[0]:.2f}"
+        if len(means) > 1:
+            words += f", the highest; {means.index[-1]} has the lowest, {means.iloc[-1]:.2f}"
+        yield Answer(family, f"{words}.")
 
 
 KIND = RecoveryMap()

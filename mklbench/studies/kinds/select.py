@@ -60,6 +60,11 @@ class Select(Kind):
             for sentence in _sentences(selected.selection.choice):
                 yield Answer(_title(selected), sentence)
 
+    def opening(self, results: Results) -> Iterator[Answer]:
+        for selected in analysis.selections(results):
+            what, how_surely, *_ = analysis.verdict(selected.selection.choice)
+            yield Answer(_title(selected), f"{what} {how_surely}")
+
     def sections(self, results: Results) -> Iterator[Section]:
         for number, selected in enumerate(analysis.selections(results), 1):
             info = results.datasets[selected.dataset]

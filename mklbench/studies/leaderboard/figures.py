@@ -6,23 +6,35 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
+from mklbench.core.wording import count
 from mklbench.output import style
-from mklbench.output.report import comparison_figures
 from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
 from mklbench.studies.leaderboard.ranks import Ranks
 from mklbench.studies.leaderboard.standings import Leaderboard
 
 MARKERS = {"penalty": "o", "baseline": "s"}
+DUEL_MARKERS = {"behind": "^", "ahead": "v"}  # of a rival, by the verdict on the method in focus
 
 
-def critical_differences(ranks: Ranks) -> Iterator[Picture]:
-    """The diagram of mean ranks, if there are enough datasets and methods for its test."""
-    ranking = ranks.ranking
-    if ranking:
-        picture = comparison_figures.critical_difference(ranking)
-        picture.figure.set_figwidth(8)  # a board has too many methods for one column
-        yield picture
+def mean_ranks(leaderboard: Leaderboard, ranks: Ranks) -> Picture:
+    """Each method's mean rank with its interval, marked by its duel with the first in focus."""
+    summary = ranks.summary
+    focus = leaderboard.focus[0] if leaderboard.focus else summary.index[0]
+    duels = ranks.against_all(focus) if leaderboard.focus else []
+    verdicts = {duel.second: duel.verdict for duel in duels}
+    figure, (axes,) = style.panels(1, height=0.17 * len(summary) + 0.3, width=style.COLUMN)
+    colours = style.colours(dict(leaderboard.methods))
+    for row, (method, standing) in enumerate(summary.iterrows()):
+        marker = "*" if method == focus else DUEL_MARKERS.get(verdicts.get(method, ""), "o")
+        axes.plot([standing["rank_low"], standing["rank_high"]], [row, row], color=colours[method])
+        axes.plot(standing["mean_rank"], row, marker, color=colours[method])
+    axes.set_yticks(range(len(summary)), [plot_label(method) for method in summary.index])
+    axes.set(ylim=(len(summary) - 0.4, -0.6), xlabel="mean rank (1 is best)")
+    caption = f"Mean ranks on {count(len(ranks.datasets), 'dataset')}, with 95% intervals."
+    if duels:
+        caption += f" ▲ is shown to beat {focus} (★), ▼ is shown to lose to it, and ● is neither."
+    return Picture("ranks", caption, figure)
 
 
 def trade_offs(leaderboard: Leaderboard) -> Iterator[Picture]:

@@ -83,6 +83,9 @@ class BoardStudy(Kind):
     def answers(self, results: Results) -> Iterator[Answer]:
         return sentences.answers(gathered(results))
 
+    def opening(self, results: Results) -> Iterator[Answer]:
+        return sentences.opening(gathered(results))
+
     def sections(self, results: Results) -> Iterator[Section]:
         return views.sections(gathered(results))
 

@@ -1,37 +1,21 @@
 """Ranks and tests across the datasets of a leaderboard."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mklbench.analysis import statistics
-from mklbench.analysis.statistics import LEVEL, Ranking
+from mklbench.analysis import across
+from mklbench.analysis.across import Duel
+from mklbench.analysis.statistics import LEVEL
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import CONVERGED
 
-# Errors tie if they differ by this share of their sum. Two solvers of one problem differ by less.
-TIE = 1e-4
-FAILURE = 2.0  # the lead over a method that failed; every other lead is at most 1
 RESAMPLES = 4000
 FEWEST = 5  # fewer datasets than this give no interval
-
-
-class Duel(NamedTuple):
-    """Two methods across datasets. The counts and the verdict are those of `first`."""
-
-    first: str
-    second: str
-    wins: int
-    ties: int
-    losses: int
-    p: float  # Wilcoxon's signed-rank test
-    p_holm: float  # allowing for the other duels that were asked for with it
-    verdict: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,17 +57,8 @@ class Ranks:
 
     @cached_property
     def leads(self) -> Array:
-        """(datasets, first, second) How far the first method is ahead of the second.
-
-        It is the difference of their errors over the sum, which means the same on every dataset.
-        It is 0 for a tie or if both failed, and FAILURE if only the second failed.
-        """
-        errors = self.errors.to_numpy()
-        first, second = errors[:, :, None], errors[:, None, :]
-        leads = np.nan_to_num((second - first) / np.maximum(second + first, 1e-300))
-        leads = np.where(abs(leads) > TIE, leads, 0.0)
-        forfeits = np.where(np.isnan(errors), FAILURE, 0.0)
-        return np.asarray(leads + forfeits[:, None, :] - forfeits[:, :, None])
+        """(datasets, first, second) How far the first method is ahead of the second."""
+        return across.relative_leads(self.errors)
 
     @cached_property
     def by_dataset(self) -> pd.DataFrame:
@@ -116,63 +91,14 @@ class Ranks:
         table = pd.DataFrame(columns, self.methods).rename_axis("penalty")
         return table.sort_values("mean_rank", kind="stable")
 
-    @property
-    def ranking(self) -> Ranking | None:
-        """Friedman's test and Nemenyi's critical difference, or None with too little to test."""
-        ranking = statistics.rank_across(-self.by_dataset)
-        return replace(ranking, ranks=self.summary["mean_rank"]) if ranking else None
-
     def duels(self, pairs: Iterable[tuple[str, str]]) -> list[Duel]:
-        """Test pairs of methods. Holm's correction holds the chance of any false verdict to 5%."""
-        pairs = list(pairs)
-        position = self.methods.index
-        leads = [self.leads[:, position(first), position(second)] for first, second in pairs]
-        tests = [_signed_rank(lead[lead != 0]) for lead in leads]
-        adjusted = holm([p for p, _ in tests])
-        duels = []
-        for (first, second), lead, (p, is_ahead), p_holm in zip(pairs, leads, tests, adjusted):
-            side = "ahead" if is_ahead else "behind"
-            duel = Duel(
-                first,
-                second,
-                wins=int(np.count_nonzero(lead > 0)),
-                ties=int(np.count_nonzero(lead == 0)),
-                losses=int(np.count_nonzero(lead < 0)),
-                p=p,
-                p_holm=float(p_holm),
-                verdict="undecided" if p_holm >= LEVEL else side,
-            )
-            duels.append(duel)
-        return duels
+        """Test pairs of methods as one family, with a 5% chance of any false verdict."""
+        at = self.methods.index
+        return across.duels({pair: self.leads[:, at(pair[0]), at(pair[1])] for pair in pairs})
 
     def against_all(self, method: str) -> list[Duel]:
         """Test one method against each other one, the best first."""
         return self.duels((method, rival) for rival in self.summary.index if rival != method)
-
-
-def fewest_for_a_verdict(rivals: int) -> int:
-    """The fewest datasets on which a method that wins them all is ahead, among so many rivals.
-
-    Winning all of n gives p = 2 / 2^n, and Holm's correction multiplies that by `rivals`.
-    """
-    return int(np.log2(2 * rivals / LEVEL)) + 1
-
-
-def _signed_rank(leads: Array) -> tuple[float, bool]:
-    """Wilcoxon's two-sided p, and whether the positive leads have the larger sum of ranks."""
-    if not len(leads):
-        return 1.0, False
-    ahead = np.sign(leads) @ stats.rankdata(abs(leads)) > 0
-    return float(stats.wilcoxon(leads, method="exact").pvalue), bool(ahead)
-
-
-def holm(p: list[float]) -> Array:
-    """Adjust p-values by Holm's method."""
-    # The smallest of m is multiplied by m, the next by m - 1, and so on, and none may then fall.
-    scaled = np.sort(p) * np.arange(len(p), 0, -1)
-    adjusted = np.empty(len(p))
-    adjusted[np.argsort(p)] = np.maximum.accumulate(scaled)
-    return np.minimum(adjusted, 1)
 
 
 def mean_interval(values: Array) -> Array:

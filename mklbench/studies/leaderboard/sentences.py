@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from mklbench.analysis.across import Duel, fewest_for_a_verdict, size
 from mklbench.analysis.findings import Answer, listed
 from mklbench.core.wording import count
 from mklbench.records.board import Question
-from mklbench.studies.leaderboard.ranks import Duel, fewest_for_a_verdict
 from mklbench.studies.leaderboard.standings import Leaderboard
 from mklbench.studies.leaderboard.units import agree
 
@@ -17,6 +17,11 @@ RELATIONS = {
     "behind": "clearly behind",
     "undecided": "undecided against",
 }
+MOST_LEADERS = 3  # that the opening names
+HOW_SURE = (
+    "A method's verdicts against all its rivals are 95% sure together. A better rank alone is no "
+    "verdict, and undecided does not mean equal."
+)
 USUAL_AGREEMENT = 0.9  # the share of refits that give their stored scores, on a like installation
 
 
@@ -35,6 +40,19 @@ def answers(leaderboard: Leaderboard) -> Iterator[Answer]:
         sentences = list(_answer(leaderboard, question))
         if sentences:
             yield Answer(VERDICTS, " ".join([question.title, *sentences]))
+
+
+def opening(leaderboard: Leaderboard) -> Iterator[Answer]:
+    """Who ranks first, and where each method in focus stands."""
+    if leaderboard.rows.empty:
+        return
+    ranks = leaderboard.overall
+    first = listed(list(ranks.summary.index[:MOST_LEADERS]))
+    scope = f"{len(ranks.methods)} methods on {count(len(ranks.datasets), 'dataset')}"
+    yield Answer(BOARD, f"Of {scope}, {first} have the best mean ranks, in that order.")
+    for method in leaderboard.focus:
+        yield Answer(method, " ".join(_placing(leaderboard, method)))
+    yield Answer("", HOW_SURE)
 
 
 def on_left_out(labels: list[str]) -> str:
@@ -126,10 +144,12 @@ def _placing(leaderboard: Leaderboard, method: str) -> Iterator[str]:
     duels = ranks.against_all(method)
     fewest = fewest_for_a_verdict(len(duels))
     if len(ranks.datasets) < fewest:
-        yield f"A verdict against {len(duels)} rivals takes at least {fewest} datasets."
+        yield f"Too few datasets: a verdict against {len(duels)} rivals takes at least {fewest}."
         return
     ahead, behind, undecided = _by_verdict({duel.second: duel for duel in duels})
     yield f"It is clearly ahead of {ahead}; clearly behind {behind}; undecided against {undecided}."
+    if ahead != "none" or behind != "none":
+        yield "Brackets give its error against each rival's, on the median dataset."
 
 
 def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
@@ -149,7 +169,13 @@ def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
         return
     best = duels[0]
     scope = f"On {count(len(ranks.datasets), 'dataset')}"
-    tally = f"wins {best.wins}, ties {best.ties} and loses {best.losses}"
+    counts = f"wins {best.wins}, ties {best.ties} and loses {best.losses}"
+    tally = f"{counts}, with {size(best)} at the median"
+    fewest = fewest_for_a_verdict(len(duels))
+    if len(ranks.datasets) < fewest:
+        yield f"{scope}, against {rival}, {best.first} {tally}."
+        yield f"That is too few datasets for a verdict, which takes {fewest}."
+        return
     if len(duels) == 1:
         relation = RELATIONS[best.verdict]
         yield f"{scope}, {best.first} is {relation} {rival}: it {tally} (p = {best.p:.2g})."
@@ -174,7 +200,10 @@ def _by_verdict(duels: dict[str, Duel]) -> tuple[str, str, str]:
     def names(verdict: str) -> list[str]:
         return [name for name, duel in duels.items() if duel.verdict == verdict]
 
-    ahead, behind, undecided = names("ahead"), names("behind"), names("undecided")
+    def sized(verdict: str) -> list[str]:
+        return [f"{name} ({-duels[name].error_saved + 0.0:+.1%})" for name in names(verdict)]
+
+    ahead, behind, undecided = sized("ahead"), sized("behind"), names("undecided")
     return (
         listed(ahead) if ahead else "none",
         listed(behind) if behind else "none",

@@ -6,15 +6,17 @@ from functools import cached_property
 
 import pandas as pd
 
+from mklbench.analysis.across import Duel
 from mklbench.analysis.results import Results, once
 from mklbench.fitting.model_spec import DEFAULT_PENALTY
 from mklbench.records.board import BoardInfo
 from mklbench.records.manifest import DatasetInfo, MethodInfo
 from mklbench.records.record import Record, Slot
 from mklbench.studies.leaderboard import early_boards
-from mklbench.studies.leaderboard.ranks import Duel, Ranks
+from mklbench.studies.leaderboard.ranks import Ranks
 from mklbench.studies.leaderboard.units import timed_against
 
+RANKED_BY = ("rmse", "accuracy")  # the scores that published tables give
 # results.csv opens with these columns, even where they are empty.
 LEADING_COLUMNS = (
     "dataset",

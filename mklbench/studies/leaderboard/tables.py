@@ -9,7 +9,7 @@ from mklbench.core.wording import count
 from mklbench.data.targets import TARGET_TYPES
 from mklbench.output.tables import Table, estimate
 from mklbench.studies.leaderboard.ranks import Ranks
-from mklbench.studies.leaderboard.standings import Leaderboard
+from mklbench.studies.leaderboard.standings import RANKED_BY, Leaderboard
 
 MARKED = "* marks the datasets on which the defaults were chosen"
 OWN_LOSS = "A loss in a method's name applies only to the task that it is for"
@@ -56,6 +56,7 @@ def duels(ranks: Ranks, method: str) -> Table:
     cells = {
         "rival": numbers["second"],
         **{name: numbers[name].astype(str) for name in ("wins", "ties", "losses")},
+        "error saved": _cells(numbers["error_saved"], ".1%"),
         "p": _cells(numbers["p"], ".2g"),
         "p (Holm)": _cells(numbers["p_holm"], ".2g"),
         "verdict": numbers["verdict"],
@@ -70,7 +71,8 @@ def scores(leaderboard: Leaderboard) -> Iterator[Table]:
         names = [name for name, info in leaderboard.datasets.items() if info.task == task]
         ranks = leaderboard.overall.on(names)
         if ranks.datasets:
-            yield _scores(leaderboard, ranks, target_type.main_score)
+            main, plainest = target_type.main_score, target_type.row_score
+            yield _scores(leaderboard, ranks, main if main in RANKED_BY else plainest)
 
 
 def _scores(leaderboard: Leaderboard, ranks: Ranks, score: str) -> Table:

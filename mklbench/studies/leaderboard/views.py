@@ -16,7 +16,8 @@ from mklbench.studies.leaderboard.standings import Leaderboard
 
 TESTS = (
     "Wins, ties and losses count datasets. The test is Wilcoxon's, on the difference of the errors "
-    "over their sum, with Holm's correction for the rivals. Undecided does not mean equal."
+    "over their sum, with Holm's correction for the rivals. Error saved is on the median dataset. "
+    "Undecided does not mean equal."
 )
 
 
@@ -30,8 +31,8 @@ def sections(leaderboard: Leaderboard) -> Iterator[Section]:
         return
     overall = leaderboard.overall
     items: list[Table | Picture] = [
+        figures.mean_ranks(leaderboard, overall),
         tables.mean_ranks(overall, leaderboard.by_part),
-        *figures.critical_differences(overall),
         *figures.trade_offs(leaderboard),
     ]
     details: list[Table | Picture] = [tables.datasets(leaderboard), *tables.failures(leaderboard)]
@@ -42,16 +43,16 @@ def sections(leaderboard: Leaderboard) -> Iterator[Section]:
     yield Section("Scores", "", "", list(tables.scores(leaderboard)))
     for name, ranks in leaderboard.by_part.items():
         if len(ranks.datasets) < len(overall.datasets):
-            yield _section_of_part(name, ranks, leaderboard.focus)
+            yield _section_of_part(leaderboard, name, ranks)
 
 
-def _section_of_part(name: str, ranks: Ranks, focus: tuple[str, ...]) -> Section:
+def _section_of_part(leaderboard: Leaderboard, name: str, ranks: Ranks) -> Section:
     """The section that ranks the methods on one of the board's named groups of datasets."""
     gist = f"{ranks.summary.index[0]} ranks first on {count(len(ranks.datasets), 'dataset')}."
     items: list[Table | Picture] = [
+        figures.mean_ranks(leaderboard, ranks),
         tables.mean_ranks(ranks, {}),
-        *figures.critical_differences(ranks),
-        *(tables.duels(ranks, method) for method in focus),
+        *(tables.duels(ranks, method) for method in leaderboard.focus),
     ]
     return Section(f"Apart: {name}", f"{text.slug(name)}-", "", items, gist=gist)
 

@@ -1,0 +1,149 @@
+"""Verdicts across datasets, on which each method has one score.
+
+Scores on different data share no scale, so the test is Wilcoxon's, on relative leads. As on one
+dataset, the pairs that are tested together are a family, with a 5% chance of any false verdict.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from mklbench.analysis.statistics import LEVEL
+from mklbench.core.arrays import Array
+
+# Errors tie if they differ by this share of their sum. Two solvers of one problem differ by less.
+TIE = 1e-4
+FAILURE = 2.0  # the lead over a method that failed; every other lead is at most 1
+FEWEST_RANKED = 3  # datasets, for a ranking across them
+
+
+class Duel(NamedTuple):
+    """Two methods across datasets. The counts and the verdict are those of `first`."""
+
+    first: str
+    second: str
+    wins: int
+    ties: int
+    losses: int
+    p: float  # Wilcoxon's signed-rank test
+    p_holm: float  # allowing for the other duels of its family
+    verdict: str
+    error_saved: float  # the median share of the second's error that the first avoids
+
+
+def relative_leads(errors: pd.DataFrame) -> Array:
+    """(datasets, first, second) How far the first method is ahead of the second.
+
+    It is the difference of their errors over the sum of their sizes, which means the same on every
+    dataset. It is 0 for a tie or if both failed, and FAILURE if only the second failed.
+    """
+    values = errors.to_numpy(float)
+    first, second = values[:, :, None], values[:, None, :]
+    leads = np.nan_to_num((second - first) / np.maximum(abs(second) + abs(first), 1e-300))
+    leads = np.where(abs(leads) > TIE, leads, 0.0)
+    forfeits = np.where(np.isnan(values), FAILURE, 0.0)
+    return np.asarray(leads + forfeits[:, None, :] - forfeits[:, :, None])
+
+
+def duels(leads: Mapping[tuple[str, str], Array]) -> list[Duel]:
+    """Test a family of pairs, each given with the first method's relative lead on each dataset."""
+    tests = [_signed_rank(lead[lead != 0]) for lead in leads.values()]
+    adjusted = holm([p for p, _ in tests])
+    found = []
+    for ((first, second), lead), (p, is_ahead), p_holm in zip(leads.items(), tests, adjusted):
+        verdict = "ahead" if is_ahead else "behind"
+        if p_holm >= LEVEL:
+            too_few = len(lead) < fewest_for_a_verdict(len(leads))
+            verdict = "too few datasets" if too_few else "undecided"
+        duel = Duel(
+            first,
+            second,
+            wins=int(np.count_nonzero(lead > 0)),
+            ties=int(np.count_nonzero(lead == 0)),
+            losses=int(np.count_nonzero(lead < 0)),
+            p=p,
+            p_holm=float(p_holm),
+            verdict=verdict,
+            error_saved=_error_saved(lead),
+        )
+        found.append(duel)
+    return found
+
+
+def _error_saved(leads: Array) -> float:
+    """The share of the second method's error that the first avoids, at the median lead."""
+    median = min(float(np.median(leads)), 1.0)
+    return 2 * median / (1 + median) if median > -1 else -np.inf
+
+
+def size(duel: Duel) -> str:
+    """The size of a duel's difference, as in "3.1% less error"."""
+    if np.isinf(duel.error_saved):
+        return "far more error"
+    if not duel.error_saved:
+        return "the same error"
+    direction = "less" if duel.error_saved > 0 else "more"
+    return f"{abs(duel.error_saved):.1%} {direction} error"
+
+
+def fewest_for_a_verdict(pairs: int) -> int:
+    """The fewest datasets on which a method that wins them all is ahead, among so many pairs.
+
+    Winning all of n gives p = 2 / 2^n, and Holm's correction multiplies that by `pairs`.
+    """
+    return int(np.log2(2 * pairs / LEVEL)) + 1
+
+
+def _signed_rank(leads: Array) -> tuple[float, bool]:
+    """Wilcoxon's two-sided p, and whether the positive leads have the larger sum of ranks."""
+    if not len(leads):
+        return 1.0, False
+    ahead = np.sign(leads) @ stats.rankdata(abs(leads)) > 0
+    return float(stats.wilcoxon(leads, method="exact").pvalue), bool(ahead)
+
+
+def holm(p: list[float]) -> Array:
+    """Adjust p-values by Holm's method."""
+    # The smallest of m is multiplied by m, the next by m - 1, and so on, and none may then fall.
+    scaled = np.sort(p) * np.arange(len(p), 0, -1)
+    adjusted = np.empty(len(p))
+    adjusted[np.argsort(p)] = np.maximum.accumulate(scaled)
+    return np.minimum(adjusted, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The methods' mean ranks over several datasets, and the duels between them."""
+
+    ranks: pd.Series  # best first
+    datasets: int
+    duels: list[Duel]  # one family; in each, the first method has the better rank
+
+    @property
+    def needs(self) -> int:
+        """The fewest datasets that could give a verdict."""
+        return fewest_for_a_verdict(len(self.duels))
+
+
+def rank(errors: pd.DataFrame, focus: str | None = None) -> Ranking | None:
+    """Rank the methods that have every dataset, and test all pairs, or those of the `focus`.
+
+    `errors` has a row for each dataset and a column for each method. None if there is too little.
+    """
+    errors = errors.dropna(axis=1)
+    datasets, methods = errors.shape
+    if datasets < FEWEST_RANKED or methods < 2:
+        return None
+    ranks = errors.rank(axis=1).mean().sort_values(kind="stable")
+    leads = relative_leads(errors[ranks.index])
+    family = {
+        (first, second): leads[:, i, j]
+        for (i, first), (j, second) in combinations(enumerate(ranks.index), 2)
+        if focus not in errors or focus in (first, second)
+    }
+    return Ranking(ranks, datasets, duels(family))

@@ -1,0 +1,260 @@
+"""What a comparison comes to, in at most three short lines. They only word its verdicts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mklbench.analysis.comparison import Comparison
+from mklbench.analysis.contest import Pair, Standing
+from mklbench.analysis.findings import listed
+from mklbench.records.columns import limits
+
+MOST_LINES = 3
+MOST_NAMED = 3  # methods in one list
+MOST_ADVISED = 200  # repeats
+HOW_SURE = (
+    "Brackets give 95% intervals that hold together for all of a dataset's comparisons. "
+    "Too close to call does not mean equal."
+)
+
+
+def lines(comparison: Comparison) -> list[str]:
+    """What to use and by how much it leads, what is behind it, and what is level with it.
+
+    The first line stands alone. All the verdicts are in the main score, so they are one family.
+    """
+    metric = comparison.headline
+    if metric not in comparison.metrics:
+        return ["No method has a score."]
+    if metric not in comparison.contests:
+        (label,) = comparison.having(metric)
+        title = comparison.results.quantities[metric].title
+        return [f"Only {label} has a score: its {title} is {comparison.mean(metric, label):#.3g}."]
+    if len(comparison.scores(metric)) < 2:
+        if comparison.info.resampling == "fixed":
+            return ["One group of test rows cannot show whether the methods differ."]
+        return ["One repeat cannot show whether the methods differ; raise --repeats."]
+    return list(_Wording(comparison).lines())[:MOST_LINES]
+
+
+def _some(names: list[str]) -> str:
+    """A few names as in a sentence, and the number of the rest."""
+    if len(names) <= MOST_NAMED:
+        return listed(names)
+    named = names[: MOST_NAMED - 1]
+    return listed([*named, f"{len(names) - len(named)} more"])
+
+
+def _two_digits(value: float) -> str:
+    """A number to two digits, without an exponent unless it is extreme."""
+    return f"{float(f'{value:.2g}') + 0.0:g}"  # adding 0.0 turns -0 into 0
+
+
+@dataclass(frozen=True)
+class _Unit:
+    """A unit in which a reader can picture a difference of scores."""
+
+    size: float  # in the score's own units
+    singular: str = ""
+    plural: str = ""
+
+    def number(self, difference: float) -> str:
+        return _two_digits(difference / self.size)
+
+    def amount(self, difference: float) -> str:
+        number = self.number(difference)
+        return number + (self.singular if number == "1" else self.plural)
+
+
+@dataclass(frozen=True, eq=False)
+class _Wording:
+    """The sentences on a comparison in which two methods or more have the main score."""
+
+    comparison: Comparison
+
+    @property
+    def metric(self) -> str:
+        return self.comparison.headline
+
+    @property
+    def title(self) -> str:
+        return self.comparison.results.quantities[self.metric].title
+
+    @cached_property
+    def standing(self) -> Standing:
+        return self.comparison.standings[self.metric]
+
+    def lines(self) -> Iterator[str]:
+        """The opening that fits, then the rest of the standing, then what the choice keeps."""
+        standing = self.standing
+        unbeaten = self._unbeaten_baseline()
+        if unbeaten:
+            yield self._nothing_beats(unbeaten)
+        elif standing.judged("ahead"):
+            yield self._focus_is_beaten()
+        elif standing.behind:
+            yield self._use_anchor()
+        else:
+            yield self._nothing_beats(standing.anchor)
+        yield from self._behind()
+        yield from self._level()
+        yield from self._kept()
+
+    # Sizes
+
+    def _unit(self, base: str) -> _Unit:
+        """Points for a score that ends at 1, and percent of the mean of `base` for an error."""
+        least, most = limits(self.metric)
+        if most == 1:
+            return _Unit(0.01, " point", " points")
+        mean = self.comparison.mean(self.metric, base)
+        if least == 0 and mean > 0:
+            return _Unit(mean / 100, "%", "%")
+        return _Unit(1.0)
+
+    def _gains(self, first: str, second: str) -> tuple[float, float, float]:
+        """How much better the first method is than the second, and the ends of that interval."""
+        contest = self.comparison.contests[self.metric]
+        in_order = (first, second) if contest.rules.sign > 0 else (second, first)
+        pair = contest.pair(*in_order)
+        return pair.difference, pair.low, pair.high
+
+    def _lead(self, first: str, second: str, score: str = "") -> str:
+        """The size of a lead with its interval, as in "2.1 points in AUC (0.4 to 3.8)"."""
+        gain, low, high = self._gains(first, second)
+        unit = self._unit(second)
+        words = f"{unit.amount(gain)}{score} ({unit.number(low)} to {unit.number(high)})"
+        if gain < self.comparison.contests[self.metric].rules.margin:
+            words += ", which may be negligible"
+        return words
+
+    # Openings
+
+    @cached_property
+    def _baselines(self) -> list[str]:
+        """The baselines that have the score, in the study's order."""
+        methods = self.comparison.results.methods
+        having = self.comparison.having(self.metric)
+        return [label for label in having if methods[label].role == "baseline"]
+
+    def _rivals(self, label: str) -> list[str]:
+        """The methods that were tested against this one, the best first."""
+        contest = self.comparison.contests[self.metric]
+        return [other for other in self.standing.ranks if contest.tests(other, label)]
+
+    def _unbeaten_baseline(self) -> str | None:
+        """The baseline without features if nothing is ahead of it, or else the first one if so.
+
+        In a study about one method, a baseline that beats it is the finding instead.
+        """
+        methods = self.comparison.results.methods
+        contest = self.comparison.contests[self.metric]
+        featureless = [label for label in self._baselines if methods[label].featureless]
+        with_features = [label for label in self._baselines if label not in featureless]
+        if self.standing.judged("ahead") or self.standing.winner:
+            return next((label for label in featureless if label == self.standing.winner), None)
+        for label in (*featureless, *with_features[:1]):
+            if all(contest.verdict(rival, label) != "ahead" for rival in self._rivals(label)):
+                return label
+        return None
+
+    def _nothing_beats(self, label: str) -> str:
+        """That no method is ahead of this one, and the most by which any could be."""
+        rivals = self._rivals(label)
+        most = float(np.max([self._gains(rival, label)[2] for rival in rivals]))
+        margin = self.comparison.contests[self.metric].rules.margin
+        unit = self._unit(label)
+        name = label
+        if self.comparison.results.methods[label].featureless:
+            name = "the covariates alone" if self.comparison.info.covariates else "a constant"
+        subject = f"{rivals[0]} is not" if len(rivals) == 1 else "No method is"
+        if most <= margin:
+            bound = unit.amount(margin)
+            return f"{subject} more than {bound} better than {name} in {self.title}."
+        opening = f"{subject} shown to beat {name} in {self.title}"
+        if np.isnan(most):
+            return f"{opening}; there are too few repeats to tell."
+        return f"{opening}; the gain could be up to {unit.amount(most)}."
+
+    def _focus_is_beaten(self) -> str:
+        """That the method which the study is about has lost, to whom and by how much."""
+        focus = self.standing.anchor
+        ahead = self.standing.judged("ahead")
+        lead = self._lead(ahead[0], focus, f" in {self.title}")
+        return f"{focus} is behind {_some(ahead)}: {ahead[0]} leads it by {lead}."
+
+    def _use_anchor(self) -> str:
+        """What to use, with its lead over the first baseline that it beats, or else the nearest."""
+        standing = self.standing
+        beaten_baselines = [label for label in self._baselines if label in standing.behind]
+        rival = (beaten_baselines or standing.behind)[0]
+        level = standing.judged("equivalent", "undecided")
+        choice = standing.anchor
+        if level:
+            others = level[0] if len(level) == 1 else f"{len(level)} level with it"
+            choice += f" (or {others})"
+        lead = self._lead(standing.anchor, rival, f" in {self.title}")
+        return f"Use {choice}: it beats {rival} by {lead}."
+
+    # The rest of the standing
+
+    def _behind(self) -> Iterator[str]:
+        """The methods that are behind the anchor, and the least of its leads over them."""
+        anchor = self.standing.anchor
+        behind = self.standing.judged("behind")
+        if not behind or len(self.standing.pairs) == 1:
+            return
+        lead = self._lead(anchor, behind[0])
+        if len(behind) == 1:
+            yield f"Behind {anchor}: {behind[0]}, by {lead}."
+        elif len(behind) <= MOST_NAMED:
+            yield f"Behind {anchor}: {listed(behind)}, the nearest by {lead}."
+        else:
+            counted = f"{len(behind)} of {len(self.standing.pairs)}"
+            yield f"Behind {anchor}: {counted}, the nearest ({behind[0]}) by {lead}."
+
+    def _level(self) -> Iterator[str]:
+        """The methods that are equivalent to the anchor, and those that are undecided."""
+        standing = self.standing
+        unit = self._unit(standing.anchor)
+        clauses = []
+        equivalent = standing.judged("equivalent")
+        if equivalent:
+            margin = unit.amount(standing.pairs[equivalent[0]].margin)
+            clauses.append(
+                f"Negligibly different from {standing.anchor} (under {margin}): "
+                f"{_some(equivalent)}."
+            )
+        undecided = standing.judged("undecided")
+        if undecided:
+            pairs = [standing.pairs[label] for label in undecided]
+            clauses.append(
+                f"Too close to call against {standing.anchor}: {_some(undecided)}"
+                f"{self._prospects(pairs, unit)}."
+            )
+        if clauses:
+            yield " ".join(clauses)
+
+    def _prospects(self, undecided: list[Pair], unit: _Unit) -> str:
+        """How far apart the undecided methods could be, and repeats that settle half. Empty if unknown."""
+        known = [pair for pair in undecided if not np.isnan(pair.low)]
+        if not known:
+            return ""
+        apart = unit.amount(max(max(-pair.low, pair.high) for pair in known))
+        needed = float(np.median([pair.repeats_needed for pair in known]))
+        advice = f"; try {_two_digits(needed)} repeats" if needed <= MOST_ADVISED else ""
+        return f" (up to {apart} apart{advice})"
+
+    def _kept(self) -> Iterator[str]:
+        """How sparse the anchor is, where the data show whether it keeps the right kernels."""
+        comparison, anchor = self.comparison, self.standing.anchor
+        means = comparison.summary["mean"].xs(anchor, level="penalty")
+        if "n_selected" not in means:
+            return
+        kept = f"{anchor} keeps {means['n_selected']:.1f} of {len(comparison.info.kernels):,}"
+        if "support_f1" in means:
+            yield f"{kept} kernels, with a support F1 of {means['support_f1']:.2f}."
+        elif "decoys_kept" in means:
+            yield f"{kept} kernels, of which {means['decoys_kept']:.1f} are decoys."
