@@ -166,17 +166,19 @@ class _Wording:
         most = float(np.max([self._gains(rival, label)[2] for rival in rivals]))
         margin = self.comparison.contests[self.metric].rules.margin
         unit = self._unit(label)
-        name = label
-        if self.comparison.results.methods[label].featureless:
-            name = "the covariates alone" if self.comparison.info.covariates else "a constant"
-        subject = f"{rivals[0]} is not" if len(rivals) == 1 else "No method is"
+        subject, verb = (rivals[0], "is not") if len(rivals) == 1 else ("No method", "is")
+        is_featureless = self.comparison.results.methods[label].featureless
+        name = "a constant" if is_featureless else label
+        bounded = f"{subject} {verb} more than {unit.amount(margin)} better than {name}"
+        unproven = f"{subject} {verb} shown to beat {name}"
+        if is_featureless and self.comparison.info.covariates:
+            bounded = f"No view or feature adds more than {unit.amount(margin)} to the covariates"
+            unproven = "No view or feature is shown to add to the covariates"
         if most <= margin:
-            bound = unit.amount(margin)
-            return f"{subject} more than {bound} better than {name} in {self.title}."
-        opening = f"{subject} shown to beat {name} in {self.title}"
+            return f"{bounded} in {self.title}."
         if np.isnan(most):
-            return f"{opening}; there are too few repeats to tell."
-        return f"{opening}; the gain could be up to {unit.amount(most)}."
+            return f"{unproven} in {self.title}; there are too few repeats to tell."
+        return f"{unproven} in {self.title}; the gain is at most {unit.amount(most)}."
 
     def _focus_is_beaten(self) -> str:
         """That the method which the study is about has lost, to whom and by how much."""
@@ -238,7 +240,7 @@ class _Wording:
             yield " ".join(clauses)
 
     def _prospects(self, undecided: list[Pair], unit: _Unit) -> str:
-        """How far apart the undecided methods could be, and repeats that settle half. Empty if unknown."""
+        """How far apart the undecided could be, and the repeats that would settle half of them."""
         known = [pair for pair in undecided if not np.isnan(pair.low)]
         if not known:
             return ""

@@ -18,7 +18,7 @@ def places(comparison: Comparison, metric: str) -> pd.DataFrame:
 
 
 def _outcomes(comparison: Comparison) -> pd.DataFrame:
-    """Each method's verdicts against those it was tested with. A tie is equivalent, or undecided."""
+    """Each method's verdicts, counted. A tie is equivalent, or undecided."""
     counts = {label: dict.fromkeys(OUTCOMES, 0) for label in comparison.methods}
     contest = comparison.contests.get(comparison.headline)
     if contest:

@@ -27,6 +27,7 @@ from mklbench.output.dashboard.selection_tab import of_selection
 from mklbench.records.columns import Recovery
 
 RECOVERY = "support_f1"
+TUNED_RISK = "tuned_excess_risk"
 BEST_RECOVERY = "support_f1_best"
 # The sentences of a tab's key.
 MEANS = "Means with 95% intervals."
@@ -93,16 +94,18 @@ def _of_rates(comparison: CurveEnd, rates: pd.DataFrame, on_rates: list[str]) ->
     """A tab that leads with the learning curves."""
     study = {0: comparison}
     error = panels.curve_error(study)
+    # Tuning treats all methods alike, which their own schedules of lam do not.
+    leading = TUNED_RISK if TUNED_RISK in comparison.metrics else comparison.headline
+    scores = dict.fromkeys([leading, comparison.headline])
     shown = [
-        panels.score(study, comparison.headline, judged=False),
-        panels.score(study, "tuned_excess_risk", judged=False),
+        *(panels.score(study, name, judged=False) for name in scores),
         panels.by_size(study, error, log=True),
         panels.slope(comparison, rates, error),
         panels.score(study, RECOVERY, judged=False),
         panels.kept(study),
         panels.convergence(study),
     ]
-    return _tab(comparison, comparison.headline, shown, MEANS, on_rates)
+    return _tab(comparison, leading, shown, MEANS, on_rates)
 
 
 def _tab(

@@ -96,7 +96,7 @@ def _converged_of_tried(comparison: Comparison, labels: list[str]) -> pd.Series 
 
 
 def pairs(comparison: Comparison) -> Table | None:
-    """The verdict on every tested pair in the main score. None unless two methods have that score."""
+    """The verdict on every tested pair in the main score. None unless two have that score."""
     metric = comparison.headline
     contest = comparison.contests.get(metric)
     if contest is None:
