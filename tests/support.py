@@ -78,7 +78,7 @@ def noise_study(folder, rows, seed, **settings):
     methods = "l1,zhao-liu:n_basis=3"
     results = stored(folder, datasets=[data], penalties=methods, repeats=5, seed=seed, **settings)
     (comparison,) = comparisons(results)
-    winner = comparison.standing("accuracy").winner
+    winner = comparison.standings[comparison.headline].winner
     return winner is not None, results.rows["accuracy"].mean()
 
 

@@ -58,8 +58,7 @@ def duels(leads: Mapping[tuple[str, str], Array]) -> list[Duel]:
     for ((first, second), lead), (p, is_ahead), p_holm in zip(leads.items(), tests, adjusted):
         verdict = "ahead" if is_ahead else "behind"
         if p_holm >= LEVEL:
-            too_few = len(lead) < fewest_for_a_verdict(len(leads))
-            verdict = "too few datasets" if too_few else "undecided"
+            verdict = "undecided"
         duel = Duel(
             first,
             second,

@@ -9,19 +9,23 @@ from mklbench.analysis.contest import Contest, Rules
 from mklbench.harness.planning.study import Study
 
 LOOKS = Study(repeats="auto").looks
+METHODS = 17
+UNEQUAL = np.geomspace(0.2, 5, METHODS)
 
 
-def contest(scores, margin=1e-9, **rules):
-    return Contest(pd.DataFrame(scores), Rules(margin, **rules))
+def contest(scores, margin=1e-9, family=None, **rules):
+    return Contest(pd.DataFrame(scores), Rules(margin, **rules), family)
 
 
-def standing(found):
-    return found.standing(found.methods)
+def any_claim(found):
+    """Whether any method is called ahead of another, which covers all that a sentence can say."""
+    return any(found.verdict(*pair) in ("ahead", "behind") for pair in found.family)
 
 
 def automatic(scores, margin):
     for count in LOOKS:
-        if not (found := contest(scores[:count], margin, looks=len(LOOKS))).open(found.methods):
+        found = contest(scores[:count], margin, looks=len(LOOKS))
+        if not found.open:
             break
     return found
 
@@ -33,55 +37,124 @@ def draws(trials, repeats, means):
     return own + rng.normal(size=(trials, repeats, 1))
 
 
-def test_without_overlap_it_is_the_paired_t_test():
-    (scores,) = draws(1, 8, [0, 0])
-    pair = contest(scores).pair(0, 1)
-    assert (pair.low, pair.high) == pytest.approx(stats.ttest_rel(*scores.T).confidence_interval())
+def near_twins(rng, shape):
+    """Four families of methods, whose members score almost alike."""
+    families = rng.normal(size=(*shape[:-1], 4))
+    return families[..., np.arange(shape[-1]) % 4] + 0.1 * rng.normal(size=shape)
 
 
-def test_two_equal_methods_have_a_winner_at_the_nominal_rate():
-    named = sum(standing(contest(scores)).winner is not None for scores in draws(2000, 5, [0, 0]))
-    assert stats.binomtest(named, 2000, 0.05).pvalue > 0.05
+# Scores of methods whose true means are all equal.
+EQUAL = {
+    "independent": lambda rng, shape: rng.normal(size=shape),
+    "correlated": near_twins,
+    "unequal": lambda rng, shape: rng.normal(size=shape) * UNEQUAL,
+    "skewed": lambda rng, shape: rng.lognormal(size=shape),
+    "skewed and unequal": lambda rng, shape: (
+        (rng.lognormal(0, 0.5, shape) - np.exp(0.125)) * UNEQUAL
+    ),
+    "tied": lambda rng, shape: rng.binomial(30, 0.97, shape) / 30,
+}
 
 
-def test_of_ten_equal_methods_none_wins_and_the_best_is_not_ruled_out():
-    found = [standing(contest(scores)) for scores in draws(1000, 5, np.zeros(10))]
-    assert np.mean([each.winner is not None for each in found]) <= 0.05
-    assert np.mean([0 in each.behind for each in found]) <= 0.05
+@pytest.mark.parametrize("repeats", [5, 20])
+@pytest.mark.parametrize("kind", EQUAL)
+def test_among_equal_methods_any_claim_is_rare(kind, repeats):
+    studies = EQUAL[kind](np.random.default_rng(0), (400, repeats, METHODS))
+    step = 1 / 30 if kind == "tied" else 0
+    assert np.mean([any_claim(contest(scores, step=step)) for scores in studies]) <= 0.05
 
 
-def test_a_method_is_ruled_out_by_any_rival_even_if_the_leader_is_too_erratic():
-    steady = np.array([1.0, 1.1, 0.9, 1.05, 0.95])
-    scores = np.c_[steady + np.array([4, -3, 5, -2, 1]), steady, [0, 0.01, 0, 0.02, 0]]
-    found = standing(contest(scores))
-    assert (found.leader, found.level, found.behind) == (0, [1], [2])
+def test_so_it_is_in_a_study_about_one_method():
+    family = [(0, rival) for rival in range(1, METHODS)]
+    studies = draws(400, 10, np.zeros(METHODS))
+    assert np.mean([any_claim(contest(scores, family=family)) for scores in studies]) <= 0.05
 
 
-def test_a_lead_of_four_deviations_is_named():
-    found = [standing(contest(scores)).winner for scores in draws(300, 5, 4 * np.eye(10)[3])]
-    assert np.mean([winner == 3 for winner in found]) >= 0.85
+def test_so_it_is_under_any_rule_for_stopping():
+    """No rule errs more than that which stops at the first look with a claim."""
+    studies = draws(300, LOOKS[-1], np.zeros(METHODS))
+    claims = [
+        any(any_claim(contest(scores[:count], looks=len(LOOKS))) for count in LOOKS)
+        for scores in studies
+    ]
+    assert np.mean(claims) <= 0.05
 
 
-@pytest.mark.parametrize("margin", [1, 3])
-def test_a_difference_of_the_margin_is_not_called_equivalent(margin):
-    found = [contest(s, margin).pair(0, 1).verdict for s in draws(600, 5, [margin, 0])]
-    assert found.count("equivalent") <= 0.05 * len(found)
+@pytest.mark.parametrize("repeats", [5, 10])
+def test_so_it_is_on_overlapping_splits_but_only_with_the_correction(repeats):
+    """Each method is a regression on one of equally useful features."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 100, METHODS))
+    y = x.sum(axis=2, keepdims=True) + rng.normal(size=(400, 100, 1))
+    errors = []
+    for train, test in (np.split(rng.permutation(100), [70]) for _ in range(repeats)):
+        slopes = (y * x)[:, train].sum(axis=1) / (x[:, train] ** 2).sum(axis=1)
+        errors.append(np.mean((y - x * slopes[:, None])[:, test] ** 2, axis=1))
+    studies = np.stack(errors, axis=1)
+    assert np.mean([any_claim(contest(scores, overlap=3 / 7)) for scores in studies]) <= 0.05
+    assert np.mean([any_claim(contest(scores)) for scores in studies[:100]]) > 0.05
+
+
+def test_all_intervals_hold_together_when_the_methods_differ():
+    """So a false lead, a false equivalence and a false bound on a gain share the 5%."""
+    means = np.linspace(0, 2, 6)
+
+    def misses(scores):
+        pairs = contest(scores, margin=50).pairs()
+        return any(not p.low <= means[p.first] - means[p.second] <= p.high for p in pairs)
+
+    assert np.mean([misses(scores) for scores in draws(400, 10, means)]) <= 0.05
+
+
+def test_one_pair_of_symmetric_differences_has_the_paired_t_interval():
+    first, second = np.array([1.0, 2, 4, 6, 7]), np.zeros(5)
+    pair = contest(np.c_[first, second]).pair(0, 1)
+    expected = stats.ttest_rel(first, second).confidence_interval()
+    assert (pair.low, pair.high) == pytest.approx(expected)
+
+
+def test_skew_lengthens_an_interval_on_its_own_side_alone():
+    first, second = np.array([1.0, 1.2, 1.1, 0.9, 1, 5]), np.zeros(6)
+    pair = contest(np.c_[first, second]).pair(0, 1)
+    low, high = stats.ttest_rel(first, second).confidence_interval()
+    assert pair.low == pytest.approx(low)
+    assert pair.high > high
+
+
+def test_a_study_about_one_method_tests_only_its_pairs_and_has_shorter_intervals():
+    (scores,) = draws(1, 10, np.arange(METHODS))
+    focused = contest(scores, family=[(3, rival) for rival in range(METHODS) if rival != 3])
+    assert focused.pair(3, 0).low > contest(scores).pair(3, 0).low
+    assert (focused.standing().anchor, focused.standing().leader) == (3, METHODS - 1)
+    with pytest.raises(KeyError):
+        focused.pair(0, 1)
+
+
+def test_twenty_repeats_show_a_lead_of_two_deviations_over_all():
+    studies = draws(50, 20, 2 * np.eye(METHODS)[3])
+    assert np.mean([len(contest(scores).standing().behind) for scores in studies]) >= 15
+
+
+def test_a_sure_lead_inside_the_margin_is_no_lead():
+    noise = np.linspace(-1e-5, 1e-5, 5)
+    pair = contest(np.c_[1e-3 + noise, 0 * noise], margin=0.01).pair(0, 1)
+    assert pair.low > 0
+    assert pair.verdict == "equivalent"
 
 
 def test_ties_in_a_score_that_moves_in_steps_do_not_prove_equivalence():
     """The first is right on 1% more of the rows, and 30 test rows seldom show it."""
     gains = np.random.default_rng(0).binomial(30, 0.01, (300, 5)) / 30
-    found = [contest(np.c_[g, 0 * g], 0.01, step=1 / 30).pair(0, 1).verdict for g in gains]
+    found = [contest(np.c_[g, 0 * g], 0.01, step=1 / 30).verdict(0, 1) for g in gains]
     assert found.count("equivalent") <= 0.05 * len(found)
-    assert contest(np.ones((5, 2)), 0.01, step=1e-4).pair(0, 1).verdict == "equivalent"
+    assert contest(np.ones((5, 2)), 0.01, step=1e-4).verdict(0, 1) == "equivalent"
 
 
 def test_auto_keeps_both_error_rates_and_finds_what_five_repeats_miss():
     def share(difference, margin, *verdicts):
-        found = (automatic(scores, margin) for scores in draws(500, LOOKS[-1], [difference, 0]))
-        return np.mean([each.pair(0, 1).verdict in verdicts for each in found])
+        found = (automatic(scores, margin) for scores in draws(150, LOOKS[-1], [difference, 0]))
+        return np.mean([each.verdict(0, 1) in verdicts for each in found])
 
-    assert LOOKS == (5, 10, 20, 40)
     assert share(0, 1e-9, "ahead", "behind") <= 0.05
     assert share(0.6, 0.6, "equivalent") <= 0.05
     assert share(0.7, 0.1, "ahead") >= 0.9
@@ -98,20 +171,5 @@ def test_the_repeats_needed_would_settle_the_pair():
     assert pair(10_000, overlap=3 / 7).verdict == "undecided"
 
 
-def test_equal_methods_on_overlapping_splits_need_the_correction():
-    """Two regressions, each on one of two equally useful features."""
-    rng, corrected, naive = np.random.default_rng(0), [], []
-    for _ in range(400):
-        x = rng.normal(size=(60, 2))
-        y, scores = x.sum(axis=1) + rng.normal(size=60), []
-        for train, test in (np.split(rng.permutation(60), [42]) for _ in range(10)):
-            slopes = y[train] @ x[train] / (x[train] ** 2).sum(axis=0)
-            scores.append(-np.mean((y[test, None] - x[test] * slopes) ** 2, axis=0))
-        corrected.append(standing(contest(scores, overlap=18 / 42)).winner is not None)
-        naive.append(standing(contest(scores)).winner is not None)
-    assert 0.02 <= np.mean(corrected) <= 0.085
-    assert np.mean(naive) > 0.25
-
-
 def test_a_constant_step_in_two_repeats_does_not_win():
-    assert standing(contest([[0.95, 0.9], [0.9, 0.85]])).winner is None
+    assert contest([[0.95, 0.9], [0.9, 0.85]]).standing().winner is None

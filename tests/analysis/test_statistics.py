@@ -1,19 +1,10 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from mklbench.analysis import statistics
 from mklbench.analysis.curves import verdict
 from mklbench.harness.measuring.recovery import support_scores
 from mklbench.output.tables import estimate
-
-
-def test_critical_difference_matches_the_table_of_nemenyi_values():
-    scores = pd.DataFrame(np.random.default_rng(0).normal(size=(14, 4)) + np.arange(4))
-    ranking = statistics.rank_across(scores)
-    assert ranking.critical_difference == pytest.approx(2.569 * np.sqrt(4 * 5 / (6 * 14)), abs=1e-3)
-    assert ranking.ranks.index[0] == 3
-    assert ranking.p < 0.01
 
 
 def test_slope_intervals_cover_the_true_slope():

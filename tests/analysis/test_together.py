@@ -23,10 +23,12 @@ def test_differences_are_paired_where_only_the_fits_differ(first, tmp_path):
     second = stored(tmp_path, penalties="l1,mixed", **SMALL | {"lam": 0.15})
     _, found = differences(first, second)
     for subtitle, label in (("from itself in a", "l1"), ("from l1 in a", "mixed")):
-        later = second.rows.query("penalty == @label")["accuracy"]
-        interval = stats.ttest_rel(later, first.rows["accuracy"]).confidence_interval()
+        later = second.rows.query("penalty == @label")["auc"]
+        low, high = stats.ttest_rel(later, first.rows["auc"]).confidence_interval(1 - 0.05 / 3)
         mark = found[subtitle][label, 1]
-        assert (mark.low, mark.high) == pytest.approx(tuple(interval))
+        assert mark.value == pytest.approx((low + high) / 2)
+        unskewed_end = min(mark.value - mark.low, mark.high - mark.value)
+        assert unskewed_end == pytest.approx((high - low) / 2)
 
 
 def test_other_splits_are_not_paired_and_names_stay_text(first, tmp_path):

@@ -8,7 +8,7 @@ from sklearn.dummy import DummyRegressor
 from support import noise_study, records, stored
 
 import mklbench as mb
-from mklbench.analysis import findings, overview
+from mklbench.analysis import conclusion, findings, overview
 from mklbench.analysis.comparison import Comparison, comparisons, verdicts
 from mklbench.analysis.contest import Contest, Rules
 from mklbench.fitting.fitter import Fitter
@@ -25,23 +25,27 @@ def test_a_method_that_misses_the_hard_splits_does_not_win_by_its_mean():
     worse = good - [0.05, 0.051, 0.049, 0.05, np.nan, np.nan]
     scores = pd.DataFrame({"worse": worse, "good": good})
     assert scores.mean().idxmax() == "worse"
-    assert Contest(scores, Rules(0.01)).standing(list(scores)).winner == "good"
+    assert Contest(scores, Rules(0.01)).standing().winner == "good"
 
 
 def test_the_verdict_follows_the_loss_and_the_metric(tmp_path):
     def verdict(name, y=Y, **settings):
         data = [mb.make_dataset(X, y)]
-        return next(
-            findings.answers(*comparisons(stored(tmp_path / name, datasets=data, **settings)))
-        )
+        (comparison,) = comparisons(stored(tmp_path / name, datasets=data, **settings))
+        return comparison.standings[comparison.headline].leader, conclusion.lines(comparison)[0]
+
+    def is_in(title, found):
+        return f" in {title}" in found[1]
 
     high = DummyRegressor(strategy="quantile", quantile=0.95)
     both = {"penalties": {"mean": DummyRegressor(), "high": high}, "repeats": 10}
-    assert verdict("a", **both).startswith("RMSE: mean")
-    assert verdict("b", **both, loss="quantile:level=0.95").startswith("Test loss: high")
+    usual, upper = verdict("a", **both), verdict("b", **both, loss="quantile:level=0.95")
+    assert (usual[0], upper[0]) == ("mean", "high")
+    assert is_in("RMSE", usual)
+    assert is_in("test loss", upper)
     two = {"penalties": "l1,lp:p=2", "lam": 0.05, "kernels": "linear", "repeats": 2}
-    assert verdict("c", Y > 0, **two, metric="auc").startswith("AUC: ")
-    assert verdict("d", Y > 0, **two, class_weight="balanced").startswith("Balanced accuracy: ")
+    assert is_in("accuracy", verdict("c", Y > 0, **two, metric="accuracy"))
+    assert is_in("balanced accuracy", verdict("d", Y > 0, **two, class_weight="balanced"))
 
 
 def test_verdicts_are_on_the_first_and_follow_the_margin(tmp_path):
@@ -49,17 +53,16 @@ def test_verdicts_are_on_the_first_and_follow_the_margin(tmp_path):
         shifted = {str(c): DummyRegressor(strategy="constant", constant=c) for c in (3, 0.1, -0.1)}
         data = [mb.make_dataset(X, Y - Y.mean())]
         each = comparisons(stored(tmp_path / name, penalties=shifted, datasets=data, **settings))
-        return verdicts(each).query("metric == 'rmse'"), next(findings.answers(*each))
+        return verdicts(each).query("metric == 'rmse'"), " ".join(conclusion.lines(*each))
 
     table, words = found("a", repeats=5)
     assert table["verdict"].tolist() == ["behind", "behind", "undecided"]
     assert (table["low"][:2] > 1).all()
-    assert "Clearly behind: 3." in words
-    assert "0.1 may be as large as" in words
-    assert "more repeats on these rows are unlikely" in words
+    assert "it beats 3 by" in words
+    assert "Too close to call" in words
     table, words = found("b", repeats=5, margin=0.5)
     assert table["verdict"].tolist() == ["behind", "behind", "equivalent"]
-    assert "Equivalent to the leader (shown to differ by at most the margin, 0.5)" in words
+    assert "Negligibly different" in words
     with pytest.raises(mb.InputError, match="did you mean 'rmse'"):
         found("c", margin={"rmes": 1})
 
@@ -88,24 +91,12 @@ def test_a_leaders_missing_repeats_do_not_reorder_the_others(tmp_path):
     ]
 
 
-def test_a_method_that_loses_a_pair_but_is_not_ruled_out_is_explained(tmp_path):
-    best = np.ones(5)
-    noise = np.array([-2, -1, 0, 1, 2]) / 100
-    errors = {"a": best, "b": best + 0.038 + noise, "c": 2 + noise, "d": 3 - noise}
-    comparison = scored(tmp_path, errors | {"e": best + 0.001 - noise})
-    placings = overview.placings([comparison])
-    assert placings.set_index("penalty").loc["b", ["mark", "losses"]].tolist() == ["tied", 1]
-    words = next(findings.answers(comparison))
-    assert "Pair by pair the leader is ahead of b, but not in the stricter test" in words
-    caption = overview_views.table(comparison.results, placings).caption
-    assert "can lose a pair and still be underlined" in caption
-
-
 def test_a_tie_has_no_leader(tmp_path):
     same = {"a": DummyRegressor(), "b": DummyRegressor()}
     results = stored(tmp_path, penalties=same, datasets=[mb.make_dataset(X, Y)], repeats=2)
-    assert next(findings.answers(*comparisons(results))).startswith("RMSE: all penalties tie at")
-    assert "Baselines" not in terminal.legend(results).words
+    assert (
+        conclusion.lines(*comparisons(results))[0] == "b is not more than 1% better than a in RMSE."
+    )
 
 
 def test_auto_adds_repeats_only_where_verdicts_are_open(tmp_path, here, monkeypatch):
@@ -122,7 +113,8 @@ def test_auto_adds_repeats_only_where_verdicts_are_open(tmp_path, here, monkeypa
     first = pd.read_csv("o/verdicts.csv").iloc[0]
     scores = rows[rows["dataset"] == data[0]].pivot(index="repeat", columns="penalty", values="mse")
     three_looks = stats.ttest_rel(*scores.to_numpy().T).confidence_interval(1 - 0.05 / 3)
-    assert (first["low"], first["high"]) == pytest.approx(tuple(three_looks))
+    unskewed_end = min(first["high"] - first["difference"], first["difference"] - first["low"])
+    assert unskewed_end == pytest.approx(np.ptp(three_looks) / 2)
     mb.compare(rivals, data, repeats=2, **settings | {"max_repeats": 40})
     assert pd.read_csv("o/verdicts.csv").iloc[0]["low"] == first["low"]
     assert len(here) == len(rows)
@@ -218,9 +210,8 @@ def test_sentence_table_and_figure_have_one_leader_when_means_tie(tmp_path, orde
     a, b = [[0.1, 0.2, 0.4], [0.4, 0.1, 0.2]][::order]
     assert np.mean(np.subtract(a, b)) != 0
     comparison = scored(tmp_path, {"a": a, "b": b, "c": [0.3, 0.3, 0.6]})
-    standing = comparison.standing("rmse")
+    standing = comparison.standings["rmse"]
     assert (standing.leader, standing.leaders) == ("a", ["a", "b"])
-    assert "a (0.233) shares the lead" in next(findings.answers(comparison))
     places = overview.places(comparison, "rmse")
     assert places["rank"].to_dict() == {"a": 1.5, "b": 1.5, "c": 3}
     assert places["mark"].tolist() == ["best", "best", "tied"]
@@ -236,6 +227,6 @@ def test_the_leader_ranks_first_though_it_lacks_repeats(tmp_path):
     """a beats both on the repeats that it has, while b gains more over c on its own repeats."""
     errors = {"a": [1, 1, np.nan, np.nan], "b": [2, 2, 1, np.nan], "c": [3, 3, 9, 9]}
     comparison = scored(tmp_path, errors)
-    assert comparison.standing("rmse").leader == "a"
+    assert comparison.standings["rmse"].leader == "a"
     places = overview.places(comparison, "rmse")
     assert list(places["rank"].items()) == [("a", 1), ("b", 2), ("c", 3)]

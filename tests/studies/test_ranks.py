@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from mklbench.studies.leaderboard.ranks import Ranks, fewest_for_a_verdict, holm, mean_interval
+from mklbench.analysis.across import fewest_for_a_verdict, holm
+from mklbench.studies.leaderboard.ranks import Ranks, mean_interval
 
 
 def standings(errors, seconds=None):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from mklbench.analysis.across import fewest_for_a_verdict
 from mklbench.core.wording import count
 from mklbench.data.targets import TARGET_TYPES
 from mklbench.output.tables import Table, estimate
@@ -53,13 +54,14 @@ def mean_ranks(ranks: Ranks, parts: dict[str, Ranks]) -> Table:
 def duels(ranks: Ranks, method: str) -> Table:
     """One method's wins, ties and losses against each rival, with the verdicts."""
     numbers = pd.DataFrame(ranks.against_all(method))
+    too_few = len(ranks.datasets) < fewest_for_a_verdict(len(numbers))
     cells = {
         "rival": numbers["second"],
         **{name: numbers[name].astype(str) for name in ("wins", "ties", "losses")},
         "error saved": _cells(numbers["error_saved"], ".1%"),
         "p": _cells(numbers["p"], ".2g"),
         "p (Holm)": _cells(numbers["p_holm"], ".2g"),
-        "verdict": numbers["verdict"],
+        "verdict": "too few datasets" if too_few else numbers["verdict"],
     }
     caption = f"{method} against each rival, on {count(len(ranks.datasets), 'dataset')}"
     return Table(f"duels-{method}", caption, pd.DataFrame(cells), numbers)
