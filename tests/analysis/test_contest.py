@@ -3,23 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from equal_methods import EQUAL, METHODS, any_claim
 from scipy import stats
 
 from mklbench.analysis.contest import Contest, Rules
 from mklbench.harness.planning.study import Study
 
 LOOKS = Study(repeats="auto").looks
-METHODS = 17
-UNEQUAL = np.geomspace(0.2, 5, METHODS)
 
 
 def contest(scores, margin=1e-9, family=None, **rules):
     return Contest(pd.DataFrame(scores), Rules(margin, **rules), family)
-
-
-def any_claim(found):
-    """Whether any method is called ahead of another, which covers all that a sentence can say."""
-    return any(found.verdict(*pair) in ("ahead", "behind") for pair in found.family)
 
 
 def automatic(scores, margin):
@@ -35,25 +29,6 @@ def draws(trials, repeats, means):
     rng = np.random.default_rng(0)
     own = rng.normal(means, np.sqrt(0.5), (trials, repeats, len(means)))
     return own + rng.normal(size=(trials, repeats, 1))
-
-
-def near_twins(rng, shape):
-    """Four families of methods, whose members score almost alike."""
-    families = rng.normal(size=(*shape[:-1], 4))
-    return families[..., np.arange(shape[-1]) % 4] + 0.1 * rng.normal(size=shape)
-
-
-# Scores of methods whose true means are all equal.
-EQUAL = {
-    "independent": lambda rng, shape: rng.normal(size=shape),
-    "correlated": near_twins,
-    "unequal": lambda rng, shape: rng.normal(size=shape) * UNEQUAL,
-    "skewed": lambda rng, shape: rng.lognormal(size=shape),
-    "skewed and unequal": lambda rng, shape: (
-        (rng.lognormal(0, 0.5, shape) - np.exp(0.125)) * UNEQUAL
-    ),
-    "tied": lambda rng, shape: rng.binomial(30, 0.97, shape) / 30,
-}
 
 
 @pytest.mark.parametrize("repeats", [5, 20])
