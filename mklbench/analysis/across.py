@@ -128,6 +128,11 @@ class Ranking:
         """The fewest datasets that could give a verdict."""
         return fewest_for_a_verdict(len(self.duels))
 
+    @property
+    def can_decide(self) -> bool:
+        """Whether there are datasets enough for any verdict."""
+        return self.datasets >= self.needs
+
 
 def rank(errors: pd.DataFrame, focus: str | None = None) -> Ranking | None:
     """Rank the methods that have every dataset, and test all pairs, or those of the `focus`.

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mklbench.analysis.comparison import Comparison
-from mklbench.analysis.contest import Pair, Standing
+from mklbench.analysis.contest import Standing
 from mklbench.analysis.findings import listed
 from mklbench.records.columns import limits
 
@@ -16,7 +16,7 @@ MOST_NAMED = 3  # methods in one list
 MOST_ADVISED = 200  # repeats
 HOW_SURE = (
     "Brackets give 95% intervals that hold together for all of a dataset's comparisons. "
-    "Too close to call does not mean equal."
+    "Undecided does not mean equal."
 )
 
 
@@ -62,6 +62,11 @@ class _Unit:
 
     def number(self, difference: float) -> str:
         return _two_digits(difference / self.size)
+
+    def bound(self, difference: float) -> str:
+        """An amount above 0, rounded up so that it still bounds the difference."""
+        last_digit = self.size * 10 ** (np.floor(np.log10(difference / self.size)) - 1)
+        return self.amount(np.ceil(difference / last_digit) * last_digit)
 
     def amount(self, difference: float) -> str:
         number = self.number(difference)
@@ -178,7 +183,7 @@ class _Wording:
             return f"{bounded} in {self.title}."
         if np.isnan(most):
             return f"{unproven} in {self.title}; there are too few repeats to tell."
-        return f"{unproven} in {self.title}; the gain is at most {unit.amount(most)}."
+        return f"{unproven} in {self.title}; any gain is under {unit.bound(most)}."
 
     def _focus_is_beaten(self) -> str:
         """That the method which the study is about has lost, to whom and by how much."""
@@ -192,30 +197,35 @@ class _Wording:
         standing = self.standing
         beaten_baselines = [label for label in self._baselines if label in standing.behind]
         rival = (beaten_baselines or standing.behind)[0]
-        level = standing.judged("equivalent", "undecided")
-        choice = standing.anchor
-        if level:
-            others = level[0] if len(level) == 1 else f"{len(level)} level with it"
-            choice += f" (or {others})"
         lead = self._lead(standing.anchor, rival, f" in {self.title}")
-        return f"Use {choice}: it beats {rival} by {lead}."
+        level = standing.judged("equivalent", "undecided")
+        doubt = ""
+        if level:
+            doubt = f"; {level[0] if len(level) == 1 else len(level)} may match it"
+        return f"Use {standing.anchor}: it beats {rival} by {lead}{doubt}."
 
     # The rest of the standing
 
-    def _behind(self) -> Iterator[str]:
-        """The methods that are behind the anchor, and the least of its leads over them."""
+    @cached_property
+    def _anchor(self) -> str:
+        """The anchor's name, and that it leads if the opening was about another method."""
         anchor = self.standing.anchor
+        is_named = self._unbeaten_baseline() in (None, anchor) or anchor == self.comparison.focus
+        return anchor if is_named else f"the leader, {anchor}"
+
+    def _behind(self) -> Iterator[str]:
+        """The methods that are behind the anchor, and its lead over the best of them."""
         behind = self.standing.judged("behind")
         if not behind or len(self.standing.pairs) == 1:
             return
-        lead = self._lead(anchor, behind[0])
+        lead = self._lead(self.standing.anchor, behind[0])
         if len(behind) == 1:
-            yield f"Behind {anchor}: {behind[0]}, by {lead}."
+            yield f"Behind {self._anchor}: {behind[0]}, by {lead}."
         elif len(behind) <= MOST_NAMED:
-            yield f"Behind {anchor}: {listed(behind)}, the nearest by {lead}."
+            yield f"Behind {self._anchor}: {listed(behind)}, the nearest by {lead}."
         else:
             counted = f"{len(behind)} of {len(self.standing.pairs)}"
-            yield f"Behind {anchor}: {counted}, the nearest ({behind[0]}) by {lead}."
+            yield f"Behind {self._anchor}: {counted}, the nearest ({behind[0]}) by {lead}."
 
     def _level(self) -> Iterator[str]:
         """The methods that are equivalent to the anchor, and those that are undecided."""
@@ -225,29 +235,25 @@ class _Wording:
         equivalent = standing.judged("equivalent")
         if equivalent:
             margin = unit.amount(standing.pairs[equivalent[0]].margin)
-            clauses.append(
-                f"Negligibly different from {standing.anchor} (under {margin}): "
-                f"{_some(equivalent)}."
-            )
+            clauses.append(f"Within a negligible {margin} of {self._anchor}: {_some(equivalent)}.")
         undecided = standing.judged("undecided")
         if undecided:
-            pairs = [standing.pairs[label] for label in undecided]
-            clauses.append(
-                f"Too close to call against {standing.anchor}: {_some(undecided)}"
-                f"{self._prospects(pairs, unit)}."
-            )
+            against = "" if equivalent else f" against {self._anchor}"
+            clauses.append(f"Undecided{against}: {_some(undecided)}{self._range(undecided)}.")
         if clauses:
             yield " ".join(clauses)
 
-    def _prospects(self, undecided: list[Pair], unit: _Unit) -> str:
-        """How far apart the undecided could be, and the repeats that would settle half of them."""
-        known = [pair for pair in undecided if not np.isnan(pair.low)]
-        if not known:
+    def _range(self, undecided: list[str]) -> str:
+        """How much worse or better the undecided could be, and the repeats to settle half."""
+        standing = self.standing
+        _, lows, highs = np.transpose([self._gains(each, standing.anchor) for each in undecided])
+        if np.isnan(lows).any():
             return ""
-        apart = unit.amount(max(max(-pair.low, pair.high) for pair in known))
-        needed = float(np.median([pair.repeats_needed for pair in known]))
+        unit = self._unit(standing.anchor)
+        extent = f"{unit.amount(-lows.min())} worse to {unit.number(highs.max())} better"
+        needed = float(np.median([standing.pairs[each].repeats_needed for each in undecided]))
         advice = f"; try {_two_digits(needed)} repeats" if needed <= MOST_ADVISED else ""
-        return f" (up to {apart} apart{advice})"
+        return f" ({extent}{advice})"
 
     def _kept(self) -> Iterator[str]:
         """How sparse the anchor is, where the data show whether it keeps the right kernels."""
@@ -259,4 +265,5 @@ class _Wording:
         if "support_f1" in means:
             yield f"{kept} kernels, with a support F1 of {means['support_f1']:.2f}."
         elif "decoys_kept" in means:
-            yield f"{kept} kernels, of which {means['decoys_kept']:.1f} are decoys."
+            decoys = f"{means['decoys_kept']:.1f} of {comparison.info.decoys:,}"
+            yield f"{kept} kernels, and {decoys} decoys."

@@ -36,7 +36,7 @@ def across_datasets(comparisons: list[Comparison]) -> Iterator[str]:
     opening = f"{first} ranks first over the {ranked.datasets} datasets"
     if ranked.ranks.iloc[0] == ranked.ranks.iloc[1]:
         opening = f"{first} shares the first rank over the {ranked.datasets} datasets"
-    if ranked.datasets < ranked.needs:
+    if not ranked.can_decide:
         yield f"{opening}: too few for a verdict, which takes {ranked.needs}."
         return
     won = [duel for duel in ranked.duels if duel.first == first and duel.verdict == "ahead"]

@@ -10,7 +10,6 @@ from mklbench.output import text
 from mklbench.output.report import latex
 
 MARKED = "The best is bold, and those that are not shown to be behind are underlined."
-MARK_WORDS = {"best": "best", "tied": "level", "": "behind"}
 MARKDOWN_MARKS = {"best": "**{}**", "tied": "<ins>{}</ins>"}
 PLAIN_DECIMALS = range(-3, 8)  # numbers that need more or fewer are written with an exponent
 

@@ -18,8 +18,9 @@ from mklbench.output.text import printable
 from mklbench.records.columns import COSTS
 
 COLUMNS = 80
-COLUMN_GAP = 2  # characters between two columns of a table
+WIDE_GAP, NARROW_GAP = 2, 1  # characters between two columns of a table
 MOST_COMPONENTS = 3  # that are named
+MARK_WORDS = {"best": "best", "tied": "level", "": "behind"}
 NOT_A_NUMBER = r"[^-\d]"  # a cell that starts with neither a digit nor a minus
 
 
@@ -32,8 +33,8 @@ class Line(NamedTuple):
 
 Shown = tables.Table | Line
 LEGEND = Line(
-    "± is a mean's 95% interval. Verdicts and (brackets) are paired, and 95% sure all together. "
-    "Level is not shown to be behind. kept counts kernels.",
+    "± is a mean's 95% interval. A dataset's verdicts and (intervals) are paired, and hold "
+    "together with 95% confidence. A point is 0.01. kept counts kernels.",
     "dim",
 )
 
@@ -49,7 +50,8 @@ def show(console: Console, items: Iterable[Shown]) -> None:
 
 def _show_table(console: Console, table: tables.Table) -> None:
     """Print a table under its caption, with words to the left and numbers to the right."""
-    drawn = RichTable(box=None, pad_edge=False, header_style="underline")
+    gap = WIDE_GAP if _width(table, WIDE_GAP) <= COLUMNS else NARROW_GAP
+    drawn = RichTable(box=None, padding=(0, gap, 0, 0), pad_edge=False, header_style="underline")
     for heading in table.cells.columns:
         has_words = table.cells[heading].astype(str).str.match(NOT_A_NUMBER).any()
         drawn.add_column(
@@ -62,20 +64,19 @@ def _show_table(console: Console, table: tables.Table) -> None:
     console.print(drawn)
 
 
-def _width(table: tables.Table) -> int:
+def _width(table: tables.Table, gap: int) -> int:
     """The characters across a table in which no cell is folded."""
     cells = table.cells.astype(str)
     widths = [max(map(len, [heading, *cells[heading]])) for heading in cells.columns]
-    return sum(widths) + COLUMN_GAP * (len(widths) - 1)
+    return sum(widths) + gap * (len(widths) - 1)
 
 
 def of_dataset(comparison: Comparison) -> Iterator[Shown]:
     """A dataset's scores and verdicts, and the views or kernels that the methods rely on."""
     info = comparison.info
-    title = (
-        f"{comparison.dataset}: {info.task}, {info.rows:,} rows, {len(info.kernels):,} kernels, "
-        f"{info.loss} loss"
-    )
+    decoys = f"{info.decoys:,} decoys, " if info.decoys else ""
+    size = f"{info.rows:,} rows, {decoys}{len(info.kernels):,} kernels"
+    title = f"{comparison.dataset}: {info.task}, {size}, {info.loss} loss"
     yield replace(_brief_scores(comparison), caption=title)
     views = comparison_tables.views(comparison)
     if views:
@@ -93,10 +94,10 @@ def _brief_scores(comparison: Comparison) -> tables.Table:
     usual = target.brief_scores
     if comparison.info.truth:
         usual = (*target.brief_scores_with_truth, "support_f1")
-    wanted = dict.fromkeys([*comparison.judged_by, *usual[:2], "decoys_kept", *usual])
+    wanted = dict.fromkeys([*comparison.judged_by, *usual])
     scores = [metric for metric in wanted if metric in comparison.metrics]
     table = _with_verdicts(comparison, scores)
-    while _width(table) > COLUMNS and len(scores) > 1:
+    while _width(table, NARROW_GAP) > COLUMNS and len(scores) > 1:
         scores.pop()
         table = _with_verdicts(comparison, scores)
     return table
@@ -110,7 +111,8 @@ def _with_verdicts(comparison: Comparison, scores: list[str]) -> tables.Table:
         return table
     best_first = dict.fromkeys([*standing.ranks, *table.cells.index])
     cells = table.cells.loc[list(best_first)]
-    words = pd.Series(standing.marks).map(tables.MARK_WORDS)
+    words = pd.Series(standing.marks).map(MARK_WORDS)
+    words[standing.judged("undecided")] = "undecided"
     words[standing.judged("ahead")] = "ahead"  # of the method that the study is about
     cells.insert(2, "verdict", words.reindex(cells.index, fill_value=""))
     return replace(table, cells=cells)

@@ -79,7 +79,7 @@ def against(table, anchor):
 
 def counted(words, opening):
     """The methods named in the clause with this opening, and the number that it stands for."""
-    clause = re.search(rf"{opening}[^:]*: (.*?)(, by |, the nearest| \(up|\.( |$))", words)
+    clause = re.search(rf"{opening}[^:]*: (.*?)(, by |, the nearest| \(|\.( |$))", words)
     if not clause:
         return set(), 0
     named = set(re.findall(r"\b(?:m[a-e]|base)\b", clause[1]))
@@ -111,6 +111,7 @@ def test_sentence_marks_figure_dashboard_and_file_agree(scored, seed):
     assert set(marks.index[marks == ""]) == behind
     shown = next(terminal.of_dataset(comparison)).cells["verdict"]
     assert set(shown.index[shown == "behind"]) == behind
+    assert set(shown.index[shown == "undecided"]) == having("undecided")
 
     (tab,) = tabs.of_study(comparison.results)
     means, differences = (panel.marks for panel in tab.panels[:2])
@@ -123,9 +124,10 @@ def test_sentence_marks_figure_dashboard_and_file_agree(scored, seed):
     lines = conclusion.lines(comparison)
     assert tab.finding == lines
     assert len(lines) <= 3
-    openings = {"behind": "Behind", "equivalent": "Negligibly", "undecided": "Too close"}
+    assert all(anchor in line for line in lines[1:])
+    openings = {"behind": "Behind", "equivalent": "Within", "undecided": "Undecided"}
     for verdict, opening in openings.items():
-        named, number = counted(" ".join(lines[1:]), f"{opening}[a-z ]* {anchor}")
+        named, number = counted(" ".join(lines[1:]), opening)
         assert named <= having(verdict)
         assert number == len(having(verdict))
     beaten = re.match(rf"Use {anchor}.*: it beats (\w+) by", lines[0])
@@ -141,22 +143,22 @@ def test_sentence_marks_figure_dashboard_and_file_agree(scored, seed):
 def test_a_lead_is_given_with_its_size(scored):
     errors = {"ma": 1.5 + 0.01 * WOBBLE, "mb": 1.5 - 0.1 * WOBBLE, "base": 2 + 0 * WOBBLE}
     first, second, third = conclusion.lines(scored(errors))
-    assert first == "Use ma (or mb): it beats base by 25% in RMSE (24 to 26)."
+    assert first == "Use ma: it beats base by 25% in RMSE (24 to 26); mb may match it."
     assert second == "Behind ma: base, by 25% (24 to 26)."
-    assert third.startswith("Too close to call against ma: mb (up to ")
+    assert third.startswith("Undecided against ma: mb (")
 
 
 def test_no_difference_is_a_finding(scored):
     errors = {"ma": 0.999 + 1e-5 * WOBBLE, "mb": 1 - 1e-5 * WOBBLE, "base": 1 + 0 * WOBBLE}
     assert conclusion.lines(scored(errors)) == [
         "No method is more than 1% better than base in RMSE.",
-        "Negligibly different from ma (under 1%): mb and base.",
+        "Within a negligible 1% of the leader, ma: mb and base.",
     ]
     first = conclusion.lines(scored(errors, covariates=2))[0]
     assert first == "No view or feature adds more than 1% to the covariates in RMSE."
     errors["ma"] = 0.99 + 0.1 * WOBBLE
     first = conclusion.lines(scored(errors, covariates=0))[0]
-    assert first.startswith("No method is shown to beat a constant in RMSE; the gain is at most")
+    assert first.startswith("No method is shown to beat a constant in RMSE; any gain is under")
 
 
 def test_a_model_of_a_rare_class_is_not_equivalent_to_a_constant(tmp_path):

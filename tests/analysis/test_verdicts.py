@@ -57,12 +57,12 @@ def test_verdicts_are_on_the_first_and_follow_the_margin(tmp_path):
 
     table, words = found("a", repeats=5)
     assert table["verdict"].tolist() == ["behind", "behind", "undecided"]
-    assert (table["low"][:2] > 1).all()
+    assert (table["low"][:2] > table["margin"][:2]).all()
     assert "it beats 3 by" in words
-    assert "Too close to call" in words
+    assert "Undecided against" in words
     table, words = found("b", repeats=5, margin=0.5)
     assert table["verdict"].tolist() == ["behind", "behind", "equivalent"]
-    assert "Negligibly different" in words
+    assert "Within a negligible" in words
     with pytest.raises(mb.InputError, match="did you mean 'rmse'"):
         found("c", margin={"rmes": 1})
 
@@ -161,7 +161,7 @@ def test_the_study_uses_those_groups_and_says_what_the_test_rows_share(tmp_path)
         clusters=np.minimum(np.arange(80) // 10, 7),
         is_test=np.arange(80) >= 40,
     )
-    results = stored(tmp_path, penalties=[DummyRegressor()], datasets=[data])
+    results = stored(tmp_path, penalties=[DummyRegressor()], datasets=[data], metric="mse")
     by_group = ((y[40:] - y[:40].mean()) ** 2).reshape(4, 10).mean(axis=1)
     width = comparisons(results)[0].summary.loc[("mse", "DummyRegressor"), "half_width"]
     assert width == pytest.approx(stats.t.ppf(0.975, 3) * stats.sem(by_group))

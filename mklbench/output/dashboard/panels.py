@@ -122,6 +122,12 @@ def kept(studies: Studies) -> Panel:
     return Panel("Kernels kept", subtitle, "bar", marks, reference=true or np.nan, minor=True)
 
 
+def decoys(comparison: Comparison) -> Panel:
+    """The number of decoys that each method keeps a kernel of."""
+    marks = _means({0: comparison}, "decoys_kept", ".1f")
+    return Panel("Decoys kept", f"of {comparison.info.decoys:,}", "bar", marks, minor=True)
+
+
 def seconds(studies: Studies) -> Panel:
     """The mean time of a fit."""
     return Panel("Seconds", "with tuning", "bar", _means(studies, "seconds", ".2f"), minor=True)

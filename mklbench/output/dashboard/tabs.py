@@ -31,10 +31,10 @@ TUNED_RISK = "tuned_excess_risk"
 BEST_RECOVERY = "support_f1_best"
 # The sentences of a tab's key.
 MEANS = "Means with 95% intervals."
-JUDGED = "Scores, by paired tests: ★ leads, ● is level with it, ○ is behind."
+JUDGED = "Scores, by paired tests: ★ leads, ● is not shown to be behind, ○ is behind."
 PAIRED = (
     "Differences are paired, with simultaneous 95% intervals: ▲ ahead, ▼ behind, = negligible, "
-    "? too close to call."
+    "? undecided."
 )
 
 
@@ -66,6 +66,7 @@ def _of_comparison(comparison: Comparison, rates: pd.DataFrame, on_rates: list[s
         panels.from_anchor(comparison),
         panels.score(study, RECOVERY, judged=True),
         panels.kept(study),
+        panels.decoys(comparison),
         panels.convergence(study),
         slope if slope.marks else panels.worst_gap(study),
         panels.seconds(study),

@@ -13,10 +13,11 @@ from mklbench.analysis import overview
 from mklbench.analysis.results import Results
 from mklbench.output import style
 from mklbench.output.style import Picture
-from mklbench.output.tables import MARK_WORDS, MARKED, Table, estimate, typical_size
+from mklbench.output.tables import MARKED, Table, estimate, typical_size
 from mklbench.output.text import plot_label
 
 TONES = {"best": "#08519C", "tied": "#9ECAE1", "": "#F0F0F0"}  # far apart in grey too
+MEANINGS = ("best", "not shown behind", "behind")
 
 
 def _by_method_and_dataset(placings: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -52,9 +53,8 @@ def picture(results: Results, placings: pd.DataFrame) -> Picture:
     axes.set_yticks(np.arange(len(ranks)) + 0.5, [plot_label(name, 24) for name in ranks.index])
     style.slanted_names(axes, names, 35 if len(names) < 8 else 60)
     patches = [Patch(facecolor=tone, edgecolor="#888888") for tone in TONES.values()]
-    words = [MARK_WORDS[mark] for mark in TONES]
     figure.legend(
-        patches, words, loc="outside upper center", ncols=3, frameon=False, fontsize=style.TEXT
+        patches, MEANINGS, loc="outside upper center", ncols=3, frameon=False, fontsize=style.TEXT
     )
     caption = "Who is ahead where: each method's rank in the main score."
     return Picture("summary", caption, figure)

@@ -26,6 +26,10 @@ RATES = "Learning rates: {}"
 MOST_LEADERS = 3  # that the line of a folded section names
 MOST_ROWS = 20  # of a table of views that is not folded
 MOST_VARIANTS = 16  # with more, the table of all datasets is folded and has no picture
+DECOYS = (
+    "It runs among {:,} decoys, which are shuffled copies that cannot matter. A decoy is kept if a "
+    "kernel of its own is"
+)
 RESAMPLING = {
     "draws": "Each repeat is an independent draw, so the intervals are Student's.",
     "random": "Repeats are random splits, so the intervals carry Nadeau and Bengio's correction.",
@@ -81,6 +85,8 @@ def of_dataset(comparison: Comparison, number: int, folded: bool = False) -> Sec
 
     about = info.description or f"{info.rows:,} rows, {info.features:,} features, {info.task}"
     kernels = f"{len(info.kernels):,} kernels, {info.loss} loss"
+    if info.decoys:
+        kernels += f". {DECOYS.format(info.decoys)}"
     return Section(
         title=comparison.dataset,
         prefix=f"{number}-{text.file_stem(comparison.dataset)}-",
@@ -99,7 +105,7 @@ def _gist(comparison: Comparison) -> str:
     best = list(marks.index[marks == "best"])
     leaders = findings.listed(best) if len(best) <= MOST_LEADERS else f"{len(best)} methods"
     title = comparison.results.quantities[comparison.headline].title
-    counts = {"level": (marks == "tied").sum(), "behind": (marks == "").sum()}
+    counts = {"not shown behind": (marks == "tied").sum(), "behind": (marks == "").sum()}
     others = [f"{count} {words}" for words, count in counts.items() if count]
     return "; ".join([f"Best {title}: {leaders}", *others])
 
@@ -123,13 +129,14 @@ def across_datasets(comparisons: list[Comparison]) -> Iterator[Section]:
         yield Section(ACROSS, prefix="", text="", items=[table], gist=gist)
         return
     ranks = ranking(comparisons)
-    has_verdicts = ranks and ranks.datasets >= ranks.needs
     yield Section(
         ACROSS,
         prefix="",
         text="",
         items=[overview_views.picture(results, placings), table],
-        details=[comparison_figures.critical_difference(ranks)] if ranks and has_verdicts else [],
+        details=[comparison_figures.critical_difference(ranks)]
+        if ranks and ranks.can_decide
+        else [],
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from mklbench.analysis import conclusion, curves, findings, rate_findings
-from mklbench.analysis.comparison import comparisons, verdicts
+from mklbench.analysis.comparison import comparisons, ranking, verdicts
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.analysis.sweeps import sweeps
@@ -103,7 +103,9 @@ class Compare(Kind):
         yield Line("")
         if per_dataset:
             yield terminal.LEGEND
-        yield from map(Line, findings.across_datasets(per_dataset))
+        ranked = ranking(per_dataset)
+        if ranked and ranked.can_decide:
+            yield from map(Line, findings.across_datasets(per_dataset))
 
     def screen_last(self, results: Results) -> Iterator[Shown]:
         """A line on each dataset, unless the only one has just had its say."""

@@ -40,7 +40,9 @@ def abridged(record: Record) -> Record:
     return record.but(
         lam_rule=None,
         remarks={},
-        measured=Measured(tested=tested, solved=fit, effort=effort),
+        measured=Measured(
+            decoyed=record.measured.decoyed, tested=tested, solved=fit, effort=effort
+        ),
         details=Details(reference_seconds=record.details.reference_seconds),
     )
 
