@@ -67,6 +67,8 @@ _PARAMETERS = """Parameters
         column. Columns are given by name, by position from 0, as a slice or as a boolean mask.
     covariates : columns, optional
         Columns that enter linearly and unpenalised, and get no kernel.
+    text : columns, optional
+        Columns of words or sequences, which get kernels on strings.
     normalize : bool or "scale", default=True
         Whether to centre each kernel and scale it to a mean diagonal of 1. "scale" only scales.
     fit_intercept : bool, default=True
@@ -191,6 +193,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         kernels: Any = "default",
         groups: dict[str, Any] | None = None,
         covariates: Any = None,
+        text: Any = None,
         normalize: Any = True,
         fit_intercept: bool = True,
         solver: Any = "auto",
@@ -212,6 +215,7 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         self.kernels = kernels
         self.groups = groups
         self.covariates = covariates
+        self.text = text
         self.normalize = normalize
         self.fit_intercept = fit_intercept
         self.solver = solver
@@ -251,7 +255,9 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
             self.n_features_in_ = len(samples)
             return samples, schema
         columns = frames.column_finder(views, X)
-        samples, schema = frames.training_samples(views, columns, self.groups, self.covariates)
+        samples, schema = frames.training_samples(
+            views, columns, self.groups, self.covariates, texts=self.text
+        )
         is_one_table = list(views) == [""]  # a lone table is the view with no name
         if is_one_table:
             validate_data(self, views[""], skip_check_array=True)
@@ -335,7 +341,8 @@ class _MKL(BaseEstimator):  # type: ignore[misc]
         X : array-like, sparse matrix, DataFrame or dict of them
             A table of shape (n, columns), which may hold NaN, and text as categories. A dict, or a
             DataFrame with two levels of columns, has a table for each view (a block of related
-            columns); DataFrames are then matched to each other and to `y` by index. With
+            columns); DataFrames are then matched to each other and to `y` by index. A list of
+            tables is views too, and a list of strings is one column. With
             ``kernels="precomputed"`` it has the shape (n, n, M).
         y : array-like of shape (n,)
             The target.

@@ -172,8 +172,7 @@ class KernelModel(Model):
 
     @property
     def gram_anchors(self) -> list[tuple[int, Array]]:
-        given = [part for part in self.components if part.kernel.function is None]
-        return [(part.kernel.gram, part.anchors) for part in given]
+        return [(m, part.anchors) for part in self.components for m in part.kernel.matrices]
 
     def outputs(self, samples: Samples) -> Array:
         total = self.free @ free_rows(samples, self.schema, self.encoder)

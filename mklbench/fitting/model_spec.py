@@ -15,6 +15,7 @@ from mklbench.fitting.metrics import Metric
 from mklbench.kernels.dictionaries import Dictionary, Repeated
 from mklbench.kernels.factors import Factoring
 from mklbench.kernels.kernel import Kernel
+from mklbench.kernels.special import require_suited
 from mklbench.objective.losses import Loss
 from mklbench.solvers.base import Solver, Stop
 
@@ -72,13 +73,20 @@ class ModelSpec:
 
 def make_kernels(spec: Any, data: Dataset) -> tuple[Kernel, ...]:
     """Make the kernels of a dictionary, of a function put on each block, or of a list of such."""
+    kernels = _kernels(spec, data)
+    require_suited(kernels, data.schema)
+    return kernels
+
+
+def _kernels(spec: Any, data: Dataset) -> tuple[Kernel, ...]:
+    """The kernels that a spec stands for, which may be only some of those that the data needs."""
     if isinstance(spec, str) and "," in spec:
         spec = [part.strip() for part in spec.split(",")]
     if isinstance(spec, list | tuple):
         return joined([_labelled(entry, data) for entry in spec])
     dictionary = _dictionary(spec)
     samples = data.samples if data.is_test is None else data.samples.take(~data.is_test)
-    return dictionary.adapted(samples, data.schema).build(data.schema)
+    return dictionary.adapted(samples, data.schema.without_text()).build(data.schema)
 
 
 def _dictionary(spec: Any) -> Dictionary:
@@ -99,7 +107,7 @@ def _labelled(entry: Any, data: Dataset) -> tuple[str, tuple[Kernel, ...]]:
     if isinstance(entry, Kernel):
         return "", (entry,)
     label = entry if isinstance(entry, str) else registry().create("kernels", entry).spec
-    return label, make_kernels(entry, data)
+    return label, _kernels(entry, data)
 
 
 def make_loss(spec: Any, task: Task) -> Loss:

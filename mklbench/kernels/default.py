@@ -21,6 +21,8 @@ from mklbench.kernels.functions import (
     Scaling,
 )
 from mklbench.kernels.kernel import Kernel
+from mklbench.kernels.special import on_text
+from mklbench.kernels.spectrum import Spectrum
 
 # A block's columns have different scales, share one, sum to a constant, or are mostly zero.
 BlockKind = Literal["unlike", "alike", "histogram", "counts"]
@@ -55,6 +57,9 @@ class Default(Dictionary):
             return self.but(kinds=kinds)
         rare = numeric[shares < RARE_SHARE]
         return self.but(kinds=kinds, counts=numeric[is_count].tolist(), rare=rare.tolist())
+
+    def text_kernels(self, schema: Schema) -> Iterator[Kernel]:
+        return on_text(schema, Spectrum())
 
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
         named, loose = blocks(schema)

@@ -9,6 +9,7 @@ from typing import Literal, Self
 from mklbench.core.errors import InputError
 from mklbench.core.settings import Named
 from mklbench.data.dataset import Samples, Schema
+from mklbench.kernels import special
 from mklbench.kernels.functions import Gaussian, KernelFunction, Linear, Polynomial
 from mklbench.kernels.kernel import Kernel
 
@@ -34,6 +35,21 @@ class Dictionary(Named):
             Each has a name of its own.
         """
 
+    def text_kernels(self, schema: Schema) -> Iterator[Kernel]:
+        """Yield the kernels on the text columns, which `kernels` does not see among the features.
+
+        Parameters
+        ----------
+        schema : Schema
+            The table's columns, of which `schema.texts` hold words or sequences.
+
+        Yields
+        ------
+        Kernel
+            By default, none. Each has a function that `takes_text`.
+        """
+        yield from ()
+
     def adapted(self, samples: Samples, schema: Schema) -> Self:
         """Suit the dictionary to the kind of values in a table. It never sees the target.
 
@@ -52,7 +68,7 @@ class Dictionary(Named):
         return self
 
     def build(self, schema: Schema) -> tuple[Kernel, ...]:
-        """List the kernels on the columns, and then one for each of the data's Gram matrices.
+        """List the kernels on the columns, and then those of the data's matrices.
 
         Parameters
         ----------
@@ -68,10 +84,10 @@ class Dictionary(Named):
         InputError
             If there is no kernel, or two have the same name.
         """
-        grams = [Kernel(name, gram=m, view=name) for m, name in enumerate(schema.grams)]
-        on_columns = self.kernels(schema) if schema.features else ()
-        kernels = (*on_columns, *grams)
-        if not kernels:
+        plain = schema.without_text()
+        on_columns = self.kernels(plain) if plain.features else ()
+        kernels = (*on_columns, *self.text_kernels(schema), *special.on_matrices(schema))
+        if not kernels and not schema.texts:  # `special.require_suited` names unused text
             raise InputError("there is no feature to put a kernel on")
         for name, count in Counter(kernel.name for kernel in kernels).items():
             if count > 1:
@@ -84,11 +100,13 @@ class Dictionary(Named):
 def on_feature(schema: Schema, j: int, function: KernelFunction, suffix: str = "") -> Kernel:
     """Make the kernel of `function` on column j.
 
-    A categorical column always gets the kernel that is 1 for equal levels, and else 0.
+    A categorical column gets the kernel that is 1 for equal levels, and else 0. Its name says
+    so, unless the function comes to the same.
     """
     column = schema.columns[j]
     name = column.full_name
     if column.levels:
+        name += "" if function.takes_levels else " (equal levels)"
         return Kernel(name, Linear(), (j,), view=column.view)
     # Scaling one feature would change a linear kernel that is not normalised.
     raw = type(function) is Linear
@@ -152,7 +170,17 @@ class Repeated(Dictionary):
     function: KernelFunction
     on: Literal["blocks", "features", "all"] = "blocks"
 
+    def build(self, schema: Schema) -> tuple[Kernel, ...]:
+        special.require_usable(self.function, schema, on_all=self.on == "all")
+        return super().build(schema)
+
+    def text_kernels(self, schema: Schema) -> Iterator[Kernel]:
+        if self.function.takes_text:
+            yield from special.on_text(schema, self.function)
+
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
+        if self.function.takes_text:
+            return
         if self.on == "all":
             yield Kernel("all features", self.function, schema.features)
         elif self.on == "features":

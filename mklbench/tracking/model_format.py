@@ -20,6 +20,7 @@ from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.wording import cause
 from mklbench.data.dataset import Samples, Schema
 from mklbench.data.targets import TargetType, target_type_of
+from mklbench.data.text import by_key, keys
 from mklbench.extension.registry import Category, Registry
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.intervals import Intervals
@@ -295,7 +296,8 @@ def _kernel(saved: dict[str, Any], functions: dict[Any, Any]) -> Kernel:
 def example_row(model: Model) -> Samples:
     """A row that the model can score, and whose scores pass through all of its parts.
 
-    It is all missing values. An estimator may refuse those, so it gets means and first levels.
+    It is all missing values, but for a training row's text. An estimator may refuse those, so it
+    gets means and first levels.
     """
     schema = model.schema
     grams = np.ones((1, len(schema.gram_ids), len(schema.grams))) if schema.grams else None
@@ -303,7 +305,13 @@ def example_row(model: Model) -> Samples:
         if isinstance(part, EstimatorModel):
             is_categorical = part.encoder.levels > 0
             return Samples(np.where(is_categorical, 0.0, part.encoder.mean)[None], grams)
-    return Samples(np.full((1, len(schema.columns)), np.nan), grams)
+    table = np.full((1, len(schema.columns)), np.nan)
+    strings: dict[float, str] = {}
+    for part in model.components if isinstance(model, KernelModel) else ():
+        if part.kernel.function and part.kernel.function.takes_text and len(part.anchors):
+            table[0, list(part.kernel.columns)] = keys(part.anchors[0])
+            strings |= by_key(part.anchors[0])
+    return Samples(table, grams, strings=strings)
 
 
 def _flatten(arrays: dict[str, Any]) -> dict[str, Any]:

@@ -188,6 +188,8 @@ def _require_suitable(estimator: Any, lesson: Lesson) -> None:
         raise UnsupportedError("it takes a precomputed kernel, and estimators are given features")
     if not data.schema.columns:
         raise UnsupportedError("it needs features, and the data has only Gram matrices")
+    if data.schema.texts:
+        raise UnsupportedError("it takes numbers and categories, and the data has text")
     _weight_keyword(estimator, lesson)  # raises if there are weights that it cannot take
 
 
