@@ -5,16 +5,19 @@ from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
+from scipy.optimize import minimize
 
 from mklbench.authoring import examples
 from mklbench.authoring.examples import SPECTRA
 from mklbench.authoring.outcomes import Checks, Fault, NotApplicableError
 from mklbench.core.arrays import Array
 from mklbench.fitting.model_spec import make_solvers
+from mklbench.objective.cox import Cox
 from mklbench.objective.formula import Components, Expression
 from mklbench.objective.losses import Loss
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem
+from mklbench.objective.smooth_loss import SmoothLoss
 from mklbench.solvers import driver, entry
 from mklbench.solvers.base import Stop
 from mklbench.solvers.reference import Reference, run_clarabel
@@ -22,6 +25,7 @@ from mklbench.solvers.reference import Reference, run_clarabel
 STEP = 1e-6  # of a finite difference
 SPREADS = (0.3, 1.0, 3.0)  # of the predictions that are tried
 LARGEST_ALPHA = 5  # the largest |alpha| that is tried, as a domain may have no end
+ROUNDED_TIP = 1e-7  # the width over which a norm is smoothed at zero, for a search without cvxpy
 
 
 class _SumOfNorms(Penalty):
@@ -53,6 +57,7 @@ class LossChecks(Checks):
     @cached_property
     def y(self) -> Array:
         """The targets that are tried: every example, once for each of SPREADS."""
+        self._require_rows()
         return np.tile(np.concatenate(list(examples.targets(self.loss).values())), len(SPREADS))
 
     @cached_property
@@ -74,30 +79,48 @@ class LossChecks(Checks):
         return np.asarray(low + shares * (high - low))
 
     def value(self) -> str:
-        """Check that `formula` is convex, and has the values of `value`."""
+        """Check that the loss is convex, and that any `formula` has the values of `value`."""
         f = cp.Variable(len(self.y))
         f.value = self.f
         formula = self.loss.formula(self.y, f)
         values = self.loss.value(self.y, self.f)
-        for method, shape in ("value", np.shape(values)), ("formula", formula.shape):
-            if shape != self.y.shape:
-                raise Fault(f"`{method}` has the shape {shape} for {len(self.y)} rows")
+        if np.shape(values) != self.y.shape:
+            raise Fault(f"`value` has the shape {np.shape(values)} for {len(self.y)} rows")
+        if formula is None:
+            self._check_chords(values)
+        else:
+            self._check_formula(formula, values)
+        return f"on {', '.join(examples.targets(self.loss))}"
+
+    def _check_chords(self, values: Array) -> None:
+        """Check that `value` lies below its chords, which is all that shows convexity here."""
+        for width in SPREADS:
+            ends = [self.loss.value(self.y, self.f + step) for step in (-width, width)]
+            ceiling = np.fmin(values, np.mean(ends, axis=0))
+            source = f"convexity between f - {width:g} and f + {width:g} allows at most"
+            self._compare("`value`", values, source, ceiling, f=self.f)
+
+    def _check_formula(self, formula: Expression, values: Array) -> None:
+        """Check that the formula is convex, and has these values."""
+        if formula.shape != self.y.shape:
+            raise Fault(f"`formula` has the shape {formula.shape} for {len(self.y)} rows")
         self._compare("`formula`", formula.value, "`value` gives", values, f=self.f)
         if not formula.is_convex():
             raise Fault("cvxpy cannot prove `formula` convex; write it by cvxpy's DCP rules")
-        return f"on {', '.join(examples.targets(self.loss))}"
 
     def domain(self) -> None:
         """Check that `domain` holds minus every slope of `value`.
 
         A domain that is too wide is caught by the check of `dual`.
         """
+        self._require_own("domain")
         nearest = np.clip(self.pulls, *self.loss.domain(self.y))
         slope = "minus the slope of `value` is"
         self._compare("the nearest end of `domain`", nearest, slope, self.pulls, f=self.f)
 
     def dual(self) -> None:
         """Check that value >= dual - alpha f, with equality where alpha is minus the slope."""
+        self._require_own("dual")
         y, loss = self.y, self.loss
         alpha = np.clip(self.pulls, *loss.domain(y))
         wanted = loss.value(y, self.f) + alpha * self.f
@@ -118,6 +141,7 @@ class LossChecks(Checks):
 
     def dual_derivatives(self) -> None:
         """Check `dual_derivatives` against finite differences of `dual`."""
+        self._require_own("dual_derivatives")
         y, loss = self.y, self.loss
         alpha = self.inner_alphas
         first, second = loss.dual_derivatives(y, alpha)
@@ -160,6 +184,7 @@ class LossChecks(Checks):
 
     def optimum(self) -> None:
         """Check the solvers' fits against a programme that shares nothing with them."""
+        self._require_rows()
         penalty = _SumOfNorms()
         for kind, problem in zip(examples.targets(self.loss), examples.problems(self.loss)):
             null = entry.null_fit(problem)
@@ -172,8 +197,18 @@ class LossChecks(Checks):
                 if fit.status != "ok" or not np.isclose(got, wanted, rtol=1e-5, atol=1e-7):
                     raise Fault(
                         f"on {kind} at lam = {lam:.4g}, the {solver.name} solver ends {fit.status} "
-                        f"at {got:.8g}, and the optimum of `formula` is {wanted:.8g}"
+                        f"at {got:.8g}, and a separate search finds {wanted:.8g}"
                     )
+
+    def _require_rows(self) -> None:
+        """Skip a check that takes each row's loss alone, if the loss ties the rows together."""
+        if isinstance(self.loss, Cox):
+            raise NotApplicableError("it is not a sum over rows")
+
+    def _require_own(self, method: str) -> None:
+        """Skip the check of a method that the plugin has not written."""
+        if getattr(type(self.loss), method) is getattr(SmoothLoss, method):
+            raise NotApplicableError("it follows from `value` and `derivatives`")
 
     def _compare(self, what: str, got: Array, source: str, wanted: Array, **at: Array) -> None:
         """Raise a Fault unless `got` is close to `wanted`, and show the first row that differs.
@@ -194,10 +229,26 @@ def _slope(function: Callable[[Array], Array], x: Array) -> Array:
 
 
 def _least_objective(problem: Problem, lam: float) -> float:
-    """Minimise the loss's `formula` plus lam times the sum of the norms, in plain cvxpy."""
+    """Minimise the risk plus lam times the sum of the norms, in plain cvxpy if it has a formula."""
     v, b = cp.Variable(len(problem.factors)), cp.Variable()
-    risk = problem.weights @ problem.loss.formula(problem.y, v @ problem.factors + b)
+    losses = problem.loss.formula(problem.y, v @ problem.factors + b)
+    if losses is None:
+        return _least_by_search(problem, lam)
+    risk = problem.weights @ losses
     norms = sum(cp.norm(v[SPECTRA.block(m)]) for m in range(len(SPECTRA)))
     program = cp.Problem(cp.Minimize(risk + lam * norms))
     run_clarabel(program, tol_gap_abs=1e-10, tol_gap_rel=1e-10)
     return float(program.value)
+
+
+def _least_by_search(problem: Problem, lam: float) -> float:
+    """Find the same minimum from `value` alone, by BFGS."""
+
+    def objective(x: Array) -> float:
+        v, b = x[:-1], x[-1]
+        risk = problem.weights @ problem.loss.value(problem.y, v @ problem.factors + b)
+        return float(risk + lam * np.hypot(SPECTRA.norms(v), ROUNDED_TIP).sum())
+
+    start = np.zeros(len(problem.factors) + 1)
+    with np.errstate(all="ignore"):
+        return float(minimize(objective, start, method="BFGS", jac="3-point", tol=1e-10).fun)

@@ -13,4 +13,7 @@ These symbols mean the same here and in `mklbench.solvers`.
     alpha     (n,) the dual point, which at the optimum is minus the loss's slope in f
     u         (R,) the correlations of the factors with alpha
     gap       how far the objective may be above its optimum, as a share of the objective
+
+`posing.pose` makes the problem. That of several targets has a first axis for them in y, f, v, b,
+alpha and u.
 """

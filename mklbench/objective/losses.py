@@ -6,7 +6,7 @@ from typing import Any, ClassVar, final
 import cvxpy as cp
 import numpy as np
 from pydantic import Field
-from scipy.special import entr, logit
+from scipy.special import entr, logit, xlogy
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
@@ -26,7 +26,7 @@ class Loss(Dimensioned):
     The maximum lies where alpha is minus the slope of `value`. A subclass gives `name`, `task`,
     `value`, `formula`, `domain`, `dual` and `dual_derivatives`. If f is not itself the prediction,
     as when it is the logarithm of a count, it also gives `mean`. Every method takes n rows, and
-    gives n numbers. Classes are -1 and +1.
+    gives n numbers. Classes are -1 and +1. A `SmoothLoss` or a `PiecewiseQuadratic` needs less.
 
     Attributes
     ----------
@@ -173,7 +173,6 @@ class Loss(Dimensioned):
         with np.errstate(all="ignore"):
             return self.dual_derivatives(y, np.zeros(len(y)))[0]
 
-    @final
     def has_link(self, y: Array) -> bool:
         """Whether f is on another scale than y, in which case the target is never rescaled.
 
@@ -315,6 +314,37 @@ class Squared(PiecewiseQuadratic):
 
     def domain(self, y: Array) -> tuple[Array, Array]:
         return np.full(len(y), -np.inf), np.full(len(y), np.inf)
+
+
+class Poisson(Loss):
+    """exp(f) - y f + y log y - y, half the deviance of a count whose mean is exp(f)"""
+
+    name = "poisson"
+    task = "regression"
+
+    def mean(self, f: Array) -> Array:
+        return np.exp(f)
+
+    def value(self, y: Array, f: Array) -> Array:
+        return np.asarray(np.exp(f) - y * f + xlogy(y, y) - y)
+
+    def formula(self, y: Array, f: Any) -> Any:
+        return cp.exp(f) - cp.multiply(y, f) + xlogy(y, y) - y
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        return np.full(len(y), -np.inf), y
+
+    def dual(self, y: Array, alpha: Array) -> Array:
+        mean = y - alpha
+        return np.asarray(xlogy(y, y) - xlogy(mean, mean) - alpha)
+
+    def dual_derivatives(self, y: Array, alpha: Array) -> tuple[Array, Array]:
+        mean = y - alpha
+        return np.log(mean), 1 / mean
+
+    def derivatives(self, y: Array, f: Array) -> tuple[Array, Array]:
+        mean = np.exp(f)
+        return y - mean, mean
 
 
 class Huber(PiecewiseQuadratic):

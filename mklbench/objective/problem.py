@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar, cast
+from typing import ClassVar, Literal, NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,6 +13,7 @@ from mklbench.core.compiled import compiled
 from mklbench.core.errors import InputError
 from mklbench.core.loops import add_rows
 from mklbench.kernels.spectra import Spectra
+from mklbench.objective.contrasts import PLAIN, Contrasts
 from mklbench.objective.losses import Loss
 from mklbench.objective.regulariser import Regulariser
 
@@ -32,6 +33,19 @@ _kept: WeakKeyDictionary[Spectra, dict[str, tuple[Array, object, object]]] = Wea
 
 class CertificateError(InputError):
     """A lower bound lies above an objective, so a plugin's mathematics is wrong."""
+
+
+class Derivatives(NamedTuple):
+    """The loss's derivatives in f, without the rows' weights."""
+
+    alpha: Array  # minus the first
+    second: Array  # in each of the contrasts
+    contrasts: Contrasts = PLAIN
+
+
+def pooled(v: Array) -> Array:
+    """What a penalty sees of v or u: itself, or each entry's Euclidean norm over the T targets."""
+    return v if v.ndim == 1 else np.sqrt(np.einsum("tj,tj->j", v, v))
 
 
 @compiled
@@ -84,7 +98,7 @@ class Problem:
 
     With the outputs `f = v @ factors + b @ free`, a solver finds the v and b that minimise
 
-        sum_i weights_i loss(y_i, f_i) + lam Omega(v)
+        sum_i weights_i loss(y_i, f_i + offset_i) + lam Omega(v)
 
     It proves that by a lower bound: pass a dual point alpha through `feasible`, and give it and its
     `correlations` to `lower_bound`.
@@ -103,7 +117,11 @@ class Problem:
         The rows' weights, which sum to 1.
     loss : Loss
         The loss of each row.
+    offset : ndarray of shape (n,) or float, default=0
+        What the loss adds to f, such as the logarithm of a count's exposure.
     """
+
+    kind: ClassVar[str] = "a loss of each row"  # for messages
 
     factors: Array
     spectra: Spectra
@@ -111,6 +129,7 @@ class Problem:
     y: Array
     weights: Array
     loss: Loss
+    offset: Array | float = 0.0
 
     @cached_property
     def domain(self) -> tuple[Array, Array]:
@@ -139,19 +158,20 @@ class Problem:
     def first_b(self) -> Array:
         """A first guess of the k unpenalised coefficients b, by least squares."""
         aim = self.y
+        _ = self.domain  # it refuses a target that the loss cannot take, and every fit begins here
         if self.has_link:
             # A row's own ideal f may be infinite, so aim at that of the mean.
             mean = np.full(len(self.y), self.weights @ self.y)
             aim = np.nan_to_num(self.loss.ideal(mean), posinf=0, neginf=0)
         root = np.sqrt(self.weights)
-        return np.asarray(np.linalg.lstsq((self.free * root).T, aim * root)[0])
+        return np.asarray(np.linalg.lstsq((self.free * root).T, (aim - self.offset) * root)[0])
 
     @cached_property
     def scale(self) -> float:
         """The size of a useful f: the root mean square of what the kernels have left to explain."""
         if self.loss.task == "classification":
             return 1.0
-        distances = self.loss.ideal(self.y) - self.first_b @ self.free
+        distances = self.loss.ideal(self.y) - self.offset - self.first_b @ self.free
         finite = np.isfinite(distances)
         return float(np.sqrt(self.weights[finite] @ distances[finite] ** 2)) or 1.0
 
@@ -162,7 +182,8 @@ class Problem:
             return 0.0
         if not self.has_link:
             # The risk of outputs that differ from the targets only in their last digits.
-            return abs(self.risk(self.y * (1 - TARGET_ROUNDING))) + CANCELLED * abs(self.floor)
+            nearly = self.y * (1 - TARGET_ROUNDING) - self.offset
+            return abs(self.risk(nearly)) + CANCELLED * abs(self.floor)
         # The loss's terms cancel at the ideal f, so see how much it wavers there. Being a
         # difference, that is small even if a plugin has the ideal f wrong.
         ideal = self.loss.ideal(self.y)
@@ -175,6 +196,11 @@ class Problem:
     def has_derivatives(self) -> bool:
         """Whether the loss gives `derivatives`, which Newton's method in f needs."""
         return self.loss.derivatives(self.y[:1], np.zeros(1)) is not None
+
+    @cached_property
+    def is_smooth(self) -> bool:
+        """Whether the loss has no kink."""
+        return self.loss.is_smooth(self.y)
 
     def kept(self, name: str, make: Callable[[], T], version: object = None) -> T:
         """Make something once, and share it among all problems on these factors.
@@ -231,7 +257,27 @@ class Problem:
         -------
         float
         """
-        return float(self.weights.dot(self.loss.value(self.y, f))) - self.floor
+        return float(self.weights.dot(self.loss.value(self.y, f + self.offset))) - self.floor
+
+    def derivatives(self, f: Array) -> Derivatives:
+        """Differentiate the loss, if it `has_derivatives`.
+
+        Parameters
+        ----------
+        f : ndarray of shape (n,)
+            The outputs.
+
+        Returns
+        -------
+        (alpha, second, contrasts)
+            Minus the first derivative and the second, each of shape (n,). The contrasts are the
+            identity, unless the loss ties rows together.
+        """
+        derivatives = self.loss.derivatives(self.y, f + self.offset)
+        assert derivatives is not None
+        alpha, second = derivatives
+        zeros = np.zeros(len(f))  # one number may stand for all
+        return Derivatives(alpha + zeros, second + zeros)
 
     def dual(self, alpha: Array) -> float:
         """Compute the mean of the loss's dual, above the same `floor`.
@@ -245,7 +291,8 @@ class Problem:
         -------
         float
         """
-        return float(self.weights.dot(self.loss.dual(self.y, alpha))) - self.floor
+        duals = self.loss.dual(self.y, alpha) - alpha * self.offset
+        return float(self.weights.dot(duals)) - self.floor
 
     def correlations(self, alpha: Array) -> Array:
         """Compute u, the weighted products of the factors with a dual point.
@@ -300,21 +347,24 @@ class Problem:
         """
         return max(
             self.dual(multiple * alpha) - conjugate
-            for multiple, conjugate in omega.feasible_multiples(u)
+            for multiple, conjugate in omega.feasible_multiples(pooled(u))
         )
 
     def check_bound(self, objective: float, lower_bound: float, alpha: Array, tol: float) -> None:
         """Raise CertificateError if the bound passes the objective by more than `tol` allows."""
         if lower_bound <= objective * (1 + tol):
             return
-        # The dual sums terms alpha y, which cancel where the target lies far from zero.
-        dual_rounding = DUAL_ROUNDING * self.weights @ np.abs(alpha * self.y)
+        dual_rounding = DUAL_ROUNDING * self.weights @ np.abs(self._dual_terms(alpha))
         if lower_bound - objective > self.rounding + dual_rounding:
             raise CertificateError(
                 f"the lower bound {lower_bound:.7g} exceeds the objective {objective:.7g}, so the "
                 "penalty's `conjugate` or the loss's `dual` is wrong; `mklbench plugin check` "
                 "tests either"
             )
+
+    def _dual_terms(self, alpha: Array) -> Array:
+        """The size of each row's term in the dual. They cancel where y lies far from zero."""
+        return np.asarray(alpha * self.y)
 
     def gap(self, objective: float, lower_bound: float) -> float:
         """The share of the objective by which it may lie above the optimum."""

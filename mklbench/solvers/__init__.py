@@ -9,5 +9,6 @@ that takes the penalty:
     reference.py   any convex formula, through cvxpy
 
 `reweighting.py` fits a non-convex penalty by a sequence of these, and `entry.py` lays out the grid
-of lam. The other modules are parts that the solvers share.
+of lam. `least_squares.py` brings Cox's loss to the methods that take only sums over rows. The other
+modules are parts that the solvers share.
 """

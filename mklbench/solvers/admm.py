@@ -7,11 +7,13 @@ loss and the prox of the penalty. Anderson extrapolation speeds up its slow fina
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.objective.cox import CoxProblem
 from mklbench.objective.losses import PiecewiseQuadratic
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.objective.regulariser import Regulariser
 from mklbench.solvers.base import Progress, Solver, Stop
+from mklbench.solvers.least_squares import by_least_squares
 from mklbench.solvers.null import fit_without_kernels
 
 CHECK_EVERY = 20  # steps between certificates
@@ -28,6 +30,7 @@ class ADMM(Solver):
 
     name = "admm"
     priority = 20
+    kinds = (Problem, CoxProblem)
     max_steps: int = 50_000
 
     def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
@@ -46,6 +49,13 @@ class ADMM(Solver):
         omega = omega.scaled(lam)
         progress = Progress(problem, stop)
         v, b, alpha = (start.v, start.b, start.alpha) if start else fit_without_kernels(problem)
+        if isinstance(problem, CoxProblem):
+
+            def method(posed: Problem, stop: Stop, start: Solution) -> Solution:
+                return self.solve(posed, penalty, lam, stop, start)
+
+            by_least_squares(method, omega, progress, omega.project(v), b)
+            return progress.solution()
         splitting = _Splitting(problem, omega, omega.project(v), b, alpha)
         for step in range(0, self.max_steps + 1, CHECK_EVERY):
             v, b = splitting.v, splitting.b
@@ -78,7 +88,7 @@ def loss_multiplier(problem: Problem, f: Array, step: float, guess: Array) -> Ar
     left, right = problem.domain  # the bracket
     for _ in range(PROX_STEPS):
         dual_slope, curvature = problem.loss.dual_derivatives(problem.y, alpha)
-        slope = dual_slope - f - step * alpha
+        slope = dual_slope - problem.offset - f - step * alpha
         left, right = np.where(slope > 0, alpha, left), np.where(slope < 0, alpha, right)
         newton = np.clip(alpha + slope / (curvature + step), low, high)
         if is_quadratic:  # one step is exact

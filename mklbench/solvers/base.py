@@ -54,10 +54,14 @@ class Solver(Named):
         `auto` takes the solver of highest positive priority that accepts the penalty.
     slow : bool
         Whether a report should say so when `auto` falls back on this solver.
+    kinds : tuple of type
+        The classes of problem that it takes. By default the loss must be a sum over rows, and the
+        target a single one.
     """
 
     priority: ClassVar[int] = 0
     slow: ClassVar[bool] = False
+    kinds: ClassVar[tuple[type[Problem], ...]] = (Problem,)
 
     def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
         """Say why this solver cannot take a problem, if it cannot.
@@ -143,6 +147,16 @@ class Progress:
     def seconds(self) -> float:
         """The time since the solver began."""
         return time.perf_counter() - self.began
+
+    @property
+    def seconds_left(self) -> float | None:
+        """The time until the limit, or None if there is none."""
+        return None if self.stop.seconds is None else max(self.stop.seconds - self.seconds, 0)
+
+    @property
+    def steps(self) -> int:
+        """The number of steps at the last `record`, or 0 before the first."""
+        return self.trace[-1].iteration if self.trace else 0
 
     @property
     def late(self) -> bool:

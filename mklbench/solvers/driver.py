@@ -16,7 +16,10 @@ def choose(solvers: Sequence[Solver], problem: Problem, penalty: Penalty) -> Sol
 
     If none does, raise UnsupportedError with the reason that the last one gave.
     """
-    for solver in sorted(solvers, key=lambda solver: -solver.priority):
+    suited = [solver for solver in solvers if type(problem) in solver.kinds]
+    if not suited:
+        raise UnsupportedError(f"the {solvers[-1].name} solver cannot fit {problem.kind}")
+    for solver in sorted(suited, key=lambda solver: -solver.priority):
         reason = solver.refusal(problem, penalty)
         if reason is None:
             return solver
@@ -37,6 +40,6 @@ def solve(
     else:
         solution = solver.solve(problem, penalty, lam, stop, start)
     # A sum is finite only if all its terms are.
-    if not math.isfinite(solution.objective + solution.v.sum() + sum(solution.b)):
+    if not math.isfinite(solution.objective + solution.v.sum() + solution.b.sum()):
         raise FloatingPointError("the fit is not finite")
     return solution

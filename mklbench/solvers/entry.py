@@ -14,7 +14,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.objective.formula import Components
 from mklbench.objective.penalty import NullFit, Penalty
-from mklbench.objective.problem import Problem
+from mklbench.objective.problem import Problem, pooled
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Solver, Stop
 from mklbench.solvers.null import fit_without_kernels
@@ -49,8 +49,8 @@ def null_fit(problem: Problem) -> NullFit:
     """Fit without kernels. The result's `u` is exactly zero if no kernel can improve on it."""
     v, b, alpha = fit_without_kernels(problem)
     risk = problem.risk(problem.predict(v, b))
-    slope = float(np.sqrt(problem.weights @ alpha**2))
-    u = problem.correlations(alpha)
+    slope = float(np.sqrt(problem.weights @ pooled(alpha) ** 2))
+    u = pooled(problem.correlations(alpha))
     greatest = slope * np.sqrt(problem.spectra.mu)  # by Cauchy and Schwarz
     if np.all(np.abs(u) <= UNCORRELATED * greatest):
         u = np.zeros_like(u)
@@ -159,13 +159,13 @@ def lam_grid(
     starts = [path_start(penalty, null) for null in nulls]
     entering = [start for start, null in zip(starts, nulls) if null.u.any()]
     top, degree = max(entering or starts)
-    loss, y = problems[0].loss, problems[0].y
+    first = problems[0]
     is_entry_value = entering and degree == 1
-    if is_entry_value and not loss.is_smooth(y):  # a kink makes `top` only an upper bound
+    if is_entry_value and not first.is_smooth:  # a kink makes `top` only an upper bound
         bounds = [bound for bound, _ in starts]
         top = _greatest_entry_value(solver, problems, nulls, penalty, bounds)
     decades_factor = penalty.depth * (BASE_DECADES + DECADES_PER_DEGREE * degree)
-    last_share = min(LAST_LAM_TIMES_N / len(y), LAST_LAM) ** decades_factor
+    last_share = min(LAST_LAM_TIMES_N / len(first.weights), LAST_LAM) ** decades_factor
     way_down = np.linspace(0, 1, count) ** SPACING_POWER
     return np.asarray(FIRST_LAM * (top or 1.0) * last_share**way_down)
 

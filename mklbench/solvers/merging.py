@@ -35,7 +35,7 @@ class Merged:
         order = pivots - 1  # LAPACK counts from 1
         self.anchors = order[:rank]  # the rows that span the sum
         self.corner = np.asfortranarray(lower[:rank])  # the factor on those rows
-        self.factors = np.empty((rank, len(problem.y)))
+        self.factors = np.empty((rank, len(total)))
         self.factors[:, order] = lower.T
         self.spectra = Spectra(np.mean(self.factors**2, axis=1), np.array([rank]))
 
@@ -56,7 +56,8 @@ def merged(problem: Problem, terms: Terms) -> Merged | None:
     Each kernel enters the sum in inverse proportion to its ridge, scaled so that the merged
     kernel's ridge is the greatest of them.
     """
-    if terms.weights is not None or len(problem.factors) <= WORTH_MERGING * len(problem.y):
+    size, n = problem.factors.shape
+    if terms.weights is not None or size <= WORTH_MERGING * n:
         return None
     has_other_terms = terms.coupling or terms.radius or terms.slope.any()
     if has_other_terms or not terms.ridge.all():

@@ -2,7 +2,8 @@
 
 Correlated kernels are the normal case, and first-order methods stall on them, so both of its
 methods take Newton steps. Newton's method on the kernels' weights (`smooth/`) takes a smooth loss.
-The interior point (`interior/`) takes the others, and finishes whatever the first leaves.
+The interior point (`interior/`) takes the others, and finishes whatever the first leaves. It gets
+Cox's loss as a sequence of least squares, and never gets several targets.
 """
 
 from contextlib import suppress
@@ -10,21 +11,30 @@ from contextlib import suppress
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.core.errors import UnsupportedError
 from mklbench.kernels.spectra import Spectra
+from mklbench.objective.cox import CoxProblem
 from mklbench.objective.losses import Hinge, Logistic
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
+from mklbench.objective.shared import SharedProblem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Progress, Solver, Stop, Substituted
 from mklbench.solvers.interior.method import Point
 from mklbench.solvers.interior.search import Search
+from mklbench.solvers.least_squares import by_least_squares
 from mklbench.solvers.merging import Merged, merged
 from mklbench.solvers.null import fit_without_kernels
 from mklbench.solvers.smooth.coupled import CoupledNewton
-from mklbench.solvers.smooth.method import WeightNewton
+from mklbench.solvers.smooth.method import Primal, WeightNewton
+from mklbench.solvers.smooth.shared import SharedCoupledNewton, SharedNewton
 from mklbench.solvers.trend import Coefficients, ahead, on_path
 
 MANY_KERNELS = 100  # above this, a coupling that keeps them all may be left to the interior point
+CANNOT_SHARE = (
+    "several targets can share their kernels only under a penalty that adds up a norm or its "
+    "square for every kernel, or is a p-norm of them, and has no radius; fit each target alone"
+)
 
 
 class Native(Solver):
@@ -32,9 +42,14 @@ class Native(Solver):
 
     name = "native"
     priority = 30
+    kinds = (Problem, CoxProblem, SharedProblem)
 
     def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
-        if isinstance(penalty.regulariser(problem.spectra), Terms):
+        terms = penalty.regulariser(problem.spectra)
+        if isinstance(problem, SharedProblem):
+            can_share = isinstance(terms, Terms) and _suits_newton(terms)
+            return None if can_share else CANNOT_SHARE
+        if isinstance(terms, Terms):
             return None
         return "its formula is not of the form of Terms, and no regulariser method gives them"
 
@@ -48,6 +63,8 @@ class Native(Solver):
     ) -> Solution:
         terms = penalty.regulariser(problem.spectra)
         assert isinstance(terms, Terms)
+        if isinstance(problem, SharedProblem):
+            return _in_fewest_targets(problem, terms, lam, stop, start)
         # Under a pure ridge, the kernels can be merged into one. If that fit fails, it is a start.
         whole = merged(problem, terms) if _is_one_positive(lam) else None
         if whole:
@@ -81,6 +98,27 @@ def _through_sum(
     return Substituted(**vars(progress.solution()), inner=inner)
 
 
+def _in_fewest_targets(
+    problem: SharedProblem, terms: Terms, lam: float | Array, stop: Stop, start: Solution | None
+) -> Solution:
+    """Solve for several targets, which are first rotated into n if there are more."""
+    if problem.compressed is None:
+        return along_path(problem, terms, lam, stop, start)
+    fewer, rotation = problem.compressed
+    if isinstance(start, Substituted):
+        start = start.inner
+    elif start:
+        start = _rotated(start, rotation.T)
+    inner = along_path(fewer, terms, lam, stop, start)
+    return Substituted(**vars(_rotated(inner, rotation)), inner=inner)
+
+
+def _rotated(fit: Solution, rotation: Array) -> Solution:
+    """The same fit of the targets rotation @ y, which has the same objective and gap."""
+    v, b, alpha = (rotation @ x for x in (fit.v, fit.b, fit.alpha))
+    return Solution(v, b, alpha, fit.objective, fit.gap, fit.status, fit.trace)
+
+
 def along_path(
     problem: Problem, terms: Terms, lam: float | Array, stop: Stop, start: Solution | None
 ) -> Solution:
@@ -104,31 +142,65 @@ def minimise(
     progress = Progress(problem, stop)
     point = fit_without_kernels(problem) if start is None else Point(start.v, start.b, start.alpha)
     with np.errstate(all="ignore"):  # a step that overflows raises LinAlgError
+        v, b = guess or (point.v, point.b)
+        if isinstance(problem, SharedProblem):
+            _share(problem, terms, progress, point, v, b)
+            return progress.solution()
         newton = _newton_for(problem, terms, stop)
         if newton:
-            v, b = guess or (point.v, point.b)
             with suppress(np.linalg.LinAlgError):
                 if newton(problem, terms, progress).run(v, problem.predict(v, b)):
                     return progress.solution()
-        Search(problem, terms, progress).run(point._replace(v=terms.project(point.v)))
+        point = point._replace(v=terms.project(point.v))
+        if isinstance(problem, CoxProblem):
+
+            def method(posed: Problem, stop: Stop, start: Solution) -> Solution:
+                return minimise(posed, terms, stop, start)
+
+            by_least_squares(method, terms, progress, point.v, point.b)
+        else:
+            Search(problem, terms, progress).run(point)
     return progress.solution()
+
+
+def _share(
+    problem: SharedProblem, terms: Terms, progress: Progress, start: Point, v: Array, b: Array
+) -> None:
+    """Run Newton's method for several targets from v and b. If it fails, `start` is the result."""
+    if not _suits_newton(terms):
+        raise UnsupportedError("several targets can share their kernels only if lam is above 0")
+    newton = (SharedCoupledNewton if terms.coupling else SharedNewton)(problem, terms, progress)
+    f = problem.predict(v, b)
+    if problem.risk(f) > problem.rounding or v.any():
+        with suppress(np.linalg.LinAlgError):
+            newton.run(v, f)
+    if not progress.converged:
+        at_start = Primal(start.v, problem.predict(start.v, start.b), np.inf)
+        newton.certify(progress.steps, at_start, start.b, problem.weights * start.alpha)
+
+
+def _suits_newton(terms: Terms) -> bool:
+    """Whether some form of Newton's method on the weights can take the penalty."""
+    if terms.radius:
+        return False
+    if not terms.coupling:
+        return terms.weights is not None or bool((terms.slope + terms.ridge).all())
+    # The coupled form takes only RKHS norms, and either all kernels can be zero or none can.
+    never_zero = np.count_nonzero(terms.flat_at_zero)
+    return terms.weights is None and never_zero in (0, len(terms.spectra))
 
 
 def _newton_for(problem: Problem, terms: Terms, stop: Stop) -> type[WeightNewton] | None:
     """Pick the form of Newton's method that suits the problem, or None for the interior point."""
-    if terms.radius or not problem.has_derivatives:
+    if not (problem.has_derivatives and _suits_newton(terms)):
         return None
     # The balance of two norms converges only linearly, which is too slow to settle the support.
     if terms.two_norms and stop.settle_support:
         return None
     if not terms.coupling:
-        all_penalised = terms.weights is not None or (terms.slope + terms.ridge).all()
-        return WeightNewton if all_penalised else None
-    # The coupled form takes only RKHS norms, and either all kernels can be zero or none can.
-    never_zero = np.count_nonzero(terms.flat_at_zero)
-    if terms.weights is not None or never_zero not in (0, len(terms.spectra)):
-        return None
+        return WeightNewton
     # If no kernel ever leaves, a step solves for every weight, which is slow with many small ones.
+    never_zero = np.count_nonzero(terms.flat_at_zero)
     crowded = never_zero > MANY_KERNELS and 4 * never_zero**2 > problem.factors.size
     return None if crowded else CoupledNewton
 

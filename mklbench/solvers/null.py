@@ -10,7 +10,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.objective.cox import CoxProblem
 from mklbench.objective.problem import Problem
+from mklbench.objective.shared import SharedProblem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.interior.method import InteriorPoint, Point, Subset
 from mklbench.solvers.interior.search import START_GAP
@@ -33,30 +35,41 @@ def fit_without_kernels(problem: Problem) -> Point:
 
 def _fit(problem: Problem) -> Point:
     """Fit b and find its dual point, which is zero if the first guess of b is a perfect fit."""
-    f = problem.first_b @ problem.free
+    b = problem.first_b
+    f = b @ problem.free
+    v = np.zeros((*b.shape[:-1], len(problem.factors)))
     if problem.risk(f) <= problem.rounding:
-        return Point(np.zeros(len(problem.factors)), problem.first_b, np.zeros(len(f)))
-    point = _by_newton(problem) or _by_interior_point(problem)
-    return point._replace(alpha=problem.feasible(point.alpha))
+        return Point(v, b, np.zeros_like(f))
+    if isinstance(problem, CoxProblem):
+        b, _ = _by_newton(problem)  # no other method takes it, and any b has a valid certificate
+    elif not isinstance(problem, SharedProblem):  # whose first guess is exact
+        b, stationary = _by_newton(problem) if problem.has_derivatives else (b, False)
+        if not stationary:
+            point = _by_interior_point(problem)
+            return point._replace(alpha=problem.feasible(point.alpha))
+    return Point(v, b, problem.feasible(problem.derivatives(b @ problem.free).alpha))
 
 
-def _by_newton(problem: Problem) -> Point | None:
-    """Fit b by Newton steps. Returns None if the loss has no derivatives, or is too flat."""
+def _by_newton(problem: Problem) -> tuple[Array, bool]:
+    """Fit b by Newton steps. Returns it, and whether it has become stationary."""
     b = problem.first_b
     weighted = problem.free * problem.weights
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
         for _ in range(MAX_STEPS):
-            derivatives = problem.loss.derivatives(problem.y, b @ problem.free)
-            if derivatives is None:
-                break
-            alpha, second = derivatives
+            alpha, second, contrasts = problem.derivatives(b @ problem.free)
             descent = weighted @ alpha  # minus the risk's gradient in b
             if np.all(np.abs(descent) <= STATIONARY * np.abs(weighted) @ np.abs(alpha)):
-                return Point(np.zeros(len(problem.factors)), b, alpha)
-            hessian = (weighted * second) @ problem.free.T
-            step = np.linalg.solve(hessian, descent)
+                return b, True
+            free = contrasts.of(problem.free)
+            hessian = (free * (problem.weights * second)) @ free.T
+            if not np.isfinite(hessian).all():
+                break
+            # Scaled to a unit diagonal, so that only dependence counts as singular, and no units.
+            sizes = np.sqrt(np.abs(hessian.diagonal()))
+            sizes[sizes == 0] = 1
+            step = np.linalg.lstsq(hessian / np.outer(sizes, sizes), descent / sizes)[0] / sizes
             b = _downhill(problem, b, step)
-    return None
+    return b, False
 
 
 def _downhill(problem: Problem, b: Array, step: Array) -> Array:
@@ -71,7 +84,7 @@ def _downhill(problem: Problem, b: Array, step: Array) -> Array:
 
 def _by_interior_point(problem: Problem) -> Point:
     """Fit b by the interior point, which takes any loss."""
-    f = problem.first_b @ problem.free
+    f = problem.first_b @ problem.free + problem.offset
     # A secant stands in for the loss's derivative, which need not exist.
     shift = SECANT_WIDTH * problem.scale
     below, above = (problem.loss.value(problem.y, f + h) for h in (-shift, shift))

@@ -11,6 +11,8 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
+from mklbench.objective.contrasts import PLAIN
+from mklbench.objective.cox import CoxProblem
 from mklbench.objective.formula import Components, Expression
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
@@ -67,6 +69,7 @@ class Reference(Solver):
     name = "cvxpy"
     priority = 10
     slow = True
+    kinds = (Problem, CoxProblem)
 
     def solve(
         self,
@@ -76,7 +79,7 @@ class Reference(Solver):
         stop: Stop,
         start: Solution | None = None,
     ) -> Solution:
-        """Run Clarabel, more tightly if it falls short, and finish a loss with a link by Newton."""
+        """Run Clarabel, and go on by Newton steps if the loss has a link, or has no formula."""
         progress = Progress(problem, stop)
         null = fit_without_kernels(problem)
         null_risk = problem.risk(problem.predict(null.v, null.b))
@@ -86,20 +89,27 @@ class Reference(Solver):
         progress.record(0, null.v, null.b, null.alpha, null_risk, bound)
         if trivial:
             return progress.solution()
-        program = Program(problem, penalty, lam, null_risk)
-        needed_tol = min(stop.tol, SUPPORT_TOL if stop.settle_support else 1)
-        for tighter, step in ATTEMPTS:
-            if progress.converged or progress.late:
-                break
-            tol = max(needed_tol * tighter, TIGHTEST_TOL)
-            try:
-                raw = program.run(tol, max_step_fraction=step, time_limit=_seconds_left(progress))
-            except cp.SolverError:
-                continue
-            program.record(raw, progress)
-        if problem.has_link and problem.has_derivatives:
+        has_formula = problem.loss.formula(problem.y, cp.Variable(len(problem.y))) is not None
+        if has_formula:
+            _by_formula(Program(problem, penalty, lam, null_risk), progress)
+        if problem.has_derivatives and (problem.has_link or not has_formula):
             _finish_by_newton(problem, penalty, lam, progress)
         return progress.solution()
+
+
+def _by_formula(program: "Program", progress: Progress) -> None:
+    """Solve the programme, and again more tightly if that falls short."""
+    stop = progress.stop
+    needed_tol = min(stop.tol, SUPPORT_TOL if stop.settle_support else 1)
+    for tighter, step in ATTEMPTS:
+        if progress.converged or progress.late:
+            break
+        tol = max(needed_tol * tighter, TIGHTEST_TOL)
+        try:
+            raw = program.run(tol, max_step_fraction=step, time_limit=_seconds_left(progress))
+        except cp.SolverError:
+            continue
+        program.record(raw, progress)
 
 
 def _finish_by_newton(
@@ -127,13 +137,14 @@ def _finish_by_newton(
         aim = problem.predict(*program.coefficients)
         aim_penalty = float(program.penalty.value)
         program.record(raw, progress)
-        f, objective = line_search(problem, f, objective, aim, aim_penalty)
+        length, objective = line_search(problem, f, objective, aim, aim_penalty)
+        f = f + length * (aim - f)
 
 
 def _seconds_left(progress: Progress) -> float:
     """The time until the solver's limit, which is infinite if it has none."""
-    allowed = progress.stop.seconds
-    return np.inf if allowed is None else allowed - progress.seconds
+    left = progress.seconds_left
+    return np.inf if left is None else left
 
 
 class Program:
@@ -157,13 +168,20 @@ class Program:
         self.f = Components(problem.spectra)
         predictions = cp.Variable(len(problem.y))
         self.b = cp.Variable(len(problem.free)) if len(problem.free) else None
-        fitted = problem.factors.T @ self.f.v + (0 if self.b is None else problem.free.T @ self.b)
+        # With an expansion, the programme's predictions are the contrasts of f.
+        self.contrasts = expansion.contrasts if expansion else PLAIN
+        factors, free = self.contrasts.of(problem.factors), self.contrasts.of(problem.free)
+        fitted = factors.T @ self.f.v + (0 if self.b is None else free.T @ self.b)
         self.tie = predictions == fitted  # its multipliers are the dual point
         self.penalty = penalised(penalty, self.f, lam)
         if expansion:
-            risk = expansion.formula(predictions)
+            move = predictions - self.contrasts.of(expansion.about)
+            fall = self.contrasts.from_rows(expansion.pull) @ move
+            bend = cp.sum_squares(cp.multiply(np.sqrt(expansion.curvature / 2), move))
+            risk = problem.risk(expansion.about) - fall + bend
         else:
-            risk = problem.weights @ problem.loss.formula(problem.y, predictions) - problem.floor
+            losses = problem.loss.formula(problem.y, predictions + problem.offset)
+            risk = problem.weights @ losses - problem.floor
         constraints = [self.tie, *penalty.constraints(self.f)]
         self.program = cp.Problem(cp.Minimize((risk + self.penalty) / objective_scale), constraints)
 
@@ -184,18 +202,29 @@ class Program:
         if self.f.v.value is None:
             return
         v, b = self.coefficients
-        multipliers = self.tie.dual_value * self.objective_scale / problem.weights
-        alpha = problem.feasible(multipliers)
+        pull = self.contrasts.to_rows(self.tie.dual_value * self.objective_scale)
+        alpha = problem.feasible(pull / problem.weights)
         if self.omega is not None:
             v = self.omega.project(v)
             bound = problem.lower_bound(self.omega, alpha, problem.correlations(alpha))
         else:  # a formula has no conjugate, so only Clarabel's dual objective bounds it
             bound = (self.program.solution.opt_val - raw.doubt) * self.objective_scale
             if self.expansion:
-                bound -= self.expansion.dual_error(multipliers)
+                bound -= self._dual_error(self.expansion, pull, alpha)
         v, objective = self._with_zeros(v, b, progress.stop.tol)
         steps = progress.trace[-1].iteration + raw.iterations
         progress.record(steps, v, b, alpha, objective, bound)
+
+    def _dual_error(self, expansion: Expansion, pull: Array, alpha: Array) -> float:
+        """How far the risk's dual at the feasible alpha can be from the expansion's at `pull`.
+
+        What separates those two dual points is charged as Clarabel's own residual is.
+        """
+        problem, about = self.problem, expansion.about
+        change = pull - expansion.pull
+        quadratic_dual = problem.risk(about) + pull @ about - change @ expansion.misfit(change) / 2
+        residual = (pull - problem.weights * alpha) * problem.predict(*self.coefficients)
+        return float(abs(quadratic_dual - problem.dual(alpha)) + np.abs(residual).sum())
 
     def _with_zeros(self, v: Array, b: Array, tol: float) -> tuple[Array, float]:
         """Set small components to zero, as many as can go without a marked rise in the objective.

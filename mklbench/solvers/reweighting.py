@@ -12,7 +12,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.objective.penalty import NonConvex
-from mklbench.objective.problem import Checkpoint, Problem, Solution, Status
+from mklbench.objective.problem import Checkpoint, Problem, Solution, Status, pooled
 from mklbench.solvers.base import Solver, Stop
 
 MAX_REWEIGHTINGS = 500
@@ -65,7 +65,7 @@ def reweigh(
     for _ in range(MAX_REWEIGHTINGS):
         if solution.status != "ok":
             break
-        slopes = _slopes(penalty, lams, problem, solution.v)
+        slopes = _slopes(penalty, lams, problem, pooled(solution.v))
         change = np.abs(slopes / used_slopes - 1).max()
         hardly_moving = saved <= stop.tol * objective and change <= SETTLED
         close = not change or hardly_moving  # to a stationary point
@@ -87,7 +87,7 @@ def reweigh(
             break
     v, b, alpha, gap = solution.v, solution.b, solution.alpha, solution.gap
     status: Status = "stationary" if stationary else "unconverged"
-    first_slopes = np.minimum(lams, _slopes(penalty, lams, problem, np.zeros_like(v)))
+    first_slopes = np.minimum(lams, _slopes(penalty, lams, problem, np.zeros(v.shape[-1])))
     is_freed = used_slopes < FREED * first_slopes
     freed = int(problem.spectra.ranks[is_freed].sum())
     return Reweighted(v, b, alpha, objective, gap, status, trace, convex=convex, unpenalised=freed)
@@ -95,7 +95,8 @@ def reweigh(
 
 def _objective(penalty: NonConvex, lams: Array, problem: Problem, at: Solution) -> float:
     """The risk plus the non-convex penalty itself."""
-    return problem.risk(problem.predict(at.v, at.b)) + penalty.value(lams, problem.spectra, at.v)
+    risk = problem.risk(problem.predict(at.v, at.b))
+    return risk + penalty.value(lams, problem.spectra, pooled(at.v))
 
 
 def _slopes(penalty: NonConvex, lams: Array, problem: Problem, v: Array) -> Array:

@@ -61,7 +61,12 @@ def ahead(
     if not (isinstance(start, OnPath) and start.trend and start.lam > 0):
         return None
     change = math.log(lam / start.lam)
-    v = _extended(start.v, start.trend.v, change, spectra.starts, flat)
+    if start.v.ndim == 1:
+        v = _extended(start.v, start.trend.v, change, spectra.starts, flat)
+    else:  # a kernel's coefficients for all T targets are one block
+        starts = spectra.starts * len(start.v)
+        joined = _extended(start.v.ravel("F"), start.trend.v.ravel("F"), change, starts, flat)
+        v = joined.reshape(start.v.shape, order="F")
     return Coefficients(v, start.b + change * start.trend.b)
 
 

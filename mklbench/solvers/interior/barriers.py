@@ -32,6 +32,7 @@ class LossBarrier:
         """Move `alpha` inside, to where its complementarity is the share `gap` of `objective`."""
         self.problem = problem
         self.y, self.row_weights = problem.y[kept], problem.weights[kept]
+        self.offset = (problem.offset + np.zeros(len(kept)))[kept]
         # Each finite end of the domain is one bound: first the floors, and then the ceilings.
         low, high = (side[kept] for side in problem.domain)
         floors, ceilings = np.isfinite(low).nonzero()[0], np.isfinite(high).nonzero()[0]
@@ -44,7 +45,7 @@ class LossBarrier:
         alpha = np.minimum(np.maximum(alpha, low), high)
         size = min(np.abs(alpha).max() or objective / problem.scale, (high - low).min())
         product = gap / (weights.sum() or 1)
-        residual = f - problem.loss.dual_derivatives(self.y, alpha)[0]
+        residual = f + self.offset - problem.loss.dual_derivatives(self.y, alpha)[0]
         slack = signs * (alpha[rows] - limits) / size
         price = np.maximum(signs * residual[rows], 0) * (size / objective)
         centred = _centred_slack(slack - price, product)
@@ -63,7 +64,7 @@ class LossBarrier:
         old = self.bounds
         kept = staying[old.rows]
         self.y, self.row_weights = self.y[staying], self.row_weights[staying]
-        self.alpha = self.alpha[staying]
+        self.alpha, self.offset = self.alpha[staying], self.offset[staying]
         new_positions = staying.cumsum() - 1
         at = Pairs(old.at.slack[kept], old.at.price[kept])
         self.bounds = Bounds(at, new_positions[old.rows[kept]], old.signs[kept], old.weights[kept])
@@ -71,7 +72,8 @@ class LossBarrier:
     def linearise(self, f: Array) -> tuple[Array, Array]:
         """Give (residual, stiffness) for the rows' equations  stiffness d_alpha + df = residual."""
         wanted_f, curvature = self.problem.loss.dual_derivatives(self.y, self.alpha)
-        return wanted_f - f, self.bounds.stiffened(np.asarray(curvature, dtype=float))
+        residual = wanted_f - self.offset - f
+        return residual, self.bounds.stiffened(np.asarray(curvature, dtype=float))
 
 
 def _centred_slack(difference: Array, product: float) -> Array:

@@ -60,7 +60,7 @@ class InteriorPoint:
         self.problem, self.other_form = problem, other_form
         self.infeasibility = gap  # how far the equations are from holding, as a relative gap
         self.stalls = 0  # short steps in a row
-        curved = terms.coupling or terms.ridge.any() or problem.loss.is_smooth(problem.y)
+        curved = terms.coupling or terms.ridge.any() or problem.is_smooth
         self.two_lengths = not (curved or resumed)
         self.columns = np.empty(0, dtype=bool)  # (R,) marks the subset's coefficients
         self._select(subset)

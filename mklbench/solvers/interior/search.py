@@ -99,7 +99,7 @@ class Search:
 
     def __init__(self, problem: Problem, terms: Terms, progress: Progress) -> None:
         self.problem, self.terms, self.progress = problem, terms, progress
-        self.steps = progress.trace[-1].iteration if progress.trace else 0
+        self.steps = progress.steps
         self.settled = False  # whether it is clear which kernels are zero
 
     def run(self, point: Point) -> None:
@@ -187,7 +187,7 @@ class Search:
         """
         problem, terms, progress = self.problem, self.terms, self.progress
         v = at.point.v
-        losses = problem.weights * problem.loss.excess(problem.y, at.f)
+        losses = problem.weights * problem.loss.excess(problem.y, at.f + problem.offset)
         objective = zeroed_objective = float(losses.sum()) + terms.value(v)
         zero, doubtful = zeros(problem, terms, at, working.kernels, objective)
         if zero.any():

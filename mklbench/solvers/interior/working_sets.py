@@ -73,7 +73,7 @@ def near_rows(problem: Problem, f: Array, alpha: Array) -> Array:
         return np.ones(len(f), dtype=bool)
     # The loss is zero on one side of `edge`, and `clearance` is how far f lies on that side.
     edge = problem.loss.dual_derivatives(problem.y, np.zeros(len(f)))[0]
-    clearance = np.copysign(1 / problem.scale, low + high) * (f - edge)
+    clearance = np.copysign(1 / problem.scale, low + high) * (f + problem.offset - edge)
     sizes = np.abs(alpha)
     # A row's alpha is sizeable if, as a share of the greatest, it is at least its clearance.
     n_sizeable = np.count_nonzero(sizes >= clearance * sizes.max())

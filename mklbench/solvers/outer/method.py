@@ -14,13 +14,14 @@ from scipy.linalg import blas
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import Problem
 from mklbench.solvers.base import Progress
+from mklbench.solvers.expansion import Expansion
 from mklbench.solvers.linalg import diagonal_of
 from mklbench.solvers.outer.function import Minimum, Quadratic
 from mklbench.solvers.outer.reading import Composite
 from mklbench.solvers.outer.smoothing import Smoothed
 from mklbench.solvers.smooth.orthant import DAMPING
 from mklbench.solvers.smooth.ridge import cholesky, ridge_fit, ridge_system
-from mklbench.solvers.smooth.weights import LEAST_CURVATURE, combine
+from mklbench.solvers.smooth.weights import combine
 from mklbench.solvers.trend import Coefficients
 
 MAX_STEPS = 150
@@ -145,12 +146,11 @@ class OuterNewton:
 
         # The ridge regression that prices the turns. theta is each kernel's variance in it.
         squares = self.weights**2
-        alpha, second = loss.derivatives(f)
-        second = np.maximum(second, LEAST_CURVATURE * (second.max() or 1))
+        expansion = Expansion(problem, f, loss.derivatives(f))
         slopes = self.lam * np.maximum(at.slopes, LEAST_SLOPE * (at.slopes.max() or 1))
         theta = at.t / slopes
-        target = f + alpha / second
-        system = ridge_system(problem, theta[spectra.owner] / squares, problem.weights * second)
+        target, variances = expansion.target, theta[spectra.owner] / squares
+        system = ridge_system(problem, variances, expansion.curvature, 0, expansion.contrasts)
         u = ridge_fit(system, target).u
 
         # The ridge's fit lies along u / weights^2, and so would a kernel that enters. That

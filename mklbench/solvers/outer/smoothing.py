@@ -8,7 +8,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.objective.losses import PiecewiseQuadratic
-from mklbench.objective.problem import Problem
+from mklbench.objective.problem import Derivatives, Problem
 
 FIRST_RHO = 0.9  # the first estimate of rho lies at most this far from 0
 STAY = 0.05  # the share of its distance to a bound that a step leaves
@@ -32,6 +32,7 @@ class Smoothed:
         self.problem = problem
         self.width = 0.0 if problem.has_derivatives else width
         if self.width:
+            self.y = problem.y - problem.offset
             low, high = problem.domain
             self.centre, self.half = (high + low) / 2, (high - low) / 2
             self.rho = np.clip((alpha - self.centre) / self.half, -FIRST_RHO, FIRST_RHO)
@@ -45,7 +46,7 @@ class Smoothed:
 
     def _position(self, f: Array) -> tuple[Array, Array]:
         """The residuals z in widths, and sqrt(1 + z^2). The best rho is z / (1 + that root)."""
-        z = self.half * (self.problem.y - f) / self.width
+        z = self.half * (self.y - f) / self.width
         return z, np.sqrt(1 + z * z)
 
     def risk(self, f: Array) -> float:
@@ -53,18 +54,17 @@ class Smoothed:
         if not self.width:
             return self.problem.risk(f)
         _, root = self._position(f)
-        values = self.centre * (self.problem.y - f) + self.width * (root - np.log1p(root))
+        values = self.centre * (self.y - f) + self.width * (root - np.log1p(root))
         return float(self.problem.weights @ values)
 
-    def derivatives(self, f: Array) -> tuple[Array, Array]:
-        """Give minus the smoothed loss's slope, and its curvature, as `Loss.derivatives` does.
+    def derivatives(self, f: Array) -> Derivatives:
+        """Give minus the smoothed loss's slope, and its curvature, as `Problem.derivatives` does.
 
         The curvature is primal-dual (Chan, Golub and Mulet 1999): it uses the estimate of rho. The
         true one holds only within `width` of f, which would take three times the steps.
         """
-        exact = self.problem.loss.derivatives(self.problem.y, f)
-        if exact:
-            return exact
+        if not self.width:
+            return self.problem.derivatives(f)
         z, root = self._position(f)
         second = self.half**2 / self.width * (1 - self.rho * z / root) / (1 + root)
-        return self.centre + self.half * z / (1 + root), second
+        return Derivatives(self.centre + self.half * z / (1 + root), second)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.objective.cox import CoxProblem
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.solvers.base import Progress, Solver, Stop
@@ -31,6 +32,7 @@ class OnNorms(Solver):
 
     name = "norms"
     priority = 15  # below `admm`, since whoever writes a prox wants it used
+    kinds = (Problem, CoxProblem)
 
     def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
         if not can_be_smoothed(problem):
@@ -58,8 +60,8 @@ class OnNorms(Solver):
             solution = _by_newton(problem, omega, float(lam), progress, start)
             if solution:
                 return solution
-        seconds_left = None if stop.seconds is None else max(stop.seconds - progress.seconds, 0)
-        return Reference().solve(problem, penalty, lam, replace(stop, seconds=seconds_left))
+        stop = replace(stop, seconds=progress.seconds_left)
+        return Reference().solve(problem, penalty, lam, stop)
 
 
 def _by_newton(

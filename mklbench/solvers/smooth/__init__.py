@@ -7,7 +7,8 @@ kernel has weight, and at most 1 if it has none.
 
     method.py    the iteration
     coupled.py   its form for a penalty with a coupling
-    ridge.py     the ridge regression
+    shared.py    its form for several targets
+    ridge.py     the ridge regression, and `shared_ridge.py` that of several targets
     weights.py   the compiled loops over the coefficients
     orthant.py   the small quadratic programme in the weights
 """

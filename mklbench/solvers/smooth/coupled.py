@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.objective.problem import pooled
 from mklbench.objective.terms import ratios
 from mklbench.solvers.linalg import diagonal_of
 from mklbench.solvers.smooth.method import Guess, Primal, Step, Swept, WeightNewton
@@ -46,18 +47,16 @@ class CoupledNewton(WeightNewton):
 
         The norms are guessed if all are zero, or if one is zero that the penalty never leaves so.
         """
-        t = self.spectra.norms(point.v)
+        t = self.spectra.norms(pooled(point.v))
         never_zero = self.terms.flat_at_zero & (self.spectra.ranks > 0)
         if not (t.any() and t[never_zero].all()):
             t = self._first_norms(point.f)
-        return Guess(ratios(t, self.terms.slopes(t)), point.f, np.ones(len(point.v)))
+        return Guess(ratios(t, self.terms.slopes(t)), point.f, np.ones(len(self.spectra.mu)))
 
     def _first_norms(self, f: Array) -> Array:
         """Guess norms in proportion to the pulls, of the size at which the prices match overall."""
         problem, terms = self.problem, self.terms
-        derivatives = problem.loss.derivatives(problem.y, f)
-        assert derivatives is not None
-        pulls = self.spectra.norms(problem.correlations(derivatives[0]))
+        pulls = self.spectra.norms(pooled(problem.correlations(problem.derivatives(f).alpha)))
         in_use = terms.flat_at_zero | (pulls == pulls.max())
         t = np.where(in_use, pulls, 0) * problem.scale / pulls.max()
         for _ in range(SIZING_ROUNDS):
@@ -82,15 +81,14 @@ class CoupledNewton(WeightNewton):
 
         # From here on, vectors hold only the working kernels.
         a, x, t, prices = swept.scores[working], guess.d[working], t[working], prices[working]
-        shifts[:-1] /= a[:, None]
-        resistance = system.resistance(shifts)
-        fall = resistance[:-1, :-1]
+        resistance = self._resistance(system, swept)
+        fall = resistance[:-1, :-1] / a / a[:, None]
         rise = fall * -x[:, None]
         diagonal_of(rise)[:] += 1
         model = _Linearised(fall, rise, diagonal, factor, vector)
 
         # Correct the prices and pulls for the error that rounding has left in the ridge's solve.
-        drift = resistance[-1, :-1]
+        drift = resistance[-1, :-1] / a
         prices = prices + diagonal * x * drift + factor * (vector @ (x * drift)) * vector
         pulls = a + drift
         scores = pulls / prices
@@ -105,7 +103,7 @@ class CoupledNewton(WeightNewton):
         else:
             d[working], y = _step_in_norms(model, t + x * drift, pulls, prices)
         moves[working] = y / a
-        return Step(d, moves, y @ shifts[:-1] - shifts[-1], error)
+        return Step(d, moves, moves[working] @ shifts[:-1] - shifts[-1], error)
 
 
 def _step_in_logarithms(

@@ -5,22 +5,21 @@ for the next. Its bounds give exact zeros. From a neighbouring lam it needs two 
 where an interior point needs seven.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 from mklbench.core.loops import add
-from mklbench.objective.problem import Problem
+from mklbench.objective.problem import Problem, pooled
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Progress
+from mklbench.solvers.expansion import Expansion
 from mklbench.solvers.smooth import weights
 from mklbench.solvers.smooth.orthant import minimise_on_orthant
 from mklbench.solvers.smooth.ridge import Ridge, RidgeSolution, ridge_system
 
-MAX_STEPS = 40
-MAX_RETREATS = 8  # from steps that raised the objective
 # A step may raise the objective by this share of it, and by this share of the tolerance.
 ROUNDING, HARMLESS = 1e-9, 0.01
 HALVINGS = 7  # of a step that raised it by more
@@ -78,6 +77,15 @@ class Swept(NamedTuple):
         return self._replace(working=self.working[kept], shifts=self.shifts[np.append(kept, True)])
 
 
+class Ridged(NamedTuple):
+    """The ridge regression of one step, and its fit."""
+
+    model: Expansion  # of the risk
+    system: Any  # a `Ridge`, or what a subclass has in its place
+    fitted: RidgeSolution
+    swept: Swept
+
+
 class Step(NamedTuple):
     """A Newton step in the weights."""
 
@@ -125,6 +133,8 @@ class WeightNewton:
     """Solves one problem whose penalty has no coupling, and leaves the result in `progress`."""
 
     entering = weights.NEAR_ENTERING  # the score from which a kernel at zero takes part in a step
+    max_steps = 40
+    max_retreats = 8  # from steps that raised the objective
 
     def __init__(self, problem: Problem, terms: Terms, progress: Progress) -> None:
         self.problem, self.terms, self.progress = problem, terms, progress
@@ -137,7 +147,6 @@ class WeightNewton:
         if terms.weights is not None and terms.two_norms:
             second_norm = terms.weights
         self.sweep_terms = self.ridge, self.kinked, second_norm, terms.slope
-        self.zeros = np.zeros(len(problem.y))
         self.watched = self.kinked  # the kernels at zero that a step looks at
 
     def run(self, v: Array, f: Array) -> bool:
@@ -149,19 +158,17 @@ class WeightNewton:
         retreats = 0
         length = 1.0  # of a step; it halves at each retreat, and then doubles back
         error = 1.0  # of the last step
-        for count in range(1, MAX_STEPS + 1):
+        for count in range(1, self.max_steps + 1):
             # Fit the ridge. A step squares the error, and a gap of tol allows one of sqrt(tol).
             expected_error = min(error**2, ROUGHEST)
             slack = max(stop.tol**0.5, expected_error) / MORE_EXACT
-            system, target, curvature = self._system(guess, slack)
-            fitted = system.solve(target)
-            swept = self._sweep(system, fitted, guess)
+            model, system, fitted, swept = self._fit_ridge(guess, slack)
             new = self._primal(swept.v, swept.f)
 
             # After a rise (or NaN) or a steep fall, choose another fit and set up the ridge there.
             if not new.objective <= best.objective * allowed_rise:
                 retreats += 1
-                if retreats > MAX_RETREATS:
+                if retreats > self.max_retreats:
                     break
                 best = self._between(best, new)
                 guess = self._guess_at(best)
@@ -175,15 +182,13 @@ class WeightNewton:
                 continue
 
             best = new
-            # The last shift is the residual of the ridge's equation beta = curvature (target - f).
-            np.subtract(target - swept.f, fitted.beta / curvature, out=swept.shifts[-1])
             step = self._step(system, guess, swept)
-            undone = system.solve(step.shift)  # what the ridge takes back of the step's shift in f
+            undone = self._undone(system, swept, step)
             # The dual point after the step has an error of second order, as the objective has.
             beta = fitted.beta - undone.beta
             may_have_converged = step.error**2 < WORTH_CERTIFYING * stop.tol
             if may_have_converged or progress.late or stop.settle_support:
-                self._certify(count, new, fitted.b, beta)
+                self.certify(count, new, fitted.b, beta)
                 if progress.gap < WORTH_POLISHING * stop.tol:
                     self._polish(system, swept, step, fitted.b, undone)
                 if progress.late or (progress.converged and self._is_settled(guess, step)):
@@ -194,7 +199,7 @@ class WeightNewton:
             else:
                 self.watched = swept.scores >= WATCHED * self.entering
             d = step.d
-            f = target - beta / curvature
+            f = model.target - model.misfit(beta)
             if length < 1:
                 d = guess.d + length * (d - guess.d)
                 f = new.f + length * (f - new.f)
@@ -205,21 +210,21 @@ class WeightNewton:
 
     def _primal(self, v: Array, f: Array) -> Primal:
         """The fit with the coefficients v and the outputs f, together with its objective."""
-        return Primal(v, f, self.problem.risk(f) + self.terms.value(v))
+        return Primal(v, f, self.problem.risk(f) + self.terms.value(pooled(v)))
 
     def _guess_at(self, point: Primal) -> Guess:
         """Set up the ridge that lies above the penalty and touches it at `point`.
 
         The way from `point` to that ridge's fit is sure to lead downhill.
         """
-        terms, spectra = self.terms, self.spectra
+        terms, spectra, v = self.terms, self.spectra, pooled(point.v)
         if terms.weights is None:
             squares = (terms.slope**2).repeat(spectra.ranks)
         elif terms.two_norms:
-            squares = weights.touching(spectra.starts, point.v, terms.weights, terms.slope)
+            squares = weights.touching(spectra.starts, v, terms.weights, terms.slope)
         else:
             squares = terms.weights**2
-        d = spectra.norms(np.sqrt(squares) * point.v)  # the best weight is the norm |D v| itself
+        d = spectra.norms(np.sqrt(squares) * v)  # the best weight is the norm |D v| itself
         return Guess(self._pin_ridge_only(d), point.f, squares)
 
     def _pin_ridge_only(self, d: Array) -> Array:
@@ -248,18 +253,25 @@ class WeightNewton:
             return self._stretched(longer) or longer
         return None
 
-    def _system(self, guess: Guess, slack: float) -> tuple[Ridge, Array, Array]:
-        """Factor the guess's ridge regression, whose solutions may be off by the share `slack`.
-
-        Returns the system, and its rows' targets and curvatures.
-        """
+    def _fit_ridge(self, guess: Guess, slack: float) -> Ridged:
+        """Fit the guess's ridge regression, whose solutions may be off by the share `slack`."""
         problem = self.problem
-        derivatives = problem.loss.derivatives(problem.y, guess.f)
-        assert derivatives is not None
-        alpha, second = (each + self.zeros for each in derivatives)  # one number may stand for all
-        curvature, target = weights.expanded(guess.f, alpha, second, problem.weights)
+        model = Expansion(problem, guess.f)
         variances = weights.variances(self.spectra.starts, guess.d, guess.squares, self.ridge)
-        return ridge_system(problem, variances, curvature, slack), target, curvature
+        system = ridge_system(problem, variances, model.curvature, slack, model.contrasts)
+        fitted = system.solve(model.target)
+        swept = self._sweep(system, fitted, guess)
+        # The last shift is the residual of the ridge's equation target - f = misfit(beta).
+        np.subtract(model.target - swept.f, model.misfit(fitted.beta), out=swept.shifts[-1])
+        return Ridged(model, system, fitted, swept)
+
+    def _resistance(self, system: Ridge, swept: Swept) -> Array:
+        """The Hessian of the ridge's least objective, along the shifts."""
+        return system.resistance(swept.shifts)
+
+    def _undone(self, system: Ridge, swept: Swept, step: Step) -> RidgeSolution:
+        """What the ridge takes back of the step's shift in f."""
+        return system.solve(step.shift)
 
     def _sweep(self, system: Ridge, fitted: RidgeSolution, guess: Guess) -> Swept:
         """Finish the ridge's fit and score the kernels, in one pass over the factors."""
@@ -278,13 +290,13 @@ class WeightNewton:
         if len(swept.working) > weights.LEAST_ROOM:
             admitted = weights.admitted(guess.d, swept.scores)
             swept = swept.only(admitted[swept.working])
-        resistance = system.resistance(swept.shifts)
+        resistance = self._resistance(system, swept)
         d, moves, shift, error = _newton_step(
             resistance, swept.shifts, swept.working, swept.scores, swept.bends, guess.d
         )
         return Step(self._pin_ridge_only(d), moves, shift, error)
 
-    def _certify(self, count: int, at: Primal, b: Array, beta: Array) -> None:
+    def certify(self, count: int, at: Primal, b: Array, beta: Array) -> None:
         """Record the fit, with the lower bound from the ridge's dual solution beta."""
         problem = self.problem
         alpha = problem.feasible(beta / problem.weights)

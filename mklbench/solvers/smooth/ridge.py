@@ -3,7 +3,8 @@
     minimise  sum_i curvature_i (z_i - f_i)^2 / 2 + sum_j v_j^2 / (2 variance_j)
 
 where f = v @ factors + b @ free. A coefficient of variance 0 is zero. The dual solution is
-beta = curvature (z - f), and v = variances (factors @ beta).
+beta = curvature (z - f), and v = variances (factors @ beta). With `Contrasts`, the squares are
+those of the contrasts of z - f, and beta is carried back to the rows.
 """
 
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from scipy.linalg import blas, lapack
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
+from mklbench.objective.contrasts import PLAIN, Contrasts
 from mklbench.objective.problem import Problem
 from mklbench.solvers.grams import Grams
 from mklbench.solvers.linalg import diagonal_of, inverse_of, substitute
@@ -65,14 +67,11 @@ def _solve_lower(factor: Array, vectors: Array) -> Array:
 
 
 @compiled
-def _design(
-    factors: Array, free: Array, variances: Array, curvature: Array
-) -> tuple[Array, Array, Array]:
+def _design(factors: Array, free: Array, variances: Array, roots: Array) -> tuple[Array, Array]:
     """Stack the factors in use and then the free rows, scaled so that curvatures and ridges are 1.
 
-    Returns that design, its ridge as a matrix, and the roots of the curvature.
+    `roots` are those of the curvature. Returns that design, and its ridge as a matrix.
     """
-    roots = np.sqrt(curvature)
     size = len(free)
     for variance in variances:
         if variance != 0:
@@ -91,7 +90,7 @@ def _design(
         k += 1
         for i in range(len(roots)):
             target[i] = deviation * roots[i] * source[i]
-    return design, ridge, roots
+    return design, ridge
 
 
 @compiled
@@ -118,27 +117,35 @@ def _solve_primal(
 class PrimalRidge:
     """The regression, factored in its coefficients."""
 
-    def __init__(self, problem: Problem, variances: Array, curvature: Array) -> None:
-        self.problem, self.variances = problem, variances
+    def __init__(
+        self, problem: Problem, variances: Array, curvature: Array, contrasts: Contrasts = PLAIN
+    ) -> None:
+        self.problem, self.variances, self.contrasts = problem, variances, contrasts
         self.pulled = np.zeros(len(variances))
-        self.design, ridge, self.roots = _design(
-            problem.factors, problem.free, variances, curvature
-        )
+        self.roots = np.sqrt(curvature)
+        if contrasts is PLAIN:
+            self.design, ridge = _design(problem.factors, problem.free, variances, self.roots)
+        else:
+            unscaled = np.ones(len(curvature))
+            design, ridge = _design(problem.factors, problem.free, variances, unscaled)
+            self.design = contrasts.of(design)
+            self.design *= self.roots
         self.factor = cholesky(
             blas.dsyrk(1.0, self.design.T, 1.0, ridge.T, trans=1, lower=1, overwrite_c=1)
         )
 
     def solve(self, z: Array) -> RidgeSolution:
         """Fit the targets z."""
+        z = self.contrasts.of(z)
         v, b, beta = _solve_primal(self.factor.T, self.design, self.variances, self.roots, z)
-        return RidgeSolution(v, b, beta)
+        return RidgeSolution(v, b, self.contrasts.to_rows(beta))
 
     def resistance(self, shifts: Array) -> Array:
         """The Hessian of the least objective, as z moves along each of the (k, n) `shifts`.
 
         It is shifts A shifts', where A is the matrix that maps z to beta.
         """
-        scaled = shifts * self.roots
+        scaled = self.contrasts.of(shifts) * self.roots
         absorbed = _solve_lower(self.factor, scaled.dot(self.design.T))
         return np.asarray(scaled.dot(scaled.T) - absorbed.dot(absorbed.T))
 
@@ -146,8 +153,15 @@ class PrimalRidge:
 class DualRidge:
     """The regression, factored in its rows, as in kernel ridge regression."""
 
-    def __init__(self, problem: Problem, variances: Array, curvature: Array, dtype: Any) -> None:
-        self.problem = problem
+    def __init__(
+        self,
+        problem: Problem,
+        variances: Array,
+        curvature: Array,
+        dtype: Any,
+        contrasts: Contrasts = PLAIN,
+    ) -> None:
+        self.problem, self.contrasts = problem, contrasts
         self.pulled = variances
         self.no_direct = np.zeros(len(variances))
         n, ranks = len(curvature), problem.spectra.ranks
@@ -156,23 +170,26 @@ class DualRidge:
             f"grams of {dtype}", lambda: Grams(problem.factors, ranks, 3 * ranks > n, dtype=dtype)
         )
         matrix = grams.total(variances)
+        if contrasts is not PLAIN:
+            matrix += np.tril(matrix, -1).T
+            matrix = contrasts.of(contrasts.of(matrix.T).T).T.astype(dtype, copy=False)
         diagonal_of(matrix)[:] += 1 / curvature
         self.factor = cholesky(matrix)
         self.trsv = blas.dtrsv if dtype is float else blas.strsv
         # With the Cholesky factor L, b is the least-squares fit of L^-1 z by the rows L^-1 free.
-        self.free = _solve_lower(self.factor, problem.free)
+        self.free = _solve_lower(self.factor, contrasts.of(problem.free))
         self.to_b = self.free.T.dot(inverse_of(self.free.dot(self.free.T)))
 
     def solve(self, z: Array) -> RidgeSolution:
         """Fit the targets z."""
-        half = self.trsv(self.factor, z, lower=1)
+        half = self.trsv(self.factor, self.contrasts.of(z), lower=1)
         b = half.dot(self.to_b)
         beta = self.trsv(self.factor, half - b.dot(self.free), lower=1, trans=1)
-        return RidgeSolution(self.no_direct, b, np.asarray(beta, dtype=float))
+        return RidgeSolution(self.no_direct, b, self.contrasts.to_rows(np.asarray(beta, float)))
 
     def resistance(self, shifts: Array) -> Array:
         """The same matrix as `PrimalRidge.resistance`."""
-        half = _solve_lower(self.factor, shifts)
+        half = _solve_lower(self.factor, self.contrasts.of(shifts))
         half -= half.dot(self.to_b).dot(self.free)
         return np.asarray(half.dot(half.T))
 
@@ -180,15 +197,21 @@ class DualRidge:
 Ridge = PrimalRidge | DualRidge
 
 
-def ridge_system(problem: Problem, variances: Array, curvature: Array, error: float = 0) -> Ridge:
+def ridge_system(
+    problem: Problem,
+    variances: Array,
+    curvature: Array,
+    error: float = 0,
+    contrasts: Contrasts = PLAIN,
+) -> Ridge:
     """Factor the regression in its cheaper form. Its solutions may be off by the share `error`."""
     size = np.count_nonzero(variances) + len(problem.free)
     if 0 < size < PRIMAL_SHARE * len(curvature):
-        return PrimalRidge(problem, variances, curvature)
+        return PrimalRidge(problem, variances, curvature, contrasts)
     # Scaled so that its ridge is 1, the matrix has a condition number of about 1 + trace at most.
     trace = variances.dot(problem.spectra.mu) * curvature.sum()
     single = len(curvature) >= SINGLE_ROWS and SINGLE_ROUNDING * (1 + trace) < error
-    return DualRidge(problem, variances, curvature, np.float32 if single else float)
+    return DualRidge(problem, variances, curvature, np.float32 if single else float, contrasts)
 
 
 def ridge_fit(system: Ridge, z: Array) -> RidgeFit:

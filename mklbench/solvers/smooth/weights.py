@@ -12,26 +12,8 @@ from mklbench.core.loops import add, dot
 
 NEAR_ENTERING = 0.95  # the score from which a kernel takes part in a step
 LEAST_ROOM = 30  # so many may join at once, or as many as are in use
-LEAST_CURVATURE = 1e-9  # of a row's loss, as a share of the greatest
 ENTRY_ROUNDS = 3  # of the search for the direction in which a kernel with two norms would enter
 VANISHING = 1e-300  # the ratio of a second norm that is not there
-
-
-@compiled
-def expanded(f: Array, alpha: Array, second: Array, weights: Array) -> tuple[Array, Array]:
-    """The curvature and the target of the least squares that match the risk at f.
-
-    `alpha` and `second` are the loss's `derivatives` there, and `weights` are those of the rows.
-    """
-    curvature, target = np.empty_like(f), np.empty_like(f)
-    least_bend = 0.0
-    for x in second:
-        least_bend = max(least_bend, LEAST_CURVATURE * x)
-    for i in range(len(f)):
-        bend = max(second[i], least_bend)
-        curvature[i] = weights[i] * bend
-        target[i] = f[i] + alpha[i] / bend
-    return curvature, target
 
 
 @compiled

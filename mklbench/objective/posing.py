@@ -1,0 +1,35 @@
+"""Picks the kind of problem that a loss and its targets make."""
+
+from mklbench.core.arrays import Array
+from mklbench.core.errors import UnsupportedError
+from mklbench.kernels.spectra import Spectra
+from mklbench.objective.cox import Cox, CoxProblem
+from mklbench.objective.losses import Loss, Squared
+from mklbench.objective.problem import Problem
+from mklbench.objective.shared import SharedProblem
+
+
+def pose(
+    factors: Array,
+    spectra: Spectra,
+    free: Array,
+    y: Array,
+    weights: Array,
+    loss: Loss,
+    offset: Array | float = 0.0,
+) -> Problem:
+    """Make the problem with these fields of `Problem`.
+
+    y is (n,) for one target, (n, 2) under Cox's loss, and (T, n) for targets that share kernels.
+    """
+    kind: type[Problem] = Problem
+    if isinstance(loss, Cox):
+        kind = CoxProblem
+    elif y.ndim == 2:
+        if type(loss) is not Squared:
+            raise UnsupportedError(
+                f"several targets cannot share their kernels under the {loss.name} loss; "
+                f"use the {Squared.name} loss, or fit each target alone"
+            )
+        kind = SharedProblem
+    return kind(factors, spectra, free, y, weights, loss, offset)
