@@ -55,6 +55,7 @@ from .objective.losses import Loss, PiecewiseQuadratic
 from .objective.penalty import Adapted, Baseline, NonConvex, NullFit, Penalty, Pilot, Rows
 from .objective.problem import Problem, Solution
 from .objective.regulariser import Regulariser
+from .objective.smooth_loss import SmoothLoss
 from .objective.terms import Coupling, Terms
 from .objective.theory import Assumption, Regime, Theory
 from .output.report.curve_figures import error_curve
@@ -133,6 +134,7 @@ __all__ = [
     "SelectionDisplay",
     "SeparationWarning",
     "Share",
+    "SmoothLoss",
     "Sobolev",
     "Solution",
     "Solver",

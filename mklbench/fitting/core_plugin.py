@@ -19,6 +19,7 @@ def mklbench_losses() -> list[type]:
         losses.Squared,
         losses.Huber,
         losses.Quantile,
+        losses.Poisson,
     ]
 
 
