@@ -1,5 +1,7 @@
 """Suzuki's design: independent coordinates, each with the same zero-mean RKHS of a set decay."""
 
+from math import ceil
+
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from pydantic import Field
@@ -15,6 +17,8 @@ from mklbench import (
     hookimpl,
 )
 
+TERMS = 100  # of a kernel, by default
+
 
 class Cosines(KernelFunction):
     """sum_k mu_k 2 cos(pi k x) cos(pi k z) on [0, 1], with mu_k proportional to k^(-1/decay)"""
@@ -22,7 +26,7 @@ class Cosines(KernelFunction):
     name = "cosines"
     scaling = "none"
     decay: float = Field(default=0.5, gt=0, lt=1)
-    terms: int = Field(default=100, ge=1)
+    terms: int = Field(default=TERMS, ge=1)
 
     def eigenvalues(self) -> Array:
         """(terms,) The mu_k, which add up to 1."""
@@ -46,6 +50,11 @@ class CosineSums(SparseDesign):
     """A base for designs whose truth is a sum of components in the RKHS of `Cosines`."""
 
     decay: float = Field(default=0.5, gt=0, lt=1)  # Suzuki's s, and Lv's tau
+    terms: int = Field(default=TERMS, ge=1)
+
+    def kernel(self) -> Cosines:
+        """The kernel on each feature."""
+        return Cosines(decay=self.decay, terms=self.terms)
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
         return rng.random((n, self.M))
@@ -54,19 +63,21 @@ class CosineSums(SparseDesign):
         """(sparsity, terms) The coordinates of the true components, each with norm 1."""
         # The squared coefficients fall as 1/k, which is the border of being summable. So the
         # truth is at the edge of the RKHS, and in no smoother space.
-        sizes = np.arange(1, Cosines().terms + 1) ** -0.5
-        signs = np.random.default_rng(0).choice([-1, 1], (self.sparsity, len(sizes)))
+        sizes = np.arange(1, self.terms + 1) ** -0.5
+        # The signs are drawn in blocks, so that further terms leave the earlier ones as they are.
+        shape = ceil(self.terms / TERMS), self.sparsity, TERMS
+        signs = np.hstack(list(np.random.default_rng(0).choice([-1, 1], shape)))[:, : self.terms]
         return np.asarray(signs * sizes / np.linalg.norm(sizes))
 
     def signal(self, x: Array) -> Array:
         """The truth f, which is the sum of its components."""
-        kernel = Cosines(decay=self.decay)
+        kernel = self.kernel()
         norms = self.truth_norms()
         parts = (kernel.features(x[:, [j]]) @ c for j, c in enumerate(self.coefficients()))
         return np.asarray(sum(norm * part for norm, part in zip(norms, parts)))
 
     def dictionary(self) -> Dictionary:
-        return Repeated(function=Cosines(decay=self.decay))
+        return Repeated(function=self.kernel())
 
     def tau(self) -> float:
         return self.decay
@@ -105,8 +116,7 @@ class SobolevClasses(CosineSums):
 
     def truth_norms(self) -> Array:
         """Norms that give f variance 1, so that a sweep hardly moves the share of coin tosses."""
-        # At x = 0 every cosine is 1, so the features are sqrt(2 mu).
-        mu = Cosines(decay=self.decay).features(np.zeros((1, 1))) ** 2 / 2
+        mu = self.kernel().eigenvalues()
         return np.asarray(self.support() / np.sqrt(np.sum(mu * self.coefficients() ** 2)))
 
     def mean(self, x: Array) -> Array:
@@ -129,9 +139,28 @@ class SobolevClasses(CosineSums):
         return "truth", "margin", "incoherence"
 
 
+class RateRegression(Sobolev):
+    """`sobolev` with smooth components, on which `compare` measures only learning rates"""
+
+    name = "rate-regression"
+    sizes = (100, 400, 1600, 6400)
+    curves_only = True
+    decay: float = Field(default=0.25, gt=0, lt=1)
+
+
+class RateClasses(SobolevClasses):
+    """`sobolev-classes` with smooth components, on which `compare` measures only learning rates"""
+
+    name = "rate-classes"
+    sizes = (100, 400, 1600, 6400)
+    curves_only = True
+    M: int = Field(default=4, ge=1)
+    decay: float = Field(default=0.25, gt=0, lt=1)
+
+
 @hookimpl
 def mklbench_datasets() -> list[type]:
-    return [Sobolev, SobolevClasses]
+    return [Sobolev, SobolevClasses, RateRegression, RateClasses]
 
 
 @hookimpl

@@ -9,16 +9,19 @@ import pandas as pd
 from mklbench.analysis import statistics
 from mklbench.analysis.contest import Contest, Rules
 from mklbench.analysis.results import Results, converged, once
+from mklbench.fitting.methods.lesson import SCHEDULES
 from mklbench.records.columns import QUANTITIES, Discoveries, Excess, PathRecovery, Recovery
 
 ERRORS = tuple(Excess.model_fields)
 CLAIMED = "excess_risk"  # the one quantity that every plugin's claim is about
 # The columns of support F1, each with the choice of lam that it is at.
 LAM_CHOICES = {"support_f1": "tuned"} | {k: QUANTITIES[k].title for k in PathRecovery.model_fields}
-# A bound is met when the measured slope is, with confidence, no more than this much slower.
-MARGIN = 0.15
+# A slope may pass its bound's by this much, which is a factor of 1.6 over two decades. Terms of
+# lower order, whose constants no theorem gives, move a slope so far at these sizes.
+MARGIN = 0.1
 OUTSIDE = "outside the theorem"
 TUNED = "holdout"  # the rule of the curve beside a schedule's
+USUAL_OVERLAP = 0.3 / 0.7  # of splits of real data, at the default share of test rows
 
 
 class Rate(NamedTuple):
@@ -41,9 +44,10 @@ class Rate(NamedTuple):
     level: float  # the mean error at the curve's last point
     level_low: float
     level_high: float
-    exponent: float  # the limit of `theory` for large n
+    exponent: float  # the claimed power of n
     constant: float
     outside: str
+    other_constants: str
 
 
 def verdict(low: float, high: float, theory: float) -> str:
@@ -61,12 +65,12 @@ def verdict(low: float, high: float, theory: float) -> str:
     Returns
     -------
     str
-        "slower" if the whole interval lies above `theory`, else "consistent" if none of it lies
-        more than 0.15 above, and else "undecided". Empty if nothing is claimed.
+        "consistent" if the whole interval lies below `theory` + 0.1, "slower" if it lies wholly
+        above that, and else "undecided". Empty if nothing is claimed.
     """
     if np.isnan(theory):
         return ""
-    if low > theory:
+    if low > theory + MARGIN:
         return "slower"
     return "consistent" if high <= theory + MARGIN else "undecided"
 
@@ -89,14 +93,39 @@ def by_rule(results: Results) -> pd.DataFrame:
     -------
     DataFrame
         The converged rows of `results.curves`. A point on a schedule that was also fitted with
-        lam tuned has a further row, whose `lam_rule` is "holdout".
+        lam tuned has a further row, whose `lam_rule` is "holdout". `overlap` is as in `half_width`.
     """
     rows = converged(results.curves).astype({"lam_rule": object, "outside": object})
     rows = rows.fillna({"lam_rule": "", "outside": ""})
-    tuned = rows.dropna(subset="tuned_excess_risk")
-    tuned = tuned.assign(**dict.fromkeys((*ERRORS, "constant"), np.nan), lam_rule=TUNED)
-    tuned[CLAIMED] = tuned["tuned_excess_risk"]
+    rows["overlap"] = _overlaps(results, rows)
+    tuned = rows[rows["lam_rule"].isin(SCHEDULES)].dropna(subset="tuned_excess_risk")
+    tuned_errors = {name: tuned[f"tuned_{name}"] for name in ERRORS}
+    of_schedule = dict.fromkeys(("constant", "other_constants", "test_noise"), np.nan)
+    tuned = tuned.assign(**tuned_errors, **of_schedule, lam_rule=TUNED)
     return pd.concat([rows, tuned], ignore_index=True) if len(tuned) else rows
+
+
+def _overlaps(results: Results, rows: pd.DataFrame) -> pd.Series:
+    """For each point, the correction for the rows that its repeats share.
+
+    It is NaN on a fixed test set, whose own error no spread between repeats can show.
+    """
+    resampling = rows["dataset"].map(lambda label: results.datasets[label].resampling)
+    all_training_rows = rows.groupby("dataset")["n_train"].transform("max")
+    shared = rows["n_test"] / all_training_rows
+    return shared.mask(resampling == "draws", 0.0).mask(resampling == "fixed")
+
+
+def overlap_of(curve: pd.DataFrame, metric: str) -> float:
+    """A curve's `overlap`. Without that column, a test loss is taken to be of the usual splits."""
+    if "overlap" in curve:
+        return float(curve["overlap"].mean())
+    return 0.0 if metric in ERRORS else USUAL_OVERLAP
+
+
+def is_tuned(rows: pd.DataFrame) -> pd.Series:
+    """Which points or rates are of methods that chose their lam from the data, or have none."""
+    return ~rows["lam_rule"].isin((*SCHEDULES, "fixed"))
 
 
 @once
@@ -115,31 +144,22 @@ def rates(results: Results) -> pd.DataFrame:
 
 
 def bound(curve: pd.DataFrame, axis: str) -> pd.Series:
-    """The claimed bound at each point, up to a constant. NaN where none is claimed."""
+    """The claimed bound at each point, up to a constant. NaN where none is claimed.
+
+    In n it is n^exponent. Each term of a bound has a constant of its own, so that a theorem
+    promises no more than the slope of its slowest term.
+    """
     means = curve.groupby(axis)[["bound", "exponent"]].mean()
-    if axis == "n_train" and means["bound"].isna().any():  # fall back on n^exponent
+    if axis == "n_train" and means["exponent"].notna().all():
         return pd.Series(means.index.to_numpy(float), means.index) ** means["exponent"]
     return means["bound"]
 
 
-def behind_under_both(results: Results, points: pd.DataFrame) -> dict[str, list[str]]:
-    """The penalties on one dataset that are ruled out both on schedule and with lam tuned.
-
-    The keys are "level" and "slope", as in `ruled_out`. There are none unless both were run, for
-    two penalties or more.
-    """
-    is_penalty = [results.methods[label].role == "penalty" for label in points["penalty"]]
-    points = points[is_penalty]
-    if points["tuned_excess_risk"].isna().all() or points["penalty"].nunique() < 2:
-        return {}
-    # A penalty without a schedule is tuned on both sides.
-    tuned = points["tuned_excess_risk"].mask(points["lam_rule"] == TUNED, points[CLAIMED])
-    on_schedule = ruled_out(points)
-    when_tuned = ruled_out(points.assign(**{CLAIMED: tuned}))
-    return {
-        name: [label for label in behind if label in when_tuned[name]]
-        for name, behind in on_schedule.items()
-    }
+def tuned_penalties(results: Results) -> pd.DataFrame:
+    """The points on designs at which the penalties are tuned, and so can be ranked."""
+    rows = by_rule(results)
+    is_penalty = rows["penalty"].map(lambda label: results.methods[label].role == "penalty")
+    return rows[is_penalty.astype(bool) & is_tuned(rows)].dropna(subset=CLAIMED)
 
 
 def ruled_out(points: pd.DataFrame) -> dict[str, list[str]]:
@@ -240,13 +260,17 @@ def rate_of(curve: pd.DataFrame, axis: str, metric: str = CLAIMED) -> Rate | Non
     x = errors.columns.to_numpy(float)
     last = curve[curve[axis] == curve[axis].max()]
     slope, low, high = statistics.slope_interval(x, errors.to_numpy(float))
+    overlap = overlap_of(curve, metric)
+    # Nadeau and Bengio's variance is this many times that of independent repeats.
+    widening = np.sqrt(1 + len(errors) * overlap)
+    low, high = slope - widening * (slope - low), slope + widening * (high - slope)
     claimed = metric == CLAIMED
     theory = statistics.log_slope(x, bound(curve, axis).to_numpy(float)) if claimed else np.nan
     # The assumption that fails at any point. It is "" where none does, and any text sorts above.
     outside = "" if np.isnan(theory) else max(curve["outside"])
     last_errors = errors.iloc[:, -1].to_numpy(float)
     level = last_errors.mean()
-    width = statistics.half_width(last_errors, overlap=0)
+    width = statistics.half_width(last_errors, overlap)
     return Rate(
         dataset=last["dataset"].iloc[0],
         penalty=last["penalty"].iloc[0],
@@ -268,7 +292,14 @@ def rate_of(curve: pd.DataFrame, axis: str, metric: str = CLAIMED) -> Rate | Non
         exponent=last["exponent"].mean() if claimed and axis == "n_train" else np.nan,
         constant=last["constant"].mean(),
         outside=outside,
+        other_constants=_other_constants(last),
     )
+
+
+def _other_constants(points: pd.DataFrame) -> str:
+    """The constants of the points' schedule but lam's, as they are stored; "" if there are none."""
+    stored = points.get("other_constants", pd.Series()).dropna()
+    return str(stored.iloc[0]) if len(stored) else ""
 
 
 def recovery(results: Results) -> pd.DataFrame:

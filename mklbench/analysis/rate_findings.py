@@ -1,19 +1,43 @@
 """What learning curves and recovery sweeps show, in sentences."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mklbench.analysis import curves
 from mklbench.analysis.findings import Answer, listed
-from mklbench.analysis.results import Results, converged
+from mklbench.analysis.results import Results
 
 RATE_VERDICTS = {
-    "consistent": "consistent with the claim",
-    "slower": "slower than claimed",
-    "undecided": "undecided",
+    "consistent": "as fast as claimed, or faster,",
+    "slower": "more slowly than claimed",
+    "undecided": "at a rate too uncertain to judge",
 }
+GROWTH_VERDICTS = {
+    "consistent": "no faster than claimed",
+    "slower": "faster than claimed",
+    "undecided": RATE_VERDICTS["undecided"],
+}
+# The rules for lam, in the words of tables and sentences.
+LAM_WORDS = {
+    "schedule": "by formula",
+    "spectrum": "by formula",
+    "holdout": "tuned",
+    "cv": "tuned",
+    "fixed": "fixed",
+    "": "",
+}
+NO_THEOREM = "theorem does not apply"
+
+
+def slope_words(rate: Any) -> str:
+    """A row of rates.csv as "-0.66 ± 0.05", or as its slope alone if it has no interval."""
+    if np.isnan(rate.slope):
+        return ""
+    half_width = rate.slope_high - rate.slope
+    return f"{rate.slope:.2f}" + ("" if np.isnan(half_width) else f" ± {half_width:.2f}")
 
 
 def on_recovery(results: Results) -> Iterator[Answer]:
@@ -31,12 +55,39 @@ def on_rates(results: Results) -> Iterator[Answer]:
     """The measured slopes against the claimed ones, gathered by their verdicts."""
     rates = curves.rates(results)
     claimed = rates[rates["verdict"].isin(RATE_VERDICTS)]
-    keys = ["dataset", "axis", "lam_rule", "verdict"]
-    for (dataset, axis, rule, verdict), group in claimed.groupby(keys, sort=False):
-        slopes = [f"{r.penalty} ({r.slope:.2f} against {r.theory:.2f})" for r in group.itertuples()]
-        words = RATE_VERDICTS[verdict]
-        yield Answer(dataset, f"Rate in {axis} ({rule}), {words}: {listed(slopes)}.")
+    for (dataset, axis), on_axis in claimed.groupby(["dataset", "axis"], sort=False):
+        # A theorem is about its own lam, so a tuned curve speaks only where no other was run.
+        judged = on_axis.drop_duplicates("penalty")
+        sentences = [
+            _on_verdict(axis, verdict, group)
+            for verdict, group in judged.groupby("verdict", sort=False)
+        ]
+        yield Answer(dataset, " ".join(sentences))
+    unclaimed = rates[~rates["dataset"].isin(claimed["dataset"])].dropna(subset="slope")
+    for dataset, group in unclaimed.groupby("dataset", sort=False):
+        yield Answer(dataset, _on_plain_slopes(results, group))
     yield from on_theorems(rates)
+
+
+def _on_verdict(axis: str, verdict: str, rates: pd.DataFrame) -> str:
+    """A sentence on the rates that have one verdict."""
+    slopes = [
+        f"{rate.penalty} (slope {slope_words(rate)}, claimed {rate.theory:.2f})"
+        for rate in rates.itertuples()
+    ]
+    if axis == "n":
+        return f"With more rows, the error falls {RATE_VERDICTS[verdict]} for {listed(slopes)}."
+    return f"With {axis}, the error grows {GROWTH_VERDICTS[verdict]} for {listed(slopes)}."
+
+
+def _on_plain_slopes(results: Results, rates: pd.DataFrame) -> str:
+    """A sentence on the range of one dataset's slopes, where none tests a theorem."""
+    metric, axis = rates[["metric", "axis"]].iloc[0]
+    main = rates[rates["metric"].eq(metric) & rates["axis"].eq(axis)]
+    ends = dict.fromkeys(f"{slope:.2f}" for slope in (main["slope"].min(), main["slope"].max()))
+    title = results.quantities[metric].title
+    slopes = " to ".join(ends)
+    return f"The log-log slope of the {title} in {axis} is {slopes}. No theorem is tested here."
 
 
 def on_theorems(rates: pd.DataFrame) -> Iterator[Answer]:
@@ -44,16 +95,15 @@ def on_theorems(rates: pd.DataFrame) -> Iterator[Answer]:
     outside = rates[rates["verdict"] == curves.OUTSIDE]
     for (dataset, assumption), group in outside.groupby(["dataset", "outside"], sort=False):
         names = listed(list(group["penalty"].unique()))
-        yield Answer(dataset, f"Outside the theorem for {names}, which needs {assumption}.")
+        yield Answer(dataset, f"The theorem for {names} does not apply: it needs {assumption}.")
 
 
 def rankings(results: Results) -> Iterator[Answer]:
-    """Sentences on whose learning curves are behind, both on schedule and with lam tuned."""
-    both = "both on schedule and with lam tuned"
-    for dataset, points in converged(results.curves).groupby("dataset", sort=False):
-        topics = {"level": f"In level at n = {points['n_train'].max():g}", "slope": "In slope"}
-        for name, behind in curves.behind_under_both(results, points).items():
-            if behind:
-                yield Answer(dataset, f"{topics[name]}, clearly behind {both}: {listed(behind)}.")
-            else:
-                yield Answer(dataset, f"{topics[name]}, no ranking holds {both}.")
+    """Sentences on whose learning curves are behind, with every penalty tuned."""
+    for dataset, points in curves.tuned_penalties(results).groupby("dataset", sort=False):
+        if points["penalty"].nunique() < 2:
+            continue
+        topics = {"level": f"in error at n = {points['n_train'].max():g}", "slope": "in slope"}
+        for name, behind in curves.ruled_out(points).items():
+            who = listed(behind) or "none"
+            yield Answer(dataset, f"With every lam tuned, clearly behind {topics[name]}: {who}.")

@@ -1,5 +1,6 @@
 """A paper's schedule for lam and its claimed rate, and the quantities that they depend on."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -45,6 +46,8 @@ class Regime:
         The name of the loss.
     meets : tuple of Assumption
         The assumptions that hold here.
+    constants : mapping of str to float
+        The schedule's free constants, which `constant` reads.
     """
 
     n: int
@@ -59,6 +62,22 @@ class Regime:
     radii: float | Array = 0.0
     loss: str = ""
     meets: tuple[Assumption, ...] = ()
+    constants: Mapping[str, float] = field(default_factory=dict)
+
+    def constant(self, name: str) -> float:
+        """Give the value of a constant that `Theory.free` declares.
+
+        Parameters
+        ----------
+        name : str
+            Its key there.
+
+        Returns
+        -------
+        float
+            The calibrated value, or the user's. Without either it is 1.
+        """
+        return self.constants.get(name, 1.0)
 
     @property
     def log_M(self) -> float:
@@ -101,11 +120,14 @@ class Theory:
     parameters : dict, optional
         The prescribed parameters of the penalty. A user's own values win.
     exponent : float, optional
-        The excess risk is claimed to be O(n^exponent).
+        The excess risk is claimed to be O(n^exponent). Slopes in n are held against it.
     bound : float, optional
-        The whole claimed bound, up to a constant. Measured slopes are held against it.
+        The whole claimed bound, up to a constant. Slopes along any other axis are held against it.
     outside : str, optional
         What the theorem lacks here, from `Regime.unmet`. If it is not empty, nothing is claimed.
+    free : dict of str to sequence of float, optional
+        The constants that the paper leaves open, apart from the one before lam, each with the
+        values that calibration tries. `Regime.constant` gives the one in use.
     """
 
     lam: float | Array
@@ -113,3 +135,10 @@ class Theory:
     exponent: float | None = None
     bound: float | None = None
     outside: str = ""
+    free: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    @property
+    def claims(self) -> bool:
+        """Whether it claims a rate here."""
+        has_rate = self.exponent is not None or self.bound is not None
+        return has_rate and not self.outside

@@ -135,12 +135,16 @@ class Claim(Frozen):
 
 
 class Beside(Frozen):
-    """The constant of a schedule of lam, and the error with lam tuned on held-out draws instead."""
+    """The constants of a schedule, and the errors with lam tuned on held-out draws instead."""
 
-    constant: Number
+    constant: Number | None = None  # before lam
+    other_constants: str | None = None  # as in "gamma=8:c=0.1"
+    test_noise: Number | None = None  # the test rows' part of the excess risk's standard error
     tuned_excess_risk: Annotated[
         Number | None, _error("excess risk with lam tuned", "tuned_excess_risk")
     ] = None
+    tuned_l2_error: Number | None = None
+    tuned_excess_error: Number | None = None
 
 
 class Measured(Frozen):

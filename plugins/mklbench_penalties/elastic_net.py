@@ -5,6 +5,8 @@ from pydantic import Field
 
 from mklbench import Components, Expression, Penalty, Regime, Theory, hookimpl
 
+USUAL_RIDGE = 1 / 9  # (1 - a) / a, at the default a
+
 
 class ElasticNet(Penalty):
     """sum_m (a |f_m|_K + (1 - a) |f_m|_K^2)"""
@@ -21,8 +23,12 @@ class ElasticNet(Penalty):
         return self.a * f.rkhs + (1 - self.a) * cp.square(f.rkhs)
 
     def theory(self, regime: Regime) -> Theory:
-        """The usual lasso schedule. No rate is claimed for it."""
-        return Theory(regime.unit * (regime.log_M / regime.n) ** 0.5)
+        """The usual lasso schedule, with a free weight on the ridge. No rate is claimed for it."""
+        return Theory(
+            lam=regime.unit * (regime.log_M / regime.n) ** 0.5,
+            parameters={"a": 1 / (1 + regime.constant("ridge") * USUAL_RIDGE)},
+            free={"ridge": (0.1, 1, 10)},
+        )
 
 
 @hookimpl

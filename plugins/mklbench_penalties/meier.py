@@ -1,6 +1,7 @@
 """The sparsity-smoothness penalty of Meier et al.: the mixed norm, with a ridge added."""
 
 import cvxpy as cp
+import numpy as np
 from pydantic import Field
 
 from mklbench import Components, Expression, Penalty, Regime, Theory, hookimpl
@@ -21,9 +22,11 @@ class Meier(Mixed):
         return super().formula(f) + self.c * cp.square(f.rkhs)
 
     def theory(self, regime: Regime) -> Theory:
-        """The mixed norm's schedule. No rate is claimed for it."""
+        """The mixed norm's schedule, with a ridge of order epsilon^2. No rate is claimed for it."""
         mixed = super().theory(regime)
-        return Theory(mixed.lam, mixed.parameters)
+        c = regime.constant("c") * float(np.mean(regime.epsilon)) / regime.scale
+        free = {**mixed.free, "c": (0.01, 0.1, 1, 10)}
+        return Theory(mixed.lam, mixed.parameters | {"c": c}, free=free)
 
 
 @hookimpl

@@ -31,12 +31,14 @@ class Mixed(Penalty):
 
     def theory(self, regime: Regime) -> Theory:
         """The schedule and rate of Theorem 1 and Corollary 1, at the Bernstein parameter 1."""
+        gamma = regime.constant("gamma") * np.square(regime.epsilon)
         return Theory(
             lam=regime.unit * regime.epsilon,
-            parameters={"gamma": np.square(regime.epsilon).tolist()},
+            parameters={"gamma": gamma.tolist()},
             exponent=-1 / (1 + regime.tau),
             bound=regime.oracle_rate,
             outside=regime.unmet("hinge", "truth", "margin", "incoherence"),
+            free={"gamma": (1 / 8, 1, 8, 64, 512)},
         )
 
 

@@ -29,12 +29,14 @@ class Raskutti(Penalty):
 
     def theory(self, regime: Regime) -> Theory:
         """The schedule that weights the norms by epsilon and epsilon^2, and the oracle rate."""
+        rho = regime.constant("rho") * np.array(regime.epsilon)
         return Theory(
             lam=regime.unit * regime.epsilon,
-            parameters={"rho": np.array(regime.epsilon).tolist()},
+            parameters={"rho": rho.tolist()},
             exponent=-1 / (1 + regime.tau),
             bound=regime.oracle_rate,
             outside=regime.unmet("squared", "truth", "incoherence"),
+            free={"rho": (1 / 3, 1, 3, 9, 27)},
         )
 
 

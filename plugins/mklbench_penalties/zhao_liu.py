@@ -47,17 +47,19 @@ class ZhaoLiu(Penalty):
         return f.empirical
 
     def theory(self, regime: Regime) -> Theory:
-        """The rate as Lv et al. tabulate it, with n^(1/5) basis functions."""
+        """The rate as Lv et al. tabulate it, with a basis of the order n^(1/5)."""
         rate = (regime.log_M / regime.n**0.8) ** 0.5
+        n_basis = round(regime.constant("n_basis") * regime.n**0.2)
         outside = regime.unmet("hinge", "truth")
         if not outside and regime.tau > 1 / 4:
             outside = "components with two derivatives"
         return Theory(
             lam=regime.unit * rate,
-            parameters={"n_basis": max(3, round(regime.n**0.2))},
+            parameters={"n_basis": max(3, n_basis)},
             exponent=-2 / 5,
             bound=regime.sparsity * rate,
             outside=outside,
+            free={"n_basis": (1, 1.5, 2, 3)},
         )
 
 

@@ -1,6 +1,6 @@
 """The rows of one repeat, drawn or split by the seed alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -79,13 +79,13 @@ class Repeat:
             train = train[splits.subsample(data.take(train), self.unit.size, seed)]
         return train, test
 
-    def lesson(self, rule: LamRule | None, constant: float | None = None) -> Lesson:
-        """What a method is given to fit, under this rule for lam and this schedule's constant."""
+    def lesson(self, rule: LamRule | None, constants: Mapping[str, float] | None = None) -> Lesson:
+        """What a method is given to fit, under this rule for lam and this schedule's constants."""
         regime = None
         if rule and self.theory_of:
             with off_the_clock():  # it describes the design, and is no part of a method
                 space = self.training.factored(self.case.model_spec.kernels)
-                regime = schedules.regime(self.case, space, constant or 1, rule == "spectrum")
+                regime = schedules.regime(self.case, space, constants or {}, rule == "spectrum")
         uses_holdout = rule in ("holdout", *SCHEDULES)
         return Lesson(
             self.training,

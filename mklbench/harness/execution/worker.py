@@ -8,7 +8,6 @@ import numpy as np
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.threads import one_thread
 from mklbench.fitting.methods.lesson import SCHEDULES, make_lesson
-from mklbench.fitting.methods.method import Method
 from mklbench.fitting.resources.clock import Stopwatch, cpu_clock
 from mklbench.fitting.training import Training
 from mklbench.harness.execution.repeat import Repeat
@@ -21,10 +20,10 @@ from mklbench.harness.execution.unit import (
     example,
 )
 from mklbench.harness.measuring import measures, scoring, selecting
+from mklbench.harness.measuring.beside import with_beside
 from mklbench.harness.measuring.constants import Constants
 from mklbench.harness.measuring.truth import Judge, Oracle
 from mklbench.objective.problem import Status
-from mklbench.records.columns import Beside
 from mklbench.records.predictions import Predictions
 from mklbench.records.record import Record
 from mklbench.solvers.native import warm_up
@@ -106,34 +105,19 @@ class Worker:
     def _measure(self, unit: Unit, repeat: Repeat) -> Outcome:
         """Fit the unit's method on the clock, and measure what the unit asks for."""
         method = self.payload.study_methods[unit.method].method
-        constant = self._constants.of(unit)
+        constants = self._constants.of(unit)
         with Stopwatch() as watch:
-            fitted = method.fit(repeat.lesson(unit.rule, constant))
+            fitted = method.fit(repeat.lesson(unit.rule, constants))
         response = scoring.respond(fitted, repeat.test)
         judge = self._judge(unit, repeat) if fitted.on_loss_scale else None
         record = measures.record(self.payload, unit, repeat, fitted, response, watch.seconds, judge)
-        if constant and judge:
-            record = self._beside(record, constant, method, repeat, judge)
+        if judge:
+            record = with_beside(record, response.outputs, constants, method, repeat, judge)
         if Measurements.SELECTION in unit.measurements and record.measured.recovery:
             record = selecting.with_discoveries(record, self.payload, unit, repeat)
         if repeat.test_ids is None:
             return Outcome(record)
         return Outcome(record, Predictions(repeat.test_ids, repeat.test.target, *response))
-
-    def _beside(
-        self, record: Record, constant: float, method: Method, repeat: Repeat, judge: Judge
-    ) -> Record:
-        """Add to a record its schedule's constant, and what tuning achieves on the same rows."""
-        beside = Beside(constant=constant)
-        remarks = dict(record.remarks)
-        if self.payload.protocol.tuned_curve:
-            tuned = method.fit(repeat.lesson("holdout"))
-            if tuned.shortfall:
-                remarks["tuned"] = f"the tuned fit is left out: {tuned.shortfall}"
-            else:
-                excess = judge(scoring.respond(tuned, repeat.test).outputs[:, 0])
-                beside = beside.but(tuned_excess_risk=excess.excess_risk)
-        return record.but(measured=record.measured.but(beside=beside), remarks=remarks)
 
     def _judge(self, unit: Unit, repeat: Repeat) -> Judge | None:
         """The `Judge` of the excess risk, or None if the unit does not measure that.

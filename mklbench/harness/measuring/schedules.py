@@ -1,5 +1,8 @@
 """The quantities that the papers' schedules and assumptions are stated in."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 
 from mklbench.core.arrays import Array
@@ -9,6 +12,7 @@ from mklbench.kernels.factors import Factors
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.theory import Regime
 
+LAM = "lam"  # the name of the constant before lam
 DELTAS = np.geomspace(1e-4, 1, 200)  # the grid on (0, 1] over which a critical radius must hold
 MOST_KERNELS = 200  # whose decay is estimated
 LEAST_EIGENVALUES = 3  # to fit a slope to
@@ -16,36 +20,52 @@ LEAST_FALL = 0.99  # a spectrum whose last eigenvalue is above this share of its
 LEADING = 3  # eigenfunctions of each kernel, by which the correlations are judged
 
 
-def regime(case: Case, space: Space, constant: float, from_spectra: bool) -> Regime:
-    """What a theory needs to know of a design's training rows in order to give its lam.
-
-    Each kernel's epsilon is measured if `from_spectra`, and is else the order that tau implies.
-    """
+def nominal_regime(case: Case, n: int, M: int) -> Regime:
+    """What a theory can know of a design on n rows and M kernels, before any row is drawn."""
     design = case.design
     assert design
-    problem = space.problems[0]
     loss = case.model_spec.loss
-    n, M = len(problem.y), len(problem.spectra)
     tau = design.tau()
-    # Choosing among M kernels costs sqrt(log M / n), so no epsilon is taken to be less.
-    floor = float(np.sqrt(np.log(max(M, 2)) / n))
-    radii = problem.kept("critical radii", lambda: critical_radii(problem.spectra, n), n).copy()
     # Eigenvalues that fall as l^(-1/tau) give a critical radius of this order.
-    order = max(floor, n ** (-1 / (2 * (1 + tau))))
+    radius = n ** (-1 / (2 * (1 + tau)))
     return Regime(
         n=n,
         M=M,
         sparsity=int(design.support().sum()),
         tau=tau,
         task=design.task,
-        epsilon=np.maximum(radii, floor) if from_spectra else order,
-        unit=constant * space.nulls[0].slope,
-        scale=problem.scale,
+        epsilon=max(radius, _least_epsilon(n, M)),
+        unit=1.0,
+        scale=1.0,
         truth_norms=design.truth_norms(),
-        radii=radii,
+        radii=radius,
         loss=loss.name,
         meets=design.meets(loss) if case.knows_support else (),
     )
+
+
+def regime(case: Case, space: Space, constants: Mapping[str, float], from_spectra: bool) -> Regime:
+    """What a theory needs to know of a design's training rows in order to give its lam.
+
+    Each kernel's epsilon is measured if `from_spectra`, and is else the order that tau implies.
+    """
+    problem = space.problems[0]
+    n, M = len(problem.y), len(problem.spectra)
+    nominal = nominal_regime(case, n, M)
+    radii = problem.kept("critical radii", lambda: critical_radii(problem.spectra, n), n).copy()
+    return replace(
+        nominal,
+        epsilon=np.maximum(radii, _least_epsilon(n, M)) if from_spectra else nominal.epsilon,
+        unit=constants.get(LAM, 1.0) * space.nulls[0].slope,
+        scale=problem.scale,
+        radii=radii,
+        constants=constants,
+    )
+
+
+def _least_epsilon(n: int, M: int) -> float:
+    """The cost of choosing among M kernels, below which no epsilon is taken to be."""
+    return float(np.sqrt(np.log(max(M, 2)) / n))
 
 
 def critical_radii(spectra: Spectra, n: int) -> Array:

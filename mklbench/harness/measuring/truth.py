@@ -13,6 +13,7 @@ from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.harness.planning.designs import Design
 from mklbench.objective.formula import Components, Expression
+from mklbench.objective.losses import Loss
 from mklbench.objective.penalty import Penalty
 from mklbench.records.columns import Excess
 from mklbench.solvers.native import Native
@@ -78,29 +79,44 @@ class _Ridge(Penalty):
         return f.rkhs**2
 
 
+class Risk:
+    """The expected loss of outputs on one test set, over both outcomes of each row."""
+
+    def __init__(self, design: Design, loss: Loss, test: Dataset) -> None:
+        self.loss = loss
+        self.targets, self.chances = outcomes(design, test)
+
+    def by_row(self, f: Array) -> Array:
+        """(n,) Each row's expected loss at these (n,) outputs."""
+        losses = np.array([self.loss.value(y, f) for y in self.targets])
+        # An outcome that cannot occur may have an infinite loss.
+        return np.asarray(np.sum(self.chances * np.where(self.chances > 0, losses, 0), axis=0))
+
+    def __call__(self, f: Array) -> float:
+        return float(self.by_row(f).mean())
+
+
 class Judge:
     """Compares predictions on one test set with the oracle's."""
 
     def __init__(self, oracle: Oracle, test: Dataset) -> None:
-        self.loss = oracle.model_spec.loss
+        self.risk = Risk(oracle.design, oracle.model_spec.loss, test)
         self.best = oracle(test)
-        self.targets, self.chances = outcomes(oracle.design, test)
+        self.least_losses = self.risk.by_row(self.best)
         self.mean = oracle.design.mean(test.samples.table)
-
-    def _risk(self, f: Array) -> float:
-        """The expected loss of these outputs, over both outcomes of each test row."""
-        losses = np.array([self.loss.value(y, f) for y in self.targets])
-        possible = self.chances > 0
-        return float(self.chances[possible] @ losses[possible] / len(f))
 
     def __call__(self, f: Array) -> Excess:
         """How much worse than the oracle's these (n,) outputs are."""
         l2_error = excess_error = None
         if np.isfinite(self.best).all():
             l2_error = float(np.mean((f - self.best) ** 2))
-        if self.loss.task == "classification":
+        if self.risk.loss.task == "classification":
             # Where the sign differs from the Bayes rule's, the chance of an error is |mean| higher.
             differs = (f > 0) != (self.mean > 0)
             excess_error = float(np.where(differs, np.abs(self.mean), 0.0).mean())
-        excess_risk = self._risk(f) - self._risk(self.best)
+        excess_risk = float(np.mean(self.risk.by_row(f) - self.least_losses))
         return Excess(excess_risk=excess_risk, l2_error=l2_error, excess_error=excess_error)
+
+    def noise(self, f: Array) -> float:
+        """The standard error that the test rows leave in the excess risk of these outputs."""
+        return float(np.std(self.risk.by_row(f) - self.least_losses) / np.sqrt(len(f)))

@@ -94,8 +94,8 @@ class Design(Named):
         The numbers of training rows along a learning curve.
     short_curve : int
         How many of those sizes `compare` takes, for the penalties whose theorems apply.
-    rate_repeats : int
-        If it is not 0, `compare` draws only those curves, and with this many repeats.
+    curves_only : bool
+        Whether `compare` draws only those curves on it, and compares no scores.
     axes : tuple of str
         The parameters in which a sweep measures a rate, as a curve does in `n`.
     """
@@ -103,7 +103,7 @@ class Design(Named):
     task: ClassVar[Task]
     sizes: ClassVar[tuple[int, ...]] = (100, 200, 400, 800, 1600)
     short_curve: ClassVar[int] = 4
-    rate_repeats: ClassVar[int] = 0
+    curves_only: ClassVar[bool] = False
     axes: ClassVar[tuple[str, ...]] = ()
     n: int = Field(default=300, ge=10)
     loss: str | None = None

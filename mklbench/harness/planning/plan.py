@@ -117,7 +117,7 @@ class Plan:
         size = trial.size
         for label, study_method in self.study_methods.items():
             info = study_method.info
-            if info.role == "baseline" and not trial.baselines:
+            if not trial.takes(study_method, self.cases[dataset].case):
                 continue
             rule = study_method.method.lam_rule(trial.rule)
             measured = trial.measurements.value

@@ -6,7 +6,8 @@ from typing import ClassVar, NamedTuple
 
 from mklbench.core.errors import InputError
 from mklbench.fitting.methods.lesson import SCHEDULES, LamRule
-from mklbench.harness.execution.unit import Measurements, Unit
+from mklbench.harness.execution.unit import Case, Measurements, StudyMethod, Unit
+from mklbench.harness.measuring.schedules import nominal_regime
 from mklbench.harness.planning.cases import PlannedCase
 from mklbench.harness.planning.study import Study
 from mklbench.records.record import ResultsTable
@@ -22,6 +23,26 @@ class Trial(NamedTuple):
     measurements: Measurements
     size: int | None = None  # the training rows of a point on a curve
     baselines: bool = True  # whether the baselines take part
+    needs_claim: bool = False  # whether only the penalties whose theorems apply take part
+
+    def takes(self, study_method: StudyMethod, case: Case) -> bool:
+        """Whether a method takes part in it on this dataset."""
+        if study_method.info.role == "baseline" and not self.baselines:
+            return False
+        return not self.needs_claim or _claims_a_rate(study_method, case)
+
+
+def _claims_a_rate(study_method: StudyMethod, case: Case) -> bool:
+    """Whether the method is a penalty with a theorem that applies to this design."""
+    penalised = study_method.method.penalised()
+    if not (penalised and case.design):
+        return False
+    regime = nominal_regime(case, case.design.n, len(case.model_spec.kernels))
+    try:
+        theory = penalised.penalty.theory(regime)
+    except Exception:
+        return True  # its units then fail with the reason, and the other methods go on
+    return theory is not None and theory.claims
 
 
 class Planner(ABC):
@@ -98,6 +119,23 @@ def curve(study: Study, planned: PlannedCase, usual: Sequence[int] = ()) -> list
         dataset_sizes = [size for size in halvings if size >= FEWEST_ROWS]
     sizes = sorted(set(study.sizes or usual or dataset_sizes))
     return [point(study, rule_for(study, planned), size) for size in sizes]
+
+
+def in_comparison(study: Study, planned: PlannedCase, on_all_rows: Trial) -> list[Trial]:
+    """A comparison's trials on one dataset: `on_all_rows` and, on a design, a short curve.
+
+    Unless the study gives the sizes, the curve is drawn only where it tests a theorem.
+    """
+    design = planned.case.design
+    if not design:
+        return [on_all_rows]
+    usual_sizes = () if study.vary else design.sizes[: design.short_curve]
+    rule: LamRule = "fixed" if study.lam else "schedule"
+    points = [
+        point(study, rule, size)._replace(baselines=False, needs_claim=study.sizes is None)
+        for size in (usual_sizes if study.sizes is None else study.sizes)
+    ]
+    return points if design.curves_only else [on_all_rows, *points]
 
 
 def point(study: Study, rule: LamRule, size: int) -> Trial:

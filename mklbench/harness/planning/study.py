@@ -41,7 +41,8 @@ class Procedure(Options, Selecting):
     validation_rows: int = Field(default=2000, ge=10)  # drawn from a design, for `holdout`
     lam_rule: LamRule | None = None
     lam: float | None = Field(default=None, gt=0)
-    constant: float | None = Field(default=None, gt=0)  # before a schedule; by default calibrated
+    # Before a schedule's lam, or all its constants by name. By default they are calibrated.
+    constant: PositiveFloat | dict[str, PositiveFloat] | None = None
     tuned_curve: bool | None = None  # whether a schedule's curve has a tuned one beside it
     details: bool | None = None  # False: on a design, `compare` keeps to the scores
 

@@ -9,14 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mklbench.analysis import curves, statistics
+from mklbench.analysis.rate_findings import LAM_WORDS, slope_words
 from mklbench.analysis.results import Results
 from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.text import file_stem, plot_label
 
-BOUND = {"color": "#555555", "linestyle": ":"}
 WIDEST_BAND = 3  # the log of the factor by which a band may pass its curve
 HEADROOM = 1.5  # the factor by which an axis passes the means
+MOST_COLOURED = 5  # methods in a panel that compares them
+OTHERS = {"color": "#BBBBBB", "linewidth": 0.6}
+TUNED_BESIDE = {"linestyle": "--", "marker": "s", "fillstyle": "none"}
 DARK = 0.65  # a share whose cell is too dark for black text
 
 
@@ -47,7 +50,8 @@ def error_curve(axes: Axes, curve: pd.DataFrame, x: str, metric: str, **line: An
     points = np.unique(at)
     errors = [values[(at == point) & ~np.isnan(values)] for point in points]
     means = np.array([repeats.mean() if repeats.sum() > 0 else np.nan for repeats in errors])
-    half_widths = np.array([statistics.half_width(repeats, overlap=0) for repeats in errors])
+    overlap = curves.overlap_of(curve, metric)
+    half_widths = np.array([statistics.half_width(repeats, overlap) for repeats in errors])
     # The band is symmetric on the log axis, where it must stay above 0.
     factor = np.exp(np.minimum(half_widths / means, WIDEST_BAND))
     if (axes.get_xscale(), axes.get_yscale()) != ("log", "log"):  # y may be shared
@@ -73,42 +77,79 @@ def _claimed_bound(curve: pd.DataFrame, x: str, metric: str) -> pd.Series | None
 
 
 def learning_curves(results: Results, dataset: str) -> Picture | None:
-    """A panel for each error with every method's curve, and one with lam tuned if that was run.
+    """A panel for each method, with its main error under each rule for lam, and their slopes.
 
     None unless the dataset was run at two sizes or more.
     """
     rows = curves.by_rule(results).query("dataset == @dataset")
     if rows["n_train"].nunique() < 2:
         return None
-    # A point's first row is under the method's main rule for lam, and any second has lam tuned.
-    main = rows.drop_duplicates(["penalty", "repeat", "n_train"])
-    tuned = rows.drop(main.index)
-    # For each panel: its error, its points, and the quantity that gives its title.
-    shown = [(metric, main, metric) for metric in curves.error_metrics(main)]
-    if len(tuned):
-        shown.insert(1, (curves.CLAIMED, tuned, "tuned_excess_risk"))
-    figure, grid = style.panels(len(shown), columns=2, height=2.1, width=style.COLUMN)
-    if len(tuned):
-        grid[1].sharey(grid[0])
-
-    styles = style.line_styles(results.methods)
-    bounded = False
-    for axes, (metric, points, quantity) in zip(grid, shown):
-        axes.set_xlabel("training rows")
-        axes.set_title(results.quantities[quantity].title, fontsize=style.TEXT)
-        for label, curve in points.dropna(subset=metric).groupby("penalty", sort=False):
-            bounded |= error_curve(axes, curve, "n_train", metric, **styles[label])
-        # The two panels of the excess risk share their y axis, so it must hold both.
-        on_scale = rows if metric == curves.CLAIMED else points
-        _limit_to_means(axes, on_scale, metric)
-
-    lines = {name: styles[label] for label, name in _names_with_rules(main, tuned).items()}
-    caption = f"Learning curves on {dataset}: means over repeats, with 95% bands."
-    if bounded:
-        lines["claimed bound"] = BOUND
-        caption += " Each bound starts at its curve."
-    style.legend(figure, lines)
+    metric = curves.error_metrics(rows)[0]
+    rows = rows.dropna(subset=metric)
+    if rows.empty:
+        return None
+    by_method = rows.groupby("penalty", sort=False)
+    figure, grid = style.panels(len(by_method), columns=3, height=2.2, sharey=True)
+    colours = style.colours(results.methods)
+    for axes, (label, points) in zip(grid, by_method):
+        _method_panel(axes, points, metric, colours[label])
+        axes.set_title(plot_label(label), fontsize=style.TEXT + 1)
+        _limit_to_means(axes, rows, metric)
+    title = results.quantities[metric].title
+    figure.supxlabel("training rows", fontsize=style.TEXT + 1)
+    figure.supylabel(title, fontsize=style.TEXT + 1)
+    caption = (
+        f"The {title} on {dataset}: means over repeats with 95% bands, and their fitted slopes."
+    )
     return Picture("learning", caption, figure)
+
+
+def _method_panel(axes: Axes, points: pd.DataFrame, metric: str, colour: str) -> None:
+    """Draw one method's curves, with a legend of their slopes and of the claimed one."""
+    for position, (rule, curve) in enumerate(points.groupby("lam_rule", sort=False)):
+        rate = curves.rate_of(curve, "n_train", metric)
+        name = f"lam {LAM_WORDS[rule]}" if rule else "slope"
+        line = {"color": colour, "marker": "o", "markersize": 3.5, "linewidth": 1.2}
+        line["label"] = f"{name}: {slope_words(rate)}" if rate else name
+        if position:  # the claim is drawn once
+            curve = curve.assign(bound=np.nan, exponent=np.nan)
+            line |= TUNED_BESIDE
+        if error_curve(axes, curve, "n_train", metric, **line) and rate:
+            axes.plot([], [], ":", color=colour, label=f"claimed: {rate.theory:.2f}")
+    axes.legend(frameon=False, fontsize=style.TEXT, handlelength=1.6, borderaxespad=0)
+
+
+def side_by_side(results: Results, dataset: str) -> Picture | None:
+    """A panel for each error, with the methods that choose lam in the same way.
+
+    They are the tuned ones, if there are two. None unless two methods are alike, at two sizes.
+    """
+    rows = curves.by_rule(results).query("dataset == @dataset")
+    is_tuned = curves.is_tuned(rows)
+    rows = rows[is_tuned] if rows.loc[is_tuned, "penalty"].nunique() > 1 else rows[~is_tuned]
+    if rows["penalty"].nunique() < 2 or rows["n_train"].nunique() < 2:
+        return None
+    metrics = curves.error_metrics(rows)
+    largest = rows[rows["n_train"] == rows["n_train"].max()]
+    best = largest.groupby("penalty")[metrics[0]].mean().nsmallest(MOST_COLOURED).index
+    styles = style.line_styles(results.methods)
+    lines = {label: styles[label] for label in best}
+    figure, grid = style.panels(len(metrics), height=2.4)
+    for axes, metric in zip(grid, metrics):
+        axes.set(xscale="log", yscale="log", xlabel="training rows")
+        axes.set_title(results.quantities[metric].title, fontsize=style.TEXT + 1)
+        for label, curve in rows.groupby("penalty", sort=False):
+            means = curve.groupby("n_train")[metric].mean()
+            axes.plot(means[means > 0], **lines.get(label, OTHERS | {"zorder": 1}))
+        _limit_to_means(axes, rows, metric)
+        style.plain_log_axis(axes.xaxis)
+    how = LAM_WORDS[rows["lam_rule"].max()] or "tuned"
+    caption = f"The methods on {dataset}, each with lam {how}: means over repeats."
+    if rows["penalty"].nunique() > len(best):
+        lines["the others"] = OTHERS
+        caption += f" The {len(best)} that end lowest are named."
+    style.legend(figure, lines)
+    return Picture("side-by-side", caption, figure)
 
 
 def _limit_to_means(axes: Axes, points: pd.DataFrame, metric: str) -> None:
@@ -118,13 +159,6 @@ def _limit_to_means(axes: Axes, points: pd.DataFrame, metric: str) -> None:
     if len(means):
         axes.set_ylim(means.min() / HEADROOM, means.max() * HEADROOM)
         style.plain_log_axis(axes.yaxis)
-
-
-def _names_with_rules(main: pd.DataFrame, tuned: pd.DataFrame) -> dict[str, str]:
-    """Each method's name in the legend, with its rules for lam."""
-    rules = main.groupby("penalty", sort=False)["lam_rule"].first()
-    rules[rules.index.isin(tuned["penalty"])] += "/tuned"
-    return {label: f"{label} ({rule})" if rule else label for label, rule in rules.items()}
 
 
 def phase_diagrams(results: Results) -> Iterator[Picture]:

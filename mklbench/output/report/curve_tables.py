@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mklbench.analysis import curves
+from mklbench.analysis.rate_findings import LAM_WORDS, NO_THEOREM, slope_words
 from mklbench.analysis.results import Results
 from mklbench.output.tables import Table
 
@@ -15,31 +16,39 @@ def _two_decimals(value: float) -> str:
     return "" if np.isnan(value) else f"{value:.2f}"
 
 
-def _interval(low: float, high: float) -> str:
-    return "" if np.isnan(low) else f"{_two_decimals(low)} to {_two_decimals(high)}"
+def _cells(measured: pd.DataFrame) -> pd.DataFrame:
+    """Every column that a table of rates may show, in words."""
+    applies = measured["verdict"] != curves.OUTSIDE
+    lam_constants = measured["constant"].map("lam={:g}".format, na_action="ignore").fillna("")
+    constants = lam_constants.astype(str) + ":" + measured["other_constants"]
+    return pd.DataFrame(
+        {
+            "penalty": measured["penalty"],
+            "design": measured["dataset"],
+            "metric": measured["metric"].str.replace("_", " "),
+            "axis": measured["axis"],
+            "lam": measured["lam_rule"].map(LAM_WORDS),
+            "constants": constants.str.strip(":").str.replace(":", ", "),
+            "error": measured["level"].map("{:#.3g}".format),
+            "claimed": measured["theory"].where(applies).map(_two_decimals),
+            "slope": [slope_words(rate) for rate in measured.itertuples()],
+            "verdict": measured["verdict"].where(applies, NO_THEOREM),
+        }
+    )
+
+
+def _by_error(measured: pd.DataFrame) -> pd.DataFrame:
+    """The rates by metric, axis and kind of rule for lam, with the lowest error first in each."""
+    alike = ["metric", "axis", measured["lam_rule"].map(LAM_WORDS)]
+    groups = measured.groupby(alike, sort=False).ngroup()
+    return measured.iloc[np.lexsort((measured["level"], groups))]
 
 
 def rates(measured: pd.DataFrame) -> Table:
-    """Every curve's level and slope. For each metric, axis and rule, the lowest error is first."""
-    groups = measured.groupby(["metric", "axis", "lam_rule"], sort=False).ngroup()
-    measured = measured.iloc[np.lexsort((measured["level"], groups))]
-    cells = pd.DataFrame(
-        {
-            "penalty": measured["penalty"],
-            "metric": measured["metric"].str.replace("_", " "),
-            "axis": measured["axis"],
-            "lam": measured["lam_rule"],
-            "constant": ["" if np.isnan(value) else f"{value:g}" for value in measured["constant"]],
-            "level": measured["level"].map("{:#.3g}".format),
-            "slope": measured["slope"].map(_two_decimals),
-            "95%": list(map(_interval, measured["slope_low"], measured["slope_high"])),
-            "theory": measured["theory"].map(_two_decimals),
-            "verdict": measured["verdict"],
-        }
-    )
-    caption = (
-        "Every error at the last point, and its log-log slope beside that of the claimed bound"
-    )
+    """Every curve's last error and slope, with the constants of its schedule."""
+    measured = _by_error(measured)
+    cells = _cells(measured).drop(columns="design")
+    caption = "Every error at the last point, and its log-log slope with a 95% interval"
     if measured["axis"].nunique() == 1:
         cells = cells.drop(columns="axis")
         caption += f", in {measured['axis'].iloc[0]}"
@@ -49,11 +58,22 @@ def rates(measured: pd.DataFrame) -> Table:
 def slopes(measured: pd.DataFrame) -> Table:
     """A narrower table of rates, for rows that have one axis and one metric."""
     dataset, axis, metric = measured[["dataset", "axis", "metric"]].iloc[0]
-    whole = rates(measured)
-    cells = whole.cells.drop(columns=["metric", "constant"])
-    cells["verdict"] = cells["verdict"].replace(curves.OUTSIDE, "outside")
+    measured = _by_error(measured)
+    cells = _cells(measured)[["penalty", "lam", "error", "slope", "claimed", "verdict"]]
+    if measured["theory"].isna().all():
+        cells = cells.drop(columns=["claimed", "verdict"])
     caption = f"{dataset}: {metric.replace('_', ' ')} at the largest {axis}, and log-log slope"
-    return Table("slopes", caption, cells, whole.numbers)
+    return Table("slopes", caption, cells, measured)
+
+
+def claims(measured: pd.DataFrame) -> Table | None:
+    """One table of the slopes of the excess risk in n, on all designs. None if there are none."""
+    measured = measured[measured["metric"].eq(curves.CLAIMED) & measured["axis"].eq("n")]
+    if measured.empty:
+        return None
+    cells = _cells(measured)[["penalty", "design", "claimed", "slope", "verdict"]]
+    caption = "Learning rates: the excess risk falls as n to this power"
+    return Table("claims", caption, cells.rename(columns={"slope": "measured"}), measured)
 
 
 def assumptions(measured: pd.DataFrame) -> Table | None:

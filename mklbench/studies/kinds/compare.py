@@ -42,13 +42,7 @@ class Compare(Kind):
         if not scores_only:
             measurements |= Measurements.PATH | Measurements.DETAILS
         on_all_rows = Trial(rule_for(study, planned), measurements)
-        if not design:
-            return [on_all_rows]
-        default_sizes = () if study.vary else design.sizes[: design.short_curve]
-        sizes = default_sizes if study.sizes is None else study.sizes
-        rule: LamRule = "fixed" if study.lam else "schedule"
-        curve_points = [point(study, rule, size)._replace(baselines=False) for size in sizes]
-        return [on_all_rows, *curve_points]
+        return in_comparison(study, planned, on_all_rows)
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         return {

@@ -11,7 +11,7 @@ from mklbench.harness.planning.cases import PlannedCase
 from mklbench.harness.planning.planner import Trial, curve
 from mklbench.harness.planning.study import Study
 from mklbench.output import terminal
-from mklbench.output.report import curve_tables, sections
+from mklbench.output.report import curve_sections, curve_tables
 from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Line, Shown
 from mklbench.studies.kind import Kind
@@ -36,12 +36,12 @@ class Rates(Kind):
         return {"rates.csv": curves.rates(results)}
 
     def answers(self, results: Results) -> Iterator[Answer]:
-        return sections.on_rates(
+        return curve_sections.on_rates(
             [*rate_findings.on_rates(results), *rate_findings.rankings(results)]
         )
 
     def sections(self, results: Results) -> Iterator[Section]:
-        return sections.of_rates(results, unfolded=2)
+        return curve_sections.of_rates(results, unfolded=2)
 
     def screen(self, results: Results) -> Iterator[Shown]:
         rates = curves.rates(results)
@@ -50,10 +50,9 @@ class Rates(Kind):
         if table:
             yield table
         yield Line("")
-        for topic, sentence in (
-            *rate_findings.on_theorems(rates),
-            *rate_findings.rankings(results),
-        ):
+        if len(rates):
+            yield Line(curve_sections.how_to_read(rates), "dim")
+        for topic, sentence in (*rate_findings.on_rates(results), *rate_findings.rankings(results)):
             yield Line(f"{topic}: {sentence}")
 
 
