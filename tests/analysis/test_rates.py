@@ -84,8 +84,12 @@ def test_only_splits_of_real_data_overlap(tmp_path):
 
 @pytest.mark.parametrize(
     ("low", "high", "expected"),
-    [(-0.9, -0.8, "consistent"), (-0.48, -0.41, "consistent"), (-0.5, -0.3, "undecided")]
-    + [(-0.39, -0.3, "slower")],
+    [
+        (-0.9, -0.8, "consistent"),
+        (-0.48, -0.41, "consistent"),
+        (-0.5, -0.3, "undecided"),
+        (-0.39, -0.3, "slower"),
+    ],
 )
 def test_a_verdict_needs_the_whole_interval_on_one_side(low, high, expected):
     assert curves.verdict(low, high, theory=-0.5) == expected
@@ -141,7 +145,7 @@ def test_a_penalty_without_a_schedule_meets_its_rivals_tuned(tmp_path):
     expected = tuned["l2_error"].mean().xs(60, level="n_train")
     assert found.set_index("penalty")["level"].to_dict() == pytest.approx(expected.to_dict())
     assert results.rows["tuned_excess_risk"].notna().all()
-    drawn = curve_figures.side_by_side(results, *results.datasets).figure.axes[0].lines
+    drawn = curve_figures.side_by_side(results, *results.datasets).figure.axes[1].lines
     ends = [line.get_ydata()[-1] for line in drawn]
     assert sorted(ends) == pytest.approx(sorted(expected))
     assert not any("mixed" in sentence for _, sentence in rate_findings.rankings(results))

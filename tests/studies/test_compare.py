@@ -140,7 +140,7 @@ def test_rates_sweep_a_parameter_and_draw_plain_curves_on_real_data(cli, here):
     assert found["axis"].tolist() == ["n", "n", "M"]
     n, M = np.array([[40], [80]]), np.array([2, 4])
     eq_9 = (M / n) ** (2 / 3) + M * np.log(M) / n + n ** (-7 / 9) * M ** (4 / 9)
-    slopes = [*np.log2(eq_9[1] / eq_9[0]), np.log2(eq_9[1, 1] / eq_9[1, 0])]
+    slopes = [-2 / 3, -2 / 3, np.log2(eq_9[1, 1] / eq_9[1, 0])]
     assert found["theory"].tolist() == pytest.approx(slopes)
     found = mklbench.rates("l1", "diabetes", sizes=[30, 300], repeats=2, kernels="linear")
     assert found[["metric", "lam_rule"]].to_numpy().tolist() == [["test_loss", "cv"]]

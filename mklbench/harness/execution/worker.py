@@ -25,7 +25,6 @@ from mklbench.harness.measuring.constants import Constants
 from mklbench.harness.measuring.truth import Judge, Oracle
 from mklbench.objective.problem import Status
 from mklbench.records.predictions import Predictions
-from mklbench.records.record import Record
 from mklbench.solvers.native import warm_up
 
 PROBE_ROWS = 30

@@ -3,6 +3,8 @@
 The argument `measured` holds the rows of `curves.rates` on one dataset.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -66,14 +68,13 @@ def slopes(measured: pd.DataFrame) -> Table:
     return Table("slopes", caption, cells, measured)
 
 
-def claims(measured: pd.DataFrame) -> Table | None:
-    """One table of the slopes of the excess risk in n, on all designs. None if there are none."""
+def in_brief(measured: pd.DataFrame) -> Iterator[Table]:
+    """One table of the slopes of the excess risk in n on all designs, if there are any."""
     measured = measured[measured["metric"].eq(curves.CLAIMED) & measured["axis"].eq("n")]
-    if measured.empty:
-        return None
-    cells = _cells(measured)[["penalty", "design", "claimed", "slope", "verdict"]]
-    caption = "Learning rates: the excess risk falls as n to this power"
-    return Table("claims", caption, cells.rename(columns={"slope": "measured"}), measured)
+    if len(measured):
+        cells = _cells(measured)[["penalty", "design", "claimed", "slope", "verdict"]]
+        caption = "Learning rates: the excess risk falls as n to this power"
+        yield Table("claims", caption, cells.rename(columns={"slope": "measured"}), measured)
 
 
 def assumptions(measured: pd.DataFrame) -> Table | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from mklbench.analysis import curves, findings, overview
+from mklbench.analysis import findings, overview
 from mklbench.analysis.comparison import Comparison, ranking
 from mklbench.analysis.results import Results
 from mklbench.analysis.sweeps import Sweep
@@ -22,7 +22,6 @@ from mklbench.records.columns import COSTS, Recovery
 
 # Titles of sections, and so the topics of their answers.
 ACROSS = "All datasets"
-RATES = "Learning rates: {}"
 MOST_LEADERS = 3  # that the line of a folded section names
 MOST_ROWS = 20  # of a table of views that is not folded
 MOST_VARIANTS = 16  # with more, the table of all datasets is folded and has no picture
@@ -138,36 +137,6 @@ def across_datasets(comparisons: list[Comparison]) -> Iterator[Section]:
         if ranks and ranks.can_decide
         else [],
     )
-
-
-def of_rates(results: Results, unfolded: int) -> Iterator[Section]:
-    """A section on each dataset's learning curves. All but the first `unfolded` are folded."""
-    how_claims_are_judged = (
-        "A claim is an upper bound on the excess risk, and theory is the slope of that whole "
-        "bound over the same sizes. The measurement is slower if its whole interval lies above "
-        f"that, and else consistent if no part of it lies more than {curves.MARGIN} above. Where "
-        "the design does not meet a theorem's assumptions, nothing is claimed."
-    )
-    by_dataset = curves.rates(results).groupby("dataset", sort=False)
-    for number, (dataset, rates) in enumerate(by_dataset, 1):
-        # The first axis and metric are the main ones.
-        _, main = next(iter(rates.groupby(["axis", "metric"], sort=False)))
-        items = [curve_figures.learning_curves(results, dataset), curve_tables.slopes(main)]
-        verdicts = rates.loc[rates["verdict"] != "", "verdict"].value_counts()
-        gist = "; ".join(f"{n} {verdict}" for verdict, n in verdicts.items()) or "No claims"
-        yield Section(
-            title=RATES.format(dataset),
-            prefix=f"{number}-{text.file_stem(dataset)}-",
-            text=how_claims_are_judged if rates["theory"].notna().any() else "",
-            items=_present(items),
-            details=_present([curve_tables.rates(rates), curve_tables.assumptions(rates)]),
-            gist=gist if number > unfolded else "",
-        )
-
-
-def on_rates(answers: Iterable[findings.Answer]) -> Iterator[findings.Answer]:
-    """Move answers on datasets to the sections on their learning curves."""
-    return (findings.Answer(RATES.format(topic), sentence) for topic, sentence in answers)
 
 
 def of_recovery(results: Results) -> Iterator[Section]:

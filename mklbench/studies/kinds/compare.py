@@ -10,13 +10,13 @@ from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.analysis.sweeps import sweeps
 from mklbench.core.errors import InputError
-from mklbench.fitting.methods.lesson import SCHEDULES, LamRule
+from mklbench.fitting.methods.lesson import SCHEDULES
 from mklbench.harness.execution.unit import Measurements
 from mklbench.harness.planning.cases import PlannedCase
-from mklbench.harness.planning.planner import Trial, point, rule_for
+from mklbench.harness.planning.planner import Trial, in_comparison, rule_for
 from mklbench.harness.planning.study import Study
 from mklbench.output import terminal
-from mklbench.output.report import sections, sweep_views
+from mklbench.output.report import curve_sections, curve_tables, sections, sweep_views
 from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Line, Shown
 from mklbench.studies.kind import Kind
@@ -59,7 +59,7 @@ class Compare(Kind):
         for comparison in per_dataset:
             yield from (Answer(comparison.dataset, s) for s in conclusion.lines(comparison))
         yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(per_dataset))
-        yield from sections.on_rates(rate_findings.on_rates(results))
+        yield from curve_sections.on_rates(rate_findings.on_rates(results))
 
     def opening(self, results: Results) -> Iterator[Answer]:
         yield from _first_lines(results)
@@ -78,7 +78,7 @@ class Compare(Kind):
             is_design = comparison.info.resampling == "draws"
             if not (brief and is_design):
                 yield sections.of_dataset(comparison, number, folded=len(per_dataset) > 1)
-        yield from sections.of_rates(results, unfolded=0)
+        yield from curve_sections.of_rates(results, unfolded=0)
 
     def screen_early(self, results: Results) -> Iterator[Shown]:
         for comparison in comparisons(results):
@@ -91,9 +91,7 @@ class Compare(Kind):
                 winners = sweep_views.winners(sweep, metric)
                 if winners:
                     yield winners
-        rates = curves.rates(results)
-        yield from terminal.of_rates(rates[rates["metric"] == curves.CLAIMED])
-        yield from (Line(sentence) for _, sentence in rate_findings.on_theorems(rates))
+        yield from curve_tables.in_brief(curves.rates(results))
         yield Line("")
         if per_dataset:
             yield terminal.LEGEND
