@@ -93,11 +93,12 @@ def by_rule(results: Results) -> pd.DataFrame:
     -------
     DataFrame
         The converged rows of `results.curves`. A point on a schedule that was also fitted with
-        lam tuned has a further row, whose `lam_rule` is "holdout". `overlap` is as in `half_width`.
+        lam tuned has a further row, whose `lam_rule` is "holdout". `split_overlap` is the
+        `overlap` of `half_width`.
     """
     rows = converged(results.curves).astype({"lam_rule": object, "outside": object})
     rows = rows.fillna({"lam_rule": "", "outside": ""})
-    rows["overlap"] = _overlaps(results, rows)
+    rows["split_overlap"] = _overlaps(results, rows)
     tuned = rows[rows["lam_rule"].isin(SCHEDULES)].dropna(subset="tuned_excess_risk")
     tuned_errors = {name: tuned[f"tuned_{name}"] for name in ERRORS}
     of_schedule = dict.fromkeys(("constant", "other_constants", "test_noise"), np.nan)
@@ -117,9 +118,9 @@ def _overlaps(results: Results, rows: pd.DataFrame) -> pd.Series:
 
 
 def overlap_of(curve: pd.DataFrame, metric: str) -> float:
-    """A curve's `overlap`. Without that column, a test loss is taken to be of the usual splits."""
-    if "overlap" in curve:
-        return float(curve["overlap"].mean())
+    """A curve's `split_overlap`. Without it, a test loss is taken to be of the usual splits."""
+    if "split_overlap" in curve:
+        return float(curve["split_overlap"].mean())
     return 0.0 if metric in ERRORS else USUAL_OVERLAP
 
 

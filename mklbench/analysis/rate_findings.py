@@ -103,7 +103,7 @@ def rankings(results: Results) -> Iterator[Answer]:
     for dataset, points in curves.tuned_penalties(results).groupby("dataset", sort=False):
         if points["penalty"].nunique() < 2:
             continue
-        topics = {"level": f"in error at n = {points['n_train'].max():g}", "slope": "in slope"}
+        topics = {"level": f"at n = {points['n_train'].max():g}", "slope": "in rate"}
         for name, behind in curves.ruled_out(points).items():
-            who = listed(behind) or "none"
+            who = listed(behind) if behind else "none"
             yield Answer(dataset, f"With every lam tuned, clearly behind {topics[name]}: {who}.")

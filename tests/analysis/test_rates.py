@@ -58,6 +58,7 @@ def test_intervals_on_real_data_allow_for_shared_rows():
     truth = [1 + d / (size - d - 1) for size in sizes]
     slope = np.polyfit(np.log(sizes), np.log(truth), 1)[0]
     unknown = dict.fromkeys(["tau", "incoherence", "coherence", "constant"], np.nan)
+    unknown["split_overlap"] = 60 / 140
     hits = []
     for _ in range(tables):
         x, y, points = rng.normal(size=(200, d)), rng.normal(size=200), []
@@ -68,7 +69,7 @@ def test_intervals_on_real_data_allow_for_shared_rows():
                 misses = y[test] - x[test] @ np.linalg.lstsq(x[train], y[train])[0]
                 points.append((repeat, size, np.mean(misses**2)))
         curve = pd.DataFrame(points, columns=["repeat", "n_train", "test_loss"])
-        curve = curve.assign(dataset="", penalty="", lam_rule="cv", overlap=60 / 140, **unknown)
+        curve = curve.assign(dataset="", penalty="", lam_rule="cv", **unknown)
         rate = curves.rate_of(curve, "n_train", "test_loss")
         has_level = rate.level_low <= truth[-1] <= rate.level_high
         hits.append((has_level, rate.slope_low <= slope <= rate.slope_high))
@@ -78,7 +79,7 @@ def test_intervals_on_real_data_allow_for_shared_rows():
 def test_only_splits_of_real_data_overlap(tmp_path):
     settings = {"penalties": "lp:p=2", "kernels": "linear", "lam": 0.1, "sizes": (30, 309)}
     results = stored(tmp_path, datasets="diabetes,sobolev", **settings, **SMALL)
-    overlaps = curves.by_rule(results).groupby("dataset")["overlap"].mean()
+    overlaps = curves.by_rule(results).groupby("dataset")["split_overlap"].mean()
     assert overlaps.to_dict() == pytest.approx({"diabetes": 133 / 309, "sobolev": 0})
 
 

@@ -18,11 +18,16 @@ def _two_decimals(value: float) -> str:
     return "" if np.isnan(value) else f"{value:.2f}"
 
 
+def _constants(before_lam: float, others: str) -> str:
+    """A schedule's constants, as in "lam=0.3, gamma=8"."""
+    if np.isnan(before_lam):
+        return ""
+    return f"lam={before_lam:g}:{others}".rstrip(":").replace(":", ", ")
+
+
 def _cells(measured: pd.DataFrame) -> pd.DataFrame:
     """Every column that a table of rates may show, in words."""
     applies = measured["verdict"] != curves.OUTSIDE
-    lam_constants = measured["constant"].map("lam={:g}".format, na_action="ignore").fillna("")
-    constants = lam_constants.astype(str) + ":" + measured["other_constants"]
     return pd.DataFrame(
         {
             "penalty": measured["penalty"],
@@ -30,7 +35,7 @@ def _cells(measured: pd.DataFrame) -> pd.DataFrame:
             "metric": measured["metric"].str.replace("_", " "),
             "axis": measured["axis"],
             "lam": measured["lam_rule"].map(LAM_WORDS),
-            "constants": constants.str.strip(":").str.replace(":", ", "),
+            "constants": list(map(_constants, measured["constant"], measured["other_constants"])),
             "error": measured["level"].map("{:#.3g}".format),
             "claimed": measured["theory"].where(applies).map(_two_decimals),
             "slope": [slope_words(rate) for rate in measured.itertuples()],
