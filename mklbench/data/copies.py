@@ -23,6 +23,7 @@ ANCHORS = 3  # the similarities to this many samples stand for a Gram matrix's u
 MANY_VALUES = 20  # a target with fewer may be a rating, or follow from a few switches
 DIGITS = 7  # in which two rows of a Gram matrix must agree
 CHANCE = 1e-3  # repeats that are less likely than this are copies
+LONG_TEXT = 20  # characters
 FEW_ROWS = 4  # a pattern is rare if chance would give it under half its rows, or half this many
 
 _known: WeakKeyDictionary[Dataset, Array | None] = WeakKeyDictionary()
@@ -56,6 +57,10 @@ def copies(data: Dataset) -> Array | None:
         is_copied = _beyond_chance(labels, values)
         if is_copied.any():
             labellings.append(np.where(is_copied[labels], labels, alone))
+    # A column of text has no other columns to judge its chances by, but length settles them.
+    is_long = _has_long_text(data)
+    if MANY_VALUES <= len(set(patterns[is_long])) < np.count_nonzero(is_long):
+        labellings.append(np.where(is_long, patterns, alone))
     return merged(labellings) if labellings else None
 
 
@@ -67,6 +72,16 @@ def merged(labellings: list[Array]) -> Array:
     ends = np.concatenate([_first_rows(labels)[_codes(labels)] for labels in labellings])
     graph = sparse.coo_array((np.ones(len(starts)), (starts, ends)), shape=(n, n))
     return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def _has_long_text(data: Dataset) -> Array:
+    """(n,) Mark the rows with a string that is too long to be written twice by chance."""
+    samples = data.samples
+    long_keys = [key for key, string in samples.strings.items() if len(string) >= LONG_TEXT]
+    keys: Any = samples.table[:, list(data.schema.texts)]
+    return np.asarray(
+        np.isin(keys.toarray() if sparse.issparse(keys) else keys, long_keys).any(axis=1)
+    )
 
 
 def _codes(values: Array) -> Array:

@@ -172,7 +172,7 @@ def test_a_plugin_gets_the_strings_and_its_model_is_saved_and_served(cli):
     (X, y), (new, truth) = motifs(60), motifs(30, seed=1)
     X[["seq"]].assign(y=y).to_csv("train.csv", index=False)
     new.to_csv("new.csv", index=False)
-    assert "fail" not in cli("check --plugin shared.py shared").lower().replace("0 fail", "")
+    cli("plugin check shared --plugin shared.py")  # which exits with 1 on a fault
     words = "--data train.csv --target y --text seq --kernels shared,spectrum:k=4 --penalty lp:p=2"
     cli(f"fit --plugin shared.py {words} --lam 0.01 --out model")
     cli("predict model --plugin shared.py --data new.csv --out p.csv")

@@ -235,11 +235,17 @@ def typed_column(column: Column, table: Any, i: int, categorical: bool) -> Colum
         return replace(column, date_order=times.column_days(cells, column).order)
     if not is_frame or is_numeric_dtype(cells):
         return column
-    filled = list(filter(None, text.strings_in(cells)))
-    unit = amounts.shared_unit(filled)
-    if unit and are_meant_as_numbers(np.array(filled, object)):
+    unit = unit_of(cells)
+    if unit:
         return replace(column, unit=unit)
     return replace(column, levels=levels.levels_of(cells)) if _is_text(cells) else column
+
+
+def unit_of(cells: Any) -> str:
+    """The percent sign or the currency of a column of amounts that came as text, or else ""."""
+    filled = list(filter(None, text.strings_in(cells)))
+    unit = amounts.shared_unit(filled)
+    return unit if unit and are_meant_as_numbers(np.array(filled, object)) else ""
 
 
 def column_numbers(cells: Any, column: Column) -> Array:

@@ -47,7 +47,7 @@ class MemoryTable:
     def is_numeric(self, j: int) -> bool:
         if self.is_declared(j):
             return False
-        if is_numeric_dtype(self._cells(j)):
+        if is_numeric_dtype(self._cells(j)) or frames.unit_of(self._cells(j)):
             return True
         n_filled = np.count_nonzero(self.labels(j))
         return bool(2 * np.count_nonzero(~np.isnan(self.parsed(j))) > n_filled)

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from statistics import median_high
 
 from mklbench.core.errors import InputError
@@ -149,4 +149,15 @@ def _separator(text: str, path: str, decimal: str | None) -> str:
         lines_by_width = Counter(width for width in widths if width >= least)
         if lines_by_width and 2 * max(lines_by_width.values()) >= len(widths):
             return separator
+    for separator in candidates:
+        if _splits_triangle(head, separator):
+            return separator
     return ","
+
+
+def _splits_triangle(head: str, separator: str) -> bool:
+    """Whether each line below the first has one cell more than the last, or each has one fewer."""
+    whole_lines = head.split("\n")[1:-2][:SAMPLE_LINES]  # the last may have been cut
+    widths = [len(line.cells) for line in _lines("\n".join(whole_lines), separator, quoted=False)]
+    steps = [below - above for above, below in pairwise(widths)]
+    return len(steps) > 1 and set(steps) in ({1}, {-1})
