@@ -7,7 +7,14 @@ class Comparison(Suite):
     """What `compare` runs when it is given no data"""
 
     name = "compare-suite"
-    members = ("sparse", "dense", "breast-cancer", "diabetes")
+    members = (
+        "sparse",
+        "dense",
+        "breast-cancer",
+        "diabetes:decoys=150",
+        "rate-classes",
+        "rate-regression",
+    )
     default_of = ("compare",)
 
 
