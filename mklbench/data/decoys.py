@@ -47,6 +47,7 @@ class Decoys:
             for number, position in enumerate(order, 1)
         )
         columns, groups, grams = list(schema.columns), dict(schema.groups), list(schema.grams)
+        distances = list(schema.distances)
         of_column, of_gram = {}, {}
         for number, (name, original) in enumerate(members):
             own = range(len(columns), len(columns) + len(original.columns))
@@ -62,7 +63,15 @@ class Decoys:
             else:
                 of_gram[len(grams)] = number
                 grams.append(name)
-        extended = replace(schema, columns=tuple(columns), groups=groups, grams=tuple(grams))
+                if original.name in schema.distances:
+                    distances.append(name)
+        extended = replace(
+            schema,
+            columns=tuple(columns),
+            groups=groups,
+            grams=tuple(grams),
+            distances=tuple(distances),
+        )
         return cls(members, extended, of_column, of_gram)
 
     def __len__(self) -> int:

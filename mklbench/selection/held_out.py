@@ -87,7 +87,7 @@ class CrossValidation:
         for k, (_, held_out) in enumerate(row_splits):
             self._fold_of_row[held_out] = k
 
-        self.scores = RowScores(self.training)
+        self.scores = RowScores(self.training, self._fold_of_row)
 
     def joined(self, by_fold: Iterable[Array]) -> Array:
         """Put the values of each fold's held-out rows into the order of all rows."""

@@ -22,7 +22,8 @@ LOSS = "loss"
 class RowScores:
     """Scores held-out outputs for all of some rows, by the metric that blocks are measured by."""
 
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: Training, fold_of_row: Array) -> None:
+        self._fold_of_row = fold_of_row
         self._training = training
         self._data = data = training.data
         self._metric = metric = _metric(training)
@@ -36,7 +37,7 @@ class RowScores:
         elif type(metric) is BalancedAccuracy:
             weights = 1 / np.bincount(data.target)[data.target]
         elif type(metric) not in (R2, Accuracy):
-            self._subjects = self._subjects % jackknife.MOST_GROUPS
+            self._subjects = _pooled(self._subjects, fold_of_row)
         self._shares = weights / weights.sum()  # of the rows in a mean
 
     @property
@@ -55,21 +56,23 @@ class RowScores:
             return _parts_of_r2(data.target, data.target_type.predicted(scores))
         if type(self._metric) in (Accuracy, BalancedAccuracy):
             return np.asarray(data.target_type.predicted(scores) == data.target, dtype=float)
-        return self._by_jackknife(self._metric, scores)
+        return self._over_folds(self._metric, scores)
 
-    def _by_jackknife(self, metric: Metric, scores: Array) -> Array:
-        """(n,) The metric, plus each subject's influence on it, shared among the subject's rows."""
-        target = self._data.target
-        whole = metric(target, scores)
+    def _over_folds(self, metric: Metric, scores: Array) -> Array:
+        """(n,) Values whose mean is the metric's mean over the folds in which it is defined.
 
-        def score(rows: Array) -> float:
-            # Without its one subject, a class may leave the metric undefined.
-            return float(np.nan_to_num(metric(target[rows], scores[rows]), nan=whole))
-
-        pseudo_values = jackknife.pseudo_values(score, self._subjects)
-        sizes = np.bincount(self._subjects)
-        influences = (pseudo_values - whole) * sizes.mean() / sizes
-        return np.asarray(whole + influences[self._subjects])
+        A score such as AUC, if taken over all folds together, would rank the folds' intercepts.
+        """
+        values = np.empty(len(scores))
+        for fold in np.unique(self._fold_of_row):
+            rows = self._fold_of_row == fold
+            target, subjects = self._data.target[rows], self._subjects[rows]
+            values[rows] = _by_jackknife(metric, target, scores[rows], subjects)
+        is_defined = ~np.isnan(values)
+        if not is_defined.any():
+            return values
+        mean = values[is_defined].mean()
+        return np.where(is_defined, mean + (values - mean) / is_defined.mean(), mean)
 
     def mean(self, values: Array) -> Estimate:
         """The mean of the rows' values, with a 95% interval over the subjects."""
@@ -92,6 +95,28 @@ def _metric(training: Training) -> Metric | None:
         return BalancedAccuracy()
     usual: Metric = registry().create("metrics", training.data.target_type.explained_score)
     return usual
+
+
+def _pooled(subjects: Array, fold_of_row: Array) -> Array:
+    """(n,) Pool the subjects within each fold, where they are too many for the jackknife."""
+    if subjects.max() < jackknife.MOST_GROUPS:
+        return subjects
+    n_folds = fold_of_row.max() + 1
+    pools = subjects % (jackknife.MOST_GROUPS // n_folds)
+    return np.unique(pools * n_folds + fold_of_row, return_inverse=True)[1]
+
+
+def _by_jackknife(metric: Metric, target: Array, scores: Array, subjects: Array) -> Array:
+    """(n,) The metric, plus each subject's influence on it, shared among the subject's rows."""
+    whole = metric(target, scores)
+
+    def score(rows: Array) -> float:
+        without = metric(target[rows], scores[rows])
+        return whole if np.isnan(without) else without  # a class may have only that subject
+
+    _, groups, sizes = np.unique(subjects, return_inverse=True, return_counts=True)
+    influences = (jackknife.pseudo_values(score, groups) - whole) * sizes.mean() / sizes
+    return np.asarray(whole + influences[groups])
 
 
 def _parts_of_r2(y: Array, predicted: Array) -> Array:

@@ -131,3 +131,14 @@ def test_a_named_dataset_asks_for_its_own_decoys_and_a_design_gets_none():
     assert infos[0].features == 14 and infos[0].hash != infos[1].hash
     with pytest.raises(mb.InputError, match="is for real data"):
         kind.plan(Study(datasets="additive", decoys=2))
+
+
+def test_text_and_distances_get_decoys_of_their_own_kind():
+    x = np.random.default_rng(0).normal(size=40)
+    strings = {float(i): "ACGT"[i % 4] * 3 + "ACGT"[i // 4 % 4] * 3 + "AC" * i for i in range(40)}
+    distances = abs(x[:, None] - x)[:, :, None]
+    samples = Samples(np.arange(40.0)[:, None], distances, np.arange(40), strings=strings)
+    schema = Schema((Column("seq", text="dna"),), grams=("D",), distances=("D",))
+    settings = {"datasets": [Dataset(samples, schema, x)], "penalties": "uniform"}
+    plain, decoyed = (rows(decoys=count, **settings).iloc[0] for count in (0, 2))
+    assert decoyed["decoys_kept"] == 2 and decoyed["n_selected"] == 2 * plain["n_selected"]

@@ -22,7 +22,8 @@ class Classes(TargetType):
     # Accuracy cannot tell a good model from a constant if a class is rare. AUC can, and unlike the
     # log loss or Brier's score it needs no probabilities, which not every method has.
     main_score = "auc"
-    row_score = explained_score = "accuracy"
+    row_score = "accuracy"
+    explained_score = "auc"
     brief_scores = ("auc", "accuracy", "balanced_accuracy")
     brief_scores_with_truth = ("accuracy",)
     has_units = False

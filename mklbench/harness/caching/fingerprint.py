@@ -44,6 +44,8 @@ def data_hash(data: Dataset) -> str:
         packed = sparse.csr_array(samples.table).sorted_indices()
         arrays = [packed.indptr, packed.indices, packed.data]
     arrays += [samples.grams, data.target, data.clusters, data.is_test, data.weights]
+    if data.members is not None:
+        arrays.append(data.members)
     for view, lacking in sorted(samples.absent.items()):
         hashed.update(view.encode())
         arrays.append(lacking)

@@ -1,7 +1,7 @@
 """How many of a dataset's decoys a fit keeps.
 
-A decoy is kept if a kernel is that sees nothing but decoys. A joint kernel, which also sees real
-features, counts for none: to keep it is no mistake.
+A decoy counts as kept if a kept kernel sees it, and no real feature. A joint kernel, which sees
+both, counts for none: to keep it is no mistake.
 """
 
 from collections.abc import Iterable
@@ -33,8 +33,9 @@ def seen_alone(decoys: Decoys, kernels: Iterable[Kernel]) -> set[int]:
     seen = set()
     for kernel in kernels:
         if kernel.function is None:
-            if kernel.gram in decoys.of_gram:
-                seen.add(decoys.of_gram[kernel.gram])
-        elif all(j in decoys.of_column for j in kernel.columns):
-            seen.update(decoys.of_column[j] for j in kernel.columns)
+            inputs, decoy_of = kernel.matrices, decoys.of_gram
+        else:
+            inputs, decoy_of = kernel.columns, decoys.of_column
+        if all(position in decoy_of for position in inputs):
+            seen.update(decoy_of[position] for position in inputs)
     return seen

@@ -87,7 +87,7 @@ def scorers(
 def parts(
     repeat: Repeat, scorer_by_name: dict[str, Scorer], response: Response
 ) -> dict[str, Series]:
-    """Each judged score on the independent parts of a fixed test set, which give its spread.
+    """The main scores on the independent parts of a fixed test set, which give their spread.
 
     Other ways of resampling get their spread from the repeats, and have no parts.
     """
@@ -98,7 +98,7 @@ def parts(
     featureless = replace(repeat.test, samples=Samples(np.empty((len(groups), 0))))
     return {
         name: tuple(pseudo_values(scorer_by_name[name], featureless, response, groups))
-        for name in repeat.case.judged_by
+        for name in dict.fromkeys([*repeat.case.judged_by, repeat.test.target_type.row_score])
         if name in scorer_by_name
     }
 

@@ -83,7 +83,7 @@ def _from_files(study: Study) -> Iterator[LabelledSource]:
     if len(tables) > 1 and files.test:
         raise InputError("--test goes with one table, and not with several")
     if not tables and study.reads_files:
-        first_view = next(iter(files.view | files.gram), "data")
+        first_view = next(iter(files.view | files.matrices), "data")
         label = Path(first_view).stem
         yield LabelledSource(label, read_dataset(files), label)
     for table in tables:

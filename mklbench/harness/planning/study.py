@@ -24,7 +24,7 @@ REPEATS = 5  # of a curve by default, and at the first look of `auto`
 # interval. Splits of real data overlap, and more of those soon stop doing so.
 DESIGN_REPEATS = 20
 REAL_DATA_REPEATS = 10
-PATH_OPTIONS = ("data", "test", "groups", "view", "gram", "test_view")  # the fields of a `Source`
+PATH_OPTIONS = ("data", "test", "groups", "view", "gram", "distance", "test_view")  # of a `Source`
 
 
 class Procedure(Options, Selecting):
