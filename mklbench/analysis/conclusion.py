@@ -199,6 +199,8 @@ class _Wording:
         rival = (beaten_baselines or standing.behind)[0]
         lead = self._lead(standing.anchor, rival, f" in {self.title}")
         level = standing.judged("equivalent", "undecided")
+        if standing.anchor not in standing.leaders:  # the study is about it
+            return f"{standing.anchor} beats {rival} by {lead}, but {standing.leader} leads."
         doubt = ""
         if level:
             doubt = f"; {level[0] if len(level) == 1 else len(level)} may match it"

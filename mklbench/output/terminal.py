@@ -114,6 +114,8 @@ def _with_verdicts(comparison: Comparison, scores: list[str]) -> tables.Table:
     words = pd.Series(standing.marks).map(MARK_WORDS)
     words[standing.judged("undecided")] = "undecided"
     words[standing.judged("ahead")] = "ahead"  # of the method that the study is about
+    if standing.anchor in standing.level and standing.anchor not in standing.leaders:
+        words[standing.anchor] = "focus"
     cells.insert(2, "verdict", words.reindex(cells.index, fill_value=""))
     return replace(table, cells=cells)
 

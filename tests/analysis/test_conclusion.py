@@ -130,7 +130,7 @@ def test_sentence_marks_figure_dashboard_and_file_agree(scored, seed):
         named, number = counted(" ".join(lines[1:]), opening)
         assert named <= having(verdict)
         assert number == len(having(verdict))
-    beaten = re.match(rf"Use {anchor}.*: it beats (\w+) by", lines[0])
+    beaten = re.match(rf"(?:Use {anchor}: it|{anchor}) beats (\w+) by", lines[0])
     if beaten:
         assert beaten[1] in having("behind")
     elif having("ahead"):

@@ -18,7 +18,7 @@ def test_views_of_breast_tcga(cli, here, real_data):
         "compare --penalties l1 --baselines none --repeats 2 --out",
         views("train", "mrna", "mirna"),
     )
-    assert "accuracy lost" in cli(words, "plain", *target, *two, *views("train", "protein"))
+    assert "AUC lost" in cli(words, "plain", *target, *two, *views("train", "protein"))
     header, *lines = (files / "train_protein.csv").read_text().splitlines()
     with open("shuffled.csv", "w") as file:
         file.write("\n".join([header, *np.random.default_rng(0).permutation(lines)]))

@@ -75,13 +75,12 @@ def differences(subtitle: str, pairs: Mapping[tuple[str, int], Pair], size: floa
 
     def mark(pair: Pair) -> Mark:
         plus = "+" if pair.difference > 0 else ""
-        clear = pair.verdict in ("ahead", "behind")
         return Mark(
             pair.difference,
             f"{plus}{estimate(pair.difference, size=size)} {SIGNS[pair.verdict]}",
             pair.low,
             pair.high,
-            emphasis="tied" if clear else "behind",  # a filled dot, or an open one
+            emphasis="behind" if pair.verdict == "behind" else "tied",
             hint=f"{pair.verdict.capitalize()}. {_interval(pair.low, pair.high, size)}",
         )
 

@@ -14,7 +14,7 @@ from mklbench.harness.planning.designs import RealData
 from mklbench.harness.planning.planner import Trial
 from mklbench.harness.planning.study import Study
 from mklbench.output.report.sections import Section
-from mklbench.output.terminal import Shown
+from mklbench.output.terminal import Line, Shown
 from mklbench.records.manifest import DatasetInfo, Manifest
 from mklbench.records.record import Record
 from mklbench.records.store import Store
@@ -95,6 +95,11 @@ class BoardStudy(Kind):
 
     def screen(self, results: Results) -> Iterator[Shown]:
         return views.screen(gathered(results))
+
+    def screen_last(self, results: Results) -> Iterator[Shown]:
+        for topic, sentence in self.opening(results):
+            if topic in (sentences.BOARD, ""):
+                yield Line(sentence, "bold" if topic else "dim")
 
 
 def require_protocol(board: Board, study: Study) -> None:

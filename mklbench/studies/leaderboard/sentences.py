@@ -1,5 +1,6 @@
 """What a leaderboard shows, in sentences."""
 
+import math
 from collections.abc import Iterator
 
 from mklbench.analysis.across import Duel, fewest_for_a_verdict, size
@@ -43,13 +44,17 @@ def answers(leaderboard: Leaderboard) -> Iterator[Answer]:
 
 
 def opening(leaderboard: Leaderboard) -> Iterator[Answer]:
-    """Who ranks first, and where each method in focus stands."""
+    """Who ranks first, the answer to the board's first question, and where its focus stands."""
     if leaderboard.rows.empty:
         return
     ranks = leaderboard.overall
     first = listed(list(ranks.summary.index[:MOST_LEADERS]))
     scope = f"{len(ranks.methods)} methods on {count(len(ranks.datasets), 'dataset')}"
     yield Answer(BOARD, f"Of {scope}, {first} have the best mean ranks, in that order.")
+    for question in leaderboard.board.questions[:1]:
+        answer = next(_answer(leaderboard, question), None)
+        if answer:
+            yield Answer(VERDICTS, f"{question.title} {answer}")
     for method in leaderboard.focus:
         yield Answer(method, " ".join(_placing(leaderboard, method)))
     yield Answer("", HOW_SURE)
@@ -148,8 +153,6 @@ def _placing(leaderboard: Leaderboard, method: str) -> Iterator[str]:
         return
     ahead, behind, undecided = _by_verdict({duel.second: duel for duel in duels})
     yield f"It is clearly ahead of {ahead}; clearly behind {behind}; undecided against {undecided}."
-    if ahead != "none" or behind != "none":
-        yield "Brackets give its error against each rival's, on the median dataset."
 
 
 def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
@@ -173,8 +176,8 @@ def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
     tally = f"{counts}, with {size(best)} at the median"
     fewest = fewest_for_a_verdict(len(duels))
     if len(ranks.datasets) < fewest:
-        yield f"{scope}, against {rival}, {best.first} {tally}."
-        yield f"That is too few datasets for a verdict, which takes {fewest}."
+        too_few = f"That is too few datasets for a verdict, which takes {fewest}."
+        yield f"{scope}, against {rival}, {best.first} {tally}. {too_few}"
         return
     if len(duels) == 1:
         relation = RELATIONS[best.verdict]
@@ -194,18 +197,21 @@ def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
 def _by_verdict(duels: dict[str, Duel]) -> tuple[str, str, str]:
     """Three phrases: the names whose duel is ahead, those behind, and the number undecided.
 
-    `duels` are keyed by the name to list. A phrase with nothing to tell is "none".
+    `duels` are keyed by the name to list. Sizes are on the median dataset.
+    A phrase with nothing to tell is "none".
     """
 
     def names(verdict: str) -> list[str]:
         return [name for name, duel in duels.items() if duel.verdict == verdict]
 
-    def sized(verdict: str) -> list[str]:
-        return [f"{name} ({-duels[name].error_saved + 0.0:+.1%})" for name in names(verdict)]
+    def sized(verdict: str) -> str:
+        found = names(verdict)
+        if not found:
+            return "none"
+        savings = sorted(abs(duels[name].error_saved) for name in found)
+        if math.isinf(savings[-1]):  # a method that fails on most datasets has no size
+            return listed(found)
+        ends = dict.fromkeys(f"{saved:.1%}" for saved in (savings[0], savings[-1]))
+        return f"{listed(found)} (by {' to '.join(ends)} in error)"
 
-    ahead, behind, undecided = sized("ahead"), sized("behind"), names("undecided")
-    return (
-        listed(ahead) if ahead else "none",
-        listed(behind) if behind else "none",
-        str(len(undecided)) if undecided else "none",
-    )
+    return sized("ahead"), sized("behind"), str(len(names("undecided")) or "none")
