@@ -1,5 +1,7 @@
 """Cox's loss, against its definition in cvxpy and against scikit-survival."""
 
+import tracemalloc
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -146,6 +148,19 @@ def test_a_ridge_and_its_survival_curves_are_scikit_survivals():
     wanted = [curve(times) for curve in theirs.predict_survival_function(x[:5])]
     assert curves == pytest.approx(np.array(wanted), abs=1e-6)
     assert Cox().excess(y, f).mean() == pytest.approx(breslow(problem, cp.Constant(f)).value)
+
+
+@pytest.mark.parametrize("spec", ["l1", "raskutti", "slope"])
+def test_memory_is_in_proportion_to_the_rows(spec):
+    n, peaks = 2000, []
+    for rows in 40, n:  # the first fit loads the compiled loops
+        base = survival(n=rows)
+        problem = pose(base.factors, base.spectra, base.free[:0], base.y, base.weights, Cox())
+        tracemalloc.start()
+        assert fit(problem, spec, 0.3)[1].status == "ok"
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[-1] < n * n  # bytes, which is an eighth of a square matrix
 
 
 def test_a_solver_for_sums_over_rows_says_that_it_cannot():

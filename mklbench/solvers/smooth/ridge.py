@@ -61,6 +61,8 @@ def cholesky(matrix: Array) -> Array:
 def _solve_lower(factor: Array, vectors: Array) -> Array:
     """Solve factor x = vector, for each row of `vectors`."""
     trsv, trsm = (blas.strsv, blas.strsm) if factor.itemsize == 4 else (blas.dtrsv, blas.dtrsm)
+    if not len(factor):
+        return vectors
     if 0 < len(vectors) <= FEW_VECTORS:
         return np.array([trsv(factor, vector, lower=1) for vector in vectors], dtype=float)
     return np.asarray(trsm(1.0, factor, vectors, side=1, lower=1, trans_a=1), dtype=float)
@@ -130,9 +132,10 @@ class PrimalRidge:
             design, ridge = _design(problem.factors, problem.free, variances, unscaled)
             self.design = contrasts.of(design)
             self.design *= self.roots
-        self.factor = cholesky(
-            blas.dsyrk(1.0, self.design.T, 1.0, ridge.T, trans=1, lower=1, overwrite_c=1)
-        )
+        self.factor = ridge.T
+        if len(ridge):  # BLAS refuses a fit with no kernel and no intercept
+            gram = blas.dsyrk(1.0, self.design.T, 1.0, ridge.T, trans=1, lower=1, overwrite_c=1)
+            self.factor = cholesky(gram)
 
     def solve(self, z: Array) -> RidgeSolution:
         """Fit the targets z."""
@@ -206,7 +209,7 @@ def ridge_system(
 ) -> Ridge:
     """Factor the regression in its cheaper form. Its solutions may be off by the share `error`."""
     size = np.count_nonzero(variances) + len(problem.free)
-    if 0 < size < PRIMAL_SHARE * len(curvature):
+    if size < PRIMAL_SHARE * len(curvature):
         return PrimalRidge(problem, variances, curvature, contrasts)
     # Scaled so that its ridge is 1, the matrix has a condition number of about 1 + trace at most.
     trace = variances.dot(problem.spectra.mu) * curvature.sum()

@@ -66,9 +66,7 @@ class SharedNewton(WeightNewton):
         return resistance
 
     def _undone(self, system: Any, swept: Swept, step: Step) -> RidgeSolution:
-        problem = self.problem
-        change = swept.rates * self.spectra.spread(step.moves)
-        shift = problem.predict(change, np.zeros_like(problem.first_b))
+        shift = system.shift(step.moves, swept.rates)
         return RidgeSolution(NOTHING, NOTHING, system.betas(shift))
 
     def _polish(

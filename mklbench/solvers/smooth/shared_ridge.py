@@ -33,6 +33,8 @@ class SharedRidge:
 
     def __init__(self, problem: SharedProblem, variances: Array, curvature: Array) -> None:
         self.problem, self.curvature = problem, curvature
+        self.shifts: Array | None = None  # (k, T, n), if `resistance` has formed them
+        self.kernels = np.empty(0, int)  # whose they are
         # A is either held whole, or as diag(curvature) - absorbed' absorbed.
         self.whole: Array | None = None
         system = ridge_system(problem, variances, curvature)
@@ -79,10 +81,18 @@ class SharedRidge:
             return self._by_coefficients(kernels, rates)
         return self._by_shifts(kernels, rates)
 
+    def shift(self, moves: Array, rates: Array) -> Array:
+        """(T, n) The sum of the kernels' shifts, as in `resistance`, times their (M,) moves."""
+        if self.shifts is not None:
+            return np.tensordot(moves[self.kernels], self.shifts, 1)
+        problem = self.problem
+        return problem.predict(rates * problem.spectra.spread(moves), 0 * problem.first_b)
+
     def _by_shifts(self, kernels: Array, rates: Array) -> Array:
         """Form each kernel's shift of each target, which suits a few kernels of high rank."""
         problem, k = self.problem, len(kernels)
-        shifts = np.empty((k, *problem.y.shape))
+        self.kernels = kernels
+        self.shifts = shifts = np.empty((k, *problem.y.shape))
         for shift, m in zip(shifts, kernels):
             block = problem.spectra.block(m)
             np.matmul(rates[:, block], problem.factors[block], out=shift)
