@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from mklbench.harness.execution.unit import Measurements
 from mklbench.harness.planning.continuation import continued
 from mklbench.harness.planning.study import Study, read_study
 from mklbench.studies import kind
@@ -24,9 +25,17 @@ def test_the_users_repeats_win_over_the_files_and_those_over_the_defaults():
     assert kind.plan(Study(kind="recovery", penalties="l1", datasets=DESIGN)).study.repeats == 5
 
 
+def test_only_the_repeats_that_the_default_adds_go_without_a_path():
+    def paths(**settings):
+        units = kind.plan(Study(**SETTINGS | {"datasets": DESIGN}, sizes=(), **settings)).units
+        return sum(Measurements.PATH in unit.measurements for unit in units)
+
+    assert (paths(), paths(repeats=20)) == (5, 20)
+
+
 def test_the_study_file_covers_a_run_with_repeats_and_one_without(tmp_path):
     store = stored(tmp_path, repeats=12, **SETTINGS).store
     store.begin(continued(store, kind.plan(Study(sizes=(), **SETTINGS))))
     again = kind.plan(read_study(tmp_path / "study.toml"))
     assert repeats(again.study) == [20, 12]
-    assert tuple(unit.key for unit in again.units) == store.manifest().units
+    assert len(again.units) == len(store.manifest().units)

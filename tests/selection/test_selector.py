@@ -153,7 +153,8 @@ def test_scores_on_kernels_of_full_rank_match_the_estimators_own():
 
 def test_the_features_of_views_one_by_one_and_intervals_within_a_scores_limits():
     x = np.random.default_rng(0).normal(size=(60, 4))
-    selector = MKLSelector(MKLClassifier("l1", kernels="each-feature"), measure=True)
+    estimator = MKLClassifier("l1", kernels="each-feature", metric="accuracy")
+    selector = MKLSelector(estimator, measure=True)
     y = (x[:, 1] > 0) ^ (np.arange(60) == 0)
     selector.fit({"a": pd.DataFrame(x[:, :2], columns=["u", "v"]), "b": x[:, 2:]}, y)
     assert selector.selected_ == ["a: v"] and len(selector.table_) == 4

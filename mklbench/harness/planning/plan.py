@@ -13,7 +13,7 @@ from mklbench.fitting.metrics import Metric
 from mklbench.fitting.resources import memory
 from mklbench.harness.caching import code
 from mklbench.harness.caching.fingerprint import Fingerprint, digest
-from mklbench.harness.execution.unit import StudyMethod, Unit, WorkerPayload
+from mklbench.harness.execution.unit import Measurements, StudyMethod, Unit, WorkerPayload
 from mklbench.harness.measuring.scoring import LOSS
 from mklbench.harness.planning.cases import PlannedCase, plan_case
 from mklbench.harness.planning.planner import Planner, Trial
@@ -108,7 +108,16 @@ class Plan:
             for trial in dict.fromkeys(self._trials[dataset]):
                 if trial.size and repeat >= planned.looks[0]:
                     continue  # added repeats serve the verdicts, which no curve enters
-                yield from self._units_of_trial(dataset, repeat, trial, shared)
+                yield from self._units_of_trial(dataset, repeat, self._lean(trial, repeat), shared)
+
+    def _lean(self, trial: Trial, repeat: int) -> Trial:
+        """The trial without its path, in a repeat that the default adds for the verdicts' sake.
+
+        A path costs an eighth of a tuned fit, and no verdict or table of a comparison rests on it.
+        """
+        if self.study.repeats or trial.size or repeat < REPEATS:
+            return trial
+        return trial._replace(measurements=trial.measurements & ~Measurements.PATH)
 
     def _units_of_trial(
         self, dataset: str, repeat: int, trial: Trial, shared: str
