@@ -1,0 +1,19 @@
+"""The mean of a sparse fit and a Bayesian one, whose errors differ enough to partly cancel."""
+
+from mklbench import Mean, Method, hookimpl
+from mklbench_penalties.evidence import Evidence
+from mklbench_penalties.mixed import Mixed
+
+
+class Average(Mean):
+    """The mean of the predictions of `mixed` and `evidence`"""
+
+    name = "average"
+    display_name = "Average"
+    colour = "#882255"
+    members = (Mixed, Evidence)
+
+
+@hookimpl
+def mklbench_methods() -> list[type[Method]]:
+    return [Average]
