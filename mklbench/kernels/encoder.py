@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from mklbench.core.errors import UnsupportedError
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.kernels.fences import UNLIMITED, Fences, fences
 from mklbench.kernels.functions import Scaling, unit_rows
-from mklbench.kernels.kernel import Kernel
 
 # Coded columns stay sparse if there are this many, and no more than this share is non-zero.
 SPARSE_WIDTH, SPARSE_SHARE = 1000, 0.05
@@ -145,18 +143,6 @@ class Encoder:
         strings = np.full(keys.shape, "", object)
         strings[filled] = np.array([samples.strings[key] for key in keys[filled].tolist()], object)
         return strings
-
-    def similarities(self, samples: Samples, kernel: Kernel, anchors: Array) -> Array:
-        """(n, anchors) Compute a kernel from those columns of the data's matrices."""
-        assert samples.grams is not None
-        factors = []
-        for m in kernel.matrices:
-            values = samples.grams[:, anchors, m]
-            if kernel.decay and np.isfinite(self.typical_distances[m]):
-                width, power = kernel.decay
-                values = np.exp(-((values / (width * self.typical_distances[m])) ** power))
-            factors.append(values)
-        return reduce(np.multiply, factors)
 
     def values(self, samples: Samples, columns: Array) -> Array:
         """(n, columns) The tamed values, with NaN for any missing, wild or of an absent view."""

@@ -14,6 +14,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.settings import Settings
 from mklbench.data.dataset import Samples
 from mklbench.data.validity import checked_spectrum, clipped_spectrum
+from mklbench.kernels import matrices
 from mklbench.kernels.cholesky import LowRank, Whole, pivoted_cholesky
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.kernel import Kernel
@@ -65,7 +66,7 @@ class Embedding:
     def __call__(self, samples: Samples, encoder: Encoder) -> Array:
         """(functions, n) Evaluate the functions at the samples."""
         if self.kernel.function is None:
-            values = encoder.similarities(samples, self.kernel, self.anchors)
+            values = matrices.at_anchors(self.kernel, samples, self.anchors, encoder)
         elif self.projection.size:
             function = self.kernel.function
             is_sparse = sparse.issparse(self.anchors)
@@ -223,13 +224,14 @@ class _Factoriser:
         """Factor one of the data's matrices, or a kernel that is made of them."""
         if kernel.decay is None and kernel.times is None:
             return self.grams.factor(kernel)
-        samples = self.samples
-        assert samples.positions is not None
-        gram = self.encoder.similarities(samples, kernel, samples.positions)
-        # Distances that are not Euclidean may give negative eigenvalues, through no user's fault.
-        alone = Samples(samples.table, gram[:, :, None], np.arange(len(gram)), clip=True)
-        low_rank = _Grams(alone).factor(Kernel(kernel.name))
-        return low_rank._replace(anchors=samples.positions[low_rank.anchors])
+        return matrices.factor(kernel, self.samples, self.encoder, _clipped_factor)
+
+
+def _clipped_factor(gram: Array) -> LowRank:
+    """Factor a matrix without its negative eigenvalues, which distances give by no user's fault."""
+    n = len(gram)
+    alone = Samples(np.empty((n, 0)), gram[:, :, None], np.arange(n), clip=True)
+    return _Grams(alone).factor(Kernel(""))
 
 
 def _orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) -> KernelFactor:

@@ -33,7 +33,7 @@ class Kernel:
         For a matrix of distances d, the width and the power in exp(-(d / width)^power). The width
         is in units of the median distance between training rows.
     times : int, optional
-        The position of a second matrix, by which the first is multiplied entry by entry.
+        The position of a second matrix, by which the first is multiplied once both are centred.
     needs : tuple of str, default=()
         The names of those two. The product's component is zero on a row that lacks either.
     """

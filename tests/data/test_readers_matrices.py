@@ -10,6 +10,7 @@ import pytest
 from scipy.io import savemat
 from scipy.spatial.distance import cdist, pdist
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.preprocessing import KernelCenterer
 
 from mklbench import MKLRegressor, Source, make_dataset, read_dataset
 from mklbench.core.errors import InputError
@@ -34,9 +35,9 @@ def labels(tmp_path, monkeypatch):
     pd.DataFrame({"id": IDS, "y": Y}).to_csv("y.csv", index=False)
 
 
-def ridge(data):
-    """Kernel ridge on the sum of the default kernels, as they are."""
-    options = Options(normalize=False, fit_intercept=False, tol=1e-10)
+def ridge(data, normalize=False):
+    """Kernel ridge on the sum of the default kernels."""
+    options = Options(normalize=normalize, fit_intercept=False, tol=1e-10)
     spec = ModelSpec.of(data, options, "default", None, "auto")
     method = make_method("lp:p=2", "regression", "auto", None)
     return fit_all_rows(method, data, spec, 0, 0.1 / len(data), None)[2]
@@ -230,19 +231,27 @@ def test_each_matrix_is_joined_on_its_own_column_and_they_have_a_product(hybrids
     assert [kernel.name for kernel in model.kernels] == ["m", "f", "m x f"]
     m = of_mothers.loc[table["mother"], table["mother"][:35]].to_numpy()
     f = of_fathers.loc[table["father"], table["father"][:35]].to_numpy()
-    gram = m + f + m * f
+    centred = [KernelCenterer().fit(each[:35]).transform(each) for each in (m, f)]
+    gram = m + f + centred[0] * centred[1]
     new = read_samples(Source("new.csv", gram=source.gram), data.schema).samples
     wanted = rival(gram[:35], table["y"][:35], gram[35:])
     np.testing.assert_allclose(model.scores(new)[:, 0], wanted, atol=1e-5)
 
 
+def test_the_product_takes_no_credit_for_the_members_own_effects(hybrids):
+    source, table, *_ = hybrids
+    effects = dict(zip(sorted({*table["mother"], *table["father"]}), np.sin(np.arange(13))))
+    table["y"] = table["mother"].map(effects) + table["father"].map(effects)
+    table.to_csv("hybrids.csv", index=False)
+    data = read_dataset(source)
+    model = ridge(data, normalize=True)
+    assert np.abs(model.components[-1](data.samples, model.encoder)).max() < 1e-8
+
+
 def test_a_pair_with_an_unknown_member_gets_only_the_other_members_effect(hybrids):
     source = hybrids[0]
     data = read_dataset(source)
-    spec = ModelSpec.of(data, Options(), "default", None, "auto")
-    model = fit_all_rows(
-        make_method("lp:p=2", "regression", "auto", None), data, spec, 0, 0.1, None
-    )[2]
+    model = ridge(data, normalize=True)
     Path("new.csv").write_text("hybrid,mother,father\na,P1,Q1\nb,unknown,Q1\n")
     new = read_samples(Source("new.csv", gram=source.gram), data.schema).samples
     m, f, both = (part(new, model.encoder)[0] for part in model.components)

@@ -91,7 +91,8 @@ def _matlab_hdf5(file: File) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "copy.mat")  # it reads only from a path, and the file may be compressed
         copy.write_bytes(file.content)
-        return {name: _as_array(value) for name, value in pymatreader.read_mat(copy).items()}
+        stored = pymatreader.read_mat(copy)
+    return {name: _as_array(stored[name]) for name in sorted(stored)}  # its own order varies
 
 
 def _as_array(value: Any) -> Any:
