@@ -11,6 +11,7 @@ class Average(Mean):
     name = "average"
     display_name = "Average"
     colour = "#882255"
+    baseline = True  # it is no penalty, so `all` leaves it out
     members = (Mixed, Evidence)
 
 

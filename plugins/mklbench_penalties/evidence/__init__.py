@@ -46,6 +46,7 @@ class Evidence(Method):
     display_name = "Marginal likelihood"
     colour = "#332288"
     source = "Patterson and Thompson 1971; MacKay 1992"
+    baseline = True  # it is no penalty, so `all` leaves it out
     storable = True
 
     prior: NonNegativeFloat = 1.0
