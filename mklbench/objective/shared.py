@@ -1,6 +1,6 @@
 """Several targets under the squared loss, which share their kernels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -61,18 +61,6 @@ class SharedProblem(Problem):
             to_b = roots[:, None] * np.linalg.pinv(self.free * roots)
             patterns.append(Pattern(np.array(targets), np.flatnonzero(~seen), to_b))
         return patterns
-
-    @cached_property
-    def compressed(self) -> "tuple[SharedProblem, Array] | None":
-        """The same problem in n targets, and the (T, n) rotation that leads back from them.
-
-        Complete targets enter only through Y'Y. It is None if some are missing, or if T <= n.
-        """
-        count, n = self.y.shape
-        if count <= n or not self.observed.all():
-            return None
-        rotation, fewer = np.linalg.qr(self.filled)
-        return replace(self, y=fewer, offset=0.0), rotation
 
     @cached_property
     def first_b(self) -> Array:

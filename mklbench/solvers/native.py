@@ -25,6 +25,7 @@ from mklbench.solvers.interior.search import Search
 from mklbench.solvers.least_squares import by_least_squares
 from mklbench.solvers.merging import Merged, merged
 from mklbench.solvers.null import fit_without_kernels
+from mklbench.solvers.reduction import reduction_of
 from mklbench.solvers.smooth.coupled import CoupledNewton
 from mklbench.solvers.smooth.method import Primal, WeightNewton
 from mklbench.solvers.smooth.shared import SharedCoupledNewton, SharedNewton
@@ -64,7 +65,7 @@ class Native(Solver):
         terms = penalty.regulariser(problem.spectra)
         assert isinstance(terms, Terms)
         if isinstance(problem, SharedProblem):
-            return _in_fewest_targets(problem, terms, lam, stop, start)
+            return _through_reductions(problem, terms, lam, stop, start)
         # Under a pure ridge, the kernels can be merged into one. If that fit fails, it is a start.
         whole = merged(problem, terms) if _is_one_positive(lam) else None
         if whole:
@@ -98,25 +99,19 @@ def _through_sum(
     return Substituted(**vars(progress.solution()), inner=inner)
 
 
-def _in_fewest_targets(
+def _through_reductions(
     problem: SharedProblem, terms: Terms, lam: float | Array, stop: Stop, start: Solution | None
 ) -> Solution:
-    """Solve for several targets, which are first rotated into n if there are more."""
-    if problem.compressed is None:
+    """Solve for several targets, in as few rows and targets as they can be rotated into."""
+    reduction = reduction_of(problem)
+    if reduction is None:
         return along_path(problem, terms, lam, stop, start)
-    fewer, rotation = problem.compressed
     if isinstance(start, Substituted):
         start = start.inner
     elif start:
-        start = _rotated(start, rotation.T)
-    inner = along_path(fewer, terms, lam, stop, start)
-    return Substituted(**vars(_rotated(inner, rotation)), inner=inner)
-
-
-def _rotated(fit: Solution, rotation: Array) -> Solution:
-    """The same fit of the targets rotation @ y, which has the same objective and gap."""
-    v, b, alpha = (rotation @ x for x in (fit.v, fit.b, fit.alpha))
-    return Solution(v, b, alpha, fit.objective, fit.gap, fit.status, fit.trace)
+        start = reduction.inward(start)
+    inner = _through_reductions(reduction.problem, terms, lam, stop, start)
+    return Substituted(**vars(reduction.outward(inner)), inner=inner)
 
 
 def along_path(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from posed import design
 from sklearn.metrics import r2_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import KFold
@@ -158,22 +159,41 @@ def grid(problem, penalty):
     return entry.lam_grid(NATIVE, [problem], [entry.null_fit(problem)], penalty, 8)
 
 
-@pytest.mark.parametrize("spec", ["l1", "mixed", "raskutti", "lp"])
-def test_a_hundred_targets_beside_one(benchmark, record, spec):
-    """A path of eight lams on 500 rows, with the kernels' factoring and without."""
-    grams, y = views(100)
-    penalty, rows = penalty_called(spec), np.arange(500)
+def hundred_beside_one(benchmark, record, spec, pose_for, y):
+    """A path of eight lams, with the time of `pose_for` the targets and without."""
+    penalty = penalty_called(spec)
 
     def run(targets):
-        factoring, (problem, _) = timed(lambda: factored(grams, targets, rows, rows[:1]))
+        factoring, problem = timed(lambda: pose_for(targets))
         solving, _ = timed(
             lambda: list(path(problem, penalty, grid(problem, penalty), TUNING_STOP))
         )
         return np.array([solving, factoring + solving])
 
     one = np.minimum(run(y[:, 0]), run(y[:, 0]))
-    many = benchmark.pedantic(run, (y,), rounds=1)
+    many = np.minimum(run(y), benchmark.pedantic(run, (y,), rounds=1))
     record(one=one[1], hundred=many[1], ratio=many[1] / one[1], solver_ratio=many[0] / one[0])
+
+
+@pytest.mark.parametrize("spec", ["l1", "mixed", "raskutti", "lp"])
+def test_a_hundred_targets_beside_one_on_four_views(benchmark, record, spec):
+    grams, y = views(100)
+    rows = np.arange(500)
+    hundred_beside_one(benchmark, record, spec, lambda y: factored(grams, y, rows, rows[:1])[0], y)
+
+
+@pytest.mark.parametrize("missing", [0.0, 0.1])
+def test_a_hundred_targets_beside_one_on_twenty_small_kernels(benchmark, record, missing):
+    """The factors are given, so only the solver is timed."""
+    rng, n = np.random.default_rng(0), 500
+    factors, spectra, truth = design(rng, n, [8] * 20)
+    y = np.outer(truth, rng.normal(size=100)) + rng.normal(size=(n, 100))
+    y[:, 1:][rng.random((n, 99)) < missing] = np.nan
+
+    def pose_for(y):
+        return pose(factors, spectra, np.ones((1, n)), y.T, np.full(n, 1 / n), Squared())
+
+    hundred_beside_one(benchmark, record, "l1", pose_for, y)
 
 
 @pytest.mark.parametrize("own_view", [False, True], ids=["same views", "own views"])

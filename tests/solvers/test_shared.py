@@ -53,6 +53,16 @@ def test_a_path_on_linear_kernels_is_the_multi_task_lasso(count):
         assert ours.b[:, 0] == pytest.approx(theirs.intercept_, abs=2e-3)
 
 
+@pytest.mark.parametrize("count", [3, 20], ids=["fewer rows", "and then fewer targets"])
+def test_a_rotated_problem_gives_the_optimum_and_the_dual_point_of_the_original(count):
+    problem = several(count, n=30)
+    _, start = fit(problem, "l1", 0.5)
+    lam, solution = fit(problem, "mixed:gamma=0.1", 0.1, start=start.bare())
+    check(problem, "mixed:gamma=0.1", lam, solution)
+    residuals = problem.y - problem.predict(solution.v, solution.b)
+    assert solution.alpha == pytest.approx(2 * residuals, abs=1e-3)
+
+
 @pytest.mark.parametrize("spec", ["scad", "elastic-net", "meier"])
 def test_one_target_in_two_dimensions_is_that_target_alone(spec):
     problem = several(count=1)
