@@ -48,7 +48,8 @@ class Decoys:
         )
         columns, groups, grams = list(schema.columns), dict(schema.groups), list(schema.grams)
         distances = list(schema.distances)
-        of_column, of_gram = {}, {}
+        of_column: dict[int, int] = {}
+        of_gram: dict[int, int] = {}
         for number, (name, original) in enumerate(members):
             own = range(len(columns), len(columns) + len(original.columns))
             of_column |= dict.fromkeys(own, number)

@@ -72,7 +72,7 @@ class RowScores:
         if not is_defined.any():
             return values
         mean = values[is_defined].mean()
-        return np.where(is_defined, mean + (values - mean) / is_defined.mean(), mean)
+        return np.asarray(np.where(is_defined, mean + (values - mean) / is_defined.mean(), mean))
 
     def mean(self, values: Array) -> Estimate:
         """The mean of the rows' values, with a 95% interval over the subjects."""

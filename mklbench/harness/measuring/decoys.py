@@ -30,7 +30,7 @@ def of_fit(case: Case, kernels: KernelDetails) -> Decoyed | None:
 
 def seen_alone(decoys: Decoys, kernels: Iterable[Kernel]) -> set[int]:
     """The decoys that any of the kernels sees without a real feature."""
-    seen = set()
+    seen: set[int] = set()
     for kernel in kernels:
         if kernel.function is None:
             inputs, decoy_of = kernel.matrices, decoys.of_gram
