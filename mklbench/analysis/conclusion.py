@@ -97,13 +97,16 @@ class _Wording:
         unbeaten = self._unbeaten_baseline()
         if unbeaten:
             yield self._nothing_beats(unbeaten)
+            yield from self._behind()
         elif standing.judged("ahead"):
             yield self._focus_is_beaten()
+            yield from self._behind()
         elif standing.behind:
             yield self._use_anchor()
+            if len(standing.behind) > 1:  # a lone one has just been named
+                yield from self._behind()
         else:
             yield self._nothing_beats(standing.anchor)
-        yield from self._behind()
         yield from self._level()
         yield from self._kept()
 
@@ -218,7 +221,7 @@ class _Wording:
     def _behind(self) -> Iterator[str]:
         """The methods that are behind the anchor, and its lead over the best of them."""
         behind = self.standing.judged("behind")
-        if not behind or len(self.standing.pairs) == 1:
+        if not behind:
             return
         lead = self._lead(self.standing.anchor, behind[0])
         if len(behind) == 1:

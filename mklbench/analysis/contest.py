@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from mklbench.analysis.statistics import LEVEL
 from mklbench.core.arrays import Array
@@ -203,7 +203,7 @@ class Contest:
         spread = np.maximum(spread, rules.step * np.sqrt(2 / count))  # at least a step each way
         error = spread * np.sqrt(1 / count + rules.overlap)
         quantile = stdtrit(count - 1, 1 - self._tail)
-        extra = skew * (2 * quantile**2 + 1) / (6 * np.sqrt(count))
+        extra = skew * (2 * ndtri(self._tail) ** 2 + 1) / (6 * np.sqrt(count))
         low = mean - (quantile + np.maximum(-extra, 0)) * error
         high = mean + (quantile + np.maximum(extra, 0)) * error
         return np.maximum(low, -rules.span), np.minimum(high, rules.span)

@@ -125,12 +125,14 @@ def test_sentence_marks_figure_dashboard_and_file_agree(scored, seed):
     assert tab.finding == lines
     assert len(lines) <= 3
     assert all(anchor in line for line in lines[1:])
+    beaten = re.match(rf"(?:Use {anchor}: it|{anchor}) beats (\w+) by", lines[0])
     openings = {"behind": "Behind", "equivalent": "Within", "undecided": "Undecided"}
     for verdict, opening in openings.items():
         named, number = counted(" ".join(lines[1:]), opening)
+        if verdict == "behind" and beaten and not number:  # a lone one is named in the first line
+            named, number = {beaten[1]}, 1
         assert named <= having(verdict)
         assert number == len(having(verdict))
-    beaten = re.match(rf"(?:Use {anchor}: it|{anchor}) beats (\w+) by", lines[0])
     if beaten:
         assert beaten[1] in having("behind")
     elif having("ahead"):
@@ -142,10 +144,9 @@ def test_sentence_marks_figure_dashboard_and_file_agree(scored, seed):
 
 def test_a_lead_is_given_with_its_size(scored):
     errors = {"ma": 1.5 + 0.01 * WOBBLE, "mb": 1.5 - 0.1 * WOBBLE, "base": 2 + 0 * WOBBLE}
-    first, second, third = conclusion.lines(scored(errors))
+    first, second = conclusion.lines(scored(errors))
     assert first == "Use ma: it beats base by 25% in RMSE (24 to 26); mb may match it."
-    assert second == "Behind ma: base, by 25% (24 to 26)."
-    assert third.startswith("Undecided against ma: mb (")
+    assert second.startswith("Undecided against ma: mb (")
 
 
 def test_no_difference_is_a_finding(scored):

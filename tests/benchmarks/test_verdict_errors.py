@@ -12,10 +12,12 @@ HARDEST = {
 }
 
 
-def share_with_a_claim(kind, repeats):
+def share_with_a_claim(kind, repeats, methods=slice(None)):
     studies = (EQUAL | HARDEST)[kind](np.random.default_rng(1), (STUDIES, repeats, METHODS))
     rules = Rules(margin=0, step=1 / 30 if kind == "tied" else 0)
-    return np.mean([any_claim(Contest(pd.DataFrame(scores), rules)) for scores in studies])
+    return np.mean(
+        [any_claim(Contest(pd.DataFrame(scores), rules)) for scores in studies[..., methods]]
+    )
 
 
 def test_false_verdicts_among_equal_methods():
@@ -24,5 +26,9 @@ def test_false_verdicts_among_equal_methods():
         for kind in EQUAL | HARDEST
     }
     table = pd.DataFrame(shares).T
+    widest_and_narrowest = [0, -1]
+    table.loc["skewed and unequal, two methods"] = [
+        share_with_a_claim("skewed and unequal", repeats, widest_and_narrowest) for repeats in table
+    ]
     print(table.map("{:.1%}".format))
     assert table.loc[list(EQUAL)].max(axis=None) <= 0.05

@@ -29,7 +29,7 @@ def reported(tmp_path_factory):
         penalties=[*methods.items(), "lp:p=2"],
         kernels="linear",
         lam=0.05,
-        repeats=5,
+        repeats=8,
     )
     outputs.write(results, pdf=True)
     return results
