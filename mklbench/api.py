@@ -42,6 +42,7 @@ def compare(penalties: Any = "all", datasets: Any = (), **settings: Any) -> pd.D
         - ``baselines``: methods to show apart, or ``"none"``.
         - ``repeats``: the number of splits, or ``"auto"``. By default it is 10 for real data, and
           20 for a design.
+        - ``interval``: a level such as 0.9, to get the coverage and width of prediction intervals.
         - ``decoys``: the number of permuted copies of features or views to add to real data.
         - ``focus``: the method that the study is about, whose pairs alone are then tested.
         - ``kernels``, ``loss``, ``metric``, ``seed``: how every method is fitted and judged.

@@ -83,6 +83,7 @@ study = together(
     option("--max-repeats", "N", "The most that 'auto' runs [40].", type=int),
     option("--margin", "X", "Of equivalence in the main score, or SCORE=X,... [0.01, or 1%]."),
     listed("--focus", "NAME", "The method whose pairs alone are tested [a lone penalty]."),
+    option("--interval", "LEVEL", "Judge prediction intervals, as of 0.9.", type=float),
     option("--decoys", "N", "Add so many permuted copies of features or views.", type=int),
     folder,
     training_files,

@@ -24,6 +24,7 @@ NOT_IN_SELECT = {
     "max_repeats",
     "margin",
     "focus",
+    "interval",
     "split",
     "test_size",
     "sizes",

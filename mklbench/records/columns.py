@@ -57,6 +57,13 @@ class Tested(Frozen):
     n_test: int
 
 
+class Covered(Frozen):
+    """How a regression's prediction intervals fare on the test rows."""
+
+    coverage: Annotated[Number, Quantity("coverage", "coverage", "test/coverage")]
+    interval_width: Annotated[Number, Quantity("width", "interval width", "test/interval_width")]
+
+
 class Recovery(Frozen):
     """How well the selected kernels match a design's true ones."""
 
@@ -151,6 +158,7 @@ class Measured(Frozen):
     """The groups of columns of one unit. One that does not apply is None, and its cells empty."""
 
     tested: Tested | None = None
+    covered: Covered | None = None
     recovery: Recovery | None = None
     path_recovery: PathRecovery | None = None
     discoveries: Discoveries | None = None
@@ -183,6 +191,8 @@ _LIMITS = {
     **dict.fromkeys((*Recovery.model_fields, *PathRecovery.model_fields), (0.0, 1.0)),
     **dict.fromkeys(("rmse", "mse", "test_loss"), (0.0, math.inf)),
     "decoys_kept": (0.0, math.inf),
+    "coverage": (0.0, 1.0),
+    "interval_width": (0.0, math.inf),
     "r2": (-math.inf, 1.0),
 }
 

@@ -33,6 +33,14 @@ class Reliance(Frozen):
     effects: Mapping[str, Effect] = {}
 
 
+class Shares(Frozen):
+    """Shares of the variance by name, each with the low and the high end of its 95% interval."""
+
+    kernels: Mapping[str, Series]
+    views: Mapping[str, Series]
+    noise: Series
+
+
 class LamPath(Frozen):
     """The tuned penalty at each lam of its grid."""
 
@@ -48,6 +56,7 @@ class Details(Frozen):
 
     trace: tuple[tuple[int, Number, Number], ...] = ()  # iteration, seconds, gap
     reliance: Reliance = Reliance()
+    shares: Shares | None = None
     path: LamPath | None = None
     score_name: str = ""  # the score of `path` and of the views; if empty, the target's row score
     selection: Selection | None = None

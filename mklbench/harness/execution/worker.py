@@ -19,7 +19,7 @@ from mklbench.harness.execution.unit import (
     WorkerPayload,
     example,
 )
-from mklbench.harness.measuring import measures, scoring, selecting
+from mklbench.harness.measuring import measures, scoring, selecting, uncertainty
 from mklbench.harness.measuring.beside import with_beside
 from mklbench.harness.measuring.constants import Constants
 from mklbench.harness.measuring.truth import Judge, Oracle
@@ -106,10 +106,17 @@ class Worker:
         method = self.payload.study_methods[unit.method].method
         constants = self._constants.of(unit)
         with Stopwatch() as watch:
-            fitted = method.fit(repeat.lesson(unit.rule, constants))
+            lesson = repeat.lesson(unit.rule, constants)
+            fitted = method.fit(lesson)
         response = scoring.respond(fitted, repeat.test)
         judge = self._judge(unit, repeat) if fitted.on_loss_scale else None
         record = measures.record(self.payload, unit, repeat, fitted, response, watch.seconds, judge)
+        level = self.payload.protocol.interval
+        if level:
+            covered = uncertainty.covered(
+                method, lesson, fitted, repeat.test, response.scores, level
+            )
+            record = record.but(measured=record.measured.but(covered=covered))
         if judge:
             record = with_beside(record, response.outputs, constants, method, repeat, judge)
         if Measurements.SELECTION in unit.measurements and record.measured.recovery:

@@ -8,7 +8,7 @@ from mklbench.fitting.metrics import Metric
 from mklbench.fitting.model_spec import row_metric
 from mklbench.harness.execution.repeat import Repeat
 from mklbench.harness.execution.unit import Measurements, Unit, WorkerPayload
-from mklbench.harness.measuring import decoys, importance, recovery, scoring
+from mklbench.harness.measuring import decoys, importance, recovery, scoring, uncertainty
 from mklbench.harness.measuring.truth import Judge
 from mklbench.objective.theory import Theory
 from mklbench.records.columns import Claim, Effort, FinalFit, Measured, Tested
@@ -66,6 +66,7 @@ def record(
     details = Details(
         trace=tuple(solver.trace) if solver else (),
         reliance=reliance,
+        shares=uncertainty.shares(fitted) if is_detailed else None,
         path=picture,
         score_name=main_metric.name if is_detailed else "",
         parts=scoring.parts(repeat, scorers, response) if is_detailed else {},

@@ -43,6 +43,7 @@ class Procedure(Options, Selecting):
     lam: float | None = Field(default=None, gt=0)
     # Before a schedule's lam, or all its constants by name. By default they are calibrated.
     constant: PositiveFloat | dict[str, PositiveFloat] | None = None
+    interval: float | None = Field(default=None, gt=0, lt=1)  # the level of intervals to judge
     tuned_curve: bool | None = None  # whether a schedule's curve has a tuned one beside it
     details: bool | None = None  # False: on a design, `compare` keeps to the scores
 
