@@ -48,6 +48,7 @@ from .kernels.functions import (
 )
 from .kernels.kernel import Kernel
 from .kernels.learning import Labelled, LearningFunction
+from .kernels.learnt import Matern
 from .kernels.spectra import Spectra
 from .kernels.spectrum import Spectrum
 from .objective.formula import Components, Expression
@@ -106,6 +107,7 @@ __all__ = [
     "MKLClassifier",
     "MKLRegressor",
     "MKLSelector",
+    "Matern",
     "Mean",
     "Method",
     "Metric",

@@ -2,7 +2,7 @@
 
 from mklbench.extension.hooks import hookimpl
 from mklbench.fitting import metrics
-from mklbench.kernels import default, dictionaries, functions, spectrum
+from mklbench.kernels import default, dictionaries, functions, learnt, spectrum
 from mklbench.objective import losses
 from mklbench.solvers.admm import ADMM
 from mklbench.solvers.native import Native
@@ -27,6 +27,7 @@ def mklbench_losses() -> list[type]:
 def mklbench_kernels() -> list[type]:
     return [
         default.Default,
+        learnt.Learnt,
         dictionaries.Additive,
         dictionaries.EachFeature,
         dictionaries.SimpleMKL,
@@ -37,6 +38,7 @@ def mklbench_kernels() -> list[type]:
         functions.Polynomial,
         functions.Gaussian,
         functions.Laplacian,
+        learnt.Matern,
         functions.Sobolev,
         functions.Splines,
         spectrum.Spectrum,
