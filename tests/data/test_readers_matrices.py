@@ -113,6 +113,9 @@ def test_a_triangle(side, labelled, option):
 def test_a_triangle_of_distances_needs_no_diagonal():
     lines = [[IDS[i], *row[:i]] for i, row in enumerate(D)]
     np.testing.assert_allclose(read(lines, "distance").samples.grams[..., 0], D)
+    np.testing.assert_allclose(
+        read([[*line, ""] for line in lines], "distance").samples.grams[..., 0], D
+    )
 
 
 def listed(matrix, keep):
@@ -136,6 +139,8 @@ def test_pairs_that_are_not_listed():
         read(listed(families, lambda i, j: i <= j and (i, j) != (0, 5)))
     with pytest.raises(InputError, match="no line for the pair"):
         read(listed(D, lambda i, j: i < j and (i, j) != (0, 5)), "distance")
+    with pytest.raises(InputError, match="give it three columns"):
+        read([[*line, 0.5] for line in listed(K, np.less_equal)])
     with pytest.raises(InputError, match="another value"):
         read([*listed(K, np.less_equal), ["s00", "s01", 9]])
 

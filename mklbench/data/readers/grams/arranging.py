@@ -103,7 +103,7 @@ def square(matrix: LabelledMatrix, source: Source) -> LabelledMatrix:
     if values.shape[0] != values.shape[1]:
         raise InputError(
             f"{name} is not square: it is {values.shape[0]} x {values.shape[1]}; "
-            "if it holds features, give it to --view"
+            "if it holds features, give it to --view, and if it lists pairs, give it three columns"
         )
     if row_ids and column_ids and row_ids != column_ids:
         values = _columns_like_rows(matrix, row_ids, source)

@@ -1,5 +1,7 @@
 """A matrix that is written with one line for each pair: two ids, and their value."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 
@@ -8,10 +10,12 @@ from mklbench.core.errors import InputError
 from mklbench.core.wording import count
 from mklbench.data import cells
 from mklbench.data.guards.ids import ids_of
+from mklbench.data.levels import natural
 from mklbench.data.readers.grams.matrix import LabelledMatrix
 from mklbench.data.readers.table import RawTable
 
 WIDTH = 3
+MOST_COLUMNS = 8  # the ids of a wider list are among its first columns
 
 
 def lists_pairs(rows: list[list[str]]) -> bool:
@@ -27,16 +31,29 @@ def lists_pairs(rows: list[list[str]]) -> bool:
     return True
 
 
+def refuse_other_lists(rows: list[list[str]], name: str) -> None:
+    """Refuse rows in which two columns repeat words, as in a list of pairs with other columns."""
+    repeating = [
+        column
+        for column in islice(zip(*rows), MOST_COLUMNS)
+        if cells.is_word(column[-1]) and len(set(column)) < len(column) - 1
+    ]
+    if len(repeating) >= 2:
+        raise InputError(
+            f"{name} looks like a list of pairs; give it three columns: two ids, and then the value"
+        )
+
+
 def from_pairs(name: str, table: RawTable, is_distance: bool) -> LabelledMatrix:
     """Make the matrix of a table of pairs. It is symmetric, unless both its sides are complete."""
     first, second = ids_of(table, 0), ids_of(table, 1)
     values = table.numbers(2, "correct it")
     if np.isnan(values).any():
         raise InputError(f"{table.where(int(np.isnan(values).argmax()), 2)}: the value is missing")
-    row_ids, column_ids = list(dict.fromkeys(first)), list(dict.fromkeys(second))
+    row_ids, column_ids = sorted(set(first), key=natural), sorted(set(second), key=natural)
     is_complete = len(set(zip(first, second))) == len(row_ids) * len(column_ids)
     if not is_complete:
-        row_ids = column_ids = list(dict.fromkeys(first + second))
+        row_ids = column_ids = sorted({*first, *second}, key=natural)
     at = pd.Index(row_ids).get_indexer(first), pd.Index(column_ids).get_indexer(second)
     matrix = np.full((len(row_ids), len(column_ids)), np.nan)
     matrix[at] = values

@@ -11,7 +11,12 @@ from mklbench.data.levels import MISSING, whole
 from mklbench.data.readers.formats.delimited import decimal_mark
 from mklbench.data.readers.formats.parse import only_view, parse
 from mklbench.data.readers.grams.matrix import LabelledMatrix
-from mklbench.data.readers.grams.pair_lists import WIDTH, from_pairs, lists_pairs
+from mklbench.data.readers.grams.pair_lists import (
+    WIDTH,
+    from_pairs,
+    lists_pairs,
+    refuse_other_lists,
+)
 from mklbench.data.readers.layout.lines import FileLine, Grid
 from mklbench.data.readers.layout.rectangle import rectangle
 from mklbench.data.readers.layout.tabulate import to_table
@@ -167,9 +172,8 @@ def _from_table(name: str, table: RawTable) -> LabelledMatrix:
 
 def _from_grid(name: str, grid: Grid, source: Source) -> LabelledMatrix:
     """The matrix in a text file or a sheet, whose first row and column may be labels."""
-    lines = _padded(grid.lines)
-    if len({len(line.cells) for line in lines}) > 1 or lines is grid.lines:
-        lines, _ = rectangle(lines, name)
+    lines = _whole_triangle(grid.lines, name) or rectangle(grid.lines, name)[0]
+    refuse_other_lists([line.cells for line in lines], name)
     text = np.array([line.cells for line in lines], object)
     has_column_ids, has_row_ids = _labelled_margins(text)
     top = 1 if has_column_ids else 0
@@ -188,11 +192,13 @@ def _from_grid(name: str, grid: Grid, source: Source) -> LabelledMatrix:
     return LabelledMatrix(name, values, row_ids, column_ids)
 
 
-def _padded(lines: list[FileLine]) -> list[FileLine]:
-    """Add empty cells to the lines of a triangle, each of which is one longer or one shorter."""
+def _whole_triangle(lines: list[FileLine], name: str) -> list[FileLine] | None:
+    """Fill up the lines with empty cells if each is one longer, or one shorter, than the last."""
     steps = set(np.diff([len(line.cells) for line in lines[1:]]).tolist())
     if steps not in ({1}, {-1}):
-        return lines
+        return None
+    if not any(line.cells[-1] for line in lines[1:]):  # each ends in a separator
+        lines = [FileLine(number, row if row[-1] else row[:-1]) for number, row in lines]
     first, second = lines[0].cells, lines[1].cells
     has_row_ids = all(cells.is_word(line.cells[0]) for line in lines[1:])
     is_in_step = len(second) - len(first) in steps
@@ -209,7 +215,9 @@ def _padded(lines: list[FileLine]) -> list[FileLine]:
         padded.append(
             FileLine(number, row + gap if is_lower else row[:n_labels] + gap + row[n_labels:])
         )
-    return header + padded
+    # A header may lack its corner. Without one, an empty last column is no margin to cut.
+    fits = all(len(line.cells) == width for line in header)
+    return header + padded if fits else rectangle(header + padded, name)[0]
 
 
 def _labelled_margins(text: Array) -> tuple[bool, bool]:
