@@ -33,7 +33,7 @@ def key(string: str) -> float:
 
 
 def strings_in(cells: Iterable[Any]) -> list[str]:
-    """Any cells as strings, with one form for accents and spaces, and empty where a value is missing."""
+    """Any cells as strings, with one form for accents and spaces. A missing one is empty."""
     written = (unicodedata.normalize("NFC", label(cell)) for cell in cells)
     written = (string.replace("\N{NO-BREAK SPACE}", " ").strip() for string in written)
     return ["" if string in MISSING else string for string in written]

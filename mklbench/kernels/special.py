@@ -33,8 +33,8 @@ def on_matrices(schema: Schema) -> Iterator[Kernel]:
     for one, other in schema.crossed:
         name = f"{one} x {other}"
         first, second = schema.grams.index(one), schema.grams.index(other)
-        decay = DECAYS["medium"] if {one, other} & set(schema.distances) else None
-        yield Kernel(name, gram=first, view=name, decay=decay, times=second, needs=(one, other))
+        medium = DECAYS["medium"] if {one, other} & set(schema.distances) else None
+        yield Kernel(name, gram=first, view=name, decay=medium, times=second, needs=(one, other))
 
 
 def require_usable(function: KernelFunction, schema: Schema, on_all: bool) -> None:

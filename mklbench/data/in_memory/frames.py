@@ -297,7 +297,7 @@ def _text_column(column: Column, table: Any, i: int) -> Column:
 
 def _strings(views: dict[str, Any], known: dict[str, list[Column]]) -> dict[float, str]:
     """The strings of all text columns, as `Samples.strings` holds them."""
-    strings = {}
+    strings: dict[float, str] = {}
     for view, table in views.items():
         for i, column in enumerate(known[view]):
             if column.text:

@@ -34,7 +34,7 @@ def read_r(file: File, target: str | None) -> Tables:
         name = choose_part(objects, file.part, file.path)
         return _tables(objects[name], name, f"{file.path}:{name}" if file.part else file.path)
 
-    tables = {}
+    tables: Tables = {}
     for name, value in objects.items():
         own = _tables(value, name, f"{file.path}:{name}")
         tables |= {part or name: table for part, table in own.items()}

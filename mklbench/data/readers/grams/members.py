@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import pandas as pd
 
 from mklbench.core.errors import InputError
@@ -97,5 +98,5 @@ def _may_be_shared(members: list[str], data: Dataset) -> bool:
     elif data.members is not None:
         return False
     else:
-        sides = range(len(data)) if data.clusters is None else data.clusters
+        sides = np.arange(len(data)) if data.clusters is None else data.clusters
     return bool(pd.Series(sides).groupby(members).nunique().max() > 1)
