@@ -257,7 +257,7 @@ class Problem:
         -------
         float
         """
-        return float(self.weights.dot(self.loss.value(self.y, f + self.offset))) - self.floor
+        return float(self.weights.dot(self.loss.value(self.y, self._plus_offset(f)))) - self.floor
 
     def derivatives(self, f: Array) -> Derivatives:
         """Differentiate the loss, if it `has_derivatives`.
@@ -273,7 +273,7 @@ class Problem:
             Minus the first derivative and the second, each of shape (n,). The contrasts are the
             identity, unless the loss ties rows together.
         """
-        derivatives = self.loss.derivatives(self.y, f + self.offset)
+        derivatives = self.loss.derivatives(self.y, self._plus_offset(f))
         assert derivatives is not None
         alpha, second = derivatives
         zeros = np.zeros(len(f))  # one number may stand for all
@@ -361,6 +361,12 @@ class Problem:
                 "penalty's `conjugate` or the loss's `dual` is wrong; `mklbench plugin check` "
                 "tests either"
             )
+
+    def _plus_offset(self, f: Array) -> Array:
+        """What the loss is given. Most problems have no offset, and small ones feel the sum."""
+        if isinstance(self.offset, float) and not self.offset:
+            return f
+        return f + self.offset
 
     def _dual_terms(self, alpha: Array) -> Array:
         """The size of each row's term in the dual. They cancel where y lies far from zero."""

@@ -6,14 +6,14 @@ import pytest
 from posed import MAIN, assert_optimal, design, fit, omega
 from scipy.special import xlogy
 from sklearn.linear_model import GammaRegressor
+from support import manual_example
 
 import mklbench as mb
 from mklbench.objective.losses import Huber, Logistic, Poisson, Quantile
 from mklbench.objective.posing import pose
-from mklbench.objective.smooth_loss import SmoothLoss
 
 
-class BarePoisson(SmoothLoss):
+class BarePoisson(mb.SmoothLoss):
     name = "bare-poisson"
     task = "regression"
 
@@ -81,7 +81,7 @@ def test_an_offset_is_a_shift_of_the_target_if_there_is_no_link(solver):
     ("exact", "y"), [(Poisson(), [0, 1, 7, 1e6]), (Logistic(), [-1, 1]), (Huber(), [-3, 0, 1e4])]
 )
 def test_the_numerical_dual_is_the_closed_form(exact, y):
-    class Bare(SmoothLoss):
+    class Bare(mb.SmoothLoss):
         name, task = "bare", exact.task
 
         def value(self, y, f):
@@ -111,7 +111,9 @@ def test_a_plugins_gamma_loss_is_scikit_learns_gamma_regression():
         ours.fit(x, y)
 
 
-@pytest.mark.parametrize("loss", [BarePoisson, Gamma])
+@pytest.mark.parametrize(
+    "loss", [BarePoisson, Gamma, manual_example("overdispersed.py")["NegativeBinomial"]]
+)
 def test_a_loss_without_a_dual_passes_its_checks(loss):
     mb.check_plugin(loss)
 

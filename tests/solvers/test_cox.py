@@ -8,6 +8,7 @@ import pytest
 from posed import MAIN, assert_optimal, design, fit, omega, solve
 
 import mklbench as mb
+from mklbench.authoring.checks import run_checks
 from mklbench.objective.cox import Cox
 from mklbench.objective.posing import pose
 
@@ -161,6 +162,11 @@ def test_memory_is_in_proportion_to_the_rows(spec):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[-1] < n * n  # bytes, which is an eighth of a square matrix
+
+
+def test_the_checks_of_a_loss_skip_what_needs_a_sum_over_rows():
+    outcomes = run_checks(Cox())
+    assert [outcome.check for outcome in outcomes if outcome.status != "skipped"] == ["pickling"]
 
 
 def test_a_solver_for_sums_over_rows_says_that_it_cannot():
