@@ -1,5 +1,6 @@
 """Suzuki's design: independent coordinates, each with the same zero-mean RKHS of a set decay."""
 
+from collections.abc import Iterator
 from math import ceil
 
 import numpy as np
@@ -10,9 +11,11 @@ from mklbench import (
     Array,
     Assumption,
     Dictionary,
+    Kernel,
     KernelFunction,
     Loss,
     Repeated,
+    Schema,
     SparseDesign,
     hookimpl,
 )
@@ -46,14 +49,29 @@ class Cosines(KernelFunction):
         return np.asarray(np.sum(self.features(x) ** 2, axis=1))
 
 
+class TwoKinds(Dictionary):
+    """One kernel function on each of the first few features, and another on each of the rest"""
+
+    name = "two-kinds"
+    first: Cosines
+    count: int
+    rest: Cosines
+
+    def kernels(self, schema: Schema) -> Iterator[Kernel]:
+        for position, j in enumerate(schema.features):
+            function = self.first if position < self.count else self.rest
+            yield Kernel(schema.columns[j].full_name, function, (j,))
+
+
 class CosineSums(SparseDesign):
     """A base for designs whose truth is a sum of components in the RKHS of `Cosines`."""
 
     decay: float = Field(default=0.5, gt=0, lt=1)  # Suzuki's s, and Lv's tau
+    false_decay: float | None = Field(default=None, gt=0, lt=1)  # of the false kernels, if other
     terms: int = Field(default=TERMS, ge=1)
 
     def kernel(self) -> Cosines:
-        """The kernel on each feature."""
+        """The kernel on each true feature."""
         return Cosines(decay=self.decay, terms=self.terms)
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
@@ -77,6 +95,9 @@ class CosineSums(SparseDesign):
         return np.asarray(sum(norm * part for norm, part in zip(norms, parts)))
 
     def dictionary(self) -> Dictionary:
+        if self.false_decay:
+            rest = self.kernel().but(decay=self.false_decay)
+            return TwoKinds(first=self.kernel(), count=self.sparsity, rest=rest)
         return Repeated(function=self.kernel())
 
     def tau(self) -> float:
@@ -93,6 +114,10 @@ class Sobolev(CosineSums):
     task = "regression"
     M: int = Field(default=4, ge=1)
     noise: float = Field(default=0.5, gt=0)
+    truth_norm: float = Field(default=1.0, gt=0)  # of each true component, in the RKHS
+
+    def truth_norms(self) -> Array:
+        return self.truth_norm * super().truth_norms()
 
     def mean(self, x: Array) -> Array:
         return self.signal(x)

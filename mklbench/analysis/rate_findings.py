@@ -69,6 +69,18 @@ def on_rates(results: Results) -> Iterator[Answer]:
     yield from on_theorems(rates)
 
 
+def in_one_line(results: Results) -> Iterator[Answer]:
+    """The verdicts on all the claimed rates in n, if there are any."""
+    rates = curves.rates(results)
+    claimed = rates[rates["verdict"].isin(RATE_VERDICTS) & rates["axis"].eq("n")]
+    clauses = [
+        f"{RATE_VERDICTS[verdict]} for {listed(list(group['penalty'].unique()))}"
+        for verdict, group in claimed.groupby("verdict", sort=False)
+    ]
+    if clauses:
+        yield Answer("learning rates", f"The error falls {'; '.join(clauses)}.")
+
+
 def _on_verdict(axis: str, verdict: str, rates: pd.DataFrame) -> str:
     """A sentence on the rates that have one verdict."""
     slopes = [
