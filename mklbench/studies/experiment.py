@@ -32,11 +32,14 @@ class Finding:
         What the verdict rests on.
     method : str
         A paragraph on what was run.
+    opening : list of Table or Picture, optional
+        What the page opens with: a table of the claims and what was measured, and a figure.
     """
 
     verdict: list[str]
     evidence: list[Table | Picture]
     method: str
+    opening: list[Table | Picture] = field(default_factory=list)
 
     @classmethod
     def joined(cls, method: str, parts: list["Finding"]) -> "Finding":
@@ -57,6 +60,7 @@ class Finding:
             [paragraph for part in parts for paragraph in part.verdict],
             [item for part in parts for item in part.evidence],
             " ".join([method, *(part.method for part in parts)]),
+            [item for part in parts for item in part.opening],
         )
 
 
@@ -162,7 +166,8 @@ def claim(folder: Path) -> None:
 def publish(experiment: Experiment, finding: Finding, lab: Lab, folder: Path) -> Path:
     """Write a Markdown page with PNG figures, which any git host shows. Returns its path."""
     claim(folder)
-    pictures = [item for item in finding.evidence if isinstance(item, Picture)]
+    items = [*finding.opening, *finding.evidence]
+    pictures = [item for item in items if isinstance(item, Picture)]
     figures = {folder / f"{picture.name}.png": picture.render("png") for picture in pictures}
     page = folder / "README.md"
     text = "\n\n".join(_paragraphs(experiment, finding, lab)) + "\n"
@@ -184,17 +189,14 @@ def _paragraphs(experiment: Experiment, finding: Finding, lab: Lab) -> Iterator[
     if lab.quick:
         yield "This is the quick mode: too small to judge by."
 
+    yield from _shown(finding.opening)
+
     yield "## Verdict"
     yield from finding.verdict
 
-    yield "## Evidence"
-    for item in finding.evidence:
-        if isinstance(item, Picture):
-            yield f"![{item.name}]({item.name}.png)"
-            yield item.caption
-        else:
-            yield f"{item.caption}:"
-            yield item.markdown().rstrip()
+    if finding.evidence:
+        yield "## Evidence"
+        yield from _shown(finding.evidence)
 
     yield "## Method"
     yield finding.method
@@ -204,3 +206,14 @@ def _paragraphs(experiment: Experiment, finding: Finding, lab: Lab) -> Iterator[
     if manifests:
         versions = ", ".join(f"{name} {number}" for name, number in manifests[0].versions.items())
         yield f"Versions: {versions}."
+
+
+def _shown(items: list[Table | Picture]) -> Iterator[str]:
+    """The paragraphs of tables and pictures, with their captions."""
+    for item in items:
+        if isinstance(item, Picture):
+            yield f"![{item.name}]({item.name}.png)"
+            yield item.caption
+        else:
+            yield f"{item.caption}:"
+            yield item.markdown().rstrip()

@@ -58,14 +58,15 @@ class Kloft(Experiment):
                 f"{', '.join(measured)}.",
                 *_independent_checks(cells, repeats),
             ],
-            [
-                side_by_side(cells, x, "Test error, published / measured"),
-                against_paper(cells, x, [list(cells["series"].unique())]),
-            ],
+            [],
             f"50 training rows, 50 features with a linear kernel each, hinge loss, {repeats} "
             "repeats. lam is the best of 12 by accuracy on 10,000 held-out rows, and errors are "
             "on 10,000 more. p is the block norm. The published errors are read off a figure, to "
             "about 0.005. The Bayes error is 0.040.",
+            opening=[
+                side_by_side(cells, x, MARGIN),
+                against_paper(cells, x, [list(cells["series"].unique())]),
+            ],
         )
 
 

@@ -55,7 +55,7 @@ class SimpleMKL(Experiment):
             verdict.append("Liver is left out: its target needs the UCI file, through --data-dir.")
         return Finding(
             verdict,
-            [_table(cells), _figure(cells)],
+            [],
             f"{repeats} stratified splits of 70/30, standardised features, C = {C}, hinge loss, "
             "`lp` at p = 1. On all features and on each one: ten Gaussian kernels and three "
             "polynomials, of unit trace and not centred. The paper stops at a gap of 0.01 and we "
@@ -63,6 +63,7 @@ class SimpleMKL(Experiment):
             "Research; its last column is a selector, not a diagnosis), ionosphere.csv "
             "(Sigillito, Wing, Hutton and Baker) and sonar.csv (Gorman and Sejnowski), from the "
             "UCI repository.",
+            opening=[_table(cells), _figure(cells)],
         )
 
 
@@ -120,13 +121,15 @@ def _table(cells: pd.DataFrame) -> Table:
             f"{c.ours:.1f} ± {c.our_sd:.1f}",
             f"{c.paper_kept:.1f}",
             f"{c.kept:.1f}",
+            "reproduced" if abs(c.ours - c.paper) <= MARGIN else "not reproduced",
         )
         for c in cells.itertuples()
     ]
-    headings = ["set", "published %", "measured %", "published kept", "measured kept"]
+    headings = ["set", "published %", "measured %", "published kept", "measured kept", "verdict"]
     return Table(
         "accuracy",
-        "Accuracy with its standard deviation, and kernels kept",
+        "Accuracy with its standard deviation, and kernels kept. An accuracy is reproduced if it "
+        f"is within {MARGIN} points",
         pd.DataFrame(words, columns=headings),
     )
 

@@ -1,99 +1,133 @@
-"""Measured slopes beside those of the claimed bounds."""
+"""Slopes and ratios of errors, from the points of `bench.under_each_seed`."""
+
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mklbench import Table, error_curve, rate_of
-from mklbench_papers.checks import SEEDS
+from mklbench import Table, error_curve, plain_log_axis, rate_of
+from mklbench_papers.claims import Estimate, jackknife
 
-# Open markers stay visible where curves coincide.
-STYLES = (("#0072B2", "s"), ("#D55E00", "x"), ("#009E73", "o"), ("#CC79A7", "+"))
-AXES = {"n_train": "training rows", "n_kernels": "kernels", "sparsity": "true kernels"}
-BANDS = "Means over both seeds, with 95% bands. Each bound starts at its curve."
+RISK = "excess_risk"
+ROWS = "n_train"
+COLOURS = ("#009E73", "#0072B2", "#D55E00", "#CC79A7")
+MARKERS = "os^D"
+AXES = {
+    ROWS: "training rows n",
+    "n_kernels": "kernels M",
+    "sparsity": "true kernels s",
+    "truth_norm": "norm of each true component",
+}
+LINES = (
+    "Means over both seeds with 95% bands, and their fitted slopes. A dotted line has the claimed "
+    "slope, and starts at its curve."
+)
 
 
-class Slopes:
-    """Collects curves of excess risk, drawing each as it comes."""
+def where(points: pd.DataFrame, **values: object) -> pd.DataFrame:
+    """The points that have these values in these columns."""
+    for column, value in values.items():
+        points = points[points[column] == value]
+    return points
 
-    def __init__(self) -> None:
-        self.rows: list[dict[str, object]] = []
 
-    def add(self, axes: Axes, title: str, points: pd.DataFrame, x: str = "n_train") -> None:
-        """Draw a panel of points from `checks.curves`, and keep the slope of each curve.
+def by_seed(measure: Callable[[pd.DataFrame], Estimate], points: pd.DataFrame) -> list[Estimate]:
+    """A measurement on the points of each seed."""
+    return [measure(of_seed) for _, of_seed in points.groupby("seed")]
 
-        The panel has each method under each rule for lam, averaged over the seeds.
-        """
-        drew_bound = False
-        for (method, method_points), (colour, marker) in zip(
-            points.groupby("penalty", sort=False), STYLES
-        ):
-            line = {"color": colour, "marker": marker, "fillstyle": "none"}
-            for rule, runs in method_points.groupby("lam_rule", sort=False):
-                look = {"label": f"{method} ({rule})", "ls": "--" if rule == "holdout" else "-"}
-                seeds = runs[runs["run"].isin(SEEDS)]
-                drew_bound |= error_curve(axes, seeds, x, "excess_risk", **line, **look)
-                for run, curve in runs.groupby("run", sort=False):
-                    rate = rate_of(curve, x)
-                    if rate:
-                        self.rows.append({"design": title, "run": run, **rate._asdict()})
-        if drew_bound:
-            axes.plot([], [], ":", color="#555555", label="claimed bound")
-        axes.set(xlabel=AXES[x], ylabel="excess risk")
-        axes.set_title(title, fontsize=10)
-        axes.legend(frameon=False, fontsize=7)
 
-    @property
-    def frame(self) -> pd.DataFrame:
-        """A row for each curve so far: its design, its run, and the fields of its `Rate`."""
-        return pd.DataFrame(self.rows)
+def pooled(points: pd.DataFrame) -> pd.DataFrame:
+    """The points with their repeats numbered through all seeds."""
+    return points.assign(repeat=points.groupby(["seed", "repeat"]).ngroup())
 
-    def tables(self, caption: str) -> list[Table]:
-        """The tables of slopes and of levels, with a column for each run."""
-        frame = self.frame.rename(columns={"penalty": "method", "lam_rule": "lam"})
-        keys = ["design", "method", "lam"]
 
-        def by_run(words: pd.Series) -> pd.DataFrame:
-            cells = frame.assign(words=words)
-            return cells.pivot_table(
-                "words", index=keys, columns="run", aggfunc="first", fill_value="", sort=False
+def slope(curve: pd.DataFrame, axis: str = ROWS, metric: str = RISK) -> Estimate:
+    """The log-log slope of one curve's mean error."""
+    rate = rate_of(curve, axis, metric)
+    if rate is None:
+        return Estimate(np.nan, np.nan, np.nan)
+    return Estimate(rate.slope, rate.slope_low, rate.slope_high)
+
+
+def slopes(curve: pd.DataFrame, axis: str = ROWS, metric: str = RISK) -> list[Estimate]:
+    """That slope under each seed."""
+    return by_seed(lambda points: slope(points, axis, metric), curve)
+
+
+def log_slope(values: pd.Series) -> float:
+    """The least-squares slope of the values against their index, on log-log axes."""
+    return float(np.polyfit(np.log(values.index.to_numpy(float)), np.log(values), 1)[0])
+
+
+def slope_gap(points: pd.DataFrame, first: str, second: str, axis: str = ROWS) -> Estimate:
+    """The first method's slope less the second's, on the same draws."""
+    errors = points.pivot(index="repeat", columns=["penalty", axis], values=RISK).dropna()
+    return jackknife(lambda means: log_slope(means[first]) - log_slope(means[second]), errors)
+
+
+def ratio(points: pd.DataFrame, first: str, second: str) -> Estimate:
+    """The first method's mean error over the second's, at the largest n, on the same draws."""
+    last = points[points[ROWS] == points[ROWS].max()]
+    errors = last.pivot(index="repeat", columns="penalty", values=RISK).dropna()
+    return jackknife(lambda means: means[first] / means[second], errors)
+
+
+def draw(
+    axes: Axes,
+    title: str,
+    curves: dict[str, pd.DataFrame],
+    axis: str = ROWS,
+    claimed: Sequence[float] = (),
+) -> None:
+    """Draw named curves with their fitted slopes, and the claimed slopes of the first few."""
+    for position, (name, points) in enumerate(curves.items()):
+        curve = pooled(points).assign(bound=np.nan, exponent=np.nan)  # the claim is drawn below
+        colour = COLOURS[position]
+        line = {"color": colour, "marker": MARKERS[position], "markersize": 4, "fillstyle": "none"}
+        label = f"{name}: {slope(curve, axis).value:.2f}"
+        if position < len(claimed):
+            label += f" (claimed {claimed[position]:.2f})"
+            means = curve.groupby(axis)[RISK].mean()
+            x = means.index.to_numpy(float)
+            axes.plot(x, means.iloc[0] * (x / x[0]) ** claimed[position], ":", color=colour)
+        error_curve(axes, curve, axis, RISK, label=label, **line)
+    # The legend gets room of its own, above the curves.
+    low, high = axes.get_ylim()
+    axes.set_ylim(low, high * (high / low) ** (0.11 * len(curves)))
+    plain_log_axis(axes.yaxis)
+    axes.set(xlabel=AXES[axis], ylabel="excess risk")
+    axes.set_title(title, fontsize=9)
+    axes.legend(frameon=False, fontsize=8, loc="upper left", borderaxespad=0, handlelength=1.4)
+
+
+def runs(caption: str, parts: Iterable[tuple[pd.DataFrame, str]]) -> Table:
+    """A row for each curve and seed, from pairs of points and the axis that they run along."""
+    rows = []
+    for points, axis in parts:
+        for (curve, method, seed), run in points.groupby(["curve", "penalty", "seed"], sort=False):
+            means = run.groupby(axis)[RISK].mean()
+            rows.append(
+                {
+                    "curve": curve,
+                    "method": method,
+                    "along": f"{AXES[axis]}, {means.index[0]:g} to {means.index[-1]:g}",
+                    "seed": str(seed),
+                    "repeats": str(run["repeat"].nunique()),
+                    "constants": _constants(run.iloc[0]),
+                    "first error": f"{means.iloc[0]:#.3g}",
+                    "last error": f"{means.iloc[-1]:#.3g}",
+                    "slope": str(slope(run, axis)),
+                }
             )
-
-        def estimates(name: str, decimals: int) -> pd.Series:
-            """Write each estimate as "value ± half-width", or alone if it has no interval."""
-            number = f"{{:.{decimals}f}}".format
-            half = (frame[f"{name}_high"] - frame[name]).map(number)
-            return frame[name].map(number) + (" ± " + half).replace(" ± nan", "")
-
-        slopes = by_run(estimates("slope", 2) + ", " + frame["verdict"])
-        slopes.insert(0, "bound", frame.groupby(keys)["theory"].first().map("{:.2f}".format))
-        levels = by_run(estimates("level", 4))
-        return [
-            Table("slopes", f"{caption}. Slopes, with 95% intervals", slopes.reset_index()),
-            Table("levels", "The excess risk at the curve's last point", levels.reset_index()),
-        ]
+    cells = pd.DataFrame(rows)
+    order = cells.groupby(["curve", "method", "along"], sort=False).ngroup()
+    return Table("runs", caption, cells.iloc[np.argsort(order, kind="stable")])
 
 
-def span(values: pd.Series) -> str:
-    """Write the range as "0.10 to 0.25", or as one number if both ends round to the same."""
-    return " to ".join(dict.fromkeys(f"{value:.2f}" for value in (np.min(values), np.max(values))))
-
-
-def tally(frame: pd.DataFrame) -> str:
-    """The verdicts on these slopes, counted."""
-    return ", ".join(f"{count} {word}" for word, count in frame["verdict"].value_counts().items())
-
-
-def against(frame: pd.DataFrame) -> str:
-    """The range of these slopes beside that of the bounds', with their verdicts."""
-    return f"{span(frame['slope'])}, where the bound has {span(frame['theory'])} ({tally(frame)})"
-
-
-def by_check(frame: pd.DataFrame) -> str:
-    """A line for each rule for lam under both seeds, and one for each change of the constant."""
-    rules = {"schedule": "On schedule, under both seeds", "holdout": "Tuned, under both seeds"}
-    seeds = frame["run"].isin(SEEDS)
-    heads = frame["lam_rule"].map(rules).where(seeds, "On schedule, " + frame["run"])
-    return "\n".join(
-        f"- {head}: {against(rows)}." for head, rows in frame.groupby(heads, sort=False)
-    )
+def _constants(point: pd.Series) -> str:
+    """The constants of a point's schedule, or "tuned"."""
+    if pd.isna(point["constant"]):
+        return "tuned"
+    others = point["other_constants"] if pd.notna(point["other_constants"]) else ""
+    return f"lam={point['constant']:g} {others}".strip()

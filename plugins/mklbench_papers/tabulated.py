@@ -17,12 +17,19 @@ def measured_errors(results: Results, dataset: str, method: str) -> tuple[float,
     return 1 - rows["accuracy"].mean(), half_width(rows["accuracy"].to_numpy(), 0.0)
 
 
-def side_by_side(cells: pd.DataFrame, x: str, caption: str) -> Table:
-    """A table with both errors in each cell, a row for each series and a column for each `x`."""
+def side_by_side(cells: pd.DataFrame, x: str, margin: float) -> Table:
+    """A table with both errors in each cell, and a row with a verdict for each series."""
     words = [f"{c.published:.3f} / {c.measured:.3f}" for c in cells.itertuples()]
     table = cells.assign(cell=words).pivot_table("cell", "series", x, aggfunc="first", sort=False)
     table = table.rename(columns=lambda value: f"{x} {value}").rename_axis(columns=None)
+    close = (cells["measured"] - cells["published"]).abs() <= margin
+    table["verdict"] = close.groupby(cells["series"]).agg(_verdict)
+    caption = f"Test error, published / measured. One is reproduced if they are within {margin}"
     return Table("errors", caption, table.reset_index(names=""))
+
+
+def _verdict(close: pd.Series) -> str:
+    return "reproduced" if close.all() else f"{close.sum()} of {len(close)} reproduced"
 
 
 def against_paper(cells: pd.DataFrame, x: str, groups: Sequence[Sequence[str]]) -> Picture:

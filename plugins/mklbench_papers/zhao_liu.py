@@ -54,15 +54,16 @@ class ZhaoLiu(Experiment):
         ]
         return Finding(
             [*agreements, *linear_checks],
-            [
-                side_by_side(cells, "features", "Test error, published / measured"),
-                against_paper(cells, "features", series_by_design),
-            ],
+            [],
             f"100 training rows, hinge loss, three spline functions for each feature, {repeats} "
             "repeats. lam is the best of 16 by accuracy on 1,000 held-out rows, and errors are "
             "on 2,000 more; those three numbers are our choices. The authors' SAM package "
             "smooths the hinge and does not orthonormalise its basis, so its objective differs "
             "from the one solved here.",
+            opening=[
+                side_by_side(cells, "features", MARGIN),
+                against_paper(cells, "features", series_by_design),
+            ],
         )
 
 

@@ -12,7 +12,7 @@ from mklbench.harness.planning.study import Study
 from mklbench.output.report import curve_figures
 from mklbench.studies.kind import plan
 from mklbench_datasets.sobolev import SobolevClasses
-from mklbench_papers.bernstein import flattest_growth, kappa
+from mklbench_papers.lv.bernstein import flattest_growth, kappa
 
 SMALL = {"kind": "rates", "test_rows": 200, "validation_rows": 200}
 

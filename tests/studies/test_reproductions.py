@@ -9,9 +9,11 @@ import mklbench as mb
 from mklbench.studies.experiment import publish
 from mklbench.studies.runner import Runner
 from mklbench_datasets.sobolev import Sobolev
-from mklbench_papers import Atlas, Kloft, Lv, Suzuki, ZhaoLiu, checks
+from mklbench_papers import Atlas, Kloft, Lv, Suzuki, ZhaoLiu, checks, fairness
 from mklbench_papers.atlas.claims import AVERAGE, Scores
-from mklbench_papers.lv import AsPublished
+from mklbench_papers.bench import constants_of
+from mklbench_papers.claims import Estimate, jackknife, slope_claim
+from mklbench_papers.lv.studies import AsPublished
 from mklbench_papers.zhao_liu import judge_baseline
 
 
@@ -33,6 +35,8 @@ def test_a_page_is_written(tmp_path, monkeypatch, cls):
     assert lab.sound
     page = publish(cls(), finding, lab, tmp_path).read_text()
     assert all(paragraph in page for paragraph in finding.verdict)
+    assert [type(item) for item in finding.opening] == [mb.Table, mb.Picture]
+    assert page.index("|---") < page.index("![") < page.index("## Verdict")
 
 
 def test_the_published_baseline_is_judged_by_the_numbers():
@@ -82,26 +86,42 @@ def test_a_changed_design_differs_in_one_constant_and_stays_dense():
     }
 
 
-def test_each_calibrated_constant_is_tripled_and_cut_on_the_same_rows(tmp_path):
-    class InProcess(mb.Lab):
-        def study(self, name, **settings):
-            return stored(tmp_path / name, **settings)
+@pytest.mark.parametrize(
+    ("intervals", "expected"),
+    [
+        ([(-0.9, -0.8), (-0.5, -0.41)], "holding"),
+        ([(-0.39, -0.3), (-0.2, -0.1)], "not holding"),
+        ([(-0.9, -0.8), (-0.2, -0.1)], "untestable: the seeds disagree"),
+        ([(-0.5, -0.3), (np.nan, np.nan)], "untestable: the interval is too wide to tell"),
+    ],
+)
+def test_a_verdict_needs_both_seeds(intervals, expected):
+    estimates = [Estimate(np.mean(ends), *ends) for ends in intervals]
+    assert slope_claim("", "", -0.5, estimates).verdict == expected
+    assert slope_claim("", "", -0.5, estimates, "why").verdict == "untestable: why"
 
-    points = checks.curves(
-        InProcess(Runner(), tmp_path, True, None),
-        "n",
-        datasets="gaussian-classes:n=30:M=5",
-        penalties={"one": "l1", "two": "lp:p=2"},
-        lam_rule="schedule",
-        sizes=[30],
-        test_rows=100,
-        validation_rows=100,
-    )
-    lams = points.pivot(index="penalty", columns="run", values="lam")
-    assert len(set(points.query("run == 'seed 0'")["constant"])) == 2
-    for run, factor in (("constant x 3", 3), ("constant / 3", 1 / 3)):
-        assert lams[run].tolist() == pytest.approx(factor * lams["seed 0"], rel=0.005)
-    assert points.query("run == 'seed 1'")["test_loss"].isin(points["test_loss"][:2]).sum() == 0
+
+def test_the_interval_of_a_ratio_covers_the_truth():
+    rng = np.random.default_rng(0)
+    draws = (rng.gamma(8, size=(10, 1)) * rng.gamma(20, size=(10, 2)) * [1, 2] for _ in range(150))
+    found = [jackknife(lambda means: means[0] / means[1], pd.DataFrame(each)) for each in draws]
+    assert 0.9 <= np.mean([low <= 0.5 <= high for _, low, high in found]) < 0.99
+
+
+def test_a_kernel_with_too_few_terms_tests_no_rate():
+    curve = pd.DataFrame({"n_train": [100, 10_000], "excess_risk": 1, "test_noise": 0.01})
+    curve["outside"] = ""
+    # With three terms the kernel is of finite rank, and its rate is 1/n in place of n^(-2/3).
+    shift = fairness.truncation_shift(Sobolev(), curve.assign(rank=3))
+    assert shift == pytest.approx(1 / 3, abs=0.04)
+    assert "too few terms" in fairness.obstacle(curve.assign(rank=3), design=Sobolev())
+    assert not fairness.obstacle(curve.assign(rank=100), design=Sobolev())
+    assert "test rows" in fairness.obstacle(curve.assign(test_noise=0.5))
+
+
+def test_a_sweep_holds_the_calibrated_constants():
+    points = pd.DataFrame({"constant": [0.1, 0.4], "other_constants": "gamma=8:c=0.1"})
+    assert constants_of(points) == {"lam": 0.2, "gamma": 8, "c": 0.1}
 
 
 @pytest.mark.parametrize("constant", [1, 3])

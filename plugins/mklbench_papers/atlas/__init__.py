@@ -102,6 +102,7 @@ class Atlas(Experiment):
         error = Scores.of(rows, "merit")
         recovery = Scores.of(rows[rows["has_false_kernels"]], "support_f1")
         described = {name: design.spec for name, design in scope.designs.items()}
+        error_map, *error_tables = views.of_error(error)
         return Finding(
             [
                 "All that follows holds in every run of a regime: under two seeds, and with each "
@@ -109,13 +110,13 @@ class Atlas(Experiment):
                 "fails any run is left out, and shows in the maps.",
                 "**Test error.** The closest methods are given with the most by which their "
                 "mean error exceeds the least, in any run.",
-                views.guide(error, lambda gap: f"{np.expm1(gap):.1%}"),
+                views.guide(error, views.as_percent),
                 "**Recovery of the true kernels.** The same, for support F1.",
                 views.guide(recovery, "{:.2f}".format),
             ],
             [
                 views.regimes(described, error, recovery),
-                *views.of_error(error),
+                *error_tables,
                 *views.of_recovery(recovery),
             ],
             f"Each seed has {scope.repeats} draws. "
@@ -128,4 +129,5 @@ class Atlas(Experiment):
             "leaves out 0, so no margin enters, and a false claim passes both seeds once in 1,600 "
             "tries at most. The guide gives the methods that lead the most rivals. Without groups, "
             "`sparse-group` and `latent-group` are `l1`.",
+            opening=[views.headline(error, recovery), error_map],
         )

@@ -51,8 +51,8 @@ class Scores:
         pairs = pd.MultiIndex.from_tuples(permutations(self.draws.columns, 2))
 
         def clear(draws: pd.DataFrame) -> list[float | None]:
-            contest = Contest(draws, Rules(margin=0))
-            judged = (contest.pair(first, second) for first, second in pairs)
+            # Each pair is tested alone, since a lead must then recur in every run.
+            judged = (Contest(draws[list(pair)], Rules(margin=0)).pair(*pair) for pair in pairs)
             return [pair.difference if pair.verdict == "ahead" else None for pair in judged]
 
         def table(regime: str) -> pd.DataFrame:

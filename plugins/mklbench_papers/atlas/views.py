@@ -37,6 +37,39 @@ def guide(scores: Scores, amount: Callable[[float], str]) -> str:
     return "\n".join(lines)
 
 
+def headline(error: Scores, recovery: Scores) -> Table:
+    """A row for each regime, with the method that is closest to the best in all its runs."""
+
+    def closest(scores: Scores, regime: str, amount: Callable[[float], str]) -> str:
+        if regime not in scores.regimes:
+            return ""
+        gaps = scores.worst_gaps(regime).nsmallest(1)
+        return ", ".join(f"{method} (within {amount(gap)})" for method, gap in gaps.items())
+
+    def lead(regime: str) -> str:
+        claims = error.claims(regime)
+        if not claims:
+            return "none"
+        return f"{', '.join(claims[0].ahead)} over {len(claims[0].behind)} other(s)"
+
+    rows = [
+        {
+            "regime": regime,
+            "lowest test error": closest(error, regime, as_percent),
+            "widest lead that holds in every run": lead(regime),
+            "best support F1": closest(recovery, regime, "{:.2f}".format),
+        }
+        for regime in error.regimes
+    ]
+    caption = "The method that stays closest to the best through all runs of a regime"
+    return Table("headline", caption, pd.DataFrame(rows))
+
+
+def as_percent(log_ratio: float) -> str:
+    """By how much one error exceeds another."""
+    return f"{np.expm1(log_ratio):.1%}"
+
+
 def regimes(designs: dict[str, str], error: Scores, recovery: Scores) -> Table:
     """A row for each regime, with its design and how many of its leads last."""
 
