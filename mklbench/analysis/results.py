@@ -12,7 +12,7 @@ import pandas as pd
 
 from mklbench.objective.problem import CONVERGED
 from mklbench.records.columns import COLUMNS, CURVE_COLUMNS, QUANTITIES, of_metric
-from mklbench.records.details import Details, Series, ViewUse
+from mklbench.records.details import Details, Series, Shares, ViewUse
 from mklbench.records.manifest import Manifest
 from mklbench.records.record import LEADING, TRAILING, Cell, Record, ResultsTable
 from mklbench.records.store import Store
@@ -32,6 +32,7 @@ class Totals:
         default_factory=lambda: defaultdict(float)
     )
     views: list[tuple[str, ViewUse]] = field(default_factory=list)
+    shares: list[Shares] = field(default_factory=list)
     parts: defaultdict[str, list[Series]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, details: Details) -> None:
@@ -44,6 +45,8 @@ class Totals:
             for name, norm in norms.items():
                 self.by_class[label, name] += norm
         self.views += details.reliance.views.items()
+        if details.shares:
+            self.shares.append(details.shares)
         for score, values in details.parts.items():
             self.parts[score].append(values)
 

@@ -15,7 +15,7 @@ from mklbench.analysis.results import Results
 from mklbench.output import tables
 from mklbench.output.report import comparison_tables, curve_tables
 from mklbench.output.text import printable
-from mklbench.records.columns import COSTS
+from mklbench.records.columns import COSTS, Covered
 
 COLUMNS = 80
 WIDE_GAP, NARROW_GAP = 2, 1  # characters between two columns of a table
@@ -105,6 +105,7 @@ def _brief_scores(comparison: Comparison) -> tables.Table:
 
 def _with_verdicts(comparison: Comparison, scores: list[str]) -> tables.Table:
     """The methods, the best first, with the main score's interval and verdict and bare means."""
+    scores = [*scores, *Covered.model_fields]
     table = comparison_tables.scores(comparison, [*scores, *COSTS], bare=scores[1:])
     standing = comparison.standings.get(comparison.headline)
     if standing is None:

@@ -14,11 +14,12 @@ from mklbench.output.report import (
     curve_figures,
     curve_tables,
     overview_views,
+    share_tables,
     sweep_views,
 )
 from mklbench.output.style import Picture
 from mklbench.output.tables import Table
-from mklbench.records.columns import COSTS, Recovery
+from mklbench.records.columns import COSTS, Covered, Recovery
 
 # Titles of sections, and so the topics of their answers.
 ACROSS = "All datasets"
@@ -61,7 +62,8 @@ def of_dataset(comparison: Comparison, number: int, folded: bool = False) -> Sec
     scores = [*comparison.results.metrics, *info.judged_by]
     items: list[Table | Picture | None] = [
         comparison_figures.accuracy(comparison),
-        comparison_tables.scores(comparison, [*scores, *COSTS]),
+        comparison_tables.scores(comparison, [*scores, *Covered.model_fields, *COSTS]),
+        *share_tables.shares(comparison),
     ]
     if "support_f1" in comparison.metrics:
         recovery = Recovery.model_fields
