@@ -24,6 +24,7 @@ Mark = Literal["best", "tied", ""]  # a leader, one that is not shown behind, an
 # only to this many decimals of the typical score.
 TIE_DECIMALS = 12
 NO_SPREAD = 1e-9  # differences count as all equal if their spread is below this share of their mean
+SKEW_FACTOR = 2  # the samples that mislead are those that show the least of their skew
 # The factors by which the repeats are tried to grow, to find how many would settle a pair.
 GROWTH = 1.1 ** np.arange(100)
 
@@ -196,14 +197,14 @@ class Contest:
         """The ends of Student's interval, lengthened on the side to which the differences skew.
 
         A method that fails now and then looks too good in the samples that miss its failures. The
-        extra length is the first term of the Cornish-Fisher expansion of the t statistic.
+        extra length follows the first term of the Cornish-Fisher expansion of the t statistic.
         """
         rules = self.rules
         count = np.maximum(count, 2)
         spread = np.maximum(spread, rules.step * np.sqrt(2 / count))  # at least a step each way
         error = spread * np.sqrt(1 / count + rules.overlap)
         quantile = stdtrit(count - 1, 1 - self._tail)
-        extra = skew * (2 * ndtri(self._tail) ** 2 + 1) / (6 * np.sqrt(count))
+        extra = SKEW_FACTOR * skew * (2 * ndtri(self._tail) ** 2 + 1) / (6 * np.sqrt(count))
         low = mean - (quantile + np.maximum(-extra, 0)) * error
         high = mean + (quantile + np.maximum(extra, 0)) * error
         return np.maximum(low, -rules.span), np.minimum(high, rules.span)

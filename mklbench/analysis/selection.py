@@ -24,12 +24,17 @@ class Selected(NamedTuple):
     dataset: str
     penalty: str
     selection: Selection
+    score: str  # the name of its held-out score, as in a sentence
 
 
 def selections(results: Results) -> list[Selected]:
     """Every selection that a study holds."""
+
+    def title(metric: str) -> str:
+        return results.metrics[metric].title if metric in results.metrics else metric
+
     return [
-        Selected(dataset, penalty, totals.first.selection)
+        Selected(dataset, penalty, totals.first.selection, title(totals.first.selection.metric))
         for (dataset, penalty), totals in results.totals.items()
         if totals.first.selection
     ]

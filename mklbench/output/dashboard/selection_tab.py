@@ -7,7 +7,7 @@ from mklbench.output.dashboard.page import Mark, Panel, RowHeader, Tab
 from mklbench.output.report import selection_tables
 from mklbench.output.report.selection_figures import CHOSEN, bar_length
 from mklbench.output.tables import estimate
-from mklbench.records.selection import Block, Choice, Selection
+from mklbench.records.selection import Block, Choice
 
 MOST_BLOCKS = 20  # unless more are selected
 NOT_CHOSEN = "#8A8A8A"
@@ -25,8 +25,8 @@ def of_selection(result: analysis.Selected) -> Tab:
     blocks = choice.ranked[: max(MOST_BLOCKS, n_selected)]
     panels = [
         _evidence(choice, blocks),
-        _worth(selection, blocks, "alone", "Score alone", reference=selection.baseline.value),
-        _worth(selection, blocks, "lost", "Lost without it", reference=0),
+        _worth(result, blocks, "alone", "Score alone", reference=selection.baseline.value),
+        _worth(result, blocks, "lost", "Lost without it", reference=0),
     ]
     count = f"{len(choice.blocks):,} blocks"
     if len(blocks) < len(choice.blocks):
@@ -42,7 +42,8 @@ def of_selection(result: analysis.Selected) -> Tab:
         ],
         panels=[panel for panel in panels if panel.marks],
         key=KEY,
-        sentences=[*analysis.verdict(choice), *analysis.shared(choice)],
+        finding=list(analysis.verdict(choice)),
+        sentences=list(analysis.shared(choice)),
         dataset=result.dataset,
     )
 
@@ -63,7 +64,7 @@ def _evidence(choice: Choice, blocks: list[Block]) -> Panel:
 
 
 def _worth(
-    selection: Selection, blocks: list[Block], field: str, title: str, reference: float
+    result: analysis.Selected, blocks: list[Block], field: str, title: str, reference: float
 ) -> Panel:
     """A panel of one estimate, such as `Block.alone`, which `field` names. A block may lack it."""
     marks = {}
@@ -73,11 +74,11 @@ def _worth(
             low, high = worth.interval
             marks[block.name, 0] = Mark(
                 worth.value,
-                estimate(worth.value, size=selection.everything.value),
+                estimate(worth.value, size=result.selection.everything.value),
                 low,
                 high,
                 emphasis="tied" if block.selected else "behind",  # a filled dot, or an open one
                 hint=selection_tables.spelt(worth),
             )
-    subtitle = f"held-out {selection.metric.replace('_', ' ')}"
+    subtitle = f"held-out {result.score}"
     return Panel(title, subtitle, "dot", marks, reference=reference)

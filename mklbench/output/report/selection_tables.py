@@ -49,11 +49,11 @@ def blocks(selection: Selection) -> Table:
     return Table("blocks", caption, pd.DataFrame(map(_row, shown)), analysis.blocks_table(choice))
 
 
-def legend(selection: Selection) -> str:
-    """How to read the table of blocks."""
+def legend(selection: Selection, score: str) -> str:
+    """How to read the table of blocks, whose held-out score has this name."""
     choice = selection.choice
     scores = (
-        f"Scores are held-out {selection.metric.replace('_', ' ')}: {spelt(selection.everything)} "
+        f"Scores are held-out {score}: {spelt(selection.everything)} "
         f"with all blocks, and {spelt(selection.baseline)} with none (only a constant and any "
         "covariates). ± is a 95% interval."
     )

@@ -45,7 +45,7 @@ class Select(Kind):
             """Stack the table of every selection, with columns for its dataset and penalty."""
             return pd.concat(
                 table(selection.choice).assign(dataset=dataset, penalty=penalty)
-                for dataset, penalty, selection in analysis.selections(results)
+                for dataset, penalty, selection, _ in analysis.selections(results)
             )
 
         if not analysis.selections(results):
@@ -74,11 +74,12 @@ class Select(Kind):
             default_kernels = "the dataset's own" if is_design else "the default dictionary"
             kernels = results.manifest.protocol.get("kernels", default_kernels)
             on_method = selection_tables.method(selection, kernels)
+            legend = selection_tables.legend(selection, selected.score)
             evidence, *pictures = selection_figures.pictures(selection, info.target_type)
             yield Section(
                 _title(selected),
                 f"{number}-{text.file_stem(selected.dataset)}-",
-                f"{_about(results, selected)}. {on_method} {selection_tables.legend(selection)}",
+                f"{_about(results, selected)}. {on_method} {legend}",
                 [evidence, *filter(None, tables), *pictures],
             )
 
@@ -88,7 +89,7 @@ class Select(Kind):
             caption = f"{selected.dataset}: {_about(results, selected)}"
             yield replace(selection_tables.blocks(selection), caption=caption)
             yield from map(Line, _sentences(selection.choice))
-            yield Line(selection_tables.legend(selection), "dim")
+            yield Line(selection_tables.legend(selection, selected.score), "dim")
         yield Line("")
 
 
