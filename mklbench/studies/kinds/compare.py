@@ -108,9 +108,10 @@ class Compare(Kind):
 
 
 def _first_lines(results: Results) -> Iterator[Answer]:
-    """The finding on each dataset, in one line."""
+    """The finding on each dataset in one line, and one on the learning rates."""
     for comparison in comparisons(results):
         yield Answer(comparison.dataset, conclusion.lines(comparison)[0])
+    yield from rate_findings.in_one_line(results)
 
 
 KIND = Compare()
