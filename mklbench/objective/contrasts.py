@@ -64,15 +64,15 @@ class Running(Contrasts):
 def _less_mean(rows: Array, order: Array, shares: Array) -> Array:
     """Subtract the running mean along each of the (k, n) rows."""
     out = np.empty_like(rows)
-    means = np.zeros(len(rows))
-    together = 4  # rows, since each one's mean must wait for its last value
-    for first in range(0, len(rows), together):
-        last = min(first + together, len(rows))
+    for k in range(len(rows)):
+        source, target = rows[k], out[k]
+        for i in range(len(order)):  # a copy in order brings the row into the cache
+            target[i] = source[i]
+        mean = 0.0
         for i in range(len(order)):
-            at, share = order[i], shares[i]
-            for k in range(first, last):
-                out[k, at] = difference = rows[k, at] - means[k]
-                means[k] += share * difference
+            x = target[order[i]]
+            target[order[i]] = x - mean
+            mean = (1 - shares[i]) * mean + shares[i] * x
     return out
 
 

@@ -118,12 +118,10 @@ def test_the_cox_lasso_beside_skglm(benchmark, record, correlation):
 
     def fits(tol, lams):
         solver = skglm.solvers.ProxNewton(tol=tol, max_iter=500, fit_intercept=False)
-        solver.warm_start = True
-        datafit, penalty = skglm.datafits.Cox(), skglm.penalties.L1(lams[0])
-        model = skglm.GeneralizedLinearEstimator(datafit, penalty, solver)
+        datafit, v = skglm.datafits.Cox(), np.zeros(x.shape[1])
         for lam in lams:
-            model.penalty.alpha = lam
-            yield model.fit(x, case.y).coef_.copy()
+            v, _, _ = solver.solve(x, case.y, datafit, skglm.penalties.L1(lam), v.copy(), x @ v)
+            yield v
 
     list(fits(1e-3, case.lams[:2]))  # compiles it
     case.race(benchmark, record, lambda tol: timed(lambda: list(fits(tol, case.lams))))
@@ -222,7 +220,6 @@ def test_a_thousand_targets_beside_himalaya(benchmark, record, own_view):
 
     def theirs():
         search = {"n_iter": 20, "alphas": np.geomspace(0.1, 100, 8), "progress_bar": False}
-        search["fit_intercept"] = True
         model = kernel_ridge.MultipleKernelRidgeCV(
             "precomputed", solver="random_search", solver_params=search, cv=5, random_state=0
         )
