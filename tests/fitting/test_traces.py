@@ -1,8 +1,9 @@
 """A fit with several outputs has one curve, which ends at its iterations and its gap."""
 
+from support import records
+
 from mklbench.fitting.traces import side_by_side
 from mklbench.objective.problem import Checkpoint
-from tests.support import records
 
 
 def test_an_output_that_is_done_waits_for_the_others():

@@ -4,11 +4,11 @@ import numba
 import numpy as np
 import pytest
 from numba.core import event
+from support import rows
 
 from mklbench.fitting import factor_cache
 from mklbench.fitting.resources import clock
 from mklbench.fitting.resources.clock import Shared, Stopwatch, off_the_clock
-from tests.support import rows
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import sparse
+from support import rows
 
 import mklbench as mb
 from mklbench import Column, Dataset, Samples, Schema
@@ -12,7 +13,6 @@ from mklbench.data.decoys import Decoys
 from mklbench.harness.execution.repeat import Repeat
 from mklbench.harness.planning.study import Study
 from mklbench.studies import kind
-from tests.support import rows
 
 
 def table(n=60, seed=0, **schema):

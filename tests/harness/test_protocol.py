@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import records, rows
 
-from mklbench import Column, Dataset, Samples, Schema
+from mklbench import Column, Dataset, Samples, Schema, make_dataset
 from mklbench.data import splits
 from mklbench.extension.registry import registry
 from mklbench.fitting.tuning import tuner as tuning
@@ -69,14 +69,21 @@ def test_every_penalty_gets_the_same_folds_and_factors(monkeypatch):
 
 def test_the_default_protocol():
     plan = kind.plan(Study())
-    assert list(plan.cases) == ["sparse", "dense", "breast-cancer", "diabetes"]
+    assert list(plan.cases) == [
+        "sparse",
+        "dense",
+        "breast-cancer",
+        "diabetes:decoys=150",
+        "rate-classes",
+        "rate-regression",
+    ]
     assert set(plan.study_methods) == {
         *MAIN.split(","),
         *("elastic-net", "meier", "scad", "mcp", "adaptive", "alignf", "easymkl"),
         *("slope", "sparse-group", "latent-group", "uniform", "gaussian"),
     }
     assert (plan.study.folds, plan.study.n_lams) == (3, 8)
-    assert list(plan.study.dataset_repeats.values()) == [20, 20, 10, 10]
+    assert list(plan.study.dataset_repeats.values())[:4] == [20, 20, 10, 10]
 
 
 def test_the_loose_tuning_tolerance_makes_the_same_choices():
@@ -98,8 +105,13 @@ def test_every_loss_works_with_every_method(loss):
         if registry().create("losses", loss).task == "classification"
         else "additive-regression"
     )
+    dataset = f"{design}:n=50:M=4"
+    if loss == "poisson":  # which takes no negative target
+        rng = np.random.default_rng(0)
+        x = rng.normal(size=(70, 4))
+        dataset = make_dataset(x, rng.poisson(np.exp(1 + x[:, 0] / 2)).astype(float))
     found = rows(
-        datasets=f"{design}:n=50:M=4",
+        datasets=dataset,
         baselines="uniform,best-single,gaussian,linear-l1",
         loss=loss,
         n_lams=3,

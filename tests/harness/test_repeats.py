@@ -2,11 +2,12 @@
 
 from collections import Counter
 
+from support import stored
+
 from mklbench.harness.execution.unit import Measurements
 from mklbench.harness.planning.continuation import continued
 from mklbench.harness.planning.study import Study, read_study
 from mklbench.studies import kind
-from tests.support import stored
 
 DESIGN = "additive-regression:n=20:M=4"
 SETTINGS = {"datasets": f"{DESIGN},diabetes", "penalties": "covariates", "baselines": ()}

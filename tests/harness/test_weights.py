@@ -10,7 +10,7 @@ import mklbench as mb
 from mklbench.fitting.methods.all_rows import fit_all_rows
 from mklbench.fitting.methods.naming import make_method
 from mklbench.fitting.metrics import Auc
-from mklbench.fitting.model_spec import ModelSpec, Options
+from mklbench.fitting.model_spec import ModelSpec, Options, row_metric
 from mklbench.harness.measuring.importance import reliance
 
 RNG = np.random.default_rng(0)
@@ -46,7 +46,9 @@ def test_a_weight_counts_in_a_views_importance_as_a_repeated_row_does():
     model_spec = ModelSpec.of(data, Options(), "linear", None, None)
     lesson, fitted, _ = fit_all_rows(make_method("l1", data.task), data, model_spec, 0, lam=0.01)
     tests = replace(data, weights=WEIGHTS), data.take(np.arange(80).repeat(WEIGHTS.astype(int)))
-    weighted, repeated = (reliance(fitted, lesson.training, t, False).views["a"] for t in tests)
+    weighted, repeated = (
+        reliance(fitted, lesson.training, t, row_metric(t), False).views["a"] for t in tests
+    )
     assert dict(weighted) == pytest.approx(dict(repeated))
 
 

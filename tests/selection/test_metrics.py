@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from sklearn import metrics
+from support import records
 
 from mklbench import make_dataset
 from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.fitting.training import Training
 from mklbench.selection.row_scores import RowScores
-from tests.support import records
 
 
 def by_auc(x, y, folds):
