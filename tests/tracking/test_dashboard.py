@@ -103,6 +103,7 @@ def panel(frame, title):
 def assert_first_screen(frame, results):
     rows = results.displayed().comparison.groupby("penalty")
     for title, column, places in (
+        ("AUC", "auc", 3),
         ("Accuracy", "accuracy", 3),
         ("Support F1", "support_f1", 3),
         ("Convergence", "iterations", 0),
@@ -134,10 +135,10 @@ def assert_moves_between_datasets(frame, results):
 
 def assert_together(frame, studies):
     wide, pair = (
-        each.comparison.query("dataset == @CLASSES").groupby("penalty")["accuracy"].mean()
+        each.comparison.query("dataset == @CLASSES").groupby("penalty")["auc"].mean()
         for each in studies.values()
     )
-    both = panel(frame, "Accuracy")
+    both = panel(frame, "AUC")
     assert len(both) == 17
     assert sum(bool(value) for values in both.values() for value in values) == 20
     assert list(map(float, both["l1"])) == pytest.approx([wide["l1"], pair["l1"]], abs=6e-4)
@@ -160,7 +161,7 @@ def test_on_a_local_store(project, printed, page):
     page.goto(printed["pair alone"])
     assert_moves_between_datasets(page, studies["pair"])
     page.go_back()
-    assert panel(page, "Accuracy")
+    assert panel(page, "AUC")
     page.get_by_role("link", name="Report").click()
     page.get_by_text("Protocol").first.wait_for()
 
@@ -178,7 +179,7 @@ def test_mlflows_own_views(printed, page):
 
     page.get_by_role("button", name=f"{NUMBERS}: learning curves").click()
     page.get_by_text(f"{CLASSES}: means").click()
-    page.get_by_role("heading", name="test/accuracy").wait_for()
+    page.get_by_role("heading", name="test/auc").wait_for()
     page.go_back()
     page.get_by_role("heading", name="learning/excess_risk").wait_for()
     assert "training_rows" in chart.locator(".xtitle").text_content()

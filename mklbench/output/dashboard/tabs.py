@@ -31,7 +31,7 @@ TUNED_RISK = "tuned_excess_risk"
 BEST_RECOVERY = "support_f1_best"
 # The sentences of a tab's key.
 MEANS = "Means with 95% intervals."
-JUDGED = "Scores, by paired tests: ★ leads, ● is not shown to be behind, ○ is behind."
+JUDGED = "Means with 95% intervals: ★ leads, ○ is behind, ● is not."
 PAIRED = (
     "Differences are paired, with simultaneous 95% intervals: ▲ ahead, ▼ behind, = negligible, "
     "? undecided."
@@ -61,9 +61,13 @@ def _of_comparison(comparison: Comparison, rates: pd.DataFrame, on_rates: list[s
     """A tab that leads with the scores and their verdicts."""
     study = {0: comparison}
     slope = panels.slope(comparison, rates, panels.curve_error(study))
+    beside = [
+        name for name in comparison.info.target_type.brief_scores if name != comparison.headline
+    ]
     shown = [
         panels.score(study, comparison.headline, judged=True),
         panels.from_anchor(comparison),
+        *(replace(panels.score(study, name, judged=False), minor=True) for name in beside[:1]),
         panels.score(study, RECOVERY, judged=True),
         panels.kept(study),
         panels.decoys(comparison),
@@ -71,7 +75,7 @@ def _of_comparison(comparison: Comparison, rates: pd.DataFrame, on_rates: list[s
         slope if slope.marks else panels.worst_gap(study),
         panels.seconds(study),
     ]
-    key = f"{MEANS} {JUDGED} {PAIRED}" if comparison.contests else MEANS
+    key = f"{JUDGED} {PAIRED}" if comparison.contests else MEANS
     verdicts = conclusion.lines(comparison) if len(comparison.rows) else []
     return replace(_tab(comparison, comparison.headline, shown, key, on_rates), finding=verdicts)
 
