@@ -14,6 +14,7 @@ from sklearn.svm import SVC
 
 from mklbench import MKLClassifier, Source, make_dataset, read_dataset
 from mklbench.core.errors import InputError, UnsupportedError
+from mklbench.data.readers import read_samples
 from mklbench.data.splits import holdout
 from mklbench.harness.caching.fingerprint import data_hash
 from mklbench.kernels.functions import KernelFunction, Tanimoto
@@ -180,6 +181,17 @@ def test_a_plugin_gets_the_strings_and_its_model_is_saved_and_served(cli):
     assert (written["prediction"] == truth).mean() > 0.9
     served = Served(load_model("model")).predict(new[["seq"]])
     np.testing.assert_allclose(served["score 1"], written["score 1"], rtol=1e-5)
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_new_text_may_come_alone_in_its_file(tmp_path, separator):
+    reviews = [f'a good, "fine" film {i}' for i in range(8)]
+    table = pd.DataFrame({"review": reviews, "y": np.sin(np.arange(8))})
+    table.to_csv(tmp_path / "a", index=False, sep=separator)
+    table["review"].to_csv(tmp_path / "b", index=False, sep=separator)
+    schema = read_dataset(Source(str(tmp_path / "a"), "y", text=("review",))).schema
+    new = read_samples(Source(str(tmp_path / "b")), schema).samples
+    assert [new.strings[key] for key in new.table[:, 0]] == reviews
 
 
 def test_a_fixed_test_set_brings_its_own_strings(tmp_path):

@@ -50,6 +50,7 @@ def read_samples(
     gram_columns = _gram_columns(schema, anchors)
     names = {view: list(positions) for view, positions in names_by_view(schema).items()}
     views = {view: path for view, path in source.view.items() if view in names}
+    source = replace(source, text=tuple(schema.columns[j].name for j in schema.texts))
     tables = read_tables(source.data, views, source)
     matrices = _matrices(source, tables, schema)
     unknown_views = sorted({*source.view, *matrices, *tables} - {"", *names, *schema.grams})

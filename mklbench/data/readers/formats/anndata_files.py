@@ -1,6 +1,7 @@
 """AnnData and MuData files: `obs` is the target's table, and each matrix of cells is a view."""
 
 import io
+import re
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ from mklbench.data.readers.formats.conversion import from_frame, with_matrix
 from mklbench.data.readers.formats.files import File, choose_part, from_extra
 from mklbench.data.readers.table import RawTable, Tables
 
-ANNDATA_STARTS = (b"\x89HDF", b"MuData (")
+ANNDATA_START = re.compile(rb"\x89HDF|MuData \(")
 
 
 def read_anndata(file: File, target: str | None) -> Tables:

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.data.readers.formats import r_files, variables
-from mklbench.data.readers.formats.anndata_files import ANNDATA_STARTS, read_anndata
+from mklbench.data.readers.formats.anndata_files import ANNDATA_START, read_anndata
 from mklbench.data.readers.formats.conversion import from_frame, from_matrix, stacked
 from mklbench.data.readers.formats.files import File, choose_part, from_extra, parsing
 from mklbench.data.readers.table import Tables
@@ -30,11 +30,11 @@ def read_arrays(file: File, target: str | None) -> Tables | None:
     `target` is that of --target, which tells in some formats which table has the samples.
     """
     of_objects = (
-        ("AnnData", ANNDATA_STARTS, read_anndata),
-        ("R", r_files.RDS_STARTS + r_files.RDATA_STARTS, r_files.read_r),
+        ("AnnData", ANNDATA_START, read_anndata),
+        ("R", r_files.R_START, r_files.read_r),
     )
-    for kind, starts, read_objects in of_objects:
-        if file.content.startswith(starts):
+    for kind, start, read_objects in of_objects:
+        if start.match(file.content):
             with parsing(file.path, kind), warnings.catch_warnings(action="ignore"):
                 return read_objects(file, target)
     readers = (

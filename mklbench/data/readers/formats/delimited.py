@@ -4,18 +4,22 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice, pairwise
 from statistics import median_high
+
+import numpy as np
 
 from mklbench.core.errors import InputError
 from mklbench.data.cells import UNITS
 from mklbench.data.readers.layout.lines import FileLine, Grid
+from mklbench.data.readers.table import RawTable
 
 # The marks are judged from the start of the text.
 SAMPLE_CHARACTERS = 1_000_000
 SAMPLE_LINES = 40
 SAMPLE_NUMBERS = 10_000
+NO_SEPARATOR = "\0"  # which no text holds
 _EITHER_MARK = r"[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 may be over a thousand
 _UNIT = re.compile(rf"[^\S\n]?(?:{UNITS})[^\S\n]?")
 
@@ -26,12 +30,29 @@ def read_delimited(text: str, path: str, decimal: str | None) -> Grid:
     lines = _split(text, separator, path)
     if '"' in text and lines:
         lines = _without_stray_quotes(lines, text, separator, path)
-    # A line of nothing but separators and quotes is a row whose cells are all empty.
+    return Grid(lines, separator, empty_lines=_empty_lines(text, separator))
+
+
+def read_lone_text(text: str, path: str, names: Collection[str]) -> RawTable | None:
+    """Read a file whose first line is only the name of a text column, or else return None.
+
+    Its spaces and commas belong to the text, and so show no separator.
+    """
+    name = text.partition("\n")[0].strip(' "')
+    if name not in names:
+        return None
+    rows = _split(text, NO_SEPARATOR, path)[1:]
+    column = np.array([row.cells[0] for row in rows], object)
+    numbers = np.array([row.number for row in rows])
+    return RawTable(path, [name], [column], numbers, empty_lines=_empty_lines(text, ""))
+
+
+def _empty_lines(text: str, separator: str) -> tuple[int, ...]:
+    """The lines of nothing but separators and quotes, which are rows whose cells are all empty."""
     empty_row = re.compile(f'["{separator.strip(" ")}]+')
-    empty_lines = tuple(
+    return tuple(
         number for number, line in enumerate(text.split("\n"), 1) if empty_row.fullmatch(line)
     )
-    return Grid(lines, separator, empty_lines=empty_lines)
 
 
 def decimal_mark(lines: list[FileLine], path: str, separator: str) -> str:
@@ -158,6 +179,6 @@ def _separator(text: str, path: str, decimal: str | None) -> str:
 def _splits_triangle(head: str, separator: str) -> bool:
     """Whether each line below the first has one cell more than the last, or each has one fewer."""
     whole_lines = head.split("\n")[1:-2][:SAMPLE_LINES]  # the last may have been cut
-    widths = [len(line.cells) for line in _lines("\n".join(whole_lines), separator, quoted=False)]
+    widths = [len(line.split(separator.strip(" ") or None)) for line in whole_lines if line]
     steps = [below - above for above, below in pairwise(widths)]
     return len(steps) > 1 and set(steps) in ({1}, {-1})

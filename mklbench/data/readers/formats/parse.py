@@ -42,6 +42,9 @@ def parse(path: str, source: Source) -> Tables | Grid:
             return {"": from_frame(pd.read_parquet(io.BytesIO(file.content)), path)}
     if bioinformatics.is_fasta(text):
         return {"": bioinformatics.read_fasta(text, path)}
+    lone_text = delimited.read_lone_text(text, path, source.text)
+    if lone_text is not None:
+        return {"": lone_text}
     if is_arff(text):
         with parsing(path, "ARFF"):
             return {"": read_arff(text, path)}

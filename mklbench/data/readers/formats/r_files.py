@@ -1,5 +1,6 @@
 """R's .rds and .RData files: data frames, matrices, vectors, and named lists of those."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -14,8 +15,8 @@ from mklbench.data.readers.formats.files import File, choose_part, from_extra
 from mklbench.data.readers.table import RawTable, Tables
 from mklbench.data.validity import is_gram
 
-RDS_STARTS = (b"X\n\0\0\0",)
-RDATA_STARTS = (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n")
+# The letter says how numbers are stored: portably, natively or as text. A version follows it.
+R_START = re.compile(rb"RD[XBA][23]\r?\n|X\n\0\0\0|B\n[\x02\x03]\0|A\s+[23]\s+\d{6}\s+\d{6}\s")
 
 
 def read_r(file: File, target: str | None) -> Tables:
@@ -25,7 +26,7 @@ def read_r(file: File, target: str | None) -> Tables:
     many rows are views or Gram matrices.
     """
     rdata = from_extra("rdata", "r", file.path)
-    extension = ".rds" if file.content.startswith(RDS_STARTS) else ".rda"
+    extension = ".rda" if file.content.startswith(b"RD") else ".rds"
     stored = rdata.conversion.convert(rdata.parser.parse_data(file.content, extension=extension))
     objects = dict(_flattened(stored))
     if not objects:
