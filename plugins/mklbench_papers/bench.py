@@ -1,6 +1,6 @@
 """Runs the studies of a page on rates under each seed, and gathers their points."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,7 +42,7 @@ class Bench:
 
 
 def under_each_seed(
-    lab: Lab, studies: dict[str, Callable[[Bench], pd.DataFrame]]
+    lab: Lab, studies: Mapping[str, Callable[[Bench], pd.DataFrame]]
 ) -> dict[str, pd.DataFrame]:
     """Run all studies under one seed and then the next. Each gives a table with a column `seed`."""
     tables: dict[str, list[pd.DataFrame]] = {name: [] for name in studies}

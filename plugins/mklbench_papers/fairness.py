@@ -1,5 +1,7 @@
 """Checks that a curve can test a rate: its design's decay, its test rows and its theorem."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
@@ -49,7 +51,7 @@ def obstacle(curve: pd.DataFrame, axis: str = ROWS, design: Design | None = None
     return ""
 
 
-def table(curves: dict[str, tuple[Design, pd.DataFrame]]) -> Table:
+def table(curves: Mapping[str, tuple[Design, pd.DataFrame]]) -> Table:
     """The checks on each named curve in n."""
     rows = [
         {
