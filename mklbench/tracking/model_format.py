@@ -307,10 +307,12 @@ def example_row(model: Model) -> Samples:
             return Samples(np.where(is_categorical, 0.0, part.encoder.mean)[None], grams)
     table = np.full((1, len(schema.columns)), np.nan)
     strings: dict[float, str] = {}
-    for part in model.components if isinstance(model, KernelModel) else ():
-        if part.kernel.function and part.kernel.function.takes_text and len(part.anchors):
-            table[0, list(part.kernel.columns)] = keys(part.anchors[0])
-            strings |= by_key(part.anchors[0])
+    sums = [part for part in model.parts if isinstance(part, KernelModel)]
+    for component in (component for each in sums for component in each.components):
+        function = component.kernel.function
+        if function and function.takes_text and len(component.anchors):
+            table[0, list(component.kernel.columns)] = keys(component.anchors[0])
+            strings |= by_key(component.anchors[0])
     return Samples(table, grams, strings=strings)
 
 

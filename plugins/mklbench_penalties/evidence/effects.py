@@ -157,7 +157,7 @@ class _ByRows(Projector):
         return self._matrix.diagonal()
 
     def block(self, rows: Array) -> Array:
-        return self._matrix[np.ix_(rows, rows)]
+        return np.asarray(self._matrix[np.ix_(rows, rows)])
 
 
 class _ByCoefficients(Projector):

@@ -34,7 +34,7 @@ class Posterior(ABC):
     variances: Array  # (M,)
 
     noise: ClassVar[float] = 1.0  # the variance of a row's noise, as a multiple of `unit`
-    tolerance: ClassVar[float] = 1e-3  # a gain in the log likelihood that is not worth a step
+    tolerance: ClassVar[float] = 1e-4  # a gain in the log likelihood that is not worth a step
 
     def moved(self, variances: Array) -> Self:
         """The posterior at other variances, with any approximation of the likelihood improved."""
@@ -148,7 +148,7 @@ class Normal(Posterior):
     @cached_property
     def unit(self) -> float:
         rounding = (ROUNDING * (np.abs(self.observed).max() or 1)) ** 2
-        return float(max(self._centred @ self.alpha, 0) / self.n_contrasts + rounding)
+        return max(float(self._centred @ self.alpha), 0) / self.n_contrasts + float(rounding)
 
     @property
     def cost(self) -> float:

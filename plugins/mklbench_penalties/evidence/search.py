@@ -18,7 +18,7 @@ GAINS, GAIN_CHANGES = (0.01, 2.5), (0.25, 1.5)
 # Of an effect's variance over the noise's. Beyond the greatest, rounding would take over.
 LOG_LIMITS = np.log(1e-14), np.log(1e7)
 DAMPING = 1e-9  # keeps a step finite where the rows say nothing of an effect
-NEGLIGIBLE = 0.05  # the least effects are dropped while their degrees of freedom add up to less
+NEGLIGIBLE = 0.01  # the least effects are dropped while their degrees of freedom add up to less
 
 
 @dataclass(frozen=True, eq=False)
