@@ -27,6 +27,7 @@ LOG_RATE_LIMITS, WARP_LIMITS, LOG_VARIANCE_LIMITS = (-9.0, 4.0), (0.0, 1.0), (-6
 SHARED_SEARCH, OWN_SEARCH = {"maxfun": 10, "ftol": 1e-3}, {"maxfun": 30, "ftol": 1e-4}
 PRICE = 2.0  # of a feature's own rate and warp, in the left-out rows' log likelihood, as in AIC
 ROWS_PER_FEATURE = 2  # with fewer, no fit could pay that price
+LITTLE = 0.1  # of the target's variance, within subjects
 TINY = 1e-12  # beside a variance of 1
 
 
@@ -63,7 +64,7 @@ def learn_scales(rows: Labelled, ranks: Array) -> Scales:
 
     start = np.array([_usual_log_rate(n_features), 0.5, 0.0, 0.0])
     chosen = np.repeat(_minimum(shared_cost, start, limits, SHARED_SEARCH), counts)
-    if n_features > 1 and len(rows.x) >= ROWS_PER_FEATURE * n_features:
+    if n_features > 1 and sum(len(part.x) for part in parts) >= ROWS_PER_FEATURE * n_features:
         own = _minimum(cost, chosen, np.repeat(limits, counts, axis=0), OWN_SEARCH)
         gain = _left_out_cost(parts, chosen) - _left_out_cost(parts, own)
         if gain > PRICE * n_features:
@@ -120,8 +121,11 @@ class _Part(NamedTuple):
 def _parts(rows: Labelled, ranks: Array) -> list[_Part]:
     """Cut the rows, or a sample of them, into random parts that keep a subject's rows together."""
     rng = np.random.default_rng(0)
-    sample = rng.permutation(len(rows.x))[:MOST_ROWS]
-    _, subjects = np.unique(rows.subjects, return_inverse=True)
+    _, firsts, subjects = np.unique(rows.subjects, return_index=True, return_inverse=True)
+    # If the target belongs to the subjects, their effect would take all of it. One row each serves.
+    within = np.mean((rows.y - rows.y[firsts[subjects]]) ** 2) / 2
+    usable = firsts if within < LITTLE * rows.y.var() else np.arange(len(subjects))
+    sample = rng.permutation(usable)[:MOST_ROWS]
     places = rng.permutation(subjects.max() + 1)[subjects[sample]]
     sample = sample[np.argsort(places, kind="stable")]
     y = rows.y / (rows.y.std() or 1)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.preprocessing import KernelCenterer
 
@@ -225,3 +226,17 @@ def test_fit_prints_the_shares(cli):
     low, high = model.variance_share_intervals_[-1]
     row = f"noise {model.variance_shares_[-1]:.1%} {low:.1%} to {high:.1%}"
     assert row in " ".join(printed.split())
+
+
+@pytest.mark.parametrize("is_classes", [False, True])
+def test_a_target_that_belongs_to_the_subject_is_learnt_from_noisy_repeats(is_classes):
+    rng = np.random.default_rng(0)
+    subjects = np.repeat(np.arange(400), 5)
+    traits = rng.normal(size=(400, 3))
+    x = traits[subjects] + 0.4 * rng.normal(size=(2000, 3))
+    y = (traits[:, 0] + 0.4 * rng.normal(size=400))[subjects]
+    y = y > 0 if is_classes else y
+    estimator = mb.MKLClassifier if is_classes else mb.MKLRegressor
+    model = estimator("evidence", kernels="learnt").fit(x[:300], y[:300], groups=subjects[:300])
+    of_true_form = (LogisticRegression if is_classes else LinearRegression)().fit(x[:300], y[:300])
+    assert model.score(x[300:], y[300:]) > 0.9 * of_true_form.score(x[300:], y[300:])

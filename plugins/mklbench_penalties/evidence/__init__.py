@@ -4,8 +4,9 @@ Each kernel's component is a random effect, whose variance is the kernel's weigh
 the posterior mean at the variances that make the training labels most probable.
 """
 
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from pydantic import NonNegativeFloat
@@ -19,16 +20,15 @@ from mklbench import (
     UnsupportedError,
     hookimpl,
 )
-from mklbench_penalties.evidence.effects import Effects
+from mklbench_penalties.evidence import observations
+from mklbench_penalties.evidence.observations import may_belong_to_subjects
 from mklbench_penalties.evidence.posteriors import Logistic, Normal, Posterior
-from mklbench_penalties.evidence.priors import SUBJECTS, Prior, families_of
-from mklbench_penalties.evidence.search import MOST_STEPS, Point, search
+from mklbench_penalties.evidence.priors import Prior, families_of
+from mklbench_penalties.evidence.search import MOST_STEPS, Point, search, settled
 from mklbench_penalties.evidence.shares import variance_shares
 
 LIKELIHOODS: dict[str, type[Normal | Logistic]] = {"squared": Normal, "logistic": Logistic}
-# With more repeated subjects than this their effects would cost most of the fit, and the factors
-# are too few to learn each subject by heart.
-MOST_SUBJECTS = 2000
+ROUNDING = 1e-25  # a variance below this share of the greatest is what rounding leaves of none
 RANK_GAIN = 0.01  # for each row, the log likelihood that a doubled rank must add to double again
 
 
@@ -60,102 +60,116 @@ class Evidence(Method):
 
     def fit(self, lesson: Lesson) -> Fitted:
         self.check(lesson)
-        solved = self._solve(lesson, lesson.kernels())
-        while richer := solved.kernels.richer():
-            before, solved = solved, self._solve(lesson, richer, solved.point.logs)
-            if before.cost - solved.cost < RANK_GAIN:
-                return solved.fitted(lesson, rank_is_enough=True)
-        return solved.fitted(lesson, rank_is_enough=False)
-
-    def _solve(
-        self, lesson: Lesson, kernels: KernelMatrices, start: Array | None = None
-    ) -> "_Solved":
-        """Find the best variances for these factors, from the log variances `start`."""
-        effects = _effects(lesson, kernels)
-        families = families_of(kernels.kernels)
-        families = np.append(families, [SUBJECTS] * (len(effects[0].ranks) - len(families)))
-        n_rows = len(kernels.rows[0])
-        prior = Prior.of(families.astype(int), n_rows, bool(lesson.data.classes), self.prior)
-        logs = prior.ceilings if start is None else start
-
-        sizes = effects[0].sums(effects[0].factors.var(axis=1))
-        scales = np.divide(1, sizes, np.zeros(len(sizes)), where=sizes > 0)
-        variances = np.exp(logs) * scales
+        kernels = lesson.kernels()
         likelihood = LIKELIHOODS[lesson.loss.name]
-        posteriors = [
-            likelihood.start(own, problem.y, problem.weights * n_rows, variances)
-            for own, problem in zip(effects, kernels.problems)
-        ]
-        return _Solved(kernels, scales, *search(Point(logs, prior, posteriors)))
+        subjects = observations.repeated(lesson.data.clusters)
+        solved = _Solver(likelihood, self.prior, subjects, on_means=False).solve(kernels)
+        is_classes = bool(lesson.data.classes)
+        if subjects is not None and may_belong_to_subjects(kernels, subjects, is_classes):
+            of_means = _Solver(likelihood, self.prior, subjects, on_means=True).solve(kernels)
+            solved = min(solved, of_means, key=lambda each: each.held_out_loss(lesson))
+
+        rank_is_enough = False
+        while not rank_is_enough:
+            richer = solved.kernels.richer()
+            if richer is None:
+                break
+            before, solved = solved, solved.solver.solve(richer, solved.point)
+            rank_is_enough = before.cost - solved.cost < RANK_GAIN
+        return solved.fitted(lesson, rank_is_enough)
+
+
+@dataclass(frozen=True, eq=False)
+class _Solver:
+    """One way of finding the weights, for any factors of the kernels."""
+
+    likelihood: type[Normal | Logistic]
+    prior_strength: float
+    subjects: Array | None
+    on_means: bool  # whether the weights come from the subjects' means
+
+    def solve(self, kernels: KernelMatrices, near: Point | None = None) -> "_Solved":
+        """Search for the best weights, starting from those of other factors if there are any."""
+        if self.subjects is not None and self.on_means:
+            observed = observations.by_subject(kernels, self.subjects)
+        else:
+            observed = observations.by_row(kernels, self.subjects)
+        effects, y, _ = observed[0]
+        families = families_of(kernels.kernels, len(effects.ranks))
+        prior = Prior.of(families, len(y), self.likelihood is Logistic, self.prior_strength)
+        logs = near.logs if near else prior.ceilings
+
+        sizes = effects.sums(effects.factors.var(axis=1))
+        scales = np.divide(1, sizes, np.zeros(len(sizes)), where=sizes > ROUNDING * sizes.max())
+        variances = np.exp(logs) * scales
+        if near:
+            pairs = zip(near.posteriors, observed)
+            posteriors = [replace(p, effects=own.effects, variances=variances) for p, own in pairs]
+        else:
+            posteriors = [self.likelihood.start(*own, variances) for own in observed]
+        return _Solved(self, kernels, scales, *search(Point(logs, prior, posteriors)))
 
 
 @dataclass(frozen=True, eq=False)
 class _Solved:
-    """Where the search ended, for one limit on the kernels' ranks."""
+    """Where a search ended."""
 
+    solver: _Solver
     kernels: KernelMatrices
-    scales: Array  # the multiple of each effect's kernel that has variance 1 on the rows
+    scales: Array  # the multiple of each effect's kernel that has variance 1 on the observations
     point: Point
     converged: bool
 
     @property
     def cost(self) -> float:
-        """Minus the log of the marginal likelihood, for each row and output."""
+        """Minus the log of the likelihood, for each observation and output."""
         return float(np.mean([p.cost / len(p.observed) for p in self.point.posteriors]))
+
+    @cached_property
+    def posteriors(self) -> list[Posterior]:
+        """Each output's posterior on the observations that chose the weights."""
+        return self.point.pruned()
+
+    @cached_property
+    def on_rows(self) -> Sequence[Posterior]:
+        """Each output's posterior on the rows."""
+        solver = self.solver
+        if solver.subjects is None or not solver.on_means:
+            return self.posteriors
+        variances = self.posteriors[0].variances
+        observed = observations.by_part_of_subject(self.kernels, solver.subjects)
+        return [settled(solver.likelihood.start(*own, variances)) for own in observed]
+
+    def held_out(self, n_rows: int) -> Array:
+        """(n, outputs) Each row's f given only the other rows, or only the other subjects."""
+        subjects = self.solver.subjects
+        outputs = np.zeros((n_rows, len(self.on_rows)))
+        for output, (posterior, rows) in enumerate(zip(self.on_rows, self.kernels.rows)):
+            if subjects is None:
+                outputs[rows, output], _ = posterior.left_out
+            else:
+                outputs[rows, output] = posterior.without_own_group(subjects[rows])
+        return outputs
+
+    def held_out_loss(self, lesson: Lesson) -> float:
+        """The lesson's loss of those outputs."""
+        pairs = zip(lesson.data.loss_targets, self.held_out(len(lesson.data)).T)
+        return float(sum(lesson.weights @ lesson.loss.value(y, f) for y, f in pairs))
 
     def fitted(self, lesson: Lesson, rank_is_enough: bool) -> Fitted:
         """The posterior mean, as a function of new rows and so of new subjects."""
-        kernels = self.kernels
-        posteriors = self.point.pruned()
+        kernels, first = self.kernels, self.posteriors[0]
         n_kernels = len(kernels.names)
-        coefficients = np.array([posterior.coefficients for posterior in posteriors]).T
-        by_effect = np.split(coefficients, posteriors[0].effects.ranks.cumsum())
+        coefficients = np.array([posterior.coefficients for posterior in self.on_rows]).T
         return kernels.fitted(
-            by_effect[:n_kernels],
-            free=np.array([posterior.fixed for posterior in posteriors]),
-            weights=posteriors[0].variances[:n_kernels] * posteriors[0].unit,
-            held_out=_held_out(lesson, kernels, posteriors) if lesson.data.classes else None,
+            np.split(coefficients, first.effects.ranks.cumsum())[:n_kernels],
+            free=np.array([posterior.fixed for posterior in self.on_rows]),
+            weights=first.variances[:n_kernels] * first.unit,
+            held_out=self.held_out(len(lesson.data)) if lesson.data.classes else None,
             rank_is_enough=rank_is_enough,
             shortfall="" if self.converged else f"the weights still moved after {MOST_STEPS} steps",
-            variance_shares=partial(variance_shares, kernels.kernels, self.scales, posteriors),
+            variance_shares=partial(variance_shares, kernels.kernels, self.scales, self.posteriors),
         )
-
-
-def _effects(lesson: Lesson, kernels: KernelMatrices) -> list[Effects]:
-    """Each output's effects: the kernels', then any of subjects. Outputs share what they can."""
-    by_rows: dict[bytes, Effects] = {}
-    for problem, rows in zip(kernels.problems, kernels.rows):
-        if rows.tobytes() in by_rows:
-            continue
-        factors, ranks = problem.factors, problem.spectra.ranks
-        subjects = _repeated_subjects(lesson)
-        if subjects is not None:
-            # Without it the kernels would be credited with whatever a subject's rows share.
-            factors = np.vstack([factors, np.unique(subjects)[:, None] == subjects[rows]])
-            ranks = np.append(ranks, len(factors) - ranks.sum())
-        by_rows[rows.tobytes()] = Effects(factors, ranks, problem.free)
-    return [by_rows[rows.tobytes()] for rows in kernels.rows]
-
-
-def _repeated_subjects(lesson: Lesson) -> Array | None:
-    """(n,) Each row's subject, or None if subjects are to have no effect of their own."""
-    subjects = lesson.data.clusters
-    if subjects is None:
-        return None
-    count = len(np.unique(subjects))
-    return subjects if 1 < count < len(subjects) and count <= MOST_SUBJECTS else None
-
-
-def _held_out(lesson: Lesson, kernels: KernelMatrices, posteriors: list[Posterior]) -> Array:
-    """(n, outputs) Each row's f given only the other rows, or only the other subjects."""
-    subjects = _repeated_subjects(lesson)
-    outputs = np.zeros((len(lesson.data), len(posteriors)))
-    for output, (posterior, rows) in enumerate(zip(posteriors, kernels.rows)):
-        if subjects is None:
-            outputs[rows, output], _ = posterior.left_out
-        else:
-            outputs[rows, output] = posterior.without_own_group(subjects[rows])
-    return outputs
 
 
 @hookimpl

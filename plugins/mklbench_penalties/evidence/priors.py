@@ -51,6 +51,7 @@ class Prior:
         return np.asarray(self.pulls(logs) + self.bends(logs) * (logs - self.ceilings))
 
 
-def families_of(kernels: Sequence[Kernel]) -> Array:
-    """(M,) Each kernel's family."""
-    return np.array([SINGLE if len(kernel.columns) == 1 else JOINT for kernel in kernels])
+def families_of(kernels: Sequence[Kernel], n_effects: int) -> Array:
+    """(effects,) The family of each kernel, and then that of any effect of subjects."""
+    of_kernels = [SINGLE if len(kernel.columns) == 1 else JOINT for kernel in kernels]
+    return np.array(of_kernels + [SUBJECTS] * (n_effects - len(kernels)))

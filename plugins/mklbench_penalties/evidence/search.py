@@ -107,6 +107,15 @@ def search(point: Point) -> tuple[Point, bool]:
     return point, False
 
 
+def settled(posterior: Posterior) -> Posterior:
+    """The posterior at the same variances, with the best approximation of its likelihood."""
+    for _ in range(MOST_STEPS):
+        if posterior.unsettled < posterior.tolerance:
+            break
+        posterior = posterior.moved(posterior.variances)
+    return posterior
+
+
 def _shortened(step: Array, slopes: Array) -> Array:
     """Cut each entry to the longest allowed or, if that would lead uphill, scale them all."""
     cut = np.clip(step, -LONGEST_STEP, LONGEST_STEP)
