@@ -15,7 +15,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
 
-BIN_ROWS, MOST_BINS = 60, 5  # the size of the errors is judged in bins of the predictions
+BIN_ROWS, MOST_BINS = 60, 5  # the errors' size is judged in bins of so many independent rows
 POOLING = 0.1  # a bin's size is pulled this far towards that of all, which keeps it above zero
 MOST_ERRORS = 2000  # that are kept; more would not move a quantile
 
@@ -56,13 +56,13 @@ class Intervals:
         counts = weights > 0
         predicted, errors, weights = predicted[counts], errors[counts], weights[counts]
         shares = weights / weights.sum()
-        knots, spreads = _spreads(predicted, errors)
-        errors = errors / np.interp(predicted, knots, spreads)
-
         independent = 1 / shares.dot(shares)
         if folds[0].rows.clusters is not None:
             subjects = np.concatenate([np.asarray(fold.rows.clusters) for fold in folds])[counts]
             independent /= _design_effect(errors, shares, subjects)
+        knots, spreads = _spreads(predicted, errors, independent)
+        errors = errors / np.interp(predicted, knots, spreads)
+
         order = np.argsort(errors)
         midpoints = shares[order].cumsum() - shares[order] / 2
         # Of n independent errors, a new one is below the i-th with the chance i / (n + 1).
@@ -96,9 +96,9 @@ def _weights(rows: Dataset) -> Array:
     return np.ones(len(rows)) if rows.weights is None else rows.weights
 
 
-def _spreads(predicted: Array, errors: Array) -> tuple[Array, Array]:
+def _spreads(predicted: Array, errors: Array, independent: float) -> tuple[Array, Array]:
     """The middle of each bin of the predictions, and the mean absolute error there."""
-    n_bins = min(max(len(errors) // BIN_ROWS, 1), MOST_BINS)
+    n_bins = min(max(round(independent) // BIN_ROWS, 1), MOST_BINS)
     # Equal predictions share a bin, so that a constant model has only one.
     edges = np.sort(predicted)[np.arange(1, n_bins) * len(errors) // n_bins]
     _, bins, counts = np.unique(

@@ -1,0 +1,192 @@
+"""`evidence`, `learnt` and `average` on real data that none of their settings was chosen on.
+
+An error is the RMSE, or for classes the root of the Brier score.
+"""
+
+import json
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+import real_sets
+from scipy.spatial.distance import pdist, squareform
+from scipy.stats import gmean
+from sklearn.model_selection import train_test_split
+
+import mklbench as mb
+from mklbench.fitting.methods.naming import make_method
+from mklbench.fitting.resources.clock import Stopwatch, cpu_clock
+from mklbench.harness.execution.repeat import Repeat
+from mklbench.harness.planning.study import Study
+from mklbench.studies import kind
+from mklbench_datasets.leaderboard import UNMARKED, BuiltInBoard
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+pytest.importorskip("common_datasets")
+
+REPEATS = 5
+TRAINING_ROWS = MOST_TEST_ROWS = 2000
+# Those of `real_sets`' unseen tables that have 2,500 distinct rows.
+LARGER = {
+    "classification": "ada hypothyroid sylva kr_vs_k_zero_one_vs_draw nursery page_blocks satimage "
+    "splice",
+    "regression": "ccpp compactiv puma32h",
+}
+
+
+def squared_error(predicted, y):
+    """Of (n,) numbers, or of (n, classes) probabilities against the classes' positions."""
+    if predicted.ndim == 1:
+        return np.mean((predicted - y) ** 2)
+    return np.mean(np.sum((predicted - np.eye(predicted.shape[1])[y]) ** 2, axis=1))
+
+
+def board_repeats(name, kernels):
+    """The board's own splits and inner folds."""
+    study = Study(datasets=name, penalties="mixed", baselines=(), sizes=(), repeats=REPEATS)
+    plan = kind.plan(study.but(kernels=kernels))
+    return [Repeat(plan.payload, unit) for unit in plan.units]
+
+
+def on_board(name):
+    """Yield the scores of each method on each of a table's splits."""
+    for kernels in "default", "learnt":
+        for repeat in board_repeats(name, kernels):
+            test, predictions, seconds = repeat.test, {}, {}
+            with cpu_clock(), Stopwatch() as both:
+                for method in "mixed", "evidence":
+                    with Stopwatch() as watch:
+                        fitted = make_method(method, test.task).fit(repeat.lesson("cv"))
+                    assert not fitted.shortfall
+                    predict = fitted.model.probabilities if test.classes else fitted.model.scores
+                    predictions[method] = np.squeeze(predict(test.samples))
+                    seconds[method] = watch.seconds
+            # The default suite shows that `average` is just this mean, which spares a third fit.
+            predictions["average"] = (predictions["mixed"] + predictions["evidence"]) / 2
+            seconds["average"] = both.seconds
+            for method, predicted in predictions.items():
+                error = squared_error(predicted, test.target)
+                wrong = np.mean(predicted.argmax(axis=1) != test.target) if test.classes else None
+                plain = wrong if test.classes else np.sqrt(error)
+                label = f"{method}, {kernels}"
+                yield name, bool(test.classes), label, error, plain, seconds[method]
+
+
+def stored_default(name):
+    """The mean error rate or RMSE that the shipped board holds for the default."""
+    lines = (BuiltInBoard.folder / "packed" / f"{name}.jsonl").read_text().splitlines()
+    units = [unit for unit in map(json.loads, lines) if unit["penalty"] == "mixed"]
+    scores = [unit["scores"] for unit in units if unit["repeat"] < REPEATS]
+    return np.mean([each["rmse"] if "rmse" in each else 1 - each["accuracy"] for each in scores])
+
+
+def test_the_unmarked_tables(benchmark, record):
+    rows = benchmark.pedantic(lambda: [row for name in UNMARKED for row in on_board(name)])
+    table = pd.DataFrame(rows, columns=["table", "classes", "method", "error", "plain", "seconds"])
+    means = table.groupby(["classes", "table", "method"]).mean().unstack()
+    ratios = np.sqrt(means["error"].div(means["error"]["mixed, default"], axis=0))
+    stored = [stored_default(name) for _, name in means.index]
+    print(ratios.round(3).to_string())
+    for method, ratio in ratios.items():
+        record(
+            method=method,
+            error=gmean(ratio),
+            classes=gmean(ratio[True]),
+            numbers=gmean(ratio[False]),
+            ahead=f"{(ratio < 1).sum()} of {len(ratio)}",
+            worst=ratio.max(),
+            error_rate_or_rmse_over_the_boards=gmean(means["plain"][method] / stored),
+            seconds=gmean(means["seconds"][method] / means["seconds"]["mixed, default"]),
+        )
+    assert gmean(ratios["average, learnt"]) <= 0.97
+
+
+def larger_table(task, name):
+    """The training and test rows, without repeated rows and classes too small to split."""
+    features, target = real_sets.read(task, name)
+    features = features.set_axis([f"x{j}" for j in range(features.shape[1])], axis=1)
+    is_kept = ~features.duplicated()
+    if task == "classification":
+        is_kept &= target.map(target[is_kept].value_counts()) >= 10
+    features, target = features[is_kept], target[is_kept]
+    for column in features.select_dtypes(exclude="number"):
+        features[column] = features[column].fillna("missing").astype(str)
+    y = pd.factorize(target)[0] if task == "classification" else target.to_numpy(float)
+    return train_test_split(
+        features,
+        y,
+        train_size=TRAINING_ROWS,
+        test_size=min(MOST_TEST_ROWS, len(y) - TRAINING_ROWS),
+        stratify=y if task == "classification" else None,
+        random_state=0,
+    )
+
+
+def against_catboost(task, name):
+    """The squared errors and the seconds of `average`, of its members, and of CatBoost."""
+    import catboost
+
+    x, new, y, truth = larger_table(task, name)
+    is_classes = task == "classification"
+    boosting = catboost.CatBoostClassifier if is_classes else catboost.CatBoostRegressor
+    texts = list(x.select_dtypes(exclude="number"))
+    models = {
+        "average": (mb.MKLClassifier if is_classes else mb.MKLRegressor)(
+            "average", kernels="learnt"
+        ),
+        "catboost": boosting(
+            cat_features=texts, thread_count=1, verbose=False, allow_writing_files=False
+        ),
+    }
+    row = {"table": name}
+    for label, model in models.items():
+        began = time.process_time()
+        model.fit(x, y)
+        row[f"{label} seconds"] = time.process_time() - began
+        predicted = model.predict_proba(new) if is_classes else model.predict(new)
+        row[label] = squared_error(predicted, truth)
+    row["r2"] = np.nan if is_classes else 1 - row["average"] / truth.var()
+    print(row, flush=True)
+    return row
+
+
+def test_the_larger_tables(benchmark, record):
+    pytest.importorskip("catboost")
+    tables = [(task, name) for task, names in LARGER.items() for name in names.split()]
+    rows = benchmark.pedantic(lambda: [against_catboost(*table) for table in tables])
+    table = pd.DataFrame(rows).set_index("table")
+    ratios = np.sqrt(table["average"] / table["catboost"])
+    record(**ratios.to_dict())
+    record(
+        error=gmean(ratios),
+        ahead=f"{(ratios < 1).sum()} of {len(ratios)}",
+        seconds=gmean(table["average seconds"] / table["catboost seconds"]),
+        puma32h_r2=table["r2"]["puma32h"],
+    )
+    assert gmean(ratios) < 1 and np.mean(ratios < 1) > 0.5
+    assert table["r2"]["puma32h"] >= 0.85
+
+
+def test_wheat(benchmark, record, real_data):
+    """Crossa et al.'s four environments, on the file's ten folds."""
+    wheat = pytest.importorskip("rdata").read_rda(real_data / "wheat.RData")
+    pedigree, markers, yields, folds = (np.array(wheat[f"wheat.{k}"]) for k in [*"AXY", "sets"])
+    markers = markers - markers.mean(axis=0)
+    distances = squareform(pdist(markers, "sqeuclidean"))
+    distances /= distances.mean()
+    kernels = pedigree, markers @ markers.T, np.exp(-distances), np.exp(-4 * distances)
+    grams = np.stack(kernels, axis=2)
+
+    def correlation(y):
+        predicted = np.empty(len(y))
+        for fold in np.unique(folds):
+            train = folds != fold
+            model = mb.MKLRegressor("evidence", kernels="precomputed")
+            model.fit(grams[train][:, train], y[train])
+            predicted[~train] = model.predict(grams[~train][:, train])
+        return np.corrcoef(predicted, y)[0, 1]
+
+    correlations = benchmark.pedantic(lambda: [correlation(y) for y in yields.T])
+    record(by_environment=str(np.round(correlations, 3)), mean=f"{np.mean(correlations):.4f}")
+    assert np.mean(correlations) >= 0.515
