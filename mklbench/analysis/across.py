@@ -4,7 +4,7 @@ Scores on different data share no scale, so the test is Wilcoxon's, on relative 
 dataset, the pairs that are tested together are a family, with a 5% chance of any false verdict.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -121,12 +121,13 @@ class Ranking:
 
     ranks: pd.Series  # best first
     datasets: int
-    duels: list[Duel]  # one family; in each, the first method has the better rank
+    duels: list[Duel]  # of one family; in each, the first method has the better rank
+    tested: int  # the pairs in that family, with those of methods that are not shown
 
     @property
     def needs(self) -> int:
         """The fewest datasets that could give a verdict."""
-        return fewest_for_a_verdict(len(self.duels))
+        return fewest_for_a_verdict(self.tested)
 
     @property
     def can_decide(self) -> bool:
@@ -134,20 +135,25 @@ class Ranking:
         return self.datasets >= self.needs
 
 
-def rank(errors: pd.DataFrame, focus: str | None = None) -> Ranking | None:
+def rank(
+    errors: pd.DataFrame, focus: str | None = None, shown: Collection[str] | None = None
+) -> Ranking | None:
     """Rank the methods that have every dataset, and test all pairs, or those of the `focus`.
 
-    `errors` has a row for each dataset and a column for each method. None if there is too little.
+    `errors` has a row for each dataset and a column for each method. With `shown`, only those are
+    ranked, though all are tested. None if there is too little.
     """
     errors = errors.dropna(axis=1)
-    datasets, methods = errors.shape
-    if datasets < FEWEST_RANKED or methods < 2:
+    hidden = [label for label in errors if shown is not None and label not in shown]
+    ranks = errors.drop(columns=hidden).rank(axis=1).mean().sort_values(kind="stable")
+    if len(errors) < FEWEST_RANKED or len(ranks) < 2:
         return None
-    ranks = errors.rank(axis=1).mean().sort_values(kind="stable")
-    leads = relative_leads(errors[ranks.index])
+    order = [*ranks.index, *hidden]
+    leads = relative_leads(errors[order])
     family = {
         (first, second): leads[:, i, j]
-        for (i, first), (j, second) in combinations(enumerate(ranks.index), 2)
+        for (i, first), (j, second) in combinations(enumerate(order), 2)
         if focus not in errors or focus in (first, second)
     }
-    return Ranking(ranks, datasets, duels(family))
+    among_shown = [duel for duel in duels(family) if duel.second not in hidden]
+    return Ranking(ranks, len(errors), among_shown, tested=len(family))

@@ -136,6 +136,9 @@ class Comparison:
 
         A metric is left out unless two methods have it, and either more or less of it is better.
         """
+        if self.whole is not self:
+            parts = {name: each.showing(self.methods) for name, each in self.whole.contests.items()}
+            return {name: part for name, part in parts.items() if part.family}
         names = [*self.judged_by, *self.results.metrics, "test_loss", *Recovery.model_fields]
         scores = {name: self.scores(name) for name in dict.fromkeys(names) if name in self.metrics}
         return {
@@ -145,14 +148,16 @@ class Comparison:
         }
 
     @cached_property
+    def whole(self) -> "Comparison":
+        """The comparison of all the study's methods, if only some are shown here."""
+        if self.results.whole is self.results:
+            return self
+        return type(self)(self.results.whole, self.dataset)
+
+    @property
     def focus(self) -> str | None:
-        """The method that the study is about: the one that it names, or else its only penalty."""
-        manifest, methods = self.results.manifest, self.results.methods
-        names = dict(zip(manifest.methods, methods))  # they differ in results that are displayed
-        named = [names[label] for label in manifest.study.focus or () if label in names]
-        penalties = [label for label, method in methods.items() if method.role == "penalty"]
-        candidates = named or penalties
-        return candidates[0] if len(candidates) == 1 else None
+        """The method that the study is about."""
+        return self.results.focus
 
     def _family(self, methods: list[str]) -> list[tuple[str, str]]:
         """The pairs to test: those of the focus if it is among these methods, and else all."""
@@ -296,6 +301,6 @@ def ranking(compared: list[Comparison]) -> across.Ranking | None:
     """
     if not compared or any(comparison.info.setting for comparison in compared):
         return None
-    errors = [each.errors() for each in compared]
+    errors = [each.whole.errors() for each in compared]
     table = pd.DataFrame([row for row in errors if row.notna().any()])
-    return across.rank(table, compared[0].focus)
+    return across.rank(table, compared[0].focus, compared[0].results.methods)

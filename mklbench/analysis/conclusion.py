@@ -39,7 +39,7 @@ def lines(comparison: Comparison) -> list[str]:
     return list(_Wording(comparison).lines())[:MOST_LINES]
 
 
-def _some(names: list[str]) -> str:
+def some(names: list[str]) -> str:
     """A few names as in a sentence, and the number of the rest."""
     if len(names) <= MOST_NAMED:
         return listed(names)
@@ -47,7 +47,7 @@ def _some(names: list[str]) -> str:
     return listed([*named, f"{len(names) - len(named)} more"])
 
 
-def _two_digits(value: float) -> str:
+def two_digits(value: float) -> str:
     """A number to two digits, without an exponent unless it is extreme."""
     return f"{float(f'{value:.2g}') + 0.0:g}"  # adding 0.0 turns -0 into 0
 
@@ -61,7 +61,7 @@ class _Unit:
     plural: str = ""
 
     def number(self, difference: float) -> str:
-        return _two_digits(difference / self.size)
+        return two_digits(difference / self.size)
 
     def bound(self, difference: float) -> str:
         """An amount above 0, rounded up so that it still bounds the difference."""
@@ -174,7 +174,8 @@ class _Wording:
         most = float(np.max([self._gains(rival, label)[2] for rival in rivals]))
         margin = self.comparison.contests[self.metric].rules.margin
         unit = self._unit(label)
-        subject, verb = (rivals[0], "is not") if len(rivals) == 1 else ("No method", "is")
+        none = "No method" if self.comparison.whole is self.comparison else "No method here"
+        subject, verb = (rivals[0], "is not") if len(rivals) == 1 else (none, "is")
         is_featureless = self.comparison.results.methods[label].featureless
         name = "a constant" if is_featureless else label
         bounded = f"{subject} {verb} more than {unit.amount(margin)} better than {name}"
@@ -193,7 +194,7 @@ class _Wording:
         focus = self.standing.anchor
         ahead = self.standing.judged("ahead")
         lead = self._lead(ahead[0], focus, f" in {self.title}")
-        return f"{focus} is behind {_some(ahead)}: {ahead[0]} leads it by {lead}."
+        return f"{focus} is behind {some(ahead)}: {ahead[0]} leads it by {lead}."
 
     def _use_anchor(self) -> str:
         """What to use, with its lead over the first baseline that it beats, or else the nearest."""
@@ -240,11 +241,11 @@ class _Wording:
         equivalent = standing.judged("equivalent")
         if equivalent:
             margin = unit.amount(standing.pairs[equivalent[0]].margin)
-            clauses.append(f"Within a negligible {margin} of {self._anchor}: {_some(equivalent)}.")
+            clauses.append(f"Within a negligible {margin} of {self._anchor}: {some(equivalent)}.")
         undecided = standing.judged("undecided")
         if undecided:
             against = "" if equivalent else f" against {self._anchor}"
-            clauses.append(f"Undecided{against}: {_some(undecided)}{self._range(undecided)}.")
+            clauses.append(f"Undecided{against}: {some(undecided)}{self._range(undecided)}.")
         if clauses:
             yield " ".join(clauses)
 
@@ -257,7 +258,7 @@ class _Wording:
         unit = self._unit(standing.anchor)
         extent = f"{unit.amount(-lows.min())} worse to {unit.number(highs.max())} better"
         needed = float(np.median([standing.pairs[each].repeats_needed for each in undecided]))
-        advice = f"; try {_two_digits(needed)} repeats" if needed <= MOST_ADVISED else ""
+        advice = f"; try {two_digits(needed)} repeats" if needed <= MOST_ADVISED else ""
         return f" ({extent}{advice})"
 
     def _kept(self) -> Iterator[str]:

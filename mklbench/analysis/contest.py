@@ -5,7 +5,8 @@ all hold together 95% of the time. A verdict only says where an interval lies, s
 picked after looking, and the chance of any false claim is still 5%.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal, NamedTuple
@@ -219,6 +220,23 @@ class Contest:
     def _rounded(self, differences: Array) -> Array:
         """The differences as shares of the typical score, rounded so that ties are exact."""
         return np.round(differences / (self._typical_score or 1.0), TIE_DECIMALS)
+
+    def showing(self, methods: Collection[str]) -> "Contest":
+        """Leave out all other methods, and keep the intervals that allow for them.
+
+        Parameters
+        ----------
+        methods : collection of str
+            The names of those to keep.
+
+        Returns
+        -------
+        Contest
+        """
+        part = copy(self)
+        part.methods = [label for label in self.methods if label in methods]
+        part.family = [pair for pair in self.family if set(pair) <= set(methods)]
+        return part
 
     def tests(self, first: str, second: str) -> bool:
         """Say whether two methods are a pair of the family, in either order.

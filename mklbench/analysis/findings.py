@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from mklbench.analysis import across
-from mklbench.analysis.comparison import Comparison, ranking
+from mklbench.analysis.comparison import Comparison, comparisons, ranking
 from mklbench.analysis.results import Results, converged
 
 # The most datasets that are named in the note on the smallest lam, and in that on rank one.
@@ -45,6 +45,30 @@ def across_datasets(comparisons: list[Comparison]) -> Iterator[str]:
         return
     beaten = listed([duel.second for duel in won])
     yield f"{opening}, and beats {beaten}: typically {across.size(won[0])} than {won[0].second}."
+
+
+def scope(results: Results) -> str:
+    """That only some methods are shown, and what that means for the tests. Empty if all are."""
+    if results.whole is results:
+        return ""
+    shown, run = len(results.methods), len(results.whole.methods)
+    return (
+        f"Only {shown} of the {run} methods are shown. Ranks are among these, but the tests still "
+        f"allow for all {run}"
+    )
+
+
+def on_hidden(results: Results) -> Iterator[str]:
+    """Sentences on the methods that are not shown, and where one of them leads."""
+    if not scope(results):
+        return
+    yield f"{scope(results)}."
+    if results.manifest.board:  # its own sentences give each place among all
+        return
+    for comparison in comparisons(results):
+        standing = comparison.whole.standings.get(comparison.headline)
+        if standing and results.methods.keys().isdisjoint(standing.leaders):
+            yield f"Not shown: {standing.leader}, which leads on {comparison.dataset}."
 
 
 def notes(results: Results) -> Iterator[str]:

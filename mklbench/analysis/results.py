@@ -1,7 +1,7 @@
 """A stored study, read back as tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
@@ -107,6 +107,7 @@ class Results:
         self.comparison = self._table(rows["comparison"], without=CURVE_COLUMNS)
         self.curves = self._table(rows["curve"])
         self.missing = len(self.manifest.units) - len(self.comparison) - len(self.curves)
+        self._whole: Results | None = None
 
     def _gather(self, record: Record) -> None:
         """Take in what a record has beyond its row: new metrics, remarks and details."""
@@ -146,8 +147,8 @@ class Results:
         names = self.manifest.display_names
         if all(label == name for label, name in names.items()):
             return self
-        twin = copy(self)
-        twin.derived = {}
+        twin = self._twin()
+        twin._whole = self._whole.displayed() if self._whole else None
         twin.methods = {names[label]: method for label, method in self.methods.items()}
         twin.totals = {
             (dataset, names[label]): totals for (dataset, label), totals in self.totals.items()
@@ -159,6 +160,58 @@ class Results:
         twin.comparison = self.comparison.assign(penalty=self.comparison["penalty"].map(names))
         twin.curves = self.curves.assign(penalty=self.curves["penalty"].map(names))
         return twin
+
+    def showing(self, methods: Collection[str]) -> "Results":
+        """The same results with only some of the methods.
+
+        Its verdicts are still those of the `whole`. Methods that are picked after seeing the scores
+        are no family that could be tested by itself.
+
+        Parameters
+        ----------
+        methods : collection of str
+            The labels of the methods to keep.
+
+        Returns
+        -------
+        Results
+        """
+        if self.methods.keys() <= set(methods):
+            return self
+        twin = self._twin()
+        twin._whole = self.whole
+        twin.methods = {label: each for label, each in self.methods.items() if label in methods}
+        twin.totals = {pair: each for pair, each in self.totals.items() if pair[1] in methods}
+        twin.remarks = {}
+        for key, remark in self.remarks.items():
+            units = Counter({label: n for label, n in remark.units.items() if label in methods})
+            if units:
+                twin.remarks[key] = Remark(remark.words, units)
+        twin.comparison = self.comparison[self.comparison["penalty"].isin(twin.methods)]
+        twin.curves = self.curves[self.curves["penalty"].isin(twin.methods)]
+        return twin
+
+    def _twin(self) -> "Results":
+        """A shallow copy, without what was derived from the methods."""
+        twin = copy(self)
+        twin.derived = {}
+        vars(twin).pop("_displayed", None)
+        return twin
+
+    @property
+    def whole(self) -> "Results":
+        """The results of all methods, if these are `showing` some, and else themselves."""
+        return self._whole or self
+
+    @property
+    def focus(self) -> str | None:
+        """The method that the study is about: the one that it names, or else its only penalty."""
+        manifest, methods = self.manifest, self.whole.methods
+        names = dict(zip(manifest.methods, methods))  # they differ in results that are displayed
+        named = [names[label] for label in manifest.study.focus or () if label in names]
+        penalties = [label for label, method in methods.items() if method.role == "penalty"]
+        candidates = named or penalties
+        return candidates[0] if len(candidates) == 1 else None
 
     @cached_property
     def damaged(self) -> list[Path]:

@@ -165,6 +165,20 @@ def leading_features(choice: Choice) -> Iterator[str]:
         yield f"Leading in {block.name}: {', '.join(names)}{caveat}."
 
 
+def on_lam(selection: Selection) -> Iterator[str]:
+    """A sentence, if the fit to all blocks chose a lam at either end of its grid."""
+    path = selection.path
+    if len(path.lam) < 2:
+        return
+    if path.chosen <= min(path.lam):
+        yield (
+            "The fit to all blocks chose the smallest lam that was tried. A smaller one might "
+            "score better, so the scores and effects may be understated."
+        )
+    elif path.chosen >= max(path.lam):
+        yield "The fit to all blocks chose the largest lam that was tried: its simplest model."
+
+
 def discoveries(results: Results) -> pd.DataFrame:
     """A selection rule's mean errors and power, at the largest n and over all swept settings."""
     cells = curves.recovery(results)

@@ -56,6 +56,36 @@ class Sweep:
                 rows.append({**dials, "penalty": label, "mean": mean, "low": low, "high": high})
         return pd.DataFrame(rows)
 
+    def references(self, dial: str) -> dict[str, str]:
+        """By each method, the one that its differences along a dial are taken from.
+
+        Along a method's dial, that is the method itself at the dial's least value. Along a design's
+        it is the study's focus, or else its first baseline, or else its first method.
+        """
+        methods = self.results.methods
+        if dial in self.design_dials:
+            baselines = [label for label, method in methods.items() if method.role == "baseline"]
+            return dict.fromkeys(methods, self.results.focus or [*baselines, *methods][0])
+        varied = [label for label, method in methods.items() if dial in method.setting]
+        least: dict[str, str] = {}
+        return {
+            label: least.setdefault(methods[label].without(dial, label), label)
+            for label in sorted(varied, key=lambda label: methods[label].setting[dial])
+        }
+
+    def differences(self, metric: str, dial: str) -> pd.DataFrame:
+        """Like `means`, with each method's tested difference from its reference along the dial."""
+        rows = []
+        for cell in self.cells:
+            contest = cell.contests.get(metric)
+            for label, reference in self.references(dial).items():
+                if contest and contest.tests(label, reference):
+                    pair = contest.pair(label, reference)
+                    dials = cell.info.setting | self.results.methods[label].setting
+                    ends = {"mean": pair.difference, "low": pair.low, "high": pair.high}
+                    rows.append({**dials, "penalty": label, **ends})
+        return pd.DataFrame(rows)
+
     def standings(self, metric: str) -> pd.DataFrame:
         """A row for each variant: the dials, the leader, those level and those behind."""
         rows = []

@@ -7,11 +7,13 @@ import pandas as pd
 
 from mklbench.analysis import curves
 from mklbench.analysis.comparison import Comparison, comparisons
+from mklbench.analysis.contest import Pair
 from mklbench.analysis.results import Results, Totals, converged
 
 # With the data, these decide which rows a repeat trains and tests on.
 SPLITTING = ("seed", "split", "test_size", "test_rows")  # settings of the protocol
 SPLITTERS = ("mklbench", "numpy", "scikit-learn")  # packages, by their versions
+Pairs = dict[tuple[str, int], Pair]  # by a method's label, and the number of its study
 
 
 class CurveEnd(Comparison):
@@ -138,3 +140,34 @@ class Pooled(Comparison):
             for study, each in self.studies.items()
             for label, totals in each.totals.items()
         }
+
+    def _later(self) -> list[tuple[str, int]]:
+        """The label and the study of each method outside the first study."""
+        _, *later = self.studies.items()
+        return [(label, study) for study, each in later for label in each.methods]
+
+    def _against(self, metric: str, rivals: dict[tuple[str, int], str]) -> Pairs:
+        """Later methods against those of the first study that `rivals` names, where tested."""
+        contest, base = self.contests[metric], next(iter(self.studies))
+        pairs = {
+            (label, study): (pooled_label(study, label), pooled_label(base, rival))
+            for (label, study), rival in rivals.items()
+        }
+        return {at: contest.pair(*pair) for at, pair in pairs.items() if contest.tests(*pair)}
+
+    def from_itself(self, metric: str) -> Pairs:
+        """Each later method against itself in the first study."""
+        return self._against(metric, {(label, study): label for label, study in self._later()})
+
+    def first_leader(self, metric: str) -> str | None:
+        """The label of the first study's best method, or None if none of them has this score."""
+        contest, (base, first) = self.contests[metric], next(iter(self.studies.items()))
+        labels = {pooled_label(base, label): label for label in first.methods}
+        entered = [name for name in labels if name in contest.methods]
+        return labels[contest.standing(entered).leader] if entered else None
+
+    def from_leader(self, metric: str) -> Pairs:
+        """Each method that the first study lacks, against that study's leader."""
+        leader, first = self.first_leader(metric), next(iter(self.studies.values()))
+        new = [(label, study) for label, study in self._later() if label not in first.methods]
+        return self._against(metric, dict.fromkeys(new, leader)) if leader else {}

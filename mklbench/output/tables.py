@@ -86,8 +86,13 @@ class Table:
             lines.append(_markdown_row(marked))
         return "\n".join(lines) + "\n"
 
-    def latex(self) -> str:
-        """Write the table in LaTeX, split into parts if it would not fit an article's page.
+    def latex(self, width: float = latex.PAGE_WIDTH) -> str:
+        """Write the table in LaTeX, split into parts if it would not fit a page.
+
+        Parameters
+        ----------
+        width : float, default 340
+            The room in points. The default suits the class article.
 
         Returns
         -------
@@ -95,7 +100,8 @@ class Table:
             Source that needs only booktabs, with the caption as a comment.
         """
         rows = [[(cell, mark) for cell, mark, _ in row] for row in self.rows()]
-        return latex.table(self.caption, list(self.cells.columns), rows, self.keys, self.rule)
+        headings = list(self.cells.columns)
+        return latex.table(self.caption, headings, rows, self.keys, self.rule, width)
 
     def csv(self) -> str:
         """Write the table as CSV.
@@ -126,14 +132,15 @@ def estimate(
     if np.isnan(mean):
         return ""
     decimals = _decimals(size)
-    form = f".{max(decimals, 0)}f" if decimals in PLAIN_DECIMALS else ".2e"
+    # With z, what rounds to 0 has no sign.
+    form = f"z.{max(decimals, 0)}f" if decimals in PLAIN_DECIMALS else "z.2e"
     if np.isnan(half_width):
         return f"{mean:{form}}"
     low, high = mean - half_width, mean + half_width
     if low < within[0] or high > within[1]:
         scale = 10.0 ** (decimals - 1)  # the ends are rounded outwards, to one digit fewer
         low, high = np.clip([np.floor(low * scale) / scale, np.ceil(high * scale) / scale], *within)
-        return f"{mean:{form}} [{low:g},{high:g}]"
+        return f"{mean:{form}} [{low:zg},{high:zg}]"
     return f"{mean:{form}} ±{half_width:{form}}"
 
 

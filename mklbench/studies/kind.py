@@ -57,6 +57,10 @@ class Kind(Planner):
         """What the terminal ends with, after any notes and problems."""
         return ()
 
+    def focus(self, results: Results) -> list[str]:
+        """The labels of the methods that are shown whichever others are picked."""
+        return [results.focus] if results.focus else []
+
     def pages(self, results: Results) -> dict[str, str]:
         """Files of text beside its report, by name."""
         return {}

@@ -96,6 +96,18 @@ def _index(experiment: Any) -> dict[str, Any]:
     return dict(json.loads(experiment.tags[INDEX_TAG]))
 
 
+def current_run(client: Any, run: str) -> str | None:
+    """The run itself, or if it was deleted, the one that now holds its study's pages, if any."""
+    logged = client.get_run(run)
+    if logged.info.lifecycle_stage == "active":
+        return run
+    experiment = client.get_experiment(logged.info.experiment_id)
+    if logged.data.tags.get("level") != "study" or INDEX_TAG not in experiment.tags:
+        return None
+    latest = str(_index(experiment)["report"])
+    return latest if client.get_run(latest).info.lifecycle_stage == "active" else None
+
+
 def _link(location: Location, experiment: Any, run: str, name: str) -> str:
     """The path of a run's file: at full size on our own server, and else in MLflow's viewer."""
     if location.is_server:

@@ -24,6 +24,7 @@ from mklbench.records.record import Record
 SETTINGS = ("repeat", "lam_rule", *(name for name in COLUMNS if name not in QUANTITIES))
 # MLflow calls every step "Step", so what a curve runs along is a metric too, and names its axis.
 GAP = "convergence/gap"
+LOG_GAP = "convergence/log10_gap"  # MLflow labels a log axis with 0 below 1e-6
 ITERATION = "convergence/iteration"
 MILLISECONDS = "convergence/milliseconds"
 LEARNING = "learning/"
@@ -31,6 +32,7 @@ TRAINING_ROWS = "learning/training_rows"
 LEAST_GAP = 1e-16  # 0 has no place on a log axis
 LONGEST_RUN_NAME = 200
 LONGEST_VALUE = 4000  # of a tag or a parameter
+CHOSEN = "chosen."  # before the name of each of a penalty's parameters
 PAIR = ["dataset", "penalty"]
 Point = tuple[str, float, int]  # a key, its value and its step
 
@@ -99,6 +101,12 @@ def _trace(details: Details) -> Iterator[Point]:
         yield MILLISECONDS, seconds * 1e3, iteration
 
 
+def chosen(parameters: str) -> dict[str, str]:
+    """A cell of the column `parameters`, such as "gamma=8:c=0.1", as MLflow's parameters."""
+    pairs = (each.partition("=") for each in parameters.split(":"))
+    return {CHOSEN + slug(name): value for name, _, value in pairs if value}
+
+
 def repeat_run(manifest: Manifest, key: str, record: Record) -> Run:
     """The run of the unit with this key."""
     row = record.row()
@@ -108,13 +116,14 @@ def repeat_run(manifest: Manifest, key: str, record: Record) -> Run:
         (quantities[name].key, float(cell), 0) for name, cell in row.items() if name in quantities
     ]
     points += _trace(record.details)
+    settings = {name: row.get(name) for name in SETTINGS}
     run = _run(manifest, "repeat", record.dataset, record.penalty, points)
     return replace(
         run,
         slot=digest("repeat", record.dataset, record.penalty, suffix),
         name=run.name + suffix,
         tags=run.tags | _texts({"status": record.status, "reason": record.reason, "unit": key}),
-        params=run.params | _texts({name: row.get(name) for name in SETTINGS}),
+        params=run.params | _texts(settings | chosen(str(row.get("parameters") or ""))),
         failed=not record.final,
         seconds=record.measured.effort.seconds if record.measured.effort else 0.0,
     )
@@ -138,13 +147,16 @@ def summary_runs(results: Results) -> Iterator[tuple[str, Run]]:
             metrics: list[Point] = []
             if label in comparison.methods:
                 metrics += _means(comparison, label)
-                metrics += _trace(comparison.totals[label].first)
+                trace = list(_trace(comparison.totals[label].first))
+                metrics += trace
+                metrics += [(LOG_GAP, math.log10(gap), at) for key, gap, at in trace if key == GAP]
+            seconds = comparison.rows.loc[comparison.rows["penalty"] == label, "seconds"].sum()
             if (dataset, label) in curves_by_pair:
                 metrics += _curves(curves_by_pair[dataset, label])
+                seconds += curves_by_pair[dataset, label]["seconds"].sum()
             of_pair = rates["dataset"].eq(dataset) & rates["penalty"].eq(label)
             metrics += _slopes(rates[of_pair])
             run = _run(results.manifest, "summary", dataset, label, metrics)
-            seconds = comparison.rows.loc[comparison.rows["penalty"] == label, "seconds"].sum()
             yield dataset, replace(run, seconds=seconds)
 
 

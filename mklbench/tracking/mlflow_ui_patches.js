@@ -12,15 +12,15 @@
   // The menu of views drops their charts, Back keeps the last view's, and a reload ignores the view.
   // A fresh load of the view's bare address does none of that.
   const view = () => /viewStateShareKey=([0-9a-f]{12}[a-z]+)(&|$)/.exec(location.hash)?.[1];
-  let shown = view();
+  const shown = view();
   if (shown) {
     const mode = shown.endsWith("repeat") ? "TABLE" : "CHART";
     const query = `workflowType=machine_learning&compareRunsMode=${mode}&viewStateShareKey=${shown}`;
     history.replaceState(history.state, "", `${location.hash.split("?")[0]}?${query}`);
   }
   function follow() {
+    // A run's page has no view, and Back from there must keep the filter that was typed.
     if (view() && view() !== shown) location.reload();
-    shown = view();
   }
   const push = history.pushState.bind(history);
   history.pushState = (...entry) => { push(...entry); follow(); };

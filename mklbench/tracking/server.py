@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from mklbench.core.errors import InputError
+from mklbench.tracking.access import HEALTH, Keys
 from mklbench.tracking.client import PRIVACY, Location
 
 HOST = "127.0.0.1"
@@ -39,12 +40,19 @@ def free_port(preferred: int) -> int:
 
 
 @contextmanager
-def serving(location: Location, port: int) -> Iterator["subprocess.Popen[bytes]"]:
-    """Run MLflow's server on this port, and afterwards kill it with all its children."""
+def serving(
+    location: Location, port: int, keys: Keys | None = None
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Run MLflow's server on this port, and afterwards kill it with all its children.
+
+    With `keys`, it answers only those who have one.
+    """
     options = f"--app-name mklbench --host {HOST} --port {port} --workers 1"
     command = [sys.executable, "-m", "mlflow", "server", *options.split()]
     # Through the environment, a password in the URI stays out of the process list.
     environment = PRIVACY | LIGHT | os.environ | {"MLFLOW_BACKEND_STORE_URI": location.uri}
+    if keys:
+        environment |= keys.environment()
     server = subprocess.Popen(
         command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
@@ -68,7 +76,7 @@ def _wait_until_up(server: "subprocess.Popen[bytes]", port: int) -> None:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # through no proxy
     deadline = time.monotonic() + START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
-        with suppress(OSError), direct.open(f"http://{HOST}:{port}/health", timeout=2):
+        with suppress(OSError), direct.open(f"http://{HOST}:{port}{HEALTH}", timeout=2):
             return
         time.sleep(0.2)
     raise InputError("MLflow's server did not start; `mlflow server --app-name mklbench` shows why")

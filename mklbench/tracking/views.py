@@ -42,6 +42,9 @@ class SavedView:
         common = {"isGenerated": False, "deleted": False}
         section = {"uuid": "main", "name": self.title, "display": True, "isReordered": True}
         place = {"metricSectionId": "main", "runsCountToCompare": 100}
+        # Many lines and their legend need the whole width.
+        has_lines = any(chart["type"] == "LINE" for chart in self.charts)
+        grid = {"columns": 1, "cardHeight": 560} if has_lines else {"columns": 2, "cardHeight": 370}
         on_dataset = f"tags.dataset_id = '{layout.dataset_tag(self.dataset)}'"
         state = {
             "searchFilter": f"{on_dataset} and {self.search}",
@@ -52,7 +55,7 @@ class SavedView:
             "groupBy": None,
             "isAccordionReordered": True,
             "hideEmptyCharts": True,
-            "compareRunSections": [section | common | {"columns": 2, "cardHeight": 370}],
+            "compareRunSections": [section | common | grid],
             "compareRunCharts": [
                 chart | common | place | {"uuid": f"{self.topic}{i}"}
                 for i, chart in enumerate(self.charts)
@@ -90,10 +93,11 @@ def of_study(results: Results, keys: Mapping[str, Set[str]]) -> list[SavedView]:
     main_first = dict.fromkeys([*scores, *costs, *rankable])
     charted = [key for key in main_first if key in rankable]
     bars = [{"type": "BAR", "metricKey": key} for key in charted if key in logged]
-    gap_charts = [_line(layout.GAP, along) for along in (layout.ITERATION, layout.MILLISECONDS)]
+    gap_charts = [
+        _line(layout.LOG_GAP, along, log=False) for along in (layout.ITERATION, layout.MILLISECONDS)
+    ]
     learning_charts = _learning_charts(results, logged)
     slopes = _columns(key for key in logged if key.startswith(("slope/", "theory/")))
-    settings = [f"params.`{name}`" for name in layout.SETTINGS]
     with_repeats = set(results.comparison["dataset"])
 
     def of_dataset(dataset: str, dataset_keys: Set[str]) -> Iterator[SavedView]:
@@ -107,10 +111,19 @@ def of_study(results: Results, keys: Mapping[str, Set[str]]) -> list[SavedView]:
             search = _with_curve(layout.TRAINING_ROWS)
             yield SavedView(dataset, "learning", "Learning curves", search, slopes, learning_charts)
         if dataset in with_repeats:
-            columns = _columns(dataset_keys & set(scores)) + settings  # no costs, to leave room
+            # It has no costs, to leave room.
+            columns = _columns(dataset_keys & set(scores)) + _settings(results, dataset)
             yield SavedView(dataset, "repeat", "Single repeats", REPEATS, columns, bars)
 
     return [view for dataset in keys for view in of_dataset(dataset, keys[dataset])]
+
+
+def _settings(results: Results, dataset: str) -> list[str]:
+    """The columns of lam, and of each other parameter that a method has on this dataset."""
+    rows = results.comparison
+    cells = rows.loc[rows["dataset"] == dataset, "parameters"].dropna().unique()
+    names = {name for cell in cells for name in layout.chosen(cell)}
+    return [f"params.`{name}`" for name in ("lam", *sorted(names))]
 
 
 def _main_keys(results: Results) -> tuple[list[str], list[str]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import flask
 
-from mklbench.tracking import views
+from mklbench.tracking import access, dashboard, views
 from mklbench.tracking.client import mlflow, web_app
 
 # As in MLflow's own viewer, a logged page has no access to the server.
@@ -18,15 +18,21 @@ def create_app() -> Any:
     """MLflow's server with our additions. MLflow finds this by its entry point."""
     app, make_server = web_app()
 
-    def page(run: str, name: str) -> flask.Response:
-        """Serve a run's logged page by itself."""
+    def page(run: str, name: str) -> Any:
+        """Serve a run's logged page by itself, or lead to the one that has replaced it."""
         client = mlflow().MlflowClient(os.environ["MLFLOW_BACKEND_STORE_URI"])
         with tempfile.TemporaryDirectory() as folder:
             try:
+                current = dashboard.current_run(client, run)
+                if current is None:
+                    flask.abort(404)
+                if current != run:
+                    return flask.redirect(views.page_link(current, name))
                 content = Path(client.download_artifacts(run, name, folder)).read_bytes()
             except (mlflow().MlflowException, OSError):
                 flask.abort(404)
-        return flask.Response(content, headers={"Content-Security-Policy": SANDBOX})
+        headers = {"Content-Security-Policy": SANDBOX, "Cache-Control": "no-store"}
+        return flask.Response(content, headers=headers)
 
     def home() -> str | None:
         """Serve MLflow's own page with our script in it, and leave other requests alone."""
@@ -39,4 +45,4 @@ def create_app() -> Any:
     names = f"<any({views.PAGE!r}, {views.REPORT!r}):name>"
     app.add_url_rule(views.page_link("<run>", names), "mklbench", page)
     app.before_request(home)
-    return make_server(app)
+    return access.guarded(make_server(app), os.environ)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
+from urllib.parse import urlencode
 
 import jinja2
 import numpy as np
@@ -130,6 +131,12 @@ class Tab:
     finding: list[str] = field(default_factory=list)  # above them; the first stands alone
     studies: tuple[int, ...] = (0,)  # those that have a mark in each row
     dataset: str = ""
+    aliases: tuple[str, ...] = ()  # the names of its data in several studies
+
+    @property
+    def anchor(self) -> str:
+        """What follows "#" in a link to these data on another page."""
+        return urlencode({"data": self.aliases or self.dataset}, doseq=True)
 
 
 def page(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mklbench.analysis import conclusion, curves, rate_findings, selection
+from mklbench.analysis import changes, conclusion, curves, rate_findings, selection
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.overview import places
 from mklbench.analysis.results import Results
@@ -15,7 +15,6 @@ from mklbench.analysis.together import (
     Pooled,
     by_data,
     main_comparisons,
-    pooled_label,
     same_splits,
     shared_score,
 )
@@ -176,10 +175,17 @@ def of_studies(studies: dict[str, Results]) -> list[Tab]:
     """A tab for each dataset that any of these named studies has, with them side by side."""
     names = list(studies)
     tabs = []
-    for by_name in by_data(studies):
+    for by_name in by_data(_named_alike(studies)):
         by_number = {names.index(name): comparison for name, comparison in by_name.items()}
         tabs.append(_together(names, by_number))
     return tabs
+
+
+def _named_alike(studies: dict[str, Results]) -> dict[str, Results]:
+    """The studies with their display names, if those match the same methods as the labels."""
+    pairs = {pair for each in studies.values() for pair in each.manifest.display_names.items()}
+    one_to_one = len(pairs) == len(dict(pairs)) == len({name for _, name in pairs})
+    return {name: each.displayed() for name, each in studies.items()} if one_to_one else studies
 
 
 def _together(names: list[str], studies: Studies) -> Tab:
@@ -198,17 +204,34 @@ def _together(names: list[str], studies: Studies) -> Tab:
             shown += _differences(pooled, name, names[base], against_best=name == metric)
     shown += [panels.kept(studies), panels.convergence(studies), panels.seconds(studies)]
 
-    title = " = ".join(dict.fromkeys(each.dataset for each in studies.values()))
+    aliases = tuple(dict.fromkeys(each.dataset for each in studies.values()))
+    title = " = ".join(aliases)
     if len(studies) == 1:
         title += f" ({names[base]} only)"
+    finding = list(changes.lines(pooled, names))
+    if not finding and len(studies) > 1:
+        finding = ["These studies have no paired scores here, so no difference is tested."]
     return Tab(
         title=title,
         about=_about_each({names[study]: each for study, each in studies.items()}),
-        rows=_row_headers(studies, metric),
+        rows=_shared_first(_row_headers(studies, metric), studies),
         panels=[panel for panel in shown if panel.marks],
         key=" ".join(_key_of_several(names, studies, paired)),
         studies=tuple(studies),
+        finding=finding,
+        aliases=aliases,
     )
+
+
+def _shared_first(rows: list[RowHeader], studies: Studies) -> list[RowHeader]:
+    """The methods that several studies have, and under the line the rest, if there are both."""
+
+    def is_shared(row: RowHeader) -> bool:
+        return sum(row.name in each.methods for each in studies.values()) > 1
+
+    shared = [replace(row, apart=False) for row in rows if is_shared(row)]
+    rest = [replace(row, apart=True) for row in rows if not is_shared(row)]
+    return [*shared, *rest] if shared and rest else rows
 
 
 def _about_each(studies: dict[str, Comparison]) -> str:
@@ -238,35 +261,10 @@ def _differences(pooled: Pooled, metric: str, first: str, against_best: bool) ->
 
     If `against_best`, the methods that the first study lacks are set against its leader.
     """
-    contest = pooled.contests.get(metric)
-    if contest is None:
+    if metric not in pooled.contests:
         return
-    entered = [
-        (label, study)
-        for study, comparison in pooled.studies.items()
-        for label in comparison.methods
-        if pooled_label(study, label) in contest.methods
-    ]
-    base = next(iter(pooled.studies))
-    # The methods' labels in the contest: those of the first study, and those of the others.
-    earlier = {label: pooled_label(base, label) for label, study in entered if study == base}
-    later = {
-        (label, study): pooled_label(study, label) for label, study in entered if study != base
-    }
     size = pooled.summary["mean"][metric].median()
-
-    from_itself = {
-        (label, study): contest.pair(name, earlier[label])
-        for (label, study), name in later.items()
-        if label in earlier
-    }
-    yield panels.differences(f"from itself in {first}", from_itself, size)
-    if earlier and against_best:
-        labels = {name: label for label, name in earlier.items()}
-        best = contest.standing(list(labels)).leader
-        from_best = {
-            at: contest.pair(name, best)
-            for at, name in later.items()
-            if at not in from_itself and contest.tests(name, best)
-        }
-        yield panels.differences(f"from {labels[best]} in {first}", from_best, size)
+    yield panels.differences(f"from itself in {first}", pooled.from_itself(metric), size)
+    best = pooled.first_leader(metric)
+    if best and against_best:
+        yield panels.differences(f"from {best} in {first}", pooled.from_leader(metric), size)

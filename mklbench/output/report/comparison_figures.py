@@ -140,6 +140,7 @@ def kept(comparison: Comparison) -> Picture | None:
         axes.set_xscale("symlog", linthresh=1)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.set_xlim(left=0)
     style.legend(figure, {label: styles[label] for label in path_of})
     caption = "Score against kernels kept, along the first repeat's path as lam falls."
     if far.any():

@@ -54,7 +54,6 @@ def scores(
         if quantity.certifies:
             worst = comparison.rows.groupby("penalty")[metric].max().reindex(labels)
             cells[f"worst {quantity.heading}"] = worst.map(text.magnitude, "ignore").fillna("")
-            caption += f", and the worst repeat's {quantity.title}"
         elif quantity.brief:
             cells[quantity.heading] = _formatted(summary["mean"], "{:.1f}")
         elif metric in bare:
@@ -175,6 +174,10 @@ def kernels_by_class(comparison: Comparison) -> Table | None:
     names = leading.groupby(["penalty", "class"])["kernel"].agg(", ".join).unstack()
     labels = [label for label in ranked(comparison) if label in comparison.having("n_selected")]
     cells = names.reindex(labels).fillna("").rename_axis(index=None, columns=None)
-    cells = cells.rename(columns="class {}".format).reset_index(names="method")
+    cells = cells.rename(columns=_class_heading).reset_index(names="method")
     caption = "Each class's three leading kernels, against the other classes"
     return Table("classes", caption, cells, numbers)
+
+
+def _class_heading(name: str) -> str:
+    return name if name.lower().startswith("class") else f"class {name}"

@@ -15,6 +15,7 @@ from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.tables import MARKED, Table, estimate, typical_size
 from mklbench.output.text import plot_label
+from mklbench.records.columns import limits
 
 TONES = {"best": "#08519C", "tied": "#9ECAE1", "": "#F0F0F0"}  # far apart in grey too
 MEANINGS = ("best", "not shown behind", "behind")
@@ -64,7 +65,7 @@ def table(results: Results, placings: pd.DataFrame) -> Table:
     """Each method's mean rank and outcomes, and its score on each dataset."""
     totals = overview.overall(placings)
     means = _by_method_and_dataset(placings, "mean")
-    ranks = _by_method_and_dataset(placings, "rank")
+    widths = _by_method_and_dataset(placings, "half_width")
     metrics = placings.groupby("dataset")["metric"].first()
     headings = {
         dataset: f"{name} ({results.quantities[metrics[dataset]].heading})"
@@ -79,22 +80,14 @@ def table(results: Results, placings: pd.DataFrame) -> Table:
     for dataset, heading in headings.items():
         size = typical_size(means[dataset])
         cells[heading] = [
-            _cell(mean, size, rank, lacks)
-            for mean, rank, lacks in zip(means[dataset], ranks[dataset], lacks_repeats[dataset])
+            estimate(mean, width, size, limits(metrics[dataset])) + ("*" if lacks else "")
+            for mean, width, lacks in zip(means[dataset], widths[dataset], lacks_repeats[dataset])
         ]
     caption = (
-        f"Mean scores, with ranks in brackets. {MARKED} W/T/L counts a method's wins, ties and "
+        f"Mean scores, with 95% intervals. {MARKED} W/T/L counts a method's wins, ties and "
         "losses against each other method on each dataset; a tie is equivalent or undecided"
     )
     if lacks_repeats.any(axis=None):
         caption += ". A method with * lacks some repeats, and is ranked by those that it has"
     marks = _by_method_and_dataset(placings, "mark").rename(columns=headings)
     return Table("summary", caption, cells, placings, marks=marks)
-
-
-def _cell(mean: float, size: float, rank: float, lacks_repeats: bool) -> str:
-    """A mean score with its rank in brackets, or nothing if the method has no result."""
-    if np.isnan(rank):
-        return ""
-    star = "*" if lacks_repeats else ""
-    return f"{estimate(mean, size=size)} ({rank:g}){star}"

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
+from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
@@ -15,6 +16,7 @@ import jinja2
 from mklbench.analysis import findings
 from mklbench.analysis.results import Results
 from mklbench.output import text
+from mklbench.output.report.look import Look
 from mklbench.output.report.sections import Section
 from mklbench.output.style import Picture
 from mklbench.output.tables import Table
@@ -30,14 +32,6 @@ FORMS = {
 MOST_SHOWN = 30_000  # characters of a table's file that the page shows as text
 MOST_EMBEDDED = 1_000_000  # characters of a table's file that the page embeds for saving
 LONGEST_NAME = 160  # of a table or a figure, within the name of its file
-# The page's only script, allowed by its hash. MLflow's frame blocks links within a page.
-JUMP = (
-    "const link = event.target.closest('a[href^=\"#\"]');"
-    "if (link) {"
-    "const part = document.querySelector(link.hash), fold = part.closest('details');"
-    "if (fold) fold.open = true;"
-    "part.scrollIntoView(); event.preventDefault(); }"
-)
 METHOD_COLUMNS = ("penalty", "first", "second")
 Files = dict[str, str | bytes]  # by their paths within the study's folder
 
@@ -48,10 +42,12 @@ def report_files(
     answers: Iterable[findings.Answer],
     sections: list[Section],
     pdf: bool,
+    look: Look,
 ) -> Files:
     """The page and the files of its tables and figures. `results` has the display names."""
     labels = {name: label for label, name in results.manifest.display_names.items()}
-    files_of = {item: _files(item, stem, labels, pdf) for item, stem in _stems(sections)}
+    sections = _as_asked(sections, look, findings.scope(results))
+    files_of = {item: _files(item, stem, labels, pdf, look) for item, stem in _stems(sections)}
     by_topic: dict[str, list[str]] = {}
     for topic, sentence in answers:
         by_topic.setdefault(topic, []).append(sentence)
@@ -73,6 +69,23 @@ def report_files(
     return files | {"report.html": page}
 
 
+def _as_asked(sections: list[Section], look: Look, scope: str) -> list[Section]:
+    """The sections with their tables trimmed, and with any `scope` in those tables' captions."""
+    items = [item for section in sections for item in (*section.items, *section.details)]
+    look.require_columns(item for item in items if isinstance(item, Table))
+
+    def adapted(item: Table | Picture) -> Table | Picture:
+        if isinstance(item, Picture):
+            return item
+        caption = f"{item.caption}. {scope}" if scope else item.caption
+        return replace(look.trimmed(item), caption=caption)
+
+    return [
+        replace(each, items=[*map(adapted, each.items)], details=[*map(adapted, each.details)])
+        for each in sections
+    ]
+
+
 def _stems(sections: list[Section]) -> Iterator[tuple[Table | Picture, str]]:
     """Each table and figure with the stem of its files, numbered if two names have one slug."""
     seen = Counter[tuple[type, str]]()
@@ -84,7 +97,9 @@ def _stems(sections: list[Section]) -> Iterator[tuple[Table | Picture, str]]:
             yield item, stem if number == 1 else f"{stem}-{number}"
 
 
-def _files(item: Table | Picture, stem: str, labels: Mapping[str, str], pdf: bool) -> Files:
+def _files(
+    item: Table | Picture, stem: str, labels: Mapping[str, str], pdf: bool, look: Look
+) -> Files:
     """The files of a table or a figure. `labels` maps the methods' display names to labels."""
     if isinstance(item, Picture):
         kinds = ["svg", "pdf"] if pdf else ["svg"]
@@ -93,7 +108,7 @@ def _files(item: Table | Picture, stem: str, labels: Mapping[str, str], pdf: boo
         named = {column: labels for column in METHOD_COLUMNS if column in item.numbers}
         if named:
             item = replace(item, numbers=item.numbers.replace(named))
-    forms = {"tex": item.latex(), "md": item.markdown(), "csv": item.csv()}
+    forms = {"tex": item.latex(look.table_width), "md": item.markdown(), "csv": item.csv()}
     return {f"tables/{stem}.{suffix}": content for suffix, content in forms.items()}
 
 
@@ -115,8 +130,9 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     templates.globals |= {"address": _address, "forms": FORMS, "most_shown": MOST_SHOWN}
-    jump_hash = b64encode(sha256(JUMP.encode()).digest()).decode()
-    templates.globals |= {"jump": JUMP, "jump_hash": jump_hash}
+    script = Path(__file__).with_name("report.js").read_text("utf-8")
+    script_hash = b64encode(sha256(script.encode()).digest()).decode()  # no other script may run
+    templates.globals |= {"script": script, "script_hash": script_hash}
     templates.tests["picture"] = lambda item: isinstance(item, Picture)
     # A caption's opening is its words before the first colon, comma or full stop.
     templates.filters["opening"] = lambda caption: re.split(r"[:.,] |\.$", caption)[0]

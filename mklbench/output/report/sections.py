@@ -50,6 +50,7 @@ class Section:
     details: list[Table | Picture] = field(default_factory=list)  # each is folded
     topic: str = ""  # the answers that it shows, if not those of its title
     gist: str = ""  # if there is one, the section is folded to this line
+    dataset: str = ""  # by which the dashboard links to it
 
 
 def _present(items: Iterable[Table | Picture | None]) -> list[Table | Picture]:
@@ -95,6 +96,7 @@ def of_dataset(comparison: Comparison, number: int, folded: bool = False) -> Sec
         items=_present(items),
         details=_present(details),
         gist=_gist(comparison) if folded else "",
+        dataset=comparison.dataset,
     )
 
 

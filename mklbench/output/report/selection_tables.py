@@ -9,6 +9,10 @@ from mklbench.records.columns import QUANTITIES, Discoveries
 from mklbench.records.selection import Block, Estimate, Selection
 
 MOST_DRIVERS = 10  # of each block
+STATUSES = {
+    "shared": "shared means that it predicts alone, but other blocks hold most of what it tells.",
+    "unsure": "unsure means that it predicts alone, but is not shown to add to the others.",
+}
 
 
 def spelt(score: Estimate | None, size: float = 1.0) -> str:
@@ -55,7 +59,12 @@ def legend(selection: Selection, score: str) -> str:
     scores = (
         f"Scores are held-out {score}: {spelt(selection.everything)} "
         f"with all blocks, and {spelt(selection.baseline)} with none (only a constant and any "
-        "covariates). ± is a 95% interval."
+        "covariates). ± is a 95% interval. lost without is how much worse all other blocks score "
+        "when fitted without this one."
+    )
+    statuses = set(map(_status, choice.blocks))
+    scores = " ".join(
+        [scores, *(words for status, words in STATUSES.items() if status in statuses)]
     )
     if choice.rule != "test":
         return (

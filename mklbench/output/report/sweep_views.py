@@ -1,14 +1,18 @@
 """Figures and tables of a sweep: scores against each dial, and the map of who wins."""
 
+import math
 import textwrap
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from mklbench.analysis.sweeps import Sweep
+from mklbench.core.arrays import Array
 from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.tables import Table
@@ -17,6 +21,8 @@ from mklbench.output.text import plot_label, printable
 MOST_LINES = 3  # that name the methods which tie with a cell's leader
 LINE_LENGTH = 17  # characters of each
 LOG_RANGE = 8  # a dial's greatest value over its least, from which its axis is logarithmic
+CROWDED = 0.5  # a step between two values that is less than this share of the mean step
+MOST_TICKS = 9  # across a figure
 
 
 def _facets(rows: pd.DataFrame, dials: list[str]) -> dict[str, pd.DataFrame]:
@@ -30,15 +36,46 @@ def _facets(rows: pd.DataFrame, dials: list[str]) -> dict[str, pd.DataFrame]:
 
 
 def scores_along(sweep: Sweep, metric: str, dial: str) -> Picture | None:
-    """Each method's mean against one dial, in a panel for each setting of the design's others.
-
-    None unless the dial takes two values or more.
-    """
+    """Each method's mean against one dial. None unless the dial takes two values or more."""
     means = sweep.means(metric)
     if dial not in means or means[dial].nunique() < 2:
         return None
-    methods = sweep.results.methods
     quantity = sweep.results.quantities[metric]
+    figure, grid = _draw_along(sweep, means, dial, quantity.title)
+    far = _far_throughout(means, quantity.sign)
+    if far:
+        near = means[~means["penalty"].isin(far)]
+        style.limit(grid[0].set_ylim, near[["mean", "low", "high"]])
+    caption = f"Mean {quantity.title} against {dial}, with 95% bands.{style.off_scale(far)}"
+    return Picture(f"{metric}-by-{dial}", caption, figure)
+
+
+def differences_along(sweep: Sweep, metric: str, dial: str) -> Picture | None:
+    """The tested differences against one dial. None unless it has two values or more with any."""
+    differences = sweep.differences(metric, dial)
+    if differences.empty or sweep.means(metric)[dial].nunique() < 2:
+        return None
+    methods = sweep.results.methods
+    first = next(iter(sweep.references(dial).values()))
+    reference = first
+    if dial in sweep.method_dials:
+        reference = f"itself at {dial} = {methods[first].setting[dial]:g}"
+    title = sweep.results.quantities[metric].title
+    figure, grid = _draw_along(sweep, differences, dial, f"minus {plot_label(reference, 22)}")
+    for axes in grid:
+        axes.axhline(0, color="black", linewidth=0.6, zorder=0)
+    caption = (
+        f"Each method's paired difference in {title} from {reference}, with the simultaneous 95% "
+        "intervals that the verdicts rest on."
+    )
+    return Picture(f"{metric}-differences-by-{dial}", caption, figure)
+
+
+def _draw_along(
+    sweep: Sweep, means: pd.DataFrame, dial: str, y_label: str
+) -> tuple[Figure, list[Axes]]:
+    """Draw lines with intervals along a dial, with a panel for each setting of the others."""
+    methods = sweep.results.methods
     # A line joins the methods that differ only in this dial.
     names = {label: method.without(dial, label) for label, method in methods.items()}
     styles = style.line_styles({names[label]: method for label, method in methods.items()})
@@ -46,33 +83,41 @@ def scores_along(sweep: Sweep, metric: str, dial: str) -> Picture | None:
     columns = 2 if len(facets) in (2, 4) else 3
     figure, grid = style.panels(len(facets), columns, height=2.0, width=style.COLUMN, sharey=True)
     ticks = sorted(means[dial].dropna().unique())
+    places = _places(ticks)
     for axes, (setting, rows) in zip(grid, facets.items()):
         for name, line in rows.sort_values(dial).groupby(rows["penalty"].map(names), sort=False):
             if line[dial].isna().all():  # a method without this dial gets a flat line
                 line = pd.concat([line, line]).assign(**{dial: [ticks[0], ticks[-1]]})
                 styles[name]["marker"] = ""
-            axes.plot(line[dial], line["mean"], **styles[name])
-            band = line[[dial, "low", "high"]].to_numpy(float).T
-            axes.fill_between(*band, color=styles[name]["color"], alpha=0.12, linewidth=0)
-        _label_dial(axes, dial, ticks)
+            x, colour = np.interp(line[dial].to_numpy(float), ticks, places), styles[name]["color"]
+            low, high = line[["low", "high"]].to_numpy(float).T
+            axes.plot(x, line["mean"], **styles[name])
+            axes.fill_between(x, low, high, color=colour, alpha=0.12, linewidth=0)
+            if styles[name]["marker"]:
+                axes.vlines(x, low, high, color=colour, alpha=0.5, linewidth=0.8)
+        _label_dial(axes, dial, dict(zip(places, ticks)), MOST_TICKS // min(len(facets), columns))
         axes.set_title(plot_label(setting), fontsize=style.TEXT)
-    figure.supylabel(quantity.title, fontsize=style.TEXT + 1)
-
-    far = _far_throughout(means, quantity.sign)
-    if far:
-        near = means[~means["penalty"].isin(far)]
-        style.limit(grid[0].set_ylim, near[["mean", "low", "high"]])
+    figure.supylabel(y_label, fontsize=style.TEXT + 1)
     style.legend(figure, {name: styles[name] for name in means["penalty"].map(names).unique()})
-    caption = f"Mean {quantity.title} against {dial}, with 95% bands.{style.off_scale(far)}"
-    return Picture(f"{metric}-by-{dial}", caption, figure)
+    return figure, grid
 
 
-def _label_dial(axes: Axes, dial: str, ticks: list[float]) -> None:
-    """Put a tick at each of the dial's values, on a log scale if they range widely."""
+def _places(ticks: list[float]) -> Array:
+    """Where a dial's values lie on its axis: to scale, or at equal steps if those would crowd."""
+    places = np.array(ticks, float)
     if ticks[0] > 0 and ticks[-1] >= LOG_RANGE * ticks[0]:
-        axes.set_xscale("log")
-    axes.set_xticks(ticks, [f"{tick:.3g}" if tick % 1 else f"{tick:g}" for tick in ticks])
-    axes.minorticks_off()
+        places = np.log(places)
+    steps = np.diff(places)
+    if len(steps) and steps.min() < CROWDED * steps.mean():
+        return np.arange(len(ticks), dtype=float)
+    return places
+
+
+def _label_dial(axes: Axes, dial: str, values: dict[float, float], most: int) -> None:
+    """Write the dial's values at their places, and skip some if there are more than `most`."""
+    places = list(values)[:: math.ceil(len(values) / most)]
+    words = [f"{values[at]:.3g}" if values[at] % 1 else f"{values[at]:g}" for at in places]
+    axes.set_xticks(places, words)
     axes.set_xlabel(plot_label(dial))
 
 
@@ -152,4 +197,5 @@ def of_sweep(sweep: Sweep) -> Iterator[Table | Picture | None]:
         yield winners_map(sweep, metric)
         yield winners(sweep, metric)
         for dial in (*sweep.design_dials, *sweep.method_dials):
+            yield differences_along(sweep, metric, dial)
             yield scores_along(sweep, metric, dial)

@@ -18,7 +18,7 @@ from mklbench.output import text
 from mklbench.output.report import selection_figures, selection_tables
 from mklbench.output.report.sections import Section
 from mklbench.output.terminal import Line, Shown
-from mklbench.records.selection import Choice
+from mklbench.records.selection import Choice, Selection
 from mklbench.studies.kind import Kind
 
 
@@ -57,7 +57,7 @@ class Select(Kind):
 
     def answers(self, results: Results) -> Iterator[Answer]:
         for selected in analysis.selections(results):
-            for sentence in _sentences(selected.selection.choice):
+            for sentence in _sentences(selected.selection):
                 yield Answer(_title(selected), sentence)
 
     def opening(self, results: Results) -> Iterator[Answer]:
@@ -81,6 +81,7 @@ class Select(Kind):
                 f"{number}-{text.file_stem(selected.dataset)}-",
                 f"{_about(results, selected)}. {on_method} {legend}",
                 [evidence, *filter(None, tables), *pictures],
+                dataset=selected.dataset,
             )
 
     def screen(self, results: Results) -> Iterator[Shown]:
@@ -88,16 +89,18 @@ class Select(Kind):
             selection = selected.selection
             caption = f"{selected.dataset}: {_about(results, selected)}"
             yield replace(selection_tables.blocks(selection), caption=caption)
-            yield from map(Line, _sentences(selection.choice))
             yield Line(selection_tables.legend(selection, selected.score), "dim")
+            yield from map(Line, _sentences(selection))
         yield Line("")
 
 
-def _sentences(choice: Choice) -> Iterator[str]:
+def _sentences(selection: Selection) -> Iterator[str]:
     """Say which blocks were selected, which are shared, and which features drive them."""
+    choice = selection.choice
     yield from analysis.verdict(choice)
     yield from analysis.shared(choice)
     yield from analysis.leading_features(choice)
+    yield from analysis.on_lam(selection)
 
 
 def _title(selected: analysis.Selected) -> str:

@@ -11,6 +11,7 @@ from mklbench.output import style
 from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
 from mklbench.studies.leaderboard.ranks import Ranks
+from mklbench.studies.leaderboard.sentences import too_few
 from mklbench.studies.leaderboard.standings import Leaderboard
 
 MARKERS = {"penalty": "o", "baseline": "s"}
@@ -32,7 +33,9 @@ def mean_ranks(leaderboard: Leaderboard, ranks: Ranks) -> Picture:
     axes.set_yticks(range(len(summary)), [plot_label(method) for method in summary.index])
     axes.set(ylim=(len(summary) - 0.4, -0.6), xlabel="mean rank (1 is best)")
     caption = f"Mean ranks on {count(len(ranks.datasets), 'dataset')}, with 95% intervals."
-    if duels:
+    if duels and not ranks.can_decide:
+        caption += f" ★ is {focus}. {too_few(ranks)}."
+    elif duels:
         caption += f" ▲ is shown to beat {focus} (★), ▼ is shown to lose to it, and ● is neither."
     return Picture("ranks", caption, figure)
 
@@ -53,7 +56,7 @@ def trade_offs(leaderboard: Leaderboard) -> Iterator[Picture]:
 
 def _scatter(leaderboard: Leaderboard, points: pd.DataFrame, name: str, x_label: str) -> Picture:
     """Plot a point for each method. The names stand beside the axes, since the points crowd."""
-    figure, (axes,) = style.panels(1, height=max(2.5, 0.17 * len(points)), width=7)
+    figure, (axes,) = style.panels(1, height=max(2.5, 0.17 * len(points)), width=style.COLUMN)
     colours = style.colours(dict(leaderboard.methods))
     label_heights = np.linspace(0.01, 0.99, len(points))
     for height, (method, (y, x)) in zip(label_heights, points.iterrows()):

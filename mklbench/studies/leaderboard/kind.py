@@ -21,7 +21,7 @@ from mklbench.records.store import Store
 from mklbench.studies.kind import Kind
 from mklbench.studies.leaderboard import sentences, views
 from mklbench.studies.leaderboard.board import Board, the_board
-from mklbench.studies.leaderboard.standings import gathered
+from mklbench.studies.leaderboard.standings import entrants, gathered
 
 
 class BoardStudy(Kind):
@@ -89,6 +89,9 @@ class BoardStudy(Kind):
     def sections(self, results: Results) -> Iterator[Section]:
         return views.sections(gathered(results))
 
+    def focus(self, results: Results) -> list[str]:
+        return entrants(results.manifest, gathered(results).board)
+
     def pages(self, results: Results) -> dict[str, str]:
         """A README.md for a repository's visitors, if the study fitted nothing of its own."""
         return {} if results.manifest.units else {"README.md": views.page(gathered(results))}
@@ -98,8 +101,7 @@ class BoardStudy(Kind):
 
     def screen_last(self, results: Results) -> Iterator[Shown]:
         for topic, sentence in self.opening(results):
-            if topic in (sentences.BOARD, ""):
-                yield Line(sentence, "bold" if topic else "dim")
+            yield Line(sentence, "bold" if topic else "dim")
 
 
 def require_protocol(board: Board, study: Study) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from mklbench.analysis import across
-from mklbench.analysis.across import Duel
+from mklbench.analysis.across import Duel, fewest_for_a_verdict
 from mklbench.analysis.statistics import LEVEL
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import CONVERGED
@@ -23,9 +23,26 @@ class Ranks:
     """The methods' ranks across datasets, and the tests between them.
 
     `rows` has a row for every method on every split, as in results.csv, with a column `error`.
+    If only some methods are shown, `tested` has the ranks of all, and the tests allow for those.
     """
 
     rows: pd.DataFrame
+    tested: "Ranks | None" = None
+
+    @property
+    def whole(self) -> "Ranks":
+        """The ranks of all methods, shown or not."""
+        return self.tested or self
+
+    @property
+    def needs(self) -> int:
+        """The fewest datasets that could give a verdict between a method and all its rivals."""
+        return fewest_for_a_verdict(max(len(self.whole.methods) - 1, 1))
+
+    @property
+    def can_decide(self) -> bool:
+        """Whether there are datasets enough for such a verdict."""
+        return len(self.datasets) >= self.needs
 
     @cached_property
     def methods(self) -> list[str]:
@@ -37,7 +54,17 @@ class Ranks:
 
     def on(self, datasets: Collection[str]) -> "Ranks":
         """The ranks on these datasets alone."""
-        return Ranks(self.rows[self.rows["dataset"].isin(datasets)])
+        tested = self.tested.on(datasets) if self.tested else None
+        return Ranks(self.rows[self.rows["dataset"].isin(datasets)], tested)
+
+    def showing(self, methods: Collection[str]) -> "Ranks":
+        """The ranks among these methods alone, with the tests of all."""
+        return Ranks(self.rows[self.rows["penalty"].isin(methods)], self.whole)
+
+    def place(self, method: str) -> int:
+        """A method's place by mean rank. Those that tie share the better one."""
+        mean_ranks = self.summary["mean_rank"]
+        return 1 + int((mean_ranks < mean_ranks[method]).sum())
 
     def over_splits(self, values: pd.Series, how: str = "mean") -> pd.DataFrame:
         """(datasets, methods) Aggregate `values`, one for each of `rows`, over the splits.
@@ -92,13 +119,22 @@ class Ranks:
         return table.sort_values("mean_rank", kind="stable")
 
     def duels(self, pairs: Iterable[tuple[str, str]]) -> list[Duel]:
-        """Test pairs of methods as one family, with a 5% chance of any false verdict."""
-        at = self.methods.index
-        return across.duels({pair: self.leads[:, at(pair[0]), at(pair[1])] for pair in pairs})
+        """Test pairs of methods as one family, with a 5% chance of any false verdict.
+
+        Returns the duels between methods that are shown.
+        """
+        at, leads = self.whole.methods.index, self.whole.leads
+        family = across.duels({pair: leads[:, at(pair[0]), at(pair[1])] for pair in pairs})
+        return [duel for duel in family if {duel.first, duel.second} <= set(self.methods)]
 
     def against_all(self, method: str) -> list[Duel]:
         """Test one method against each other one, the best first."""
-        return self.duels((method, rival) for rival in self.summary.index if rival != method)
+        return self.duels((method, rival) for rival in self.best_first if rival != method)
+
+    @property
+    def best_first(self) -> list[str]:
+        """All methods that are tested, by their mean ranks, and those that are not shown last."""
+        return list(dict.fromkeys([*self.summary.index, *self.whole.summary.index]))
 
 
 def mean_interval(values: Array) -> Array:

@@ -7,6 +7,7 @@ from mklbench.analysis.across import Duel, fewest_for_a_verdict, size
 from mklbench.analysis.findings import Answer, listed
 from mklbench.core.wording import count
 from mklbench.records.board import Question
+from mklbench.studies.leaderboard.ranks import Ranks
 from mklbench.studies.leaderboard.standings import Leaderboard
 from mklbench.studies.leaderboard.units import agree
 
@@ -48,9 +49,10 @@ def opening(leaderboard: Leaderboard) -> Iterator[Answer]:
     if leaderboard.rows.empty:
         return
     ranks = leaderboard.overall
-    first = listed(list(ranks.summary.index[:MOST_LEADERS]))
+    best = ranks.summary["mean_rank"][:MOST_LEADERS]
+    first = listed([f"{method} ({rank:.1f})" for method, rank in best.items()])
     scope = f"{len(ranks.methods)} methods on {count(len(ranks.datasets), 'dataset')}"
-    yield Answer(BOARD, f"Of {scope}, {first} have the best mean ranks, in that order.")
+    yield Answer(BOARD, f"The best mean ranks of {scope}: {first}.")
     for question in leaderboard.board.questions[:1]:
         answer = next(_answer(leaderboard, question), None)
         if answer:
@@ -73,12 +75,10 @@ def _coverage(leaderboard: Leaderboard) -> Iterator[str]:
     board = leaderboard.board
     ranked = leaderboard.overall.datasets
     scope = count(len(ranked), "dataset")
-    parts = [f"{len(ranks.datasets)} {name}" for name, ranks in leaderboard.by_part.items()]
-    if parts:
-        scope += f" ({', '.join(parts)})"
+    methods = len(leaderboard.shown or leaderboard.methods)
     yield (
-        f"{len(leaderboard.methods)} methods are ranked on {scope}, with {board.repeats} splits of "
-        f"each. The suite has {len(board.suite)}."
+        f"{methods} methods are ranked on {scope}, with {board.repeats} splits of each. The suite "
+        f"has {len(board.suite)}."
     )
     absent = [name for name in board.unfinished if name not in ranked]
     if absent:
@@ -89,6 +89,10 @@ def _coverage(leaderboard: Leaderboard) -> Iterator[str]:
     not_asked = set(board.suite) - {*board.unfinished, *leaderboard.datasets}
     if not_asked:
         yield f"It holds {len(not_asked)} more, which are not in this study."
+    sizes = {name: len(ranks.datasets) for name, ranks in leaderboard.apart.items()}
+    if sizes:
+        groups = listed([f"{name} ({size} of the {len(ranked)})" for name, size in sizes.items()])
+        yield f"Also ranked apart, in groups that may overlap: {groups}."
 
 
 def _origin(leaderboard: Leaderboard) -> Iterator[str]:
@@ -134,25 +138,38 @@ def _failures(leaderboard: Leaderboard) -> Iterator[str]:
         yield f"Ranked last where a split failed or was skipped: {listed(failed)}."
 
 
+def too_few(ranks: Ranks) -> str:
+    """That a method's duels with all its rivals cannot be decided on these datasets."""
+    rivals = count(len(ranks.whole.methods) - 1, "rival")
+    return (
+        f"Too few datasets: a verdict against {rivals} takes at least {ranks.needs}, even for a "
+        "method that wins on all"
+    )
+
+
 def _placing(leaderboard: Leaderboard, method: str) -> Iterator[str]:
     """Say where one method ranks, and which rivals it is clearly ahead of or behind."""
     ranks = leaderboard.overall
     standing = ranks.summary.loc[method]
-    place = 1 + (ranks.summary["mean_rank"] < standing["mean_rank"]).sum()
+    place = f"{ranks.place(method)} of {len(ranks.methods)}"
+    if ranks.tested:
+        place += f" ({ranks.whole.place(method)} of all {len(ranks.whole.methods)})"
     mean_rank = f"{standing['mean_rank']:.1f}"
     if standing["rank_low"] > 0:  # it is NaN on too few datasets
         mean_rank += f" [{standing['rank_low']:.1f}, {standing['rank_high']:.1f}]"
-    yield f"{method} is in place {place} of {len(ranks.summary)}, with a mean rank of {mean_rank}."
+    yield f"{method} is in place {place}, with a mean rank of {mean_rank}."
     if standing["failed"]:
         failed = count(int(standing["failed"]), "dataset")
         yield f"It failed or skipped {failed}, and ranks last on those."
     duels = ranks.against_all(method)
-    fewest = fewest_for_a_verdict(len(duels))
-    if len(ranks.datasets) < fewest:
-        yield f"Too few datasets: a verdict against {len(duels)} rivals takes at least {fewest}."
+    if not duels:
         return
-    ahead, behind, undecided = _by_verdict({duel.second: duel for duel in duels})
-    yield f"It is clearly ahead of {ahead}; clearly behind {behind}; undecided against {undecided}."
+    if not ranks.can_decide:
+        yield f"{too_few(ranks)}."
+        return
+    phrases = _by_verdict({duel.second: duel for duel in duels})
+    clauses = [f"{RELATIONS[verdict]} {phrase}" for verdict, phrase in phrases.items()]
+    yield f"Against {count(len(duels), 'rival')}, it is {'; '.join(clauses)}."
 
 
 def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
@@ -165,53 +182,53 @@ def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
     rival = names[question.rival]
     asked = [names[label] for label in question.methods]
     if not asked:  # a question that names no methods is about every penalty
-        best_first = ranks.summary.index
-        asked = [name for name in best_first if leaderboard.methods[name].role == "penalty"]
-    duels = ranks.duels((name, rival) for name in asked if name != rival)
+        asked = [name for name in ranks.best_first if leaderboard.methods[name].role == "penalty"]
+    family = [(name, rival) for name in asked if name != rival]
+    duels = ranks.duels(family)
     if not duels:
         return
     best = duels[0]
     scope = f"On {count(len(ranks.datasets), 'dataset')}"
     counts = f"wins {best.wins}, ties {best.ties} and loses {best.losses}"
     tally = f"{counts}, with {size(best)} at the median"
-    fewest = fewest_for_a_verdict(len(duels))
+    fewest = fewest_for_a_verdict(len(family))
     if len(ranks.datasets) < fewest:
-        too_few = f"That is too few datasets for a verdict, which takes {fewest}."
-        yield f"{scope}, against {rival}, {best.first} {tally}. {too_few}"
+        caveat = f"That is too few datasets for a verdict, which takes {fewest}."
+        yield f"{scope}, against {rival}, {best.first} {tally}. {caveat}"
         return
     if len(duels) == 1:
         relation = RELATIONS[best.verdict]
-        yield f"{scope}, {best.first} is {relation} {rival}: it {tally} (p = {best.p:.2g})."
+        yield f"{scope}, {best.first} is {relation} {rival}: it {tally} (p = {best.p_holm:.2g})."
         return
-    ahead, behind, undecided = _by_verdict({duel.first: duel for duel in duels})
-    yield (
-        f"{scope}, of {len(duels)} penalties against {rival}, clearly ahead: {ahead}; "
-        f"clearly behind: {behind}; undecided: {undecided}."
-    )
+    phrases = _by_verdict({duel.first: duel for duel in duels})
+    sentence = f"{scope}, none of {len(duels)} penalties is shown to beat {rival}."
+    if "ahead" in phrases:
+        sentence = f"{scope}, of {len(duels)} penalties, {rival} is beaten by {phrases['ahead']}."
+    if "behind" in phrases:
+        sentence += f" Clearly behind it: {phrases['behind']}."
+    yield sentence
     yield (
         f"The best ranked, {best.first}, {tally} (p = {best.p:.2g}; {best.p_holm:.2g} after "
         "Holm's correction)."
     )
 
 
-def _by_verdict(duels: dict[str, Duel]) -> tuple[str, str, str]:
-    """Three phrases: the names whose duel is ahead, those behind, and the number undecided.
+def _by_verdict(duels: dict[str, Duel]) -> dict[str, str]:
+    """A phrase for each verdict that occurs: the names that have it, or the number undecided.
 
     `duels` are keyed by the name to list. Sizes are on the median dataset.
-    A phrase with nothing to tell is "none".
     """
-
-    def names(verdict: str) -> list[str]:
-        return [name for name, duel in duels.items() if duel.verdict == verdict]
-
-    def sized(verdict: str) -> str:
-        found = names(verdict)
-        if not found:
-            return "none"
-        savings = sorted(abs(duels[name].error_saved) for name in found)
-        if math.isinf(savings[-1]):  # a method that fails on most datasets has no size
-            return listed(found)
-        ends = dict.fromkeys(f"{saved:.1%}" for saved in (savings[0], savings[-1]))
-        return f"{listed(found)} (by {' to '.join(ends)} in error)"
-
-    return sized("ahead"), sized("behind"), str(len(names("undecided")) or "none")
+    phrases = {}
+    for verdict in RELATIONS:
+        names = [name for name, duel in duels.items() if duel.verdict == verdict]
+        if not names:
+            continue
+        savings = sorted(abs(duels[name].error_saved) for name in names)
+        if verdict == "undecided":
+            phrases[verdict] = "all" if len(names) == len(duels) else f"the other {len(names)}"
+        elif math.isinf(savings[-1]):  # a method that fails on most datasets has no size
+            phrases[verdict] = listed(names)
+        else:
+            ends = dict.fromkeys(f"{saved:.1%}" for saved in (savings[0], savings[-1]))
+            phrases[verdict] = f"{listed(names)} (by {' to '.join(ends)} in error)"
+    return phrases

@@ -1,16 +1,17 @@
 """A leaderboard as it stands in one study's folder: the board's results with the study's own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
 from mklbench.analysis.across import Duel
 from mklbench.analysis.results import Results, once
+from mklbench.data.targets import TARGET_TYPES
 from mklbench.fitting.model_spec import DEFAULT_PENALTY
 from mklbench.records.board import BoardInfo
-from mklbench.records.manifest import DatasetInfo, MethodInfo
+from mklbench.records.manifest import DatasetInfo, Manifest, MethodInfo
 from mklbench.records.record import Record, Slot
 from mklbench.studies.leaderboard import early_boards
 from mklbench.studies.leaderboard.ranks import Ranks
@@ -60,6 +61,7 @@ class Leaderboard:
     stored: Mapping[Slot, Record]  # from the board
     fitted: Mapping[Slot, Record]  # by this study
     focus: tuple[str, ...]  # the methods to set against each rival
+    shown: tuple[str, ...] = ()  # the methods to rank, if not all
 
     @property
     def reference(self) -> str:
@@ -99,13 +101,30 @@ class Leaderboard:
     def overall(self) -> Ranks:
         """The ranks on all datasets, by RMSE where there is one, and else by 1 - accuracy."""
         error = self.rows["rmse"].fillna(1 - self.rows["accuracy"])
-        return Ranks(self.rows.assign(error=error))
+        ranks = Ranks(self.rows.assign(error=error))
+        return ranks.showing(self.shown) if self.shown else ranks
+
+    @cached_property
+    def by_task(self) -> dict[str, Ranks]:
+        """The ranks on each kind of target that any dataset here has."""
+        tasks = {
+            task: self.overall.on([name for name, on in self.datasets.items() if on.task == task])
+            for task in TARGET_TYPES
+        }
+        return {task: ranks for task, ranks in tasks.items() if ranks.datasets}
 
     @cached_property
     def by_part(self) -> dict[str, Ranks]:
         """The ranks on each of the board's parts that has any dataset here."""
         parts = {name: self.overall.on(datasets) for name, datasets in self.board.parts.items()}
         return {name: ranks for name, ranks in parts.items() if ranks.datasets}
+
+    @cached_property
+    def apart(self) -> dict[str, Ranks]:
+        """The ranks on each part and each kind of target, unless it is all the datasets."""
+        groups = self.by_part | self.by_task
+        n_datasets = len(self.overall.datasets)
+        return {name: ranks for name, ranks in groups.items() if len(ranks.datasets) < n_datasets}
 
     def table(self) -> pd.DataFrame:
         """The rows of leaderboard.csv."""
@@ -125,9 +144,19 @@ class Leaderboard:
         return pd.DataFrame(duels, columns=Duel._fields)
 
 
+def entrants(manifest: Manifest, board: BoardInfo) -> list[str]:
+    """The labels of a study's newcomers, and of the board's methods that it asked for."""
+    asked = manifest.study.focus or ()
+    return [label for label in manifest.methods if label in asked or label not in board.methods]
+
+
 @once
 def gathered(results: Results) -> Leaderboard:
     """Gather a study's own records, and the board's that its folder keeps, into one leaderboard."""
+    if results.whole is not results:
+        whole, shown = gathered(results.whole), tuple(results.methods)
+        focus = tuple(name for name in whole.focus if name in shown)
+        return replace(whole, shown=shown, focus=focus or shown[:1])
     manifest = results.manifest
     if manifest.board:
         board = manifest.board
@@ -139,9 +168,7 @@ def gathered(results: Results) -> Leaderboard:
     fitted = [record for _, record in results.store.records(manifest.units)]
 
     names = dict(zip(manifest.methods, results.methods))
-    # In focus are the newcomers and the methods that were asked for, or else the default penalty.
-    asked = manifest.study.focus or ()
-    focus = [label for label in names if label in asked or label not in board.methods]
+    focus = entrants(manifest, board)
     if not focus and DEFAULT_PENALTY in names:
         focus = [DEFAULT_PENALTY]
     return Leaderboard(

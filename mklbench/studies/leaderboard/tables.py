@@ -5,16 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from mklbench.analysis.across import fewest_for_a_verdict
 from mklbench.core.wording import count
 from mklbench.data.targets import TARGET_TYPES
 from mklbench.output.tables import Table, estimate
 from mklbench.studies.leaderboard.ranks import Ranks
+from mklbench.studies.leaderboard.sentences import too_few
 from mklbench.studies.leaderboard.standings import RANKED_BY, Leaderboard
 
 MARKED = "* marks the datasets on which the defaults were chosen"
 OWN_LOSS = "A loss in a method's name applies only to the task that it is for"
 SCORE_TITLES = {"rmse": "RMSE"}  # where a score's name will not do
+MOST_ACROSS = 8  # columns of scores that a screen shows at once
 
 
 def _cells(values: pd.Series, form: str) -> list[str]:
@@ -42,6 +43,7 @@ def mean_ranks(ranks: Ranks, parts: dict[str, Ranks]) -> Table:
         "rank": _cells(summary["mean_rank"], ".1f"),
         "interval": [f"{low}-{high}" if low else "" for low, high in interval_ends],
         **{name: _cells(in_parts[name], ".1f") for name in smaller_parts},
+        "avoidable error": _cells(summary["avoidable_error"], ".0%"),
         "kept": _cells(summary["n_selected"], ".0f"),
         "time": _cells(summary["relative_time"], ".2f"),
         "failed": [str(failed or "") for failed in summary["failed"]],
@@ -54,51 +56,66 @@ def mean_ranks(ranks: Ranks, parts: dict[str, Ranks]) -> Table:
 def duels(ranks: Ranks, method: str) -> Table:
     """One method's wins, ties and losses against each rival, with the verdicts."""
     numbers = pd.DataFrame(ranks.against_all(method))
-    too_few = len(ranks.datasets) < fewest_for_a_verdict(len(numbers))
     cells = {
         "rival": numbers["second"],
         **{name: numbers[name].astype(str) for name in ("wins", "ties", "losses")},
-        "error saved": _cells(numbers["error_saved"], ".1%"),
+        "error saved": _cells(numbers["error_saved"], "z.1%"),
         "p": _cells(numbers["p"], ".2g"),
         "p (Holm)": _cells(numbers["p_holm"], ".2g"),
-        "verdict": "too few datasets" if too_few else numbers["verdict"],
+        "verdict": numbers["verdict"] if ranks.can_decide else "too few datasets",
     }
     caption = f"{method} against each rival, on {count(len(ranks.datasets), 'dataset')}"
+    if not ranks.can_decide:
+        caption += f". {too_few(ranks)}"
     return Table(f"duels-{method}", caption, pd.DataFrame(cells), numbers)
 
 
-def scores(leaderboard: Leaderboard) -> Iterator[Table]:
-    """For each kind of target among the datasets, a table of every method's score on each."""
-    for task, target_type in TARGET_TYPES.items():
-        names = [name for name, info in leaderboard.datasets.items() if info.task == task]
-        ranks = leaderboard.overall.on(names)
-        if ranks.datasets:
-            main, plainest = target_type.main_score, target_type.row_score
-            yield _scores(leaderboard, ranks, main if main in RANKED_BY else plainest)
+def scores(leaderboard: Leaderboard, task: str) -> Table:
+    """Every method's mean score and its spread on each dataset with one kind of target.
 
-
-def _scores(leaderboard: Leaderboard, ranks: Ranks, score: str) -> Table:
-    """The mean score, with a row for each dataset and a column for each method, the best first."""
+    The methods come best first. They are the rows if they outnumber the datasets.
+    """
+    ranks = leaderboard.by_task[task]
+    target_type = TARGET_TYPES[task]
+    score = target_type.main_score if target_type.main_score in RANKED_BY else target_type.row_score
     order = ranks.summary.index
     means = ranks.over_splits(ranks.rows[score])[order]
     spreads = ranks.over_splits(ranks.rows[score], "std")[order]
     ranked = ranks.by_dataset[order]
-    rows = []
-    for dataset, row in means.iterrows():
-        cells = [estimate(mean, size=row.min()) or "failed" for mean in row]
-        rows.append([_marked(leaderboard, dataset), *cells])
-    rows.append(["mean rank", *_cells(ranked.mean(), ".1f")])
     is_best = ranked.eq(ranked.min(axis=1), axis=0) & means.notna()
-    marks = is_best.reset_index(drop=True).map(lambda best: "best" if best else "")
+
+    names = {dataset: _marked(leaderboard, dataset) for dataset in ranks.datasets}
+    cells = pd.DataFrame(index=[*names.values(), "mean rank"], columns=order, dtype=str)
+    for dataset, row in means.iterrows():
+        cells.loc[names[dataset]] = [
+            estimate(mean, spread, size=row.min()) or "failed"
+            for mean, spread in zip(row, spreads.loc[dataset])
+        ]
+    cells.loc["mean rank"] = _cells(ranked.mean(), ".1f")
+    marks = is_best.rename(index=names).map(lambda best: "best" if best else "")
+    rule = None
+    if len(order) > len(names):
+        cells, marks = cells.T, marks.T
+        cells.insert(0, "method", cells.index)
+    else:
+        rule = len(names)
+        cells.insert(0, "dataset", cells.index)
+        if len(order) > MOST_ACROSS:  # the bold cell may be out of sight
+            cells.insert(1, "best", [*map(_best, is_best.to_dict("records")), ""])
+
     title = SCORE_TITLES.get(score, score)
-    return Table(
-        score,
-        f"Mean test {title} over {leaderboard.board.repeats} splits. {MARKED}. {OWN_LOSS}",
-        pd.DataFrame(rows, columns=["dataset", *order]),
-        pd.concat({score: means.stack(), "sd": spreads.stack()}, axis=1).reset_index(),
-        rule=len(means),
-        marks=marks.reindex(range(len(rows)), fill_value=""),
+    caption = (
+        f"Test {title}: mean ± standard deviation over {leaderboard.board.repeats} splits. The "
+        f"best mean on each dataset is bold, which is no test. {MARKED}. {OWN_LOSS}"
     )
+    numbers = pd.concat({score: means.stack(), "sd": spreads.stack()}, axis=1).reset_index()
+    return Table(score, caption, cells.rename_axis(columns=None), numbers, rule, marks=marks)
+
+
+def _best(is_best: dict[str, bool]) -> str:
+    """The best method on a dataset, and the number that tie with it."""
+    names = [name for name, best in is_best.items() if best]
+    return f"{names[0]} and {len(names) - 1} more" if len(names) > 1 else "".join(names)
 
 
 def datasets(leaderboard: Leaderboard) -> Table:

@@ -38,23 +38,30 @@ def sections(leaderboard: Leaderboard) -> Iterator[Section]:
     details: list[Table | Picture] = [tables.datasets(leaderboard), *tables.failures(leaderboard)]
     yield Section(sentences.BOARD, "", _legend(leaderboard), items, details)
     yield Section(sentences.VERDICTS, "", "", [])
-    for method in leaderboard.focus:
+    for method in _duellists(leaderboard):
         yield Section(method, "", TESTS, [tables.duels(overall, method)])
-    yield Section("Scores", "", "", list(tables.scores(leaderboard)))
-    for name, ranks in leaderboard.by_part.items():
-        if len(ranks.datasets) < len(overall.datasets):
-            yield _section_of_part(leaderboard, name, ranks)
+    for task in leaderboard.by_task:
+        yield Section(f"Scores: {task}", "", "", [tables.scores(leaderboard, task)])
+    for name, ranks in leaderboard.apart.items():
+        yield _section_of_part(leaderboard, name, ranks)
+
+
+def _duellists(leaderboard: Leaderboard) -> tuple[str, ...]:
+    """The methods in focus, unless there is no rival to show."""
+    return leaderboard.focus if len(leaderboard.overall.methods) > 1 else ()
 
 
 def _section_of_part(leaderboard: Leaderboard, name: str, ranks: Ranks) -> Section:
-    """The section that ranks the methods on one of the board's named groups of datasets."""
+    """The section that ranks the methods on one group of datasets."""
     gist = f"{ranks.summary.index[0]} ranks first on {count(len(ranks.datasets), 'dataset')}."
+    if not ranks.can_decide:
+        gist += f" That is too few for any verdict, which takes {ranks.needs}."
     items: list[Table | Picture] = [
         figures.mean_ranks(leaderboard, ranks),
         tables.mean_ranks(ranks, {}),
-        *(tables.duels(ranks, method) for method in leaderboard.focus),
+        *(tables.duels(ranks, method) for method in _duellists(leaderboard)),
     ]
-    return Section(f"Apart: {name}", f"{text.slug(name)}-", "", items, gist=gist)
+    return Section(f"Apart: {name}", f"{text.slug(name)}-", TESTS, items, gist=gist)
 
 
 def _legend(leaderboard: Leaderboard) -> str:
@@ -69,7 +76,8 @@ def _legend(leaderboard: Leaderboard) -> str:
         if set(board.parts[name]).isdisjoint(board.marked)
     ]
     others = (
-        "A method ranks last where any split failed. kept is the median number of kernels, and "
+        "A method ranks last where any split failed. avoidable error is the mean share of its "
+        "error that the best on each dataset avoids. kept is the median number of kernels, and "
         f"time is CPU time over that of {leaderboard.reference}."
     )
     return " ".join([f"{rank}.", *unmarked, others])
@@ -84,7 +92,7 @@ def _by_topic(leaderboard: Leaderboard) -> Iterator[tuple[str, list[str]]]:
 def screen(leaderboard: Leaderboard) -> Iterator[Shown]:
     """What the terminal shows: the mean ranks, and then the sentences."""
     if not leaderboard.rows.empty:
-        table = tables.mean_ranks(leaderboard.overall, leaderboard.by_part)
+        table = tables.mean_ranks(leaderboard.overall, {})
         yield replace(table, cells=table.cells.drop(columns="failed", errors="ignore"))
         yield Line(_legend(leaderboard), "dim")
     for topic, said in _by_topic(leaderboard):
