@@ -22,7 +22,7 @@ from .data.readers import read_dataset
 from .data.source import Source
 from .data.targets import Task
 from .displays import EffectDisplay, PathDisplay, SelectionDisplay
-from .estimators import MKLClassifier, MKLRegressor
+from .estimators import MKLClassifier, MKLRegressor, MKLSurvival
 from .extension.hooks import hookimpl
 from .fitting.methods.fitted import FitPath, Fitted, KernelDetails, SolverDetails
 from .fitting.methods.kernel_matrices import KernelMatrices
@@ -107,6 +107,7 @@ __all__ = [
     "MKLClassifier",
     "MKLRegressor",
     "MKLSelector",
+    "MKLSurvival",
     "Matern",
     "Mean",
     "Method",

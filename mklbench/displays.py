@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.threads import one_thread
-from mklbench.data.targets import target_type_of
+from mklbench.data.targets import TargetType, target_type_of
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.output.report import selection_figures
@@ -66,6 +66,8 @@ class EffectDisplay:
         The curves, by their kernels' names.
     classes : sequence of str, optional
         A classifier's classes.
+    target_type : TargetType, optional
+        The kind of target, if `classes` do not tell it.
 
     Attributes
     ----------
@@ -85,9 +87,15 @@ class EffectDisplay:
     ['dose']
     """
 
-    def __init__(self, effects: Mapping[str, Curve], classes: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        effects: Mapping[str, Curve],
+        classes: Sequence[str] = (),
+        target_type: TargetType | None = None,
+    ) -> None:
         self.effects = effects
         self.classes = classes
+        self.target_type = target_type or target_type_of(tuple(classes))
 
     @classmethod
     def from_estimator(
@@ -105,7 +113,7 @@ class EffectDisplay:
 
         Parameters
         ----------
-        estimator : MKLClassifier or MKLRegressor
+        estimator : MKLClassifier, MKLRegressor or MKLSurvival
             Fitted, with a penalty as its method.
         X, y, sample_weight, groups
             As they were given to `fit`.
@@ -136,7 +144,7 @@ class EffectDisplay:
             raise InputError("the model has no component of one numeric feature")
         if features is not None:
             effects = {name: effects[name] for name in features}
-        return cls(effects, training.data.classes).plot(ax)
+        return cls(effects, training.data.classes, training.data.target_type).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the effects again.
@@ -154,9 +162,8 @@ class EffectDisplay:
         self.axes_ = np.ravel(_grid_of_axes(count) if ax is None else ax)
         if len(self.axes_) < count:
             raise InputError(f"{count} effects need as many Axes, and `ax` has {len(self.axes_)}")
-        target_type = target_type_of(tuple(self.classes))
         for axes, (name, curve) in zip(self.axes_, self.effects.items()):
-            selection_figures.draw_effect(axes, name, curve, target_type)
+            selection_figures.draw_effect(axes, name, curve, self.target_type)
         self.figure_ = self.axes_[0].figure
         return self
 
@@ -196,7 +203,7 @@ class PathDisplay:
 
         Parameters
         ----------
-        estimator : MKLClassifier or MKLRegressor
+        estimator : MKLClassifier, MKLRegressor or MKLSurvival
             Fitted, with a penalty as its method and one lam for all kernels.
         X, y, sample_weight
             As they were given to `fit`.

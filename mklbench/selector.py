@@ -18,7 +18,8 @@ from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Schema
 from mklbench.data.in_memory import frames, task_of
 from mklbench.data.in_memory.alignment import has_two_levels
-from mklbench.estimators import MKLClassifier, MKLRegressor
+from mklbench.data.in_memory.outcome import has_columns, is_structured
+from mklbench.estimators import MKLClassifier, MKLRegressor, MKLSurvival
 from mklbench.fitting.wild import on_wild_values
 from mklbench.records.selection import Choice
 from mklbench.selection.blocks import Blocks
@@ -34,7 +35,7 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
 
     Parameters
     ----------
-    estimator : MKLClassifier or MKLRegressor, optional
+    estimator : MKLClassifier, MKLRegressor or MKLSurvival, optional
         It gives the penalty, the kernels, the groups, the covariates, the seed and the `metric` of
         the scores. Its method must be a penalty. By default it is the one that suits y.
     rule : {"auto", "test", "stability"}, default="auto"
@@ -159,10 +160,14 @@ class MKLSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ig
         if self.estimator is None:
             if y is None:  # either estimator refuses that
                 return MKLClassifier()
+            if is_structured(y):
+                return MKLSurvival()
+            if has_columns(y):
+                return MKLRegressor()
             task = task_of(pd.Series(np.asarray(y).ravel()).infer_objects())
             return MKLClassifier() if task == "classification" else MKLRegressor()
-        if not isinstance(self.estimator, MKLClassifier | MKLRegressor):
-            raise InputError("`estimator` must be an MKLClassifier or an MKLRegressor")
+        if not isinstance(self.estimator, MKLClassifier | MKLRegressor | MKLSurvival):
+            raise InputError("`estimator` must be an MKLClassifier, MKLRegressor or MKLSurvival")
         return clone(self.estimator)
 
     def _get_support_mask(self) -> Array:

@@ -12,6 +12,13 @@ def _comma_separated(
     return ",".join(values) or None
 
 
+def _one_or_several(
+    context: click.Context, parameter: click.Parameter, values: tuple[str, ...]
+) -> str | tuple[str, ...] | None:
+    """The value of an option that was given once, or the values of one that was repeated."""
+    return values[0] if len(values) == 1 else values or None
+
+
 _files = together(
     option("--data", "FILE", "A table, or openml:ID."),
     named("--view", "NAME=FILE", "A block of features; repeat for more."),
@@ -41,8 +48,18 @@ _impute = listed("--impute", "COLUMNS", "Columns that new samples lack, to take 
 new_files = together(_files, _impute)
 training_files = together(
     _files,
-    option("--target", "COLUMN", "By name, by number from 1, or 'last'."),
-    click.option("--task", type=click.Choice(["classification", "regression"]), help="[detected]"),
+    option(
+        "--target",
+        "COLUMN",
+        "By name, by number from 1, or 'last'; repeat for several numbers.",
+        multiple=True,
+        callback=_one_or_several,
+    ),
+    option("--event", "COLUMN[=VALUE]", "For survival: marks the times that end in the event."),
+    option("--exposure", "COLUMN", "For counts: what they were counted over, such as years."),
+    click.option(
+        "--task", type=click.Choice(["classification", "regression", "survival"]), help="[detected]"
+    ),
     listed("--keep", "COLUMNS", "Columns to use as features, whatever else they look like."),
     listed("--categorical", "COLUMNS", "Columns whose values, as written, are categories."),
     listed("--text", "COLUMNS", "Columns of words or sequences."),

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from mklbench.cli import file_options, options
+from mklbench.cli.declare import listed
 from mklbench.core.errors import InputError
 
 
@@ -105,10 +106,16 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
     metavar="LEVEL",
     help="Add the columns low and high, which hold this share of a regression's targets.",
 )
+@listed("--times", "TIMES", "For survival: add the chance of outliving each of these times.")
 @file_options.new_files
 @options.plugin_files
 def predict(
-    model: Path, out: Path | None, interval: float | None, plugins: tuple[str, ...], **given: Any
+    model: Path,
+    out: Path | None,
+    interval: float | None,
+    times: tuple[str, ...] | None,
+    plugins: tuple[str, ...],
+    **given: Any,
 ) -> None:
     """Apply a saved model to new files."""
     from mklbench.core.threads import one_thread
@@ -127,7 +134,7 @@ def predict(
     new = read_samples(source, loaded.schema, loaded.columns, loaded.gram_anchors)
     click.echo(printable(new.description), err=True)
     with one_thread():
-        table = predictions(loaded, new.samples, interval)
+        table = predictions(loaded, new.samples, interval, times or ())
     table.insert(0, "id", new.ids)
     _write(table, out)
 
@@ -140,7 +147,7 @@ def _write(table: Any, out: Path | None) -> None:
     if out and out.suffix == ".parquet":
         write_atomically(out, table.to_parquet(index=False))
         return
-    texts = [*table["id"], *table["prediction"].unique()]
+    texts = [*table["id"], *table.iloc[:, 1].unique()]
     # `spreadsheet` changes only text that a spreadsheet would run as a formula.
     formula = next((text for text in texts if spreadsheet(text) is not text), None)
     if formula:

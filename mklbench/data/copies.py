@@ -46,10 +46,11 @@ def copies(data: Dataset) -> Array | None:
     columns = columns_by_pattern[patterns]
     evidence = [(patterns, columns)]
     # Where the features are few, a finely measured target that repeats with them shows a copy.
-    with_target = _refined(patterns, data.target)
-    is_finely_measured = len(np.unique(data.target)) > max(MANY_VALUES, with_target.max() / 2)
+    target = data.target_keys
+    with_target = _refined(patterns, target)
+    is_finely_measured = len(np.unique(target)) > max(MANY_VALUES, with_target.max() / 2)
     if is_finely_measured:
-        evidence.append((with_target, np.c_[columns, data.target]))
+        evidence.append((with_target, np.c_[columns, target]))
 
     alone = len(data) + np.arange(len(data))  # labels that no other row has
     labellings = []

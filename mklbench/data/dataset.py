@@ -97,6 +97,9 @@ class Schema:
         Those of `grams` that hold distances, of which kernels are still to be made.
     members : dict of str to Members
         Those of `grams` that were joined on a column of their own.
+    exposure : int, optional
+        The position of the covariate that is a count's exposure. Its logarithm is added to the
+        output, with no coefficient.
     """
 
     columns: tuple[Column, ...] = ()
@@ -108,6 +111,12 @@ class Schema:
     missing: tuple[str, ...] = ()
     distances: tuple[str, ...] = ()
     members: dict[str, Members] = field(default_factory=dict)
+    exposure: int | None = None
+
+    @property
+    def fitted_covariates(self) -> tuple[int, ...]:
+        """The covariates that have coefficients: all but any exposure."""
+        return tuple(j for j in self.covariates if j != self.exposure)
 
     @property
     def features(self) -> tuple[int, ...]:
@@ -262,8 +271,9 @@ class Dataset:
         The features of the n rows.
     schema : Schema
         What those features are.
-    target : ndarray of shape (n,)
-        Numbers, or integer positions in `classes`.
+    target : ndarray of shape (n,), (n, 2) or (n, targets)
+        Numbers, or integer positions in `classes`. For survival, each row's time and then 1 if it
+        ended in the event or 0 if it was censored. Several targets have NaN where one is missing.
     classes : tuple of str
         The names of the classes, and empty for regression. Of two, the second is the positive one.
     clusters : ndarray of shape (n,), optional
@@ -280,6 +290,8 @@ class Dataset:
         The name of the kind of target, for a kind that `classes` alone does not tell.
     members : ndarray of shape (n, 2), optional
         Integers for the two members of each pair, if no test row may share one with a training row.
+    target_names : tuple of str
+        The name of each target, if there are several.
     """
 
     samples: Samples
@@ -293,6 +305,7 @@ class Dataset:
     ids: tuple[str, ...] = ()
     declared_task: str = ""
     members: Array | None = None
+    target_names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.target)
@@ -300,7 +313,7 @@ class Dataset:
     @property
     def target_type(self) -> TargetType:
         """The kind of target, which knows its outputs, strata, scores and wording."""
-        return target_type_of(self.classes, self.declared_task)
+        return target_type_of(self.classes, self.declared_task, self.target_names)
 
     @property
     def task(self) -> Task:
@@ -309,8 +322,13 @@ class Dataset:
 
     @property
     def loss_targets(self) -> Array:
-        """(outputs, n) The y that each output's loss is given."""
+        """(problems, n, ...) The y that the loss is given, for each output or for all at once."""
         return self.target_type.loss_targets(self.target)
+
+    @property
+    def target_keys(self) -> Array:
+        """(n,) Numbers that are equal where the targets are."""
+        return self.target_type.keys(self.target)
 
     @property
     def strata(self) -> Array | None:
@@ -339,6 +357,7 @@ class Dataset:
             weights=_taken(self.weights, rows),
             declared_task=self.declared_task,
             members=_taken(self.members, rows),
+            target_names=self.target_names,
         )
 
 

@@ -18,8 +18,9 @@ class Source:
     data : str
         The table with the target: a file, ``FILE:PART`` for a sheet or a variable of it, or
         ``openml:ID``.
-    target : str, optional
-        The column to predict. It is needed unless the format names it, or all others are ids.
+    target : str or tuple of str, optional
+        The column to predict, or several of numbers. It is needed unless the format names it, or
+        all others are ids.
     view : dict of str to str
         The file of each view, which is a named block of features.
     gram : dict of str to str
@@ -30,7 +31,7 @@ class Source:
         The file of each view's test rows.
     groups : str, optional
         A file that maps columns to named groups.
-    task : {"classification", "regression"}, optional
+    task : {"classification", "regression", "survival"}, optional
         By default, text, declared levels or two values mean classification.
     id : str, optional
         The column of sample ids. ``"none"`` looks for no ids or subjects, and joins by position.
@@ -71,10 +72,15 @@ class Source:
         By the name of a matrix, the column of `data` that holds its ids, such as a parent's.
     limits : {"half", "limit"}, optional
         What a value such as <0.5 counts as.
+    event : str, optional
+        The column that says which times in `target` ended in the event. ``"COLUMN=VALUE"`` says
+        which of its values mean that.
+    exposure : str, optional
+        The column of what the counts in `target` were counted over, such as person-years.
     """
 
     data: str | None = None
-    target: str | None = None
+    target: str | tuple[str, ...] | None = None
     view: dict[str, str] = field(default_factory=dict)
     gram: dict[str, str] = field(default_factory=dict)
     test: str | None = None
@@ -100,6 +106,13 @@ class Source:
     distance: dict[str, str] = field(default_factory=dict)
     join: dict[str, str] = field(default_factory=dict)
     limits: Literal["half", "limit"] | None = None
+    event: str | None = None
+    exposure: str | None = None
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """What `target` names, be it one column, several or none."""
+        return (self.target,) if isinstance(self.target, str) else tuple(self.target or ())
 
     @property
     def matrices(self) -> dict[str, str]:

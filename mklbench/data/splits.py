@@ -47,7 +47,7 @@ def holdout(data: Dataset, test_size: float, seed: int) -> Split:
             rows,
             test_size=int(test_size) if test_size >= 1 else test_size,
             random_state=seed,
-            stratify=data.strata,
+            stratify=_divisible_strata(data),
         )
     except ValueError as error:
         raise InputError(f"{len(data)} rows cannot be split: {error}") from None
@@ -87,6 +87,8 @@ def leave_out(data: Dataset, index: int) -> Split:
     """Leave out one row, or one group."""
     if data.members is not None:
         raise InputError("--split loo cannot keep two columns apart; give --split-by one of them")
+    if data.target_type.is_censored:
+        raise InputError("one left-out row has no survival score, so --split loo cannot be used")
     _require_class_sizes(data)
     _require_groups(data)
     is_out = group_labels(data) == index
@@ -114,6 +116,12 @@ def folds(data: Dataset, count: int, seed: int) -> list[Split]:
         warnings.filterwarnings("ignore", "The least populated class")
         k_fold = splitter(min(count, most_folds), shuffle=True, random_state=seed)
         return list(k_fold.split(np.arange(len(data)), strata))
+
+
+def _divisible_strata(data: Dataset) -> Array | None:
+    """The strata, unless one has a single row, as when only one time is censored."""
+    strata = data.strata
+    return None if strata is None or (np.bincount(strata) == 1).any() else strata
 
 
 def _group_strata(data: Dataset) -> Array:
@@ -207,7 +215,9 @@ def _require_groups(data: Dataset) -> None:
 
 
 def _require_class_sizes(data: Dataset) -> None:
-    """Refuse a class with too few rows for a comparison."""
+    """Refuse a class with too few rows for a comparison, or too few events."""
+    if data.target_type.is_censored and data.target[:, 1].sum() < LEAST_CLASS_SIZE:
+        raise InputError(f"a comparison needs {LEAST_CLASS_SIZE} events, and there are fewer")
     if not data.classes:
         return
     for name, size in zip(data.classes, np.bincount(data.target)):

@@ -1,27 +1,57 @@
 """Which kind of target a column is, and what is said about it, for files and Python alike."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.core.wording import some
+from mklbench.core.wording import count, some
+from mklbench.data.dataset import Dataset, Samples, Schema
+from mklbench.data.events import read_events
 from mklbench.data.option_style import OptionStyle
-from mklbench.data.targets import Task
+from mklbench.data.targets import TargetType, Task, target_type_of
+from mklbench.data.targets.classes import Classes
+from mklbench.data.targets.numbers import Numbers
+from mklbench.data.targets.several import Several
+from mklbench.data.targets.survival import Survival
 
 FEW_CLASSES = 10  # so many distinct values may be meant as classes, however few the rows are
 MANY_CLASSES = 30  # nobody means more distinct integers than this as classes
 
 
 class CodedTarget(NamedTuple):
-    """A target column as numbers, with the words that say how it was read."""
+    """A target as numbers, with the words that say how it was read."""
 
-    values: Array  # (n,) amounts, or positions in `classes`
-    classes: tuple[str, ...]
-    unmerged: Array  # (n,) the values before any classes were merged
+    values: Array  # as `Dataset.target`
+    kind: TargetType
+    unmerged: Array  # the values before any classes were merged
     summary: str = ""
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.kind.classes
+
+    @property
+    def keys(self) -> Array:
+        """(n,) Numbers that are equal where the targets are."""
+        return self.kind.keys(self.values)
+
+    def dataset(self, samples: Samples, schema: Schema, **others: Any) -> Dataset:
+        """The dataset of these samples with this target. `others` are further fields."""
+        kind = self.kind
+        is_told_by_classes = target_type_of(kind.classes).task == kind.task
+        task = "" if is_told_by_classes else kind.task
+        return Dataset(
+            samples,
+            schema,
+            self.values,
+            kind.classes,
+            declared_task=task,
+            target_names=kind.names,
+            **others,
+        )
 
 
 def choose_task(
@@ -51,7 +81,7 @@ def numbers_target(
         if distinct <= min(MANY_CLASSES, _most_classes(len(values))):
             option = style.with_word("task", "classification")
             summary += f" ({distinct} distinct integers: {option} makes classes)"
-    return CodedTarget(values, (), values, summary)
+    return CodedTarget(values, Numbers(), values, summary)
 
 
 def classes_target(
@@ -69,7 +99,45 @@ def classes_target(
     summary = f"classification of {name!r} into {len(classes)} classes ({listed})"
     if unmerged is None:
         unmerged = values
-    return CodedTarget(values, classes, unmerged, "; ".join([summary, *notes]))
+    return CodedTarget(values, Classes(classes), unmerged, "; ".join([summary, *notes]))
+
+
+def survival_target(
+    times: Array,
+    time_name: str,
+    labels: Sequence[str],
+    event_name: str,
+    marked: Collection[str],
+    style: OptionStyle,
+) -> CodedTarget:
+    """Times with their events, whose summary says how many were read, and from which labels."""
+    if (times < 0).any():
+        raise InputError(
+            f"{time_name!r} is negative in {count((times < 0).sum(), 'row')}, such as "
+            f"{times.min():g}; correct those times, or leave the rows out"
+        )
+    events, event_labels = read_events(labels, event_name, marked, style)
+    values = np.column_stack([times, events])
+    n_events = int(events.sum())
+    summary = (
+        f"survival over {time_name!r} ({count(n_events, 'event')} where {event_name!r} is "
+        f"{event_labels}, and {len(events) - n_events} censored)"
+    )
+    return CodedTarget(values, Survival(), values, summary)
+
+
+def several_target(values: Array, names: Sequence[str]) -> CodedTarget:
+    """(n, targets) numbers that share their kernels, with NaN where a row lacks one."""
+    if len(set(names)) < len(names):
+        raise InputError("two of the targets have the same name")
+    varies = np.fmin.reduce(values) < np.fmax.reduce(values)
+    if not varies.all():
+        raise InputError(f"the target {names[varies.argmin()]!r} has fewer than two values")
+    summary = f"regression on {len(names)} targets ({some(names, 3)})"
+    gaps = np.count_nonzero(np.isnan(values))
+    if gaps:
+        summary += f", which lack {count(gaps, 'value')}"
+    return CodedTarget(values, Several(names=tuple(names)), values, summary)
 
 
 def require_few_classes(classes: Sequence[str], n_rows: int, owner: str, remedy: str) -> None:

@@ -23,12 +23,15 @@ from mklbench.core.errors import (
 from mklbench.core.threads import one_thread
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
+from mklbench.extension.registry import registry
 from mklbench.fitting.intervals import Forecasts, Intervals, takes_intervals
-from mklbench.fitting.methods.all_rows import FullFit
-from mklbench.fitting.metrics import R2, Accuracy, Auc, BalancedAccuracy, Metric, Rmse
+from mklbench.fitting.methods.all_rows import FullFit, predicting_model
+from mklbench.fitting.methods.fitted import Fitted
+from mklbench.fitting.metrics import BalancedAccuracy, Metric, Response
 from mklbench.fitting.model import LEAST_PROBABILITY, KernelModel, Model
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.rows import row_weights
+from mklbench.fitting.survival_curves import curves_to_score
 from mklbench.fitting.tuning.folds import row_losses
 from mklbench.kernels.kernel import Kernel
 
@@ -61,6 +64,7 @@ class Assessment:
     folds: int
     n_scored: int  # rows
     scores: dict[str, tuple[float, float]]  # by heading: the method's, and the baseline's
+    by_target: dict[str, Array]  # by heading, the method's score on each of several targets
     loss_name: str  # the heading of what the gains are in
     gain: Gain  # over the baseline
     kernels_help: bool
@@ -74,6 +78,7 @@ class _ScoredFold:
     """What one fold shows. Each array has an entry for each of its held-out rows."""
 
     scores: dict[str, tuple[float, float]]
+    by_target: dict[str, list[float]]
     forecasts: Forecasts
     losses: Array
     baseline_losses: Array
@@ -125,6 +130,12 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
         folds=len(folds),
         n_scored=len(rows),
         scores=_mean_scores(folds),
+        by_target={
+            heading: np.ma.masked_invalid([fold.by_target[heading] for fold in folds])
+            .mean(axis=0)
+            .filled(np.nan)
+            for heading in folds[0].by_target
+        },
         loss_name=scorer.loss_name,
         gain=over_baseline,
         kernels_help=bool(blocks) and over_baseline.is_shown and relied_on.is_shown,
@@ -155,7 +166,9 @@ class _Scorer:
 
     def score(self, full_fit: FullFit, test: Dataset) -> _ScoredFold:
         """Score a fit on rows that it has not seen."""
-        model, baseline = full_fit.model, full_fit.lesson.covariates_only()
+        lesson, model = full_fit.lesson, full_fit.model
+        training = lesson.training
+        baseline = predicting_model(Fitted.from_model(lesson.covariates_only()), lesson)
         outputs = model.outputs(test.samples)
         baseline_outputs = baseline.outputs(test.samples)
         losses = self.row_losses(model, test, outputs)
@@ -163,10 +176,18 @@ class _Scorer:
 
         model_scores = model.metric_scores_of(test.samples, outputs)
         baseline_scores = baseline.metric_scores_of(test.samples, baseline_outputs)
+        responses = (
+            Response(outputs, model_scores, curves_to_score(model, training.data, test.samples)),
+            Response(
+                baseline_outputs,
+                baseline_scores,
+                curves_to_score(baseline, training.data, test.samples),
+            ),
+        )
         scores = {
             metric.heading or metric.name: (
-                metric.weighted(test.target, model_scores, test.weights),
-                metric.weighted(test.target, baseline_scores, test.weights),
+                responses[0].score(metric, test),
+                responses[1].score(metric, test),
             )
             for metric in self.metrics
         }
@@ -180,6 +201,7 @@ class _Scorer:
         parts = _parts_by_block(model, test)
         return _ScoredFold(
             scores,
+            _by_target(self.metrics, test, model_scores),
             Forecasts(test, model_scores),
             losses,
             baseline_losses,
@@ -187,6 +209,13 @@ class _Scorer:
             {block: rise_without(parts.get(block, 0.0)) for block in self.blocks},
             converged=not full_fit.fitted.shortfall,
         )
+
+
+def _by_target(metrics: Sequence[Metric], test: Dataset, scores: Array) -> dict[str, list[float]]:
+    """By heading, the score on each target. It is empty unless there are several."""
+    if not test.target_names:
+        return {}
+    return {m.heading or m.name: m.by_target(test.target, scores, test.weights) for m in metrics}
 
 
 def _parts_by_block(model: Model, test: Dataset) -> dict[str, Array]:
@@ -206,6 +235,8 @@ def _loss_for(final: FullFit) -> tuple[str, RowLosses]:
         return "loss", _log_losses
     if final.fitted.on_loss_scale:
         return "loss", lambda _, test, outputs: row_losses(model_spec, test, outputs)
+    if final.model.target_type.is_censored:
+        raise InputError("its risks are no log hazards; `mklbench compare` scores it")
     return ("error rate" if final.model.classes else "squared error"), _errors
 
 
@@ -225,11 +256,12 @@ def _errors(model: Model, test: Dataset, outputs: Array) -> Array:
 
 def _metrics(model_spec: ModelSpec, data: Dataset) -> list[Metric]:
     """The usual metrics for the task, and the one that was tuned for."""
-    usual: list[Metric] = []
-    if data.classes:
-        usual = [BalancedAccuracy() if model_spec.options.class_weight else Accuracy(), Auc()]
-    elif not model_spec.loss.lacks_mean(data.target.astype(float)):
-        usual = [R2(), Rmse()]
+    kind = data.target_type
+    usual: list[Metric] = [registry().create("metrics", name) for name in kind.summary_scores]
+    if kind.classes and model_spec.options.class_weight:
+        usual[0] = BalancedAccuracy()
+    if kind.has_units and model_spec.loss.lacks_mean(data.target.astype(float)):
+        usual = []
     return [*usual, model_spec.metric] if model_spec.metric else usual
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.data.dataset import Column, Samples
+from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.fitting.model import KernelModel
 
 
@@ -33,9 +33,9 @@ def coefficients(model: KernelModel, samples: Samples) -> list[Coefficient]:
 
     `samples` are the rows that the model was fitted on.
     """
-    linear_part = replace(model, components=())
+    linear_part = replace(model, components=(), schema=_unexposed(model.schema))
     listed = []
-    for j in model.schema.covariates:
+    for j in model.schema.fitted_covariates:
         column = model.schema.columns[j]
         for contrast in _contrasts(column, _cells(model, samples, j)):
             table = np.zeros((2, len(model.schema.columns)))
@@ -44,6 +44,10 @@ def coefficients(model: KernelModel, samples: Samples) -> list[Coefficient]:
             values = (after - before) / contrast.length
             listed.append(Coefficient(column.full_name, contrast.label, values))
     return listed
+
+
+def _unexposed(schema: Schema) -> Schema:
+    return replace(schema, covariates=schema.fitted_covariates, exposure=None)
 
 
 def _cells(model: KernelModel, samples: Samples, j: int) -> Array:

@@ -1,9 +1,9 @@
 """Registers the framework's own losses, kernels, solvers and metrics."""
 
 from mklbench.extension.hooks import hookimpl
-from mklbench.fitting import metrics
+from mklbench.fitting import metrics, survival_metrics
 from mklbench.kernels import default, dictionaries, functions, learnt, spectrum
-from mklbench.objective import losses
+from mklbench.objective import cox, losses
 from mklbench.solvers.admm import ADMM
 from mklbench.solvers.native import Native
 from mklbench.solvers.outer.solver import OnNorms
@@ -20,6 +20,7 @@ def mklbench_losses() -> list[type]:
         losses.Huber,
         losses.Quantile,
         losses.Poisson,
+        cox.Cox,
     ]
 
 
@@ -59,4 +60,7 @@ def mklbench_metrics() -> list[type]:
         metrics.Rmse,
         metrics.Mse,
         metrics.R2,
+        metrics.Pearson,
+        survival_metrics.CIndex,
+        survival_metrics.IntegratedBrier,
     ]

@@ -10,7 +10,7 @@ from mklbench.fitting.calibration import Calibration
 from mklbench.kernels.factors import Factors
 from mklbench.kernels.kernel import Kernel
 from mklbench.objective.penalty import Adapted, NullFit, Penalty
-from mklbench.objective.problem import CONVERGED, Problem, Solution, Status
+from mklbench.objective.problem import CONVERGED, Problem, Solution, Status, pooled
 from mklbench.solvers import entry
 from mklbench.solvers.base import Solver
 
@@ -18,15 +18,21 @@ Kernels = tuple[Kernel, ...]
 INTERPOLATING = 0.3  # a fit interpolates if its risk is less than this share of its objective
 
 
+def output_units(target_scale: float, spreads: tuple[float, ...]) -> Array:
+    """What the outputs are divided by: one number, or one for each of several targets."""
+    return target_scale * np.array(spreads or 1.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Factored kernels, with the problem that they pose for each output."""
+    """Factored kernels, with the problems that they pose: one for each output, or one for all."""
 
     kernels: Kernels
     factors: Factors
     problems: list[Problem]
     rank: int  # the limit on each computed factor
     target_scale: float  # the problems hold the target divided by this
+    spreads: tuple[float, ...] = ()  # and several targets divided by these too
 
     @cached_property
     def nulls(self) -> list[NullFit]:
@@ -50,7 +56,7 @@ class Fit:
     penalty: Penalty
     lam: float | Array
     solver: Solver
-    solutions: list[Solution]  # one for each output
+    solutions: list[Solution]  # one for each problem
     adaptation: Adaptation
     calibration: Calibration | None = None  # of a tuned classifier
     rank_is_enough: bool = False  # a higher rank was tried, and changed little
@@ -58,12 +64,16 @@ class Fit:
     @property
     def v(self) -> Array:
         """(outputs, R) The coefficients of the factors, in the target's own units."""
-        return np.array([self.space.target_scale * solution.v for solution in self.solutions])
+        return self._by_output([solution.v for solution in self.solutions])
 
     @property
     def b(self) -> Array:
         """(outputs, k) The coefficients of the unpenalised terms, in the target's own units."""
-        return np.array([self.space.target_scale * solution.b for solution in self.solutions])
+        return self._by_output([solution.b for solution in self.solutions])
+
+    def _by_output(self, by_problem: list[Array]) -> Array:
+        units = output_units(self.space.target_scale, self.space.spreads)
+        return np.asarray(np.vstack(by_problem) * units[..., None])
 
     @property
     def objective(self) -> float:
@@ -91,14 +101,15 @@ class Fit:
 
     @property
     def kernel_weights(self) -> list[Array | None]:
-        """For each output, the weights of the equivalent single kernel, or None if there is none.
+        """For each problem, the weights of the equivalent single kernel, or None if there is none.
 
         An adapted penalty sees f_m / scale_m, which is f_m in the kernel scale_m^2 K_m. So its
         weights are multiplied by scale_m^2.
         """
         spectra = self.space.factors.spectra
         by_output: list[Array | None] = []
-        for adapted, v in zip(self.adaptation.outputs, self.v):
+        for adapted, solution in zip(self.adaptation.outputs, self.solutions):
+            v = self.space.target_scale * pooled(solution.v)
             scales = spectra.each(1.0 if adapted.scales is None else adapted.scales)
             scaled_norms = spectra.norms(v) / np.where(scales > 0, scales, 1.0)
             weights = adapted.penalty.kernel_weights(scaled_norms)

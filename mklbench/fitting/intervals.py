@@ -29,7 +29,7 @@ class Forecasts(NamedTuple):
 
 def takes_intervals(data: Dataset) -> bool:
     """Whether the target is one number, which an interval can hold."""
-    return data.task == "regression" and data.target_type.n_outputs == 1
+    return data.target_type.has_units
 
 
 def require_level(level: float) -> None:

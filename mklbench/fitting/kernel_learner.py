@@ -8,6 +8,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.resources.clock import Shared
+from mklbench.fitting.rows import plain_targets
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.functions import KernelFunction
 from mklbench.kernels.kernel import Kernel
@@ -56,7 +57,7 @@ class KernelLearner:
 
     def _unexplained(self, rows: Array) -> Array:
         """(rows, outputs) The target less its weighted least-squares fit on the free terms."""
-        y, free = self._data.loss_targets.T[rows], self._free.T[rows]
+        y, free = plain_targets(self._data).T[rows], self._free.T[rows]
         roots = np.sqrt(self._weights[rows])[:, None]
         coefficients, *_ = np.linalg.lstsq(roots * free, roots * y)
         return np.asarray(y - free @ coefficients)

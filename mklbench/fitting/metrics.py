@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from inspect import signature
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from sklearn import metrics
 
 from mklbench.core.arrays import Array
+from mklbench.core.errors import UnsupportedError
 from mklbench.core.settings import Named
+from mklbench.data.dataset import Dataset
 from mklbench.data.targets import Task
 from mklbench.data.targets.classes import predicted_class
 
@@ -25,7 +26,7 @@ class Metric(Named):
 
     Attributes
     ----------
-    task : {"classification", "regression"}
+    task : {"classification", "regression", "survival"}
         The kind of target that it scores.
     heading : str
         What tables call it, if not by its name.
@@ -47,7 +48,7 @@ class Metric(Named):
         Parameters
         ----------
         target : ndarray of shape (n,)
-            The true values, or class numbers.
+            The true values, or class numbers. For survival it is (n, 2): the times and events.
         scores : ndarray of shape (n, outputs)
             The model's scores: one column, or one for each class if there are three or more.
 
@@ -60,12 +61,13 @@ class Metric(Named):
     def weighted(self, target: Array, scores: Array, weights: Array | None) -> float:
         """Score the predictions for weighted rows.
 
-        A metric with no parameter `weights` sees each row repeated in proportion.
+        A metric with no parameter `weights` sees each row repeated in proportion. Of several
+        targets, each is scored on the rows that have it, and the mean is taken.
 
         Parameters
         ----------
         target : ndarray of shape (n,)
-            The true values, or class numbers.
+            The true values, or class numbers. For survival it is (n, 2): the times and events.
         scores : ndarray of shape (n, outputs)
             The model's scores: one column, or one for each class if there are three or more.
         weights : ndarray of shape (n,) or None
@@ -76,6 +78,9 @@ class Metric(Named):
         float
             NaN if the metric is not defined on these rows.
         """
+        if self.task == "regression" and target.ndim == 2:
+            defined = [s for s in self.by_target(target, scores, weights) if not np.isnan(s)]
+            return float(np.mean(defined)) if defined else np.nan
         if weights is None or not np.ptp(weights):
             return self(target, scores)
         if not weights.all():  # such rows must not count towards which classes are present
@@ -87,6 +92,66 @@ class Metric(Named):
         copies = np.round(BASE_COPIES * (weights / base)).astype(int)
         rows = np.repeat(np.arange(len(target)), copies)
         return self(target[rows], scores[rows])
+
+    def by_target(self, targets: Array, scores: Array, weights: Array | None) -> list[float]:
+        """Score each of several targets on the rows that have it.
+
+        Parameters
+        ----------
+        targets, scores : ndarray of shape (n, targets)
+            The true values, with NaN where one is missing, and the predictions.
+        weights : ndarray of shape (n,) or None
+
+        Returns
+        -------
+        list of float
+        """
+        by_target = []
+        for target, predicted in zip(targets.T, scores.T):
+            rows = ~np.isnan(target) if weights is None else ~np.isnan(target) & (weights > 0)
+            own = target[rows], predicted[rows, None], None if weights is None else weights[rows]
+            by_target.append(self.weighted(*own) if rows.any() else np.nan)
+        return by_target
+
+
+class Curves(NamedTuple):
+    """Each row's predicted chance of outliving each of some times."""
+
+    times: Array  # (K,) rising
+    chances: Array  # (n, K)
+
+
+class CurveMetric(Metric):
+    """A score of survival curves. It is measured for every method that has them."""
+
+    def __call__(self, target: Array, scores: Array) -> float:
+        raise UnsupportedError(f"{self.name} scores survival curves, and not risks")
+
+    @abstractmethod
+    def of_curves(self, target: Array, curves: Curves, weights: Array) -> float:
+        """Score the curves of some rows, whose weights are positive."""
+
+
+class Response(NamedTuple):
+    """A method's outputs on some rows, and what it predicts from them."""
+
+    outputs: Array
+    scores: Array
+    curves: Curves | None = None
+
+    def take(self, rows: Array) -> "Response":
+        """The response on some of the rows."""
+        curves = self.curves and Curves(self.curves.times, self.curves.chances[rows])
+        return Response(self.outputs[rows], self.scores[rows], curves)
+
+    def score(self, metric: Metric, data: Dataset) -> float:
+        """The metric on these rows, or NaN if it needs curves and there are none."""
+        if not isinstance(metric, CurveMetric):
+            return metric.weighted(data.target, self.scores, data.weights)
+        weights = np.ones(len(data)) if data.weights is None else data.weights
+        rows = np.flatnonzero(weights)
+        curves = self.take(rows).curves
+        return metric.of_curves(data.target[rows], curves, weights[rows]) if curves else np.nan
 
 
 class Accuracy(Metric):
@@ -179,4 +244,21 @@ class R2(Metric):
     def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
         if not np.ptp(target):
             return np.nan
-        return float(metrics.r2_score(target, scores[:, 0], sample_weight=weights))
+        variance = np.average((target - np.average(target, weights=weights)) ** 2, weights=weights)
+        return float(1 - np.average((target - scores[:, 0]) ** 2, weights=weights) / variance)
+
+
+class Pearson(Metric):
+    """The correlation of the predictions with the target, which is 0 for a constant prediction"""
+
+    name = "pearson"
+    heading = "Pearson"
+    task = "regression"
+
+    def __call__(self, target: Array, scores: Array, weights: Array | None = None) -> float:
+        if not np.ptp(target):
+            return np.nan
+        if not np.ptp(scores[:, 0]):
+            return 0.0  # leaving such a split out would flatter the method
+        covariance = np.cov(target, scores[:, 0], aweights=weights)
+        return float(covariance[0, 1] / np.sqrt(covariance.diagonal()).prod())

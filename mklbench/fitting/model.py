@@ -8,15 +8,19 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import cloudpickle
 import numpy as np
+import pandas as pd
 from scipy.special import log_expit, softmax
 
 from mklbench.core.arrays import Array
-from mklbench.core.errors import InputError, WildValueWarning
+from mklbench.core.errors import InputError, UnsupportedError, WildValueWarning
 from mklbench.data.dataset import Dataset, Samples, Schema
+from mklbench.data.exposure import offsets
 from mklbench.data.targets import TargetType
+from mklbench.data.times import numeric_target
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.intervals import Intervals
 from mklbench.fitting.wild import on_wild_cells
@@ -24,13 +28,14 @@ from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Embedding
 from mklbench.kernels.kernel import Kernel
 from mklbench.objective.losses import Loss
+from mklbench.objective.risk_sets import BaselineHazard
 
 LEAST_PROBABILITY = 1e-15  # which keeps log-odds and log losses finite
 
 
 def free_rows(samples: Samples, schema: Schema, encoder: Encoder) -> Array:
     """(1 + covariates, n) The unpenalised terms: the constant, and the coded covariates."""
-    covariates = encoder.encode(samples, schema.covariates, "standard", mark_gaps=True)
+    covariates = encoder.encode(samples, schema.fitted_covariates, "standard", mark_gaps=True)
     return np.vstack([np.ones(len(samples)), covariates.T])
 
 
@@ -45,6 +50,14 @@ def metric_scores(outputs: Array, link: Loss | None, calibration: Calibration | 
     if calibration:
         return calibration.ranking_scores(outputs)
     return link.mean(outputs) if link else outputs
+
+
+def checked_times(times: Any) -> Array:
+    """The times at which a user asks for survival, as a vector."""
+    values = np.atleast_1d(pd.to_numeric(np.ravel(numeric_target(times)), errors="coerce"))
+    if not (np.isfinite(values) & (values >= 0)).all():
+        raise InputError("the times must be numbers of at least 0, in the units of the target")
+    return np.asarray(values, dtype=float)
 
 
 def checked_outputs(outputs: Array, n_rows: int, target_type: TargetType) -> Array:
@@ -65,6 +78,7 @@ class Model(ABC):
     target_type: TargetType
     log_odds: bool  # whether the outputs estimate them, and so give probabilities
     intervals: Intervals | None = field(default=None, kw_only=True)  # of a regression, if known
+    hazard: BaselineHazard | None = field(default=None, kw_only=True)  # if outputs are log hazards
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -108,6 +122,17 @@ class Model(ABC):
         logits = np.hstack([-outputs, outputs]) if outputs.shape[1] == 1 else outputs
         return np.asarray(softmax(log_expit(logits), axis=1))
 
+    @property
+    def has_curves(self) -> bool:
+        """Whether it gives survival curves."""
+        return self.hazard is not None
+
+    def survival(self, samples: Samples, outputs: Array, times: Array) -> Array:
+        """(n, len(times)) The chance of outliving each time, for rows whose outputs are known."""
+        if self.hazard is None:
+            raise UnsupportedError("the model gives no survival curves")
+        return self.hazard.survival(outputs[:, 0], times)
+
     def on_wild_cells(self, samples: Samples) -> str:
         """A sentence on the wild cells, which the model takes as missing, or "" if it has none."""
         return ""
@@ -122,6 +147,10 @@ class Model(ABC):
     def scores(self, samples: Samples) -> Array:
         """(n, outputs) The predicted values of new rows, or what decides their class."""
         return self.scores_of(samples, self.outputs_with_warning(samples))
+
+    def survival_function(self, samples: Samples, times: Any) -> Array:
+        """(n, len(times)) The chance that each new row outlives each time."""
+        return self.survival(samples, self.outputs_with_warning(samples), checked_times(times))
 
     def probabilities(self, samples: Samples) -> Array:
         """(n, classes) Each class's probability for new rows. It needs `log_odds`."""
@@ -176,6 +205,7 @@ class KernelModel(Model):
 
     def outputs(self, samples: Samples) -> Array:
         total = self.free @ free_rows(samples, self.schema, self.encoder)
+        total += offsets(samples, self.schema)
         for component in self.components:
             total += component(samples, self.encoder)
         return np.asarray(total.T)

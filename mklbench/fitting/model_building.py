@@ -7,7 +7,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
-from mklbench.fitting.fit import Fit
+from mklbench.fitting.fit import Fit, output_units
 from mklbench.fitting.model import KernelModel, link_of, metric_scores
 from mklbench.fitting.training import Training
 from mklbench.solvers.null import fit_without_kernels
@@ -34,8 +34,9 @@ def model_without_kernels(training: Training) -> KernelModel:
     """Fit the intercept and the covariates alone."""
     # A problem needs a kernel, so it gets one that keeps none of its eigenfunctions.
     empty_kernel = replace(training.model_spec.kernels[0], leading=0)
-    problems = training.factored((empty_kernel,)).problems
-    b = np.array([fit_without_kernels(problem).b for problem in problems])
+    space = training.factored((empty_kernel,))
+    b = np.vstack([fit_without_kernels(problem).b for problem in space.problems])
+    b = b * output_units(space.target_scale, space.spreads)[..., None]
     loss = training.model_spec.loss
     return KernelModel.of(training.data, loss, training.encoder, (), b @ training.free_basis)
 

@@ -1,17 +1,19 @@
 """How a model is fitted and tuned. The estimators and the harness share these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.settings import parse_spec, unknown
 from mklbench.data.dataset import Dataset
 from mklbench.data.targets import TARGET_TYPES, Task
+from mklbench.data.targets.numbers import EXPOSED_LOSS
 from mklbench.extension.registry import registry
 from mklbench.fitting.kernel_lists import joined
-from mklbench.fitting.metrics import Metric
+from mklbench.fitting.metrics import CurveMetric, Metric
 from mklbench.kernels.dictionaries import Dictionary, Repeated
 from mklbench.kernels.factors import Factoring
 from mklbench.kernels.kernel import Kernel
@@ -56,6 +58,9 @@ class ModelSpec:
     metric: Metric | None = None  # what tuning optimises, in place of the held-out loss
     calibrated: bool = True  # whether tuning rescales a classifier's outputs before it judges them
     learns: bool = False  # whether kernels learn from the labels; see `Training.learning`
+    # Of several targets, on all rows: the units in which held-out losses are added up. With these,
+    # each fit divides the targets by their spreads on its own rows. Without, they stay as they are.
+    spreads: tuple[float, ...] = ()
 
     @classmethod
     def of(
@@ -65,10 +70,15 @@ class ModelSpec:
         return cls(
             options,
             make_kernels(kernels, data),
-            make_loss(loss, data.task),
+            loss_for(loss, data),
             make_metric(metric, data.task),
             calibrated=metric != "loss",
+            spreads=data.target_type.spreads(data.target),
         )
+
+    def at(self, lam: object) -> "ModelSpec":
+        """The spec for a fit at `lam`. One that the user gives is in the targets' own units."""
+        return self if lam is None else replace(self, spreads=())
 
 
 def make_kernels(spec: Any, data: Dataset) -> tuple[Kernel, ...]:
@@ -118,6 +128,30 @@ def make_loss(spec: Any, task: Task) -> Loss:
     return loss
 
 
+def loss_for(spec: Any, data: Dataset) -> Loss:
+    """Make the loss, or the default one for this data, and check that it suits the data."""
+    is_exposed = data.schema.exposure is not None
+    loss = make_loss(spec or (EXPOSED_LOSS if is_exposed else None), data.task)
+    require_suited_loss(loss, data)
+    return loss
+
+
+def require_suited_loss(loss: Loss, data: Dataset) -> None:
+    """Refuse a loss that cannot take the data's exposure, or its several targets."""
+    default_loss = data.target_type.default_loss
+    if data.target_names and loss.name != default_loss:
+        raise UnsupportedError(
+            f"several targets cannot share their kernels under the {loss.name} loss; use the "
+            f"{default_loss} loss, or fit each target alone"
+        )
+    f = np.array([-1.0, 0.0, 1.0])
+    if data.schema.exposure is not None and not np.allclose(loss.mean(f), np.exp(f)):
+        raise UnsupportedError(
+            f"an exposure needs a loss whose mean is exp(f), as {EXPOSED_LOSS}'s is, and the "
+            f"{loss.name} loss is none"
+        )
+
+
 def make_metric(spec: Any, task: Task) -> Metric | None:
     """Make the metric to tune by. None stands for the held-out loss."""
     if spec in (None, "auto", "loss"):
@@ -125,6 +159,8 @@ def make_metric(spec: Any, task: Task) -> Metric | None:
     metric: Metric = registry().create("metrics", spec)
     if metric.task != task:
         raise UnsupportedError(f"{metric.name} scores {metric.task}, but the task is {task}")
+    if isinstance(metric, CurveMetric):
+        raise UnsupportedError(f"{metric.name} is measured in any case, but cannot be tuned for")
     return metric
 
 

@@ -70,12 +70,13 @@ def what_was_cut(training: Training, space: Space) -> RankWarning:
 def _separator(data: Dataset, separated: Array) -> str:
     """Say which covariates, or which of their levels, decide the class of the separated rows."""
     levels = _deciding_levels(data, separated)
+    certainty = data.target_type.certainty
     if levels:
         listed = ", ".join(levels[:MOST_NAMED])
-        return f"the covariate level {listed} decides a class in every training row"
+        return f"the covariate level {listed} decides {certainty} in every training row"
     named = data.schema.covariates[:MOST_NAMED]
     listed = ", ".join(repr(data.schema.columns[j].full_name) for j in named)
-    return f"the covariates {listed} decide a class in {len(separated)} training rows"
+    return f"the covariates {listed} decide {certainty} in {len(separated)} training rows"
 
 
 def _deciding_levels(data: Dataset, separated: Array) -> list[str]:

@@ -30,12 +30,12 @@ class Rescaled:
         if solution is None or self.stretch is None:
             return solution
         kept = self.stretch > 0
-        return replace(solution, v=solution.v[kept] / self.stretch[kept])
+        return replace(solution, v=solution.v[..., kept] / self.stretch[kept])
 
     def outward(self, solution: Solution) -> Solution:
         """Express a solution of the rescaled problem in the original variables."""
         if self.stretch is None:
             return solution
-        v = np.zeros(len(self.stretch))
-        v[self.stretch > 0] = solution.v
+        v = np.zeros((*solution.v.shape[:-1], len(self.stretch)))
+        v[..., self.stretch > 0] = solution.v
         return replace(solution, v=v * self.stretch)

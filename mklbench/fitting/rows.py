@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import orth
+from scipy.linalg import null_space, orth
 from scipy.optimize import linprog
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset
+from mklbench.data.exposure import offsets
+from mklbench.data.targets import TargetType
 from mklbench.fitting.model_spec import ModelSpec, class_weights
 
 HALF_A_ROW = 0.5  # of the other label, for each direction that separates the classes
@@ -31,6 +33,23 @@ def row_weights(data: Dataset, model_spec: ModelSpec) -> Array:
     return np.asarray(weights * np.array(by_class)[data.target]) if by_class else weights
 
 
+def plain_targets(data: Dataset) -> Array:
+    """(outputs, n) Numbers that rise with each output, for what learns without a loss."""
+    numbers = data.target_type.numbers(data.target)
+    if data.schema.exposure is None:
+        return numbers
+    exposures = np.exp(offsets(data.samples, data.schema))
+    expected = exposures * numbers.sum() / exposures.sum()
+    return np.asarray((numbers - expected) / np.sqrt(exposures))
+
+
+def centred_basis(terms: Array) -> Array:
+    """As `basis_of_span`, but of what is left of the terms without their means."""
+    centring = np.eye(len(terms))
+    centring[:, 0] -= terms.mean(axis=1)
+    return np.asarray(orth(centring @ terms, 1e-10).T @ centring)
+
+
 def basis_of_span(terms: Array) -> Array:
     """(rank, k) Combinations of the (k, n) terms that are independent and span them all.
 
@@ -49,16 +68,19 @@ class LossRows(NamedTuple):
     separated: Array  # the rows that the unpenalised terms alone classify beyond doubt
 
 
-def loss_rows(y: Array, weights: Array, free: Array, is_classes: bool) -> LossRows:
+def loss_rows(y: Array, weights: Array, free: Array, target_type: TargetType) -> LossRows:
     """The rows that have weight, given the (k, n) unpenalised terms `free`.
 
-    If those terms separate some rows' classes, their coefficients would be infinite. So such rows
-    enter a second time with the other label, as half a row for each direction that separates them.
+    If those terms separate some rows' classes, or rows without an event, their coefficients would
+    be infinite. So such rows enter a second time with the other outcome, as half a row for each
+    direction that separates them.
     """
     rows = np.flatnonzero(weights)
-    separated = rows[:0]
-    if is_classes:
-        separated = rows[_are_separated(free[:, rows] * y[rows])]
+    if target_type.is_censored:  # the baseline hazard acts as an intercept
+        free = np.vstack([np.ones(len(weights)), free])
+    sides = target_type.sides(y[rows])
+    separated = rows[:0] if sides is None else rows[_on_their_side(free[:, rows], sides)]
+
     share = 0.0  # of a separated row's weight, that its copy with the other label gets
     if len(separated):
         # The other rows pin some directions of the coefficients down, and the rest separate.
@@ -67,8 +89,19 @@ def loss_rows(y: Array, weights: Array, free: Array, is_classes: bool) -> LossRo
         directions = max(len(free) - pinned, 1)
         share = min(HALF_A_ROW * directions / len(separated), HALF_A_ROW)
     weights = np.append(weights[rows], share * weights[separated])
-    y = np.append(y[rows], -y[separated])
+    y = np.concatenate([y[rows], target_type.contrary(y[separated])]) if share else y[rows]
     return LossRows(np.append(rows, separated), y, weights / weights.sum(), separated)
+
+
+def _on_their_side(free: Array, sides: Array) -> Array:
+    """(n,) Mark the rows that the terms can push to their `sides`, while those of 0 stay put."""
+    is_pinned = sides == 0
+    if is_pinned.any():
+        directions = null_space(free[:, is_pinned] @ free[:, is_pinned].T, rcond=1e-10)
+        if not directions.size:
+            return np.zeros(len(sides), dtype=bool)
+        free = (directions.T @ free).round(8)
+    return _are_separated(free * sides)
 
 
 def _are_separated(signed: Array) -> Array:

@@ -8,17 +8,19 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
+from mklbench.data.exposure import offsets
 from mklbench.fitting.factor_cache import FactorCache
-from mklbench.fitting.fit import Kernels, Space
+from mklbench.fitting.fit import Kernels, Space, output_units
 from mklbench.fitting.kernel_learner import KernelLearner
 from mklbench.fitting.model import free_rows
-from mklbench.fitting.model_spec import ModelSpec
+from mklbench.fitting.model_spec import ModelSpec, require_suited_loss
 from mklbench.fitting.resources.clock import Shared
-from mklbench.fitting.rows import basis_of_span, loss_rows, row_weights
+from mklbench.fitting.rows import basis_of_span, centred_basis, loss_rows, row_weights
 from mklbench.kernels.factors import Factors
 from mklbench.kernels.learning import learns
 from mklbench.objective.losses import Loss
 from mklbench.objective.penalty import Penalty
+from mklbench.objective.posing import pose
 from mklbench.objective.problem import Problem
 
 
@@ -41,6 +43,7 @@ class Training:
         self.weights = row_weights(data, model_spec) if weights is None else weights
         if not self.weights.any():
             raise InputError("every sample weight is zero")
+        require_suited_loss(model_spec.loss, data)
         # Once kernels learn, the dictionary's own factors are of no use to draw on.
         drawn_on = replace(model_spec, kernels=()) if model_spec.learns else model_spec
         self._cache = cache or FactorCache(data, drawn_on)
@@ -48,13 +51,20 @@ class Training:
 
         # Coded covariates may repeat each other or the constant, so fit a basis of their span.
         unpenalised = free_rows(data.samples, data.schema, self.encoder)
-        if not model_spec.options.fit_intercept:
-            unpenalised[0] = 0
-        self.free_basis = basis_of_span(unpenalised[:, self.weights > 0])
+        counts = self.weights > 0
+        if data.target_type.is_censored:  # then f is relative to the average row
+            self.free_basis = centred_basis(unpenalised[:, counts])
+        else:
+            if not model_spec.options.fit_intercept:
+                unpenalised[0] = 0
+            self.free_basis = basis_of_span(unpenalised[:, counts])
         self.free = self.free_basis @ unpenalised
+        self.offsets = offsets(data.samples, data.schema)
+
         self.loss_rows = [
-            loss_rows(y, self.weights, self.free, bool(data.classes)) for y in data.loss_targets
+            loss_rows(y, self.weights, self.free, data.target_type) for y in data.loss_targets
         ]
+        self.spreads = data.target_type.spreads(data.target[counts]) if model_spec.spreads else ()
         self._spaces: dict[tuple[Kernels, int, float], Shared[Space]] = {}
         self.learner = KernelLearner(data, self.weights, self.free, self.encoder)
 
@@ -104,7 +114,8 @@ class Training:
     def _make_space(self, kernels: Kernels, rank: int, target_scale: float) -> Space:
         learnt = tuple(map(self.learner, kernels)) if self.model_spec.learns else kernels
         factors = self._cache.factors(learnt, rank)
-        return Space(kernels, factors, self._problems(factors, target_scale), rank, target_scale)
+        problems = self._problems(factors, target_scale)
+        return Space(kernels, factors, problems, rank, target_scale, self.spreads)
 
     def restricted(self, space: Space, kept: Array) -> Space:
         """The space in which only the kernels that are marked in `kept` can be used."""
@@ -121,7 +132,7 @@ class Training:
         return self._cache.higher_rank(self.space(penalty, rank), rank, copies)
 
     def _problems(self, factors: Factors, target_scale: float) -> list[Problem]:
-        """Pose a problem for each output. Those whose losses have the same rows share matrices."""
+        """Pose the target's problems. Those whose losses have the same rows share matrices."""
         loss = self.model_spec.loss.in_units_of(target_scale)
         all_rows = np.arange(len(self.data))
         by_rows = {all_rows.tobytes(): (factors.matrix, self.free)}  # these need no copy
@@ -131,6 +142,7 @@ class Training:
             if key not in by_rows:
                 by_rows[key] = factors.matrix.take(terms.rows, 1), self.free.take(terms.rows, 1)
             matrix, free = by_rows[key]
-            y = terms.y / target_scale
-            problems.append(Problem(matrix, factors.spectra, free, y, terms.weights, loss))
+            y = self.data.target_type.posed(terms.y, output_units(target_scale, self.spreads))
+            offset = self.offsets[terms.rows] if self.offsets.any() else 0.0
+            problems.append(pose(matrix, factors.spectra, free, y, terms.weights, loss, offset))
         return problems

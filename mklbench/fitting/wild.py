@@ -16,7 +16,7 @@ def wild_cells(
     samples: Samples, schema: Schema, encoder: Encoder, kernels: Iterable[Kernel]
 ) -> tuple[Array, Array]:
     """The rows and the columns of the cells that these kernels or the covariates take as gaps."""
-    columns = set(schema.covariates)
+    columns = set(schema.fitted_covariates)
     for kernel in kernels:
         if kernel.function and (kernel.scaling or kernel.function.scaling) != "none":
             columns.update(kernel.columns)
@@ -55,6 +55,8 @@ def on_wild_cells(
 def stray_targets(data: Dataset) -> Array:
     """(n,) Marks the rows whose target is wild and seems a typing error or a code, such as -999."""
     wild = _wild_targets(data)
+    if not wild.any():
+        return wild
     coded = wild & np.isin(data.target, CODES)
     # Nothing can be learnt from a lone far value, while two may be events of one kind.
     return wild if np.sum(wild & ~coded) == 1 else coded
@@ -62,6 +64,8 @@ def stray_targets(data: Dataset) -> Array:
 
 def on_wild_targets(data: Dataset) -> str:
     """A sentence that names the first wild target and its fate, or nothing if there is none."""
+    if data.target_names:
+        return _on_several_targets(data)
     wild = _wild_targets(data)
     if not wild.any():
         return ""
@@ -80,6 +84,19 @@ def on_wild_targets(data: Dataset) -> str:
     )
 
 
+def _on_several_targets(data: Dataset) -> str:
+    """A sentence on the first wild value among several targets, which are all fitted."""
+    rows, columns = np.nonzero(fences(data.target).are_wild(data.target))
+    if not len(rows):
+        return ""
+    others = f", as are {len(rows) - 1:,} more such value(s)" if len(rows) > 1 else ""
+    return (
+        f"the target {data.target_names[columns[0]]!r} is {data.target[rows[0], columns[0]]:g} in "
+        f"{_row(rows[0], data.ids)}, far from its other values, and is fitted as it is{others}; "
+        "if it is an error or a code, correct or empty it"
+    )
+
+
 def without_stray_targets(data: Dataset) -> Dataset:
     """Leave out rows with a stray target. The rest keep their ids, or their positions as ids."""
     kept = np.flatnonzero(~stray_targets(data))
@@ -95,7 +112,8 @@ def without_stray_targets(data: Dataset) -> Dataset:
 
 def _wild_targets(data: Dataset) -> Array:
     """(n,) Marks the rows whose target lies beyond its fences."""
-    if not data.target_type.has_units:
+    # A count may be far from the others for no other reason than its exposure.
+    if not data.target_type.has_units or data.schema.exposure is not None:
         return np.zeros(len(data), dtype=bool)
     return fences(data.target[:, None]).are_wild(data.target)
 

@@ -21,7 +21,7 @@ class Cox(Loss):
     """Minus Breslow's log partial likelihood, with f the log of the relative hazard"""
 
     name = "cox"
-    task = "survival"  # type: ignore[assignment]
+    task = "survival"
 
     def value(self, y: Array, f: Array) -> Array:
         """Each event's loss among these rows, and 0 if censored. `y` is as for `RiskSets`."""

@@ -1,4 +1,6 @@
-"""Picks the kind of problem that a loss and its targets make."""
+"""Picks the kind of problem that a loss and its targets make, and scores rows in its terms."""
+
+import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
@@ -6,6 +8,7 @@ from mklbench.kernels.spectra import Spectra
 from mklbench.objective.cox import Cox, CoxProblem
 from mklbench.objective.losses import Loss, Squared
 from mklbench.objective.problem import Problem
+from mklbench.objective.risk_sets import RiskSets
 from mklbench.objective.shared import SharedProblem
 
 
@@ -33,3 +36,18 @@ def pose(
             )
         kind = SharedProblem
     return kind(factors, spectra, free, y, weights, loss, offset)
+
+
+def losses_by_row(loss: Loss, y: Array, f: Array, weights: Array | None) -> Array:
+    """(n,) Each row's loss above its least, for y and f as a problem has them.
+
+    Under Cox's loss the rows are compared with each other, by their `weights`. Several targets'
+    losses are added, and one that is missing adds nothing.
+    """
+    if isinstance(loss, Cox) and weights is not None:
+        losses, rows = np.zeros(len(f)), np.flatnonzero(weights)
+        losses[rows] = RiskSets(y[rows], weights[rows]).losses(f[rows])
+        return losses
+    if f.ndim == 2:
+        return np.asarray(np.where(np.isnan(y), 0.0, loss.value(y, f)).sum(axis=0))
+    return loss.excess(y, f)

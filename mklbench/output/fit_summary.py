@@ -11,6 +11,7 @@ from mklbench.fitting.shares import Share, VarianceShares
 from mklbench.output.text import printable
 
 MOST_BLOCKS = 10
+MOST_TARGETS = 30
 
 
 def headline(fitted: Fitted, name: str) -> str:
@@ -29,7 +30,7 @@ def headline(fitted: Fitted, name: str) -> str:
 
 def held_out_lines(assessment: Assessment, final: FullFit, name: str) -> Iterator[str]:
     """The scores of the method `name` beside the baseline's, and the verdict on them."""
-    baseline = "the covariates alone" if final.model.schema.covariates else "a constant"
+    baseline = "the covariates alone" if _has_covariates(final) else "a constant"
     folds = (
         f"{FOLDS} folds" if assessment.folds == FOLDS else f"{assessment.folds} of {FOLDS} folds"
     )
@@ -40,6 +41,7 @@ def held_out_lines(assessment: Assessment, final: FullFit, name: str) -> Iterato
     yield from _table(
         [["", *assessment.scores], [name, *method_scores], [baseline, *baseline_scores]]
     )
+    yield from _target_lines(assessment, final.model)
     if not assessment.converged:
         yield "Some of those fits fell short of their tolerance."
 
@@ -54,6 +56,25 @@ def held_out_lines(assessment: Assessment, final: FullFit, name: str) -> Iterato
         yield f"It improves on {baseline}: {change}."
     elif gain.value or gain.half_width:  # else it is the baseline itself
         yield f"It cannot be shown to improve on {baseline}: {change}."
+
+
+def _has_covariates(final: FullFit) -> bool:
+    return bool(final.lesson.data.schema.fitted_covariates)
+
+
+def _target_lines(assessment: Assessment, model: Model) -> Iterator[str]:
+    """A table of the method's scores on each of several targets."""
+    names = model.target_type.names
+    if not names:
+        return
+    yield "Those are means over the targets, which score:"
+    rows = [
+        [name, *(f"{score:.4g}" for score in scores)]
+        for name, *scores in zip(names[:MOST_TARGETS], *assessment.by_target.values())
+    ]
+    yield from _table([["", *assessment.by_target], *rows])
+    if len(names) > MOST_TARGETS:
+        yield f"  and {len(names) - MOST_TARGETS} more, which `mklbench compare` lists"
 
 
 def _kernel_verdict(assessment: Assessment, baseline: str, change: str) -> Iterator[str]:
@@ -120,6 +141,8 @@ def coefficient_lines(coefficients: Sequence[Coefficient], model: KernelModel) -
 def _output_words(model: KernelModel) -> str:
     """What the model's outputs are, as a phrase."""
     score = "log-odds" if model.log_odds else "score"
+    if model.target_type.output_words:
+        return model.target_type.output_words
     if model.target_type.favoured:
         return f"the {score} of {printable(model.target_type.favoured)}"
     if model.classes:

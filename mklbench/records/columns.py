@@ -187,12 +187,13 @@ QUANTITIES = {
 }
 COSTS = ("n_selected", "decoys_kept", "gap", "seconds")  # shown after the scores
 _LIMITS = {
-    **dict.fromkeys(("accuracy", "balanced_accuracy", "auc"), (0.0, 1.0)),
+    **dict.fromkeys(("accuracy", "balanced_accuracy", "auc", "c_index"), (0.0, 1.0)),
     **dict.fromkeys((*Recovery.model_fields, *PathRecovery.model_fields), (0.0, 1.0)),
-    **dict.fromkeys(("rmse", "mse", "test_loss"), (0.0, math.inf)),
+    **dict.fromkeys(("rmse", "mse", "integrated_brier", "test_loss"), (0.0, math.inf)),
     "decoys_kept": (0.0, math.inf),
     "coverage": (0.0, 1.0),
     "interval_width": (0.0, math.inf),
+    "pearson": (-1.0, 1.0),
     "r2": (-math.inf, 1.0),
 }
 

@@ -63,5 +63,6 @@ class Details(Frozen):
     # On a fixed test set, for each judged score: one value for each independent part of the test
     # rows, whose mean is the score and whose spread gives its standard error.
     parts: Mapping[str, Series] = {}
+    by_target: Mapping[str, Series] = {}  # of several targets: by metric, the score on each
     # On a leaderboard: the CPU time of the reference method on the same split, in the same run.
     reference_seconds: Number | None = None

@@ -28,6 +28,7 @@ class DatasetInfo(Frozen):
     axes: tuple[str, ...]  # those of them in which a rate is measured
     task: Task
     classes: tuple[str, ...]
+    targets: tuple[str, ...] = ()  # their names, if there are several
     rows: int
     features: int  # with any decoys' columns
     covariates: int = 0  # the columns that are fitted without a penalty
@@ -46,7 +47,7 @@ class DatasetInfo(Frozen):
     @property
     def target_type(self) -> TargetType:
         """The kind of target, which knows its outputs, scores and wording."""
-        return target_type_of(self.classes, self.task)
+        return target_type_of(self.classes, self.task, self.targets)
 
     @property
     def keeps_predictions(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from mklbench.records.frozen import Frozen, Number
+from mklbench.records.risk_groups import RiskGroup
 
 Rule = Literal["stability", "test"]
 Numbers = tuple[Number, ...]
@@ -116,3 +117,4 @@ class Selection(Frozen):
     effects: Mapping[str, Curve]
     path: NormPath
     reliability: Mapping[str, Reliability]  # by class, or under "" for a regression
+    risk_groups: tuple[RiskGroup, ...] = ()  # in its place, for survival

@@ -31,6 +31,7 @@ class Blocks:
     @classmethod
     def of(cls, data: Dataset, model_spec: ModelSpec) -> "Blocks":
         """Group the kernels into blocks, and factor them once for all half-samples."""
+        require_one_target(data)
         kernels = _separable(model_spec.kernels, data.schema)
         training = Training(
             _rows_that_count(data, model_spec), replace(model_spec, kernels=kernels)
@@ -67,6 +68,15 @@ class Blocks:
         """(blocks,) Each block's size in a fit: the root sum of squares of its kernels' norms."""
         owners = self.require_owners(fit.space.kernels, fit.penalty)
         return np.asarray(np.sqrt(np.bincount(owners, fit.sizes**2, len(self))))
+
+
+def require_one_target(data: Dataset) -> None:
+    """Refuse several targets, for which no null model here is known to hold its bound."""
+    if data.target_names:
+        raise UnsupportedError(
+            "selection takes one target at a time; `compare` and `fit` show which kernels several "
+            "targets share"
+        )
 
 
 def _key(kernel: Kernel) -> Key:

@@ -10,6 +10,7 @@ from mklbench.fitting.calibration import HeldOut, calibrate
 from mklbench.fitting.fit import Fit
 from mklbench.fitting.model import link_of, metric_scores
 from mklbench.fitting.training import Training
+from mklbench.records.risk_groups import RiskGroup, risk_groups, shares_below
 from mklbench.records.selection import Curve, Reliability
 from mklbench.selection.side_fits import SideFits
 from mklbench.selection.stability import halves
@@ -69,6 +70,8 @@ def reliability(training: Training, outputs: Array) -> dict[str, Reliability]:
     The keys are the classes' names, or "" for a numeric target.
     """
     data = training.data
+    if data.target_type.is_censored:
+        return {}
     if not data.classes:
         predicted = metric_scores(outputs, link_of(training.model_spec.loss), None)
         return {"": _binned(predicted[:, 0], data.target)}
@@ -77,6 +80,17 @@ def reliability(training: Training, outputs: Array) -> dict[str, Reliability]:
     # Of two classes, the first one's picture would only mirror the second's.
     shown = [1] if len(data.classes) == 2 else range(len(data.classes))
     return {data.classes[c]: _binned(chances[:, c], data.target == c) for c in shown}
+
+
+def by_risk(training: Training, outputs: Array, fold_of_row: Array) -> tuple[RiskGroup, ...]:
+    """The observed survival by held-out risk, if the target is censored times."""
+    if not training.data.target_type.is_censored:
+        return ()
+    places = np.empty(len(outputs))
+    for fold in np.unique(fold_of_row):  # risks compare only within one fit
+        rows = fold_of_row == fold
+        places[rows] = shares_below(outputs[rows, 0])
+    return risk_groups(training.data.target, places)
 
 
 def _binned(predicted: Array, observed: Array) -> Reliability:

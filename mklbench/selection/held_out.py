@@ -10,7 +10,7 @@ from mklbench.core.arrays import Array
 from mklbench.data import splits
 from mklbench.fitting.fit import Fit
 from mklbench.fitting.model_building import model_without_kernels
-from mklbench.fitting.tuning.folds import Fold, inner_folds, row_losses
+from mklbench.fitting.tuning.folds import Fold, inner_folds
 from mklbench.objective.penalty import Penalty
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.row_scores import RowScores
@@ -131,4 +131,4 @@ class CrossValidation:
 
     def losses(self, outputs: Array) -> Array:
         """(n,) Each row's loss."""
-        return row_losses(self.training.model_spec, self.data, outputs)
+        return self.scores.losses(outputs)

@@ -12,6 +12,7 @@ from mklbench.data import splits
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.training import Training
 from mklbench.kernels.fences import fences
+from mklbench.selection.families import Binomial, Family, Hazards
 
 WAVES = 20  # the cosines that make up a curve
 # Ripples are further cosines, for an effect that turns often, as a date's does with the seasons.
@@ -28,8 +29,9 @@ class Known:
 
     averaging: sparse.csr_array  # (rows, observations) takes the mean of each observation's rows
     subjects: Array  # (observations,) from 0
-    y: Array  # (outputs, observations) 0 or 1 for classes, and normal scores for numbers
-    plain: Array | None  # (observations,) the numbers themselves, standardised; None for classes
+    y: Array  # (outputs, observations) 0 or 1 for classes and events, and normal scores for numbers
+    plain: Array | None  # (observations,) the numbers themselves, standardised, if it is any
+    family: Family | None  # how classes or events vary
     fixed: Array  # (k, observations) an orthonormal basis of what enters linearly
     covariates: list[Array]  # for each, the (functions, observations) that its effect is made of
     ripples: list[Array]  # more of those, for the covariates that have many values
@@ -37,8 +39,8 @@ class Known:
 
     @property
     def is_classes(self) -> bool:
-        """Whether the target is classes, and not numbers."""
-        return self.plain is None
+        """Whether the target is classes, and not numbers or events."""
+        return isinstance(self.family, Binomial)
 
     @classmethod
     def of(cls, training: Training) -> "Known":
@@ -56,13 +58,7 @@ class Known:
         averaging = sparse.csr_array((shares, (complete, observation_of_row)), shape)
 
         first_rows = complete[np.unique(observation_of_row, return_index=True)[1]]
-        targets = data.loss_targets[:, first_rows]
-        if data.classes:
-            y = np.asarray(targets > 0, dtype=float)
-            plain = None
-        else:
-            y = normal_scores(targets)
-            plain = _standardised(fences(targets.T).tamed(targets.T)[:, 0])
+        y, plain, family = _target(data, first_rows)
 
         # Who has a view may follow the target, and that is no effect of the view's values.
         linear = [np.ones(len(data)), *data.samples.absent.values()]
@@ -80,7 +76,17 @@ class Known:
                 ripples.append(_ripples(column, n_ripples) @ averaging)
         fixed = orth((np.array(linear, dtype=float) @ averaging).T, 1e-8).T
         incomplete = len(data) - len(complete)
-        return cls(averaging, subjects, y, plain, fixed, covariates, ripples, incomplete)
+        return cls(averaging, subjects, y, plain, family, fixed, covariates, ripples, incomplete)
+
+
+def _target(data: Dataset, rows: Array) -> tuple[Array, Array | None, Family | None]:
+    """The `y`, `plain` and `family` of `Known`, for the observations that these rows stand for."""
+    targets = data.loss_targets[:, rows]
+    if data.target_type.is_censored:
+        return targets[:, :, 1], None, Hazards(targets[0])
+    if data.classes:
+        return np.asarray(targets > 0, dtype=float), None, Binomial()
+    return normal_scores(targets), _standardised(fences(targets.T).tamed(targets.T)[:, 0]), None
 
 
 def normal_scores(values: Array) -> Array:
@@ -128,7 +134,7 @@ def _observations(data: Dataset, rows: Array) -> tuple[Array, Array]:
     """The observation of each of these rows, and the subject of each observation."""
     labels = splits.group_labels(data)[rows]
     _, first_rows, subjects = np.unique(labels, return_index=True, return_inverse=True)
-    target = data.target[rows]
+    target = data.target_keys[rows]
     if np.array_equal(target, target[first_rows][subjects]):  # each subject has one target
         return subjects, np.arange(len(first_rows))
     return np.arange(len(rows)), subjects

@@ -1,7 +1,8 @@
-"""A linear or logistic model with fixed effects, and a variance of its own for each other term.
+"""A linear, logistic or Cox model with fixed effects, and a variance for each other term.
 
-The variances maximise the restricted likelihood, by MacKay's fixed point. For classes that is the
-likelihood of the working response, as in penalised quasi-likelihood (Breslow and Clayton 1993).
+The variances maximise the restricted likelihood, by MacKay's fixed point. For classes and events
+that is the likelihood of the working response, as in penalised quasi-likelihood (Breslow and
+Clayton 1993).
 """
 
 from collections.abc import Sequence
@@ -9,16 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import expit
 
 from mklbench.core.arrays import Array
+from mklbench.selection.families import Family
 
 ROUNDS = 30  # the most steps of a fit
 SETTLED = 0.03  # a fit ends once no fitted value moves by this many standard deviations of noise
 # A variance this large is no constraint, and still keeps classes that are separated at finite odds.
 LARGEST_VARIANCE = 100.0
 LEAST_NOISE = 1e-4  # of a target of variance 1
-LEAST_DISPERSION = 0.05  # of classes, as a share of the binomial variance
 
 
 class MixedFit(NamedTuple):
@@ -31,25 +31,31 @@ class MixedFit(NamedTuple):
     random: list[Array]  # the terms, each times the root of its variance
 
 
-def fit_mixed(y: Array, fixed: Array, terms: Sequence[Array], logistic: bool) -> MixedFit:
+def fit_mixed(y: Array, fixed: Array, terms: Sequence[Array], family: Family | None) -> MixedFit:
     """Fit y on the fixed effects, which are orthonormal rows, and on the random terms.
 
     Each term is a factor, (rank, n), of a kernel of trace n.
     """
     effects = _Effects(fixed, terms)
-    if not logistic:
+    if family is None:
         noise = effects.fit_with_noise(y, np.ones(len(y)), LEAST_NOISE, np.inf)
         return MixedFit(
             effects.fitted, np.full(len(y), 1 / noise), y, effects.fitted, effects.random
         )
     for _ in range(ROUNDS):
-        if effects.step(*_working_response(y, effects.fitted)) < SETTLED:
+        before = effects.fitted
+        _, response, weights = family.working(y, before)
+        change = effects.step(response, weights)
+        effects.shorten(before, family.longest_step)
+        if change < SETTLED:
             break
-    log_odds = effects.fitted
-    response, weights = _working_response(y, log_odds)
+    total = effects.fitted
+    mean, response, weights = family.working(y, total)
     # A flexible fit draws the chances towards the labels, and leaves less noise than they imply.
-    noise = effects.fit_with_noise(response, weights, LEAST_DISPERSION, 1.0) if terms else 1.0
-    return MixedFit(expit(log_odds), weights / noise, response, log_odds, effects.random)
+    noise = 1.0
+    if terms and family.least_dispersion < 1:
+        noise = effects.fit_with_noise(response, weights, family.least_dispersion, 1.0)
+    return MixedFit(mean, weights / noise, response, total, effects.random)
 
 
 class _Effects:
@@ -97,6 +103,12 @@ class _Effects:
         self._variances[1:] = np.clip(estimates[1:], 1e-8, LARGEST_VARIANCE)
         return float(np.max(np.abs(self.fitted - before) * roots))
 
+    def shorten(self, before: Array, longest: float) -> None:
+        """Go only so far from the fitted values `before` that none moves by over `longest`."""
+        moved = np.abs(self.fitted - before).max()
+        if moved > longest:
+            self.fitted = before + (self.fitted - before) * longest / moved
+
     def fit_with_noise(self, response: Array, weights: Array, least: float, most: float) -> float:
         """Fit the effects and the noise in turns.
 
@@ -113,13 +125,6 @@ class _Effects:
             if max(change, abs(np.log(noise / before))) < SETTLED:
                 break
         return noise
-
-
-def _working_response(y: Array, log_odds: Array) -> tuple[Array, Array]:
-    """The response and the weights of a step of Newton's method."""
-    chances = expit(log_odds)
-    weights = np.maximum(chances * (1 - chances), 1e-6)
-    return log_odds + (y - chances) / weights, weights
 
 
 def _ridge(design: Array) -> Array:

@@ -27,13 +27,13 @@ class NullModel:
         shared = [*main_terms, *interactions(main_terms), *ripples]  # by all outputs
         bends = [bends_of_sum(y, known, main_terms) for y in known.y]
         fits = [
-            fit_mixed(y, known.fixed, [*shared, *bends_of_y], known.is_classes)
+            fit_mixed(y, known.fixed, [*shared, *bends_of_y], known.family)
             for y, bends_of_y in zip(known.y, bends)
         ]
         self.outputs = [Whitening(fit, y, known) for fit, y in zip(fits, known.y)]
         self.residuals = np.array([whiten(fit.response) for whiten, fit in zip(self.outputs, fits)])
-        self._means = np.array([fit.mean for fit in fits])
-        if not known.is_classes:
+        self._totals = np.array([fit.total for fit in fits])
+        if known.family is None:
             self._spreads = _spreads(self.residuals[0], known.fixed, [*main_terms, *bends[0]])
 
     @property
@@ -44,11 +44,11 @@ class NullModel:
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """(outputs, count, observations) Residuals of targets that the model could have given.
 
-        Classes are drawn with their fitted chances, and keep their sizes. Numbers exchange their
-        residuals, each brought to the spread of the observation that takes it.
+        Classes and events are drawn with their fitted chances. Numbers exchange their residuals,
+        each brought to the spread of the observation that takes it.
         """
-        if self.known.is_classes:
-            noise = self._noise_of_classes(count, rng)
+        if self.known.family:
+            noise = self.known.family.noise(self._totals, self.known.y, count, rng)
         else:
             noise = self._noise_of_numbers(count, rng)
         return np.array(
@@ -62,17 +62,6 @@ class NullModel:
         # The fit took some of the noise out of the residuals, so bring the variance back to 1.
         noise /= np.maximum(noise.std(axis=1, ddof=1, keepdims=True), 1e-300)
         return np.asarray(noise[None])
-
-    def _noise_of_classes(self, count: int, rng: np.random.Generator) -> Array:
-        """(outputs, count, observations) The Pearson residuals of newly drawn classes."""
-        chances = self._means
-        if len(chances) == 1:
-            chances = np.vstack([chances, 1 - chances])
-        chances = np.clip(chances / chances.sum(axis=0), 1e-12, 1 - 1e-12)
-        sizes = self.known.y.sum(axis=1).astype(int)
-        drawn = _draw_classes(chances, sizes, count, rng)
-        expected = chances[: len(sizes), None]
-        return np.asarray((drawn - expected) / np.sqrt(expected * (1 - expected)))
 
     def flip(self, count: int, rng: np.random.Generator) -> Array:
         """Draw residuals by giving each subject a random sign. Its rows may depend in any way."""
@@ -88,28 +77,8 @@ class NullModel:
         return np.array([output.without_fixed(rows) for output, rows in zip(self.outputs, draws)])
 
 
-def _draw_classes(chances: Array, sizes: Array, count: int, rng: np.random.Generator) -> Array:
-    """(len(sizes), count, observations) Draw the members of each class k, `sizes[k]` of them.
-
-    Each observation draws a uniform u. Of those not yet taken, a class takes the ones with the
-    smallest u / (1 - u) over their odds of being in it. That is Pareto sampling (Rosen 1997), and
-    with equal chances it is a permutation.
-    """
-    drawn = np.zeros((len(sizes), count, chances.shape[1]), dtype=bool)
-    taken = np.zeros(drawn.shape[1:], dtype=bool)
-    for k in np.flatnonzero(sizes):
-        odds = chances[k] / np.maximum(chances[k + 1 :].sum(axis=0), 1e-12)
-        lots = rng.random(taken.shape)
-        order = lots / ((1 - lots) * odds)
-        order[taken] = np.inf
-        last = np.partition(order, sizes[k] - 1, axis=1)[:, [sizes[k] - 1]]
-        drawn[k] = order <= last
-        taken |= drawn[k]
-    return drawn
-
-
 def _spreads(residuals: Array, fixed: Array, terms: Sequence[Array]) -> Array:
     """(observations,) How the size of the noise varies with what is in the model."""
     sizes = np.abs(residuals) / (np.abs(residuals).mean() or 1)
-    fitted = fit_mixed(sizes, fixed, terms, logistic=False).mean
+    fitted = fit_mixed(sizes, fixed, terms, family=None).mean
     return np.asarray(np.maximum(fitted, LEAST_SPREAD))

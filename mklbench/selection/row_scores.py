@@ -1,12 +1,14 @@
 """A metric as one value for each row, so that differences in it get paired intervals."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import stats
 
 from mklbench.core.arrays import Array
 from mklbench.data import splits
+from mklbench.data.dataset import Samples
 from mklbench.extension.registry import registry
 from mklbench.fitting import jackknife
 from mklbench.fitting.metrics import R2, Accuracy, BalancedAccuracy, Metric
@@ -31,6 +33,9 @@ class RowScores:
         self.sign = 1 if metric and metric.greater_is_better else -1  # makes more better
 
         self._subjects = splits.group_labels(data)
+        by_fold = (np.flatnonzero(fold_of_row == k) for k in np.unique(fold_of_row))
+        featureless = replace(data, samples=Samples(np.empty((len(data), 0))))
+        self._folds = [(rows, featureless.take(rows)) for rows in by_fold]
         weights = np.ones(len(data))
         if metric is None:
             weights = training.weights
@@ -50,13 +55,20 @@ class RowScores:
         """(n,) A value for each row, such that `mean` of the values is the metric."""
         data, model_spec = self._data, self._training.model_spec
         if self._metric is None:
-            return row_losses(model_spec, data, outputs)
+            return self.losses(outputs)
         scores = metric_scores(outputs, link_of(model_spec.loss), None)
         if type(self._metric) is R2:
             return _parts_of_r2(data.target, data.target_type.predicted(scores))
         if type(self._metric) in (Accuracy, BalancedAccuracy):
             return np.asarray(data.target_type.predicted(scores) == data.target, dtype=float)
         return self._over_folds(self._metric, scores)
+
+    def losses(self, outputs: Array) -> Array:
+        """(n,) Each row's loss. Under Cox's, a row is compared with those of its own fold."""
+        losses = np.empty(len(outputs))
+        for rows, fold in self._folds:
+            losses[rows] = row_losses(self._training.model_spec, fold, outputs[rows])
+        return losses
 
     def _over_folds(self, metric: Metric, scores: Array) -> Array:
         """(n,) Values whose mean is the metric's mean over the folds in which it is defined.

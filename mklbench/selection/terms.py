@@ -62,12 +62,12 @@ def bends_of_sum(y: Array, known: Known, terms: list[Array]) -> list[Array]:
         return []
     # A flexible sum would hold each row's own noise, and the curve would follow that.
     main = not_empty(term[np.mean(term**2, axis=1) > MAIN_SHARE] for term in terms)
-    sums = [fit_mixed(y, known.fixed, main, known.is_classes).total]
+    sums = [fit_mixed(y, known.fixed, main, known.family).total]
     # Curved effects take up part of the bend, and blur the sum. So try straight ones too.
     straight = [term[:1] for term in terms]
     targets = [y] if known.plain is None else [y, known.plain]
     for target in targets:
-        sums.append(fit_mixed(target, known.fixed, straight, known.is_classes).total)
+        sums.append(fit_mixed(target, known.fixed, straight, known.family).total)
     return not_empty(normalised(curves(total)) for total in sums)
 
 

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.linalg import orth
 
 from mklbench.core.arrays import Array
+from mklbench.selection.families import Hazards
 from mklbench.selection.known import Known
 from mklbench.selection.mixed_model import MixedFit
 from mklbench.selection.terms import is_small, spectrum
@@ -25,7 +26,10 @@ class Whitening:
         self._roots = np.sqrt(fit.weights)
         self._subjects = known.subjects
         self._members = _members(known.subjects)
-        self._own_share = self._share_not_in_common((y - fit.mean) * self._roots)
+        self._own_share = 1.0
+        # An event's weight depends on its own time, so it cannot be mixed with its subject's.
+        if not isinstance(known.family, Hazards):
+            self._own_share = self._share_not_in_common((y - fit.mean) * self._roots)
         self._fixed = orth(self._levelled(known.fixed).T, 1e-8).T
 
         terms = [self.without_fixed(self._levelled(term)) for term in fit.random]

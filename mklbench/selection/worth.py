@@ -73,6 +73,7 @@ def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> S
             norms={blocks.names[j]: norms[:, j].tolist() for j in leading},
         ),
         reliability=curves.reliability(blocks.training, whole.outputs),
+        risk_groups=curves.by_risk(blocks.training, whole.outputs, whole.fold_of_row),
     )
 
 

@@ -33,12 +33,13 @@ from mklbench.kernels.factors import Embedding
 from mklbench.kernels.fences import UNLIMITED
 from mklbench.kernels.kernel import Kernel
 from mklbench.objective.losses import Logistic
+from mklbench.objective.risk_sets import BaselineHazard
 
 FORMAT = 3
 JSON, ARRAYS, ESTIMATOR = "model.json", "arrays.npz", "estimator.skops"
 PLUGIN_FILES = "plugins"  # the folder, beside those, of the plugin files that the model needs
 MEMBER = "member{}"  # the folder, beside those, of each member of a mean
-INTERVALS = "intervals_"  # begins the names of their arrays
+INTERVALS, HAZARD = "intervals_", "hazard_"  # begin the names of their arrays
 WIDE = 10_000  # columns; with more, the JSON has no indentation and omits the defaults
 # The arrays that are stored for each component.
 PARTS = [part.name for part in fields(Embedding) if part.name != "kernel"]
@@ -63,6 +64,7 @@ class Description:
     log_odds: bool
     kernels: list[dict[str, Any]]
     task: str = ""  # by default, the one that `classes` tell
+    targets: tuple[str, ...] = ()  # their names, if there are several
     has_link: bool = False  # whether predicting needs the loss itself
     loss_plugins: dict[str, str] = field(default_factory=dict)  # as `plugins`, for that loss
     coding: Coding | None = None  # of an estimator's features; a sum of kernels has none
@@ -76,7 +78,7 @@ class Description:
     @property
     def target_type(self) -> TargetType:
         """The kind of target that the model predicts."""
-        return target_type_of(self.classes, self.task)
+        return target_type_of(self.classes, self.task, self.targets)
 
 
 def _from_format_1(description: dict[str, Any], arrays: dict[str, Any]) -> None:
@@ -117,11 +119,14 @@ def write(model: Model, data: Path, about: dict[str, Any], origins: Origins) -> 
         log_odds=model.log_odds,
         kernels=[_kernel_fields(kernel) for kernel in model.kernels],
         task=model.target_type.task,
+        targets=model.target_type.names,
         loss_plugins=origins["losses"],
     )
     arrays = {"check": model.scores(example_row(model))}
     if model.intervals:
         arrays |= {INTERVALS + name: values for name, values in vars(model.intervals).items()}
+    if model.hazard:
+        arrays |= {HAZARD + name: values for name, values in model.hazard._asdict().items()}
     if not isinstance(model, MeanModel):
         arrays |= {part.name: getattr(model.encoder, part.name) for part in fields(Encoder)}
     if isinstance(model, MeanModel):
@@ -187,9 +192,9 @@ class Stored:
 
     def model(self, known: Registry) -> Model:
         """Build the model, and make sure that it predicts as it did when it was saved."""
-        model = self._without_intervals(known)
+        model = self._bare_model(known)
         with self._reading(f"{JSON} against {ARRAYS}"):
-            model = replace(model, intervals=self._intervals())
+            model = replace(model, intervals=self._intervals(), hazard=self._hazard())
             is_same = self._predicts_as_before(model)
         if not is_same:
             saved = self.description
@@ -198,7 +203,7 @@ class Stored:
             raise InputError(f"{self.folder} no longer predicts as it did when saved: {why}")
         return model
 
-    def _without_intervals(self, known: Registry) -> Model:
+    def _bare_model(self, known: Registry) -> Model:
         """The model of whichever kind was saved."""
         saved = self.description
         if saved.coding:
@@ -214,6 +219,12 @@ class Stored:
         return (
             Intervals(*(self.arrays[name] for name in names)) if names[0] in self.arrays else None
         )
+
+    def _hazard(self) -> BaselineHazard | None:
+        names = [HAZARD + name for name in BaselineHazard._fields]
+        if names[0] not in self.arrays:
+            return None
+        return BaselineHazard(*(self.arrays[name] for name in names))
 
     def _kernel_model(self, known: Registry) -> KernelModel:
         saved, arrays = self.description, self.arrays
@@ -306,6 +317,8 @@ def example_row(model: Model) -> Samples:
             is_categorical = part.encoder.levels > 0
             return Samples(np.where(is_categorical, 0.0, part.encoder.mean)[None], grams)
     table = np.full((1, len(schema.columns)), np.nan)
+    if schema.exposure is not None:
+        table[0, schema.exposure] = 1
     strings: dict[float, str] = {}
     sums = [part for part in model.parts if isinstance(part, KernelModel)]
     for component in (component for each in sums for component in each.components):

@@ -1,5 +1,6 @@
 """A model's predictions as a table, and the model as MLflow serves it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,7 @@ from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.in_memory import frames
 from mklbench.data.levels import label
 from mklbench.fitting.intervals import Intervals
-from mklbench.fitting.model import KernelModel, Model
+from mklbench.fitting.model import KernelModel, Model, checked_times
 from mklbench.fitting.wild import wild_cells
 from mklbench.tracking import gaps
 from mklbench.tracking.client import mlflow
@@ -23,20 +24,30 @@ from mklbench.tracking.model_format import example_row
 
 NOTE = "note"
 INTERVAL, ENDS = "interval", ("low", "high")  # a request's parameter, and the columns that it adds
+TIMES = "times"  # the parameter that asks a survival model for its curves
 MAX_SIGNATURE = 30_000  # columns; MLflow takes too long to write and read a longer list
 
 Marks = dict[str, Array]  # for each note, (n,) booleans that mark the rows that get it
 
 
-def predictions(model: Model, samples: Samples, level: float | None = None) -> pd.DataFrame:
+def predictions(
+    model: Model, samples: Samples, level: float | None = None, times: Sequence[Any] = ()
+) -> pd.DataFrame:
     """The table that `mklbench predict` writes.
 
     Classes also get scores, and any probabilities. With a `level`, numbers get their intervals.
+    With `times`, a survival model gives the chance of outliving each.
     """
     target_type = model.target_type
     outputs = model.outputs_with_warning(samples)
     scores = model.scores_of(samples, outputs)
-    columns = {"prediction": target_type.labels(target_type.predicted(scores))}
+    columns = target_type.prediction_columns(scores, joint=" ")
+    if len(times):
+        if not target_type.is_censored:
+            raise InputError(f"times are for survival, and this is {target_type.task}")
+        at = checked_times(times)
+        for time, chances in zip(at, model.survival(samples, outputs, at).T):
+            columns[f"survival at {label(time)}"] = chances
     if level is not None:
         columns |= dict(zip(ENDS, intervals_of(model).around(scores[:, 0], level).T))
     if model.classes:
@@ -54,8 +65,11 @@ def intervals_of(model: Model) -> Intervals:
     """A saved model's intervals, or an error that says why it has none."""
     if model.intervals:
         return model.intervals
-    if model.target_type.task != "regression":
-        raise InputError(f"intervals are for regression, and this is {model.target_type.task}")
+    kind = model.target_type
+    if kind.names:
+        raise InputError(f"intervals are for one target, and this model has {kind.description}")
+    if not kind.has_units:
+        raise InputError(f"intervals are for regression, and this is {kind.task}")
     raise InputError(
         "the model has no intervals: an earlier mklbench saved it, or its rows were too few to "
         "hold any out; fit it again"
@@ -119,6 +133,8 @@ class Served:
         if self.model.intervals:
             outputs += [types.ColSpec("double", end, required=False) for end in ENDS]
             params = types.ParamSchema([types.ParamSpec(INTERVAL, "double", 0.0)])
+        if self.model.has_curves:
+            params = types.ParamSchema([types.ParamSpec(TIMES, "double", [], shape=(-1,))])
         outputs.append(types.ColSpec("string", NOTE, required=False))
         return mlflow().models.ModelSignature(inputs, types.Schema(outputs), params)
 
@@ -126,19 +142,23 @@ class Served:
         """Answer a request with the table of `predictions`, and a note for each doubtful row.
 
         The parameter `interval` asks for intervals of that level. Its default, 0, asks for none.
+        The parameter `times` asks for the chance of outliving each.
         """
         level = (params or {}).get(INTERVAL) or None
+        times = (params or {}).get(TIMES, ())
         try:
-            return self._answer(pd.DataFrame(model_input), level)
+            return self._answer(pd.DataFrame(model_input), level, times)
         except InputError as error:
             raise _refusal(str(error)) from None
 
-    def _answer(self, frame: pd.DataFrame, level: float | None) -> pd.DataFrame:
+    def _answer(
+        self, frame: pd.DataFrame, level: float | None, times: Sequence[Any]
+    ) -> pd.DataFrame:
         """The predictions for a request's rows, with a column of notes if any row has one."""
         named = frame.rename(columns=str).reset_index(drop=True)
         samples = self._samples(named)
         doubts = self._doubtful_gaps(named, samples)
-        table = predictions(self.model, samples, level)
+        table = predictions(self.model, samples, level, times)
         # A server's warnings never reach its client, so they go into the answer.
         notes = self._notes(samples, doubts)
         if any(notes):

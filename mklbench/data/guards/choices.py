@@ -51,6 +51,7 @@ class Reason(Enum):
     EMPTY = "empty"
     FREE_TEXT = "mostly distinct text; {text} or {keep} uses it"
     ROW_NUMBERS = "row numbers; {keep} uses it"
+    OUTCOME = "another outcome; {keep} uses it"
     COPY = "copies the target"
     ONE_CLASS = "filled for one class only, which copies the target"
 

@@ -37,10 +37,10 @@ def subject_role(
                 continue
             name = table.names[j]
             values = _level_codes(table.labels(j))
-            subject_of_row = subjects.named_subject(name, values, target.values, target.classes)
+            subject_of_row = subjects.named_subject(name, values, target.keys, target.classes)
             if subject_of_row is None:
                 continue
-            lone = subjects.lone_classes(subject_of_row, target.values, target.classes)
+            lone = subjects.lone_classes(subject_of_row, target.keys, target.classes)
             if not lone:
                 n_subjects[view, j] = subject_of_row.max() + 1
             elif j not in choices.drop[view] and j not in ids.id_columns(table):

@@ -12,10 +12,12 @@ from scipy.special import gammaln
 
 from mklbench.core.arrays import Array
 from mklbench.data.target_column import FEW_CLASSES, CodedTarget
+from mklbench.data.targets.numbers import Numbers
 
 BATCH = 200  # columns that are looked at together, which bounds the memory
 ENOUGH_CELLS = 20  # a copy has values in this many rows, or in half of them
 COLLINEAR = 1 - 1e-10  # the squared correlation of a rescaled copy, allowing for rounding
+ROUNDED = 1 - 1e-4  # the same for a survival time, which is often there in other units too
 CHANCE = 1e-3  # a pattern of gaps that is less likely than this is no accident
 
 
@@ -24,6 +26,33 @@ def copies_target(features: Any, target: CodedTarget) -> Array:
 
     `features` may be sparse.
     """
+    if target.values.ndim > 1:
+        return _copies_a_column(features, target)
+    return _copies_lone_target(features, target, COLLINEAR)
+
+
+def _copies_a_column(features: Any, target: CodedTarget) -> Array:
+    """Mark the copies of any of a target's columns. Each feature is tried against the likeliest."""
+    values = target.values
+    standard = np.nan_to_num(values - np.nanmean(values, axis=0))
+    standard /= np.maximum(np.linalg.norm(standard, axis=0), np.finfo(float).tiny)
+    if sparse.issparse(features):
+        features = centred = sparse.csc_array(features)
+    else:
+        centred = np.ma.masked_invalid(features).anom(axis=0).filled(0)
+    likeliest = np.nan_to_num(np.abs(centred.T @ standard)).argmax(axis=1)
+
+    is_copy = np.zeros(features.shape[1], bool)
+    collinear = ROUNDED if target.kind.is_censored else COLLINEAR
+    for k in np.unique(likeliest):
+        rows, columns = np.flatnonzero(~np.isnan(values[:, k])), np.flatnonzero(likeliest == k)
+        alone = CodedTarget(values[rows, k], Numbers(), values[rows, k])
+        is_copy[columns] = _copies_lone_target(features[:, columns][rows], alone, collinear)
+    return is_copy
+
+
+def _copies_lone_target(features: Any, target: CodedTarget, collinear: float) -> Array:
+    """Mark the copies of a target of one column, a batch at a time."""
     candidates = np.arange(features.shape[1])
     if sparse.issparse(features):
         # A copy is zero for one value of the target at most, so few columns need a look.
@@ -34,7 +63,8 @@ def copies_target(features: Any, target: CodedTarget) -> Array:
     for start in range(0, len(candidates), BATCH):
         batch = candidates[start : start + BATCH]
         columns = features[:, batch]
-        is_copy[batch] = _copies(columns.toarray() if sparse.issparse(columns) else columns, target)
+        dense = columns.toarray() if sparse.issparse(columns) else columns
+        is_copy[batch] = _copies(dense, target, collinear)
     return is_copy
 
 
@@ -71,14 +101,14 @@ def filled_for_one_class(features: Array, target: CodedTarget, present: Array) -
     return is_leak
 
 
-def _copies(features: Array, target: CodedTarget) -> Array:
+def _copies(features: Array, target: CodedTarget, collinear: float) -> Array:
     """Mark the copies of the target in a dense matrix."""
     n_filled = np.count_nonzero(~np.isnan(features), axis=0)
     is_copy = np.zeros(features.shape[1], bool)
     for classes in _as_classes(target):
         is_copy |= _relabels(features, classes, n_filled)
     if not target.classes:
-        is_copy |= _rescales(features, target.values, n_filled)
+        is_copy |= _rescales(features, target.values, n_filled, collinear)
     has_enough_cells = n_filled >= min(len(features) / 2, ENOUGH_CELLS)
     return np.asarray(is_copy & has_enough_cells)
 
@@ -95,8 +125,8 @@ def _relabels(features: Array, classes: Array, n_filled: Array) -> Array:
     return np.asarray(constant_within & distinct_between & is_telling)
 
 
-def _rescales(features: Array, values: Array, n_filled: Array) -> Array:
-    """Mark the columns whose correlation with the values is 1 or -1."""
+def _rescales(features: Array, values: Array, n_filled: Array, collinear: float) -> Array:
+    """Mark the columns whose squared correlation with the values is above `collinear`."""
     filled = ~np.isnan(features)
 
     def centred(matrix: Array) -> Array:
@@ -105,16 +135,20 @@ def _rescales(features: Array, values: Array, n_filled: Array) -> Array:
 
     x = centred(features)
     y = centred(values[:, None])
-    collinear = (x * y).sum(axis=0) ** 2 > COLLINEAR * (x * x).sum(axis=0) * (y * y).sum(axis=0)
+    on_a_line = (x * y).sum(axis=0) ** 2 > collinear * (x * x).sum(axis=0) * (y * y).sum(axis=0)
     varies = np.fmin.reduce(features) < np.fmax.reduce(features)
-    return np.asarray(collinear & varies & (n_filled > 2))  # any two points lie on a line
+    return np.asarray(on_a_line & varies & (n_filled > 2))  # any two points lie on a line
 
 
 def _as_classes(target: CodedTarget) -> list[Array]:
     """The target's values before and after --positive merged any, to be compared as classes.
 
-    The list is empty for a regression whose target has more than a few values.
+    The list is empty for a regression whose target has more than a few values. A target of several
+    columns is judged by its strata, such as the events.
     """
+    if target.values.ndim > 1:
+        strata = target.kind.strata(target.values)
+        return [] if strata is None else [strata]
     if target.classes or len(np.unique(target.values)) <= FEW_CLASSES:
         return [target.unmerged, target.values]
     return []

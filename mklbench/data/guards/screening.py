@@ -8,7 +8,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.wording import some
-from mklbench.data import cells
+from mklbench.data import cells, events
 from mklbench.data.dataset import Column
 from mklbench.data.guards import leaks
 from mklbench.data.guards.choices import Choices, Reason
@@ -46,7 +46,8 @@ def screen(
     """
     result = Screening(absent=dict(absent))
     for view, table in tables.items():
-        reasons = _left_unread(table, view, choices, roles, presumed)
+        reasons = _other_outcomes(table, view, choices) if target.kind.is_censored else {}
+        reasons |= _left_unread(table, view, choices, roles, presumed)
         candidates = [j for j in range(len(table.names)) if j not in reasons]
         dense = _read_dense(table, view, candidates, choices)
         reasons |= _unfit_columns(table, view, dense, choices)
@@ -107,6 +108,12 @@ def empty_rows(columns: Collection[TypedColumn]) -> Array:
             is_empty |= np.isin(values, marks)
         empty.append(is_empty)
     return np.asarray(np.all(empty, axis=0))
+
+
+def _other_outcomes(table: ViewTable, view: str, choices: Choices) -> dict[int, Reason]:
+    """The times and events of other outcomes, which would give a survival time away."""
+    paired = events.other_outcomes(table.names)
+    return {j: Reason.OUTCOME for j in paired if not choices.is_asked(view, j)}
 
 
 def _left_unread(

@@ -80,11 +80,13 @@ def subject_columns(data: Dataset) -> list[int]:
 def is_subject(values: Array, data: Dataset, is_numeric: bool) -> bool:
     """Whether `values`, one for each row, are those of subjects, whatever their column's name."""
 
+    target = data.target_keys
+
     def holds_in(rows: Array) -> bool:
         """Whether the values fix the target in `rows`, other than by being cut into bands."""
-        if not _fixes_target(values[rows], data.target[rows], MANY_VALUES):
+        if not _fixes_target(values[rows], target[rows], MANY_VALUES):
             return False
-        return not (is_numeric and _is_cut_into_bands(values[rows], data.target[rows]))
+        return not (is_numeric and _is_cut_into_bands(values[rows], target[rows]))
 
     rows = np.flatnonzero(np.isfinite(values))
     if (values[rows] % 1).any():

@@ -50,6 +50,15 @@ class ColumnFinder:
             raise InputError(f"{role} names a column twice; a mask must be of True and False")
         return tuple(sorted(positions) if isinstance(chosen, set | frozenset) else positions)
 
+    def with_exposure(self, covariates: Any, exposure: Any) -> Any:
+        """The covariates, and among them the one column of any exposure."""
+        if exposure is None:
+            return covariates
+        exposed = self.positions(exposure, "exposure")
+        if len(exposed) != 1:
+            raise InputError("`exposure` must name one column of X")
+        return sorted({*self.positions(covariates, "covariates"), *exposed})
+
     def groups(self, given: Any, covariates: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
         """The positions of the columns in each group, by the group's name.
 

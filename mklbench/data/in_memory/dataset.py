@@ -9,13 +9,15 @@ import pandas as pd
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import count
+from mklbench.data import events
 from mklbench.data.copies import merged
 from mklbench.data.dataset import Dataset
+from mklbench.data.exposure import with_exposure
 from mklbench.data.guards import clusters, ids
 from mklbench.data.guards.choices import Choices, Reason
 from mklbench.data.guards.screening import Screening, left_out_notes, screen
 from mklbench.data.guards.table import ColumnRef
-from mklbench.data.in_memory import frames
+from mklbench.data.in_memory import frames, outcome
 from mklbench.data.in_memory.alignment import in_row_order, require_same_order, row_ids
 from mklbench.data.in_memory.memory_table import MemoryTable
 from mklbench.data.in_memory.target import coded_target
@@ -25,7 +27,10 @@ from mklbench.data.target_column import CodedTarget
 from mklbench.data.targets import Task
 from mklbench.data.validity import is_gram
 
-OPTIONS = ("task", "groups", "covariates", "categorical", "drop", "keep", "split_by", "text")
+OPTIONS = (
+    *("task", "groups", "covariates", "categorical", "drop", "keep", "split_by", "text"),
+    *("event", "exposure"),
+)
 
 
 def make_dataset(
@@ -40,6 +45,8 @@ def make_dataset(
     keep: Any = None,
     split_by: Any = None,
     text: Any = None,
+    event: Any = None,
+    exposure: Any = None,
 ) -> Dataset:
     """Build a dataset from arrays or DataFrames.
 
@@ -55,9 +62,10 @@ def make_dataset(
     X : array, sparse matrix, DataFrame, dict or list of those, or array of shape (n, n, M)
         One table, a table for each view, or M Gram matrices. A DataFrame with two levels of
         columns is views too. The DataFrames of views are matched to `y` by index.
-    y : array-like of shape (n,)
-        The target, with no missing value.
-    task : {"classification", "regression"}, optional
+    y : array-like of shape (n,) or (n, targets)
+        The target, with no missing value, or several of numbers, of which a row may lack some. A
+        structured array of (event, time), as in scikit-survival, is a survival target.
+    task : {"classification", "regression", "survival"}, optional
         By default `y` is classes if it is text, a category, two-valued, or of integer type with
         at most 10 values.
     groups : dict or list, optional
@@ -74,7 +82,11 @@ def make_dataset(
         A column's name, or one label for each row. Rows with equal ones are never split apart.
     text : columns, optional
         Columns of words or sequences, which get kernels on strings.
-
+    event : str or array-like of shape (n,), optional
+        Which of the times in `y` ended in the event: a column's name, or one value for each row.
+        ``"COLUMN=VALUE"`` says which of the column's values mean that.
+    exposure : column, optional
+        What the counts in `y` were counted over, such as person-years.
     Returns
     -------
     Dataset
@@ -97,9 +109,10 @@ def make_dataset(
     is_grams = _holds_grams(X)
     if is_grams and frames.is_list_of_tables(X):
         X = np.dstack(X)
-    if is_grams and (groups is not None or covariates is not None):
-        raise InputError("Gram matrices have no columns for `groups` or `covariates`")
+    if is_grams and any(option is not None for option in (groups, covariates, exposure)):
+        raise InputError("Gram matrices have no columns for `groups`, `covariates` or `exposure`")
     given = _Given(X, views={} if is_grams else frames.tables(X, y))
+    covariates = given.finder.with_exposure(covariates, exposure)
     choices = Choices(
         drop=given.by_view(drop, "drop"),
         categorical=given.by_view(categorical, "categorical"),
@@ -108,11 +121,13 @@ def make_dataset(
         text=given.by_view(text, "text"),
         style=OptionStyle.PYTHON,
     )
-    target = coded_target(_vector(y, given.n_rows, "y"), task)
+    if exposure is not None:
+        task = task or "regression"
+    target, event_columns = _target(given, y, task, event)
     require_same_order(given.views, y, "y")
 
     keys = _keys(given.tables, choices)
-    roles = dict.fromkeys(keys, Reason.ID)
+    roles = dict.fromkeys(keys, Reason.ID) | dict.fromkeys(event_columns, Reason.TARGET)
     if split_by is None:
         roles |= clusters.subject_role(given.tables, choices, target, roles)
         together, notes = _found_clusters(given, choices, keys, roles)
@@ -136,8 +151,12 @@ def make_dataset(
             drop={k for k, ref in enumerate(given.all_refs) if ref in screening.left_out},
             texts=text,
         )
-    data = Dataset(samples, schema, target.values, target.classes, together, ids=_ids(given, keys))
-
+    data = target.dataset(samples, schema, clusters=together, ids=_ids(given, keys))
+    if exposure is not None:
+        (ref,) = given.refs(exposure, "exposure")
+        if ref not in screening.features:
+            raise InputError(f"the exposure is left out; {'; '.join(left_out)}")
+        data = with_exposure(data, list(screening.features).index(ref))
     cleared = {view: choices.keep[view] | choices.categorical[view] for view in given.views}
     clusters.refuse_subjects(data, given.tables, screening, choices, cleared)
     return _described(data, target, [*notes, *group_notes(schema), *left_out, *screening.notes])
@@ -171,6 +190,53 @@ class _Given:
         for view, j in self.refs(chosen, option):
             positions[view].add(j)
         return positions
+
+
+def _target(
+    given: _Given, y: Any, task: Task | None, event: Any
+) -> tuple[CodedTarget, list[ColumnRef]]:
+    """Read any kind of target. Returns it, and the columns of X that are part of it."""
+    is_survival = event is not None or outcome.is_structured(y)
+    if is_survival and task not in (None, "survival"):
+        raise InputError(f"y holds survival times, so the task cannot be {task}")
+    if event is not None:
+        return _with_events(given, y, event)
+
+    if is_survival or task == "survival":
+        target = outcome.times_and_events(y)
+    elif outcome.has_columns(y) and task in (None, "regression"):
+        target = outcome.several_columns(y, may_be_censored=task is None)
+    else:
+        vector = _vector(y, given.n_rows, "y")
+        target = coded_target(vector, task)
+        if task is None and not target.classes:
+            _refuse_lone_time(str(vector.name), given)
+    if len(target.values) != given.n_rows:
+        raise InputError(f"X has {count(given.n_rows, 'row')}, but y has {len(target.values)}")
+    return target, []
+
+
+def _with_events(given: _Given, y: Any, event: Any) -> tuple[CodedTarget, list[ColumnRef]]:
+    """Read y as times, with their events from a vector or from the columns that are returned."""
+    refs, marked = [], ""
+    if isinstance(event, str):
+        name, _, marked = event.partition("=")
+        refs = given.refs(name, "event")
+        values = _first_known(given.views, refs).rename(name)
+    else:
+        values = in_row_order(event, given.views, y, "event")
+    times, flags = _vector(y, given.n_rows, "y"), _vector(values, given.n_rows, "event")
+    return outcome.time_with_events(times, flags, tuple(filter(None, marked.split(",")))), refs
+
+
+def _refuse_lone_time(name: str, given: _Given) -> None:
+    """Stop at a y that is named like a time, if a column of X looks like its events."""
+    if not events.is_time_name(name):
+        return
+    for table in given.views.values():
+        event_name = outcome.event_beside(name, table) if isinstance(table, pd.DataFrame) else None
+        if event_name:
+            raise events.refuse_lone_time(name, event_name, OptionStyle.PYTHON)
 
 
 def _keys(tables: dict[str, MemoryTable], choices: Choices) -> list[ColumnRef]:

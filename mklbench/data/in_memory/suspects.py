@@ -25,7 +25,7 @@ def warn_of_suspect_columns(views: dict[str, Any], data: Dataset) -> None:
     """Warn of ids, free text and copies of the target. `data` has every column of the `views`."""
     if not views:
         return
-    target = CodedTarget(data.target, data.classes, data.target)
+    target = CodedTarget(data.target, data.target_type, data.target)
     copies = np.flatnonzero(leaks.copies_target(data.samples.table, target)).tolist()
     ids = [j for j in _ids(views) if j not in data.schema.texts]
     suspects = {
@@ -51,8 +51,9 @@ def with_named_subjects(data: Dataset) -> Dataset:
         if column.text or not subjects.is_subject_name(column.name):
             continue
         values = subjects.column_values(data, j)
-        clusters = subjects.named_subject(column.name, values, data.target, data.classes)
-        if clusters is not None and not subjects.lone_classes(clusters, data.target, data.classes):
+        target = data.target_keys
+        clusters = subjects.named_subject(column.name, values, target, data.classes)
+        if clusters is not None and not subjects.lone_classes(clusters, target, data.classes):
             return replace(data, clusters=clusters)
     return data
 

@@ -4,7 +4,7 @@
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,7 @@ from mklbench.core.errors import InputError
 from mklbench.core.wording import count, some
 from mklbench.data import cells
 from mklbench.data.dataset import Dataset, Members, Samples, Schema, without_unused_marks
+from mklbench.data.exposure import with_exposure
 from mklbench.data.guards.choices import Choices, Reason
 from mklbench.data.guards.clusters import refuse_subjects, subject_role
 from mklbench.data.guards.ids import id_columns
@@ -23,27 +24,20 @@ from mklbench.data.readers.columns.clusters import read_clusters, read_pairs, sp
 from mklbench.data.readers.columns.features import TrainingFeatures, read_features
 from mklbench.data.readers.columns.groups import read_groups
 from mklbench.data.readers.columns.matching import join_like, match
-from mklbench.data.readers.columns.target import read_target, unlabelled
+from mklbench.data.readers.columns.outcome import Outcome
 from mklbench.data.readers.grams.arranging import GramStack, real_labels, square, stack
 from mklbench.data.readers.grams.members import member_columns, members_in, sharing_notes
 from mklbench.data.readers.grams.reading import is_precomputed, lookalike_notes, read_matrices
 from mklbench.data.readers.joining.join import join
-from mklbench.data.readers.joining.joined import Joined, column_in
+from mklbench.data.readers.joining.joined import Joined
 from mklbench.data.readers.joining.keys import views_led_by_times
 from mklbench.data.readers.loading import read_tables
-from mklbench.data.readers.naming import option_columns
+from mklbench.data.readers.naming import columns_named, option_columns
 from mklbench.data.readers.table import Tables
 from mklbench.data.source import Source
 from mklbench.data.splits import LEAST_CLASS_SIZE
 from mklbench.data.summary import contents, group_notes
 from mklbench.data.target_column import CodedTarget
-
-
-class _TargetColumn(NamedTuple):
-    """Where the target is in the file of --data."""
-
-    ref: ColumnRef
-    declared: bool  # whether --categorical names it
 
 
 def read_dataset(source: Source) -> Dataset:
@@ -74,17 +68,16 @@ def read_dataset(source: Source) -> Dataset:
         source, gram={name: table.path for name, table in inside.items()} | source.gram
     )
     choices = _choices(tables, source)
-    train, j = _join_training(tables, choices, source)
-    target_column = _TargetColumn(("", j), declared=j in choices.categorical[""])
-    roles = _roles(train, j, source)
+    train, outcome = _join_training(tables, choices, source)
+    roles = _roles(train, outcome, source)
     sets = [train, _join_test(train, source)] if source.test else [train]
     n_in_files = sum(map(len, sets))
     sets, grams = _with_grams(sets, inside, source)
     if grams:
         source = replace(source, join={name: of.column for name, of in grams.members.items()})
-    sets = _without_rare_classes(_labelled(sets, target_column), target_column, source)
+    sets = _without_rare_classes(outcome.labelled(sets), outcome, source)
 
-    sets[0], target, roles, features = _screened(sets[0], target_column, roles, choices, source)
+    sets[0], target, roles, features = _screened(sets[0], outcome, roles, choices, source)
     samples, schema, notes = features.samples, features.schema, features.notes
     if not schema.features and not grams:
         why = "".join(f"; {note}" for note in [*notes, *sets[0].notes])
@@ -95,7 +88,7 @@ def read_dataset(source: Source) -> Dataset:
         notes = [*group_notes(schema), *ignored, *notes]
     if source.test:
         sets[1], samples, test_notes = _with_test(samples, sets, schema, source)
-        target = _target(sets, target_column, source)
+        target = outcome.read(sets, source)
         notes = notes + test_notes
     samples = without_unused_marks(samples)
     if grams:
@@ -112,16 +105,17 @@ def read_dataset(source: Source) -> Dataset:
         notes = [*notes, f"took {some(inside)} as Gram matrices (--view takes one as features)"]
     notes = [*notes, *lookalike_notes(tables), *file_notes]
     pairs, pair_notes = read_pairs(sets, source)
-    data = Dataset(
+    data = target.dataset(
         samples,
         schema,
-        target.values,
-        target.classes,
         clusters=clusters,
         is_test=np.arange(len(samples)) >= len(sets[0]) if source.test else None,
         ids=_row_names(sets, n_in_files),
         members=pairs,
     )
+    if source.exposure:
+        data = with_exposure(data, _exposure(tables, features, source.exposure))
+        headline += f" per unit of {source.exposure!r}"
     split_notes = [*(pair_notes or cluster_notes), *sharing_notes(data, sets, source.join.values())]
     data = replace(data, description="; ".join(dict.fromkeys([headline, *split_notes, *notes])))
     if _seeks_subjects(source):
@@ -162,10 +156,12 @@ def _read_training(source: Source) -> tuple[Tables, Tables]:
 def _choices(tables: Tables, source: Source) -> Choices:
     """Find the columns that the source's options name."""
     text = option_columns(tables, source.text, "--text")
+    covariates = option_columns(tables, source.covariates, "--covariates")
+    exposure = option_columns(tables, [source.exposure] if source.exposure else [], "--exposure")
     return Choices(
         drop=option_columns(tables, source.drop, "--drop"),
         categorical=option_columns(tables, source.categorical, "--categorical"),
-        covariates=option_columns(tables, source.covariates, "--covariates"),
+        covariates={view: covariates[view] | exposure[view] for view in tables},
         keep=option_columns(tables, source.keep, "--keep"),
         text={view: text[view] | table.texts for view, table in tables.items()},
         style=OptionStyle.COMMAND_LINE,
@@ -173,35 +169,48 @@ def _choices(tables: Tables, source: Source) -> Choices:
     )
 
 
+def _exposure(tables: Tables, features: TrainingFeatures, spec: str) -> int:
+    """The position among the features of the column that --exposure names."""
+    refs = columns_named(tables, spec)
+    positions = [k for k, ref in enumerate(features.screening.features) if ref in refs]
+    if len(positions) != 1:
+        raise InputError(
+            f"--exposure {spec} must name one column that has values, and is not the target or "
+            "left out; VIEW:COLUMN names that of one file"
+        )
+    return positions[0]
+
+
 def _seeks_subjects(source: Source) -> bool:
     """Whether it is left to the guards to say which rows belong together."""
     return source.find_ids and not source.split_by
 
 
-def _join_training(tables: Tables, choices: Choices, source: Source) -> tuple[Joined, int]:
-    """Join the training tables, and find the position of the target's column."""
+def _join_training(tables: Tables, choices: Choices, source: Source) -> tuple[Joined, Outcome]:
+    """Join the training tables, and find the outcome's columns."""
     lead = tables[""]
-    target = lead.require(source.target, "--target") if source.target else lead.target
+    outcome = Outcome.find(lead, source)
     reserved = {view: choices.asked(view) for view in tables}
-    if target is not None:
-        reserved[""].add(target)
+    reserved[""].update(outcome.columns)
     for view in views_led_by_times(tables, reserved, source):
         reserved[view].add(0)
     joined = join(tables, reserved, source)
-    if target is None:
-        target = _only_column_left(joined, source)
-    if ("", target) in joined.keys:
-        raise InputError(f"{lead.path}: {lead.names[target]!r} cannot be both --target and --id")
-    return joined, target
+
+    if not outcome.targets:
+        outcome = replace(outcome, targets=(_only_column_left(joined, outcome, source),))
+    for j in outcome.columns:
+        if ("", j) in joined.keys:
+            raise InputError(f"{lead.path}: {lead.names[j]!r} cannot be both --target and --id")
+    return joined, replace(outcome, declared=outcome.targets[0] in choices.categorical[""])
 
 
-def _only_column_left(joined: Joined, source: Source) -> int:
+def _only_column_left(joined: Joined, outcome: Outcome, source: Source) -> int:
     """The one column of --data that is no id, and so must be the target."""
     lead = joined.tables[""]
     ids = {j for view, j in joined.keys if not view}
     if source.find_ids:
         ids.update(id_columns(lead))
-    rest = [j for j in range(len(lead.columns)) if j not in ids]
+    rest = [j for j in range(len(lead.columns)) if j not in ids and j != outcome.event]
     if len(rest) != 1:
         raise InputError(
             f"{lead.path}: which column is the target? Give --target a name, a number from 1 "
@@ -223,23 +232,27 @@ def _join_test(train: Joined, source: Source) -> Joined:
     return replace(test, positions=test.positions + len(train))
 
 
-def _roles(train: Joined, target: int, source: Source) -> dict[ColumnRef, Reason]:
+def _roles(train: Joined, outcome: Outcome, source: Source) -> dict[ColumnRef, Reason]:
     """The columns that have a purpose other than as features: keys, --split-by and the target."""
     roles = dict.fromkeys(train.keys, Reason.ID)
-    name = train.tables[""].names[target]
+    names = [train.tables[""].names[j] for j in outcome.columns]
+    words = set(filter(cells.is_word, names))
     for view, table in train.tables.items():
         # A column with the target's name, in any view, is taken for the target.
-        if table.header and cells.is_word(name) and name in table.header:
+        for name in words.intersection(table.header or ()):
             roles[view, table.names.index(name)] = Reason.TARGET_NAME
+
     for spec in split_columns(train, source):
         chosen = option_columns(train.tables, [spec], "--split-by")
         refs = [(view, j) for view, columns in chosen.items() for j in columns]
         # A number or `last` means one column, while a name means the same thing in every file.
         by_name = [ref for ref in refs if train.find(ref[0], spec)]
         roles |= dict.fromkeys(by_name or refs[:1], Reason.SPLIT_BY)
-    if roles.get(("", target)) is Reason.SPLIT_BY:
-        raise InputError(f"{source.data}: {name!r} cannot be both --target and --split-by")
-    return roles | {("", target): Reason.TARGET}
+    for j, name in zip(outcome.columns, names):
+        if roles.get(("", j)) is Reason.SPLIT_BY:
+            raise InputError(f"{source.data}: {name!r} cannot be both --target and --split-by")
+        roles["", j] = Reason.TARGET
+    return roles
 
 
 def _with_grams(
@@ -276,24 +289,15 @@ def _all_ids(sets: list[Joined]) -> list[str] | None:
     return ids
 
 
-def _labelled(sets: list[Joined], target: _TargetColumn) -> list[Joined]:
-    """Leave out the samples that have no target."""
-    return [
-        part.without(unlabelled(table, j, target.declared), "no target")
-        for part, (table, j) in zip(sets, column_in(sets, target.ref))
-    ]
-
-
-def _without_rare_classes(
-    sets: list[Joined], target: _TargetColumn, source: Source
-) -> list[Joined]:
+def _without_rare_classes(sets: list[Joined], outcome: Outcome, source: Source) -> list[Joined]:
     """Leave out the classes that are too small to be compared on, if the file numbers them.
 
     Published benchmarks have such classes. Among words, one is more likely a typing error.
     """
-    table, j = sets[0].tables[""], target.ref[1]
+    table, j = sets[0].tables[""], outcome.targets[0]
     is_numbered = table.target == j and table.is_declared(j) and table.column(j).dtype != object
-    if not is_numbered or source.test or source.positive or source.task == "regression":
+    is_classes = len(outcome.columns) == 1 and source.task != "regression"
+    if not (is_numbered and is_classes) or source.test or source.positive:
         return sets
     _, classes, sizes = np.unique(table.column(j), return_inverse=True, return_counts=True)
     if np.count_nonzero(sizes >= LEAST_CLASS_SIZE) < 2:
@@ -302,14 +306,9 @@ def _without_rare_classes(
     return [sets[0].without(sizes[classes] < LEAST_CLASS_SIZE, fault)]
 
 
-def _target(sets: list[Joined], column: _TargetColumn, source: Source) -> CodedTarget:
-    """Read the target of all rows in `sets`."""
-    return read_target(column_in(sets, column.ref), column.declared, source)
-
-
 def _screened(
     train: Joined,
-    target_column: _TargetColumn,
+    outcome: Outcome,
     roles: dict[ColumnRef, Reason],
     choices: Choices,
     source: Source,
@@ -319,7 +318,7 @@ def _screened(
     Returns the rows that are left, their target, the `roles` with any subject, and their features.
     """
     while True:  # leaving out samples may change which columns are features
-        target = _target([train], target_column, source)
+        target = outcome.read([train], source)
         all_roles = roles
         if _seeks_subjects(source):
             all_roles = roles | subject_role(train.tables, choices, target, roles)

@@ -35,7 +35,7 @@ def read_tables(data: str | None, views: dict[str, str], source: Source) -> Tabl
     tables = {view: replace(table, is_gram=False) for view, table in tables.items()}
     tables |= _padded(tables, source)
     if "" in tables:
-        lead = upright(tables[""], [source.target] if source.target else [])
+        lead = upright(tables[""], list(source.targets))
         tables = facing_lead(tables | {"": lead}, source)
     if tables and source.id and source.find_ids:
         option_columns(tables, [source.id], "--id")  # some file must have it

@@ -24,9 +24,11 @@ class Classes(TargetType):
     main_score = "auc"
     row_score = "accuracy"
     explained_score = "auc"
+    summary_scores = ("accuracy", "auc")
     brief_scores = ("auc", "accuracy", "balanced_accuracy")
     brief_scores_with_truth = ("accuracy",)
     has_units = False
+    certainty = "a class"
 
     @property
     def output_names(self) -> tuple[str, ...]:
@@ -43,6 +45,12 @@ class Classes(TargetType):
     def loss_targets(self, values: Array) -> Array:
         positives = [1] if len(self.classes) == 2 else range(len(self.classes))
         return np.array([np.where(values == positive, 1.0, -1.0) for positive in positives])
+
+    def sides(self, y: Array) -> Array:
+        return y
+
+    def contrary(self, y: Array) -> Array:
+        return -y
 
     def predicted(self, scores: Array) -> Array:
         return predicted_class(scores)

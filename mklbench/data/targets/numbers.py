@@ -7,6 +7,8 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.data.targets.base import TargetType
 
+EXPOSED_LOSS = "poisson"  # the default where the numbers have an exposure
+
 
 @dataclass(frozen=True)
 class Numbers(TargetType):
@@ -17,6 +19,7 @@ class Numbers(TargetType):
     main_score = "rmse"
     row_score = "mse"
     explained_score = "r2"
+    summary_scores = ("r2", "rmse")
     brief_scores = brief_scores_with_truth = ("r2",)
     has_units = True
 

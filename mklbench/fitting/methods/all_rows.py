@@ -18,6 +18,7 @@ from mklbench.fitting.methods.method import Method
 from mklbench.fitting.model import FunctionModel, KernelModel, Model
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.resources import memory
+from mklbench.fitting.survival_curves import with_hazard
 from mklbench.fitting.training import Training
 from mklbench.fitting.wild import (
     on_wild_cells,
@@ -48,7 +49,7 @@ def fit_all_rows(
     with one_thread():
         lesson = lesson_on_all_rows(method, data, model_spec, seed, lam, splits)
         fitted = method.fit(lesson)
-        model = fitted.model or _function_model(fitted, lesson)
+        model = predicting_model(fitted, lesson)
         full_fit = FullFit(lesson, fitted, model)
         target_note = on_wild_targets(data) if lesson.lam is None else ""
         cell_note = _on_cells(full_fit)
@@ -72,7 +73,7 @@ def lesson_on_all_rows(
     unless the user has given lam, and so has posed an exact problem on every row.
     """
     data = replace(data, samples=compact(data.samples))
-    model_spec = replace(model_spec, loss=method.own_loss(model_spec.loss))
+    model_spec = replace(model_spec, loss=method.own_loss(model_spec.loss)).at(lam)
     rule = method.lam_rule("cv" if lam is None else "fixed")
     if rule is None:
         lam = None
@@ -109,6 +110,13 @@ def _without_stray_rows(
     if splits is not None:
         splits = [(renumbered(train), renumbered(held_out)) for train, held_out in splits]
     return without_stray_targets(data), splits
+
+
+def predicting_model(fitted: Fitted, lesson: Lesson) -> Model:
+    """A model that predicts as the fit does, with a baseline hazard if it gives log hazards."""
+    model = fitted.model or _function_model(fitted, lesson)
+    gives_log_hazards = model.target_type.is_censored and fitted.on_loss_scale
+    return with_hazard(model, lesson.training) if gives_log_hazards else model
 
 
 def _function_model(fitted: Fitted, lesson: Lesson) -> FunctionModel:

@@ -80,7 +80,7 @@ class EstimatorModel(Model):
         """(n, outputs) The predicted values, or the evidence for each class against the rest."""
         X = self.features(samples)
         if not self.classes:
-            return np.ravel(self.estimator.predict(X)).astype(float)[:, None]
+            return np.reshape(self.estimator.predict(X), (len(samples), -1)).astype(float)
         seen = getattr(self.estimator, "classes_", np.arange(len(self.classes)))
         evidence = self._evidence(X, len(seen))
         # A class that the training rows lacked comes last.
@@ -113,6 +113,19 @@ class EstimatorModel(Model):
         # So move each score towards that class, by more than any two outputs differ.
         signs = self.target_type.loss_targets(predicted.astype(int)).T
         return np.asarray(outputs + (1 + 2 * np.abs(outputs).max()) * signs)
+
+    @property
+    def has_curves(self) -> bool:
+        return hasattr(self.estimator, "predict_survival_function")
+
+    def survival(self, samples: Samples, outputs: Array, times: Array) -> Array:
+        if not self.has_curves:
+            return super().survival(samples, outputs, times)
+        # scikit-survival gives step functions, which refuse times beyond the last step.
+        curves = self.estimator.predict_survival_function(self.features(samples))
+        return np.array(
+            [np.append(1.0, curve.y)[np.searchsorted(curve.x, times, "right")] for curve in curves]
+        )
 
     def without_search(self) -> "EstimatorModel":
         """The same model, with only the estimator that a search chose. That is what is saved."""

@@ -104,6 +104,20 @@ class Lesson:
         training = self.learning.training
         return KernelMatrices(training, training.factored(training.model_spec.kernels))
 
+    def all_as_covariates(self) -> "Lesson":
+        """Give the same lesson, in which every feature but text is a covariate.
+
+        Returns
+        -------
+        Lesson
+            Its `covariates_only` is the plain linear model.
+        """
+        schema = self.data.schema
+        linear = {*schema.covariates, *schema.without_text().features}
+        schema = replace(schema, covariates=tuple(sorted(linear)), groups={})
+        training = Training(replace(self.data, schema=schema), self.training.model_spec)
+        return make_lesson(training, self.seed, splits=self.splits)
+
     def covariates_only(self) -> KernelModel:
         """Fit the intercept and the covariates under the lesson's loss, with no kernel.
 

@@ -50,6 +50,7 @@ class Mean(Method):
         data = lesson.data
         if data.classes and not lesson.loss.log_odds:
             raise UnsupportedError(f"it averages probabilities, and {lesson.loss.name} gives none")
+        self.check(lesson)
         fits = tuple(method.fit(lesson) for method in self._methods())
         models = tuple(fit.model for fit in fits if fit.model)
         if len(models) < len(fits) or any(m.log_odds != bool(data.classes) for m in models):

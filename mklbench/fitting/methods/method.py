@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import ClassVar, NamedTuple
 
 from mklbench.core.settings import Named
+from mklbench.data.targets import Task
 from mklbench.fitting.methods.fitted import Fitted
 from mklbench.fitting.methods.lesson import LamRule, Lesson
 from mklbench.objective.losses import Loss
@@ -38,6 +39,8 @@ class Method(Named):
         Whether it is shown apart from the penalties, and left out of `all`.
     by_default : bool
         Whether it is a baseline that every comparison has.
+    default_for : tuple of str
+        The tasks whose comparisons have it as a baseline, if not all do.
     featureless : bool
         Whether it uses no feature or kernel, only the covariates. Verdicts say if nothing beats it.
     storable : bool
@@ -50,6 +53,7 @@ class Method(Named):
     colour: ClassVar[str] = ""
     baseline: ClassVar[bool] = False
     by_default: ClassVar[bool] = False
+    default_for: ClassVar[tuple[Task, ...]] = ()
     featureless: ClassVar[bool] = False
     storable: ClassVar[bool] = False
 

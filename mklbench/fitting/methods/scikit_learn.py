@@ -15,6 +15,7 @@ from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import get_tags
@@ -101,6 +102,10 @@ class ScikitLearn(Method):
         model, shortfall = self._fit_model(lesson)
         if model.classes:
             on_loss_scale = lesson.loss.log_odds and model.log_odds
+        elif model.target_type.is_censored:
+            on_loss_scale = False  # its risks need not be log hazards
+        elif model.target_type.names:
+            on_loss_scale = True
         else:
             on_loss_scale = not lesson.loss.has_link(lesson.data.target.astype(float))
         chosen = getattr(model.estimator, "best_params_", {})
@@ -121,18 +126,22 @@ class ScikitLearn(Method):
         _require_suitable(estimator, lesson)
         _make_repeatable(estimator, lesson.seed)
         _keep_groups_whole(estimator, lesson)
+        weights = _weight_keyword(estimator, lesson)
+        coding = _coding(estimator, lesson)
+        if data.target_names:
+            estimator = MultiOutputRegressor(estimator)
         model = EstimatorModel(
             data.schema,
             data.target_type,
             log_odds=False,
             estimator=estimator,
             encoder=lesson.training.encoder,
-            coding=_coding(estimator, lesson),
+            coding=coding,
         )
         with warnings.catch_warnings(record=True) as caught, _seeded(lesson.seed):
             warnings.simplefilter("always", ConvergenceWarning)
             X = model.features(data.samples)
-            estimator.fit(X, data.target, **_weight_keyword(estimator, lesson))
+            estimator.fit(X, data.target_type.for_scikit_learn(data.target), **weights)
         # A search may know only now whether its choice gives probabilities.
         model = replace(model, log_odds=bool(data.classes) and hasattr(estimator, "predict_proba"))
         for warning in caught:
@@ -182,6 +191,8 @@ def _require_suitable(estimator: Any, lesson: Lesson) -> None:
     data = lesson.data
     if TASKS.get(tags.estimator_type, data.task) != data.task:
         raise UnsupportedError(f"it is a {tags.estimator_type}, and the task is {data.task}")
+    if data.target_names and np.isnan(data.target).any():
+        raise UnsupportedError("it fits each target alone on all rows, and some rows lack a target")
     if not hasattr(estimator, "predict"):
         raise UnsupportedError("it has no `predict`")
     if tags.input_tags.pairwise:

@@ -15,7 +15,7 @@ from mklbench.fitting.remarks import remarks
 from mklbench.fitting.resources.clock import Stopwatch
 from mklbench.fitting.traces import side_by_side
 from mklbench.fitting.training import Training
-from mklbench.fitting.tuning.pilots import make_fitter
+from mklbench.fitting.tuning.pilots import make_fitter, require_adaptable
 from mklbench.fitting.tuning.tuner import Tuning, tune
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Status
@@ -42,6 +42,7 @@ class TunedPenalty(Method):
         return Penalised(self.penalty, self.solvers)
 
     def check(self, lesson: Lesson) -> None:
+        require_adaptable(lesson.training, self.penalty)
         variant = self.penalty.variants(lesson.training.model_spec.kernels)[0]
         driver.choose(self.solvers, lesson.training.space(variant).problems[0], variant)
 
@@ -53,7 +54,7 @@ class TunedPenalty(Method):
             lams = model_spec.options.n_lams + REFINEMENTS
             variants = len(self.penalty.variants(model_spec.kernels))
             fits += lams * (1 + variants * folds)  # the 1 is for the path on all rows
-        return fits * lesson.data.target_type.n_outputs
+        return fits * len(lesson.training.loss_rows)
 
     def fit(self, lesson: Lesson) -> Fitted:
         lesson = lesson.learning

@@ -22,7 +22,7 @@ def unpenalised_share(fit: Fit) -> float:
     """
     pairs = zip(fit.space.problems, fit.solutions)
     shares = [
-        solution.unpenalised / len(problem.y)
+        solution.unpenalised / (len(problem.weights))
         for problem, solution in pairs
         if isinstance(solution, Reweighted)
     ]

@@ -1,7 +1,7 @@
 """The inner folds of some training rows, and the loss of outputs on held-out rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,13 +10,15 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset
-from mklbench.fitting.fit import Fit
+from mklbench.data.exposure import offsets
+from mklbench.fitting.fit import Fit, output_units
 from mklbench.fitting.model import free_rows
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.resources.clock import Shared
 from mklbench.fitting.rows import row_weights
 from mklbench.fitting.training import Training
 from mklbench.kernels.factors import Factors
+from mklbench.objective.posing import losses_by_row
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,13 @@ class Fold:
     def outputs(self, fit: Fit) -> Array:
         """(n, outputs) A fit's functions on the held-out rows."""
         coefficients = np.concatenate([fit.v, fit.b], 1)
-        return np.asarray(coefficients.dot(self._on_held_out(fit.space.factors)).T)
+        return np.asarray(
+            (coefficients.dot(self._on_held_out(fit.space.factors)) + self._offsets).T
+        )
+
+    @cached_property
+    def _offsets(self) -> Array:
+        return offsets(self.held_out.samples, self.held_out.schema)
 
     def _on_held_out(self, factors: Factors) -> Array:
         """(R + k, n) The factors and the unpenalised terms, evaluated on the held-out rows."""
@@ -72,11 +80,13 @@ def inner_folds(
     has_weight = training.weights > 0
     if given is None:
         given = _random_splits(data, has_weight, training.model_spec.options.folds, seed)
+    # Tuning adds up several targets' losses in units that no row outside `training` has shaped.
+    model_spec = replace(training.model_spec, spreads=training.spreads)
     folds = []
     for split in given:
         train, held_out = (np.asarray(side)[has_weight[side]] for side in split)
         if len(train) and len(held_out):
-            part = Training(data.take(train), training.model_spec)
+            part = Training(data.take(train), model_spec)
             folds.append(Fold(part, data.take(held_out), len(train) / has_weight.sum()))
     if not folds:
         raise InputError("no fold has both training rows and held-out rows")
@@ -102,7 +112,10 @@ def row_losses(
     model_spec: ModelSpec, data: Dataset, outputs: Array, target_scale: float = 1.0
 ) -> Array:
     """(n,) Each row's mean loss over the outputs, for the target divided by `target_scale`."""
-    loss = model_spec.loss.in_units_of(target_scale)
-    pairs = zip(data.loss_targets, outputs.T)
-    total = sum(loss.excess(y / target_scale, f / target_scale) for y, f in pairs)
+    loss, kind = model_spec.loss.in_units_of(target_scale), data.target_type
+    units = output_units(target_scale, model_spec.spreads)
+    total = sum(
+        losses_by_row(loss, kind.posed(y, units), kind.posed(f, units), data.weights)
+        for y, f in zip(data.loss_targets, kind.loss_outputs(outputs))
+    )
     return np.asarray(total / outputs.shape[1])

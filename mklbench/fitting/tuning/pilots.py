@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mklbench.core.errors import InputError
+from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.extension.registry import registry
 from mklbench.fitting.fit import Adaptation, Fit, Space
 from mklbench.fitting.fitter import Fitter
 from mklbench.fitting.model_spec import make_loss, make_solvers
+from mklbench.fitting.rows import plain_targets
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import Fold, inner_folds
 from mklbench.fitting.tuning.tuner import tune
@@ -24,8 +25,17 @@ def make_fitter(solvers: Sequence[Solver] | None = None) -> Fitter:
     return Fitter(solvers or make_solvers("auto"), _adapt)
 
 
+def require_adaptable(training: Training, penalty: Penalty) -> None:
+    """Refuse a penalty that learns from one target, where there are several."""
+    if penalty.adapts and training.data.target_names:
+        raise UnsupportedError(
+            f"{penalty.name} adapts to one target, so several cannot share their kernels under it"
+        )
+
+
 def _adapt(training: Training, space: Space, penalty: Penalty) -> Adaptation:
     """Run the penalty's `adapt` for each output."""
+    require_adaptable(training, penalty)
     pilots = _Pilots(training, space)
     outputs = [
         _checked(penalty.adapt(_OutputRows(pilots, output)), penalty, len(space.kernels))
@@ -93,6 +103,9 @@ class _OutputRows(Rows):
 
     def __init__(self, pilots: _Pilots, output: int) -> None:
         super().__init__(pilots.space.problems[output])
+        training = pilots.training
+        if self.y.ndim > 1 or training.offsets.any():  # then y alone does not say what to predict
+            self.y = plain_targets(training.data)[output, training.loss_rows[output].rows]
         self._pilots = pilots
         self._output = output
 

@@ -39,6 +39,9 @@ def data_hash(data: Dataset) -> str:
     columns = tuple(_Column(column.name, column.levels, column.view) for column in schema.columns)
     schema_parts = _Schema(columns, schema.groups, schema.covariates, schema.grams, schema.gram_ids)
     hashed = hashlib.sha256(repr((schema_parts, data.classes)).encode())
+    outcome = data.declared_task, data.target_names, schema.exposure
+    if outcome != ("", (), None):  # other data keeps the hash that it has always had
+        hashed.update(repr(outcome).encode())
     arrays: list[Any] = [samples.table]
     if sparse.issparse(samples.table):
         packed = sparse.csr_array(samples.table).sorted_indices()

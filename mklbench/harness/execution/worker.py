@@ -109,6 +109,7 @@ class Worker:
             lesson = repeat.lesson(unit.rule, constants)
             fitted = method.fit(lesson)
         response = scoring.respond(fitted, repeat.test)
+        response = scoring.with_curves(response, fitted, lesson, repeat.test)
         judge = self._judge(unit, repeat) if fitted.on_loss_scale else None
         record = measures.record(self.payload, unit, repeat, fitted, response, watch.seconds, judge)
         level = self.payload.protocol.interval
@@ -123,7 +124,10 @@ class Worker:
             record = selecting.with_discoveries(record, self.payload, unit, repeat)
         if repeat.test_ids is None:
             return Outcome(record)
-        return Outcome(record, Predictions(repeat.test_ids, repeat.test.target, *response))
+        truth = repeat.test.target
+        return Outcome(
+            record, Predictions(repeat.test_ids, truth, response.outputs, response.scores)
+        )
 
     def _judge(self, unit: Unit, repeat: Repeat) -> Judge | None:
         """The `Judge` of the excess risk, or None if the unit does not measure that.

@@ -4,7 +4,7 @@ import numpy as np
 
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.methods.fitted import FitPath, Fitted, KernelDetails, SolverDetails
-from mklbench.fitting.metrics import Metric
+from mklbench.fitting.metrics import Metric, Response
 from mklbench.fitting.model_spec import row_metric
 from mklbench.harness.execution.repeat import Repeat
 from mklbench.harness.execution.unit import Measurements, Unit, WorkerPayload
@@ -24,7 +24,7 @@ def record(
     unit: Unit,
     repeat: Repeat,
     fitted: Fitted,
-    response: scoring.Response,
+    response: Response,
     seconds: float,
     judge: Judge | None,
 ) -> Record:
@@ -36,7 +36,7 @@ def record(
     is_detailed = Measurements.DETAILS in unit.measurements
     is_pictured = is_detailed and unit.repeat == 0
 
-    scorers = scoring.scorers(case, payload.metrics, test, fitted)
+    scorers = scoring.scorers(case, payload.metrics, test, fitted, bool(response.curves))
     scores = {name: scorer(test, response) for name, scorer in scorers.items()}
     test_loss = scores.pop(scoring.LOSS, None)
     main_metric = _main_metric(payload, repeat)
@@ -70,6 +70,9 @@ def record(
         path=picture,
         score_name=main_metric.name if is_detailed else "",
         parts=scoring.parts(repeat, scorers, response) if is_detailed else {},
+        by_target=scoring.by_target(
+            (metric for metric in payload.metrics if metric.name in scores), test, response
+        ),
     )
     return unit.record(payload, fitted.status, fitted.shortfall).but(
         remarks={type(remark).__name__: str(remark) for remark in fitted.remarks()},

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data import splits
 from mklbench.data.dataset import Dataset, Samples
-from mklbench.data.targets import TARGET_TYPES
+from mklbench.data.targets import TargetType
 from mklbench.fitting import jackknife
+from mklbench.fitting.methods.all_rows import predicting_model
 from mklbench.fitting.methods.fitted import Fitted
-from mklbench.fitting.metrics import BalancedAccuracy, Metric
+from mklbench.fitting.methods.lesson import Lesson
+from mklbench.fitting.metrics import BalancedAccuracy, CurveMetric, Metric, Response
 from mklbench.fitting.model import checked_outputs
 from mklbench.fitting.model_spec import ModelSpec, make_loss
+from mklbench.fitting.survival_curves import curves_to_score
 from mklbench.fitting.tuning.folds import mean_loss
 from mklbench.harness.execution.repeat import Repeat
 from mklbench.harness.execution.unit import Case
@@ -25,33 +27,21 @@ from mklbench.records.manifest import Resampling
 LOSS = "test_loss"
 
 
-class Response(NamedTuple):
-    """A method's outputs on test rows, and the scores that it makes of them."""
-
-    outputs: Array
-    scores: Array
-
-    def take(self, rows: Array) -> "Response":
-        """The response on some of the rows."""
-        return Response(self.outputs[rows], self.scores[rows])
-
-
 Scorer = Callable[[Dataset, Response], float]
 
 
 def judged_by(
-    protocol: Procedure, model_spec: ModelSpec, resampling: Resampling
+    protocol: Procedure, model_spec: ModelSpec, resampling: Resampling, target_type: TargetType
 ) -> tuple[str, ...]:
     """The names of the scores that the user has asked to optimise, the main one first."""
     loss, metric = model_spec.loss, model_spec.metric
-    target_type = TARGET_TYPES[loss.task]
     tests_one_row = resampling == "loo"
     if metric and (metric.rowwise or not tests_one_row):
         return (metric.name,)
     # A score that is no mean over rows is not defined on one row.
     usual = target_type.row_score if tests_one_row else target_type.main_score
     has_other_loss = loss != make_loss(None, loss.task)
-    if loss.task != "classification":
+    if not target_type.classes:
         return (LOSS,) if protocol.metric == "loss" or has_other_loss else (usual,)
     if protocol.metric == "loss" or isinstance(protocol.class_weight, dict):
         return LOSS, usual
@@ -66,22 +56,43 @@ def respond(fitted: Fitted, test: Dataset) -> Response:
     return Response(outputs, fitted.scores(test.samples, outputs))
 
 
+def with_curves(response: Response, fitted: Fitted, lesson: Lesson, test: Dataset) -> Response:
+    """Add the test rows' survival curves, if the method has any."""
+    if not test.target_type.is_censored:
+        return response
+    model = predicting_model(fitted, lesson)
+    return response._replace(curves=curves_to_score(model, lesson.data, test.samples))
+
+
 def scorers(
-    case: Case, metrics: Iterable[Metric], test: Dataset, fitted: Fitted
+    case: Case, metrics: Iterable[Metric], test: Dataset, fitted: Fitted, has_curves: bool
 ) -> dict[str, Scorer]:
     """By name, the metrics that are defined on these test rows, and the loss if it applies."""
 
     def scorer(metric: Metric) -> Scorer:
-        return lambda data, response: metric.weighted(data.target, response.scores, data.weights)
+        return lambda data, response: response.score(metric, data)
 
     by_name = {
         metric.name: scorer(metric)
         for metric in metrics
         if metric.task == test.task and (metric.rowwise or case.resampling != "loo")
+        if has_curves or not isinstance(metric, CurveMetric)
     }
     if fitted.on_loss_scale:
         by_name[LOSS] = lambda data, response: mean_loss(case.model_spec, data, response.outputs)
     return by_name
+
+
+def by_target(
+    metrics: Iterable[Metric], test: Dataset, response: Response
+) -> dict[str, tuple[float, ...]]:
+    """By metric, the score on each target. It is empty unless there are several."""
+    if not test.target_names:
+        return {}
+    return {
+        metric.name: tuple(metric.by_target(test.target, response.scores, test.weights))
+        for metric in metrics
+    }
 
 
 def parts(

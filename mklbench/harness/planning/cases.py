@@ -60,7 +60,7 @@ def _plan_design(study: Study, labelled: LabelledSource, design: Design) -> Plan
         model_spec=model_spec,
         knows_support=model_spec.kernels == make_kernels(own_kernels, data),
         resampling="draws",
-        judged_by=scoring.judged_by(study, model_spec, "draws"),
+        judged_by=scoring.judged_by(study, model_spec, "draws", data.target_type),
         seeds=(),
     )
     notes = ["It is a design, and so gets no decoys."] if study.decoys else []
@@ -85,7 +85,7 @@ def _plan_real_data(study: Study, labelled: LabelledSource, as_given: Dataset) -
         model_spec=model_spec,
         knows_support=False,
         resampling=resampling,
-        judged_by=scoring.judged_by(study, model_spec, resampling),
+        judged_by=scoring.judged_by(study, model_spec, resampling, data.target_type),
         seeds=seeds,
     )
     # The notes name the wild values of the whole table. Each split's fit finds its own anew.
@@ -123,7 +123,8 @@ def make_model_spec(
     # A loss for another task is passed on, to be refused with its name.
     candidates = suited or losses or [own_loss]
     loss = candidates[0]
-    return ModelSpec.of(data, study.protocol, study.kernels or own_kernels, loss, study.metric)
+    kernels = study.kernels or own_kernels
+    return ModelSpec.of(data, study.protocol, kernels, loss, study.metric).at(study.lam)
 
 
 def _splits(
@@ -183,9 +184,10 @@ def _describe(study: Study, labelled: LabelledSource, case: Case, data: Dataset)
         axes=tuple(key for key in axes if key in labelled.setting),
         task=data.task,
         classes=data.classes,
+        targets=data.target_names,
         rows=design.n if design else len(data),
         features=len(schema.columns),
-        covariates=len(schema.covariates),
+        covariates=len(schema.fitted_covariates),
         decoys=len(case.decoys or ()),
         loss=model_spec.loss.spec,
         resampling=case.resampling,

@@ -49,12 +49,14 @@ class Plan:
         if not (study.repeats or planner.has_verdicts):
             study = study.but(repeats=REPEATS)
         method_dials = [key for key in study.vary if key not in design_dials(study)]
-        self.study_methods = study_methods(study, planner.usual_baselines, method_dials)
-        if not planner.has_board:
-            _require_known_focus(study, self.study_methods)
+        study_methods(study, planner.usual_baselines, method_dials)  # refuses a bad name early
         self.cases: dict[str, PlannedCase] = {}
         self._trials: dict[str, list[Trial]] = {}
         self._plan_cases(study)
+        tasks = {planned.info.task for planned in self.cases.values()}
+        self.study_methods = study_methods(study, planner.usual_baselines, method_dials, tasks)
+        if not planner.has_board:
+            _require_known_focus(study, self.study_methods)
         if study.decoys and all(planned.case.design for planned in self.cases.values()):
             raise InputError("--decoys is for real data; a design has false kernels of its own")
         self.study = _resolved(study, self.study_methods.values(), self.cases)

@@ -29,14 +29,15 @@ class _Request(NamedTuple):
 
 
 def study_methods(
-    study: Study, usual_baselines: bool, dials: Collection[str] = ()
+    study: Study, usual_baselines: bool, dials: Collection[str] = (), tasks: Collection[str] = ()
 ) -> dict[str, StudyMethod]:
     """The study's methods by label. One named twice runs once, and two of one name are numbered.
 
     A method that leaves any of `dials` unset runs at each of their values in the study's `vary`.
+    `tasks` are those of its datasets, some of which have usual baselines of their own.
     """
     by_label: dict[str, StudyMethod] = {}
-    for request in _requests(study, usual_baselines):
+    for request in _requests(study, usual_baselines, tasks):
         for suffix, study_method in _expanded(request, study, dials):
             by_label[_label(study_method, suffix, by_label)] = study_method
     if not by_label:
@@ -56,7 +57,7 @@ def role_of(cls: type) -> Role:
     return "baseline" if is_baseline else "penalty"
 
 
-def _requests(study: Study, usual_baselines: bool) -> Iterator[_Request]:
+def _requests(study: Study, usual_baselines: bool, tasks: Collection[str]) -> Iterator[_Request]:
     """What the study's two lists ask for, with `all` and the usual baselines spelt out."""
     registered = [
         entries[0].cls
@@ -79,7 +80,8 @@ def _requests(study: Study, usual_baselines: bool) -> Iterator[_Request]:
                 yield _Request(spec, role, by_name=True)
     if study.baselines is None and usual_baselines:
         for cls in registered:
-            if role_of(cls) == "baseline" and cls.by_default:
+            suits_a_task = issubclass(cls, Method) and not set(tasks).isdisjoint(cls.default_for)
+            if role_of(cls) == "baseline" and (cls.by_default or suits_a_task):
                 yield _Request(cls.name, "baseline", by_name=False)
 
 

@@ -52,13 +52,14 @@ def read_target(parts: Parts, declared: bool, source: Source) -> CodedTarget:
 
     names_classes = declared or bool(source.positive)
     is_amount = not names_classes and bool(table.time(j) or table.is_numeric(j))
-    if choose_task(source.task, is_amount, len(in_training)) == "regression":
+    asked = source.task or ("regression" if source.exposure else None)
+    if choose_task(asked, is_amount, len(in_training)) == "regression":
         return numbers_target(
-            _amounts(parts),
+            amounts(parts, "if the target holds classes, give --task classification"),
             table.names[j],
             OptionStyle.COMMAND_LINE,
             in_days=bool(table.time(j)),
-            guessed=source.task is None,
+            guessed=asked is None,
         )
     if not source.positive:
         require_few_classes(in_training, len(table), _owner(parts), "check --target and --task")
@@ -71,12 +72,12 @@ def _owner(parts: Parts) -> str:
     return f"{table.path}: the target {table.names[j]!r}"
 
 
-def _amounts(parts: Parts) -> Array:
-    """The target as numbers, or as days."""
+def amounts(parts: Parts, advice: str) -> Array:
+    """The target as numbers, or as days. `advice` ends the error for any other cell."""
     training, j = parts[0]
     time = training.time(j)
     if not time:
-        remedy = "correct it; if the target holds classes, give --task classification"
+        remedy = f"correct it; {advice}"
         return np.concatenate([table.numbers(k, remedy) for table, k in parts])
     order = training.days(j, time).order
     return np.concatenate([table.days(k, time, order).values for table, k in parts])

@@ -27,7 +27,7 @@ def parse(path: str, source: Source) -> Tables | Grid:
     file = open_file(path)
     if file.is_workbook:
         return read_sheet(file, source)
-    parts = arrays.read_arrays(file, source.target)
+    parts = arrays.read_arrays(file, next(iter(source.targets), None))
     if parts is not None:
         return parts
     is_parquet = file.content.startswith(b"PAR1")

@@ -154,7 +154,7 @@ def _check_order(one: RawTable, other: RawTable, source: Source) -> None:
         in_one, in_other = one.text(j), other.text(k)
         # Two columns of few values, such as x1 in two views, can agree in their counts by chance.
         is_telling = (
-            len(set(in_one)) >= MANY_VALUES or ids.is_id_name(name) or name == source.target
+            len(set(in_one)) >= MANY_VALUES or ids.is_id_name(name) or name in source.targets
         )
         if is_telling and in_one != in_other and sorted(in_one) == sorted(in_other):
             raise InputError(

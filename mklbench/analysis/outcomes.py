@@ -1,0 +1,49 @@
+"""What only some kinds of target have: groups by risk, and a score for each of several targets."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from mklbench.analysis.results import Results
+from mklbench.records.risk_groups import RiskGroup, risk_groups, shares_below
+
+KEYS = ["dataset", "penalty", "repeat", "target"]
+
+
+def held_out_risk_groups(results: Results, dataset: str) -> dict[str, tuple[RiskGroup, ...]]:
+    """By method, the observed survival of a dataset's rows in thirds of their held-out risk.
+
+    A row's place is its rank among a split's test rows, averaged over the splits that test it.
+    """
+    tested = defaultdict(list)
+    for key, record in results.store.records(results.manifest.units):
+        is_compared = record.results_table == "comparison" and record.converged
+        stored = results.store.predictions(key) if is_compared and record.dataset == dataset else None
+        if stored:
+            tested[record.penalty].append(stored)
+
+    by_method = {}
+    for method, splits in tested.items():
+        rows = np.concatenate([split.rows for split in splits])
+        truth = np.concatenate([split.truth for split in splits])
+        places = np.concatenate([shares_below(split.scores[:, 0]) for split in splits])
+        # Rows of one subject may share an id, and still differ in their times.
+        table = pd.DataFrame({"row": rows, "time": truth[:, 0], "event": truth[:, 1], "at": places})
+        means = table.groupby(["row", "time", "event"], as_index=False).mean()
+        by_method[method] = risk_groups(means[["time", "event"]].to_numpy(), means["at"].to_numpy())
+    return by_method
+
+
+def target_scores(results: Results) -> pd.DataFrame:
+    """A row for each dataset, method, repeat and target. It is empty without several targets."""
+    if not any(info.targets for info in results.datasets.values()):
+        return pd.DataFrame()
+    tables = []
+    for _, record in results.store.records(results.manifest.units):
+        if record.results_table == "comparison" and record.converged and record.details.by_target:
+            names = results.datasets[record.dataset].targets
+            keys = dict(zip(KEYS, (record.dataset, record.penalty, record.repeat, names)))
+            scores = {name: np.array(s, float) for name, s in record.details.by_target.items()}
+            tables.append(pd.DataFrame(keys | scores))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
