@@ -38,7 +38,8 @@ def test_only_migrations_name_a_dataset_a_parameter_of_one_or_a_loss():
         if isinstance(node, ast.Constant) and node.value in names
     }
     # These define the losses, each kind of target's default, and the base class of sparse designs.
-    assert found == {"losses.py", "classes.py", "numbers.py", "designs.py", "migrations.py"}
+    targets = {"classes.py", "numbers.py", "survival.py"}
+    assert found == {"losses.py", "cox.py", *targets, "designs.py", "migrations.py"}
 
 
 def test_built_in_plugins_import_only_the_public_api():

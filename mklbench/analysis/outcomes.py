@@ -19,7 +19,9 @@ def held_out_risk_groups(results: Results, dataset: str) -> dict[str, tuple[Risk
     tested = defaultdict(list)
     for key, record in results.store.records(results.manifest.units):
         is_compared = record.results_table == "comparison" and record.converged
-        stored = results.store.predictions(key) if is_compared and record.dataset == dataset else None
+        stored = (
+            results.store.predictions(key) if is_compared and record.dataset == dataset else None
+        )
         if stored:
             tested[record.penalty].append(stored)
 

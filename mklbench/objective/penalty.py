@@ -337,9 +337,10 @@ class Rows(ABC):
     Attributes
     ----------
     task : str
-        "classification" or "regression".
+        "classification", "regression" or "survival".
     y : ndarray of shape (n,)
-        The targets. One class against the rest is +1 against -1.
+        The targets. One class against the rest is +1 against -1. For survival, and for counts with
+        an exposure, they are residuals that rise with the output.
     weights : ndarray of shape (n,)
         The rows' weights, which sum to 1.
     factors : ndarray of shape (R, n)

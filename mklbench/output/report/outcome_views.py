@@ -50,7 +50,9 @@ def by_risk(groups_by_title: Mapping[str, Sequence[RiskGroup]]) -> Picture:
     figure.supxlabel("time", fontsize=9)
     figure.supylabel("share without the event", fontsize=9)
     lines = {line.get_label(): line for axes in grid for line in axes.lines}
-    figure.legend(lines.values(), lines, loc="outside upper center", ncols=3, frameon=False, fontsize=8)
+    figure.legend(
+        lines.values(), lines, loc="outside upper center", ncols=3, frameon=False, fontsize=8
+    )
     return Picture("survival", CAPTION, figure)
 
 
