@@ -52,7 +52,7 @@ def test_the_target_decides_the_task(y, task, classes):
     [
         (Y[:50], None, "X has 60 rows, but y has 50"),
         (Y[::-1], None, "same ids in different orders"),
-        (np.c_[Y, Y], None, "y must be one column"),
+        (np.c_[Y, Y], "classification", "y must be one column"),
         (Y.mask(IDS == "s03"), None, "missing value in 1 row"),
         (Y.mask(IDS == "s03", np.inf), None, "y holds 'inf'"),
         (["u", "v"] * 30, "regression", "y holds 'u'"),
