@@ -1,6 +1,7 @@
 """Low-rank factors from a kernel's pivot columns, so that no large Gram matrix is formed."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ ROUNDING = 4e-15  # a residual below this share of the largest diagonal entry is
 FEWEST_DRAWS, MOST_DRAWS = 24, 128  # the number of candidate pivots in one block
 # A pivot below this share of the largest residual would amplify rounding in the other rows.
 SMALLEST_PIVOT = 1e-5
+FIRST_ROOM = 12  # rows of a factor on one column, which seldom needs more
 GOLDEN = (5**0.5 - 1) / 2  # its multiples never fall into step with the rows
 
 
@@ -86,6 +88,45 @@ def _candidates(residual: Array, largest: int, rank: int) -> Array:
     return np.array(sorted({largest, *totals[:-1].searchsorted(marks).tolist()}))
 
 
+def greedy_choleskys(
+    columns: Callable[[Array], Array], diagonals: Array, tol: float, max_rank: int
+) -> list[LowRank]:
+    """Factor B matrices of low rank together, each to the tolerance of `pivoted_cholesky`.
+
+    `diagonals` is (B, n), and `columns(pivots)` gives the (B, n) columns at one pivot for each
+    matrix. A pivot is the row with the largest residual.
+    """
+    count, n = diagonals.shape
+    each = np.arange(count)
+    residuals = diagonals.copy()
+    floors = ROUNDING * diagonals.max(axis=1)
+    variances = np.zeros(count)  # the mean diagonals of rows' rows, once it is centred
+    ranks = np.zeros(count, int)
+    rows = np.empty((count, FIRST_ROOM, n))
+    pivots = np.empty((count, 0), int)
+    for rank in range(max_rank):
+        is_open = residuals.mean(axis=1) > np.maximum(tol * variances, floors)
+        if not is_open.any():
+            break
+        if rank == rows.shape[1]:
+            rows = np.concatenate([rows, np.empty_like(rows)], axis=1)
+        pivot = residuals.argmax(axis=1)
+        explained = rows[each, None, :rank, pivot] @ rows[:, :rank]
+        # A matrix that is done gets a row of zeros.
+        roots = np.sqrt(np.where(is_open, residuals[each, pivot], np.inf))
+        new = (columns(pivot) - explained[:, 0]) / roots[:, None]
+        rows[:, rank] = new
+        pivots = np.column_stack([pivots, pivot])
+        ranks += is_open
+
+        squares = new * new
+        variances += squares.mean(axis=1) - new.mean(axis=1) ** 2
+        residuals -= squares
+        np.maximum(residuals, 0, out=residuals)
+    left = residuals.mean(axis=1).tolist()
+    return [_with_projection(rows[b, :r], pivots[b, :r], left[b]) for b, r in enumerate(ranks)]
+
+
 def whole_cholesky(gram: Array, tol: float) -> LowRank | Whole:
     """Factor a whole Gram matrix, which beats `pivoted_cholesky` when the rank may be full."""
     n = len(gram)
@@ -106,6 +147,12 @@ def whole_cholesky(gram: Array, tol: float) -> LowRank | Whole:
 
 def _with_projection(rows: Array, pivots: Array, residual: float) -> LowRank:
     """Complete a factor with its projection, the inverse of its triangle at the pivots."""
-    corner = np.tril(rows[:, pivots].T)
+    corner = rows[:, pivots].T * _lower_triangle(len(pivots))
     inverse = lapack.dtrtri(corner, lower=1)[0] if len(pivots) else corner
     return LowRank(rows, pivots, inverse, residual)
+
+
+@lru_cache(maxsize=16)
+def _lower_triangle(size: int) -> Array:
+    """Marks on and below a square's diagonal, which take longer to make than to apply."""
+    return np.tri(size, dtype=bool)

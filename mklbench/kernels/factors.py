@@ -1,6 +1,7 @@
 """From kernels and training rows to orthogonal factors, and the maps that extend them."""
 
 from bisect import bisect
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -14,7 +15,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.settings import Settings
 from mklbench.data.dataset import Samples
 from mklbench.data.validity import checked_spectrum, clipped_spectrum
-from mklbench.kernels import matrices
+from mklbench.kernels import batches, matrices
 from mklbench.kernels.cholesky import LowRank, Whole, pivoted_cholesky
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.kernel import Kernel
@@ -76,11 +77,16 @@ class Embedding:
             )
         else:
             values = np.empty((len(samples), self.projection.shape[1]))
-        functions: Array = self.projection.dot(values.T)
-        functions -= self.offset[:, None]
+        functions = self.of_values(values)
         lacking = _lacking(self.kernel, samples, encoder)
         if lacking is not None:
             functions[:, lacking] = 0
+        return functions
+
+    def of_values(self, values: Array) -> Array:
+        """(functions, n) The functions, from the kernel's (n, anchors) values."""
+        functions: Array = self.projection.dot(values.T)
+        functions -= self.offset[:, None]
         return functions
 
     def combined(self, coefficients: Array) -> "Embedding":
@@ -127,6 +133,17 @@ class Factors:
         mu = self.spectra.mu[block]
         return KernelFactor(self.matrix[block], mu, self.embeddings[m], self.errors[m])
 
+    def at(self, samples: Samples, encoder: Encoder) -> Iterator[Array]:
+        """Yield each kernel's (rank, n) factor on other rows."""
+        kernels = [embedding.kernel for embedding in self.embeddings]
+        for span, likeness in batches.batches(kernels, samples, encoder):
+            if likeness is None or not self.spectra.ranks[span].all():
+                yield from (embedding(samples, encoder) for embedding in self.embeddings[span])
+                continue
+            inputs = batches.coded(kernels[span], likeness.scaling, samples, encoder)
+            for embedding, x in zip(self.embeddings[span], inputs):
+                yield embedding.of_values(likeness.function(x, embedding.anchors))
+
     def only(self, kept: Array) -> "Factors":
         """Give rank 0 to the kernels that are not marked in `kept`."""
         matrix = self.matrix[kept[self.spectra.owner]]
@@ -167,8 +184,7 @@ def factorise(
     # It grows in place. Joining the factors at the end would hold every one twice.
     stacked = bytearray()
     mus, embeddings, errors = [], [], []
-    for kernel in kernels:
-        factor = factoriser.untruncated(kernel)
+    for kernel, factor in zip(kernels, factoriser.untruncated(kernels)):
         if kernel.leading is not None:
             factor = factor.truncated(kernel)
         stacked += np.ascontiguousarray(factor.matrix, float).data
@@ -183,7 +199,7 @@ def factorise(
 
 
 class _Factoriser:
-    """Factors one kernel at a time on the same rows."""
+    """Factors kernels on the same rows, one batch at a time."""
 
     def __init__(
         self, samples: Samples, encoder: Encoder, settings: Factoring, known: Factors | None
@@ -199,10 +215,26 @@ class _Factoriser:
     def grams(self) -> "_Grams":
         return _Grams(self.samples)
 
-    def untruncated(self, kernel: Kernel) -> KernelFactor:
-        """A kernel's factor with all its eigenfunctions, or with none if none will be used."""
+    def untruncated(self, kernels: Sequence[Kernel]) -> Iterator[KernelFactor]:
+        """Yield each factor with all its eigenfunctions, or with none if none will be used."""
+        for span, likeness in batches.batches(kernels, self.samples, self.encoder):
+            full = [_uncut(kernel) for kernel in kernels[span]]
+            if likeness is None or any(kernel in self.known_at for kernel in full):
+                yield from map(self._alone, kernels[span])
+            else:
+                yield from self._together(full, likeness)
+
+    def _together(self, kernels: list[Kernel], likeness: batches.Likeness) -> list[KernelFactor]:
+        """Factor a batch of kernels."""
+        settings = self.settings
+        inputs = batches.coded(kernels, likeness.scaling, self.samples, self.encoder)
+        found = batches.low_ranks(likeness.function, inputs, settings.rank_tol, settings.rank)
+        return [_orthogonalise(kernel, factor, settings) for kernel, factor in zip(kernels, found)]
+
+    def _alone(self, kernel: Kernel) -> KernelFactor:
+        """Factor a kernel of any kind."""
         samples, encoder, settings = self.samples, self.encoder, self.settings
-        full = replace(kernel, leading=None)
+        full = _uncut(kernel)
         lacking = _lacking(kernel, samples, encoder)
         if kernel.leading == 0 or (lacking is not None and lacking.all()):
             nothing = LowRank(np.empty((0, len(samples))), np.empty(0, int), np.empty((0, 0)))
@@ -225,6 +257,11 @@ class _Factoriser:
         if kernel.decay is None and kernel.times is None:
             return self.grams.factor(kernel)
         return matrices.factor(kernel, self.samples, self.encoder, _clipped_factor)
+
+
+def _uncut(kernel: Kernel) -> Kernel:
+    """The kernel with all its eigenfunctions."""
+    return kernel if kernel.leading is None else replace(kernel, leading=None)
 
 
 def _clipped_factor(gram: Array) -> LowRank:

@@ -65,8 +65,7 @@ class Fold:
         samples = self.held_out.samples
         encoder = self.training.encoder
         free = self.training.free_basis @ free_rows(samples, self.held_out.schema, encoder)
-        functions = [embedding(samples, encoder) for embedding in factors.embeddings]
-        return np.vstack([*functions, free])
+        return np.vstack([*factors.at(samples, encoder), free])
 
 
 def inner_folds(
