@@ -22,7 +22,7 @@ TRIAL_ROWS, TRIAL_KERNELS = 300, 5
 RANK_GROWTH = 1.3  # how much greater a low rank may be on all rows than in the trial
 FLOAT_BYTES = 8
 SMALL = 0.2  # GB; for less, looking up the limits would be a good part of the fit's time
-KERNEL_BYTES, COLUMN_BYTES = 2500, 560  # in objects and small arrays, whatever the rank
+KERNEL_BYTES, COLUMN_BYTES = 2500, 600  # in objects and small arrays, whatever the rank
 
 
 class _Footprint:
