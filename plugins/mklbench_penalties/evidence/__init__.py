@@ -52,6 +52,8 @@ class Evidence(Method):
     prior: NonNegativeFloat = 1.0
 
     def check(self, lesson: Lesson) -> None:
+        if lesson.data.target_names:
+            raise UnsupportedError("evidence takes one target at a time")
         if lesson.loss.name not in LIKELIHOODS:
             raise UnsupportedError(
                 f"evidence needs the likelihood of the {' or '.join(LIKELIHOODS)} loss, and cannot "
