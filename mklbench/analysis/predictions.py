@@ -23,9 +23,9 @@ def predictions(results: Results) -> pd.DataFrame | None:
         return None
     # A column has one type, so it is text if any dataset's is.
     for name in ("row", "truth", "prediction"):
-        kinds = {columns[name].dtype.kind for columns in units}
-        if len(kinds) > 1:
-            for columns in units:
+        having = [columns for columns in units if name in columns]
+        if len({columns[name].dtype.kind for columns in having}) > 1:
+            for columns in having:
                 columns[name] = columns[name].astype(str)
     return pd.concat(map(pd.DataFrame, units), ignore_index=True)
 
@@ -40,8 +40,8 @@ def _columns(record: Record, stored: Predictions, target: TargetType) -> dict[st
         "repeat": record.repeat,
         "n_train": record.measured.tested.n_train,
         "row": stored.rows,
-        "truth": target.labels(stored.truth),
-        "prediction": target.labels(target.predicted(stored.scores)),
+        **target.truth_columns(stored.truth),
+        **target.prediction_columns(stored.scores),
         **{f"score{ending}": column for ending, column in zip(endings, stored.scores.T)},
         **{f"output{ending}": column for ending, column in zip(endings, stored.outputs.T)},
     }

@@ -244,7 +244,7 @@ def effects(comparison: Comparison) -> Picture | None:
         off_scale += _draw_effects(axes, curves, output, styles)
         _label(axes, titles[output])
         axes.set_xlabel(plot_label(name, 48 // columns), fontsize=TEXT)
-    figure.supylabel("component of f", fontsize=TEXT + 1)
+    figure.supylabel(f"component of {target.output_words or 'f'}", fontsize=TEXT + 1)
     style.legend(figure, {label: styles[label] for label in effects_of})
 
     caption = "The largest one-feature components in the first repeat."

@@ -13,6 +13,7 @@ from mklbench.output.report import (
     comparison_tables,
     curve_figures,
     curve_tables,
+    outcome_views,
     overview_views,
     share_tables,
     sweep_views,
@@ -65,6 +66,8 @@ def of_dataset(comparison: Comparison, number: int, folded: bool = False) -> Sec
         comparison_figures.accuracy(comparison),
         comparison_tables.scores(comparison, [*scores, *Covered.model_fields, *COSTS]),
         *share_tables.shares(comparison),
+        outcome_views.survival(comparison),
+        outcome_views.targets(comparison),
     ]
     if "support_f1" in comparison.metrics:
         recovery = Recovery.model_fields

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mklbench.data.targets import TargetType
 from mklbench.output import style
+from mklbench.output.report import outcome_views
 from mklbench.output.style import Picture
 from mklbench.output.text import plot_label
 from mklbench.records.selection import Block, Choice, Curve, NormPath, Reliability, Selection
@@ -40,7 +41,7 @@ def draw_effect(axes: Axes, name: str, curve: Curve, target: TargetType) -> None
     axes.vlines(curve.rug, 0, 0.04, transform=rug, color="black", linewidth=0.5)
     axes.set_xlabel(plot_label(name, 24), fontsize=9)
     towards = f"towards {plot_label(target.favoured, 16)}" if target.favoured else "effect"
-    axes.set_ylabel(towards, fontsize=9)
+    axes.set_ylabel(target.output_words.removeprefix("the ") or towards, fontsize=9)
     if several and axes is axes.figure.axes[0]:
         axes.legend(frameon=False, fontsize=8)
 
@@ -168,6 +169,9 @@ def pictures(selection: Selection, target: TargetType) -> Iterator[Picture]:
     )
     yield Picture("path", caption, figure)
 
+    if selection.risk_groups:
+        yield outcome_views.by_risk({"all blocks": selection.risk_groups})
+        return
     figure, (axes,) = style.panels(1, height=2.2, width=style.COLUMN)
     _draw_reliability(axes, selection.reliability)
     caption = "Calibration of the held-out predictions from all blocks, in bins of equal size."

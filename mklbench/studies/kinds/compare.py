@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mklbench.analysis import conclusion, curves, findings, rate_findings
+from mklbench.analysis import conclusion, curves, findings, outcomes, rate_findings
 from mklbench.analysis.comparison import comparisons, ranking, verdicts
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
@@ -45,11 +45,13 @@ class Compare(Kind):
         return in_comparison(study, planned, on_all_rows)
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
-        return {
+        tables = {
             "verdicts.csv": verdicts(comparisons(results)),
             "rates.csv": curves.rates(results),
             "curves.csv": results.curves,
         }
+        by_target = outcomes.target_scores(results)
+        return tables if by_target.empty else tables | {"targets.csv": by_target}
 
     def unsettled(self, results: Results) -> list[str]:
         return [comparison.dataset for comparison in comparisons(results) if comparison.open]
