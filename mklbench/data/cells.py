@@ -11,16 +11,17 @@ from mklbench.core.arrays import Array
 from mklbench.data.levels import MISSING
 
 FEW_CELLS = 5  # enough cells to show a column's kind, or to rule out a pattern by chance
-# By decimal mark, a number with marks between its thousands.
+# By decimal mark, a number with marks between its thousands, or its lakhs.
 _GROUPED = {
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'\s]\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'\s]\d{3})+(,\d*)?"),
+    ".": re.compile(r"[-+]?[1-9](\d{0,2}([,'\u2019\s]\d{3})+|\d?(,\d\d)+,\d{3})(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'\u2019\s]\d{3})+(,\d*)?"),
 }
-UNITS = (
-    r"[%‰$¢£¥\u20a0-\u20c0]|\b(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR)\b"  # the range is currencies
-)
+_SIGNS = r"[%‰$¢£¥\u20a0-\u20c0]"  # the range is currencies
+_DOLLARS = r"\b(?:US|AU?|CA?|HK|MX|NT|NZ|R|S)\$"
+_CODES = r"\b(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|BRL|SEK|NOK|DKK|PLN|CZK|kr|zł|Kč)\b"
+UNITS = f"{_DOLLARS}|{_SIGNS}|{_CODES}"
 # A number with something around it, such as 12%, $5, (3.1), <0.01 or 7 kg.
-_DECORATED = re.compile(rf"({UNITS})?\W{{0,3}}\d[\d.,'\s]*\D{{0,8}}")
+_DECORATED = re.compile(rf"([-(]?(?:{UNITS}))?\W{{0,3}}\d[\d.,'\u2019\s]*\D{{0,8}}")
 
 
 def number(cell: str, decimal: str = ".") -> float:

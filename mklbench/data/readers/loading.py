@@ -8,6 +8,7 @@ from mklbench.data.readers.formats.files import same_file, split_path
 from mklbench.data.readers.formats.parse import only_view, parse
 from mklbench.data.readers.joining.keys import keys_of
 from mklbench.data.readers.joining.orientation import facing_lead, upright
+from mklbench.data.readers.layout.bits import with_bits_apart
 from mklbench.data.readers.layout.header_option import headers
 from mklbench.data.readers.layout.lines import Grid
 from mklbench.data.readers.layout.tabulate import to_table
@@ -57,7 +58,7 @@ def _read_files(paths: dict[str, str], source: Source) -> dict[str, Tables]:
             raise InputError(f"{paths[view]} has no rows")
         files[view] = {
             name: replace(
-                table,
+                with_bits_apart(table, [*source.text, *source.drop]),
                 missing=source.missing,
                 date_order=source.date_order,
                 limits=source.limits or "",

@@ -85,7 +85,9 @@ def _matrices(source: Source, tables: Tables, schema: Schema) -> dict[str, Label
         name: tables[name] for name in schema.grams if name in tables.keys() - source.matrices
     }
     paths = {name: table.path for name, table in inside.items()}
-    matrices = read_matrices(replace(source, gram=paths | source.gram), inside)
+    matrices = read_matrices(
+        replace(source, gram=paths | source.gram), inside, len(schema.gram_ids)
+    )
     for name, matrix in matrices.items():
         if name in schema.grams and matrix.is_distance != (name in schema.distances):
             raise InputError(f"{name!r} came by {_option(name, schema)} in training; give it so")
@@ -222,6 +224,8 @@ def _similarities(
             f"of its columns is in doubt; label them with the ids {some(training_ids, 3)}"
         )
     rows, notes = arrange(matrix, "rows", new_ids, len(joined), source)
+    if name in schema.members:
+        notes = []  # the training members are no left-over rows
     columns, _ = arrange(matrix, "columns", training_ids, len(training_ids), source)
     values, empty_rows, empty_columns = cut(matrix, rows, columns)
     lacking = dict.fromkeys(training_ids[k] for k in needed if empty_columns[k])

@@ -21,6 +21,8 @@ from mklbench.data.option_style import OptionStyle
 from mklbench.data.summary import date_order_notes, spelling_notes
 from mklbench.data.text import strings_in
 
+_BELOW_UNKNOWN_LIMIT = re.compile(r"[<≤]\D*|BLQ|BDL|B?L?LO[DQ]", re.I)
+
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
@@ -37,6 +39,7 @@ class RawTable:
     aside: frozenset[int] = frozenset()  # those that its format says are no features
     texts: frozenset[int] = frozenset()  # those that its format says are sequences
     target: int | None = None  # the column that the format makes the target
+    n_added: int = 0  # this many of the last columns were split off the file's own
     libsvm: bool = False  # a column that the file never mentions is zero
     has_no_ids: bool = False  # it is a matrix with names for its columns alone
     is_gram: bool = False  # it is a kernel beside other things in its file
@@ -110,7 +113,7 @@ class RawTable:
         if j is not None:
             return j
         if spec == "last":
-            return len(self.columns) - 1
+            return len(self.columns) - self.n_added - 1
         if spec.isdecimal() and 0 < int(spec) <= len(self.columns):
             return int(spec) - 1
         return None
@@ -290,6 +293,8 @@ class RawTable:
             return f"{cell[:40]!r} is not in {unit!r}, as the column was in training; write it so"
         if amounts.is_limit(cell) and not self.limits:
             remedy = "--limits half takes it as half its limit, and --limits limit as the limit"
+        elif _BELOW_UNKNOWN_LIMIT.fullmatch(cell):
+            remedy = "write the limit that it is below, as in <0.5, and give --limits"
         elif cells.is_number(cell.replace(unit, "").strip()):
             remedy = f"the decimal mark is {self.decimal!r}, unless --decimal sets it"
         elif amounts.shared_unit([cell]) and not unit:

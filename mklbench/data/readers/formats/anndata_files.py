@@ -39,6 +39,8 @@ def _parts(group: Any, modality: str) -> dict[str, tuple[Any, str]]:
     """By name, the group of each matrix and its place there. A modality's are like `rna.pca`."""
     prefix = f"{modality}." if modality else ""
     parts = {modality or "X": (group, "X")} if "X" in group else {}
+    if "raw/X" in group:
+        parts[f"{prefix}raw"] = group, "raw/X"
     for folder in ("layers", "obsm"):
         for name in group.get(folder, ()):
             parts.setdefault(prefix + name, (group, f"{folder}/{name}"))
@@ -53,5 +55,5 @@ def _view(group: Any, place: str, read: Any, path: str) -> RawTable:
     if place.startswith("obsm/"):
         names = [f"{place.removeprefix('obsm/')} {k + 1}" for k in range(matrix.shape[1])]
     else:
-        names = read(group["var"]).index
+        names = read(group["raw/var" if place == "raw/X" else "var"]).index
     return with_matrix(from_frame(read(group["obs"])[[]].rename_axis("id"), path), matrix, names)

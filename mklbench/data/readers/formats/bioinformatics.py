@@ -5,6 +5,7 @@ import re
 
 import pandas as pd
 
+from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.guards.ids import VARIED
 from mklbench.data.readers.formats.conversion import from_frame, strings
@@ -24,7 +25,7 @@ def is_fasta(text: str) -> bool:
 
 
 def read_fasta(text: str, path: str) -> RawTable:
-    """Read the columns `id`, `description` and `sequence`.
+    """Read the columns `id`, `description` and `sequence`, and the fields of the headers.
 
     Headers that repeat are no ids but labels, and then the columns are `header` and `sequence`.
     """
@@ -36,22 +37,39 @@ def read_fasta(text: str, path: str) -> RawTable:
         if stray:
             raise InputError(f"{path}: the sequence of {header[:40]!r} holds {stray[0]!r}")
     ids = strings(header.partition(" ")[0] for header in headers)
-    descriptions = strings(header.partition(" ")[2] for header in headers)
-    if len(set(ids)) <= VARIED * len(ids):
-        columns = {"header": headers, "sequence": sequences}
-    elif any(descriptions):
-        columns = {"id": ids, "description": descriptions, "sequence": sequences}
-    else:
-        columns = {"id": ids, "sequence": sequences}
+    if _repeat(ids):
+        labels = headers if _repeat(headers) else ids
+        return RawTable(
+            path, ["header", "sequence"], [labels, sequences], texts=frozenset([1]), target=0
+        )
+    columns = {"id": ids, **_header_fields(headers), "sequence": sequences}
     last = len(columns) - 1
     return RawTable(
         path,
         list(columns),
         list(columns.values()),
-        aside=frozenset([] if list(columns)[-2] == "id" else [last - 1]),
+        aside=frozenset(range(1, last)),
         texts=frozenset([last]),
-        target=None if "id" in columns else 0,
     )
+
+
+def _repeat(values: Array) -> bool:
+    """Whether too few of the values differ for them to be ids."""
+    return len(set(values)) <= VARIED * len(values)
+
+
+def _header_fields(headers: Array) -> dict[str, Array]:
+    """What headers hold beside the id: a description, fields between bars, and each `key=value`."""
+    fields = []
+    for header in headers:
+        first_word, _, description = header.partition(" ")
+        between_bars = first_word.split("|") if "|" in first_word else []
+        own = {"description": description} if description else {}
+        own |= {f"field{k}": field for k, field in enumerate(between_bars, 1)}
+        own |= dict(re.findall(r"(\w+)=([^\s;\]]+)", description))
+        fields.append(own)
+    frame = pd.DataFrame(fields).drop(columns=["id", "sequence"], errors="ignore")
+    return {str(name): strings(values) for name, values in frame.items()}
 
 
 def is_series_matrix(text: str) -> bool:
@@ -68,18 +86,32 @@ def read_series_matrix(text: str, file: File, decimal: str | None) -> Tables | G
         return {"": _samples(above, f"{file.path}:{SAMPLES}")}
     table = text[begin.end() : ends[0].start() if ends else None]
     # Blank lines in place of those above keep the lines' numbers.
-    return read_delimited("\n" * above.count("\n") + table, file.path, decimal)
+    grid = read_delimited("\n" * above.count("\n") + table, file.path, decimal)
+    if len(grid.lines) < 2:
+        raise InputError(
+            f"{file.path} has no values, as is usual for sequencing; take its labels as "
+            f"{file.path}:{SAMPLES}, and the counts from the series' supplementary file"
+        )
+    notes = () if ends else (f"{file.path} lacks its end marker, so it may have been cut short",)
+    return grid._replace(notes=notes)
 
 
 def _samples(text: str, path: str) -> RawTable:
-    """The samples' accessions, with a column for each characteristic, such as `tissue: liver`."""
+    """The samples' accessions, titles and sources, and characteristics such as `tissue: liver`.
+
+    Those of a second channel end in `_ch2`. A sample's several values of one are joined.
+    """
     lines = [cells for cells in csv.reader(text.splitlines(), delimiter="\t") if cells]
     ids = next(cells[1:] for cells in lines if cells[0] == "!Sample_geo_accession")
     columns: dict[str, dict[str, str]] = {}
     for field, *cells in lines:
-        if field.startswith("!Sample_characteristics"):
+        if re.fullmatch(r"!Sample_(title|source_name_ch\d)", field):
+            columns[field.removeprefix("!Sample_")] = dict(zip(ids, cells))
+        elif field.startswith("!Sample_characteristics"):
+            channel = "_ch2" if field.endswith("_ch2") else ""
             for sample, cell in zip(ids, cells):
                 name, colon, value = cell.partition(":")
                 if colon:
-                    columns.setdefault(name, {})[sample] = value
+                    values = columns.setdefault(name + channel, {})
+                    values[sample] = f"{values[sample]};{value}" if sample in values else value
     return from_frame(pd.DataFrame(columns, pd.Index(ids, name="id")), path)

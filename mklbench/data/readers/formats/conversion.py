@@ -36,12 +36,18 @@ def from_matrix(matrix: Any, path: str) -> RawTable:
 
 def stacked(array: Array, name: str, path: str) -> Tables:
     """The Gram matrices of an (n, n, M) or (M, n, n) array, as NAME1, NAME2, and so on."""
-    first, second, third = array.shape
-    layers = array if first != second == third else np.moveaxis(array, 2, 0)
     return {
         f"{name}{k}": replace(from_matrix(layer, path), is_gram=True, stack=name)
-        for k, layer in enumerate(layers, 1)
+        for k, layer in enumerate(layers_of(array), 1)
     }
+
+
+def layers_of(array: Any) -> list[Any]:
+    """The M matrices of an (n, n, M) or (M, n, n) array, with any labels that it has."""
+    first, second, third = array.shape
+    if first != second == third:
+        return list(array)
+    return [array[:, :, k] for k in range(third)]
 
 
 def with_matrix(table: RawTable, matrix: Any, names: Iterable[str]) -> RawTable:

@@ -11,7 +11,7 @@ from statistics import median_high
 import numpy as np
 
 from mklbench.core.errors import InputError
-from mklbench.data.cells import UNITS
+from mklbench.data.cells import UNITS, is_number, is_word
 from mklbench.data.readers.layout.lines import FileLine, Grid
 from mklbench.data.readers.table import RawTable
 
@@ -19,16 +19,19 @@ from mklbench.data.readers.table import RawTable
 SAMPLE_CHARACTERS = 1_000_000
 SAMPLE_LINES = 40
 SAMPLE_NUMBERS = 10_000
+LONGEST_CELL = 2**31 - 1  # the most that the csv module takes on every system
 NO_SEPARATOR = "\0"  # which no text holds
 _EITHER_MARK = r"[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 may be over a thousand
 _UNIT = re.compile(rf"[^\S\n]?(?:{UNITS})[^\S\n]?")
+# Dollars and pounds are written with a point, so $1,234 is no evidence and raises no doubt.
+_DOLLAR_THOUSANDS = re.compile(r"^\W?[$£].*,\d{3}\)?$", re.M)
 
 
 def read_delimited(text: str, path: str, decimal: str | None) -> Grid:
     """Split text into cells, at the separator that it shows."""
     separator = _separator(text, path, decimal)
     lines = _split(text, separator, path)
-    if '"' in text and lines:
+    if '"' in text and any("\n" in "".join(line.cells) for line in lines):
         lines = _without_stray_quotes(lines, text, separator, path)
     return Grid(lines, separator, empty_lines=_empty_lines(text, separator))
 
@@ -63,8 +66,7 @@ def decimal_mark(lines: list[FileLine], path: str, separator: str) -> str:
     text = "\n".join("\n".join(line.cells) for line in lines)
     if "," not in text and separator != ";":
         return "."
-    # Dollars and pounds are written with a point, so $1,234 is no evidence and raises no doubt.
-    opening = _UNIT.sub("", re.sub(r"(?m)^.?[$£].*,\d{3}\)?$", "", text[:SAMPLE_CHARACTERS]))
+    opening = _UNIT.sub("", _DOLLAR_THOUSANDS.sub("", text[:SAMPLE_CHARACTERS]))
 
     def votes(mark: str, thousands: str) -> int:
         """Count the cells that are numbers in which `mark` can only be the decimal mark."""
@@ -80,7 +82,7 @@ def decimal_mark(lines: list[FileLine], path: str, separator: str) -> str:
         return "." if points >= commas else ","
     for line in lines:
         for cell in line.cells:
-            bare = cell if cell.startswith(("$", "£")) else _UNIT.sub("", cell)
+            bare = _UNIT.sub("", _DOLLAR_THOUSANDS.sub("", cell))
             if re.match(_EITHER_MARK, bare) and ("," in cell or separator == ";"):
                 raise InputError(
                     f"{path}, line {line.number}: {cell!r} may hold a decimal or a thousands mark; "
@@ -109,31 +111,41 @@ def _without_stray_quotes(
 ) -> list[FileLine]:
     """Restore the rows that a pair of stray quotes has joined into one cell.
 
-    A line with such a cell is split again with its quotes ignored. If that gives only rows of the
-    table's width, they replace it. If it gives mostly such rows, raise InputError.
+    Each line with a cell of several lines is split again with its quotes ignored. If one of them
+    does not then give mostly rows like the others, such cells are meant, as they are in prose.
+    Otherwise the rows replace the line, and it is an error if they are in doubt.
     """
     as_written = text.split("\n")
     width = median_high(len(line.cells) for line in lines)
-    mended = []
+    numeric = _numeric_columns(lines, width)
+
+    def is_row(line: FileLine) -> bool:
+        return len(line.cells) == width and not any(is_word(line.cells[j]) for j in numeric)
+
+    unquoted = {}
     for line in lines:
         breaks = "".join(line.cells).count("\n")
-        if not breaks:
-            mended.append(line)
-            continue
-        start = line.number - 1 - breaks  # a line is numbered by where it ends
-        joined_text = "\n".join(as_written[start : line.number])
-        unquoted = list(_lines(joined_text, separator, quoted=False))
-        n_whole = [len(each.cells) for each in unquoted].count(width)
-        if n_whole == len(unquoted) and width > 2:
-            mended += [FileLine(start + each.number, each.cells) for each in unquoted]
-        elif n_whole >= 2 and 2 * n_whole > len(unquoted):
+        if breaks:
+            start = line.number - 1 - breaks  # a line is numbered by where it ends
+            parts = _lines("\n".join(as_written[start : line.number]), separator, quoted=False)
+            rows = [FileLine(start + part.number, part.cells) for part in parts]
+            if 2 * sum(map(is_row, rows)) <= len(rows):
+                return lines
+            unquoted[line.number] = rows
+    may_be_chance = width <= 2 and separator != "\t"  # any line of prose may hold one comma
+    for rows in unquoted.values():
+        if may_be_chance or not all(map(is_row, rows)):
             raise InputError(
-                f"{path}: quotes make one cell of lines {start + 1} to {line.number}, which look "
-                "like rows; remove the stray quote"
+                f"{path}: quotes make one cell of lines {rows[0].number} to {rows[-1].number}, "
+                "which look like rows; remove the stray quote"
             )
-        else:
-            mended.append(line)  # a cell of several lines, as was meant
-    return mended
+    return [row for line in lines for row in unquoted.get(line.number, [line])]
+
+
+def _numeric_columns(lines: list[FileLine], width: int) -> list[int]:
+    """The positions of the columns that hold only numbers in the last of the whole lines."""
+    rows = [line.cells for line in lines[1:][-SAMPLE_LINES:] if len(line.cells) == width]
+    return [j for j, column in enumerate(zip(*rows)) if all(map(is_number, column))]
 
 
 def _lines(text: str, separator: str, quoted: bool = True) -> Iterator[FileLine]:
@@ -141,6 +153,7 @@ def _lines(text: str, separator: str, quoted: bool = True) -> Iterator[FileLine]
     stream: Iterator[str] = io.StringIO(text)
     if separator == " ":
         stream = (line.replace("\t", " ").strip(" \n") + "\n" for line in stream)
+    csv.field_size_limit(LONGEST_CELL)  # a cell may hold a book or a genome
     quote = '"' if quoted else None
     reader = csv.reader(stream, delimiter=separator, quotechar=quote, skipinitialspace=True)
     for written in reader:

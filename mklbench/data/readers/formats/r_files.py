@@ -10,8 +10,9 @@ import pandas as pd
 
 from mklbench.core.errors import InputError
 from mklbench.core.wording import some
-from mklbench.data.readers.formats.conversion import from_frame, from_matrix, stacked
-from mklbench.data.readers.formats.files import File, choose_part, from_extra
+from mklbench.data.readers.formats.conversion import from_frame, from_matrix, layers_of
+from mklbench.data.readers.formats.files import File, choose_part
+from mklbench.data.readers.formats.r_objects import stored_objects
 from mklbench.data.readers.table import RawTable, Tables
 from mklbench.data.validity import is_gram
 
@@ -25,10 +26,7 @@ def read_r(file: File, target: str | None) -> Tables:
     Of several, the one that holds the target is the target's table, and the other tables with as
     many rows are views or Gram matrices.
     """
-    rdata = from_extra("rdata", "r", file.path)
-    extension = ".rda" if file.content.startswith(b"RD") else ".rds"
-    stored = rdata.conversion.convert(rdata.parser.parse_data(file.content, extension=extension))
-    objects = dict(_flattened(stored))
+    objects = dict(_flattened(stored_objects(file)))
     if not objects:
         raise InputError(f"{file.path} holds no data frame, matrix or vector; save it as one")
     if file.part or len(objects) == 1:
@@ -39,6 +37,8 @@ def read_r(file: File, target: str | None) -> Tables:
     for name, value in objects.items():
         own = _tables(value, name, f"{file.path}:{name}")
         tables |= {part or name: table for part, table in own.items()}
+    if all(table.is_gram for table in tables.values()) and not file.content.startswith(b"RD"):
+        return {name: replace(table, stack="K") for name, table in tables.items()}  # a list of them
     with_target = [
         name
         for name, table in tables.items()
@@ -58,6 +58,8 @@ def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for key, member in value.items():
             yield from _flattened(member, f"{name}${key}" if name else str(key))
+    elif isinstance(value, list):
+        yield from _flattened({str(k): member for k, member in enumerate(value, 1)}, name)
     elif hasattr(value, "shape"):
         yield name, value
 
@@ -65,12 +67,19 @@ def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 def _tables(value: Any, name: str, path: str) -> Tables:
     """One object as a table, or as several if it is a stack of matrices."""
     if value.ndim == 3:
-        return stacked(np.asarray(value), name or "K", path)
+        stack = name or "K"
+        return {
+            f"{stack}{k}": replace(_matrix(layer, path), is_gram=True, stack=stack)
+            for k, layer in enumerate(layers_of(value), 1)
+        }
     if isinstance(value, pd.DataFrame):
         return {"": from_frame(value, path)}
     if value.ndim == 1:
         return {"": from_frame(_labelled(value).to_frame(name or "value"), path)}
-    return {"": replace(_matrix(value, path), is_gram=is_gram(np.asarray(value)))}
+    numbers = np.asarray(value)
+    # Distances are no features either. As a Gram matrix they are refused, with the option to use.
+    are_distances = np.array_equal(numbers, numbers.T) and not numbers.diagonal().any()
+    return {"": replace(_matrix(value, path), is_gram=are_distances or is_gram(numbers))}
 
 
 def _matrix(value: Any, path: str) -> RawTable:

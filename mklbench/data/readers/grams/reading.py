@@ -1,6 +1,10 @@
 """Gram matrices and distances as their files hold them: whole, as a triangle, or in a stack."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
+from scipy.spatial.distance import squareform
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
@@ -27,10 +31,13 @@ from mklbench.data.validity import ROUNDING, distance_error, empty_triangle, is_
 MAX_CELLS = 10**9  # a sparse file is made dense here
 
 
-def read_matrices(source: Source, inside: Tables) -> dict[str, LabelledMatrix]:
+def read_matrices(
+    source: Source, inside: Tables, n_training: int | None = None
+) -> dict[str, LabelledMatrix]:
     """Read the files of --gram and --distance, and the matrices `inside` the file of --data.
 
-    A stack of matrices with the name K gives K1, K2, and so on.
+    A stack of matrices with the name K gives K1, K2, and so on. For new samples, the number of
+    training samples tells which way a stack lies.
     """
     twice = sorted(source.gram.keys() & source.distance.keys())
     if twice:
@@ -38,14 +45,16 @@ def read_matrices(source: Source, inside: Tables) -> dict[str, LabelledMatrix]:
     matrices = {}
     for given, path in source.matrices.items():
         parsed = {"": inside[given]} if given in inside else parse(path, source)
-        for name, found in _named(parsed, given, path).items():
+        for name, found in _named(parsed, given, path, n_training).items():
             if name in matrices:
                 raise InputError(f"two matrices are called {name!r}; rename one")
             matrices[name] = _matrix(name, path, found, given in source.distance, source)
     return matrices
 
 
-def _named(parsed: Tables | Grid, name: str, path: str) -> dict[str, RawTable | Grid]:
+def _named(
+    parsed: Tables | Grid, name: str, path: str, n_training: int | None
+) -> dict[str, RawTable | Grid]:
     """The one matrix of a file under `name`, or those of its one stack under numbered names."""
     if isinstance(parsed, Grid):
         return {name: parsed}
@@ -55,6 +64,10 @@ def _named(parsed: Tables | Grid, name: str, path: str) -> dict[str, RawTable | 
     if len(stacks) != 1 or "" in stacks:
         return {name: only_view(parsed, path)}
     layers = [table for part, table in parsed.items() if part]
+    if len(layers) == n_training != len(layers[0].columns):
+        # It is (M, new, training), and was cut along its last axis.
+        by_training_sample = np.array([layer.columns for layer in layers])
+        layers = [replace(layers[0], columns=list(m.T)) for m in by_training_sample.T]
     return {f"{name}{k}": table for k, table in enumerate(layers, 1)}
 
 
@@ -72,11 +85,20 @@ def _matrix(
         matrix = _from_table(name, found)
     if np.isnan(matrix.values).all():
         raise InputError(f"{name} holds no matrix of numbers")
+    if is_distance and _is_condensed(matrix):
+        matrix = LabelledMatrix(name, squareform(matrix.values[:, 0]))
     matrix = _mirrored(matrix._replace(is_distance=is_distance))
     _require_finite(matrix)
     if is_distance and np.nanmin(matrix.values) < -ROUNDING * np.nanmax(matrix.values):
         raise InputError(f"{name} has negative values; if it holds similarities, give it to --gram")
     return matrix._replace(values=np.abs(matrix.values)) if is_distance else matrix
+
+
+def _is_condensed(matrix: LabelledMatrix) -> bool:
+    """Whether it is one column with a value for each pair of some n samples, as SciPy's pdist."""
+    length, width = matrix.values.shape
+    n = math.isqrt(2 * length) + 1
+    return width == 1 and not matrix.row_ids and length == math.comb(n, 2)
 
 
 def _table_of_pairs(found: RawTable | Grid, path: str, source: Source) -> RawTable | None:
@@ -172,7 +194,8 @@ def _from_table(name: str, table: RawTable) -> LabelledMatrix:
 
 def _from_grid(name: str, grid: Grid, source: Source) -> LabelledMatrix:
     """The matrix in a text file or a sheet, whose first row and column may be labels."""
-    lines = _whole_triangle(grid.lines, name) or rectangle(grid.lines, name)[0]
+    lines = _without_count(grid.lines)
+    lines = _whole_triangle(lines, name) or rectangle(lines, name)[0]
     refuse_other_lists([line.cells for line in lines], name)
     text = np.array([line.cells for line in lines], object)
     has_column_ids, has_row_ids = _labelled_margins(text)
@@ -190,6 +213,14 @@ def _from_grid(name: str, grid: Grid, source: Source) -> LabelledMatrix:
     row_ids = list(map(whole, text[top:, 0])) if has_row_ids else None
     column_ids = list(map(whole, text[0, left:])) if has_column_ids else None
     return LabelledMatrix(name, values, row_ids, column_ids)
+
+
+def _without_count(lines: list[FileLine]) -> list[FileLine]:
+    """Skip the number of samples that PHYLIP and TASSEL write above rows that start with ids."""
+    uncommented = [line for line in lines if not line.cells[0].startswith("#")]
+    rows = uncommented[1:]
+    is_counted = bool(rows) and uncommented[0].cells == [str(len(rows))]
+    return rows if is_counted and all(cells.is_word(row.cells[0]) for row in rows) else lines
 
 
 def _whole_triangle(lines: list[FileLine], name: str) -> list[FileLine] | None:
