@@ -10,7 +10,6 @@ class Comparison(Suite):
     members = (
         "sparse",
         "dense",
-        "breast-cancer",
         "diabetes:decoys=150",
         "rate-classes",
         "rate-regression",
