@@ -201,7 +201,7 @@ def _newton_for(problem: Problem, terms: Terms, stop: Stop) -> type[WeightNewton
 
 
 def warm_up(backwards: bool = False) -> None:
-    """Load or compile every compiled loop, by solving wide and tall problems.
+    """Load or compile the solver's main loops, by solving wide and tall problems.
 
     A second process that goes `backwards` compiles other loops first, and so shares the work.
     """
