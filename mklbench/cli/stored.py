@@ -3,10 +3,11 @@
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
-from mklbench.cli import options
+from mklbench.cli import look, options
 from mklbench.core.errors import InputError
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -25,13 +26,15 @@ def _latest() -> Path:
 @click.command()
 @click.argument("folder", type=FOLDER, required=False)
 @click.option("--pdf", is_flag=True, help="Save the figures as PDF too.")
-def report(folder: Path | None, pdf: bool) -> None:
+@look.options
+def report(folder: Path | None, pdf: bool, **given: Any) -> None:
     """Rebuild a study's report, without fitting."""
     from mklbench.studies import outputs
     from mklbench.studies.runner import Runner
 
-    results = Runner().report(folder or _latest(), pdf)
-    outputs.show(results)
+    asked = look.take(given)
+    results = Runner(look=asked).report(folder or _latest(), pdf)
+    outputs.show(outputs.shown(results, asked))
     click.echo(f"Report: {results.folder / 'report.html'}")
 
 
@@ -59,26 +62,30 @@ def sync(folder: Path | None, tracking_uri: str | None) -> None:
 @options.tracking
 def ui(folders: tuple[Path, ...], port: int, no_browser: bool, tracking_uri: str | None) -> None:
     """Open the dashboard of the latest study, or of those named, side by side."""
-    from mklbench.tracking import dashboard, server
+    from mklbench.tracking import access, dashboard, server
     from mklbench.tracking.client import Location
 
     location = Location(tracking_uri)
     links, advice = dashboard.links(location, folders)
 
-    def announce(base: str) -> None:
-        """Print the links under the server's address `base`, and open the first in a browser."""
-        for title, path in links.items():
-            click.echo(f"{title}:\n  {base}{path}")
+    def announce(printed: dict[str, str], opened: str) -> None:
+        """Print these links under their titles, and open one in a browser."""
+        for title, link in printed.items():
+            click.echo(f"{title}:\n  {link}")
         for sentence in advice:
             click.echo(sentence)
         if not no_browser:
-            webbrowser.open(base + next(iter(links.values())))
+            webbrowser.open(opened)
 
+    main = next(iter(links.values()))
     if location.is_server:
-        announce(str(location).rstrip("/"))
+        base = str(location).rstrip("/")
+        announce({title: base + path for title, path in links.items()}, base + main)
         return
-    port = server.free_port(port)
-    with suppress(KeyboardInterrupt), server.serving(location, port) as process:
-        announce(f"http://{server.HOST}:{port}")
-        click.echo("Press Ctrl-C to stop.")
+    port, keys = server.free_port(port), access.Keys()
+    base = f"http://{server.HOST}:{port}"
+    with suppress(KeyboardInterrupt), server.serving(location, port, keys) as process:
+        keyed = {title: access.with_key(base + path, keys.lasting) for title, path in links.items()}
+        announce(keyed, access.with_key(base + main, keys.single_use))
+        click.echo("The key in these links keeps other users out. Press Ctrl-C to stop.")
         process.wait()

@@ -1,14 +1,14 @@
 """The commands that run studies: compare, rates, recovery, select, leaderboard and reproduce."""
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mklbench.cli import options
+from mklbench.cli import look, options
 from mklbench.cli.declare import Decorator, listed, together
 from mklbench.core.errors import InputError
 
@@ -69,7 +69,7 @@ def _execute(study: "Study", runner: "Runner", dry_run: bool) -> None:
     if dry_run:
         click.echo(runner.dry_run(study))
     else:
-        _conclude(runner.run(study, outputs.show_early))
+        _conclude(outputs.shown(runner.run(study, outputs.show_early), runner.look))
 
 
 def _conclude(results: "Results") -> None:
@@ -113,6 +113,7 @@ def _select() -> click.Command:
 @listed("--datasets", "NAMES", "Names, or suites [all that the board holds].")
 @options.folder
 @click.option("--refresh", is_flag=True, help="For maintainers: fit what the stored board lacks.")
+@look.options
 @options.running
 def leaderboard(refresh: bool, dry_run: bool, **given: Any) -> None:
     """Show how every method ranks on real data, or place a new one."""
@@ -120,7 +121,9 @@ def leaderboard(refresh: bool, dry_run: bool, **given: Any) -> None:
     from mklbench.studies.leaderboard import placing
     from mklbench.studies.leaderboard import refresh as refreshing
 
+    asked = look.take(given)
     study, runner = _parse("leaderboard", **given)
+    runner = replace(runner, look=asked)
     if refresh or study.refresh:
         if dry_run:
             click.echo(runner.dry_run(refreshing.refresh_study(study)))
@@ -132,8 +135,8 @@ def leaderboard(refresh: bool, dry_run: bool, **given: Any) -> None:
         click.echo("Without --penalties, nothing is fitted.")
     else:
         results = placing.read(study, runner.out)
-        outputs.show(results)
-        outputs.write(results)
+        outputs.show(outputs.shown(results, asked))
+        outputs.write(results, look=asked)
         click.echo(f"Report: {results.folder / 'report.html'}")
 
 

@@ -24,6 +24,7 @@ from mklbench.harness.execution.worker import Worker
 from mklbench.harness.planning.continuation import continued
 from mklbench.harness.planning.plan import Plan
 from mklbench.harness.planning.study import Study
+from mklbench.output.report.look import Look
 from mklbench.output.text import printable
 from mklbench.records.manifest import Manifest
 from mklbench.records.store import RESULTS_FOLDER, Store
@@ -44,6 +45,7 @@ class Runner:
     scheduler: str | None = None
     tracking_uri: str | None = None
     unit_timeout: float = 4 * 3600
+    look: Look = field(default_factory=Look)
     console: Console = field(default_factory=lambda: Console(stderr=True))
 
     def say(self, message: str) -> None:
@@ -77,7 +79,7 @@ class Runner:
 
     def _write(self, results: Results, pdf: bool = False) -> None:
         """Write the study's tables and report, and warn of any damaged predictions."""
-        outputs.write(results, pdf)
+        outputs.write(results, pdf, self.look)
         advice = f"{outputs.PREDICTIONS} is left as it was; run the whole study again to mend it."
         self._warn_of_damage(results.damaged, advice)
 
