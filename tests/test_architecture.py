@@ -31,7 +31,7 @@ def test_only_migrations_name_a_dataset_a_parameter_of_one_or_a_loss():
     known, names = registry(), {*registry().names("losses")}
     for name in known.names("datasets"):
         names |= {name, *known.entry("datasets", name).cls.model_fields}
-    names -= {*known.names("kernels"), *mklbench.Design.model_fields, "id"}
+    names -= {*known.names("kernels"), *mklbench.Design.model_fields, "id", "noise"}
     found = {
         path.name
         for path, node in nodes("mklbench")

@@ -19,6 +19,7 @@ from mklbench.data.dataset import Dataset
 Split = tuple[Array, Array]
 DRAWS = 100  # of groups, in search of training rows that have every class
 LEAST_CLASS_SIZE = 3  # the rows that a class needs to be tested, and to be on both sides of a fold
+TOO_FEW_MEMBERS = "there are too few members to keep both apart; give --split-by one column"
 
 
 def group_labels(data: Dataset) -> Array:
@@ -98,8 +99,11 @@ def leave_out(data: Dataset, index: int) -> Split:
 def folds(data: Dataset, count: int, seed: int) -> list[Split]:
     """Split the rows for cross-validation, keeping the shares of the target's strata.
 
-    There are fewer than `count` folds if the rows or the groups are too few.
+    There are fewer than `count` folds if the rows or the groups are too few, and up to its square
+    for pairs whose members must be new.
     """
+    if data.members is not None:
+        return _folds_of_pairs(data.members, count, seed)
     if linked(data) is not None:
         fold = _dealt_groups(data, count, seed)
         return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
@@ -176,7 +180,27 @@ def _new_members(data: Dataset, test_share: float, seed: int) -> Split:
         has_every_class = not data.classes or len(set(data.target[train])) == len(data.classes)
         if len(train) and len(test) and has_every_class:
             return train, test
-    raise InputError("there are too few members to keep both apart; give --split-by one column")
+    raise InputError(TOO_FEW_MEMBERS)
+
+
+def _folds_of_pairs(members: Array, count: int, seed: int) -> list[Split]:
+    """Deal the members to `count` parts. The pairs between two parts are a fold's held-out rows.
+
+    So each row is held out once, and predicted from the rows that share no member with its fold.
+    """
+    distinct, numbers = np.unique(members, return_inverse=True)
+    in_first = np.isin(distinct, members[:, 0])
+    order = np.lexsort((np.random.default_rng(seed).random(len(distinct)), in_first))
+    part = np.argsort(order) % count
+    first, second = part[numbers.reshape(members.shape)].T
+    fold = first * count + second
+    found = []
+    for k in np.unique(fold):
+        train = np.flatnonzero(~np.isin(members, members[fold == k]).any(axis=1))
+        if not len(train):
+            raise InputError(TOO_FEW_MEMBERS)
+        found.append((train, np.flatnonzero(fold == k)))
+    return found
 
 
 def _stratified_order(strata: Array, rng: np.random.Generator) -> Array:

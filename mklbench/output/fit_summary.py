@@ -31,11 +31,9 @@ def headline(fitted: Fitted, name: str) -> str:
 def held_out_lines(assessment: Assessment, final: FullFit, name: str) -> Iterator[str]:
     """The scores of the method `name` beside the baseline's, and the verdict on them."""
     baseline = "the covariates alone" if _has_covariates(final) else "a constant"
-    folds = (
-        f"{FOLDS} folds" if assessment.folds == FOLDS else f"{assessment.folds} of {FOLDS} folds"
-    )
+    folds = f"{assessment.folds} of {FOLDS}" if assessment.folds < FOLDS else assessment.folds
     rows = assessment.n_scored
-    yield f"Held-out scores, on {rows} rows in {folds}, each learnt anew from the others:"
+    yield f"Held-out scores, on {rows} rows in {folds} folds, each learnt anew from the others:"
     method_scores = [f"{score:.4g}" for score, _ in assessment.scores.values()]
     baseline_scores = [f"{score:.4g}" for _, score in assessment.scores.values()]
     yield from _table(

@@ -31,7 +31,7 @@ class Blocks:
     @classmethod
     def of(cls, data: Dataset, model_spec: ModelSpec) -> "Blocks":
         """Group the kernels into blocks, and factor them once for all half-samples."""
-        require_one_target(data)
+        require_selectable(data)
         kernels = _separable(model_spec.kernels, data.schema)
         training = Training(
             _rows_that_count(data, model_spec), replace(model_spec, kernels=kernels)
@@ -70,8 +70,10 @@ class Blocks:
         return np.asarray(np.sqrt(np.bincount(owners, fit.sizes**2, len(self))))
 
 
-def require_one_target(data: Dataset) -> None:
-    """Refuse several targets, for which no null model here is known to hold its bound."""
+def require_selectable(data: Dataset) -> None:
+    """Refuse data on which no null model here is known to hold its bound."""
+    if data.members is not None:
+        raise UnsupportedError("select cannot keep two columns apart; give --split-by one of them")
     if data.target_names:
         raise UnsupportedError(
             "selection takes one target at a time; `compare` and `fit` show which kernels several "

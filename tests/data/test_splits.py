@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
-from mklbench import Column, Dataset, InputError, Samples, Schema
+from mklbench import Column, Dataset, InputError, Samples, Schema, make_dataset
 from mklbench.data import splits
 from mklbench.data.copies import copies, linked
 
@@ -124,3 +124,12 @@ def test_training_rows_keep_every_class_and_one_group_is_refused():
     assert all(0 in splits.holdout(data, 0.5, seed)[0] for seed in range(20))
     with pytest.raises(InputError, match="1 group is too few"):
         splits.holdout(replace(data, clusters=0 * sites), 0.3, 0)
+
+
+def test_folds_of_pairs_share_no_member_and_hold_each_row_out_once():
+    members = np.array([(mother, 9 + father) for mother in range(9) for father in range(8)])
+    rng = np.random.default_rng(0)
+    data = replace(make_dataset(rng.normal(size=(72, 2)), rng.normal(size=72)), members=members)
+    folds = splits.folds(data, 3, seed=0)
+    assert all(not np.isin(members[train], members[held_out]).any() for train, held_out in folds)
+    assert sorted(np.concatenate([held_out for _, held_out in folds])) == list(range(72))

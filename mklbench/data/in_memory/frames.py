@@ -56,7 +56,7 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
 def is_list_of_tables(X: Any) -> bool:
     """Whether X is a list of arrays or DataFrames, and not a list of rows."""
     is_list = isinstance(X, list | tuple) and len(X) > 0
-    return is_list and all(len(getattr(table, "shape", ())) == 2 for table in X)
+    return is_list and any(len(getattr(table, "shape", ())) == 2 for table in X)
 
 
 def column_finder(views: dict[str, Any], X: Any) -> ColumnFinder:

@@ -25,6 +25,7 @@ from mklbench.harness.measuring.constants import Constants
 from mklbench.harness.measuring.truth import Judge, Oracle
 from mklbench.objective.problem import Status
 from mklbench.records.predictions import Predictions
+from mklbench.selection.blocks import require_selectable
 from mklbench.solvers.native import warm_up
 
 PROBE_ROWS = 30
@@ -51,6 +52,8 @@ class Worker:
         method = self.payload.study_methods[unit.method].method
         try:
             training = self._few_rows(unit.dataset)
+            if Measurements.SELECTION in unit.measurements:
+                require_selectable(training.data)
             lesson = make_lesson(training, 0, unit.rule)
             method.check(lesson)
             fits = method.count_fits(lesson)

@@ -65,7 +65,7 @@ def read_pairs(sets: Sequence[Joined], source: Source) -> tuple[Array | None, li
     first, second = (sets[0].tables[view].names[j] for view, j in refs)
     note = (
         f"a test row shares neither its {first!r} nor its {second!r} with any training row, so "
-        f"each split leaves out about half of the rows; cross-validation keeps only {first!r} apart"
+        "each split leaves out about half of the rows"
     )
     return np.reshape(code(labels, levels_of(labels)).astype(int), (2, -1)).T, [note]
 
