@@ -10,13 +10,15 @@ import pandas as pd
 from mklbench import Table, half_width
 
 HOLDING, NOT_HOLDING, UNTESTABLE = "holding", "not holding", "untestable"
+TOO_NEAR = f"{UNTESTABLE}: an interval crosses the line"
 SLOPE_MARGIN = 0.1  # by which a slope may pass its bound's, as in `mklbench rates`
 ERROR_MARGIN = 0.1  # the share of an error that is taken to matter
 RULE = (
     "Each claim is measured under two seeds, which differ in every draw, those of calibration "
     "included. It is holding if both 95% intervals lie on its side of a line, and not holding if "
     "both lie on the other. The bounds are upper bounds with unknown constants, so for a slope the "
-    f"line is the claimed slope plus {SLOPE_MARGIN}, and any faster fall holds."
+    f"line is the claimed slope plus {SLOPE_MARGIN}, and any faster fall holds. A rate "
+    "is asymptotic, so one in n fails only if it also fails over the last decade alone."
 )
 
 
@@ -60,7 +62,7 @@ class Claim:
             return HOLDING
         if estimate.high < least or estimate.low > most:
             return NOT_HOLDING
-        return f"{UNTESTABLE}: the interval is too wide to tell"
+        return TOO_NEAR
 
     @property
     def verdict(self) -> str:
@@ -68,7 +70,9 @@ class Claim:
         if self.obstacle:
             return f"{UNTESTABLE}: {self.obstacle}"
         verdicts = {self._under_one_seed(estimate) for estimate in self.estimates}
-        return verdicts.pop() if len(verdicts) == 1 else f"{UNTESTABLE}: the seeds disagree"
+        if len(verdicts) == 1:
+            return verdicts.pop()
+        return TOO_NEAR if TOO_NEAR in verdicts else f"{UNTESTABLE}: the seeds disagree"
 
 
 def slope_claim(
@@ -90,6 +94,8 @@ def table(claims: Sequence[Claim]) -> Table:
             "verdict": [claim.verdict for claim in claims],
         }
     )
+    statements = cells["the paper says"]
+    cells["the paper says"] = statements.mask(statements == statements.shift(), "")
     return Table("claims", tally(claims), cells)
 
 

@@ -1,13 +1,14 @@
 """Slopes and ratios of errors, from the points of `bench.under_each_seed`."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from mklbench import Table, error_curve, plain_log_axis, rate_of
-from mklbench_papers.claims import Estimate, jackknife
+from mklbench_papers.claims import NOT_HOLDING, Claim, Estimate, jackknife, slope_claim
 
 RISK = "excess_risk"
 ROWS = "n_train"
@@ -53,6 +54,33 @@ def slope(curve: pd.DataFrame, axis: str = ROWS, metric: str = RISK) -> Estimate
 def slopes(curve: pd.DataFrame, axis: str = ROWS, metric: str = RISK) -> list[Estimate]:
     """That slope under each seed."""
     return by_seed(lambda points: slope(points, axis, metric), curve)
+
+
+def exponent(curve: pd.DataFrame) -> float:
+    """The power of n that is claimed for a curve."""
+    return float(curve["exponent"].mean())
+
+
+def worst_slopes(curves: pd.DataFrame, axis: str = ROWS, metric: str = RISK) -> list[Estimate]:
+    """Under each seed, the slope of the method whose interval reaches highest."""
+    by_method = [slopes(curve, axis, metric) for _, curve in curves.groupby("penalty")]
+    return [max(each, key=lambda estimate: estimate.high) for each in zip(*by_method)]
+
+
+def rate_claim(
+    statement: str, setting: str, curves: pd.DataFrame, obstacle: str, metric: str = RISK
+) -> Claim:
+    """The claim that each method's error falls with n as its theorem says."""
+
+    def on(points: pd.DataFrame) -> Claim:
+        measured = worst_slopes(points, metric=metric)
+        return slope_claim(statement, setting, exponent(curves), measured, obstacle)
+
+    whole = on(curves)
+    last_decade = on(curves[curves[ROWS] >= curves[ROWS].max() / 10])
+    if whole.verdict == NOT_HOLDING and last_decade.verdict != NOT_HOLDING:
+        return replace(whole, obstacle="slower overall, but not shown so over the last decade")
+    return whole
 
 
 def log_slope(values: pd.Series) -> float:

@@ -14,6 +14,7 @@ from mklbench_papers.atlas.claims import AVERAGE, Scores
 from mklbench_papers.bench import constants_of
 from mklbench_papers.claims import Estimate, jackknife, slope_claim
 from mklbench_papers.lv.studies import AsPublished
+from mklbench_papers.slopes import rate_claim
 from mklbench_papers.zhao_liu import judge_baseline
 
 
@@ -92,13 +93,36 @@ def test_a_changed_design_differs_in_one_constant_and_stays_dense():
         ([(-0.9, -0.8), (-0.5, -0.41)], "holding"),
         ([(-0.39, -0.3), (-0.2, -0.1)], "not holding"),
         ([(-0.9, -0.8), (-0.2, -0.1)], "untestable: the seeds disagree"),
-        ([(-0.5, -0.3), (np.nan, np.nan)], "untestable: the interval is too wide to tell"),
+        ([(-0.5, -0.3), (np.nan, np.nan)], "untestable: an interval crosses the line"),
     ],
 )
 def test_a_verdict_needs_both_seeds(intervals, expected):
     estimates = [Estimate(np.mean(ends), *ends) for ends in intervals]
     assert slope_claim("", "", -0.5, estimates).verdict == expected
     assert slope_claim("", "", -0.5, estimates, "why").verdict == "untestable: why"
+
+
+@pytest.mark.parametrize(
+    ("errors", "expected"),
+    [
+        ((1, 0.1, 0.01), "holding"),
+        ((1, 0.3, 0.1), "not holding"),
+        ((1, 0.9, 0.09), "untestable: slower overall, but not shown so over the last decade"),
+    ],
+)
+def test_a_rate_fails_only_if_its_last_decade_does(errors, expected):
+    rng = np.random.default_rng(0)
+    points = pd.DataFrame(
+        [
+            (seed, repeat, n, error * rng.lognormal(0, 0.02))
+            for seed, repeat in np.ndindex(2, 5)
+            for n, error in zip((10, 100, 1000), errors)
+        ],
+        columns=["seed", "repeat", "n_train", "excess_risk"],
+    )
+    unknown = dict.fromkeys(["tau", "incoherence", "coherence", "constant", "bound"], np.nan)
+    points = points.assign(dataset="", penalty="", lam_rule="", outside="", exponent=-1, **unknown)
+    assert rate_claim("", "", points, "").verdict == expected
 
 
 def test_the_interval_of_a_ratio_covers_the_truth():

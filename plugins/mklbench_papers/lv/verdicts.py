@@ -16,7 +16,18 @@ from mklbench_papers.claims import (
     slope_claim,
 )
 from mklbench_papers.lv.studies import HEADLINE, IN_N, ONE_CONSTANT, ROUGH_TRUTH
-from mklbench_papers.slopes import RISK, ROWS, by_seed, log_slope, ratio, slope_gap, slopes, where
+from mklbench_papers.slopes import (
+    RISK,
+    ROWS,
+    by_seed,
+    exponent,
+    log_slope,
+    rate_claim,
+    ratio,
+    slope_gap,
+    slopes,
+    where,
+)
 
 Points = dict[str, pd.DataFrame]  # by study
 # No error passes that of the empty model, so near it any bound on its growth would seem to hold.
@@ -43,11 +54,6 @@ def _rows(curve: pd.DataFrame) -> str:
     return f"n from {curve[ROWS].min():,.0f} to {curve[ROWS].max():,.0f}"
 
 
-def exponent(curve: pd.DataFrame) -> float:
-    """The power of n that is claimed for a curve."""
-    return float(curve["exponent"].mean())
-
-
 def log_m_slope(curve: pd.DataFrame) -> float:
     """The log-log slope of log M, over the curve's values of M."""
     counts = np.unique(curve["n_kernels"])
@@ -55,29 +61,22 @@ def log_m_slope(curve: pd.DataFrame) -> float:
 
 
 def _in_n(points: pd.DataFrame) -> Iterator[Claim]:
-    """The rate in n at each decay, and in the other two errors at one."""
-    for name, (design, _) in IN_N.items():
-        curve = where(points, curve=name, penalty="mixed")
-        yield slope_claim(
-            "The excess hinge risk falls as n^(-1/(1+tau)) (Corollary 1)",
-            f"{name}, {_rows(curve)}",
-            exponent(curve),
-            slopes(curve),
-            fairness.obstacle(curve, design=design),
-        )
+    """The rate in n of two errors at each decay, and of the misclassification at one."""
+    statements = {
+        RISK: "The excess hinge risk falls as n^(-1/(1+tau)) (Corollary 1)",
+        "l2_error": "The squared distance from the best function falls as fast (Corollary 1)",
+    }
+    for metric, statement in statements.items():
+        for name, (design, _) in IN_N.items():
+            curve = where(points, curve=name, penalty="mixed")
+            obstacle = fairness.obstacle(curve, design=design)
+            yield rate_claim(statement, f"{name}, {_rows(curve)}", curve, obstacle, metric)
     curve = where(points, curve=HEADLINE, penalty="mixed")
     obstacle = fairness.obstacle(curve, design=IN_N[HEADLINE][0])
-    yield slope_claim(
-        "So does the squared distance from the best function (Corollary 1)",
-        HEADLINE,
-        exponent(curve),
-        slopes(curve, metric="l2_error"),
-        obstacle,
-    )
     # This error can reach 0, and so has no slope.
     growth = curve[ROWS].max() / curve[ROWS].min()
     yield Claim(
-        "So does the excess misclassification (Theorem 2)",
+        "The excess misclassification falls as fast (Theorem 2)",
         HEADLINE,
         f"last over first {growth ** exponent(curve):.2f}",
         by_seed(_share_left, curve),
@@ -125,12 +124,8 @@ def _beyond_n(in_s: pd.DataFrame, in_m: pd.DataFrame) -> Iterator[Claim]:
 def _against_l1(points: Points) -> Iterator[Claim]:
     """The rate of `l1`, and whether the mixed norm improves on it in rate and in level."""
     curve = where(points["in_n"], curve=HEADLINE, penalty="l1")
-    yield slope_claim(
-        "L1-MKL learns at n^(-1/2) (Remark 5)",
-        HEADLINE,
-        exponent(curve),
-        slopes(curve),
-        fairness.obstacle(curve),
+    yield rate_claim(
+        "L1-MKL learns at n^(-1/2) (Remark 5)", HEADLINE, curve, fairness.obstacle(curve)
     )
     for name, curves in points["both_tuned"].groupby("curve", sort=False):
         yield Claim(

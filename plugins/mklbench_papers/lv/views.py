@@ -10,8 +10,8 @@ from mklbench_papers import slopes
 from mklbench_papers.claims import Estimate, jackknife
 from mklbench_papers.lv import bernstein
 from mklbench_papers.lv.studies import HEADLINE, ONE_CONSTANT
-from mklbench_papers.lv.verdicts import Points, exponent, log_m_slope
-from mklbench_papers.slopes import ROWS, pooled, where
+from mklbench_papers.lv.verdicts import Points, log_m_slope
+from mklbench_papers.slopes import ROWS, exponent, pooled, where
 
 CELL = ["curve", ROWS, "n_kernels"]
 MOST_SHADED = 0.5  # the log of the ratio whose cell is darkest

@@ -54,13 +54,13 @@ def _figure(scheduled: pd.DataFrame, other_decays: pd.DataFrame) -> Picture:
     figure, grid = panels(6, height=3.1, width=10.5)
     for column, truth in enumerate(TRUTHS):
         in_n = {p: where(scheduled, axis=ROWS, curve=truth, penalty=p) for p in POWERS}
-        claimed = [curve["exponent"].mean() for curve in in_n.values()]
+        claimed = [slopes.exponent(curve) for curve in in_n.values()]
         slopes.draw(grid[column], f"In n, {truth} truth", in_n, claimed=claimed)
         in_m = {p: where(scheduled, axis="n_kernels", curve=truth, penalty=p) for p in POWERS}
         claimed = [verdicts.m_slope(truth, p) for p in POWERS.values()]
         slopes.draw(grid[3 + column], f"In M, {truth} truth", in_m, "n_kernels", claimed)
     decays = {name: where(other_decays, curve=name) for name in OTHER_DECAYS}
-    claimed = [curve["exponent"].mean() for curve in decays.values()]
+    claimed = [slopes.exponent(curve) for curve in decays.values()]
     slopes.draw(grid[2], f"In n, at other decays, {USUAL}", decays, claimed=claimed)
     in_norm = {USUAL: where(scheduled, axis="truth_norm")}
     slopes.draw(grid[5], "In the truth's norm", in_norm, "truth_norm", [verdicts.NORM_SLOPE])

@@ -14,7 +14,16 @@ from mklbench_papers.claims import (
     Estimate,
     slope_claim,
 )
-from mklbench_papers.slopes import ROWS, by_seed, ratio, slope, slope_gap, slopes, where
+from mklbench_papers.slopes import (
+    ROWS,
+    by_seed,
+    rate_claim,
+    ratio,
+    slope_gap,
+    slopes,
+    where,
+    worst_slopes,
+)
 from mklbench_papers.suzuki.studies import OTHER_DECAYS, POWERS, TRUTHS, design
 
 Points = dict[str, pd.DataFrame]  # by study
@@ -52,29 +61,22 @@ def all_claims(points: Points) -> list[Claim]:
     ]
 
 
-def _worst_slope(curves: pd.DataFrame, axis: str) -> Estimate:
-    """The slope of the p whose interval reaches highest."""
-    each = [slope(curve, axis) for _, curve in curves.groupby("penalty")]
-    return max(each, key=lambda estimate: estimate.high)
-
-
 def _in_n(in_n: pd.DataFrame, other_decays: pd.DataFrame) -> Iterator[Claim]:
     """The rate in n under both truths, and at two more decays."""
     rows = f"n from {in_n[ROWS].min():,.0f} to {in_n[ROWS].max():,.0f}"
     for truth in TRUTHS:
         curves = where(in_n, curve=truth)
-        yield slope_claim(
+        yield rate_claim(
             IN_N,
             f"s = 1/2, {truth} truth, {rows}, the worst of four p",
-            curves["exponent"].mean(),
-            by_seed(partial(_worst_slope, axis=ROWS), curves),
+            curves,
             fairness.obstacle(curves, design=design(truth, 4)),
         )
     for name, other in OTHER_DECAYS.items():
         curve = where(other_decays, curve=name)
         obstacle = fairness.obstacle(curve, design=other)
         setting = f"{name}, dense truth"
-        yield slope_claim(IN_N, setting, curve["exponent"].mean(), slopes(curve), obstacle)
+        yield rate_claim(IN_N, setting, curve, obstacle)
 
 
 def _m_obstacle(curve: pd.DataFrame, truth: str, p: float) -> str:
@@ -104,7 +106,7 @@ def _in_m(in_m: pd.DataFrame) -> Iterator[Claim]:
         "With a dense truth it grows as M (section 3)",
         f"the worst of four p, {counts}",
         m_slope("dense", 1),
-        by_seed(partial(_worst_slope, axis="n_kernels"), curves),
+        worst_slopes(curves, "n_kernels"),
         _m_obstacle(curves, "dense", 1),
     )
 
