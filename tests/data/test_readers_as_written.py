@@ -47,6 +47,15 @@ def test_prose_is_read_as_it_was_written(odd):
     np.testing.assert_allclose(data.target, Y)
 
 
+@pytest.mark.parametrize("y", [["", *Y[1:]], ["", "yes", "no"] * (N // 3)])
+def test_lines_of_prose_with_as_many_commas_as_a_row_stay_one_cell(y):
+    texts = [f"so, number {i}" for i in range(N)]
+    texts[5] = "Dear Ann, hello\nthanks, Bob"
+    pd.DataFrame({"id": IDS, "note": texts, "y": y}).to_csv("t.csv", index=False)
+    data = read_dataset(Source("t.csv", "y", text=("note",)))
+    assert strings(data.samples) == [text for text, value in zip(texts, y) if value != ""]
+
+
 def test_quotes_that_nothing_escaped_join_no_messages():
     texts = [f"message {i}" for i in range(N)]
     texts[3], texts[6] = '"so it begins', 'and "ends'

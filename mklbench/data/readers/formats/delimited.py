@@ -118,6 +118,9 @@ def _without_stray_quotes(
     as_written = text.split("\n")
     width = median_high(len(line.cells) for line in lines)
     numeric = _numeric_columns(lines, width)
+    one_line_cells = (cell for line in lines for cell in line.cells if "\n" not in cell)
+    if not numeric and any(separator in cell for cell in one_line_cells):
+        return lines  # nothing tells a row from prose, and the writer does quote properly
 
     def is_row(line: FileLine) -> bool:
         return len(line.cells) == width and not any(is_word(line.cells[j]) for j in numeric)
@@ -143,9 +146,9 @@ def _without_stray_quotes(
 
 
 def _numeric_columns(lines: list[FileLine], width: int) -> list[int]:
-    """The positions of the columns that hold only numbers in the last of the whole lines."""
+    """The positions of the columns that hold mostly numbers in the last of the whole lines."""
     rows = [line.cells for line in lines[1:][-SAMPLE_LINES:] if len(line.cells) == width]
-    return [j for j, column in enumerate(zip(*rows)) if all(map(is_number, column))]
+    return [j for j, column in enumerate(zip(*rows)) if 2 * sum(map(is_number, column)) > len(rows)]
 
 
 def _lines(text: str, separator: str, quoted: bool = True) -> Iterator[FileLine]:

@@ -64,7 +64,7 @@ def _named(
     if len(stacks) != 1 or "" in stacks:
         return {name: only_view(parsed, path)}
     layers = [table for part, table in parsed.items() if part]
-    if len(layers) == n_training != len(layers[0].columns):
+    if layers[0].is_array and len(layers) == n_training != len(layers[0].columns):
         # It is (M, new, training), and was cut along its last axis.
         by_training_sample = np.array([layer.columns for layer in layers])
         layers = [replace(layers[0], columns=list(m.T)) for m in by_training_sample.T]
