@@ -24,10 +24,11 @@ class EasyMkl(TwoStage):
 
         The paper minimises (1 - spread) g'YKYg + spread |g|^2 over a distribution g on each class,
         where Y = diag(y). That is the dual of an SVM with the squared hinge, whose |f_m|_K^2 is a
-        multiple of g'YK_mYg. A regression takes the squared loss in its place.
+        multiple of g'YK_mYg. A regression takes the squared loss in its place, and survival
+        its own.
         """
         lam = self.spread / (1 - self.spread) * len(rows.spectra) / len(rows.y)
-        loss = "squared_hinge" if rows.task == "classification" else "squared"
+        loss = {"classification": "squared_hinge", "regression": "squared"}.get(rows.task, "")
         norms = rows.pilot(Uniform(), lam, loss).rkhs
         return Adapted(self, norms / (np.linalg.norm(norms) or 1))
 

@@ -50,7 +50,7 @@ def regime(case: Case, space: Space, constants: Mapping[str, float], from_spectr
     Each kernel's epsilon is measured if `from_spectra`, and is else the order that tau implies.
     """
     problem = space.problems[0]
-    n, M = len(problem.y), len(problem.spectra)
+    n, M = len(problem.weights), len(problem.spectra)
     nominal = nominal_regime(case, n, M)
     radii = problem.kept("critical radii", lambda: critical_radii(problem.spectra, n), n).copy()
     return replace(

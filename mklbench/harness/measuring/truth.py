@@ -28,8 +28,10 @@ def outcomes(design: Design, data: Dataset) -> tuple[Array, Array]:
     """(2, n) Two targets for each row, and their probabilities.
 
     Averaging over both labels, or over the noise and its mirror image, takes most of the sampling
-    noise out of a risk.
+    noise out of a risk. Censored times have no such twin, and are the one target of their row.
     """
+    if data.target_type.is_censored:
+        return data.target[None], np.ones((1, len(data)))
     mean = design.mean(data.samples.table)
     if design.task == "regression":
         return np.array([data.target, 2 * mean - data.target]), np.full((2, len(data)), 0.5)
@@ -102,6 +104,7 @@ class Judge:
     def __init__(self, oracle: Oracle, test: Dataset) -> None:
         self.risk = Risk(oracle.design, oracle.model_spec.loss, test)
         self.best = oracle(test)
+        self.is_relative = test.target_type.is_censored  # then a constant in f means nothing
         self.least_losses = self.risk.by_row(self.best)
         self.mean = oracle.design.mean(test.samples.table)
 
@@ -109,7 +112,8 @@ class Judge:
         """How much worse than the oracle's these (n,) outputs are."""
         l2_error = excess_error = None
         if np.isfinite(self.best).all():
-            l2_error = float(np.mean((f - self.best) ** 2))
+            errors = f - self.best
+            l2_error = float(np.var(errors) if self.is_relative else np.mean(errors**2))
         if self.risk.loss.task == "classification":
             # Where the sign differs from the Bayes rule's, the chance of an error is |mean| higher.
             differs = (f > 0) != (self.mean > 0)

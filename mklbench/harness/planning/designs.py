@@ -12,6 +12,7 @@ from mklbench.core.settings import Named
 from mklbench.data.dataset import Column, Dataset, Samples, Schema
 from mklbench.data.targets import Task
 from mklbench.kernels.dictionaries import Additive, Dictionary
+from mklbench.objective.cox import Cox
 from mklbench.objective.losses import Loss, Squared
 from mklbench.objective.theory import Assumption
 
@@ -88,7 +89,7 @@ class Design(Named):
     ----------
     name : str
         What `--datasets` calls it.
-    task : {"regression", "classification"}
+    task : {"regression", "classification", "survival"}
         The kind of target. A classification has two classes.
     sizes : tuple of int
         The numbers of training rows along a learning curve.
@@ -126,7 +127,7 @@ class Design(Named):
 
     @abstractmethod
     def mean(self, x: Array) -> Array:
-        """Give E[y | x], where classes are -1 and +1.
+        """Give E[y | x], where classes are -1 and +1. For survival, give the log hazard.
 
         Parameters
         ----------
@@ -173,6 +174,23 @@ class Design(Named):
         """
         return rng.standard_normal(n)
 
+    def follow_up(self, n: int, rng: np.random.Generator) -> Array:
+        """Draw the times at which rows are censored, where the baseline hazard is 1.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        rng : numpy.random.Generator
+            The only source of randomness to use.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            By default, standard exponential.
+        """
+        return rng.exponential(size=n)
+
     def oracle(self, x: Array, loss: Loss) -> Array | None:
         """Give the best function in the kernels' span, against which excess risk is measured.
 
@@ -187,7 +205,7 @@ class Design(Named):
         ndarray of shape (n,) or None
             Its values, or None if it has no closed form under this loss.
         """
-        return self.mean(x) if type(loss) is Squared else None
+        return self.mean(x) if type(loss) in (Squared, Cox) else None
 
     def meets(self, loss: Loss) -> tuple[Assumption, ...]:
         """List the theorems' assumptions that are known to hold in its own dictionary.
@@ -242,6 +260,10 @@ class Design(Named):
         schema = Schema(tuple(Column(f"x{j + 1}") for j in range(x.shape[1])))
         if self.task == "regression":
             return Dataset(Samples(x), schema, self.mean(x) + self.errors(n, rng))
+        if self.task == "survival":
+            ends, followed = rng.exponential(np.exp(-self.mean(x))), self.follow_up(n, rng)
+            target = np.column_stack([np.minimum(ends, followed), ends <= followed])
+            return Dataset(Samples(x), schema, target, declared_task=self.task)
         positive = rng.random(n) < (1 + self.mean(x)) / 2
         return Dataset(Samples(x), schema, positive.astype(int), ("-1", "+1"))
 
