@@ -112,10 +112,12 @@ def on_theorems(rates: pd.DataFrame) -> Iterator[Answer]:
 
 def rankings(results: Results) -> Iterator[Answer]:
     """Sentences on whose learning curves are behind, with every penalty tuned."""
-    for dataset, points in curves.tuned_penalties(results).groupby("dataset", sort=False):
+    # The tests are those of the whole study, even where only some of its methods are shown.
+    for dataset, points in curves.tuned_penalties(results.whole).groupby("dataset", sort=False):
         if points["penalty"].nunique() < 2:
             continue
         topics = {"level": f"at n = {points['n_train'].max():g}", "slope": "in rate"}
         for name, behind in curves.ruled_out(points).items():
-            who = listed(behind) if behind else "none"
+            shown = [label for label in behind if label in results.methods]
+            who = listed(shown) if shown else "none"
             yield Answer(dataset, f"With every lam tuned, clearly behind {topics[name]}: {who}.")

@@ -53,6 +53,7 @@ def of_rates(results: Results, unfolded: int) -> Iterator[Section]:
             items=[item for item in items if item],
             details=[table for table in details if table],
             gist=_gist(rates) if number > unfolded else "",
+            dataset=dataset,
         )
 
 
