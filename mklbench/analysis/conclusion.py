@@ -16,7 +16,7 @@ MOST_NAMED = 3  # methods in one list
 MOST_ADVISED = 200  # repeats
 HOW_SURE = (
     "Brackets give 95% intervals that hold together for all of a dataset's comparisons. "
-    "Undecided does not mean equal."
+    "A point is 0.01. Undecided does not mean equal."
 )
 
 
@@ -36,7 +36,9 @@ def lines(comparison: Comparison) -> list[str]:
         if comparison.info.resampling == "fixed":
             return ["One group of test rows cannot show whether the methods differ."]
         return ["One repeat cannot show whether the methods differ; raise --repeats."]
-    return list(_Wording(comparison).lines())[:MOST_LINES]
+    wording = _Wording(comparison)
+    on_decoys = list(wording.decoys())
+    return [*list(wording.lines())[: MOST_LINES - len(on_decoys)], *on_decoys]
 
 
 def some(names: list[str]) -> str:
@@ -187,7 +189,21 @@ class _Wording:
             return f"{bounded} in {self.title}."
         if np.isnan(most):
             return f"{unproven} in {self.title}; there are too few repeats to tell."
+        best = max(rivals, key=lambda rival: self._gains(rival, label)[0])
+        if self._gains(best, label)[0] > margin and not is_featureless:
+            return self._unconfirmed(best, label)
         return f"{unproven} in {self.title}; any gain is under {unit.bound(most)}."
+
+    def _unconfirmed(self, first: str, second: str) -> str:
+        """A lead that would matter, if it were shown to be real."""
+        comparison = self.comparison
+        evidence = f"{len(comparison.scores(self.metric))} repeats"
+        if comparison.info.resampling == "fixed":
+            evidence = "these test rows"
+        elif np.isinf(comparison.contests[self.metric].pair(first, second).repeats_needed):
+            evidence = f"{comparison.info.rows:,} rows"
+        lead = self._lead(first, second, f" in {self.title}")
+        return f"{first} leads {second} by {lead}, but {evidence} cannot confirm it."
 
     def _focus_is_beaten(self) -> str:
         """That the method which the study is about has lost, to whom and by how much."""
@@ -207,7 +223,8 @@ class _Wording:
             return f"{standing.anchor} beats {rival} by {lead}, but {standing.leader} leads."
         doubt = ""
         if level:
-            doubt = f"; {level[0] if len(level) == 1 else len(level)} may match it"
+            named = listed(level) if len(level) < MOST_NAMED else f"{len(level)} others"
+            doubt = f"; {named} may match it"
         return f"Use {standing.anchor}: it beats {rival} by {lead}{doubt}."
 
     # The rest of the standing
@@ -237,15 +254,19 @@ class _Wording:
         """The methods that are equivalent to the anchor, and those that are undecided."""
         standing = self.standing
         unit = self._unit(standing.anchor)
+        anchor = standing.anchor if standing.judged("behind") else self._anchor  # just introduced
         clauses = []
         equivalent = standing.judged("equivalent")
         if equivalent:
             margin = unit.amount(standing.pairs[equivalent[0]].margin)
-            clauses.append(f"Within a negligible {margin} of {self._anchor}: {some(equivalent)}.")
+            clauses.append(f"Within a negligible {margin} of {anchor}: {some(equivalent)}.")
         undecided = standing.judged("undecided")
-        if undecided:
-            against = "" if equivalent else f" against {self._anchor}"
-            clauses.append(f"Undecided{against}: {some(undecided)}{self._range(undecided)}.")
+        if undecided and equivalent:  # the line has no room for their range
+            clauses.append(f"Undecided: {some(undecided)}.")
+        elif undecided:
+            clauses.append(
+                f"Undecided against {anchor}: {some(undecided)}{self._range(undecided)}."
+            )
         if clauses:
             yield " ".join(clauses)
 
@@ -265,11 +286,19 @@ class _Wording:
         """How sparse the anchor is, where the data show whether it keeps the right kernels."""
         comparison, anchor = self.comparison, self.standing.anchor
         means = comparison.summary["mean"].xs(anchor, level="penalty")
-        if "n_selected" not in means:
-            return
-        kept = f"{anchor} keeps {means['n_selected']:.1f} of {len(comparison.info.kernels):,}"
-        if "support_f1" in means:
+        if "n_selected" in means and "support_f1" in means:
+            kept = f"{anchor} keeps {means['n_selected']:.1f} of {len(comparison.info.kernels):,}"
             yield f"{kept} kernels, with a support F1 of {means['support_f1']:.2f}."
-        elif "decoys_kept" in means:
-            decoys = f"{means['decoys_kept']:.1f} of {comparison.info.decoys:,}"
-            yield f"{kept} kernels, and {decoys} decoys."
+
+    def decoys(self) -> Iterator[str]:
+        """The methods that keep the fewest decoys, and what the anchor keeps, as plain means."""
+        comparison, anchor = self.comparison, self.standing.anchor
+        if "decoys_kept" not in comparison.metrics:
+            return
+        means = comparison.summary["mean"]["decoys_kept"]
+        fewest = means.nsmallest(MOST_NAMED)
+        counts = ", ".join(f"{label} {mean:.1f}" for label, mean in fewest.items())
+        words = f"Fewest of the {comparison.info.decoys:,} decoys kept, on average: {counts}"
+        if anchor in means and anchor not in fewest:
+            words += f"; {anchor} keeps {means[anchor]:.1f}"
+        yield f"{words}."

@@ -183,7 +183,8 @@ class Mirror:
         if shown:
             name = printable(results.folder.resolve().name)
             notes = list(findings.notes(displayed))
-            files[views.PAGE] = page.page([name], shown, links, notes).encode()
+            overall = tabs.overall(displayed)
+            files[views.PAGE] = page.page([name], shown, links, notes, overall).encode()
         return files
 
 

@@ -162,6 +162,12 @@ def test_no_difference_is_a_finding(scored):
     assert first.startswith("No method is shown to beat a constant in RMSE; any gain is under")
 
 
+def test_a_large_lead_that_is_not_confirmed_is_given_with_its_doubt(scored):
+    first = conclusion.lines(scored({"ma": 0.9 + 0.5 * WOBBLE, "base": 1 + 0 * WOBBLE}))[0]
+    doubt = r"\(-\d+ to \d+\), but .* cannot confirm it\."
+    assert re.fullmatch(rf"ma leads base by 10% in RMSE {doubt}", first)
+
+
 def test_a_model_of_a_rare_class_is_not_equivalent_to_a_constant(tmp_path):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1500, 2))

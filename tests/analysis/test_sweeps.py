@@ -29,6 +29,19 @@ def test_a_penalty_is_swept_on_real_data(tmp_path):
     assert swept.get_xydata() == pytest.approx(np.c_[[1, 2], means[["lp:p=1", "lp:p=2"]]])
     assert level.get_ydata() == pytest.approx([means["l1"]] * 2)
 
+    (drawn, _zero) = sweep_views.differences_along(sweep, "rmse", "p").figure.axes[0].lines
+    assert drawn.get_ydata() == pytest.approx([means["lp:p=2"] - means["lp:p=1"]])
+
+
+def test_values_that_would_crowd_are_evenly_spaced(tmp_path):
+    data = [mb.make_dataset(X, X @ [1, 2, 0])]
+    results = stored(
+        tmp_path, datasets=data, penalties="meier", vary={"c": (0, 0.3, 3, 30)}, **QUICK
+    )
+    (axes,) = sweep_views.scores_along(*sweeps(comparisons(results)), "rmse", "c").figure.axes
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["0", "0.3", "3", "30"]
+    assert np.diff(axes.get_xticks()).tolist() == [1, 1, 1]
+
 
 def test_a_sweeps_study_file_gives_the_same_units():
     first = plan(Study(datasets="additive", penalties="lp", vary={"p": (4 / 3, 2), "M": (5, 6)}))
@@ -40,16 +53,15 @@ def test_a_sweeps_study_file_gives_the_same_units():
 
 def test_the_default_comparison_spans_the_regimes():
     found = plan(Study(penalties="l1", repeats=1))
-    sparse, dense, *real = (planned.info for planned in found.cases.values())
+    sparse, dense, *real, for_classes, for_numbers = (each.info for each in found.cases.values())
     assert sparse.loss == "hinge" and 10 * len(sparse.truth) < sparse.rows < len(sparse.kernels)
     assert dense.truth == dense.kernels
     assert [(info.resampling, info.task) for info in real] == [
         ("random", "classification"),
         ("random", "regression"),
     ]
-    assert {(u.dataset, u.size) for u in found.units if u.size} == {
-        ("dense", n) for n in (100, 200, 400)
-    }
+    with_curves = {unit.dataset for unit in found.units if unit.size}
+    assert with_curves and with_curves <= {for_classes.family, for_numbers.family}
 
 
 def test_the_map_shows_winners_and_ties(tmp_path):

@@ -21,11 +21,13 @@ def differences(first, second):
 
 def test_differences_are_paired_where_only_the_fits_differ(first, tmp_path):
     second = stored(tmp_path, penalties="l1,mixed", **SMALL | {"lam": 0.15})
-    _, found = differences(first, second)
-    for subtitle, label in (("from itself in a", "l1"), ("from l1 in a", "mixed")):
+    tab, found = differences(first, second)
+    assert tab.rows[0].name == "L1-MKL"  # both studies have it
+    assert tab.finding[0].startswith("AUC in b, each method against itself in a: L1-MKL is ")
+    for subtitle, label in (("from itself in a", "l1"), ("from L1-MKL in a", "mixed")):
         later = second.rows.query("penalty == @label")["auc"]
         low, high = stats.ttest_rel(later, first.rows["auc"]).confidence_interval(1 - 0.05 / 3)
-        mark = found[subtitle][label, 1]
+        mark = found[subtitle][second.manifest.display_names[label], 1]
         assert mark.value == pytest.approx((low + high) / 2)
         unskewed_end = min(mark.value - mark.low, mark.high - mark.value)
         assert unskewed_end == pytest.approx((high - low) / 2)

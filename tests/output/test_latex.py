@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from mklbench import Table
+from mklbench.cli.look import WIDTHS
 from mklbench.output.report import latex
 
 NAMES = [
@@ -26,21 +27,21 @@ NAMES = [
     *("L" * 700, "W" * 3000, "many words " * 200, "-0.123 ±0.456", "0.980 [0.93,1]", "-1e-05"),
 ]
 # Each tabular is measured, and one that is too large stops the compiler.
-DOCUMENT = r"""\documentclass{article}\usepackage{booktabs}
+DOCUMENT = r"""\documentclass[OPTIONS]{article}\usepackage{booktabs}
 \newsavebox\piece
 \newcommand\measure[1]{\sbox\piece{#1}%
-  \ifdim\wd\piece>\textwidth \errmessage{too wide: \the\wd\piece}\fi
+  \ifdim\wd\piece>\columnwidth \errmessage{too wide: \the\wd\piece}\fi
   \ifdim\dimexpr\ht\piece+\dp\piece>\textheight \errmessage{too tall}\fi \typeout{MEASURED}}
 \begin{document}BODY\end{document}"""
 
 
-def compile_all(folder, sources):
+def compile_all(folder, sources, options=""):
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not installed")
     piece = re.compile(r"^\\noindent(\\begin\{tabular\}.*?^\\end\{tabular\})", re.M | re.S)
     measured = [piece.sub(r"\\measure{\1}", source) for source in sources]
     body = "\n\n".join([*measured, *sources])
-    (folder / "paper.tex").write_text(DOCUMENT.replace("BODY", body))
+    (folder / "paper.tex").write_text(DOCUMENT.replace("OPTIONS", options).replace("BODY", body))
     words = ["pdflatex", "-draftmode", "-halt-on-error", "-interaction=batchmode", "paper.tex"]
     status = subprocess.run(words, cwd=folder, capture_output=True).returncode
     log = (folder / "paper.log").read_text(errors="replace")
@@ -53,6 +54,23 @@ def test_a_studys_tables_compile(tmp_path, reported):
     sources = [path.read_text() for path in (reported.folder / "tables").glob("*.tex")]
     assert any(r"TNF-\ensuremath{\alpha}" in source for source in sources)
     compile_all(tmp_path, sources)
+
+
+def test_a_main_table_is_one_tabular_in_one_of_two_columns(tmp_path):
+    names = ["Lp-MKL (p=4/3)", "Sparse group", "Mixed norm (hinge)", *["Elastic net"] * 14]
+    datasets = ["sparse (AUC)", "dense (RMSE)", "breast-cancer (AUC)", "diabetes (RMSE)"]
+    tall = pd.DataFrame({"method": names} | dict.fromkeys(datasets, "0.938 ±0.010"))
+    long = pd.DataFrame(
+        {"dataset": ["prokaryotic*"] * 32} | dict.fromkeys(names[:3], "0.938 ±0.010")
+    )
+    sources = [
+        Table("t", "", cells, marks=cells.iloc[:, 1:].map(lambda _: "best")).latex(WIDTHS["column"])
+        for cells in (tall, long)
+    ]
+    assert [source.count(r"\toprule") for source in sources] == [1, 1]
+    assert [source.count(r"$\pm$0.010") for source in sources] == [17 * 4, 32 * 3]
+    assert all("Lp-MKL" in source for source in sources)
+    compile_all(tmp_path, sources, "twocolumn")
 
 
 def test_any_names_in_any_shape_compile(tmp_path):

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.text import Text
+from support import stored
 
 from mklbench.analysis import overview
 from mklbench.analysis.comparison import comparisons
@@ -66,6 +67,11 @@ def test_paired_differences_are_drawn_and_an_outlier_flattens_no_panel(reported)
         assert [line.get_xdata()[0] for line in axes.lines[:3]] == pytest.approx(values)
         assert values[-1] < axes.get_xlim()[1] < scores["mean"]
         assert axes.texts[-1].get_text() == "1e+04 →"
+
+
+def test_counts_of_kernels_start_at_zero(tmp_path):
+    results = stored(tmp_path, datasets="additive:n=30:M=3", penalties="l1", repeats=1)
+    assert comparison_figures.kept(comparisons(results)[0]).figure.axes[0].get_xlim()[0] == 0
 
 
 def test_figures_suit_a_column_of_a_paper(reported):
@@ -139,6 +145,22 @@ def test_the_page_alone_in_a_browser(reported, tmp_path):
         expect(scores := page.locator(".scores").last).to_be_hidden()
         page.get_by_role("link", name="data #2", exact=True).click()
         expect(scores).to_be_in_viewport()
+        assert page.evaluate("'#' + document.activeElement.id") == "#" + page.url.partition("#")[2]
+        page.reload()
+        expect(scores).to_be_in_viewport()
+        page.get_by_role("link", name="Protocol").click()
+        page.go_back()
+        expect(scores).to_be_in_viewport()
+
+        control = scores.get_by_text("LaTeX", exact=True)
+        control.click()
+        place = control.bounding_box()
+        scores.get_by_role("button", name="Copy").click()
+        assert page.evaluate("getSelection().toString()").startswith("% Scores on data #2")
+        expect(scores.get_by_role("button", name="Copied")).to_be_visible()
+        control.click()
+        expect(scores.locator("pre:visible")).to_have_count(0)
+        assert control.bounding_box()["x"] == place["x"]
         for form, suffix in (("LaTeX", "tex"), ("Markdown", "md"), ("CSV", "csv")):
             scores.get_by_text(form, exact=True).click()
             written = (reported.folder / f"tables/2-data-2-scores.{suffix}").read_text()
@@ -153,7 +175,16 @@ def test_the_page_alone_in_a_browser(reported, tmp_path):
             written = reported.folder / folder / saving.value.suggested_filename
             assert saving.value.path().read_bytes() == written.read_bytes()
 
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        expect(page.locator(".pairs").first).to_be_visible()
+        page.evaluate("dispatchEvent(new Event('afterprint'))")
+        expect(page.locator(".pairs").first).to_be_hidden()
+
         page.set_viewport_size({"width": 375, "height": 700})
+        page.get_by_role("link", name="data", exact=True).click()
+        bar = page.locator("nav").bounding_box()
+        heading = page.get_by_role("heading", name="data", exact=True).bounding_box()
+        assert heading["y"] >= bar["y"] + bar["height"]
         page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") == 375
         scales = page.evaluate("[...document.images].map(i => i.width / i.naturalWidth)")

@@ -10,6 +10,7 @@ import pandas as pd
 from support import runs
 
 from mklbench.output import text
+from mklbench.output.terminal import MOST_COMPONENTS
 
 NAMES = ["<script>", "=1+1", "a_b & 5%", "$x^2$ [red]"]
 
@@ -43,8 +44,8 @@ def test_awkward_names_are_harmless_and_legible(cli, here):
     drawn = set(
         ElementTree.parse(next(Path("out/figures").glob("*selection.svg"))).getroot().itertext()
     )
+    assert sum(name in terminal for name in NAMES) == MOST_COMPONENTS
     for name in NAMES:
-        assert name in terminal
         assert name in page.words
         assert name in drawn
     for path in Path("out").rglob("*.csv"):

@@ -4,7 +4,10 @@ revision. Each test covers the results that the board says still hold, which are
 """
 
 from itertools import cycle, product
+from pathlib import Path
 from unittest.mock import patch
+
+import pandas as pd
 
 from mklbench.extension.registry import registry
 from mklbench.harness.execution.worker import Worker
@@ -57,6 +60,19 @@ def test_it_shows_every_stored_result(tmp_path):
     assert board.overall.datasets == list(BOARD.members)
     assert len(board.rows) == len(BOARD.manifest.units)
     assert list(BOARD.manifest.units) == [k for name in BOARD.members for k in BOARD.stored(name)]
+
+
+def test_a_few_methods_make_one_tabular_with_spreads_and_each_task_has_a_ranking(cli):
+    look = "--methods mixed,lp,uniform --table-width column"
+    cli(f"leaderboard {look} --datasets hepatitis,haberman,glass,yacht --out b")
+    source = Path("b/tables/accuracy.tex").read_text()
+    assert (source.count(r"\toprule"), source.count(r"$\pm$")) == (1, 9)
+    rows = pd.read_csv("b/results.csv")
+    glass = rows.query("dataset == 'glass' and penalty == 'mixed'")["accuracy"]
+    assert f"{glass.mean():.3f} ±{glass.std():.3f}" in Path("b/tables/accuracy.md").read_text()
+    assert rows["penalty"].nunique() > 3
+    assert len(pd.read_csv("b/tables/regression-mean-ranks.csv")) == 3
+    assert "Too few datasets" in Path("b/tables/duels-Mixed-norm.tex").read_text()
 
 
 def test_what_is_said_to_hold_on_the_tables_is_of_todays_data_splits_and_kernels():

@@ -6,11 +6,12 @@ import signal
 import socket
 from contextlib import chdir
 from itertools import takewhile
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from support import gone, started, stored, wait_for
 
+from mklbench.output.report.sections import Section
 from mklbench.studies import outputs
 from mklbench.studies.runner import Runner
 from mklbench.tracking import dashboard
@@ -39,8 +40,9 @@ def project(tmp_path_factory, empty_store):
         results = stored(folder / name, **SMALL | plan)
         results.store.begin(results.manifest.but(id=name))
         studies[name] = results
+    bare = [Section(name, "", "", [], gist="Scores", dataset=name) for name in (NUMBERS, CLASSES)]
     with pytest.MonkeyPatch.context() as patch:  # tests/output/ draws the report's figures
-        patch.setattr("mklbench.studies.kinds.compare.Compare.sections", lambda *_: [])
+        patch.setattr("mklbench.studies.kinds.compare.Compare.sections", lambda *_: bare)
         outputs.write(studies["pair"])
     with chdir(folder):
         for name in studies:
@@ -111,7 +113,7 @@ def assert_first_screen(frame, results):
         shown = {name: float(value) for name, (value,) in panel(frame, title).items()}
         assert len(shown) == 17
         assert shown == pytest.approx(rows[column].mean().to_dict(), abs=0.51 * 10**-places)
-    assert frame.locator("polyline").count() == 17
+    assert frame.locator(".curve polyline, .curve .dot").count() == 17
     faults = frame.locator("body").evaluate(
         """() => [...document.querySelectorAll(".names .name, h2, .value, .mark, .key")]
             .filter(each => each.textContent || each.children.length).filter(each => {
@@ -141,9 +143,11 @@ def assert_together(frame, studies):
     both = panel(frame, "AUC")
     assert len(both) == 17
     assert sum(bool(value) for values in both.values() for value in values) == 20
-    assert list(map(float, both["l1"])) == pytest.approx([wide["l1"], pair["l1"]], abs=6e-4)
-    (difference,) = panel(frame, "from itself in wide")["l1"]
+    assert list(map(float, both["L1-MKL"])) == pytest.approx([wide["l1"], pair["l1"]], abs=6e-4)
+    (difference,) = panel(frame, "from itself in wide")["L1-MKL"]
     assert float(difference.split()[0]) == pytest.approx(pair["l1"] - wide["l1"], abs=6e-4)
+    assert all(all(values) for values in [*both.values()][:3])
+    assert "each method against itself in wide" in frame.locator(".finding").first.text_content()
     frame.get_by_role("button", name=f"{NUMBERS} (pair only)").click()
     assert len(panel(frame, "RMSE")) == 3
 
@@ -152,6 +156,10 @@ def test_on_a_local_store(project, printed, page):
     _, studies = project
     page.goto(printed["the studies together"])
     assert_together(page, studies)
+    page.go_back()
+    page.get_by_role("link", name="pair alone").click()
+    assert page.locator("button[aria-pressed=true]").text_content() == CLASSES  # its second tab
+    page.go_back()
     page.get_by_role("link", name="wide alone").click()
     assert_first_screen(page, studies["wide"])
     page.set_viewport_size({"width": 390, "height": 800})
@@ -163,7 +171,34 @@ def test_on_a_local_store(project, printed, page):
     page.go_back()
     assert panel(page, "AUC")
     page.get_by_role("link", name="Report").click()
-    page.get_by_text("Protocol").first.wait_for()
+    assert CLASSES in page.locator("section:has(> details[open]) h2").text_content()
+
+
+def test_only_the_key_opens_the_server(printed, page):
+    link = printed["wide alone"]
+    bare, _, _ = link.partition("?")
+    server = f"http://{urlsplit(link).netloc}"
+    run = urlsplit(link).path.split("/")[2]
+    files = f"{server}/get-artifact?run_id={run}&path=dashboard.html"
+    for address in (bare, f"{bare}?key=é", files, f"{server}/"):
+        assert page.request.get(address).status == 403
+    page.goto(link)
+    assert page.url == bare
+    assert page.request.get(files).status == 200
+
+
+def test_an_old_link_leads_to_the_page_that_replaced_it(project, printed, page):
+    folder, studies = project
+    old = printed["pair alone"]
+    with (studies["pair"].folder / "report.html").open("a") as report:
+        report.write("<!-- written again -->")
+    with chdir(folder):
+        Runner().sync(folder / "pair")
+    page.goto(old)
+    assert urlsplit(page.url).path != urlsplit(old).path
+    page.get_by_role("link", name="Report").click()
+    page.wait_for_url(re.compile("report.html"))
+    assert "written again" in page.request.get(page.url).text()
 
 
 def test_mlflows_own_views(printed, page):
@@ -189,6 +224,17 @@ def test_mlflows_own_views(printed, page):
     page.get_by_role("link", name="Single repeats").click()
     page.get_by_role("columnheader", name="lam", exact=True).first.wait_for()
     page.get_by_role("gridcell", name="0.2", exact=True).first.wait_for()
+    page.get_by_role("columnheader", name="chosen.gamma").first.wait_for()
+
+    search = page.get_by_test_id("search-box")
+    search.fill("tags.penalty = 'mixed'")
+    search.press("Enter")
+    page.get_by_text("l1 |").first.wait_for(state="detached")
+    page.get_by_role("link", name="mixed |").first.click()
+    page.get_by_role("tab", name="Artifacts").wait_for()
+    page.go_back()
+    page.get_by_role("gridcell", name="mixed |").first.wait_for()
+    assert search.input_value() == "tags.penalty = 'mixed'"
 
     page.goto(f"http://{urlsplit(page.url).netloc}/")
     page.get_by_text("Welcome to MLflow").wait_for()
@@ -196,10 +242,13 @@ def test_mlflows_own_views(printed, page):
     page.get_by_text("l1 | additive").first.wait_for()
 
 
-def test_on_a_tracking_server(project, printed, page):
+def test_on_a_tracking_server(project, printed, page, monkeypatch):
     """These links use nothing but MLflow's own pages, here with its assistant in the way."""
     (folder, studies), frame = project, page.frame_locator("iframe")
     server = f"http://{urlsplit(printed['wide alone']).netloc}"
+    (key,) = parse_qs(urlsplit(printed["wide alone"]).query)["key"]
+    monkeypatch.setenv("MLFLOW_TRACKING_TOKEN", key)
+    page.goto(printed["wide alone"])
     page.add_init_script("try { localStorage.setItem('mklbench.settled', 'true') } catch {}")
     links, _ = dashboard.links(Location(server), [folder / name for name in studies])
     page.goto(server + links["the studies together"])

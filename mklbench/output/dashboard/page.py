@@ -1,5 +1,6 @@
 """The dashboard's page: a tab for each dataset, whose rows run through a line of panels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -9,6 +10,7 @@ import jinja2
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from mklbench.analysis.findings import Answer
 from mklbench.core.arrays import Array
 
 Shape = Literal["dot", "bar", "curve"]
@@ -140,11 +142,16 @@ class Tab:
 
 
 def page(
-    studies: list[str], tabs: list[Tab], links: dict[str, dict[str, str]], notes: list[str]
+    studies: list[str],
+    tabs: list[Tab],
+    links: dict[str, dict[str, str]],
+    notes: list[str],
+    overall: Sequence[Answer] = (),
 ) -> str:
     """The page's HTML.
 
     `links` maps each dataset to its links, as addresses by title. Those under "" are on all tabs.
+    `overall` has the findings that belong to no tab.
     """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mklbench.output.dashboard", "."),
@@ -154,5 +161,5 @@ def page(
     )
     templates.tests["known"] = lambda number: np.isfinite(number)
     return templates.get_template("page.html.jinja").render(
-        studies=studies, tabs=tabs, links=links, notes=notes
+        studies=studies, tabs=tabs, links=links, notes=notes, overall=overall
     )

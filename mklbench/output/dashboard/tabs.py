@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mklbench.analysis import changes, conclusion, curves, rate_findings, selection
+from mklbench.analysis import changes, conclusion, curves, rate_findings, recovery, selection
 from mklbench.analysis.comparison import Comparison
+from mklbench.analysis.findings import Answer
 from mklbench.analysis.overview import places
 from mklbench.analysis.results import Results
 from mklbench.analysis.together import (
@@ -49,11 +50,16 @@ def of_study(results: Results) -> list[Tab]:
         on_rates = [sentence for topic, sentence in answers if topic == comparison.dataset]
         if not isinstance(comparison, CurveEnd):
             tabs.append(_of_comparison(comparison, rates, on_rates))
-        elif BEST_RECOVERY in comparison.metrics:  # whole paths were scored for recovery
+        elif results.manifest.kind == "recovery":
             tabs.append(_of_recovery(comparison, rates))
         else:
             tabs.append(_of_rates(comparison, rates, on_rates))
     return tabs
+
+
+def overall(results: Results) -> list[Answer]:
+    """The findings that belong to no tab: those on the learning rates beside a comparison."""
+    return list(rate_findings.in_one_line(results)) if len(results.comparison) else []
 
 
 def _of_comparison(comparison: Comparison, rates: pd.DataFrame, on_rates: list[str]) -> Tab:
@@ -91,7 +97,12 @@ def _of_recovery(comparison: CurveEnd, rates: pd.DataFrame) -> Tab:
         panels.kept(study),
         panels.convergence(study),
     ]
-    return _tab(comparison, RECOVERY, shown, MEANS, sentences=[])
+    family = comparison.info.family
+    found = [words for topic, words in recovery.findings(comparison.results) if topic == family]
+    key = f"{MEANS} {recovery.HOW_TO_READ}"
+    tab = _tab(comparison, RECOVERY, shown, key, sentences=[])
+    # A sweep's finding is a mean over its variants, so it is no one tab's.
+    return tab if comparison.info.setting else replace(tab, finding=found)
 
 
 def _of_rates(comparison: CurveEnd, rates: pd.DataFrame, on_rates: list[str]) -> Tab:
@@ -109,7 +120,7 @@ def _of_rates(comparison: CurveEnd, rates: pd.DataFrame, on_rates: list[str]) ->
         panels.kept(study),
         panels.convergence(study),
     ]
-    return _tab(comparison, leading, shown, MEANS, on_rates)
+    return replace(_tab(comparison, leading, shown, MEANS, on_rates[1:]), finding=on_rates[:1])
 
 
 def _tab(

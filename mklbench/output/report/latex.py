@@ -53,10 +53,11 @@ WIDTHS = {
     for width, characters in {
         0.28: ".,:;'![]il",
         0.4: " ()-fjrstI",
-        0.5: "0123456789/acegoz",
-        0.56: "bdhknpquvxy",
+        0.5: "0123456789/acegz",
+        0.56: "bdhknopquvxy",
         0.8: "±",
         1.05: "#%@mMW",
+        1.35: "…",
     }.items()
     for character in characters
 }

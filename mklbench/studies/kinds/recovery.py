@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mklbench.analysis import curves, rate_findings, selection
+from mklbench.analysis import curves, rate_findings, recovery, selection
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
@@ -18,10 +18,6 @@ from mklbench.studies.kind import Kind
 
 SIZES = (50, 100, 200, 400)
 N_LAMS = 16  # the best point of a path needs a finer grid than tuning does
-HOW_TO_READ = (
-    "Support F1 is 1 if exactly the true kernels are kept. These are means, with no test of their "
-    "differences; `compare` makes that test."
-)
 
 
 class RecoveryMap(Kind):
@@ -48,8 +44,8 @@ class RecoveryMap(Kind):
         yield from selection.on_discoveries(results)
 
     def opening(self, results: Results) -> Iterator[Answer]:
-        yield from _findings(results)
-        yield Answer("", HOW_TO_READ)
+        yield from recovery.findings(results)
+        yield Answer("", recovery.HOW_TO_READ)
 
     def sections(self, results: Results) -> Iterator[Section]:
         yield from sections.of_recovery(results)
@@ -64,23 +60,9 @@ class RecoveryMap(Kind):
         yield Line("")
 
     def screen_last(self, results: Results) -> Iterator[Shown]:
-        for family, sentence in _findings(results):
+        for family, sentence in recovery.findings(results):
             yield Line(f"{family}: {sentence}", "bold")
-        yield Line(HOW_TO_READ, "dim")
-
-
-def _findings(results: Results) -> Iterator[Answer]:
-    """For each design, who finds the true kernels best and worst at the largest size."""
-    for family, cells in curves.recovery(results).groupby("family", sort=False):
-        rows = cells["n_train"].max()
-        by_method = cells[cells["n_train"] == rows].groupby("penalty", sort=False)["support_f1"]
-        means = by_method.mean().dropna().sort_values(ascending=False, kind="stable")
-        if means.empty:
-            continue
-        words = f"With {rows:,.0f} rows, {means.index[0]} has a support F1 of {means.iloc[0]:.2f}"
-        if len(means) > 1:
-            words += f", the highest; {means.index[-1]} has the lowest, {means.iloc[-1]:.2f}"
-        yield Answer(family, f"{words}.")
+        yield Line(recovery.HOW_TO_READ, "dim")
 
 
 KIND = RecoveryMap()

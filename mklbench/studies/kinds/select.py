@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 import pandas as pd
 
@@ -62,8 +63,10 @@ class Select(Kind):
 
     def opening(self, results: Results) -> Iterator[Answer]:
         for selected in analysis.selections(results):
-            what, how_surely, *_ = analysis.verdict(selected.selection.choice)
-            yield Answer(_title(selected), f"{what} {how_surely}")
+            choice = selected.selection.choice
+            what, how_surely, *_ = analysis.verdict(choice)
+            runners_up = islice(analysis.shared(choice), 1)
+            yield Answer(_title(selected), " ".join([what, how_surely, *runners_up]))
 
     def sections(self, results: Results) -> Iterator[Section]:
         for number, selected in enumerate(analysis.selections(results), 1):
@@ -89,9 +92,13 @@ class Select(Kind):
             selection = selected.selection
             caption = f"{selected.dataset}: {_about(results, selected)}"
             yield replace(selection_tables.blocks(selection), caption=caption)
-            yield Line(selection_tables.legend(selection, selected.score), "dim")
             yield from map(Line, _sentences(selection))
+            yield Line(selection_tables.legend(selection, selected.score), "dim")
         yield Line("")
+
+    def screen_last(self, results: Results) -> Iterator[Shown]:
+        for title, sentence in self.opening(results):
+            yield Line(f"{title}: {sentence}", "bold")
 
 
 def _sentences(selection: Selection) -> Iterator[str]:

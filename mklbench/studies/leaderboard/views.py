@@ -32,7 +32,7 @@ def sections(leaderboard: Leaderboard) -> Iterator[Section]:
     overall = leaderboard.overall
     items: list[Table | Picture] = [
         figures.mean_ranks(leaderboard, overall),
-        tables.mean_ranks(overall, leaderboard.by_part),
+        tables.mean_ranks(overall, leaderboard.apart),
         *figures.trade_offs(leaderboard),
     ]
     details: list[Table | Picture] = [tables.datasets(leaderboard), *tables.failures(leaderboard)]
