@@ -161,7 +161,10 @@ def _inputs(kernel: Kernel, samples: Samples, encoder: Encoder, keep_sparse: boo
 
 
 def _lacking(kernel: Kernel, samples: Samples, encoder: Encoder) -> Array | None:
-    """(n,) The rows that lack the kernel's view or matrix. Its component is zero on them."""
+    """(n,) The rows that lack the kernel's view, matrix or text. Its component is zero on them."""
+    if kernel.function is not None and kernel.function.takes_text:
+        is_empty = (encoder.strings(samples, kernel.columns) == "").all(axis=1)
+        return np.asarray(is_empty) if is_empty.any() else None
     if kernel.function is not None:
         return encoder.lacking(samples, kernel.columns)
     names = kernel.needs or [kernel.view or kernel.name]

@@ -201,3 +201,12 @@ def test_a_fixed_test_set_brings_its_own_strings(tmp_path):
     source = Source(str(tmp_path / "a.csv"), "y", test=str(tmp_path / "b.csv"), text=("seq",))
     samples = read_dataset(source).samples
     assert [samples.strings[key] for key in samples.table[:, 0]] == [*X["seq"], *new["seq"]]
+
+
+def test_a_missing_string_adds_nothing_to_a_prediction():
+    rng = np.random.default_rng(0)
+    y = np.arange(60) % 2
+    seqs = ["".join(rng.choice(list("ACGT"), 20)) + "TATAAAGG" * label for label in y]
+    model = MKLClassifier("l1", lam=0.01, text=["seq"]).fit(pd.DataFrame({"seq": seqs}), y)
+    parts = model.contributions(pd.DataFrame({"seq": [seqs[0], "", None]}))
+    assert parts[0].any() and not parts[1:].any()
