@@ -44,7 +44,7 @@ class SavedView:
         place = {"metricSectionId": "main", "runsCountToCompare": 100}
         # Many lines and their legend need the whole width.
         has_lines = any(chart["type"] == "LINE" for chart in self.charts)
-        grid = {"columns": 1, "cardHeight": 560} if has_lines else {"columns": 2, "cardHeight": 370}
+        grid = {"columns": 1, "cardHeight": 440} if has_lines else {"columns": 2, "cardHeight": 370}
         on_dataset = f"tags.dataset_id = '{layout.dataset_tag(self.dataset)}'"
         state = {
             "searchFilter": f"{on_dataset} and {self.search}",

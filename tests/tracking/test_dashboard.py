@@ -171,7 +171,7 @@ def test_on_a_local_store(project, printed, page):
     page.go_back()
     assert panel(page, "AUC")
     page.get_by_role("link", name="Report").click()
-    assert CLASSES in page.locator("section:has(> details[open]) h2").text_content()
+    assert CLASSES in page.locator("[data-dataset]:has(> details[open]) h2").text_content()
 
 
 def test_only_the_key_opens_the_server(printed, page):
@@ -220,16 +220,16 @@ def test_mlflows_own_views(printed, page):
     assert "training_rows" in chart.locator(".xtitle").text_content()
     page.get_by_text(f"l1 | {NUMBERS}").first.wait_for()
 
-    page.goto(printed["pair alone"])
+    page.goto(printed["wide alone"])
     page.get_by_role("link", name="Single repeats").click()
     page.get_by_role("columnheader", name="lam", exact=True).first.wait_for()
-    page.get_by_role("gridcell", name="0.2", exact=True).first.wait_for()
-    page.get_by_role("columnheader", name="chosen.gamma").first.wait_for()
+    page.get_by_role("gridcell", name="0.05", exact=True).first.wait_for()
+    page.get_by_role("columnheader", name="chosen.a").first.wait_for()
 
     search = page.get_by_test_id("search-box")
     search.fill("tags.penalty = 'mixed'")
     search.press("Enter")
-    page.get_by_text("l1 |").first.wait_for(state="detached")
+    page.get_by_text("elastic-net:a=0.3 |").first.wait_for(state="detached")
     page.get_by_role("link", name="mixed |").first.click()
     page.get_by_role("tab", name="Artifacts").wait_for()
     page.go_back()
