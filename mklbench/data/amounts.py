@@ -33,6 +33,8 @@ def amount(cell: str, unit: str, limits: Limits, decimal: str = ".") -> float:
             return np.nan
         # Accountants put a loss in brackets.
         cell = re.sub(r"^\((.+)\)$", r"-\1", _UNIT.sub("", cell))
+        if cell.strip() == "-":  # and write zero as a dash
+            return 0.0
     limited = _LIMIT.fullmatch(cell)
     if not (limits and limited):
         return cells.number(cell, decimal)

@@ -42,6 +42,11 @@ class Known:
         """Whether the target is classes, and not numbers or events."""
         return isinstance(self.family, Binomial)
 
+    @property
+    def is_censored(self) -> bool:
+        """Whether the target is the events of censored times."""
+        return isinstance(self.family, Hazards)
+
     @classmethod
     def of(cls, training: Training) -> "Known":
         """Gather the target and the covariates from the training rows that lack no covariate."""

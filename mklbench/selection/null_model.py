@@ -1,6 +1,6 @@
 """The model of the target without the block under test, and targets drawn from that model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from mklbench.selection.terms import bends_of_sum, interactions, normalised, not
 from mklbench.selection.whitening import Whitening
 
 LEAST_SPREAD = 0.2  # of an observation's noise, as a share of the mean spread
+
+Drawing = Callable[[int, np.random.Generator], Array]
 
 
 class NullModel:
@@ -37,9 +39,18 @@ class NullModel:
             self._spreads = _spreads(self.residuals[0], known.fixed, [*main_terms, *bends[0]])
 
     @property
-    def has_subjects(self) -> bool:
-        """Whether some subject has several observations."""
-        return bool(self.known.subjects.max() + 1 < len(self.known.subjects))
+    def drawings(self) -> list[Drawing]:
+        """The ways to draw residuals. Each covers another's weakness, so a block must pass all.
+
+        `draw` allows for rare classes and for censoring, `flip` for dependence within a subject,
+        and `shuffle` for a few rows with a rare flag that all end early.
+        """
+        drawings: list[Drawing] = [self.draw]
+        if self.known.is_censored:
+            drawings.append(self.shuffle)
+        if self.known.subjects.max() + 1 < len(self.known.subjects):
+            drawings.append(self.flip)
+        return drawings
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """(outputs, count, observations) Residuals of targets that the model could have given.
@@ -51,9 +62,17 @@ class NullModel:
             noise = self.known.family.noise(self._totals, self.known.y, count, rng)
         else:
             noise = self._noise_of_numbers(count, rng)
-        return np.array(
-            [output.with_effects(rows, rng) for output, rows in zip(self.outputs, noise)]
-        )
+        return self._whitened(noise, rng)
+
+    def _whitened(self, noise: Array, rng: np.random.Generator) -> Array:
+        """The residuals that a fit would leave of this noise, with newly drawn effects."""
+        draws = np.array([each.with_effects(rows, rng) for each, rows in zip(self.outputs, noise)])
+        if not self.known.is_censored:
+            return draws
+        # The fitted hazards follow the events, so noise that is drawn from them is too small.
+        observed = np.linalg.norm(self.outputs[0].to_misses(self.residuals[0]))
+        sizes = np.linalg.norm(self.outputs[0].to_misses(draws[0]), axis=1, keepdims=True)
+        return np.asarray(draws * observed / np.maximum(sizes, 1e-300))
 
     def _noise_of_numbers(self, count: int, rng: np.random.Generator) -> Array:
         """(1, count, observations) Shuffled residuals, each rescaled to its new place's spread."""
@@ -62,6 +81,12 @@ class NullModel:
         # The fit took some of the noise out of the residuals, so bring the variance back to 1.
         noise /= np.maximum(noise.std(axis=1, ddof=1, keepdims=True), 1e-300)
         return np.asarray(noise[None])
+
+    def shuffle(self, count: int, rng: np.random.Generator) -> Array:
+        """Draw residuals by exchanging the observations' martingale residuals."""
+        (output,) = self.outputs
+        misses = rng.permuted(np.tile(output.to_misses(self.residuals[0]), (count, 1)), axis=1)
+        return self._whitened(misses[None] / np.sqrt(output.weights), rng)
 
     def flip(self, count: int, rng: np.random.Generator) -> Array:
         """Draw residuals by giving each subject a random sign. Its rows may depend in any way."""

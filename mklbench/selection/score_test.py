@@ -6,7 +6,7 @@ distribution is simulated from that model, for each block apart. No formula for 
 where a class, a level or a flag is rare.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from mklbench.core.arrays import Array
 from mklbench.kernels.factors import FIRST_RANK
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.known import Known, curves
-from mklbench.selection.null_model import NullModel
+from mklbench.selection.null_model import Drawing, NullModel
 from mklbench.selection.tails import Tail
 from mklbench.selection.terms import spectrum
 
@@ -24,8 +24,6 @@ FLAT = 0.02
 LEAST_GIVEN_RANK = 30  # the blocks in a null model share FIRST_RANK, but each has this much
 FIRST_BATCH = 50  # of draws
 BATCH_CELLS = 200_000  # a batch doubles until it holds this many numbers
-
-Drawing = Callable[[int, np.random.Generator], Array]
 
 
 class Evidence(NamedTuple):
@@ -74,10 +72,7 @@ class ScoreTest:
     def _test(self, tested: list[int], given: list[int]) -> list[Evidence]:
         model = self._model(given)
         statistics = [_Statistic(self._factor(block), model) for block in tested]
-        p = self._simulated(statistics, model, model.draw)
-        if model.has_subjects:
-            # Both must pass: draws allow for rare classes, and signs for dependence in a subject.
-            p = np.maximum(p, self._simulated(statistics, model, model.flip))
+        p = np.max([self._simulated(statistics, model, draw) for draw in model.drawings], axis=0)
         return [Evidence(float(p[k]), statistic.strength) for k, statistic in enumerate(statistics)]
 
     def _simulated(self, statistics: list["_Statistic"], model: NullModel, draw: Drawing) -> Array:
@@ -129,7 +124,9 @@ class _Statistic:
         # Of a block that the covariates hold already, only rounding is left.
         self._whitened[np.sum(self._whitened**2, axis=2) < 1e-12] = 0
         self._diagonals = np.sum(self._whitened**2, axis=1)[:, :, None]
-        self._is_classes = model.known.is_classes
+        self._model = model
+        # A hazard's weight follows its own residual, so the diagonal is taken before weighting.
+        self._plain_diagonal = np.sum(factor[self._whitened[0].any(axis=1)] ** 2, axis=0) / unit**2
         self.observed = float(self(model.residuals[:, None])[0])
 
     @property
@@ -145,6 +142,9 @@ class _Statistic:
         total = np.sum((residuals @ self._whitened.mT) ** 2, axis=(0, 2))
         # Take off the diagonal's part, sum_i K_ii r_i^2. For classes the model gives each r_i a
         # variance of 1, which stands in for r_i^2.
-        if self._is_classes:
+        if self._model.known.is_censored:
+            misses = self._model.outputs[0].to_misses(residuals[0])
+            return np.asarray(total - misses**2 @ self._plain_diagonal)
+        if self._model.known.is_classes:
             return np.asarray(total - self._diagonals.sum())
         return np.asarray(total - np.sum(residuals**2 @ self._diagonals, axis=(0, 2)))

@@ -7,7 +7,6 @@ from scipy import sparse
 from scipy.linalg import orth
 
 from mklbench.core.arrays import Array
-from mklbench.selection.families import Hazards
 from mklbench.selection.known import Known
 from mklbench.selection.mixed_model import MixedFit
 from mklbench.selection.terms import is_small, spectrum
@@ -28,7 +27,7 @@ class Whitening:
         self._members = _members(known.subjects)
         self._own_share = 1.0
         # An event's weight depends on its own time, so it cannot be mixed with its subject's.
-        if not isinstance(known.family, Hazards):
+        if not known.is_censored:
             self._own_share = self._share_not_in_common((y - fit.mean) * self._roots)
         self._fixed = orth(self._levelled(known.fixed).T, 1e-8).T
 
@@ -51,6 +50,10 @@ class Whitening:
         """
         effects = rng.standard_normal((len(noise), len(self._effects))) @ self._effects
         return self._without_random(self.without_fixed(noise) + effects)
+
+    def to_misses(self, whitened: Array) -> Array:
+        """The targets less their fitted means, for which whitened residuals of rows stand."""
+        return np.asarray(self.without_fixed(self._without_random(whitened)) * self._roots)
 
     def _without_random(self, rows: Array) -> Array:
         """Shrink each direction of the random effects to the variance of the noise."""
