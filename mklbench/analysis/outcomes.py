@@ -1,11 +1,13 @@
 """What only some kinds of target have: groups by risk, and a score for each of several targets."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from mklbench.analysis.results import Results
+from mklbench.records.record import Record
 from mklbench.records.risk_groups import RiskGroup, risk_groups, shares_below
 
 KEYS = ["dataset", "penalty", "repeat", "target"]
@@ -17,13 +19,10 @@ def held_out_risk_groups(results: Results, dataset: str) -> dict[str, tuple[Risk
     A row's place is its rank among a split's test rows, averaged over the splits that test it.
     """
     tested = defaultdict(list)
-    for key, record in results.store.records(results.manifest.units):
-        is_compared = record.results_table == "comparison" and record.converged
-        stored = (
-            results.store.predictions(key) if is_compared and record.dataset == dataset else None
-        )
+    for key, record, label in _compared(results):
+        stored = results.store.predictions(key) if record.dataset == dataset else None
         if stored:
-            tested[record.penalty].append(stored)
+            tested[label].append(stored)
 
     by_method = {}
     for method, splits in tested.items():
@@ -42,10 +41,21 @@ def target_scores(results: Results) -> pd.DataFrame:
     if not any(info.targets for info in results.datasets.values()):
         return pd.DataFrame()
     tables = []
-    for _, record in results.store.records(results.manifest.units):
-        if record.results_table == "comparison" and record.converged and record.details.by_target:
+    for _, record, label in _compared(results):
+        if record.details.by_target:
             names = results.datasets[record.dataset].targets
-            keys = dict(zip(KEYS, (record.dataset, record.penalty, record.repeat, names)))
+            keys = dict(zip(KEYS, (record.dataset, label, record.repeat, names)))
             scores = {name: np.array(s, float) for name, s in record.details.by_target.items()}
             tables.append(pd.DataFrame(keys | scores))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _compared(results: Results) -> Iterator[tuple[str, Record, str]]:
+    """Each converged unit of the comparison: its key, its record, and what its method is called."""
+    display_names = results.manifest.display_names
+    for key, record in results.store.records(results.manifest.units):
+        label = (
+            record.penalty if record.penalty in results.methods else display_names[record.penalty]
+        )
+        if label in results.methods and record.results_table == "comparison" and record.converged:
+            yield key, record, label

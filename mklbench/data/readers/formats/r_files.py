@@ -45,7 +45,8 @@ def read_r(file: File, target: str | None) -> Tables:
         if target and table.named(target) is not None and not table.is_gram
     ]
     if len(with_target) != 1:
-        choose_part(objects, "", file.path, ", or name a column of just one with --target,")
+        by_target = ", or to train, name a column of just one with --target,"
+        choose_part(objects, "", file.path, by_target)
     lead = tables.pop(with_target[0])
     views = {name: t for name, t in tables.items() if len(t) == len(lead) and len(t.columns) > 2}
     ignored = [name for name in tables if name not in views]
