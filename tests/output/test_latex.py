@@ -61,7 +61,7 @@ def test_a_main_table_is_one_tabular_in_one_of_two_columns(tmp_path):
     datasets = ["sparse (AUC)", "dense (RMSE)", "breast-cancer (AUC)", "diabetes (RMSE)"]
     tall = pd.DataFrame({"method": names} | dict.fromkeys(datasets, "0.938 ±0.010"))
     long = pd.DataFrame(
-        {"dataset": ["prokaryotic*"] * 32} | dict.fromkeys(names[:3], "0.938 ±0.010")
+        {"dataset": ["mammographic*"] * 32} | dict.fromkeys(names[:3], "0.938 ±0.010")
     )
     sources = [
         Table("t", "", cells, marks=cells.iloc[:, 1:].map(lambda _: "best")).latex(WIDTHS["column"])

@@ -16,7 +16,7 @@ PAGE_WIDTH = 340
 PAGE_HEIGHT = 500
 LINE = 10.5  # the height of a line of a table
 EM = 8.5  # the width of an em in the type that tables are set in
-PADDING = 3  # on each side of a column
+PADDING = 2.5  # on each side of a column
 WRAPS = (150, 110, 80, 60, 45)  # the narrower widths to try for a cell, before a table is split
 LONGEST_WORD = 80  # that is never broken
 THIN_SPACE = EM / 6
@@ -53,10 +53,11 @@ WIDTHS = {
     for width, characters in {
         0.28: ".,:;'![]il",
         0.4: " ()-fjrstI",
-        0.5: "0123456789/acegz",
+        0.5: "0123456789/*acegz",
         0.56: "bdhknopquvxy",
         0.8: "±",
-        1.05: "#%@mMW",
+        0.84: "#%m",
+        1.05: "@MW",
         1.35: "…",
     }.items()
     for character in characters

@@ -155,8 +155,8 @@ def gathered(results: Results) -> Leaderboard:
     """Gather a study's own records, and the board's that its folder keeps, into one leaderboard."""
     if results.whole is not results:
         whole, shown = gathered(results.whole), tuple(results.methods)
-        focus = tuple(name for name in whole.focus if name in shown)
-        return replace(whole, shown=shown, focus=focus or shown[:1])
+        shown_focus = tuple(name for name in whole.focus if name in shown)
+        return replace(whole, shown=shown, focus=shown_focus or shown[:1])
     manifest = results.manifest
     if manifest.board:
         board = manifest.board
