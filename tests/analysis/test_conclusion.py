@@ -138,7 +138,8 @@ def test_sentence_marks_figure_dashboard_and_file_agree(scored, seed):
     elif having("ahead"):
         assert lines[0].startswith(f"{anchor} is behind")
     else:
-        unbeaten = re.search(r"(?:than|beat) (\w+) in RMSE", lines[0])[1]
+        unbeaten = re.search(r"(?:than|beat|leads) (\w+) (?:in RMSE|by)", lines[0])[1]
+        assert ("leads" in lines[0]) == ("cannot confirm it" in lines[0])
         assert "ahead" not in set(against(table, unbeaten)["verdict"])
 
 

@@ -84,11 +84,9 @@ def test_a_leaders_missing_repeats_do_not_reorder_the_others(tmp_path):
     results = scored(tmp_path, errors).results
     found = overview.placings(comparisons(results))
     assert found["penalty"].tolist() == ["a", "c", "b"]
-    assert overview_views.table(results, found).cells.iloc[:, -1].tolist() == [
-        "1.00 (1)*",
-        "3.00 (2)",
-        "4.00 (3)",
-    ]
+    assert found["rank"].tolist() == [1, 2, 3]
+    cells = overview_views.table(results, found).cells.iloc[:, -1]
+    assert cells.tolist() == ["1.00*", "3.00", "4.00 [0,10.1]"]
 
 
 def test_a_tie_has_no_leader(tmp_path):

@@ -70,7 +70,7 @@ def test_paired_differences_are_drawn_and_an_outlier_flattens_no_panel(reported)
 
 
 def test_counts_of_kernels_start_at_zero(tmp_path):
-    results = stored(tmp_path, datasets="additive:n=30:M=3", penalties="l1", repeats=1)
+    results = stored(tmp_path, datasets="additive:n=30:M=4", penalties="l1", repeats=1)
     assert comparison_figures.kept(comparisons(results)[0]).figure.axes[0].get_xlim()[0] == 0
 
 
