@@ -1,5 +1,7 @@
 """The small problems and tables that plugins are checked on."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mklbench.authoring.outcomes import Fault
@@ -7,6 +9,7 @@ from mklbench.core.arrays import Array
 from mklbench.data.dataset import Column, Dataset, Samples, Schema
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.losses import Loss
+from mklbench.objective.posing import pose
 from mklbench.objective.problem import Problem
 
 # Small enough to read a counter-example: four kernels, of which two form a group.
@@ -28,6 +31,8 @@ def _draw() -> tuple[Array, Array]:
 def targets(loss: Loss) -> dict[str, Array]:
     """Make an example of each kind of target that the loss takes, under its description."""
     _, y = _draw()
+    if loss.task == "survival":
+        return {"censored times": _censored(y)}
     if loss.task == "classification":
         candidates = {"classes": np.where(y > np.median(y), 1.0, -1.0)}
     else:
@@ -47,6 +52,11 @@ def targets(loss: Loss) -> dict[str, Array]:
     return taken
 
 
+def _censored(log_hazards: Array) -> Array:
+    """(n, 2) Times that fall as the hazards rise, with ties. Every third is censored."""
+    return np.column_stack([np.exp(-log_hazards).round(1), np.arange(len(log_hazards)) % 3 > 0])
+
+
 def _takes(loss: Loss, y: Array) -> bool:
     """Whether the loss has a least value at each of these targets."""
     try:
@@ -62,7 +72,7 @@ def problems(loss: Loss) -> list[Problem]:
     """Make a small problem for each of the loss's `targets`."""
     factors, _ = _draw()
     intercept, weights = np.ones((1, ROWS)), np.full(ROWS, 1 / ROWS)
-    return [Problem(factors, SPECTRA, intercept, y, weights, loss) for y in targets(loss).values()]
+    return [pose(factors, SPECTRA, intercept, y, weights, loss) for y in targets(loss).values()]
 
 
 def table(n: int, classes: int = 0, structured: bool = False) -> Dataset:
@@ -83,3 +93,9 @@ def table(n: int, classes: int = 0, structured: bool = False) -> Dataset:
         return Dataset(Samples(x), schema, y)
     ranks = np.argsort(np.argsort(y))  # the classes are equal bands of y
     return Dataset(Samples(x), schema, ranks * classes // n, tuple("ABC"[:classes]))
+
+
+def survival_table(n: int, structured: bool = False) -> Dataset:
+    """Make the same table with censored times as its target."""
+    data = table(n, structured=structured)
+    return replace(data, target=_censored(data.target), declared_task="survival")

@@ -1,6 +1,7 @@
 """Checks that a method keeps to what the harness expects of it."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,13 @@ from mklbench.fitting.training import Training
 from mklbench.kernels.default import Default
 
 TRAINING_ROWS, NEW_ROWS = 60, 12
-CLASSES = {"a regression": 0, "two classes": 2, "three classes": 3}
+TABLES: dict[str, Callable[..., Dataset]] = {
+    "a regression": examples.table,
+    "two classes": partial(examples.table, classes=2),
+    "three classes": partial(examples.table, classes=3),
+}
+# Most methods were written for none but those, so this is only for one that takes none of them.
+SURVIVAL: dict[str, Callable[..., Dataset]] = {"survival": examples.survival_table}
 
 
 class _Trial(NamedTuple):
@@ -45,19 +52,22 @@ class MethodChecks(Checks):
 
         The table is a plain one or, if the method refuses that, one with views and covariates.
         """
-        trials = []
-        for task, classes in CLASSES.items():
-            trial = self._trial(task, classes, structured=False)
-            trial = trial or self._trial(task, classes, structured=True)
-            if trial:
-                trials.append(trial)
+        trials = self._trials(TABLES) or self._trials(SURVIVAL)
         if not trials:
             raise NotApplicableError("it takes none of the example tables")
         return trials
 
-    def _trial(self, task: str, classes: int, structured: bool) -> _Trial | None:
+    def _trials(self, tables: dict[str, Callable[..., Dataset]]) -> list[_Trial]:
+        trials = []
+        for task, make in tables.items():
+            trial = self._trial(task, make(TRAINING_ROWS + NEW_ROWS))
+            trial = trial or self._trial(task, make(TRAINING_ROWS + NEW_ROWS, structured=True))
+            if trial:
+                trials.append(trial)
+        return trials
+
+    def _trial(self, task: str, data: Dataset) -> _Trial | None:
         """Fit the method on one example table, or return None if it refuses."""
-        data = examples.table(TRAINING_ROWS + NEW_ROWS, classes, structured)
         train, new = map(data.take, np.split(np.arange(len(data)), [TRAINING_ROWS]))
         try:
             return _Trial(task, train, new.samples, self._fit(train))

@@ -20,7 +20,7 @@ INTERPOLATING = 0.3  # a fit interpolates if its risk is less than this share of
 
 def output_units(target_scale: float, spreads: tuple[float, ...]) -> Array:
     """What the outputs are divided by: one number, or one for each of several targets."""
-    return target_scale * np.array(spreads or 1.0)
+    return np.asarray(target_scale * np.array(spreads or 1.0))
 
 
 @dataclass(frozen=True, eq=False)

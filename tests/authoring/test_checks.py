@@ -8,6 +8,7 @@ import pytest
 from support import manual_example
 
 import mklbench as mb
+from mklbench.authoring import method_checks
 from mklbench.authoring.checks import run_checks
 from mklbench.extension.registry import registry
 
@@ -20,11 +21,17 @@ def failures(plugin):
 
 @pytest.mark.parametrize(
     ("category", "name"),
-    [(c, name) for c in ("losses", "kernels", "methods") for name in registry().names(c)],
+    [
+        (c, name)
+        for c in ("losses", "kernels", "methods")
+        for name in registry().names(c)
+        if name != "cox"
+    ],  # tests/solvers/test_cox.py checks that
 )
 def test_every_built_in_passes(monkeypatch, category, name):
     # One task will do here, since forests are slow.
-    monkeypatch.setattr("mklbench.authoring.method_checks.CLASSES", {"two classes": 2})
+    two_classes = {"two classes": method_checks.TABLES["two classes"]}
+    monkeypatch.setattr(method_checks, "TABLES", two_classes)
     statuses = [outcome.status for outcome in run_checks(registry().create(category, name))]
     assert "FAILED" not in statuses
     assert statuses.count("ok") >= 3

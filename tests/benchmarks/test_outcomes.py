@@ -31,6 +31,7 @@ def published_splits(folder, name):
 
 def table_scores(folder, name):
     table = pd.read_csv(folder / "tables" / f"{name}.csv")
+    table = table.astype(dict.fromkeys(table.select_dtypes(exclude=["number", "bool"]), "category"))
     X, y = table.drop(columns=["time", "status"]), structured(table["status"], table["time"])
     for train, test in published_splits(folder, name):
         for method in METHODS:

@@ -100,11 +100,8 @@ def test_the_loose_tuning_tolerance_makes_the_same_choices():
 
 @pytest.mark.parametrize("loss", registry().names("losses"))
 def test_every_loss_works_with_every_method(loss):
-    design = (
-        "additive"
-        if registry().create("losses", loss).task == "classification"
-        else "additive-regression"
-    )
+    designs = {"classification": "additive", "survival": "sparse-hazard"}
+    design = designs.get(registry().create("losses", loss).task, "additive-regression")
     dataset = f"{design}:n=50:M=4"
     if loss == "poisson":  # which takes no negative target
         rng = np.random.default_rng(0)
