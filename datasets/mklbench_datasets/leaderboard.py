@@ -28,6 +28,8 @@ BASELINES = (
     "gam",
     "forest",
     "boosting",
+    "evidence",
+    "average",
     "covariates",
 )
 # The defaults were chosen or tried on these sources, in this version or another.

@@ -50,7 +50,8 @@ def differing(sample):
 
 def test_it_has_every_built_in_method_in_a_few_megabytes():
     entries = registry().entries["penalties"] | registry().entries["methods"]
-    assert {k for k, each in entries.items() if each[0].origin == "mklbench"} <= {*BOARD.methods}
+    built_in = {name for name, each in entries.items() if each[0].origin == "mklbench"}
+    assert built_in - {*BOARD.methods} == {"linear-cox"}  # the board has no survival data
     assert {BOARD.reference, *BOARD.rivals, *BOARD.kernel_free} <= {*BOARD.methods}
     assert 0 < sum(path.stat().st_size for path in BOARD.folder.rglob("*.*")) < 4e6
 
