@@ -134,7 +134,7 @@ def several_target(values: Array, names: Sequence[str]) -> CodedTarget:
     if not varies.all():
         raise InputError(f"the target {names[varies.argmin()]!r} has fewer than two values")
     summary = f"regression on {len(names)} targets ({some(names, 3)})"
-    gaps = np.count_nonzero(np.isnan(values))
+    gaps = int(np.isnan(values).sum())
     if gaps:
         summary += f", which lack {count(gaps, 'value')}"
     return CodedTarget(values, Several(names=tuple(names)), values, summary)

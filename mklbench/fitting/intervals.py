@@ -85,7 +85,7 @@ class Intervals:
             low, high = np.interp([tail, 1 - tail], self.chances, self.errors)
             return np.array([min(low, 0), max(high, 0)])
         if 1 - level >= beyond:  # too few errors to judge each side alone
-            return np.array([-1.0, 1.0]) * float(np.abs(self.errors).max())
+            return np.asarray(np.array([-1.0, 1.0]) * np.abs(self.errors).max())
         raise InputError(
             f"an interval of level {level:g} needs {ceil(level / (1 - level) - 1e-9)} independent "
             f"training rows; this model supports a level of {int(1000 * (1 - beyond)) / 1000:g}"

@@ -48,7 +48,7 @@ def times_and_events(y: Any) -> CodedTarget:
 
 def time_with_events(time: Any, event: Any, marked: tuple[str, ...] = ()) -> CodedTarget:
     """Read a Series of times and one of events. `marked` are the events' values, if given."""
-    gaps = np.count_nonzero(time.isna().to_numpy() | event.isna().to_numpy())
+    gaps = int(np.sum(time.isna().to_numpy() | event.isna().to_numpy()))
     if gaps:
         raise InputError(f"y lacks the time or the event in {count(gaps, 'row')}; leave those out")
     if times.kind_in(time) == "date":
@@ -71,7 +71,7 @@ def several_columns(y: Any, may_be_censored: bool = True) -> CodedTarget:
             "targets; use MKLSurvival or task='survival', or else give y.to_numpy()"
         )
     values = np.column_stack([_numbers(column, name) for column, name in zip(columns, names)])
-    unlabelled = np.count_nonzero(np.isnan(values).all(axis=1))
+    unlabelled = int(np.isnan(values).all(axis=1).sum())
     if unlabelled:
         raise InputError(f"y has no target at all in {count(unlabelled, 'row')}; leave those out")
     return several_target(values, names)

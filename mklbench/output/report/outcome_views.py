@@ -49,7 +49,7 @@ def by_risk(groups_by_title: Mapping[str, Sequence[RiskGroup]]) -> Picture:
         axes.set_title(plot_label(title, 22), fontsize=9)
     figure.supxlabel("time", fontsize=9)
     figure.supylabel("share without the event", fontsize=9)
-    lines = {line.get_label(): line for axes in grid for line in axes.lines}
+    lines = {str(line.get_label()): line for axes in grid for line in axes.lines}
     figure.legend(
         lines.values(), lines, loc="outside upper center", ncols=3, frameon=False, fontsize=8
     )
