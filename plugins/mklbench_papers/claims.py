@@ -109,7 +109,7 @@ def tally(claims: Sequence[Claim]) -> str:
 def summary(claims: Sequence[Claim]) -> str:
     """A paragraph that counts the verdicts, and names each claim that does not hold."""
     failures = [
-        f"- Not holding: {claim.statement} ({claim.setting})."
+        f"- Not holding: {claim.statement}. Tested on: {claim.setting}."
         for claim in claims
         if claim.verdict == NOT_HOLDING
     ]

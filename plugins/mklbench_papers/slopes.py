@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from mklbench import Table, error_curve, plain_log_axis, rate_of
 from mklbench_papers.claims import NOT_HOLDING, Claim, Estimate, jackknife, slope_claim
@@ -124,6 +125,8 @@ def draw(
     low, high = axes.get_ylim()
     axes.set_ylim(low, high * (high / low) ** (0.11 * len(curves)))
     plain_log_axis(axes.yaxis)
+    if axis == ROWS:  # labels between the decades would touch
+        axes.xaxis.set_major_locator(LogLocator())
     axes.set(xlabel=AXES[axis], ylabel="excess risk")
     axes.set_title(title, fontsize=9)
     axes.legend(frameon=False, fontsize=8, loc="upper left", borderaxespad=0, handlelength=1.4)

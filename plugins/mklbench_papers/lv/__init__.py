@@ -61,7 +61,8 @@ class Lv(Experiment):
                 claims.RULE,
                 "**Where the mixed norm earns its second term.** As gamma grows it tends to "
                 "L1-MKL, so a large calibrated constant before gamma means that the two are nearly "
-                "one estimator there. With both tuned, its excess risk over that of L1-MKL is:",
+                "one estimator there. The maps below tune both, and judge each cell by its own "
+                "95% interval over both seeds. The mixed norm's excess risk over L1-MKL's is:",
                 views.on_map(ratios, 1, mixed_is_above=False),
                 "With Gaussian kernels, its lead in points of accuracy is:",
                 views.on_map(leads, 0, mixed_is_above=True),

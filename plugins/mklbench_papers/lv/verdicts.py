@@ -78,7 +78,7 @@ def _in_n(points: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(
         "The excess misclassification falls as fast (Theorem 2)",
         HEADLINE,
-        f"last over first {growth ** exponent(curve):.2f}",
+        f"falls to {growth ** exponent(curve):.2f} of its start",
         by_seed(_share_left, curve),
         (-np.inf, growth ** (exponent(curve) + SLOPE_MARGIN)),
         obstacle,
@@ -131,7 +131,7 @@ def _against_l1(points: Points) -> Iterator[Claim]:
         yield Claim(
             "The mixed norm learns at a faster rate than L1-MKL (Remark 5, read as a comparison)",
             f"{name}, both tuned, {_rows(curves)}",
-            f"slopes differ by -{SLOPE_MARGIN} or more",
+            f"slope less L1-MKL's below -{SLOPE_MARGIN}",
             by_seed(partial(slope_gap, first="mixed", second="l1"), curves),
             (-np.inf, -SLOPE_MARGIN),
         )
