@@ -72,7 +72,6 @@ def test_the_default_protocol():
     assert list(plan.cases) == [
         "sparse",
         "dense",
-        "breast-cancer",
         "diabetes:decoys=150",
         "rate-classes",
         "rate-regression",
@@ -83,7 +82,7 @@ def test_the_default_protocol():
         *("slope", "sparse-group", "latent-group", "uniform", "gaussian"),
     }
     assert (plan.study.folds, plan.study.n_lams) == (3, 8)
-    assert list(plan.study.dataset_repeats.values())[:4] == [20, 20, 10, 10]
+    assert list(plan.study.dataset_repeats.values())[:3] == [20, 20, 10]
 
 
 def test_the_loose_tuning_tolerance_makes_the_same_choices():
