@@ -10,12 +10,11 @@ from mklbench.analysis import statistics
 from mklbench.analysis.contest import Contest, Rules
 from mklbench.analysis.results import Results, converged, once
 from mklbench.fitting.methods.lesson import SCHEDULES
-from mklbench.records.columns import QUANTITIES, Discoveries, Excess, PathRecovery, Recovery
+from mklbench.records.columns import Discoveries, Excess, PathRecovery, Recovery
 
 ERRORS = tuple(Excess.model_fields)
 CLAIMED = "excess_risk"  # the one quantity that every plugin's claim is about
-# The columns of support F1, each with the choice of lam that it is at.
-LAM_CHOICES = {"support_f1": "tuned"} | {k: QUANTITIES[k].title for k in PathRecovery.model_fields}
+LAM_CHOICES = ("support_f1", *PathRecovery.model_fields)  # support F1, at each choice of lam
 # A slope may pass its bound's by this much, which is a factor of 1.6 over two decades. Terms of
 # lower order, whose constants no theorem gives, move a slope so far at these sizes.
 MARGIN = 0.1

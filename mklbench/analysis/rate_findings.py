@@ -9,14 +9,15 @@ import pandas as pd
 from mklbench.analysis import curves
 from mklbench.analysis.findings import Answer, listed
 from mklbench.analysis.results import Results
+from mklbench.fitting.methods.lesson import SCHEDULES
 
 RATE_VERDICTS = {
-    "consistent": "as fast as claimed, or faster,",
+    "consistent": f"within {curves.MARGIN} of the claimed slope, or faster,",
     "slower": "more slowly than claimed",
     "undecided": "at a rate too uncertain to judge",
 }
 GROWTH_VERDICTS = {
-    "consistent": "no faster than claimed",
+    "consistent": f"within {curves.MARGIN} of the claimed slope, or more slowly,",
     "slower": "faster than claimed",
     "undecided": RATE_VERDICTS["undecided"],
 }
@@ -45,9 +46,9 @@ def on_recovery(results: Results) -> Iterator[Answer]:
     cells = curves.recovery(results).groupby(["family", "penalty"], sort=False)
     means = cells[["support_f1", "support_f1_best"]].mean()
     for (family, label), (tuned, best) in means.iterrows():
-        words = f"mean support F1 {tuned:.2f} at its own lam"
+        words = f"mean support F1 {tuned:.2f} at the tuned lam"
         if not np.isnan(best):
-            words += f", and {best:.2f} at the best point on the path"
+            words += f", and {best:.2f} at the best lam in hindsight"
         yield Answer(family, f"{label}, over all sizes and settings: {words}.")
 
 
@@ -73,10 +74,11 @@ def in_one_line(results: Results) -> Iterator[Answer]:
     """The verdicts on all the claimed rates in n, if there are any."""
     rates = curves.rates(results)
     claimed = rates[rates["verdict"].isin(RATE_VERDICTS) & rates["axis"].eq("n")]
-    clauses = [
-        f"{RATE_VERDICTS[verdict]} for {listed(list(group['penalty'].unique()))}"
-        for verdict, group in claimed.groupby("verdict", sort=False)
-    ]
+    clauses = []
+    for verdict, group in claimed.groupby("verdict", sort=False):
+        by_design = group.groupby("dataset", sort=False)["penalty"]
+        whose = [f"{listed(list(labels))} on {design}" for design, labels in by_design]
+        clauses.append(f"{RATE_VERDICTS[verdict]} for {', and for '.join(whose)}")
     if clauses:
         yield Answer("learning rates", f"The error falls {'; '.join(clauses)}.")
 
@@ -87,9 +89,10 @@ def _on_verdict(axis: str, verdict: str, rates: pd.DataFrame) -> str:
         f"{rate.penalty} (slope {slope_words(rate)}, claimed {rate.theory:.2f})"
         for rate in rates.itertuples()
     ]
+    how = "At the papers' lam" if rates["lam_rule"].isin(SCHEDULES).all() else "At the lam used"
     if axis == "n":
-        return f"With more rows, the error falls {RATE_VERDICTS[verdict]} for {listed(slopes)}."
-    return f"With {axis}, the error grows {GROWTH_VERDICTS[verdict]} for {listed(slopes)}."
+        return f"{how}, the error falls with n {RATE_VERDICTS[verdict]} for {listed(slopes)}."
+    return f"{how}, the error grows with {axis} {GROWTH_VERDICTS[verdict]} for {listed(slopes)}."
 
 
 def _on_plain_slopes(results: Results, rates: pd.DataFrame) -> str:
@@ -111,13 +114,24 @@ def on_theorems(rates: pd.DataFrame) -> Iterator[Answer]:
 
 
 def rankings(results: Results) -> Iterator[Answer]:
-    """Sentences on whose learning curves are behind, with every penalty tuned."""
+    """A sentence on whose learning curves are behind, with every penalty tuned."""
     # The tests are those of the whole study, even where only some of its methods are shown.
     for dataset, points in curves.tuned_penalties(results.whole).groupby("dataset", sort=False):
         if points["penalty"].nunique() < 2:
             continue
-        topics = {"level": f"at n = {points['n_train'].max():g}", "slope": "in rate"}
-        for name, behind in curves.ruled_out(points).items():
-            shown = [label for label in behind if label in results.methods]
-            who = listed(shown) if shown else "none"
-            yield Answer(dataset, f"With every lam tuned, clearly behind {topics[name]}: {who}.")
+        faults = {
+            "level": f"to have more error at n = {points['n_train'].max():g}",
+            "slope": "to learn more slowly",
+        }
+        clauses = [
+            f"{_subject([label for label in behind if label in results.methods])} {faults[name]}"
+            for name, behind in curves.ruled_out(points).items()
+        ]
+        yield Answer(dataset, f"With lam tuned, against the best, {', and '.join(clauses)}.")
+
+
+def _subject(labels: list[str]) -> str:
+    """The start of a clause on what these penalties are shown to do."""
+    if not labels:
+        return "no penalty is shown"
+    return f"{listed(labels)} {'is' if len(labels) == 1 else 'are'} shown"

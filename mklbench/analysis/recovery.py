@@ -23,4 +23,10 @@ def findings(results: Results) -> Iterator[Answer]:
         words = f"With {rows:,.0f} rows, {means.index[0]} has a support F1 of {means.iloc[0]:.2f}"
         if len(means) > 1:
             words += f", the highest; {means.index[-1]} has the lowest, {means.iloc[-1]:.2f}"
+        at_best = cells[cells["n_train"] == rows].groupby("penalty")["support_f1_best"].mean()
+        if at_best.notna().any():
+            ends = dict.fromkeys(f"{f1:.2f}" for f1 in (at_best.min(), at_best.max()))
+            words += (
+                f". That is with lam tuned; the best lam in hindsight gives {' to '.join(ends)}"
+            )
         yield Answer(family, f"{words}.")

@@ -12,6 +12,7 @@ from mklbench.analysis import curves, statistics
 from mklbench.analysis.rate_findings import LAM_WORDS, slope_words
 from mklbench.analysis.results import Results
 from mklbench.output import style
+from mklbench.output.report.curve_tables import RECOVERY_HEADINGS
 from mklbench.output.style import Picture
 from mklbench.output.text import file_stem, plot_label
 
@@ -170,7 +171,7 @@ def phase_diagrams(results: Results) -> Iterator[Picture]:
             averaged = f", averaged over {' and '.join(others)}" if others else ""
             caption = (
                 f"Support F1 on {family}{averaged}. Where the tuned lam falls short of the best "
-                "on the path, tuning for prediction has kept false kernels."
+                "in hindsight, tuning for prediction has kept false kernels."
             )
             name = f"recovery-{file_stem(family)}-{parameter}"
             yield Picture(name, caption, _phases(cells, parameter))
@@ -182,7 +183,7 @@ def _phases(cells: pd.DataFrame, parameter: str) -> Figure:
     A band has a row for each value of the parameter. That is "family" if nothing is swept.
     """
     labels = cells.groupby("penalty")["support_f1"].mean().sort_values(ascending=False).index
-    choices = {key: name for key, name in curves.LAM_CHOICES.items() if cells[key].notna().any()}
+    choices = {k: RECOVERY_HEADINGS[k] for k in curves.LAM_CHOICES if cells[k].notna().any()}
     values = sorted(set(cells[parameter]))
     sizes = sorted(set(cells["n_train"]))
     rows = pd.MultiIndex.from_product([labels, values])

@@ -17,8 +17,8 @@ SLOPE = "A slope of -0.5 means that the error falls as n to the power -0.5; ± i
 EXCESS = "The excess risk is the loss on new rows, less that of the best possible function."
 FORMULA = "lam by formula is the paper's choice, with its constants fitted on separate draws."
 JUDGED = (
-    "A claim is an upper bound, so a faster fall is consistent with it. Consistent means that the "
-    f"whole interval is below the claimed slope plus {curves.MARGIN}, and slower that it is above."
+    f"A claim is an upper bound. A slope is consistent with it if no more than {curves.MARGIN} "
+    "above it, and slower if further above. It is undecided if its interval allows both."
 )
 
 

@@ -13,6 +13,14 @@ from mklbench.analysis.rate_findings import LAM_WORDS, NO_THEOREM, slope_words
 from mklbench.analysis.results import Results
 from mklbench.output.tables import Table
 
+RECOVERY_HEADINGS = {
+    "support_f1": "tuned lam",
+    "support_f1_one_se": "cautious lam",
+    "support_f1_best": "best lam",
+    "support_ap": "order",
+    "n_selected": "kept",
+}
+
 
 def _two_decimals(value: float) -> str:
     return "" if np.isnan(value) else f"{value:.2f}"
@@ -39,13 +47,14 @@ def _cells(measured: pd.DataFrame) -> pd.DataFrame:
             "error": measured["level"].map("{:#.3g}".format),
             "claimed": measured["theory"].where(applies).map(_two_decimals),
             "slope": [slope_words(rate) for rate in measured.itertuples()],
-            "verdict": measured["verdict"].where(applies, NO_THEOREM),
+            "verdict": measured["verdict"].where(applies, NO_THEOREM).replace("", "no claim"),
         }
     )
 
 
 def _by_error(measured: pd.DataFrame) -> pd.DataFrame:
-    """The rates by metric, axis and kind of rule for lam, with the lowest error first in each."""
+    """The rates by metric, axis and rule for lam, schedules first, and then by their error."""
+    measured = measured.iloc[np.argsort(curves.is_tuned(measured), kind="stable")]
     alike = ["metric", "axis", measured["lam_rule"].map(LAM_WORDS)]
     groups = measured.groupby(alike, sort=False).ngroup()
     return measured.iloc[np.lexsort((measured["level"], groups))]
@@ -105,8 +114,7 @@ def recovery(results: Results) -> Table | None:
     if numbers.empty:
         return None
     n = numbers["n_train"].max()
-    columns = (*curves.LAM_CHOICES, "support_ap", "n_selected")
-    headings = {name: results.quantities[name].heading for name in columns}
+    headings = RECOVERY_HEADINGS
     largest = numbers[numbers["n_train"] == n]
     means = largest.groupby(["family", "penalty"], sort=False)[list(headings)].mean()
     # The designs keep their order, and within each the best method is first.
@@ -114,5 +122,11 @@ def recovery(results: Results) -> Table | None:
     means = means.iloc[np.lexsort((-means["support_f1"], families))]
     cells = means.map(_two_decimals).reset_index().rename(columns=headings | {"family": "dataset"})
     shades = means.drop(columns="n_selected").rename(columns=headings).reset_index(drop=True)
-    caption = f"Support recovery at n = {n:g}, averaged over the swept settings"
+    caption = f"Support F1 at n = {n:g}"
+    if curves.swept(results):
+        caption += f", averaged over {' and '.join(curves.swept(results))}"
+    caption += (
+        ". Cautious is the largest lam within one standard error of the tuned one, and best is "
+        "chosen in hindsight. Order is 1 if the true kernels have the largest norms"
+    )
     return Table("recovery", caption, cells, numbers, keys=2, shades=shades)

@@ -35,10 +35,14 @@ class Rates(Kind):
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         return {"rates.csv": curves.rates(results)}
 
+    def opening(self, results: Results) -> Iterator[Answer]:
+        firsts = (Answer(dataset, first) for dataset, (first, *_) in _findings(results).items())
+        return curve_sections.on_rates(firsts)
+
     def answers(self, results: Results) -> Iterator[Answer]:
-        return curve_sections.on_rates(
-            [*rate_findings.on_rates(results), *rate_findings.rankings(results)]
-        )
+        """The findings that the report does not open with."""
+        for dataset, (_, *others) in _findings(results).items():
+            yield from curve_sections.on_rates(Answer(dataset, other) for other in others)
 
     def sections(self, results: Results) -> Iterator[Section]:
         return curve_sections.of_rates(results, unfolded=2)
@@ -52,8 +56,17 @@ class Rates(Kind):
         yield Line("")
         if len(rates):
             yield Line(curve_sections.how_to_read(rates), "dim")
-        for topic, sentence in (*rate_findings.on_rates(results), *rate_findings.rankings(results)):
-            yield Line(f"{topic}: {sentence}")
+        for dataset, sentences in _findings(results).items():
+            yield Line(f"{dataset}:", "bold")
+            yield from map(Line, sentences)
+
+
+def _findings(results: Results) -> dict[str, list[str]]:
+    """The sentences on each dataset, the main one first."""
+    by_dataset: dict[str, list[str]] = {}
+    for dataset, sentence in (*rate_findings.on_rates(results), *rate_findings.rankings(results)):
+        by_dataset.setdefault(dataset, []).append(sentence)
+    return by_dataset
 
 
 KIND = Rates()
