@@ -111,7 +111,7 @@ def larger_table(task, name):
         is_kept &= target.map(target[is_kept].value_counts()) >= 10
     features, target = features[is_kept], target[is_kept]
     for column in features.select_dtypes(exclude="number"):
-        features[column] = features[column].fillna("missing").astype(str)
+        features[column] = features[column].fillna("missing").astype(str).astype("category")
     y = pd.factorize(target)[0] if task == "classification" else target.to_numpy(float)
     return train_test_split(
         features,
