@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from mklbench.analysis.conclusion import some, two_digits
+from mklbench.analysis.conclusion import two_digits
 from mklbench.analysis.contest import Pair
+from mklbench.analysis.findings import some
 from mklbench.analysis.together import Pooled
 
 WORDS = {"ahead": "better", "behind": "worse", "equivalent": "negligibly different"}

@@ -8,11 +8,10 @@ import numpy as np
 
 from mklbench.analysis.comparison import Comparison
 from mklbench.analysis.contest import Standing
-from mklbench.analysis.findings import listed
+from mklbench.analysis.findings import MOST_NAMED, listed, some
 from mklbench.records.columns import limits
 
 MOST_LINES = 3
-MOST_NAMED = 3  # methods in one list
 MOST_ADVISED = 200  # repeats
 HOW_SURE = (
     "Brackets give 95% intervals that hold together for all of a dataset's comparisons. "
@@ -39,14 +38,6 @@ def lines(comparison: Comparison) -> list[str]:
     wording = _Wording(comparison)
     on_decoys = list(wording.decoys())
     return [*list(wording.lines())[: MOST_LINES - len(on_decoys)], *on_decoys]
-
-
-def some(names: list[str]) -> str:
-    """A few names as in a sentence, and the number of the rest."""
-    if len(names) <= MOST_NAMED:
-        return listed(names)
-    named = names[: MOST_NAMED - 1]
-    return listed([*named, f"{len(names) - len(named)} more"])
 
 
 def two_digits(value: float) -> str:
@@ -203,7 +194,8 @@ class _Wording:
         elif np.isinf(comparison.contests[self.metric].pair(first, second).repeats_needed):
             evidence = f"{comparison.info.rows:,} rows"
         lead = self._lead(first, second, f" in {self.title}")
-        return f"{first} leads {second} by {lead}, but {evidence} cannot confirm it."
+        doubt = f"but {evidence} cannot confirm it"
+        return f"No clear winner: {first} leads {second} by {lead}, {doubt}."
 
     def _focus_is_beaten(self) -> str:
         """That the method which the study is about has lost, to whom and by how much."""
@@ -225,36 +217,38 @@ class _Wording:
         if level:
             named = listed(level) if len(level) < MOST_NAMED else f"{len(level)} others"
             doubt = f"; {named} may match it"
-        return f"Use {standing.anchor}: it beats {rival} by {lead}{doubt}."
+        return f"Use {standing.anchor} on these data: it beats {rival} by {lead}{doubt}."
 
     # The rest of the standing
 
     @cached_property
-    def _anchor(self) -> str:
-        """The anchor's name, and that it leads if the opening was about another method."""
+    def _anchor_is_named(self) -> bool:
+        """Whether the reader knows the anchor, from the opening or as the study's focus."""
         anchor = self.standing.anchor
-        is_named = self._unbeaten_baseline() in (None, anchor) or anchor == self.comparison.focus
-        return anchor if is_named else f"the leader, {anchor}"
+        return self._unbeaten_baseline() in (None, anchor) or anchor == self.comparison.focus
 
     def _behind(self) -> Iterator[str]:
         """The methods that are behind the anchor, and its lead over the best of them."""
-        behind = self.standing.judged("behind")
+        anchor, behind = self.standing.anchor, self.standing.judged("behind")
         if not behind:
             return
-        lead = self._lead(self.standing.anchor, behind[0])
+        subject = anchor if self._anchor_is_named else f"The leader, {anchor},"
+        lead = self._lead(anchor, behind[0])
         if len(behind) == 1:
-            yield f"Behind {self._anchor}: {behind[0]}, by {lead}."
+            yield f"{subject} beats {behind[0]} by {lead}."
         elif len(behind) <= MOST_NAMED:
-            yield f"Behind {self._anchor}: {listed(behind)}, the nearest by {lead}."
+            yield f"{subject} beats {listed(behind)}, the nearest by {lead}."
         else:
-            counted = f"{len(behind)} of {len(self.standing.pairs)}"
-            yield f"Behind {self._anchor}: {counted}, the nearest ({behind[0]}) by {lead}."
+            counted = f"{len(behind)} of {len(self.standing.pairs)} rivals"
+            yield f"{subject} beats {counted}, the nearest ({behind[0]}) by {lead}."
 
     def _level(self) -> Iterator[str]:
         """The methods that are equivalent to the anchor, and those that are undecided."""
         standing = self.standing
         unit = self._unit(standing.anchor)
-        anchor = standing.anchor if standing.judged("behind") else self._anchor  # just introduced
+        anchor = standing.anchor
+        if not (self._anchor_is_named or standing.judged("behind")):
+            anchor = f"the leader, {anchor}"
         clauses = []
         equivalent = standing.judged("equivalent")
         if equivalent:
@@ -277,7 +271,9 @@ class _Wording:
         if np.isnan(lows).any():
             return ""
         unit = self._unit(standing.anchor)
-        extent = f"{unit.amount(-lows.min())} worse to {unit.number(highs.max())} better"
+        extent = f"between {unit.amount(-lows.min())} worse and {unit.amount(highs.max())} better"
+        if len(undecided) > 1:
+            extent = f"each {extent}"
         needed = float(np.median([standing.pairs[each].repeats_needed for each in undecided]))
         advice = f"; try {two_digits(needed)} repeats" if needed <= MOST_ADVISED else ""
         return f" ({extent}{advice})"

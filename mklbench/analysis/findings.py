@@ -12,6 +12,7 @@ from mklbench.analysis.results import Results, converged
 # The most datasets that are named in the note on the smallest lam, and in that on rank one.
 MOST_AT_EDGE = 5
 MOST_OF_RANK_ONE = 3
+MOST_NAMED = 3  # methods in one list
 
 
 class Answer(NamedTuple):
@@ -27,17 +28,25 @@ def listed(names: list[str]) -> str:
     return " and ".join(filter(None, [all_but_last, names[-1]]))
 
 
+def some(names: list[str], most: int = MOST_NAMED) -> str:
+    """The names as in a sentence. Of more than `most`, the last of that many counts the rest."""
+    if len(names) <= most:
+        return listed(names)
+    named = names[: most - 1]
+    return listed([*named, f"{len(names) - len(named)} more"])
+
+
 def across_datasets(comparisons: list[Comparison]) -> Iterator[str]:
     """A sentence on the method with the best mean rank, if there are several datasets."""
     ranked = ranking(comparisons)
     if ranked is None:
         return
-    first = ranked.ranks.index[0]
+    first, *tied = ranked.ranks.index[ranked.ranks == ranked.ranks.iloc[0]]
     opening = f"{first} ranks first over the {ranked.datasets} datasets"
-    if ranked.ranks.iloc[0] == ranked.ranks.iloc[1]:
-        opening = f"{first} shares the first rank over the {ranked.datasets} datasets"
+    if tied:
+        opening += f", tied with {some(tied)}"
     if not ranked.can_decide:
-        yield f"{opening}: too few for a verdict, which takes {ranked.needs}."
+        yield f"{opening}. A verdict takes at least {ranked.needs} datasets."
         return
     won = [duel for duel in ranked.duels if duel.first == first and duel.verdict == "ahead"]
     if not won:

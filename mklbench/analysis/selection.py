@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from mklbench.analysis import curves
-from mklbench.analysis.findings import Answer, listed
+from mklbench.analysis.findings import Answer, some
 from mklbench.analysis.results import Results
 from mklbench.records.selection import Block, Choice, Estimate, Selection
 
-MOST_NAMED = 5  # in a list within a sentence
-MOST_SELECTED_NAMED = 15
+MOST_NAMED = 6  # blocks in a list within a sentence
+MOST_SELECTED_NAMED = 16
+MOST_FEATURES = 5  # that are named for a block
+SMALL_LOSS = 0.1  # of the score without a block, as a share of what that block gains alone
 LEAST_P = 0.001  # that is shown as a number
 # The fields of a block, and their columns in selection.csv.
 ESTIMATES = {"alone": "score_alone", "gain": "gain", "lost": "score_lost"}
@@ -25,19 +27,20 @@ class Selected(NamedTuple):
     penalty: str
     selection: Selection
     score: str  # the name of its held-out score, as in a sentence
+    title: str  # the dataset, and the penalty if the study has several
 
 
 def selections(results: Results) -> list[Selected]:
     """Every selection that a study holds."""
-
-    def title(metric: str) -> str:
-        return results.metrics[metric].title if metric in results.metrics else metric
-
-    return [
-        Selected(dataset, penalty, totals.first.selection, title(totals.first.selection.metric))
-        for (dataset, penalty), totals in results.totals.items()
-        if totals.first.selection
-    ]
+    found = []
+    for (dataset, penalty), totals in results.totals.items():
+        selection = totals.first.selection
+        if selection:
+            metric = selection.metric
+            score = results.metrics[metric].title if metric in results.metrics else metric
+            title = f"{dataset}, under {penalty}" if len(results.methods) > 1 else dataset
+            found.append(Selected(dataset, penalty, selection, score, title))
+    return found
 
 
 def _interval(name: str, estimate: Estimate | None) -> dict[str, float]:
@@ -80,28 +83,28 @@ def chance(p: float) -> str:
 
 def guarantee(choice: Choice) -> str:
     """The bound on false selections, in a sentence."""
-    idle = "nothing to the covariates and the other selected ones"
     if choice.rule == "test":
-        bounded = f"The chance of selecting any block that adds {idle}"
+        bounded = "The chance of selecting any block that adds nothing"
         bound = f"{100 * choice.bound:.2g}%"
     else:
-        bounded = f"The expected number of selected blocks that add {idle}"
+        bounded = "The expected number of selected blocks that add nothing"
         bound = f"{choice.bound:.2g}"
     return f"{bounded} is at most about {bound}, if rows (or subjects) are independent."
 
 
-def _some(names: list[str], most: int = MOST_NAMED) -> str:
-    """The first names in a list, and a count of the rest if there are several."""
-    if len(names) <= most + 1:
-        return listed(names)
-    return listed([*names[:most], f"{len(names) - most} more"])
+def finding(selected: Selected) -> Iterator[str]:
+    """What was selected and how surely, and which blocks could stand in for which."""
+    choice = selected.selection.choice
+    yield from _verdict(choice)
+    yield from _dispensable(choice)
+    yield from _shared(choice, selected.score)
 
 
-def verdict(choice: Choice) -> Iterator[str]:
+def _verdict(choice: Choice) -> Iterator[str]:
     """Sentences on what was selected, with its guarantee and any caveats."""
     chosen = [block.name for block in choice.ranked if block.selected]
     if chosen:
-        names = _some(chosen, MOST_SELECTED_NAMED)
+        names = some(chosen, MOST_SELECTED_NAMED)
         yield f"Selected {len(chosen)} of {len(choice.blocks):,}: {names}."
     else:
         yield f"Selected none of {len(choice.blocks):,}."
@@ -118,7 +121,8 @@ def verdict(choice: Choice) -> Iterator[str]:
         )
     refused = [block.name for block in choice.ranked if choice.is_refused(block)]
     if refused:
-        yield f"Picked often, but not shown to add anything by their own tests: {_some(refused)}."
+        names = some(refused, MOST_NAMED)
+        yield f"Picked often, but not shown to add anything by their own tests: {names}."
     if choice.quota and len(chosen) >= choice.quota:
         yield (
             f"Each half-sample may pick only {choice.quota} blocks, so more may matter; raise "
@@ -126,7 +130,20 @@ def verdict(choice: Choice) -> Iterator[str]:
         )
 
 
-def shared(choice: Choice) -> Iterator[str]:
+def _dispensable(choice: Choice) -> Iterator[str]:
+    """A sentence on the selected blocks without which the rest are shown to lose little."""
+    names = []
+    for block in choice.ranked:
+        if block.selected and block.lost and block.gain:
+            _, most_lost = block.lost.interval
+            if most_lost < SMALL_LOSS * block.gain.value:
+                names.append(block.name)
+    if names:
+        which = names[0] if len(names) == 1 else f"any one of {some(names, MOST_NAMED)}"
+        yield f"Without {which}, the other blocks together score about as well."
+
+
+def _shared(choice: Choice, score: str) -> Iterator[str]:
     """Sentences on the blocks that predict alone, and yet were not selected."""
     # A block's sharers are the blocks that hold most of what it tells.
     by_sharers: dict[frozenset[str], list[str]] = {}
@@ -138,14 +155,14 @@ def shared(choice: Choice) -> Iterator[str]:
     if redundant:
         sharers = set[str]().union(*by_sharers) - set(redundant)
         holders = [block.name for block in choice.ranked if block.name in sharers]
-        with_p = {b.name: f" (p added {chance(b.p)})" for b in choice.blocks if b.p is not None}
-        names = [name + with_p.get(name, "") for name in redundant]
+        alone = {b.name: f" ({score} {b.alone.value:#.3g})" for b in choice.blocks if b.alone}
+        names = some([name + alone.get(name, "") for name in redundant], MOST_NAMED)
         yield (
-            f"Not selected, but not useless: {_some(names)} can predict alone, with information "
-            f"that is largely shared with {_some(holders or ['one another'])}."
+            f"Not selected, but not useless: {names} can predict alone, with information "
+            f"that is largely shared with {some(holders or ['one another'], MOST_NAMED)}."
         )
     if unshared:
-        yield f"{_some(unshared)} can predict alone, but fell short of the rule."
+        yield f"{some(unshared, MOST_NAMED)} can predict alone, but fell short of the rule."
         if choice.quota:
             yield "Where many blocks matter, they split the picks; --rule test finds more of them."
 
@@ -159,7 +176,7 @@ def leading_features(choice: Choice) -> Iterator[str]:
             "features, run again with --kernels each-feature."
         )
     for block in driven:
-        names = list(block.drivers)[:MOST_NAMED]
+        names = list(block.drivers)[:MOST_FEATURES]
         clear = any(block.drivers[name].value > block.drivers[name].half_width for name in names)
         caveat = "" if clear else " (within noise)"
         yield f"Leading in {block.name}: {', '.join(names)}{caveat}."

@@ -1,5 +1,6 @@
 """Scores and standings along the dials of a sweep, which are the parameters that `--vary` sets."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,11 +68,11 @@ class Sweep:
             baselines = [label for label, method in methods.items() if method.role == "baseline"]
             return dict.fromkeys(methods, self.results.focus or [*baselines, *methods][0])
         varied = [label for label, method in methods.items() if dial in method.setting]
-        least: dict[str, str] = {}
-        return {
-            label: least.setdefault(methods[label].without(dial, label), label)
-            for label in sorted(varied, key=lambda label: methods[label].setting[dial])
-        }
+        ascending = sorted(varied, key=lambda label: methods[label].setting[dial])
+        variants = defaultdict(list)  # of each method
+        for label in ascending:
+            variants[methods[label].without(dial, label)].append(label)
+        return {label: labels[0] for labels in variants.values() for label in labels}
 
     def differences(self, metric: str, dial: str) -> pd.DataFrame:
         """Like `means`, with each method's tested difference from its reference along the dial."""

@@ -120,12 +120,10 @@ class Pooled(Comparison):
 
     def _family(self, methods: list[str]) -> list[tuple[str, str]]:
         """Each later method with itself in the first study, or if it is new, with all of those."""
-        (base, first), *later = self.studies.items()
         pairs = [
-            (pooled_label(study, label), pooled_label(base, rival))
-            for study, each in later
-            for label in each.methods
-            for rival in ([label] if label in first.methods else first.methods)
+            (pooled_label(study, label), pooled_label(self._base, rival))
+            for label, study in self._later()
+            for rival in ([label] if label in self._first_methods else self._first_methods)
         ]
         return [pair for pair in pairs if set(pair) <= set(methods)]
 
@@ -141,6 +139,15 @@ class Pooled(Comparison):
             for label, totals in each.totals.items()
         }
 
+    @property
+    def _base(self) -> int:
+        """The number of the first study."""
+        return next(iter(self.studies))
+
+    @property
+    def _first_methods(self) -> list[str]:
+        return self.studies[self._base].methods
+
     def _later(self) -> list[tuple[str, int]]:
         """The label and the study of each method outside the first study."""
         _, *later = self.studies.items()
@@ -148,9 +155,9 @@ class Pooled(Comparison):
 
     def _against(self, metric: str, rivals: dict[tuple[str, int], str]) -> Pairs:
         """Later methods against those of the first study that `rivals` names, where tested."""
-        contest, base = self.contests[metric], next(iter(self.studies))
+        contest = self.contests[metric]
         pairs = {
-            (label, study): (pooled_label(study, label), pooled_label(base, rival))
+            (label, study): (pooled_label(study, label), pooled_label(self._base, rival))
             for (label, study), rival in rivals.items()
         }
         return {at: contest.pair(*pair) for at, pair in pairs.items() if contest.tests(*pair)}
@@ -161,13 +168,13 @@ class Pooled(Comparison):
 
     def first_leader(self, metric: str) -> str | None:
         """The label of the first study's best method, or None if none of them has this score."""
-        contest, (base, first) = self.contests[metric], next(iter(self.studies.items()))
-        labels = {pooled_label(base, label): label for label in first.methods}
+        contest = self.contests[metric]
+        labels = {pooled_label(self._base, label): label for label in self._first_methods}
         entered = [name for name in labels if name in contest.methods]
         return labels[contest.standing(entered).leader] if entered else None
 
     def from_leader(self, metric: str) -> Pairs:
         """Each method that the first study lacks, against that study's leader."""
-        leader, first = self.first_leader(metric), next(iter(self.studies.values()))
-        new = [(label, study) for label, study in self._later() if label not in first.methods]
+        leader = self.first_leader(metric)
+        new = [(label, study) for label, study in self._later() if label not in self._first_methods]
         return self._against(metric, dict.fromkeys(new, leader)) if leader else {}

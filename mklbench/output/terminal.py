@@ -34,7 +34,8 @@ class Line(NamedTuple):
 Shown = tables.Table | Line
 LEGEND = Line(
     "± is a mean's 95% interval. A dataset's verdicts and (intervals) are paired, and hold "
-    "together with 95% confidence. A point is 0.01. kept counts kernels.",
+    "together with 95% confidence. A point is 0.01. The column kept is the number of kernels that "
+    "a method uses.",
     "dim",
 )
 

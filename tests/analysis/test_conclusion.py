@@ -79,7 +79,7 @@ def against(table, anchor):
 
 def counted(words, opening):
     """The methods named in the clause with this opening, and the number that it stands for."""
-    clause = re.search(rf"{opening}[^:]*: (.*?)(, by |, the nearest| \(|\.( |$))", words)
+    clause = re.search(rf"{opening} (.*?)( by |, the nearest| \(|\.( |$))", words)
     if not clause:
         return set(), 0
     named = set(re.findall(r"\b(?:m[a-e]|base)\b", clause[1]))
@@ -125,8 +125,8 @@ def test_sentence_marks_figure_dashboard_and_file_agree(scored, seed):
     assert tab.finding == lines
     assert len(lines) <= 3
     assert all(anchor in line for line in lines[1:])
-    beaten = re.match(rf"(?:Use {anchor}: it|{anchor}) beats (\w+) by", lines[0])
-    openings = {"behind": "Behind", "equivalent": "Within", "undecided": "Undecided"}
+    beaten = re.match(rf"(?:Use {anchor} on these data: it|{anchor}) beats (\w+) by", lines[0])
+    openings = {"behind": "beats", "equivalent": "Within[^:]*:", "undecided": "Undecided[^:]*:"}
     for verdict, opening in openings.items():
         named, number = counted(" ".join(lines[1:]), opening)
         if verdict == "behind" and beaten and not number:  # a lone one is named in the first line
@@ -146,8 +146,10 @@ def test_sentence_marks_figure_dashboard_and_file_agree(scored, seed):
 def test_a_lead_is_given_with_its_size(scored):
     errors = {"ma": 1.5 + 0.01 * WOBBLE, "mb": 1.5 - 0.1 * WOBBLE, "base": 2 + 0 * WOBBLE}
     first, second = conclusion.lines(scored(errors))
-    assert first == "Use ma: it beats base by 25% in RMSE (24 to 26); mb may match it."
-    assert second.startswith("Undecided against ma: mb (")
+    assert (
+        first == "Use ma on these data: it beats base by 25% in RMSE (24 to 26); mb may match it."
+    )
+    assert second.startswith("Undecided against ma: mb (between ")
 
 
 def test_no_difference_is_a_finding(scored):
@@ -166,7 +168,7 @@ def test_no_difference_is_a_finding(scored):
 def test_a_large_lead_that_is_not_confirmed_is_given_with_its_doubt(scored):
     first = conclusion.lines(scored({"ma": 0.9 + 0.5 * WOBBLE, "base": 1 + 0 * WOBBLE}))[0]
     doubt = r"\(-\d+ to \d+\), but .* cannot confirm it\."
-    assert re.fullmatch(rf"ma leads base by 10% in RMSE {doubt}", first)
+    assert re.fullmatch(rf"No clear winner: ma leads base by 10% in RMSE {doubt}", first)
 
 
 def test_a_model_of_a_rare_class_is_not_equivalent_to_a_constant(tmp_path):
@@ -178,5 +180,5 @@ def test_a_model_of_a_rare_class_is_not_equivalent_to_a_constant(tmp_path):
         stored(tmp_path, datasets=[mb.make_dataset(x, y)], repeats=5, **settings)
     )
     assert comparison.contests["accuracy"].verdict("l1", "covariates") == "equivalent"
-    assert re.match(r"Use l1: .* by \d\d points in AUC", conclusion.lines(comparison)[0])
+    assert re.match(r"Use l1 on .* by \d\d points in AUC", conclusion.lines(comparison)[0])
     assert "accuracy" in next(terminal.of_dataset(comparison)).cells

@@ -95,7 +95,7 @@ def test_reading_needs_no_data_and_says_what_the_board_lacks(board, cli, here, f
     said = " ".join(cli("leaderboard --out read").split())
     assert not here
     assert "3 methods are ranked on 2 datasets" in said
-    assert "does not hold 2 of them yet: msrc and yacht" in said
+    assert "does not hold 2 of its datasets yet: msrc and yacht" in said
     found, table = (pd.read_csv(f"read/{name}.csv") for name in ("results", "leaderboard"))
     errors = found["rmse"].fillna(-found["accuracy"]).groupby([found["dataset"], found["penalty"]])
     expected = errors.mean().round(9).unstack().rank(axis=1).mean()
@@ -204,7 +204,7 @@ def test_a_newcomer_meets_no_stale_result(stale, cli, here, folder):
         cli("leaderboard --plugin mine.py --penalties mine --datasets slump --out new").split()
     )
     before_fitting = said.partition("103 rows")[0]
-    assert "fits uniform too: about 1 CPU minute" in before_fitting
+    assert "fits uniform. That takes about 1 CPU minute" in before_fitting
     assert "today's defaults: l1. Add any of them to --penalties" in before_fitting
     assert {(unit.method, unit.repeat) for unit in here} == both("mine", "uniform")
     stored = pd.read_csv("new/results.csv").groupby("penalty")["stored"].all().to_dict()

@@ -20,8 +20,9 @@ def test_select_from_files_to_the_report_and_mlflow(cli, here, folder):
     screen = " ".join(cli("select --data table.csv --target y --out found").split())
     assert "Selected 1 of 3: dose." in screen and "at most about 5%" in screen
     found = pd.read_csv("found/selection.csv")
-    p = found.set_index("name")["p"]["<b>"]
-    assert f"<b> (p added {p:.3f}) can predict alone" in screen and "shared with dose" in screen
+    alone = found.set_index("name")["score_alone"]["<b>"]
+    assert screen.count("Selected 1") == 1 and "AUC alone AUC lost without" in screen
+    assert f"<b> (AUC {alone:.3f}) can predict alone" in screen and "shared with dose" in screen
     assert dict(zip(found["name"], found["selected"])) == {"dose": 1, "<b>": 0, "noise": 0}
     assert "<b>" not in (folder / "found/report.html").read_text()
     drawn = {path.stem.rpartition("-")[2] for path in (folder / "found/figures").iterdir()}

@@ -14,7 +14,7 @@ from mklbench.analysis.findings import Answer
 from mklbench.core.arrays import Array
 
 Shape = Literal["dot", "bar", "curve"]
-Emphasis = Literal["best", "tied", "behind", ""]  # a star, a filled dot, an open dot, or plain
+Emphasis = Literal["best", "tied", "behind", ""]  # a star, a filled dot, an open one, a square
 
 LEAST_ON_LOG_SCALE = 1e-16
 FEWEST_FOR_OUTLIERS = 5  # dots
@@ -50,6 +50,7 @@ class Panel:
     marks: Marks
     log: bool = False
     reference: float = np.nan  # a line through all rows
+    takes_in: tuple[float, ...] = ()  # values that are on the scale, whatever the marks
     minor: bool = False  # it is narrower, and where room is short shows only its numbers
 
     def _scaled(self, values: object) -> Array:
@@ -71,7 +72,7 @@ class Panel:
     @cached_property
     def _ends(self) -> tuple[float, float]:
         """The ends of the scale, in scaled values. Bars start at 0."""
-        values = np.append(self._covered(), self._scaled(self.reference))
+        values = np.append(self._covered(), self._scaled([self.reference, *self.takes_in]))
         if self.shape == "bar":
             values = np.append(values, 0)
         values = values[np.isfinite(values)]

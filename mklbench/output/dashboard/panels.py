@@ -154,7 +154,10 @@ def worst_gap(studies: Studies) -> Panel:
     for study, comparison, label in _having(studies, "gap"):
         gap = comparison.rows.loc[comparison.rows["penalty"] == label, "gap"].max()
         marks[label, study] = Mark(gap, magnitude(gap))
-    return Panel("Worst gap", "of a final fit", "dot", marks, log=True, minor=True)
+    scale = (10.0**-DIGITS, 1.0)  # so that gaps which are all tiny look alike
+    return Panel(
+        "Duality gap", "of the worst fit", "dot", marks, log=True, takes_in=scale, minor=True
+    )
 
 
 def _points(comparison: Comparison) -> pd.DataFrame:

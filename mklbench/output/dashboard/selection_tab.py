@@ -32,7 +32,7 @@ def of_selection(result: analysis.Selected) -> Tab:
     if len(blocks) < len(choice.blocks):
         count = f"the first {len(blocks)} of {count}"
     return Tab(
-        title=f"{result.dataset}, under {result.penalty}",
+        title=result.title,
         about=f"{selection.rows:,} rows, {count}",
         rows=[
             RowHeader(
@@ -42,8 +42,7 @@ def of_selection(result: analysis.Selected) -> Tab:
         ],
         panels=[panel for panel in panels if panel.marks],
         key=KEY,
-        finding=list(analysis.verdict(choice)),
-        sentences=list(analysis.shared(choice)),
+        finding=list(analysis.finding(result)),
         dataset=result.dataset,
     )
 

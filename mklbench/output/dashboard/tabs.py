@@ -31,7 +31,7 @@ TUNED_RISK = "tuned_excess_risk"
 BEST_RECOVERY = "support_f1_best"
 # The sentences of a tab's key.
 MEANS = "Means with 95% intervals."
-JUDGED = "Means with 95% intervals: ★ leads, ○ is behind, ● is not."
+JUDGED = "Means with 95% intervals: ★ leads, ○ is behind, ● is not clearly behind, ▪ is not judged."
 PAIRED = (
     "Differences are paired, with simultaneous 95% intervals: ▲ ahead, ▼ behind, = negligible, "
     "? undecided."

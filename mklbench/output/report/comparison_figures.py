@@ -244,7 +244,8 @@ def effects(comparison: Comparison) -> Picture | None:
         off_scale += _draw_effects(axes, curves, output, styles)
         _label(axes, titles[output])
         axes.set_xlabel(plot_label(name, 48 // columns), fontsize=TEXT)
-    figure.supylabel(f"component of {target.output_words or 'f'}", fontsize=TEXT + 1)
+    y_label = target.output_words.removeprefix("the ") or "component of f"
+    figure.supylabel(y_label, fontsize=TEXT + 1)
     style.legend(figure, {label: styles[label] for label in effects_of})
 
     caption = "The largest one-feature components in the first repeat."

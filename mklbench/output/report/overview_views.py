@@ -18,7 +18,7 @@ from mklbench.output.text import plot_label
 from mklbench.records.columns import limits
 
 TONES = {"best": "#08519C", "tied": "#9ECAE1", "": "#F0F0F0"}  # far apart in grey too
-MEANINGS = ("best", "not shown behind", "behind")
+MEANINGS = ("best", "not clearly behind", "behind")
 
 
 def _by_method_and_dataset(placings: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -57,7 +57,10 @@ def picture(results: Results, placings: pd.DataFrame) -> Picture:
     figure.legend(
         patches, MEANINGS, loc="outside upper center", ncols=3, frameon=False, fontsize=style.TEXT
     )
-    caption = "Who is ahead where: each method's rank in the main score."
+    caption = (
+        "Who is ahead where: each method's rank in the main score. A noisy method may not be "
+        "clearly behind where a steady one with a better mean is."
+    )
     return Picture("summary", caption, figure)
 
 

@@ -15,6 +15,7 @@ import jinja2
 
 from mklbench.analysis import findings
 from mklbench.analysis.results import Results
+from mklbench.core.wording import count
 from mklbench.output import text
 from mklbench.output.report.look import Look
 from mklbench.output.report.sections import Section
@@ -54,6 +55,7 @@ def report_files(
     answered = [(each, by_topic.pop(each.topic or each.title, [])) for each in sections]
     page = _template().render(
         results=results,
+        size=_size(results),
         labels=labels,
         opening=list(opening),
         sections=answered,
@@ -67,6 +69,15 @@ def report_files(
     for item_files in files_of.values():
         files |= item_files
     return files | {"report.html": page}
+
+
+def _size(results: Results) -> str:
+    """The numbers of methods and datasets. Designs that only add a rate are counted separately."""
+    compared = set(results.comparison["dataset"])
+    for_rates = set(results.curves["dataset"]) - compared if compared else set()
+    datasets = count(len(results.datasets) - len(for_rates), "dataset")
+    words = f"{count(len(results.methods), 'method')} on {datasets}"
+    return f"{words}, and {count(len(for_rates), 'design')} for rates" if for_rates else words
 
 
 def _as_asked(sections: list[Section], look: Look, scope: str) -> list[Section]:

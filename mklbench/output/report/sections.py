@@ -111,7 +111,7 @@ def _gist(comparison: Comparison) -> str:
     best = list(marks.index[marks == "best"])
     leaders = findings.listed(best) if len(best) <= MOST_LEADERS else f"{len(best)} methods"
     title = comparison.results.quantities[comparison.headline].title
-    counts = {"not shown behind": (marks == "tied").sum(), "behind": (marks == "").sum()}
+    counts = {"not clearly behind": (marks == "tied").sum(), "behind": (marks == "").sum()}
     others = [f"{count} {words}" for words, count in counts.items() if count]
     return "; ".join([f"Best {title}: {leaders}", *others])
 

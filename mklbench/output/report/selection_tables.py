@@ -10,8 +10,8 @@ from mklbench.records.selection import Block, Estimate, Selection
 
 MOST_DRIVERS = 10  # of each block
 STATUSES = {
-    "shared": "shared means that it predicts alone, but other blocks hold most of what it tells.",
-    "unsure": "unsure means that it predicts alone, but is not shown to add to the others.",
+    "no (shared)": "A shared block predicts alone, but others hold most of what it tells.",
+    "no (unsure)": "An unsure block predicts alone, but is not shown to add to the others.",
 }
 
 
@@ -25,11 +25,11 @@ def _status(block: Block) -> str:
     if block.selected:
         return "yes"
     if block.shares_with:
-        return "shared"
-    return "unsure" if block.predicts_alone else "no"
+        return "no (shared)"
+    return "no (unsure)" if block.predicts_alone else "no"
 
 
-def _row(block: Block) -> dict[str, str]:
+def _row(block: Block, score: str) -> dict[str, str]:
     """A block's cells, with the evidence that its rule has."""
     cells = {"block": block.name, "selected": _status(block)}
     if block.p is not None:
@@ -38,19 +38,20 @@ def _row(block: Block) -> dict[str, str]:
         cells["picked"] = f"{block.frequency:.0%}"
     return cells | {
         "p alone": "" if block.p_alone is None else analysis.chance(block.p_alone),
-        "score alone": spelt(block.alone),
-        "lost without": spelt(block.lost),
+        f"{score} alone": spelt(block.alone),
+        f"{score} lost without": spelt(block.lost),
     }
 
 
-def blocks(selection: Selection) -> Table:
+def blocks(selected: analysis.Selected) -> Table:
     """A row for each block that is selected or was scored alone."""
-    choice = selection.choice
+    choice = selected.selection.choice
     shown = [block for block in choice.ranked if block.selected or block.alone]
     caption = "Which blocks matter"
     if len(shown) < len(choice.blocks):
         caption += f": the first {len(shown)} of {len(choice.blocks):,}"
-    return Table("blocks", caption, pd.DataFrame(map(_row, shown)), analysis.blocks_table(choice))
+    cells = pd.DataFrame(_row(block, selected.score) for block in shown)
+    return Table("blocks", caption, cells, analysis.blocks_table(choice))
 
 
 def legend(selection: Selection, score: str) -> str:
@@ -59,8 +60,8 @@ def legend(selection: Selection, score: str) -> str:
     scores = (
         f"Scores are held-out {score}: {spelt(selection.everything)} "
         f"with all blocks, and {spelt(selection.baseline)} with none (only a constant and any "
-        "covariates). ± is a 95% interval. lost without is how much worse all other blocks score "
-        "when fitted without this one."
+        f"covariates). ± is a 95% interval. {score} lost without is how much worse all other "
+        "blocks score when fitted without this one."
     )
     statuses = set(map(_status, choice.blocks))
     scores = " ".join(
@@ -88,13 +89,13 @@ def method(selection: Selection, dictionary: object) -> str:
     choice = selection.choice
     test = "kernel score tests (Wu et al. 2011) with simulated p-values and Bonferroni's correction"
     if choice.rule == "test":
-        rule = f"stepwise {test}, at the level {choice.bound:g}"
+        rule = f"stepwise {test}, at the level {choice.bound:g}. The penalty does not affect them"
     else:
         stability = "stability selection on complementary halves (Shah and Samworth 2013)"
         rule = f"{stability}, confirmed by {test}"
     return (
         f"Method: {rule}. Kernels: {dictionary}. Scores are from {selection.folds}-fold "
-        "cross-validation; the study file's folds, split and test_size play no part."
+        "cross-validation."
     )
 
 

@@ -185,7 +185,7 @@ def winners(sweep: Sweep, metric: str) -> Table | None:
         return None
     cells = standings[sweep.design_dials].map("{:g}".format)
     cells["leads"] = standings["leader"]
-    cells["not shown behind"] = standings["level"].map(", ".join)
+    cells["not clearly behind"] = standings["level"].map(", ".join)
     cells["behind"] = standings["behind"].map(", ".join)
     caption = f"Who leads in {sweep.results.quantities[metric].title} on {sweep.family}"
     return Table(f"{metric}-leaders", caption, cells, keys=len(sweep.design_dials))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
 
 import pandas as pd
 
@@ -45,8 +44,8 @@ class Select(Kind):
         def joined(table: Callable[[Choice], pd.DataFrame]) -> pd.DataFrame:
             """Stack the table of every selection, with columns for its dataset and penalty."""
             return pd.concat(
-                table(selection.choice).assign(dataset=dataset, penalty=penalty)
-                for dataset, penalty, selection, _ in analysis.selections(results)
+                table(each.selection.choice).assign(dataset=each.dataset, penalty=each.penalty)
+                for each in analysis.selections(results)
             )
 
         if not analysis.selections(results):
@@ -58,21 +57,18 @@ class Select(Kind):
 
     def answers(self, results: Results) -> Iterator[Answer]:
         for selected in analysis.selections(results):
-            for sentence in _sentences(selected.selection):
-                yield Answer(_title(selected), sentence)
+            for sentence in _details(selected.selection):
+                yield Answer(selected.title, sentence)
 
     def opening(self, results: Results) -> Iterator[Answer]:
         for selected in analysis.selections(results):
-            choice = selected.selection.choice
-            what, how_surely, *_ = analysis.verdict(choice)
-            runners_up = islice(analysis.shared(choice), 1)
-            yield Answer(_title(selected), " ".join([what, how_surely, *runners_up]))
+            yield Answer(selected.title, " ".join(analysis.finding(selected)))
 
     def sections(self, results: Results) -> Iterator[Section]:
         for number, selected in enumerate(analysis.selections(results), 1):
             info = results.datasets[selected.dataset]
             selection = selected.selection
-            tables = [selection_tables.blocks(selection), selection_tables.drivers(selection)]
+            tables = [selection_tables.blocks(selected), selection_tables.drivers(selection)]
             is_design = info.resampling == "draws"
             default_kernels = "the dataset's own" if is_design else "the default dictionary"
             kernels = results.manifest.protocol.get("kernels", default_kernels)
@@ -80,7 +76,7 @@ class Select(Kind):
             legend = selection_tables.legend(selection, selected.score)
             evidence, *pictures = selection_figures.pictures(selection, info.target_type)
             yield Section(
-                _title(selected),
+                selected.title,
                 f"{number}-{text.file_stem(selected.dataset)}-",
                 f"{_about(results, selected)}. {on_method} {legend}",
                 [evidence, *filter(None, tables), *pictures],
@@ -91,27 +87,22 @@ class Select(Kind):
         for selected in analysis.selections(results):
             selection = selected.selection
             caption = f"{selected.dataset}: {_about(results, selected)}"
-            yield replace(selection_tables.blocks(selection), caption=caption)
-            yield from map(Line, _sentences(selection))
+            yield replace(selection_tables.blocks(selected), caption=caption)
+            yield from map(Line, _details(selection))
             yield Line(selection_tables.legend(selection, selected.score), "dim")
         yield Line("")
 
     def screen_last(self, results: Results) -> Iterator[Shown]:
-        for title, sentence in self.opening(results):
-            yield Line(f"{title}: {sentence}", "bold")
+        for selected in analysis.selections(results):
+            first, *rest = analysis.finding(selected)
+            yield Line(f"{selected.title}: {first}", "bold")
+            yield from map(Line, rest)
 
 
-def _sentences(selection: Selection) -> Iterator[str]:
-    """Say which blocks were selected, which are shared, and which features drive them."""
-    choice = selection.choice
-    yield from analysis.verdict(choice)
-    yield from analysis.shared(choice)
-    yield from analysis.leading_features(choice)
+def _details(selection: Selection) -> Iterator[str]:
+    """Say which features drive the blocks, and whether lam was at an end of its grid."""
+    yield from analysis.leading_features(selection.choice)
     yield from analysis.on_lam(selection)
-
-
-def _title(selected: analysis.Selected) -> str:
-    return f"{selected.dataset}, under {selected.penalty}"
 
 
 def _about(results: Results, selected: analysis.Selected) -> str:

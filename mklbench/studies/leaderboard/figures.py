@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from mklbench.core.wording import count
@@ -15,28 +16,33 @@ from mklbench.studies.leaderboard.sentences import too_few
 from mklbench.studies.leaderboard.standings import Leaderboard
 
 MARKERS = {"penalty": "o", "baseline": "s"}
+FOCUS = "D"
 DUEL_MARKERS = {"behind": "^", "ahead": "v"}  # of a rival, by the verdict on the method in focus
+MEANINGS = {"^": "beats it", "v": "loses to it", "o": "undecided"}
 
 
 def mean_ranks(leaderboard: Leaderboard, ranks: Ranks) -> Picture:
     """Each method's mean rank with its interval, marked by its duel with the first in focus."""
     summary = ranks.summary
-    focus = leaderboard.focus[0] if leaderboard.focus else summary.index[0]
-    duels = ranks.against_all(focus) if leaderboard.focus else []
+    focus = next(iter(leaderboard.focus), "")
+    duels = ranks.against_all(focus) if focus else []
     verdicts = {duel.second: duel.verdict for duel in duels}
-    figure, (axes,) = style.panels(1, height=0.17 * len(summary) + 0.3, width=style.COLUMN)
+    figure, (axes,) = style.panels(1, height=0.17 * len(summary) + 0.7, width=style.COLUMN)
     colours = style.colours(dict(leaderboard.methods))
     for row, (method, standing) in enumerate(summary.iterrows()):
-        marker = "*" if method == focus else DUEL_MARKERS.get(verdicts.get(method, ""), "o")
+        marker = FOCUS if method == focus else DUEL_MARKERS.get(verdicts.get(method, ""), "o")
         axes.plot([standing["rank_low"], standing["rank_high"]], [row, row], color=colours[method])
         axes.plot(standing["mean_rank"], row, marker, color=colours[method])
     axes.set_yticks(range(len(summary)), [plot_label(method) for method in summary.index])
     axes.set(ylim=(len(summary) - 0.4, -0.6), xlabel="mean rank (1 is best)")
     caption = f"Mean ranks on {count(len(ranks.datasets), 'dataset')}, with 95% intervals."
     if duels and not ranks.can_decide:
-        caption += f" ★ is {focus}. {too_few(ranks)}."
-    elif duels:
-        caption += f" ▲ is shown to beat {focus} (★), ▼ is shown to lose to it, and ● is neither."
+        caption += f" {too_few(ranks)}."
+    if duels:
+        meanings = {FOCUS: plot_label(focus), **MEANINGS}
+        keys = [Line2D([], [], color="black", linestyle="", marker=each) for each in meanings]
+        look = {"ncols": 2, "frameon": False, "fontsize": style.TEXT}
+        figure.legend(keys, meanings.values(), loc="outside upper center", **look)
     return Picture("ranks", caption, figure)
 
 
@@ -61,8 +67,8 @@ def _scatter(leaderboard: Leaderboard, points: pd.DataFrame, name: str, x_label:
     label_heights = np.linspace(0.01, 0.99, len(points))
     for height, (method, (y, x)) in zip(label_heights, points.iterrows()):
         in_focus = method in leaderboard.focus
-        marker = "*" if in_focus else MARKERS[leaderboard.methods[method].role]
-        axes.plot(x, y, marker, color=colours[method], markersize=12 if in_focus else 5, zorder=3)
+        marker = FOCUS if in_focus else MARKERS[leaderboard.methods[method].role]
+        axes.plot(x, y, marker, color=colours[method], markersize=8 if in_focus else 5, zorder=3)
         axes.annotate(
             plot_label(method),
             (x, y),

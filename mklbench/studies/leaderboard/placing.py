@@ -147,8 +147,8 @@ def _on_stale_methods(board: Board, study: Study) -> Iterator[str]:
     if refitted:
         cost = _refit_time(board, datasets, refitted)
         yield (
-            f"Today's defaults differ from the stored results', so the run fits {listed(refitted)} "
-            f"too: about {cost}, less what its folder already holds."
+            f"For want of stored results under today's defaults, the run fits {listed(refitted)}. "
+            f"That takes about {cost}, less what its folder already holds."
         )
     if left_out:
         cost = _refit_time(board, datasets, left_out)
@@ -158,7 +158,7 @@ def _on_stale_methods(board: Board, study: Study) -> Iterator[str]:
 def _refit_time(board: Board, datasets: list[str], methods: list[str]) -> str:
     """How long the methods take to fit wherever they are stale, as in "3 CPU minutes".
 
-    The estimate is the sum of their stored times.
+    The estimate is the sum of their stored times, so it names any method that has none.
     """
     seconds = 0.0
     for dataset in datasets:
@@ -166,4 +166,6 @@ def _refit_time(board: Board, datasets: list[str], methods: list[str]) -> str:
         for record in board.stored(dataset).values():
             if record.penalty in stale and record.measured.effort:
                 seconds += record.measured.effort.seconds
-    return count(math.ceil(seconds / 60), "CPU minute")
+    minutes = count(math.ceil(seconds / 60), "CPU minute")
+    untimed = [label for label in methods if label not in board.stored_methods]
+    return f"{minutes} plus the unknown time of {listed(untimed)}" if untimed else minutes

@@ -29,7 +29,7 @@ USUAL_AGREEMENT = 0.9  # the share of refits that give their stored scores, on a
 
 def answers(leaderboard: Leaderboard) -> Iterator[Answer]:
     """All the sentences, each under its topic."""
-    for sentence in (*_coverage(leaderboard), *_origin(leaderboard), *_drift(leaderboard)):
+    for sentence in (*_coverage(leaderboard), *_age(leaderboard), *_drift(leaderboard)):
         yield Answer(BOARD, sentence)
     if leaderboard.rows.empty:
         return
@@ -53,6 +53,8 @@ def opening(leaderboard: Leaderboard) -> Iterator[Answer]:
     first = listed([f"{method} ({rank:.1f})" for method, rank in best.items()])
     scope = f"{len(ranks.methods)} methods on {count(len(ranks.datasets), 'dataset')}"
     yield Answer(BOARD, f"The best mean ranks of {scope}: {first}.")
+    if leaderboard.board.stale:
+        yield Answer("Version", " ".join(_age(leaderboard)))
     for question in leaderboard.board.questions[:1]:
         answer = next(_answer(leaderboard, question), None)
         if answer:
@@ -71,31 +73,34 @@ def on_left_out(labels: list[str]) -> str:
 
 
 def _coverage(leaderboard: Leaderboard) -> Iterator[str]:
-    """Say on which datasets the methods are ranked, and why not on the others."""
+    """Say which methods are ranked on which datasets, and why not the others."""
     board = leaderboard.board
     ranked = leaderboard.overall.datasets
     scope = count(len(ranked), "dataset")
     methods = len(leaderboard.shown or leaderboard.methods)
-    yield (
-        f"{methods} methods are ranked on {scope}, with {board.repeats} splits of each. The suite "
-        f"has {len(board.suite)}."
-    )
+    yield f"{methods} methods are ranked on {scope}, with {board.repeats} splits of each."
+    left_out = [label for label in board.methods if label not in leaderboard.names]
+    if left_out:
+        yield on_left_out(left_out)
     absent = [name for name in board.unfinished if name not in ranked]
     if absent:
-        yield f"The board does not hold {len(absent)} of them yet: {listed(absent)}."
+        yield f"The board does not hold {len(absent)} of its datasets yet: {listed(absent)}."
     incomplete = [name for name in leaderboard.datasets if name not in ranked]
     if incomplete:
         yield f"Left out, since some results are missing: {listed(incomplete)}."
     not_asked = set(board.suite) - {*board.unfinished, *leaderboard.datasets}
     if not_asked:
-        yield f"It holds {len(not_asked)} more, which are not in this study."
+        yield f"This study leaves out {len(not_asked)} of the board's {len(board.suite)} datasets."
     sizes = {name: len(ranks.datasets) for name, ranks in leaderboard.apart.items()}
     if sizes:
-        groups = listed([f"{name} ({size} of the {len(ranked)})" for name, size in sizes.items()])
-        yield f"Also ranked apart, in groups that may overlap: {groups}."
+        groups = listed([f"{name} ({n_datasets})" for name, n_datasets in sizes.items()])
+        yield f"These groups of datasets, which may overlap, are also ranked separately: {groups}."
+    for name in leaderboard.by_part:
+        if set(board.parts[name]).isdisjoint(board.marked):
+            yield f"The {name} datasets played no part in choosing the defaults."
 
 
-def _origin(leaderboard: Leaderboard) -> Iterator[str]:
+def _age(leaderboard: Leaderboard) -> Iterator[str]:
     """Say where the stored results come from, and whether they still hold."""
     board = leaderboard.board
     if not leaderboard.rows.empty and leaderboard.rows["stored"].any():
@@ -103,12 +108,8 @@ def _origin(leaderboard: Leaderboard) -> Iterator[str]:
     if board.stale:
         yield (
             f"Today's defaults differ, so {len(board.stale)} of the {len(leaderboard.methods)} "
-            "methods may now give other results. A newcomer is never ranked against those stored "
-            "ones."
+            "methods must be fitted again before a new one is compared with them."
         )
-    left_out = [label for label in board.methods if label not in leaderboard.names]
-    if left_out:
-        yield on_left_out(left_out)
 
 
 def _drift(leaderboard: Leaderboard) -> Iterator[str]:
@@ -193,7 +194,7 @@ def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
     tally = f"{counts}, with {size(best)} at the median"
     fewest = fewest_for_a_verdict(len(family))
     if len(ranks.datasets) < fewest:
-        caveat = f"That is too few datasets for a verdict, which takes {fewest}."
+        caveat = f"A verdict takes at least {fewest} datasets."
         yield f"{scope}, against {rival}, {best.first} {tally}. {caveat}"
         return
     if len(duels) == 1:
@@ -223,12 +224,12 @@ def _by_verdict(duels: dict[str, Duel]) -> dict[str, str]:
         names = [name for name, duel in duels.items() if duel.verdict == verdict]
         if not names:
             continue
-        savings = sorted(abs(duels[name].error_saved) for name in names)
+        least = min(abs(duels[name].error_saved) for name in names)
         if verdict == "undecided":
             phrases[verdict] = "all" if len(names) == len(duels) else f"the other {len(names)}"
-        elif math.isinf(savings[-1]):  # a method that fails on most datasets has no size
+        elif math.isinf(least):  # a method that fails on most datasets has no size
             phrases[verdict] = listed(names)
         else:
-            ends = dict.fromkeys(f"{saved:.1%}" for saved in (savings[0], savings[-1]))
-            phrases[verdict] = f"{listed(names)} (by {' to '.join(ends)} in error)"
+            by = "by" if len(names) == 1 else "the nearest by"
+            phrases[verdict] = f"{listed(names)} ({by} {least:.1%} in error)"
     return phrases

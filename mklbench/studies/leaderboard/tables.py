@@ -31,25 +31,23 @@ def _marked(leaderboard: Leaderboard, dataset: str) -> str:
 def mean_ranks(ranks: Ranks, parts: dict[str, Ranks]) -> Table:
     """The table of each method's mean rank and costs. Empty columns are left out.
 
-    Each of `parts` adds a column of mean ranks, unless it covers all the datasets.
+    Each of `parts` adds a column of mean ranks.
     """
     summary = ranks.summary
     interval_ends = zip(_cells(summary["rank_low"], ".1f"), _cells(summary["rank_high"], ".1f"))
     in_parts = {name: part.summary["mean_rank"][summary.index] for name, part in parts.items()}
-    n_datasets = len(ranks.datasets)
-    smaller_parts = [name for name, part in parts.items() if len(part.datasets) < n_datasets]
     cells = {
         "method": summary.index,
         "rank": _cells(summary["mean_rank"], ".1f"),
         "interval": [f"{low}-{high}" if low else "" for low, high in interval_ends],
-        **{name: _cells(in_parts[name], ".1f") for name in smaller_parts},
+        **{name: _cells(in_part, ".1f") for name, in_part in in_parts.items()},
         "avoidable error": _cells(summary["avoidable_error"], ".0%"),
         "kept": _cells(summary["n_selected"], ".0f"),
         "time": _cells(summary["relative_time"], ".2f"),
         "failed": [str(failed or "") for failed in summary["failed"]],
     }
     filled = pd.DataFrame({name: column for name, column in cells.items() if any(column)})
-    caption = f"Mean ranks on {count(n_datasets, 'dataset')}; 1 is best"
+    caption = f"Mean ranks on {count(len(ranks.datasets), 'dataset')}; 1 is best"
     return Table("mean-ranks", caption, filled, summary.assign(**in_parts).reset_index())
 
 

@@ -55,32 +55,25 @@ def _section_of_part(leaderboard: Leaderboard, name: str, ranks: Ranks) -> Secti
     """The section that ranks the methods on one group of datasets."""
     gist = f"{ranks.summary.index[0]} ranks first on {count(len(ranks.datasets), 'dataset')}."
     if not ranks.can_decide:
-        gist += f" That is too few for any verdict, which takes {ranks.needs}."
+        gist += f" A verdict takes at least {ranks.needs} datasets."
     items: list[Table | Picture] = [
         figures.mean_ranks(leaderboard, ranks),
         tables.mean_ranks(ranks, {}),
         *(tables.duels(ranks, method) for method in _duellists(leaderboard)),
     ]
-    return Section(f"Apart: {name}", f"{text.slug(name)}-", TESTS, items, gist=gist)
+    return Section(f"Only {name}", f"{text.slug(name)}-", TESTS, items, gist=gist)
 
 
 def _legend(leaderboard: Leaderboard) -> str:
     """Explain the columns of the table of mean ranks."""
-    board = leaderboard.board
     rank = "rank is the mean over the datasets, by accuracy or RMSE"
     if leaderboard.overall.summary["rank_low"].notna().any():
         rank += ", with a 95% interval from resampling them"
-    unmarked = [
-        f"No default was chosen on the {name} datasets."
-        for name in leaderboard.by_part
-        if set(board.parts[name]).isdisjoint(board.marked)
-    ]
-    others = (
-        "A method ranks last where any split failed. avoidable error is the mean share of its "
-        "error that the best on each dataset avoids. kept is the median number of kernels, and "
+    return (
+        f"{rank}. A method ranks last where any split failed. avoidable error is the mean share of "
+        "its error that the best on each dataset avoids. kept is the median number of kernels, and "
         f"time is CPU time over that of {leaderboard.reference}."
     )
-    return " ".join([f"{rank}.", *unmarked, others])
 
 
 def _by_topic(leaderboard: Leaderboard) -> Iterator[tuple[str, list[str]]]:
