@@ -14,15 +14,13 @@ from scipy import sparse
 from mklbench.core.arrays import Array
 from mklbench.core.settings import Settings
 from mklbench.data.dataset import Samples
-from mklbench.data.validity import checked_spectrum, clipped_spectrum
 from mklbench.kernels import batches, matrices
-from mklbench.kernels.cholesky import LowRank, Whole, pivoted_cholesky
+from mklbench.kernels.cholesky import LowRank, Whole
 from mklbench.kernels.encoder import Encoder
+from mklbench.kernels.grams import EXACT, Grams, clipped_factor
 from mklbench.kernels.kernel import Kernel
 from mklbench.kernels.spectra import Spectra
 
-# A user's own matrix is factored to its rounding, and not approximated.
-EXACT = 1e-12
 RANK_TOL = 1e-4  # the share of a kernel's trace that its factor may leave out, by default
 FIRST_RANK = 500  # the limit on a factor's rank, until it has to grow
 CUT = 1e-3  # a rank limit that leaves out more of a kernel's trace may matter
@@ -30,7 +28,6 @@ CUT = 1e-3  # a rank limit that leaves out more of a kernel's trace may matter
 # below these shares of the kernel's mean are that noise: in general, and for a factor of rank 1.
 CENTRING_NOISE, RANK_ONE_NOISE = 1e-13, 1e-26
 EIGENVALUE_NOISE = 1e-14  # the rounding error of an eigenvalue, as a share of the trace
-PROBE_TOL = 1e-9  # how closely a factor must reproduce a user's matrix times a random vector
 
 
 class Factoring(Settings):
@@ -215,8 +212,8 @@ class _Factoriser:
         self.known_at = {embedding.kernel: m for m, embedding in enumerate(embeddings)}
 
     @cached_property
-    def grams(self) -> "_Grams":
-        return _Grams(self.samples)
+    def grams(self) -> Grams:
+        return Grams(self.samples)
 
     def untruncated(self, kernels: Sequence[Kernel]) -> Iterator[KernelFactor]:
         """Yield each factor with all its eigenfunctions, or with none if none will be used."""
@@ -259,19 +256,12 @@ class _Factoriser:
         """Factor one of the data's matrices, or a kernel that is made of them."""
         if kernel.decay is None and kernel.times is None:
             return self.grams.factor(kernel)
-        return matrices.factor(kernel, self.samples, self.encoder, _clipped_factor)
+        return matrices.factor(kernel, self.samples, self.encoder, clipped_factor)
 
 
 def _uncut(kernel: Kernel) -> Kernel:
     """The kernel with all its eigenfunctions."""
     return kernel if kernel.leading is None else replace(kernel, leading=None)
-
-
-def _clipped_factor(gram: Array) -> LowRank:
-    """Factor a matrix without its negative eigenvalues, which distances give by no user's fault."""
-    n = len(gram)
-    alone = Samples(np.empty((n, 0)), gram[:, :, None], np.arange(n), clip=True)
-    return _Grams(alone).factor(Kernel(""))
 
 
 def _orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) -> KernelFactor:
@@ -328,52 +318,3 @@ def _leading(
     dropped = max(below_noise, within_tol)
     error = max(tails[dropped] / trace, 0.0) if dropped < len(mu) else 0.0
     return mu[dropped:][::-1], vectors.T[dropped:][::-1], trace, error
-
-
-class _Grams:
-    """The user's Gram matrices on the training rows."""
-
-    def __init__(self, samples: Samples) -> None:
-        assert samples.grams is not None and samples.positions is not None
-        self.grams = samples.grams
-        self.positions = samples.positions
-        self.clip = samples.clip
-        n, width, count = self.grams.shape
-        # One pass over all matrices. A factor that reproduces K times a random vector shows that
-        # K is finite, symmetric and semidefinite, with no eigendecomposition.
-        self.probe = np.random.default_rng(0).standard_normal(n)
-        products = self.probe @ self.grams.reshape(n, width * count)
-        self.products = products.reshape(width, count)[self.positions]
-        self.diagonals = self.grams[np.arange(n), self.positions]
-
-    def factor(self, kernel: Kernel) -> LowRank:
-        """Factor a kernel's matrix by Cholesky's method or, if that fails, by its eigenvectors."""
-        low_rank = self._by_cholesky(kernel)
-        return self._by_eigenvectors(kernel) if low_rank is None else low_rank
-
-    def _by_cholesky(self, kernel: Kernel) -> LowRank | None:
-        """The Cholesky factor, or None if it does not reproduce the matrix."""
-        gram = self.grams[:, :, kernel.gram]
-        diagonal = self.diagonals[:, kernel.gram]
-        product = self.products[:, kernel.gram]
-        if not (np.isfinite(product).all() and diagonal.min() >= 0):
-            return None
-        positions = self.positions
-        n = len(positions)
-        low_rank = pivoted_cholesky(lambda i, j: gram[i[:, None], positions[j]], diagonal, EXACT, n)
-        miss = product - (low_rank.rows @ self.probe) @ low_rank.rows
-        if np.abs(miss).max() <= PROBE_TOL * diagonal.mean() * np.sqrt(n):
-            return low_rank._replace(anchors=positions[low_rank.anchors])
-        return None
-
-    def _by_eigenvectors(self, kernel: Kernel) -> LowRank:
-        """Factor a matrix that may be invalid, which is then clipped or refused."""
-        gram = self.grams[:, :, kernel.gram][:, self.positions]
-        remedy = "symmetrise it and set its negative eigenvalues to zero, if that is what you mean"
-        if self.clip:
-            values, vectors = clipped_spectrum(gram)
-        else:
-            values, vectors = checked_spectrum(gram, f"Gram matrix {kernel.name}", remedy)
-        roots = np.sqrt(values)[:, None]
-        residual = max(self.diagonals[:, kernel.gram].mean() - values.sum() / len(gram), 0)
-        return LowRank(vectors.T * roots, self.positions, vectors.T / roots, residual)
