@@ -53,13 +53,10 @@ def test_a_sweeps_study_file_gives_the_same_units():
 
 def test_the_default_comparison_spans_the_regimes():
     found = plan(Study(penalties="l1", repeats=1))
-    sparse, dense, *real, for_classes, for_numbers = (each.info for each in found.cases.values())
+    sparse, dense, real, for_classes, for_numbers = (each.info for each in found.cases.values())
     assert sparse.loss == "hinge" and 10 * len(sparse.truth) < sparse.rows < len(sparse.kernels)
     assert dense.truth == dense.kernels
-    assert [(info.resampling, info.task) for info in real] == [
-        ("random", "classification"),
-        ("random", "regression"),
-    ]
+    assert (real.resampling, real.task) == ("random", "regression") and real.decoys
     with_curves = {unit.dataset for unit in found.units if unit.size}
     assert with_curves and with_curves <= {for_classes.family, for_numbers.family}
 
