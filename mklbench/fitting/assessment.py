@@ -28,7 +28,7 @@ from mklbench.fitting.intervals import Forecasts, Intervals, takes_intervals
 from mklbench.fitting.methods.all_rows import FullFit, predicting_model
 from mklbench.fitting.methods.fitted import Fitted
 from mklbench.fitting.metrics import BalancedAccuracy, Metric, Response
-from mklbench.fitting.model import LEAST_PROBABILITY, KernelModel, Model
+from mklbench.fitting.model import LEAST_PROBABILITY, KernelModel, Model, link_of
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.rows import row_weights
 from mklbench.fitting.survival_curves import curves_to_score
@@ -141,7 +141,9 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
         kernels_help=bool(blocks) and over_baseline.is_shown and relied_on.is_shown,
         blocks=block_gains,
         converged=all(fold.converged for fold in folds),
-        intervals=Intervals.of(forecasts) if takes_intervals(data) else None,
+        intervals=Intervals.of(forecasts, link_of(model_spec.loss))
+        if takes_intervals(data)
+        else None,
     )
 
 

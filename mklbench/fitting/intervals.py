@@ -2,7 +2,8 @@
 
 An interval is the prediction plus two quantiles of those errors, as in conformal prediction. The
 errors are first divided by their usual size at that prediction, since the noise of prices or counts
-grows with their mean.
+grows with their mean. A count's is divided before that by the deviation that its mean implies,
+which holds for any exposure.
 """
 
 from dataclasses import dataclass
@@ -14,9 +15,11 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
+from mklbench.objective.losses import Loss
 
 BIN_ROWS, MOST_BINS = 60, 5  # the errors' size is judged in bins of so many independent rows
 POOLING = 0.1  # a bin's size is pulled this far towards that of all, which keeps it above zero
+LEAST_VARIANCE = 0.05  # of a count, so that one event where none is expected is no huge error
 MOST_ERRORS = 2000  # that are kept; more would not move a quantile
 
 
@@ -46,16 +49,26 @@ class Intervals:
     spreads: Array  # (bins,) the usual size of an error at each
     errors: Array  # rising, each divided by its spread
     chances: Array  # for each, the chance that a new row's error is smaller
+    dispersion: Array  # () see `_count_deviations`; NaN unless the target is a count
 
     @classmethod
-    def of(cls, folds: list[Forecasts]) -> "Intervals":
-        """Learn from the forecasts of folds that divide no subject."""
+    def of(cls, folds: list[Forecasts], link: Loss | None = None) -> "Intervals":
+        """Learn from the forecasts of folds that divide no subject.
+
+        Under a loss with a `link`, a target of whole numbers from 0 up is a count.
+        """
         predicted = np.concatenate([fold.scores[:, 0] for fold in folds])
-        errors = np.concatenate([fold.rows.target for fold in folds]) - predicted
+        targets = np.concatenate([fold.rows.target for fold in folds])
+        errors = targets - predicted
         weights = np.concatenate([_weights(fold.rows) for fold in folds])
         counts = weights > 0
         predicted, errors, weights = predicted[counts], errors[counts], weights[counts]
         shares = weights / weights.sum()
+        dispersion = np.array(np.nan)
+        if link is not None and (targets == np.abs(targets).round()).all():
+            beyond_poisson = max(shares @ (errors**2 - predicted), 0)
+            dispersion = np.array(beyond_poisson / (shares @ predicted**2 or 1))
+            errors = errors / _count_deviations(predicted, dispersion)
         independent = 1 / shares.dot(shares)
         if folds[0].rows.clusters is not None:
             subjects = np.concatenate([np.asarray(fold.rows.clusters) for fold in folds])[counts]
@@ -68,12 +81,17 @@ class Intervals:
         # Of n independent errors, a new one is below the i-th with the chance i / (n + 1).
         chances = (independent * midpoints + 0.5) / (independent + 1)
         kept = np.linspace(0, len(order) - 1, min(len(order), MOST_ERRORS)).round().astype(int)
-        return cls(knots, spreads, errors[order[kept]], chances[kept])
+        return cls(knots, spreads, errors[order[kept]], chances[kept], dispersion)
 
     def around(self, predicted: Array, level: float) -> Array:
         """(n, 2) The intervals that hold these predictions, and a share `level` of the targets."""
         spreads = np.interp(predicted, self.knots, self.spreads)
-        return np.asarray(predicted[:, None] + spreads[:, None] * self._quantiles(level))
+        least = np.full(len(predicted), -np.inf)
+        if not np.isnan(self.dispersion):
+            spreads *= _count_deviations(predicted, self.dispersion)
+            least = np.minimum(predicted, 0)
+        ends = predicted[:, None] + spreads[:, None] * self._quantiles(level)
+        return np.asarray(np.maximum(ends, least[:, None]))
 
     def _quantiles(self, level: float) -> Array:
         """The two errors between which a new one lies with the chance `level`."""
@@ -94,6 +112,11 @@ class Intervals:
 
 def _weights(rows: Dataset) -> Array:
     return np.ones(len(rows)) if rows.weights is None else rows.weights
+
+
+def _count_deviations(means: Array, dispersion: Array) -> Array:
+    """The standard deviations of counts whose variance is mean + dispersion * mean^2."""
+    return np.asarray(np.sqrt(np.maximum(means + dispersion * means**2, LEAST_VARIANCE)))
 
 
 def _spreads(predicted: Array, errors: Array, independent: float) -> tuple[Array, Array]:

@@ -89,3 +89,13 @@ def test_the_command_and_the_served_model_give_the_same_intervals(method, cli):
     assert list(served.predict(new)) == ["prediction"]
     assert served.predict(new, {"interval": 0.8})[["low", "high"]].to_numpy() == pytest.approx(ends)
     assert "between 0 and 1" in cli("predict m --data new.csv --interval 90", status=1)
+
+
+def test_the_intervals_of_counts_hold_at_every_exposure():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"a": rng.normal(size=4300), "e": np.exp(rng.uniform(0, 7, 4300))})
+    y = rng.poisson(0.1 * x["e"] * np.exp(0.7 * x["a"]))
+    ends = mb.MKLRegressor("l1", exposure="e").fit(x[:300], y[:300]).predict_interval(x[300:])
+    assert ends.min() == 0
+    for rows in np.array_split(np.argsort(x["e"][300:].to_numpy()), 4):
+        assert 0.83 < coverage(ends[rows], y[300:][rows]) < 0.97

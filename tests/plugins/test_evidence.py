@@ -240,3 +240,11 @@ def test_a_target_that_belongs_to_the_subject_is_learnt_from_noisy_repeats(is_cl
     model = estimator("evidence", kernels="learnt").fit(x[:300], y[:300], groups=subjects[:300])
     of_true_form = (LogisticRegression if is_classes else LinearRegression)().fit(x[:300], y[:300])
     assert model.score(x[300:], y[300:]) > 0.9 * of_true_form.score(x[300:], y[300:])
+
+
+@pytest.mark.filterwarnings("ignore:no kernel was selected")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_kernel_does_not_pass_for_the_noise(seed):
+    rng = np.random.default_rng(seed)
+    model = mb.MKLRegressor("evidence").fit(rng.normal(size=(N, 15)), rng.normal(size=N))
+    assert model.variance_shares_[-1] > 0.6

@@ -12,7 +12,7 @@ from mklbench.data.splits import Split
 from mklbench.fitting.intervals import Forecasts, Intervals
 from mklbench.fitting.methods.lesson import LamRule, Lesson, make_lesson
 from mklbench.fitting.methods.method import Method
-from mklbench.fitting.model import checked_outputs
+from mklbench.fitting.model import checked_outputs, link_of
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import inner_folds
@@ -50,4 +50,4 @@ class CrossValidation:
                 rows = fold.held_out
                 outputs = checked_outputs(fitted.outputs(rows.samples), len(rows), rows.target_type)
                 forecasts.append(Forecasts(rows, fitted.scores(rows.samples, outputs)))
-        return Intervals.of(forecasts)
+        return Intervals.of(forecasts, link_of(self.model_spec.loss))

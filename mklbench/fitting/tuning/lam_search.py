@@ -121,7 +121,7 @@ class LamSearch:
             Forecasts(fold.held_out, metric_scores(fold.outputs(fit), link, None))
             for fold, fit in zip(self.folds, self.best.fits)
         ]
-        return Intervals.of(forecasts)
+        return Intervals.of(forecasts, link)
 
     def descend(self, lams: Array, guide: "LamSearch | None" = None) -> "LamSearch":
         """Go down the grid `lams` until the loss turns worse, and past its end if it still falls.

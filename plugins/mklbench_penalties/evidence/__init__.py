@@ -29,6 +29,8 @@ from mklbench_penalties.evidence.shares import variance_shares
 
 LIKELIHOODS: dict[str, type[Normal | Logistic]] = {"squared": Normal, "logistic": Logistic}
 ROUNDING = 1e-25  # a variance below this share of the greatest is what rounding leaves of none
+LITTLE_NOISE = 7  # the effects' variance over the noise's, beyond which a second search is made
+LOW_START = 0.01  # of that search, as a share of the first one's variances
 RANK_GAIN = 0.01  # for each row, the log likelihood that a doubled rank must add to double again
 
 
@@ -99,17 +101,26 @@ class _Solver:
         effects, y, _ = observed[0]
         families = families_of(kernels.kernels, len(effects.ranks))
         prior = Prior.of(families, len(y), self.likelihood is Logistic, self.prior_strength)
-        logs = near.logs if near else prior.ceilings
 
         sizes = effects.sums(effects.factors.var(axis=1))
         scales = np.divide(1, sizes, np.zeros(len(sizes)), where=sizes > ROUNDING * sizes.max())
-        variances = np.exp(logs) * scales
-        if near:
-            pairs = zip(near.posteriors, observed)
-            posteriors = [replace(p, effects=own.effects, variances=variances) for p, own in pairs]
-        else:
-            posteriors = [self.likelihood.start(*own, variances) for own in observed]
-        return _Solved(self, kernels, scales, *search(Point(logs, prior, posteriors)))
+
+        def search_from(logs: Array) -> _Solved:
+            variances = np.exp(logs) * scales
+            if near:
+                pairs = zip(near.posteriors, observed)
+                starts = [replace(p, effects=own.effects, variances=variances) for p, own in pairs]
+            else:
+                starts = [self.likelihood.start(*own, variances) for own in observed]
+            return _Solved(self, kernels, scales, *search(Point(logs, prior, starts)))
+
+        solved = search_from(near.logs if near else prior.ceilings)
+        # A narrow kernel can pass for the noise. The likelihood is then flat as the noise vanishes,
+        # and a search can end there though it is far from the best.
+        if self.likelihood is Normal and np.exp(solved.point.logs).sum() > LITTLE_NOISE:
+            from_noise = search_from(prior.ceilings + np.log(LOW_START))
+            return min(solved, from_noise, key=lambda each: each.point.cost)
+        return solved
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,6 +29,12 @@ class Point:
     prior: Prior
     posteriors: Sequence[Posterior]
 
+    @property
+    def cost(self) -> float:
+        """Minus the log of the likelihood times the pooling's prior, up to a constant."""
+        of_prior = self.logs @ self.prior.pulls(self.logs) / 2
+        return float(of_prior + sum(posterior.cost for posterior in self.posteriors))
+
     @cached_property
     def slopes(self) -> Array:
         """(M,) The gradient of minus the log of the marginal likelihood times the prior."""
