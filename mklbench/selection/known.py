@@ -36,6 +36,7 @@ class Known:
     covariates: list[Array]  # for each, the (functions, observations) that its effect is made of
     ripples: list[Array]  # more of those, for the covariates that have many values
     incomplete: int  # the rows that are left out, since they lack a covariate
+    has_exposure: bool  # then the rows' noise differs widely in size and in shape
 
     @property
     def is_classes(self) -> bool:
@@ -81,7 +82,10 @@ class Known:
                 ripples.append(_ripples(column, n_ripples) @ averaging)
         fixed = orth((np.array(linear, dtype=float) @ averaging).T, 1e-8).T
         incomplete = len(data) - len(complete)
-        return cls(averaging, subjects, y, plain, family, fixed, covariates, ripples, incomplete)
+        exposed = data.schema.exposure is not None
+        return cls(
+            averaging, subjects, y, plain, family, fixed, covariates, ripples, incomplete, exposed
+        )
 
 
 def _target(data: Dataset, rows: Array) -> tuple[Array, Array | None, Family | None]:

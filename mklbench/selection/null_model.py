@@ -42,13 +42,14 @@ class NullModel:
     def drawings(self) -> list[Drawing]:
         """The ways to draw residuals. Each covers another's weakness, so a block must pass all.
 
-        `draw` allows for rare classes and for censoring, `flip` for dependence within a subject,
-        and `shuffle` for a few rows with a rare flag that all end early.
+        `draw` allows for rare classes and for censoring, `flip` for dependence within a subject
+        and for unequal exposures, and `shuffle` for a few rows with a rare flag that all end early.
         """
         drawings: list[Drawing] = [self.draw]
         if self.known.is_censored:
             drawings.append(self.shuffle)
-        if self.known.subjects.max() + 1 < len(self.known.subjects):
+        has_subjects = self.known.subjects.max() + 1 < len(self.known.subjects)
+        if has_subjects or self.known.has_exposure:
             drawings.append(self.flip)
         return drawings
 
