@@ -19,6 +19,7 @@ from mklbench import (
     MKLSurvival,
     SeparationWarning,
     UnsupportedError,
+    WildValueWarning,
 )
 from mklbench.tracking.client import mlflow
 
@@ -144,6 +145,17 @@ def test_what_does_not_suit_an_outcome_says_so(model, y, message):
         model.fit(X.assign(years=YEARS), y)
 
 
+def test_codes_among_several_targets_are_gaps_and_columns_are_scored_by_name():
+    gapped = pd.DataFrame(SEVERAL, columns=list("uvw"))
+    gapped.iloc[:5, 0] = gapped.iloc[9] = np.nan
+    coded = gapped.copy()
+    coded.iloc[:5, 0] = -999
+    with pytest.warns(WildValueWarning, match="'u' is -999.*count as missing"):
+        model = MKLRegressor("l1").fit(X, coded)
+    np.testing.assert_allclose(model.predict(X), MKLRegressor("l1").fit(X, gapped).predict(X))
+    assert model.score(X, gapped[list("wuv")]) == model.score(X, gapped) > 0.5
+
+
 def test_text_and_learnt_kernels_take_the_new_targets():
     words = X.assign(note=np.where(X["dose"] > 0, "high fever and cough", "mild cough"))
     words = words.drop(columns="dose")
@@ -174,7 +186,8 @@ def test_survival_from_files_to_reports_and_mlflow(cli, here, table, folder):
     assert gain["c_index"] > 0.05 and gain["integrated_brier"] < 0 and gain["test_loss"] < 0
     assert any("test/c_index" in run.data.metrics for run in runs())
     assert {"truth", "event"} < set(pd.read_parquet("compared/predictions.parquet"))
-    assert "Selected 1 of 2: dose." in " ".join(cli(f"select {data} --out found").split())
+    screen = " ".join(cli(f"select {data} --out found").split())
+    assert "Selected 1 of 2: dose." in screen and "dose adds to age" in screen
     for study in "compared", "found":
         assert list((folder / study / "figures").glob("*-survival.*"))
 

@@ -95,9 +95,32 @@ def guarantee(choice: Choice) -> str:
 def finding(selected: Selected) -> Iterator[str]:
     """What was selected and how surely, and which blocks could stand in for which."""
     choice = selected.selection.choice
+    yield from _beyond_covariates(selected)
     yield from _verdict(choice)
     yield from _dispensable(choice)
     yield from _shared(choice, selected.score)
+
+
+def _beyond_covariates(selected: Selected) -> Iterator[str]:
+    """A sentence on whether any block adds to the covariates, if there are some."""
+    selection = selected.selection
+    measured = [(block.p_alone, block) for block in selection.choice.ranked if block.p_alone]
+    if not (selection.covariates and measured):
+        return
+    p, block = min(measured, key=lambda pair: pair[0])
+    covariates = some(list(selection.covariates), MOST_NAMED)
+    evidence = f"p {chance(p)}"
+    if block.gain and np.isfinite(block.gain.half_width):
+        low, high = block.gain.interval
+        evidence += (
+            f"; paired gain in held-out {selected.score} {block.gain.value:+.3f}, 95% interval "
+            f"{low:.3f} to {high:.3f}"
+        )
+    if block.predicts_alone:
+        yield f"{block.name} adds to {covariates}, most surely of all blocks ({evidence})."
+    else:
+        nearest = f"{block.name} is nearest ({evidence})"
+        yield f"No block alone is shown to add to {covariates}; {nearest}."
 
 
 def _verdict(choice: Choice) -> Iterator[str]:

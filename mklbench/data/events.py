@@ -7,7 +7,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.core.wording import some
+from mklbench.core.wording import count, some
 from mklbench.data import cells
 from mklbench.data.option_style import OptionStyle
 
@@ -21,14 +21,21 @@ CENSORED_WORDS = {
     *("alive", "living", "survived", "censored", "censor", "right censored", "not dead"),
     *("lost", "lost to follow up", "no event", "no relapse", "no recurrence", "no progression"),
     *("event free", "disease free", "diseasefree", "progression free", "progressionfree"),
+    *("surviving", "survives", "survivor", "active", "retained", "remission", "in remission"),
+    *("stayed", "ongoing"),
 }
 # Pairs of codes that answer the column's name with no and yes. R's survival has 1 and 2.
 FLAGS = (("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"), ("1", "2"))
 MOST_OUTCOMES = 3  # the values of a column that may hold events, one of them a competing event
 
-_OPPOSITE = re.compile(r"cens|cnsr|alive|living|\b(survived|survivor|lost)\b|^surviv(e|al)$|free$")
+# A flag with such a name is set for the rows without the event, at least in some files.
+_NEGATIONS = ("no", "not", "non", "never", "without", "still")
+_OPPOSITE = re.compile(
+    rf"\b({'|'.join(sorted([*CENSORED_WORDS, *_NEGATIONS]))})\b"
+    r"|(?<!li)(?<!un)cens|cnsr|alive|free\b|^surviv(e|al)$"
+)
 _EVENT = re.compile(
-    r"status|event|cens\w*|cnsr|\b(f?u?stat|dead|deaths?|died|deceased|vital|delta)\b"
+    r"status|event|(?<!li)cens|cnsr|\b(f?u?stat|dead|deaths?|died|deceased|vital|delta)\b"
 )
 _TIME = re.compile(
     r"time|surv\w*|follow ?up|duration|tenure|\b(days?|weeks?|months?|mos?|years|yrs|os|pfs|dfs)\b"
@@ -55,23 +62,33 @@ def read_events(
 ) -> tuple[Array, str]:
     """Read a column of events as 1 for an event and 0 for a censored row.
 
-    `marked` are the labels that the user says are events, if any. Returns the numbers, and the
-    labels that were taken for events. A column whose direction is unclear is an error.
+    `marked` are the labels that the user says are events, if any. Returns the numbers, and
+    words that say which labels were taken for which. An unclear direction is an error.
     """
     plain = {label: _plain(label) for label in sorted(set(labels))}
     meant = _marked(plain, name, marked) or _usual_events(set(plain.values()), name)
     if meant is None:
-        last = list(plain)[-1]
-        example = style.with_column("event", f"{name}=VALUE")
-        raise InputError(
-            f"it is unclear which values of {name!r} mean that the event was seen, and which that "
-            f"the time is censored; it has {some(plain)}. Give {example} with the event's value, "
-            f"such as {next(iter(plain))!r} or {last!r}"
-        )
+        raise _unclear(name, list(plain), style)
     event_labels = [label for label in plain if plain[label] in meant]
     if not event_labels:
         raise InputError(f"{name!r} has no event: it holds only {some(plain)}")
-    return np.isin(labels, event_labels).astype(float), some(event_labels)
+    events = np.isin(labels, event_labels)
+    reading = f"{count(int(events.sum()), 'event')} where {name!r} is {some(event_labels)}"
+    reading += f", and {np.sum(~events)} censored"
+    if not events.all():
+        reading += f" where it is {some(label for label in plain if label not in event_labels)}"
+    return events.astype(float), reading
+
+
+def _unclear(name: str, labels: Sequence[str], style: OptionStyle) -> InputError:
+    """The error for a column whose labels do not say which rows had the event."""
+    remedy = f"Give {style.with_column('event', f'{name}=VALUE')} with the event's value"
+    if style is OptionStyle.PYTHON:  # an estimator has no such keyword
+        remedy = "Make it True where the event was seen, and call it 'event'"
+    return InputError(
+        f"it is unclear which values of {name!r} mean that the event was seen, and which that the "
+        f"time is censored; it has {some(labels)}. {remedy}"
+    )
 
 
 def _marked(plain: dict[str, str], name: str, marked: Collection[str]) -> set[str]:

@@ -116,13 +116,9 @@ def survival_target(
             f"{time_name!r} is negative in {count((times < 0).sum(), 'row')}, such as "
             f"{times.min():g}; correct those times, or leave the rows out"
         )
-    events, event_labels = read_events(labels, event_name, marked, style)
+    events, reading = read_events(labels, event_name, marked, style)
     values = np.column_stack([times, events])
-    n_events = int(events.sum())
-    summary = (
-        f"survival over {time_name!r} ({count(n_events, 'event')} where {event_name!r} is "
-        f"{event_labels}, and {len(events) - n_events} censored)"
-    )
+    summary = f"survival over {time_name!r} ({reading})"
     return CodedTarget(values, Survival(), values, summary)
 
 

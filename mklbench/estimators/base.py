@@ -226,6 +226,8 @@ class MKLEstimator(BaseEstimator):  # type: ignore[misc]
         target = self._target(y)
         check_consistent_length(samples.table, target.values)
         weights, clusters = _weights(sample_weight, len(samples)), _clusters(groups, len(samples))
+        if target.kind.names:  # a row without any target only shapes the kernels
+            weights = np.where(np.isnan(target.values).all(axis=1), 0.0, weights)
         data = target.dataset(samples, schema, clusters=clusters, weights=weights)
         data = self._exposed(data, X, views)
         warn_of_suspect_columns(views, data)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import (
     check_array,
@@ -135,7 +136,10 @@ class MKLRegressor(RegressorMixin, MKLEstimator):  # type: ignore[misc]
         """
         X, sample_weight = self._in_order_of_y(X, y, sample_weight)
         if outcome.has_columns(y):
-            targets, predicted = np.asarray(y, dtype=float), self._scores(X)
+            predicted = self._scores(X)
+            names = list(self.model_.target_type.names)
+            has_those_names = isinstance(y, pd.DataFrame) and set(y.columns) == set(names)
+            targets = np.asarray(y[names] if has_those_names else y, dtype=float)
             if targets.shape != predicted.shape:
                 raise InputError(f"y has the shape {targets.shape}, and not {predicted.shape}")
             weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)

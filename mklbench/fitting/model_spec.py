@@ -14,6 +14,7 @@ from mklbench.data.targets.numbers import EXPOSED_LOSS
 from mklbench.extension.registry import registry
 from mklbench.fitting.kernel_lists import joined
 from mklbench.fitting.metrics import CurveMetric, Metric
+from mklbench.fitting.wild import with_strays_as_gaps
 from mklbench.kernels.dictionaries import Dictionary, Repeated
 from mklbench.kernels.factors import Factoring
 from mklbench.kernels.kernel import Kernel
@@ -73,7 +74,7 @@ class ModelSpec:
             loss_for(loss, data),
             make_metric(metric, data.task),
             calibrated=metric != "loss",
-            spreads=data.target_type.spreads(data.target),
+            spreads=data.target_type.spreads(with_strays_as_gaps(data).target),
         )
 
     def at(self, lam: object) -> "ModelSpec":

@@ -53,52 +53,46 @@ def on_wild_cells(
 
 
 def stray_targets(data: Dataset) -> Array:
-    """(n,) Marks the rows whose target is wild and seems a typing error or a code, such as -999."""
-    wild = _wild_targets(data)
-    if not wild.any():
-        return wild
-    coded = wild & np.isin(data.target, CODES)
-    # Nothing can be learnt from a lone far value, while two may be events of one kind.
-    return wild if np.sum(wild & ~coded) == 1 else coded
+    """(n,) Marks the rows whose one target is wild and seems a typing error or a code, as -999."""
+    if data.target_names:
+        return np.zeros(len(data), dtype=bool)
+    return _wild_and_stray(data)[1][:, 0]
+
+
+def with_strays_as_gaps(data: Dataset) -> Dataset:
+    """Of several targets, take each stray value as missing. The row keeps its other targets."""
+    if not data.target_names:
+        return data
+    _, stray = _wild_and_stray(data)
+    return replace(data, target=np.where(stray, np.nan, data.target)) if stray.any() else data
 
 
 def on_wild_targets(data: Dataset) -> str:
     """A sentence that names the first wild target and its fate, or nothing if there is none."""
-    if data.target_names:
-        return _on_several_targets(data)
-    wild = _wild_targets(data)
+    wild, stray = _wild_and_stray(data)
     if not wild.any():
         return ""
-    stray = stray_targets(data)
     if stray.any():
-        rows = np.flatnonzero(stray)
-        fate = "so such rows are left out"
+        rows, columns = np.nonzero(stray)
+        fate = (
+            "so such values count as missing" if data.target_names else "so such rows are left out"
+        )
     else:
-        rows = np.flatnonzero(wild)
+        rows, columns = np.nonzero(wild)
         fate = "and is fitted as it is; if it is an error, correct it"
-    rest = data.target[~wild]
+    values = data.target.reshape(len(data), -1)[:, columns[0]]
+    rest = values[~wild[:, columns[0]]]
+    name = f" {data.target_names[columns[0]]!r}" if data.target_names else ""
     others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
     return (
-        f"the target is {data.target[rows[0]]:g} in {_row(rows[0], data.ids)}{others}, far from "
-        f"its other values ({rest.min():.3g} to {rest.max():.3g}), {fate}"
-    )
-
-
-def _on_several_targets(data: Dataset) -> str:
-    """A sentence on the first wild value among several targets, which are all fitted."""
-    rows, columns = np.nonzero(fences(data.target).are_wild(data.target))
-    if not len(rows):
-        return ""
-    others = f", as are {len(rows) - 1:,} more such value(s)" if len(rows) > 1 else ""
-    return (
-        f"the target {data.target_names[columns[0]]!r} is {data.target[rows[0], columns[0]]:g} in "
-        f"{_row(rows[0], data.ids)}, far from its other values, and is fitted as it is{others}; "
-        "if it is an error or a code, correct or empty it"
+        f"the target{name} is {values[rows[0]]:g} in {_row(rows[0], data.ids)}{others}, far from "
+        f"its other values ({np.nanmin(rest):.3g} to {np.nanmax(rest):.3g}), {fate}"
     )
 
 
 def without_stray_targets(data: Dataset) -> Dataset:
     """Leave out rows with a stray target. The rest keep their ids, or their positions as ids."""
+    data = with_strays_as_gaps(data)
     kept = np.flatnonzero(~stray_targets(data))
     if len(kept) == len(data):
         return data
@@ -110,12 +104,18 @@ def without_stray_targets(data: Dataset) -> Dataset:
     )
 
 
-def _wild_targets(data: Dataset) -> Array:
-    """(n,) Marks the rows whose target lies beyond its fences."""
+def _wild_and_stray(data: Dataset) -> tuple[Array, Array]:
+    """(n, targets) Marks of the values beyond their target's fences, and of the stray ones."""
+    is_numbers = data.target_type.has_units or data.target_names
     # A count may be far from the others for no other reason than its exposure.
-    if not data.target_type.has_units or data.schema.exposure is not None:
-        return np.zeros(len(data), dtype=bool)
-    return fences(data.target[:, None]).are_wild(data.target)
+    if not is_numbers or data.schema.exposure is not None:
+        none = np.zeros((len(data), 1), dtype=bool)
+        return none, none
+    values = data.target.reshape(len(data), -1)
+    wild = fences(values).are_wild(values)
+    coded = wild & np.isin(values, CODES)
+    # Nothing can be learnt from a lone far value, while two may be events of one kind.
+    return wild, np.where(np.sum(wild & ~coded, axis=0) == 1, wild, coded)
 
 
 def _spelt(value: float, column: Column) -> str:

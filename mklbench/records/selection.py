@@ -114,6 +114,7 @@ class Selection(Frozen):
     metric: str  # of the scores
     everything: Estimate  # the held-out score of all blocks
     baseline: Estimate  # and that of the covariates alone
+    covariates: tuple[str, ...] = ()  # their names
     effects: Mapping[str, Curve]
     path: NormPath
     reliability: Mapping[str, Reliability]  # by class, or under "" for a regression

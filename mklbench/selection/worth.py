@@ -59,6 +59,7 @@ def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> S
     norms = np.array([blocks.norms(fit) for fit in fits])
     owners = blocks.owners(best_fit.space.kernels)
     selected_kernels = [m for m, j in enumerate(owners) if records[j].selected]
+    schema = cv.data.schema
     return Selection(
         choice=choice.but(blocks=records),
         rows=len(cv.data),
@@ -66,6 +67,7 @@ def measure(blocks: Blocks, side_fits: SideFits, choice: Choice, seed: int) -> S
         metric=scores.name,
         everything=scores.mean(everything),
         baseline=scores.mean(baseline),
+        covariates=tuple(schema.columns[j].name for j in schema.fitted_covariates),
         effects=curves.effects(blocks.training, best_fit, side_fits, selected_kernels, seed),
         path=NormPath(
             lam=lams.tolist(),

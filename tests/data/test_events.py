@@ -34,6 +34,8 @@ def names(data):
         ("status", 1, 0),
         ("status", "1.0", "0.0"),
         ("status", 2, 1),
+        ("license_cancelled", 1, 0),
+        ("status=x", "x", ""),
         ("event", "TRUE", "FALSE"),
         ("died", "Yes", "no"),
         ("OS_STATUS", "1:DECEASED", "0:LIVING"),
@@ -55,7 +57,21 @@ def test_events_are_read_as_people_write_them(read, event, yes, no):
 @pytest.mark.parametrize(
     ("name", "values"),
     [
-        *[(name, DIED.astype(int)) for name in ("censorship", "CNSR", "is_alive", "Survived")],
+        *[
+            (name, DIED.astype(int))
+            for name in (
+                "censorship",
+                "CNSR",
+                "is_alive",
+                "Survived",
+                "no_event",
+                "surviving",
+                "event_free_survival",
+                "still_active",
+                "retained",
+                "in_remission",
+            )
+        ],
         ("censored", DIED),
         ("status", np.arange(N) % 3),
         ("status", np.where(DIED, "A", "B")),
@@ -102,6 +118,7 @@ def test_columns_that_give_survival_away_are_left_out(read):
         "months": TIMES,
         "status": DIED + 0,
         "in_days": (TIMES * 30.44).round(),
+        "logged": np.log1p(TIMES),
         "vital": np.where(DIED, "Dead", "Alive"),
         "death_at": np.where(DIED, RNG.normal(size=N), np.nan),
         "DFS_MONTHS": TIMES * RNG.random(N),
@@ -134,6 +151,8 @@ def test_rows_without_a_time_or_an_event_are_left_out_and_splits_keep_the_events
         ({"t": TIMES, "e": 0}, {"event": "e"}, "has no event"),
         ({"t": TIMES, "e": DIED}, {"event": "e=dead"}, "has no value 'dead'"),
         ({"t": TIMES}, {"event": "t"}, "both --target and --event"),
+        ({"t": TIMES, "e": np.where(DIED, 1, np.nan)}, {"event": "e"}, "a blank means censored"),
+        ({"t": ["28.47+", *TIMES[1:]], "e": DIED}, {"event": "e"}, "marks a censored time"),
         ({"t": TIMES}, {"task": "survival"}, "needs --event"),
         ({"t": pd.date_range("2020", periods=N), "e": DIED}, {"event": "e"}, "holds dates"),
         ({"t": TIMES, "e": DIED + 0}, {"exposure": "e"}, "not positive in 36 rows"),
@@ -176,3 +195,9 @@ def test_groups_may_be_columns_of_genes_whose_assays_are_endings(read, tmp_path)
     columns = {gene: RNG.normal(size=N) for gene in genes} | {"y": TIMES}
     data = read(columns, target="y", groups=str(tmp_path / "sets.csv"))
     assert data.schema.groups == {"Kinases": (2, 3, 4), "Markers": (5,), "Others": (6,)}
+
+
+def test_a_field_called_censored_is_not_taken_for_the_event():
+    y = np.array([*zip(~DIED, TIMES)], [("censored", bool), ("time", float)])
+    with pytest.raises(InputError, match="call it 'event'"):
+        make_dataset(X, y)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.special import gammaln
+from scipy.stats import rankdata
 
 from mklbench.core.arrays import Array
 from mklbench.data.target_column import FEW_CLASSES, CodedTarget
@@ -44,10 +45,15 @@ def _copies_a_column(features: Any, target: CodedTarget) -> Array:
 
     is_copy = np.zeros(features.shape[1], bool)
     collinear = ROUNDED if target.kind.is_censored else COLLINEAR
+    if target.kind.is_censored and not sparse.issparse(features):
+        # Only the order of the times counts, so their logarithm is a copy too.
+        ranks = rankdata(values[:, 0])
+        by_rank = CodedTarget(ranks, Numbers(), ranks)
+        is_copy |= _copies_lone_target(rankdata(features, axis=0), by_rank, collinear)
     for k in np.unique(likeliest):
         rows, columns = np.flatnonzero(~np.isnan(values[:, k])), np.flatnonzero(likeliest == k)
         alone = CodedTarget(values[rows, k], Numbers(), values[rows, k])
-        is_copy[columns] = _copies_lone_target(features[:, columns][rows], alone, collinear)
+        is_copy[columns] |= _copies_lone_target(features[:, columns][rows], alone, collinear)
     return is_copy
 
 

@@ -206,6 +206,9 @@ def _target(
         target = outcome.times_and_events(y)
     elif outcome.has_columns(y) and task in (None, "regression"):
         target = outcome.several_columns(y, may_be_censored=task is None)
+        unlabelled = int(np.isnan(target.values).all(axis=1).sum())
+        if unlabelled:
+            raise InputError(f"y has no target in {count(unlabelled, 'row')}; leave those out")
     else:
         vector = _vector(y, given.n_rows, "y")
         target = coded_target(vector, task)

@@ -12,6 +12,7 @@ from mklbench.data.option_style import OptionStyle
 from mklbench.data.target_column import CodedTarget, several_target, survival_target
 
 STYLE = OptionStyle.PYTHON
+USUAL_FIELDS = ("cens", "censor", "censor_d")  # True for the event, in scikit-survival's datasets
 SURVIVAL_FORM = (
     "a survival target is a structured array of (event, time), as in scikit-survival, or a "
     "DataFrame of those two columns"
@@ -41,8 +42,8 @@ def times_and_events(y: Any) -> CodedTarget:
     if sum(are_events) != 1:
         raise InputError(f"it is unclear which column of y holds the events; {SURVIVAL_FORM}")
     event, time = (first, second) if are_events[0] else (second, first)
-    # scikit-survival's True is an event, even in a field called `cens`.
-    marked = ("True",) if is_structured(y) and event.dtype == bool and event.any() else ()
+    is_usual = is_structured(y) and event.dtype == bool and event.name in USUAL_FIELDS
+    marked = ("True",) if is_usual and event.any() else ()
     return time_with_events(time, event, marked)
 
 
@@ -71,9 +72,6 @@ def several_columns(y: Any, may_be_censored: bool = True) -> CodedTarget:
             "targets; use MKLSurvival or task='survival', or else give y.to_numpy()"
         )
     values = np.column_stack([_numbers(column, name) for column, name in zip(columns, names)])
-    unlabelled = int(np.isnan(values).all(axis=1).sum())
-    if unlabelled:
-        raise InputError(f"y has no target at all in {count(unlabelled, 'row')}; leave those out")
     return several_target(values, names)
 
 

@@ -291,6 +291,11 @@ class RawTable:
         """Say why a cell is not a number in the `unit`, and what to do."""
         if unit and unit not in cell:
             return f"{cell[:40]!r} is not in {unit!r}, as the column was in training; write it so"
+        if cell.endswith("+") and cells.is_number(cell[:-1]):
+            return (
+                f"{cell[:40]!r} is not a number; if + marks a censored time, write the time "
+                "without it, and give --event a column that is 0 there and 1 elsewhere"
+            )
         if amounts.is_limit(cell) and not self.limits:
             remedy = "--limits half takes it as half its limit, and --limits limit as the limit"
         elif _BELOW_UNKNOWN_LIMIT.fullmatch(cell):

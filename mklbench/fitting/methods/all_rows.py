@@ -24,6 +24,7 @@ from mklbench.fitting.wild import (
     on_wild_cells,
     on_wild_targets,
     stray_targets,
+    with_strays_as_gaps,
     without_stray_targets,
 )
 from mklbench.kernels.encoder import compact
@@ -81,7 +82,7 @@ def lesson_on_all_rows(
     else:
         copies = 1  # of the factors
         if lam is None:
-            data = _with_stray_rows_unweighted(data)
+            data = _with_stray_rows_unweighted(with_strays_as_gaps(data))
             copies = model_spec.options.folds
         memory.require(data, model_spec.kernels, len(data), model_spec.options, copies)
     return make_lesson(Training(data, model_spec), seed, rule, lam, splits)

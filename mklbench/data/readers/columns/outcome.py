@@ -54,7 +54,7 @@ class Outcome:
         """Leave out the samples that have no target, or lack either their time or their event."""
         by_column = [
             [unlabelled(table, k, self.declared) for table, k in column_in(sets, ("", j))]
-            for j in self.columns
+            for j in (self.targets if self._blank_is_censored(sets[0]) else self.columns)
         ]
         combined, fault = (
             (np.all, "no target") if self.event is None else (np.any, "no time or event")
@@ -62,6 +62,27 @@ class Outcome:
         return [
             part.without(combined(gaps, axis=0), fault) for part, gaps in zip(sets, zip(*by_column))
         ]
+
+    def _blank_is_censored(self, train: Joined) -> bool:
+        """Whether the event's column has one value, and is blank in the other rows with times.
+
+        That is an error unless the user has named the value, since blank may also mean unknown.
+        """
+        if self.event is None:
+            return False
+        lead = train.tables[""]
+        pairs = zip(lead.labels(self.event), lead.labels(self.targets[0]))
+        labels = {label for label, time in pairs if time}
+        if len(labels) != 2 or "" not in labels:
+            return False
+        if not self.marked:
+            name, value = lead.names[self.event], max(labels)
+            raise InputError(
+                f"{name!r} holds only {value!r} and blanks. If {value!r} marks the events and a "
+                f"blank means censored, give {STYLE.with_column('event', f'{name}={value}')}; "
+                "otherwise fill the blanks in, or delete their rows"
+            )
+        return True
 
     def read(self, sets: list[Joined], source: Source) -> CodedTarget:
         """Read the outcome of all rows in `sets`."""
