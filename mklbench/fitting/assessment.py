@@ -126,6 +126,7 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
         block: gain((fold.rises[block] for fold in folds), LEVEL / len(blocks)) for block in blocks
     }
     forecasts = [fold.forecasts for fold in folds]
+    link = link_of(model_spec.loss)
     return Assessment(
         folds=len(folds),
         n_scored=len(rows),
@@ -141,9 +142,7 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
         kernels_help=bool(blocks) and over_baseline.is_shown and relied_on.is_shown,
         blocks=block_gains,
         converged=all(fold.converged for fold in folds),
-        intervals=Intervals.of(forecasts, link_of(model_spec.loss))
-        if takes_intervals(data)
-        else None,
+        intervals=Intervals.of(forecasts, link) if takes_intervals(data) else None,
     )
 
 
