@@ -20,7 +20,8 @@ The schedule is lam = a epsilon and gamma = b epsilon^2, where epsilon is the gr
 n^(-1/(2(1+tau))) and sqrt(log(M)/n). Theorem 1 leaves a and b open. They are calibrated on three \
 separate draws at the middle of each curve, and then held along it. The fits have an intercept and \
 no radius. The exception is the fit with b = 1, which gets the least radius that holds the truth. \
-The sweep of s has linear kernels only, and a signal of one strength.
+The sweep of s has linear kernels only, and a signal of one strength. An interval is for the \
+constants of its own seed, so two seeds can differ by more than their intervals allow.
 
 Tuned fits choose lam, and gamma from its usual grid, on held-out draws. Kernels of unequal \
 smoothness have tau = 3/4 and 1/4 in the map, with 30 terms, and 1/2 and 1/4 along the curve. \
