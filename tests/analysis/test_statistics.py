@@ -14,7 +14,7 @@ def test_slope_intervals_cover_the_true_slope():
 
 
 def test_verdicts():
-    intervals = [(-1.2, -1.1), (-0.55, -0.45), (-0.4, -0.3), (-0.9, -0.1), (np.nan, np.nan)]
+    intervals = [(-1.2, -1.1), (-0.55, -0.45), (-0.39, -0.3), (-0.9, -0.1), (np.nan, np.nan)]
     assert [verdict(*i, -0.5) for i in intervals] == [
         "consistent",
         "consistent",

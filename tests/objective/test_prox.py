@@ -34,13 +34,16 @@ def test_prox_matches_cvxpy_and_meets_fenchel_young(spec, seed):
         assert conjugate == pytest.approx(omega.conjugate(3 * v * multiple * (1 - 1e-10)), abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    "spec", [*registry().names("losses"), "huber:delta=0.3", "quantile:level=0.9"]
-)
+SUMS_OVER_ROWS = [name for name in registry().names("losses") if name != "cox"]
+
+
+@pytest.mark.parametrize("spec", [*SUMS_OVER_ROWS, "huber:delta=0.3", "quantile:level=0.9"])
 def test_a_loss_is_the_maximum_of_its_dual_form(spec):
     loss, rng = registry().create("losses", spec), np.random.default_rng(0)
     f = 2 * rng.normal(size=20)
     y = rng.choice([-1.0, 1.0], 20) if loss.task == "classification" else rng.normal(size=20)
+    if spec == "poisson":  # counts, and means that the grid of alpha resolves
+        y, f = rng.poisson(2, 20).astype(float), f / 4
     alphas = np.linspace(*np.clip(loss.domain(y), -20, 20), 20_001)
     assert (loss.dual(y, alphas) - alphas * f).max(axis=0) == pytest.approx(
         loss.value(y, f), abs=1e-5
