@@ -1,7 +1,6 @@
 """The factors of kernels on one set of rows, each made once, and how far their rank may grow."""
 
 from copy import copy
-from dataclasses import replace
 
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
@@ -11,6 +10,7 @@ from mklbench.fitting.resources import memory
 from mklbench.fitting.resources.clock import Shared
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factors, factorise
+from mklbench.kernels.kernel import uncut
 
 # A fit's cost grows as the cube of the rank, so only `max_rank` takes it higher.
 HIGHEST_RANK = 4000
@@ -78,5 +78,5 @@ class FactorCache:
         """Whether `kernels` is not the dictionary, but has one of its kernels, whole or cut."""
         if kernels == self._dictionary:
             return False
-        uncut = (replace(kernel, leading=None) for kernel in kernels if kernel.leading != 0)
-        return not set(self._dictionary).isdisjoint(uncut)
+        whole = (uncut(kernel) for kernel in kernels if kernel.leading != 0)
+        return not set(self._dictionary).isdisjoint(whole)

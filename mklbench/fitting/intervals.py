@@ -61,8 +61,8 @@ class Intervals:
         targets = np.concatenate([fold.rows.target for fold in folds])
         errors = targets - predicted
         weights = np.concatenate([_weights(fold.rows) for fold in folds])
-        counts = weights > 0
-        predicted, errors, weights = predicted[counts], errors[counts], weights[counts]
+        has_weight = weights > 0
+        predicted, errors, weights = predicted[has_weight], errors[has_weight], weights[has_weight]
         shares = weights / weights.sum()
         dispersion = np.array(np.nan)
         if link is not None and (targets == np.abs(targets).round()).all():
@@ -71,8 +71,8 @@ class Intervals:
             errors = errors / _count_deviations(predicted, dispersion)
         independent = 1 / shares.dot(shares)
         if folds[0].rows.clusters is not None:
-            subjects = np.concatenate([np.asarray(fold.rows.clusters) for fold in folds])[counts]
-            independent /= _design_effect(errors, shares, subjects)
+            subjects = np.concatenate([np.asarray(fold.rows.clusters) for fold in folds])
+            independent /= _design_effect(errors, shares, subjects[has_weight])
         knots, spreads = _spreads(predicted, errors, independent)
         errors = errors / np.interp(predicted, knots, spreads)
 

@@ -11,7 +11,7 @@ from mklbench.fitting.resources.clock import Shared
 from mklbench.fitting.rows import plain_targets
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.functions import KernelFunction
-from mklbench.kernels.kernel import Kernel
+from mklbench.kernels.kernel import Kernel, uncut
 from mklbench.kernels.learning import Labelled, LearningFunction
 
 
@@ -33,7 +33,7 @@ class KernelLearner:
         function = kernel.function
         if not isinstance(function, LearningFunction) or kernel.leading == 0:
             return kernel
-        whole = replace(kernel, leading=None)
+        whole = uncut(kernel)
         if whole not in self._learnt:
             self._learnt[whole] = Shared(lambda: self._learn(kernel, function))
         return replace(kernel, function=self._learnt[whole].use())

@@ -18,7 +18,7 @@ from mklbench.kernels import batches, matrices
 from mklbench.kernels.cholesky import LowRank, Whole
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.grams import EXACT, Grams, clipped_factor
-from mklbench.kernels.kernel import Kernel
+from mklbench.kernels.kernel import Kernel, uncut
 from mklbench.kernels.spectra import Spectra
 
 RANK_TOL = 1e-4  # the share of a kernel's trace that its factor may leave out, by default
@@ -218,7 +218,7 @@ class _Factoriser:
     def untruncated(self, kernels: Sequence[Kernel]) -> Iterator[KernelFactor]:
         """Yield each factor with all its eigenfunctions, or with none if none will be used."""
         for span, likeness in batches.batches(kernels, self.samples, self.encoder):
-            full = [_uncut(kernel) for kernel in kernels[span]]
+            full = [uncut(kernel) for kernel in kernels[span]]
             if likeness is None or any(kernel in self.known_at for kernel in full):
                 yield from map(self._alone, kernels[span])
             else:
@@ -234,7 +234,7 @@ class _Factoriser:
     def _alone(self, kernel: Kernel) -> KernelFactor:
         """Factor a kernel of any kind."""
         samples, encoder, settings = self.samples, self.encoder, self.settings
-        full = _uncut(kernel)
+        full = uncut(kernel)
         lacking = _lacking(kernel, samples, encoder)
         if kernel.leading == 0 or (lacking is not None and lacking.all()):
             nothing = LowRank(np.empty((0, len(samples))), np.empty(0, int), np.empty((0, 0)))
@@ -257,11 +257,6 @@ class _Factoriser:
         if kernel.decay is None and kernel.times is None:
             return self.grams.factor(kernel)
         return matrices.factor(kernel, self.samples, self.encoder, clipped_factor)
-
-
-def _uncut(kernel: Kernel) -> Kernel:
-    """The kernel with all its eigenfunctions."""
-    return kernel if kernel.leading is None else replace(kernel, leading=None)
 
 
 def _orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) -> KernelFactor:

@@ -1,7 +1,7 @@
 """A single kernel of a dictionary: a function on some columns, or a Gram matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mklbench.data.dataset import Schema
 from mklbench.kernels.functions import KernelFunction, Scaling
@@ -77,6 +77,11 @@ class Kernel:
             return False
         column = schema.columns[self.columns[0]]
         return not (column.levels or column.text)
+
+
+def uncut(kernel: Kernel) -> Kernel:
+    """The kernel with all its eigenfunctions."""
+    return kernel if kernel.leading is None else replace(kernel, leading=None)
 
 
 def origins(made: Sequence[Kernel], dictionary: Sequence[Kernel]) -> list[int] | None:

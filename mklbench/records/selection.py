@@ -25,9 +25,9 @@ class Estimate(Frozen):
         """The ends of the 95% interval, within the limits."""
         ends = self.value + self.half_width * np.array([-1, 1])
         least, most = self.limits or (None, None)
-        low, high = np.clip(
-            ends, -np.inf if least is None else least, np.inf if most is None else most
-        )
+        floor = -np.inf if least is None else least
+        ceiling = np.inf if most is None else most
+        low, high = np.clip(ends, floor, ceiling)
         return float(low), float(high)
 
 

@@ -49,7 +49,9 @@ class RowScores:
     def limits(self) -> tuple[float | None, float | None]:
         """The least and the greatest score, where there is one."""
         least, most = limits(self.name)
-        return least if math.isfinite(least) else None, most if math.isfinite(most) else None
+        floor = least if math.isfinite(least) else None
+        ceiling = most if math.isfinite(most) else None
+        return floor, ceiling
 
     def __call__(self, outputs: Array) -> Array:
         """(n,) A value for each row, such that `mean` of the values is the metric."""

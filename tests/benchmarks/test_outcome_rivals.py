@@ -14,9 +14,9 @@ from posed import design
 from sklearn.metrics import r2_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import KFold
+from workloads import penalty_called, timed
 
 from mklbench import Spectra, Stop
-from mklbench.extension.registry import registry
 from mklbench.objective.cox import Cox
 from mklbench.objective.losses import Squared
 from mklbench.objective.posing import pose
@@ -30,16 +30,6 @@ TOLERANCES = 10.0 ** -np.arange(3, 15)  # a rival is timed at the loosest that i
 PATH_STOP = Stop(ACCURACY, settle_support=False)
 TUNING_STOP = Stop(1e-4, settle_support=False)
 NATIVE = Native()
-
-
-def penalty_called(spec):
-    return registry().create("penalties", spec)
-
-
-def timed(function):
-    began = time.process_time()
-    result = function()
-    return time.process_time() - began, result
 
 
 def path(problem, penalty, lams, stop):

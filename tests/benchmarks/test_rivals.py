@@ -7,10 +7,9 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from sklearn.svm import SVC
-from workloads import WORKLOADS, breast_cancer, ten_lams, training
+from workloads import WORKLOADS, breast_cancer, penalty_called, ten_lams, timed, training
 
 from mklbench import MKLClassifier, Progress, Stop
-from mklbench.extension.registry import registry
 from mklbench.fitting.model_spec import make_solvers
 from mklbench.fitting.tuning.pilots import make_fitter
 from mklbench.objective import problem as problems
@@ -22,16 +21,6 @@ CLARABEL_LIMIT = 60  # seconds; where it is stopped, its gap shows it and the ra
 NATIVE = make_solvers("native")
 MIDDLE = 5  # the point at which Clarabel is timed, if the whole path would take over that limit
 QUICK = 5  # seconds; a shorter run is repeated, and the median taken
-
-
-def penalty_called(spec):
-    return registry().create("penalties", spec)
-
-
-def timed(function):
-    began = time.process_time()
-    result = function()
-    return time.process_time() - began, result
 
 
 def clarabel(problem, penalty, lam):

@@ -1,5 +1,6 @@
 """The problems that the solver is timed on."""
 
+import time
 from functools import cache
 
 import numpy as np
@@ -67,3 +68,13 @@ def ten_lams(rows, penalty):
     """Two decades of a norm's lam, or the same stretch of a squared norm's."""
     top, degree = path_start(penalty, rows.space(penalty).nulls[0])
     return top * np.geomspace(0.9, 0.01 ** (0.4 + 0.6 * degree), 10)
+
+
+def penalty_called(spec):
+    return registry().create("penalties", spec)
+
+
+def timed(function):
+    began = time.process_time()
+    result = function()
+    return time.process_time() - began, result
