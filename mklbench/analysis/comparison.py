@@ -293,14 +293,16 @@ def verdicts(compared: list[Comparison]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "metric", *Pair._fields])
 
 
-def ranking(compared: list[Comparison]) -> across.Ranking | None:
+@once
+def ranking(results: Results) -> across.Ranking | None:
     """Rank the methods across datasets, by their errors in each one's main score.
 
     The variants in a sweep share their random numbers, so they are not the independent datasets
     that the test needs. Return None for a sweep, or if there is too little to rank.
     """
+    compared = comparisons(results)
     if not compared or any(comparison.info.setting for comparison in compared):
         return None
     errors = [each.whole.errors() for each in compared]
     table = pd.DataFrame([row for row in errors if row.notna().any()])
-    return across.rank(table, compared[0].focus, compared[0].results.methods)
+    return across.rank(table, results.focus, results.methods)

@@ -38,7 +38,7 @@ def some(names: list[str], most: int = MOST_NAMED) -> str:
 
 def across_datasets(comparisons: list[Comparison]) -> Iterator[str]:
     """A sentence on the method with the best mean rank, if there are several datasets."""
-    ranked = ranking(comparisons)
+    ranked = ranking(comparisons[0].results) if comparisons else None
     if ranked is None:
         return
     first, *tied = ranked.ranks.index[ranked.ranks == ranked.ranks.iloc[0]]

@@ -46,6 +46,8 @@ class Runner:
     tracking_uri: str | None = None
     unit_timeout: float = 4 * 3600
     look: Look = field(default_factory=Look)
+    # Whether this process runs no further study, and so gains nothing by importing MLflow itself.
+    is_last: bool = False
     console: Console = field(default_factory=lambda: Console(stderr=True))
 
     def say(self, message: str) -> None:
@@ -53,6 +55,9 @@ class Runner:
         self.console.print(
             printable(message), markup=False, highlight=False, emoji=False, soft_wrap=True
         )
+
+    def _say_compiling(self) -> None:
+        self.say("Compiling the solvers, once: this takes about a minute, on no method's clock.")
 
     def _prepare(self, study: Study) -> tuple[Plan, Store, list[Unit]]:
         """Plan a study and check its folder. Returns the plan, the store and the units to run."""
@@ -88,7 +93,7 @@ class Runner:
         plan, store, todo = self._prepare(study)
         gigabytes = plan.gigabytes()
         plan.payload.require_portable()
-        with closing(LocalExecutor(plan.payload, 1)) as executor:
+        with closing(LocalExecutor(plan.payload, 1, self._say_compiling)) as executor:
             fits = probe(executor, plan.payload, todo, self.unit_timeout)
         estimate = (
             f"{len(todo):,} of {len(plan.units):,} units are left to run in {store.folder}: "
@@ -107,31 +112,33 @@ class Runner:
         """
         location = Location(self.tracking_uri)
         location.require_reachable()
+        with tracking(location, apart=self.is_last) as tracker:
+            plan, whole, fault = self._run_tracked(study, tracker, ended)
+        if fault:
+            self.say(
+                f"Logging to {location} stopped: {fault}. The results are safe, and "
+                f"`mklbench sync {whole.folder}` sends them later."
+            )
+        return self._asked_for(plan, whole)
+
+    def _run_tracked(
+        self, study: Study, tracker: Tracker, ended: Ended | None
+    ) -> tuple[Plan, Results, str | None]:
+        """Run a study. Returns its plan, all that its folder holds, and any fault in logging."""
         plan, store, todo = self._prepare(study)
         done = len(plan.units) - len(todo)
         if done:
             self.say(f"{done:,} of {len(plan.units):,} units are already done.")
-        # A plan that may get more repeats can need more workers than it has units left.
-        most_at_once = len(plan.units) if plan.extensible else len(todo)
-        with closing(self.executor(plan, most_at_once)) as executor:
+        with closing(self.executor(plan, _most_at_once(plan, todo))) as executor:
             # A method that was asked for by name is refused now, if it does not suit a dataset.
             by_name = [unit for unit in todo if plan.study_methods[unit.method].named]
             probe(executor, plan.payload, by_name, self.unit_timeout)
-            with (
-                self._lock(store.folder),
-                tracking(location, store.folder, _begin(store, plan)) as tracker,
-            ):
+            with self._lock(store.folder), closing(tracker):  # it may log only under the lock
+                tracker.begin(store.folder, _begin(store, plan))
                 self._run_until_settled(executor, plan, store, tracker, ended)
                 executor.close()
                 whole = Results(store.folder)
-                self._write(whole)
-                fault = tracker.finish(whole)
-        if fault:
-            self.say(
-                f"Logging to {location} stopped: {fault}. The results are safe, and "
-                f"`mklbench sync {store.folder}` sends them later."
-            )
-        return self._asked_for(plan, whole)
+                return plan, whole, tracker.finish(whole, lambda: self._write(whole))
 
     def _run_until_settled(
         self, executor: Executor, plan: Plan, store: Store, tracker: Tracker, ended: Ended | None
@@ -214,7 +221,7 @@ class Runner:
         gigabytes_each = max(plan.gigabytes(), 1e-9)  # never 0
         room_for = max(1, int(available / gigabytes_each))
         jobs = self.jobs if self.jobs and self.jobs > 0 else loky.cpu_count()
-        return LocalExecutor(plan.payload, min(jobs, room_for, units))
+        return LocalExecutor(plan.payload, min(jobs, room_for, units), self._say_compiling)
 
     def _lock(self, folder: Path) -> FileLock:
         """A lock, not yet held, that lets one process write a study's folder and experiment.
@@ -242,13 +249,19 @@ class Runner:
         location = Location(self.tracking_uri)
         results = Results(folder)
         location.require_reachable()
-        with self._lock(folder), tracking(location, folder, results.manifest) as tracker:
+        with self._lock(folder), tracking(location) as tracker:
+            tracker.begin(folder, results.manifest)
             for key in results.manifest.units:
                 tracker.add(key)
             fault = tracker.finish(results)
             if fault:
                 raise InputError(f"logging to {location} stopped: {fault}")
         return location
+
+
+def _most_at_once(plan: Plan, todo: list[Unit]) -> int:
+    """The units that could run side by side. With added repeats they are more than are left."""
+    return len(plan.units) if plan.extensible else len(todo)
 
 
 def _default_folder(plan: Plan) -> Path:

@@ -18,6 +18,7 @@ import sqlalchemy
 from filelock import FileLock
 
 from mklbench.core.errors import InputError
+from mklbench.records.files import write_atomically
 
 # Nothing leaves the machine. A user's own value wins, here and below.
 PRIVACY = {"MLFLOW_DISABLE_TELEMETRY": "true"}
@@ -239,17 +240,15 @@ def _create(database: Path) -> None:
         if database.exists():
             return
         draft = Path(folder, "mlflow.db")
-        with _closing_engines(draft):
+        with _scratch_database(draft):
             uri = str(sqlalchemy.URL.create("sqlite", database=str(draft)))
             mlflow().MlflowClient(uri).search_experiments()
-        partial = Path(f"{database}.partial")
-        partial.write_bytes(draft.read_bytes())
-        partial.replace(database)
+        write_atomically(database, draft.read_bytes())
 
 
 @contextmanager
-def _closing_engines(database: Path) -> Iterator[None]:
-    """Close the connections that are made to this database meanwhile.
+def _scratch_database(database: Path) -> Iterator[None]:
+    """Let no connection to this database wait for the disk, and close them all afterwards.
 
     MLflow keeps them for good, and Windows cannot delete a file that is open.
     """
@@ -258,6 +257,7 @@ def _closing_engines(database: Path) -> Iterator[None]:
     def note(connection: sqlalchemy.Connection) -> None:
         if connection.engine.url.database == str(database):
             engines.add(connection.engine)
+            connection.connection.cursor().execute("PRAGMA synchronous = OFF")
 
     sqlalchemy.event.listen(sqlalchemy.Engine, "engine_connect", note)
     try:

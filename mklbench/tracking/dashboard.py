@@ -16,7 +16,7 @@ from mklbench.records.store import Store
 from mklbench.tracking import views
 from mklbench.tracking.client import STUDY_TAG, Location, mlflow, pages, quiet, settings
 from mklbench.tracking.layout import LONGEST_RUN_NAME
-from mklbench.tracking.tracker import INDEX_TAG
+from mklbench.tracking.mirror import INDEX_TAG
 
 TOGETHER_TAG = "mklbench.together"
 Links = dict[str, str]  # paths on the server by their titles, the main one first

@@ -1,254 +1,145 @@
-"""Makes an MLflow experiment mirror a study's folder, however often it is interrupted."""
+"""Logs a study to MLflow in the background. A fault stops the logging, and not the study."""
 
-import hashlib
-import json
+import atexit
+import multiprocessing
+import os
 import queue
-import tempfile
+import sys
 import threading
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import NamedTuple
 
-from mklbench.analysis import findings
 from mklbench.analysis.results import Results
-from mklbench.core.errors import InputError
-from mklbench.harness.caching.fingerprint import digest
-from mklbench.output.dashboard import page, tabs
-from mklbench.output.text import printable
+from mklbench.harness.execution.children import become_child, may_fork
 from mklbench.records.manifest import Manifest
-from mklbench.records.store import STUDY_FILE, Store
-from mklbench.tracking import layout, views
-from mklbench.tracking.client import STUDY_TAG, Location, mlflow, pages, quiet, settings
+from mklbench.tracking.client import Location, mlflow, quiet, settings
+from mklbench.tracking.mirror import Mirror
 
-INDEX_TAG = "mklbench.index"  # what `mklbench ui` needs to know of a finished study
-NOTE_TAG = "mlflow.note.content"  # an experiment's description
-SLOT_TAG = "mklbench.slot"
-CONTENT_TAG = "mklbench.content"
-NOTE = "mklbench: "  # a description that starts otherwise is the user's own
-MOST_INDEXED = 40  # datasets; a tag's length is limited
-LONGEST_NAME = 80  # of a folder in an experiment's name, and of a dataset in the index
-
-
-class LoggedRun(NamedTuple):
-    """A run that MLflow holds."""
-
-    content: str  # as in `layout.Run`
-    id: str
-
-
-def _now() -> int:
-    """The time in milliseconds, as MLflow keeps it."""
-    return int(time.time() * 1000)
-
-
-class Mirror:
-    """A study's MLflow experiment, which is kept in step with the study's folder.
-
-    A run is logged only if its slot (see `layout`) does not already hold the same content.
-    """
-
-    def __init__(self, location: Location, folder: Path, manifest: Manifest) -> None:
-        self.client = location.client()
-        self.manifest = manifest
-        self.store = Store(folder)
-        name = printable(folder.resolve().name)[:LONGEST_NAME]
-        self.experiment = self._experiment(location, f"{name} ({manifest.id})")
-        self.runs: dict[str, LoggedRun] = {}  # by slot
-        self.current: set[str] = set()  # the slots that the study still has
-        self._read_logged_runs()
-
-    def _experiment(self, location: Location, name: str) -> str:
-        """The id of the study's experiment, which is created under this name if it is missing."""
-        study = self.manifest.id
-        everything = mlflow().entities.ViewType.ALL
-        existing = self.client.search_experiments(
-            everything, filter_string=f"tags.`{STUDY_TAG}` = '{study}'"
-        )
-        if not existing:
-            return str(
-                self.client.create_experiment(name, location.artifacts(study), {STUDY_TAG: study})
-            )
-        if existing[0].lifecycle_stage == "deleted":
-            restore = f"mlflow experiments restore -x {existing[0].experiment_id}"
-            raise InputError(f"this study's experiment was deleted; `{restore}` brings it back")
-        return str(existing[0].experiment_id)
-
-    def _read_logged_runs(self) -> None:
-        """Fill `runs` with the finished runs, and delete unfinished and duplicate ones.
-
-        This process holds the study's lock, so no other can still be writing an unfinished run.
-        """
-        stale = []
-        for run in pages(
-            self.client.search_runs, experiment_ids=[self.experiment], max_results=200
-        ):
-            slot = run.data.tags.get(SLOT_TAG)
-            if slot is None:  # it mirrors nothing in the folder
-                continue
-            if run.info.status in ("RUNNING", "KILLED") or slot in self.runs:
-                stale.append(run.info.run_id)
-            else:
-                self.runs[slot] = LoggedRun(run.data.tags[CONTENT_TAG], run.info.run_id)
-        for run_id in stale:
-            self.client.set_terminated(run_id, "KILLED")
-            self.client.delete_run(run_id)
-
-    def put(self, run: layout.Run, files: Mapping[str, bytes] | None = None) -> str:
-        """Make the run's slot hold this run with these files, and return its id."""
-        self.current.add(run.slot)
-        old = self.runs.get(run.slot)
-        if old and old.content == run.content:
-            if files and not self.client.list_artifacts(old.id):  # as when the database moved alone
-                self._upload(old.id, files)
-            return old.id
-        if old:
-            self.client.delete_run(old.id)
-        self.runs[run.slot] = self._create(run, files)
-        return self.runs[run.slot].id
-
-    def _create(self, run: layout.Run, files: Mapping[str, bytes] | None) -> LoggedRun:
-        """Log a run from start to end. One that is cut short stays RUNNING, and so is stale."""
-        entities = mlflow().entities
-        content = run.content
-        tags = run.tags | {SLOT_TAG: run.slot, CONTENT_TAG: content}
-        now = _now()
-        start = now - round(run.seconds * 1000)
-        run_id = self.client.create_run(self.experiment, start, tags, run.name).info.run_id
-        metrics = [entities.Metric(key, value, now, step) for key, value, step in run.metrics]
-        params = [entities.Param(key, value) for key, value in run.params.items()]
-        self.client.log_batch(run_id, metrics, params)
-        if files:
-            self._upload(run_id, files)
-        self.client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED", now)
-        return LoggedRun(content, run_id)
-
-    def _upload(self, run_id: str, files: Mapping[str, bytes]) -> None:
-        """Log files, which are given by their paths within the run, as a run's artifacts."""
-        with tempfile.TemporaryDirectory() as folder:
-            for name, content in files.items():
-                Path(folder, name).parent.mkdir(exist_ok=True)
-                Path(folder, name).write_bytes(content)
-            self.client.log_artifacts(run_id, folder)
-
-    def add_unit(self, key: str) -> None:
-        """Log a stored unit's run. The points of a curve get none of their own."""
-        record = self.store.load(key)
-        if record and record.results_table == "comparison":
-            self.put(layout.repeat_run(self.manifest, key, record))
-
-    def finish(self, results: Results) -> None:
-        """Log the summaries, the files and the saved views, and delete runs that the study lost."""
-        metric_keys: dict[str, set[str]] = {}
-        for dataset, run in layout.summary_runs(results):
-            self.put(run)
-            metric_keys.setdefault(dataset, set()).update(key for key, _, _ in run.metrics)
-        saved_views = views.of_study(results, metric_keys)
-        files = self._files(results, saved_views)
-        hashes = {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}
-        report_run = layout.Run("study", "report", {"level": "study", "files": digest(hashes)})
-        report_id = self.put(report_run, files)
-        for slot in self.runs.keys() - self.current:
-            self.client.delete_run(self.runs.pop(slot).id)
-
-        now = _now()
-        tags = {views.VIEW_TAG + view.key: view.saved(now) for view in saved_views}
-        tags[INDEX_TAG] = _index(list(metric_keys)[:MOST_INDEXED], report_id, now)
-        description = self.client.get_experiment(self.experiment).tags.get(NOTE_TAG, NOTE)
-        if description.startswith(NOTE):
-            tags[NOTE_TAG] = self._description(report_id, files)
-        for key, value in tags.items():
-            self.client.set_experiment_tag(self.experiment, key, value)
-
-    def _description(self, report: str, files: Mapping[str, bytes]) -> str:
-        """Markdown with links to the pages among the files of the run `report`."""
-        links = []
-        for name in (views.PAGE, views.REPORT):
-            if name in files:
-                address = views.artifact_link(self.experiment, report, name).removeprefix("/")
-                links.append(f"[{Path(name).stem}]({address})")
-        return NOTE + ", ".join(links)
-
-    def _files(self, results: Results, saved: list[views.SavedView]) -> dict[str, bytes]:
-        """The study's exported files by their paths, and the dashboard's page."""
-        paths = {name: results.folder / name for name in (*self.store.exported(), STUDY_FILE)}
-        files = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
-        # The page's links by dataset and title. Those under "" are for the whole study.
-        links = {"": {"Report": views.REPORT} if views.REPORT in files else {}}
-        for view in saved:
-            links.setdefault(view.dataset, {})[view.title] = views.link(self.experiment, view.key)
-        displayed = results.displayed()
-        shown = tabs.of_study(displayed)
-        if shown:
-            name = printable(results.folder.resolve().name)
-            notes = list(findings.notes(displayed))
-            overall = tabs.overall(displayed)
-            files[views.PAGE] = page.page([name], shown, links, notes, overall).encode()
-        return files
-
-
-def _index(datasets: list[str], report: str, now: int) -> str:
-    """The value of INDEX_TAG. `report` is the id of the run with the study's files."""
-    index = {
-        "datasets": [printable(dataset)[:LONGEST_NAME] for dataset in datasets],
-        "views": [layout.dataset_tag(dataset) for dataset in datasets],
-        "report": report,
-        "updated": now,
-    }
-    return json.dumps(index, ensure_ascii=False)
+Step = Callable[[Mirror], None]  # a method of Mirror, with its arguments
 
 
 class Tracker:
-    """Logs in the background while workers fit. A fault stops the logging, and not the study."""
+    """Logs in a thread of this process."""
 
-    def __init__(self, location: Location, folder: Path, manifest: Manifest) -> None:
-        self.fault: str | None = None
-        # The key of each unit as it ends, and at last the results.
-        self._work: queue.SimpleQueue[str | Results] = queue.SimpleQueue()
-        self._abandoned = False
-        self._thread = threading.Thread(
-            target=self._log, args=(location, folder, manifest), daemon=True
-        )
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self._fault: str | None = None
+        self._steps: queue.SimpleQueue[Step | None] = queue.SimpleQueue()  # None ends them
+        self._closed = False
+
+    def begin(self, folder: Path, manifest: Manifest) -> None:
+        """Start to log the study in this folder, whose lock the caller holds."""
+        self._thread = threading.Thread(target=self._log, args=(folder, manifest), daemon=True)
         self._thread.start()
-
-    def _log(self, location: Location, folder: Path, manifest: Manifest) -> None:
-        """The thread's work: log each unit as it comes, and then the whole study."""
-        try:
-            with quiet():
-                mirror = Mirror(location, folder, manifest)
-                item = self._work.get()
-                while isinstance(item, str):
-                    if self._abandoned:
-                        return
-                    mirror.add_unit(item)
-                    item = self._work.get()
-                mirror.finish(item)
-        except Exception as error:
-            self.fault = location.explain(error)
 
     def add(self, key: str) -> None:
         """Queue the stored unit with this key for logging."""
-        self._work.put(key)
+        self.put(partial(Mirror.add_unit, key=key))
 
-    def finish(self, results: Results) -> str | None:
-        """Log the whole study, and wait for that. Returns what went wrong, or None."""
-        self._work.put(results)
+    def finish(self, results: Results, write: Callable[[], None] = lambda: None) -> str | None:
+        """Log the whole study with the files that `write` makes. Returns any fault, or None."""
+        write()
+        self.put(partial(Mirror.summarise, results=results))
+        self.put(Mirror.finish)
+        return self.wait()
+
+    def put(self, step: Step) -> None:
+        self._steps.put(step)
+
+    def wait(self) -> str | None:
+        """Wait until every step has been taken. Returns what went wrong, or None."""
+        self._steps.put(None)
         self._thread.join()
-        return self.fault
+        return self._fault
 
-    def abandon(self) -> None:
-        """Let the thread end after its present run, without waiting for it."""
-        self._abandoned = True
-        self._work.put("")  # to wake it
+    def close(self) -> None:
+        """Drop the steps that are left, without waiting for the present one."""
+        self._closed = True
+        self._steps.put(None)
+
+    def _log(self, folder: Path, manifest: Manifest) -> None:
+        """The thread's work: take each step as it comes."""
+        try:
+            with quiet():
+                mirror = Mirror(self._location, folder, manifest)
+                for step in iter(self._steps.get, None):
+                    if self._closed:
+                        return
+                    step(mirror)
+        except Exception as error:
+            self._fault = self._location.explain(error)
+
+
+class ForkedTracker(Tracker):
+    """Hands the steps to a `Tracker` in a child process, which can use a core that is idle.
+
+    So MLflow is imported while the study is planned, and gets the summaries while the report is
+    drawn.
+    """
+
+    def __init__(self, location: Location) -> None:
+        self._line, their_line = multiprocessing.Pipe()
+        self._process = multiprocessing.get_context("fork").Process(
+            target=_serve, args=(their_line, location, os.getpid())
+        )
+        self._process.start()
+        their_line.close()
+        atexit.register(self.close)  # or after a second Ctrl-C, Python would wait for it for good
+
+    def begin(self, folder: Path, manifest: Manifest) -> None:
+        self._send((folder, manifest))
+
+    def finish(self, results: Results, write: Callable[[], None] = lambda: None) -> str | None:
+        self.put(partial(Mirror.summarise, results=results))
+        write()
+        self.put(Mirror.finish)
+        return self.wait()
+
+    def put(self, step: Step) -> None:
+        self._send(step)
+
+    def wait(self) -> str | None:
+        self._send(None)
+        try:
+            fault: str | None = self._line.recv()
+        except (EOFError, ConnectionError):
+            return "its process died, perhaps for lack of memory"
+        return fault
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._line.close()
+        atexit.unregister(self.close)
+
+    def _send(self, message: object) -> None:
+        with suppress(ConnectionError):  # `wait` tells of its death
+            self._line.send(message)
+
+
+def _serve(line: Connection, location: Location, parent: int) -> None:
+    """Run the child of a `ForkedTracker`. Its thread logs, so that the parent never waits."""
+    become_child(parent)
+    with suppress(Exception):  # the thread meets any fault again, and reports it
+        mlflow()
+    tracker = Tracker(location)
+    with suppress(EOFError, ConnectionError):  # the parent has gone
+        tracker.begin(*line.recv())
+        for step in iter(line.recv, None):
+            tracker.put(step)
+        line.send(tracker.wait())
 
 
 @contextmanager
-def tracking(location: Location, folder: Path, manifest: Manifest) -> Iterator[Tracker]:
-    """A tracker whose thread and settings do not outlast the study, even an interrupted one."""
-    with settings():
-        tracker = Tracker(location, folder, manifest)
-        try:
-            yield tracker
-        finally:
-            tracker.abandon()
+def tracking(location: Location, apart: bool = False) -> Iterator[Tracker]:
+    """A tracker whose work and settings do not outlast the study, even an interrupted one.
+
+    With `apart` it gets a process of its own, if one can be forked. None is once MLflow has been
+    imported here, since a database's connections must not cross a fork.
+    """
+    forks = apart and may_fork() and "mlflow" not in sys.modules
+    with settings(), closing(ForkedTracker(location) if forks else Tracker(location)) as tracker:
+        yield tracker

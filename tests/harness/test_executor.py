@@ -25,7 +25,7 @@ from mklbench_penalties.l1 import L1
 UNIT = Unit("key", "data", "method", 0, None, None, Measurements.SCORES)
 THREADED = """
 import threading
-from mklbench.harness.execution.process import may_fork
+from mklbench.harness.execution.children import may_fork
 
 alone = may_fork()
 threading.Thread(target=threading.Event().wait, daemon=True).start()
@@ -65,7 +65,7 @@ def test_a_process_with_a_second_thread_does_not_fork():
 def test_python_does_not_wait_for_workers_that_were_left_open():
     """As they are when a second Ctrl-C strikes while they are being closed."""
     script = "from mklbench.harness.execution.process import WorkerProcess\n"
-    script += "worker = WorkerProcess(None, False)\n"
+    script += "worker = WorkerProcess(None, False, print)\n"
     assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
 
 

@@ -110,8 +110,9 @@ def test_no_setting_outlasts_a_study_even_an_interrupted_one(study, monkeypatch,
     logger = logging.getLogger("urllib3")
     with (
         pytest.raises(KeyboardInterrupt),
-        tracking(Location(), Path("out"), study.store.manifest()),
+        tracking(Location()) as tracker,
     ):
+        tracker.begin(Path("out"), study.store.manifest())
         wait_for(lambda: logger.level == logging.CRITICAL)
         raise KeyboardInterrupt
     wait_for(lambda: logger.level == logging.DEBUG, 30)

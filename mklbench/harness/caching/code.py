@@ -7,7 +7,8 @@ import os
 import platform
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from importlib.metadata import PackageNotFoundError, entry_points, version
 from itertools import pairwise
@@ -33,6 +34,20 @@ class _Source(NamedTuple):
     imports: frozenset[str]
 
 
+# The modules that have been looked up within `read_once`, by name.
+_known: ContextVar[dict[str, _Source]] = ContextVar("known")
+
+
+@contextmanager
+def read_once() -> Iterator[None]:
+    """A context in which no file is taken to change, so that many hashes look each up once."""
+    token = _known.set({})
+    try:
+        yield
+    finally:
+        _known.reset(token)
+
+
 def versions(distributions: Iterable[str]) -> dict[str, str]:
     """The version of Python, and of each of `distributions` that is installed, by name."""
     installed = {"python": platform.python_version()}
@@ -45,12 +60,15 @@ def versions(distributions: Iterable[str]) -> dict[str, str]:
 def source_digest(modules: Iterable[str]) -> str:
     """Hash these modules together with all that they import, however indirectly."""
     digests: dict[str, str] = {}
+    known = _known.get({})
     waiting = set(modules)
     while waiting:
         name = waiting.pop()
-        source = _source(name)
+        if name not in known:
+            known[name] = _source(name)
+        source = known[name]
         digests[name] = source.digest
-        waiting |= source.imports - digests.keys()
+        waiting.update(other for other in source.imports if other not in digests)
     return _sha(sorted((name, digest) for name, digest in digests.items() if digest))
 
 

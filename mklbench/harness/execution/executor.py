@@ -1,7 +1,8 @@
 """Where units run. This has the interface and the local processes; cluster.py has Dask."""
 
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from functools import cache, partial
 from multiprocessing.connection import wait
 from typing import Any, Protocol
 
@@ -27,19 +28,21 @@ class Executor(Protocol):
 class _Lane:
     """A worker, replaced whenever it is lost, and the units that wait for it."""
 
-    def __init__(self, payload: WorkerPayload, number: int) -> None:
-        self.payload = payload
+    def __init__(
+        self, payload: WorkerPayload, number: int, on_compiling: Callable[[], None]
+    ) -> None:
         # Workers that begin at opposite ends repeat less of each other's preparation: compiling
         # on a first run, and the constants and the oracle of a dataset's learning curves.
         self.backwards = number % 2 == 1
         self.queue = deque[Unit]()
-        self.process = WorkerProcess(payload, self.backwards)
+        self._new_process = partial(WorkerProcess, payload, self.backwards, on_compiling)
+        self.process = self._new_process()
 
     def start(self, job: Job[Any], unit: Unit) -> None:
         """Start a job on the unit, in a new process if the last one has died."""
         if not self.process.is_alive:
             self.process.stop()
-            self.process = WorkerProcess(self.payload, self.backwards)
+            self.process = self._new_process()
         self.process.start(job, unit)
 
 
@@ -67,11 +70,17 @@ class _Backlog:
 
 
 class LocalExecutor:
-    """Runs units in `jobs` processes on this machine. A unit whose worker dies gets one retry."""
+    """Runs units in `jobs` processes on this machine. A unit whose worker dies gets one retry.
 
-    def __init__(self, payload: WorkerPayload, jobs: int) -> None:
+    `on_compiling` is called once, if any of the workers has to compile.
+    """
+
+    def __init__(
+        self, payload: WorkerPayload, jobs: int, on_compiling: Callable[[], None] = lambda: None
+    ) -> None:
         self.payload = payload
         self.jobs = jobs
+        self._on_compiling = cache(on_compiling)
         self._lanes: list[_Lane] = []
 
     def close(self) -> None:
@@ -86,7 +95,7 @@ class LocalExecutor:
         The first call starts the workers even for no units, since later threads may bar a fork.
         """
         for number in range(len(self._lanes), self.jobs):
-            self._lanes.append(_Lane(self.payload, number))
+            self._lanes.append(_Lane(self.payload, number, self._on_compiling))
         backlog = _Backlog(units)
         running: dict[_Lane, Unit] = {}
         retried: set[Unit] = set()

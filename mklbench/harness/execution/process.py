@@ -4,68 +4,63 @@ import atexit
 import math
 import multiprocessing
 import os
-import signal
-import sys
-import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from enum import Enum, auto
 from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
 import loky.backend
-import psutil
+from numba.core import event
 
 from mklbench.core.compiled import start_numba
-from mklbench.core.garbage import collect_seldom
 from mklbench.core.threads import ONE_THREAD
+from mklbench.harness.execution.children import become_child, kill_with_children, may_fork
 from mklbench.harness.execution.job import DIED, Job, Lost, timed_out
 from mklbench.harness.execution.unit import Unit, WorkerPayload
 from mklbench.harness.execution.worker import Worker
 
-PARENT_POLL_SECONDS = 0.2
+
+class _News(Enum):
+    """What a worker sends of its own accord."""
+
+    READY = auto()
+    COMPILING = auto()
 
 
-def may_fork() -> bool:
-    """Whether a worker may be forked, and so share this process's imports and data.
+class _CompilerListener(event.Listener):  # type: ignore[misc]
+    """Tells the parent when one of mklbench's own loops is not in Numba's cache."""
 
-    That is safe only on Linux, and only while no other thread could be holding a lock.
-    """
-    blas_has_one_thread = ONE_THREAD.items() <= os.environ.items()
-    return sys.platform == "linux" and blas_has_one_thread and psutil.Process().num_threads() == 1
+    def __init__(self, line: Connection) -> None:
+        self._line = line
+        self._told = False
 
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("mklbench.") and not self._told:
+            self._told = True
+            self._line.send(_News.COMPILING)
 
-def _kill_with_children(pid: int) -> None:
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(pid)
-        for member in (*process.children(recursive=True), process):
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
-
-
-def _follow_parent(parent: int) -> None:
-    """Wait until the parent has gone, and then end this process."""
-    while os.getppid() == parent and psutil.pid_exists(parent):
-        time.sleep(PARENT_POLL_SECONDS)
-    _kill_with_children(os.getpid())
+    def on_end(self, _: Any) -> None:
+        pass
 
 
 def _serve(line: Connection, payload: WorkerPayload | None, parent: int, backwards: bool) -> None:
     """Run a worker: answer each job that comes down the line, until the parent has gone.
 
-    If `payload` is None, the first message brings it. The worker sends None once it is ready.
+    If `payload` is None, the first message brings it.
     """
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    collect_seldom()
-    threading.Thread(target=_follow_parent, args=(parent,), daemon=True).start()
+    become_child(parent)
+    event.register("numba:compile", _CompilerListener(line))
     with suppress(EOFError, ConnectionError):  # the parent has gone
         try:
             worker = Worker(payload or line.recv(), backwards)
         except Exception as error:
             line.send(Lost(f"its worker could not start: {type(error).__name__}: {error}"))
             return
-        line.send(None)  # it is ready
+        line.send(_News.READY)
         while True:
             job, unit = line.recv()
             answer = job(worker, unit)
@@ -75,9 +70,15 @@ def _serve(line: Connection, payload: WorkerPayload | None, parent: int, backwar
 
 
 class WorkerProcess:
-    """The parent's handle on one worker, which runs one job at a time."""
+    """The parent's handle on one worker, which runs one job at a time.
 
-    def __init__(self, payload: WorkerPayload, backwards: bool) -> None:
+    `on_compiling` is called if the worker has to compile.
+    """
+
+    def __init__(
+        self, payload: WorkerPayload, backwards: bool, on_compiling: Callable[[], None]
+    ) -> None:
+        self._on_compiling = on_compiling
         self.line, their_line = multiprocessing.Pipe()
         self._ready = False
         self._process: Any
@@ -117,10 +118,13 @@ class WorkerProcess:
         try:
             while self.line.poll():
                 message = self.line.recv()
-                if message is not None:
+                if message is _News.READY:
+                    self._ready = True
+                    self._began = time.monotonic()
+                elif message is _News.COMPILING:
+                    self._on_compiling()
+                else:
                     return message
-                self._ready = True  # which the worker says by None
-                self._began = time.monotonic()
         except (EOFError, OSError):
             return DIED
         if not alive:  # a child of its own holds the line open
@@ -130,7 +134,7 @@ class WorkerProcess:
     def stop(self) -> None:
         """Kill the worker with its children, and close the line."""
         if self.is_alive:
-            _kill_with_children(self._process.pid)
+            kill_with_children(self._process.pid)
         self._process.join()
         self.line.close()
         atexit.unregister(self.stop)

@@ -30,18 +30,26 @@ def offered_seeds(seed: int, repeat: int) -> Iterator[int]:
 
 
 class Repeat:
-    """One split or draw of the data, with everything that the methods share on it."""
+    """One split or draw of the data, with everything that the methods share on it.
 
-    def __init__(self, payload: WorkerPayload, unit: Unit) -> None:
+    A design's test rows are the same at every size of a repeat, so `drawn_test` may bring them.
+    """
+
+    def __init__(
+        self, payload: WorkerPayload, unit: Unit, drawn_test: Dataset | None = None
+    ) -> None:
         self.protocol = payload.protocol
         self.case = payload.cases[unit.dataset]
         self.unit = unit
         self.test_ids: Array | None = None  # of the test rows of real data
+        self.drawn_test = drawn_test
         source = self.case.source
         if isinstance(source, Design):
             size = unit.size or source.n
             train = source.draw(size, self._rng(TRAIN, size))
-            test = source.draw(self.protocol.test_rows, self._rng(TEST))
+            if self.drawn_test is None:
+                self.drawn_test = source.draw(self.protocol.test_rows, self._rng(TEST))
+            test = self.drawn_test
         else:
             training_rows, test_rows = self._split(source)
             train, test = source.take(training_rows), source.take(test_rows)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mklbench.core.errors import InputError, UnsupportedError
 from mklbench.core.threads import one_thread
+from mklbench.data.dataset import Dataset
 from mklbench.fitting.methods.lesson import SCHEDULES, make_lesson
 from mklbench.fitting.resources.clock import Stopwatch, cpu_clock
 from mklbench.fitting.training import Training
@@ -100,9 +101,17 @@ class Worker:
     def _repeat_of(self, unit: Unit) -> Repeat:
         """The unit's split of the data, which is made only if the last unit had another."""
         if self._repeat is None or self._repeat.unit.split != unit.split:
+            drawn_test = self._drawn_test(unit)
             self._repeat = None  # free the old factors first
-            self._repeat = Repeat(self.payload, unit)
+            self._repeat = Repeat(self.payload, unit, drawn_test)
         return self._repeat
+
+    def _drawn_test(self, unit: Unit) -> Dataset | None:
+        """The test rows that the last unit drew, if it differs from this one only in its size."""
+        last = self._repeat
+        if last and (last.unit.dataset, last.unit.repeat) == (unit.dataset, unit.repeat):
+            return last.drawn_test
+        return None
 
     def _measure(self, unit: Unit, repeat: Repeat) -> Outcome:
         """Fit the unit's method on the clock, and measure what the unit asks for."""

@@ -42,6 +42,7 @@ class Plan:
         The units up to each dataset's present look.
     """
 
+    @code.read_once()
     def __init__(self, asked: Study, planner: Planner) -> None:
         registry().load_files(asked.plugins)
         self._planner = planner

@@ -134,7 +134,7 @@ def across_datasets(comparisons: list[Comparison]) -> Iterator[Section]:
         gist = "Scores, ranks, wins, ties and losses"
         yield Section(ACROSS, prefix="", text="", items=[table], gist=gist)
         return
-    ranks = ranking(comparisons)
+    ranks = ranking(results)
     yield Section(
         ACROSS,
         prefix="",

@@ -97,7 +97,7 @@ class Compare(Kind):
         yield Line("")
         if per_dataset:
             yield terminal.LEGEND
-        ranked = ranking(per_dataset)
+        ranked = ranking(results)
         if ranked and ranked.can_decide:
             yield from map(Line, findings.across_datasets(per_dataset))
 
