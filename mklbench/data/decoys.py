@@ -36,12 +36,14 @@ class Decoys:
     schema: Schema  # of the data with them. Their columns and matrices come last
     of_column: dict[int, int]  # by position in `schema`, the decoy that a column belongs to
     of_gram: dict[int, int]  # likewise for a Gram matrix
+    stream: tuple[int, ...] = ()  # joins the seeds of any draw but the first
 
     @classmethod
-    def of(cls, schema: Schema, count: int, seed: int) -> "Decoys":
+    def of(cls, schema: Schema, count: int, seed: int, draw: int = 0) -> "Decoys":
         """Choose `count` originals. All are copied once, in random order, before any is twice."""
         blocks = _blocks(schema)
-        order = np.resize(np.random.default_rng(seed).permutation(len(blocks)), count)
+        stream = (draw,) if draw else ()
+        order = np.resize(np.random.default_rng([seed, *stream]).permutation(len(blocks)), count)
         members = tuple(
             _Decoy(f"decoy {number} ({blocks[position].name})", blocks[position])
             for number, position in enumerate(order, 1)
@@ -73,7 +75,7 @@ class Decoys:
             grams=tuple(grams),
             distances=tuple(distances),
         )
-        return cls(members, extended, of_column, of_gram)
+        return cls(members, extended, of_column, of_gram, stream)
 
     def __len__(self) -> int:
         return len(self.members)

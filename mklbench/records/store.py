@@ -99,7 +99,8 @@ class Store:
                 yield key, record
 
     def _packed_path(self, dataset: str) -> Path:
-        return self.folder / "packed" / f"{dataset}.jsonl"
+        stem = re.sub("[:=]", "-", dataset)  # Windows takes no colon in a name
+        return self.folder / "packed" / f"{stem}.jsonl"
 
     def pack(self, dataset: str, records: Mapping[str, Record]) -> None:
         """Replace a dataset's packed units. Their order is fixed, so a change shows in a diff."""

@@ -54,7 +54,8 @@ class Repeat:
             training_rows, test_rows = self._split(source)
             train, test = source.take(training_rows), source.take(test_rows)
             if self.case.decoys:
-                train, test = self.case.decoys.added_to_split(train, test, self._rng(DECOYS))
+                rng = self._rng(DECOYS, *self.case.decoys.stream)
+                train, test = self.case.decoys.added_to_split(train, test, rng)
             self.test_ids = np.array(source.ids)[test_rows] if source.ids else test_rows
         # Every method predicts these rows, so what is derived from them is kept.
         self.test = replace(test, samples=Revisited(**vars(test.samples)))
@@ -82,7 +83,7 @@ class Repeat:
         if self.case.resampling == "loo":
             return splits.leave_out(data, self.unit.repeat)
         seed = self.case.seeds[self.unit.repeat]
-        train, test = splits.holdout(data, self.protocol.test_size, seed)
+        train, test = splits.holdout(data, self.case.test_size, seed)
         if self.unit.size and self.unit.size < len(train):
             train = train[splits.subsample(data.take(train), self.unit.size, seed)]
         return train, test

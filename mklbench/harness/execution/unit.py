@@ -41,6 +41,7 @@ class Case:
     resampling: Resampling
     judged_by: tuple[str, ...]
     seeds: tuple[int, ...]  # of each repeat's holdout of real data
+    test_size: float = 0.0  # of those holdouts: a share of the rows, or their number
     decoys: Decoys | None = None  # which `source` lacks: each repeat adds them after its split
 
     @property
@@ -90,6 +91,7 @@ class Measurements(Flag):
     THEORY = auto()  # on a design: the excess risk, and the rate that is claimed for it
     SELECTION = auto()  # what the study's rule selects; without SCORES, on all rows
     CPU_TIME = auto()  # its seconds are of CPU, and not of the wall clock
+    BRIER = auto()  # the Brier score of a classifier that has probabilities
 
 
 @dataclass(frozen=True, slots=True)

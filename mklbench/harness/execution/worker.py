@@ -124,6 +124,9 @@ class Worker:
         response = scoring.with_curves(response, fitted, lesson, repeat.test)
         judge = self._judge(unit, repeat) if fitted.on_loss_scale else None
         record = measures.record(self.payload, unit, repeat, fitted, response, watch.seconds, judge)
+        if Measurements.BRIER in unit.measurements:
+            brier = scoring.brier(response, fitted, lesson, repeat.test)
+            record = record.but(scores={**record.scores, **brier})
         level = self.payload.protocol.interval
         if level:
             covered = uncertainty.covered(

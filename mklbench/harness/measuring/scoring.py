@@ -14,7 +14,7 @@ from mklbench.fitting.methods.all_rows import predicting_model
 from mklbench.fitting.methods.fitted import Fitted
 from mklbench.fitting.methods.lesson import Lesson
 from mklbench.fitting.metrics import BalancedAccuracy, CurveMetric, Metric, Response
-from mklbench.fitting.model import checked_outputs
+from mklbench.fitting.model import KernelModel, checked_outputs
 from mklbench.fitting.model_spec import ModelSpec, make_loss
 from mklbench.fitting.survival_curves import curves_to_score
 from mklbench.fitting.tuning.folds import mean_loss
@@ -25,6 +25,7 @@ from mklbench.records.details import Series
 from mklbench.records.manifest import Resampling
 
 LOSS = "test_loss"
+BRIER = "brier"
 
 
 Scorer = Callable[[Dataset, Response], float]
@@ -62,6 +63,22 @@ def with_curves(response: Response, fitted: Fitted, lesson: Lesson, test: Datase
         return response
     model = predicting_model(fitted, lesson)
     return response._replace(curves=curves_to_score(model, lesson.data, test.samples))
+
+
+def brier(response: Response, fitted: Fitted, lesson: Lesson, test: Dataset) -> dict[str, float]:
+    """The Brier score by its name, or nothing unless the fit gives probabilities of classes.
+
+    It is the squared distance of a row's probabilities from the indicator of its class.
+    """
+    if not test.classes:
+        return {}
+    model = predicting_model(fitted, lesson)
+    # Tuning calibrates a penalty's outputs under any loss, the hinge included.
+    is_calibrated = isinstance(model, KernelModel) and model.calibration is not None
+    if not (model.log_odds or is_calibrated):
+        return {}
+    misses = model.probabilities_of(response.outputs) - np.eye(len(test.classes))[test.target]
+    return {BRIER: float(np.average((misses**2).sum(axis=1), weights=test.weights))}
 
 
 def scorers(

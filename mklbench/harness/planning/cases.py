@@ -78,7 +78,8 @@ def _plan_real_data(study: Study, labelled: LabelledSource, as_given: Dataset) -
     own_loss = study.losses.get(labelled.label)
     model_spec = make_model_spec(study, data, "default", own_loss)
     resampling: Resampling = study.split if data.is_test is None else "fixed"
-    seeds, looks, training_rows = _splits(study, data, resampling)
+    test_size = _test_size(study.test_size, len(data), labelled.train_rows)
+    seeds, looks, training_rows = _splits(study, data, resampling, test_size)
     case = Case(
         # Found once in the whole table, copies are then known in every part of it.
         source=replace(data, clusters=linked(data)),
@@ -87,6 +88,7 @@ def _plan_real_data(study: Study, labelled: LabelledSource, as_given: Dataset) -
         resampling=resampling,
         judged_by=scoring.judged_by(study, model_spec, resampling, data.target_type),
         seeds=seeds,
+        test_size=test_size,
     )
     # The notes name the wild values of the whole table. Each split's fit finds its own anew.
     encoder = Encoder.fit(data.samples, data.schema)
@@ -96,7 +98,7 @@ def _plan_real_data(study: Study, labelled: LabelledSource, as_given: Dataset) -
     as_fitted = data
     n_decoys = study.decoys if labelled.decoys is None else labelled.decoys
     if n_decoys:
-        decoys = Decoys.of(data.schema, n_decoys, study.seed)
+        decoys = Decoys.of(data.schema, n_decoys, study.seed, labelled.decoy_draw)
         seen = data if data.is_test is None else data.take(np.flatnonzero(~data.is_test))
         as_fitted = decoys.added_to(seen, np.random.default_rng(study.seed))
         model_spec = make_model_spec(study, as_fitted, "default", own_loss)
@@ -127,8 +129,17 @@ def make_model_spec(
     return ModelSpec.of(data, study.protocol, kernels, loss, study.metric).at(study.lam)
 
 
+def _test_size(asked: float, n_rows: int, most_training_rows: int | None) -> float:
+    """The study's test size, or as many test rows as a limit on the training rows leaves over."""
+    if most_training_rows is None:
+        return asked
+    n_asked = asked if asked >= 1 else asked * n_rows
+    left_over = n_rows - most_training_rows
+    return left_over if left_over > n_asked else asked
+
+
 def _splits(
-    study: Study, data: Dataset, resampling: Resampling
+    study: Study, data: Dataset, resampling: Resampling, test_size: float
 ) -> tuple[tuple[int, ...], tuple[int, ...], int]:
     """Plan the splits of real data.
 
@@ -144,11 +155,11 @@ def _splits(
     if resampling == "fixed":
         seeds = [next(offer) for offer in offers]
     else:
-        seeds = splits.distinct_seeds(data, study.test_size, offers)
+        seeds = splits.distinct_seeds(data, test_size, offers)
     # Small data may have fewer different splits than were asked for.
     earlier_looks = [repeats for repeats in looks if repeats < len(seeds)]
     # Groups differ in size, and a point on a curve must fit into every repeat's training rows.
-    training_rows = min(len(splits.holdout(data, study.test_size, seed)[0]) for seed in seeds)
+    training_rows = min(len(splits.holdout(data, test_size, seed)[0]) for seed in seeds)
     return tuple(seeds), (*earlier_looks, len(seeds)), training_rows
 
 
@@ -160,9 +171,9 @@ def _describe(study: Study, labelled: LabelledSource, case: Case, data: Dataset)
     content = digest(design.name, plain(dict(design))) if design else data_hash(data)
     schema = data.schema
     if case.decoys:
-        content = digest(content, len(case.decoys))
+        content = digest(content, len(case.decoys), *case.decoys.stream)
         schema = case.decoys.schema
-    test_rows = _test_rows(study, case)
+    test_rows = _test_rows(case)
     kernel_settings = [(k.name, k.function, k.columns, k.scaling) for k in kernels]
     shared_code = Fingerprint(
         worker.Worker, design, kernels, model_spec.loss, model_spec.metric, data.ids
@@ -201,11 +212,11 @@ def _describe(study: Study, labelled: LabelledSource, case: Case, data: Dataset)
     )
 
 
-def _test_rows(study: Study, case: Case) -> list[list[int]]:
+def _test_rows(case: Case) -> list[list[int]]:
     """The test rows of each holdout. A design has none."""
     if isinstance(case.source, Design):
         return []
-    return [splits.holdout(case.source, study.test_size, seed)[1].tolist() for seed in case.seeds]
+    return [splits.holdout(case.source, case.test_size, seed)[1].tolist() for seed in case.seeds]
 
 
 def _notes(study: Study, case: Case, data: Dataset) -> Iterator[str]:

@@ -27,6 +27,10 @@ class RealData(Named):
     ----------
     decoys : int, optional
         The decoys that a study adds to it, in place of the study's own `--decoys`.
+    decoy_draw : int, default=0
+        Another number gives other decoys, on the same splits.
+    train_rows : int, optional
+        The most training rows of a random split. The test rows then take all the others.
 
     Attributes
     ----------
@@ -35,6 +39,8 @@ class RealData(Named):
     """
 
     decoys: int | None = Field(default=None, ge=0)
+    decoy_draw: int = Field(default=0, ge=0)
+    train_rows: int | None = Field(default=None, ge=10)
 
     @abstractmethod
     def load(self) -> Dataset:

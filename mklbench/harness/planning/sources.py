@@ -22,7 +22,10 @@ class LabelledSource:
     source: Dataset | Design
     family: str  # the dataset whose parameters a sweep has changed into this one
     setting: dict[str, int | float] = field(default_factory=dict)
-    decoys: int | None = None  # that it asks for itself
+    # What a `RealData` asks for itself.
+    decoys: int | None = None
+    decoy_draw: int = 0
+    train_rows: int | None = None
 
 
 def with_datasets(study: Study) -> Study:
@@ -69,7 +72,8 @@ def sources(study: Study) -> Iterator[LabelledSource]:
                 variant = dataset.but(**setting)
                 yield LabelledSource(variant.spec, variant, dataset.spec, setting)
         elif isinstance(dataset, RealData):
-            yield LabelledSource(dataset.spec, dataset.load(), dataset.spec, decoys=dataset.decoys)
+            asked = {key: getattr(dataset, key) for key in RealData.model_fields}
+            yield LabelledSource(dataset.spec, dataset.load(), dataset.spec, **asked)
         else:
             in_memory += 1
             label = "data" if in_memory == 1 else f"data #{in_memory}"
