@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from mklbench.analysis import across
-from mklbench.analysis.comparison import Comparison, comparisons, ranking
+from mklbench.analysis.comparison import comparisons, ranking
 from mklbench.analysis.results import Results, converged
 
 # The most datasets that are named in the note on the smallest lam, and in that on rank one.
@@ -36,9 +36,9 @@ def some(names: list[str], most: int = MOST_NAMED) -> str:
     return listed([*named, f"{len(names) - len(named)} more"])
 
 
-def across_datasets(comparisons: list[Comparison]) -> Iterator[str]:
+def across_datasets(results: Results) -> Iterator[str]:
     """A sentence on the method with the best mean rank, if there are several datasets."""
-    ranked = ranking(comparisons[0].results) if comparisons else None
+    ranked = ranking(results)
     if ranked is None:
         return
     first, *tied = ranked.ranks.index[ranked.ranks == ranked.ranks.iloc[0]]

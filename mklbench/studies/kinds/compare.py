@@ -60,13 +60,13 @@ class Compare(Kind):
         per_dataset = comparisons(results)
         for comparison in per_dataset:
             yield from (Answer(comparison.dataset, s) for s in conclusion.lines(comparison))
-        yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(per_dataset))
+        yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(results))
         yield from curve_sections.on_rates(rate_findings.on_rates(results))
 
     def opening(self, results: Results) -> Iterator[Answer]:
         yield from _first_lines(results)
         per_dataset = comparisons(results)
-        yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(per_dataset))
+        yield from (Answer(sections.ACROSS, s) for s in findings.across_datasets(results))
         if any(comparison.contests for comparison in per_dataset):
             yield Answer("", conclusion.HOW_SURE)
 
@@ -99,7 +99,7 @@ class Compare(Kind):
             yield terminal.LEGEND
         ranked = ranking(results)
         if ranked and ranked.can_decide:
-            yield from map(Line, findings.across_datasets(per_dataset))
+            yield from map(Line, findings.across_datasets(results))
 
     def screen_last(self, results: Results) -> Iterator[Shown]:
         """A line on each dataset, unless the only one has just had its say."""
