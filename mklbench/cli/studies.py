@@ -47,7 +47,7 @@ def _parse(kind: str, config: Path | None, **given: Any) -> tuple["Study", "Runn
     from mklbench.studies.runner import Runner
 
     settings = options.given(given)
-    runner = Runner(**options.take(settings, Runner))
+    runner = Runner(**options.take(settings, Runner), is_last=True)
     files = options.take(settings, Source)
     study = read_study(config, kind=kind) if config else Study(kind=kind)
     if study.kind != kind:
