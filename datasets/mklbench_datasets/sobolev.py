@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import ceil
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
+from numpy.polynomial.chebyshev import chebval, chebvander
 from pydantic import Field
 
 from mklbench import (
@@ -36,17 +36,28 @@ class Cosines(KernelFunction):
         mu = np.arange(1, self.terms + 1) ** (-1 / self.decay)
         return np.asarray(mu / mu.sum())
 
+    def _cosines(self, x: Array) -> Array:
+        """(n, terms) The cos(pi k x)."""
+        # cos(k t) is the k-th Chebyshev polynomial of cos(t), which is far quicker to compute.
+        return np.asarray(chebvander(np.cos(np.pi * x[:, 0]), self.terms)[:, 1:])
+
     def features(self, x: Array) -> Array:
         """(n, terms) Coordinates in which the RKHS norm is Euclidean."""
-        # cos(k t) is the k-th Chebyshev polynomial of cos(t), which is far quicker to compute.
-        cosines = chebvander(np.cos(np.pi * x[:, 0]), self.terms)[:, 1:]
-        return np.asarray(np.sqrt(2 * self.eigenvalues()) * cosines)
+        return np.asarray(np.sqrt(2 * self.eigenvalues()) * self._cosines(x))
+
+    def function(self, coordinates: Array, x: Array) -> Array:
+        """(n,) `features(x) @ coordinates`, summed without making the features."""
+        weights = np.sqrt(2 * self.eigenvalues()) * coordinates
+        return np.asarray(chebval(np.cos(np.pi * x[:, 0]), [0, *weights]))
 
     def __call__(self, x: Array, z: Array) -> Array:
-        return np.asarray(self.features(x) @ self.features(z).T)
+        if len(x) > len(z):  # weigh the cosines of the fewer rows
+            return self(z, x).T
+        return np.asarray((2 * self.eigenvalues() * self._cosines(x)) @ self._cosines(z).T)
 
     def diagonal(self, x: Array) -> Array:
-        return np.asarray(np.sum(self.features(x) ** 2, axis=1))
+        # 2 cos(t)^2 = 1 + cos(2 t), and the eigenvalues add up to 1.
+        return np.asarray(chebval(np.cos(2 * np.pi * x[:, 0]), [1, *self.eigenvalues()]))
 
 
 class TwoKinds(Dictionary):
@@ -91,7 +102,7 @@ class CosineSums(SparseDesign):
         """The truth f, which is the sum of its components."""
         kernel = self.kernel()
         norms = self.truth_norms()
-        parts = (kernel.features(x[:, [j]]) @ c for j, c in enumerate(self.coefficients()))
+        parts = (kernel.function(c, x[:, [j]]) for j, c in enumerate(self.coefficients()))
         return np.asarray(sum(norm * part for norm, part in zip(norms, parts)))
 
     def dictionary(self) -> Dictionary:
