@@ -10,6 +10,7 @@ from mklbench.data.dataset import Limits
 
 _UNIT = re.compile(rf"\s*({cells.UNITS})\s*")
 _LIMIT = re.compile(r"([<>]=?|[≤≥])\s*(.+)")
+_BELOW_UNKNOWN_LIMIT = re.compile(r"[<≤]\D*|BLQ|BDL|B?L?LO[DQ]", re.I)
 
 
 def shared_unit(filled: Iterable[str]) -> str:
@@ -47,3 +48,25 @@ def is_limit(cell: str) -> bool:
     """Whether a cell says only that the value is below or above a number."""
     limited = _LIMIT.fullmatch(_UNIT.sub("", cell))
     return bool(limited and cells.is_number(limited[2]))
+
+
+def why_no_number(cell: str, unit: str, limits: Limits, decimal: str, remedy: str) -> str:
+    """Say why a file's cell is not a number in the `unit`, and what to do."""
+    if unit and unit not in cell:
+        return f"{cell[:40]!r} is not in {unit!r}, as the column was in training; write it so"
+    if cell.endswith("+") and cells.is_number(cell[:-1]):
+        return (
+            f"{cell[:40]!r} is not a number; if + marks a censored time, write the time "
+            "without it, and give --event a column that is 0 there and 1 elsewhere"
+        )
+    if is_limit(cell) and not limits:
+        remedy = "--limits half takes it as half its limit, and --limits limit as the limit"
+    elif _BELOW_UNKNOWN_LIMIT.fullmatch(cell):
+        remedy = "write the limit that it is below, as in <0.5, and give --limits"
+    elif cells.is_number(cell.replace(unit, "").strip()):
+        remedy = f"the decimal mark is {decimal!r}, unless --decimal sets it"
+    elif shared_unit([cell]) and not unit:
+        remedy = "write every cell of the column in the same unit, or none"
+    else:
+        remedy = f"give it to --missing if it means no value, or {remedy}"
+    return f"{cell[:40]!r} is not a number; {remedy}"

@@ -1,9 +1,11 @@
 """What the text of a cell means: a number or a word."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import repeat
 
 import numpy as np
 
@@ -16,6 +18,8 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9](\d{0,2}([,'\u2019\s]\d{3})+|\d?(,\d\d)+,\d{3})(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'\u2019\s]\d{3})+(,\d*)?"),
 }
+# Most words fail this, and far sooner than they fail to be converted.
+_MAY_BE_NUMBER = re.compile(r"(?i)[\W\de]*+(inf(inity)?\s*)?")
 _SIGNS = r"[%‰$¢£¥\u20a0-\u20c0]"  # the range is currencies
 _DOLLARS = r"\b(?:US|AU?|CA?|HK|MX|NT|NZ|R|S)\$"
 _CODES = r"\b(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|BRL|SEK|NOK|DKK|PLN|CZK|kr|zł|Kč)\b"
@@ -26,6 +30,8 @@ _DECORATED = re.compile(rf"([-(]?(?:{UNITS}))?\W{{0,3}}\d[\d.,'\u2019\s]*\D{{0,8
 
 def number(cell: str, decimal: str = ".") -> float:
     """The value of a cell, or NaN if it is not a number."""
+    if not _MAY_BE_NUMBER.fullmatch(cell):
+        return np.nan
     cell = cell.replace("\N{MINUS SIGN}", "-")
     if _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(rf"[^-\d{decimal}]", "", cell)
@@ -45,12 +51,13 @@ def numbers(cells: Array, decimal: str = ".") -> Array:
         with suppress(ValueError):
             plain = text.replace(decimal, ".").split("\0")
             return np.array([cell or "nan" for cell in plain], float).reshape(len(cells))
-    return np.array([number(cell, decimal) for cell in cells])
+    values = {cell: number(cell, decimal) for cell in set(filter(_MAY_BE_NUMBER.fullmatch, cells))}
+    return np.fromiter(map(values.get, cells, repeat(np.nan)), float, len(cells))
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return not (np.isnan(number(cell, ".")) and np.isnan(number(cell, ",")))
+    return not (math.isnan(number(cell, ".")) and math.isnan(number(cell, ",")))
 
 
 def is_word(cell: str) -> bool:
@@ -64,7 +71,7 @@ def are_meant_as_numbers(filled: Array) -> bool:
     if all(map(is_number, sample)):
         return True
     counts = Counter(filled)
-    numeric = [cell for cell in counts if is_number(cell)]
+    numeric = list(filter(is_number, filter(_MAY_BE_NUMBER.fullmatch, counts)))
     most_cells_numeric = 2 * sum(counts[cell] for cell in numeric) > len(filled)
     many_values_numeric = len(numeric) >= max(3, len(counts) / 5)
     if most_cells_numeric or many_values_numeric:
@@ -82,11 +89,15 @@ def counts_up(cells: Iterable[str]) -> bool:
 
 
 def numbers_rows(values: Array) -> bool:
-    """Whether the values are row numbers: 0, 1, 2, ... or 1, 2, 3, ..., in any order.
+    """Whether the values are row numbers: 0, 1, 2, ... or 1, 2, 3, ..., in any order."""
+    return bool(are_row_numbers(values[:, None])[0])
 
-    Fewer than `FEW_CELLS` values may count up by chance, so they are never row numbers.
-    """
-    lowest = values.min()
-    if len(values) < FEW_CELLS or lowest not in (0, 1):
-        return False
-    return bool((np.sort(values) == lowest + np.arange(len(values))).all())
+
+def are_row_numbers(matrix: Array) -> Array:
+    """Mark the columns that hold row numbers. Fewer than `FEW_CELLS` may count up by chance."""
+    n = len(matrix)
+    lowest = matrix.min(axis=0)
+    marks: Array = np.isin(lowest, (0, 1)) & (matrix.max(axis=0) == lowest + n - 1)
+    steps = np.sort(matrix[:, marks], axis=0) - lowest[marks]
+    marks[marks] = (steps == np.arange(n)[:, None]).all(axis=0)
+    return marks & (n >= FEW_CELLS)

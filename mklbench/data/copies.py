@@ -3,20 +3,22 @@
 Equal rows are copies when they repeat far more often than the columns' own values explain. A few
 discrete columns repeat by chance, and their rows are as independent as any others.
 
-A *labelling* gives each row an integer from 0, and a *pattern* is a set of equal rows.
+A *pattern* is a set of equal rows.
 """
 
-import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 
 from mklbench.core.arrays import Array
+from mklbench.data.batches import batches
 from mklbench.data.dataset import Dataset, Samples, Schema
+from mklbench.data.labellings import as_they_come, first_rows, ranks, refined
 
 MOST_COLUMNS = 128  # a wider table is folded into this many, which tell its rows apart as well
 ANCHORS = 3  # the similarities to this many samples stand for a Gram matrix's unknown features
@@ -42,13 +44,14 @@ def copies(data: Dataset) -> Array | None:
     patterns = _equal_rows(data.samples, data.schema)
     if patterns.max() + 1 == len(data):
         return None
-    columns_by_pattern = _columns(data.samples, data.schema, _first_rows(patterns))
+    columns_by_pattern = _columns(data.samples, data.schema, first_rows(patterns))
     columns = columns_by_pattern[patterns]
     evidence = [(patterns, columns)]
     # Where the features are few, a finely measured target that repeats with them shows a copy.
     target = data.target_keys
-    with_target = _refined(patterns, target)
-    is_finely_measured = len(np.unique(target)) > max(MANY_VALUES, with_target.max() / 2)
+    target_labels = as_they_come(target)
+    with_target = refined(patterns, target_labels)
+    is_finely_measured = target_labels.max() + 1 > max(MANY_VALUES, with_target.max() / 2)
     if is_finely_measured:
         evidence.append((with_target, np.c_[columns, target]))
 
@@ -70,7 +73,7 @@ def merged(labellings: list[Array]) -> Array:
     n = len(labellings[0])
     # In each labelling, an edge joins every row to the first that has its label.
     starts = np.tile(np.arange(n), len(labellings))
-    ends = np.concatenate([_first_rows(labels)[_codes(labels)] for labels in labellings])
+    ends = np.concatenate([first_rows(labels)[labels] for labels in map(as_they_come, labellings)])
     graph = sparse.coo_array((np.ones(len(starts)), (starts, ends)), shape=(n, n))
     return np.asarray(connected_components(graph, directed=False)[1])
 
@@ -85,25 +88,11 @@ def _has_long_text(data: Dataset) -> Array:
     )
 
 
-def _codes(values: Array) -> Array:
-    """(n,) Label equal values equally, in the order of their size."""
-    return np.unique(values, return_inverse=True)[1]
-
-
-def _first_rows(labels: Array) -> Array:
-    """The first row that has each label."""
-    return np.unique(labels, return_index=True)[1]
-
-
-def _refined(labels: Array, values: Array) -> Array:
-    """(n,) Label rows equally if they agree both in `labels` and in `values`."""
-    codes = _codes(values)
-    return _codes(labels * (codes.max() + 1) + codes)
-
-
 def _equal_rows(samples: Samples, schema: Schema) -> Array:
     """(n,) Label the patterns. Each Gram matrix is read only for the rows that are still tied."""
-    labels = _by_content(_table_rows(samples, schema))
+    labels = as_they_come(_row_hashes(_table(samples, schema)))
+    for lacking in samples.absent.values():
+        labels = refined(labels, lacking)
     for m in range(len(schema.grams)):
         tied = np.flatnonzero(np.bincount(labels)[labels] > 1)
         if not len(tied):
@@ -112,20 +101,35 @@ def _equal_rows(samples: Samples, schema: Schema) -> Array:
         size = np.abs(similarities).max(initial=0) or 1.0
         finer = np.zeros_like(labels)
         rounded = np.round(similarities / size, DIGITS)
-        finer[tied] = _by_content(map(_bytes, rounded))
-        labels = _refined(labels, finer)
+        finer[tied] = as_they_come(_row_hashes(rounded))
+        labels = refined(labels, finer)
     return labels
 
 
-def _by_content(rows: Iterable[bytes]) -> Array:
-    """Label equal strings of bytes equally, keeping only a digest of each."""
-    seen: dict[bytes, int] = {}
-    return np.array([seen.setdefault(hashlib.sha256(row).digest(), len(seen)) for row in rows])
+def _row_hashes(table: Any) -> Array:
+    """(n,) 64 bits for each row of a dense or sparse table.
+
+    Among a million different rows, two have the same with a chance of under one in ten million.
+    """
+    n, width = table.shape
+    weights = np.random.default_rng(0).integers(2**64, size=width, dtype=np.uint64) | np.uint64(1)
+    if sparse.issparse(table):
+        packed = sparse.csr_array(table, copy=True)
+        packed.sum_duplicates()
+        packed.data = _cell_hashes(packed.data)
+        return np.asarray(packed @ weights)
+    hashes = np.zeros(n, np.uint64)
+    for rows in batches(np.arange(n), width):
+        hashes[rows] = _cell_hashes(table[rows]) @ weights
+    return hashes
 
 
-def _bytes(values: Array) -> bytes:
-    """The values as bytes, which are the same for 0 and -0, and for every NaN."""
-    return np.where(np.isnan(values), np.nan, values + 0.0).tobytes()
+def _cell_hashes(values: Array) -> Array:
+    """64 bits for each value, which are the same for every NaN, and are zero for 0 and -0."""
+    floats = np.asarray(values, float) + 0.0
+    floats[np.isnan(floats)] = np.nan
+    hashes = pd.util.hash_array(np.append(floats, 0.0))
+    return np.asarray(hashes[:-1] - hashes[-1]).reshape(values.shape)
 
 
 def _table(samples: Samples, schema: Schema) -> Any:
@@ -139,20 +143,6 @@ def _table(samples: Samples, schema: Schema) -> Any:
         else:
             table[np.ix_(lacking, inside)] = 0
     return table
-
-
-def _table_rows(samples: Samples, schema: Schema) -> Iterator[bytes]:
-    """Each row of the table as bytes, with the marks of the views that it lacks."""
-    table = _table(samples, schema)
-    marks = np.array(list(samples.absent.values()), dtype=bool).reshape(-1, len(samples)).T
-    if not sparse.issparse(table):
-        return (mark.tobytes() + _bytes(row) for mark, row in zip(marks, table))
-    packed = sparse.csr_array(table, copy=True)
-    packed.sum_duplicates()
-    packed.eliminate_zeros()
-    row_ends = packed.indptr[1:-1]
-    stored = zip(marks, np.split(packed.indices, row_ends), np.split(packed.data, row_ends))
-    return (mark.tobytes() + columns.tobytes() + _bytes(row) for mark, columns, row in stored)
 
 
 def _similarities(samples: Samples, schema: Schema, m: int, rows: Array) -> Array:
@@ -177,7 +167,7 @@ def _columns(samples: Samples, schema: Schema, rows: Array) -> Array:
     positions = np.arange(table.shape[1])
     folding = sparse.csr_array(
         (np.sqrt(np.pi + positions), (positions, positions % MOST_COLUMNS)),
-        shape=(len(positions), MOST_COLUMNS),
+        shape=(len(positions), min(len(positions), MOST_COLUMNS)),
     )
     folded = table @ folding
     parts = [folded.toarray() if sparse.issparse(folded) else folded]
@@ -197,7 +187,7 @@ def _beyond_chance(patterns: Array, columns: Array) -> Array:
     """
     counts = np.bincount(patterns)
     # How many rows each pattern would have by chance. It is kept above zero to be divided by.
-    expected = len(patterns) * _chances(patterns, columns)[_first_rows(patterns)]
+    expected = len(patterns) * _chances(patterns, columns)[first_rows(patterns)]
     expected = np.maximum(expected, 1e-12)
     rare = np.flatnonzero(2 * expected < np.maximum(counts, FEW_ROWS))
     rare = rare[np.argsort(expected[rare], kind="stable")]
@@ -225,14 +215,13 @@ def _chances(patterns: Array, columns: Array) -> Array:
     """
     chances = np.ones(len(patterns))
     so_far = np.zeros_like(patterns)  # labels the rows that agree in the columns counted so far
-    for values in _variables(columns):
-        finer = _refined(so_far, values)
-        adds_nothing = finer.max() == so_far.max()
+    for codes in _variables(columns):
         # Once all patterns are told apart, even an independent column adds nothing, so it counts.
-        if adds_nothing and so_far.max() < patterns.max():
-            continue
-        so_far = finer
-        codes = _codes(values)
+        if so_far.max() < patterns.max():
+            finer = refined(so_far, codes)
+            if finer.max() == so_far.max():
+                continue
+            so_far = finer
         rows_alike = np.bincount(codes)[codes]
         # Good and Turing: a new row has a known value as often as a row's value is not unique.
         chances *= rows_alike / len(codes) * np.mean(rows_alike > 1)
@@ -246,7 +235,7 @@ def _variables(columns: Array) -> Iterator[Array]:
     one-hot code.
     """
     variable = np.zeros(len(columns), dtype=int)
-    for codes in map(_codes, columns.T):
+    for codes in map(ranks, columns.T):
         overlaps = (variable * codes).any()
         if overlaps:
             yield variable

@@ -12,6 +12,7 @@ Time = Literal["", "date", "duration"]
 DateOrder = Literal["", "day-first", "month-first", "year-first"]
 TextKind = Literal["", "words", "letters", "dna"]
 Limits = Literal["", "half", "limit"]
+REVISITED_BYTES = 2.5e8  # the most that is kept for one set of rows
 
 
 @dataclass(frozen=True)
@@ -241,7 +242,7 @@ def without_unused_marks(samples: Samples) -> Samples:
 class _Derived(dict[tuple[int, ...], tuple[object, Array]]):
     """Derived arrays with their sources, by the sources' ids."""
 
-    room = 1e8  # the bytes that are still free
+    room = REVISITED_BYTES  # that are still free
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.copies import linked
 from mklbench.data.dataset import Dataset
+from mklbench.data.labellings import row_ranks
 
 Split = tuple[Array, Array]
 DRAWS = 100  # of groups, in search of training rows that have every class
@@ -136,7 +137,7 @@ def _group_strata(data: Dataset) -> Array:
         return np.zeros(groups.max() + 1, dtype=int)
     present = np.zeros((groups.max() + 1, strata.max() + 1), dtype=bool)
     present[groups, strata] = True
-    return np.unique(present, axis=0, return_inverse=True)[1].ravel()
+    return row_ranks(present)
 
 
 def _test_groups(data: Dataset, n_test: float, seed: int) -> Array:
@@ -223,12 +224,18 @@ def _dealt_groups(data: Dataset, count: int, seed: int) -> Array:
     groups = group_labels(data)
     sizes = np.bincount(groups)
     strata = _group_strata(data)
-    held = np.zeros((strata.max() + 1, count), dtype=int)  # rows, by stratum and fold
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    # Each step depends on the last, and lists are far quicker than arrays at such small steps.
+    held = [[0] * count for _ in range(strata.max() + 1)]  # rows, by stratum and fold
+    totals = [0] * count
+    chosen = []
+    for stratum, size in zip(strata[order].tolist(), sizes[order].tolist()):
+        *_, k = min(zip(held[stratum], totals, range(count)))
+        held[stratum][k] += size
+        totals[k] += size
+        chosen.append(k)
     fold = np.empty_like(sizes)
-    for group in np.random.default_rng(seed).permutation(len(sizes)):
-        # lexsort sorts by its last key first.
-        fold[group] = np.lexsort((held.sum(axis=0), held[strata[group]]))[0]
-        held[strata[group], fold[group]] += sizes[group]
+    fold[order] = chosen
     return np.asarray(fold[groups])
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import TextKind
-from mklbench.data.levels import MISSING, label
+from mklbench.data.levels import MISSING, labels_of
 
 KEY_BITS = 52  # a float holds this many exactly
 _NUCLEOTIDES = re.compile(r"[ACGTUN]", re.I)
@@ -34,9 +34,12 @@ def key(string: str) -> float:
 
 def strings_in(cells: Iterable[Any]) -> list[str]:
     """Any cells as strings, with one form for accents and spaces. A missing one is empty."""
-    written = (unicodedata.normalize("NFC", label(cell)) for cell in cells)
-    written = (string.replace("\N{NO-BREAK SPACE}", " ").strip() for string in written)
-    return ["" if string in MISSING else string for string in written]
+    return labels_of(cells, _in_one_form)
+
+
+def _in_one_form(text: str) -> str:
+    string = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
+    return "" if string in MISSING else string
 
 
 def keys(strings: Iterable[str]) -> Array:

@@ -1,15 +1,16 @@
 """Dates and durations as numbers of days, for files, DataFrames and saved models alike.
 
-A date counts from 1970-01-01 in UTC. Every cell is read from its text, so that a moment has one
-value whatever form it comes in.
+A date counts from 1970-01-01 in UTC. A moment has one value, whatever form it comes in.
 """
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_datetime64_any_dtype
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
@@ -61,6 +62,9 @@ _DIGITS = _pattern(r"(?:19|20)\d\d(?:\d{4})?")
 _NO_SECONDS = _pattern(r"\d+:[0-5]\d")
 _ONE_UNIT = _pattern(r"-?\d+(?:\.\d+)? ?(?:h|hours?|min|minutes?|s|seconds?)")
 
+# What programs write, and NumPy reads all at once. An empty cell fits too.
+_ISO = re.compile(r"((19|20)\d\d-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?)?", re.ASCII)
+
 _EXAMPLES = {"date": "2024-01-31 or 2024-01-31 13:45", "duration": "3 days or 13:45:00"}
 
 
@@ -96,6 +100,8 @@ def kind_of(cells: Array) -> Time:
     sample = cells[:: len(cells) // SAMPLE + 1]
     if not any(_kind(text_of(cell)) for cell in sample):
         return ""
+    if _are_iso_dates(cells):
+        return "date"
     distinct = set(map(text_of, set(cells))) - {""}
     kinds = list(map(_kind, distinct))
     commonest: Time = "date" if kinds.count("date") >= kinds.count("duration") else "duration"
@@ -103,6 +109,17 @@ def kind_of(cells: Array) -> Time:
     if fitting == len(distinct) or fitting > max(FEW, len(distinct) / 2):
         return commonest
     return ""
+
+
+def _are_iso_dates(cells: Array) -> bool:
+    """Whether each cell is empty, or is text like 2024-01-31 or 2024-01-31 13:45:00."""
+    return set(map(type, cells)) == {str} and all(map(_ISO.fullmatch, cells))
+
+
+def _days_of_moments(moments: Array) -> Array:
+    """The days since 1970 of NumPy's dates, with NaN for NaT."""
+    seconds = (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return np.asarray(seconds / SECONDS_A_DAY)
 
 
 def _kind(text: str) -> Time:
@@ -120,7 +137,11 @@ def days(
     If several orders fit and give different days, `order` decides, and without it that is an error.
     `where` names a row in an error.
     """
-    codes, distinct = pd.factorize(np.array(list(map(text_of, cells)), object))
+    texts = np.array(list(map(text_of, cells)), object)
+    if kind == "date" and _are_iso_dates(texts):
+        with suppress(ValueError):  # a day that no calendar has is named below
+            return Days(_days_of_moments(texts.astype("datetime64[us]")), "")
+    codes, distinct = pd.factorize(texts)
 
     def fault(k: int, message: str) -> InputError:
         return InputError(f"{where(int(np.argmax(codes == k)))}: {distinct[k][:40]!r} {message}")
@@ -150,7 +171,10 @@ def kind_in(values: Any) -> Time:
     """The kind of time that a Series or a vector holds, or "" if it holds no times."""
     if pd.api.types.is_numeric_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
         return ""
-    present = pd.Series(values).dropna().astype(object)
+    present = pd.Series(values).dropna()
+    if present.dtype.kind == "M" and len(present):
+        return "date"
+    present = present.astype(object)
     return kind_of(present[~present.isin(MISSING)].to_numpy())
 
 
@@ -160,8 +184,13 @@ def column_days(values: Any, column: Column) -> Days:
     def where(i: int) -> str:
         return f"column {column.full_name!r}, row {i + 1}"
 
+    cells = pd.Series(values)
+    if column.time == "date" and is_datetime64_any_dtype(cells):
+        in_utc = pd.to_datetime(cells, utc=True).dt.tz_convert(None)
+        if in_utc.dropna().between("1900", "2100").all():  # others may be slips, such as year -9
+            return Days(_days_of_moments(in_utc.dt.round("us").dt.as_unit("us").to_numpy()), "")
     advice = Advice("convert the column with pd.to_datetime(..., format=...)", "empty it")
-    return days(pd.Series(values), column.time, column.date_order, where, advice)
+    return days(cells.tolist(), column.time, column.date_order, where, advice)
 
 
 def numeric_target(y: Any) -> Any:

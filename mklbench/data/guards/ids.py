@@ -1,8 +1,11 @@
 """Which columns of a table say what sample a row is."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from enum import IntEnum
+from functools import lru_cache, wraps
+from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -37,6 +40,23 @@ _NAMES = {
 }
 
 
+_Question = TypeVar("_Question", bound=Callable[..., Any])
+
+
+def _remembered(question: _Question) -> _Question:
+    """Keep a question's answers for as long as their table lives, since each step asks again."""
+    known: WeakKeyDictionary[ViewTable, dict[Any, Any]] = WeakKeyDictionary()
+
+    @wraps(question)
+    def answer(table: ViewTable, *columns: int) -> Any:
+        answers = known.setdefault(table, {})
+        if columns not in answers:
+            answers[columns] = question(table, *columns)
+        return answers[columns]
+
+    return cast(_Question, answer)
+
+
 def is_id_name(name: str) -> bool:
     """Whether a column of this name may hold ids."""
     return _hint(name) is not _Hint.NONE
@@ -44,14 +64,8 @@ def is_id_name(name: str) -> bool:
 
 def id_columns(table: ViewTable) -> list[int]:
     """The columns whose names and values make them ids, the surest first."""
-    hinted = []
-    for j, name in enumerate(table.header or ()):
-        if table.is_sparse(j):
-            continue
-        hint = _hint(name)
-        if _is_id(table, j, hint):
-            hinted.append((hint, j))
-    return [j for _, j in sorted(hinted)]
+    hinted = _hinted(tuple(table.header or ()))
+    return [j for hint, j in hinted if not table.is_sparse(j) and _is_id(table, j, hint)]
 
 
 def key_columns(table: ViewTable, reserved: Collection[int] = ()) -> list[int]:
@@ -82,28 +96,39 @@ def is_row_label(table: ViewTable, j: int) -> bool:
     return j == 0 and table.header is not None and table.header[0] in ("", "Unnamed: 0")
 
 
+@_remembered
 def is_row_number(table: ViewTable, j: int) -> bool:
     """Whether the column is a row label that counts 0, 1, 2, ..., and so may be no id at all."""
     return is_row_label(table, j) and cells.counts_up(table.text(j))
 
 
+@_remembered
 def is_discrete(table: ViewTable, j: int) -> bool:
     """Whether the column holds no fractions."""
     values = table.parsed(j)
-    return not (values[np.isfinite(values)] % 1).any()
+    return not (np.floor(values) < values).any()
 
 
+@_remembered
 def is_varied(table: ViewTable, j: int) -> bool:
     """Whether the values mostly differ. A few repeats are a fault to report, not a category."""
     filled = list(filter(None, table.text(j)))
     return len(set(filled)) > VARIED * len(filled)
 
 
+@_remembered
 def is_distinct(table: ViewTable, j: int) -> bool:
     """Whether the column holds no fractions, and no value twice."""
     if table.is_sparse(j):
         return False
     return is_discrete(table, j) and len(set(table.text(j))) == len(table)
+
+
+@lru_cache(maxsize=16)
+def _hinted(header: tuple[str, ...]) -> list[tuple[_Hint, int]]:
+    """The hints and positions of the first column and those with a hint, the surest first."""
+    hints = map(_hint, header)
+    return sorted((hint, j) for j, hint in enumerate(hints) if hint is not _Hint.NONE or j == 0)
 
 
 def _hint(name: str) -> _Hint:
@@ -114,6 +139,7 @@ def _hint(name: str) -> _Hint:
     return _Hint.NONE
 
 
+@_remembered
 def _is_id(table: ViewTable, j: int, hint: _Hint) -> bool:
     """Whether a column's values bear out the hint in its name."""
     if is_row_label(table, j) or hint is _Hint.SURE:
@@ -126,6 +152,7 @@ def _is_id(table: ViewTable, j: int, hint: _Hint) -> bool:
     return True
 
 
+@_remembered
 def _starts_with_ids(table: ViewTable) -> bool:
     """Whether the first column, whatever its name, numbers the rows or holds varied text."""
     if table.is_sparse(0) or not table.may_start_with_ids:

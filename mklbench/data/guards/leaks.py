@@ -12,13 +12,14 @@ from scipy.special import gammaln
 from scipy.stats import rankdata
 
 from mklbench.core.arrays import Array
+from mklbench.data.batches import batches
 from mklbench.data.target_column import FEW_CLASSES, CodedTarget
 from mklbench.data.targets.numbers import Numbers
 
-BATCH = 200  # columns that are looked at together, which bounds the memory
 ENOUGH_CELLS = 20  # a copy has values in this many rows, or in half of them
 COLLINEAR = 1 - 1e-10  # the squared correlation of a rescaled copy, allowing for rounding
 ROUNDED = 1 - 1e-4  # the same for a survival time, which is often there in other units too
+OPENING = 1000  # rows, in which nearly any column shows that it is no relabelling
 CHANCE = 1e-3  # a pattern of gaps that is less likely than this is no accident
 
 
@@ -27,9 +28,21 @@ def copies_target(features: Any, target: CodedTarget) -> Array:
 
     `features` may be sparse.
     """
-    if target.values.ndim > 1:
+    if target.values.ndim == 1:
+        return _copies_lone_target(features, target, COLLINEAR)
+    if sparse.issparse(features):
         return _copies_a_column(features, target)
-    return _copies_lone_target(features, target, COLLINEAR)
+    n, width = features.shape
+    is_copy = np.zeros(width, bool)
+    ranks = rankdata(target.values[:, 0]) if target.kind.is_censored else None
+    for batch in batches(np.arange(width), n):
+        columns = features[:, batch]
+        is_copy[batch] = _copies_a_column(columns, target)
+        if ranks is not None:
+            # Only the order of the times counts, so their logarithm is a copy too.
+            by_rank = CodedTarget(ranks, Numbers(), ranks)
+            is_copy[batch] |= _copies_lone_target(rankdata(columns, axis=0), by_rank, ROUNDED)
+    return is_copy
 
 
 def _copies_a_column(features: Any, target: CodedTarget) -> Array:
@@ -45,11 +58,6 @@ def _copies_a_column(features: Any, target: CodedTarget) -> Array:
 
     is_copy = np.zeros(features.shape[1], bool)
     collinear = ROUNDED if target.kind.is_censored else COLLINEAR
-    if target.kind.is_censored and not sparse.issparse(features):
-        # Only the order of the times counts, so their logarithm is a copy too.
-        ranks = rankdata(values[:, 0])
-        by_rank = CodedTarget(ranks, Numbers(), ranks)
-        is_copy |= _copies_lone_target(rankdata(features, axis=0), by_rank, collinear)
     for k in np.unique(likeliest):
         rows, columns = np.flatnonzero(~np.isnan(values[:, k])), np.flatnonzero(likeliest == k)
         alone = CodedTarget(values[rows, k], Numbers(), values[rows, k])
@@ -66,11 +74,11 @@ def _copies_lone_target(features: Any, target: CodedTarget, collinear: float) ->
         largest_count = np.unique(target.values, return_counts=True)[1].max()
         candidates = np.flatnonzero(np.diff(features.indptr) >= features.shape[0] - largest_count)
     is_copy = np.zeros(features.shape[1], bool)
-    for start in range(0, len(candidates), BATCH):
-        batch = candidates[start : start + BATCH]
+    as_classes = _as_classes(target)
+    for batch in batches(candidates, features.shape[0]):
         columns = features[:, batch]
         dense = columns.toarray() if sparse.issparse(columns) else columns
-        is_copy[batch] = _copies(dense, target, collinear)
+        is_copy[batch] = _copies(dense, target, as_classes, collinear)
     return is_copy
 
 
@@ -85,10 +93,9 @@ def filled_for_one_class(features: Array, target: CodedTarget, present: Array) -
     with_gaps = np.flatnonzero(~filled.all(axis=0))
     if not len(with_gaps):
         return is_leak
-    filled = filled[:, with_gaps].astype(int)
     n = len(filled)
     for classes in _as_classes(target):
-        counts = _by_class(np.add, filled, classes[present])
+        counts = _by_class(np.add, filled[:, with_gaps], classes[present])
         class_sizes = np.unique(classes[present], return_counts=True)[1]
         # For each column, look at the class in which it has most values.
         class_size = class_sizes[counts.argmax(axis=0)]
@@ -107,23 +114,31 @@ def filled_for_one_class(features: Array, target: CodedTarget, present: Array) -
     return is_leak
 
 
-def _copies(features: Array, target: CodedTarget, collinear: float) -> Array:
+def _copies(
+    features: Array, target: CodedTarget, as_classes: list[Array], collinear: float
+) -> Array:
     """Mark the copies of the target in a dense matrix."""
     n_filled = np.count_nonzero(~np.isnan(features), axis=0)
     is_copy = np.zeros(features.shape[1], bool)
-    for classes in _as_classes(target):
-        is_copy |= _relabels(features, classes, n_filled)
+    for classes in as_classes:
+        if _are_constant_within(features[:OPENING], classes[:OPENING]).any():
+            is_copy |= _relabels(features, classes, n_filled)
     if not target.classes:
         is_copy |= _rescales(features, target.values, n_filled, collinear)
     has_enough_cells = n_filled >= min(len(features) / 2, ENOUGH_CELLS)
     return np.asarray(is_copy & has_enough_cells)
 
 
+def _are_constant_within(features: Array, classes: Array) -> Array:
+    """Mark the columns that have one value at most in each class."""
+    varies = _by_class(np.fmin, features, classes) < _by_class(np.fmax, features, classes)
+    return np.asarray(~varies.any(axis=0))
+
+
 def _relabels(features: Array, classes: Array, n_filled: Array) -> Array:
     """Mark the columns that are constant within each class, and differ between any two classes."""
     lowest = _by_class(np.fmin, features, classes)
-    highest = _by_class(np.fmax, features, classes)
-    constant_within = ~(lowest < highest).any(axis=0)
+    constant_within = _are_constant_within(features, classes)
     distinct_between = (np.diff(np.sort(lowest, axis=0), axis=0) != 0).all(axis=0)
     n_classes = np.count_nonzero(~np.isnan(lowest), axis=0)
     # With nearly a class for each row, any column at all would be a relabelling.
@@ -139,8 +154,10 @@ def _rescales(features: Array, values: Array, n_filled: Array, collinear: float)
         means = np.where(filled, matrix, 0).sum(axis=0) / n_filled.clip(1)
         return np.where(filled, matrix - means, 0)
 
-    x = centred(features)
-    y = centred(values[:, None])
+    if filled.all():
+        x, y = features - features.mean(axis=0), values[:, None] - values.mean()
+    else:
+        x, y = centred(features), centred(values[:, None])
     on_a_line = (x * y).sum(axis=0) ** 2 > collinear * (x * x).sum(axis=0) * (y * y).sum(axis=0)
     varies = np.fmin.reduce(features) < np.fmax.reduce(features)
     return np.asarray(on_a_line & varies & (n_filled > 2))  # any two points lie on a line
@@ -155,9 +172,10 @@ def _as_classes(target: CodedTarget) -> list[Array]:
     if target.values.ndim > 1:
         strata = target.kind.strata(target.values)
         return [] if strata is None else [strata]
-    if target.classes or len(np.unique(target.values)) <= FEW_CLASSES:
-        return [target.unmerged, target.values]
-    return []
+    if not target.classes and len(np.unique(target.values)) > FEW_CLASSES:
+        return []
+    were_merged = not np.array_equal(target.unmerged, target.values)
+    return [target.unmerged, target.values] if were_merged else [target.values]
 
 
 def _by_class(reduction: np.ufunc, values: Array, classes: Array) -> Array:

@@ -1,7 +1,7 @@
 """Which columns are features, and why each of the others is left out."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.wording import some
 from mklbench.data import cells, events
+from mklbench.data.batches import as_matrices
 from mklbench.data.dataset import Column
 from mklbench.data.guards import leaks
 from mklbench.data.guards.choices import Choices, Reason
@@ -152,18 +153,21 @@ def _unfit_columns(
     table: ViewTable, view: str, dense: dict[int, TypedColumn], choices: Choices
 ) -> dict[int, Reason]:
     """The columns whose values rule them out as features: empty, free text or row numbers."""
+    empty, counting = [], []
+    for batch, matrix in as_matrices({j: typed.values for j, typed in dense.items()}):
+        empty += batch[np.isnan(matrix).all(axis=0)].tolist()
+        counting += batch[cells.are_row_numbers(matrix)].tolist()
     reasons = {}
-    for j, (column, values, *_) in dense.items():
-        if np.isnan(values).all():
-            reasons[j] = Reason.EMPTY
-        elif choices.is_asked(view, j) or column.time or table.is_declared(j):
+    for j in [*counting, *(j for j, typed in dense.items() if typed.column.levels)]:
+        column, values, *_ = dense[j]
+        if choices.is_asked(view, j) or column.time or table.is_declared(j):
             continue
-        elif column.levels:
+        if column.levels:
             if is_free_text(column, values):
                 reasons[j] = Reason.FREE_TEXT
-        elif choices.find_ids and cells.numbers_rows(values):
+        elif choices.find_ids:
             reasons[j] = Reason.ROW_NUMBERS
-    return reasons
+    return reasons | dict.fromkeys(empty, Reason.EMPTY)
 
 
 def _copies(
@@ -171,7 +175,7 @@ def _copies(
 ) -> list[int]:
     """The positions of the columns, dense or sparse, that copy the target."""
     positions = []
-    for batch, matrix in _batches(dense):
+    for batch, matrix in as_matrices(dense):
         positions += batch[leaks.copies_target(matrix, target)].tolist()
     if in_sparse:
         is_copy = leaks.copies_target(table.sparse_numbers(in_sparse), target)
@@ -184,14 +188,6 @@ def _filled_for_one_class(
 ) -> list[int]:
     """The positions of the dense columns that have values for one class only."""
     positions = []
-    for batch, matrix in _batches(dense):
+    for batch, matrix in as_matrices(dense):
         positions += batch[leaks.filled_for_one_class(matrix, target, present)].tolist()
     return positions
-
-
-def _batches(dense: dict[int, Array]) -> Iterator[tuple[Array, Array]]:
-    """A few columns at a time: their positions, and their values as a matrix."""
-    positions = np.array(list(dense))
-    for start in range(0, len(positions), leaks.BATCH):
-        batch = positions[start : start + leaks.BATCH]
-        yield batch, np.array([dense[j] for j in batch]).T

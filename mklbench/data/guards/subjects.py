@@ -11,9 +11,11 @@ import pandas as pd
 from scipy import sparse
 
 from mklbench.core.arrays import Array
+from mklbench.data.batches import batches
 from mklbench.data.dataset import Dataset
 
 MANY_VALUES = 8  # a column with fewer is an ordinary category, unless its name says otherwise
+OPENING = 2000  # rows, in which nearly any column shows that it holds no subjects
 CHANCE = 1e-4  # an agreement of targets that is less likely than this is no accident
 
 _WHO = "donor|patient|subject|participant|individual|person|animal|mouse|rat|speaker"
@@ -51,7 +53,7 @@ def named_subject(
 
 def lone_classes(subjects: Array, target: Array, classes: tuple[str, ...]) -> list[str]:
     """The classes that come from one subject, and so cannot be on both sides of a split."""
-    return [name for k, name in enumerate(classes) if len(set(subjects[target == k])) == 1]
+    return [name for k, name in enumerate(classes) if len(np.unique(subjects[target == k])) == 1]
 
 
 def column_values(data: Dataset, j: int) -> Array:
@@ -65,16 +67,41 @@ def subject_columns(data: Dataset) -> list[int]:
 
     A subject's age can pass too, so the likeliest comes first: categories, then by most values.
     """
-    is_sparse = sparse.issparse(data.samples.table)
+    columns = data.schema.columns
+    if sparse.issparse(data.samples.table):
+        candidates = [j for j, column in enumerate(columns) if column.levels]
+    else:
+        candidates = [j for j in _not_ruled_out(data) if not columns[j].time]
     ranked = []
-    for j, column in enumerate(data.schema.columns):
-        is_numeric = not column.levels
-        if column.time or (is_sparse and is_numeric):
-            continue
+    for j in candidates:
+        is_numeric = not columns[j].levels
         values = column_values(data, j)
         if is_subject(values, data, is_numeric):
             ranked.append((is_numeric, -len(np.unique(values)), j))
     return [j for _, _, j in sorted(ranked)]
+
+
+def _not_ruled_out(data: Dataset) -> list[int]:
+    """The columns of a dense table that may pass `is_subject`, by a look at all of them at once.
+
+    The others have a fraction or a value with two targets in the first rows, or too few repeats.
+    """
+    rows = np.arange(min(len(data), OPENING))
+    if data.clusters is not None:
+        rows = np.unique(data.clusters[rows], return_index=True)[1]
+    target = data.target_type.keys(data.target[rows])
+    table = data.samples.table
+    columns = []
+    for batch in batches(np.arange(table.shape[1]), len(rows)):
+        values = table[np.ix_(rows, batch)]
+        is_whole = ~(np.floor(values) < values).any(axis=0)
+        order = np.argsort(values[:, is_whole], axis=0)
+        repeats = np.diff(np.take_along_axis(values[:, is_whole], order, 0), axis=0) == 0
+        is_possible = ~(repeats & (np.diff(target[order], axis=0) != 0)).any(axis=0)
+        if len(rows) == len(data):
+            is_possible &= repeats.sum(axis=0) >= MANY_VALUES
+        columns += batch[is_whole][is_possible].tolist()
+    return columns
 
 
 def is_subject(values: Array, data: Dataset, is_numeric: bool) -> bool:

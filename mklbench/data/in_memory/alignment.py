@@ -18,6 +18,12 @@ def is_views(X: Any) -> bool:
     return isinstance(X, Mapping) and not issparse(X)  # SciPy's dok format is a dict too
 
 
+def is_list_of_tables(X: Any) -> bool:
+    """Whether X is a list of arrays or DataFrames, and not a list of rows."""
+    is_list = isinstance(X, list | tuple) and len(X) > 0
+    return is_list and any(len(getattr(table, "shape", ())) == 2 for table in X)
+
+
 def has_two_levels(X: Any) -> bool:
     """Whether X is a DataFrame whose columns are named by view and feature."""
     return isinstance(X, pd.DataFrame) and X.columns.nlevels == 2
@@ -78,6 +84,8 @@ def require_same_order(views: Mapping[str, Any], values: Any, role: str) -> None
     if not isinstance(values, LABELLED):
         return
     ids = row_ids(views)
+    if not ids:
+        return
     value_ids = tuple(map(str, values.index))
     if value_ids != ids and set(value_ids) == set(ids):
         raise InputError(

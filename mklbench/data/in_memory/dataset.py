@@ -18,7 +18,13 @@ from mklbench.data.guards.choices import Choices, Reason
 from mklbench.data.guards.screening import Screening, left_out_notes, screen
 from mklbench.data.guards.table import ColumnRef
 from mklbench.data.in_memory import frames, outcome
-from mklbench.data.in_memory.alignment import in_row_order, require_same_order, row_ids
+from mklbench.data.in_memory.alignment import (
+    in_row_order,
+    is_list_of_tables,
+    require_same_order,
+    row_ids,
+)
+from mklbench.data.in_memory.grams import training_grams
 from mklbench.data.in_memory.memory_table import MemoryTable
 from mklbench.data.in_memory.target import coded_target
 from mklbench.data.option_style import OptionStyle
@@ -107,7 +113,7 @@ def make_dataset(
     if X is None or y is None:
         raise InputError("X and y go together")
     is_grams = _holds_grams(X)
-    if is_grams and frames.is_list_of_tables(X):
+    if is_grams and is_list_of_tables(X):
         X = np.dstack(X)
     if is_grams and any(option is not None for option in (groups, covariates, exposure)):
         raise InputError("Gram matrices have no columns for `groups`, `covariates` or `exposure`")
@@ -139,7 +145,7 @@ def make_dataset(
     screening = screen(given.tables, choices, target, roles, presumed={}, absent={})
     left_out = left_out_notes(screening, given.tables, choices)
     if is_grams:
-        samples, schema = frames.training_grams(X)
+        samples, schema = training_grams(X)
     else:
         _require_features(screening, left_out)
         samples, schema = frames.training_samples(
@@ -164,7 +170,7 @@ def make_dataset(
 
 def _holds_grams(X: Any) -> bool:
     """Whether X is a stack of matrices, or a list of equally large Gram matrices."""
-    if not frames.is_list_of_tables(X):
+    if not is_list_of_tables(X):
         return np.ndim(X) == 3
     is_plain = all(isinstance(table, np.ndarray) and table.shape == X[0].shape for table in X)
     return is_plain and all(map(is_gram, X))

@@ -6,7 +6,6 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,21 @@ from sklearn.utils.validation import check_array
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import count, some
-from mklbench.data import amounts, levels, text, times
-from mklbench.data.cells import are_meant_as_numbers
+from mklbench.data import levels, text
+from mklbench.data.batches import batches
 from mklbench.data.dataset import Column, Samples, Schema
-from mklbench.data.in_memory.alignment import aligned, has_two_levels, is_views
+from mklbench.data.in_memory.alignment import aligned, has_two_levels, is_list_of_tables, is_views
 from mklbench.data.in_memory.column_finder import ColumnFinder
-from mklbench.data.validity import refuse_lookalikes
+from mklbench.data.in_memory.columns import (
+    by_position,
+    column_dtypes,
+    column_numbers,
+    is_plain,
+    typed_column,
+    typed_text,
+)
+from mklbench.data.in_memory.grams import new_grams as new_grams
+from mklbench.data.in_memory.grams import training_grams as training_grams
 
 
 class UnseenLevelWarning(UserWarning):
@@ -51,12 +59,6 @@ def tables(X: Any, y: Any = None) -> dict[str, Any]:
             "if samples lack a view, give DataFrames indexed by sample"
         )
     return views
-
-
-def is_list_of_tables(X: Any) -> bool:
-    """Whether X is a list of arrays or DataFrames, and not a list of rows."""
-    is_list = isinstance(X, list | tuple) and len(X) > 0
-    return is_list and any(len(getattr(table, "shape", ())) == 2 for table in X)
 
 
 def column_finder(views: dict[str, Any], X: Any) -> ColumnFinder:
@@ -92,6 +94,7 @@ def training_samples(
     Every choice of columns counts them as they are given, before any is dropped.
     """
     sources = [(table, i) for table in views.values() for i in range(table.shape[1])]
+    dtypes = [dtype for table in views.values() for dtype in column_dtypes(table)]
     kept = [j for j in range(len(sources)) if j not in drop]
     new_positions = {j: k for k, j in enumerate(kept)}
 
@@ -105,7 +108,9 @@ def training_samples(
 
     def typed(j: int) -> Column:
         if j in as_text:
-            return _text_column(finder.columns[j], *sources[j])
+            return typed_text(finder.columns[j], *sources[j])
+        if is_plain(dtypes[j]) and j not in categorical:
+            return finder.columns[j]
         return typed_column(finder.columns[j], *sources[j], j in categorical)
 
     columns = tuple(map(typed, kept))
@@ -156,46 +161,12 @@ def unseen_levels(samples: Samples, schema: Schema) -> dict[str, Array]:
     return {schema.columns[j].full_name: marks for j, marks in zip(coded, unseen.T) if marks.any()}
 
 
-def training_grams(X: Any) -> tuple[Samples, Schema]:
-    """Read Gram matrices of shape (n, n, M) as samples, with a schema that names them."""
-    grams = _grams(X)
-    n, width, matrices = grams.shape
-    if n != width:
-        remedy = "if X holds features, choose other kernels, such as 'default'"
-        if width == matrices:
-            remedy = "put the kernels last, with np.moveaxis(X, 0, -1)"
-        given = grams.shape if matrices > 1 else (n, width)
-        raise InputError(f"precomputed kernels must have shape (n, n, M), not {given}; {remedy}")
-    names = tuple(f"K{m}" for m in range(matrices))
-    for m, name in enumerate(names):
-        refuse_lookalikes(grams[:, :, m], f"Gram matrix {name}")
-    return Samples(np.empty((n, 0)), grams, np.arange(n)), Schema(grams=names)
-
-
-def new_grams(X: Any, schema: Schema, training_rows: int) -> Samples:
-    """Read the similarities of new rows to the training rows as samples."""
-    grams = _grams(X)
-    wanted = (training_rows, len(schema.grams))
-    if grams.shape[1:] != wanted:
-        raise InputError(
-            f"precomputed kernels must have shape (rows, *{wanted}), not {grams.shape}"
-        )
-    if not np.isfinite(grams).all():
-        raise InputError("the precomputed kernels hold NaN or infinity")
-    return Samples(np.empty((len(grams), 0)), grams)
-
-
 def by_view(schema: Schema) -> dict[str, list[Column]]:
     """The columns of each view, which lie side by side in the schema."""
     views = defaultdict(list)
     for column in schema.columns:
         views[column.view].append(column)
     return dict(views)
-
-
-def by_position(table: Any) -> Any:
-    """The table's indexer by position: `.iloc` for a DataFrame, and the array itself otherwise."""
-    return table.iloc if isinstance(table, pd.DataFrame) else table
 
 
 def given_names(view: str, table: Any) -> list[str] | None:
@@ -205,94 +176,18 @@ def given_names(view: str, table: Any) -> list[str] | None:
     """
     if not isinstance(table, pd.DataFrame) or table.columns.equals(pd.RangeIndex(table.shape[1])):
         return None
-    if not view and not all(isinstance(name, str) for name in table.columns):
+    if not view and not all(isinstance(name, str) for name in table.columns.tolist()):
         return None
     if table.columns.has_duplicates:
         raise InputError(
             f"two columns are called {some(table.columns[table.columns.duplicated()])}"
         )
-    return [str(name) for name in table.columns]
+    return list(map(str, table.columns.tolist()))
 
 
 def column_names(view: str, table: Any) -> list[str]:
     """The names of a table's columns, or else x0, x1, ..."""
     return given_names(view, table) or [f"x{j}" for j in range(table.shape[1])]
-
-
-def typed_column(column: Column, table: Any, i: int, categorical: bool) -> Column:
-    """Give `column` its levels or its kind of time, if column `i` of the table has either."""
-    is_frame = isinstance(table, pd.DataFrame)
-    if not categorical and not is_frame and is_numeric_dtype(table.dtype):
-        return column
-    if sparse.issparse(table):
-        raise InputError(f"{column.full_name!r} is sparse, so it cannot be categorical")
-    cells = by_position(table)[:, i]
-    if categorical or isinstance(cells.dtype, pd.CategoricalDtype):
-        return replace(column, levels=levels.levels_of(cells, declared=True), declared=True)
-    time = times.kind_in(cells)
-    if time:
-        column = replace(column, time=time)
-        return replace(column, date_order=times.column_days(cells, column).order)
-    if not is_frame or is_numeric_dtype(cells):
-        return column
-    unit = unit_of(cells)
-    if unit:
-        return replace(column, unit=unit)
-    return replace(column, levels=levels.levels_of(cells)) if _is_text(cells) else column
-
-
-def unit_of(cells: Any) -> str:
-    """The percent sign or the currency of a column of amounts that came as text, or else ""."""
-    filled = list(filter(None, text.strings_in(cells)))
-    unit = amounts.shared_unit(filled)
-    return unit if unit and are_meant_as_numbers(np.array(filled, object)) else ""
-
-
-def column_numbers(cells: Any, column: Column) -> Array:
-    """A Series or a vector as floats: amounts, days, keys, or positions among the levels."""
-    if column.text:
-        return text.keys(text.strings_in(cells))
-    if column.levels:
-        return levels.code(cells, column.levels, column.declared)
-    if column.time:
-        return times.column_days(cells, column).values
-    if column.unit or (column.limits and not is_numeric_dtype(cells)):
-        return _amounts(cells, column)
-    if is_numeric_dtype(cells):
-        return as_floats(cells)
-    # A numeric column that came as text or as objects.
-    cells = pd.Series(cells).astype(object)
-    cells = cells.mask(cells.isin(levels.MISSING))
-    values = pd.to_numeric(cells, errors="coerce").astype(float)
-    words = cells[values.isna() & cells.notna()]
-    if len(words):
-        raise InputError(f"column {column.full_name!r} is numeric but holds {words.iloc[0]!r}")
-    return as_floats(values)
-
-
-def as_floats(cells: Any) -> Array:
-    """A numeric Series or vector as floats, with NaN for pandas' own missing value."""
-    if isinstance(cells, pd.Series):
-        cells = cells.to_numpy(float, na_value=np.nan)
-    return np.asarray(cells, float)
-
-
-def _amounts(cells: Any, column: Column) -> Array:
-    """The numbers of a column whose cells are written with a unit or a limit."""
-    written = text.strings_in(cells)
-    values = np.array([amounts.amount(cell, column.unit, column.limits) for cell in written])
-    for cell, value in zip(written, values):
-        if cell and np.isnan(value):
-            wanted = f"numbers with {column.unit!r}" if column.unit else "numbers"
-            raise InputError(f"column {column.full_name!r} takes {wanted}, but holds {cell!r}")
-    return values
-
-
-def _text_column(column: Column, table: Any, i: int) -> Column:
-    """Give `column` the kind of text that column `i` of the table holds."""
-    if is_numeric_dtype(by_position(table)[:, i].dtype):
-        raise InputError(f"text= names {column.full_name!r}, which holds numbers")
-    return replace(column, text=text.kind_of(text.strings_in(by_position(table)[:, i])))
 
 
 def _strings(views: dict[str, Any], known: dict[str, list[Column]]) -> dict[float, str]:
@@ -303,19 +198,6 @@ def _strings(views: dict[str, Any], known: dict[str, list[Column]]) -> dict[floa
             if column.text:
                 strings |= text.by_key(text.strings_in(by_position(table)[:, i]))
     return strings
-
-
-def _grams(X: Any) -> Array:
-    """Precomputed kernels as an array of floats with three axes. One matrix gets a last axis."""
-    if is_views(X):
-        raise InputError("precomputed kernels are one array: np.dstack(list(X.values()))")
-    if is_list_of_tables(X):
-        shapes = {matrix.shape for matrix in X}
-        if len(shapes) > 1:
-            raise InputError(f"precomputed kernels must have one shape, not {some(sorted(shapes))}")
-        X = np.dstack(X)
-    grams = check_array(X, dtype=float, allow_nd=True, ensure_all_finite=False, order="C")
-    return np.atleast_3d(grams)
 
 
 def _checked(table: Any) -> Any:
@@ -352,18 +234,6 @@ def _without(views: dict[str, Any], drop: Collection[int]) -> dict[str, Any]:
     return remaining
 
 
-def _is_text(cells: Any) -> bool:
-    """Whether a Series holds words. It is an error if it mostly holds numbers beside them."""
-    present = cells.dropna()
-    is_word = pd.to_numeric(present.astype(str), errors="coerce").isna()
-    if 0 < is_word.mean() < 0.5:
-        raise InputError(
-            f"column {cells.name!r} is numeric but holds {present[is_word].iloc[0]!r}; "
-            "mend it, or if the column holds codes and not amounts, give it the dtype 'category'"
-        )
-    return bool(is_word.any())
-
-
 def _matched(view: str, table: Any, columns: Sequence[Column]) -> Any:
     """Line a new table up with training's columns: by name in a view, and else by position."""
     names = given_names(view, table) if view else None
@@ -394,7 +264,7 @@ def _samples(views: dict[str, Any], schema: Schema) -> Samples:
     for view, columns in known.items():
         if view in given:
             block = given[view]
-            lacking = _empty_rows(block)
+            lacking = _empty_rows(block) if view else np.zeros(n, bool)
         else:
             shape = (n, len(columns))
             block = sparse.csr_array(shape) if is_sparse else np.full(shape, np.nan)
@@ -414,16 +284,32 @@ def _numbers(table: Any, columns: Sequence[Column]) -> Any:
     if not sparse.issparse(table) and any(is_coded):
         table = pd.DataFrame(table)
     if isinstance(table, pd.DataFrame):
-        table = table.copy(deep=False)
-        for j, (column, dtype) in enumerate(zip(columns, table.dtypes)):
-            if is_coded[j] or not is_numeric_dtype(dtype):
-                table.isetitem(j, column_numbers(table.iloc[:, j], column))
+        table = _frame_numbers(table, columns, is_coded)
     values = check_array(
         table, accept_sparse="csr", dtype=float, order="C", ensure_all_finite="allow-nan"
     )
     if sparse.issparse(values):
         values = sparse.csr_array(values, copy=True)
         values.sum_duplicates()
+    return values
+
+
+def _frame_numbers(frame: Any, columns: Sequence[Column], is_coded: list[bool]) -> Any:
+    """A DataFrame as an array of floats. One whose columns are all sparse is left as it is."""
+    dtypes = column_dtypes(frame)
+    is_sparse = all(isinstance(d, pd.SparseDtype) and is_numeric_dtype(d) for d in dtypes)
+    if is_sparse and not any(is_coded):
+        return frame
+    if any(dtype.kind == "c" for dtype in dtypes):
+        raise InputError("Complex data not supported")
+    are_plain = np.array(list(map(is_plain, dtypes))) & ~np.array(is_coded)
+    if are_plain.all():
+        return frame.to_numpy(float)
+    values = np.empty(frame.shape)
+    for batch in batches(np.flatnonzero(are_plain), len(frame)):
+        values[:, batch] = frame.iloc[:, batch].to_numpy(float)
+    for j in np.flatnonzero(~are_plain):
+        values[:, j] = column_numbers(frame.iloc[:, j], columns[j])
     return values
 
 

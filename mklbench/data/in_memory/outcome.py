@@ -96,7 +96,7 @@ def _name(column: Any, otherwise: str) -> str:
 
 
 def _labels(column: Any) -> list[str]:
-    return [str(cell) if isinstance(cell, bool) else levels.label(cell) for cell in column.tolist()]
+    return levels.labels_of(column)
 
 
 def _numbers(column: Any, name: str) -> Any:

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from mklbench.core.errors import SuspectColumnWarning
 from mklbench.core.wording import some
+from mklbench.data.batches import batches
 from mklbench.data.dataset import Dataset
 from mklbench.data.guards import leaks, subjects
 from mklbench.data.guards.ids import id_columns
@@ -93,7 +94,7 @@ def _filled_for_one_class(data: Dataset, target: CodedTarget) -> list[int]:
     for view in np.unique(owners[has_gaps]):
         columns = np.flatnonzero(has_gaps & (owners == view))
         present = ~data.samples.absent.get(view, np.zeros(len(data), bool))
-        positions += columns[
-            leaks.filled_for_one_class(table[:, columns], target, present)
-        ].tolist()
+        for batch in batches(columns, len(data)):
+            is_leak = leaks.filled_for_one_class(table[:, batch], target, present)
+            positions += batch[is_leak].tolist()
     return positions

@@ -45,7 +45,8 @@ def _amounts(y: Any, name: str, guessed: bool) -> CodedTarget:
     if in_days:
         values = times.numeric_target(y)
     else:
-        values = pd.to_numeric(y.astype(object), errors="coerce").to_numpy(float)
+        cells = y if is_numeric_dtype(y) else y.astype(object)
+        values = pd.to_numeric(cells, errors="coerce").to_numpy(float, copy=True)
         faulty = y[~np.isfinite(values)]
         if len(faulty):
             raise InputError(f"regression needs finite numbers, but y holds {some(faulty, 1)}")

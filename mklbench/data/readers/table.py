@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,16 @@ from mklbench.core.wording import some
 from mklbench.data import amounts, cells, times
 from mklbench.data.dataset import Column, DateOrder, Limits, Time
 from mklbench.data.guards.table import TypedColumn
-from mklbench.data.levels import MISSING, code, fold, label, levels_of
+from mklbench.data.levels import MISSING, code, fold, label, labels_of, levels_of
 from mklbench.data.option_style import OptionStyle
+from mklbench.data.readers.stored import Stored, as_written, plain_numbers, taken
 from mklbench.data.summary import date_order_notes, spelling_notes
 from mklbench.data.text import strings_in
 
-_BELOW_UNKNOWN_LIMIT = re.compile(r"[<≤]\D*|BLQ|BDL|B?L?LO[DQ]", re.I)
+OPENING = 1000  # rows, in which a measurement shows that it has many values
+_COMMA_DECIMAL = re.compile(r"[-+]?\d+,\d+")
+_SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][-+]\d+")
+_SHORT_CODE = re.compile("[A-Z]{2}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +35,7 @@ class RawTable:
 
     path: str
     header: list[str] | None
-    columns: Sequence[Array | None]  # numbers, strings as written, or None if it is in `block`
+    columns: Sequence[Stored | None]  # None if it is in `block`
     lines: Array | None = None  # each row's line in a text file
     decimal: str = "."
     block: Any = None  # the sparse columns, as a csc_array
@@ -52,7 +57,8 @@ class RawTable:
     origin: Array | None = None  # each row's position in the file, once rows have been moved
 
     def __len__(self) -> int:
-        return len(self.column(0))
+        first = self.columns[0]
+        return int(self.block.shape[0]) if first is None else len(first)
 
     # The table as a whole
 
@@ -152,14 +158,27 @@ class RawTable:
         """Whether the column is meant as numbers, even if some cells spoil it."""
         if self.is_declared(j):
             return False
+        if self._plain(j) is not None:
+            return True
         column = self._blanked(j)
-        return column.dtype != object or cells.are_meant_as_numbers(column[column != ""])
+        return cells.are_meant_as_numbers(column[column != ""])
+
+    def has_more_numbers(self, j: int, most: int) -> bool:
+        """Whether the first rows show that the column is plain numbers, and over `most` differ.
+
+        It spares a measurement from being turned into labels, only to have them counted.
+        """
+        plain = self._plain(j)
+        if plain is None:
+            return False
+        values = self._without_codes(plain[:OPENING])
+        return len(np.unique(values[~np.isnan(values)])) > most
 
     def time(self, j: int) -> Time:
         """The kind of time that the column is meant as, or "" if it holds no times."""
         if j in self.dates:
             return "date"
-        if self.is_declared(j) or self.column(j).dtype != object:
+        if self.is_declared(j) or self._plain(j) is not None:
             return ""
         stride = len(self) // times.SAMPLE + 1
         sample = self.column(j)[::stride]
@@ -176,12 +195,12 @@ class RawTable:
         column = self.columns[j]
         if column is None:
             return np.asarray(self.block[:, [self._block_positions[j]]].toarray()[:, 0])
-        return column
+        return as_written(column)
 
     def text(self, j: int) -> list[str]:
         """The cells as they are written."""
         column = self.column(j)
-        return list(column if column.dtype == object else map(label, column.tolist()))
+        return list(column.tolist()) if column.dtype == object else labels_of(column)
 
     def labels(self, j: int, declared: bool = False) -> list[str]:
         """The cells as labels, with "" where one is missing.
@@ -199,7 +218,14 @@ class RawTable:
         elif _has_short_code(present):
             present.add("NA")
         label_of = {cell: self._label(cell, declared) for cell in present}
-        return [label_of.get(cell, "") for cell in text]
+        return list(map(label_of.get, text, repeat("")))
+
+    def gaps(self, j: int) -> Array:
+        """Mark the rows whose `labels` are empty."""
+        plain = self._plain(j)
+        if plain is None:
+            return np.asarray(np.array(self.labels(j), object) == "")
+        return np.asarray(np.isnan(self._without_codes(plain)))
 
     def strings(self, j: int) -> list[str]:
         """The cells of a text column, which are empty where a value is missing."""
@@ -207,14 +233,16 @@ class RawTable:
 
     def parsed(self, j: int) -> Array:
         """The cells as numbers, with NaN for any that is none."""
-        return cells.numbers(self.column(j), self.decimal)
+        plain = self._plain(j)
+        return cells.numbers(self.column(j) if plain is None else plain, self.decimal)
 
     def unit(self, j: int) -> str:
         """The percent sign or the currency that all of a column's numbers have, or else ""."""
-        column = self.column(j)
-        if column.dtype != object:
+        if self._plain(j) is not None:
             return ""
-        return amounts.shared_unit(cell for cell in column if cell not in self._missing_marks)
+        return amounts.shared_unit(
+            cell for cell in self.column(j) if cell not in self._missing_marks
+        )
 
     def numbers(self, j: int, remedy: str, unit: str | None = None) -> Array:
         """The column as finite numbers, with NaN where a cell is missing.
@@ -222,23 +250,29 @@ class RawTable:
         They are in the `unit`, which by default is their own. Any other cell is an error, which
         ends in `remedy`.
         """
-        column = self._blanked(j)
         unit = self.unit(j) if unit is None else unit
+        plain = None if unit else self._plain(j)
+        column = self._blanked(j) if plain is None else plain
         if unit and column.dtype != object:
             column = np.array(self.text(j), object)
-        if unit or (self.limits and column.dtype == object):
-            values = np.array([amounts.amount(c, unit, self.limits, self.decimal) for c in column])
+        if column.dtype != object:
+            values = np.asarray(column, float)
+            is_faulty = np.isinf(values)
         else:
-            values = cells.numbers(column, self.decimal)
-        for i in np.flatnonzero(~np.isfinite(values)).tolist():
-            cell = column[i]
-            if np.isinf(values[i]):
-                raise InputError(f"{self.where(i, j)}: the value is infinite; correct or empty it")
-            if isinstance(cell, str) and cell:
-                raise InputError(f"{self.where(i, j)}: {self._fault(cell, unit, remedy)}")
-        if self.missing:
-            values[np.isin(values, self._missing_numbers)] = np.nan
-        return values
+            if unit or self.limits:
+                values = np.array(
+                    [amounts.amount(c, unit, self.limits, self.decimal) for c in column]
+                )
+            else:
+                values = cells.numbers(column, self.decimal)
+            is_faulty = ~np.isfinite(values) & (column != "")
+        if is_faulty.any():
+            i = int(is_faulty.argmax())
+            fault = "the value is infinite; correct or empty it"
+            if np.isnan(values[i]):
+                fault = amounts.why_no_number(column[i], unit, self.limits, self.decimal, remedy)
+            raise InputError(f"{self.where(i, j)}: {fault}")
+        return self._without_codes(values)
 
     def sparse_numbers(self, columns: Sequence[int]) -> Any:
         """Many sparse columns at once, as a csc_array of finite numbers and NaN."""
@@ -287,26 +321,18 @@ class RawTable:
         """For each sparse column, its position in `block`."""
         return np.asarray(np.cumsum([column is None for column in self.columns]) - 1)
 
-    def _fault(self, cell: str, unit: str, remedy: str) -> str:
-        """Say why a cell is not a number in the `unit`, and what to do."""
-        if unit and unit not in cell:
-            return f"{cell[:40]!r} is not in {unit!r}, as the column was in training; write it so"
-        if cell.endswith("+") and cells.is_number(cell[:-1]):
-            return (
-                f"{cell[:40]!r} is not a number; if + marks a censored time, write the time "
-                "without it, and give --event a column that is 0 there and 1 elsewhere"
-            )
-        if amounts.is_limit(cell) and not self.limits:
-            remedy = "--limits half takes it as half its limit, and --limits limit as the limit"
-        elif _BELOW_UNKNOWN_LIMIT.fullmatch(cell):
-            remedy = "write the limit that it is below, as in <0.5, and give --limits"
-        elif cells.is_number(cell.replace(unit, "").strip()):
-            remedy = f"the decimal mark is {self.decimal!r}, unless --decimal sets it"
-        elif amounts.shared_unit([cell]) and not unit:
-            remedy = "write every cell of the column in the same unit, or none"
-        else:
-            remedy = f"give it to --missing if it means no value, or {remedy}"
-        return f"{cell[:40]!r} is not a number; {remedy}"
+    def _plain(self, j: int) -> Array | None:
+        """The values of a column whose text need not be looked at, or else None."""
+        stored = self.columns[j]
+        if self.missing and any("," in mark for mark in self.missing):
+            stored = self.column(j)  # a code with a decimal comma is matched as it is written
+        return self.column(j) if stored is None else plain_numbers(stored)
+
+    def _without_codes(self, values: Array) -> Array:
+        """The values, with NaN for the user's codes of a missing value."""
+        if not self.missing:
+            return values
+        return np.where(np.isin(values, self._missing_numbers), np.nan, values)
 
     def _label(self, cell: str, declared: bool) -> str:
         """One cell as a label: empty for the user's missing codes, and a number in plain form."""
@@ -314,10 +340,10 @@ class RawTable:
             cell in self.missing or cells.number(cell, self.decimal) in self._missing_numbers
         ):
             return ""
-        if re.fullmatch(r"[-+]?\d+,\d+", cell) and self.decimal == ",":
+        if self.decimal == "," and _COMMA_DECIMAL.fullmatch(cell):
             return cell.replace(",", ".")
         # NumPy writes the class 1 as 1.000000000000000000e+00.
-        if not declared and re.fullmatch(r"-?\d\.\d+[eE][-+]\d+", cell):
+        if not declared and _SCIENTIFIC.fullmatch(cell):
             return label(float(cell))
         return cell
 
@@ -343,63 +369,20 @@ class RawTable:
         """Select the rows at the positions `rows`, with an empty row for each -1."""
         if np.array_equal(rows, np.arange(len(self))):
             return self
-        needs_empty_row = (rows < 0).any()
-
-        def taken(column: Array | None) -> Array | None:
-            if column is None:
-                return None
-            if needs_empty_row:
-                column = np.append(column, "" if column.dtype == object else np.nan)
-            return np.asarray(column[rows])
-
+        with_gaps = bool((rows < 0).any())
+        columns = [None if each is None else taken(each, rows, with_gaps) for each in self.columns]
         block = self.block
         if block is not None:
             empty_row = sparse.csr_array((1, block.shape[1]))
             block = sparse.vstack([block, empty_row], "csr")[rows].tocsc()
         origin = rows if self.origin is None else self.origin[rows]
-        return replace(self, columns=list(map(taken, self.columns)), block=block, origin=origin)
-
-    def transposed(self, names_column: int | None = 0) -> "RawTable":
-        """Swap rows and columns, for a file that has a column for each sample.
-
-        The file's first line becomes a column of ids. The column `names_column` becomes the
-        header, and if it is None the features have no names. An array or a sparse table has
-        neither ids nor names, so all of its cells stay values.
-        """
-        notes = (*self.notes, f"took the columns of {self.path} as samples")
-        if self.block is not None:
-            return replace(
-                self, columns=[None] * len(self), block=self.block.T.tocsc(), notes=notes
-            )
-        sample_columns = [j for j in range(len(self.columns)) if j != names_column or self.is_array]
-        if any(self.column(j).dtype == object for j in sample_columns):
-            grid = np.array([self.text(j) for j in sample_columns], object)
-        else:
-            grid = np.array([self.column(j) for j in sample_columns], float)
-        columns = list(grid.T)
-        header = None
-        if not self.is_array:
-            names = [""] * len(self) if names_column is None else self.text(names_column)
-            start = 0 if self.header else 1  # without a header, the first row is that of the ids
-            ids = np.array(self.first_line, object)[sample_columns]
-            header = ["id", *names[start:]]
-            columns = [ids, *columns[start:]]
-        return RawTable(
-            self.path,
-            header,
-            columns,
-            decimal=self.decimal,
-            missing=self.missing,
-            date_order=self.date_order,
-            limits=self.limits,
-            notes=notes,
-        )
+        return replace(self, columns=columns, block=block, origin=origin)
 
     def with_empty_rows(self) -> "RawTable":
         """The table with the file's empty lines back in their places."""
         if self.lines is None or not self.empty_lines:
             return self
-        order = np.argsort([*self.lines, *self.empty_lines])
+        order = np.argsort(np.r_[self.lines, self.empty_lines])
         rows = np.where(order < len(self), order, -1)  # the empty lines were listed last
         return replace(self.take(rows), empty_lines=())
 
@@ -412,4 +395,4 @@ def _has_short_code(words: set[str]) -> bool:
 
     NO does not count, since it is more often an answer.
     """
-    return any(re.fullmatch("[A-Z]{2}", word) for word in words - {"NO"})
+    return any(word != "NO" for word in filter(_SHORT_CODE.fullmatch, words))

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.data.labellings import row_ranks
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class TargetType(ABC):
         if values.ndim == 1:
             return values
         without_gaps = np.nan_to_num(values, nan=np.inf)
-        return np.unique(without_gaps, axis=0, return_inverse=True)[1].ravel()
+        return row_ranks(without_gaps)
 
     # For fitting
 

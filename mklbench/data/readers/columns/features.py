@@ -65,11 +65,12 @@ def read_features(
 
 def assemble(shape: tuple[int, int], dense: dict[int, Array], blocks: list[SparseBlock]) -> Any:
     """Build a table from single columns and sparse blocks, each given with its positions."""
-    given = np.array(list(dense.values())).reshape(-1, shape[0]).T
     if not blocks and shape[1] - len(dense) < MAX_EMPTY_COLUMNS:
         table = np.full(shape, np.nan)
-        table[:, list(dense)] = given
+        for k, values in dense.items():
+            table[:, k] = values
         return table
+    given = np.array(list(dense.values())).reshape(-1, shape[0]).T
     # Put the blocks and the dense columns side by side, then move each column to its position.
     sparse_positions = [k for block_positions, _ in blocks for k in block_positions]
     positions = np.array(sparse_positions + list(dense), int)

@@ -105,7 +105,7 @@ def _from_table(path: str, tables: Tables) -> list[Membership]:
     grid = parse(path, Source())
     if not isinstance(grid, Grid):
         raise InputError(f"{path}: --groups takes a text file or a sheet")
-    lines, _ = rectangle(grid.lines, path)
+    lines = list(rectangle(grid.lines, path)[0])
     if _has_a_column_for_each_group(lines, tables):
         return _from_columns(lines)
     for line in lines:

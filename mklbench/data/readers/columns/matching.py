@@ -16,7 +16,7 @@ from mklbench.data.levels import UNSEEN, code
 from mklbench.data.readers.columns.features import SparseBlock, assemble
 from mklbench.data.readers.joining.join import join
 from mklbench.data.readers.joining.joined import Joined
-from mklbench.data.readers.joining.orientation import upright
+from mklbench.data.readers.joining.orientation import transposed, upright
 from mklbench.data.readers.naming import columns_named
 from mklbench.data.readers.table import RawTable, Tables
 from mklbench.data.source import Source
@@ -87,7 +87,7 @@ def _upright(table: RawTable, names: list[str]) -> RawTable:
     """Transpose the table if the training columns, called `names`, are its rows."""
     width = _training_width(names)
     if table.is_array and len(table) == width and len(table.columns) != width:
-        return table.transposed()
+        return transposed(table)
     return upright(table, [name for name in names if not name.isdecimal()])
 
 
@@ -123,8 +123,9 @@ def _read_like(table: RawTable, j: int, column: Column) -> TypedColumn:
         remedy = "correct it: the column was numeric in training"
         return TypedColumn(column, table.numbers(j, remedy, column.unit))
     known = set(column.levels)  # where NA was a level, it stays one
-    both = zip(table.text(j), table.labels(j, column.declared))
-    labels = [cell if cell in known else label for cell, label in both]
+    text = table.text(j)
+    label_of = dict(zip(text, table.labels(j, column.declared))) | {cell: cell for cell in known}
+    labels = list(map(label_of.__getitem__, text))
     values = code(labels, column.levels, column.declared)
     unseen = int(np.count_nonzero(values == UNSEEN))
     notes = [f"{column.name!r} has a new level in {count(unseen, 'row')}"] if unseen else []

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import compress
 
 import numpy as np
 
@@ -71,8 +72,7 @@ class Outcome:
         if self.event is None:
             return False
         lead = train.tables[""]
-        pairs = zip(lead.labels(self.event), lead.labels(self.targets[0]))
-        labels = {label for label, time in pairs if time}
+        labels = set(compress(lead.labels(self.event), ~lead.gaps(self.targets[0])))
         if len(labels) != 2 or "" not in labels:
             return False
         if not self.marked:
@@ -154,5 +154,7 @@ def _refuse_lone_time(train: Joined, targets: tuple[int, ...]) -> None:
         for j, name in enumerate(table.names):
             # Only the target's own table is judged by its values, since a view may be very wide.
             is_candidate = not table.is_sparse(j) and (not view or events.is_event_name(name))
-            if is_candidate and events.looks_like_events(name, table.labels(j), time_name):
+            if not is_candidate or table.has_more_numbers(j, events.MOST_OUTCOMES):
+                continue
+            if events.looks_like_events(name, table.labels(j), time_name):
                 raise events.refuse_lone_time(time_name, name, STYLE)

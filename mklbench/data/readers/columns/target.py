@@ -1,6 +1,7 @@
 """The target, from a column of the training file and of any test file."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -26,6 +27,8 @@ Parts = Sequence[tuple[RawTable, int]]  # one column, in the training table and 
 
 def unlabelled(table: RawTable, j: int, declared: bool) -> Array:
     """Mark the rows that have no target. A mark such as NA that may be a class is an error."""
+    if table.has_more_numbers(j, 0):
+        return table.gaps(j)
     labels = table.labels(j, declared)
     doubtful = MISSING.intersection(labels) - {""}
     if doubtful and not declared and not table.is_declared(j):
@@ -34,13 +37,19 @@ def unlabelled(table: RawTable, j: int, declared: bool) -> Array:
             f"{table.where(labels.index(mark), j)}: {mark!r} may be a class or no "
             f"value; give --categorical {table.names[j]} or --missing {mark}"
         )
-    return np.array([not label for label in labels])
+    return np.asarray(np.array(labels, object) == "")
 
 
 def read_target(parts: Parts, declared: bool, source: Source) -> CodedTarget:
     """Read the target as amounts or classes. The training rows alone decide which."""
     table, j = parts[0]
-    labels = [label for part, k in parts for label in part.labels(k, declared)]
+    names_classes = declared or table.is_declared(j) or bool(source.positive)
+    is_amount = not names_classes and bool(table.time(j) or table.is_numeric(j))
+    asked = source.task or ("regression" if source.exposure else None)
+    if is_amount and asked != "classification" and table.has_more_numbers(j, 2):
+        return _numbers(parts, guessed=asked is None)
+
+    labels = list(chain.from_iterable(part.labels(k, declared) for part, k in parts))
     declared = declared or table.is_declared(j)
     in_training = levels_of(labels[: len(table)], declared)
     if len(in_training) == 1:
@@ -49,21 +58,23 @@ def read_target(parts: Parts, declared: bool, source: Source) -> CodedTarget:
         )
     if source.task == "regression" and source.positive:
         raise InputError("--positive makes two classes, so it cannot go with --task regression")
-
-    names_classes = declared or bool(source.positive)
-    is_amount = not names_classes and bool(table.time(j) or table.is_numeric(j))
-    asked = source.task or ("regression" if source.exposure else None)
     if choose_task(asked, is_amount, len(in_training)) == "regression":
-        return numbers_target(
-            amounts(parts, "if the target holds classes, give --task classification"),
-            table.names[j],
-            OptionStyle.COMMAND_LINE,
-            in_days=bool(table.time(j)),
-            guessed=asked is None,
-        )
+        return _numbers(parts, guessed=asked is None)
     if not source.positive:
         require_few_classes(in_training, len(table), _owner(parts), "check --target and --task")
     return _classes(parts, labels, declared, source.positive)
+
+
+def _numbers(parts: Parts, guessed: bool) -> CodedTarget:
+    """The target of a regression."""
+    table, j = parts[0]
+    return numbers_target(
+        amounts(parts, "if the target holds classes, give --task classification"),
+        table.names[j],
+        OptionStyle.COMMAND_LINE,
+        in_days=bool(table.time(j)),
+        guessed=guessed,
+    )
 
 
 def _owner(parts: Parts) -> str:
@@ -95,7 +106,7 @@ def _classes(
         chosen = _positive_levels(positive, levels, declared, _owner(parts))
         values = np.isin(unmerged, chosen).astype(int)
         classes = _merged_names(levels, chosen)
-    unseen = sorted(set(values) - set(values[: len(training)]))
+    unseen = np.setdiff1d(values, values[: len(training)]).tolist()
     if unseen:
         raise InputError(
             f"{parts[-1][0].path} has the classes {some(classes[k] for k in unseen)}, which "

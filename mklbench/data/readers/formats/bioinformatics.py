@@ -74,7 +74,7 @@ def _header_fields(headers: Array) -> dict[str, Array]:
 
 def is_series_matrix(text: str) -> bool:
     """Whether the text is a series matrix of GEO."""
-    return text.lstrip().startswith("!") and bool(_SERIES_TABLE.search(text))
+    return bool(re.match(r"\s*!", text) and _SERIES_TABLE.search(text))
 
 
 def read_series_matrix(text: str, file: File, decimal: str | None) -> Tables | Grid:

@@ -1,5 +1,6 @@
 """The matrices and DataFrames that libraries parse files into, as tables."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
-from mklbench.data.levels import label
+from mklbench.data.levels import labels_of
 from mklbench.data.readers.table import RawTable, Tables
 
 MAX_SIDE = 5_000_000  # a sparse file of a few bytes can declare any shape
@@ -62,18 +63,32 @@ def from_frame(frame: Any, path: str) -> RawTable:
     if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
         names = [name or "" for name in frame.index.names]
         frame = frame.reset_index(names=names, allow_duplicates=True)
-    columns = []
-    for _, series in frame.items():
-        if series.dtype.kind in "iu" and not series.hasnans:
-            columns.append(series.to_numpy())  # long ids do not survive as floats
-        elif series.dtype.kind in "iuf":
-            columns.append(series.to_numpy(float, na_value=np.nan))
-        else:
-            columns.append(strings(series))
-    nominal = frozenset(j for j, kind in enumerate(frame.dtypes) if kind.name == "category")
-    return RawTable(path, [str(name).strip() for name in frame.columns], columns, nominal=nominal)
+    dtypes = frame.dtypes.tolist()
+    # Columns of one of NumPy's types are taken all at once. Long ids do not survive as floats.
+    alike = defaultdict(list)
+    for j, dtype in enumerate(dtypes):
+        if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+            alike[dtype].append(j)
+    plain: dict[int, Array] = {}
+    for dtype, positions in alike.items():
+        values = frame.iloc[:, positions].to_numpy(float if dtype.kind == "f" else dtype)
+        plain.update(zip(positions, values.T))
+    columns = [plain[j] if j in plain else _column(frame.iloc[:, j]) for j in range(len(dtypes))]
+    nominal = frozenset(j for j, kind in enumerate(dtypes) if isinstance(kind, pd.CategoricalDtype))
+    return RawTable(
+        path, [str(name).strip() for name in frame.columns.tolist()], columns, nominal=nominal
+    )
+
+
+def _column(series: Any) -> Array:
+    """A Series of any other type as numbers or text."""
+    if series.dtype.kind in "iu" and not series.hasnans:
+        return np.asarray(series.to_numpy())
+    if series.dtype.kind in "iuf":
+        return np.asarray(series.to_numpy(float, na_value=np.nan))
+    return strings(series)
 
 
 def strings(values: Iterable[Any]) -> Array:
     """Any values as a column of text, which is empty where one is missing."""
-    return np.array([label(value).strip() for value in values], object)
+    return np.array(labels_of(values, str.strip), object)

@@ -1,25 +1,22 @@
-"""Splits delimited text into lines of cells, and detects its separator and its decimal mark."""
+"""Delimited text: its separator, its decimal mark, and the stray quotes that it may have."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import islice, pairwise
 from statistics import median_high
 
-import numpy as np
-
 from mklbench.core.errors import InputError
 from mklbench.data.cells import UNITS, is_number, is_word
-from mklbench.data.readers.layout.lines import FileLine, Grid
+from mklbench.data.readers.formats.splitting import each_line, empty_lines, split
+from mklbench.data.readers.layout.lines import FileLine, Grid, Lines
 from mklbench.data.readers.table import RawTable
 
 # The marks are judged from the start of the text.
 SAMPLE_CHARACTERS = 1_000_000
 SAMPLE_LINES = 40
 SAMPLE_NUMBERS = 10_000
-LONGEST_CELL = 2**31 - 1  # the most that the csv module takes on every system
 NO_SEPARATOR = "\0"  # which no text holds
 _EITHER_MARK = r"[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 may be over a thousand
 _UNIT = re.compile(rf"[^\S\n]?(?:{UNITS})[^\S\n]?")
@@ -30,10 +27,10 @@ _DOLLAR_THOUSANDS = re.compile(r"^\W?[$£].*,\d{3}\)?$", re.M)
 def read_delimited(text: str, path: str, decimal: str | None) -> Grid:
     """Split text into cells, at the separator that it shows."""
     separator = _separator(text, path, decimal)
-    lines = _split(text, separator, path)
-    if '"' in text and any("\n" in "".join(line.cells) for line in lines):
-        lines = _without_stray_quotes(lines, text, separator, path)
-    return Grid(lines, separator, empty_lines=_empty_lines(text, separator))
+    lines = split(text, separator, path)
+    if '"' in text and lines.holding("\n").any():
+        lines = Lines.of(_without_stray_quotes(list(lines), text, separator, path))
+    return Grid(lines, separator, empty_lines=empty_lines(text, separator))
 
 
 def read_lone_text(text: str, path: str, names: Collection[str]) -> RawTable | None:
@@ -41,32 +38,22 @@ def read_lone_text(text: str, path: str, names: Collection[str]) -> RawTable | N
 
     Its spaces and commas belong to the text, and so show no separator.
     """
-    name = text.partition("\n")[0].strip(' "')
+    name = text[: text.find("\n") + 1 or None].removesuffix("\n").strip(' "')
     if name not in names:
         return None
-    rows = _split(text, NO_SEPARATOR, path)[1:]
-    column = np.array([row.cells[0] for row in rows], object)
-    numbers = np.array([row.number for row in rows])
-    return RawTable(path, [name], [column], numbers, empty_lines=_empty_lines(text, ""))
+    rows = split(text, NO_SEPARATOR, path)[1:]
+    return RawTable(path, [name], [rows.column(0)], rows.numbers, empty_lines=empty_lines(text, ""))
 
 
-def _empty_lines(text: str, separator: str) -> tuple[int, ...]:
-    """The lines of nothing but separators and quotes, which are rows whose cells are all empty."""
-    empty_row = re.compile(f'["{separator.strip(" ")}]+')
-    return tuple(
-        number for number, line in enumerate(text.split("\n"), 1) if empty_row.fullmatch(line)
-    )
-
-
-def decimal_mark(lines: list[FileLine], path: str, separator: str) -> str:
+def decimal_mark(lines: Lines, path: str, separator: str) -> str:
     """The decimal mark, "." or ",", that most numbers have.
 
     Numbers such as 1,234 can be read both ways. Raise InputError if the choice rests on them alone.
     """
-    text = "\n".join("\n".join(line.cells) for line in lines)
-    if "," not in text and separator != ";":
+    has_comma = lines.holding(",")
+    if not has_comma.any() and separator != ";":
         return "."
-    opening = _UNIT.sub("", _DOLLAR_THOUSANDS.sub("", text[:SAMPLE_CHARACTERS]))
+    opening = _UNIT.sub("", _DOLLAR_THOUSANDS.sub("", _opening(lines)))
 
     def votes(mark: str, thousands: str) -> int:
         """Count the cells that are numbers in which `mark` can only be the decimal mark."""
@@ -80,7 +67,7 @@ def decimal_mark(lines: list[FileLine], path: str, separator: str) -> str:
     commas = votes(",", thousands=".")
     if points or commas:
         return "." if points >= commas else ","
-    for line in lines:
+    for line in lines.where(has_comma | lines.holding(".") if separator == ";" else has_comma):
         for cell in line.cells:
             bare = _UNIT.sub("", _DOLLAR_THOUSANDS.sub("", cell))
             if re.match(_EITHER_MARK, bare) and ("," in cell or separator == ";"):
@@ -91,19 +78,15 @@ def decimal_mark(lines: list[FileLine], path: str, separator: str) -> str:
     return "."
 
 
-def _split(text: str, separator: str, path: str) -> list[FileLine]:
-    """The lines that are not blank. A quote that is left open is an error."""
-    lines: list[FileLine] = []
-    try:
-        lines.extend(_lines(text, separator))
-    except csv.Error as error:
-        number = lines[-1].number if lines else 0
-        raise InputError(f"{path}: {error} after line {number}; is a quote left open?") from None
-    last_cell = lines[-1].cells[-1] if lines else ""
-    if "\n" in last_cell and not text.rstrip().endswith('"'):
-        number = lines[-1].number - last_cell.count("\n")
-        raise InputError(f"{path}: a quote is left open near line {number}")
-    return lines
+def _opening(lines: Lines) -> str:
+    """The first cells, each on a line of its own."""
+    parts, size = [], 0
+    for line in lines:
+        parts.append("\n".join(line.cells))
+        size += len(parts[-1]) + 1
+        if size > SAMPLE_CHARACTERS:
+            break
+    return "\n".join(parts)[:SAMPLE_CHARACTERS]
 
 
 def _without_stray_quotes(
@@ -130,7 +113,7 @@ def _without_stray_quotes(
         breaks = "".join(line.cells).count("\n")
         if breaks:
             start = line.number - 1 - breaks  # a line is numbered by where it ends
-            parts = _lines("\n".join(as_written[start : line.number]), separator, quoted=False)
+            parts = each_line("\n".join(as_written[start : line.number]), separator, quoted=False)
             rows = [FileLine(start + part.number, part.cells) for part in parts]
             if 2 * sum(map(is_row, rows)) <= len(rows):
                 return lines
@@ -151,20 +134,6 @@ def _numeric_columns(lines: list[FileLine], width: int) -> list[int]:
     return [j for j, column in enumerate(zip(*rows)) if 2 * sum(map(is_number, column)) > len(rows)]
 
 
-def _lines(text: str, separator: str, quoted: bool = True) -> Iterator[FileLine]:
-    """Split text with the csv module, and skip the blank lines."""
-    stream: Iterator[str] = io.StringIO(text)
-    if separator == " ":
-        stream = (line.replace("\t", " ").strip(" \n") + "\n" for line in stream)
-    csv.field_size_limit(LONGEST_CELL)  # a cell may hold a book or a genome
-    quote = '"' if quoted else None
-    reader = csv.reader(stream, delimiter=separator, quotechar=quote, skipinitialspace=True)
-    for written in reader:
-        cells = list(map(str.strip, written))
-        if any(cells):
-            yield FileLine(reader.line_num, cells)
-
-
 def _separator(text: str, path: str, decimal: str | None) -> str:
     """The first separator that splits at least half of the lines into equally many cells."""
     sample = text[:SAMPLE_CHARACTERS]
@@ -178,7 +147,7 @@ def _separator(text: str, path: str, decimal: str | None) -> str:
     candidates = "\t;| ," if decimal == "," else "\t;,| "
     for separator in candidates:
         try:
-            widths = [len(line.cells) for line in islice(_lines(head, separator), SAMPLE_LINES)]
+            widths = [len(line.cells) for line in islice(each_line(head, separator), SAMPLE_LINES)]
         except csv.Error:
             continue
         # A one-column CSV file may hold labels such as "class 1".

@@ -40,6 +40,7 @@ def parse(path: str, source: Source) -> Tables | Grid:
     if is_parquet:
         with parsing(path, "Parquet"):
             return {"": from_frame(pd.read_parquet(io.BytesIO(file.content)), path)}
+    del file  # its bytes take as much room as the text
     if bioinformatics.is_fasta(text):
         return {"": bioinformatics.read_fasta(text, path)}
     lone_text = delimited.read_lone_text(text, path, source.text)

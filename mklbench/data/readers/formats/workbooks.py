@@ -6,7 +6,7 @@ from typing import Any
 from mklbench.core.errors import InputError
 from mklbench.data.levels import label
 from mklbench.data.readers.formats.files import File, choose_part, parsing
-from mklbench.data.readers.layout.lines import FileLine, Grid
+from mklbench.data.readers.layout.lines import FileLine, Grid, Lines
 from mklbench.data.source import Source
 
 # A sheet of notes has fewer lines than this, and several cells in hardly any.
@@ -38,7 +38,7 @@ def read_sheet(file: File, source: Source) -> Grid:
     numbers = {line.number for line in sheets[name]}
     empty_lines = tuple(number for number in range(1, max(numbers)) if number not in numbers)
     notes = (f"read sheet {name!r} of {file.path}",) if has_several else ()
-    return Grid(sheets[name], notes=notes, empty_lines=empty_lines)
+    return Grid(Lines.of(sheets[name]), notes=notes, empty_lines=empty_lines)
 
 
 def _lines(book: Any, name: str, decimal: str) -> list[FileLine]:

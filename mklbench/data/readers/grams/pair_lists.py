@@ -1,7 +1,5 @@
 """A matrix that is written with one line for each pair: two ids, and their value."""
 
-from itertools import islice
-
 import numpy as np
 import pandas as pd
 
@@ -10,32 +8,33 @@ from mklbench.core.errors import InputError
 from mklbench.core.wording import count
 from mklbench.data import cells
 from mklbench.data.guards.ids import ids_of
-from mklbench.data.levels import natural
+from mklbench.data.levels import naturally_sorted
 from mklbench.data.readers.grams.matrix import LabelledMatrix
+from mklbench.data.readers.layout.lines import Lines
 from mklbench.data.readers.table import RawTable
 
 WIDTH = 3
 MOST_COLUMNS = 8  # the ids of a wider list are among its first columns
 
 
-def lists_pairs(rows: list[list[str]]) -> bool:
-    """Whether rows of three cells list pairs: the first two are ids, and those repeat."""
-    if len(rows) <= WIDTH + 1 or any(len(row) != WIDTH for row in rows):
+def lists_pairs(first: Array, second: Array) -> bool:
+    """Whether the first two of three columns, as text, list pairs: they are ids that repeat."""
+    if len(first) <= WIDTH + 1:
         return False
-    first, second, _ = zip(*rows)
     for ids in first, second:
-        values = cells.numbers(np.array(ids, object))
+        distinct = np.array(list(set(ids)), object)
+        values = cells.numbers(distinct)
         has_fractions = (values[np.isfinite(values)] % 1).any()
-        if has_fractions or len(set(ids)) == len(ids):
+        if has_fractions or len(distinct) == len(ids):
             return False
     return True
 
 
-def refuse_other_lists(rows: list[list[str]], name: str) -> None:
-    """Refuse rows in which two columns repeat words, as in a list of pairs with other columns."""
+def refuse_other_lists(lines: Lines, name: str) -> None:
+    """Refuse lines in which two columns repeat words, as in a list of pairs with other columns."""
     repeating = [
         column
-        for column in islice(zip(*rows), MOST_COLUMNS)
+        for column in lines.columns(range(min(lines.widths.min(), MOST_COLUMNS)))
         if cells.is_word(column[-1]) and len(set(column)) < len(column) - 1
     ]
     if len(repeating) >= 2:
@@ -50,10 +49,10 @@ def from_pairs(name: str, table: RawTable, is_distance: bool) -> LabelledMatrix:
     values = table.numbers(2, "correct it")
     if np.isnan(values).any():
         raise InputError(f"{table.where(int(np.isnan(values).argmax()), 2)}: the value is missing")
-    row_ids, column_ids = sorted(set(first), key=natural), sorted(set(second), key=natural)
+    row_ids, column_ids = naturally_sorted(first), naturally_sorted(second)
     is_complete = len(set(zip(first, second))) == len(row_ids) * len(column_ids)
     if not is_complete:
-        row_ids = column_ids = sorted({*first, *second}, key=natural)
+        row_ids = column_ids = naturally_sorted(row_ids + column_ids)
     at = pd.Index(row_ids).get_indexer(first), pd.Index(column_ids).get_indexer(second)
     matrix = np.full((len(row_ids), len(column_ids)), np.nan)
     matrix[at] = values

@@ -21,9 +21,11 @@ from mklbench.data.readers.grams.pair_lists import (
     lists_pairs,
     refuse_other_lists,
 )
-from mklbench.data.readers.layout.lines import FileLine, Grid
+from mklbench.data.readers.layout.columns import columns_of
+from mklbench.data.readers.layout.lines import FileLine, Grid, Lines
 from mklbench.data.readers.layout.rectangle import rectangle
 from mklbench.data.readers.layout.tabulate import to_table
+from mklbench.data.readers.stored import WrittenNumbers
 from mklbench.data.readers.table import RawTable, Tables
 from mklbench.data.source import Source
 from mklbench.data.validity import ROUNDING, distance_error, empty_triangle, is_gram
@@ -106,12 +108,12 @@ def _table_of_pairs(found: RawTable | Grid, path: str, source: Source) -> RawTab
     if isinstance(found, RawTable):
         if len(found.columns) != WIDTH or found.is_array:
             return None
-        rows = [list(row) for row in zip(*map(found.text, range(WIDTH)))]
-        return found if lists_pairs(rows) else None
+        first, second = (np.array(found.text(j), object) for j in range(2))
+        return found if lists_pairs(first, second) else None
     if not found.lines or any(line.n_filled != WIDTH for line in found.lines[-WIDTH:]):
         return None
     lines, _ = rectangle(found.lines, path)
-    if not lists_pairs([line.cells for line in lines]):
+    if lines.widths[0] != WIDTH or not lists_pairs(*lines.columns([0, 1])):
         return None
     header = str(lines[0].number) if cells.is_word(lines[0].cells[-1]) else "none"
     return to_table(found._replace(lines=lines), path, header, source.decimal)
@@ -196,38 +198,52 @@ def _from_grid(name: str, grid: Grid, source: Source) -> LabelledMatrix:
     """The matrix in a text file or a sheet, whose first row and column may be labels."""
     lines = _without_count(grid.lines)
     lines = _whole_triangle(lines, name) or rectangle(lines, name)[0]
-    refuse_other_lists([line.cells for line in lines], name)
-    text = np.array([line.cells for line in lines], object)
-    has_column_ids, has_row_ids = _labelled_margins(text)
+    refuse_other_lists(lines, name)
+    first_row, first_column = lines[0].cells, lines.column(0)
+    has_column_ids, has_row_ids = _labelled_margins(first_row, first_column)
     top = 1 if has_column_ids else 0
     left = 1 if has_row_ids else 0
-    body = text[top:, left:]
     decimal = source.decimal or decimal_mark(lines[top:], name, grid.separator)
-    values = np.array([cells.numbers(row, decimal) for row in body if len(row)])
-    for i, j in np.argwhere(np.isnan(values)):
-        if body[i, j] not in MISSING:
-            raise InputError(
-                f"{name}, line {lines[top + i].number}, column {left + j + 1}: "
-                f"{body[i, j][:40]!r} is not a number"
-            )
-    row_ids = list(map(whole, text[top:, 0])) if has_row_ids else None
-    column_ids = list(map(whole, text[0, left:])) if has_column_ids else None
+    values = _values(lines[top:], left, decimal, name)
+    row_ids = list(map(whole, first_column[top:])) if has_row_ids else None
+    column_ids = list(map(whole, first_row[left:])) if has_column_ids else None
     return LabelledMatrix(name, values, row_ids, column_ids)
 
 
-def _without_count(lines: list[FileLine]) -> list[FileLine]:
+def _values(body: Lines, left: int, decimal: str, name: str) -> Array:
+    """The numbers in the cells from position `left` on. Any word among them is an error."""
+    columns = columns_of(body, decimal)[left:]
+    values = np.empty((len(body), len(columns)))
+    is_faulty = np.zeros(values.shape, bool)
+    for j, column in enumerate(columns):
+        if isinstance(column, WrittenNumbers):
+            values[:, j] = column.values
+        else:
+            values[:, j] = cells.numbers(column, decimal)
+            is_faulty[:, j] = np.isnan(values[:, j]) & [cell not in MISSING for cell in column]
+    if is_faulty.any():
+        i, j = np.argwhere(is_faulty)[0].tolist()
+        raise InputError(
+            f"{name}, line {body[i].number}, column {left + j + 1}: "
+            f"{body[i].cells[left + j][:40]!r} is not a number"
+        )
+    return values
+
+
+def _without_count(lines: Lines) -> Lines:
     """Skip the number of samples that PHYLIP and TASSEL write above rows that start with ids."""
-    uncommented = [line for line in lines if not line.cells[0].startswith("#")]
+    uncommented = lines.where(~lines.starting_like("^#"))
     rows = uncommented[1:]
     is_counted = bool(rows) and uncommented[0].cells == [str(len(rows))]
-    return rows if is_counted and all(cells.is_word(row.cells[0]) for row in rows) else lines
+    return rows if is_counted and all(map(cells.is_word, rows.column(0))) else lines
 
 
-def _whole_triangle(lines: list[FileLine], name: str) -> list[FileLine] | None:
+def _whole_triangle(triangle: Lines, name: str) -> Lines | None:
     """Fill up the lines with empty cells if each is one longer, or one shorter, than the last."""
-    steps = set(np.diff([len(line.cells) for line in lines[1:]]).tolist())
+    steps = set(np.diff(triangle.widths[1:]).tolist())
     if steps not in ({1}, {-1}):
         return None
+    lines = list(triangle)
     if not any(line.cells[-1] for line in lines[1:]):  # each ends in a separator
         lines = [FileLine(number, row if row[-1] else row[:-1]) for number, row in lines]
     first, second = lines[0].cells, lines[1].cells
@@ -248,22 +264,22 @@ def _whole_triangle(lines: list[FileLine], name: str) -> list[FileLine] | None:
         )
     # A header may lack its corner. Without one, an empty last column is no margin to cut.
     fits = all(len(line.cells) == width for line in header)
-    return header + padded if fits else rectangle(header + padded, name)[0]
+    filled = Lines.of(header + padded)
+    return filled if fits else rectangle(filled, name)[0]
 
 
-def _labelled_margins(text: Array) -> tuple[bool, bool]:
+def _labelled_margins(first_row: list[str], first_column: Array) -> tuple[bool, bool]:
     """Whether the first row of a grid of cells, and its first column, are labels."""
-    first_row = list(text[0])
     corner, *across = first_row
     is_blank_corner = not corner and any(across)
-    is_named_corner = cells.is_word(corner) and set(across) == set(text[1:, 0])
+    is_named_corner = cells.is_word(corner) and set(across) == set(first_column[1:])
     if is_blank_corner or is_named_corner or is_id_name(corner):
         return True, True
     # Distinct integers are labels if the rest is square without them.
     are_distinct = len(set(first_row)) == len(first_row)
-    rest_is_square = len(first_row) == len(text) - 1
+    rest_is_square = len(first_row) == len(first_column) - 1
     are_integer_ids = all(map(str.isdecimal, first_row)) and are_distinct and rest_is_square
     counts_columns = len(first_row) > 2 and cells.counts_up(first_row)
     has_column_ids = all(map(cells.is_word, first_row)) or are_integer_ids or counts_columns
-    first_column = text[1:, 0] if has_column_ids else text[:, 0]
-    return has_column_ids, all(map(cells.is_word, first_column))
+    row_labels = first_column[1:] if has_column_ids else first_column
+    return has_column_ids, all(map(cells.is_word, row_labels))

@@ -14,7 +14,7 @@ import numpy as np
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import some
-from mklbench.data.levels import natural
+from mklbench.data.levels import naturally_sorted
 
 SUFFIX_START = 3  # the characters of a suffix that tell its kind, as -01 does in a TCGA barcode
 
@@ -75,7 +75,7 @@ def locate(
 
 def left_over(own: Sequence[str], rows: Array, path: str) -> list[str]:
     """Name the ids of a file that no sample asked for. `rows` are those that were located."""
-    extra = sorted(set(np.delete(np.array(own, object), rows[rows >= 0])), key=natural)
+    extra = naturally_sorted(np.delete(np.array(own, object), rows[rows >= 0]))
     return [f"left out the ids {some(extra, 3)} of {path} (no such samples)"] if extra else []
 
 

@@ -9,7 +9,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import count
 from mklbench.data.guards.table import ColumnRef
-from mklbench.data.levels import natural
+from mklbench.data.levels import natural_order
 from mklbench.data.readers.table import RawTable, Tables
 
 
@@ -34,7 +34,7 @@ class Joined:
         return replace(
             self,
             tables={view: table.take(rows) for view, table in self.tables.items()},
-            ids=[self.ids[i] for i in rows] if self.ids else self.ids,
+            ids=[self.ids[i] for i in rows.tolist()] if self.ids else self.ids,
             positions=self.positions[rows],
             absent={name: lacking[rows] for name, lacking in self.absent.items()},
         )
@@ -57,8 +57,7 @@ class Joined:
         """
         if not self.ids or self.by_position or len(set(self.ids) - {""}) < len(self):
             return self
-        ranks = [(natural(sample), sample) for sample in self.ids]
-        order = np.array(sorted(range(len(self)), key=ranks.__getitem__))
+        order = np.array(natural_order(self.ids))
         return replace(self.take(order), positions=self.positions)
 
     def find(self, view: str, name: str) -> tuple[RawTable, int] | None:

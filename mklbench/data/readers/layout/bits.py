@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.levels import MISSING
+from mklbench.data.readers.stored import Stored
 from mklbench.data.readers.table import RawTable
 
-_BITS = re.compile(r"[01]{24,}")  # longer than any amount
+FEWEST_BITS = 24  # longer than any amount
+_BITS = re.compile(f"[01]{{{FEWEST_BITS},}}")
 
 
 def with_bits_apart(table: RawTable, left_whole: Iterable[str]) -> RawTable:
@@ -27,9 +28,9 @@ def with_bits_apart(table: RawTable, left_whole: Iterable[str]) -> RawTable:
     return table
 
 
-def _holds_bits(column: Array | None) -> bool:
+def _holds_bits(column: Stored | None) -> bool:
     """Whether all the filled cells of a column are long strings of 0 and 1."""
-    if column is None or column.dtype != object:
+    if not isinstance(column, np.ndarray) or column.dtype != object:
         return False
     are_bits = all(cell in MISSING or _BITS.fullmatch(cell) for cell in column)
     return are_bits and not MISSING.issuperset(column)

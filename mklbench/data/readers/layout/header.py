@@ -7,8 +7,8 @@ from itertools import pairwise
 from mklbench.core.errors import InputError
 from mklbench.data.cells import counts_up, is_number, is_word, number
 from mklbench.data.guards.ids import is_id_name
-from mklbench.data.levels import MISSING, fold
-from mklbench.data.readers.layout.lines import SAMPLE, FileLine
+from mklbench.data.levels import MISSING, fold, labels_of
+from mklbench.data.readers.layout.lines import SAMPLE, FileLine, Lines
 
 # A first line that counts 0, 1, 2, ... in this many cells:
 SURE_RUN = 5  # is a header
@@ -17,25 +17,26 @@ RUN_OVER_FRACTIONS = 2  # is a header if there are fractions below it
 MANY_CELLS = 8  # too many to rise, or to be integers above fractions, by chance
 
 
-def has_header(lines: list[FileLine], path: str) -> bool:
+def has_header(lines: Lines, path: str) -> bool:
     """Whether the first line of a `rectangle` is a header. It is an error if that is unclear."""
     first = lines[0].cells
     body = lines[1:]
     if not body:
         return any(map(is_word, first))
-    has_row_names = not first[0] and len({line.cells[0] for line in lines}) == len(lines)
+    has_row_names = not first[0] and len(set(lines.column(0))) == len(lines)
     if is_id_name(first[0]) or has_row_names:
         return True
 
-    numeric, textual = _kinds_of_column(body)
+    opening = list(body[:SAMPLE])
+    numeric, textual = _kinds_of_column(opening)
     words_over_numbers = [j for j in numeric if is_word(first[j])]
     if words_over_numbers and 2 * len(words_over_numbers) >= len(numeric):
         return True
-    levels = {j: Counter(fold(line.cells[j]) for line in body) for j in textual}
+    levels = {j: Counter(labels_of(body.column(j), fold)) for j in textual}
     unlike_below = [j for j in textual if fold(first[j]) not in levels[j]]
     if not numeric:
         return unlike_below == textual
-    if _numbers_are_names(first, body, numeric):
+    if _numbers_are_names(first, opening, numeric):
         return True
 
     # A word that occurs once, in a column where every other repeats.
@@ -50,17 +51,17 @@ def has_header(lines: list[FileLine], path: str) -> bool:
     return False
 
 
-def _kinds_of_column(body: list[FileLine]) -> tuple[list[int], list[int]]:
+def _kinds_of_column(opening: list[FileLine]) -> tuple[list[int], list[int]]:
     """The positions of the columns that mostly hold numbers, and of those that hold text.
 
     In a wide table, only the first and the last `SAMPLE` columns are looked at.
     """
-    width = len(body[0].cells)
+    width = len(opening[0].cells)
     numeric, textual = [], []
     for j in range(width):
         if SAMPLE <= j < width - SAMPLE:
             continue
-        sample = [line.cells[j] for line in body[:SAMPLE] if line.cells[j] not in MISSING]
+        sample = [line.cells[j] for line in opening if line.cells[j] not in MISSING]
         numbers = list(filter(is_number, sample))
         if 2 * len(numbers) > len(sample):
             numeric.append(j)
@@ -69,15 +70,13 @@ def _kinds_of_column(body: list[FileLine]) -> tuple[list[int], list[int]]:
     return numeric, textual
 
 
-def _numbers_are_names(first: list[str], body: list[FileLine], numeric: list[int]) -> bool:
+def _numbers_are_names(first: list[str], opening: list[FileLine], numeric: list[int]) -> bool:
     """Whether a first line of numbers counts the columns, or has integers above fractions."""
     run = _counting_run(first)
     if run >= SURE_RUN:
         return True
     over_fractions = [
-        first[j]
-        for j in numeric
-        if all(re.search(r"[.,]", line.cells[j]) for line in body[:SAMPLE])
+        first[j] for j in numeric if all(re.search(r"[.,]", line.cells[j]) for line in opening)
     ]
     if run >= RUN_OVER_FRACTIONS and over_fractions and all(map(str.isdecimal, first)):
         return True
@@ -96,7 +95,7 @@ def _counting_run(cells: list[str]) -> int:
     return 0
 
 
-def _only_first_rises(lines: list[FileLine]) -> bool:
+def _only_first_rises(lines: Lines) -> bool:
     """Whether the first line rises, as wavelengths or times do, and the next three do not."""
     if len(lines[0].cells) < MANY_CELLS:
         return False

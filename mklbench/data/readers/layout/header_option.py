@@ -5,7 +5,7 @@ from typing import Literal
 from mklbench.core.errors import InputError
 from mklbench.core.wording import some
 from mklbench.data.readers.layout.header import has_header
-from mklbench.data.readers.layout.lines import FileLine, Grid
+from mklbench.data.readers.layout.lines import Grid, Lines
 from mklbench.data.readers.layout.rectangle import rectangle
 from mklbench.data.source import Source
 
@@ -68,7 +68,7 @@ def _ambiguity(line: str, grids: dict[str, Grid], paths: dict[str, str]) -> Inpu
     )
 
 
-def _opening(lines: list[FileLine], path: str) -> Literal["header", "data", "unclear"]:
+def _opening(lines: Lines, path: str) -> Literal["header", "data", "unclear"]:
     """Whether the table's first line is a header or data, or "unclear" if that cannot be told."""
     try:
         table, _ = rectangle(lines, path)
@@ -79,11 +79,11 @@ def _opening(lines: list[FileLine], path: str) -> Literal["header", "data", "unc
 
 def _may_be_header(number: int, grid: Grid, path: str) -> bool:
     """Whether the file has a line `number` that is not plainly a row of data within the table."""
-    if number not in (line.number for line in grid.lines):
+    if number not in grid.lines.numbers:
         return False
     try:
         table, _ = rectangle(grid.lines, path)
     except InputError:
         return True
-    from_there = [line for line in table if line.number >= number]
+    from_there = table.where(table.numbers >= number)
     return len(from_there) == len(table) or _opening(from_there, path) != "data"

@@ -1,35 +1,37 @@
 """The rectangle of cells that is left without titles, comments, rules and empty margins."""
 
 import re
-from collections import Counter
-from itertools import pairwise, takewhile
+from collections.abc import Sequence
+from itertools import pairwise
 from statistics import median_high
+
+import numpy as np
+import pandas as pd
 
 from mklbench.core.errors import InputError
 from mklbench.core.wording import count
 from mklbench.data.cells import is_number, is_word
-from mklbench.data.readers.layout.lines import SAMPLE, FileLine
+from mklbench.data.readers.layout.lines import SAMPLE, FileLine, Lines
 
 # A rule is a line drawn across the table, as in ---,---. Single dashes make one only in a line of
 # this many cells or more, whose first is empty.
 WIDE_RULE = 4
+_COMMENT_OR_RULE = r"^(#|[-=_*]*$)"  # how the first cell of either starts
 
 
-def rectangle(
-    lines: list[FileLine], path: str, skip_titles: bool = True
-) -> tuple[list[FileLine], list[str]]:
+def rectangle(lines: Lines, path: str, skip_titles: bool = True) -> tuple[Lines, list[str]]:
     """The lines of the table, all equally wide, and a note on those that were skipped."""
     if not lines:
         raise InputError(f"{path} is empty")
     # The last lines are the surest to belong to the table.
     usual_filled = median_high(line.n_filled for line in lines[-SAMPLE:])
-    usual_width = median_high(len(line.cells) for line in lines[-SAMPLE:])
-    kept = [
-        line
-        for line in lines
-        if not _is_comment(line, usual_filled, usual_width) and not _is_rule(line)
+    usual_width = median_high(lines.widths[-SAMPLE:].tolist())
+    is_skipped = np.array(lines.starting_like(_COMMENT_OR_RULE))
+    is_skipped[is_skipped] = [
+        _is_comment(line, usual_filled, usual_width) or _is_rule(line)
+        for line in lines.where(is_skipped)
     ]
-    kept = kept or lines
+    kept = lines.where(~is_skipped) or lines
     if skip_titles:
         kept = kept[_count_opening_comments(kept, usual_width) :]
         kept = kept[_count_titles(kept, usual_filled) :]
@@ -38,20 +40,24 @@ def rectangle(
     return _without_margins(kept, path), notes
 
 
-def _without_margins(lines: list[FileLine], path: str) -> list[FileLine]:
+def _without_margins(lines: Lines, path: str) -> Lines:
     """Cut the empty columns on both sides. A line of another width is an error."""
-    first, *body = lines
-    usual = Counter(len(line.cells) for line in body or lines).most_common(1)[0][0]
-    width = max(_extent(line.cells[:usual]) for line in lines)
-    lines = [_lined_up(first, width), *body]
-    for line in lines:
-        if len(line.cells) < width or any(line.cells[width:]):
-            raise InputError(
-                f"{path}, line {line.number} has {count(len(line.cells), 'cell')} where most lines "
-                f"have {usual}; correct it, or give --header LINE if the table starts further down"
-            )
-    left = next(j for j in range(width) if any(line.cells[j] for line in lines))
-    return [FileLine(line.number, line.cells[left:width]) for line in lines]
+    body = lines[1:]
+    usual = pd.Series((body or lines).widths).value_counts(sort=False).idxmax()
+    width = int(lines.extents(usual).max())
+    lines = Lines.joined([Lines.of([_lined_up(lines[0], width)]), body])
+    is_odd = lines.widths < width
+    is_long = lines.widths > width
+    is_odd[is_long] = lines.where(is_long).extents() > width
+    if is_odd.any():
+        line = lines[int(is_odd.argmax())]
+        raise InputError(
+            f"{path}, line {line.number} has {count(len(line.cells), 'cell')} where most lines "
+            f"have {usual}; correct it, or give --header LINE if the table starts further down"
+        )
+    first = lines[0].cells
+    left = next(j for j in range(width) if first[j] or any(lines.column(j)))
+    return lines.cropped(left, width)
 
 
 def _lined_up(first: FileLine, width: int) -> FileLine:
@@ -62,11 +68,6 @@ def _lined_up(first: FileLine, width: int) -> FileLine:
     elif cells[0] == "#" and len(cells) == width + 1:  # NumPy's mark, split off at its space
         cells = cells[1:]
     return FileLine(first.number, cells)
-
-
-def _extent(cells: list[str]) -> int:
-    """The number of cells up to the last that is not empty."""
-    return next((j for j in range(len(cells), 0, -1) if cells[j - 1]), 0)
 
 
 def _is_comment(line: FileLine, usual_filled: int, usual_width: int) -> bool:
@@ -83,13 +84,13 @@ def _is_rule(line: FileLine) -> bool:
     return all(re.fullmatch(pattern, cell) for cell in line.cells)
 
 
-def _count_opening_comments(lines: list[FileLine], width: int) -> int:
+def _count_opening_comments(lines: Lines, width: int) -> int:
     """Count the comments among the opening lines that start with #.
 
     The last of those lines is no comment but the header, if it fits the table and data follows it.
     """
-    n_marked = len(list(takewhile(lambda line: line.cells[0].startswith("#"), lines)))
-    if n_marked in (0, len(lines)):
+    n_marked = next((i for i, line in enumerate(lines) if not line.cells[0].startswith("#")), 0)
+    if not n_marked:
         return 0
     last = lines[n_marked - 1].cells
     following = lines[n_marked : n_marked + SAMPLE]
@@ -100,7 +101,7 @@ def _count_opening_comments(lines: list[FileLine], width: int) -> int:
     return n_marked
 
 
-def _starts_with_data(lines: list[FileLine], width: int) -> bool:
+def _starts_with_data(lines: Sequence[FileLine], width: int) -> bool:
     """Whether the first line is like those below it, and so no header."""
     first, *body = lines
     columns = [
@@ -114,7 +115,7 @@ def _starts_with_data(lines: list[FileLine], width: int) -> bool:
     return any(cell in below for cell, below in zip(first.cells, columns))
 
 
-def _count_titles(lines: list[FileLine], usual_filled: int) -> int:
+def _count_titles(lines: Lines, usual_filled: int) -> int:
     """How many opening lines are titles, which are nearly empty or sit above a fuller header."""
     holds_numbers = any(map(is_number, lines[-1].cells[:SAMPLE]))
     for i, (line, below) in enumerate(pairwise(lines[:SAMPLE])):
@@ -133,7 +134,7 @@ def _count_titles(lines: list[FileLine], usual_filled: int) -> int:
     return 0
 
 
-def _are_named_values(lines: list[FileLine]) -> bool:
+def _are_named_values(lines: Lines) -> bool:
     """Whether the `lines`, each a row name and a value, start with data and not with a header.
 
     They do if the first value is a number, or comes again further down.

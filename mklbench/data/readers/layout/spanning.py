@@ -5,19 +5,20 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from mklbench.data.cells import is_number, is_word
-from mklbench.data.readers.layout.lines import SAMPLE, FileLine
+from mklbench.data.readers.layout.lines import SAMPLE, FileLine, Lines
 
 
-def with_one_header(lines: list[FileLine], path: str) -> tuple[list[FileLine], list[str]]:
+def with_one_header(lines: Lines, path: str) -> tuple[Lines, list[str]]:
     """Merge a header's two lines into one, with a note if there were two."""
     for i, (upper, lower) in enumerate(pairwise(lines[:SAMPLE])):
         if any(map(is_number, upper.cells)):
             break
         body_start = i + 2
-        names = _merged_names(upper, lower, lines[body_start : body_start + SAMPLE])
+        names = _merged_names(upper, lower, list(lines[body_start : body_start + SAMPLE]))
         if names:
             note = f"took lines {upper.number} and {lower.number} of {path} as its header"
-            return [*lines[:i], FileLine(upper.number, names), *lines[body_start:]], [note]
+            header = Lines.of([FileLine(upper.number, names)])
+            return Lines.joined([lines[:i], header, lines[body_start:]]), [note]
         if len(upper.cells) == len(lower.cells) and all(upper.cells[1:]):
             break  # it is no title, so the table has begun
     return lines, []

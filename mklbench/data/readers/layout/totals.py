@@ -6,24 +6,24 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data.cells import is_number, is_word, number, numbers
-from mklbench.data.levels import fold
-from mklbench.data.readers.layout.lines import SAMPLE
+from mklbench.data.levels import fold, labels_of
+from mklbench.data.readers.layout.lines import SAMPLE, Lines
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|mean|average")
 
 
-def total_word(cells: Array, decimal: str) -> str | None:
+def total_word(lines: Lines, decimal: str) -> str | None:
     """The word, such as Total, that marks the last row as a summary, or None if it is data.
 
     A word that also occurs above is a level. In a column of levels, the word counts only if the
     row's numbers do sum up their columns.
     """
-    if len(cells) < 3:
+    last = lines[-1].cells[:SAMPLE]
+    if len(lines) < 3 or not any(_TOTAL.fullmatch(fold(cell)) for cell in last):
         return None
-    last = cells[-1, :SAMPLE]
-    columns = cells[:-1, :SAMPLE].T
+    columns = lines[:-1].columns(range(len(last)))
     for cell, column in zip(last, columns):
-        if not _TOTAL.fullmatch(fold(cell)) or fold(cell) in map(fold, column):
+        if not _TOTAL.fullmatch(fold(cell)) or fold(cell) in labels_of(column, fold):
             continue
         holds_levels = len(set(column)) < len(column) and any(map(is_word, column))
         if not holds_levels or _mostly_sums_up(last, columns, decimal):
@@ -31,7 +31,7 @@ def total_word(cells: Array, decimal: str) -> str | None:
     return None
 
 
-def _mostly_sums_up(last: Array, columns: Array, decimal: str) -> bool:
+def _mostly_sums_up(last: list[str], columns: list[Array], decimal: str) -> bool:
     """Whether most numbers of the last row sum up the columns above them."""
     agree = [
         _sums_up(cell, column, decimal) for cell, column in zip(last, columns) if is_number(cell)
