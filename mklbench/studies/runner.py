@@ -14,13 +14,16 @@ from rich.progress import MofNCompleteColumn, Progress
 from mklbench.analysis.findings import listed
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
+from mklbench.core.wording import count
 from mklbench.fitting.resources import memory
 from mklbench.harness.caching.fingerprint import digest
+from mklbench.harness.execution.children import may_fork
 from mklbench.harness.execution.executor import Executor, LocalExecutor
 from mklbench.harness.execution.job import Lost
 from mklbench.harness.execution.probing import probe
 from mklbench.harness.execution.unit import Outcome, Unit
 from mklbench.harness.execution.worker import Worker
+from mklbench.harness.planning import peak_memory
 from mklbench.harness.planning.continuation import continued
 from mklbench.harness.planning.plan import Plan
 from mklbench.harness.planning.study import Study
@@ -91,14 +94,20 @@ class Runner:
     def dry_run(self, study: Study) -> str:
         """Say what running the study would take, and write nothing."""
         plan, store, todo = self._prepare(study)
-        gigabytes = plan.gigabytes()
+        needs = peak_memory.of_plan(plan, forks=may_fork() and not self.scheduler)
         plan.payload.require_portable()
         with closing(LocalExecutor(plan.payload, 1, self._say_compiling)) as executor:
             fits = probe(executor, plan.payload, todo, self.unit_timeout)
         estimate = (
             f"{len(todo):,} of {len(plan.units):,} units are left to run in {store.folder}: "
-            f"about {fits:,} fits, and about {gigabytes:.2g} GB for each worker's kernels."
+            f"about {fits:,} fits. "
         )
+        if self.scheduler:
+            estimate += _on_memory(needs.peak(0), 0)
+            estimate += f" Each of the cluster's workers takes about {needs.worker:,.1f} GB."
+        else:
+            workers = self._local_workers(plan, needs, _most_at_once(plan, todo))
+            estimate += _on_memory(needs.peak(workers), workers)
         if plan.extensible:
             estimate += f" Open verdicts add repeats, up to {study.max_repeats}."
         return estimate
@@ -193,7 +202,8 @@ class Runner:
         if not todo:
             return
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=self.console, transient=True, refresh_per_second=2) as bar:
+        # With no thread to refresh it, a worker that is lost can be replaced by a fork.
+        with Progress(*columns, console=self.console, transient=True, auto_refresh=False) as bar:
             finished = executor.run(Worker.run, todo, self.unit_timeout)
             for unit, outcome in bar.track(finished, len(todo), description="Fitting"):
                 if isinstance(outcome, Lost):
@@ -207,7 +217,7 @@ class Runner:
                     bar.live.start()
 
     def executor(self, plan: Plan, units: int) -> Executor:
-        """A Dask cluster, or as many local workers as the cores, the memory and the units allow."""
+        """A Dask cluster, or local workers for so many units at once."""
         plan.payload.require_portable()
         if self.scheduler:
             try:
@@ -217,11 +227,14 @@ class Runner:
                     "--scheduler needs the dask extra: pip install distributed"
                 ) from None
             return DaskExecutor(plan.payload, self.scheduler)
-        available = memory.available(plan.study)
-        gigabytes_each = max(plan.gigabytes(), 1e-9)  # never 0
-        room_for = max(1, int(available / gigabytes_each))
+        workers = self._local_workers(plan, peak_memory.of_plan(plan, may_fork()), units)
+        return LocalExecutor(plan.payload, workers, self._say_compiling)
+
+    def _local_workers(self, plan: Plan, needs: peak_memory.Needs, units: int) -> int:
+        """As many workers as the cores, the memory and the units allow."""
+        room_for = max(1, int(memory.available(plan.study) / needs.worker))
         jobs = self.jobs if self.jobs and self.jobs > 0 else loky.cpu_count()
-        return LocalExecutor(plan.payload, min(jobs, room_for, units), self._say_compiling)
+        return min(jobs, room_for, units)
 
     def _lock(self, folder: Path) -> FileLock:
         """A lock, not yet held, that lets one process write a study's folder and experiment.
@@ -257,6 +270,18 @@ class Runner:
             if fault:
                 raise InputError(f"logging to {location} stopped: {fault}")
         return location
+
+
+def _on_memory(gigabytes: float, workers: int) -> str:
+    """The sentences on the memory that a run with so many local workers takes."""
+    words = f"At its peak the run takes about {gigabytes:,.1f} GB of memory"
+    if not workers:
+        return f"{words}."
+    compiling = workers * peak_memory.COMPILING
+    return (
+        f"{words}, with {count(workers, 'worker')}. "
+        f"A first run, which compiles, takes up to {compiling:.1f} GB more."
+    )
 
 
 def _most_at_once(plan: Plan, todo: list[Unit]) -> int:

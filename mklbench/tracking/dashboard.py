@@ -1,25 +1,19 @@
-"""Where `mklbench ui` leads: to a study's logged page, or to one of several studies together."""
+"""Where `mklbench ui` leads: to a study's logged page, or to one of several studies together.
 
-import json
+Only named folders need the numerical code, so it is imported late.
+"""
+
 from collections.abc import Sequence
 from itertools import islice
 from os.path import commonpath
 from pathlib import Path
 from typing import Any
 
-from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
-from mklbench.harness.caching.fingerprint import digest
-from mklbench.output.dashboard import page, tabs
 from mklbench.output.text import printable
-from mklbench.records.store import Store
-from mklbench.tracking import views
+from mklbench.tracking import addresses
+from mklbench.tracking.addresses import INDEX_TAG, Links
 from mklbench.tracking.client import STUDY_TAG, Location, mlflow, pages, quiet, settings
-from mklbench.tracking.layout import LONGEST_RUN_NAME
-from mklbench.tracking.mirror import INDEX_TAG
-
-TOGETHER_TAG = "mklbench.together"
-Links = dict[str, str]  # paths on the server by their titles, the main one first
 
 
 def links(location: Location, folders: Sequence[Path]) -> tuple[Links, list[str]]:
@@ -39,8 +33,10 @@ def links(location: Location, folders: Sequence[Path]) -> tuple[Links, list[str]
                 name: _logged_pages(location, client, one) for name, one in experiments.items()
             }
             if len(experiments) > 1:
+                from mklbench.tracking.together import links_of_several
+
                 first = next(iter(experiments.values()))
-                return _links_of_several(location, client, first, named, logged), []
+                return links_of_several(location, client, first, named, logged), []
         except (mlflow().MlflowException, OSError) as error:
             raise InputError(f"{location}: {location.explain(error)}") from None
     (name,) = experiments
@@ -56,7 +52,9 @@ def _experiments(location: Location, client: Any, folders: dict[str, Path]) -> d
     if not finished:
         raise _no_study_error(location)
     if not folders:
-        return {"": max(finished, key=lambda experiment: _index(experiment)["updated"])}
+        return {"": max(finished, key=lambda experiment: addresses.index(experiment)["updated"])}
+    from mklbench.records.store import Store
+
     by_study = {experiment.tags[STUDY_TAG]: experiment for experiment in finished}
     chosen = {}
     for name, folder in folders.items():
@@ -91,81 +89,24 @@ def _by_short_name(folders: Sequence[Path]) -> dict[str, Path]:
     return {printable(path.relative_to(shared)): folder for path, folder in paths.items()}
 
 
-def _index(experiment: Any) -> dict[str, Any]:
-    """What the tracker noted of a finished study: its datasets, its report's run and the time."""
-    return dict(json.loads(experiment.tags[INDEX_TAG]))
-
-
-def current_run(client: Any, run: str) -> str | None:
-    """The run itself, or if it was deleted, the one that now holds its study's pages, if any."""
-    logged = client.get_run(run)
-    if logged.info.lifecycle_stage == "active":
-        return run
-    experiment = client.get_experiment(logged.info.experiment_id)
-    if logged.data.tags.get("level") != "study" or INDEX_TAG not in experiment.tags:
-        return None
-    latest = str(_index(experiment)["report"])
-    return latest if client.get_run(latest).info.lifecycle_stage == "active" else None
-
-
-def _link(location: Location, experiment: Any, run: str, name: str) -> str:
-    """The path of a run's file: at full size on our own server, and else in MLflow's viewer."""
-    if location.is_server:
-        return views.artifact_link(experiment.experiment_id, run, name)
-    return views.page_link(run, name)
-
-
 def _logged_pages(location: Location, client: Any, experiment: Any) -> Links:
     """The study's dashboard and report, as far as they were logged."""
-    run = _index(experiment)["report"]
+    run = addresses.index(experiment)["report"]
     held = {file.path for file in client.list_artifacts(run)}
     return {
-        Path(name).stem: _link(location, experiment, run, name)
-        for name in (views.PAGE, views.REPORT)
+        Path(name).stem: addresses.file_link(location, experiment, run, name)
+        for name in (addresses.PAGE, addresses.REPORT)
         if name in held
     }
 
 
 def _saved_views(experiment: Any) -> Links:
     """A link to one saved view of each dataset: its means, or else its learning curves."""
-    index = _index(experiment)
+    index = addresses.index(experiment)
     titled: Links = {}
     for dataset, tag in zip(index["datasets"], index["views"]):
         for key in (f"{tag}summary", f"{tag}learning"):
-            if views.VIEW_TAG + key in experiment.tags:
-                link = views.link(experiment.experiment_id, key)
+            if addresses.VIEW_TAG + key in experiment.tags:
+                link = addresses.link(experiment.experiment_id, key)
                 titled.setdefault(f"MLflow's charts of {dataset}", link)
     return titled
-
-
-def _links_of_several(
-    location: Location,
-    client: Any,
-    experiment: Any,
-    folders: dict[str, Path],
-    logged: dict[str, Links],
-) -> Links:
-    """Make one page for several studies, and log it in `experiment`.
-
-    Returns the link to that page, and then the link to each study's own main page.
-    """
-    results = {name: Results(folder) for name, folder in folders.items()}
-    shown = tabs.of_studies(results)
-    if not shown:
-        raise InputError("these studies have no results to compare")
-    alone = {f"{name} alone": next(iter(paths.values())) for name, paths in logged.items() if paths}
-    run = _run_of_several(client, experiment, results)
-    client.log_text(run, page.page(list(folders), shown, {"": alone}, []), views.PAGE)
-    client.set_terminated(run)
-    return {"the studies together": _link(location, experiment, run, views.PAGE)} | alone
-
-
-def _run_of_several(client: Any, experiment: Any, studies: dict[str, Results]) -> str:
-    """The id of the one run that holds these studies' page, which is created if it is missing."""
-    key = digest([results.manifest.id for results in studies.values()])
-    runs = client.search_runs([experiment.experiment_id], f"tags.`{TOGETHER_TAG}` = '{key}'")
-    if runs:
-        return str(runs[0].info.run_id)
-    tags = {"level": "studies", TOGETHER_TAG: key}
-    name = " and ".join(studies)[:LONGEST_RUN_NAME]
-    return str(client.create_run(experiment.experiment_id, None, tags, name).info.run_id)

@@ -16,10 +16,9 @@ from mklbench.output.dashboard import page, tabs
 from mklbench.output.text import printable
 from mklbench.records.manifest import Manifest
 from mklbench.records.store import STUDY_FILE, Store
-from mklbench.tracking import layout, views
+from mklbench.tracking import addresses, layout, views
 from mklbench.tracking.client import STUDY_TAG, Location, mlflow, pages
 
-INDEX_TAG = "mklbench.index"  # what `mklbench ui` needs to know of a finished study
 NOTE_TAG = "mlflow.note.content"  # an experiment's description
 SLOT_TAG = "mklbench.slot"
 CONTENT_TAG = "mklbench.content"
@@ -173,8 +172,8 @@ class Mirror:
             self.client.delete_run(self.runs.pop(slot).id)
 
         now = _now()
-        tags = {views.VIEW_TAG + view.key: view.saved(now) for view in overview.saved_views}
-        tags[INDEX_TAG] = _index(overview.datasets[:MOST_INDEXED], report_id, now)
+        tags = {addresses.VIEW_TAG + view.key: view.saved(now) for view in overview.saved_views}
+        tags[addresses.INDEX_TAG] = _index(overview.datasets[:MOST_INDEXED], report_id, now)
         description = self.client.get_experiment(self.experiment).tags.get(NOTE_TAG, NOTE)
         if description.startswith(NOTE):
             tags[NOTE_TAG] = self._description(report_id, files)
@@ -184,9 +183,9 @@ class Mirror:
     def _description(self, report: str, files: Mapping[str, bytes]) -> str:
         """Markdown with links to the pages among the files of the run `report`."""
         links = []
-        for name in (views.PAGE, views.REPORT):
+        for name in (addresses.PAGE, addresses.REPORT):
             if name in files:
-                address = views.artifact_link(self.experiment, report, name).removeprefix("/")
+                address = addresses.artifact_link(self.experiment, report, name).removeprefix("/")
                 links.append(f"[{Path(name).stem}]({address})")
         return NOTE + ", ".join(links)
 
@@ -196,13 +195,15 @@ class Mirror:
         paths = {name: folder / name for name in (*self.store.exported(), STUDY_FILE)}
         files = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
         # The page's links by dataset and title. Those under "" are for the whole study.
-        links = {"": {"Report": views.REPORT} if views.REPORT in files else {}}
+        links = {"": {"Report": addresses.REPORT} if addresses.REPORT in files else {}}
         for view in overview.saved_views:
-            links.setdefault(view.dataset, {})[view.title] = views.link(self.experiment, view.key)
+            links.setdefault(view.dataset, {})[view.title] = addresses.link(
+                self.experiment, view.key
+            )
         if overview.tabs:
             name = printable(folder.resolve().name)
             html = page.page([name], overview.tabs, links, overview.notes, overview.overall)
-            files[views.PAGE] = html.encode()
+            files[addresses.PAGE] = html.encode()
         return files
 
 

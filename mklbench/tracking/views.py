@@ -1,4 +1,4 @@
-"""Saved views and addresses of MLflow's UI.
+"""Saved views of MLflow's UI.
 
 Their formats are private to MLflow and may change, so browser tests guard them.
 """
@@ -13,10 +13,6 @@ from mklbench.output.dashboard.tabs import RECOVERY
 from mklbench.output.text import printable
 from mklbench.tracking import layout
 
-VIEW_TAG = "mlflow.sharedViewState."
-PAGE = "dashboard.html"
-REPORT = "report.html"
-WORKFLOW = "workflowType=machine_learning"
 SUMMARIES = "tags.level = 'summary'"
 REPEATS = "tags.level = 'repeat'"
 Chart = dict[str, Any]
@@ -38,7 +34,7 @@ class SavedView:
         return layout.dataset_tag(self.dataset) + self.topic
 
     def saved(self, created: int) -> str:
-        """The value of the experiment's tag VIEW_TAG + key."""
+        """The value of the experiment's tag `addresses.VIEW_TAG` + key."""
         common = {"isGenerated": False, "deleted": False}
         section = {"uuid": "main", "name": self.title, "display": True, "isReordered": True}
         place = {"metricSectionId": "main", "runsCountToCompare": 100}
@@ -156,20 +152,3 @@ def _with_curve(along: str) -> str:
     A chart's legend lists every run that is found, even one without the curve.
     """
     return f"{SUMMARIES} and metrics.`{along}` >= 0"
-
-
-def link(experiment: str, view: str) -> str:
-    """The path of a saved view. Single repeats open as a table, and the others as charts."""
-    mode = "TABLE" if view.endswith("repeat") else "CHART"
-    query = f"{WORKFLOW}&compareRunsMode={mode}&viewStateShareKey={view}"
-    return f"/#/experiments/{experiment}/runs?{query}"
-
-
-def artifact_link(experiment: str, run: str, name: str) -> str:
-    """The path of a run's file in MLflow's own viewer."""
-    return f"/#/experiments/{experiment}/runs/{run}/artifacts/{name}?{WORKFLOW}"
-
-
-def page_link(run: str, name: str) -> str:
-    """The path of a run's page at full size, which only the server of `mklbench ui` has."""
-    return f"/mklbench/{run}/{name}"

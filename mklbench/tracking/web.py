@@ -7,7 +7,7 @@ from typing import Any
 
 import flask
 
-from mklbench.tracking import access, dashboard, views
+from mklbench.tracking import access, addresses
 from mklbench.tracking.client import mlflow, web_app
 
 # As in MLflow's own viewer, a logged page has no access to the server.
@@ -23,11 +23,11 @@ def create_app() -> Any:
         client = mlflow().MlflowClient(os.environ["MLFLOW_BACKEND_STORE_URI"])
         with tempfile.TemporaryDirectory() as folder:
             try:
-                current = dashboard.current_run(client, run)
+                current = addresses.current_run(client, run)
                 if current is None:
                     flask.abort(404)
                 if current != run:
-                    return flask.redirect(views.page_link(current, name))
+                    return flask.redirect(addresses.page_link(current, name))
                 content = Path(client.download_artifacts(run, name, folder)).read_bytes()
             except (mlflow().MlflowException, OSError):
                 flask.abort(404)
@@ -42,7 +42,7 @@ def create_app() -> Any:
         script = Path(__file__).with_name("mlflow_ui_patches.js").read_text("utf-8")
         return index.replace("</head>", f"<script>{script}</script></head>")
 
-    names = f"<any({views.PAGE!r}, {views.REPORT!r}):name>"
-    app.add_url_rule(views.page_link("<run>", names), "mklbench", page)
+    names = f"<any({addresses.PAGE!r}, {addresses.REPORT!r}):name>"
+    app.add_url_rule(addresses.page_link("<run>", names), "mklbench", page)
     app.before_request(home)
     return access.guarded(make_server(app), os.environ)

@@ -10,7 +10,6 @@ from mklbench.core.errors import InputError
 from mklbench.core.settings import unknown
 from mklbench.extension.registry import registry
 from mklbench.fitting.metrics import Metric
-from mklbench.fitting.resources import memory
 from mklbench.harness.caching import code
 from mklbench.harness.caching.fingerprint import Fingerprint, digest
 from mklbench.harness.execution.unit import Measurements, StudyMethod, Unit, WorkerPayload
@@ -136,20 +135,10 @@ class Plan:
             key = digest(shared, label, info.code, info.role, repeat, size, rule, measured)
             yield Unit(key, dataset, label, repeat, size, rule, trial.measurements)
 
-    def gigabytes(self) -> float:
-        """What one worker needs for the largest unit. Refuses a study that cannot fit."""
-        # The inner folds' factors are kept beside those of all training rows.
-        copies = self.study.folds if self.study.lam_rule == "cv" else 1
-        needs = [0.0]
-        for label, planned in self.cases.items():
-            sizes = [trial.size or planned.training_rows for trial in self._trials[label]]
-            if sizes:
-                data = planned.example
-                kernels = planned.case.model_spec.kernels
-                needs.append(
-                    memory.require(data, kernels, max(sizes), self.study, copies, exact=True)
-                )
-        return max(needs)
+    def most_rows(self, dataset: str) -> int:
+        """The training rows of a dataset's largest unit, or 0 if it has no unit."""
+        all_rows = self.cases[dataset].training_rows
+        return max((trial.size or all_rows for trial in self._trials[dataset]), default=0)
 
     def manifest(self) -> Manifest:
         """Describe the plan as a study of its own, which has no id yet."""
