@@ -147,7 +147,8 @@ def _write(table: Any, out: Path | None) -> None:
     if out and out.suffix == ".parquet":
         write_atomically(out, table.to_parquet(index=False))
         return
-    texts = [*table["id"], *table.iloc[:, 1].unique()]
+    words = table.select_dtypes(exclude="number")  # the ids, and any classes
+    texts = (text for _, column in words.items() for text in column.unique().tolist())
     # `spreadsheet` changes only text that a spreadsheet would run as a formula.
     formula = next((text for text in texts if spreadsheet(text) is not text), None)
     if formula:

@@ -21,6 +21,7 @@ from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.labellings import as_they_come, first_rows, ranks, refined
 
 MOST_COLUMNS = 128  # a wider table is folded into this many, which tell its rows apart as well
+FIRST_COLUMNS = 3  # so few measurements tell all rows apart, if they are fine ones
 ANCHORS = 3  # the similarities to this many samples stand for a Gram matrix's unknown features
 MANY_VALUES = 20  # a target with fewer may be a rating, or follow from a few switches
 DIGITS = 7  # in which two rows of a Gram matrix must agree
@@ -90,7 +91,10 @@ def _has_long_text(data: Dataset) -> Array:
 
 def _equal_rows(samples: Samples, schema: Schema) -> Array:
     """(n,) Label the patterns. Each Gram matrix is read only for the rows that are still tied."""
-    labels = as_they_come(_row_hashes(_table(samples, schema)))
+    table = _table(samples, schema)
+    labels = as_they_come(_row_hashes(table[:, :FIRST_COLUMNS]))
+    if labels.max() + 1 < len(labels):
+        labels = as_they_come(_row_hashes(table))
     for lacking in samples.absent.values():
         labels = refined(labels, lacking)
     for m in range(len(schema.grams)):

@@ -9,6 +9,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,8 @@ def labels_of(values: Iterable[Any], tidy: Callable[[str], str] = str) -> list[s
 
 def fold(text: str) -> str:
     """What is left of a name or label without its case, stray spaces and final stop."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".") or text
 
 
@@ -93,6 +96,18 @@ def levels_of(values: Iterable[Any], declared: bool = False) -> tuple[str, ...]:
     return tuple(levels[k] for k in natural_order(list(map(fold, levels))))
 
 
+def by_spelling(labels: Sequence[str]) -> Array:
+    """(n,) Numbers that are equal for the spellings of one undeclared level, and NaN for "".
+
+    It is far quicker than `code` of `levels_of` on many levels, since it puts them in no order.
+    """
+    distinct = dict.fromkeys(filter(None, labels))
+    keys = list(map(_spelling_key(distinct), distinct))
+    first_with_key: dict[str, int] = {}
+    numbers = dict(zip(distinct, map(first_with_key.setdefault, keys, range(len(keys)))))
+    return np.fromiter(map(numbers.get, labels, repeat(np.nan)), float, len(labels))
+
+
 def code(values: Iterable[Any], levels: tuple[str, ...], declared: bool = False) -> Array:
     """Each value's position among the levels: NaN if it is missing, and `UNSEEN` if it is new."""
     exact = {level: k for k, level in enumerate(levels)}
@@ -108,11 +123,9 @@ def code(values: Iterable[Any], levels: tuple[str, ...], declared: bool = False)
 
     def position(value: Any) -> float:
         """Find one value as it is written, or else by its spelling, or else by its meaning."""
-        if isinstance(value, str) and value in exact:
-            return exact[value]
         if isinstance(value, str) and value in MISSING:
             return np.nan
-        key, by_spelling, by_meaning = loosely()
+        key, by_key, by_meaning = loosely()
         text = label(value)
         alike = by_meaning.get(_meaning(text), [])
         # A number or a boolean has lost the spelling that it had in a file.
@@ -128,14 +141,15 @@ def code(values: Iterable[Any], levels: tuple[str, ...], declared: bool = False)
         if declared and isinstance(value, str):
             # A declared level must be spelt the same, but 7 and 7.0 stand in for each other.
             return exact.get(whole(text), exact.get(f"{text}.0", UNSEEN))
-        if key(text) in by_spelling:
-            return by_spelling[key(text)]
+        if key(text) in by_key:
+            return by_key[key(text)]
         return alike[0] if len(alike) == 1 else UNSEEN
 
     cells = values if isinstance(values, pd.Series) else np.fromiter(values, object)
     codes, distinct = pd.factorize(cells)
     # pandas codes None and NaN as -1, which picks the last entry.
-    positions = np.array([*map(position, distinct.tolist()), np.nan], float)
+    found = [exact[value] if value in exact else position(value) for value in distinct.tolist()]
+    positions = np.array([*found, np.nan], float)
     return np.asarray(positions[codes])
 
 

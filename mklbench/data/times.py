@@ -98,7 +98,7 @@ def kind_of(cells: Array) -> Time:
     A minority of cells that are no times does not change the answer.
     """
     sample = cells[:: len(cells) // SAMPLE + 1]
-    if not any(_kind(text_of(cell)) for cell in sample):
+    if not any(_kind(text_of(cell)) for cell in set(sample)):
         return ""
     if _are_iso_dates(cells):
         return "date"
@@ -137,11 +137,11 @@ def days(
     If several orders fit and give different days, `order` decides, and without it that is an error.
     `where` names a row in an error.
     """
-    texts = np.array(list(map(text_of, cells)), object)
-    if kind == "date" and _are_iso_dates(texts):
+    cells = np.fromiter(cells, object)
+    if kind == "date" and _are_iso_dates(cells):
         with suppress(ValueError):  # a day that no calendar has is named below
-            return Days(_days_of_moments(texts.astype("datetime64[us]")), "")
-    codes, distinct = pd.factorize(texts)
+            return Days(_days_of_moments(cells.astype("datetime64[us]")), "")
+    codes, distinct = pd.factorize(np.array(list(map(text_of, cells)), object))
 
     def fault(k: int, message: str) -> InputError:
         return InputError(f"{where(int(np.argmax(codes == k)))}: {distinct[k][:40]!r} {message}")
@@ -178,6 +178,11 @@ def kind_in(values: Any) -> Time:
     return kind_of(present[~present.isin(MISSING)].to_numpy())
 
 
+def are_usual(moments: Any) -> bool:
+    """Whether a Series' dates lie from 1900 to 2100. Others may be slips, such as the year -9."""
+    return bool(moments.dropna().between("1900", "2100").all())
+
+
 def column_days(values: Any, column: Column) -> Days:
     """Convert a Series or a vector from Python to days, as the times of `column`."""
 
@@ -187,8 +192,10 @@ def column_days(values: Any, column: Column) -> Days:
     cells = pd.Series(values)
     if column.time == "date" and is_datetime64_any_dtype(cells):
         in_utc = pd.to_datetime(cells, utc=True).dt.tz_convert(None)
-        if in_utc.dropna().between("1900", "2100").all():  # others may be slips, such as year -9
+        if are_usual(in_utc):
             return Days(_days_of_moments(in_utc.dt.round("us").dt.as_unit("us").to_numpy()), "")
+    if isinstance(cells.dtype, pd.StringDtype):
+        cells = cells.fillna("")
     advice = Advice("convert the column with pd.to_datetime(..., format=...)", "empty it")
     return days(cells.tolist(), column.time, column.date_order, where, advice)
 

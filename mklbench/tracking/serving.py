@@ -108,7 +108,7 @@ class Served:
     @cached_property
     def used(self) -> set[Column]:
         """The inputs that predictions depend on."""
-        columns = self.model.columns
+        columns = set(self.model.columns)
         grams = {self.model.schema.grams[m] for m, _ in self.model.gram_anchors}
         return {
             column for j, column in enumerate(self.inputs) if j in columns or column.view in grams
@@ -251,7 +251,7 @@ class Served:
         for view, lacking in samples.absent.items():
             if view in used_views:
                 marks[f"lacks {view!r}"] = lacking
-        return [
-            "; ".join(note for note, marked in marks.items() if marked[row])
-            for row in range(len(samples))
-        ]
+        notes = np.full(len(samples), "", object)
+        for note, marked in marks.items():
+            notes[marked] += f"; {note}"
+        return [note.removeprefix("; ") for note in notes]

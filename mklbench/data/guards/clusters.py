@@ -14,7 +14,7 @@ from mklbench.data.guards import ids, subjects
 from mklbench.data.guards.choices import Choices, Reason
 from mklbench.data.guards.screening import Screening
 from mklbench.data.guards.table import ColumnRef, ViewTable
-from mklbench.data.levels import code, levels_of
+from mklbench.data.levels import by_spelling
 from mklbench.data.target_column import CodedTarget
 
 
@@ -36,7 +36,7 @@ def subject_role(
             if (view, j) in roles:
                 continue
             name = table.names[j]
-            values = _level_codes(table.labels(j))
+            values = by_spelling(table.labels(j))
             subject_of_row = subjects.named_subject(name, values, target.keys, target.classes)
             if subject_of_row is None:
                 continue
@@ -161,9 +161,5 @@ def _looks_like_subject(table: ViewTable, j: int, data: Dataset) -> bool:
     if len(set(labels) - {""}) <= len(data.classes):
         return False
     is_numeric = table.is_numeric(j)
-    values = cells.numbers(np.array(labels, object)) if is_numeric else _level_codes(labels)
+    values = cells.numbers(np.array(labels, object)) if is_numeric else by_spelling(labels)
     return subjects.is_subject(values, data, is_numeric)
-
-
-def _level_codes(labels: list[str]) -> Array:
-    return code(labels, levels_of(labels))

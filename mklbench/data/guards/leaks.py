@@ -19,7 +19,7 @@ from mklbench.data.targets.numbers import Numbers
 ENOUGH_CELLS = 20  # a copy has values in this many rows, or in half of them
 COLLINEAR = 1 - 1e-10  # the squared correlation of a rescaled copy, allowing for rounding
 ROUNDED = 1 - 1e-4  # the same for a survival time, which is often there in other units too
-OPENING = 1000  # rows, in which nearly any column shows that it is no relabelling
+OPENING = 40  # rows, in which nearly any column shows that it is no relabelling
 CHANCE = 1e-3  # a pattern of gaps that is less likely than this is no accident
 
 
@@ -121,8 +121,9 @@ def _copies(
     n_filled = np.count_nonzero(~np.isnan(features), axis=0)
     is_copy = np.zeros(features.shape[1], bool)
     for classes in as_classes:
-        if _are_constant_within(features[:OPENING], classes[:OPENING]).any():
-            is_copy |= _relabels(features, classes, n_filled)
+        suspects = _are_constant_within(features[:OPENING], classes[:OPENING])
+        if suspects.any():
+            is_copy[suspects] |= _relabels(features[:, suspects], classes, n_filled[suspects])
     if not target.classes:
         is_copy |= _rescales(features, target.values, n_filled, collinear)
     has_enough_cells = n_filled >= min(len(features) / 2, ENOUGH_CELLS)

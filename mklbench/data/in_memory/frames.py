@@ -18,7 +18,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.wording import count, some
 from mklbench.data import levels, text
-from mklbench.data.batches import batches
+from mklbench.data.batches import CELLS, batches
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.data.in_memory.alignment import aligned, has_two_levels, is_list_of_tables, is_views
 from mklbench.data.in_memory.column_finder import ColumnFinder
@@ -135,7 +135,9 @@ def new_samples(views: dict[str, Any], schema: Schema) -> Samples:
         given = f"the views {some(views)}" if any(views) else "one table"
         raise InputError(f"X must be {form}, as in training, not {given}")
     matched = {view: _matched(view, table, known[view]) for view, table in views.items()}
-    samples = _samples(matched, schema)
+    # Models go through many rows a batch at a time, so those are not copied for their order alone.
+    is_large = any(np.prod(table.shape) > CELLS for table in matched.values())
+    samples = _samples(matched, schema, order=None if is_large else "C")
     for name, is_unseen in unseen_levels(samples, schema).items():
         message = f"{name!r} has a new level in {count(is_unseen.sum(), 'row')}"
         warnings.warn(f"{message}, which counts as missing", UnseenLevelWarning, stacklevel=2)
@@ -252,13 +254,13 @@ def _matched(view: str, table: Any, columns: Sequence[Column]) -> Any:
     return table
 
 
-def _samples(views: dict[str, Any], schema: Schema) -> Samples:
+def _samples(views: dict[str, Any], schema: Schema, order: str | None = "C") -> Samples:
     """Put the views' numbers side by side, and mark the rows that lack each view."""
     if not schema.columns:
         raise InputError("X has no columns")
     known = by_view(schema)
     n = next(iter(views.values())).shape[0]
-    given = {view: _numbers(table, known[view]) for view, table in views.items()}
+    given = {view: _numbers(table, known[view], order) for view, table in views.items()}
     is_sparse = any(map(sparse.issparse, given.values()))
     blocks, absent = [], {}
     for view, columns in known.items():
@@ -278,7 +280,7 @@ def _samples(views: dict[str, Any], schema: Schema) -> Samples:
     return Samples(table, absent=absent, strings=_strings(views, known))
 
 
-def _numbers(table: Any, columns: Sequence[Column]) -> Any:
+def _numbers(table: Any, columns: Sequence[Column], order: str | None) -> Any:
     """One view's table as a matrix of floats, which is sparse if the table is."""
     is_coded = [bool(c.levels or c.time or c.text or c.unit or c.limits) for c in columns]
     if not sparse.issparse(table) and any(is_coded):
@@ -286,7 +288,7 @@ def _numbers(table: Any, columns: Sequence[Column]) -> Any:
     if isinstance(table, pd.DataFrame):
         table = _frame_numbers(table, columns, is_coded)
     values = check_array(
-        table, accept_sparse="csr", dtype=float, order="C", ensure_all_finite="allow-nan"
+        table, accept_sparse="csr", dtype=float, order=order, ensure_all_finite="allow-nan"
     )
     if sparse.issparse(values):
         values = sparse.csr_array(values, copy=True)

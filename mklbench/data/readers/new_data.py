@@ -73,7 +73,7 @@ def read_samples(
         notes.append(f"ignored {some(unknown_views)} (not in the model)")
     ids = joined.ids or _repeating_ids(joined, source)
     if not ids:
-        ids = [str(i + 1) for i in range(len(joined))]
+        ids = list(map(str, range(1, len(joined) + 1)))
         notes.append("no ids, so the rows are numbered from 1")
     headline = f"{count(len(joined), 'row')}, {contents(schema, samples, used)}"
     return NewData(samples, tuple(ids), "; ".join([headline, *notes]))
@@ -159,7 +159,8 @@ def _samples_of(matrices: list[LabelledMatrix]) -> Joined:
         return Joined({}, ids=None, positions=np.arange(len(matrices[0].values)))
     ids = labelled[0]
     for matrix_ids in labelled[1:]:
-        known = {pair.own for pair in id_matches(ids, matrix_ids)}
+        exact, loose = id_matches(ids, matrix_ids)
+        known = exact.union(pair.own for pair in loose)
         if known:
             ids = ids + [sample for sample in matrix_ids if sample not in known]
     return Joined({}, ids, positions=np.arange(len(ids)))

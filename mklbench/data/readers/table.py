@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from mklbench.data.text import strings_in
 OPENING = 1000  # rows, in which a measurement shows that it has many values
 _COMMA_DECIMAL = re.compile(r"[-+]?\d+,\d+")
 _SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][-+]\d+")
+_REWRITTEN = re.compile(f"{_COMMA_DECIMAL.pattern}|{_SCIENTIFIC.pattern}")
 _SHORT_CODE = re.compile("[A-Z]{2}")
 
 
@@ -217,8 +217,10 @@ class RawTable:
             present = distinct
         elif _has_short_code(present):
             present.add("NA")
-        label_of = {cell: self._label(cell, declared) for cell in present}
-        return list(map(label_of.get, text, repeat("")))
+        may_change = present if self.missing else filter(_REWRITTEN.fullmatch, present)
+        changes = dict.fromkeys(distinct - present, "")
+        changes |= {cell: self._label(cell, declared) for cell in may_change}
+        return list(map(changes.get, text, text)) if changes else text
 
     def gaps(self, j: int) -> Array:
         """Mark the rows whose `labels` are empty."""

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.data import times
 from mklbench.data.levels import labels_of
 from mklbench.data.readers.table import RawTable, Tables
 
@@ -86,7 +88,17 @@ def _column(series: Any) -> Array:
         return np.asarray(series.to_numpy())
     if series.dtype.kind in "iuf":
         return np.asarray(series.to_numpy(float, na_value=np.nan))
+    if _has_whole_seconds(series):
+        # Arrow writes whole seconds as pandas does, and many times faster.
+        return strings(pa.array(series.dt.as_unit("s")).cast(pa.string()).to_pandas())
     return strings(series)
+
+
+def _has_whole_seconds(series: Any) -> bool:
+    """Whether a Series holds moments of our centuries, with no time zone and no fractions."""
+    if not (isinstance(series.dtype, np.dtype) and series.dtype.kind == "M"):
+        return False
+    return bool(times.are_usual(series) and series.dt.floor("s").equals(series))
 
 
 def strings(values: Iterable[Any]) -> Array:

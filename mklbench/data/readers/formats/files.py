@@ -33,7 +33,11 @@ class File(NamedTuple):
         """Decode the content, with one form for accents and for line ends."""
         import ftfy
 
-        text = ftfy.guess_bytes(self.content)[0].removeprefix("\ufeff")
+        # ftfy goes over the bytes one by one, which would be half the work on a large table.
+        text = (
+            self.content.decode() if self.content.isascii() else ftfy.guess_bytes(self.content)[0]
+        )
+        text = text.removeprefix("\ufeff")
         if "\0" in text:
             raise InputError(
                 f"{self.path} holds NUL bytes, so it is neither text nor a format that can be "

@@ -1,8 +1,7 @@
 """Telling a file's format from its content, and handing it to that format's reader."""
 
-import io
-
-import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
 from mklbench.core.errors import InputError
 from mklbench.data.readers.formats import arrays, bioinformatics, delimited
@@ -39,8 +38,13 @@ def parse(path: str, source: Source) -> Tables | Grid:
         raise InputError(f"{file.path} has no part {file.part!r}: it is one table")
     if is_parquet:
         with parsing(path, "Parquet"):
-            return {"": from_frame(pd.read_parquet(io.BytesIO(file.content)), path)}
-    del file  # its bytes take as much room as the text
+            # pandas reads through Arrow's datasets, which take far more memory on a wide file.
+            stored = parquet.ParquetFile(pa.BufferReader(file.content)).read()
+            del file  # so that no more than two copies of the table exist at once
+            frame = stored.to_pandas(self_destruct=True)
+            pa.default_memory_pool().release_unused()
+            return {"": from_frame(frame, path)}
+    del file  # as above
     if bioinformatics.is_fasta(text):
         return {"": bioinformatics.read_fasta(text, path)}
     lone_text = delimited.read_lone_text(text, path, source.text)

@@ -77,7 +77,8 @@ def _names_samples(labels: list[str], train: Joined, source: Source) -> bool:
     ids = train.ids or []
     if len(set(ids)) < len(ids):
         return False  # an id that repeats names a member
-    return any(source.id_suffix or not match.suffix for match in id_matches(ids, labels))
+    exact, loose = id_matches(ids, labels)
+    return bool(exact) or any(source.id_suffix or not match.suffix for match in loose)
 
 
 def _columns_holding(labels: list[str], train: Joined) -> list[str]:

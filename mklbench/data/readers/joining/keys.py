@@ -57,10 +57,15 @@ def key_pair(lead: KeyCandidates, other: KeyCandidates) -> tuple[int, int] | Non
     any_distinct = not same_file(lead.table.path, other.table.path)
     shared = shared_columns(lead.table, other.table)
     pairs = [*product([*lead.keys, *lead.named, 0], [*other.keys, 0]), *shared]
+    pairs = [
+        (j, k)
+        for j, k in dict.fromkeys(pairs)
+        if lead.allows(j, any_distinct) and other.allows(k, any_distinct)
+    ]
+    if len(pairs) == 1 and pairs[0] in product(lead.keys, other.keys):
+        return pairs[0]  # there is nothing to choose, so the ids need not be compared
     in_common = {}
     for j, k in pairs:
-        if not lead.allows(j, any_distinct) or not other.allows(k, any_distinct):
-            continue
         lead_ids = set(ids.ids_of(lead.table, j))
         other_ids = set(ids.ids_of(other.table, k))
         matched = overlap(other_ids, lead_ids)
@@ -79,6 +84,8 @@ def views_led_by_times(
 
     Such a column is a key only if its name or --id says so, or if other files are joined on it.
     """
+    if not any(map(ids.starts_with_times, tables.values())):
+        return []
     lead = tables[""]
     joined_on_times = {""} if source.matrices else set()
     for view in filter(None, tables):

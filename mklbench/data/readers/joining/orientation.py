@@ -33,7 +33,7 @@ def facing_lead(tables: Tables, source: Source) -> Tables:
     candidates = []  # the ids in each column of the target's table that may name the samples
     if source.find_ids:
         columns = keys_of(lead, source.id)
-        if ids.is_distinct(lead, 0):
+        if 0 not in columns and ids.is_distinct(lead, 0):
             columns.append(0)
         candidates = [ids.ids_of(lead, j) for j in columns]
     return {
@@ -122,9 +122,11 @@ def _ids_run_across(table: RawTable, across: list[str], samples: list[str]) -> b
     if cells.counts_up(across) and set(across) != set(samples):
         return False
     found_across = overlap(samples, across)
-    found_down = max(overlap(samples, ids.ids_of(table, j)) for j in {*keys_of(table, None), 0})
     most_possible = min(len(set(samples)), len(across))
-    return found_across > max(found_down, 1) and 2 * found_across >= most_possible
+    if found_across <= 1 or 2 * found_across < most_possible:
+        return False
+    columns = {*keys_of(table, None), 0}
+    return all(found_across > overlap(samples, ids.ids_of(table, j)) for j in columns)
 
 
 def _names_column(table: RawTable, samples: list[str]) -> int | None:
