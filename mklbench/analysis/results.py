@@ -1,13 +1,14 @@
 """A stored study, read back as tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import TypeVar, cast
 
+import numpy as np
 import pandas as pd
 
 from mklbench.objective.problem import CONVERGED
@@ -120,17 +121,25 @@ class Results:
             pair = record.dataset, record.penalty
             self.totals.setdefault(pair, Totals(record.details)).add(record.details)
 
-    def _table(self, rows: list[dict[str, Cell]], without: Iterable[str] = ()) -> pd.DataFrame:
+    def _table(self, rows: list[dict[str, Cell]], without: Collection[str] = ()) -> pd.DataFrame:
         """The rows as a table of every column but `without`, and one for each swept parameter."""
-        table = pd.DataFrame(rows, columns=[*LEADING, *self.metrics, *COLUMNS, *TRAILING])
-        empty = [name for name in self.quantities if table[name].isna().all()]
+        every = [*LEADING, *self.metrics, *COLUMNS, *TRAILING]
+        names = [name for name in every if name not in without]
+        if rows:
+            table = pd.DataFrame(rows, columns=names)
+        else:  # there is nothing to infer the types from
+            types = {name: float if name in self.quantities else object for name in names}
+            table = pd.DataFrame({name: np.empty(0, kind) for name, kind in types.items()})
         for owner, infos in (("dataset", self.datasets), ("penalty", self.methods)):
+            if not any(info.setting for info in infos.values()):
+                continue
             settings = pd.DataFrame({label: info.setting for label, info in infos.items()}).T
             for key, values in settings.convert_dtypes().items():
-                name = f"vary_{key}" if key in table else key  # never overwrite a column
+                is_taken = key in every or key in table
+                name = f"vary_{key}" if is_taken else key
                 all_integers = values.dtype == "Int64" and not values.hasnans
                 table[name] = table[owner].map(values).astype(int if all_integers else float)
-        return table.astype(dict.fromkeys(empty, float)).drop(columns=list(without))
+        return table
 
     def displayed(self) -> "Results":
         """The same results with each method under its display name.

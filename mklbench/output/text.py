@@ -38,9 +38,9 @@ def spreadsheet(cell: object) -> object:
 
     Numbers and bare signs are no formulas.
     """
-    if not isinstance(cell, str) or NUMBER_OR_SIGNS.fullmatch(cell):
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("=", "+", "-", "@")):
         return cell
-    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return cell if NUMBER_OR_SIGNS.fullmatch(cell) else "'" + cell
 
 
 def to_csv(table: pd.DataFrame) -> str:

@@ -6,15 +6,17 @@ import importlib.util
 import os
 import platform
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, wraps
 from importlib.metadata import PackageNotFoundError, entry_points, version
 from itertools import pairwise
 from pathlib import Path
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
+
+T = TypeVar("T")
 
 # Known by their versions. Import name -> distribution.
 LIBRARIES = {
@@ -34,8 +36,8 @@ class _Source(NamedTuple):
     imports: frozenset[str]
 
 
-# The modules that have been looked up within `read_once`, by name.
-_known: ContextVar[dict[str, _Source]] = ContextVar("known")
+# What has been looked up within `read_once`, by the function and the name.
+_known: ContextVar[dict[tuple[object, str], Any]] = ContextVar("known")
 
 
 @contextmanager
@@ -48,28 +50,46 @@ def read_once() -> Iterator[None]:
         _known.reset(token)
 
 
+def _remembered(look_up: Callable[[str], T]) -> Callable[[str], T]:
+    """Cache a function of a name, but only within `read_once`."""
+
+    @wraps(look_up)
+    def remembering(name: str) -> T:
+        known = _known.get({})
+        if (look_up, name) not in known:
+            known[look_up, name] = look_up(name)
+        return cast(T, known[look_up, name])
+
+    return remembering
+
+
 def versions(distributions: Iterable[str]) -> dict[str, str]:
     """The version of Python, and of each of `distributions` that is installed, by name."""
     installed = {"python": platform.python_version()}
     for name in distributions:
         with suppress(PackageNotFoundError, ValueError):
-            installed[name] = version(name)
+            installed[name] = _version(name)
     return dict(sorted(installed.items()))
+
+
+@_remembered
+def _version(distribution: str) -> str:
+    return version(distribution)
 
 
 def source_digest(modules: Iterable[str]) -> str:
     """Hash these modules together with all that they import, however indirectly."""
     digests: dict[str, str] = {}
-    known = _known.get({})
-    waiting = set(modules)
+    reached = set(modules)
+    waiting = list(reached)
     while waiting:
         name = waiting.pop()
-        if name not in known:
-            known[name] = _source(name)
-        source = known[name]
-        digests[name] = source.digest
-        waiting.update(other for other in source.imports if other not in digests)
-    return _sha(sorted((name, digest) for name, digest in digests.items() if digest))
+        source = _source(name)
+        if source.digest:
+            digests[name] = source.digest
+        waiting += source.imports - reached
+        reached |= source.imports
+    return _sha(sorted(digests.items()))
 
 
 def bytecode(code: CodeType, docstring: str | None = None) -> list[object]:
@@ -132,6 +152,7 @@ def is_library(module: str) -> bool:
     return top in sys.stdlib_module_names or top in LIBRARIES or top in _PLUMBING
 
 
+@_remembered
 def _source(name: str) -> _Source:
     """Find a module's code without importing it. What has none to hash gets an empty digest."""
     top, *inner = name.split(".")
@@ -156,6 +177,7 @@ def _files(root: Path, *inner: str) -> tuple[Path, ...]:
     return path / "__init__.py", path.with_suffix(".py"), path
 
 
+@_remembered
 def _roots(top: str) -> list[Path]:
     """A package's folders, or a module's file. Nothing is imported to find them."""
     try:

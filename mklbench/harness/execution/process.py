@@ -28,23 +28,30 @@ class _News(Enum):
 
     READY = auto()
     COMPILING = auto()
+    COMPILED = auto()
 
 
 class _CompilerListener(event.Listener):  # type: ignore[misc]
-    """Tells the parent when one of mklbench's own loops is not in Numba's cache."""
+    """Tells the parent while one of mklbench's own loops is compiled, for lack of a cached one."""
 
     def __init__(self, line: Connection) -> None:
         self._line = line
-        self._told = False
+        self._depth = 0  # one compilation may call for another
 
     def on_start(self, compilation: Any) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if module.startswith("mklbench.") and not self._told:
-            self._told = True
+        if _is_ours(compilation):
+            self._depth += 1
             self._line.send(_News.COMPILING)
 
-    def on_end(self, _: Any) -> None:
-        pass
+    def on_end(self, compilation: Any) -> None:
+        if _is_ours(compilation):
+            self._depth -= 1
+            if not self._depth:
+                self._line.send(_News.COMPILED)
+
+
+def _is_ours(compilation: Any) -> bool:
+    return str(compilation.data["dispatcher"].py_func.__module__).startswith("mklbench.")
 
 
 def _serve(line: Connection, payload: WorkerPayload | None, parent: int, backwards: bool) -> None:
@@ -72,7 +79,7 @@ def _serve(line: Connection, payload: WorkerPayload | None, parent: int, backwar
 class WorkerProcess:
     """The parent's handle on one worker, which runs one job at a time.
 
-    `on_compiling` is called if the worker has to compile.
+    `on_compiling` is called whenever the worker has to compile.
     """
 
     def __init__(
@@ -80,7 +87,7 @@ class WorkerProcess:
     ) -> None:
         self._on_compiling = on_compiling
         self.line, their_line = multiprocessing.Pipe()
-        self._ready = False
+        self._ready = self._compiling = False
         self._process: Any
         if may_fork():
             start_numba()
@@ -109,8 +116,19 @@ class WorkerProcess:
             for message in (*self._unsent, (job, unit)):
                 self.line.send_bytes(cloudpickle.dumps(message))
         self._unsent = []
-        # The worker's own start is on no unit's clock.
-        self._began = time.monotonic() if self._ready else math.inf
+        self._restart_clock()
+
+    def _restart_clock(self) -> None:
+        """Time the job from now on. The worker's own start and its compiling are on no clock."""
+        is_working = self._ready and not self._compiling
+        self._began = time.monotonic() if is_working else math.inf
+
+    def _hear(self, news: _News) -> None:
+        self._ready |= news is _News.READY
+        self._compiling = news is _News.COMPILING
+        self._restart_clock()
+        if self._compiling:
+            self._on_compiling()
 
     def answer(self, timeout: float) -> Any:
         """The job's answer, or why it is `Lost`. None while it still runs."""
@@ -118,13 +136,9 @@ class WorkerProcess:
         try:
             while self.line.poll():
                 message = self.line.recv()
-                if message is _News.READY:
-                    self._ready = True
-                    self._began = time.monotonic()
-                elif message is _News.COMPILING:
-                    self._on_compiling()
-                else:
+                if not isinstance(message, _News):
                     return message
+                self._hear(message)
         except (EOFError, OSError):
             return DIED
         if not alive:  # a child of its own holds the line open

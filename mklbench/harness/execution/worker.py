@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -30,6 +31,7 @@ from mklbench.selection.blocks import require_selectable
 from mklbench.solvers.native import warm_up
 
 PROBE_ROWS = 30
+_warm_up = cache(warm_up)  # a process may serve several studies
 
 
 class Worker:
@@ -46,7 +48,7 @@ class Worker:
         self._judges: dict[tuple[str, int], Judge] = {}
         self._constants = Constants(payload)
         self._few: dict[str, Training] = {}  # a few rows of the latest dataset that was probed
-        warm_up(backwards)  # so that compiling eats into no fit's time limit
+        _warm_up(backwards)  # so that compiling eats into no fit's time limit
 
     def probe(self, unit: Unit) -> Probe:
         """Ask a unit's method whether it suits a few of the rows, and how many fits it takes."""

@@ -66,6 +66,8 @@ class Plan:
         cases = {label: planned.case for label, planned in self.cases.items()}
         self.payload = WorkerPayload(study.protocol, cases, self.study_methods, metrics)
         self._metrics_hash = str(Fingerprint(metrics))
+        origins = {study_method.info.origin for study_method in self.study_methods.values()}
+        self._versions = code.versions({"mklbench", "mlflow", *code.LIBRARIES.values(), *origins})
         self._look = dict.fromkeys(self.cases, 0)  # a position in each dataset's `looks`
         self.units = self._needed_units()
 
@@ -146,7 +148,6 @@ class Plan:
             label: study_method.info.but(listed=study_method.listed)
             for label, study_method in self.study_methods.items()
         }
-        origins = {info.origin for info in methods.values()}
         return Manifest(
             id="",
             kind=self.study.kind,
@@ -158,7 +159,7 @@ class Plan:
                 metric.name: of_metric(metric.name, metric.heading, metric.greater_is_better)
                 for metric in self.payload.metrics
             },
-            versions=code.versions({"mklbench", "mlflow", *code.LIBRARIES.values(), *origins}),
+            versions=self._versions,
             study=self.study.as_file(),
             units=tuple(unit.key for unit in self.units),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 from urllib.parse import urlencode
 
@@ -154,6 +154,11 @@ def page(
     `links` maps each dataset to its links, as addresses by title. Those under "" are on all tabs.
     `overall` has the findings that belong to no tab.
     """
+    return _template().render(studies=studies, tabs=tabs, links=links, notes=notes, overall=overall)
+
+
+@cache
+def _template() -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mklbench.output.dashboard", "."),
         autoescape=True,
@@ -161,6 +166,4 @@ def page(
         lstrip_blocks=True,
     )
     templates.tests["known"] = lambda number: np.isfinite(number)
-    return templates.get_template("page.html.jinja").render(
-        studies=studies, tabs=tabs, links=links, notes=notes, overall=overall
-    )
+    return templates.get_template("page.html.jinja")
