@@ -69,6 +69,12 @@ def cli(folder):
 
 
 @pytest.fixture
+def undrawn(monkeypatch):
+    """Figures are built but not laid out, for a test whose kind of report another one draws."""
+    monkeypatch.setattr("mklbench.Picture.render", lambda *_: b"")
+
+
+@pytest.fixture
 def here(monkeypatch):
     from support import run_here
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import average_precision_score
 
 from mklbench.analysis import statistics
 from mklbench.analysis.curves import verdict
@@ -34,3 +35,12 @@ def test_an_interval_stays_within_what_a_score_can_be():
 def test_support_scores_by_hand():
     found = support_scores(np.array([1, 1, 0, 0, 0], bool), np.array([3.0, 1, 2, 0.5, 0]))
     assert list(dict(found).values()) == pytest.approx([1 / 2, 1, 2 / 3, (1 + 2 / 3) / 2])
+
+
+def test_the_average_precision_is_scikit_learns_with_ties_too():
+    rng = np.random.default_rng(0)
+    for kernels in range(1, 30):
+        truth = rng.permutation(kernels) <= rng.integers(kernels)
+        sizes = rng.integers(4, size=kernels) * rng.choice([1, 0.37], kernels)
+        expected = average_precision_score(truth, sizes)
+        assert support_scores(truth, sizes).support_ap == pytest.approx(expected)

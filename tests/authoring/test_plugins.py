@@ -39,20 +39,19 @@ def examples(folder):
         Path(name).write_text(code)
 
 
-def test_a_scaffolded_plugin_installs_passes_and_joins_all(cli, folder):
+def test_a_scaffolded_plugin_installs_passes_and_joins_all(cli, folder, monkeypatch, request):
     cli("plugin new my-norm")
     install = "-m pip install -q --no-deps --no-index --no-build-isolation --target site ./my-norm"
     subprocess.run([sys.executable, *install.split()], check=True)
+    environment = os.environ | {"PYTHONPATH": str(folder / "site")}
+    its_tests = [sys.executable, "-m", "pytest", "-q", "my-norm/tests"]
+    assert "1 passed" in subprocess.check_output(its_tests, env=environment, text=True)
 
-    def run(words):
-        environment = os.environ | {"PYTHONPATH": str(folder / "site")}
-        return subprocess.check_output(
-            [sys.executable, "-m", *words.split()], env=environment, text=True
-        )
-
-    assert "ok      optimum: fits run on the solver native" in run("mklbench plugin check my-norm")
-    assert "1 passed" in run("pytest -q my-norm/tests")
-    run(f"mklbench compare --penalties all {TINY} --jobs 1 --out out")
+    monkeypatch.syspath_prepend(folder / "site")
+    registry.cache_clear()
+    request.addfinalizer(registry.cache_clear)
+    assert "ok      optimum: fits run on the solver native" in cli("plugin check my-norm")
+    cli(f"compare --penalties all {TINY} --jobs 1 --out out")
     found = pd.read_csv("out/results.csv", index_col="penalty")
     assert found.loc["my-norm", ["status", "solver"]].tolist() == ["ok", "native"]
     assert len(found) == len(BUILT_IN) + 1
@@ -111,13 +110,14 @@ def test_the_tutorials_method_is_a_baseline_for_either_task(examples):
     assert found["parameters"].str.startswith("n_neighbors=").all()
 
 
-def test_a_formula_runs_in_rates_and_the_output_names_the_slow_path(cli, here, examples):
+def test_a_formula_runs_in_rates_and_the_output_names_the_slow_path(cli, here, examples, request):
     Path("power.py").write_text(SLOW)
     words = (
         "rates --plugin power.py --penalties power:c=1 --datasets additive-regression:M=4 "
         "--sizes 20,40 --repeats 1 --n-lams 3 --out out"
     )
     assert "power:c=1 took the slow path through cvxpy" in cli(words)
+    request.getfixturevalue("undrawn")
     cli(words)
     assert len(here) == 2
     Path("power.py").write_text(SLOW.replace("1.5)", "1.6)"))
@@ -318,7 +318,9 @@ def test_a_built_in_is_never_replaced(cli, site):
     assert "'l1' is registered by both mklbench and usurper" in cli("compare", status=1)
 
 
-def test_a_pair_that_cannot_work_is_skipped_under_all_and_an_error_by_name(cli, here, examples):
+def test_a_pair_that_cannot_work_is_skipped_under_all_and_an_error_by_name(
+    cli, here, undrawn, examples
+):
     Path("power.py").write_text(SLOW)
     words = f"compare --plugin power.py --solvers native {TINY}"
     assert "skipped: power on additive" in cli(f"{words} --penalties all")

@@ -4,12 +4,15 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import loky
 import numpy as np
 import psutil
 import pytest
+from numba.core import event
 from support import gone, records, wait_for
 
 from mklbench import Adapted, InputError
@@ -18,6 +21,7 @@ from mklbench.harness.execution.executor import LocalExecutor
 from mklbench.harness.execution.unit import Measurements, Unit
 from mklbench.harness.execution.worker import Worker
 from mklbench.harness.planning.study import Study
+from mklbench.solvers.native import warm_up
 from mklbench.studies import kind
 from mklbench.studies.runner import Runner
 from mklbench_penalties.l1 import L1
@@ -45,13 +49,25 @@ def test_a_worker_that_cannot_start_says_why():
     assert "no kit" in lost.reason
 
 
-def test_a_workers_children_end_with_it():
-    with closing(
-        LocalExecutor(kind.plan(Study(datasets="wine", penalties="l1")).payload, 1)
-    ) as executor:
-        words = [sys.executable, "-c", "import time; time.sleep(999)"]
-        ((_, pid),) = executor.run(lambda *_: subprocess.Popen(words).pid, [UNIT], 60)
+def test_a_fresh_worker_is_replaced_and_timed_only_at_work_and_its_children_end_with_it(tmp_path):
+    def die_once(*_):
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return subprocess.Popen([sys.executable, "-c", "import time; time.sleep(999)"]).pid
+
+    def compile_slowly(*_):
+        ours = SimpleNamespace(py_func=warm_up)
+        with event.trigger_event("numba:compile", {"dispatcher": ours}):
+            time.sleep(1.5)
+        return "done"
+
+    payload, notices = kind.plan(Study(datasets="wine", penalties="l1")).payload, []
+    with closing(LocalExecutor(payload, 1, lambda: notices.append("compiling"))) as executor:
+        ((_, pid),) = executor.run(die_once, [UNIT], 1)
         child = psutil.Process(pid)
+        assert list(executor.run(compile_slowly, [UNIT], 1)) == [(UNIT, "done")]
+        assert notices == ["compiling"]
     assert wait_for(lambda: gone([child]), 20)
 
 

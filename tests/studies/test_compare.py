@@ -25,7 +25,7 @@ def data(folder):
     return frame
 
 
-def test_a_comparison_writes_its_files_and_runs_and_any_jobs_give_the_same_numbers(cli):
+def test_a_comparison_writes_its_files_and_runs_and_any_jobs_give_the_same_numbers(cli, request):
     words = (
         "compare --penalties l1,lp:p=4/3,lp:p=2 --datasets additive:n=60:M=5 --sizes 30,60 "
         "--repeats 2 --n-lams 4"
@@ -64,12 +64,14 @@ def test_a_comparison_writes_its_files_and_runs_and_any_jobs_give_the_same_numbe
     assert len(logged) == 10 + 5 + 1
     assert Path(logged["report"].info.artifact_uri.removeprefix("file://"), "report.html").exists()
 
+    for fixture in ("here", "undrawn"):
+        request.getfixturevalue(fixture)
     cli("compare --config two/study.toml --jobs 1 --out one")
     for name in ("results.csv", "curves.csv"):
         assert numbers(f"one/{name}").equals(numbers(f"two/{name}"))
 
 
-def test_only_missing_work_is_done(cli, here, data):
+def test_only_missing_work_is_done(cli, here, undrawn, data):
     words = f"compare --data d.csv --target y --out out {FEW} --kernels linear"
     assert "2 of 2 units are left to run" in cli(f"{words} --penalties l1 --repeats 2 --dry-run")
     assert not Path("out").exists()

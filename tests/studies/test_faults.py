@@ -19,6 +19,7 @@ from mklbench.tracking.server import serving
 
 PLUGIN = Path(__file__).with_name("gate_plugin.py")
 STUDY = "compare --datasets additive:n=40:M=4 --sizes none --baselines none --n-lams 3 --folds 2"
+pytestmark = pytest.mark.usefixtures("undrawn")  # the commands in other processes draw theirs
 
 
 def study(folder, *penalties, repeats=3):
@@ -46,7 +47,7 @@ def undisturbed(cli, folder, empty_store):
     return numbers("calm/results.csv")
 
 
-def test_signals_lose_nothing_and_leave_nothing(folder, undisturbed):
+def test_signals_lose_nothing_and_leave_nothing(cli, here, folder, undisturbed):
     words = [*study(folder), "--out", "out", "--jobs", 1]
     Path("mlflow.db").unlink()
     Path("gate").touch()
@@ -66,9 +67,7 @@ def test_signals_lose_nothing_and_leave_nothing(folder, undisturbed):
             assert process.wait() != 0
             wait_for(lambda family=family: gone(family))
     Path("gate").unlink()
-    with started("mklbench", *words) as process:
-        assert "1 of 6 units are already done" in process.stdout.read()
-        assert process.wait() == 0
+    assert "1 of 6 units are already done" in cli("", *words)
     assert numbers("out/results.csv").equals(undisturbed)
     assert_one_finished_run_each()
 
@@ -80,33 +79,16 @@ def test_a_run_left_running_is_replaced(cli, here, folder):
     assert_one_finished_run_each()
 
 
-def test_a_worker_that_dies_or_hangs_costs_only_its_own_unit(cli, folder):
+def test_a_worker_that_dies_or_hangs_costs_only_its_own_unit(folder):
     """These faults strike while the plan is checked, and again in the fit."""
-    for fault, more, reason in (
-        ("crash", [], "its worker died"),
-        ("stall", ["--unit-timeout", 1], "it ran for over 1 s"),
-    ):
-        cli(
-            "",
-            *study(folder, f"gated:fault={fault}", "mixed", repeats=1),
-            "--jobs",
-            2,
-            "--out",
-            fault,
-            *more,
-            status=1,
-        )
-        found = pd.read_csv(f"{fault}/results.csv")
-        assert found["status"].tolist() == ["ok", "failed", "ok"]
-        assert reason in found["reason"][1]
-
-
-def test_a_forked_worker_that_dies_is_replaced(folder):
-    words = [*study(folder, "gated:fault=crash", "mixed", repeats=1), "--out", "out", "--jobs", 2]
-    with started("mklbench", *words) as process:
+    faulty = study(folder, "gated:fault=crash", "gated:fault=stall", "mixed", repeats=1)
+    with started("mklbench", *faulty, "--out", "out", "--jobs", 2, "--unit-timeout", 1) as process:
         assert "Traceback" not in process.stdout.read()
         assert process.wait() == 1
-    assert pd.read_csv("out/results.csv")["status"].tolist() == ["ok", "failed", "ok"]
+    found = pd.read_csv("out/results.csv")
+    assert found["status"].tolist() == ["ok", "failed", "failed", "ok"]
+    assert "its worker died" in found["reason"][1]
+    assert "it ran for over 1 s" in found["reason"][2]
 
 
 def test_a_plugin_that_exits_is_a_failed_row_with_its_message(cli, here, folder):

@@ -18,8 +18,7 @@ QUICK = "--lam 0.1 --kernels linear --baselines none"
 
 
 @pytest.fixture(autouse=True)
-def tables(folder, here, monkeypatch):
-    monkeypatch.setattr(mb.Picture, "render", lambda *_: b"")
+def tables(folder, here, undrawn):
     for seed, name in enumerate(["rates.csv", "a/t.csv", "b/t.csv"]):
         Path(name).parent.mkdir(exist_ok=True)
         x = np.random.default_rng(seed).normal(size=(30, 2))

@@ -5,7 +5,7 @@ import pandas as pd
 from support import numbers, rows
 
 
-def test_views_of_breast_tcga(cli, here, real_data):
+def test_views_of_breast_tcga(cli, here, real_data, request):
     files = real_data / "breast_tcga"
 
     def views(part, *names):
@@ -22,6 +22,7 @@ def test_views_of_breast_tcga(cli, here, real_data):
     header, *lines = (files / "train_protein.csv").read_text().splitlines()
     with open("shuffled.csv", "w") as file:
         file.write("\n".join([header, *np.random.default_rng(0).permutation(lines)]))
+    request.getfixturevalue("undrawn")
     cli(words, "shuffled", *target, *two, "--view", "protein=shuffled.csv")
     assert numbers("plain/results.csv").equals(numbers("shuffled/results.csv"))
     plain, shuffled = (

@@ -20,6 +20,8 @@ from mklbench.tracking.server import free_port
 
 LAPTOP = {"width": 1440, "height": 800}
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
+# No other host is reached. Playwright's routes would do that too, but they turn the cache off.
+LOCAL = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 CLASSES, NUMBERS = "additive:n=40:M=4", "additive-regression:n=40:M=4"
 PENALTIES = ["l1", "mixed", *(f"elastic-net:a={a / 20}" for a in range(6, 20))]
 SMALL = {"lam": 0.05, "repeats": 2, "test_rows": 200}
@@ -76,7 +78,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET.split())
+        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET.split(), *LOCAL])
 
 
 @pytest.fixture
@@ -84,7 +86,6 @@ def page(browser):
     """Of a browser that has never seen MLflow."""
     page = browser.new_page(viewport=LAPTOP)
     page.set_default_timeout(60_000)
-    page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
     yield page
     page.close()
 

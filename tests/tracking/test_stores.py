@@ -17,7 +17,7 @@ from mklbench import InputError
 from mklbench.studies.runner import Runner
 from mklbench.tracking import client, dashboard
 from mklbench.tracking.client import Location
-from mklbench.tracking.tracker import tracking
+from mklbench.tracking.tracker import ForkedTracker, tracking
 
 
 @pytest.fixture
@@ -118,3 +118,14 @@ def test_no_setting_outlasts_a_study_even_an_interrupted_one(study, monkeypatch,
     wait_for(lambda: logger.level == logging.DEBUG, 30)
     left = {name: os.environ[name] for name in client.SETTINGS if name in os.environ}
     assert left == {"MLFLOW_HTTP_REQUEST_TIMEOUT": "77"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_the_report_is_written_though_the_logging_process_dies(study, monkeypatch):
+    monkeypatch.setattr("mklbench.tracking.tracker._serve", lambda *_: os._exit(1))
+    written = []
+    with closing(ForkedTracker(Location())) as tracker:
+        tracker.begin(Path("out"), study.store.manifest())
+        tracker.add(study.manifest.units[0])
+        assert "its process died" in tracker.finish(study, lambda: written.append("report"))
+    assert written == ["report"]
