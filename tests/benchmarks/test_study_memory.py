@@ -17,7 +17,7 @@ FACTOR = 1.5  # within which the estimate must hold, either way
 QUICK = "--repeats 2 --lam 0.01 --sizes none --jobs 2"
 TABLES = {"tall.parquet": (100_000, 10), "wide.parquet": (200, 10_000)}
 RUNS = {
-    "tiny": "compare --datasets iris --penalties l1 --repeats 1 --jobs 1",
+    "tiny": "compare --datasets wine --penalties l1 --repeats 1 --jobs 1",
     "designs": "compare --datasets sparse,dense --penalties l1,zhao-liu --repeats 2 --jobs 2",
     "tuned": "compare --datasets additive-regression:n=3000:M=60 --penalties l1 --repeats 2 "
     "--n-lams 3 --baselines none --sizes none --jobs 2",

@@ -25,7 +25,7 @@ def test_every_worker_and_its_copy_of_the_rows_is_counted():
 
 def test_a_dry_run_names_the_workers_that_have_room(tmp_path, here):
     def said(**more):
-        words = Runner(tmp_path, jobs=3).dry_run(Study(datasets="iris", **SETTINGS, **more))
+        words = Runner(tmp_path, jobs=3).dry_run(Study(datasets="wine", **SETTINGS, **more))
         gigabytes, workers = re.search(r"([\d.]+) GB of memory, with (\d) worker", words).groups()
         return float(gigabytes), int(workers)
 
