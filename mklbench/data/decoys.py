@@ -168,8 +168,11 @@ def _donors(data: Dataset, count: int, rng: np.random.Generator) -> Array:
     sizes = np.bincount(subjects)
     starts = np.cumsum(sizes) - sizes  # in any order of the rows that goes subject by subject
     place_in_subject = np.argsort(np.argsort(subjects, kind="stable")) - starts[subjects]
+    shuffled = np.argsort(subjects)
     for of_decoy in donors:
-        shuffled = np.lexsort((rng.random(len(data)), subjects))
+        draws = rng.random(len(data))
+        if len(sizes) < len(data):  # or else there is nothing to shuffle within a subject
+            shuffled = np.lexsort((draws, subjects))
         giver = rng.permutation(len(sizes))[subjects]
         of_decoy[:] = shuffled[starts[giver] + place_in_subject % sizes[giver]]
     return donors

@@ -145,7 +145,7 @@ def _repeated_id(
             may_restart = ids.is_row_label(table, j) and table.is_numeric(j)
             if not may_restart and not choices.is_asked(view, j):
                 candidates.append(j)
-        for j in candidates:
+        for j in dict.fromkeys(candidates):
             filled = list(filter(None, table.labels(j)))
             if 1 < len(set(filled)) < len(filled):
                 return view, j

@@ -310,7 +310,7 @@ def _frame_numbers(frame: Any, columns: Sequence[Column], is_coded: list[bool]) 
     values = np.empty(frame.shape)
     for batch in batches(np.flatnonzero(are_plain), len(frame)):
         values[:, batch] = frame.iloc[:, batch].to_numpy(float)
-    for j in np.flatnonzero(~are_plain):
+    for j in np.flatnonzero(~are_plain).tolist():
         values[:, j] = column_numbers(frame.iloc[:, j], columns[j])
     return values
 
