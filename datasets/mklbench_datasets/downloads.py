@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mklbench import InputError, UnavailableError
 
+GITHUB = "https://raw.githubusercontent.com"
 FOLDER = "MKLBENCH_DATA"  # the environment variable that names a folder of the user's own
 RETRIES = 2  # after one second, and then after two more
 

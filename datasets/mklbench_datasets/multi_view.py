@@ -8,10 +8,8 @@ import pandas as pd
 from scipy.io import loadmat
 
 from mklbench import Array, Dataset, RealData, Suite, hookimpl, make_dataset
-from mklbench_datasets.downloads import fetch
+from mklbench_datasets.downloads import GITHUB, fetch
 from mklbench_datasets.sampling import kept_rows
-
-GITHUB = "https://raw.githubusercontent.com"
 
 
 class MultiView(RealData):

@@ -33,6 +33,7 @@ class File:
     header: bool = False
     names: str = ""  # in place of the header's
     target: int | str = -1
+    labels: str = ""  # a file of its own that has the target as its one column
     drop: str = ""
     categorical: str = ""  # beside text, and what the file declares
 
@@ -45,6 +46,8 @@ class File:
             )
         table = pd.concat(map(self._read, paths), ignore_index=True)
         table.columns = self.names.split() or [str(name).strip() for name in table]
+        if self.labels:
+            table["label"] = File(self.labels).read()[1]
         target_name = self.target if isinstance(self.target, str) else table.columns[self.target]
         target = table.pop(target_name)
         table = table.drop(columns=self.drop.split())

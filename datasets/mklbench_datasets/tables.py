@@ -10,8 +10,11 @@ A source is taken once. Ids, other outcomes, and columns made from the target ar
 
 from typing import ClassVar
 
+import pandas as pd
+
 from mklbench import Dataset, RealData, Suite, Task, hookimpl, make_dataset
-from mklbench_datasets.sampling import kept_rows
+from mklbench_datasets.declaring import declared
+from mklbench_datasets.sampling import MOST_ROWS, kept_rows
 from mklbench_datasets.table_files import SPACES, File, keel
 
 
@@ -21,22 +24,16 @@ class PackagedTable(RealData):
     task: ClassVar[Task]
     file: ClassVar[File]
 
+    def most_rows(self, target: pd.Series) -> int:
+        """The size of the sample that is kept."""
+        return MOST_ROWS
+
     def load(self) -> Dataset:
         features, target = self.file.read()
-        rows = kept_rows(features, target, self.task == "classification")
+        rows = kept_rows(features, target, self.task == "classification", self.most_rows(target))
         features = features.iloc[rows].reset_index(drop=True)
         varied = features.loc[:, features.nunique() > 1]
         return make_dataset(varied, target.to_numpy()[rows], task=self.task)
-
-
-def _tables(task: Task, sources: dict[str, tuple[str, File]]) -> list[type[PackagedTable]]:
-    """A dataset class for each source, from its name, its description and its file."""
-
-    def table(name: str, about: str, file: File) -> type[PackagedTable]:
-        body = {"__module__": __name__, "__doc__": about, "name": name, "task": task, "file": file}
-        return type(name, (PackagedTable,), body)
-
-    return [table(name, *source) for name, source in sources.items()]
 
 
 BINARY = {
@@ -190,7 +187,10 @@ REGRESSION = {
         ),
     ),
 }
-TABLES = [*_tables("classification", BINARY | MULTICLASS), *_tables("regression", REGRESSION)]
+TABLES = [
+    *declared(PackagedTable, BINARY | MULTICLASS, task="classification"),
+    *declared(PackagedTable, REGRESSION, task="regression"),
+]
 
 
 class Tables(Suite):
