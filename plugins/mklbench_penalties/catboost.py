@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from mklbench import Lesson, Method, ScikitLearn, UnsupportedError, hookimpl
 
 
@@ -15,6 +17,8 @@ class CatBoost(ScikitLearn):
     baseline = True
     storable = False  # only scikit-learn's own classes are saved
 
+    bins: int = Field(default=254, ge=1)  # the most cuts of a feature; the time grows with them
+
     def estimator(self, lesson: Lesson) -> Any:
         try:
             from catboost import CatBoostClassifier, CatBoostRegressor
@@ -22,7 +26,11 @@ class CatBoost(ScikitLearn):
             raise UnsupportedError("it needs an extra: pip install 'mklbench[catboost]'") from None
         model = CatBoostClassifier if lesson.data.classes else CatBoostRegressor
         return model(
-            random_seed=lesson.seed, thread_count=1, verbose=False, allow_writing_files=False
+            border_count=self.bins,
+            random_seed=lesson.seed,
+            thread_count=1,
+            verbose=False,
+            allow_writing_files=False,
         )
 
 
