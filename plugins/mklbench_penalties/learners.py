@@ -28,6 +28,15 @@ SPLINES = KNOTS + 2  # the cubic B-splines on so many knots
 # A boosted tree's leaf holds at least n / LEAF_DIVISOR rows, clipped to LEAF_LIMITS.
 LEAF_DIVISOR = 30
 LEAF_LIMITS = (2, 20)
+# Stumps for additive effects, and shallow trees. Deep ones need a forest's random features, and on
+# noisy data also a ridge on their leaves, which then takes the place of a least size.
+DEEP: Grid = {"max_depth": [8], "max_features": [0.3]}
+BOOSTING_GRID = [
+    {"max_depth": [1], "learning_rate": [0.2]},
+    {"max_depth": [3]},
+    DEEP,
+    DEEP | {"l2_regularization": [10], "min_samples_leaf": [3]},
+]
 
 
 def _require_small(lesson: Lesson, growth: int = 1) -> None:
@@ -123,7 +132,7 @@ class Boosting(ScikitLearn):
         )
         leaf = int(np.clip(len(lesson.data) // LEAF_DIVISOR, *LEAF_LIMITS))
         model = boosting(max_iter=300, n_iter_no_change=20, min_samples_leaf=leaf)
-        return BoostingSearch(model, {"max_depth": (2, 5)}, lesson.cv())
+        return BoostingSearch(model, BOOSTING_GRID, lesson.cv())
 
 
 @hookimpl

@@ -42,12 +42,13 @@ def _misses(predictor: Any, held_out: Batch, classes: np.ndarray | None) -> np.n
 class _Search(BaseEstimator):  # type: ignore[misc]
     """Chooses a setting of `model` from `grid`, on the folds in `cv`.
 
-    Its `best_estimator_` is made of scikit-learn's own classes, so that it can be saved.
+    The grid is whatever `ParameterGrid` takes. The `best_estimator_` is made of scikit-learn's own
+    classes, so that it can be saved.
     """
 
     best_estimator_: Any
 
-    def __init__(self, model: Any, grid: dict[str, Any], cv: Any) -> None:
+    def __init__(self, model: Any, grid: Any, cv: Any) -> None:
         self.model = model
         self.grid = grid
         self.cv = cv
@@ -147,7 +148,9 @@ class BoostingSearch(_Search):
         # word counts they would be most of the work.
         value_counts = [np.unique(column, return_counts=True)[1] for column in X.T]
         off_the_mode = np.array([len(y) - counts.max() for counts in value_counts])
-        can_split = off_the_mode >= min(self.model.min_samples_leaf, off_the_mode.max())
+        usual_leaf = self.model.min_samples_leaf
+        leaf = min(each.get("min_samples_leaf", usual_leaf) for each in ParameterGrid(self.grid))
+        can_split = off_the_mode >= min(leaf, off_the_mode.max())
         useful = ColumnTransformer([("useful", "passthrough", np.flatnonzero(can_split))])
         bins = int(np.clip(max(map(len, value_counts)), *BIN_LIMITS))
         model = clone(self.model).set_params(max_bins=bins, early_stopping=False)
