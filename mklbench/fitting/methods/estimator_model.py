@@ -106,7 +106,7 @@ class EstimatorModel(Model):
         """Scores that rank the rows as the outputs do, and give the estimator's own classes."""
         if not self.classes:
             return outputs
-        predicted = self.estimator.predict(self.features(samples))
+        predicted = np.ravel(self.estimator.predict(self.features(samples)))  # some give a column
         if (predicted_class(outputs) == predicted).all():
             return outputs
         # Under a tuned threshold or a vote, the estimator's class need not have the best output.

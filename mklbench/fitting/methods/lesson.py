@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal
+from typing import Any, Literal
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Dataset
@@ -12,6 +12,7 @@ from mklbench.data.splits import folds as draw_folds
 from mklbench.fitting.methods.kernel_matrices import KernelMatrices
 from mklbench.fitting.model import KernelModel
 from mklbench.fitting.model_building import model_without_kernels
+from mklbench.fitting.model_spec import make_kernels
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.folds import Fold, inner_folds
 from mklbench.objective.losses import Loss
@@ -103,6 +104,23 @@ class Lesson:
         """
         training = self.learning.training
         return KernelMatrices(training, training.factored(training.model_spec.kernels))
+
+    def with_kernels(self, kernels: Any) -> "Lesson":
+        """Give the same lesson with other kernels.
+
+        Parameters
+        ----------
+        kernels : str or Dictionary
+            As `--kernels` takes them.
+
+        Returns
+        -------
+        Lesson
+            With the same rows, whose inner folds are those of `cv()`.
+        """
+        model_spec = replace(self.training.model_spec, kernels=make_kernels(kernels, self.data))
+        training = Training(self.data, model_spec)
+        return make_lesson(training, self.seed, self.rule, self.lam, self.splits)
 
     def all_as_covariates(self) -> "Lesson":
         """Give the same lesson, in which every feature but text is a covariate.
