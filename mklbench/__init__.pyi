@@ -62,7 +62,7 @@ from .objective.theory import Assumption, Regime, Theory
 from .output.report.curve_figures import error_curve
 from .output.style import Picture, panels, plain_log_axis
 from .output.tables import Table
-from .records.board import Question
+from .records.board import Question, Track
 from .selector import MKLSelector
 from .solvers.base import Progress, Solver, Stop
 from .studies.experiment import Experiment, Finding, Lab
@@ -155,6 +155,7 @@ __all__ = [
     "Task",
     "Terms",
     "Theory",
+    "Track",
     "UnavailableError",
     "UnseenLevelWarning",
     "UnsupportedError",

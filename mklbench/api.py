@@ -1,5 +1,6 @@
 """Studies from Python. Keywords are the command line's options, with underscores."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -116,7 +117,9 @@ def recovery(penalties: Any = "all", datasets: Any = (), **settings: Any) -> pd.
     return curves.recovery(_run("recovery", penalties, datasets, settings))
 
 
-def leaderboard(penalties: Any = (), datasets: Any = (), **settings: Any) -> pd.DataFrame:
+def leaderboard(
+    penalties: Any = (), datasets: Any = (), *, track: str | Sequence[str] = (), **settings: Any
+) -> pd.DataFrame:
     """Rank methods among the leaderboard's stored results, as `mklbench leaderboard` does.
 
     Parameters
@@ -125,7 +128,10 @@ def leaderboard(penalties: Any = (), datasets: Any = (), **settings: Any) -> pd.
         Newcomers, as in `compare`, to fit on the board's splits. With none, the stored results
         are ranked as they are, and nothing is fitted.
     datasets : str or list, optional
-        Names or suites. By default, all that the board holds.
+        Names or suites. With `track`, they pick among that track's datasets.
+    track : str or list of str, optional
+        Any of "tables", "multi-view", "decoys", "wide", "large" and "survival", or "all". If no
+        data is named, all are shown, and a newcomer joins "tables" and "decoys".
     **settings
         ``out``, ``jobs``, ``scheduler``, ``plugins`` and the like. A setting that would change the
         board's protocol is refused.
@@ -133,15 +139,17 @@ def leaderboard(penalties: Any = (), datasets: Any = (), **settings: Any) -> pd.
     Returns
     -------
     pandas.DataFrame
-        The rows of leaderboard.csv: each method's mean rank and costs, the best first.
+        The rows of leaderboard.csv: each method's mean rank and costs, the best first. With
+        several tracks, the columns ``mean_rank_TRACK`` have its rank on each.
     """
+    tracks = track.replace(",", " ").split() if isinstance(track, str) else list(track or ())
     study, runner = _parse("leaderboard", penalties, datasets, settings)
     if study.refresh:
-        results = refresh(study, runner)
+        results = refresh(study, runner, tracks)
     elif placing.has_newcomers(study):
-        results = _execute(placing.with_newcomers(study, runner.say), runner)
+        results = _execute(placing.with_newcomers(study, runner.say, tracks), runner)
     else:
-        results = placing.read(study, runner.out)
+        results = placing.read(study, runner.out, tracks)
         outputs.write(results)
     return gathered(results).table()
 

@@ -11,6 +11,7 @@ import pandas as pd
 from mklbench import Dataset, RealData, Suite, hookimpl, make_dataset
 from mklbench_datasets.declaring import declared
 from mklbench_datasets.downloads import GITHUB, fetch
+from mklbench_datasets.table_files import as_numbers
 
 ADDRESS = (
     f"{GITHUB}/slds-lmu/paper_2023_survival_benchmark/68e556353ae4c9e61068be57f20e730a8a8badb7"
@@ -33,8 +34,7 @@ class SurvivalTable(RealData):
 
     def load(self) -> Dataset:
         path = fetch(f"{ADDRESS}/{self.file.name}", self.file.sha256)
-        # Numbers are then rounded exactly, so the data's hash does not depend on pandas' version.
-        table = pd.read_csv(path, float_precision="round_trip")
+        table = pd.read_csv(path, dtype=str).apply(as_numbers)
         times, events = table.pop("time"), table.pop("status")
         features = table.drop(columns=self.file.later.split())
         words = list(features.select_dtypes(exclude="number"))
@@ -101,11 +101,11 @@ SOURCES = {
         "Death from ovarian cancer (R package dynpred)",
         File("ova.csv", "1466d3796adac5732207350dccfed7860bd36c592a4d0ea72b16258e7a6a7967"),
     ),
-    "rdata": (
+    "relsurv": (
         "Death in a study of relative survival (Pohar and Stare; R package relsurv)",
         File("rdata.csv", "3a63fc52ee536468e9f196eace0c41d251e402a40d1f2130fd96ed5f67d9b6cb"),
     ),
-    "std": (
+    "reinfection": (
         "Reinfection with a venereal disease (R package KMsurv)",
         File("std.csv", "eb28ea0f250b2df5939161129dc9ff65777f818b0d59961fdf674cbfe6c7ab33"),
     ),

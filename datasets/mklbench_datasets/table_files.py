@@ -5,7 +5,6 @@ current pandas and scikit-learn.
 """
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from io import StringIO
@@ -71,10 +70,19 @@ class File:
             skipinitialspace=True,
         )
         nominal = [column["name"] for column in declared if column["brace"]]
-        # Python rounds exactly, so the data's hash does not depend on the version of pandas.
         for name in cells.columns.difference(nominal):
-            with suppress(ValueError):
-                cells[name] = cells[name].str.replace(self.decimal, ".").map(float)
+            cells[name] = as_numbers(cells[name], self.decimal)
+        return cells
+
+
+def as_numbers(cells: pd.Series, decimal: str = ".") -> pd.Series:
+    """A column of text as floats, or as it is if it holds words.
+
+    Python rounds exactly, so the data's hash does not depend on the version of pandas.
+    """
+    try:
+        return cells.str.replace(decimal, ".").map(float)
+    except ValueError:
         return cells
 
 

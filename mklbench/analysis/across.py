@@ -4,14 +4,15 @@ Scores on different data share no scale, so the test is Wilcoxon's, on relative 
 dataset, the pairs that are tested together are a family, with a 5% chance of any false verdict.
 """
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from mklbench.analysis.statistics import LEVEL
 from mklbench.core.arrays import Array
@@ -68,13 +69,13 @@ def duels(leads: Mapping[tuple[str, str], Array]) -> list[Duel]:
             p=p,
             p_holm=float(p_holm),
             verdict=verdict,
-            error_saved=_error_saved(lead),
+            error_saved=error_saved(lead),
         )
         found.append(duel)
     return found
 
 
-def _error_saved(leads: Array) -> float:
+def error_saved(leads: Array) -> float:
     """The share of the second method's error that the first avoids, at the median lead."""
     median = min(float(np.median(leads)), 1.0)
     return 2 * median / (1 + median) if median > -1 else -np.inf
@@ -82,12 +83,17 @@ def _error_saved(leads: Array) -> float:
 
 def size(duel: Duel) -> str:
     """The size of a duel's difference, as in "3.1% less error"."""
-    if np.isinf(duel.error_saved):
-        return "far more error"
-    if not duel.error_saved:
-        return "the same error"
-    direction = "less" if duel.error_saved > 0 else "more"
-    return f"{abs(duel.error_saved):.1%} {direction} error"
+    return in_words(duel.error_saved)
+
+
+def in_words(saved: float, noun: str = "error") -> str:
+    """A share that is saved of something, as in "3.1% less error"."""
+    if np.isinf(saved):
+        return f"far more {noun}"
+    if not saved:
+        return f"the same {noun}"
+    direction = "less" if saved > 0 else "more"
+    return f"{abs(saved):.1%} {direction} {noun}"
 
 
 def fewest_for_a_verdict(pairs: int) -> int:
@@ -99,11 +105,26 @@ def fewest_for_a_verdict(pairs: int) -> int:
 
 
 def _signed_rank(leads: Array) -> tuple[float, bool]:
-    """Wilcoxon's two-sided p, and whether the positive leads have the larger sum of ranks."""
-    if not len(leads):
-        return 1.0, False
-    ahead = np.sign(leads) @ stats.rankdata(abs(leads)) > 0
-    return float(stats.wilcoxon(leads, method="exact").pvalue), bool(ahead)
+    """Wilcoxon's two-sided p, and whether the positive leads have the larger sum of ranks.
+
+    It is SciPy's exact test, less the milliseconds that each of a board's thousands would take.
+    """
+    sizes = np.sort(abs(leads))
+    smaller, no_larger = (np.searchsorted(sizes, abs(leads), side) for side in ("left", "right"))
+    ranks = (smaller + 1 + no_larger) / 2  # ties share theirs
+    ahead, behind = ranks[leads > 0].sum(), ranks[leads < 0].sum()
+    # Ties can leave a half, which is rounded against a verdict.
+    chance = _chances_of_at_most(len(leads))[math.ceil(min(ahead, behind))]
+    return min(2 * float(chance), 1.0), bool(ahead > behind)
+
+
+@cache
+def _chances_of_at_most(n_ranks: int) -> Array:
+    """For each sum, the chance that a random subset of the ranks 1 to n adds up to at most that."""
+    chances = np.ones(1)
+    for rank in range(1, n_ranks + 1):
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    return np.cumsum(chances)
 
 
 def holm(p: list[float]) -> Array:

@@ -11,6 +11,7 @@ import click
 from mklbench.cli import look, options
 from mklbench.cli.declare import Decorator, listed, together
 from mklbench.core.errors import InputError
+from mklbench.studies.leaderboard import glance
 
 if TYPE_CHECKING:
     from mklbench.analysis.results import Results
@@ -35,6 +36,8 @@ NOT_IN_SELECT = {
     "folds",
     "tol",
 }
+# The options of `leaderboard` under which its stored table is not the one to show.
+CHANGE_THE_BOARDS_TABLE = ("penalties", "plugins", "datasets", "config", "methods")
 
 
 def _parse(kind: str, config: Path | None, **given: Any) -> tuple["Study", "Runner"]:
@@ -110,13 +113,24 @@ def _select() -> click.Command:
 @click.command()
 @listed("--penalties", "NAMES", "Newcomers to fit and place [with --plugin, all that are new].")
 @options.plugin_files
-@listed("--datasets", "NAMES", "Names, or suites [all that the board holds].")
+@listed(
+    "--track",
+    "NAMES",
+    "Of tables, multi-view, decoys, wide, large, survival [all; for newcomers tables, decoys].",
+)
+@listed("--datasets", "NAMES", "Names or suites; with --track, some of its datasets.")
 @options.folder
 @click.option("--refresh", is_flag=True, help="For maintainers: fit what the stored board lacks.")
 @look.options
 @options.running
-def leaderboard(refresh: bool, dry_run: bool, **given: Any) -> None:
+def leaderboard(refresh: bool, dry_run: bool, track: tuple[str, ...] | None, **given: Any) -> None:
     """Show how every method ranks on real data, or place a new one."""
+    tracks = track or ()
+    changes_table = refresh or dry_run or any(given[name] for name in CHANGE_THE_BOARDS_TABLE)
+    stored_table = "" if changes_table else glance.read(",".join(tracks) or glance.ALL)
+    if stored_table:  # before the imports, which take seconds
+        click.echo(stored_table)
+
     from mklbench.studies import outputs
     from mklbench.studies.leaderboard import placing
     from mklbench.studies.leaderboard import refresh as refreshing
@@ -126,16 +140,17 @@ def leaderboard(refresh: bool, dry_run: bool, **given: Any) -> None:
     runner = replace(runner, look=asked)
     if refresh or study.refresh:
         if dry_run:
-            click.echo(runner.dry_run(refreshing.refresh_study(study)))
+            click.echo(runner.dry_run(refreshing.refresh_study(study, tracks)))
         else:
-            _conclude(refreshing.refresh(study, runner))
+            _conclude(refreshing.refresh(study, runner, tracks))
     elif placing.has_newcomers(study):
-        _execute(placing.with_newcomers(study, runner.say), runner, dry_run)
+        _execute(placing.with_newcomers(study, runner.say, tracks), runner, dry_run)
     elif dry_run:
         click.echo("Without --penalties, nothing is fitted.")
     else:
-        results = placing.read(study, runner.out)
-        outputs.show(outputs.shown(results, asked))
+        results = placing.read(study, runner.out, tracks)
+        show = outputs.show_rest if stored_table else outputs.show
+        show(outputs.shown(results, asked))
         outputs.write(results, look=asked)
         click.echo(f"Report: {results.folder / 'report.html'}")
 

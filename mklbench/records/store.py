@@ -1,11 +1,13 @@
 """A study's folder: its finished units, a manifest that lists them, and the exported files.
 
 A unit is a file in units/, written as soon as it ends. Finished units can also be *packed*: those
-of a dataset then share a file in packed/, one on each line, and have no predictions.
+of a dataset then share a compressed file in packed/, one on each line, and have no predictions.
 """
 
+import gzip
 import json
 import re
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -100,10 +102,10 @@ class Store:
 
     def _packed_path(self, dataset: str) -> Path:
         stem = re.sub("[:=]", "-", dataset)  # Windows takes no colon in a name
-        return self.folder / "packed" / f"{stem}.jsonl"
+        return self.folder / "packed" / f"{stem}.jsonl.gz"
 
     def pack(self, dataset: str, records: Mapping[str, Record]) -> None:
-        """Replace a dataset's packed units. Their order is fixed, so a change shows in a diff."""
+        """Replace a dataset's packed units. The same units give the same file."""
         ordered = dict(sorted(records.items(), key=lambda item: item[1].slot))
         lines = []
         for key, record in ordered.items():
@@ -111,7 +113,8 @@ class Store:
             # The record's JSON object, with the key and the format put in as its first fields.
             opening = f'{{"key":"{key}","format":{FORMAT},'
             lines.append(opening + fields.removeprefix("{") + "\n")
-        write_atomically(self._packed_path(dataset), "".join(lines))
+        content = gzip.compress("".join(lines).encode(), mtime=0)
+        write_atomically(self._packed_path(dataset), content)
         self._packed[dataset] = ordered
 
     def packed(self, dataset: str) -> Mapping[str, Record]:
@@ -122,7 +125,7 @@ class Store:
 
     @cached_property
     def _packed_datasets(self) -> list[str]:
-        return [path.stem for path in visible(self.folder / "packed")]
+        return [path.name.removesuffix(".jsonl.gz") for path in visible(self.folder / "packed")]
 
     def _load_packed(self, key: str) -> Record | None:
         """Look for a unit's record in every packed file. Return None if it is in none."""
@@ -194,7 +197,7 @@ def _read_packed(path: Path) -> Mapping[str, Record]:
         return {}
     try:
         return _unpacked(path.read_bytes())
-    except DAMAGE:
+    except (*DAMAGE, EOFError, gzip.BadGzipFile, zlib.error):
         raise InputError(f"{path} is damaged; restore it, or delete it") from None
 
 
@@ -202,7 +205,7 @@ def _read_packed(path: Path) -> Mapping[str, Record]:
 def _unpacked(content: bytes) -> Mapping[str, Record]:
     """Parse the content of a packed file into its records, by key."""
     records = {}
-    for line in content.splitlines():
+    for line in gzip.decompress(content).splitlines():
         stored = json.loads(line)
         key = stored.pop("key")
         records[key] = _record(stored)

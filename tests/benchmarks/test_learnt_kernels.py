@@ -3,7 +3,6 @@
 An error is the RMSE, or for classes the root of the Brier score.
 """
 
-import json
 import time
 
 import numpy as np
@@ -75,9 +74,8 @@ def on_board(name):
 
 def stored_default(name):
     """The mean error rate or RMSE that the shipped board holds for the default."""
-    lines = (BuiltInBoard.folder / "packed" / f"{name}.jsonl").read_text().splitlines()
-    units = [unit for unit in map(json.loads, lines) if unit["penalty"] == "mixed"]
-    scores = [unit["scores"] for unit in units if unit["repeat"] < REPEATS]
+    units = [unit for unit in BuiltInBoard().stored(name).values() if unit.penalty == "mixed"]
+    scores = [unit.scores for unit in units if unit.repeat < REPEATS]
     return np.mean([each["rmse"] if "rmse" in each else 1 - each["accuracy"] for each in scores])
 
 

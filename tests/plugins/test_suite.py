@@ -14,7 +14,8 @@ import requests
 from sklearn.datasets import load_breast_cancer
 
 from mklbench import InputError, UnavailableError
-from mklbench_datasets import multi_view, table_files, tables
+from mklbench.extension.registry import registry
+from mklbench_datasets import large, multi_view, survival, table_files, tables, wide
 from mklbench_datasets.downloads import fetch
 from mklbench_datasets.sampling import kept_rows
 
@@ -70,6 +71,28 @@ def test_multi_view_sets_load_from_a_folder(real_data, monkeypatch):
     assert (len(photographs), len(photographs.schema.views)) == (210, 5)
     for each in multi_view.Matlab.__subclasses__():
         assert fetch(f"{each.address}/{each.file}", each.sha256).name == each.file
+
+
+def load(name):
+    return registry().create("datasets", name).load()
+
+
+def test_the_wide_and_survival_files_have_their_checksums_and_load(real_data, monkeypatch):
+    monkeypatch.setenv("MKLBENCH_DATA", str(real_data))
+    for module in (wide, survival):
+        for _, file in module.SOURCES.values():
+            assert fetch(f"{module.ADDRESS}/{file.name}", file.sha256).name == file.name
+    lymphoma, grace = load("lymphoma"), load("grace")
+    assert sorted(np.bincount(lymphoma.target)) == [6, 6, 9, 10, 11, 46]  # and not 4, 2 and 2
+    assert [column.name for column in grace.schema.columns] == ["age", "stchange", "sysbp"]
+    assert (len(grace), grace.target[:, 1].sum(), load("ova").task) == (1000, 324, "survival")
+
+
+def test_large_tables_share_their_rows_among_classes_and_find_labels_in_another_file():
+    assert len(large.TABLES) >= 10
+    assert len(load("page-blocks")) == 20_000 // 5
+    features, target = large.CLASSES["ada"][1].read()
+    assert (features.shape, target.value_counts().to_dict()) == ((4147, 48), {-1: 3118, 1: 1029})
 
 
 class Flaky(SimpleHTTPRequestHandler):

@@ -1,7 +1,9 @@
 """On a small board of its own. test_shipped_board.py checks the real one."""
 
+import gzip
 import io
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -12,11 +14,11 @@ import mklbench
 from mklbench.analysis.results import Results
 from mklbench.harness.planning.study import Study
 from mklbench.output.text import to_csv
-from mklbench.records.board import Question
+from mklbench.records.board import Question, Track
 from mklbench.records.store import Store
 from mklbench.studies import kind
 from mklbench.studies.kinds.leaderboard import KIND
-from mklbench.studies.leaderboard import placing
+from mklbench.studies.leaderboard import glance, placing
 from mklbench.studies.leaderboard.board import the_board
 from mklbench.studies.leaderboard.refresh import refresh
 from mklbench.studies.leaderboard.standings import gathered
@@ -27,12 +29,16 @@ from mklbench_penalties.l1 import L1
 
 STORED = Path(__file__).parents[1] / "stored"
 SHIPPED = BuiltInBoard.folder
+METHODS = ("l1", "uniform", "covariates")
+FIRST = Track("first", "Tables", ("appendicitis", "slump", "msrc", "yacht"), METHODS, 2, True)
+NOISY = Track("noisy", "Decoys", ("slump:decoys=4:train_rows=40",), METHODS[:2], 3, True)
+AGAIN = NOISY._replace(
+    name="again", members=("slump:decoys=2:train_rows=40",), repeats=2, variant_of="noisy"
+)
 SMALL = {
-    "members": ("appendicitis", "slump", "msrc", "yacht"),
-    "methods": ("l1", "uniform", "covariates"),
+    "tracks": (FIRST, NOISY, AGAIN),
     "kernel_free": ("covariates",),
     "rivals": (),
-    "repeats": 2,
     "questions": (Question("Better than nothing?", "covariates"),),
 }
 PLUGIN = """
@@ -71,6 +77,7 @@ def filled(tmp_path_factory, empty_store):
 @pytest.fixture
 def board(filled, tmp_path, monkeypatch):
     monkeypatch.setattr(BuiltInBoard, "folder", shutil.copytree(filled, tmp_path / "board"))
+    monkeypatch.setattr("mklbench_datasets.BOARD", BuiltInBoard.folder)
     monkeypatch.setenv("MKLBENCH_DATA", str(tmp_path))
     return the_board()
 
@@ -95,13 +102,17 @@ def test_reading_needs_no_data_and_says_what_the_board_lacks(board, cli, here, f
     said = " ".join(cli("leaderboard --out read").split())
     assert not here
     assert "3 methods are ranked on 2 datasets" in said
+    assert "The noisy track has no stored results yet" in said
+    assert said.count("Mean ranks on 2 datasets") == 1
     assert "does not hold 2 of its datasets yet: msrc and yacht" in said
     found, table = (pd.read_csv(f"read/{name}.csv") for name in ("results", "leaderboard"))
-    errors = found["rmse"].fillna(-found["accuracy"]).groupby([found["dataset"], found["penalty"]])
+    errors = found["rmse"].fillna(found["brier"]).groupby([found["dataset"], found["penalty"]])
     expected = errors.mean().round(9).unstack().rank(axis=1).mean()
     assert table.set_index("penalty")["mean_rank"].to_dict() == expected.to_dict()
     assert "Better than nothing?" in (folder / "read/README.md").read_text()
     assert "does not hold yacht" in cli("leaderboard --datasets yacht", status=1)
+    assert "noisy: there are no stored results" in cli("leaderboard --track noisy", status=1)
+    assert "did you mean 'first'" in cli("leaderboard --track frist", status=1)
     assert "mklbench[leaderboard]" in cli("leaderboard --penalties lp", status=1)
 
 
@@ -117,6 +128,8 @@ def test_a_newcomer_is_fitted_with_the_reference_alone_and_loses_by_skipping(
     (folder / "mine.py").write_text(PLUGIN)
     said = " ".join(cli("leaderboard --plugin mine.py --penalties mine --out new").split())
     assert {(unit.method, unit.repeat) for unit in here} == both("mine", "uniform")
+    assert "The noisy track has no stored results yet. --track adds" in said
+    assert said.index("mine on each track") < said.index("Mean ranks")
     assert "ranked without msrc" in said and "stored scores in 4 of 4 units" in said
     mine = pd.read_csv("new/leaderboard.csv").set_index("penalty").loc["mine"]
     assert (mine["mean_rank"], mine["datasets"], mine["failed"]) == (4, 1, 1)
@@ -136,20 +149,20 @@ def test_stored_results_are_those_of_an_ordinary_comparison(board):
 
 
 def test_a_damaged_board_is_named(board):
-    (board.folder / "packed/slump.jsonl").write_text('{"key":"a","format":3,"data')
-    with pytest.raises(mklbench.InputError, match=r"slump\.jsonl is damaged"):
+    (board.folder / "packed/slump.jsonl.gz").write_bytes(gzip.compress(b'{"key":"a"}')[:-5])
+    with pytest.raises(mklbench.InputError, match=r"slump\.jsonl\.gz is damaged"):
         planned()
 
 
 def test_what_is_stale_is_fitted_again(board, monkeypatch):
-    everything = both(*SMALL["methods"])
+    everything = both(*METHODS)
     assert planned() == set()
     assert planned(penalties="l1@huber") == both("l1@huber", "uniform")
     changes = [
         (BuiltInBoard, "version", BuiltInBoard.version + 1, both("l1", "uniform")),
         (BuiltInBoard, "revisions", {"covariates": 1}, both("covariates", "uniform")),
         (L1, "grid", {"target_scale": (1, 2)}, both("l1", "uniform")),
-        ("mklbench_datasets.sampling", "MOST_ROWS", 102, everything),
+        ("mklbench_datasets.tables", "MOST_ROWS", 102, everything),
         ("mklbench.harness.execution.repeat", "TRAIN", 9, everything),  # other splits
     ]
     for owner, name, value, expected in changes:
@@ -191,7 +204,7 @@ def test_a_stale_board_shows_its_results_and_the_version_that_made_them(stale, t
 
 
 def test_a_method_that_was_never_fitted_does_not_empty_the_board(board, monkeypatch, tmp_path):
-    monkeypatch.setattr(BuiltInBoard, "methods", (*SMALL["methods"], "lp"))
+    monkeypatch.setattr(BuiltInBoard, "tracks", (FIRST._replace(methods=(*METHODS, "lp")),))
     placing.read(Study(kind="leaderboard"), tmp_path / "read")
     said = sentences(tmp_path / "read")
     assert "3 methods are ranked on 2 datasets" in said and "today's defaults: lp." in said
@@ -217,7 +230,7 @@ def test_stale_methods_are_fitted_if_they_are_rivals_or_named(stale, monkeypatch
     assert planned(penalties="lp") == both("lp", "uniform")
     assert planned(penalties="lp,l1") == both("lp", "l1", "uniform")
     assert planned(penalties="all") >= both("l1", "uniform")
-    assert planned(penalties="lp", datasets="yacht") == both("lp", *SMALL["methods"])
+    assert planned(penalties="lp", datasets="yacht") == both("lp", *METHODS)
     monkeypatch.setattr(BuiltInBoard, "rivals", ("l1",))
     assert planned(penalties="lp") == both("lp", "l1", "uniform")
 
@@ -235,7 +248,11 @@ def test_a_folder_keeps_its_tables_whatever_board_comes_later(board, folder, her
     before = {name: (tables(name), sentences(name)) for name in ("read", "new")}
     assert before["new"][0]["results.csv"].count("\nslump,") == 8
     shutil.rmtree(board.folder)
-    later = {"version": 99, "methods": ("lp",), "reference": "lp", "repeats": 3, "parts": {}}
+    later = {
+        "version": 99,
+        "tracks": (FIRST._replace(methods=("lp",), repeats=3),),
+        "reference": "lp",
+    }
     for key, value in later.items():
         monkeypatch.setattr(BuiltInBoard, key, value)
     assert {name: (tables(name), sentences(name)) for name in before} == before
@@ -248,14 +265,18 @@ def test_a_folder_without_a_copy_of_the_board_opens_whole(
 ):
     monkeypatch.setattr(BuiltInBoard, "folder", tmp_path if board_is_gone else SHIPPED)
     found = gathered(Results(STORED / name))
-    assert to_csv(found.rows) == (STORED / name / "results.csv").read_text()
-    ranks = pd.read_csv(io.StringIO(to_csv(found.table())))
-    pd.testing.assert_frame_equal(ranks, pd.read_csv(STORED / name / "leaderboard.csv"))
+    written = STORED / name / "results.csv"
+    assert to_csv(found.rows[pd.read_csv(written).columns]) == written.read_text()
+    ranks, then = (
+        pd.read_csv(io.StringIO(to_csv(found.table()))),
+        pd.read_csv(STORED / name / "leaderboard.csv"),
+    )
+    pd.testing.assert_frame_equal(ranks[then.columns], then)
 
 
 def test_refreshing_fits_only_what_is_missing_or_has_failed(board, cli, here, monkeypatch):
     monkeypatch.setattr(mklbench.Picture, "render", lambda *_: b"")
-    other = board.folder / "packed/appendicitis.jsonl"
+    other = board.folder / "packed/appendicitis.jsonl.gz"
     untouched = other.read_bytes()
     before = board.stored("slump")
     (key, failed), _, *others = before.items()
@@ -290,6 +311,44 @@ def test_a_refresh_of_an_earlier_version_fits_everything_and_resumes(stale, cli,
     assert [(unit.dataset, unit.repeat) for unit in here] == [("appendicitis", 1)] * 3
     assert the_board().stale_methods(["slump", "appendicitis"]) == []
     assert len(Results(stale.folder).rows) == 12
+
+
+def test_a_track_is_refreshed_with_its_variant_and_a_newcomer_joins_both_tracks(
+    board, cli, here, folder, monkeypatch
+):
+    monkeypatch.setattr(mklbench.Picture, "render", lambda *_: b"")
+    cli("leaderboard --refresh --track noisy")
+    assert Counter(unit.dataset for unit in here) == {NOISY.members[0]: 6, AGAIN.members[0]: 4}
+    assert ":" not in "".join(path.name for path in (board.folder / "packed").iterdir())
+
+    said = cli("leaderboard --track noisy --out noisy")
+    assert said.startswith(glance.read("noisy")) and said.count("Mean ranks on 1 dataset") == 1
+    noisy = pd.read_csv("noisy/results.csv")
+    assert set(noisy["n_test"]) == {103 - 40} and len(noisy) == 6
+    assert noisy.query("penalty == 'uniform'")["decoys_kept"].tolist() == [4] * 3
+    assert set(pd.read_csv("noisy/variants.csv")["track"]) == {"again"}
+
+    here.clear()
+    table = mklbench.leaderboard("lp:p=2", "slump", track="first,noisy", out="new")
+    fitted = Counter((unit.dataset, unit.method) for unit in here)
+    assert fitted == {
+        (dataset, method): repeats
+        for dataset, repeats in (("slump", 2), (NOISY.members[0], 3))
+        for method in ("lp:p=2", "uniform")
+    }
+    by_method = table.set_index("penalty")
+    assert by_method["mean_rank_noisy"].isna().to_dict() == {
+        name: name == "covariates" for name in by_method.index
+    }
+    duels = pd.read_csv("new/duels.csv")
+    assert set(duels["wins"] + duels["ties"] + duels["losses"]) == {1}  # slump is one source
+    page = (folder / "new/report.html").read_text().partition("What was found")[2]
+    assert page.index("On noisy, Lp-MKL (p=2) is in place") < page.index("ranks first")
+
+
+def test_on_a_track_without_results_only_the_rivals_are_fitted_beside_a_newcomer(board):
+    study = placing.with_newcomers(Study(kind="leaderboard", penalties="lp"), print, ["noisy"])
+    assert {unit.method for unit in kind.plan(study).units} == {"lp", "uniform"}
 
 
 @pytest.mark.parametrize("setting", [{"seed": 1}, {"repeats": 3}, {"loss": "hinge"}, {"lam": 1}])

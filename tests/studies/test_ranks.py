@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -5,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from mklbench.analysis.across import fewest_for_a_verdict, holm
+from mklbench.analysis.across import duels, fewest_for_a_verdict, holm
 from mklbench.studies.leaderboard.ranks import Ranks, mean_interval
 
 
@@ -81,3 +82,31 @@ def test_the_fewest_datasets_for_a_verdict(rivals):
     fewest = fewest_for_a_verdict(rivals)
     below, at = (stats.wilcoxon(np.arange(1, n + 1)).pvalue for n in (fewest - 1, fewest))
     assert rivals * at < 0.05 <= rivals * below
+
+
+@pytest.mark.parametrize("n", [1, 6, 27, 80])
+def test_the_signed_rank_test_is_scipys_with_and_without_ties(n):
+    for leads in np.random.default_rng(n).normal(0.3, 1, (5, n)):
+        for each in (leads, np.round(leads, 1) + 0.05 * np.sign(leads)):
+            (duel,) = duels({("a", "b"): each})
+            assert duel.p == pytest.approx(stats.wilcoxon(each, method="exact").pvalue)
+
+
+def test_datasets_that_share_a_source_count_once():
+    errors = np.random.default_rng(4).uniform(1, 2, (7, 3, 1))
+    thrice = standings(np.concatenate([errors, errors[:1], errors[:1]]))
+    once, grouped = standings(errors), replace(thrice, sources={7: 0, 8: 0})
+    p_values = [[duel.p for duel in each.against_all(0)] for each in (grouped, once, thrice)]
+    assert p_values[0] == p_values[1] != p_values[2]
+    columns = ["mean_rank", "rank_low", "rank_high"]
+    pd.testing.assert_frame_equal(grouped.summary[columns], once.summary[columns])
+
+
+def test_a_method_that_was_not_run_on_a_dataset_has_not_failed_there():
+    errors = np.ones((6, 3, 1)) * [[1], [2], [3]]
+    rows = standings(errors).rows
+    found = Ranks(rows[(rows["penalty"] != 1) | (rows["dataset"] < 2)])
+    assert found.summary["mean_rank"].to_dict() == {0: 1, 1: 2, 2: 3}
+    assert found.summary["datasets"].tolist() == [6, 2, 6] and not found.summary["failed"].any()
+    assert [(duel.wins, duel.ties) for duel in found.against_all(0)] == [(2, 0), (6, 0)]
+    assert found.errors_saved(2).tolist() == pytest.approx([2 / 3, 1 / 3, 0])

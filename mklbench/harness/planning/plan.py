@@ -46,7 +46,7 @@ class Plan:
         registry().load_files(asked.plugins)
         self._planner = planner
         study = planner.settle(with_datasets(asked))
-        if not (study.repeats or planner.has_verdicts):
+        if not (study.repeats or study.dataset_repeats or planner.has_verdicts):
             study = study.but(repeats=REPEATS)
         method_dials = [key for key in study.vary if key not in design_dials(study)]
         study_methods(study, planner.usual_baselines, method_dials)  # refuses a bad name early

@@ -19,7 +19,7 @@ from mklbench.harness.caching.fingerprint import digest
 from mklbench.harness.planning.designs import Suite
 from mklbench.harness.planning.study import Study, plain
 from mklbench.objective.penalty import Penalty
-from mklbench.records.board import BoardInfo, Question
+from mklbench.records.board import BoardInfo, Question, Track
 from mklbench.records.manifest import DatasetInfo, Manifest
 from mklbench.records.record import Record, Slot
 from mklbench.records.store import MANIFEST, Store
@@ -28,32 +28,34 @@ STAMP_LENGTH = 12  # hexadecimal digits
 
 
 class Board(Suite):
-    """A suite of datasets, with the stored results of some methods on them.
+    """Tracks of datasets, with the stored results of some methods on them.
 
     `mklbench leaderboard --refresh` fills its folder.
 
     Attributes
     ----------
     members : tuple of str
-        The names of its datasets.
+        The datasets that its name stands for in any other study.
     folder : pathlib.Path
         Where its results are stored.
-    methods : tuple of str
-        The labels of its methods, as `--penalties` takes them.
+    tracks : tuple of Track
+        Its datasets, each kind with its methods and its number of splits.
     reference : str
         The method that is fitted beside any other, so that times from different runs compare.
+        Every track has it.
     rivals : tuple of str
         The methods that are fitted again beside a newcomer, if their results are stale.
-    repeats : int
-        The number of splits of each dataset.
+    alternatives : tuple of str
+        The methods that do without the dictionary of kernels. The summary sets the best of these
+        against the best of the others.
     version : int
         Raising it makes every result stale, except those of `kernel_free`.
     kernel_free : tuple of str
         The methods that use none of the kernels' defaults.
     revisions : dict of str to int
         By a method's name. Raising one makes that method's results stale.
-    parts : dict of str to tuple of str
-        Named groups of datasets, on which the methods are also ranked apart.
+    sources : dict of str to str
+        By a dataset's name, another that has the same source. The two count once in a test.
     marked : tuple of str
         The datasets on which the defaults were chosen.
     questions : tuple of Question
@@ -62,23 +64,38 @@ class Board(Suite):
 
     default_of = ("leaderboard",)
     folder: ClassVar[Path]
-    methods: ClassVar[tuple[str, ...]]
+    tracks: ClassVar[tuple[Track, ...]]
     reference: ClassVar[str]
     rivals: ClassVar[tuple[str, ...]] = ()
-    repeats: ClassVar[int] = 5
+    alternatives: ClassVar[tuple[str, ...]] = ()
     version: ClassVar[int]
     kernel_free: ClassVar[tuple[str, ...]] = ()
     revisions: ClassVar[dict[str, int]] = {}
-    parts: ClassVar[dict[str, tuple[str, ...]]] = {}
+    sources: ClassVar[dict[str, str]] = {}
     marked: ClassVar[tuple[str, ...]] = ()
     questions: ClassVar[tuple[Question, ...]] = ()
+
+    @cached_property
+    def info(self) -> BoardInfo:
+        """What it is, whatever its folder holds."""
+        return BoardInfo(
+            tracks=self.tracks,
+            reference=self.reference,
+            alternatives=self.alternatives,
+            sources=self.sources,
+            marked=self.marked,
+            questions=self.questions,
+        )
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        """The labels of the methods of any track."""
+        return self.info.methods
 
     @property
     def study(self) -> Study:
         """The settings that run its methods under its protocol."""
-        return Study(
-            kind=self.default_of[0], penalties=self.methods, repeats=self.repeats, lam_rule="cv"
-        )
+        return Study(kind=self.default_of[0], penalties=self.methods, lam_rule="cv")
 
     @cached_property
     def store(self) -> Store:
@@ -103,10 +120,20 @@ class Board(Suite):
             units=(),
         )
 
-    @property
-    def stored_methods(self) -> list[str]:
-        """Its methods, less any that have been added and not yet fitted anywhere."""
-        return [label for label in self.methods if label in self.manifest.methods]
+    def stored_methods(self, track: Track) -> list[str]:
+        """List a track's methods, less any that have not yet been fitted on it.
+
+        Parameters
+        ----------
+        track : Track
+
+        Returns
+        -------
+        list of str
+            Labels. There are none until the track is first refreshed.
+        """
+        fitted = self._fitted_by_track.get(track.name, ())
+        return [label for label in track.methods if label in fitted]
 
     def stored(self, dataset: str) -> Mapping[str, Record]:
         """Read its units on a dataset, whether or not they still hold.
@@ -121,12 +148,12 @@ class Board(Suite):
         mapping of str to Record
             By key. It is empty for a dataset that is not on the board.
         """
-        if dataset in self.members and dataset in self.manifest.datasets:
+        if dataset in self.info.suite and dataset in self.manifest.datasets:
             return self.store.packed(dataset)
         return {}
 
     def is_finished(self, dataset: str) -> bool:
-        """Say whether every stored method has been run on every split of a dataset.
+        """Say whether every stored method of its track has been run on every split of a dataset.
 
         Parameters
         ----------
@@ -139,7 +166,8 @@ class Board(Suite):
             Stale results count too.
         """
         records = self.stored(dataset).values()
-        return bool(records) and not self._incomplete_methods(dataset, self.stored_methods, records)
+        methods = self.stored_methods(self.info.track_of(dataset))
+        return bool(records) and not self._incomplete_methods(dataset, methods, records)
 
     def key(self, slot: Slot, info: DatasetInfo) -> str:
         """Compute the key that a unit gets under today's data, method settings and version.
@@ -179,7 +207,8 @@ class Board(Suite):
         if not stored or not self._has_todays_protocol(dataset):
             return {}
         info = info or self.manifest.datasets[dataset]
-        keys = [self.key(slot, info) for slot in self._slots(dataset, self.methods)]
+        slots = self._slots(dataset, self.info.track_of(dataset).methods)
+        keys = [self.key(slot, info) for slot in slots]
         return {key: stored[key] for key in keys if key in stored}
 
     def stale_methods(self, datasets: Iterable[str]) -> list[str]:
@@ -198,7 +227,8 @@ class Board(Suite):
         lacking: set[str] = set()
         for dataset in datasets:
             records = self.current(dataset).values()
-            lacking |= self._incomplete_methods(dataset, self.methods, records)
+            methods = self.info.track_of(dataset).methods
+            lacking |= self._incomplete_methods(dataset, methods, records)
         return [label for label in self.methods if label in lacking]
 
     def describe(self, datasets: Iterable[str]) -> BoardInfo:
@@ -214,17 +244,18 @@ class Board(Suite):
         BoardInfo
         """
         made_by = {self.manifest.provenance[name].versions["mklbench"] for name in datasets}
-        return BoardInfo(
-            methods=self.methods,
-            reference=self.reference,
-            repeats=self.repeats,
-            suite=self.members,
-            parts=self.parts,
-            marked=self.marked,
-            questions=self.questions,
-            unfinished=tuple(name for name in self.members if not self.is_finished(name)),
-            made_by=tuple(sorted(made_by)),
-        )
+        unfinished = [name for name in self.info.suite if not self.is_finished(name)]
+        return self.info.but(unfinished=unfinished, made_by=sorted(made_by))
+
+    @cached_property
+    def _fitted_by_track(self) -> dict[str, set[str]]:
+        """The labels of the methods that have any stored unit, by the track's name."""
+        return {
+            track.name: {
+                record.penalty for name in track.members for record in self.stored(name).values()
+            }
+            for track in self.tracks
+        }
 
     @cached_property
     def _stamps(self) -> dict[str, str]:
@@ -241,17 +272,20 @@ class Board(Suite):
         return digest(settings, self.revisions.get(learner.name, 0))[:STAMP_LENGTH]
 
     def _has_todays_protocol(self, dataset: str) -> bool:
-        """Whether the dataset's results were made under the protocol that applies today.
+        """Whether the dataset's results were made under today's protocol and number of splits.
 
         A setting that only one of the two protocols has is ignored.
         """
+        repeats = {record.repeat for record in self.stored(dataset).values()}
+        if len(repeats) != self.info.track_of(dataset).repeats:
+            return False
         today = self.study.protocol.stored()
         then = self.manifest.provenance[dataset].protocol
         return all(today.get(name, value) == value for name, value in then.items())
 
     def _slots(self, dataset: str, methods: Iterable[str]) -> list[Slot]:
         """The slot of each of these methods on each repeat of a dataset."""
-        repeats = range(self.repeats)
+        repeats = range(self.info.track_of(dataset).repeats)
         return [Slot(dataset, label, repeat, None) for label in methods for repeat in repeats]
 
     def _incomplete_methods(

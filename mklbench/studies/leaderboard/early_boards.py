@@ -18,6 +18,7 @@ from mklbench.records.record import Record
 from mklbench.studies.leaderboard.board import the_board
 
 VERSION = 1
+MADE_BY = "0.2.0"  # which stored no Brier score, and left factoring off the clock
 SCORES = ("accuracy", "balanced_accuracy", "auc", "rmse", "mse", "r2")
 
 

@@ -1,16 +1,16 @@
 """The kind of study that ranks methods among a board's results, and fits only what it lacks."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import pandas as pd
 
 from mklbench.analysis.findings import Answer
 from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError
+from mklbench.core.settings import Named
 from mklbench.harness.execution.unit import Measurements, Unit
 from mklbench.harness.planning.cases import PlannedCase
-from mklbench.harness.planning.designs import RealData
 from mklbench.harness.planning.planner import Trial
 from mklbench.harness.planning.study import Study
 from mklbench.output.report.sections import Section
@@ -40,10 +40,15 @@ class BoardStudy(Kind):
             if label in board.methods:
                 raise InputError(f"the board has a method called {label}; choose another label")
         penalties = [*entered(board, study), *study.penalties]
-        return study.but(penalties=penalties, repeats=board.repeats, may_skip=["all"])
+        repeats = {label: board.info.track_of(label).repeats for label in _labels(study)}
+        # A refresh must not store a skip, say for want of an extra, as a method's result.
+        may_skip = [] if study.refresh else ["all"]
+        return study.but(
+            penalties=penalties, repeats=None, dataset_repeats=repeats, may_skip=may_skip
+        )
 
     def trials(self, study: Study, planned: PlannedCase) -> list[Trial]:
-        return [Trial("cv", Measurements.SCORES | Measurements.CPU_TIME)]
+        return [Trial("cv", Measurements.SCORES | Measurements.BRIER | Measurements.CPU_TIME)]
 
     def needed(
         self, study: Study, cases: Mapping[str, PlannedCase], units: list[Unit]
@@ -55,6 +60,7 @@ class BoardStudy(Kind):
             for record in usable(board, study, dataset, planned.info).values():
                 if record.final or not study.refresh:  # a refresh tries the failures again
                     done.add(record.slot)
+        units = [unit for unit in units if _is_on_its_track(board, study, unit)]
         wanted = {unit for unit in units if unit.slot not in done}
         return _with_reference(units, wanted, board.reference)
 
@@ -64,7 +70,7 @@ class BoardStudy(Kind):
         copied = {
             dataset: usable(board, study, dataset, info)
             for dataset, info in manifest.datasets.items()
-            if dataset in board.members
+            if dataset in board.info.suite
         }
         shown = [dataset for dataset, records in copied.items() if records]
         manifest = super().begin(store, study, manifest.but(board=board.describe(shown)))
@@ -74,11 +80,14 @@ class BoardStudy(Kind):
 
     def tables(self, results: Results) -> dict[str, pd.DataFrame]:
         leaderboard = gathered(results)
-        return {
+        tables = {
             "results.csv": leaderboard.rows,
             "leaderboard.csv": leaderboard.table(),
             "duels.csv": leaderboard.duels(),
         }
+        if leaderboard.variants:
+            tables["variants.csv"] = leaderboard.rows_of_variants
+        return tables
 
     def answers(self, results: Results) -> Iterator[Answer]:
         return sentences.answers(gathered(results))
@@ -87,7 +96,7 @@ class BoardStudy(Kind):
         return sentences.opening(gathered(results))
 
     def sections(self, results: Results) -> Iterator[Section]:
-        return views.sections(gathered(results))
+        return iter(views.sections(gathered(results)))
 
     def focus(self, results: Results) -> list[str]:
         return entrants(results.manifest, gathered(results).board)
@@ -96,12 +105,33 @@ class BoardStudy(Kind):
         """A README.md for a repository's visitors, if the study fitted nothing of its own."""
         return {} if results.manifest.units else {"README.md": views.page(gathered(results))}
 
+    def screen_early(self, results: Results) -> Iterable[Shown]:
+        """The table of ranks, if nothing is fitted. A newcomer's run opens with the newcomer."""
+        return views.glance(gathered(results)) if _only_shows_the_board(results) else ()
+
     def screen(self, results: Results) -> Iterator[Shown]:
-        return views.screen(gathered(results))
+        leaderboard = gathered(results)
+        if not _only_shows_the_board(results):
+            yield from views.on_entrants(leaderboard)
+            yield from views.glance(leaderboard)
+        yield from views.in_words(leaderboard)
 
     def screen_last(self, results: Results) -> Iterator[Shown]:
         for topic, sentence in self.opening(results):
-            yield Line(sentence, "bold" if topic else "dim")
+            is_track = topic in {track.name for track in gathered(results).tracks}
+            yield Line(f"{topic}: {sentence}" if is_track else sentence, "bold" if topic else "dim")
+
+
+def _only_shows_the_board(results: Results) -> bool:
+    """Whether the study is a copy of stored results, and fits nothing of its own."""
+    return not results.manifest.units and not results.manifest.study.penalties
+
+
+def _is_on_its_track(board: Board, study: Study, unit: Unit) -> bool:
+    """Whether the track of a unit's dataset has its split, and has its method or takes it in."""
+    track = board.info.track_of(unit.dataset)
+    is_entrant = unit.method not in board.methods or unit.method in (study.focus or ())
+    return unit.repeat < track.repeats and (is_entrant or unit.method in track.methods)
 
 
 def require_protocol(board: Board, study: Study) -> None:
@@ -111,8 +141,8 @@ def require_protocol(board: Board, study: Study) -> None:
     del fixed["memory_limit"]  # the user's to choose
     # A study that leaves the repeats and the lam_rule unset gets the board's later.
     lam_rule = fixed.pop("lam_rule")
-    if "repeats" in study.given:
-        fixed["repeats"] = board.repeats
+    if study.repeats:  # as the study files of earlier versions have
+        fixed["repeats"] = board.tracks[0].repeats
     if study.lam_rule:
         fixed["lam_rule"] = lam_rule
     for key, value in fixed.items():
@@ -120,26 +150,45 @@ def require_protocol(board: Board, study: Study) -> None:
             raise InputError(f"the leaderboard fixes `{key}`; `compare` takes other settings")
 
 
-def finished_datasets(board: Board, study: Study) -> list[str]:
-    """The study's datasets on which the board has run all of its stored methods."""
-    names = [spec.spec if isinstance(spec, RealData) else spec for spec in study.datasets]
-    return [name for name in names if isinstance(name, str) and board.is_finished(name)]
+def _labels(study: Study) -> list[str]:
+    """The labels of the study's datasets that go by a name."""
+    names = [spec.spec if isinstance(spec, Named) else spec for spec in study.datasets]
+    return [name for name in names if isinstance(name, str)]
+
+
+def stale_in(board: Board, study: Study) -> list[str]:
+    """The board's methods that lack results that hold on the study's datasets.
+
+    A dataset that the board has yet to reach does not count, since every method is fitted there.
+    But on a track that has no results at all, every method is stale.
+    """
+
+    def counts(dataset: str) -> bool:
+        track = board.info.suite.get(dataset)
+        return board.is_finished(dataset) or bool(track and not board.stored_methods(track))
+
+    return board.stale_methods(filter(counts, _labels(study)))
 
 
 def entered(board: Board, study: Study) -> list[str]:
-    """The labels of the board's methods that take part in a study.
+    """The labels of the methods of the study's tracks that take part in it.
 
     Fitting every stale method takes hours, so a stale one takes part only if it is the reference, a
     rival, or named by the study. A refresh takes only the reference and the named.
     """
+    labels = _labels(study)
+    tracks = [board.info.track_of(label) for label in labels]
+    if study.reads_files or len(labels) < len(study.datasets):  # the user's own data
+        tracks.append(board.tracks[0])
+    on_tracks = [label for label in board.methods if any(label in t.methods for t in tracks)]
     named = [*study.penalties, *(study.baselines or ())]
     if "all" in named:
-        return list(board.methods)
+        return on_tracks
     if study.refresh:
-        return [label for label in board.methods if label in (board.reference, *named)]
-    stale = board.stale_methods(finished_datasets(board, study))
+        return [label for label in on_tracks if label in (board.reference, *named)]
+    stale = stale_in(board, study)
     wanted = [board.reference, *board.rivals, *named]
-    return [label for label in board.methods if label in wanted or label not in stale]
+    return [label for label in on_tracks if label in wanted or label not in stale]
 
 
 def usable(board: Board, study: Study, dataset: str, info: DatasetInfo) -> dict[str, Record]:

@@ -1,7 +1,7 @@
 """The two ways to a leaderboard's results: read the stored ones, or fit newcomers among them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,16 @@ from mklbench.analysis.results import Results
 from mklbench.core.errors import InputError, UnavailableError
 from mklbench.core.wording import count
 from mklbench.extension.registry import registry
-from mklbench.harness.planning.designs import RealData, Suite
+from mklbench.harness.planning.designs import RealData
 from mklbench.harness.planning.study import Study
 from mklbench.harness.planning.study_methods import study_methods
+from mklbench.records.board import Track
 from mklbench.records.manifest import Manifest
 from mklbench.records.store import RESULTS_FOLDER, Store
 from mklbench.studies.leaderboard.board import Board, the_board
-from mklbench.studies.leaderboard.kind import entered, finished_datasets, require_protocol
-from mklbench.studies.leaderboard.sentences import on_left_out
+from mklbench.studies.leaderboard.choosing import datasets_asked, tracks_named, with_variants
+from mklbench.studies.leaderboard.kind import entered, require_protocol, stale_in
+from mklbench.studies.leaderboard.sentences import on_empty_tracks, on_left_out
 
 NONE_HELD = "the board holds none of these datasets yet"
 
@@ -27,41 +29,58 @@ def has_newcomers(study: Study) -> bool:
     return bool(study.given.get("penalties") or study.plugins)
 
 
-def read(study: Study, out: Path | None) -> Results:
+def read(study: Study, out: Path | None, tracks: Sequence[str] = ()) -> Results:
     """Copy the board's results, stale or not, into a study that has no units of its own.
 
     It loads no data and fits nothing. `outputs.write` then makes its report.
     """
     board = the_board()
     require_protocol(board, study)
-    asked = [spec for spec, _ in _expanded_datasets(board, study)]
-    not_held = [str(spec) for spec in asked if not board.is_finished(spec)] + list(study.tables)
-    if not_held:
-        raise InputError(
-            f"the board does not hold {listed(not_held)}; --penalties fits every method there"
-        )
-    if not asked:
-        raise InputError(NONE_HELD)
-    store = Store(out or RESULTS_FOLDER / study.kind)
+    datasets = _stored_datasets(board, study, tracks_named(board, tracks))
+    store = Store(out or RESULTS_FOLDER / "-".join([study.kind, *tracks]))
     old = store.claim()
     # Only an earlier copy of the board, which has no units, may be overwritten.
     if old and (old.units or old.kind != study.kind):
         raise InputError(
             f"{store.folder} holds a study, which `mklbench report` opens; choose another --out"
         )
-    datasets = list(dict.fromkeys(asked))
-    store.begin(_manifest_of_copy(board, datasets))
+    store.begin(manifest_of_copy(board, datasets))
     for dataset in datasets:
         store.pack(dataset, board.stored(dataset))
     return Results(store.folder)
 
 
-def _manifest_of_copy(board: Board, datasets: list[str]) -> Manifest:
+def _stored_datasets(board: Board, study: Study, tracks: list[Track]) -> list[str]:
+    """The datasets to show. Raise InputError if the board lacks one that is named, or has none."""
+    if not (tracks or study.datasets or study.reads_files):
+        tracks = board.info.main_tracks
+    asked = datasets_asked(board, study, with_variants(board, tracks))
+    held = [spec for spec, _ in asked if isinstance(spec, str) and board.is_finished(spec)]
+    named = [spec for spec, by_itself in datasets_asked(board, study, tracks) if by_itself]
+    not_held = [str(spec) for spec in named if spec not in held] + list(study.tables)
+    if not_held:
+        raise InputError(
+            f"the board does not hold {listed(not_held)}; --penalties fits its methods there"
+        )
+    if tracks and not held:
+        names = listed([track.name for track in tracks])
+        raise InputError(
+            f"{names}: there are no stored results yet; --penalties fits methods there"
+        )
+    if not held:
+        raise InputError(NONE_HELD)
+    return list(dict.fromkeys(held))
+
+
+def manifest_of_copy(board: Board, datasets: list[str]) -> Manifest:
     """The board's manifest, cut down to these datasets and with its methods' present names."""
     infos = {name: board.manifest.datasets[name] for name in datasets}
     losses = {name: info.loss for name, info in infos.items()}
-    methods = study_methods(board.study.but(penalties=board.stored_methods), usual_baselines=False)
-    stale = [label for label in board.stale_methods(datasets) if label in board.stored_methods]
+    tracks = {board.info.track_of(name) for name in datasets}
+    stored = {label for track in tracks for label in board.stored_methods(track)}
+    labels = [label for label in board.methods if label in stored]
+    methods = study_methods(board.study.but(penalties=labels), usual_baselines=False)
+    stale = [label for label in board.stale_methods(datasets) if label in stored]
     return board.manifest.but(
         protocol=board.study.protocol.stored(),
         datasets=infos,
@@ -74,14 +93,18 @@ def _manifest_of_copy(board: Board, datasets: list[str]) -> Manifest:
     )
 
 
-def with_newcomers(study: Study, say: Callable[[str], None]) -> Study:
+def with_newcomers(study: Study, say: Callable[[str], None], tracks: Sequence[str] = ()) -> Study:
     """Fill in a study's datasets, newcomers and focus, and `say` what else will be fitted."""
     board = the_board()
     registry().load_files(study.plugins)
-    datasets = _available_datasets(board, study, say)
+    joined = tracks_named(board, tracks)
+    if not (joined or study.datasets or study.reads_files):
+        joined = _usual_tracks(board, say)
+    datasets = _available_datasets(board, study, joined, say)
     not_held = [spec for spec in datasets if isinstance(spec, str) and not board.is_finished(spec)]
     if not_held:
-        say(f"The board does not hold {listed(not_held)}, so its methods are fitted there too.")
+        names = listed(list(dict.fromkeys(map(board.info.plain_name, not_held))))
+        say(f"The board holds no results for this run on {names}, so rivals are fitted there too.")
     # Board methods that the user names are in focus. The study file that a run writes lists them
     # all, so it states its focus itself.
     focus = study.focus
@@ -94,35 +117,37 @@ def with_newcomers(study: Study, say: Callable[[str], None]) -> Study:
     return study
 
 
-def _expanded_datasets(board: Board, study: Study) -> Iterator[tuple[Any, bool]]:
-    """The study's datasets, each with whether it came from a suite.
+def _usual_tracks(board: Board, say: Callable[[str], None]) -> list[Track]:
+    """The tracks that a newcomer joins by default, less any that have no results to join."""
+    usual = [track for track in board.info.main_tracks if track.by_default]
+    empty = [track for track in usual if not board.stored_methods(track)]
+    if empty == usual:
+        raise InputError(NONE_HELD)
+    if empty:
+        say(f"{on_empty_tracks(empty)} --track adds such a track, and fits rivals there.")
+    return [track for track in usual if track not in empty]
 
-    A suite is replaced by those of its members that the board holds. A study that names no data
-    gets the board's own suite.
+
+def _available_datasets(
+    board: Board, study: Study, tracks: list[Track], say: Callable[[str], None]
+) -> list[Any]:
+    """The datasets to run: those that are named, and those of suites and tracks that can be had.
+
+    Of a track that has any results, only the datasets that have them are taken unasked.
     """
-    specs = study.datasets
-    if not (specs or study.reads_files):
-        specs = (board.name,)
-    for spec in specs:
-        source = registry().create("datasets", spec) if isinstance(spec, str) else None
-        if isinstance(source, Suite):
-            yield from ((name, True) for name in source.members if board.is_finished(name))
-        else:
-            yield spec, False
-
-
-def _available_datasets(board: Board, study: Study, say: Callable[[str], None]) -> list[Any]:
-    """The study's datasets, less the members of a suite that cannot be had on this machine."""
     datasets = []
     unavailable: dict[str, InputError] = {}
-    for spec, from_suite in _expanded_datasets(board, study):
-        source = registry().create("datasets", spec) if from_suite else None
-        try:
-            if isinstance(source, RealData):
-                source.load()
+    for spec, by_itself in datasets_asked(board, study, tracks):
+        if by_itself:
             datasets.append(spec)
-        except UnavailableError as error:
-            unavailable[spec] = error
+        elif board.is_finished(spec) or not board.stored_methods(board.info.track_of(spec)):
+            source = registry().create("datasets", spec)
+            try:
+                if isinstance(source, RealData):
+                    source.load()
+                datasets.append(spec)
+            except UnavailableError as error:
+                unavailable[spec] = error
     first_error = next(iter(unavailable.values()), InputError(NONE_HELD))
     if not (datasets or study.reads_files):
         raise first_error
@@ -139,8 +164,8 @@ def _new_penalties(board: Board) -> list[str]:
 
 def _on_stale_methods(board: Board, study: Study) -> Iterator[str]:
     """Say which methods are fitted again and at what cost, and which are left out."""
-    datasets = finished_datasets(board, study)
-    stale = board.stale_methods(datasets)
+    datasets = [spec for spec in study.datasets if isinstance(spec, str)]
+    stale = stale_in(board, study)
     taking_part = entered(board, study)
     refitted = [label for label in stale if label in taking_part]
     left_out = [label for label in stale if label not in taking_part]
@@ -148,24 +173,28 @@ def _on_stale_methods(board: Board, study: Study) -> Iterator[str]:
         cost = _refit_time(board, datasets, refitted)
         yield (
             f"For want of stored results under today's defaults, the run fits {listed(refitted)}. "
-            f"That takes about {cost}, less what its folder already holds."
+            f"That takes {cost}, less what its folder already holds."
         )
     if left_out:
         cost = _refit_time(board, datasets, left_out)
-        yield f"{on_left_out(left_out)} Together they take about {cost}."
+        yield f"{on_left_out(left_out)} Together they take {cost}."
 
 
 def _refit_time(board: Board, datasets: list[str], methods: list[str]) -> str:
-    """How long the methods take to fit wherever they are stale, as in "3 CPU minutes".
+    """How long the methods take to fit wherever they are stale, as in "about 3 CPU minutes".
 
-    The estimate is the sum of their stored times, so it names any method that has none.
+    The estimate is the sum of their stored times, so it says if any are missing.
     """
     seconds = 0.0
+    untimed: set[str] = set()
     for dataset in datasets:
         stale = set(board.stale_methods([dataset])).intersection(methods)
-        for record in board.stored(dataset).values():
-            if record.penalty in stale and record.measured.effort:
-                seconds += record.measured.effort.seconds
-    minutes = count(math.ceil(seconds / 60), "CPU minute")
-    untimed = [label for label in methods if label not in board.stored_methods]
-    return f"{minutes} plus the unknown time of {listed(untimed)}" if untimed else minutes
+        records = [record for record in board.stored(dataset).values() if record.penalty in stale]
+        repeats = board.info.track_of(dataset).repeats
+        efforts = [record.measured.effort for record in records if record.repeat < repeats]
+        seconds += sum(effort.seconds for effort in efforts if effort)
+        untimed |= stale - {record.penalty for record in records}
+    if not seconds:
+        return "an unknown time"
+    minutes = f"about {count(math.ceil(seconds / 60), 'CPU minute')}"
+    return f"{minutes}, and more for fits that were never timed" if untimed else minutes

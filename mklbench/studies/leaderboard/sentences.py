@@ -1,17 +1,20 @@
 """What a leaderboard shows, in sentences."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from mklbench.analysis.across import Duel, fewest_for_a_verdict, size
-from mklbench.analysis.findings import Answer, listed
+from mklbench.analysis.across import Duel, in_words
+from mklbench.analysis.findings import Answer, listed, some
 from mklbench.core.wording import count
-from mklbench.records.board import Question
+from mklbench.records.board import ERROR, Track
+from mklbench.studies.leaderboard import verdicts
+from mklbench.studies.leaderboard.early_boards import MADE_BY
 from mklbench.studies.leaderboard.ranks import Ranks
 from mklbench.studies.leaderboard.standings import Leaderboard
 from mklbench.studies.leaderboard.units import agree
+from mklbench.studies.leaderboard.verdicts import Advice, Finding, Lead
 
-# The topics of the answers, beside the names of the methods in focus.
+# The topics of the answers, beside the names of the tracks and of the methods in focus.
 BOARD = "The board"
 VERDICTS = "Verdicts"
 RELATIONS = {
@@ -19,7 +22,7 @@ RELATIONS = {
     "behind": "clearly behind",
     "undecided": "undecided against",
 }
-MOST_LEADERS = 3  # that the opening names
+MOST_NAMED = 3  # of the methods that keep the fewest decoys
 HOW_SURE = (
     "A method's verdicts against all its rivals are 95% sure together. A better rank alone is no "
     "verdict, and undecided does not mean equal."
@@ -28,40 +31,45 @@ USUAL_AGREEMENT = 0.9  # the share of refits that give their stored scores, on a
 
 
 def answers(leaderboard: Leaderboard) -> Iterator[Answer]:
-    """All the sentences, each under its topic."""
-    for sentence in (*_coverage(leaderboard), *_age(leaderboard), *_drift(leaderboard)):
+    """All the sentences, each under its topic. Those on any entrants come first."""
+    if leaderboard.entrants:
+        yield from on_focus(leaderboard)
+    on_board = _coverage, _on_gaps, _on_scores, _age, _drift, _failures
+    for sentence in (sentence for part in on_board for sentence in part(leaderboard)):
         yield Answer(BOARD, sentence)
-    if leaderboard.rows.empty:
-        return
-    for sentence in _failures(leaderboard):
-        yield Answer(BOARD, sentence)
-    for method in leaderboard.focus:
-        for sentence in _placing(leaderboard, method):
-            yield Answer(method, sentence)
-    for question in leaderboard.board.questions:
-        sentences = list(_answer(leaderboard, question))
-        if sentences:
-            yield Answer(VERDICTS, " ".join([question.title, *sentences]))
+    for advice in verdicts.advice(leaderboard):
+        track = advice.track.name
+        on_decoys = _on_decoys(leaderboard, advice.ranks)
+        for sentence in (_on_first(advice), *on_decoys, *_on_questions(leaderboard, track)):
+            yield Answer(track, sentence)
+    for sentence in (*_on_questions(leaderboard, ""), *_on_all_checks(leaderboard)):
+        yield Answer(VERDICTS, sentence)
+    if not leaderboard.entrants:
+        yield from on_focus(leaderboard)
 
 
 def opening(leaderboard: Leaderboard) -> Iterator[Answer]:
-    """Who ranks first, the answer to the board's first question, and where its focus stands."""
+    """Where any entrants stand, who ranks first on each track, and what the board lacks."""
     if leaderboard.rows.empty:
         return
-    ranks = leaderboard.overall
-    best = ranks.summary["mean_rank"][:MOST_LEADERS]
-    first = listed([f"{method} ({rank:.1f})" for method, rank in best.items()])
-    scope = f"{len(ranks.methods)} methods on {count(len(ranks.datasets), 'dataset')}"
-    yield Answer(BOARD, f"The best mean ranks of {scope}: {first}.")
-    if leaderboard.board.stale:
-        yield Answer("Version", " ".join(_age(leaderboard)))
-    for question in leaderboard.board.questions[:1]:
-        answer = next(_answer(leaderboard, question), None)
-        if answer:
-            yield Answer(VERDICTS, f"{question.title} {answer}")
-    for method in leaderboard.focus:
-        yield Answer(method, " ".join(_placing(leaderboard, method)))
+    if leaderboard.entrants:
+        yield from on_focus(leaderboard)
+    for advice in verdicts.advice(leaderboard):
+        yield Answer(advice.track.name, _on_first(advice))
+    for sentence in _on_all_checks(leaderboard):
+        yield Answer(VERDICTS, sentence)
+    caveats = [*_on_gaps(leaderboard), *(_age(leaderboard) if leaderboard.board.stale else ())]
+    if caveats:
+        yield Answer(BOARD, " ".join(caveats))
     yield Answer("", HOW_SURE)
+
+
+def on_focus(leaderboard: Leaderboard) -> Iterator[Answer]:
+    """Where each method in focus stands on each track."""
+    for method in leaderboard.focus:
+        for track, ranks in leaderboard.tracks.items():
+            if method in ranks.methods:
+                yield Answer(method, " ".join(_placing(track, ranks, method)))
 
 
 def on_left_out(labels: list[str]) -> str:
@@ -72,32 +80,66 @@ def on_left_out(labels: list[str]) -> str:
     )
 
 
+def on_empty_tracks(tracks: Sequence[Track]) -> str:
+    """Name the tracks that have never been fitted."""
+    subject = "track has" if len(tracks) == 1 else "tracks have"
+    return f"The {listed([track.name for track in tracks])} {subject} no stored results yet."
+
+
+def scope(ranks: Ranks) -> str:
+    """The number of datasets, with that of their sources if they are fewer."""
+    datasets = count(len(ranks.datasets), "dataset")
+    if ranks.n_sources == len(ranks.datasets):
+        return datasets
+    return f"{datasets} from {count(ranks.n_sources, 'source')}"
+
+
 def _coverage(leaderboard: Leaderboard) -> Iterator[str]:
-    """Say which methods are ranked on which datasets, and why not the others."""
-    board = leaderboard.board
-    ranked = leaderboard.overall.datasets
-    scope = count(len(ranked), "dataset")
-    methods = len(leaderboard.shown or leaderboard.methods)
-    yield f"{methods} methods are ranked on {scope}, with {board.repeats} splits of each."
-    left_out = [label for label in board.methods if label not in leaderboard.names]
+    """Say how many methods are ranked on each track, and which methods and datasets are not."""
+    board, names = leaderboard.board, leaderboard.names
+    left_out: set[str] = set()
+    for track, ranks in leaderboard.tracks.items():
+        methods = count(len(ranks.methods), "method")
+        splits = f"with {track.repeats} splits of each"
+        yield f"On {track.name}, {methods} are ranked on {scope(ranks)}, {splits}."
+        left_out |= {each for each in track.methods if names.get(each) not in ranks.whole.methods}
+        held = [name for name in track.members if name not in board.unfinished]
+        not_asked = [name for name in held if name not in leaderboard.datasets]
+        if not_asked:
+            yield f"This study leaves out {len(not_asked)} of that track's {len(track.members)}."
+        absent = [name for name in track.members if name not in (*held, *ranks.datasets)]
+        if held and absent:
+            plain = listed([board.plain_name(name) for name in absent])
+            yield f"The board does not hold {len(absent)} of its datasets yet: {plain}."
     if left_out:
-        yield on_left_out(left_out)
-    absent = [name for name in board.unfinished if name not in ranked]
-    if absent:
-        yield f"The board does not hold {len(absent)} of its datasets yet: {listed(absent)}."
+        yield on_left_out([label for label in board.methods if label in left_out])
+    ranked = {*leaderboard.rows["dataset"], *leaderboard.rows_of_variants["dataset"]}
     incomplete = [name for name in leaderboard.datasets if name not in ranked]
     if incomplete:
         yield f"Left out, since some results are missing: {listed(incomplete)}."
-    not_asked = set(board.suite) - {*board.unfinished, *leaderboard.datasets}
-    if not_asked:
-        yield f"This study leaves out {len(not_asked)} of the board's {len(board.suite)} datasets."
-    sizes = {name: len(ranks.datasets) for name, ranks in leaderboard.apart.items()}
-    if sizes:
-        groups = listed([f"{name} ({n_datasets})" for name, n_datasets in sizes.items()])
-        yield f"These groups of datasets, which may overlap, are also ranked separately: {groups}."
-    for name in leaderboard.by_part:
-        if set(board.parts[name]).isdisjoint(board.marked):
-            yield f"The {name} datasets played no part in choosing the defaults."
+
+
+def _on_gaps(leaderboard: Leaderboard) -> Iterator[str]:
+    """Name the tracks that are not shown because the board has nothing on them."""
+    board = leaderboard.board
+    empty = [
+        track
+        for track in board.main_tracks
+        if track not in leaderboard.tracks and set(track.members) <= set(board.unfinished)
+    ]
+    if empty:
+        yield on_empty_tracks(empty)
+
+
+def _on_scores(leaderboard: Leaderboard) -> Iterator[str]:
+    """Say where classes are ranked by accuracy, and why."""
+    rows = leaderboard.without_brier
+    if len(rows):
+        datasets = count(rows["dataset"].nunique(), "dataset")
+        yield (
+            f"On {datasets} classes are ranked by accuracy, since there is no Brier score for "
+            f"{some(list(rows['penalty'].unique()))}. That score needs probabilities."
+        )
 
 
 def _age(leaderboard: Leaderboard) -> Iterator[str]:
@@ -105,6 +147,8 @@ def _age(leaderboard: Leaderboard) -> Iterator[str]:
     board = leaderboard.board
     if not leaderboard.rows.empty and leaderboard.rows["stored"].any():
         yield f"The stored results were made by mklbench {listed(list(board.made_by))}."
+        if leaderboard.has_early_results:
+            yield f"Version {MADE_BY} stored no Brier score, and left factoring out of its times."
     if board.stale:
         yield (
             f"Today's defaults differ, so {len(board.stale)} of the {len(leaderboard.methods)} "
@@ -133,6 +177,8 @@ def _drift(leaderboard: Leaderboard) -> Iterator[str]:
 
 def _failures(leaderboard: Leaderboard) -> Iterator[str]:
     """Say which methods failed on how many datasets, if any did."""
+    if leaderboard.rows.empty:
+        return
     failures = leaderboard.overall.summary["failed"]
     failed = [f"{method} on {count(n, 'dataset')}" for method, n in failures.items() if n]
     if failed:
@@ -148,9 +194,35 @@ def too_few(ranks: Ranks) -> str:
     )
 
 
-def _placing(leaderboard: Leaderboard, method: str) -> Iterator[str]:
-    """Say where one method ranks, and which rivals it is clearly ahead of or behind."""
-    ranks = leaderboard.overall
+def _on_first(advice: Advice) -> str:
+    """Say which method ranks first on a track, and by how much."""
+
+    def over(lead: Lead) -> str:
+        relation = "than" if lead.error_saved else "as"
+        return f"{in_words(lead.error_saved)} {relation} {lead.rival} ({lead.doubt or 'clear'})"
+
+    ranks = advice.ranks
+    sentence = f"{advice.first} ranks first of {len(ranks.methods)} on {scope(ranks)}."
+    by_rival = {lead.rival: lead for lead in (advice.over_others, advice.over_reference) if lead}
+    if not by_rival:
+        return sentence
+    return f"{sentence} It has {listed([over(lead) for lead in by_rival.values()])}."
+
+
+def _on_decoys(leaderboard: Leaderboard, ranks: Ranks) -> Iterator[str]:
+    """Say which penalties keep the fewest decoys, and how well those predict."""
+    kept = ranks.summary.get("decoys_kept")
+    if kept is None:
+        return
+    penalties = [name for name in kept.index if leaderboard.methods[name].role == "penalty"]
+    fewest = kept[penalties].dropna().nsmallest(MOST_NAMED)
+    named = [f"{name} ({mean:.1f}; place {ranks.place(name)})" for name, mean in fewest.items()]
+    if named:
+        yield f"The penalties that keep the fewest decoys on average are {listed(named)}."
+
+
+def _placing(track: Track, ranks: Ranks, method: str) -> Iterator[str]:
+    """Say where one method ranks on a track, and which rivals it is clearly ahead of or behind."""
     standing = ranks.summary.loc[method]
     place = f"{ranks.place(method)} of {len(ranks.methods)}"
     if ranks.tested:
@@ -158,7 +230,7 @@ def _placing(leaderboard: Leaderboard, method: str) -> Iterator[str]:
     mean_rank = f"{standing['mean_rank']:.1f}"
     if standing["rank_low"] > 0:  # it is NaN on too few datasets
         mean_rank += f" [{standing['rank_low']:.1f}, {standing['rank_high']:.1f}]"
-    yield f"{method} is in place {place}, with a mean rank of {mean_rank}."
+    yield f"On {track.name}, {method} is in place {place}, with a mean rank of {mean_rank}."
     if standing["failed"]:
         failed = count(int(standing["failed"]), "dataset")
         yield f"It failed or skipped {failed}, and ranks last on those."
@@ -173,45 +245,67 @@ def _placing(leaderboard: Leaderboard, method: str) -> Iterator[str]:
     yield f"Against {count(len(duels), 'rival')}, it is {'; '.join(clauses)}."
 
 
-def _answer(leaderboard: Leaderboard, question: Question) -> Iterator[str]:
-    """Answer one of the board's questions, if the study has its methods and any of its datasets."""
-    names = leaderboard.names
-    ranks = leaderboard.overall.on(question.datasets) if question.datasets else leaderboard.overall
-    has_methods = names.keys() >= {question.rival, *question.methods}
-    if not (ranks.datasets and has_methods):
-        return
-    rival = names[question.rival]
-    asked = [names[label] for label in question.methods]
-    if not asked:  # a question that names no methods is about every penalty
-        asked = [name for name in ranks.best_first if leaderboard.methods[name].role == "penalty"]
-    family = [(name, rival) for name in asked if name != rival]
-    duels = ranks.duels(family)
-    if not duels:
-        return
-    best = duels[0]
-    scope = f"On {count(len(ranks.datasets), 'dataset')}"
+def _on_questions(leaderboard: Leaderboard, track: str) -> Iterator[str]:
+    """Each question on a track, or with "" on all together, with its answer and its checks."""
+    for finding in verdicts.findings(leaderboard):
+        if finding.question.track == track:
+            yield " ".join([finding.question.title, *_answer(finding), *_on_checks(finding)])
+
+
+def _on_all_checks(leaderboard: Leaderboard) -> Iterator[str]:
+    """Say how many of the verdicts hold under every check."""
+    checked = [finding for finding in verdicts.findings(leaderboard) if finding.checks]
+    if checked:
+        n_holding = len([finding for finding in checked if not finding.failed_checks])
+        yield (
+            f"Of the verdicts on the board's questions that could be checked here, {n_holding} of "
+            f"{len(checked)} hold under every check."
+        )
+
+
+def _answer(finding: Finding) -> Iterator[str]:
+    """Answer one of the board's questions."""
+    tests, score = finding.tests, finding.question.score
+    best, rival = tests.best, tests.best.second
+    on = f"On {count(tests.n_datasets, 'dataset')}"
     counts = f"wins {best.wins}, ties {best.ties} and loses {best.losses}"
-    tally = f"{counts}, with {size(best)} at the median"
-    fewest = fewest_for_a_verdict(len(family))
-    if len(ranks.datasets) < fewest:
-        caveat = f"A verdict takes at least {fewest} datasets."
-        yield f"{scope}, against {rival}, {best.first} {tally}. {caveat}"
+    noun = score if score == ERROR else f"in {score.replace('_', ' ')}"
+    tally = f"{counts}, with {in_words(best.error_saved, noun)} at the median"
+    if not tests.can_decide:
+        caveat = f"A verdict takes at least {tests.needs} datasets."
+        yield f"{on}, against {rival}, {best.first} {tally}. {caveat}"
         return
-    if len(duels) == 1:
+    if len(tests.duels) == 1:
         relation = RELATIONS[best.verdict]
-        yield f"{scope}, {best.first} is {relation} {rival}: it {tally} (p = {best.p_holm:.2g})."
+        yield f"{on}, {best.first} is {relation} {rival}: it {tally} (p = {best.p_holm:.2g})."
         return
-    phrases = _by_verdict({duel.first: duel for duel in duels})
-    sentence = f"{scope}, none of {len(duels)} penalties is shown to beat {rival}."
+    phrases = _by_verdict({duel.first: duel for duel in tests.duels})
+    methods = f"{len(tests.duels)} {'methods' if finding.question.methods else 'penalties'}"
+    sentence = f"{on}, none of {methods} is shown to beat {rival}."
     if "ahead" in phrases:
-        sentence = f"{scope}, of {len(duels)} penalties, {rival} is beaten by {phrases['ahead']}."
+        sentence = f"{on}, of {methods}, {rival} is beaten by {phrases['ahead']}."
     if "behind" in phrases:
         sentence += f" Clearly behind it: {phrases['behind']}."
     yield sentence
+    which = "The best ranked of those ahead" if "ahead" in phrases else "The best ranked"
     yield (
-        f"The best ranked, {best.first}, {tally} (p = {best.p:.2g}; {best.p_holm:.2g} after "
+        f"{which}, {best.first}, {tally} (p = {best.p:.2g}; {best.p_holm:.2g} after "
         "Holm's correction)."
     )
+
+
+def _on_checks(finding: Finding) -> Iterator[str]:
+    """Say under which changes a verdict holds, and under which it does not."""
+    same = [change for change in finding.checks if change not in finding.failed_checks]
+    other = [f"{change} ({finding.checks[change].verdict})" for change in finding.failed_checks]
+    if set(verdicts.HALVES) <= set(same):
+        same[: len(verdicts.HALVES)] = ["each half of the splits"]
+    if same:
+        yield f"The verdict holds with {listed(same)}."
+    if other:
+        yield f"The verdict does not hold with {listed(other)}."
+    if finding.unchecked:
+        yield f"It is not checked here with {listed(finding.unchecked)}."
 
 
 def _by_verdict(duels: dict[str, Duel]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from mklbench.records.record import Record
 
 # How far a solver's tolerance lets the scores of two fits differ.
 SLACK_IN_TEST_ROWS = 1.5  # for accuracy
-SLACK_IN_AUC = 0.005
+SLACK_IN_SHARE = 0.005  # for a score between 0 and 1 that does not count rows
 RELATIVE_SLACK_IN_RMSE = 0.002
 
 
@@ -54,7 +54,7 @@ def agree(first: Record, second: Record) -> bool:
     n_test = first.measured.tested.n_test if first.measured.tested else 1
     slack = {
         "accuracy": SLACK_IN_TEST_ROWS / n_test,
-        "auc": SLACK_IN_AUC,
+        **dict.fromkeys(("auc", "brier", "c_index"), SLACK_IN_SHARE),
         "rmse": RELATIVE_SLACK_IN_RMSE * first.scores.get("rmse", 0),
     }
     shared = slack.keys() & first.scores.keys() & second.scores.keys()
