@@ -136,7 +136,7 @@ def mean_ranks(leaderboard: Leaderboard, ranks: Ranks, parts: dict[str, Ranks]) 
         "accuracy": column("accuracy", ".3f") if ran_alike else [],
         "C": column("c_index", ".3f") if ran_alike else [],
         "kept": column("n_selected", ".0f"),
-        "decoys": column("decoys_kept", ".1f"),
+        "decoys kept": column("decoys_kept", ".1f"),
         "time": column("relative_time", ".2f"),
         "failed": [str(failed or "") for failed in numbers["failed"]],
     }

@@ -134,7 +134,7 @@ def _legend(leaderboard: Leaderboard, ranks: Ranks, on_screen: bool = False) -> 
         said.append("avoidable error is the mean share that the best on each dataset avoids.")
     said.append("kept is the median number of kernels.")
     if "decoys_kept" in ranks.summary:
-        said.append("decoys is the mean number of those kept.")
+        said.append("decoys kept is a mean.")
     factoring = "" if leaderboard.has_early_results else ", factoring included,"
     said.append(f"time is CPU time{factoring} over that of {leaderboard.reference}.")
     return " ".join(said)
