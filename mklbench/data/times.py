@@ -172,7 +172,7 @@ def kind_in(values: Any) -> Time:
     if pd.api.types.is_numeric_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
         return ""
     present = pd.Series(values).dropna()
-    if present.dtype.kind == "M" and len(present):
+    if is_datetime64_any_dtype(present) and len(present):
         return "date"
     present = present.astype(object)
     return kind_of(present[~present.isin(MISSING)].to_numpy())

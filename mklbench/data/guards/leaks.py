@@ -89,10 +89,11 @@ def filled_for_one_class(features: Array, target: CodedTarget, present: Array) -
     nothing.
     """
     is_leak = np.zeros(features.shape[1], bool)
-    filled = ~np.isnan(features)[present]
-    with_gaps = np.flatnonzero(~filled.all(axis=0))
+    gaps = np.isnan(features) & present[:, None]
+    with_gaps = np.flatnonzero(gaps.any(axis=0))
     if not len(with_gaps):
         return is_leak
+    filled = ~gaps[present]
     n = len(filled)
     for classes in _as_classes(target):
         counts = _by_class(np.add, filled[:, with_gaps], classes[present])
@@ -173,7 +174,8 @@ def _as_classes(target: CodedTarget) -> list[Array]:
     if target.values.ndim > 1:
         strata = target.kind.strata(target.values)
         return [] if strata is None else [strata]
-    if not target.classes and len(np.unique(target.values)) > FEW_CLASSES:
+    parts = target.values[:OPENING], target.values  # the first spares sorting a measurement
+    if not target.classes and any(len(np.unique(part)) > FEW_CLASSES for part in parts):
         return []
     were_merged = not np.array_equal(target.unmerged, target.values)
     return [target.unmerged, target.values] if were_merged else [target.values]

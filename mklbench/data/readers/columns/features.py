@@ -20,6 +20,7 @@ from mklbench.data.target_column import CodedTarget
 
 # A table with this many columns that have no values, as when a wide view is absent, is kept sparse.
 MAX_EMPTY_COLUMNS = 20_000
+ROWS_AT_ONCE = 4096  # so few stay in the processor's cache while their columns are filled in
 
 SparseBlock = tuple[list[int], Any]  # positions in the whole table, and a matrix of those columns
 
@@ -66,9 +67,12 @@ def read_features(
 def assemble(shape: tuple[int, int], dense: dict[int, Array], blocks: list[SparseBlock]) -> Any:
     """Build a table from single columns and sparse blocks, each given with its positions."""
     if not blocks and shape[1] - len(dense) < MAX_EMPTY_COLUMNS:
-        table = np.full(shape, np.nan)
-        for k, values in dense.items():
-            table[:, k] = values
+        table = np.empty(shape)
+        for start in range(0, shape[0], ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            table[rows] = np.nan
+            for k, values in dense.items():
+                table[rows, k] = values[rows]
         return table
     given = np.array(list(dense.values())).reshape(-1, shape[0]).T
     # Put the blocks and the dense columns side by side, then move each column to its position.

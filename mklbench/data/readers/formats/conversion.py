@@ -96,7 +96,7 @@ def _column(series: Any) -> Array:
 
 def _has_whole_seconds(series: Any) -> bool:
     """Whether a Series holds moments of our centuries, with no time zone and no fractions."""
-    if not (isinstance(series.dtype, np.dtype) and series.dtype.kind == "M"):
+    if not (isinstance(series.dtype, np.dtype) and np.issubdtype(series.dtype, np.datetime64)):
         return False
     return bool(times.are_usual(series) and series.dt.floor("s").equals(series))
 
