@@ -17,6 +17,7 @@ SLOWEST = ("test_faults.py", "test_dashboard.py", "test_serving.py")
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name not in SLOWEST)
+    gc.freeze()  # the imports' objects, which every full collection would search again
 
 
 @pytest.fixture(scope="session")
@@ -72,6 +73,12 @@ def cli(folder):
 def undrawn(monkeypatch):
     """Figures are built but not laid out, for a test whose kind of report another one draws."""
     monkeypatch.setattr("mklbench.Picture.render", lambda *_: b"")
+
+
+@pytest.fixture
+def unlogged(monkeypatch):
+    """Nothing goes to MLflow, for a test that never looks there. Logging can fail no study."""
+    monkeypatch.setattr("mklbench.tracking.tracker.Tracker._log", lambda *_: None)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Helpers that several test files share."""
 
+import shutil
 import socket
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+import pytest
 
 from mklbench import Column, Dataset, Results, Samples, Schema
 from mklbench.analysis.comparison import comparisons
@@ -21,6 +23,13 @@ from mklbench.studies import kind
 from mklbench.tracking.client import Location, pages
 
 TIMES = ["seconds", "fit_seconds", "tuning_seconds"]
+CHROMIUM_OPTIONS = [
+    *("--disable-background-networking", "--disable-component-update"),
+    *("--disable-sync", "--disable-quic"),
+    # No other host is reached. Playwright's routes would do that too, but they turn the cache off.
+    *("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+    *("--disable-gpu", "--disable-software-rasterizer"),  # or it emulates a graphics card
+]
 
 
 def _plan(settings):
@@ -137,6 +146,18 @@ def started(module, *words, **options):
         if process.stdout:
             process.stdout.close()
         process.wait()
+
+
+@contextmanager
+def chromium():
+    """A browser. Without one the test is skipped."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_OPTIONS)
 
 
 def manual_example(file):

@@ -39,7 +39,7 @@ def assert_shows(shown, printed):
 
 
 @pytest.mark.parametrize("name", ["tutorial-penalty", "tutorial-blocks"])
-def test_a_tutorial_does_what_it_shows(name, cli, here, capsys):
+def test_a_tutorial_does_what_it_shows(name, cli, here, unlogged, capsys):
     page = (ROOT / "docs" / f"{name}.md").read_text()
     printed = ""
     for language, block in FENCED.findall(page):

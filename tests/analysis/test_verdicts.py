@@ -97,10 +97,9 @@ def test_a_tie_has_no_leader(tmp_path):
     )
 
 
-def test_auto_adds_repeats_only_where_verdicts_are_open(tmp_path, here, monkeypatch):
+def test_auto_adds_repeats_only_where_verdicts_are_open(tmp_path, here, unlogged, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("mklbench.studies.outputs.report_files", lambda *_: {})
-    monkeypatch.setattr("mklbench.studies.runner.Tracker._log", lambda *_: None)
     rivals = {"mean": DummyRegressor(), "zero": DummyRegressor(strategy="constant", constant=0)}
     data = ["additive-regression:M=4", mb.make_dataset(X, Y + 10)]
     settings = {"baselines": (), "sizes": (), "test_rows": 10, "margin": {"mse": 1e-9}, "out": "o"}
@@ -118,9 +117,10 @@ def test_auto_adds_repeats_only_where_verdicts_are_open(tmp_path, here, monkeypa
     assert len(here) == len(rows)
 
 
-def test_each_table_is_printed_once_as_soon_as_its_verdicts_are_final(cli, here, monkeypatch):
+def test_each_table_is_printed_once_as_soon_as_its_verdicts_are_final(
+    cli, here, unlogged, monkeypatch
+):
     monkeypatch.setattr("mklbench.studies.outputs.report_files", lambda *_: {})
-    monkeypatch.setattr("mklbench.studies.runner.Tracker._log", lambda *_: None)
     printed = []
 
     def of_dataset(comparison):

@@ -31,6 +31,7 @@ BUILT_IN = [
     if not registry().entry("penalties", name).cls.baseline
 ]
 TINY = "--datasets additive:n=40:M=4 --sizes none --baselines none --repeats 1 --lam 0.05"
+pytestmark = pytest.mark.usefixtures("unlogged")
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.text import Text
-from support import stored
+from support import chromium, stored
 
 from mklbench.analysis import overview
 from mklbench.analysis.comparison import comparisons
@@ -127,14 +127,11 @@ def test_file_names_keep_the_swept_values():
 
 
 def test_the_page_alone_in_a_browser(reported, tmp_path):
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import expect, sync_playwright
+    from playwright.sync_api import expect
 
     alone = tmp_path / "report.html"
     shutil.copy(reported.folder / alone.name, alone)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+    with chromium() as browser:
         page, faults = browser.new_page(viewport={"width": 1440, "height": 800}, offline=True), []
         page.on("console", lambda message: faults.append(message.text))
         page.on("requestfailed", lambda request: faults.append(request.url))

@@ -64,7 +64,7 @@ def test_a_comparison_writes_its_files_and_runs_and_any_jobs_give_the_same_numbe
     assert len(logged) == 10 + 5 + 1
     assert Path(logged["report"].info.artifact_uri.removeprefix("file://"), "report.html").exists()
 
-    for fixture in ("here", "undrawn"):
+    for fixture in ("here", "undrawn", "unlogged"):
         request.getfixturevalue(fixture)
     cli("compare --config two/study.toml --jobs 1 --out one")
     for name in ("results.csv", "curves.csv"):
@@ -133,7 +133,7 @@ def test_unconverged_fits_are_visible_and_retried(cli, here):
     ] * 2
 
 
-def test_rates_sweep_a_parameter_and_draw_plain_curves_on_real_data(cli, here):
+def test_rates_sweep_a_parameter_and_draw_plain_curves_on_real_data(cli, here, unlogged):
     cli(
         "rates --datasets sobolev:sparsity=1 --vary M=2,4 --sizes 40,80 --penalties lp:p=2 "
         "--repeats 2 --lam-rule schedule --constant 0.5 --out M"
@@ -149,7 +149,7 @@ def test_rates_sweep_a_parameter_and_draw_plain_curves_on_real_data(cli, here):
     assert found["slope"][0] < 0
 
 
-def test_recovery_shows_that_tuning_keeps_noise_kernels(cli, here):
+def test_recovery_shows_that_tuning_keeps_noise_kernels(cli, here, unlogged):
     cli(
         "recovery --datasets additive-regression:M=10 --vary sparsity=2,3 --sizes 40,150 "
         "--penalties l1 --repeats 2 --out out"
@@ -160,7 +160,7 @@ def test_recovery_shows_that_tuning_keeps_noise_kernels(cli, here):
     assert list(Path("out/figures").glob("recovery*.svg"))
 
 
-def test_a_fixed_test_set_gets_its_interval_from_its_rows(cli, here, data):
+def test_a_fixed_test_set_gets_its_interval_from_its_rows(cli, here, unlogged, data):
     data[:25].to_csv("train.csv", index=False)
     data[25:].assign(y=["up", "down", "up"] * 5).to_csv("test.csv", index=False)
     cli(
@@ -173,7 +173,7 @@ def test_a_fixed_test_set_gets_its_interval_from_its_rows(cli, here, data):
     assert width == pytest.approx(2.1448 * np.sqrt(mean * (1 - mean) / 14), rel=1e-4)
 
 
-def test_gram_matrices_alone_skip_the_baseline_that_needs_features(cli, here, data):
+def test_gram_matrices_alone_skip_the_baseline_that_needs_features(cli, here, unlogged, data):
     x = data[["a", "b"]].to_numpy()
     np.save("k.npy", x @ x.T)
     data[["y"]].to_csv("y.csv", index=False)
@@ -239,7 +239,7 @@ def test_help_loads_no_numerical_library():
     assert not {"numpy", "pandas", "mlflow", "pydantic"} & set(loaded)
 
 
-def test_a_reproduction_writes_published_against_measured(cli, here, real_data):
+def test_a_reproduction_writes_published_against_measured(cli, here, unlogged, real_data):
     output = cli("reproduce simplemkl --quick --out page --data-dir", real_data / "uci")
     assert "of 3 accuracies are within 3 points" in output
     assert "| sonar | 80.6 ± 5.1 |" in Path("page/README.md").read_text()

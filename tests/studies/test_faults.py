@@ -91,7 +91,7 @@ def test_a_worker_that_dies_or_hangs_costs_only_its_own_unit(folder):
     assert "it ran for over 1 s" in found["reason"][2]
 
 
-def test_a_plugin_that_exits_is_a_failed_row_with_its_message(cli, here, folder):
+def test_a_plugin_that_exits_is_a_failed_row_with_its_message(cli, here, unlogged, folder):
     cli("", *study(folder, "gated:fault=exit", repeats=1), "--out", "out", status=1)
     assert "SystemExit: bad setting" in pd.read_csv("out/results.csv")["reason"][1]
 
@@ -138,6 +138,8 @@ def test_cluster_and_server_with_a_worker_the_server_and_the_parent_killed(
     words = [*study(folder), "--out", "out", "--scheduler", address, "--tracking-uri", uri]
     (folder / "elsewhere").mkdir()
     quiet = {"stdout": subprocess.DEVNULL, "cwd": folder / "elsewhere"}
+    # The workers, and those that replace them, then share the import of Dask.
+    quiet["env"] = os.environ | {"DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD": "forkserver"}
     with ExitStack() as stack:
         scheduler = ["--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         stack.enter_context(started("distributed.cli.dask_scheduler", *scheduler, **quiet))

@@ -18,7 +18,7 @@ QUICK = "--lam 0.1 --kernels linear --baselines none"
 
 
 @pytest.fixture(autouse=True)
-def tables(folder, here, undrawn):
+def tables(folder, here, undrawn, unlogged):
     for seed, name in enumerate(["rates.csv", "a/t.csv", "b/t.csv"]):
         Path(name).parent.mkdir(exist_ok=True)
         x = np.random.default_rng(seed).normal(size=(30, 2))

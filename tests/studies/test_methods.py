@@ -30,7 +30,7 @@ def test_norms_give_recovery_and_an_edited_methods_old_runs_leave_mlflow(folder,
     assert sum(run.data.tags.get("level") == "repeat" for run in runs()) == 2
 
 
-def test_a_label_keeps_its_method_in_the_study_file(cli, here, undrawn):
+def test_a_label_keeps_its_method_in_the_study_file(cli, here, undrawn, unlogged):
     mb.compare({"l1": "lp:p=2"}, DESIGN, repeats=1, **SMALL)
     assert tomllib.loads(Path("out/study.toml").read_text())["labelled"] == {"l1": "lp:p=2"}
     assert "1 of 1 units are already done" in cli("compare --config out/study.toml --out out")

@@ -5,7 +5,7 @@ import pandas as pd
 from support import numbers, rows
 
 
-def test_views_of_breast_tcga(cli, here, real_data, request):
+def test_views_of_breast_tcga(cli, here, unlogged, real_data, request):
     files = real_data / "breast_tcga"
 
     def views(part, *names):

@@ -9,7 +9,7 @@ from itertools import takewhile
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from support import gone, started, stored, wait_for
+from support import chromium, gone, started, stored, wait_for
 
 from mklbench.output.report.sections import Section
 from mklbench.studies import outputs
@@ -19,9 +19,6 @@ from mklbench.tracking.client import Location
 from mklbench.tracking.server import free_port
 
 LAPTOP = {"width": 1440, "height": 800}
-QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
-# No other host is reached. Playwright's routes would do that too, but they turn the cache off.
-LOCAL = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 CLASSES, NUMBERS = "additive:n=40:M=4", "additive-regression:n=40:M=4"
 PENALTIES = ["l1", "mixed", *(f"elastic-net:a={a / 20}" for a in range(6, 20))]
 SMALL = {"lam": 0.05, "repeats": 2, "test_rows": 200}
@@ -73,18 +70,14 @@ def printed(project):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET.split(), *LOCAL])
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def page(browser):
     """Of a browser that has never seen MLflow."""
-    page = browser.new_page(viewport=LAPTOP)
+    page = browser.new_page(viewport=LAPTOP, reduced_motion="reduce")
     page.set_default_timeout(60_000)
     yield page
     page.close()
