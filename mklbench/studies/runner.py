@@ -280,7 +280,7 @@ def _on_memory(gigabytes: float, workers: int) -> str:
     compiling = workers * peak_memory.COMPILING
     return (
         f"{words}, with {count(workers, 'worker')}. "
-        f"A first run, which compiles, takes up to {compiling:.1f} GB more."
+        f"A first run, which compiles, takes about {compiling:.1f} GB more."
     )
 
 

@@ -15,7 +15,7 @@ from mklbench.harness.planning.plan import Plan
 
 MLFLOW = 0.2
 FORKED_WORKER = 0.06  # its compiled code, and the pages of its parent that it writes to
-COMPILING = 0.3  # in each worker, which keeps it to the end
+COMPILING = 0.2  # in each worker, which keeps it to the end
 REPORT = 0.08
 DRAW_COPIES = 3  # of its rows, while a design draws them
 PREDICTION_BYTES = 250  # for each row of the table of predictions, while that is made
