@@ -1,12 +1,14 @@
 """The leaderboard's verdicts and their checks, on made-up scores whose answers are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from mklbench.records.board import BoardInfo, Question, Track
 from mklbench.records.columns import Effort, Measured
 from mklbench.records.record import Record
-from mklbench.studies.leaderboard import sentences, tables, verdicts
+from mklbench.studies.leaderboard import sentences, tables, verdicts, views
 from mklbench.studies.leaderboard.board import the_board
 from mklbench.studies.leaderboard.standings import Leaderboard
 
@@ -115,6 +117,15 @@ def test_a_check_that_was_not_run_or_could_not_fail_is_not_claimed():
     assert "not checked here with another draw" in said(leaderboard(briers(), tracks=[MAIN]))
     few = said(leaderboard(briers(), n_datasets=5))
     assert "takes at least 6 datasets" in few and "too few datasets" in few and "hold" not in few
+
+
+def test_methods_that_never_met_can_be_shown_together():
+    apart = MAIN._replace(name="apart", members=("x",), methods=("uniform", "forest"))
+    tracks = (MAIN._replace(methods=METHODS[:3]), apart)
+    board = leaderboard(briers(), tracks, n_datasets=1)
+    board = replace(board, board=board.board.but(tracks=tracks), shown=("mixed", "forest"))
+    titles = [section.title for section in views.sections(board)]
+    assert {"main", "apart"} <= set(titles) and "mixed" not in titles
 
 
 def test_a_lead_that_rests_on_one_half_of_the_splits_is_not_called_clear():

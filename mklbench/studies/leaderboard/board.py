@@ -169,6 +169,21 @@ class Board(Suite):
         methods = self.stored_methods(self.info.track_of(dataset))
         return bool(records) and not self._incomplete_methods(dataset, methods, records)
 
+    def awaits_track(self, dataset: str) -> bool:
+        """Say whether a dataset is on a track that has no stored results at all.
+
+        Parameters
+        ----------
+        dataset : str
+            Any dataset's label.
+
+        Returns
+        -------
+        bool
+        """
+        track = self.info.suite.get(dataset)
+        return track is not None and not self.stored_methods(track)
+
     def key(self, slot: Slot, info: DatasetInfo) -> str:
         """Compute the key that a unit gets under today's data, method settings and version.
 

@@ -162,12 +162,9 @@ def stale_in(board: Board, study: Study) -> list[str]:
     A dataset that the board has yet to reach does not count, since every method is fitted there.
     But on a track that has no results at all, every method is stale.
     """
-
-    def counts(dataset: str) -> bool:
-        track = board.info.suite.get(dataset)
-        return board.is_finished(dataset) or bool(track and not board.stored_methods(track))
-
-    return board.stale_methods(filter(counts, _labels(study)))
+    labels = _labels(study)
+    counted = [name for name in labels if board.is_finished(name) or board.awaits_track(name)]
+    return board.stale_methods(counted)
 
 
 def entered(board: Board, study: Study) -> list[str]:

@@ -101,10 +101,10 @@ def with_newcomers(study: Study, say: Callable[[str], None], tracks: Sequence[st
     if not (joined or study.datasets or study.reads_files):
         joined = _usual_tracks(board, say)
     datasets = _available_datasets(board, study, joined, say)
-    not_held = [spec for spec in datasets if isinstance(spec, str) and not board.is_finished(spec)]
+    names = [spec for spec in datasets if isinstance(spec, str)]
+    not_held = [name for name in names if not (board.is_finished(name) or board.awaits_track(name))]
     if not_held:
-        names = listed(list(dict.fromkeys(map(board.info.plain_name, not_held))))
-        say(f"The board holds no results for this run on {names}, so rivals are fitted there too.")
+        say(f"The board does not hold {listed(not_held)}, so its methods are fitted there too.")
     # Board methods that the user names are in focus. The study file that a run writes lists them
     # all, so it states its focus itself.
     focus = study.focus
@@ -140,7 +140,7 @@ def _available_datasets(
     for spec, by_itself in datasets_asked(board, study, tracks):
         if by_itself:
             datasets.append(spec)
-        elif board.is_finished(spec) or not board.stored_methods(board.info.track_of(spec)):
+        elif board.is_finished(spec) or board.awaits_track(spec):
             source = registry().create("datasets", spec)
             try:
                 if isinstance(source, RealData):

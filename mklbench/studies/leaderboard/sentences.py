@@ -99,9 +99,9 @@ def _coverage(leaderboard: Leaderboard) -> Iterator[str]:
     board, names = leaderboard.board, leaderboard.names
     left_out: set[str] = set()
     for track, ranks in leaderboard.tracks.items():
-        methods = count(len(ranks.methods), "method")
+        methods = count(len(ranks.methods), "method is", "methods are")
         splits = f"with {track.repeats} splits of each"
-        yield f"On {track.name}, {methods} are ranked on {scope(ranks)}, {splits}."
+        yield f"On {track.name}, {methods} ranked on {scope(ranks)}, {splits}."
         left_out |= {each for each in track.methods if names.get(each) not in ranks.whole.methods}
         held = [name for name in track.members if name not in board.unfinished]
         not_asked = [name for name in held if name not in leaderboard.datasets]

@@ -47,9 +47,9 @@ def sections(leaderboard: Leaderboard) -> list[Section]:
 
 
 def _duellists(leaderboard: Leaderboard, ranks: Ranks) -> list[str]:
-    """The methods in focus that these ranks have, unless there is no rival to show."""
-    has_rivals = len(ranks.methods) > 1
-    return [method for method in leaderboard.focus if has_rivals and method in ranks.methods]
+    """The methods in focus that have met any of the rivals that these ranks show."""
+    present = [method for method in leaderboard.focus if method in ranks.methods]
+    return [method for method in present if ranks.against_all(method)]
 
 
 def _of_focus(leaderboard: Leaderboard) -> Iterator[Section]:
