@@ -1,6 +1,6 @@
 """The memory that a whole study takes, in all its processes. All amounts are in GB.
 
-The constants were measured on Linux, and tests/benchmarks/test_peak_memory.py checks them.
+The constants were measured on Linux, and tests/benchmarks/test_study_memory.py checks them.
 """
 
 from collections import Counter
@@ -13,7 +13,8 @@ from mklbench.fitting.resources import memory
 from mklbench.fitting.resources.limits import GIGABYTE
 from mklbench.harness.planning.plan import Plan
 
-MLFLOW = 0.2
+MLFLOW = 0.15
+FRESH_WORKER = 0.2  # its imports and its compiled code
 FORKED_WORKER = 0.06  # its compiled code, and the pages of its parent that it writes to
 COMPILING = 0.2  # in each worker, which keeps it to the end
 REPORT = 0.08
@@ -38,7 +39,9 @@ def of_plan(plan: Plan, forks: bool) -> Needs:
     A worker that `forks` shares this process's imports and data, and any other has its own.
     """
     own = psutil.Process().memory_info().rss / GIGABYTE
-    idle = FORKED_WORKER if forks else own
+    tables = (planned.example for planned in plan.cases.values())
+    all_data = sum(len(data) * _of_row(data) for data in tables)
+    idle = FORKED_WORKER if forks else FRESH_WORKER + all_data
     largest_unit = max(_of_unit(plan, dataset) for dataset in plan.cases)
     return Needs(own + MLFLOW, idle + largest_unit, REPORT + _of_predictions(plan))
 
