@@ -42,6 +42,8 @@ def examples(folder):
 
 def test_a_scaffolded_plugin_installs_passes_and_joins_all(cli, folder, monkeypatch, request):
     cli("plugin new my-norm")
+    assert "exists" in cli("plugin new my-norm", status=1)
+    assert "is taken" in cli("plugin new l1", status=1)
     install = "-m pip install -q --no-deps --no-index --no-build-isolation --target site ./my-norm"
     subprocess.run([sys.executable, *install.split()], check=True)
     environment = os.environ | {"PYTHONPATH": str(folder / "site")}
@@ -56,8 +58,6 @@ def test_a_scaffolded_plugin_installs_passes_and_joins_all(cli, folder, monkeypa
     found = pd.read_csv("out/results.csv", index_col="penalty")
     assert found.loc["my-norm", ["status", "solver"]].tolist() == ["ok", "native"]
     assert len(found) == len(BUILT_IN) + 1
-    assert "exists" in cli("plugin new my-norm", status=1)
-    assert "is taken" in cli("plugin new l1", status=1)
 
 
 def test_the_tutorials_penalties_pass_and_agree(examples):

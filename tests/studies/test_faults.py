@@ -16,6 +16,7 @@ from support import free_port, gone, numbers, run_here, runs, started, wait_for
 
 from mklbench.tracking.client import Location
 from mklbench.tracking.server import serving
+from mklbench.tracking.tracker import Tracker
 
 PLUGIN = Path(__file__).with_name("gate_plugin.py")
 STUDY = "compare --datasets additive:n=40:M=4 --sizes none --baselines none --n-lams 3 --folds 2"
@@ -43,6 +44,7 @@ def undisturbed(cli, folder, empty_store):
     shutil.copy(empty_store, "calm.db")
     with pytest.MonkeyPatch.context() as patch:
         run_here(patch)
+        patch.setattr(Tracker, "_log", lambda *_: None)
         cli("", *study(folder), "--out", "calm", "--tracking-uri", "sqlite:///calm.db")
     return numbers("calm/results.csv")
 
