@@ -39,9 +39,11 @@ def parse(path: str, source: Source) -> Tables | Grid:
     if is_parquet:
         with parsing(path, "Parquet"):
             # pandas reads through Arrow's datasets, which take far more memory on a wide file.
-            stored = parquet.ParquetFile(pa.BufferReader(file.content)).read()
-            del file  # so that no more than two copies of the table exist at once
-            frame = stored.to_pandas(self_destruct=True)
+            # Its threads would stay behind, and keep a study from forking its workers.
+            reader = parquet.ParquetFile(pa.BufferReader(file.content), pre_buffer=False)
+            stored = reader.read(use_threads=False)
+            del file, reader  # so that no more than two copies of the table exist at once
+            frame = stored.to_pandas(self_destruct=True, use_threads=False)
             pa.default_memory_pool().release_unused()
             return {"": from_frame(frame, path)}
     del file  # as above
