@@ -27,7 +27,7 @@ class FirstFeature(mb.Method):
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
-def test_the_metrics_are_scikit_learns_weighted_ones(folder, here, task):
+def test_the_metrics_are_scikit_learns_weighted_ones(folder, here, unlogged, task):
     y = Y if task == "regression" else Y > 0
     data = replace(mb.make_dataset(X, y, task=task), weights=WEIGHTS, is_test=TEST)
     found = mb.compare([FirstFeature], [data], baselines="none", repeats=1).iloc[0]

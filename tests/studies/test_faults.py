@@ -140,8 +140,6 @@ def test_cluster_and_server_with_a_worker_the_server_and_the_parent_killed(
     words = [*study(folder), "--out", "out", "--scheduler", address, "--tracking-uri", uri]
     (folder / "elsewhere").mkdir()
     quiet = {"stdout": subprocess.DEVNULL, "cwd": folder / "elsewhere"}
-    # The workers, and those that replace them, then share the import of Dask.
-    quiet["env"] = os.environ | {"DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD": "forkserver"}
     with ExitStack() as stack:
         scheduler = ["--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         stack.enter_context(started("distributed.cli.dask_scheduler", *scheduler, **quiet))
