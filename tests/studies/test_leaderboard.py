@@ -75,7 +75,8 @@ def filled(tmp_path_factory, empty_store):
 
 
 @pytest.fixture
-def board(filled, tmp_path, monkeypatch):
+def board(filled, tmp_path, monkeypatch, unlogged, undrawn):
+    """A copy of the small board. test_shipped_board.py draws the figures."""
     monkeypatch.setattr(BuiltInBoard, "folder", shutil.copytree(filled, tmp_path / "board"))
     monkeypatch.setattr("mklbench_datasets.BOARD", BuiltInBoard.folder)
     monkeypatch.setenv("MKLBENCH_DATA", str(tmp_path))
@@ -181,9 +182,8 @@ def test_what_is_stale_is_fitted_again(board, monkeypatch):
 
 @pytest.fixture
 def stale(board, monkeypatch):
-    """The board after a change of the defaults. Figures are not drawn."""
+    """The board after a change of the defaults."""
     monkeypatch.setattr(BuiltInBoard, "version", BuiltInBoard.version + 1)
-    monkeypatch.setattr(mklbench.Picture, "render", lambda *_: b"")
     return the_board()
 
 
@@ -242,7 +242,6 @@ def test_a_plugin_file_alone_enters_its_own_penalties_and_no_stale_one(stale, mo
 
 
 def test_a_folder_keeps_its_tables_whatever_board_comes_later(board, folder, here, monkeypatch):
-    monkeypatch.setattr(mklbench.Picture, "render", lambda *_: b"")
     placing.read(Study(kind="leaderboard"), folder / "read")
     mklbench.leaderboard("lp:p=2", "slump", out="new")
     before = {name: (tables(name), sentences(name)) for name in ("read", "new")}
@@ -274,8 +273,7 @@ def test_a_folder_without_a_copy_of_the_board_opens_whole(
     pd.testing.assert_frame_equal(ranks[then.columns], then)
 
 
-def test_refreshing_fits_only_what_is_missing_or_has_failed(board, cli, here, monkeypatch):
-    monkeypatch.setattr(mklbench.Picture, "render", lambda *_: b"")
+def test_refreshing_fits_only_what_is_missing_or_has_failed(board, cli, here):
     other = board.folder / "packed/appendicitis.jsonl.gz"
     untouched = other.read_bytes()
     before = board.stored("slump")
@@ -314,9 +312,8 @@ def test_a_refresh_of_an_earlier_version_fits_everything_and_resumes(stale, cli,
 
 
 def test_a_track_is_refreshed_with_its_variant_and_a_newcomer_joins_both_tracks(
-    board, cli, here, folder, monkeypatch
+    board, cli, here, folder
 ):
-    monkeypatch.setattr(mklbench.Picture, "render", lambda *_: b"")
     cli("leaderboard --refresh --track noisy")
     assert Counter(unit.dataset for unit in here) == {NOISY.members[0]: 6, AGAIN.members[0]: 4}
     assert ":" not in "".join(path.name for path in (board.folder / "packed").iterdir())
