@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 # Reordering sums lets loops vectorise; the rest of fastmath would lose NaN and infinity.
 # A loop that sums should not also store, or where its arrays lie in memory can change its order.
-OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+OPTIONS = {"error_model": "numpy", "nogil": True, "fastmath": {"reassoc", "contract"}}
 _THIS_FILE = Path(__file__).read_bytes()  # hashed, so that a change of OPTIONS renews every cache
 
 

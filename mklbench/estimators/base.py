@@ -39,7 +39,7 @@ from mklbench.fitting.model import KernelModel
 from mklbench.fitting.model_spec import DEFAULT_PENALTY, ModelSpec, Options, loss_for
 from mklbench.fitting.shares import VarianceShares
 from mklbench.kernels.default import Default
-from mklbench.kernels.factors import RANK_TOL
+from mklbench.kernels.orthogonal import RANK_TOL
 
 
 def one_column(y: Any) -> Array:

@@ -1,13 +1,16 @@
 """The factors of kernels on one set of rows, each made once, and how far their rank may grow."""
 
 from copy import copy
+from typing import NamedTuple
 
+from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.fit import Kernels, Space
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.resources import memory
 from mklbench.fitting.resources.clock import Shared
+from mklbench.kernels.borrowing import borrow
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factors, factorise
 from mklbench.kernels.kernel import uncut
@@ -18,14 +21,24 @@ HIGHEST_RANK = 4000
 NEARLY_WHOLE = 1.5
 
 
+class Lender(NamedTuple):
+    """The cache of some rows, and the positions among them of a part that borrows their factors."""
+
+    cache: "FactorCache"
+    rows: Array
+
+
 class FactorCache:
     """Codes the rows' features and factors kernels on them.
 
     Nothing here depends on the target, so fits with other losses or weights can share it.
     """
 
-    def __init__(self, data: Dataset, model_spec: ModelSpec) -> None:
-        self.encoder = Encoder.fit(data.samples, data.schema)
+    def __init__(self, data: Dataset, model_spec: ModelSpec, lender: Lender | None = None) -> None:
+        self._lender = lender
+        self.encoder: Encoder = (
+            lender.cache.encoder if lender else Encoder.fit(data.samples, data.schema)
+        )
         self._data = data
         self._options = model_spec.options
         self._dictionary = model_spec.kernels
@@ -39,6 +52,8 @@ class FactorCache:
 
     def rank_limit(self, asked: int | None) -> int:
         """The limit to factor with, which is doubled where the asked one would hardly cut."""
+        if self._lender:
+            return self._lender.cache.rank_limit(asked)
         rank = asked or self._options.rank
         hardly_cuts = rank < len(self._data) <= NEARLY_WHOLE * rank <= HIGHEST_RANK
         return 2 * rank if hardly_cuts and not self._options.max_rank else rank
@@ -52,10 +67,14 @@ class FactorCache:
 
     def _factorise(self, kernels: Kernels, rank: int) -> Factors:
         """Factor the kernels. One that the dictionary also has reuses its factor."""
+        options = self._options.but(max_rank=rank)
+        if self._lender:
+            cache, rows = self._lender
+            lent = cache.factors(kernels, rank)
+            return borrow(lent, rows, self._data.samples, self.encoder, options)
         known = None
         if self._draws_on_dictionary(kernels):
             known = self.factors(self._dictionary, rank)
-        options = self._options.but(max_rank=rank)
         memory.require(self._data, kernels, len(self._data), options)
         return factorise(kernels, self._data.samples, self.encoder, options, known)
 

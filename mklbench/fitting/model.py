@@ -24,8 +24,8 @@ from mklbench.data.times import numeric_target
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.intervals import Intervals
 from mklbench.fitting.wild import on_wild_cells
+from mklbench.kernels.embedding import Embedding
 from mklbench.kernels.encoder import Encoder
-from mklbench.kernels.factors import Embedding
 from mklbench.kernels.kernel import Kernel
 from mklbench.objective.losses import Loss
 from mklbench.objective.risk_sets import BaselineHazard

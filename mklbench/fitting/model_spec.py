@@ -16,13 +16,14 @@ from mklbench.fitting.kernel_lists import joined
 from mklbench.fitting.metrics import CurveMetric, Metric
 from mklbench.fitting.wild import with_strays_as_gaps
 from mklbench.kernels.dictionaries import Dictionary, Repeated
-from mklbench.kernels.factors import Factoring
 from mklbench.kernels.kernel import Kernel
+from mklbench.kernels.orthogonal import Factoring
 from mklbench.kernels.special import require_suited
 from mklbench.objective.losses import Loss
 from mklbench.solvers.base import Solver, Stop
 
 DEFAULT_PENALTY = "mixed"
+USUAL_FOLDS = 3
 
 
 class Options(Factoring):
@@ -30,7 +31,7 @@ class Options(Factoring):
 
     fit_intercept: bool = True
     class_weight: Literal["balanced"] | dict[str, float] | None = None
-    folds: int = Field(default=3, ge=2)
+    folds: int = Field(default=USUAL_FOLDS, ge=2)
     n_lams: int = Field(default=8, ge=2)
     tol: float = Field(default=1e-6, gt=0, lt=1)
     # A gap of 1e-3 would save only an eighth of the steps, and change lam in one fit of fifteen.

@@ -9,7 +9,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.data.dataset import Dataset
 from mklbench.data.exposure import offsets
-from mklbench.fitting.factor_cache import FactorCache
+from mklbench.fitting.factor_cache import FactorCache, Lender
 from mklbench.fitting.fit import Kernels, Space, output_units
 from mklbench.fitting.kernel_learner import KernelLearner
 from mklbench.fitting.model import free_rows
@@ -89,6 +89,15 @@ class Training:
         """A copy with only `rows` in the loss. It shares the factors, which use no target."""
         weights = np.where(np.isin(np.arange(len(self.data)), rows), self.weights, 0.0)
         return Training(self.data, self.model_spec, weights, self._cache)
+
+    def part(self, rows: Array, borrows: bool) -> "Training":
+        """Some of the rows, which either borrow their coding and factors or learn their own."""
+        data = self.data.take(rows)
+        # Tuning adds up several targets' losses in units that no row outside these has shaped.
+        model_spec = replace(self.model_spec, spreads=self.spreads)
+        if not borrows or model_spec.learns:  # a kernel that has learnt holds labels
+            return Training(data, model_spec)
+        return Training(data, model_spec, cache=FactorCache(data, model_spec, Lender(self._cache, rows)))
 
     def on_kernels(self, kernels: Kernels) -> "Training":
         """The same rows with only some of the kernels, which are not factored again."""

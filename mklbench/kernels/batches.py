@@ -12,7 +12,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
-from mklbench.kernels.cholesky import LowRank, Whole, greedy_choleskys
+from mklbench.kernels.cholesky import LowRanks, greedy_choleskys
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.functions import Gaussian, KernelFunction, Scaling
 from mklbench.kernels.kernel import Kernel
@@ -67,20 +67,24 @@ def coded(kernels: Sequence[Kernel], scaling: Scaling, samples: Samples, encoder
     return np.ascontiguousarray(encoder.encode(samples, columns, scaling).T)[:, :, None]
 
 
-def low_ranks(
-    function: KernelFunction, inputs: Array, tol: float, max_rank: int
-) -> list[LowRank | Whole]:
-    """Factor the function's Gram matrix on each of the (kernels, n, 1) inputs."""
-    # A subclass of the Gaussian may be another function.
-    if type(function) is not Gaussian or len(inputs) < FEWEST_TOGETHER:
-        return [function.factor(x, tol, max_rank) for x in inputs]
+def low_ranks(function: KernelFunction, inputs: Array, tol: float, max_rank: int) -> LowRanks:
+    """Factor the Gram matrix on each of the (kernels, n, 1) inputs."""
     values = inputs[:, :, 0]
     each = np.arange(len(values))
+    origin = np.zeros((1, 1))
 
     def columns(pivots: Array) -> Array:
         # It depends only on differences, so one call serves the inputs of all kernels.
         differences = values - values[each, pivots, None]
-        return function(differences.reshape(-1, 1), np.zeros((1, 1))).reshape(values.shape)
+        return function(differences.reshape(-1, 1), origin).reshape(values.shape)
 
     found = greedy_choleskys(columns, np.ones(values.shape), tol, max_rank)
-    return [factor._replace(anchors=x[factor.anchors]) for factor, x in zip(found, inputs)]
+    return found._replace(anchors=[x[pivots] for x, pivots in zip(inputs, found.anchors)])
+
+
+def go_together(function: KernelFunction, count: int) -> bool:
+    """Whether `low_ranks` takes so many kernels of this function, and is the faster way.
+
+    Other functions have ranks that are too high for it, or factors of their own.
+    """
+    return type(function) is Gaussian and count >= FEWEST_TOGETHER

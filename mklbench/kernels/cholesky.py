@@ -1,6 +1,6 @@
 """Low-rank factors from a kernel's pivot columns, so that no large Gram matrix is formed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,6 +28,15 @@ class LowRank(NamedTuple):
     anchors: Array
     projection: Array  # (r, anchors)
     residual: float = 0.0  # the mean diagonal of K - rows' rows
+
+
+class LowRanks(NamedTuple):
+    """The fields of B `LowRank`s, stacked. Those of a lower rank end in rows of zeros."""
+
+    rows: Array  # (B, r, n)
+    anchors: Sequence[Array]
+    projections: Array  # (B, r, anchors), of which each uses as many columns as it has anchors
+    residuals: Array  # (B,)
 
 
 class Whole(NamedTuple):
@@ -90,7 +99,7 @@ def _candidates(residual: Array, largest: int, rank: int) -> Array:
 
 def greedy_choleskys(
     columns: Callable[[Array], Array], diagonals: Array, tol: float, max_rank: int
-) -> list[LowRank]:
+) -> LowRanks:
     """Factor B matrices of low rank together, each to the tolerance of `pivoted_cholesky`.
 
     `diagonals` is (B, n), and `columns(pivots)` gives the (B, n) columns at one pivot for each
@@ -123,8 +132,13 @@ def greedy_choleskys(
         variances += squares.mean(axis=1) - new.mean(axis=1) ** 2
         residuals -= squares
         np.maximum(residuals, 0, out=residuals)
-    left = residuals.mean(axis=1).tolist()
-    return [_with_projection(rows[b, :r], pivots[b, :r], left[b]) for b, r in enumerate(ranks)]
+    rows = rows[:, : pivots.shape[1]]
+    corners = np.tril(np.take_along_axis(rows, pivots[:, None, :], axis=2).mT)
+    # A 1 on the diagonal stands in for each row of zeros, and leaves the rest of the inverse alone.
+    is_padding = np.arange(pivots.shape[1]) >= ranks[:, None]
+    corners = np.where(is_padding[:, :, None], np.eye(pivots.shape[1]), corners)
+    anchors = [own[:rank] for own, rank in zip(pivots, ranks.tolist())]
+    return LowRanks(rows, anchors, np.linalg.inv(corners), residuals.mean(axis=1))
 
 
 def whole_cholesky(gram: Array, tol: float) -> LowRank | Whole:

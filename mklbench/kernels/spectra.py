@@ -49,15 +49,17 @@ class Spectra:
     named_groups: tuple[Array, ...] = ()
 
     @classmethod
-    def of(cls, kernels: Sequence[Kernel], mus: Sequence[Array]) -> "Spectra":
-        """Join the eigenvalues of several kernels.
+    def of(cls, kernels: Sequence[Kernel], mu: Array, ranks: Array) -> "Spectra":
+        """Add the kernels' groups to their eigenvalues.
 
         Parameters
         ----------
         kernels : sequence of Kernel
             The kernels, which say how they are grouped.
-        mus : sequence of ndarray
-            The eigenvalues of each.
+        mu : ndarray of shape (R,)
+            The eigenvalues, one kernel after another.
+        ranks : ndarray of shape (M,)
+            How many each kernel has.
 
         Returns
         -------
@@ -70,9 +72,8 @@ class Spectra:
             labels.append(label_of.setdefault(kernel.view or kernel.columns, len(label_of)))
             for name in dict.fromkeys(kernel.groups):
                 members.setdefault(name, []).append(m)
-        ranks = np.array([len(mu) for mu in mus])
         groups = tuple(np.array(group) for group in members.values())
-        return cls(np.concatenate(mus), ranks, np.array(labels), groups)
+        return cls(mu, ranks, np.array(labels), groups)
 
     def __len__(self) -> int:
         return len(self.ranks)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from pydantic import Field
 
 from mklbench.core.arrays import Array
@@ -353,7 +354,7 @@ class Rows(ABC):
         self.task: Task = problem.loss.task
         self.y = problem.y
         self.weights = problem.weights
-        self.factors = problem.factors
+        self.factors = np.asarray(problem.factors, float)
         self.spectra = problem.spectra
 
     @abstractmethod

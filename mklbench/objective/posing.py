@@ -10,6 +10,7 @@ from mklbench.objective.losses import Loss, Squared
 from mklbench.objective.problem import Problem
 from mklbench.objective.risk_sets import RiskSets
 from mklbench.objective.shared import SharedProblem
+from mklbench.objective.tall import TallProblem, in_double, is_tall
 
 
 def pose(
@@ -35,7 +36,10 @@ def pose(
                 f"use the {Squared.name} loss, or fit each target alone"
             )
         kind = SharedProblem
-    return kind(factors, spectra, free, y, weights, loss, offset)
+    problem = kind(factors, spectra, free, y, weights, loss, offset)
+    if kind is Problem and is_tall(problem):
+        return TallProblem(factors, spectra, free, y, weights, loss, offset)
+    return in_double(problem)
 
 
 def losses_by_row(loss: Loss, y: Array, f: Array, weights: Array | None) -> Array:

@@ -195,6 +195,28 @@ class Terms(Regulariser):
         new.ridge = self.ridge * lam
         return new
 
+    def among(self, kept: Array) -> "Terms":
+        """Restrict a penalty that has no coupling to some of its kernels.
+
+        Parameters
+        ----------
+        kept : ndarray of bool of shape (M,)
+            The kernels to keep.
+
+        Returns
+        -------
+        Terms
+            Its `spectra` have only those.
+        """
+        own = kept.repeat(self.spectra.ranks)
+        return Terms(
+            Spectra(self.spectra.mu[own], self.spectra.ranks[kept]),
+            weights=None if self.weights is None else self.weights[own],
+            slope=self.slope[kept],
+            ridge=self.ridge[kept],
+            radius=self.radius,
+        )
+
     def value(self, v: Array) -> float:
         spectra = self.spectra
         v = spectra.coefficients(v)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.kernels.factors import FIRST_RANK
+from mklbench.kernels.orthogonal import FIRST_RANK
 from mklbench.selection.blocks import Blocks
 from mklbench.selection.known import Known, curves
 from mklbench.selection.null_model import Drawing, NullModel

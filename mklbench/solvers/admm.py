@@ -7,13 +7,12 @@ loss and the prox of the penalty. Anderson extrapolation speeds up its slow fina
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.objective.cox import CoxProblem
 from mklbench.objective.losses import PiecewiseQuadratic
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.objective.regulariser import Regulariser
 from mklbench.solvers.base import Progress, Solver, Stop
-from mklbench.solvers.least_squares import by_least_squares
+from mklbench.solvers.least_squares import BY_LEAST_SQUARES, by_least_squares
 from mklbench.solvers.null import fit_without_kernels
 
 CHECK_EVERY = 20  # steps between certificates
@@ -30,7 +29,7 @@ class ADMM(Solver):
 
     name = "admm"
     priority = 20
-    kinds = (Problem, CoxProblem)
+    kinds = (Problem, *BY_LEAST_SQUARES)
     max_steps: int = 50_000
 
     def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
@@ -49,7 +48,7 @@ class ADMM(Solver):
         omega = omega.scaled(lam)
         progress = Progress(problem, stop)
         v, b, alpha = (start.v, start.b, start.alpha) if start else fit_without_kernels(problem)
-        if isinstance(problem, CoxProblem):
+        if isinstance(problem, BY_LEAST_SQUARES):
 
             def method(posed: Problem, stop: Stop, start: Solution) -> Solution:
                 return self.solve(posed, penalty, lam, stop, start)

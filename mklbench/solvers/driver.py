@@ -7,6 +7,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
 from mklbench.objective.penalty import NonConvex, Penalty
 from mklbench.objective.problem import Problem, Solution
+from mklbench.objective.tall import TallProblem, in_double
 from mklbench.solvers.base import Solver, Stop
 from mklbench.solvers.reweighting import reweigh
 
@@ -16,7 +17,8 @@ def choose(solvers: Sequence[Solver], problem: Problem, penalty: Penalty) -> Sol
 
     If none does, raise UnsupportedError with the reason that the last one gave.
     """
-    suited = [solver for solver in solvers if type(problem) in solver.kinds]
+    kind = Problem if isinstance(problem, TallProblem) else type(problem)
+    suited = [solver for solver in solvers if kind in solver.kinds]
     if not suited:
         raise UnsupportedError(f"the {solvers[-1].name} solver cannot fit {problem.kind}")
     for solver in sorted(suited, key=lambda solver: -solver.priority):
@@ -35,6 +37,8 @@ def solve(
     start: Solution | None = None,
 ) -> Solution:
     """Fit the penalty at one lam, by reweighting if it is not convex."""
+    if type(problem) not in solver.kinds:
+        problem = in_double(problem)
     if isinstance(penalty, NonConvex):
         solution = reweigh(solver, problem, penalty, lam, stop, start)
     else:

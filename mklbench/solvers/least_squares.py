@@ -1,7 +1,8 @@
-"""Fits a loss that is not a sum over rows, by a method that takes only such sums.
+"""Fits a smooth loss by Newton steps, each of which is a problem under the squared loss.
 
-Each step hands the method the risk's expansion, which is a squared loss on other rows. The
-certificate is that of the problem itself.
+That serves a loss that is not a sum over rows, for methods that take only such sums. And it serves
+a tall problem, since any number of rows under the squared loss reduce to one for each coefficient.
+The certificate is that of the problem itself.
 """
 
 from collections.abc import Callable
@@ -9,17 +10,42 @@ from collections.abc import Callable
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.objective.cox import CoxProblem
 from mklbench.objective.losses import Squared
 from mklbench.objective.problem import Problem, Solution
 from mklbench.objective.regulariser import Regulariser
+from mklbench.objective.tall import TallProblem
 from mklbench.solvers.base import Progress, Stop
 from mklbench.solvers.expansion import Expansion, line_search
+from mklbench.solvers.fewer_rows import InFewerRows
 
+BY_LEAST_SQUARES = CoxProblem, TallProblem
 MAX_STEPS = 50
-# A step is solved to this share of the gap that is left, and at best to this share of `tol`.
-GAP_SHARE, TOL_SHARE = 1e-3, 0.1
+GAP_SHARE = 1e-3  # of the gap that is left, to which a step with an exact Hessian is solved
+TOL_SHARE = 0.3  # of `tol`, beyond which no step is solved
 
 Method = Callable[[Problem, Stop, Solution], Solution]
+
+
+class _InContrasts:
+    """The risk near the outputs f, as a problem with equal weights on their contrasts."""
+
+    gap_share = GAP_SHARE
+
+    def __init__(self, problem: Problem, f: Array) -> None:
+        model = Expansion(problem, f)
+        n = len(model.curvature)
+        self._contrasts = model.contrasts
+        self._roots = np.sqrt(n * model.curvature / 2)
+        factors, free, y = (
+            self._roots * model.contrasts.of(x)
+            for x in (problem.factors, problem.free, model.target)
+        )
+        self.posed = Problem(factors, problem.spectra, free, y, np.full(n, 1 / n), Squared())
+
+    def pull(self, fit: Solution) -> Array:
+        """Carry a fit's dual point back to the original rows, times their weights."""
+        return self._contrasts.to_rows(self._roots * self.posed.weights * fit.alpha)
 
 
 def by_least_squares(
@@ -37,41 +63,36 @@ def by_least_squares(
     bound = problem.lower_bound(omega, alpha, problem.correlations(alpha))
     progress.record(steps, v, b, alpha, objective, bound)
     settled = not v.any()
+    gaps = []  # before each step
     for _ in range(MAX_STEPS):
         if progress.late or (progress.converged and (settled or not stop.settle_support)):
             return
-        model = Expansion(problem, f)
-        posed, roots = _posed(problem, model)
-        start = _as_start(posed, omega, v, b)
-        tol = max(GAP_SHARE * progress.gap, TOL_SHARE * stop.tol)
+        gaps.append(progress.gap)
+        step: InFewerRows | _InContrasts
+        if isinstance(problem, TallProblem):
+            step = InFewerRows(problem, v, b, f, gaps)
+        else:
+            step = _InContrasts(problem, f)
+        start = _as_start(step.posed, omega, v, b)
+        tol = max(step.gap_share * progress.gap, TOL_SHARE * stop.tol)
         tol *= min(objective / start.objective, 1)  # the two objectives differ by a constant
-        fit = method(posed, Stop(tol, progress.seconds_left, stop.settle_support), start)
+        settles = stop.settle_support and tol <= stop.tol
+        fit = method(step.posed, Stop(tol, progress.seconds_left, settles), start)
 
         aim = problem.predict(fit.v, fit.b)
         length, _ = line_search(problem, f, objective, aim, omega.value(fit.v))
-        settled = length == 1 and np.array_equal(fit.v != 0, v != 0)
+        settled = settles and length == 1 and np.array_equal(fit.v != 0, v != 0)
         v = (1 - length) * v + length * fit.v
         b = (1 - length) * b + length * fit.b
-        f = problem.predict(v, b)
+        f = (1 - length) * f + length * aim
         objective = problem.risk(f) + omega.value(v)
 
-        pull = model.contrasts.to_rows(roots * posed.weights * fit.alpha)
-        alpha = problem.feasible(pull / problem.weights)
+        alpha = problem.feasible(step.pull(fit) / problem.weights)
         bound = problem.lower_bound(omega, alpha, problem.correlations(alpha))
         steps += max(fit.trace[-1].iteration, 1)
         progress.record(steps, v, b, alpha, objective, bound)
         if not length:
             return
-
-
-def _posed(problem: Problem, model: Expansion) -> tuple[Problem, Array]:
-    """The expansion as a problem with equal weights, and the (n,) factors that scale its rows."""
-    n = len(model.curvature)
-    roots = np.sqrt(n * model.curvature / 2)
-    factors, free, y = (
-        roots * model.contrasts.of(x) for x in (problem.factors, problem.free, model.target)
-    )
-    return Problem(factors, problem.spectra, free, y, np.full(n, 1 / n), Squared()), roots
 
 
 def _as_start(posed: Problem, omega: Regulariser, v: Array, b: Array) -> Solution:

@@ -7,6 +7,7 @@ Cox's loss as a sequence of least squares, and never gets several targets.
 """
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from mklbench.objective.losses import Hinge, Logistic
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.objective.shared import SharedProblem
+from mklbench.objective.tall import TallProblem
 from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Progress, Solver, Stop, Substituted
 from mklbench.solvers.interior.method import Point
@@ -26,6 +28,7 @@ from mklbench.solvers.least_squares import by_least_squares
 from mklbench.solvers.merging import Merged, merged
 from mklbench.solvers.null import fit_without_kernels
 from mklbench.solvers.reduction import reduction_of
+from mklbench.solvers.screening import by_screening, can_screen
 from mklbench.solvers.smooth.coupled import CoupledNewton
 from mklbench.solvers.smooth.method import Primal, WeightNewton
 from mklbench.solvers.smooth.shared import SharedCoupledNewton, SharedNewton
@@ -43,7 +46,7 @@ class Native(Solver):
 
     name = "native"
     priority = 30
-    kinds = (Problem, CoxProblem, SharedProblem)
+    kinds = (Problem, CoxProblem, SharedProblem, TallProblem)
 
     def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
         terms = penalty.regulariser(problem.spectra)
@@ -132,6 +135,7 @@ def minimise(
     stop: Stop,
     start: Solution | None = None,
     guess: Coefficients | None = None,
+    screens: bool = True,
 ) -> Solution:
     """Minimise the risk plus `terms`, which include lam. Newton's method begins at any `guess`."""
     progress = Progress(problem, stop)
@@ -141,17 +145,26 @@ def minimise(
         if isinstance(problem, SharedProblem):
             _share(problem, terms, progress, point, v, b)
             return progress.solution()
+
+        def method(posed: Problem, stop: Stop, start: Solution) -> Solution:
+            return minimise(posed, terms, stop, start)
+
+        if isinstance(problem, TallProblem):
+            by_least_squares(method, terms, progress, terms.project(v), b)
+            return progress.solution()
         newton = _newton_for(problem, terms, stop)
+        if newton and screens and can_screen(problem, terms):
+            first = Solution(v, b, point.alpha, np.inf, np.inf, "unconverged")
+            by_screening(partial(minimise, screens=False), terms, progress, first)
+            if progress.converged or progress.late:
+                return progress.solution()
+            v, b, _ = progress.best
         if newton:
             with suppress(np.linalg.LinAlgError):
                 if newton(problem, terms, progress).run(v, problem.predict(v, b)):
                     return progress.solution()
         point = point._replace(v=terms.project(point.v))
         if isinstance(problem, CoxProblem):
-
-            def method(posed: Problem, stop: Stop, start: Solution) -> Solution:
-                return minimise(posed, terms, stop, start)
-
             by_least_squares(method, terms, progress, point.v, point.b)
         else:
             Search(problem, terms, progress).run(point)

@@ -47,7 +47,7 @@ def test_word_counts_are_not_standardised(groups):
 @pytest.fixture
 def wide(monkeypatch):
     """A linear truth on more features than the first rank, which is lowered to keep this small."""
-    monkeypatch.setattr("mklbench.kernels.factors.FIRST_RANK", 25)
+    monkeypatch.setattr("mklbench.kernels.orthogonal.FIRST_RANK", 25)
     rng = np.random.default_rng(0)
     x = rng.normal(size=(400, 70))
     x = (x - x[:300].mean(axis=0)) / x[:300].std(axis=0)

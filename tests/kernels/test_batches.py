@@ -8,7 +8,8 @@ from sklearn.preprocessing import KernelCenterer
 from mklbench import Column, Gaussian, Kernel, Laplacian, Samples, Schema
 from mklbench.kernels import batches
 from mklbench.kernels.encoder import Encoder
-from mklbench.kernels.factors import Factoring, factorise
+from mklbench.kernels.factors import factorise
+from mklbench.kernels.orthogonal import Factoring
 
 
 def awkward(rng, n):

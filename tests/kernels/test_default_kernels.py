@@ -9,7 +9,8 @@ from sklearn.preprocessing import normalize
 import mklbench as mb
 from mklbench.fitting.model_spec import make_kernels
 from mklbench.kernels.encoder import Encoder
-from mklbench.kernels.factors import Factoring, factorise
+from mklbench.kernels.factors import factorise
+from mklbench.kernels.orthogonal import Factoring
 
 rng = np.random.default_rng(0)
 COUNTS = rng.poisson(0.03, size=(40, 1200)).astype(float)

@@ -6,7 +6,8 @@ from sklearn.preprocessing import KernelCenterer, SplineTransformer, StandardSca
 import mklbench as mb
 from mklbench.fitting.model_spec import make_kernels
 from mklbench.kernels.encoder import Encoder
-from mklbench.kernels.factors import Factoring, factorise
+from mklbench.kernels.factors import factorise
+from mklbench.kernels.orthogonal import Factoring
 
 X = np.random.default_rng(0).normal(size=(90, 3)) * [1, 10, 0.1] + 5
 SCHEMA = mb.Schema(tuple(mb.Column(name) for name in "abc"))

@@ -14,7 +14,7 @@ from mklbench.fitting.model import KernelModel
 from mklbench.fitting.model_building import model_without_kernels
 from mklbench.fitting.model_spec import make_kernels
 from mklbench.fitting.training import Training
-from mklbench.fitting.tuning.folds import Fold, inner_folds
+from mklbench.fitting.tuning.folds import Fold, tuning_folds
 from mklbench.objective.losses import Loss
 from mklbench.objective.theory import Regime
 
@@ -172,7 +172,7 @@ class _LazyFolds:
 
     @cached_property
     def _folds(self) -> list[Fold]:
-        return inner_folds(self.training, self.seed, self.splits)
+        return tuning_folds(self.training, self.seed, self.splits)
 
     def __call__(self) -> list[Fold]:
         return self._folds

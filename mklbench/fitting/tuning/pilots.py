@@ -13,7 +13,7 @@ from mklbench.fitting.fitter import Fitter
 from mklbench.fitting.model_spec import make_loss, make_solvers
 from mklbench.fitting.rows import plain_targets
 from mklbench.fitting.training import Training
-from mklbench.fitting.tuning.folds import Fold, inner_folds
+from mklbench.fitting.tuning.folds import Fold, tuning_folds
 from mklbench.fitting.tuning.tuner import tune
 from mklbench.objective.penalty import Adapted, Penalty, Pilot, Rows
 from mklbench.solvers.base import Solver
@@ -78,7 +78,7 @@ class _Pilots:
         training = self._under(loss)
         if lam is None:
             if loss not in self._folds:
-                self._folds[loss] = inner_folds(training, seed=0)
+                self._folds[loss] = tuning_folds(training, seed=0)
             tuning = tune(training, self._folds[loss], penalty, self.fitter)
             fit = tuning.fit(training, self.fitter)
         else:

@@ -176,6 +176,7 @@ class _Tuner:
             first = min(max(above_best - 1, 0), len(lams) - 2)
             richer = LamSearch(self.folds, search.penalty, self.fitter, rank)
             richer.descend(lams[first:]).refine()
+            if __import__('os').environ.get('TAIL'): _tails(search, richer)
             if richer.best.loss > (1 - PLAINLY) * search.best.loss:
                 return search, True
             search = richer
@@ -251,3 +252,15 @@ def _summary(searches: Sequence[LamSearch], chosen: LamSearch, rank_is_enough: b
         intervals=chosen.intervals(),
         unconverged=unconverged,
     )
+
+
+def _tails(search, richer):
+    from mklbench.fitting.tuning.attempts import judge
+    best=search.best; f0=best.fits[0].space.factors; out=[]
+    for m in np.flatnonzero(f0.cut):
+        fits=[]
+        for fit in best.fits:
+            b=fit.space.factors.spectra.block(m); keep=np.ones(len(fit.space.factors.spectra.mu)); keep[(b.start+b.stop)//2:b.stop]=0
+            fits.append(replace(fit,solutions=[replace(s,v=s.v*keep) for s in fit.solutions]))
+        out.append(f"{100*(judge(search.folds,best.lam,fits).loss/best.loss-1):5.1f} (err {f0.errors[m]:.3f})")
+    print("   rank",search.rank,"tails",*out,f"gain {100*(1-richer.best.loss/best.loss):.1f} lam x{richer.best.lam/best.lam:.2f} tries {len(richer.attempts)}",flush=True)

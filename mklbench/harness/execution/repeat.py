@@ -13,7 +13,7 @@ from mklbench.data.dataset import Dataset, Revisited
 from mklbench.fitting.methods.lesson import SCHEDULES, LamRule, Lesson
 from mklbench.fitting.resources.clock import Shared, off_the_clock
 from mklbench.fitting.training import Training
-from mklbench.fitting.tuning.folds import Fold, inner_folds
+from mklbench.fitting.tuning.folds import Fold, tuning_folds
 from mklbench.harness.execution.unit import Measurements, Unit, WorkerPayload
 from mklbench.harness.measuring import schedules
 from mklbench.harness.planning.designs import Design
@@ -121,7 +121,7 @@ class Repeat:
     @cached_property
     def _folds(self) -> Shared[list[Fold]]:
         """The inner folds, which all methods share."""
-        return Shared(lambda: inner_folds(self.training, self.seed))
+        return Shared(lambda: tuning_folds(self.training, self.seed))
 
     @cached_property
     def _holdout(self) -> list[Fold]:

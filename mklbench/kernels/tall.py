@@ -1,0 +1,117 @@
+"""Factors a kernel on many rows, in blocks, so that nothing is held beside the factor itself.
+
+The anchors come from a sample of the rows. The factor is then centred and made orthogonal on all.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+
+from mklbench.core.arrays import Array
+from mklbench.core.threads import in_parallel, row_blocks
+from mklbench.kernels.cholesky import LowRank
+from mklbench.kernels.embedding import Embedding
+from mklbench.kernels.functions import KernelFunction
+from mklbench.kernels.grams import EXACT
+from mklbench.kernels.kernel import Kernel
+from mklbench.kernels.orthogonal import Axes, Factored, Factoring, centring_noise
+
+TALL_ROWS = 4000  # on more rows than these, factors are held in single precision
+SINGLE_TOL = 1e-6  # unless `rank_tol` is below this
+SINGLE_NOISE = 1e-12  # the rounding error of an eigenvalue there, as a share of the trace
+# The anchors of a kernel that the limit cuts are chosen among this many rows for each.
+ROWS_PER_ANCHOR = 4
+# A kernel that is not cut needs a larger sample, lest it miss rows that hold `rank_tol` of it.
+SURE_ROWS = 40_000
+# A factor that leaves out this share of the diagonal is far rougher than single precision.
+ROUGH = 0.01
+
+
+def precision(n: int, settings: Factoring) -> Any:
+    """The type in which factors on n rows are held."""
+    return np.float32 if n > TALL_ROWS and settings.rank_tol >= SINGLE_TOL else np.float64
+
+
+def on_sample(function: KernelFunction, x: Any, settings: Factoring) -> LowRank | None:
+    """Factor the kernel on a sample of the rows. Returns None if it is as well to take them all."""
+    n, limit = x.shape[0], settings.rank
+    if n <= TALL_ROWS:
+        return None
+    order = np.random.default_rng(0).permutation(n)
+    for size in min(ROWS_PER_ANCHOR * limit, TALL_ROWS + limit), max(SURE_ROWS, 2 * limit):
+        if size >= n:
+            return None
+        found = function.factor(x[np.sort(order[:size])], settings.rank_tol, limit)
+        assert isinstance(found, LowRank)  # the rows outnumber the limit
+        if len(found.rows) == limit and found.residual:
+            break
+    return found
+
+
+class _Moments(NamedTuple):
+    """Sums over some rows of a factor."""
+
+    total: Array  # (r,)
+    products: Array  # (r, r)
+    diagonal: float  # of the kernel itself
+
+
+def factor(
+    kernel: Kernel, x: Any, sample: LowRank, settings: Factoring, room: Callable[[int], Array]
+) -> Factored:
+    """Extend the factor of a sample to all rows `x`, and make it orthogonal on them.
+
+    `room(r)` gives the (r, n) array to write it in.
+    """
+    function = kernel.function
+    assert function is not None
+    n, rank = x.shape[0], len(sample.rows)
+    is_rough = sample.residual * len(sample.rows.T) > ROUGH * np.vdot(sample.rows, sample.rows)
+    matrix = room(rank)
+    dtype = matrix.dtype if is_rough else np.dtype(float)
+    projection = sample.projection.astype(dtype)
+    # A large mean would cost digits, so the sample's goes first.
+    shift = sample.rows.mean(axis=1) * settings.centres(kernel)
+
+    def extend(block: slice) -> _Moments:
+        values = np.asarray(function(x[block], sample.anchors), dtype)
+        own = projection @ values.T
+        own -= shift[:, None]
+        matrix[:, block] = own
+        diagonal = function.diagonal(x[block]).sum() if sample.residual else 0.0
+        return _Moments(own.sum(axis=1, dtype=float), own @ own.T, diagonal)
+
+    mean, covariance, diagonal = np.zeros(rank), np.zeros((rank, rank)), 0.0
+    for moments in in_parallel(extend, row_blocks(n)):
+        mean += moments.total / n
+        covariance += moments.products
+        diagonal += moments.diagonal / n
+    covariance /= n
+    explained = covariance.trace() + shift @ (2 * mean + shift)
+    residual = max(diagonal - explained, 0.0) if sample.residual else 0.0
+    if not settings.centres(kernel):
+        mean[:] = 0
+    covariance -= np.outer(mean, mean)
+
+    noise = centring_noise((mean + shift)[None])
+    if matrix.dtype == np.float32:
+        noise += SINGLE_NOISE * covariance.trace()
+    mu, vectors = eigh(covariance.astype(dtype), driver="evd", overwrite_a=True)
+    tol = np.array([settings.rank_tol if residual else EXACT])
+    eigen = mu[None].astype(float), vectors[None]
+    axes = Axes.of(eigen, np.array([residual]), noise, tol, bool(settings.normalize))
+    rotation = axes.rotations[axes.is_kept]
+    kept = len(rotation)
+    short_rotation = rotation.astype(matrix.dtype)
+
+    def rotate(block: slice) -> None:
+        centred = matrix[:, block] - mean[:, None].astype(matrix.dtype)
+        matrix[:kept, block] = short_rotation @ centred
+
+    list(in_parallel(rotate, row_blocks(n)))
+    whole_projection = np.asarray(rotation.astype(dtype) @ projection, float)
+    embedding = Embedding(kernel, sample.anchors, whole_projection, rotation @ (mean + shift))
+    ranks = np.array([kept])
+    return Factored(matrix[:kept], axes.mu[axes.is_kept], ranks, [embedding], axes.errors)
