@@ -21,6 +21,7 @@ WORTH_BLENDING = 0.03  # the share of the log loss that a looser blend must save
 MULTIPLE_RIDGE = 0.1  # on the multiple of the outputs that a blend is pulled towards
 BLEND_TOL = 1e-5  # a blend is found when its loss falls by less than this share in a step
 NEWTON_STEPS, NEWTON_TOL = 50, 1e-9  # for the temperature; the tolerance is on the fall in loss
+BLEND_ROWS = 500  # that a lone fold needs for a blend
 LEAST_LOG_ODDS = 1e-3  # the temperature leaves the most confident row at least these
 
 
@@ -71,8 +72,15 @@ def calibrate(folds: Sequence[HeldOut]) -> tuple[Callable[[], Calibration], list
     pooled = _pooled(folds)
     plain = _tempered(pooled)
     judges = [plain] * len(folds)
-    if pooled.outputs.shape[1] == 1 or len(folds) < 2:
+    is_lone = len(folds) == 1
+    if pooled.outputs.shape[1] == 1 or (is_lone and len(pooled.target) < BLEND_ROWS):
         return (lambda: plain), judges
+    if is_lone:
+        # Its halves choose how far to blend. So many rows hardly flatter the blend that they make.
+        halves = [HeldOut(*(values[first::2] for values in pooled)) for first in (0, 1)]
+        make, _ = calibrate(halves)
+        blend = make()
+        return (lambda: blend), [blend]
     # A blend has many parameters, so each fold is judged by one that the other folds made.
     others = [_pooled([*folds[:k], *folds[k + 1 :]]) for k in range(len(folds))]
     chosen_ridge = None

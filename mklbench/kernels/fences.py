@@ -41,7 +41,7 @@ class Fences(NamedTuple):
         """Mark the wild values. Their last axis runs over the columns."""
         wild = _beyond(values, self.inner)
         if wild.any():
-            wild &= _beyond(values, self.outer) | np.isin(values, CODES)
+            wild[wild] = _beyond(values, self.outer)[wild] | np.isin(values[wild], CODES)
         return wild
 
     def tamed(self, values: Array) -> Array:

@@ -141,6 +141,13 @@ class LamSearch:
         )
         return self.climb(lambda: self._is_worse(self.attempts[0]))
 
+    def resume(self, lams: Array, best: float) -> "LamSearch":
+        """Begin at `best`, and go down the grid `lams` only while that plainly improves."""
+        self._grid = lams.tolist()
+        below = [lam for lam in self._grid if NEAR_CLIFF * lam < best]
+        self._walk([best, *below], lambda: not self._improves)
+        return self
+
     def _walk(self, lams: list[float], ended: Callable[[], bool]) -> None:
         """Try each of `lams` in turn, until `ended()` is true or a lam is refused.
 

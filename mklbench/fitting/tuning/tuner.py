@@ -170,12 +170,10 @@ class _Tuner:
         """
         copies = len(self.folds) + 2  # of the factors, for which there must be memory
         while rank := self.largest_fold.higher_rank(search.penalty, search.rank, copies):
-            # A richer space has its best lam nearby or lower, so start one step above the best.
+            # A richer space has its best lam nearby or lower.
             lams = self.fitter.lams(self.grid_rows, search.penalty)
-            above_best = int(np.sum(lams > search.best.lam))
-            first = min(max(above_best - 1, 0), len(lams) - 2)
             richer = LamSearch(self.folds, search.penalty, self.fitter, rank)
-            richer.descend(lams[first:]).refine()
+            richer.resume(lams, search.best.lam)
             if __import__('os').environ.get('TAIL'): _tails(search, richer)
             if richer.best.loss > (1 - PLAINLY) * search.best.loss:
                 return search, True
