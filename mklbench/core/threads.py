@@ -7,13 +7,17 @@ which a fit's threads share. The blocks do not depend on the number of threads, 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from math import ceil
+from numbers import Integral
 from typing import NamedTuple, TypeVar
 
+from loky import cpu_count
 from threadpoolctl import ThreadpoolController
+
+from mklbench.core.errors import InputError
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -43,14 +47,26 @@ def one_thread() -> AbstractContextManager[object]:
 
 
 @contextmanager
-def threads(count: int) -> Iterator[None]:
-    """A context in which `in_parallel` has this many threads."""
+def threads(n_jobs: int | None) -> Iterator[None]:
+    """A context in which `in_parallel` has so many threads. None is 1, and -1 is all cores."""
+    is_count = isinstance(n_jobs, Integral) and n_jobs != 0
+    if not (is_count or n_jobs is None):
+        raise InputError(f"n_jobs is a number of threads, or -1 for all cores; got {n_jobs!r}")
+    count = n_jobs or 1
+    if count < 0:
+        count = max(cpu_count() + 1 + count, 1)
     with one_thread(), ThreadPoolExecutor(count) as executor:
         token = _pool.set(_Pool(executor, count) if count > 1 else None)
         try:
             yield
         finally:
             _pool.reset(token)
+
+
+def threaded_blas() -> AbstractContextManager[object]:
+    """A context in which BLAS has all of the fit's threads, for large matrices that are not cut."""
+    pool = _pool.get()
+    return _controller().limit(limits=pool.count) if pool else nullcontext()
 
 
 def in_parallel(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:

@@ -20,10 +20,12 @@ from sklearn.utils.validation import (
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError, UnsupportedError
+from mklbench.core.threads import threads
 from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.exposure import with_exposure
 from mklbench.data.in_memory import frames
 from mklbench.data.in_memory.alignment import in_row_order, require_same_order
+from mklbench.data.in_memory.grams import new_grams, training_grams
 from mklbench.data.in_memory.outcome import is_structured
 from mklbench.data.in_memory.suspects import warn_of_suspect_columns, with_named_subjects
 from mklbench.data.splits import Split
@@ -114,6 +116,7 @@ class MKLEstimator(BaseEstimator):  # type: ignore[misc]
         metric: Any = "auto",
         class_weight: Any = None,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.penalty = penalty
         self.penalty_params = penalty_params
@@ -137,6 +140,7 @@ class MKLEstimator(BaseEstimator):  # type: ignore[misc]
         self.metric = metric
         self.class_weight = class_weight
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     @property
     def precomputed(self) -> bool:
@@ -159,7 +163,7 @@ class MKLEstimator(BaseEstimator):  # type: ignore[misc]
         """Read the X of `fit`, and note its columns as scikit-learn expects."""
         self.__dict__.pop("feature_names_in_", None)
         if self.precomputed:
-            samples, schema = frames.training_grams(X)
+            samples, schema = training_grams(X)
             self.n_features_in_ = len(samples)
             return samples, schema
         columns = frames.column_finder(views, X)
@@ -178,7 +182,7 @@ class MKLEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "model_")
         schema = self.model_.schema
         if self.precomputed:
-            return frames.new_grams(X, schema, self.n_features_in_)
+            return new_grams(X, schema, self.n_features_in_)
         views = frames.tables(X)
         is_one_table = list(views) == [""]
         if is_one_table and not schema.views:
@@ -279,9 +283,10 @@ class MKLEstimator(BaseEstimator):  # type: ignore[misc]
         self
         """
         data, model_spec, method, seed = self.pose(X, y, sample_weight, groups)
-        lesson, fitted, model = fit_all_rows(
-            method, data, model_spec, seed, self._checked_lam(), self._splits(data)
-        )
+        with threads(self.n_jobs):
+            lesson, fitted, model = fit_all_rows(
+                method, data, model_spec, seed, self._checked_lam(), self._splits(data)
+            )
         self.model_ = model
         lacks_intervals = takes_intervals(data) and model.intervals is None
         self._cross_validation = CrossValidation.of(method, lesson) if lacks_intervals else None

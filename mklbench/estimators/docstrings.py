@@ -48,7 +48,7 @@ PARAMETERS = """Parameters
         Gigabytes that a fit may take, by default those that are free. A fit that would need more
         is refused, with a `max_rank` that would do.
     folds : int, scikit-learn splitter or list of splits, default=3
-        The cross-validation by which it tunes.
+        The cross-validation by which it tunes. With 3, a large table needs only the first fold.
     n_lams : int, default=8
         The number of values in the first grid of lam, which the search then refines.
     metric : str or Metric, default="auto"
@@ -56,7 +56,10 @@ PARAMETERS = """Parameters
     class_weight : "balanced" or dict, optional
         For a classifier, the weights of the classes in the loss, as {label: weight}.
     random_state : int, RandomState or None, default=0
-        Seeds the folds, and whatever else is random."""
+        Seeds the folds, and whatever else is random.
+    n_jobs : int, optional
+        The threads for one fit, or -1 for all cores. They help from about 5,000 rows on, and change
+        no result beyond rounding."""
 
 ATTRIBUTES = """model_ : Model
         All that predicting needs.

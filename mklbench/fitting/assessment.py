@@ -28,11 +28,12 @@ from mklbench.fitting.intervals import Forecasts, Intervals, takes_intervals
 from mklbench.fitting.methods.all_rows import FullFit, predicting_model
 from mklbench.fitting.methods.fitted import Fitted
 from mklbench.fitting.metrics import BalancedAccuracy, Metric, Response
-from mklbench.fitting.model import LEAST_PROBABILITY, KernelModel, Model, link_of
+from mklbench.fitting.model import LEAST_PROBABILITY, KernelModel, Model, by_blocks, link_of
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.rows import row_weights
 from mklbench.fitting.survival_curves import curves_to_score
 from mklbench.fitting.tuning.folds import row_losses
+from mklbench.kernels.embedding import Embedding
 from mklbench.kernels.kernel import Kernel
 
 FOLDS = 3
@@ -225,8 +226,13 @@ def _parts_by_block(model: Model, test: Dataset) -> dict[str, Array]:
     if isinstance(model, KernelModel):
         for component in model.components:
             block = block_of(component.kernel)
-            parts[block] = parts.get(block, 0) + component(test.samples, model.encoder).T
+            parts[block] = parts.get(block, 0) + _values(component, model, test)
     return parts
+
+
+def _values(component: Embedding, model: KernelModel, test: Dataset) -> Array:
+    """(n, outputs) One of the model's components on the rows."""
+    return by_blocks(lambda rows: component(rows, model.encoder).T, test.samples)
 
 
 def _loss_for(final: FullFit) -> tuple[str, RowLosses]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.progress import announce
 from mklbench.data.dataset import Dataset
 from mklbench.fitting.fit import Kernels, Space
 from mklbench.fitting.model_spec import ModelSpec
@@ -72,6 +73,7 @@ class FactorCache:
             cache, rows = self._lender
             lent = cache.factors(kernels, rank)
             return borrow(lent, rows, self._data.samples, self.encoder, options)
+        announce(f"factoring {len(kernels):,} kernels on {len(self._data):,} rows")
         known = None
         if self._draws_on_dictionary(kernels):
             known = self.factors(self._dictionary, rank)

@@ -17,6 +17,7 @@ from scipy.special import log_expit, softmax
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError, UnsupportedError, WildValueWarning
+from mklbench.core.threads import in_parallel, row_blocks
 from mklbench.data.dataset import Dataset, Samples, Schema
 from mklbench.data.exposure import offsets
 from mklbench.data.targets import TargetType
@@ -37,6 +38,15 @@ def free_rows(samples: Samples, schema: Schema, encoder: Encoder) -> Array:
     """(1 + covariates, n) The unpenalised terms: the constant, and the coded covariates."""
     covariates = encoder.encode(samples, schema.fitted_covariates, "standard", mark_gaps=True)
     return np.vstack([np.ones(len(samples)), covariates.T])
+
+
+def by_blocks(function: Callable[[Samples], Array], samples: Samples) -> Array:
+    """The (n, outputs) values of a function of rows, whose memory then does not grow with n."""
+    blocks = row_blocks(len(samples))
+    if len(blocks) == 1:
+        return function(samples)
+    parts = (samples.take(np.arange(block.start, block.stop)) for block in blocks)
+    return np.concatenate(list(in_parallel(function, parts)))
 
 
 def link_of(loss: Loss) -> Loss | None:
@@ -204,6 +214,9 @@ class KernelModel(Model):
         return [(m, part.anchors) for part in self.components for m in part.kernel.matrices]
 
     def outputs(self, samples: Samples) -> Array:
+        return by_blocks(self._outputs, samples)
+
+    def _outputs(self, samples: Samples) -> Array:
         total = self.free @ free_rows(samples, self.schema, self.encoder)
         total += offsets(samples, self.schema)
         for component in self.components:

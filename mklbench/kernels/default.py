@@ -66,7 +66,8 @@ class Default(Dictionary):
         ordinary = tuple(sorted(set(loose) - set(self.counts)))
         with_own_kernel = sorted(set(loose) - set(self.rare))
         # Narrower kernels on single features overfit where the joint kernels would do better.
-        yield from (on_feature(schema, j, Gaussian(width=2)) for j in with_own_kernel)
+        smooth = Gaussian(width=2)
+        yield from (on_feature(schema, j, smooth) for j in with_own_kernel)
         if ordinary:
             name = "other features" if named or self.counts else "all features"
             yield from _joint(schema, name, ordinary, "unlike", "")

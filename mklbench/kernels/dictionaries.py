@@ -126,7 +126,8 @@ class Additive(Dictionary):
     name = "additive"
 
     def kernels(self, schema: Schema) -> Iterator[Kernel]:
-        return (on_feature(schema, j, Gaussian(width=1)) for j in schema.features)
+        smooth = Gaussian(width=1)
+        return (on_feature(schema, j, smooth) for j in schema.features)
 
 
 class EachFeature(Dictionary):

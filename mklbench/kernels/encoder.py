@@ -10,6 +10,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import UnsupportedError
+from mklbench.core.threads import row_blocks
 from mklbench.data.dataset import Column, Samples, Schema
 from mklbench.kernels.fences import UNLIMITED, Fences, fences
 from mklbench.kernels.functions import Scaling, unit_rows
@@ -151,13 +152,17 @@ class Encoder:
 
     def wild_cells(self, samples: Samples, columns: Array) -> tuple[Array, Array]:
         """The rows and the columns of the cells that are wild."""
-        cells = samples.table[:, columns]
-        if sparse.issparse(cells):
-            stored = sparse.coo_array(cells)
+        if sparse.issparse(samples.table):
+            stored = sparse.coo_array(samples.table[:, columns])
             is_wild = self._fences(columns[stored.col]).are_wild(stored.data)
             rows, positions = stored.row[is_wild], stored.col[is_wild]
         else:
-            rows, positions = np.nonzero(self._fences(columns).are_wild(cells))
+            own = self._fences(columns)
+            found = [
+                np.argwhere(own.are_wild(samples.table[block, columns])) + (block.start, 0)
+                for block in row_blocks(len(samples))
+            ]
+            rows, positions = np.concatenate(found).T
         return self._in_present_views(samples, rows, columns[positions])
 
     def _fences(self, columns: Array) -> Fences:

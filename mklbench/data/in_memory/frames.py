@@ -30,8 +30,6 @@ from mklbench.data.in_memory.columns import (
     typed_column,
     typed_text,
 )
-from mklbench.data.in_memory.grams import new_grams as new_grams
-from mklbench.data.in_memory.grams import training_grams as training_grams
 
 
 class UnseenLevelWarning(UserWarning):

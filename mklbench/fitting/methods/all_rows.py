@@ -9,6 +9,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import WildValueWarning
+from mklbench.core.progress import showing_progress
 from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset
 from mklbench.data.splits import Split
@@ -48,8 +49,9 @@ def fit_all_rows(
 ) -> FullFit:
     """Fit the method, and warn of all that its user must know. Without `lam` it tunes itself."""
     with one_thread():
-        lesson = lesson_on_all_rows(method, data, model_spec, seed, lam, splits)
-        fitted = method.fit(lesson)
+        with showing_progress():
+            lesson = lesson_on_all_rows(method, data, model_spec, seed, lam, splits)
+            fitted = method.fit(lesson)
         model = predicting_model(fitted, lesson)
         full_fit = FullFit(lesson, fitted, model)
         target_note = on_wild_targets(data) if lesson.lam is None else ""

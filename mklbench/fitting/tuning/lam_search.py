@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mklbench.core.arrays import Array
+from mklbench.core.progress import announce
 from mklbench.fitting.calibration import Calibration
 from mklbench.fitting.fit import Fit
 from mklbench.fitting.fitter import Fitter
@@ -72,6 +73,7 @@ class LamSearch:
         """
         if lam in self._refused:
             return
+        announce(f"tuning {self.penalty.spec}, at lam={lam:.2g}")
         place = sum(attempt.lam > lam for attempt in self.attempts)
         # Between two attempts the later is the better start, since its trend leads to the other.
         next_below = self.attempts[place : place + 1]
