@@ -29,10 +29,9 @@ ONE_THREAD = dict.fromkeys(
 BLOCK_ROWS = 2048  # enough for BLAS to run at full speed
 
 
-
 class _Pool(NamedTuple):
     executor: ThreadPoolExecutor
-    count: int  # of its threads
+    size: int  # in threads
 
 
 _controller = cache(ThreadpoolController)
@@ -66,7 +65,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
 def threaded_blas() -> AbstractContextManager[object]:
     """A context in which BLAS has all of the fit's threads, for large matrices that are not cut."""
     pool = _pool.get()
-    return _controller().limit(limits=pool.count) if pool else nullcontext()
+    return _controller().limit(limits=pool.size) if pool else nullcontext()
 
 
 def in_parallel(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
@@ -78,7 +77,7 @@ def in_parallel(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     running: deque[Future[T]] = deque()
     for item in items:
         running.append(pool.executor.submit(function, item))
-        if len(running) > pool.count:
+        if len(running) > pool.size:
             yield running.popleft().result()
     while running:
         yield running.popleft().result()

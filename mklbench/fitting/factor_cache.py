@@ -1,6 +1,7 @@
 """The factors of kernels on one set of rows, each made once, and how far their rank may grow."""
 
 from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 from mklbench.core.arrays import Array
@@ -18,6 +19,7 @@ from mklbench.kernels.kernel import uncut
 
 # A fit's cost grows as the cube of the rank, so only `max_rank` takes it higher.
 HIGHEST_RANK = 4000
+MOST_CELLS = 1e9  # nor does anything else take the factors past these, which are 4 GB
 # With at most this many times the rank in rows, a cut saves less than factoring twice costs.
 NEARLY_WHOLE = 1.5
 
@@ -41,6 +43,7 @@ class FactorCache:
             lender.cache.encoder if lender else Encoder.fit(data.samples, data.schema)
         )
         self._data = data
+        self._model_spec = model_spec
         self._options = model_spec.options
         self._dictionary = model_spec.kernels
         self._made: dict[tuple[Kernels, int], Shared[Factors]] = {}
@@ -77,23 +80,32 @@ class FactorCache:
         known = None
         if self._draws_on_dictionary(kernels):
             known = self.factors(self._dictionary, rank)
-        memory.require(self._data, kernels, len(self._data), options)
+        self._require_memory(kernels, rank)
         return factorise(kernels, self._data.samples, self.encoder, options, known)
 
     def higher_rank(self, space: Space, rank: int, copies: int = 1) -> int | None:
         """Twice `rank`, or None if the rank need not or may not grow.
 
         It need not if no kernel of `space` is cut. It may not if the user has set `max_rank`, past
-        `HIGHEST_RANK`, or if `copies` of the larger factors would not fit in memory.
+        `HIGHEST_RANK` or `MOST_CELLS`, or if memory is short for `copies` of the larger factors.
         """
-        if self._options.max_rank or not space.factors.cut.any() or 2 * rank > HIGHEST_RANK:
+        if self._lender:
+            return self._lender.cache.higher_rank(space, rank, copies)
+        factors = space.factors
+        if self._options.max_rank or not factors.cut.any() or 2 * rank > HIGHEST_RANK:
             return None
-        higher = self._options.but(max_rank=2 * rank)
+        if (len(factors.matrix) + rank * factors.cut.sum()) * len(self._data) > MOST_CELLS:
+            return None
         try:
-            memory.require(self._data, space.kernels, len(self._data), higher, copies)
+            self._require_memory(space.kernels, 2 * rank, copies)
         except InputError:
             return None
         return 2 * rank
+
+    def _require_memory(self, kernels: Kernels, rank: int, copies: int = 1) -> None:
+        options = self._options.but(max_rank=rank)
+        model_spec = replace(self._model_spec, kernels=kernels, options=options)
+        memory.require(self._data, model_spec, len(self._data), copies)
 
     def _draws_on_dictionary(self, kernels: Kernels) -> bool:
         """Whether `kernels` is not the dictionary, but has one of its kernels, whole or cut."""

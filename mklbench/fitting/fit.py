@@ -1,7 +1,8 @@
 """A penalty's solution on some training rows, and the factored kernels that it is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,13 @@ class Adaptation:
 
     outputs: list[Adapted]
     converged: bool = True  # whether its pilot fits did
+
+
+class Guess(NamedTuple):
+    """One problem's coefficients from a fit on some of its rows, in the same factors."""
+
+    v: Array
+    terms: Array  # of the unpenalised terms themselves, and not of a basis of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +123,15 @@ class Fit:
             weights = adapted.penalty.kernel_weights(scaled_norms)
             by_output.append(None if weights is None else weights * scales**2)
         return by_output
+
+    def with_cut_kernels_halved(self) -> "Fit":
+        """The fit without the latter half of the coefficients of each kernel whose rank is cut."""
+        factors = self.space.factors
+        spectra = factors.spectra
+        places = np.arange(len(spectra.mu)) - spectra.starts[spectra.owner]
+        is_dropped = factors.cut[spectra.owner] & (2 * places >= spectra.ranks[spectra.owner])
+        solutions = [replace(each, v=np.where(is_dropped, 0, each.v)) for each in self.solutions]
+        return replace(self, solutions=solutions)
 
     def by_name(self, norms: Array) -> dict[str, float]:
         """The non-zero entries of (M,) `norms` by kernel name. Those of one name are added."""

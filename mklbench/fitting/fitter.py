@@ -8,11 +8,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.fitting.fit import Adaptation, Fit, Space
+from mklbench.fitting.fit import Adaptation, Fit, Guess, Space
 from mklbench.fitting.rescaling import Rescaled
 from mklbench.fitting.training import Training
 from mklbench.objective.penalty import Adapted, NullFit, Penalty
 from mklbench.objective.problem import Problem, Solution
+from mklbench.objective.tall import TallProblem
 from mklbench.solvers import driver, entry
 from mklbench.solvers.base import Solver, Stop
 
@@ -40,6 +41,8 @@ class Fitter:
         # Both hold factors, so they let go of rows that are no longer in use.
         self._adaptations: WeakKeyDictionary[Training, _Adaptations] = WeakKeyDictionary()
         self._latest: WeakKeyDictionary[Training, _Latest] = WeakKeyDictionary()
+        # A tall problem keeps its latest Hessian. With copies, no method's fits shape another's.
+        self._tall: WeakKeyDictionary[TallProblem, TallProblem] = WeakKeyDictionary()
 
     def lams(self, training: Training, penalty: Penalty) -> Array:
         """The grid of lam, which falls from where the first kernel enters."""
@@ -83,6 +86,27 @@ class Fitter:
             starts = []
             if start and start.space is space and not penalty.adapts:
                 starts = [solution.bare() for solution in start.solutions]
+        solver, solutions = self._solutions(training, space, adaptation, lam, stop, starts)
+        return Fit(space, penalty, lam, solver, solutions, adaptation)
+
+    def solve_near(
+        self,
+        training: Training,
+        penalty: Penalty,
+        lam: float,
+        stop: Stop,
+        rank: int,
+        guesses: Sequence[Guess],
+    ) -> Fit:
+        """Solve the penalty at one lam, from a guess for each output if there are any."""
+        space = training.space(penalty, rank)
+        adaptation = self.adaptation(training, penalty, space)
+        starts = []
+        for problem, (v, terms) in zip(space.problems, guesses):
+            if problem.has_derivatives:  # else the interior point, which gains nothing from a start
+                b = np.linalg.lstsq(training.free_basis.T, terms.T)[0].T
+                alpha = problem.derivatives(problem.predict(v, b)).alpha
+                starts.append(Solution(v, b, alpha, np.inf, np.inf, "unconverged"))
         solver, solutions = self._solutions(training, space, adaptation, lam, stop, starts)
         return Fit(space, penalty, lam, solver, solutions, adaptation)
 
@@ -148,6 +172,8 @@ class Fitter:
         for problem, adapted, start in zip_longest(space.problems, adaptation.outputs, starts):
             scaled = self._rescaled(training, problem, adapted)
             solver = driver.choose(self.solvers, scaled.problem, adapted.penalty)
+            if type(problem) not in solver.kinds:
+                training.require_double(space, f"the {solver.name} solver")
             solution = driver.solve(
                 solver, scaled.problem, adapted.penalty, lam, stop, scaled.inward(start)
             )
@@ -156,6 +182,8 @@ class Fitter:
 
     def _rescaled(self, training: Training, problem: Problem, adapted: Adapted) -> Rescaled:
         """The problem under the adapted scales. It copies the factors, so only the last is kept."""
+        if isinstance(problem, TallProblem):
+            problem = self._tall.setdefault(problem, replace(problem))
         if adapted.scales is None:
             return Rescaled(problem, None)
         latest = self._latest.get(training)

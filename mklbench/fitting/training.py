@@ -14,6 +14,7 @@ from mklbench.fitting.fit import Kernels, Space, output_units
 from mklbench.fitting.kernel_learner import KernelLearner
 from mklbench.fitting.model import free_rows
 from mklbench.fitting.model_spec import ModelSpec, require_suited_loss
+from mklbench.fitting.resources import memory
 from mklbench.fitting.resources.clock import Shared
 from mklbench.fitting.rows import basis_of_span, centred_basis, loss_rows, row_weights
 from mklbench.kernels.factors import Factors
@@ -97,7 +98,8 @@ class Training:
         model_spec = replace(self.model_spec, spreads=self.spreads)
         if not borrows or model_spec.learns:  # a kernel that has learnt holds labels
             return Training(data, model_spec)
-        return Training(data, model_spec, cache=FactorCache(data, model_spec, Lender(self._cache, rows)))
+        cache = FactorCache(data, model_spec, Lender(self._cache, rows))
+        return Training(data, model_spec, cache=cache)
 
     def on_kernels(self, kernels: Kernels) -> "Training":
         """The same rows with only some of the kernels, which are not factored again."""
@@ -139,6 +141,10 @@ class Training:
     def higher_rank(self, penalty: Penalty, rank: int, copies: int = 1) -> int | None:
         """The next limit to try, or None unless `rank` cuts one of the kernels and may grow."""
         return self._cache.higher_rank(self.space(penalty, rank), rank, copies)
+
+    def require_double(self, space: Space, user: str) -> None:
+        """Refuse a `user` that needs the factors in double precision, if they would not fit."""
+        memory.require_double(space.factors.matrix, self.model_spec.options, user)
 
     def _problems(self, factors: Factors, target_scale: float) -> list[Problem]:
         """Pose the target's problems. Those whose losses have the same rows share matrices."""

@@ -34,12 +34,6 @@ class Borrowed(Factors):
         values = np.vstack([np.empty((0, len(rows))), *evaluated(own, samples, encoder)])
         return _joined(self.lender, rows, self.is_lent, self.spectra.ranks, values)
 
-    def for_lender(self, v: Array) -> Array:
-        """The lender's coefficients that equal v on the lent kernels, and are 0 on the others."""
-        lent = np.zeros((*v.shape[:-1], len(self.lender.matrix)))
-        lent[..., self.is_lent[self.lender.spectra.owner]] = v[..., self.is_lent[self.spectra.owner]]
-        return lent
-
 
 def borrow(
     lender: Factors, rows: Array, samples: Samples, encoder: Encoder, settings: Factoring

@@ -158,11 +158,11 @@ class Encoder:
             rows, positions = stored.row[is_wild], stored.col[is_wild]
         else:
             own = self._fences(columns)
-            found = [
-                np.argwhere(own.are_wild(samples.table[block, columns])) + (block.start, 0)
-                for block in row_blocks(len(samples))
-            ]
-            rows, positions = np.concatenate(found).T
+            wild = []  # the cells' positions, counted along the rows
+            for block in row_blocks(len(samples)):
+                is_wild = own.are_wild(samples.table[block, columns])
+                wild.append(np.flatnonzero(is_wild) + block.start * len(columns))
+            rows, positions = np.divmod(np.concatenate(wild), max(len(columns), 1))
         return self._in_present_views(samples, rows, columns[positions])
 
     def _fences(self, columns: Array) -> Fences:

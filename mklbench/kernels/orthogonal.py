@@ -141,7 +141,9 @@ def orthogonalise_all(kernels: Sequence[Kernel], found: LowRanks, settings: Fact
             kernels, found.anchors, projections, offsets, ranks.tolist(), widths
         )
     ]
-    matrix = (rotations @ centred)[axes.is_kept[:, : ranks.max()]]
+    matrix = (rotations @ centred).reshape(-1, n)
+    if ranks.min() < ranks.max():
+        matrix = matrix[axes.is_kept[:, : ranks.max()].ravel()]
     return Factored(matrix, axes.mu[axes.is_kept], ranks, embeddings, axes.errors)
 
 

@@ -40,14 +40,16 @@ def on_sample(function: KernelFunction, x: Any, settings: Factoring) -> LowRank 
     if n <= TALL_ROWS:
         return None
     order = np.random.default_rng(0).permutation(n)
-    for size in min(ROWS_PER_ANCHOR * limit, TALL_ROWS + limit), max(SURE_ROWS, 2 * limit):
-        if size >= n:
+
+    def on(size: int) -> LowRank | None:
+        if not limit < size < n:
             return None
         found = function.factor(x[np.sort(order[:size])], settings.rank_tol, limit)
-        assert isinstance(found, LowRank)  # the rows outnumber the limit
-        if len(found.rows) == limit and found.residual:
-            break
-    return found
+        return found if isinstance(found, LowRank) else None
+
+    small = on(min(ROWS_PER_ANCHOR * limit, TALL_ROWS + limit))
+    is_cut = small and len(small.rows) == limit and small.residual
+    return small if is_cut else on(SURE_ROWS)
 
 
 class _Moments(NamedTuple):

@@ -28,7 +28,6 @@ NEGLIGIBLE = 0.01  # a rough Hessian leaves out rows that together have this sha
 MOST_DRIFT, LITTLE_DRIFT = 0.6, 0.05
 SLOW_STEP = 0.4
 GAP_SHARE = 0.01  # of the gap that is left, to which a step with an inexact Hessian is solved
-STATS = [0, 0, 0]
 
 
 class _Hessian:
@@ -51,7 +50,6 @@ class _Hessian:
         self._upper = cholesky(matrix.T, overwrite_a=True, check_finite=False)
         self.design = self._upper.T[:-1]
         self.factors, self.free = np.split(self.design, [len(problem.factors)])
-        STATS[0 if is_rough else 2] += 1
 
     def solved(self, x: Array, transposed: bool) -> Array:
         """Multiply x by the inverse of the design without its last row, or of its transpose."""
@@ -92,7 +90,6 @@ class InFewerRows:
     def __init__(
         self, problem: TallProblem, v: Array, b: Array, f: Array, gaps: Sequence[float]
     ) -> None:
-        STATS[1] += 1
         model = Expansion(problem, f)
         self._total = model.curvature.sum()
         hessian = _hessian_for(problem, model.curvature / self._total, gaps)

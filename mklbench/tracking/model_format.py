@@ -28,8 +28,8 @@ from mklbench.fitting.mean_model import MeanModel
 from mklbench.fitting.methods import estimator_files
 from mklbench.fitting.methods.estimator_model import Coding, EstimatorModel
 from mklbench.fitting.model import KernelModel, Model
-from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.embedding import Embedding
+from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.fences import UNLIMITED
 from mklbench.kernels.kernel import Kernel
 from mklbench.objective.losses import Logistic

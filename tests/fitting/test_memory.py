@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from mklbench import InputError, MKLRegressor, make_dataset
-from mklbench.fitting.model_spec import Options, make_kernels
+from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.fitting.resources import limits, memory
 
 PLENTY = Options(memory_limit=1000)
@@ -114,7 +114,8 @@ def test_the_estimate_covers_what_a_wide_fit_allocates(x, settings):
     y = np.random.default_rng(1).normal(size=x.shape[0])
     model, data = MKLRegressor("l1", lam=0.01, max_rank=50, **settings), make_dataset(x, y)
     options = Options(max_rank=50, normalize=model.normalize)
-    estimate = memory.require(data, make_kernels(model.kernels, data), len(y), options, exact=True)
+    model_spec = ModelSpec.of(data, options, model.kernels, None, None)
+    estimate = memory.require(data, model_spec, len(y), exact=True)
     model.fit(x, y)  # compiles and imports
     assert estimate / 3 < peak(lambda: model.fit(x, y)) < estimate
 

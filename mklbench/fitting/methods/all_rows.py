@@ -86,7 +86,7 @@ def lesson_on_all_rows(
         if lam is None:
             data = _with_stray_rows_unweighted(with_strays_as_gaps(data))
             copies = model_spec.options.folds
-        memory.require(data, model_spec.kernels, len(data), model_spec.options, copies)
+        memory.require(data, model_spec, len(data), copies)
     return make_lesson(Training(data, model_spec), seed, rule, lam, splits)
 
 

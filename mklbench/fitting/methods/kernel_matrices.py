@@ -1,7 +1,7 @@
 """The dictionary's kernels as plain matrices, for a method that does its own fitting."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from mklbench.fitting.methods.fitted import Fitted, KernelDetails
 from mklbench.fitting.model import KernelModel
 from mklbench.fitting.remarks import on_separation, what_was_cut
 from mklbench.fitting.training import Training
+from mklbench.objective.tall import in_double
 
 
 class KernelMatrices:
@@ -63,12 +64,13 @@ class KernelMatrices:
         self.names = [kernel.name for kernel in space.kernels]
         self.kernels = space.kernels
         self.errors = space.factors.errors
-        self.problems = space.problems
+        training.require_double(space, "this method")
+        self.problems = [in_double(problem) for problem in space.problems]
         self.rows = [terms.rows for terms in training.loss_rows]
         self._training = training
         self._space = space
         self._encoder = training.encoder
-        self._factors = space.factors
+        self._factors = replace(space.factors, matrix=np.asarray(space.factors.matrix, float))
 
     def richer(self) -> "KernelMatrices | None":
         """Factor the same kernels with twice the limit on their rank.

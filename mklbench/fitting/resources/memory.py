@@ -11,16 +11,22 @@ from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.threads import one_thread
 from mklbench.data.dataset import Dataset, Samples
-from mklbench.fitting.model_spec import Options
+from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.fitting.resources.limits import GIGABYTE, Room, rooms
+from mklbench.kernels import tall
 from mklbench.kernels.encoder import SPARSE_WIDTH, Encoder
 from mklbench.kernels.factors import factorise
 from mklbench.kernels.kernel import Kernel
+from mklbench.objective.tall import ROWS_PER_COEFFICIENT
 
 # Ranks are judged from a trial on this many rows, with this many kernels of each kind.
 TRIAL_ROWS, TRIAL_KERNELS = 300, 5
 RANK_GROWTH = 1.3  # how much greater a low rank may be on all rows than in the trial
 FLOAT_BYTES = 8
+FOLD_ROWS = 75_000  # about the most that a fold trains on and holds out
+# Beside the Hessian of each output, a reduced problem's solver has so many matrices of that size,
+# and so many vectors with a number for each row.
+WORKING_HESSIANS, ROW_VECTORS = 4, 15
 SMALL = 0.2  # GB; for less, looking up the limits would be a good part of the fit's time
 KERNEL_BYTES, COLUMN_BYTES = 2500, 600  # in objects and small arrays, whatever the rank
 
@@ -28,14 +34,14 @@ KERNEL_BYTES, COLUMN_BYTES = 2500, 600  # in objects and small arrays, whatever 
 class _Footprint:
     """The memory of a fit on n rows like `data`, with `copies` sets of factors kept at once."""
 
-    def __init__(
-        self, data: Dataset, kernels: tuple[Kernel, ...], n: int, options: Options, copies: int
-    ) -> None:
+    def __init__(self, data: Dataset, model_spec: ModelSpec, n: int, copies: int) -> None:
         self.data = data
-        self.kernels = kernels
+        self.kernels = kernels = model_spec.kernels
         self.n = n
         self.copies = copies
-        self.options = options
+        self.options = model_spec.options
+        self.is_single = tall.precision(n, self.options) is np.float32
+        self.may_reduce = self.is_single and _takes_fewer_rows(data, model_spec)
         self.levels = [len(column.levels) for column in data.schema.columns]
         # (M,) The coded columns that each kernel is given as a dense block.
         self.widths = np.array([self._dense_width(kernel) for kernel in kernels], float)
@@ -111,6 +117,15 @@ class _Footprint:
         solving = 2 * n * total + 3 * min(n, total) ** 2
         # Coding a block takes three copies of it, as does factoring; a basis of covariates, four.
         largest = self.widths.max(initial=0) + each.max(initial=0)
+        if self.is_single:
+            # A cell is half a float, and the folds hold only a sample of the rows.
+            rows = n + (copies - 1) * min(n, FOLD_ROWS)
+            kept = rows * total / 2 + each @ (self.widths + each) + rows * (table + grams) / n
+            solving += rows * total  # the factors in double precision
+            largest = self.widths.max(initial=0) + each.max(initial=0) * min(tall.SURE_ROWS / n, 1)
+        if self.may_reduce and n >= ROWS_PER_COEFFICIENT * total:
+            hessians = copies * self.data.target_type.n_outputs + WORKING_HESSIANS
+            solving = hessians * total**2 + n * ROW_VECTORS * self.data.target_type.n_outputs
         coding = max(3 * n * largest, 4 * n * self.covariate_width, 3 * table)
         objects = len(self.kernels) * KERNEL_BYTES + len(self.levels) * COLUMN_BYTES
         return float(FLOAT_BYTES * (kept + max(solving, coding)) + copies * objects) / GIGABYTE
@@ -134,6 +149,14 @@ class _Footprint:
         return f"{cause}; use fewer rows or columns, or the default kernels for sparse data"
 
 
+def _takes_fewer_rows(data: Dataset, model_spec: ModelSpec) -> bool:
+    """Whether the loss is smooth and a sum over rows, so that many rows are reduced to few."""
+    if data.target_type.is_censored or data.target_names:
+        return False
+    y = data.loss_targets[0][:1]
+    return model_spec.loss.derivatives(y, np.zeros(1)) is not None and model_spec.loss.is_smooth(y)
+
+
 def _room(options: Options) -> Room:
     """Find the tightest bound on a fit's memory.
 
@@ -149,18 +172,14 @@ def available(options: Options) -> float:
 
 
 def require(
-    data: Dataset,
-    kernels: tuple[Kernel, ...],
-    n: int,
-    options: Options,
-    copies: int = 1,
-    exact: bool = False,
+    data: Dataset, model_spec: ModelSpec, n: int, copies: int = 1, exact: bool = False
 ) -> float:
     """Estimate the gigabytes for a fit on n rows like `data`, and refuse it if they are not free.
 
     Unless `exact`, a job that would fit even at full rank is not looked at more closely.
     """
-    footprint = _Footprint(data, kernels, n, options, copies)
+    kernels, options = model_spec.kernels, model_spec.options
+    footprint = _Footprint(data, model_spec, n, copies)
     at_full_rank = footprint.gigabytes(n)
     if not exact and at_full_rank <= (options.memory_limit or SMALL) <= SMALL:
         return at_full_rank
@@ -185,3 +204,13 @@ def require(
     rank = footprint.smaller_limit(min(options.rank, n), room.gigabytes)
     remedy = f"max_rank={rank} (--max-rank {rank}) would fit" if rank else footprint.remedy()
     raise refusal(f"about {needed:.3g}", remedy)
+
+
+def require_double(factors: Array, options: Options, user: str) -> None:
+    """Refuse a `user` of factors in double precision, if those and its own copy would not fit."""
+    needed = 2 * FLOAT_BYTES * factors.size / GIGABYTE
+    if factors.itemsize < FLOAT_BYTES and needed > SMALL and needed > available(options):
+        raise InputError(
+            f"{user} needs about {needed:.3g} GB more on {factors.shape[1]:,} rows, and "
+            f"{available(options):.3g} GB is available; use fewer rows, or max_rank (--max-rank)"
+        )

@@ -33,6 +33,11 @@ class Attempt:
         """The mean held-out loss, which steers the search."""
         return float(self.parts.sum())
 
+    @property
+    def is_cut(self) -> bool:
+        """Whether the limit on the rank cuts a kernel in any fold."""
+        return any(fit.space.factors.cut.any() for fit in self.fits)
+
     def beats(self, other: "Attempt") -> bool:
         """Whether it costs less than `other`, and its loss is lower by over one standard error.
 

@@ -125,6 +125,15 @@ class LamSearch:
         ]
         return Intervals.of(forecasts, link)
 
+    def needs_its_rank(self) -> bool:
+        """Whether the best attempt is plainly worse without the latter half of each cut kernel.
+
+        If it is not, then as many eigenfunctions again will hardly help.
+        """
+        best = self.best
+        halved = judge(self.folds, best.lam, [fit.with_cut_kernels_halved() for fit in best.fits])
+        return halved.loss > (1 + PLAINLY) * best.loss
+
     def descend(self, lams: Array, guide: "LamSearch | None" = None) -> "LamSearch":
         """Go down the grid `lams` until the loss turns worse, and past its end if it still falls.
 
@@ -142,13 +151,6 @@ class LamSearch:
             self._grid[first + 1 :], lambda: self._is_worse(self.attempts[-1]) or self._has_ended
         )
         return self.climb(lambda: self._is_worse(self.attempts[0]))
-
-    def resume(self, lams: Array, best: float) -> "LamSearch":
-        """Begin at `best`, and go down the grid `lams` only while that plainly improves."""
-        self._grid = lams.tolist()
-        below = [lam for lam in self._grid if NEAR_CLIFF * lam < best]
-        self._walk([best, *below], lambda: not self._improves)
-        return self
 
     def _walk(self, lams: list[float], ended: Callable[[], bool]) -> None:
         """Try each of `lams` in turn, until `ended()` is true or a lam is refused.

@@ -13,8 +13,9 @@ from cvxpy.error import DCPError
 
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
+from mklbench.core.progress import announce
 from mklbench.fitting.calibration import Calibration
-from mklbench.fitting.fit import Fit
+from mklbench.fitting.fit import Fit, Guess
 from mklbench.fitting.fitter import Fitter
 from mklbench.fitting.intervals import Intervals
 from mklbench.fitting.training import Training
@@ -39,10 +40,11 @@ class Tuning:
     best: tuple[int, int]  # (variant, lam)
     at_edge: bool  # the best lam is the smallest, and the path was still improving there
     rank: int  # the limit on the kernels' factors
-    rank_is_enough: bool  # a higher one was tried, and predicted no better
+    rank_is_enough: bool  # a higher one would predict no better
     calibration: Calibration | None
     intervals: Intervals | None  # of a regression
     unconverged: int  # the number of fits in the folds that fell short
+    guesses: Sequence[Guess]  # for the final fit, if a fold has fitted the same factors
 
     @property
     def penalty(self) -> Penalty:
@@ -72,7 +74,9 @@ class Tuning:
         if not self.rank_is_enough:  # the folds have fewer rows, and may have needed no cut
             rank = training.higher_rank(self.penalty, rank) or rank
         stop = training.model_spec.options.stop
-        fit = fitter.solve(training, self.penalty, self.lam, stop, rank)
+        announce("fitting all rows")
+        guesses = self.guesses if rank == self.rank else ()
+        fit = fitter.solve_near(training, self.penalty, self.lam, stop, rank, guesses)
         return replace(fit, calibration=self.calibration, rank_is_enough=self.rank_is_enough)
 
 
@@ -166,15 +170,21 @@ class _Tuner:
     def _with_enough_rank(self, search: LamSearch) -> tuple[LamSearch, bool]:
         """Raise the rank of the kernels that are cut, for as long as that predicts better.
 
-        Returns the best search, and whether a higher rank was tried and did not help.
+        Returns the best search, and whether a higher rank was found not to help.
         """
         copies = len(self.folds) + 2  # of the factors, for which there must be memory
-        while rank := self.largest_fold.higher_rank(search.penalty, search.rank, copies):
-            # A richer space has its best lam nearby or lower.
+        while search.best.is_cut:
+            if not search.needs_its_rank():
+                return search, True
+            rank = self.largest_fold.higher_rank(search.penalty, search.rank, copies)
+            if rank is None:
+                break
+            # A richer space has its best lam nearby or lower, so start one step above the best.
             lams = self.fitter.lams(self.grid_rows, search.penalty)
+            above_best = int(np.sum(lams > search.best.lam))
+            first = min(max(above_best - 1, 0), len(lams) - 2)
             richer = LamSearch(self.folds, search.penalty, self.fitter, rank)
-            richer.resume(lams, search.best.lam)
-            if __import__('os').environ.get('TAIL'): _tails(search, richer)
+            richer.descend(lams[first:]).refine()
             if richer.best.loss > (1 - PLAINLY) * search.best.loss:
                 return search, True
             search = richer
@@ -249,16 +259,5 @@ def _summary(searches: Sequence[LamSearch], chosen: LamSearch, rank_is_enough: b
         calibration=chosen.calibration(),
         intervals=chosen.intervals(),
         unconverged=unconverged,
+        guesses=chosen.folds[0].guesses(chosen.best.fits[0]),
     )
-
-
-def _tails(search, richer):
-    from mklbench.fitting.tuning.attempts import judge
-    best=search.best; f0=best.fits[0].space.factors; out=[]
-    for m in np.flatnonzero(f0.cut):
-        fits=[]
-        for fit in best.fits:
-            b=fit.space.factors.spectra.block(m); keep=np.ones(len(fit.space.factors.spectra.mu)); keep[(b.start+b.stop)//2:b.stop]=0
-            fits.append(replace(fit,solutions=[replace(s,v=s.v*keep) for s in fit.solutions]))
-        out.append(f"{100*(judge(search.folds,best.lam,fits).loss/best.loss-1):5.1f} (err {f0.errors[m]:.3f})")
-    print("   rank",search.rank,"tails",*out,f"gain {100*(1-richer.best.loss/best.loss):.1f} lam x{richer.best.lam/best.lam:.2f} tries {len(richer.attempts)}",flush=True)

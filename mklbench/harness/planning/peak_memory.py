@@ -51,10 +51,10 @@ def _of_unit(plan: Plan, dataset: str) -> float:
     planned, study, n_train = plan.cases[dataset], plan.study, plan.most_rows(dataset)
     if not n_train:
         return 0.0
-    data, kernels = planned.example, planned.case.model_spec.kernels
+    data, model_spec = planned.example, planned.case.model_spec
     # The inner folds' factors are kept beside those of all training rows.
     copies = study.folds if study.lam_rule == "cv" else 1
-    fit = memory.require(data, kernels, n_train, study, copies, exact=True)
+    fit = memory.require(data, model_spec, n_train, copies, exact=True)
 
     n_test = _test_rows(plan, dataset)
     rows = (n_train + n_test) * _of_row(data)
