@@ -12,7 +12,7 @@ from mklbench.fitting.fit import Kernels, Space
 from mklbench.fitting.model_spec import ModelSpec
 from mklbench.fitting.resources import memory
 from mklbench.fitting.resources.clock import Shared
-from mklbench.kernels.borrowing import borrow
+from mklbench.kernels import borrowing
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factors, factorise
 from mklbench.kernels.kernel import uncut
@@ -72,10 +72,10 @@ class FactorCache:
     def _factorise(self, kernels: Kernels, rank: int) -> Factors:
         """Factor the kernels. One that the dictionary also has reuses its factor."""
         options = self._options.but(max_rank=rank)
-        if self._lender:
+        if self._lender and borrowing.pays(len(self._data), len(kernels), rank):
             cache, rows = self._lender
             lent = cache.factors(kernels, rank)
-            return borrow(lent, rows, self._data.samples, self.encoder, options)
+            return borrowing.borrow(lent, rows, self._data.samples, self.encoder, options)
         announce(f"factoring {len(kernels):,} kernels on {len(self._data):,} rows")
         known = None
         if self._draws_on_dictionary(kernels):

@@ -18,6 +18,7 @@ from mklbench.kernels.factors import Factors, evaluated, factorise
 from mklbench.kernels.orthogonal import Factoring
 
 ROWS_PER_RANK = 2  # that a fold needs to borrow a kernel's factor
+MANY_KERNELS = 500  # among so many, most have a low rank
 COPIED_TOGETHER = 256  # rows of a matrix, by one thread
 
 
@@ -33,6 +34,11 @@ class Borrowed(Factors):
         own = [self.embeddings[m] for m in np.flatnonzero(~self.is_lent)]
         values = np.vstack([np.empty((0, len(rows))), *evaluated(own, samples, encoder)])
         return _joined(self.lender, rows, self.is_lent, self.spectra.ranks, values)
+
+
+def pays(n_rows: int, n_kernels: int, rank: int) -> bool:
+    """Whether a fold of so many rows would borrow most of its factors, under this limit of rank."""
+    return n_rows >= ROWS_PER_RANK * rank or n_kernels >= MANY_KERNELS
 
 
 def borrow(

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import blas, cholesky
 
 from mklbench.core.arrays import Array
+from mklbench.core.threads import threaded_blas
 from mklbench.objective.losses import Squared
 from mklbench.objective.problem import Problem, Solution
 from mklbench.objective.tall import TallProblem
@@ -47,7 +48,8 @@ class _Hessian:
         matrix *= len(matrix)
         matrix = np.pad(matrix, (0, 1))
         matrix[-1, -1] = 1
-        self._upper = cholesky(matrix.T, overwrite_a=True, check_finite=False)
+        with threaded_blas():
+            self._upper = cholesky(matrix.T, overwrite_a=True, check_finite=False)
         self.design = self._upper.T[:-1]
         self.factors, self.free = np.split(self.design, [len(problem.factors)])
 

@@ -17,13 +17,12 @@ from mklbench.fitting.resources.clock import Shared
 from mklbench.fitting.rows import row_weights
 from mklbench.fitting.training import Training
 from mklbench.fitting.tuning.fold_rows import enough_splits, weighted_splits
-from mklbench.kernels.borrowing import ROWS_PER_RANK, Borrowed
+from mklbench.kernels.borrowing import Borrowed, pays
 from mklbench.kernels.factors import Factors
 from mklbench.kernels.orthogonal import FIRST_RANK
 from mklbench.objective.posing import losses_by_row
 
-# A fold borrows its factors if it has this many rows, or if the dictionary has this many kernels.
-TALL_FOLD, MANY_KERNELS = ROWS_PER_RANK * FIRST_RANK, 500
+TALL_FOLD = 1000  # the training rows from which fewer folds may do
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,12 +89,12 @@ class Fold:
 def tuning_folds(training: Training, seed: int, given: Iterable[Split] | None = None) -> list[Fold]:
     """The folds to tune on. On a large table they borrow the factors of all its rows."""
     row_splits = weighted_splits(training, seed, given)
-    is_tall = min(len(train) for train, _ in row_splits) >= TALL_FOLD
-    is_wide = len(training.model_spec.kernels) >= MANY_KERNELS
+    n_rows = min(len(train) for train, _ in row_splits)
     is_left_to_us = given is None and training.model_spec.options.folds == USUAL_FOLDS
-    if is_tall and is_left_to_us:
+    if n_rows >= TALL_FOLD and is_left_to_us:
         row_splits = enough_splits(training.data, row_splits, seed)
-    return [_fold(training, split, borrows=is_tall or is_wide) for split in row_splits]
+    borrows = pays(n_rows, len(training.model_spec.kernels), FIRST_RANK)
+    return [_fold(training, split, borrows) for split in row_splits]
 
 
 def inner_folds(training: Training, seed: int, given: Iterable[Split] | None = None) -> list[Fold]:
