@@ -16,12 +16,7 @@ from mklbench.kernels import borrowing
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factors, factorise
 from mklbench.kernels.kernel import uncut
-
-# A fit's cost grows as the cube of the rank, so only `max_rank` takes it higher.
-HIGHEST_RANK = 4000
-MOST_CELLS = 1e9  # nor does anything else take the factors past these, which are 4 GB
-# With at most this many times the rank in rows, a cut saves less than factoring twice costs.
-NEARLY_WHOLE = 1.5
+from mklbench.kernels.rank_limits import RankLimits
 
 
 class Lender(NamedTuple):
@@ -46,7 +41,7 @@ class FactorCache:
         self._model_spec = model_spec
         self._options = model_spec.options
         self._dictionary = model_spec.kernels
-        self._made: dict[tuple[Kernels, int], Shared[Factors]] = {}
+        self._made: dict[tuple[Kernels, RankLimits], Shared[Factors]] = {}
 
     def for_passing_use(self) -> "FactorCache":
         """A cache that has all of this one's factors, and whose own additions die with it."""
@@ -54,58 +49,60 @@ class FactorCache:
         other._made = dict(self._made)
         return other
 
-    def rank_limit(self, asked: int | None) -> int:
-        """The limit to factor with, which is doubled where the asked one would hardly cut."""
+    def suited(self, asked: RankLimits | None) -> RankLimits:
+        """The limits to factor with: the asked or the first ones, as they suit the rows."""
         if self._lender:
-            return self._lender.cache.rank_limit(asked)
-        rank = asked or self._options.rank
-        hardly_cuts = rank < len(self._data) <= NEARLY_WHOLE * rank <= HIGHEST_RANK
-        return 2 * rank if hardly_cuts and not self._options.max_rank else rank
+            return self._lender.cache.suited(asked)
+        limits = asked or RankLimits(self._options.rank)
+        return limits if self._options.max_rank else limits.for_rows(len(self._data))
 
-    def factors(self, kernels: Kernels, rank: int) -> Factors:
+    def factors(self, kernels: Kernels, limits: RankLimits) -> Factors:
         """The kernels' factors. They are made once, and their time is charged to each user."""
-        shared = self._made.get((kernels, rank))
+        shared = self._made.get((kernels, limits))
         if shared is None:
-            shared = self._made[kernels, rank] = Shared(lambda: self._factorise(kernels, rank))
+            shared = self._made[kernels, limits] = Shared(lambda: self._factorise(kernels, limits))
         return shared.use()
 
-    def _factorise(self, kernels: Kernels, rank: int) -> Factors:
+    def _factorise(self, kernels: Kernels, limits: RankLimits) -> Factors:
         """Factor the kernels. One that the dictionary also has reuses its factor."""
-        options = self._options.but(max_rank=rank)
-        if self._lender and borrowing.pays(len(self._data), len(kernels), rank):
+        samples, options = self._data.samples, self._options
+        if self._lender and borrowing.pays(len(samples), len(kernels), limits.highest):
             cache, rows = self._lender
-            lent = cache.factors(kernels, rank)
-            return borrowing.borrow(lent, rows, self._data.samples, self.encoder, options)
-        announce(f"factoring {len(kernels):,} kernels on {len(self._data):,} rows")
+            lent = cache.factors(kernels, limits)
+            return borrowing.borrow(lent, rows, samples, self.encoder, options, limits)
+        announce(f"factoring {len(kernels):,} kernels on {len(samples):,} rows")
         known = None
         if self._draws_on_dictionary(kernels):
-            known = self.factors(self._dictionary, rank)
-        self._require_memory(kernels, rank)
-        return factorise(kernels, self._data.samples, self.encoder, options, known)
+            known = self.factors(self._dictionary, limits)
+        self._require_memory(kernels, limits)
+        return factorise(kernels, samples, self.encoder, options, limits, known)
 
-    def higher_rank(self, space: Space, rank: int, copies: int = 1) -> int | None:
-        """Twice `rank`, or None if the rank need not or may not grow.
+    def higher_limits(self, space: Space, wanted: Array, copies: int) -> RankLimits | None:
+        """The space's limits, doubled for as many of the kernels at `wanted` as can be afforded.
 
-        It need not if no kernel of `space` is cut. It may not if the user has set `max_rank`, past
-        `HIGHEST_RANK` or `MOST_CELLS`, or if memory is short for `copies` of the larger factors.
+        It is None if none can, if the user has set `max_rank`, or if memory is short for `copies`
+        of the larger factors.
         """
         if self._lender:
-            return self._lender.cache.higher_rank(space, rank, copies)
-        factors = space.factors
-        if self._options.max_rank or not factors.cut.any() or 2 * rank > HIGHEST_RANK:
+            return self._lender.cache.higher_limits(space, wanted, copies)
+        if self._options.max_rank:
             return None
-        if (len(factors.matrix) + rank * factors.cut.sum()) * len(self._data) > MOST_CELLS:
+        limits, size = space.limits, len(space.factors.matrix)
+        for kernel in (space.kernels[m] for m in wanted):
+            higher, larger = limits.doubled(kernel), size + limits.of(kernel)
+            if higher.are_affordable(larger, len(self._data)):
+                limits, size = higher, larger
+        if limits == space.limits:
             return None
         try:
-            self._require_memory(space.kernels, 2 * rank, copies)
+            self._require_memory(space.kernels, limits, copies)
         except InputError:
             return None
-        return 2 * rank
+        return limits
 
-    def _require_memory(self, kernels: Kernels, rank: int, copies: int = 1) -> None:
-        options = self._options.but(max_rank=rank)
-        model_spec = replace(self._model_spec, kernels=kernels, options=options)
-        memory.require(self._data, model_spec, len(self._data), copies)
+    def _require_memory(self, kernels: Kernels, limits: RankLimits, copies: int = 1) -> None:
+        model_spec = replace(self._model_spec, kernels=kernels)
+        memory.require(self._data, model_spec, len(self._data), copies, limits=limits)
 
     def _draws_on_dictionary(self, kernels: Kernels) -> bool:
         """Whether `kernels` is not the dictionary, but has one of its kernels, whole or cut."""

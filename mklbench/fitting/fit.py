@@ -10,6 +10,7 @@ from mklbench.core.arrays import Array
 from mklbench.fitting.calibration import Calibration
 from mklbench.kernels.factors import Factors
 from mklbench.kernels.kernel import Kernel
+from mklbench.kernels.rank_limits import RankLimits
 from mklbench.objective.penalty import Adapted, NullFit, Penalty
 from mklbench.objective.problem import CONVERGED, Problem, Solution, Status, pooled
 from mklbench.solvers import entry
@@ -31,7 +32,7 @@ class Space:
     kernels: Kernels
     factors: Factors
     problems: list[Problem]
-    rank: int  # the limit on each computed factor
+    limits: RankLimits
     target_scale: float  # the problems hold the target divided by this
     spreads: tuple[float, ...] = ()  # and several targets divided by these too
 
@@ -124,12 +125,11 @@ class Fit:
             by_output.append(None if weights is None else weights * scales**2)
         return by_output
 
-    def with_cut_kernels_halved(self) -> "Fit":
-        """The fit without the latter half of the coefficients of each kernel whose rank is cut."""
-        factors = self.space.factors
-        spectra = factors.spectra
+    def halved(self, marked: Array) -> "Fit":
+        """The fit without the latter half of the coefficients of each kernel that is `marked`."""
+        spectra = self.space.factors.spectra
         places = np.arange(len(spectra.mu)) - spectra.starts[spectra.owner]
-        is_dropped = factors.cut[spectra.owner] & (2 * places >= spectra.ranks[spectra.owner])
+        is_dropped = marked[spectra.owner] & (2 * places >= spectra.ranks[spectra.owner])
         solutions = [replace(each, v=np.where(is_dropped, 0, each.v)) for each in self.solutions]
         return replace(self, solutions=solutions)
 

@@ -11,6 +11,7 @@ from mklbench.core.arrays import Array
 from mklbench.fitting.fit import Adaptation, Fit, Guess, Space
 from mklbench.fitting.rescaling import Rescaled
 from mklbench.fitting.training import Training
+from mklbench.kernels.rank_limits import RankLimits
 from mklbench.objective.penalty import Adapted, NullFit, Penalty
 from mklbench.objective.problem import Problem, Solution
 from mklbench.objective.tall import TallProblem
@@ -41,8 +42,7 @@ class Fitter:
         # Both hold factors, so they let go of rows that are no longer in use.
         self._adaptations: WeakKeyDictionary[Training, _Adaptations] = WeakKeyDictionary()
         self._latest: WeakKeyDictionary[Training, _Latest] = WeakKeyDictionary()
-        # A tall problem keeps its latest Hessian. With copies, no method's fits shape another's.
-        self._tall: WeakKeyDictionary[TallProblem, TallProblem] = WeakKeyDictionary()
+        self._tall: WeakKeyDictionary[Training, tuple[Space, list[Problem]]] = WeakKeyDictionary()
 
     def lams(self, training: Training, penalty: Penalty) -> Array:
         """The grid of lam, which falls from where the first kernel enters."""
@@ -69,19 +69,19 @@ class Fitter:
         penalty: Penalty,
         lam: float | Array,
         stop: Stop,
-        rank: int | None = None,
+        limits: RankLimits | None = None,
         start: Fit | None = None,
     ) -> Fit:
         """Solve the penalty at one lam, for every output.
 
-        `start` is a fit on the same rows and of the same rank. If it is of this very penalty
+        `start` is a fit on the same rows and under the same limits. If it is of this very penalty
         object, its path is continued. If it is of another setting, only its coefficients are used,
         and only if it has the same space and the penalty does not adapt.
         """
         if start and start.penalty is penalty:
             space, adaptation, starts = start.space, start.adaptation, start.solutions
         else:
-            space = training.space(penalty, rank)
+            space = training.space(penalty, limits)
             adaptation = self.adaptation(training, penalty, space)
             starts = []
             if start and start.space is space and not penalty.adapts:
@@ -95,12 +95,13 @@ class Fitter:
         penalty: Penalty,
         lam: float,
         stop: Stop,
-        rank: int,
+        limits: RankLimits,
         guesses: Sequence[Guess],
     ) -> Fit:
         """Solve the penalty at one lam, from a guess for each output if there are any."""
-        space = training.space(penalty, rank)
+        space = training.space(penalty, limits)
         adaptation = self.adaptation(training, penalty, space)
+        self._tall.clear()  # the folds are done with
         starts = []
         for problem, (v, terms) in zip(space.problems, guesses):
             if problem.has_derivatives:  # else the interior point, which gains nothing from a start
@@ -116,12 +117,12 @@ class Fitter:
         penalty: Penalty,
         lams: Sequence[float | Array] | Array,
         stop: Stop,
-        rank: int | None = None,
+        limits: RankLimits | None = None,
     ) -> Iterator[Fit]:
         """A fit at each lam, which starts from the one before."""
         fit = None
         for lam in lams:
-            fit = self.solve(training, penalty, lam, stop, rank, fit)
+            fit = self.solve(training, penalty, lam, stop, limits, fit)
             yield fit
 
     def fit(self, training: Training, penalty: Penalty, lam: float | Array) -> Fit:
@@ -129,11 +130,11 @@ class Fitter:
         stop = training.model_spec.options.stop
         fit = self.solve(training, penalty, lam, stop)
         while fit.converged:
-            rank = training.higher_rank(penalty, fit.space.rank)
-            if rank is None:
+            limits = training.higher_limits(fit.space)
+            if limits is None:
                 break
             before = fit.objective
-            fit = self.solve(training, penalty, lam, stop, rank)
+            fit = self.solve(training, penalty, lam, stop, limits)
             if fit.objective > (1 - RANK_GAIN) * before:
                 return replace(fit, rank_is_enough=True)
         return fit
@@ -168,8 +169,9 @@ class Fitter:
         starts: Sequence[Solution],
     ) -> tuple[Solver, list[Solution]]:
         """The solver that was used, and its solution for each output."""
+        problems = self._own_problems(training, space)
         solutions = []
-        for problem, adapted, start in zip_longest(space.problems, adaptation.outputs, starts):
+        for problem, adapted, start in zip_longest(problems, adaptation.outputs, starts):
             scaled = self._rescaled(training, problem, adapted)
             solver = driver.choose(self.solvers, scaled.problem, adapted.penalty)
             if type(problem) not in solver.kinds:
@@ -180,10 +182,21 @@ class Fitter:
             solutions.append(scaled.outward(solution))
         return solver, solutions
 
+    def _own_problems(self, training: Training, space: Space) -> list[Problem]:
+        """The space's problems, or this fitter's copies of them if they are tall.
+
+        A tall problem keeps its latest Hessian. With copies, no method's fits shape another's, and
+        the Hessians go when the next space comes.
+        """
+        if not isinstance(space.problems[0], TallProblem):
+            return space.problems
+        if training not in self._tall or self._tall[training][0] is not space:
+            spectra = replace(space.factors.spectra)  # solvers keep matrices under these
+            self._tall[training] = space, [replace(p, spectra=spectra) for p in space.problems]
+        return self._tall[training][1]
+
     def _rescaled(self, training: Training, problem: Problem, adapted: Adapted) -> Rescaled:
         """The problem under the adapted scales. It copies the factors, so only the last is kept."""
-        if isinstance(problem, TallProblem):
-            problem = self._tall.setdefault(problem, replace(problem))
         if adapted.scales is None:
             return Rescaled(problem, None)
         latest = self._latest.get(training)

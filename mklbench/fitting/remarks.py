@@ -56,14 +56,15 @@ def what_was_cut(training: Training, space: Space) -> RankWarning:
     """Say which kernel loses most to the limit on the rank, and how to raise the limit."""
     factors = space.factors
     worst = int(np.argmax(np.where(factors.cut, factors.errors, 0)))
+    kernel = space.kernels[worst]
     remedy = (
         "without max_rank (--max-rank) it grows as needed"
         if training.model_spec.options.max_rank
-        else "more memory or max_rank (--max-rank) raises it"
+        else "max_rank (--max-rank) raises it, at a cost in time and memory"
     )
     return RankWarning(
-        f"the rank limit of {space.rank} leaves out {factors.errors[worst]:.1%} of the trace "
-        f"of {space.kernels[worst].name}, which may change the result; {remedy}"
+        f"the rank limit of {space.limits.of(kernel)} leaves out {factors.errors[worst]:.1%} "
+        f"of the trace of {kernel.name}, which may change the result; {remedy}"
     )
 
 

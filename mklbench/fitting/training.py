@@ -19,6 +19,7 @@ from mklbench.fitting.resources.clock import Shared
 from mklbench.fitting.rows import basis_of_span, centred_basis, loss_rows, row_weights
 from mklbench.kernels.factors import Factors
 from mklbench.kernels.learning import learns
+from mklbench.kernels.rank_limits import RankLimits
 from mklbench.objective.losses import Loss
 from mklbench.objective.penalty import Penalty
 from mklbench.objective.posing import pose
@@ -66,7 +67,7 @@ class Training:
             loss_rows(y, self.weights, self.free, data.target_type) for y in data.loss_targets
         ]
         self.spreads = data.target_type.spreads(data.target[counts]) if model_spec.spreads else ()
-        self._spaces: dict[tuple[Kernels, int, float], Shared[Space]] = {}
+        self._spaces: dict[tuple[Kernels, RankLimits, float], Shared[Space]] = {}
         self.learner = KernelLearner(data, self.weights, self.free, self.encoder)
 
     def learning(self) -> "Training":
@@ -106,27 +107,26 @@ class Training:
         model_spec = replace(self.model_spec, kernels=kernels)
         return Training(self.data, model_spec, self.weights, self._cache.for_passing_use())
 
-    def space(self, penalty: Penalty, rank: int | None = None) -> Space:
-        """The kernels that a penalty fits, factored up to a limit on their rank."""
+    def space(self, penalty: Penalty, limits: RankLimits | None = None) -> Space:
+        """The kernels that a penalty fits, factored up to the limits on their ranks."""
         kernels = penalty.space(self.model_spec.kernels, self.data.schema)
-        return self.factored(kernels, rank, penalty.target_scale)
+        return self.factored(kernels, limits, penalty.target_scale)
 
     def factored(
-        self, kernels: Kernels, rank: int | None = None, target_scale: float = 1.0
+        self, kernels: Kernels, limits: RankLimits | None = None, target_scale: float = 1.0
     ) -> Space:
         """The space of these kernels, which every penalty and lam that uses them shares."""
-        rank = self._cache.rank_limit(rank)
-        key = kernels, rank, target_scale
+        key = kernels, self._cache.suited(limits), target_scale
         shared = self._spaces.get(key)
         if shared is None:
             shared = self._spaces[key] = Shared(partial(self._make_space, *key))
         return shared.use()
 
-    def _make_space(self, kernels: Kernels, rank: int, target_scale: float) -> Space:
+    def _make_space(self, kernels: Kernels, limits: RankLimits, target_scale: float) -> Space:
         learnt = tuple(map(self.learner, kernels)) if self.model_spec.learns else kernels
-        factors = self._cache.factors(learnt, rank)
+        factors = self._cache.factors(learnt, limits)
         problems = self._problems(factors, target_scale)
-        return Space(kernels, factors, problems, rank, target_scale, self.spreads)
+        return Space(kernels, factors, problems, limits, target_scale, self.spreads)
 
     def restricted(self, space: Space, kept: Array) -> Space:
         """The space in which only the kernels that are marked in `kept` can be used."""
@@ -134,13 +134,22 @@ class Training:
         return replace(space, factors=factors, problems=self._problems(factors, space.target_scale))
 
     def richer(self, space: Space) -> Space | None:
-        """The same kernels at a higher limit of rank, or None unless one is cut and may grow."""
-        rank = self._cache.higher_rank(space, space.rank)
-        return self.factored(space.kernels, rank, space.target_scale) if rank else None
+        """The same kernels at higher limits of rank, or None unless one is cut and may grow."""
+        limits = self.higher_limits(space)
+        return self.factored(space.kernels, limits, space.target_scale) if limits else None
 
-    def higher_rank(self, penalty: Penalty, rank: int, copies: int = 1) -> int | None:
-        """The next limit to try, or None unless `rank` cuts one of the kernels and may grow."""
-        return self._cache.higher_rank(self.space(penalty, rank), rank, copies)
+    def higher_limits(
+        self, space: Space, wanted: Array | None = None, copies: int = 1
+    ) -> RankLimits | None:
+        """The next limits to try, or None unless a kernel is cut and may grow.
+
+        `wanted` has the positions of those that should, the most urgent first. By default they are
+        all that are cut, by how much they lose.
+        """
+        if wanted is None:
+            cut = np.flatnonzero(space.factors.cut)
+            wanted = cut[np.argsort(-space.factors.errors[cut], kind="stable")]
+        return self._cache.higher_limits(space, wanted, copies)
 
     def require_double(self, space: Space, user: str) -> None:
         """Refuse a `user` that needs the factors in double precision, if they would not fit."""

@@ -16,6 +16,7 @@ from mklbench.data.dataset import Samples
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.factors import Factors, evaluated, factorise
 from mklbench.kernels.orthogonal import Factoring
+from mklbench.kernels.rank_limits import RankLimits
 
 ROWS_PER_RANK = 2  # that a fold needs to borrow a kernel's factor
 MANY_KERNELS = 500  # among so many, most have a low rank
@@ -42,7 +43,12 @@ def pays(n_rows: int, n_kernels: int, rank: int) -> bool:
 
 
 def borrow(
-    lender: Factors, rows: Array, samples: Samples, encoder: Encoder, settings: Factoring
+    lender: Factors,
+    rows: Array,
+    samples: Samples,
+    encoder: Encoder,
+    settings: Factoring,
+    limits: RankLimits,
 ) -> Borrowed:
     """Make the factors on the lender's `rows`, which are these `samples`, with its encoder."""
     is_lent = ROWS_PER_RANK * lender.spectra.ranks <= len(rows)
@@ -51,7 +57,8 @@ def borrow(
     own_values, own_mu = np.empty((0, len(rows))), np.empty(0)
     if not is_lent.all():
         places = np.flatnonzero(~is_lent)
-        own = factorise(tuple(embeddings[m].kernel for m in places), samples, encoder, settings)
+        kernels = tuple(embeddings[m].kernel for m in places)
+        own = factorise(kernels, samples, encoder, settings, limits)
         ranks[places], errors[places], cut[places] = own.spectra.ranks, own.errors, own.cut
         for m, embedding in zip(places, own.embeddings):
             embeddings[m] = embedding

@@ -17,6 +17,7 @@ from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.grams import Grams, clipped_factor
 from mklbench.kernels.kernel import Kernel, uncut
 from mklbench.kernels.orthogonal import Factored, Factoring, orthogonalise, orthogonalise_all
+from mklbench.kernels.rank_limits import RankLimits
 from mklbench.kernels.spectra import Spectra
 
 CUT = 1e-3  # a rank limit that leaves out more of a kernel's trace may matter
@@ -68,13 +69,15 @@ def factorise(
     samples: Samples,
     encoder: Encoder,
     settings: Factoring,
+    limits: RankLimits | None = None,
     known: Factors | None = None,
 ) -> Factors:
     """Factor each kernel on the samples, and stack the factors.
 
-    `known` holds factors on the same rows, which are taken over where they serve.
+    `limits` replace the settings' own limit on the rank. `known` holds factors on the same rows,
+    which are taken over where they serve.
     """
-    factoriser = _Factoriser(samples, encoder, settings, known)
+    factoriser = _Factoriser(samples, encoder, settings, limits or RankLimits(settings.rank), known)
     for span, likeness in batches.batches(kernels, samples, encoder):
         factoriser.add(kernels[span], likeness)
     matrix, mu, ranks, embeddings, errors = factoriser.stack.joined()
@@ -126,11 +129,17 @@ class _Factoriser:
     """Factors kernels on the same rows, one batch at a time."""
 
     def __init__(
-        self, samples: Samples, encoder: Encoder, settings: Factoring, known: Factors | None
+        self,
+        samples: Samples,
+        encoder: Encoder,
+        settings: Factoring,
+        limits: RankLimits,
+        known: Factors | None,
     ) -> None:
         self.samples = samples
         self.encoder = encoder
         self.settings = settings
+        self.limits = limits
         self.known = known
         self.stack = _Stack(len(samples), tall.precision(len(samples), settings))
         embeddings = known.embeddings if known else ()
@@ -150,7 +159,7 @@ class _Factoriser:
         function, settings = likeness.function, self.settings
         inputs = batches.coded(full, likeness.scaling, self.samples, self.encoder)
         if batches.go_together(function, len(full)):
-            found = batches.low_ranks(function, inputs, settings.rank_tol, settings.rank)
+            found = batches.low_ranks(function, inputs, settings.rank_tol, self.limits.highest)
             self.stack.add(orthogonalise_all(full, found, settings).truncated(kernels))
         else:
             for kernel, x in zip(kernels, inputs):
@@ -169,7 +178,8 @@ class _Factoriser:
             return self.known.of_kernel(self.known_at[full])
         if lacking is not None and lacking.any():
             present = replace(samples.take(np.flatnonzero(~lacking)), absent={})
-            return factorise((full,), present, encoder, settings).of_kernel(0).padded(~lacking)
+            factors = factorise((full,), present, encoder, settings, self.limits)
+            return factors.of_kernel(0).padded(~lacking)
         if kernel.function is None:
             return orthogonalise(full, self._of_matrices(kernel), settings)
         may_be_sparse = settings.may_stay_sparse(kernel)
@@ -180,10 +190,11 @@ class _Factoriser:
         """Factor a kernel's function on its coded rows."""
         function, settings = kernel.function, self.settings
         assert function is not None
-        sample = tall.on_sample(function, x, settings)
+        limit = self.limits.of(kernel)
+        sample = tall.on_sample(function, x, settings.rank_tol, limit)
         if sample:
             return tall.factor(kernel, x, sample, settings, self.stack.room)
-        return orthogonalise(kernel, function.factor(x, settings.rank_tol, settings.rank), settings)
+        return orthogonalise(kernel, function.factor(x, settings.rank_tol, limit), settings)
 
     def _of_matrices(self, kernel: Kernel) -> LowRank:
         """Factor one of the data's matrices, or a kernel that is made of them."""

@@ -34,9 +34,9 @@ def precision(n: int, settings: Factoring) -> Any:
     return np.float32 if n > TALL_ROWS and settings.rank_tol >= SINGLE_TOL else np.float64
 
 
-def on_sample(function: KernelFunction, x: Any, settings: Factoring) -> LowRank | None:
+def on_sample(function: KernelFunction, x: Any, tol: float, limit: int) -> LowRank | None:
     """Factor the kernel on a sample of the rows. Returns None if it is as well to take them all."""
-    n, limit = x.shape[0], settings.rank
+    n = x.shape[0]
     if n <= TALL_ROWS:
         return None
     order = np.random.default_rng(0).permutation(n)
@@ -44,7 +44,7 @@ def on_sample(function: KernelFunction, x: Any, settings: Factoring) -> LowRank 
     def on(size: int) -> LowRank | None:
         if not limit < size < n:
             return None
-        found = function.factor(x[np.sort(order[:size])], settings.rank_tol, limit)
+        found = function.factor(x[np.sort(order[:size])], tol, limit)
         return found if isinstance(found, LowRank) else None
 
     small = on(min(ROWS_PER_ANCHOR * limit, TALL_ROWS + limit))

@@ -40,14 +40,12 @@ class _Hessian:
     def __init__(self, problem: TallProblem, shares: Array, is_rough: bool) -> None:
         self.shares, self.is_rough = shares, is_rough
         self.curvature = _without_least(shares) if is_rough else shares
-        matrix = problem.hessian(self.curvature, np.float32 if is_rough else np.float64)
+        # One more row will hold only a target: the part of the risk that no fit can lower.
+        matrix = np.pad(problem.hessian(self.curvature, np.float32 if is_rough else float), (0, 1))
+        matrix *= len(matrix) - 1
         diagonal = diagonal_of(matrix)
         damping = ROUGH_DAMPING if is_rough else DAMPING
         diagonal += damping * np.where(diagonal > 0, diagonal, diagonal.mean())
-        # One more row will hold only a target: the part of the risk that no fit can lower.
-        matrix *= len(matrix)
-        matrix = np.pad(matrix, (0, 1))
-        matrix[-1, -1] = 1
         with threaded_blas():
             self._upper = cholesky(matrix.T, overwrite_a=True, check_finite=False)
         self.design = self._upper.T[:-1]

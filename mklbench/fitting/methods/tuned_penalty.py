@@ -177,7 +177,7 @@ class _FittedPenalty(Fitted):
             return None
         stop = replace(self.training.model_spec.options.tuning_stop, settle_support=True)
         fitter = make_fitter([final.solver])
-        path = fitter.path(self.training, final.penalty, tuning.path, stop, final.space.rank)
+        path = fitter.path(self.training, final.penalty, tuning.path, stop, final.space.limits)
         tried = [replace(fit, calibration=final.calibration) for fit in path]
         _, chosen = tuning.best
         tried[chosen] = final

@@ -17,6 +17,7 @@ from mklbench.kernels import tall
 from mklbench.kernels.encoder import SPARSE_WIDTH, Encoder
 from mklbench.kernels.factors import factorise
 from mklbench.kernels.kernel import Kernel
+from mklbench.kernels.rank_limits import RankLimits
 from mklbench.objective.tall import ROWS_PER_COEFFICIENT
 
 # Ranks are judged from a trial on this many rows, with this many kernels of each kind.
@@ -91,7 +92,7 @@ class _Footprint:
             ranks[members] = np.minimum(expected, highest).mean()
         return np.minimum(ranks, self.n)
 
-    def ranks(self, limit: int) -> Array:
+    def ranks(self, limit: Array | int) -> Array:
         """(M,) The expected ranks under a limit, which never cuts a user's own matrix."""
         computed = [kernel.function is not None for kernel in self.kernels]
         return np.where(computed, np.minimum(self._unlimited_ranks, limit), self._unlimited_ranks)
@@ -172,7 +173,12 @@ def available(options: Options) -> float:
 
 
 def require(
-    data: Dataset, model_spec: ModelSpec, n: int, copies: int = 1, exact: bool = False
+    data: Dataset,
+    model_spec: ModelSpec,
+    n: int,
+    copies: int = 1,
+    exact: bool = False,
+    limits: RankLimits | None = None,
 ) -> float:
     """Estimate the gigabytes for a fit on n rows like `data`, and refuse it if they are not free.
 
@@ -198,10 +204,11 @@ def require(
     at_rank_one = footprint.gigabytes(1)
     if at_rank_one > room.gigabytes:
         raise refusal(f"at least {at_rank_one:.3g}", footprint.remedy())
-    needed = footprint.gigabytes(footprint.ranks(options.rank))
+    limits = limits or RankLimits(options.rank)
+    needed = footprint.gigabytes(footprint.ranks(np.array([limits.of(each) for each in kernels])))
     if needed <= room.gigabytes:
         return needed
-    rank = footprint.smaller_limit(min(options.rank, n), room.gigabytes)
+    rank = footprint.smaller_limit(min(limits.highest, n), room.gigabytes)
     remedy = f"max_rank={rank} (--max-rank {rank}) would fit" if rank else footprint.remedy()
     raise refusal(f"about {needed:.3g}", remedy)
 

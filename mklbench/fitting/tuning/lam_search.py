@@ -18,6 +18,7 @@ from mklbench.fitting.model import link_of, metric_scores
 from mklbench.fitting.tuning.attempts import Attempt, judge
 from mklbench.fitting.tuning.cliffs import is_saturated
 from mklbench.fitting.tuning.folds import Fold
+from mklbench.kernels.rank_limits import RankLimits
 from mklbench.objective.penalty import Penalty
 from mklbench.solvers.reweighting import Reweighted
 
@@ -26,6 +27,7 @@ PLAINLY = 0.01  # a loss that is higher by this share is worse
 SLOW = 0.02  # a step that saves less of the loss is not worth another, among interpolating fits
 BEYOND = 5  # a path that is worse ends when its lam is this many times below the best
 NEAR_CLIFF = 1.3  # a lam that is within this factor of a refused one is near enough
+LEADING_RISE = 1 / 3  # of the most that any kernel owes to its rank, for another's to grow too
 RETREAT = 1.5  # the factor by which lam grows while every attempt is refused
 
 
@@ -44,10 +46,16 @@ class LamSearch:
     `descend` goes down the grid, `climb` fills in its top, and `refine` halves steps near the best.
     """
 
-    def __init__(self, folds: Sequence[Fold], penalty: Penalty, fitter: Fitter, rank: int) -> None:
+    def __init__(
+        self,
+        folds: Sequence[Fold],
+        penalty: Penalty,
+        fitter: Fitter,
+        limits: RankLimits | None = None,
+    ) -> None:
         self.folds = folds
         self.penalty = penalty
-        self.rank = rank
+        self.limits = limits  # None for the first ones
         self._fitter = fitter
         self.attempts: list[Attempt] = []  # by falling lam
         self.cut_short = False  # it was still improving at its smallest lam
@@ -97,7 +105,7 @@ class LamSearch:
         """Solve each fold at its own lam, and score the fits as an attempt at `lam`."""
         stop = self.folds[0].training.model_spec.options.tuning_stop
         fits = [
-            self._fitter.solve(fold.training, self.penalty, fold_lam, stop, self.rank, start)
+            self._fitter.solve(fold.training, self.penalty, fold_lam, stop, self.limits, start)
             for fold, fold_lam, start in zip(self.folds, fold_lams, starts)
         ]
         return judge(self.folds, float(lam), fits)
@@ -125,14 +133,25 @@ class LamSearch:
         ]
         return Intervals.of(forecasts, link)
 
-    def needs_its_rank(self) -> bool:
-        """Whether the best attempt is plainly worse without the latter half of each cut kernel.
+    def wanting_rank(self) -> Array:
+        """The cut kernels to whose latter eigenfunctions the best attempt owes much, by how much.
 
-        If it is not, then as many eigenfunctions again will hardly help.
+        If half of a kernel's eigenfunctions hardly help, then as many again will help less.
         """
         best = self.best
-        halved = judge(self.folds, best.lam, [fit.with_cut_kernels_halved() for fit in best.fits])
-        return halved.loss > (1 + PLAINLY) * best.loss
+        is_cut = np.any([fit.space.factors.cut for fit in best.fits], axis=0)
+
+        def rise_without_half(marked: Array) -> float:
+            halved = [fit.halved(marked) for fit in best.fits]
+            return judge(self.folds, best.lam, halved).loss - best.loss
+
+        if not is_cut.any() or rise_without_half(is_cut) <= PLAINLY * best.loss:
+            return np.empty(0, dtype=int)
+        rises = np.zeros(len(is_cut))
+        for m in np.flatnonzero(is_cut & np.any([fit.sizes for fit in best.fits], axis=0)):
+            rises[m] = rise_without_half(np.arange(len(is_cut)) == m)
+        wanted = np.flatnonzero(is_cut & (rises >= LEADING_RISE * rises.max()))
+        return np.asarray(wanted[np.argsort(-rises[wanted], kind="stable")])
 
     def descend(self, lams: Array, guide: "LamSearch | None" = None) -> "LamSearch":
         """Go down the grid `lams` until the loss turns worse, and past its end if it still falls.

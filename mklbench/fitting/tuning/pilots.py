@@ -87,7 +87,7 @@ class _Pilots:
             if start:
                 penalty = start.penalty  # only the very same object continues its path
             stop = training.model_spec.options.stop
-            fit = self.fitter.solve(training, penalty, lam, stop, self.space.rank, start)
+            fit = self.fitter.solve(training, penalty, lam, stop, self.space.limits, start)
         self.made.append(_PilotFit(setting, lam, fit))
         return fit
 

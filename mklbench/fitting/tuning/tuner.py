@@ -23,6 +23,7 @@ from mklbench.fitting.tuning.cliffs import is_foreseen
 from mklbench.fitting.tuning.folds import Fold
 from mklbench.fitting.tuning.lam_search import PLAINLY, LamSearch, first_best
 from mklbench.fitting.tuning.target_scale import unit_free
+from mklbench.kernels.rank_limits import RankLimits
 from mklbench.objective.penalty import Penalty
 
 CONTENDING = 0.03  # a variant whose loss is within this share of the least is refined
@@ -39,8 +40,8 @@ class Tuning:
     errors: Array  # (variants, lams) the standard errors of the mean costs
     best: tuple[int, int]  # (variant, lam)
     at_edge: bool  # the best lam is the smallest, and the path was still improving there
-    rank: int  # the limit on the kernels' factors
-    rank_is_enough: bool  # a higher one would predict no better
+    limits: RankLimits | None  # on the kernels' ranks, if they have grown
+    rank_is_enough: bool  # higher ones would predict no better
     calibration: Calibration | None
     intervals: Intervals | None  # of a regression
     unconverged: int  # the number of fits in the folds that fell short
@@ -70,13 +71,13 @@ class Tuning:
 
     def fit(self, training: Training, fitter: Fitter) -> Fit:
         """Fit the chosen setting on all training rows."""
-        rank = self.rank
+        limits = self.limits
         if not self.rank_is_enough:  # the folds have fewer rows, and may have needed no cut
-            rank = training.higher_rank(self.penalty, rank) or rank
+            limits = training.higher_limits(training.space(self.penalty, limits)) or limits
         stop = training.model_spec.options.stop
         announce("fitting all rows")
-        guesses = self.guesses if rank == self.rank else ()
-        fit = fitter.solve_near(training, self.penalty, self.lam, stop, rank, guesses)
+        guesses = self.guesses if limits == self.limits else ()
+        fit = fitter.solve_near(training, self.penalty, self.lam, stop, limits, guesses)
         return replace(fit, calibration=self.calibration, rank_is_enough=self.rank_is_enough)
 
 
@@ -117,7 +118,7 @@ class _Tuner:
     def search(self, variant: Penalty) -> LamSearch:
         """Search a variant's grid of lam, guided by the leader if there is one yet."""
         lams = self.fitter.lams(self.grid_rows, variant)
-        search = LamSearch(self.folds, variant, self.fitter, self.training.model_spec.options.rank)
+        search = LamSearch(self.folds, variant, self.fitter)
         return search.descend(lams, self.leader if self.searches else None)
 
     def refine_contenders(self) -> None:
@@ -174,16 +175,18 @@ class _Tuner:
         """
         copies = len(self.folds) + 2  # of the factors, for which there must be memory
         while search.best.is_cut:
-            if not search.needs_its_rank():
+            wanted = search.wanting_rank()
+            if not len(wanted):
                 return search, True
-            rank = self.largest_fold.higher_rank(search.penalty, search.rank, copies)
-            if rank is None:
+            space = self.largest_fold.space(search.penalty, search.limits)
+            limits = self.largest_fold.higher_limits(space, wanted, copies)
+            if limits is None:
                 break
             # A richer space has its best lam nearby or lower, so start one step above the best.
             lams = self.fitter.lams(self.grid_rows, search.penalty)
             above_best = int(np.sum(lams > search.best.lam))
             first = min(max(above_best - 1, 0), len(lams) - 2)
-            richer = LamSearch(self.folds, search.penalty, self.fitter, rank)
+            richer = LamSearch(self.folds, search.penalty, self.fitter, limits)
             richer.descend(lams[first:]).refine()
             if richer.best.loss > (1 - PLAINLY) * search.best.loss:
                 return search, True
@@ -254,7 +257,7 @@ def _summary(searches: Sequence[LamSearch], chosen: LamSearch, rank_is_enough: b
         errors=errors,
         best=(searches.index(chosen), chosen.attempts.index(chosen.best)),
         at_edge=chosen.cut_short and chosen.best is chosen.attempts[-1],
-        rank=chosen.rank,
+        limits=chosen.limits,
         rank_is_enough=rank_is_enough,
         calibration=chosen.calibration(),
         intervals=chosen.intervals(),
