@@ -11,6 +11,15 @@ from mklbench.cli import file_options, options
 from mklbench.cli.declare import listed
 from mklbench.core.errors import InputError
 
+ALL_CORES = -1
+jobs_option = click.option(
+    "--jobs",
+    "--n-jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Threads, which speed up work on many rows [all cores].",
+)
+
 
 @click.command()
 @click.option(
@@ -25,11 +34,12 @@ from mklbench.core.errors import InputError
     help="A new folder for the model. Without it, the method is only scored.",
 )
 @click.option("--solver", default="auto", metavar="NAME", help="[auto]")
+@jobs_option
 @file_options.training_files
 @options.fitting
-def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> None:
+def fit(penalty: str | None, out: Path | None, solver: str, jobs: int | None, **given: Any) -> None:
     """Tune and fit one method on all rows, save the model, and score it on held-out rows."""
-    from mklbench.core.threads import one_thread
+    from mklbench.core.threads import threads
     from mklbench.data.dataset import Dataset
     from mklbench.data.readers import read_dataset
     from mklbench.data.source import Source
@@ -61,10 +71,11 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
     click.echo(printable(data.description), err=True)
     method = make_method(spec, data.task, solver)
     model_spec = make_model_spec(study, data, "default")
+    click.get_current_context().with_resource(threads(jobs or ALL_CORES))
     if out:  # refuse a model that cannot be saved before any time goes into fitting it
-        with one_thread():
-            lesson = lesson_on_all_rows(method, data, model_spec, study.seed, study.lam)
-            require_storable(method, lesson, name)
+        require_storable(
+            method, lesson_on_all_rows(method, data, model_spec, study.seed, study.lam), name
+        )
 
     def learn(training_data: Dataset) -> FullFit:
         return fit_all_rows(method, training_data, model_spec, study.seed, study.lam)
@@ -107,6 +118,7 @@ def fit(penalty: str | None, out: Path | None, solver: str, **given: Any) -> Non
     help="Add the columns low and high, which hold this share of a regression's targets.",
 )
 @listed("--times", "TIMES", "For survival: add the chance of outliving each of these times.")
+@jobs_option
 @file_options.new_files
 @options.plugin_files
 def predict(
@@ -114,11 +126,12 @@ def predict(
     out: Path | None,
     interval: float | None,
     times: tuple[str, ...] | None,
+    jobs: int | None,
     plugins: tuple[str, ...],
     **given: Any,
 ) -> None:
     """Apply a saved model to new files."""
-    from mklbench.core.threads import one_thread
+    from mklbench.core.threads import threads
     from mklbench.data.readers import read_samples
     from mklbench.data.source import Source
     from mklbench.extension.registry import registry
@@ -133,7 +146,7 @@ def predict(
     source = Source(**options.given(given))
     new = read_samples(source, loaded.schema, loaded.columns, loaded.gram_anchors)
     click.echo(printable(new.description), err=True)
-    with one_thread():
+    with threads(jobs or ALL_CORES):
         table = predictions(loaded, new.samples, interval, times or ())
     table.insert(0, "id", new.ids)
     _write(table, out)

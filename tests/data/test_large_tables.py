@@ -3,6 +3,7 @@
 import csv
 import io
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -169,3 +170,19 @@ def test_many_new_rows_are_not_copied(monkeypatch):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 3)))
     schema = Schema(tuple(Column(f"x{j}") for j in range(3)))
     assert np.shares_memory(frames.new_samples(frames.tables(X), schema).table, X.to_numpy())
+
+
+def test_the_commands_take_threads_and_give_the_same_numbers(cli, monkeypatch):
+    pools = []
+
+    def counted(size):
+        pools.append(size)
+        return ThreadPoolExecutor(size)
+
+    monkeypatch.setattr("mklbench.core.threads.ThreadPoolExecutor", counted)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(5000, 2)), columns=["a", "b"])
+    table.assign(y=table["a"] + np.sin(table["b"])).to_parquet("t.parquet")
+    fit = "fit --data t.parquet --target y --penalty l1 --kernels linear --lam 0.01"
+    alone, shared = cli(f"{fit} --jobs 1"), cli(f"{fit} --n-jobs 2")
+    assert pools == [1, 2]
+    assert shared == alone
