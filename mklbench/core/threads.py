@@ -7,7 +7,7 @@ which a fit's threads share. The blocks do not depend on the number of threads, 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from math import ceil
@@ -60,12 +60,6 @@ def threads(n_jobs: int | None) -> Iterator[None]:
             yield
         finally:
             _pool.reset(token)
-
-
-def threaded_blas() -> AbstractContextManager[object]:
-    """A context in which BLAS has all of the fit's threads, for large matrices that are not cut."""
-    pool = _pool.get()
-    return _controller().limit(limits=pool.size) if pool else nullcontext()
 
 
 def in_parallel(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:

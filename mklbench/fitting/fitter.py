@@ -95,7 +95,7 @@ class Fitter:
         penalty: Penalty,
         lam: float,
         stop: Stop,
-        limits: RankLimits,
+        limits: RankLimits | None,
         guesses: Sequence[Guess],
     ) -> Fit:
         """Solve the penalty at one lam, from a guess for each output if there are any."""
@@ -191,8 +191,7 @@ class Fitter:
         if not isinstance(space.problems[0], TallProblem):
             return space.problems
         if training not in self._tall or self._tall[training][0] is not space:
-            spectra = replace(space.factors.spectra)  # solvers keep matrices under these
-            self._tall[training] = space, [replace(p, spectra=spectra) for p in space.problems]
+            self._tall[training] = space, [replace(problem) for problem in space.problems]
         return self._tall[training][1]
 
     def _rescaled(self, training: Training, problem: Problem, adapted: Adapted) -> Rescaled:

@@ -3,7 +3,7 @@
 Every sum over the rows is still taken in double precision, so the certificate is as exact as any.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -88,6 +88,14 @@ class TallProblem(Problem):
     @cached_property
     def _passes(self) -> list[slice]:
         return row_blocks(len(self.weights), PASS_ROWS)
+
+
+@dataclass(frozen=True, eq=False)
+class ReducedProblem(Problem):
+    """The few rows of equal weight that stand for a tall problem's, under the squared loss."""
+
+    # (R + k, R + k) The inner products of the factors and the free rows, which are known already.
+    products: Array = field(kw_only=True)
 
 
 def is_tall(problem: Problem) -> bool:

@@ -13,10 +13,9 @@ import numpy as np
 from scipy.linalg import blas, cholesky
 
 from mklbench.core.arrays import Array
-from mklbench.core.threads import threaded_blas
 from mklbench.objective.losses import Squared
-from mklbench.objective.problem import Problem, Solution
-from mklbench.objective.tall import TallProblem
+from mklbench.objective.problem import Solution
+from mklbench.objective.tall import ReducedProblem, TallProblem
 from mklbench.solvers.expansion import Expansion
 from mklbench.solvers.linalg import diagonal_of
 
@@ -46,8 +45,8 @@ class _Hessian:
         diagonal = diagonal_of(matrix)
         damping = ROUGH_DAMPING if is_rough else DAMPING
         diagonal += damping * np.where(diagonal > 0, diagonal, diagonal.mean())
-        with threaded_blas():
-            self._upper = cholesky(matrix.T, overwrite_a=True, check_finite=False)
+        self.products = matrix[:-1, :-1]
+        self._upper = cholesky(matrix.T, check_finite=False)
         self.design = self._upper.T[:-1]
         self.factors, self.free = np.split(self.design, [len(problem.factors)])
 
@@ -103,7 +102,15 @@ class InFewerRows:
         beyond = problem.risk(f) / weight - self._residuals @ self._residuals
         y = np.append(v, b) @ hessian.design + np.append(self._residuals, np.sqrt(max(beyond, 0)))
         weights = np.full(len(y), weight)
-        self.posed = Problem(hessian.factors, problem.spectra, hessian.free, y, weights, Squared())
+        self.posed = ReducedProblem(
+            hessian.factors,
+            problem.spectra,
+            hessian.free,
+            y,
+            weights,
+            Squared(),
+            products=hessian.products,
+        )
 
     def pull(self, fit: Solution) -> Array:
         """Carry a fit's dual point back to the original rows, times their weights.

@@ -10,7 +10,6 @@ from collections.abc import Callable
 import numpy as np
 
 from mklbench.core.arrays import Array
-from mklbench.core.threads import threaded_blas
 from mklbench.objective.cox import CoxProblem
 from mklbench.objective.losses import Squared
 from mklbench.objective.problem import Problem, Solution
@@ -78,8 +77,7 @@ def by_least_squares(
         tol = max(step.gap_share * progress.gap, TOL_SHARE * stop.tol)
         tol *= min(objective / start.objective, 1)  # the two objectives differ by a constant
         settles = stop.settle_support and tol <= stop.tol
-        with threaded_blas():
-            fit = method(step.posed, Stop(tol, progress.seconds_left, settles), start)
+        fit = method(step.posed, Stop(tol, progress.seconds_left, settles), start)
 
         aim = problem.predict(fit.v, fit.b)
         length, _ = line_search(problem, f, objective, aim, omega.value(fit.v))

@@ -47,13 +47,14 @@ class EstimatorModel(Model):
             X = self.encoder.encode_sparse(samples, every_column, "none")
             return X.toarray() if self.coding.densify else X
         names, columns = zip(*self._coded_columns(samples))
+        has_names = not all(PLACEHOLDER_NAME.fullmatch(name) for name in names)
+        if self.coding.one_hot:
+            table = np.array(columns).T
+            needs_names = has_names and self.coding.keep_names
+            return pd.DataFrame(table, columns=list(names)) if needs_names else table
         frame = pd.DataFrame(dict(enumerate(columns)))  # by position, since names may repeat
         frame.columns = list(names)
-        has_names = not all(PLACEHOLDER_NAME.fullmatch(name) for name in names)
-        keeps_categories = not self.coding.one_hot
-        if keeps_categories or (has_names and self.coding.keep_names):
-            return frame
-        return frame.to_numpy()
+        return frame
 
     def _coded_columns(self, samples: Samples) -> list[tuple[str, Any]]:
         """The name and the values of each column of a dense X."""

@@ -16,6 +16,7 @@ from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 from mklbench.objective.contrasts import PLAIN, Contrasts
 from mklbench.objective.problem import Problem
+from mklbench.objective.tall import ReducedProblem
 from mklbench.solvers.grams import Grams
 from mklbench.solvers.linalg import diagonal_of, inverse_of, substitute
 
@@ -153,6 +154,50 @@ class PrimalRidge:
         return np.asarray(scaled.dot(scaled.T) - absorbed.dot(absorbed.T))
 
 
+@compiled
+def _normal_matrix(products: Array, used: Array, scales: Array, n_ridged: int, out: Array) -> None:
+    """Fill the upper triangle of `out` with the scaled products in use, and the ridge."""
+    for i in range(len(used)):
+        source, target = products[used[i]], out[i]
+        for j in range(i, len(used)):
+            target[j] = scales[i] * scales[j] * source[used[j]]
+        if i < n_ridged:
+            target[i] += 1
+
+
+class NormalRidge:
+    """The regression of a reduced problem, whose normal equations need not be formed."""
+
+    def __init__(self, problem: ReducedProblem, variances: Array, curvature: float) -> None:
+        self.problem, self.curvature = problem, curvature
+        self.pulled = np.zeros(len(variances))
+        in_use = np.flatnonzero(variances)
+        n_free = len(problem.free)
+        self.used = np.append(in_use, len(variances) + np.arange(n_free))
+        self.scales = np.sqrt(curvature * np.append(variances[in_use], np.ones(n_free)))
+        matrix = np.zeros((len(self.used), len(self.used)))
+        _normal_matrix(problem.products, self.used, self.scales, len(in_use), matrix)
+        self.factor = cholesky(matrix.T) if len(matrix) else matrix.T
+
+    def _projected(self, z: Array) -> Array:
+        """The scaled products of each row of z with the factors and free rows in use."""
+        problem = self.problem
+        products = np.concatenate([z @ problem.factors.T, z @ problem.free.T], axis=-1)
+        return np.asarray(self.scales * products[..., self.used])
+
+    def solve(self, z: Array) -> RidgeSolution:
+        """Fit the targets z."""
+        x = np.zeros(len(self.problem.products))
+        x[self.used] = self.scales * substitute(self.factor.T, self._projected(z))
+        v, b = np.split(x, [len(self.pulled)])
+        return RidgeSolution(v, b, self.curvature * (z - self.problem.predict(v, b)))
+
+    def resistance(self, shifts: Array) -> Array:
+        """The same matrix as `PrimalRidge.resistance`."""
+        absorbed = _solve_lower(self.factor, self._projected(shifts))
+        return np.asarray(self.curvature * (shifts.dot(shifts.T) - absorbed.dot(absorbed.T)))
+
+
 class DualRidge:
     """The regression, factored in its rows, as in kernel ridge regression."""
 
@@ -197,7 +242,7 @@ class DualRidge:
         return np.asarray(half.dot(half.T))
 
 
-Ridge = PrimalRidge | DualRidge
+Ridge = PrimalRidge | NormalRidge | DualRidge
 
 
 def ridge_system(
@@ -208,6 +253,8 @@ def ridge_system(
     contrasts: Contrasts = PLAIN,
 ) -> Ridge:
     """Factor the regression in its cheaper form. Its solutions may be off by the share `error`."""
+    if isinstance(problem, ReducedProblem):
+        return NormalRidge(problem, variances, curvature[0])
     size = np.count_nonzero(variances) + len(problem.free)
     if size < PRIMAL_SHARE * len(curvature):
         return PrimalRidge(problem, variances, curvature, contrasts)
