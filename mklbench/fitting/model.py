@@ -18,7 +18,7 @@ from scipy.special import log_expit, softmax
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError, UnsupportedError, WildValueWarning
 from mklbench.core.threads import in_parallel, row_blocks
-from mklbench.data.dataset import Dataset, Samples, Schema
+from mklbench.data.dataset import Dataset, Revisited, Samples, Schema
 from mklbench.data.exposure import offsets
 from mklbench.data.targets import TargetType
 from mklbench.data.times import numeric_target
@@ -32,6 +32,9 @@ from mklbench.objective.losses import Loss
 from mklbench.objective.risk_sets import BaselineHazard
 
 LEAST_PROBABILITY = 1e-15  # which keeps log-odds and log losses finite
+REVISITED_ROWS = (
+    10_000  # so many test rows are not cut, since all methods share their kernel values
+)
 
 
 def free_rows(samples: Samples, schema: Schema, encoder: Encoder) -> Array:
@@ -43,7 +46,8 @@ def free_rows(samples: Samples, schema: Schema, encoder: Encoder) -> Array:
 def by_blocks(function: Callable[[Samples], Array], samples: Samples) -> Array:
     """The (n, outputs) values of a function of rows, whose memory then does not grow with n."""
     blocks = row_blocks(len(samples))
-    if len(blocks) == 1:
+    is_kept_whole = isinstance(samples, Revisited) and len(samples) <= REVISITED_ROWS
+    if len(blocks) == 1 or is_kept_whole:
         return function(samples)
     parts = (samples.take(np.arange(block.start, block.stop)) for block in blocks)
     return np.concatenate(list(in_parallel(function, parts)))

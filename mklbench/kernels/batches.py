@@ -12,7 +12,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.data.dataset import Samples
-from mklbench.kernels.cholesky import LowRanks, greedy_choleskys
+from mklbench.kernels.cholesky import LowRank, LowRanks, greedy_choleskys
 from mklbench.kernels.encoder import Encoder
 from mklbench.kernels.functions import Gaussian, KernelFunction, Scaling
 from mklbench.kernels.kernel import Kernel
@@ -67,24 +67,31 @@ def coded(kernels: Sequence[Kernel], scaling: Scaling, samples: Samples, encoder
     return np.ascontiguousarray(encoder.encode(samples, columns, scaling).T)[:, :, None]
 
 
-def low_ranks(function: KernelFunction, inputs: Array, tol: float, max_rank: int) -> LowRanks:
-    """Factor the Gram matrix on each of the (kernels, n, 1) inputs."""
+def low_ranks(
+    function: KernelFunction, inputs: Array, tol: float, max_rank: int
+) -> LowRanks | None:
+    """Factor the function's Gram matrix on each of the (kernels, n, 1) inputs.
+
+    Returns None if the kernels had better be factored one by one.
+    """
+    if len(inputs) < FEWEST_TOGETHER:
+        return None
+    if type(function) is Gaussian:  # a subclass may be another function
+        return _of_differences(function, inputs, tol, max_rank)
+    found = [function.factor(x, tol, max_rank) for x in inputs]
+    factors = [factor for factor in found if isinstance(factor, LowRank)]
+    return LowRanks.of(factors) if len(factors) == len(found) else None
+
+
+def _of_differences(function: KernelFunction, inputs: Array, tol: float, max_rank: int) -> LowRanks:
+    """Factor a smooth function of x - z, one call of which serves the inputs of all kernels."""
     values = inputs[:, :, 0]
     each = np.arange(len(values))
     origin = np.zeros((1, 1))
 
     def columns(pivots: Array) -> Array:
-        # It depends only on differences, so one call serves the inputs of all kernels.
         differences = values - values[each, pivots, None]
         return function(differences.reshape(-1, 1), origin).reshape(values.shape)
 
     found = greedy_choleskys(columns, np.ones(values.shape), tol, max_rank)
     return found._replace(anchors=[x[pivots] for x, pivots in zip(inputs, found.anchors)])
-
-
-def go_together(function: KernelFunction, count: int) -> bool:
-    """Whether `low_ranks` takes so many kernels of this function, and is the faster way.
-
-    Other functions have ranks that are too high for it, or factors of their own.
-    """
-    return type(function) is Gaussian and count >= FEWEST_TOGETHER

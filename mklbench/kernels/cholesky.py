@@ -35,8 +35,26 @@ class LowRanks(NamedTuple):
 
     rows: Array  # (B, r, n)
     anchors: Sequence[Array]
-    projections: Array  # (B, r, anchors), of which each uses as many columns as it has anchors
+    projections: Array  # (B, r, the greatest width)
+    widths: Sequence[int]  # the columns that each projection has
     residuals: Array  # (B,)
+
+    @classmethod
+    def of(cls, factors: Sequence[LowRank]) -> "LowRanks":
+        """Stack some factors on the same rows."""
+        rows, anchors, projections, residuals = zip(*factors)
+        widths = [projection.shape[1] for projection in projections]
+        return cls(_padded(rows), anchors, _padded(projections), widths, np.array(residuals))
+
+
+def _padded(matrices: Sequence[Array]) -> Array:
+    """Stack matrices, each filled up with zeros to the size of the largest."""
+    if len(matrices) == 1:
+        return matrices[0][None]
+    stacked = np.zeros((len(matrices), *np.max([matrix.shape for matrix in matrices], axis=0)))
+    for place, matrix in zip(stacked, matrices):
+        place[: matrix.shape[0], : matrix.shape[1]] = matrix
+    return stacked
 
 
 class Whole(NamedTuple):
@@ -138,7 +156,7 @@ def greedy_choleskys(
     is_padding = np.arange(pivots.shape[1]) >= ranks[:, None]
     corners = np.where(is_padding[:, :, None], np.eye(pivots.shape[1]), corners)
     anchors = [own[:rank] for own, rank in zip(pivots, ranks.tolist())]
-    return LowRanks(rows, anchors, np.linalg.inv(corners), residuals.mean(axis=1))
+    return LowRanks(rows, anchors, np.linalg.inv(corners), ranks.tolist(), residuals.mean(axis=1))
 
 
 def whole_cholesky(gram: Array, tol: float) -> LowRank | Whole:

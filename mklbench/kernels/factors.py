@@ -158,8 +158,10 @@ class _Factoriser:
             return
         function, settings = likeness.function, self.settings
         inputs = batches.coded(full, likeness.scaling, self.samples, self.encoder)
-        if batches.go_together(function, len(full)):
-            found = batches.low_ranks(function, inputs, settings.rank_tol, self.limits.highest)
+        found = None
+        if all(self.limits.of(kernel) == self.limits.usual for kernel in full):
+            found = batches.low_ranks(function, inputs, settings.rank_tol, self.limits.usual)
+        if found:
             self.stack.add(orthogonalise_all(full, found, settings).truncated(kernels))
         else:
             for kernel, x in zip(kernels, inputs):

@@ -113,9 +113,7 @@ def orthogonalise(kernel: Kernel, found: LowRank | Whole, settings: Factoring) -
     """Make one kernel's orthogonal factor."""
     if isinstance(found, Whole):
         return _from_whole(kernel, found, settings)
-    rows, anchors, projection, residual = found
-    batch = LowRanks(rows[None], [anchors], projection[None], np.array([residual]))
-    return orthogonalise_all([kernel], batch, settings)
+    return orthogonalise_all([kernel], LowRanks.of([found]), settings)
 
 
 def orthogonalise_all(kernels: Sequence[Kernel], found: LowRanks, settings: Factoring) -> Factored:
@@ -133,12 +131,10 @@ def orthogonalise_all(kernels: Sequence[Kernel], found: LowRanks, settings: Fact
     rotations = axes.rotations[:, : ranks.max()]
     projections = rotations @ found.projections
     offsets = (rotations @ means[:, :, None])[:, :, 0]
-    # Only in a batch can a kernel have fewer anchors than its projection has columns.
-    widths = map(len, found.anchors) if count > 1 else [None]
     embeddings = [
         Embedding(kernel, anchors, projection[:r, :width], offset[:r])
         for kernel, anchors, projection, offset, r, width in zip(
-            kernels, found.anchors, projections, offsets, ranks.tolist(), widths
+            kernels, found.anchors, projections, offsets, ranks.tolist(), found.widths
         )
     ]
     matrix = (rotations @ centred).reshape(-1, n)

@@ -23,7 +23,7 @@ class RankLimits:
 
     def of(self, kernel: Kernel) -> int:
         """The limit on one kernel's rank."""
-        return dict(self.raised).get(kernel.name, self.usual)
+        return dict(self.raised).get(kernel.name, self.usual) if self.raised else self.usual
 
     @property
     def highest(self) -> int:
