@@ -31,7 +31,13 @@ UNSEEN_REGRESSION = """autoMPG6 baseball boom_bikes ccpp communities compactiv c
     plastic puma32h qsar_aquatic_toxicity qsar_fish_toxicity real_estate_valuation
     residential_building servo treasury wankara wizmir""".split()  # noqa: SIM905
 UNSEEN_VIEWS = ["BBCSport", "Wikipedia-test", "MSRC-v5", "ProteinFold"]
-
+MOST_TEST_ROWS = 2000
+# Those of the unseen tables that have 2,500 distinct rows.
+LARGER = {
+    "classification": "ada hypothyroid sylva kr_vs_k_zero_one_vs_draw nursery page_blocks satimage "
+    "splice",
+    "regression": "ccpp compactiv puma32h",
+}
 
 SUITE = {table.name: table.file for table in TABLES}
 # Any other is a file of KEEL's, in a folder of its own name.
@@ -108,3 +114,23 @@ def splits(y, classes=True):
         yield train_test_split(
             rows, test_size=0.3, stratify=y if classes else None, random_state=seed
         )
+
+
+def larger_split(features, target, is_classes, n):
+    """n training rows and the test rows, without repeated rows and classes too small to split."""
+    features = features.set_axis([f"x{j}" for j in range(features.shape[1])], axis=1)
+    is_kept = ~features.duplicated()
+    if is_classes:
+        is_kept &= target.map(target[is_kept].value_counts()) >= 10
+    features, target = features[is_kept], target[is_kept]
+    for column in features.select_dtypes(exclude="number"):
+        features[column] = features[column].fillna("missing").astype(str).astype("category")
+    y = pd.factorize(target)[0] if is_classes else target.to_numpy(float)
+    return train_test_split(
+        features,
+        y,
+        train_size=n,
+        test_size=min(MOST_TEST_ROWS, len(y) - n),
+        stratify=y if is_classes else None,
+        random_state=0,
+    )
