@@ -1,5 +1,6 @@
 """The commands `fit` and `predict`, which make a model and apply it."""
 
+import gc
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -83,6 +84,9 @@ def fit(penalty: str | None, out: Path | None, solver: str, jobs: int | None, **
     final = learn(data)
     model = final.model
     click.echo(headline(final.fitted, name))
+    description = describe_fit(final.fitted, spec)
+    final = final.without_factors()  # which make room for those of the fits that score it
+    gc.collect()
     try:
         assessment = assess(final, learn, study.seed)
         lines = list(held_out_lines(assessment, final, name))
@@ -93,7 +97,7 @@ def fit(penalty: str | None, out: Path | None, solver: str, jobs: int | None, **
         lines = [f"There is no held-out score{caution}: {reason}"]
     finally:  # a fit is not lost because its scoring failed, or was interrupted
         if out:
-            save_model(model, out, describe_fit(final.fitted, spec))
+            save_model(model, out, description)
     if final.fitted.variance_shares:
         lines += share_lines(final.fitted.variance_shares(), model)
     if isinstance(final.model, KernelModel):

@@ -6,7 +6,6 @@ gradient is always exact, so an old or a rough Hessian costs steps, but no accur
 squared loss one Hessian serves every fit.
 """
 
-from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,10 +22,8 @@ from mklbench.solvers.linalg import diagonal_of
 DAMPING, ROUGH_DAMPING = 1e-11, 2e-5
 NEGLIGIBLE = 0.01  # a rough Hessian leaves out rows that together have this share of the curvature
 # A Hessian is renewed once the rows' shares of the curvature have drifted by the first of these, or
-# after a step that left `SLOW_STEP` of the gap. If they have drifted by less than the second, the
-# step was slow because the Hessian is rough.
+# after a slow step. If they have drifted by less than the second, that was for its roughness.
 MOST_DRIFT, LITTLE_DRIFT = 0.6, 0.05
-SLOW_STEP = 0.4
 GAP_SHARE = 0.01  # of the gap that is left, to which a step with an inexact Hessian is solved
 
 
@@ -65,12 +62,11 @@ def _without_least(shares: Array) -> Array:
 _latest: WeakKeyDictionary[TallProblem, _Hessian] = WeakKeyDictionary()
 
 
-def _hessian_for(problem: TallProblem, shares: Array, gaps: Sequence[float]) -> _Hessian:
+def _hessian_for(problem: TallProblem, shares: Array, was_slow: bool) -> _Hessian:
     """The problem's latest Hessian if it still serves, and else a new one."""
     is_rough = type(problem.loss) is not Squared
     if problem in _latest:
         drift = np.abs(shares - _latest[problem].shares).sum()
-        was_slow = len(gaps) > 1 and gaps[-1] > SLOW_STEP * gaps[-2]
         is_exact = drift == 0 and not _latest[problem].is_rough
         if is_exact or (drift <= MOST_DRIFT and not was_slow):
             return _latest[problem]
@@ -83,15 +79,13 @@ def _hessian_for(problem: TallProblem, shares: Array, gaps: Sequence[float]) -> 
 class InFewerRows:
     """The risk near the coefficients v and b, whose outputs are f, as the small problem `posed`.
 
-    `gaps` are those before each step so far, and before this one.
+    `was_slow` says that the last step saved little.
     """
 
-    def __init__(
-        self, problem: TallProblem, v: Array, b: Array, f: Array, gaps: Sequence[float]
-    ) -> None:
+    def __init__(self, problem: TallProblem, v: Array, b: Array, f: Array, was_slow: bool) -> None:
         model = Expansion(problem, f)
         self._total = model.curvature.sum()
-        hessian = _hessian_for(problem, model.curvature / self._total, gaps)
+        hessian = _hessian_for(problem, model.curvature / self._total, was_slow)
         self._problem, self._hessian, self._pull = problem, hessian, model.pull
         self.gap_share = 0.0 if type(problem.loss) is Squared else GAP_SHARE
 

@@ -20,7 +20,9 @@ from mklbench.solvers.expansion import Expansion, line_search
 from mklbench.solvers.fewer_rows import InFewerRows
 
 BY_LEAST_SQUARES = CoxProblem, TallProblem
-MAX_STEPS = 50
+MAX_STEPS, MAX_STALLS = 50, 3
+SLOW_STEP = 0.4  # a step is slow if it leaves this share of the gap
+MOST_CARE = 1e-3
 GAP_SHARE = 1e-3  # of the gap that is left, to which a step with an exact Hessian is solved
 TOL_SHARE = 0.3  # of `tol`, beyond which no step is solved
 
@@ -63,18 +65,20 @@ def by_least_squares(
     bound = problem.lower_bound(omega, alpha, problem.correlations(alpha))
     progress.record(steps, v, b, alpha, objective, bound)
     settled = not v.any()
-    gaps = []  # before each step
+    was_slow = False  # the last step
+    care = 1.0  # the share of its usual tolerance to which a step is solved
+    stalls = 0  # steps in a row that went nowhere
     for _ in range(MAX_STEPS):
         if progress.late or (progress.converged and (settled or not stop.settle_support)):
             return
-        gaps.append(progress.gap)
+        gap = progress.gap
         step: InFewerRows | _InContrasts
         if isinstance(problem, TallProblem):
-            step = InFewerRows(problem, v, b, f, gaps)
+            step = InFewerRows(problem, v, b, f, was_slow)
         else:
             step = _InContrasts(problem, f)
         start = _as_start(step.posed, omega, v, b)
-        tol = max(step.gap_share * progress.gap, TOL_SHARE * stop.tol)
+        tol = care * max(step.gap_share * gap, TOL_SHARE * stop.tol)
         tol *= min(objective / start.objective, 1)  # the two objectives differ by a constant
         settles = stop.settle_support and tol <= stop.tol
         fit = method(step.posed, Stop(tol, progress.seconds_left, settles), start)
@@ -91,8 +95,11 @@ def by_least_squares(
         bound = problem.lower_bound(omega, alpha, problem.correlations(alpha))
         steps += max(fit.trace[-1].iteration, 1)
         progress.record(steps, v, b, alpha, objective, bound)
-        if not length:
+        stalls = 0 if length else stalls + 1
+        if stalls == MAX_STALLS:
             return
+        was_slow = progress.gap > SLOW_STEP * gap and not progress.converged
+        care = max(care / 10, MOST_CARE) if was_slow else min(10 * care, 1)
 
 
 def _as_start(posed: Problem, omega: Regulariser, v: Array, b: Array) -> Solution:

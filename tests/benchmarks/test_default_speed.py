@@ -42,7 +42,7 @@ def fit(split, folder, library="mklbench", threads=1, checkout=None):
 def ratios(rows, record):
     """Print and record our costs and errors over the rival's, from {table: (ours, the rival's)}."""
     ours, rival = (pd.DataFrame({name: pair[k] for name, pair in rows.items()}).T for k in (0, 1))
-    print(ours.join(rival, rsuffix=" of rival").round(4).to_string())
+    print(ours.join(rival.add_suffix(" of rival")).round(4).to_string())
     table = ours / rival
     seconds = table["seconds"]
     record(seconds=gmean(seconds), median=seconds.median(), worst=seconds.max())

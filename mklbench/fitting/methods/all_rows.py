@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,14 @@ class FullFit(NamedTuple):
     lesson: Lesson
     fitted: Fitted
     model: Model
+
+    def without_factors(self) -> "FullFit":
+        """The same model, with a plain `Fitted` and a new lesson, so that the factors can go."""
+        lesson, fitted, model = self
+        training = Training(lesson.data, lesson.training.model_spec, lesson.weights)
+        plain = Fitted(**{part.name: getattr(fitted, part.name) for part in fields(Fitted)})
+        anew = make_lesson(training, lesson.seed, lesson.rule, lesson.lam, lesson.splits)
+        return FullFit(anew, plain, model)
 
 
 def fit_all_rows(
