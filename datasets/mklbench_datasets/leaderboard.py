@@ -118,6 +118,7 @@ TRACKS = (
 )
 # The defaults were chosen or tried on these sources, in this version or another.
 MARKED = (
+    "abalone",
     "airfoil",
     "appendicitis",
     "cm1",
@@ -128,8 +129,10 @@ MARKED = (
     "mammographic",
     "pima",
     "saheart",
+    "skillcraft",
     "vehicle",
     "wdbc",
+    "white-wine",
     "wine-quality",
     *MultiViews.members,
     *WideSets.members,

@@ -170,16 +170,18 @@ class Fitter:
     ) -> tuple[Solver, list[Solution]]:
         """The solver that was used, and its solution for each output."""
         problems = self._own_problems(training, space)
-        solutions = []
+        solver, solutions = None, []
         for problem, adapted, start in zip_longest(problems, adaptation.outputs, starts):
             scaled = self._rescaled(training, problem, adapted)
-            solver = driver.choose(self.solvers, scaled.problem, adapted.penalty)
+            if solver is None or adapted is not adaptation.outputs[0]:
+                solver = driver.choose(self.solvers, scaled.problem, adapted.penalty)
             if type(problem) not in solver.kinds:
                 training.require_double(space, f"the {solver.name} solver")
             solution = driver.solve(
                 solver, scaled.problem, adapted.penalty, lam, stop, scaled.inward(start)
             )
             solutions.append(scaled.outward(solution))
+        assert solver is not None
         return solver, solutions
 
     def _own_problems(self, training: Training, space: Space) -> list[Problem]:

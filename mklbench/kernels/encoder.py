@@ -87,8 +87,7 @@ class Encoder:
         if width < SPARSE_WIDTH:
             return False
         numeric, categorical = self._by_kind(columns)
-        filled_per_row = (samples.table != 0).sum(axis=0)[numeric].sum() / len(samples)
-        filled_per_row += len(categorical)
+        filled_per_row = (samples.table[:, numeric] != 0).sum() / len(samples) + len(categorical)
         return bool(filled_per_row <= SPARSE_SHARE * width)
 
     def encode(

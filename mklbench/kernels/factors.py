@@ -142,6 +142,8 @@ class _Factoriser:
         self.limits = limits
         self.known = known
         self.stack = _Stack(len(samples), tall.precision(len(samples), settings))
+        self._latest_coding: object = None
+        self._latest_inputs: Any = None
         embeddings = known.embeddings if known else ()
         self.known_at = {embedding.kernel: m for m, embedding in enumerate(embeddings)}
 
@@ -186,7 +188,18 @@ class _Factoriser:
             return orthogonalise(full, self._of_matrices(kernel), settings)
         may_be_sparse = settings.may_stay_sparse(kernel)
         keep_sparse = may_be_sparse and encoder.is_sparse(samples, kernel.columns)
-        return self._of_inputs(full, inputs_of(kernel, samples, encoder, keep_sparse))
+        return self._of_inputs(full, self._inputs(kernel, keep_sparse))
+
+    def _inputs(self, kernel: Kernel, keep_sparse: bool) -> Any:
+        """Code a kernel's columns. The joint kernels of a block mostly take the same ones."""
+        function = kernel.function
+        assert function is not None
+        scaling = kernel.scaling or function.scaling
+        coding = kernel.columns, scaling, function.takes_gaps, function.takes_text, keep_sparse
+        if coding != self._latest_coding:
+            self._latest_coding = coding
+            self._latest_inputs = inputs_of(kernel, self.samples, self.encoder, keep_sparse)
+        return self._latest_inputs.copy()  # a plugin's function may write in it
 
     def _of_inputs(self, kernel: Kernel, x: Any) -> Factored:
         """Factor a kernel's function on its coded rows."""

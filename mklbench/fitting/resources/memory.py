@@ -54,6 +54,8 @@ class _Footprint:
 
     def _dense_width(self, kernel: Kernel) -> int:
         """The number of a kernel's coded columns, or 0 if they stay sparse."""
+        if len(kernel.columns) == 1 and not self.levels[kernel.columns[0]]:
+            return 1  # as for thousands of kernels on a wide table
         width = self._width(kernel.columns)
         may_be_sparse = width >= SPARSE_WIDTH and self.options.may_stay_sparse(kernel)
         if may_be_sparse and self._trial_encoder.is_sparse(self.data.samples, kernel.columns):
