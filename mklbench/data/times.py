@@ -98,7 +98,7 @@ def kind_of(cells: Array) -> Time:
     A minority of cells that are no times does not change the answer.
     """
     sample = cells[:: len(cells) // SAMPLE + 1]
-    if not any(_kind(text_of(cell)) for cell in set(sample)):
+    if not any(map(_kind, set(map(text_of, sample)))):
         return ""
     if _are_iso_dates(cells):
         return "date"
