@@ -14,7 +14,6 @@ from mklbench.core.threads import in_parallel, row_blocks
 from mklbench.kernels.cholesky import LowRank
 from mklbench.kernels.embedding import Embedding
 from mklbench.kernels.functions import KernelFunction
-from mklbench.kernels.grams import EXACT
 from mklbench.kernels.kernel import Kernel
 from mklbench.kernels.orthogonal import Axes, Factored, Factoring, centring_noise
 
@@ -23,8 +22,10 @@ SINGLE_TOL = 1e-6  # unless `rank_tol` is below this
 SINGLE_NOISE = 1e-12  # the rounding error of an eigenvalue there, as a share of the trace
 # The anchors of a kernel that the limit cuts are chosen among this many rows for each.
 ROWS_PER_ANCHOR = 4
-# A kernel that is not cut needs a larger sample, lest it miss rows that hold `rank_tol` of it.
-SURE_ROWS = 40_000
+# A kernel that is not cut gets a larger sample. A few unusual rows may hold most of its trace, so
+# the rows that are served worst join the sample, for as long as it misses by more than the leeway.
+SURE_ROWS, WORST_ROWS, ROUNDS = 40_000, 2000, 4
+LEEWAY = 2  # in multiples of `rank_tol`
 # A factor that leaves out this share of the diagonal is far rougher than single precision.
 ROUGH = 0.01
 
@@ -41,15 +42,42 @@ def on_sample(function: KernelFunction, x: Any, tol: float, limit: int) -> LowRa
         return None
     order = np.random.default_rng(0).permutation(n)
 
-    def on(size: int) -> LowRank | None:
-        if not limit < size < n:
+    def on(rows: Array) -> LowRank | None:
+        """The factor on these rows, unless it is exact, which says nothing of the other rows."""
+        if not limit < len(rows) < n:
             return None
-        found = function.factor(x[np.sort(order[:size])], tol, limit)
-        return found if isinstance(found, LowRank) else None
+        found = function.factor(x[np.sort(rows)], tol, limit)
+        return found if isinstance(found, LowRank) and found.residual else None
 
-    small = on(min(ROWS_PER_ANCHOR * limit, TALL_ROWS + limit))
-    is_cut = small and len(small.rows) == limit and small.residual
-    return small if is_cut else on(SURE_ROWS)
+    small = on(order[: min(ROWS_PER_ANCHOR * limit, TALL_ROWS + limit)])
+    if small and len(small.rows) == limit:
+        return small
+    rows = order[:SURE_ROWS]
+    for _ in range(ROUNDS):
+        found = on(rows)
+        if not found or len(found.rows) == limit:
+            return found
+        missed = _missed(function, x, found, tol)
+        if not len(missed):
+            return found
+        rows = np.union1d(rows, missed)
+    return None
+
+
+def _missed(function: KernelFunction, x: Any, sample: LowRank, tol: float) -> Array:
+    """The rows that a sample's factor serves worst, or none if it is within the tolerance."""
+
+    def measure(block: slice) -> tuple[Array, Array]:
+        own = sample.projection @ function(x[block], sample.anchors).T
+        return own.sum(axis=1), (own * own).sum(axis=0)
+
+    totals, squares = zip(*in_parallel(measure, row_blocks(x.shape[0])))
+    diagonal = function.diagonal(x)
+    residuals = diagonal - np.concatenate(squares)
+    mean = np.sum(totals, axis=0) / len(diagonal)
+    if residuals.mean() <= LEEWAY * tol * (diagonal.mean() - mean @ mean):
+        return np.empty(0, dtype=int)
+    return np.argsort(-residuals)[:WORST_ROWS]
 
 
 class _Moments(NamedTuple):
@@ -82,7 +110,7 @@ def factor(
         own = projection @ values.T
         own -= shift[:, None]
         matrix[:, block] = own
-        diagonal = function.diagonal(x[block]).sum() if sample.residual else 0.0
+        diagonal = function.diagonal(x[block]).sum()
         return _Moments(own.sum(axis=1, dtype=float), own @ own.T, diagonal)
 
     mean, covariance, diagonal = np.zeros(rank), np.zeros((rank, rank)), 0.0
@@ -92,7 +120,7 @@ def factor(
         diagonal += moments.diagonal / n
     covariance /= n
     explained = covariance.trace() + shift @ (2 * mean + shift)
-    residual = max(diagonal - explained, 0.0) if sample.residual else 0.0
+    residual = max(diagonal - explained, 0.0)
     if not settings.centres(kernel):
         mean[:] = 0
     covariance -= np.outer(mean, mean)
@@ -101,7 +129,7 @@ def factor(
     if matrix.dtype == np.float32:
         noise += SINGLE_NOISE * covariance.trace()
     mu, vectors = eigh(covariance.astype(dtype), driver="evd", overwrite_a=True)
-    tol = np.array([settings.rank_tol if residual else EXACT])
+    tol = np.array([settings.rank_tol])
     eigen = mu[None].astype(float), vectors[None]
     axes = Axes.of(eigen, np.array([residual]), noise, tol, bool(settings.normalize))
     rotation = axes.rotations[axes.is_kept]

@@ -58,6 +58,32 @@ def test_a_factor_from_a_sample_is_orthogonal_and_knows_its_error(
     assert np.abs(left_out).mean() < factors.errors[0]
 
 
+@pytest.mark.parametrize("filled", [3, 40])
+def test_a_sample_misses_no_rows_that_hold_the_kernels_trace(monkeypatch, filled):
+    monkeypatch.setattr(tall, "SURE_ROWS", 600)
+    monkeypatch.setattr(tall, "WORST_ROWS", 100)
+    x = np.random.default_rng(0).normal(size=(6000, 1)) / 1000
+    x[:filled, 0] = np.linspace(1, 2, filled)
+    kernel = mb.Kernel("x", mb.Gaussian(width=0.1), (0,), scaling="none")
+    training = training_of(x, np.arange(6000.0), [kernel])
+    factors = factors_of(training)
+    rare = factors.matrix[:, :filled].astype(float)
+    squares = (rare**2).sum(axis=0)
+    apart = squares[:, None] + squares - 2 * rare.T @ rare
+    truth = 1 - rbf_kernel(x[:filled], gamma=50)
+    assert apart / apart.max() == pytest.approx(truth, abs=0.01)
+    assert factors.errors[0] < 2e-4
+
+
+def test_a_tall_target_may_have_a_huge_mean():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4001, 2))
+    y = np.sin(x[:, 0]) + rng.normal(size=4001)
+    near, far = (mb.MKLRegressor(kernels="additive", lam=0.003).fit(x, y + c) for c in (0, 1e6))
+    assert far.status_ == "ok"
+    assert far.predict(x) - 1e6 == pytest.approx(near.predict(x), abs=1e-3)
+
+
 def test_a_fold_borrows_low_ranks_and_factors_the_others_on_its_own_rows():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(45, 500))

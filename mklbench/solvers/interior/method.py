@@ -85,7 +85,8 @@ class InteriorPoint:
             self.columns = columns
             self.rank = int(columns.sum())
             self.all_rows = np.empty((self.rank + n_free, len(problem.y)))
-            problem.factors.take(np.flatnonzero(columns), 0, self.all_rows[: self.rank], "clip")
+            if self.rank:  # a tall problem comes here only without kernels, in another precision
+                problem.factors.take(np.flatnonzero(columns), 0, self.all_rows[: self.rank], "clip")
             self.all_rows[self.rank :] = problem.free
         self.design = self.all_rows if self.rows.all() else self.all_rows.compress(self.rows, 1)
         n = self.design.shape[1]
