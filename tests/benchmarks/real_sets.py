@@ -31,7 +31,6 @@ UNSEEN_REGRESSION = """autoMPG6 baseball boom_bikes ccpp communities compactiv c
     plastic puma32h qsar_aquatic_toxicity qsar_fish_toxicity real_estate_valuation
     residential_building servo treasury wankara wizmir""".split()  # noqa: SIM905
 UNSEEN_VIEWS = ["BBCSport", "Wikipedia-test", "MSRC-v5", "ProteinFold"]
-MOST_TEST_ROWS = 2000
 # Those of the unseen tables that have 2,500 distinct rows.
 LARGER = {
     "classification": "ada hypothyroid sylva kr_vs_k_zero_one_vs_draw nursery page_blocks satimage "
@@ -116,7 +115,7 @@ def splits(y, classes=True):
         )
 
 
-def larger_split(features, target, is_classes, n):
+def larger_split(features, target, is_classes, n, most_test_rows=8000):
     """n training rows and the test rows, without repeated rows and classes too small to split."""
     features = features.set_axis([f"x{j}" for j in range(features.shape[1])], axis=1)
     is_kept = ~features.duplicated()
@@ -130,7 +129,7 @@ def larger_split(features, target, is_classes, n):
         features,
         y,
         train_size=n,
-        test_size=min(MOST_TEST_ROWS, len(y) - n),
+        test_size=min(most_test_rows, len(y) - n),
         stratify=y if is_classes else None,
         random_state=0,
     )

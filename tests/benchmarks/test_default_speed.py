@@ -91,11 +91,11 @@ def test_two_thousand_rows(benchmark, record, tmp_path):
 
 def tall_splits():
     features, target = File("regression/casp/*.csv", header=True, target=0).read()
-    yield "casp", real_sets.larger_split(features, target, False, 20_000)
+    yield "casp", real_sets.larger_split(features, target, False, 20_000, 2000)
     features, target = keel("kr-vs-k", "classification").read()
-    yield "kr-vs-k, draws", real_sets.larger_split(features, target == "draw", True, 20_000)
+    yield "kr-vs-k, draws", real_sets.larger_split(features, target == "draw", True, 20_000, 2000)
     x, y = make_hastie_10_2(22_000, random_state=0)
-    yield "hastie", real_sets.larger_split(pd.DataFrame(x), pd.Series(y), True, 20_000)
+    yield "hastie", real_sets.larger_split(pd.DataFrame(x), pd.Series(y), True, 20_000, 2000)
 
 
 def test_twenty_thousand_rows(benchmark, record, tmp_path):
