@@ -98,12 +98,14 @@ def factor(
     function = kernel.function
     assert function is not None
     n, rank = x.shape[0], len(sample.rows)
-    is_rough = sample.residual * len(sample.rows.T) > ROUGH * np.vdot(sample.rows, sample.rows)
+    explained_in_sample = np.vdot(sample.rows, sample.rows) / sample.rows.shape[1]
+    is_rough = sample.residual > ROUGH * explained_in_sample
     matrix = room(rank)
     dtype = matrix.dtype if is_rough else np.dtype(float)
     projection = sample.projection.astype(dtype)
     # A large mean would cost digits, so the sample's goes first.
-    shift = sample.rows.mean(axis=1) * settings.centres(kernel)
+    is_centred = settings.centres(kernel)
+    shift = sample.rows.mean(axis=1) if is_centred else np.zeros(rank)
 
     def extend(block: slice) -> _Moments:
         values = np.asarray(function(x[block], sample.anchors), dtype)
@@ -121,7 +123,7 @@ def factor(
     covariance /= n
     explained = covariance.trace() + shift @ (2 * mean + shift)
     residual = max(diagonal - explained, 0.0)
-    if not settings.centres(kernel):
+    if not is_centred:
         mean[:] = 0
     covariance -= np.outer(mean, mean)
 

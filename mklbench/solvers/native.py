@@ -3,7 +3,8 @@
 Correlated kernels are the normal case, and first-order methods stall on them, so both of its
 methods take Newton steps. Newton's method on the kernels' weights (`smooth/`) takes a smooth loss.
 The interior point (`interior/`) takes the others, and finishes whatever the first leaves. It gets
-Cox's loss as a sequence of least squares, and never gets several targets.
+Cox's loss as a sequence of least squares, and never gets several targets. Many rows are first
+reduced to few (`fewer_rows.py`), and many kernels are screened (`screening.py`).
 """
 
 from contextlib import suppress

@@ -117,9 +117,11 @@ class BoardStudy(Kind):
         yield from views.in_words(leaderboard)
 
     def screen_last(self, results: Results) -> Iterator[Shown]:
+        track_names = {track.name for track in gathered(results).tracks}
         for topic, sentence in self.opening(results):
-            is_track = topic in {track.name for track in gathered(results).tracks}
-            yield Line(f"{topic}: {sentence}" if is_track else sentence, "bold" if topic else "dim")
+            words = f"{topic}: {sentence}" if topic in track_names else sentence
+            style = "bold" if topic else "dim"
+            yield Line(words, style)
 
 
 def _only_shows_the_board(results: Results) -> bool:
