@@ -61,6 +61,8 @@ class LamSearch:
         self.cut_short = False  # it was still improving at its smallest lam
         self._grid: list[float] = []
         self._refused: set[float] = set()  # the values of lam that lie over a cliff
+        # A non-convex fit begins with a convex one, which the guide has mostly made at the same lam.
+        self._begun: dict[float, Attempt] = {}
 
     @property
     def best(self) -> Attempt:
@@ -86,6 +88,8 @@ class LamSearch:
         # Between two attempts the later is the better start, since its trend leads to the other.
         next_below = self.attempts[place : place + 1]
         near = next_below or self.attempts[-1:] or elsewhere
+        if lam in self._begun:
+            near = [self._begun[lam]]
         starts = near[0].fits if near else [None] * len(self.folds)
         follows_noise = self.penalty.lam_follows_noise
         fold_lams = [fold.lam(lam) if follows_noise else lam for fold in self.folds]
@@ -160,6 +164,8 @@ class LamSearch:
         this grid, and go down and then up only until the loss is plainly worse.
         """
         self._grid = lams.tolist()
+        if guide and guide.has_cliffs:
+            self._begun = {attempt.lam: attempt for attempt in guide.attempts}
         dip = guide._dip if guide else None
         if guide is None or dip is None:
             self._walk(self._grid, lambda: self._has_ended)

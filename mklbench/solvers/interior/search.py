@@ -18,10 +18,10 @@ MAX_STEPS = 500
 MAX_STALLS = 3  # short steps in a row, after which a run starts over; that is a setback
 MAX_SETBACKS = 6
 
-# The relative gap at which the interior point begins. Starting closer to the boundary costs more
-# steps than it saves, even from a neighbouring solution.
+# The relative gap at which the interior point begins, unless its start has a smaller one. Starting
+# closer to the boundary than that costs more steps than it saves.
 START_GAP = 0.25
-# The least gap at which it resumes on a larger working set. A coupling moves every kernel's price.
+# The least gap at which it begins. A coupling moves every kernel's price.
 RESUME_GAP, COUPLED_RESUME_GAP = 1e-4, 0.1
 SHRINK_GAP = 1e-2  # below it the working set may lose kernels and rows
 REFINE_GAP = 1e-5  # below it a step is solved twice
@@ -110,7 +110,8 @@ class Search:
         self.progress.record(self.steps, point.v, point.b, at.alpha, objective, at.bound)
         nothing_to_add = not point.v.any() and at.scores.max() <= 1 + TIED
         self.settled = nothing_to_add or objective <= problem.rounding
-        start = Start(at, WorkingSet.around(problem, point.v, at.f, at.alpha))
+        working = WorkingSet.around(problem, point.v, at.f, at.alpha)
+        start = Start(at, working, self._gap_to_begin_at(self.progress.gap))
         while not self.finished and start.setbacks <= MAX_SETBACKS:
             start = self._descend(start)
 
@@ -121,6 +122,11 @@ class Search:
         if progress.converged and (self.settled or not progress.stop.settle_support):
             return True
         return progress.late or self.steps >= MAX_STEPS
+
+    def _gap_to_begin_at(self, gap: float) -> float:
+        """The gap at which a run begins, near a point whose own is `gap`."""
+        least_gap = COUPLED_RESUME_GAP if self.terms.coupling else RESUME_GAP
+        return float(np.clip(gap, least_gap, START_GAP))
 
     def _begin(self, start: Start, working: WorkingSet) -> InteriorPoint:
         """Set up a run on the working set."""
@@ -224,8 +230,7 @@ class Search:
         working_bound = problem.lower_bound(self.terms, at.alpha, at.u * method.columns)
         working_gap = problem.gap(working_objective, working_bound)
         if gap > HELD_BACK * working_gap or working_gap < self.progress.stop.tol:
-            least_gap = COUPLED_RESUME_GAP if self.terms.coupling else RESUME_GAP
-            return float(np.clip(gap, least_gap, START_GAP))
+            return self._gap_to_begin_at(gap)
         return None
 
 

@@ -15,6 +15,7 @@ from scipy.linalg import blas, lapack
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
 from mklbench.objective.contrasts import PLAIN, Contrasts
+from mklbench.objective.losses import Squared
 from mklbench.objective.problem import Problem
 from mklbench.objective.tall import ReducedProblem
 from mklbench.solvers.grams import Grams
@@ -27,6 +28,7 @@ FEW_VECTORS = 2  # so many are solved for one by one, as a joint solve first rep
 # no part of that form's matrix can be kept from one system to the next. Neither form leaves out
 # the coefficients of least variance, as that helps only a fifth of the large systems.
 PRIMAL_SHARE = 0.7
+KEPT_PER_ROW = 1.5  # the most coefficients for each row whose products are kept
 
 
 class RidgeSolution(NamedTuple):
@@ -165,18 +167,31 @@ def _normal_matrix(products: Array, used: Array, scales: Array, n_ridged: int, o
             target[i] += 1
 
 
-class NormalRidge:
-    """The regression of a reduced problem, whose normal equations need not be formed."""
+def _kept_products(problem: Problem) -> Array:
+    """(R + k, R + k) The inner products of the factors and the free rows, which are formed once."""
+    if isinstance(problem, ReducedProblem):
+        return problem.products
 
-    def __init__(self, problem: ReducedProblem, variances: Array, curvature: float) -> None:
+    def form() -> Array:
+        design = np.concatenate([problem.factors, problem.free])
+        return np.asarray(design @ design.T)
+
+    return problem.kept("products", form, problem.free.tobytes())
+
+
+class NormalRidge:
+    """The regression at one curvature for all rows, whose normal equations are always the same."""
+
+    def __init__(self, problem: Problem, variances: Array, curvature: float) -> None:
         self.problem, self.curvature = problem, curvature
+        self.products = _kept_products(problem)
         self.pulled = np.zeros(len(variances))
         in_use = np.flatnonzero(variances)
         n_free = len(problem.free)
         self.used = np.append(in_use, len(variances) + np.arange(n_free))
         self.scales = np.sqrt(curvature * np.append(variances[in_use], np.ones(n_free)))
         matrix = np.zeros((len(self.used), len(self.used)))
-        _normal_matrix(problem.products, self.used, self.scales, len(in_use), matrix)
+        _normal_matrix(self.products, self.used, self.scales, len(in_use), matrix)
         self.factor = cholesky(matrix.T) if len(matrix) else matrix.T
 
     def _projected(self, z: Array) -> Array:
@@ -187,7 +202,7 @@ class NormalRidge:
 
     def solve(self, z: Array) -> RidgeSolution:
         """Fit the targets z."""
-        x = np.zeros(len(self.problem.products))
+        x = np.zeros(len(self.products))
         x[self.used] = self.scales * substitute(self.factor.T, self._projected(z))
         v, b = np.split(x, [len(self.pulled)])
         return RidgeSolution(v, b, self.curvature * (z - self.problem.predict(v, b)))
@@ -256,12 +271,21 @@ def ridge_system(
     if isinstance(problem, ReducedProblem):
         return NormalRidge(problem, variances, curvature[0])
     size = np.count_nonzero(variances) + len(problem.free)
+    if size < len(curvature) and _has_fixed_equations(problem):
+        return NormalRidge(problem, variances, curvature[0])
     if size < PRIMAL_SHARE * len(curvature):
         return PrimalRidge(problem, variances, curvature, contrasts)
     # Scaled so that its ridge is 1, the matrix has a condition number of about 1 + trace at most.
     trace = variances.dot(problem.spectra.mu) * curvature.sum()
     single = len(curvature) >= SINGLE_ROWS and SINGLE_ROUNDING * (1 + trace) < error
     return DualRidge(problem, variances, curvature, np.float32 if single else float, contrasts)
+
+
+def _has_fixed_equations(problem: Problem) -> bool:
+    """Whether every ridge has the same normal equations, and they are few enough to keep."""
+    size, n = problem.factors.shape
+    is_plain = type(problem) is Problem and type(problem.loss) is Squared
+    return is_plain and size <= KEPT_PER_ROW * n and not np.ptp(problem.weights)
 
 
 def ridge_fit(system: Ridge, z: Array) -> RidgeFit:
