@@ -48,10 +48,11 @@ def residuals(u: Array, axes: Array, starts: Array) -> Array:
 
 
 @compiled
-def gauges(u: Array, axes: Array, margins: Array, starts: Array) -> Array:
+def gauges(u: Array, axes: Array, margins: Array, starts: Array, exact_from: float) -> Array:
     """Find for each block the least s that brings u / s within `margins` of its ellipsoid.
 
-    That s is the size of u in the dual of the norm |D v| + margin |v|.
+    That s is the size of u in the dual of the norm |D v| + margin |v|. Below `exact_from`, an
+    upper bound may stand in for it.
     """
     out = np.zeros(len(margins))
     for m in range(len(margins)):
@@ -60,7 +61,7 @@ def gauges(u: Array, axes: Array, margins: Array, starts: Array) -> Array:
         for i in range(a, b):
             size += (u[i] / (axes[i] + margins[m])) ** 2
         size = np.sqrt(size)  # exact without a margin, and never too small
-        if not (size > 0 and margins[m] > 0):
+        if not (size > exact_from and margins[m] > 0):
             out[m] = size
             continue
         # Newton's method on: the distance from u to size times the ellipsoid = size * margin.

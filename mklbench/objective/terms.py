@@ -253,7 +253,7 @@ class Terms(Regulariser):
 
     def feasible_multiples(self, u: Array) -> list[tuple[float, float]]:
         # Shrunk into the dual balls, u has the conjugate 0. Curved terms may also take it whole.
-        pairs = [(1 / max(1.0, self.dual_norms(u).max()), 0.0)]
+        pairs = [(1 / max(1.0, self.dual_norms(u, exact_from=1).max()), 0.0)]
         if self.coupling or self.radius or np.count_nonzero(self.ridge):
             pairs.append((1.0, self.conjugate(u)))
         return pairs
@@ -274,7 +274,7 @@ class Terms(Regulariser):
         slopes = np.where(even, self.slopes(evens_at_zero), self.slopes(odds_at_zero))
         return np.asarray((slopes == 0) & (self.weights is None))
 
-    def dual_norms(self, u: Array, slopes: Array | None = None) -> Array:
+    def dual_norms(self, u: Array, slopes: Array | None = None, exact_from: float = 0) -> Array:
         """Measure the correlations u in each kernel's dual norm.
 
         A kernel can be zero at the optimum only if its dual norm is at most 1.
@@ -285,6 +285,8 @@ class Terms(Regulariser):
             The correlations of the factors with a dual point.
         slopes : ndarray of shape (M,), optional
             The multiples of the RKHS norms, in place of `slope`.
+        exact_from : float, default=0
+            Below this, an upper bound may stand in for a dual norm, which is quicker.
 
         Returns
         -------
@@ -292,7 +294,9 @@ class Terms(Regulariser):
         """
         slopes = self.slope if slopes is None else slopes
         if self.weights is not None:
-            return ellipsoids.gauges(u, self.weights, slopes, self.spectra.starts)
+            return ellipsoids.gauges(
+                u, self.weights, slopes, self.spectra.starts, float(exact_from)
+            )
         return ratios(self.spectra.norms(u), slopes)
 
     def _weighted_prox(self, u: Array, step: float) -> Array:

@@ -35,7 +35,6 @@ from mklbench.solvers.smooth.method import Primal, WeightNewton
 from mklbench.solvers.smooth.shared import SharedCoupledNewton, SharedNewton
 from mklbench.solvers.trend import Coefficients, ahead, on_path
 
-MANY_KERNELS = 100  # above this, a coupling that keeps them all may be left to the interior point
 CANNOT_SHARE = (
     "several targets can share their kernels only under a penalty that adds up a norm or its "
     "square for every kernel, or is a p-norm of them, and has no radius; fit each target alone"
@@ -206,12 +205,7 @@ def _newton_for(problem: Problem, terms: Terms, stop: Stop) -> type[WeightNewton
     # The balance of two norms converges only linearly, which is too slow to settle the support.
     if terms.two_norms and stop.settle_support:
         return None
-    if not terms.coupling:
-        return WeightNewton
-    # If no kernel ever leaves, a step solves for every weight, which is slow with many small ones.
-    never_zero = np.count_nonzero(terms.flat_at_zero)
-    crowded = never_zero > MANY_KERNELS and 4 * never_zero**2 > problem.factors.size
-    return None if crowded else CoupledNewton
+    return CoupledNewton if terms.coupling else WeightNewton
 
 
 def warm_up(backwards: bool = False) -> None:

@@ -34,7 +34,7 @@ def by_screening(method: Method, terms: Terms, progress: Progress, start: Soluti
     """Solve on a growing set of kernels, and leave the result in `progress`."""
     problem, stop, spectra = progress.problem, progress.stop, terms.spectra
     v, b, alpha = start.v, start.b, start.alpha
-    scores = terms.dual_norms(_correlations(problem, alpha))
+    scores = terms.dual_norms(_correlations(problem, alpha), exact_from=1)
     is_working = np.zeros(len(spectra), dtype=bool)
     while True:
         in_use = spectra.norms(v) > 0
@@ -49,7 +49,7 @@ def by_screening(method: Method, terms: Terms, progress: Progress, start: Soluti
         v, b, alpha = np.zeros(len(v)), fit.b, fit.alpha
         v[own] = fit.v
         u = _correlations(problem, alpha)
-        scores = terms.dual_norms(u)
+        scores = terms.dual_norms(u, exact_from=1)
         would_enter = scores[~is_working].max(initial=0) > 1
         if would_enter:
             bound = problem.lower_bound(terms, alpha, u)

@@ -61,7 +61,7 @@ class LamSearch:
         self.cut_short = False  # it was still improving at its smallest lam
         self._grid: list[float] = []
         self._refused: set[float] = set()  # the values of lam that lie over a cliff
-        # A non-convex fit begins with a convex one, which the guide has mostly made at the same lam.
+        # A non-convex fit begins with a convex one, which the guide has often made at that lam.
         self._begun: dict[float, Attempt] = {}
 
     @property

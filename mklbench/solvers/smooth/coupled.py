@@ -8,6 +8,7 @@ makes depend on all the norms.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from mklbench.core.arrays import Array
 from mklbench.objective.problem import pooled
@@ -20,18 +21,20 @@ from mklbench.solvers.smooth.weights import admitted
 
 LONGEST = 3.0  # the most that a step may change the logarithm of a weight
 MOST_PRICE_FALL = 10  # the factor by which a step may expect a price to fall
+CROWDED = 2  # kernels for each row
 SIZING_ROUNDS = 3  # of the search for the first norms' size
 
 
 class _Linearised(NamedTuple):
-    """How the k working kernels' pulls, norms and prices answer to a step dx in their weights.
+    """How the k working kernels' pulls, norms and prices answer to a step dx in their weights x.
 
-    For y = a dx, the pulls fall by `fall` @ y and the norms rise by `rise` @ y. The prices rise by
-    the coupling's Hessian, diag(diagonal) + factor vector vector', times that.
+    For y = a dx, the pulls fall by F y, and the norms rise by y - x F y. The prices rise by the
+    coupling's Hessian, diag(diagonal) + factor vector vector', times that.
     """
 
-    fall: Array
-    rise: Array
+    fall: Array  # F, or if `basis` is given, F = basis @ fall @ basis.T
+    basis: Array | None
+    x: Array
     diagonal: Array
     factor: float
     vector: Array
@@ -63,6 +66,10 @@ class CoupledNewton(WeightNewton):
             t *= (pulls @ t) / (terms.slopes(t) @ t)
         return np.asarray(t)
 
+    def _is_crowded(self, swept: Swept) -> bool:
+        """Whether the working kernels outnumber the rows, in which a step is then solved."""
+        return len(swept.working) > CROWDED * swept.shifts.shape[1]
+
     def _step(self, system: Ridge, guess: Guess, swept: Swept) -> Step:
         """Find Newton's step towards the weights at which each pull equals its price."""
         terms = self.terms
@@ -81,26 +88,30 @@ class CoupledNewton(WeightNewton):
 
         # From here on, vectors hold only the working kernels.
         a, x, t, prices = swept.scores[working], guess.d[working], t[working], prices[working]
-        resistance = self._resistance(system, swept)
-        fall = resistance[:-1, :-1] / a / a[:, None]
-        rise = fall * -x[:, None]
-        diagonal_of(rise)[:] += 1
-        model = _Linearised(fall, rise, diagonal, factor, vector)
+        if none_is_zero and self._is_crowded(swept) and diagonal.all():
+            fall, basis = system.resistance(np.eye(shifts.shape[1])), shifts[:-1] / a[:, None]
+            drift = basis @ (fall @ shifts[-1])
+        else:
+            resistance = self._resistance(system, swept)
+            fall, basis = resistance[:-1, :-1] / a / a[:, None], None
+            drift = resistance[-1, :-1] / a
+        model = _Linearised(fall, basis, x, diagonal, factor, vector)
 
         # Correct the prices and pulls for the error that rounding has left in the ridge's solve.
-        drift = resistance[-1, :-1] / a
         prices = prices + diagonal * x * drift + factor * (vector @ (x * drift)) * vector
         pulls = a + drift
         scores = pulls / prices
-        # A score should be 1 for a kernel in use, and at most 1 for the others.
-        error = np.where(x > 0, np.abs(scores - 1), scores - 1).max(initial=0)
 
         d, moves = np.zeros((2, len(guess.d)))
         if none_is_zero:
+            # No support is in doubt, and the scores of the least kernels may be all rounding.
+            error = np.sqrt(np.average((scores - 1) ** 2, weights=t * prices))
             logs = _step_in_logarithms(model, a, t, prices, scores)
             d[working] = x * np.exp(logs.clip(-LONGEST, LONGEST))
             y = t * logs.clip(-1, 1)  # f is moved only as far as the linear model can hold
         else:
+            # A score should be 1 for a kernel in use, and at most 1 for the others.
+            error = np.where(x > 0, np.abs(scores - 1), scores - 1).max(initial=0)
             d[working], y = _step_in_norms(model, t + x * drift, pulls, prices)
         moves[working] = y / a
         return Step(d, moves, moves[working] @ shifts[:-1] - shifts[-1], error)
@@ -110,17 +121,31 @@ def _step_in_logarithms(
     model: _Linearised, a: Array, t: Array, prices: Array, scores: Array
 ) -> Array:
     """Newton's step in log(x) for log(score) = 0, where a price is about a power of its norm."""
-    fall, rise, diagonal, factor, vector = model
-    price_rise = diagonal[:, None] * rise + np.outer(factor * vector, vector @ rise)
-    jacobian = (fall / a[:, None] + price_rise / prices[:, None]) * t
-    return np.linalg.solve(jacobian, np.log(scores))
+    fall, basis, x, diagonal, factor, vector = model
+    # The Jacobian in y is diag(own) + diag(of_fall) F + outer(of_all, vector - F (x vector)).
+    own, of_all = diagonal / prices, factor * vector / prices
+    of_fall = 1 / a - own * x
+    if basis is None:
+        jacobian = of_fall[:, None] * fall + np.outer(of_all, vector - fall @ (x * vector))
+        diagonal_of(jacobian)[:] += own
+        return np.asarray(np.linalg.solve(jacobian, np.log(scores)) / t)
+    # It is then diag(own) (I + left @ middle @ right.T), which Woodbury's identity inverts.
+    left = np.column_stack([(of_fall / own)[:, None] * basis, of_all / own])
+    middle = block_diag(fall, 1.0)
+    right = np.column_stack([basis, vector - basis @ (fall @ ((x * vector) @ basis))])
+    alone = np.log(scores) / own
+    inner = middle @ (right.T @ left)
+    diagonal_of(inner)[:] += 1
+    return np.asarray((alone - left @ np.linalg.solve(inner, middle @ (alone @ right))) / t)
 
 
 def _step_in_norms(
     model: _Linearised, norms: Array, pulls: Array, prices: Array
 ) -> tuple[Array, Array]:
     """Newton's step in the norms, which may take some to zero. Returns the new weights, and y."""
-    fall, rise, diagonal, factor, vector = model
+    fall, _, x, diagonal, factor, vector = model
+    rise = fall * -x[:, None]
+    diagonal_of(rise)[:] += 1
     of_penalty = np.diag(diagonal) + np.outer(factor * vector, vector)
     of_risk = np.linalg.solve(rise.T, fall)
     hessian = (of_risk + of_risk.T) / 2 + of_penalty

@@ -77,3 +77,6 @@ class SharedNewton(WeightNewton):
 
 class SharedCoupledNewton(SharedNewton, CoupledNewton):
     """`CoupledNewton` on a `SharedProblem`."""
+
+    def _is_crowded(self, swept: Swept) -> bool:
+        return False  # its resistance is known only along the kernels
