@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from mklbench.core.arrays import Array
+from mklbench.core.threads import in_parallel, row_blocks
 
 NEARLY_FULL = 0.8  # a rank above this share of the rows is not worth a factor
 ROUNDING = 4e-15  # a residual below this share of the largest diagonal entry is rounding error
@@ -16,6 +17,8 @@ FEWEST_DRAWS, MOST_DRAWS = 24, 128  # the number of candidate pivots in one bloc
 SMALLEST_PIVOT = 1e-5
 FIRST_ROOM = 12  # rows of a factor on one column, which seldom needs more
 GOLDEN = (5**0.5 - 1) / 2  # its multiples never fall into step with the rows
+
+Entries = Callable[[Array, Array | slice], Array]  # a matrix's block, at some rows and columns
 
 
 class LowRank(NamedTuple):
@@ -64,9 +67,7 @@ class Whole(NamedTuple):
     anchors: Array
 
 
-def pivoted_cholesky(
-    entries: Callable[[Array, Array | slice], Array], diagonal: Array, tol: float, max_rank: int
-) -> LowRank:
+def pivoted_cholesky(entries: Entries, diagonal: Array, tol: float, max_rank: int) -> LowRank:
     """Factor the matrix whose blocks are `entries(i, j)`, without forming all of it.
 
     It stops when the residual is `tol` of the centred trace. The anchors are row numbers.
@@ -74,7 +75,8 @@ def pivoted_cholesky(
     n = len(diagonal)
     residual = np.array(diagonal, dtype=float)
     floor = ROUNDING * diagonal.max()
-    rows = np.empty((0, n))
+    room = np.empty((0, n))  # for the rows, and for as many again
+    rows = room
     pivots = np.empty(0, dtype=int)
     variance = 0.0  # the mean diagonal of rows' rows, once it is centred
     while len(pivots) < max_rank and residual.sum() > n * max(tol * variance, floor):
@@ -90,10 +92,14 @@ def pivoted_cholesky(
             break
 
         chosen = drawn[order[:rank] - 1]  # LAPACK counts from 1
-        columns = entries(chosen, slice(None)) - rows[:, chosen].T @ rows
+        columns = _unexplained(entries, rows, chosen)
         new = blas.dtrsm(1.0, block[:rank, :rank], columns.T, side=1, lower=1, trans_a=1).T
-        rows = np.concatenate([rows, new])
         pivots = np.concatenate([pivots, chosen])
+        if len(pivots) > len(room):
+            room = np.empty((min(2 * len(pivots), max_rank), n))
+            room[: len(rows)] = rows
+        rows = room[: len(pivots)]
+        rows[-rank:] = new
 
         squares = np.einsum("ij,ij->j", new, new)
         residual = np.maximum(residual - squares, 0)
@@ -101,6 +107,16 @@ def pivoted_cholesky(
         sums = new.sum(axis=1)
         variance += squares.sum() / n - sums.dot(sums) / n**2
     return _with_projection(rows, pivots, float(residual.mean()))
+
+
+def _unexplained(entries: Entries, rows: Array, chosen: Array) -> Array:
+    """The chosen rows of the matrix, less what the factor `rows` explains of them."""
+    known = rows[:, chosen].T
+
+    def part(block: slice) -> Array:
+        return np.asarray(entries(chosen, block) - known @ rows[:, block])
+
+    return np.hstack(list(in_parallel(part, row_blocks(rows.shape[1]))))
 
 
 def _candidates(residual: Array, largest: int, rank: int) -> Array:
