@@ -1,8 +1,10 @@
 """Many rows are reduced to few, and many kernels screened, with the optimum of the whole."""
 
+import cvxpy as cp
 import numpy as np
 import pytest
-from sklearn.linear_model import Lasso, LogisticRegression
+from posed import assert_optimal
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.losses import Huber, Logistic, Poisson, Squared
@@ -11,7 +13,10 @@ from mklbench.objective.tall import TallProblem, in_double
 from mklbench.objective.terms import Terms
 from mklbench.solvers import screening
 from mklbench.solvers.base import Stop
+from mklbench.solvers.interior.search import Search
 from mklbench.solvers.native import minimise
+from mklbench.solvers.smooth.ridge import NormalRidge, ridge_fit, ridge_system
+from mklbench_penalties.squared_norm import SquaredNorm
 
 
 def posed(loss, n, ranks, dtype, seed=0):
@@ -75,3 +80,49 @@ def test_screening_finds_the_lassos_support_though_most_are_left_out_at_first(mo
     assert np.count_nonzero(truth) > 10
     assert np.array_equal(fit.v != 0, truth != 0)
     assert fit.v == pytest.approx(truth, abs=1e-5)
+
+
+@pytest.mark.parametrize("loss", [Squared(), Logistic()], ids=str)
+@pytest.mark.parametrize("p", [1.2, 1.5])
+def test_a_p_norm_of_more_kernels_than_rows_is_cvxpys_by_newton_alone(monkeypatch, loss, p):
+    monkeypatch.delattr(Search, "run")
+    rng = np.random.default_rng(0)
+    n, count = 20, 90
+    factors = rng.normal(size=(count, n))
+    y = np.sign(factors[0] + factors[1])
+    factors[-1] = 1  # the intercept leaves it no pull but rounding
+    spectra = Spectra(np.mean(factors**2, axis=1), np.ones(count, int))
+    problem = pose(factors, spectra, np.ones((1, n)), y, np.full(n, 1 / n), loss)
+    fit = minimise(problem, Terms(spectra, coupling=SquaredNorm(p), strength=0.05), Stop())
+
+    v, b = cp.Variable(count), cp.Variable(1)
+    f = v @ factors + b
+    losses = cp.square(y - f) if loss.name == "squared" else cp.logistic(-cp.multiply(y, f))
+    assert_optimal(fit, cp.mean(losses) + 0.05 * cp.square(cp.pnorm(v, p)), v, b)
+    assert fit.trace[-1].iteration <= 10
+
+
+def test_kept_normal_equations_give_scikit_learns_ridge_for_each_set_of_variances():
+    rng = np.random.default_rng(0)
+    factors, y = rng.normal(size=(12, 30)), rng.normal(size=30)
+    spectra = Spectra(np.mean(factors**2, axis=1), np.full(4, 3))
+    problem = pose(factors, spectra, np.ones((1, 30)), y, np.full(30, 1 / 30), Squared())
+    for _ in range(3):
+        variances = rng.random(12) * (rng.random(12) < 0.7)
+        system = ridge_system(problem, variances, np.full(30, 0.5))
+        assert isinstance(system, NormalRidge)
+        truth = Ridge(alpha=2).fit(factors.T * np.sqrt(variances), y)
+        fit = ridge_fit(system, y)
+        assert fit.v == pytest.approx(truth.coef_ * np.sqrt(variances))
+        assert fit.b == pytest.approx([truth.intercept_])
+
+
+def test_a_rough_dual_norm_is_an_upper_bound_and_exact_where_a_kernel_could_enter():
+    rng = np.random.default_rng(0)
+    spectra = Spectra(rng.random(600) ** 4, np.full(100, 6))
+    terms = Terms(spectra, weights=np.sqrt(spectra.mu), slope=0.3)
+    u = rng.normal(size=600) / 5
+    exact, rough = terms.dual_norms(u), terms.dual_norms(u, exact_from=1)
+    assert 10 < np.count_nonzero(exact > 1) < 90
+    assert np.array_equal(np.maximum(rough, 1), np.maximum(exact, 1))
+    assert (rough >= exact).all()
