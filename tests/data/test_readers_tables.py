@@ -177,6 +177,7 @@ def test_options_settle_ambiguity(read):
         ("a,y\n1,EU\n2,AS\n4,NA\n", {}, "line 4.*--categorical y or --missing NA"),
         ('a,y\n1,"p\n2,q\n4,p"\n3,q\n', {}, "lines 2 to 4, which look like rows"),
         (CLEAN.encode("utf-16-le"), {}, "holds NUL bytes"),
+        (CLEAN.encode("utf-16") + b"\x00\xd8", {}, "is not a readable text file"),
         (b"\x1f\x8bbroken", {}, "not a readable gzip file"),
         (b"MATLAB 7.3 MAT-file", {}, "is not a readable MATLAB file"),
         ("@relation r\n@attribute y {a,b}\n@data\na\nB\n", {}, "'B' is not a value of y"),

@@ -34,9 +34,9 @@ class File(NamedTuple):
         import ftfy
 
         # ftfy goes over the bytes one by one, which would be half the work on a large table.
-        text = (
-            self.content.decode() if self.content.isascii() else ftfy.guess_bytes(self.content)[0]
-        )
+        is_ascii = self.content.isascii()
+        with parsing(self.path, "text"):
+            text = self.content.decode() if is_ascii else ftfy.guess_bytes(self.content)[0]
         text = text.removeprefix("\ufeff")
         if "\0" in text:
             raise InputError(
