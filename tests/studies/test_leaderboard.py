@@ -28,7 +28,6 @@ from mklbench_datasets.leaderboard import BuiltInBoard
 from mklbench_penalties.l1 import L1
 
 STORED = Path(__file__).parents[1] / "stored"
-SHIPPED = BuiltInBoard.folder
 METHODS = ("l1", "uniform", "covariates")
 FIRST = Track("first", "Tables", ("appendicitis", "slump", "msrc", "yacht"), METHODS, 2, True)
 NOISY = Track("noisy", "Decoys", ("slump:decoys=4:train_rows=40",), METHODS[:2], 3, True)
@@ -258,11 +257,7 @@ def test_a_folder_keeps_its_tables_whatever_board_comes_later(board, folder, her
 
 
 @pytest.mark.parametrize("name", ["leaderboard-2-plain", "leaderboard-2-newcomer"])
-@pytest.mark.parametrize("board_is_gone", [False, True])
-def test_a_folder_without_a_copy_of_the_board_opens_whole(
-    name, board_is_gone, monkeypatch, tmp_path
-):
-    monkeypatch.setattr(BuiltInBoard, "folder", tmp_path if board_is_gone else SHIPPED)
+def test_a_folder_without_a_copy_of_the_board_opens_whole(name):
     found = gathered(Results(STORED / name))
     written = STORED / name / "results.csv"
     assert to_csv(found.rows[pd.read_csv(written).columns]) == written.read_text()

@@ -1,7 +1,7 @@
 """Opens the leaderboard folders of mklbench 0.2.0, which kept no copy of the board.
 
-They showed version 1 of it, which early_board.json describes. Its results are in the installed
-board until they are fitted again, and in the folder's own results.csv.
+They showed version 1 of it, which early_board.json describes. Its results are only in the folder's
+own results.csv.
 """
 
 import csv
@@ -15,9 +15,7 @@ from mklbench.records.columns import Measured
 from mklbench.records.details import Details
 from mklbench.records.manifest import Manifest
 from mklbench.records.record import Record
-from mklbench.studies.leaderboard.board import the_board
 
-VERSION = 1
 MADE_BY = "0.2.0"  # which stored no Brier score, and left factoring off the clock
 SCORES = ("accuracy", "balanced_accuracy", "auc", "rmse", "mse", "r2")
 
@@ -28,36 +26,16 @@ def board_info() -> BoardInfo:
 
 
 def stored_records(folder: Path, manifest: Manifest) -> list[Record]:
-    """The board's results that the study in this folder showed.
-
-    They come from the installed board where that is unchanged, and else from results.csv.
-    """
-    board = the_board()
-    records: list[Record] = []
-    for dataset, info in manifest.datasets.items():
-        installed = board.stored(dataset)
-        is_unchanged = (
-            installed
-            and board.manifest.provenance[dataset].board_version == VERSION
-            and board.manifest.datasets[dataset].setup == info.setup
-        )
-        if is_unchanged:
-            records += installed.values()
-        else:
-            records += _exported(folder / "results.csv", manifest, dataset)
-    return records
-
-
-def _exported(path: Path, manifest: Manifest, dataset: str) -> list[Record]:
-    """Read the board's records on a dataset back from a folder's results.csv.
+    """Read the board's records back from a folder's results.csv.
 
     There are none if the file is missing, as it is when the study never ended.
     """
+    path = folder / "results.csv"
     if not path.exists():
         return []
     try:
         with path.open(encoding="utf-8", newline="") as file:
-            rows = [row for row in csv.DictReader(file) if row["dataset"] == dataset]
+            rows = [row for row in csv.DictReader(file) if row["dataset"] in manifest.datasets]
         return [_record(row, manifest) for row in rows if row["stored"].lower() == "true"]
     except (KeyError, AttributeError, ValueError):
         raise InputError(
