@@ -15,8 +15,9 @@ class Scad(Mixed, NonConvex):
     colour = "#7766DD"
     source = "Fan and Li 2001, on the mixed norm"
     # 3.7 suits a risk of curvature 1. A classifier's is far less, so that every component that
-    # enters would at once be unpenalised, and the fit would separate the classes.
-    grid = {"a": (3.7, 100.0)}
+    # enters would at once be unpenalised, and the fit would separate the classes. Under a
+    # small gamma, a kernel on very many features would interpolate before any other enters.
+    grid = {"gamma": (0.1, 1.0), "a": (3.7, 100.0)}
 
     a: float = Field(default=3.7, gt=2)  # the slope is lam up to lam, and falls to 0 at a * lam
 

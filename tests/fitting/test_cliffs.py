@@ -27,7 +27,7 @@ def draw(seed, n):
     return x, np.sin(x[:, 0] * x[:, 1]) + x[:, 2] * x[:, 3] + 0.3 * rng.normal(size=n)
 
 
-@pytest.mark.parametrize("penalty", ["scad:a=3.7", "mcp", Capped])
+@pytest.mark.parametrize("penalty", ["scad:a=3.7:gamma=0.05", "scad", "mcp", Capped])
 def test_a_tuned_fit_leaves_noise_in_its_residuals(penalty):
     x, y = draw(3, 120)
     model = mb.MKLRegressor(penalty).fit(x, y)

@@ -186,6 +186,13 @@ def test_scad_does_not_blow_up_on_separable_classes():
     assert errors["scad"] < 2 * errors["mixed"]
 
 
+def test_scad_finds_the_true_features_beside_a_kernel_on_many_decoys():
+    """With a small gamma it keeps that kernel alone, and is no better than a constant."""
+    found = rows(datasets="slump:decoys=150", penalties="scad", baselines="covariates", repeats=2)
+    errors = found.groupby("penalty")["rmse"].mean()
+    assert errors["scad"] < 0.6 * errors["covariates"]
+
+
 def test_adaptive_converges_where_its_pilot_separates_the_classes():
     found = rows(datasets="sparse", penalties="adaptive:gamma=1", seed=1, repeats=3, details=False)
     assert set(found["status"]) == {"ok"}

@@ -113,6 +113,13 @@ def test_a_verdict_that_does_not_hold_is_shown_so(of_mixed, change):
     assert f"does not hold with {change} (behind)" in said(board) and "0 of 1 hold" in said(board)
 
 
+@pytest.mark.parametrize(("brier", "is_small"), [(0.247, True), (0.253, True), (0.24, False)])
+def test_a_clear_difference_inside_the_margin_is_called_so(brier, is_small):
+    sentence = said(leaderboard(briers(main=[brier] * 4)))
+    assert "mixed is clearly" in sentence
+    assert ("under 1% may be negligible" in sentence) == is_small
+
+
 def test_a_check_that_was_not_run_or_could_not_fail_is_not_claimed():
     assert "not checked here with another draw" in said(leaderboard(briers(), tracks=[MAIN]))
     few = said(leaderboard(briers(), n_datasets=5))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from mklbench.analysis.across import Duel, in_words
+from mklbench.analysis.comparison import MARGIN
 from mklbench.analysis.findings import Answer, listed, some
 from mklbench.core.wording import count
 from mklbench.records.board import ERROR, Track
@@ -278,6 +279,8 @@ def _answer(finding: Finding) -> Iterator[str]:
     if len(tests.duels) == 1:
         relation = RELATIONS[best.verdict]
         yield f"{on}, {best.first} is {relation} {rival}: it {tally} (p = {best.p_holm:.2g})."
+        if best.verdict != "undecided" and abs(best.error_saved) < MARGIN:
+            yield f"A difference of under {MARGIN:.0%} may be negligible."
         return
     phrases = _by_verdict({duel.first: duel for duel in tests.duels})
     methods = f"{len(tests.duels)} {'methods' if finding.question.methods else 'penalties'}"

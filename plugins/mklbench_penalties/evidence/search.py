@@ -11,7 +11,8 @@ from mklbench import Array
 from mklbench_penalties.evidence.posteriors import Posterior
 from mklbench_penalties.evidence.priors import Prior
 
-MOST_STEPS = 200
+MOST_STEPS = 1000  # most searches take 25, but hundreds where a narrow kernel can pass for noise
+MOST_DIRECTIONS = 200  # of the conjugate gradients that find one step
 LONGEST_STEP = 2.0  # in the logarithm of any variance
 # A step is Newton's times a gain. These limit the gain, and the factor by which it changes.
 GAINS, GAIN_CHANGES = (0.01, 2.5), (0.25, 1.5)
@@ -73,7 +74,7 @@ class Point:
             LinearOperator(shape, curvature, dtype=float),
             -moves * self.slopes,
             rtol=1e-4,
-            maxiter=MOST_STEPS,
+            maxiter=MOST_DIRECTIONS,
             M=LinearOperator(shape, lambda residual: residual / own, dtype=float),
         )
         return np.asarray(step)
