@@ -1,6 +1,5 @@
 """If a refit differs, an edit has changed results: raise the board's version or that method's
-revision. Each test covers the results that the board says still hold, which are all of them once
-`mklbench leaderboard --refresh` has been run.
+revision, and run `mklbench leaderboard --refresh`.
 """
 
 import subprocess
@@ -99,9 +98,7 @@ def stored_and_split(dataset, method):
     (unit,) = (unit for unit in made.units if (unit.method, unit.repeat) == (method, 0))
     repeat = Repeat(made.payload, unit)
     held = BOARD.current(dataset, made.cases[dataset].info).values()
-    stored = {record.slot: record for record in held}.get(unit.slot)
-    if stored is None:
-        pytest.skip(f"the board has no result of {method} that holds")
+    stored = {record.slot: record for record in held}[unit.slot]
     return stored, repeat.lesson(None), repeat.test
 
 
@@ -163,10 +160,7 @@ def test_a_refit_on_the_other_tracks_gives_its_stored_result(real_data, monkeypa
     monkeypatch.setenv("MKLBENCH_DATA", str(real_data))
     decoyed = "slump:decoys=150:train_rows=200"
     sample = [(name, "uniform", 0) for name in ("msrc", decoyed, "lung-genes", "veteran")]
-    holds = [unit for unit in sample if unit[1] in holding(unit[0])]
-    if not holds:
-        pytest.skip("no result holds on the other tracks")
-    assert not differing(holds)
+    assert not differing(sample)
 
 
 def test_a_refit_would_show_a_change(monkeypatch):
