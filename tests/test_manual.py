@@ -66,6 +66,11 @@ def test_a_tutorial_does_what_it_shows(name, cli, here, unlogged, capsys):
     assert drawn.shape == shown.shape
 
 
+def test_the_readme_quotes_the_leaderboards_summary_as_it_stands():
+    ((file, table),) = QUOTED_TABLE.findall((ROOT / "README.md").read_text())
+    assert table.strip() == (ROOT / file).read_text().strip()
+
+
 def test_the_method_that_uses_the_kernels_is_kernel_ridge_on_their_weighted_sum():
     method = manual_example("aligned.py")["AlignedRidge"]
     mb.check_plugin(method)

@@ -93,7 +93,8 @@ def in_words(saved: float, noun: str = "error") -> str:
     if not saved:
         return f"the same {noun}"
     direction = "less" if saved > 0 else "more"
-    return f"{abs(saved):.1%} {direction} {noun}"
+    size = f"{abs(saved):.1%}" if abs(saved) >= 0.001 else "under 0.1%"
+    return f"{size} {direction} {noun}"
 
 
 def fewest_for_a_verdict(pairs: int) -> int:

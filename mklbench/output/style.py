@@ -139,7 +139,7 @@ def plain_log_axis(axis: Any) -> None:
         Such as `axes.xaxis`, once its limits are set.
     """
     low, high = sorted(axis.get_view_interval())
-    if high > 300 * low:
+    if high > 100 * low:
         locator = LogLocator(subs=(1,))
     elif high > 4 * low:
         locator = LogLocator(subs=(1, 2, 5))

@@ -1,14 +1,16 @@
 """The leaderboard's verdicts and their checks, on made-up scores whose answers are known."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mklbench.records.board import BoardInfo, Question, Track
 from mklbench.records.columns import Effort, Measured
 from mklbench.records.record import Record
-from mklbench.studies.leaderboard import sentences, tables, verdicts, views
+from mklbench.studies.leaderboard import figures, sentences, tables, verdicts, views
 from mklbench.studies.leaderboard.board import the_board
 from mklbench.studies.leaderboard.standings import Leaderboard
 
@@ -111,6 +113,28 @@ def test_a_verdict_that_does_not_hold_is_shown_so(of_mixed, change):
     (table,) = tables.checks(board)
     assert table.cells.query("holds == 'no'")["with"].tolist() == [change]
     assert f"does not hold with {change} (behind)" in said(board) and "0 of 1 hold" in said(board)
+    assert "Better? Not settled." in said(board)
+    assert next(sentences.opening(board)).sentence.startswith("mixed ranks first")
+
+
+def test_a_track_opens_with_the_answer_to_its_first_question():
+    board = leaderboard(briers())
+    opening = next(sentences.opening(board)).sentence
+    assert opening.startswith("mixed is clearly ahead of l1, with 20.0% less error.")
+    assert "Not settled" not in said(board)
+
+
+def test_a_lead_too_small_to_print_is_not_called_zero():
+    assert "with under 0.1% less error" in said(leaderboard(briers(main=[0.2498] * 4)))
+
+
+def test_an_axis_over_a_few_per_cent_labels_each_tick_with_its_value():
+    board = leaderboard(briers())
+    columns = {"avoidable_error": [0.018, 0.039], "n_selected": [1, 5], "relative_time": 1}
+    ranks = SimpleNamespace(summary=pd.DataFrame(columns, index=["mixed", "l1"]))
+    (axes,) = next(figures.trade_offs(board, ranks)).figure.axes
+    shown = [float(label.get_text().rstrip("%")) for label in axes.get_yticklabels()]
+    assert shown == pytest.approx(100 * axes.get_yticks())
 
 
 @pytest.mark.parametrize(("brier", "is_small"), [(0.247, True), (0.253, True), (0.24, False)])

@@ -72,10 +72,12 @@ def report_files(
 
 
 def _size(results: Results) -> str:
-    """The numbers of methods and datasets. Designs that only add a rate are counted separately."""
+    """The numbers of methods and datasets, less those that only add a rate or check a verdict."""
     compared = set(results.comparison["dataset"])
     for_rates = set(results.curves["dataset"]) - compared if compared else set()
-    datasets = count(len(results.datasets) - len(for_rates), "dataset")
+    board = results.manifest.board
+    for_checks = [name for name in results.datasets if board and board.track_of(name).variant_of]
+    datasets = count(len(results.datasets) - len(for_rates) - len(for_checks), "dataset")
     words = f"{count(len(results.methods), 'method')} on {datasets}"
     return f"{words}, and {count(len(for_rates), 'design')} for rates" if for_rates else words
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from mklbench.analysis.across import error_saved
 from mklbench.output import style
@@ -140,7 +140,7 @@ def _scatter(leaderboard: Leaderboard, points: pd.DataFrame, name: str, x_label:
         axes.set_yscale("log")
         style.plain_log_axis(axes.yaxis)
     style.plain_log_axis(axes.xaxis)
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
     caption = (
         "Avoidable error is the share of a method's error that the best on each dataset avoids, "
         "on average; a failure counts as 100%. Baselines are squares."

@@ -23,10 +23,12 @@ RELATIONS = {
     "behind": "clearly behind",
     "undecided": "undecided against",
 }
+NOT_SETTLED = "Not settled."  # opens an answer that changes under a check
 MOST_NAMED = 3  # of the methods that keep the fewest decoys
 HOW_SURE = (
-    "A method's verdicts against all its rivals are 95% sure together. A better rank alone is no "
-    "verdict, and undecided does not mean equal."
+    "The verdicts on one question are 95% sure together. So are those on one method against all "
+    "its rivals, which is a harder test. A better rank alone is no verdict, and undecided does not "
+    "mean equal. Sizes are on the median dataset."
 )
 USUAL_AGREEMENT = 0.9  # the share of refits that give their stored scores, on a like installation
 
@@ -50,13 +52,14 @@ def answers(leaderboard: Leaderboard) -> Iterator[Answer]:
 
 
 def opening(leaderboard: Leaderboard) -> Iterator[Answer]:
-    """Where any entrants stand, who ranks first on each track, and what the board lacks."""
+    """Where any entrants stand, what was found on each track, and what the board lacks."""
     if leaderboard.rows.empty:
         return
     if leaderboard.entrants:
         yield from on_focus(leaderboard)
     for advice in verdicts.advice(leaderboard):
-        yield Answer(advice.track.name, _on_first(advice))
+        track = advice.track.name
+        yield Answer(track, " ".join([*_headline(leaderboard, track), _on_first(advice)]))
     for sentence in _on_all_checks(leaderboard):
         yield Answer(VERDICTS, sentence)
     caveats = [*_on_gaps(leaderboard), *(_age(leaderboard) if leaderboard.board.stale else ())]
@@ -158,11 +161,11 @@ def _age(leaderboard: Leaderboard) -> Iterator[str]:
 
 
 def _drift(leaderboard: Leaderboard) -> Iterator[str]:
-    """Say how often the units that are both stored and fitted here have the same scores."""
+    """Say how often the reference's units that were fitted here have their stored scores."""
     agreements = [
         agree(record, leaderboard.stored[slot])
         for slot, record in leaderboard.fitted.items()
-        if slot in leaderboard.stored
+        if slot in leaderboard.stored and record.penalty == leaderboard.reference
     ]
     if not agreements:
         return
@@ -250,7 +253,37 @@ def _on_questions(leaderboard: Leaderboard, track: str) -> Iterator[str]:
     """Each question on a track, or with "" on all together, with its answer and its checks."""
     for finding in verdicts.findings(leaderboard):
         if finding.question.track == track:
-            yield " ".join([finding.question.title, *_answer(finding), *_on_checks(finding)])
+            title = finding.question.title
+            asked = f"{title} {NOT_SETTLED}" if finding.failed_checks else title
+            yield " ".join([asked, *_answer(finding), *_on_checks(finding)])
+
+
+def _headline(leaderboard: Leaderboard, track: str) -> Iterator[str]:
+    """The short answer to a track's first question, if it has one that holds under its checks."""
+    on_track = [each for each in verdicts.findings(leaderboard) if each.question.track == track]
+    if not on_track or not on_track[0].tests.can_decide or on_track[0].failed_checks:
+        return
+    finding = on_track[0]
+    best, methods = finding.tests.best, _who_is_asked(finding)
+    if len(finding.tests.duels) > 1 and best.verdict != "ahead":
+        yield f"None of {methods} is shown to beat {best.second}."
+    else:
+        yield f"{best.first} is {RELATIONS[best.verdict]} {best.second}, with {_size(finding)}."
+
+
+def _who_is_asked(finding: Finding) -> str:
+    """The methods that a question sets against its rival, as in "20 penalties"."""
+    names = [duel.first for duel in finding.tests.duels]
+    if finding.question.methods:
+        return f"{len(names)} methods ({some(names)})"
+    return f"{len(names)} penalties"
+
+
+def _size(finding: Finding) -> str:
+    """The size of the duel that decides a question, as in "3.1% less error"."""
+    score = finding.question.score
+    noun = score if score == ERROR else f"in {score.replace('_', ' ')}"
+    return in_words(finding.tests.best.error_saved, noun)
 
 
 def _on_all_checks(leaderboard: Leaderboard) -> Iterator[str]:
@@ -266,12 +299,11 @@ def _on_all_checks(leaderboard: Leaderboard) -> Iterator[str]:
 
 def _answer(finding: Finding) -> Iterator[str]:
     """Answer one of the board's questions."""
-    tests, score = finding.tests, finding.question.score
+    tests = finding.tests
     best, rival = tests.best, tests.best.second
     on = f"On {count(tests.n_datasets, 'dataset')}"
     counts = f"wins {best.wins}, ties {best.ties} and loses {best.losses}"
-    noun = score if score == ERROR else f"in {score.replace('_', ' ')}"
-    tally = f"{counts}, with {in_words(best.error_saved, noun)} at the median"
+    tally = f"{counts}, with {_size(finding)} at the median"
     if not tests.can_decide:
         caveat = f"A verdict takes at least {tests.needs} datasets."
         yield f"{on}, against {rival}, {best.first} {tally}. {caveat}"
@@ -283,7 +315,7 @@ def _answer(finding: Finding) -> Iterator[str]:
             yield f"A difference of under {MARGIN:.0%} may be negligible."
         return
     phrases = _by_verdict({duel.first: duel for duel in tests.duels})
-    methods = f"{len(tests.duels)} {'methods' if finding.question.methods else 'penalties'}"
+    methods = _who_is_asked(finding)
     sentence = f"{on}, none of {methods} is shown to beat {rival}."
     if "ahead" in phrases:
         sentence = f"{on}, of {methods}, {rival} is beaten by {phrases['ahead']}."
