@@ -86,7 +86,7 @@ def test_classes_are_ranked_by_the_brier_score_and_leads_are_in_its_root():
         "33.3%",
     ]
     assert "holds with each half of the splits and another draw." in said(board)
-    assert "1 of 1 hold" in said(board)
+    assert "1 of 1 keep" in said(board)
     assert set(board.rows["track"]) == {"main"}
 
 
@@ -112,7 +112,7 @@ def test_a_verdict_that_does_not_hold_is_shown_so(of_mixed, change):
     board = leaderboard(briers(**of_mixed))
     (table,) = tables.checks(board)
     assert table.cells.query("holds == 'no'")["with"].tolist() == [change]
-    assert f"does not hold with {change} (behind)" in said(board) and "0 of 1 hold" in said(board)
+    assert f"does not hold with {change} (behind)" in said(board) and "0 of 1 keep" in said(board)
     assert "Better? Not settled." in said(board)
     assert next(sentences.opening(board)).sentence.startswith("mixed ranks first")
 
@@ -147,7 +147,7 @@ def test_a_clear_difference_inside_the_margin_is_called_so(brier, is_small):
 def test_a_check_that_was_not_run_or_could_not_fail_is_not_claimed():
     assert "not checked here with another draw" in said(leaderboard(briers(), tracks=[MAIN]))
     few = said(leaderboard(briers(), n_datasets=5))
-    assert "takes at least 6 datasets" in few and "too few datasets" in few and "hold" not in few
+    assert "takes at least 6 datasets" in few and "too few datasets" in few and "check" not in few
 
 
 def test_methods_that_never_met_can_be_shown_together():
@@ -162,4 +162,4 @@ def test_methods_that_never_met_can_be_shown_together():
 def test_a_lead_that_rests_on_one_half_of_the_splits_is_not_called_clear():
     (advice,) = verdicts.advice(leaderboard(briers(main=np.array([0.4, 0.4, 0.0, 0.0]))))
     assert (advice.over_reference.doubt, advice.over_others.verdict) == ("", "ahead")
-    assert "both halves" in advice.over_others.doubt
+    assert advice.over_others.doubt.startswith("not settled")

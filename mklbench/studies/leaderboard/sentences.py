@@ -28,7 +28,7 @@ MOST_NAMED = 3  # of the methods that keep the fewest decoys
 HOW_SURE = (
     "The verdicts on one question are 95% sure together. So are those on one method against all "
     "its rivals, which is a harder test. A better rank alone is no verdict, and undecided does not "
-    "mean equal. Sizes are on the median dataset."
+    "mean equal. A difference in error is that on the median dataset."
 )
 USUAL_AGREEMENT = 0.9  # the share of refits that give their stored scores, on a like installation
 
@@ -206,7 +206,7 @@ def _on_first(advice: Advice) -> str:
         return f"{in_words(lead.error_saved)} {relation} {lead.rival} ({lead.doubt or 'clear'})"
 
     ranks = advice.ranks
-    sentence = f"{advice.first} ranks first of {len(ranks.methods)} on {scope(ranks)}."
+    sentence = f"{advice.first} ranks first of {len(ranks.methods)} over {scope(ranks)}."
     by_rival = {lead.rival: lead for lead in (advice.over_others, advice.over_reference) if lead}
     if not by_rival:
         return sentence
@@ -292,8 +292,8 @@ def _on_all_checks(leaderboard: Leaderboard) -> Iterator[str]:
     if checked:
         n_holding = len([finding for finding in checked if not finding.failed_checks])
         yield (
-            f"Of the verdicts on the board's questions that could be checked here, {n_holding} of "
-            f"{len(checked)} hold under every check."
+            f"Of the board's own questions that could be checked here, {n_holding} of "
+            f"{len(checked)} keep their answer under every check."
         )
 
 

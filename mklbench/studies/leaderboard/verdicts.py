@@ -118,7 +118,7 @@ class Lead(NamedTuple):
         """Why the lead is not to be relied on, or "" if it is clear."""
         if self.verdict != "ahead":
             return self.verdict
-        return "" if self.holds else "not clear on both halves of the splits"
+        return "" if self.holds else "not settled: half of the splits do not confirm it"
 
 
 class Advice(NamedTuple):

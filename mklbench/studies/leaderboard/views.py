@@ -99,7 +99,7 @@ def _of_track(leaderboard: Leaderboard, track: Track, ranks: Ranks) -> Section:
     legend = _legend(leaderboard, ranks)
     if is_alone:
         return Section(track.name, "", legend, items, details)
-    gist = f"{track.about}: {ranks.best_first[0]} ranks first on {sentences.scope(ranks)}."
+    gist = f"{track.about}: {ranks.best_first[0]} ranks first over {sentences.scope(ranks)}."
     return Section(track.name, f"{text.slug(track.name)}-", legend, items, details, gist=gist)
 
 
