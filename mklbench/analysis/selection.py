@@ -162,7 +162,7 @@ def _dispensable(choice: Choice) -> Iterator[str]:
             if most_lost < SMALL_LOSS * block.gain.value:
                 names.append(block.name)
     if names:
-        which = names[0] if len(names) == 1 else f"any one of {some(names, MOST_NAMED)}"
+        which = names[0] if len(names) == 1 else f"any single one of {some(names, MOST_NAMED)}"
         yield f"Without {which}, the other blocks together score about as well."
 
 

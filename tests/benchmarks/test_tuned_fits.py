@@ -32,7 +32,7 @@ def comparison(folder, *options):
 
 def test_a_comparison(benchmark, record, tmp_path):
     comparison(tmp_path / "compiling", "--datasets", "breast-cancer,diabetes", "--repeats", "1")
-    datasets = "--datasets", "additive,breast-cancer,diabetes"
+    datasets = "--datasets", "additive,breast-cancer,diabetes", "--repeats", "5"
     seconds, rows = benchmark.pedantic(comparison, (tmp_path / "timed", *datasets))
     assert len(rows) == 3 * 10 * 5  # datasets, methods with the two baselines, and repeats
     assert rows["status"].isin(["ok", "stationary"]).all()
