@@ -105,7 +105,8 @@ class CoupledNewton(WeightNewton):
         d, moves = np.zeros((2, len(guess.d)))
         if none_is_zero:
             # No support is in doubt, and the scores of the least kernels may be all rounding.
-            error = np.sqrt(np.average((scores - 1) ** 2, weights=t * prices))
+            shares = ratios(t * prices, np.full(len(t), t @ prices))
+            error = np.sqrt(shares @ (scores - 1) ** 2)
             logs = _step_in_logarithms(model, a, t, prices, scores)
             d[working] = x * np.exp(logs.clip(-LONGEST, LONGEST))
             y = t * logs.clip(-1, 1)  # f is moved only as far as the linear model can hold

@@ -165,7 +165,7 @@ def _drift(leaderboard: Leaderboard) -> Iterator[str]:
     agreements = [
         agree(record, leaderboard.stored[slot])
         for slot, record in leaderboard.fitted.items()
-        if slot in leaderboard.stored and record.penalty == leaderboard.reference
+        if slot in leaderboard.stored and record.penalty == leaderboard.board.reference
     ]
     if not agreements:
         return
