@@ -68,7 +68,7 @@ class CoupledNewton(WeightNewton):
 
     def _is_crowded(self, swept: Swept) -> bool:
         """Whether the working kernels outnumber the rows, in which a step is then solved."""
-        return len(swept.working) > CROWDED * swept.shifts.shape[1]
+        return bool(len(swept.working) > CROWDED * swept.shifts.shape[1])
 
     def _step(self, system: Ridge, guess: Guess, swept: Swept) -> Step:
         """Find Newton's step towards the weights at which each pull equals its price."""
