@@ -70,7 +70,7 @@ def inputs_of(kernel: Kernel, samples: Samples, encoder: Encoder, keep_sparse: b
 
 def lacking_rows(kernel: Kernel, samples: Samples, encoder: Encoder) -> Array | None:
     """(n,) The rows that lack the kernel's view, matrix or text. Its component is zero on them."""
-    if kernel.function is not None and kernel.function.takes_text:
+    if kernel.takes_text:
         is_empty = (encoder.strings(samples, kernel.columns) == "").all(axis=1)
         return np.asarray(is_empty) if is_empty.any() else None
     if kernel.function is not None:

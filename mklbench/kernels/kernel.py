@@ -57,6 +57,11 @@ class Kernel:
             return ()
         return (self.gram,) if self.times is None else (self.gram, self.times)
 
+    @property
+    def takes_text(self) -> bool:
+        """Whether it is a function of strings."""
+        return self.function is not None and self.function.takes_text
+
     def __hash__(self) -> int:
         """Hash only the name and the inputs, since whole dictionaries are looked up often."""
         return hash((self.name, self.columns, self.gram))

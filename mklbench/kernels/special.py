@@ -62,7 +62,7 @@ def require_usable(function: KernelFunction, schema: Schema, on_all: bool) -> No
 
 def require_suited(kernels: Sequence[Kernel], schema: Schema) -> None:
     """Refuse kernels that leave a text column unused, or that use nothing but the text."""
-    on_strings = [kernel for kernel in kernels if kernel.function and kernel.function.takes_text]
+    on_strings = [kernel for kernel in kernels if kernel.takes_text]
     covered = {j for kernel in on_strings for j in kernel.columns}
     unused = [schema.columns[j].full_name for j in schema.texts if j not in covered]
     if unused:

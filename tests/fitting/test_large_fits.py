@@ -5,6 +5,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.preprocessing import KernelCenterer
 
@@ -138,6 +139,16 @@ def test_a_very_large_fold_is_a_sample_that_keeps_rare_cases(monkeypatch):
         (fold, *_) = tuning_folds(training_of(x, np.arange(9000) < cases), seed=0)
         assert len(fold.training.data) == pytest.approx(rows, rel=0.1)
         assert fold.share == len(fold.training.data) / 9000
+
+
+def test_kernels_on_sequences_get_the_rank_to_match_a_tuned_spectrum_svc(real_data):
+    def sequences(part):
+        data = mb.read_dataset(mb.Source(str(real_data / f"sequences/CTCF.{part}.fasta")))
+        return [data.samples.strings[key] for key in data.samples.table[:, 0]], data.target
+
+    model = mb.MKLClassifier(text=0).fit(*sequences("train"))
+    new, truth = sequences("test")
+    assert roc_auc_score(truth, model.decision_function(new)) > 0.938  # 0.924 at rank 500
 
 
 def test_ranks_grow_within_a_bound_on_the_work():

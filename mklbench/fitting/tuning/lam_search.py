@@ -138,12 +138,23 @@ class LamSearch:
         return Intervals.of(forecasts, link)
 
     def wanting_rank(self) -> Array:
-        """The cut kernels to whose latter eigenfunctions the best attempt owes much, by how much.
+        """The positions of the cut kernels that may gain from more rank, the likeliest first."""
+        fits = self.best.fits
+        is_cut = np.any([fit.space.factors.cut for fit in fits], axis=0)
+        space = fits[0].space
+        # Few pivots miss most words or k-mers, which spoils even the leading eigenfunctions. So
+        # only a trial at a higher rank can tell whether a kernel on text gains from it.
+        on_text = [m for m in np.flatnonzero(is_cut) if space.kernels[m].takes_text]
+        on_text.sort(key=lambda m: -space.factors.errors[m])
+        is_cut[on_text] = False
+        return np.array([*self._using_their_rank(is_cut), *on_text], dtype=int)
+
+    def _using_their_rank(self, is_cut: Array) -> Array:
+        """Those kernels to whose latter eigenfunctions the best attempt owes much, by how much.
 
         If half of a kernel's eigenfunctions hardly help, then as many again will help less.
         """
         best = self.best
-        is_cut = np.any([fit.space.factors.cut for fit in best.fits], axis=0)
 
         def rise_without_half(marked: Array) -> float:
             halved = [fit.halved(marked) for fit in best.fits]
