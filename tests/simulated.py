@@ -97,10 +97,11 @@ def awkward(target, features, covariate, seed, true=0):
     table = pd.DataFrame({f"x{j}": FEATURES[kinds[j]](x[j], rng) for j in range(20)})
     effect = COVARIATES[covariate](z) + sum(_effect(table[f"x{j}"], rng) for j in range(true))
     y = TARGETS[target](effect, rng)
+    features_to_keep = list(table)  # by chance a rare flag can equal a rare target
     if covariate == "none":
-        return make_dataset(table, y), np.arange(20) < true
+        return make_dataset(table, y, keep=features_to_keep), np.arange(20) < true
     table["z"] = np.where(rng.random(200) < 0.2, np.nan, z) if covariate == "missing" else z
-    return make_dataset(table, y, covariates="z"), np.arange(20) < true
+    return make_dataset(table, y, covariates="z", keep=features_to_keep), np.arange(20) < true
 
 
 def _effect(column, rng):
