@@ -1,7 +1,15 @@
 """Vector operations within compiled loops, where NumPy's would allocate or call BLAS."""
 
+import numpy as np
+
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled, subroutine
+
+
+@subroutine
+def span(starts: Array, m: int) -> range:
+    """The positions in block m. Being unsigned, they need no test for counting from the end."""
+    return range(np.uint64(starts[m]), np.uint64(starts[m + 1]))
 
 
 @subroutine

@@ -77,19 +77,6 @@ class Encoder:
             return None
         return np.asarray(np.all([samples.absent[view] for view in views], axis=0))
 
-    def is_sparse(self, samples: Samples, columns: tuple[int, ...]) -> bool:
-        """Tell whether these columns, once coded, are many and mostly zero.
-
-        It goes by the values, so that a matrix gives one result however it is stored.
-        """
-        chosen = np.array(columns, dtype=int)
-        width = np.maximum(self.levels[chosen], 1).sum()
-        if width < SPARSE_WIDTH:
-            return False
-        numeric, categorical = self._by_kind(columns)
-        filled_per_row = (samples.table[:, numeric] != 0).sum() / len(samples) + len(categorical)
-        return bool(filled_per_row <= SPARSE_SHARE * width)
-
     def encode(
         self, samples: Samples, columns: tuple[int, ...], scaling: Scaling, mark_gaps: bool = False
     ) -> Array:
@@ -223,6 +210,22 @@ class Encoder:
         rows, positions = np.nonzero(codes >= 0)
         columns = codes[rows, positions].astype(int) + starts[positions]
         return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(codes), ends[-1]))
+
+
+def is_sparse(samples: Samples, columns: tuple[int, ...], levels: Array) -> bool:
+    """Tell whether these columns, once coded, are many and mostly zero.
+
+    `levels` has the number of levels of every column. It goes by the values, so that a matrix gives
+    one result however it is stored.
+    """
+    chosen = np.array(columns, dtype=int)
+    width = np.maximum(levels[chosen], 1).sum()
+    if width < SPARSE_WIDTH:
+        return False
+    numeric = chosen[levels[chosen] == 0]
+    n_categorical = len(chosen) - len(numeric)
+    filled_per_row = (samples.table[:, numeric] != 0).sum() / len(samples) + n_categorical
+    return bool(filled_per_row <= SPARSE_SHARE * width)
 
 
 def compact(samples: Samples) -> Samples:

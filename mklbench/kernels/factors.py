@@ -13,7 +13,7 @@ from mklbench.data.dataset import Samples
 from mklbench.kernels import batches, matrices, tall
 from mklbench.kernels.cholesky import LowRank
 from mklbench.kernels.embedding import Embedding, inputs_of, lacking_rows
-from mklbench.kernels.encoder import Encoder
+from mklbench.kernels.encoder import Encoder, is_sparse
 from mklbench.kernels.grams import Grams, clipped_factor
 from mklbench.kernels.kernel import Kernel, uncut
 from mklbench.kernels.orthogonal import Factored, Factoring, orthogonalise, orthogonalise_all
@@ -187,7 +187,7 @@ class _Factoriser:
         if kernel.function is None:
             return orthogonalise(full, self._of_matrices(kernel), settings)
         may_be_sparse = settings.may_stay_sparse(kernel)
-        keep_sparse = may_be_sparse and encoder.is_sparse(samples, kernel.columns)
+        keep_sparse = may_be_sparse and is_sparse(samples, kernel.columns, encoder.levels)
         return self._of_inputs(full, self._inputs(kernel, keep_sparse))
 
     def _inputs(self, kernel: Kernel, keep_sparse: bool) -> Any:

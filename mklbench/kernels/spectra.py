@@ -132,6 +132,23 @@ class Spectra:
         """
         return slice(self.starts[m], self.starts[m + 1])
 
+    def positions(self, kernels: Array) -> Array:
+        """Locate the coefficients of several kernels.
+
+        Parameters
+        ----------
+        kernels : ndarray of int
+            The positions of the kernels.
+
+        Returns
+        -------
+        ndarray of int
+            The positions of their coefficients, one kernel after another.
+        """
+        ranks = self.ranks[kernels]
+        skipped = self.starts[kernels + 1] - ranks.cumsum()  # the others' coefficients before each
+        return np.asarray(np.arange(ranks.sum()) + skipped.repeat(ranks))
+
     def each(self, value: float | Array) -> Array:
         """Give each kernel its number.
 

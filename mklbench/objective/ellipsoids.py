@@ -8,6 +8,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
+from mklbench.core.loops import span
 
 MAX_NEWTON_STEPS = 100
 MULTIPLIER_TOL, GAUGE_TOL = 1e-15, 1e-14  # relative errors
@@ -56,15 +57,15 @@ def gauges(u: Array, axes: Array, margins: Array, starts: Array, exact_from: flo
     """
     out = np.zeros(len(margins))
     for m in range(len(margins)):
-        a, b = starts[m], starts[m + 1]
         size = 0.0
-        for i in range(a, b):
+        for i in span(starts, m):
             size += (u[i] / (axes[i] + margins[m])) ** 2
         size = np.sqrt(size)  # exact without a margin, and never too small
         if not (size > exact_from and margins[m] > 0):
             out[m] = size
             continue
         # Newton's method on: the distance from u to size times the ellipsoid = size * margin.
+        a, b = starts[m], starts[m + 1]
         for _ in range(MAX_NEWTON_STEPS):
             tau = _multiplier(u[a:b], axes[a:b], size)
             square = weighted = 0.0

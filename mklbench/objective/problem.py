@@ -408,6 +408,8 @@ class Solution:
         penalty, and otherwise "unconverged".
     trace : list of (iteration, seconds, gap)
         How the gap fell.
+    shortlist : ndarray of int or None
+        Among very many kernels, those that a nearby problem is likeliest to use.
     """
 
     v: Array
@@ -417,7 +419,9 @@ class Solution:
     gap: float
     status: Status
     trace: list[Checkpoint] = field(default_factory=list)
+    shortlist: Array | None = field(default=None, kw_only=True)
 
     def bare(self) -> "Solution":
         """Drop what a solver has kept of this penalty's path, to give another penalty a start."""
-        return Solution(self.v, self.b, self.alpha, self.objective, self.gap, self.status)
+        fit = self.v, self.b, self.alpha, self.objective, self.gap, self.status
+        return Solution(*fit, shortlist=self.shortlist)

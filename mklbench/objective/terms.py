@@ -200,15 +200,15 @@ class Terms(Regulariser):
 
         Parameters
         ----------
-        kept : ndarray of bool of shape (M,)
-            The kernels to keep.
+        kept : ndarray of int
+            The positions of the kernels to keep.
 
         Returns
         -------
         Terms
             Its `spectra` have only those.
         """
-        own = kept.repeat(self.spectra.ranks)
+        own = self.spectra.positions(kept)
         return Terms(
             Spectra(self.spectra.mu[own], self.spectra.ranks[kept]),
             weights=None if self.weights is None else self.weights[own],

@@ -154,10 +154,11 @@ def minimise(
             return progress.solution()
         newton = _newton_for(problem, terms, stop)
         if newton and screens and can_screen(problem, terms):
-            first = Solution(v, b, point.alpha, np.inf, np.inf, "unconverged")
-            by_screening(partial(minimise, screens=False), terms, progress, first)
+            shortlist = start.shortlist if start else None
+            first = Solution(v, b, point.alpha, np.inf, np.inf, "unconverged", shortlist=shortlist)
+            screened = by_screening(partial(minimise, screens=False), terms, progress, first)
             if progress.converged or progress.late:
-                return progress.solution()
+                return screened
             v, b, _ = progress.best
         if newton:
             with suppress(np.linalg.LinAlgError):

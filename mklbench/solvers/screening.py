@@ -5,7 +5,6 @@ One pass over all factors then certifies the fit, or finds the kernels that were
 
 from collections.abc import Callable
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,12 +14,9 @@ from mklbench.objective.terms import Terms
 from mklbench.solvers.base import Progress, Stop
 
 MANY_KERNELS = 600  # from which screening pays
-NEWCOMERS = 150  # so many kernels at zero join in one round, and two more for each one in use
+NEWCOMERS = 50  # so many kernels at zero join in one round, and two more for each one in use
 
 Method = Callable[[Problem, Terms, Stop, Solution], Solution]
-
-# A problem's latest dual point and its correlations, with which the next fit of a path begins.
-_latest: WeakKeyDictionary[Problem, tuple[Array, Array]] = WeakKeyDictionary()
 
 
 def can_screen(problem: Problem, terms: Terms) -> bool:
@@ -30,47 +26,41 @@ def can_screen(problem: Problem, terms: Terms) -> bool:
     return terms.weights is not None or bool(terms.slope.all())
 
 
-def by_screening(method: Method, terms: Terms, progress: Progress, start: Solution) -> None:
-    """Solve on a growing set of kernels, and leave the result in `progress`."""
+def by_screening(method: Method, terms: Terms, progress: Progress, start: Solution) -> Solution:
+    """Solve on a growing set of kernels, from the shortlist of `start`, and record each round."""
     problem, stop, spectra = progress.problem, progress.stop, terms.spectra
-    v, b, alpha = start.v, start.b, start.alpha
-    scores = terms.dual_norms(_correlations(problem, alpha), exact_from=1)
-    is_working = np.zeros(len(spectra), dtype=bool)
+    v, b, alpha, working = start.v, start.b, start.alpha, start.shortlist
+    if working is None:
+        scores = terms.dual_norms(problem.correlations(alpha), exact_from=1)
+        in_use = np.flatnonzero(spectra.norms(v) > 0)
+        working = _with_newcomers(in_use, scores, len(in_use))
     while True:
-        in_use = spectra.norms(v) > 0
-        is_working |= in_use
-        is_working[_highest(scores, ~is_working, NEWCOMERS + 2 * in_use.sum())] = True
-        few = terms.among(is_working)
-        own = np.flatnonzero(is_working.repeat(spectra.ranks))
+        few, own = terms.among(working), spectra.positions(working)
         small = replace(problem, factors=problem.factors[own], spectra=few.spectra)
         small_stop = replace(stop, seconds=progress.seconds_left)
         fit = method(small, few, small_stop, replace(start, v=v[own], b=b, alpha=alpha))
 
         v, b, alpha = np.zeros(len(v)), fit.b, fit.alpha
         v[own] = fit.v
-        u = _correlations(problem, alpha)
+        u = problem.correlations(alpha)
         scores = terms.dual_norms(u, exact_from=1)
-        would_enter = scores[~is_working].max(initial=0) > 1
+        would_enter = np.count_nonzero(scores > 1) > np.count_nonzero(scores[working] > 1)
         if would_enter:
             bound = problem.lower_bound(terms, alpha, u)
         else:  # the other kernels add nothing to the penalty's conjugate
             bound = problem.lower_bound(few, alpha, u[own])
         progress.record(progress.steps + fit.trace[-1].iteration, v, b, alpha, fit.objective, bound)
+        in_use = working[few.spectra.norms(fit.v) > 0]
         is_enough = progress.converged and not stop.settle_support
         if is_enough or progress.late or not would_enter:
-            return
+            shortlist = _with_newcomers(in_use, scores, len(in_use))
+            return replace(progress.solution(), shortlist=shortlist)
+        working = _with_newcomers(working, scores, len(in_use))
 
 
-def _highest(scores: Array, is_free: Array, count: int) -> Array:
-    """The positions of the `count` highest scores among those marked in `is_free`."""
-    free = np.flatnonzero(is_free)
-    if len(free) <= count:
-        return free
-    return np.asarray(free[np.argpartition(-scores[free], count)[:count]])
-
-
-def _correlations(problem: Problem, alpha: Array) -> Array:
-    """The problem's correlations, which are not found again for the same dual point."""
-    if problem not in _latest or _latest[problem][0] is not alpha:
-        _latest[problem] = alpha, problem.correlations(alpha)
-    return _latest[problem][1]
+def _with_newcomers(held: Array, scores: Array, n_in_use: int) -> Array:
+    """The positions of the `held` kernels, and of the others whose scores are highest."""
+    ranking = -scores
+    ranking[held] = -np.inf
+    count = min(len(held) + NEWCOMERS + 2 * n_in_use, len(scores))
+    return np.sort(np.argpartition(ranking, count - 1)[:count])

@@ -11,6 +11,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled
+from mklbench.core.loops import span
 from mklbench.kernels.spectra import Spectra
 from mklbench.objective.problem import Solution
 
@@ -80,8 +81,8 @@ def _extended(v: Array, trend: Array, change: float, starts: Array, flat: bool) 
     kept_if_turned = 1.0 if flat else 0.0
     for m in range(len(starts) - 1):
         along = 0.0
-        for j in range(starts[m], starts[m + 1]):
+        for j in span(starts, m):
             along += v[j] * (v[j] + change * trend[j])
-        for j in range(starts[m], starts[m + 1]):
+        for j in span(starts, m):
             new[j] = v[j] + change * trend[j] if along > 0 else kept_if_turned * v[j]
     return new

@@ -1,5 +1,7 @@
 """Many rows are reduced to few, and many kernels screened, with the optimum of the whole."""
 
+from dataclasses import replace
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -80,6 +82,21 @@ def test_screening_finds_the_lassos_support_though_most_are_left_out_at_first(mo
     assert np.count_nonzero(truth) > 10
     assert np.array_equal(fit.v != 0, truth != 0)
     assert fit.v == pytest.approx(truth, abs=1e-5)
+    assert set(np.flatnonzero(truth)) < set(fit.shortlist)
+
+    misleading = replace(fit, shortlist=np.flatnonzero(truth == 0)[:3])
+    again = minimise(problem, Terms(spectra, slope=0.3), Stop(1e-10), misleading)
+    assert again.v == pytest.approx(truth, abs=1e-5)
+
+
+def test_positions_are_those_of_the_chosen_kernels_even_beside_empty_ones():
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        ranks = rng.integers(0, 4, size=8)
+        spectra = Spectra(np.ones(ranks.sum()), ranks)
+        kernels = np.flatnonzero(rng.random(8) < 0.4)
+        expected = np.flatnonzero(np.isin(spectra.owner, kernels))
+        assert np.array_equal(spectra.positions(kernels), expected)
 
 
 @pytest.mark.parametrize("loss", [Squared(), Logistic()], ids=str)

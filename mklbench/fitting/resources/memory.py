@@ -10,11 +10,11 @@ import psutil
 from mklbench.core.arrays import Array
 from mklbench.core.errors import InputError
 from mklbench.core.threads import one_thread
-from mklbench.data.dataset import Dataset, Samples
+from mklbench.data.dataset import Dataset
 from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.fitting.resources.limits import GIGABYTE, Room, rooms
 from mklbench.kernels import tall
-from mklbench.kernels.encoder import SPARSE_WIDTH, Encoder
+from mklbench.kernels.encoder import Encoder, is_sparse
 from mklbench.kernels.factors import factorise
 from mklbench.kernels.kernel import Kernel
 from mklbench.kernels.rank_limits import RankLimits
@@ -43,38 +43,30 @@ class _Footprint:
         self.options = model_spec.options
         self.is_single = tall.precision(n, self.options) is np.float32
         self.may_reduce = self.is_single and _takes_fewer_rows(data, model_spec)
-        self.levels = [len(column.levels) for column in data.schema.columns]
+        self.levels = np.array([len(column.levels) for column in data.schema.columns], dtype=int)
         # (M,) The coded columns that each kernel is given as a dense block.
         self.widths = np.array([self._dense_width(kernel) for kernel in kernels], float)
         self.covariate_width = self._width(data.schema.covariates)
 
     def _width(self, columns: tuple[int, ...]) -> int:
         """The number of columns that these become when they are coded."""
-        return sum(self.levels[j] or 1 for j in columns)
+        return int(np.maximum(self.levels[list(columns)], 1).sum())
 
     def _dense_width(self, kernel: Kernel) -> int:
         """The number of a kernel's coded columns, or 0 if they stay sparse."""
         if len(kernel.columns) == 1 and not self.levels[kernel.columns[0]]:
             return 1  # as for thousands of kernels on a wide table
-        width = self._width(kernel.columns)
-        may_be_sparse = width >= SPARSE_WIDTH and self.options.may_stay_sparse(kernel)
-        if may_be_sparse and self._trial_encoder.is_sparse(self.data.samples, kernel.columns):
+        may_be_sparse = self.options.may_stay_sparse(kernel)
+        if may_be_sparse and is_sparse(self.data.samples, kernel.columns, self.levels):
             return 0
-        return width
-
-    @cached_property
-    def _trial_samples(self) -> Samples:
-        rows = np.unique(np.linspace(0, len(self.data) - 1, TRIAL_ROWS).astype(int))
-        return self.data.samples.take(rows)
-
-    @cached_property
-    def _trial_encoder(self) -> Encoder:
-        return Encoder.fit(self._trial_samples, self.data.schema)
+        return self._width(kernel.columns)
 
     @cached_property
     def _unlimited_ranks(self) -> Array:
         """(M,) The ranks under no limit, judged from a few kernels of each kind on a few rows."""
-        samples, encoder = self._trial_samples, self._trial_encoder
+        rows = np.unique(np.linspace(0, len(self.data) - 1, TRIAL_ROWS).astype(int))
+        samples = self.data.samples.take(rows)
+        encoder = Encoder.fit(samples, self.data.schema)
         options = self.options.but(max_rank=TRIAL_ROWS)
         kinds = defaultdict(list)
         for m, kernel in enumerate(self.kernels):

@@ -23,6 +23,7 @@ from mklbench.kernels.orthogonal import FIRST_RANK
 from mklbench.objective.posing import losses_by_row
 
 TALL_FOLD = 1000  # the training rows from which fewer folds may do
+FEW_USED = 0.2  # it pays to pick out the factors in use if they are less than this share
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,11 @@ class Fold:
     def outputs(self, fit: Fit) -> Array:
         """(n, outputs) A fit's functions on the held-out rows."""
         factors = self._on_held_out(fit.space.factors)
-        of_kernels = fit.v.astype(factors.dtype) @ factors
+        v = fit.v
+        is_used = (v != 0).any(axis=0)
+        if np.count_nonzero(is_used) < FEW_USED * len(is_used):
+            v, factors = v[:, is_used], factors[is_used]
+        of_kernels = v.astype(factors.dtype) @ factors
         return np.asarray((of_kernels + fit.b @ self._free + self._offsets).T)
 
     def guesses(self, fit: Fit) -> list[Guess]:
