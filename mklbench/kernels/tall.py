@@ -143,7 +143,7 @@ def factor(
         matrix[:kept, block] = short_rotation @ centred
 
     list(in_parallel(rotate, row_blocks(n)))
-    whole_projection = np.asarray(rotation.astype(dtype) @ projection, float)
+    whole_projection = rotation @ sample.projection  # in double precision, since its terms cancel
     embedding = Embedding(kernel, sample.anchors, whole_projection, rotation @ (mean + shift))
     ranks = np.array([kept])
     return Factored(matrix[:kept], axes.mu[axes.is_kept], ranks, [embedding], axes.errors)
