@@ -146,18 +146,25 @@ def assert_together(frame, studies):
     assert len(panel(frame, "RMSE")) == 3
 
 
+def follow(page, link):
+    """Wait for the new page, or the next look could still find the old one."""
+    old_path = urlsplit(page.url).path
+    with page.expect_navigation(url=lambda url: urlsplit(url).path != old_path):
+        page.get_by_role("link", name=link).click()
+
+
 def test_on_a_local_store(project, printed, page):
     _, studies = project
     page.goto(printed["the studies together"])
     assert_together(page, studies)
     page.go_back()
-    page.get_by_role("link", name="pair alone").click()
+    follow(page, "pair alone")
     assert page.locator("button[aria-pressed=true]").text_content() == CLASSES  # its second tab
     page.go_back()
-    page.get_by_role("link", name="wide alone").click()
+    follow(page, "wide alone")
     assert_first_screen(page, studies["wide"])
     page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    wait_for(lambda: page.evaluate("document.documentElement.scrollWidth") == 390)
     page.set_viewport_size(LAPTOP)
 
     page.goto(printed["pair alone"])

@@ -84,7 +84,10 @@ class OuterNewton:
             if guess and step == 1:  # its value is not known, but the model needs none
                 centre = at._replace(v=guess.v, t=self.spectra.norms(self.weights * guess.v))
                 centre_f = problem.predict(*guess)
-            aim, alpha, minimum = self._aim(centre, centre_f, loss, objective, entering)
+            try:
+                aim, alpha, minimum = self._aim(centre, centre_f, loss, objective, entering)
+            except np.linalg.LinAlgError:  # as by rounding at the optimum; a certified fit stands
+                break
             loss.follow(alpha)
 
             old_support = at.t > 0
