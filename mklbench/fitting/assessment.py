@@ -41,6 +41,8 @@ FOLDS = 3
 ENOUGH_ROWS = 1000
 ENOUGH_OF_A_CLASS = 100
 LEVEL = 0.05  # the chance that an interval misses its gain
+# Parts cancel if the loss rises this many times as much without one of them as without all.
+CANCELLING = 1.25
 
 # From a model, held-out rows and the model's outputs on them, to each row's loss.
 RowLosses = Callable[[Model, Dataset, Array], Array]
@@ -70,6 +72,7 @@ class Assessment:
     gain: Gain  # over the baseline
     kernels_help: bool
     blocks: dict[str, Gain]  # what each is worth to the fits; the intervals hold all at once
+    parts_cancel: bool  # then a block may seem worth much only because another undoes it
     converged: bool
     intervals: Intervals | None  # of a regression's errors on the scored rows
 
@@ -126,6 +129,7 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
     block_gains = {
         block: gain((fold.rises[block] for fold in folds), LEVEL / len(blocks)) for block in blocks
     }
+    greatest_rise = max((each.value for each in block_gains.values()), default=0.0)
     forecasts = [fold.forecasts for fold in folds]
     link = link_of(model_spec.loss)
     return Assessment(
@@ -142,6 +146,7 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
         gain=over_baseline,
         kernels_help=bool(blocks) and over_baseline.is_shown and relied_on.is_shown,
         blocks=block_gains,
+        parts_cancel=greatest_rise > CANCELLING * relied_on.value,
         converged=all(fold.converged for fold in folds),
         intervals=Intervals.of(forecasts, link) if takes_intervals(data) else None,
     )

@@ -83,6 +83,10 @@ def _kernel_verdict(assessment: Assessment, baseline: str, change: str) -> Itera
             yield "That some were kept is no finding."
         return
     yield f"The kernels improve on {baseline}: {change}."
+    if assessment.parts_cancel:
+        yield "Their parts largely cancel one another, so none can be judged alone."
+        yield "`mklbench select` tests which features or views matter."
+        return
     shown = [(block, gain) for block, gain in assessment.blocks.items() if gain.is_shown]
     shown.sort(key=lambda item: -item[1].value)
     if shown:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_friedman1
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 
@@ -70,6 +71,15 @@ def test_only_the_view_that_predicts_is_named(cli):
     output = cli(f"{FIT} --view real=real.csv --view noise=noise.csv --kernels linear --lam 0.01")
     assert re.findall(r"^  (real|noise) ", output, re.M) == ["real"]
     assert "No use can be shown for 1 of the 2 that were kept" in output
+
+
+def test_noise_is_not_named_because_its_part_cancels_a_joint_kernels(cli):
+    x, y = make_friedman1(900, 8, noise=0.3, random_state=0)
+    pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv("t.csv", index=False)
+    output = cli(f"{FIT} --lam 1e-6 --max-rank 60")
+    assert "The kernels improve on a constant" in output
+    assert "Their parts largely cancel one another" in output
+    assert not re.findall(r"^  x[5-7] ", output, re.M)
 
 
 def test_coefficients_are_in_the_covariates_own_units(cli):
