@@ -4,6 +4,7 @@ The cost that tuning chose by is the least of many, and so too low. Here all the
 included, is done again without the rows that score it.
 """
 
+import statistics
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -41,8 +42,7 @@ FOLDS = 3
 ENOUGH_ROWS = 1000
 ENOUGH_OF_A_CLASS = 100
 LEVEL = 0.05  # the chance that an interval misses its gain
-# Parts cancel if the loss rises this many times as much without one of them as without all.
-CANCELLING = 1.25
+CANCELLING = 1.25  # parts cancel if one has this many times the variance of their sum
 
 # From a model, held-out rows and the model's outputs on them, to each row's loss.
 RowLosses = Callable[[Model, Dataset, Array], Array]
@@ -88,6 +88,7 @@ class _ScoredFold:
     baseline_losses: Array
     rise_without_all: Array  # in the loss, when every kernel's component is taken out of the fit
     rises: dict[str, Array]  # the same, when only one block's components are taken out
+    largest_part: float  # the greatest variance of a block's part, over that of their sum
     converged: bool
 
 
@@ -129,7 +130,6 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
     block_gains = {
         block: gain((fold.rises[block] for fold in folds), LEVEL / len(blocks)) for block in blocks
     }
-    greatest_rise = max((each.value for each in block_gains.values()), default=0.0)
     forecasts = [fold.forecasts for fold in folds]
     link = link_of(model_spec.loss)
     return Assessment(
@@ -146,7 +146,7 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
         gain=over_baseline,
         kernels_help=bool(blocks) and over_baseline.is_shown and relied_on.is_shown,
         blocks=block_gains,
-        parts_cancel=greatest_rise > CANCELLING * relied_on.value,
+        parts_cancel=statistics.mean(fold.largest_part for fold in folds) > CANCELLING,
         converged=all(fold.converged for fold in folds),
         intervals=Intervals.of(forecasts, link) if takes_intervals(data) else None,
     )
@@ -214,6 +214,7 @@ class _Scorer:
             baseline_losses,
             rise_without(sum(parts.values())),
             {block: rise_without(parts.get(block, 0.0)) for block in self.blocks},
+            _largest_part(list(parts.values())),
             converged=not full_fit.fitted.shortfall,
         )
 
@@ -233,6 +234,12 @@ def _parts_by_block(model: Model, test: Dataset) -> dict[str, Array]:
             block = block_of(component.kernel)
             parts[block] = parts.get(block, 0) + _values(component, model, test)
     return parts
+
+
+def _largest_part(parts: Sequence[Array]) -> float:
+    """The greatest variance among the (n, outputs) parts, as a share of that of their sum."""
+    whole = np.sum(parts, axis=0).var(axis=0).sum() if parts else 0.0
+    return float(max(part.var(axis=0).sum() for part in parts) / whole) if whole else 0.0
 
 
 def _values(component: Embedding, model: KernelModel, test: Dataset) -> Array:

@@ -82,6 +82,13 @@ def test_noise_is_not_named_because_its_part_cancels_a_joint_kernels(cli):
     assert not re.findall(r"^  x[5-7] ", output, re.M)
 
 
+def test_the_features_that_separate_classes_are_named(cli):
+    x = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 4))).add_prefix("x")
+    x.assign(y=np.where(x["x0"] + x["x1"] > 0, "p", "n")).to_csv("t.csv", index=False)
+    output = cli(f"{FIT} --kernels additive")
+    assert sorted(re.findall(r"^  (x\d) ", output, re.M)) == ["x0", "x1"]
+
+
 def test_coefficients_are_in_the_covariates_own_units(cli):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"dose": rng.normal(900, 200, N), "site": rng.choice(list("abc"), N)})

@@ -87,7 +87,7 @@ class OuterNewton:
             try:
                 aim, alpha, minimum = self._aim(centre, centre_f, loss, objective, entering)
             except np.linalg.LinAlgError:  # as by rounding at the optimum; a certified fit stands
-                break
+                return best if progress.converged else None
             loss.follow(alpha)
 
             old_support = at.t > 0
