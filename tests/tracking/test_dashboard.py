@@ -164,7 +164,15 @@ def test_on_a_local_store(project, printed, page):
     follow(page, "wide alone")
     assert_first_screen(page, studies["wide"])
     page.set_viewport_size({"width": 390, "height": 800})
-    wait_for(lambda: page.evaluate("document.documentElement.scrollWidth") == 390)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    # Where the ticks fall depends on measured times, so try the worst place too.
+    page.locator(".axis .plot span:last-child").evaluate_all(
+        """ticks => ticks.forEach(tick => {
+            tick.textContent = "0.00025";
+            tick.style.setProperty("--at", "100%");
+        })"""
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.set_viewport_size(LAPTOP)
 
     page.goto(printed["pair alone"])
