@@ -4,7 +4,6 @@ The cost that tuning chose by is the least of many, and so too low. Here all the
 included, is done again without the rows that score it.
 """
 
-import statistics
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -146,7 +145,7 @@ def assess(final: FullFit, learn: Callable[[Dataset], FullFit], seed: int) -> As
         gain=over_baseline,
         kernels_help=bool(blocks) and over_baseline.is_shown and relied_on.is_shown,
         blocks=block_gains,
-        parts_cancel=statistics.mean(fold.largest_part for fold in folds) > CANCELLING,
+        parts_cancel=bool(np.mean([fold.largest_part for fold in folds]) > CANCELLING),
         converged=all(fold.converged for fold in folds),
         intervals=Intervals.of(forecasts, link) if takes_intervals(data) else None,
     )

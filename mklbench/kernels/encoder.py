@@ -212,16 +212,21 @@ class Encoder:
         return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(codes), ends[-1]))
 
 
+def coded_width(columns: tuple[int, ...], levels: Array) -> int:
+    """The number of columns that these become when coded, given every column's number of levels."""
+    return int(np.maximum(levels[list(columns)], 1).sum())
+
+
 def is_sparse(samples: Samples, columns: tuple[int, ...], levels: Array) -> bool:
     """Tell whether these columns, once coded, are many and mostly zero.
 
     `levels` has the number of levels of every column. It goes by the values, so that a matrix gives
     one result however it is stored.
     """
-    chosen = np.array(columns, dtype=int)
-    width = np.maximum(levels[chosen], 1).sum()
+    width = coded_width(columns, levels)
     if width < SPARSE_WIDTH:
         return False
+    chosen = np.array(columns, dtype=int)
     numeric = chosen[levels[chosen] == 0]
     n_categorical = len(chosen) - len(numeric)
     filled_per_row = (samples.table[:, numeric] != 0).sum() / len(samples) + n_categorical

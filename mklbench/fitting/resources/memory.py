@@ -14,7 +14,7 @@ from mklbench.data.dataset import Dataset
 from mklbench.fitting.model_spec import ModelSpec, Options
 from mklbench.fitting.resources.limits import GIGABYTE, Room, rooms
 from mklbench.kernels import tall
-from mklbench.kernels.encoder import Encoder, is_sparse
+from mklbench.kernels.encoder import Encoder, coded_width, is_sparse
 from mklbench.kernels.factors import factorise
 from mklbench.kernels.kernel import Kernel
 from mklbench.kernels.rank_limits import RankLimits
@@ -46,11 +46,7 @@ class _Footprint:
         self.levels = np.array([len(column.levels) for column in data.schema.columns], dtype=int)
         # (M,) The coded columns that each kernel is given as a dense block.
         self.widths = np.array([self._dense_width(kernel) for kernel in kernels], float)
-        self.covariate_width = self._width(data.schema.covariates)
-
-    def _width(self, columns: tuple[int, ...]) -> int:
-        """The number of columns that these become when they are coded."""
-        return int(np.maximum(self.levels[list(columns)], 1).sum())
+        self.covariate_width = coded_width(data.schema.covariates, self.levels)
 
     def _dense_width(self, kernel: Kernel) -> int:
         """The number of a kernel's coded columns, or 0 if they stay sparse."""
@@ -59,7 +55,7 @@ class _Footprint:
         may_be_sparse = self.options.may_stay_sparse(kernel)
         if may_be_sparse and is_sparse(self.data.samples, kernel.columns, self.levels):
             return 0
-        return self._width(kernel.columns)
+        return coded_width(kernel.columns, self.levels)
 
     @cached_property
     def _unlimited_ranks(self) -> Array:
@@ -138,8 +134,9 @@ class _Footprint:
         else:
             return "use fewer rows or kernels"
         most = schema.columns[max(columns, key=self.levels.__getitem__)]
-        cause = f"{what} {self._width(columns):,} dense columns"
-        if 2 * len(most.levels) > self._width(columns):
+        width = coded_width(columns, self.levels)
+        cause = f"{what} {width:,} dense columns"
+        if 2 * len(most.levels) > width:
             return f"{cause}; drop {most.full_name!r}, or merge its {len(most.levels):,} levels"
         return f"{cause}; use fewer rows or columns, or the default kernels for sparse data"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mklbench.core.arrays import Array
 from mklbench.core.compiled import compiled, subroutine
-from mklbench.core.loops import add, dot
+from mklbench.core.loops import add, dot, span
 
 NEAR_ENTERING = 0.95  # the score from which a kernel takes part in a step
 LEAST_ROOM = 30  # so many may join at once, or as many as are in use
@@ -21,7 +21,7 @@ def variances(starts: Array, d: Array, squares: Array, ridge: Array) -> Array:
     """Each coefficient's variance in the ridge regression at the weights d."""
     out = np.empty_like(squares)
     for m in range(len(d)):
-        for j in range(starts[m], starts[m + 1]):
+        for j in span(starts, m):
             out[j] = d[m] / (squares[j] + ridge[m] * d[m])
     return out
 
@@ -161,7 +161,7 @@ def moved(
     for m in range(len(d)):
         if not d[m]:
             continue
-        for j in range(starts[m], starts[m + 1]):
+        for j in span(starts, m):
             lost = direct[j] + pulled[j] * dot(factors[j], beta) if pulled[j] else direct[j]
             new[j] = v[j] - lost + rates[j] * moves[m]
             add(f, new[j], factors[j])
@@ -173,6 +173,6 @@ def combine(factors: Array, starts: Array, kernels: Array, x: Array) -> Array:
     """The (k, n) outputs x_m @ factors_m of each of these k kernels."""
     sums = np.zeros((len(kernels), factors.shape[1]))
     for k in range(len(kernels)):
-        for j in range(starts[kernels[k]], starts[kernels[k] + 1]):
+        for j in span(starts, kernels[k]):
             add(sums[k], x[j], factors[j])
     return sums
